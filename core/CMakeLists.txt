@@ -1,0 +1,6 @@
+lockstep_library(core
+  src/array.cpp
+  src/communicator.cpp
+  src/shape.cpp
+  src/text.cpp
+)

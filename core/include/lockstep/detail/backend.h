@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/node.h"
+
+namespace lockstep::detail {
+
+using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+using Kernel = std::function<void(const KernelArgs&)>;
+
+/// The kernel may be given the same memory for this input and this output.
+struct InPlace {
+  int input, output;
+};
+
+/// One kernel launch, standing for any number of nodes.
+struct Step {
+  std::string name;
+  std::string implementation;
+  std::vector<NodePtr> nodes;
+  Tensors inputs;
+  Tensors outputs;
+  Kernel kernel;  ///< empty for a view, whose output is its input's memory
+  std::size_t scratch_bytes = 0;
+  std::vector<InPlace> in_place;
+};
+
+/// Consecutive nodes that were placed on one back end. Their batch size is bound, and none is a leaf.
+struct Region {
+  std::vector<NodePtr> nodes;
+  std::set<ValueId> exported;  ///< what later regions and the graph's results read
+  bool fuse = true;
+};
+
+/// A device: its memory, and the kernels that it has.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+
+  /// A node that is refused is expanded if it is fused, and otherwise falls back to the host.
+  virtual bool supports(const Node& node) const = 0;
+  /// Fuses, and picks layouts and algorithms by rule. Steps may be reordered, but collectives never among
+  /// themselves.
+  virtual std::vector<Step> lower(const Region& region) = 0;
+
+  // The defaults below serve a back end that computes in host memory.
+
+  virtual Buffer allocate(std::size_t bytes);
+  virtual void upload(std::span<const std::byte> host, std::byte* device);
+  /// Waits for the work that produces `device`.
+  virtual void download(const std::byte* device, std::span<std::byte> host);
+  virtual void copy(const std::byte* from, std::byte* to, std::size_t bytes);
+  virtual Stream stream() { return {}; }
+
+  /// Called around each run of a plan, to set and restore the state of the calling thread.
+  virtual void enter() {}
+  virtual void leave() {}
+};
+
+/// The node as a view, or as its reference kernel on the host.
+Step reference_step(const NodePtr& node);
+
+/// A tensor with no node behind it, to pass data in a private layout from one step to another.
+Tensor private_buffer(std::size_t bytes);
+
+/// Runs every node by its reference kernel, with no optimisation. It is the judge of the other back ends.
+std::shared_ptr<Backend> make_reference_backend();
+
+}  // namespace lockstep::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "lockstep/dtype.h"
+
+namespace lockstep::detail {
+
+/// The queue of a device on which work is ordered. The host has none: its work is done on return.
+struct Stream {
+  void* handle = nullptr;
+};
+
+enum class Combiner : std::uint8_t {
+  sum,
+  max,
+  moments,  ///< the elements are (count, mean, variance) triples
+};
+
+/// Merges triples of (count, mean, variance) into `into`, as if the two samples had been one.
+void merge_moments(const std::byte* from, std::byte* into, std::int64_t triples, DType dtype);
+
+struct RowRange {
+  std::int64_t begin = 0, end = 0;
+  std::int64_t size() const { return end - begin; }
+};
+
+/// A process's place in a job.
+struct Rank {
+  int index = 0;
+  int count = 1;
+
+  /// This rank's contiguous share of a global batch. It may be empty.
+  RowRange rows(std::int64_t batch) const { return {first_row(index, batch), first_row(index + 1, batch)}; }
+
+ private:
+  std::int64_t first_row(std::int64_t rank, std::int64_t batch) const {
+    const std::int64_t spare = batch % count;
+    return rank * (batch / count) + (rank < spare ? rank : spare);
+  }
+};
+
+}  // namespace lockstep::detail
+
+namespace lockstep {
+
+/// The collectives among the ranks of a job. All ranks call the same ones in the same order, and a reduction
+/// leaves the same bits on each. Counts are in elements and sizes in bytes, one entry per rank.
+class Communicator {
+ public:
+  using Counts = std::span<const std::int64_t>;
+
+  virtual ~Communicator() = default;
+
+  virtual detail::Rank rank() const = 0;
+  /// The compute threads that this rank may use without crowding the others on its host.
+  virtual int thread_share() const = 0;
+
+  /// Memory on which collectives are fastest, for packing small tensors. Valid until the next call.
+  virtual std::byte* staging(std::size_t bytes) = 0;
+
+  virtual void all_reduce(std::byte* data, std::int64_t count, DType dtype, detail::Combiner combiner,
+                          detail::Stream stream) = 0;
+  /// Sums `send` over the ranks, and gives rank r the r-th piece of the result.
+  virtual void reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
+                              detail::Stream stream) = 0;
+  virtual void all_gather(const std::byte* send, std::byte* receive, Counts sizes, detail::Stream stream) = 0;
+  virtual void all_to_all(const std::byte* send, Counts send_sizes, std::byte* receive, Counts receive_sizes,
+                          detail::Stream stream) = 0;
+  virtual void broadcast(std::span<std::byte> data, int root, detail::Stream stream) = 0;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "lockstep/detail/op.h"
+#include "lockstep/tensor.h"
+
+namespace lockstep::detail {
+
+/// Where a node came from. It labels messages and reports, and never changes a result.
+struct Origin {
+  std::string layer;
+  std::string fused_op;  ///< the op whose expansion made the node
+  bool backward = false;
+};
+
+/// Labels the nodes that this thread makes while it lives.
+class OriginGuard {
+ public:
+  explicit OriginGuard(Origin origin);
+  OriginGuard(const OriginGuard&) = delete;
+  OriginGuard& operator=(const OriginGuard&) = delete;
+  ~OriginGuard();
+
+ private:
+  Origin previous_;
+};
+
+using NodePtr = std::shared_ptr<const Node>;
+
+/// One application of an op. Nodes are immutable, and keep their inputs alive.
+struct Node : std::enable_shared_from_this<Node> {
+  OpPtr op;
+  Tensors inputs;
+  Types types;
+  Origin origin;
+  /// Grows with the time of creation. Sorting by it gives program order, which is a topological order.
+  std::uint64_t serial = 0;
+
+  Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  Tensor output(int index) const { return {shared_from_this(), index}; }
+  Tensors outputs() const;
+
+  /// The op, if it is a T.
+  template <class T>
+  const T* op_as() const {
+    return dynamic_cast<const T*>(op.get());
+  }
+
+  /// Throws if the tensor is empty.
+  static const Node& of(const Tensor& tensor);
+  static int output_index(const Tensor& tensor) { return tensor.output_; }
+};
+
+/// A tensor's identity, as a key.
+struct ValueId {
+  ValueId(const Tensor& tensor) : node(Node::of(tensor).serial), output(Node::output_index(tensor)) {}
+  auto operator<=>(const ValueId&) const = default;
+
+  std::uint64_t node;
+  int output;
+};
+
+const TensorType& type_of(const Tensor& tensor);
+Types types_of(const Tensors& tensors);
+
+/// Makes a node, after checking the inputs by the op's shape rule.
+Tensors apply(OpPtr op, Tensors inputs);
+
+template <class T>
+Tensor apply_one(T op, Tensors inputs) {
+  return detail::apply(std::make_shared<const T>(std::move(op)), std::move(inputs)).front();
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,127 @@
+// What an op is. Passes and back ends know an op only through this interface.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/detail/communicator.h"
+#include "lockstep/detail/shapes.h"
+#include "lockstep/detail/view.h"
+#include "lockstep/tensor.h"
+
+namespace lockstep::detail {
+
+class Attributes;
+class Op;
+using OpPtr = std::shared_ptr<const Op>;
+using Types = std::vector<TensorType>;
+
+enum class OpKind : std::uint8_t {
+  compute,     ///< has a reference kernel
+  fused,       ///< is defined by its expansion into other ops
+  view,        ///< shares the memory of its input
+  leaf,        ///< an input, a variable or a constant: the plan provides its memory
+  collective,  ///< runs on every rank, even one with no rows
+};
+
+/// The scalar functions that every element-wise computation is made of.
+enum class Primitive : std::uint8_t {
+  copy,
+  negate,
+  abs,
+  sqrt,
+  exp,
+  log,
+  log1p,
+  tanh,
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  minimum,
+  less,
+  equal,
+  select,
+};
+
+/// What a node gives when each rank runs it on its own rows of the batch.
+enum class BatchRule : std::uint8_t {
+  rowwise,          ///< its own rows of the result
+  partial_sum,      ///< a term of the result
+  partial_max,      ///< a candidate for the result
+  partial_moments,  ///< the mean and variance of its own rows
+  moves_rows,       ///< nothing: the result is rows of the inputs, rearranged as Op::row_moves says
+  mixes_rows,       ///< nothing: the node needs the whole batch
+};
+
+/// `count` rows of an input, along the batch axis of the global tensors. Rows that no move fills are zero.
+struct RowMove {
+  std::int64_t input, from, to, count;
+};
+
+/// The rows that B stands for in one plan.
+struct Binding {
+  std::int64_t rows;
+  std::int64_t first_row = 0;
+};
+
+/// A node as its gradient rule sees it.
+struct Backward {
+  const Tensors& inputs;
+  const Tensors& outputs;
+  const Tensors& cotangents;  ///< one per output
+
+  const Tensor& x(int index = 0) const { return inputs[index]; }
+  const Tensor& y() const { return outputs[0]; }
+  const Tensor& dy() const { return cotangents[0]; }
+};
+
+struct KernelArgs {
+  std::span<const View> inputs;
+  std::span<const View> outputs;
+  std::byte* scratch = nullptr;
+  Communicator* communicator = nullptr;
+  Stream stream;
+};
+
+/// Ops are immutable, and shared among nodes.
+class Op {
+ public:
+  virtual ~Op() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual Attributes attributes() const = 0;
+  virtual OpKind kind() const { return OpKind::compute; }
+
+  /// The shape rule. Throws InputError if the inputs do not fit.
+  virtual Types infer(const Types& inputs) const = 0;
+  /// One gradient per input, in graph ops; an empty Tensor, or none at all, stands for zero.
+  /// A fused op differentiates its expansion unless it knows better.
+  virtual Tensors gradient(const Backward& backward) const;
+
+  /// Asked only of a node whose tensors have a batch axis, and one each at most.
+  virtual BatchRule batch_rule(const Node& node) const = 0;
+  virtual std::vector<RowMove> row_moves(const Node& node, std::int64_t batch) const;
+  /// Whether op(a + b) = op(a) + op(b) over all inputs together, so that partial sums can pass through.
+  virtual bool is_linear() const { return false; }
+  /// The same op with a number in place of B.
+  virtual OpPtr bind(const Binding& binding) const = 0;
+
+  /// The definition of a fused op.
+  virtual Tensors expand(const Tensors& inputs) const;
+  /// Set if each element of the output is this function of the broadcast inputs.
+  virtual std::optional<Primitive> primitive() const { return std::nullopt; }
+  /// The reference kernel: plain loops on the host, in double precision.
+  virtual void evaluate(const KernelArgs& args) const;
+  /// Whether the reference kernel may write its first output over its first input.
+  virtual bool evaluates_in_place() const { return false; }
+  /// Arithmetic operations of a node whose batch size is bound.
+  virtual double flops(const Node& node) const;
+};
+
+}  // namespace lockstep::detail

@@ -1,0 +1,89 @@
+// Compiling and running a graph.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/backend.h"
+#include "lockstep/detail/graph.h"
+
+namespace lockstep::detail {
+
+class Plan;
+class VariableStore;
+
+struct CompileOptions {
+  bool simplify = true;
+  bool fuse = true;
+  bool reuse_memory = true;
+  std::string dump_dir;  ///< if set, rank 0 writes the result of each pass there
+};
+
+/// What a graph is compiled for.
+struct Target {
+  std::shared_ptr<Backend> device;  ///< holds the variables, and takes every node that it supports
+  std::shared_ptr<Backend> host;    ///< takes the others; the same as `device` if that computes on the host
+  Rank rank;
+  CompileOptions options;
+};
+
+struct KernelReport {
+  std::string name;
+  std::string device;
+  std::string implementation;
+  std::string layer;
+  bool backward = false;
+  bool collective = false;
+  std::vector<std::string> ops;
+  double flops = 0;
+  std::int64_t bytes = 0;  ///< read and written; for a collective, given by this rank
+};
+
+struct Fallback {
+  enum class Kind : std::uint8_t { gather, host };
+  Kind kind;
+  std::string op;
+  std::string layer;
+};
+
+std::string to_string(const Fallback& fallback);
+
+struct PlanReport {
+  std::vector<KernelReport> kernels;
+  std::vector<Fallback> fallbacks;
+  std::int64_t arena_bytes = 0;
+};
+
+/// A graph for any batch size. It compiles a plan for each size that it meets, and keeps the latest few.
+class Program {
+ public:
+  static constexpr std::size_t kCachedPlans = 4;
+
+  /// `inputs` names the feeds of run(), in order. The graph need not read them all.
+  Program(Graph graph, std::vector<std::string> inputs, Target target);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  /// Compiles without running, so it needs no other rank.
+  PlanReport compile(std::int64_t batch);
+
+  /// Runs on this rank's rows of a global batch. The outputs are whole on every rank, and valid until the
+  /// next call. `communicator` may be null on one rank.
+  std::span<const View> run(std::int64_t batch, std::span<const Array* const> feeds, VariableStore& variables,
+                            Communicator* communicator);
+
+  std::int64_t compilations() const { return compilations_; }
+
+ private:
+  struct State;
+  Plan& plan_for(std::int64_t batch);
+
+  std::unique_ptr<State> state_;
+  std::int64_t compilations_ = 0;
+};
+
+}  // namespace lockstep::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/graph.h"
+#include "lockstep/scope.h"
+
+namespace lockstep::detail {
+
+/// The input that random ops and schedules read: int64 [seed, completed steps, index of the first example].
+inline constexpr const char* kClockInput = "lockstep/clock";
+Array clock_value(std::int64_t seed, std::int64_t step, std::int64_t first_example);
+
+struct VariableState {
+  std::string name;
+  bool trainable = true;
+  Tensor initial;
+  Tensor current;
+  std::int64_t version = 0;
+};
+
+struct LayerRecord {
+  std::string path;
+  std::string type;
+  Shape output;
+  std::int64_t trainable_parameters = 0;
+  std::int64_t other_parameters = 0;
+};
+
+/// What the scopes of one call of a model function share.
+class Trace : public std::enable_shared_from_this<Trace> {
+ public:
+  /// Use std::make_shared.
+  explicit Trace(Mode mode, DType float_type = DType::float32);
+
+  static Trace& of(const Scope& scope) { return *scope.trace_; }
+  Scope root() { return {shared_from_this(), "", Reuse::no}; }
+
+  Mode mode() const { return mode_; }
+  DType float_type() const { return float_type_; }
+  const Tensor& clock() const { return clock_; }
+
+  void begin_phase(std::string name) { phase_ = std::move(name); }
+  RandomKey next_key(const std::string& path);
+
+  Variable variable(const std::string& name, const TensorType& type, const VariableOptions& options,
+                    Reuse reuse);
+  const std::vector<Variable>& variables() const { return variables_; }
+  /// The assignments made so far.
+  std::vector<Update> updates() const;
+  /// A graph that gives every variable its first value. It reads the clock alone.
+  Graph initialization() const;
+
+  /// A layer that is called again is listed once.
+  void record_layer(const Scope& scope, std::string type, const Tensor& output);
+  const std::vector<LayerRecord>& layers() const { return layers_; }
+
+ private:
+  Mode mode_;
+  DType float_type_;
+  Tensor clock_;
+  std::string phase_;
+  std::map<std::string, std::int64_t> key_counts_;
+  std::map<std::string, std::shared_ptr<VariableState>> states_;
+  std::vector<Variable> variables_;
+  std::vector<LayerRecord> layers_;
+};
+
+}  // namespace lockstep::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace lockstep {
+
+/// Any failure that Lockstep reports.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A fault in what the user gave: a command, job, model or data file. The command line exits 2 on it.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lockstep/random.h"
+#include "lockstep/tensor.h"
+
+namespace lockstep {
+
+namespace detail {
+class Trace;
+struct VariableState;
+}  // namespace detail
+
+enum class Mode : std::uint8_t { train, eval, predict };
+
+enum class Reuse : std::uint8_t {
+  no,         ///< every variable must be new
+  yes,        ///< every variable must exist
+  automatic,  ///< a variable is made on first use and shared after that
+};
+
+/// Builds a variable's first value. The key depends on the variable's name alone.
+using Initializer = std::function<Tensor(const RandomKey& key, const Shape& shape, DType dtype)>;
+
+struct VariableOptions {
+  Initializer initializer;  ///< zeros if empty
+  bool trainable = true;
+};
+
+/// State that outlives a step and is checkpointed. Reads and assignments take effect in program order.
+class Variable {
+ public:
+  explicit Variable(std::shared_ptr<detail::VariableState> state) : state_(std::move(state)) {}
+
+  const std::string& name() const;
+  bool trainable() const;
+  /// The value after the assignments made so far.
+  Tensor value() const;
+  /// The value before the first step of training.
+  Tensor initial_value() const;
+  /// Gradients do not flow through an assignment.
+  void assign(const Tensor& value) const;
+
+ private:
+  std::shared_ptr<detail::VariableState> state_;
+};
+
+/// A place in the model's tree of names. Scopes are values: pass them to the functions that build the model.
+class Scope {
+ public:
+  /// Enters a child scope. Entering one again restarts its layer names, so the same code finds the same
+  /// variables. Reuse is inherited.
+  Scope in(std::string_view name) const;
+  Scope in(std::string_view name, Reuse reuse) const;
+  /// Enters a child scope not yet taken from this one: `base`, then `base_1`, `base_2`, ...
+  Scope in_unique(std::string_view base) const;
+  Scope root() const;
+
+  const std::string& path() const { return path_; }
+  Mode mode() const;
+  bool training() const { return mode() == Mode::train; }
+  /// The type that layers compute in.
+  DType float_type() const;
+  /// The number of training steps completed before this one, as an int64 scalar; 0 outside training.
+  Tensor step() const;
+
+  Variable variable(std::string_view name, const Shape& shape, const VariableOptions& options = {}) const;
+  Variable variable(std::string_view name, const Shape& shape, DType dtype,
+                    const VariableOptions& options = {}) const;
+  /// The variables made so far in this scope and below it, in order of creation.
+  std::vector<Variable> variables() const;
+
+  /// A key that no other call returns, made from the scope's path, the phase and a count of calls.
+  RandomKey random() const;
+
+ private:
+  friend class detail::Trace;
+  struct NameCounts;
+  Scope(std::shared_ptr<detail::Trace> trace, std::string path, Reuse reuse);
+  std::string path_of(std::string_view name) const;
+
+  std::shared_ptr<detail::Trace> trace_;
+  std::string path_;
+  Reuse reuse_;
+  std::shared_ptr<NameCounts> name_counts_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,103 @@
+#include "lockstep/array.h"
+
+#include <algorithm>
+#include <array>
+
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/view.h"
+
+namespace lockstep {
+namespace {
+
+using detail::reject;
+
+constexpr std::array<std::string_view, 6> kDTypeNames = {"float32", "float64", "int32",
+                                                         "int64",   "uint8",   "bool"};
+
+std::size_t checked_bytes(DType dtype, const Dims& dims) {
+  auto bytes = static_cast<std::int64_t>(size_of(dtype));
+  for (const std::int64_t dim : dims) {
+    if (dim < 0 || __builtin_mul_overflow(bytes, dim, &bytes)) reject("no array can have the shape ", dims);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::size_t size_of(DType dtype) {
+  return detail::with_type(dtype, [](auto element) { return sizeof element; });
+}
+
+bool is_floating(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }
+
+std::string to_string(DType dtype) { return std::string(kDTypeNames.at(static_cast<std::size_t>(dtype))); }
+
+Array::Array(DType dtype, Dims dims)
+    : dtype_(dtype), dims_(std::move(dims)), bytes_(checked_bytes(dtype_, dims_)) {}
+
+double Array::at(std::int64_t index) const {
+  require_index(index);
+  return detail::view_of(*this).get(index);
+}
+
+void Array::set(std::int64_t index, double value) {
+  require_index(index);
+  detail::view_of(*this).set(index, value);
+}
+
+Array Array::cast(DType dtype) const {
+  Array result(dtype, dims_);
+  detail::convert_elements(detail::view_of(*this), detail::view_of(result));
+  return result;
+}
+
+void Array::resize_rows(std::int64_t rows) {
+  if (dims_.empty()) reject("a scalar has no rows");
+  dims_.front() = rows;
+  bytes_.resize(checked_bytes(dtype_, dims_));
+}
+
+void Array::assign(std::span<const std::byte> bytes) {
+  if (bytes.size() != bytes_.size()) {
+    reject("an array of shape ", dims_, " needs ", size(), " values, found ", bytes.size() / size_of(dtype_));
+  }
+  std::ranges::copy(bytes, bytes_.begin());
+}
+
+void Array::require_dtype(DType dtype) const {
+  if (dtype != dtype_) reject("the array holds ", dtype_, ", not ", dtype);
+}
+
+void Array::require_index(std::int64_t index) const {
+  if (index < 0 || index >= size()) reject("an array of shape ", dims_, " has no element ", index);
+}
+
+namespace detail {
+
+DType parse_dtype(std::string_view name) {
+  const auto* found = std::ranges::find(kDTypeNames, name);
+  if (found == kDTypeNames.end()) reject("unknown dtype '", name, "'");
+  return static_cast<DType>(found - kDTypeNames.begin());
+}
+
+View view_of(const Array& array) {
+  return {array.dtype(), array.dims(), const_cast<std::byte*>(array.bytes().data())};
+}
+
+Array copy_of(const View& view) {
+  Array array(view.dtype, {view.dims.begin(), view.dims.end()});
+  std::copy_n(view.data, view.bytes(), array.bytes().begin());
+  return array;
+}
+
+void convert_elements(const View& from, const View& to) {
+  with_type(from.dtype, [&]<class From>(From) {
+    with_type(to.dtype, [&]<class To>(To) {
+      std::transform(from.as<From>(), from.as<From>() + from.size(), to.as<To>(),
+                     [](From value) { return convert<To>(value); });
+    });
+  });
+}
+
+}  // namespace detail
+}  // namespace lockstep

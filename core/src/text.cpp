@@ -1,0 +1,62 @@
+#include "lockstep/detail/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <numeric>
+#include <utility>
+
+namespace lockstep::detail {
+namespace {
+
+template <class... Format>
+std::string chars_of(Format... format) {
+  std::array<char, 64> buffer{};
+  return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), format...).ptr};
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string number_text(double value) { return chars_of(value); }
+std::string number_text(float value) { return chars_of(value); }
+
+std::string rounded_text(double value, int significant_digits) {
+  return chars_of(value, std::chars_format::general, significant_digits);
+}
+
+std::string bytes_text(std::int64_t bytes) {
+  auto amount = static_cast<double>(bytes);
+  for (const char* unit : {"B", "kB", "MB", "GB"}) {
+    if (amount < 999.5) return cat(rounded_text(amount, 3), ' ', unit);
+    amount /= 1000;
+  }
+  return cat(rounded_text(amount, 3), " TB");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return cat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string suggest(std::string_view word, const std::vector<std::string>& known) {
+  if (known.empty()) return "there are none";
+  const auto distance = [&](const std::string& other) { return edit_distance(word, other); };
+  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
+  const bool close = 2 * distance(nearest) <= std::max(word.size(), nearest.size());
+  return close ? cat("did you mean '", nearest, "'? Expected one of: ", join(known))
+               : cat("expected one of: ", join(known));
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,26 @@
+# Everything that builds, tests and lints Lockstep. scripts/setup installs it into .conda/.
+name: lockstep
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - gxx >=14,<15
+  - cmake >=3.25
+  - ninja
+  - ccache
+  # Libraries
+  - onednn >=3.7,<4 omp*
+  - libhwy >=1.2,<2
+  - openmpi >=5,<6
+  - libprotobuf >=5
+  - yaml-cpp >=0.8,<0.9
+  - nlohmann_json >=3.11,<4
+  - cli11 >=2.4,<3
+  - libpng >=1.6,<2
+  - zlib >=1.3,<2
+  - libzip >=1.10,<2
+  - gtest >=1.15,<2
+  # Lint
+  - clang-tools >=20,<21
+  - shellcheck
