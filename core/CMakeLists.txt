@@ -1,6 +1,38 @@
 lockstep_library(core
   src/array.cpp
+  src/attributes.cpp
+  src/autodiff.cpp
+  src/backend.cpp
   src/communicator.cpp
+  src/graph.cpp
+  src/node.cpp
+  src/op.cpp
+  src/ops/activations.cpp
+  src/ops/convolution.cpp
+  src/ops/elementwise.cpp
+  src/ops/family.cpp
+  src/ops/indexing.cpp
+  src/ops/leaves.cpp
+  src/ops/matmul.cpp
+  src/ops/normalization.cpp
+  src/ops/random.cpp
+  src/ops/reductions.cpp
+  src/ops/registry.cpp
+  src/ops/reshaping.cpp
+  src/ops/slicing.cpp
+  src/ops/transfers.cpp
+  src/passes/distribute.cpp
+  src/passes/lower.cpp
+  src/passes/pipeline.cpp
+  src/passes/place.cpp
+  src/passes/plan_memory.cpp
+  src/passes/row_exchange.cpp
+  src/passes/simplify.cpp
+  src/plan.cpp
+  src/program.cpp
+  src/scope.cpp
   src/shape.cpp
   src/text.cpp
+  src/trace.cpp
+  src/variable_store.cpp
 )

@@ -88,5 +88,24 @@ AxisSplit split_around(std::span<const std::int64_t> dims, std::int64_t axis, st
           element_count(dims.subspan(axis + axis_count))};
 }
 
+Strides broadcast_strides(std::span<const std::int64_t> dims, std::size_t rank) {
+  Strides strides{};
+  std::int64_t stride = 1;
+  for (std::size_t back = 1; back <= dims.size(); ++back) {
+    const std::int64_t dim = dims[dims.size() - back];
+    strides[rank - back] = dim == 1 ? 0 : stride;
+    stride *= dim;
+  }
+  return strides;
+}
+
+std::int64_t strided_offset(std::int64_t index, std::span<const std::int64_t> dims, const Strides& strides) {
+  std::int64_t offset = 0;
+  for (std::size_t axis = dims.size(); axis-- > 0; index /= dims[axis]) {
+    offset += index % dims[axis] * strides[axis];
+  }
+  return offset;
+}
+
 }  // namespace detail
 }  // namespace lockstep

@@ -20,9 +20,9 @@ class RandomKey {
   std::uint64_t stream_;
 };
 
-/// Uniform in [0, 1). Only the first dimension may depend on the batch size.
+/// Uniform in [0, 1).
 Tensor random_uniform(const RandomKey& key, const Shape& shape, DType dtype = DType::float32);
-/// Standard normal. Only the first dimension may depend on the batch size.
+/// Standard normal.
 Tensor random_normal(const RandomKey& key, const Shape& shape, DType dtype = DType::float32);
 /// Zeroes each element with probability `rate`, and scales the others to keep the mean.
 Tensor dropout(const RandomKey& key, const Tensor& x, double rate);

@@ -40,8 +40,7 @@ class Graph {
 /// Builds a new graph node by node. `rule` gets an old node and its new inputs, and returns its new outputs.
 Graph rewrite(const Graph& graph, const std::function<Tensors(const Node&, Tensors)>& rule);
 
-/// Throws if a node precedes one of its inputs or disagrees with its op's shape rule.
-void verify(const Graph& graph);
+
 
 std::string to_string(const Graph& graph);
 

@@ -49,6 +49,8 @@ enum class Primitive : std::uint8_t {
   select,
 };
 
+inline constexpr std::size_t kPrimitiveCount = static_cast<std::size_t>(Primitive::select) + 1;
+
 /// What a node gives when each rank runs it on its own rows of the batch.
 enum class BatchRule : std::uint8_t {
   rowwise,          ///< its own rows of the result

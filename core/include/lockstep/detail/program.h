@@ -63,7 +63,7 @@ class Program {
   static constexpr std::size_t kCachedPlans = 4;
 
   /// `inputs` names the feeds of run(), in order. The graph need not read them all.
-  Program(Graph graph, std::vector<std::string> inputs, Target target);
+  Program(Graph graph, std::vector<std::string> inputs, Target target, std::shared_ptr<VariableStore> variables);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
@@ -73,7 +73,7 @@ class Program {
 
   /// Runs on this rank's rows of a global batch. The outputs are whole on every rank, and valid until the
   /// next call. `communicator` may be null on one rank.
-  std::span<const View> run(std::int64_t batch, std::span<const Array* const> feeds, VariableStore& variables,
+  std::span<const View> run(std::int64_t batch, std::span<const Array* const> feeds,
                             Communicator* communicator);
 
   std::int64_t compilations() const { return compilations_; }

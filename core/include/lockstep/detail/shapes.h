@@ -1,6 +1,7 @@
 // Arithmetic on shapes, for shape rules and kernels.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -46,6 +47,12 @@ struct AxisSplit {
   std::int64_t outer, extent, inner;
 };
 AxisSplit split_around(std::span<const std::int64_t> dims, std::int64_t axis, std::int64_t axis_count = 1);
+
+using Strides = std::array<std::int64_t, kMaxRank>;
+/// The row-major strides of `dims`, aligned to the last of `rank` axes, and 0 where it would broadcast.
+Strides broadcast_strides(std::span<const std::int64_t> dims, std::size_t rank);
+/// Where the element at row-major `index` of an array of `dims` lies under other strides.
+std::int64_t strided_offset(std::int64_t index, std::span<const std::int64_t> dims, const Strides& strides);
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 

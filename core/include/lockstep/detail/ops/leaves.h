@@ -1,0 +1,56 @@
+// The ops at the edge of a graph, and those that only mark a value.
+#pragma once
+
+#include <string>
+
+#include "lockstep/detail/attributes.h"
+#include "lockstep/detail/node.h"
+
+namespace lockstep::detail {
+
+struct NamedLeaf : Op {
+  std::string key;
+  TensorType type;
+
+  OpKind kind() const override { return OpKind::leaf; }
+  Types infer(const Types& /*inputs*/) const override { return {type}; }
+  BatchRule batch_rule(const Node& /*node*/) const override { return BatchRule::rowwise; }
+};
+
+template <class Self>
+struct NamedLeafOf : OpOf<Self, NamedLeaf> {
+  static void fields(auto& op, const auto& visit) {
+    visit("name", op.key);
+    visit("dtype", op.type.dtype);
+    visit("shape", op.type.shape);
+  }
+};
+
+/// A value fed to each run.
+struct Input final : NamedLeafOf<Input> {
+  static constexpr std::string_view kName = "input";
+};
+
+/// The value that a variable has when a run starts.
+struct StoredValue final : NamedLeafOf<StoredValue> {
+  static constexpr std::string_view kName = "variable";
+};
+
+struct Constant final : OpOf<Constant> {
+  static constexpr std::string_view kName = "constant";
+  Array value;
+  static void fields(auto& op, const auto& visit) { visit("value", op.value); }
+
+  OpKind kind() const override { return OpKind::leaf; }
+  Types infer(const Types& /*inputs*/) const override { return {{value.dtype(), shape_of(value.dims())}}; }
+  BatchRule batch_rule(const Node& /*node*/) const override { return BatchRule::rowwise; }
+};
+
+Tensor input(std::string name, TensorType type);
+Tensor stored_value(std::string variable, TensorType type);
+/// A new version of a variable.
+Tensor assignment(std::string variable, std::int64_t version, const Tensor& value);
+/// The same value under a node of its own.
+Tensor identity(const Tensor& x);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "lockstep/detail/attributes.h"
+#include "lockstep/detail/node.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+
+/// Equal for two nodes exactly when they apply equal ops to the same tensors.
+inline std::string computation_key(const Op& op, const Tensors& inputs) {
+  std::string key(op.name());
+  for (const ValueId id : inputs) key += cat(' ', id.node, '.', id.output);
+  return cat(key, ';', op.attributes().fingerprint());
+}
+
+}  // namespace lockstep::detail

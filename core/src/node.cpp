@@ -1,0 +1,78 @@
+#include "lockstep/detail/node.h"
+
+#include <atomic>
+
+#include "lockstep/detail/text.h"
+
+namespace lockstep {
+
+DType Tensor::dtype() const { return detail::type_of(*this).dtype; }
+const Shape& Tensor::shape() const { return detail::type_of(*this).shape; }
+Dim Tensor::dim(std::int64_t axis) const { return shape()[detail::resolve_axis(axis, shape())]; }
+
+namespace detail {
+namespace {
+
+thread_local Origin current_origin;
+std::atomic<std::uint64_t> next_serial = 1;
+
+void check_shape(const Shape& shape) {
+  if (shape.size() > kMaxRank) reject("the shape ", shape, " has more than ", kMaxRank, " axes");
+  std::int64_t bytes = sizeof(double);
+  for (const Dim dim : shape) {
+    if (dim.factor() < 0 || __builtin_mul_overflow(bytes, dim.factor(), &bytes)) {
+      reject("no tensor can have the shape ", shape);
+    }
+  }
+}
+
+}  // namespace
+
+OriginGuard::OriginGuard(Origin origin) : previous_(std::exchange(current_origin, std::move(origin))) {}
+OriginGuard::~OriginGuard() { current_origin = std::move(previous_); }
+
+// Releases a long chain of nodes in a loop, where recursion would overflow the stack.
+Node::~Node() {
+  Tensors orphans = std::move(inputs);
+  while (!orphans.empty()) {
+    const Tensor last = std::move(orphans.back());
+    orphans.pop_back();
+    if (last.node_.use_count() != 1) continue;
+    for (Tensor& input : const_cast<Node&>(*last.node_).inputs) orphans.push_back(std::move(input));
+  }
+}
+
+Tensors Node::outputs() const {
+  Tensors result;
+  for (int index = 0; index < std::ssize(types); ++index) result.push_back(output(index));
+  return result;
+}
+
+const Node& Node::of(const Tensor& tensor) {
+  if (!tensor) reject("a Tensor was used before it was given a value");
+  return *tensor.node_;
+}
+
+const TensorType& type_of(const Tensor& tensor) { return Node::of(tensor).types[Node::output_index(tensor)]; }
+
+Types types_of(const Tensors& tensors) {
+  Types types;
+  for (const Tensor& tensor : tensors) types.push_back(type_of(tensor));
+  return types;
+}
+
+Tensors apply(OpPtr op, Tensors inputs) {
+  const auto node = std::make_shared<Node>();
+  located(op->name(), [&] {
+    node->types = op->infer(types_of(inputs));
+    for (const TensorType& type : node->types) check_shape(type.shape);
+  });
+  node->op = std::move(op);
+  node->inputs = std::move(inputs);
+  node->origin = current_origin;
+  node->serial = next_serial++;
+  return node->outputs();
+}
+
+}  // namespace detail
+}  // namespace lockstep

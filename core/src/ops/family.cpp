@@ -1,0 +1,43 @@
+#include "ops/family.h"
+
+namespace lockstep::detail {
+
+Types FusedLikeInput::infer(const Types& inputs) const {
+  require_floating(inputs.front());
+  require_same_dtype(inputs);
+  for (const TensorType& other : inputs) {
+    if (broadcast_shapes(inputs.front().shape, other.shape) != inputs.front().shape) {
+      reject("the shape ", other.shape, " does not broadcast to ", inputs.front().shape);
+    }
+  }
+  return {inputs.front()};
+}
+
+BatchRule rowwise_unless_along_batch(const Node& node, std::int64_t axis) {
+  return node.inputs.front().dim(axis).batched() ? BatchRule::mixes_rows : BatchRule::rowwise;
+}
+
+void require_floating(const TensorType& type) {
+  if (!is_floating(type.dtype)) reject("expected a real-valued tensor, found ", type);
+}
+
+void require_same_dtype(std::span<const TensorType> types) {
+  for (const TensorType& type : types) {
+    if (type.dtype != types.front().dtype) {
+      reject("expected tensors of one dtype, found ", types.front(), " and ", type, "; use cast()");
+    }
+  }
+}
+
+Tensor sum_to(const Tensor& x, const Tensor& like) {
+  const std::int64_t added = x.rank() - like.rank();
+  Axes axes = first_axes(added);
+  for (std::int64_t axis = added; axis < x.rank(); ++axis) {
+    if (like.dim(axis - added) != x.dim(axis)) axes.push_back(axis);
+  }
+  return reshape(sum(x, axes), like.shape());
+}
+
+double elements(const TensorType& type) { return static_cast<double>(element_count(dims_of(type.shape))); }
+
+}  // namespace lockstep::detail

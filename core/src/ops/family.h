@@ -1,0 +1,65 @@
+// What the files that define ops share.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "lockstep/detail/attributes.h"
+#include "lockstep/detail/node.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/ops.h"
+
+namespace lockstep::detail {
+
+/// The ops that a stored graph may name. Their names and attributes are part of the stored format.
+class OpRegistry {
+ public:
+  using Loader = std::function<OpPtr(const Attributes&)>;
+
+  void add(std::string_view name, Loader loader);
+  template <class... Ops>
+  void add() {
+    (add(Ops::kName, Ops::load), ...);
+  }
+  const std::map<std::string, Loader, std::less<>>& loaders() const { return loaders_; }
+
+ private:
+  std::map<std::string, Loader, std::less<>> loaders_;
+};
+
+void register_leaves(OpRegistry& registry);
+void register_elementwise(OpRegistry& registry);
+void register_activations(OpRegistry& registry);
+void register_reshaping(OpRegistry& registry);
+void register_slicing(OpRegistry& registry);
+void register_indexing(OpRegistry& registry);
+void register_reductions(OpRegistry& registry);
+void register_normalization(OpRegistry& registry);
+void register_matmul(OpRegistry& registry);
+void register_convolutions(OpRegistry& registry);
+void register_random(OpRegistry& registry);
+
+/// The base of ops in which a row of the result depends on that row of the inputs alone.
+struct Rowwise : Op {
+  BatchRule batch_rule(const Node& /*node*/) const override { return BatchRule::rowwise; }
+};
+
+/// The base of fused ops whose result has the type of their first, real-valued input.
+struct FusedLikeInput : Rowwise {
+  OpKind kind() const override { return OpKind::fused; }
+  Types infer(const Types& inputs) const override;
+};
+
+/// For an op that works along one axis.
+BatchRule rowwise_unless_along_batch(const Node& node, std::int64_t axis);
+
+void require_floating(const TensorType& type);
+void require_same_dtype(std::span<const TensorType> types);
+
+/// Undoes broadcasting in a gradient: sums `x` down to the shape of `like`.
+Tensor sum_to(const Tensor& x, const Tensor& like);
+
+double elements(const TensorType& type);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,108 @@
+#include "lockstep/detail/ops/leaves.h"
+
+#include "ops/family.h"
+
+namespace lockstep {
+namespace detail {
+namespace {
+
+struct Marker : Rowwise {
+  OpKind kind() const override { return OpKind::view; }
+  Types infer(const Types& inputs) const override { return {inputs.front()}; }
+  bool is_linear() const override { return true; }
+};
+
+struct Identity final : OpOf<Identity, Marker> {
+  static constexpr std::string_view kName = "identity";
+  Tensors gradient(const Backward& backward) const override { return {backward.dy()}; }
+};
+
+struct StopGradient final : OpOf<StopGradient, Marker> {
+  static constexpr std::string_view kName = "stop_gradient";
+  Tensors gradient(const Backward& /*backward*/) const override { return {}; }
+};
+
+struct Assign final : OpOf<Assign, Marker> {
+  static constexpr std::string_view kName = "assign";
+  std::string variable;
+  std::int64_t version = 0;
+  static void fields(auto& op, const auto& visit) {
+    visit("variable", op.variable);
+    visit("version", op.version);
+  }
+  Tensors gradient(const Backward& /*backward*/) const override { return {}; }
+};
+
+/// Its result has no batch axis, so on every rank it is bound to the global batch size.
+struct ElementCount final : OpOf<ElementCount, Rowwise> {
+  static constexpr std::string_view kName = "element_count";
+  TensorType counted;
+  static void fields(auto& op, const auto& visit) {
+    visit("dtype", op.counted.dtype);
+    visit("shape", op.counted.shape);
+  }
+  Types infer(const Types& /*inputs*/) const override { return {{counted.dtype, {}}}; }
+  void evaluate(const KernelArgs& args) const override {
+    std::int64_t count = 1;
+    for (const Dim dim : counted.shape) count *= dim.size();
+    args.outputs[0].set(0, count);
+  }
+};
+
+template <class Leaf>
+Tensor named_leaf(std::string name, TensorType type) {
+  Leaf op;
+  op.key = std::move(name);
+  op.type = std::move(type);
+  return apply_one(std::move(op), {});
+}
+
+}  // namespace
+
+void register_leaves(OpRegistry& registry) {
+  registry.add<Input, StoredValue, Constant, Identity, StopGradient, Assign, ElementCount>();
+}
+
+Tensor input(std::string name, TensorType type) { return named_leaf<Input>(std::move(name), std::move(type)); }
+
+Tensor stored_value(std::string variable, TensorType type) {
+  return named_leaf<StoredValue>(std::move(variable), std::move(type));
+}
+
+Tensor assignment(std::string variable, std::int64_t version, const Tensor& value) {
+  Assign op;
+  op.variable = std::move(variable);
+  op.version = version;
+  return apply_one(std::move(op), {value});
+}
+
+Tensor identity(const Tensor& x) { return apply_one(Identity(), {x}); }
+
+}  // namespace detail
+
+Tensor constant(Array value) {
+  detail::Constant op;
+  op.value = std::move(value);
+  return detail::apply_one(std::move(op), {});
+}
+
+Tensor constant(double value, DType dtype) {
+  Array scalar(dtype, {});
+  scalar.set(0, value);
+  if (!is_floating(dtype) && scalar.at(0) != value) detail::reject(dtype, " cannot hold the number ", value);
+  return constant(std::move(scalar));
+}
+
+Tensor full(const Shape& shape, double value, DType dtype) {
+  return broadcast_to(constant(value, dtype), shape);
+}
+
+Tensor element_count(const Shape& shape, DType dtype) {
+  detail::ElementCount op;
+  op.counted = {dtype, shape};
+  return detail::apply_one(std::move(op), {});
+}
+
+Tensor stop_gradient(const Tensor& x) { return detail::apply_one(detail::StopGradient(), {x}); }
+
+}  // namespace lockstep

@@ -1,0 +1,75 @@
+// The two halves of batch norm and its kin. A collective fits between them, forwards and backwards.
+
+#include "ops/reduction_kernel.h"
+
+namespace lockstep {
+namespace detail {
+namespace {
+
+struct MomentsOp final : ReductionOf<MomentsOp> {
+  static constexpr std::string_view kName = "moments";
+  Combiner combiner() const override { return Combiner::moments; }
+
+  Types infer(const Types& inputs) const override {
+    require_floating(inputs[0]);
+    const TensorType result = Reduction::infer(inputs).front();
+    return {result, result};
+  }
+
+  // dx = (x - mean) * 2 dvariance / n + dmean / n
+  Tensors gradient(const Backward& b) const override {
+    const Tensor count = reduced_count(b.x(), axes);
+    const Tensor slope = aligned(b.cotangents[1] * 2 / count, b.x());
+    const Tensor offset = aligned(b.cotangents[0] / count, b.x());
+    return {normalize(b.x(), aligned(b.y(), b.x()), slope, offset)};
+  }
+
+  void evaluate(const KernelArgs& args) const override {
+    const View& x = args.inputs[0];
+    const ReductionGroups groups(x.dims, axes);
+    const auto count = static_cast<double>(std::max<std::int64_t>(groups.group_size(), 1));
+    for (std::int64_t group = 0, size = args.outputs[0].size(); group < size; ++group) {
+      double total = 0;
+      groups.for_each(group, [&](std::int64_t at) { total += x.get(at); });
+      const double mean = total / count;
+      double spread = 0;
+      groups.for_each(group, [&](std::int64_t at) { spread += (x.get(at) - mean) * (x.get(at) - mean); });
+      args.outputs[0].set(group, mean);
+      args.outputs[1].set(group, spread / count);
+    }
+  }
+};
+
+struct Normalize final : OpOf<Normalize, FusedLikeInput> {
+  static constexpr std::string_view kName = "normalize";
+
+  Tensors expand(const Tensors& x) const override { return {(x[0] - x[1]) * x[2] + x[3]}; }
+
+  Tensors gradient(const Backward& b) const override {
+    const Tensor& mean = b.x(1);
+    const Tensor& scale = b.x(2);
+    const Tensor dx = b.dy() * scale;
+    const Tensor doffset = sum_to(b.dy(), b.x(3));
+    const Tensor dscale = sum_to(b.dy() * (b.x() - mean), scale);
+    // With statistics of one shape, the mean's gradient needs no third sum over x.
+    const bool alike = mean.shape() == scale.shape() && mean.shape() == b.x(3).shape();
+    return {dx, -(alike ? doffset * scale : sum_to(dx, mean)), dscale, doffset};
+  }
+};
+
+}  // namespace
+
+void register_normalization(OpRegistry& registry) { registry.add<MomentsOp, Normalize>(); }
+
+}  // namespace detail
+
+Moments moments(const Tensor& x, const Axes& axes, bool keep_dims) {
+  const Tensors results = detail::MomentsOp::of(x, axes, keep_dims);
+  return {results[0], results[1]};
+}
+
+Tensor normalize(const Tensor& x, const Tensor& mean, const Tensor& scale, const Tensor& offset) {
+  return detail::apply_one(detail::Normalize(), {x, mean, scale, offset});
+}
+
+}  // namespace lockstep

@@ -1,0 +1,96 @@
+#include "lockstep/random.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "lockstep/detail/ops/random.h"
+#include "lockstep/detail/threefry.h"
+#include "ops/family.h"
+
+namespace lockstep {
+namespace detail {
+namespace {
+
+/// Its inputs are x and uniform noise of the same shape.
+struct Dropout final : OpOf<Dropout, FusedLikeInput> {
+  static constexpr std::string_view kName = "dropout";
+  double rate = 0;
+  static void fields(auto& op, const auto& visit) { visit("rate", op.rate); }
+
+  Tensors expand(const Tensors& x) const override {
+    return {select(less(x[1], rate), 0, x[0] * (1 / (1 - rate)))};
+  }
+  Tensors gradient(const Backward& b) const override { return {apply_one(*this, {b.dy(), b.x(1)})}; }
+};
+
+std::array<double, 2> draw_pair(std::uint64_t bits, bool normal) {
+  const double u = unit_interval(static_cast<std::uint32_t>(bits));
+  const double v = unit_interval(static_cast<std::uint32_t>(bits >> 32));
+  if (!normal) return {u, v};
+  const double radius = std::sqrt(-2 * std::log(1 - u));  // Box-Muller
+  const double angle = 2 * std::numbers::pi * v;
+  return {radius * std::cos(angle), radius * std::sin(angle)};
+}
+
+Tensor draw(const RandomKey& key, const TensorType& type, bool normal) {
+  located("random", [&] { require_floating(type); });
+  if (batch_axis_count(type.shape) > 1) reject("random: ", type.shape, " has more than one batch axis");
+  // An example's numbers are consecutive, so they are drawn with the batch axis first.
+  const std::int64_t axis = batch_axis(type.shape).value_or(0);
+  Axes order = first_axes(std::ssize(type.shape));
+  RandomDraw op;
+  op.normal = normal;
+  op.stream = static_cast<std::int64_t>(key.stream());
+  op.type = type;
+  if (axis != 0) {
+    std::swap(order[0], order[axis]);
+    std::swap(op.type.shape[0], op.type.shape[axis]);
+  }
+  if (batch_axis(type.shape)) op.example_size = element_count(dims_of(at_batch(type.shape, 1)));
+  return transpose(apply_one(std::move(op), {key.clock()}), order);
+}
+
+}  // namespace
+
+void register_random(OpRegistry& registry) { registry.add<RandomDraw, Dropout>(); }
+
+RandomDraw::Start RandomDraw::start(const View& clock) const {
+  const auto* time = clock.as<std::int64_t>();
+  return {threefry(threefry(stream, time[0]), time[1]), (time[2] + first_row) * example_size};
+}
+
+OpPtr RandomDraw::bind(const Binding& binding) const {
+  const auto op = bound_copy(binding);
+  op->first_row = binding.first_row;
+  return op;
+}
+
+void RandomDraw::evaluate(const KernelArgs& args) const {
+  const auto [key, first] = start(args.inputs[0]);
+  std::array<double, 2> pair{};
+  for (std::int64_t index = 0, count = args.outputs[0].size(); index < count; ++index) {
+    const std::int64_t element = first + index;
+    if (index == 0 || element % 2 == 0) pair = draw_pair(threefry(key, element / 2), normal);
+    args.outputs[0].set(index, pair[element % 2]);
+  }
+}
+
+}  // namespace detail
+
+Tensor random_uniform(const RandomKey& key, const Shape& shape, DType dtype) {
+  return detail::draw(key, {dtype, shape}, false);
+}
+
+Tensor random_normal(const RandomKey& key, const Shape& shape, DType dtype) {
+  return detail::draw(key, {dtype, shape}, true);
+}
+
+Tensor dropout(const RandomKey& key, const Tensor& x, double rate) {
+  if (!(rate >= 0 && rate < 1)) detail::reject("dropout: expected a rate in [0, 1), found ", rate);
+  if (rate == 0) return x;
+  detail::Dropout op;
+  op.rate = rate;
+  return detail::apply_one(op, {x, random_uniform(key, x.shape(), x.dtype())});
+}
+
+}  // namespace lockstep

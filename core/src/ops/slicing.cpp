@@ -1,0 +1,195 @@
+// Ops that move blocks along one axis. Each says once which blocks go where; that is both its kernel and,
+// along the batch, its exchange between ranks.
+
+#include <algorithm>
+
+#include "ops/family.h"
+
+namespace lockstep {
+namespace detail {
+namespace {
+
+using MoveVisitor = std::function<void(const RowMove&)>;
+/// The length of an input along the axis.
+using Lengths = std::function<std::int64_t(std::size_t input)>;
+
+struct BlockMover : Op {
+  std::int64_t axis = 0;
+
+  virtual void for_each_move(std::size_t inputs, const Lengths& length, const MoveVisitor& visit) const = 0;
+
+  BatchRule batch_rule(const Node& node) const override {
+    const bool to_batch = node.types[0].shape[axis].batched();
+    const bool from_batch = node.inputs[0].dim(axis).batched();
+    if (to_batch != from_batch) return BatchRule::mixes_rows;
+    return to_batch ? BatchRule::moves_rows : BatchRule::rowwise;
+  }
+
+  std::vector<RowMove> row_moves(const Node& node, std::int64_t batch) const override {
+    std::vector<RowMove> moves;
+    const OpPtr bound = bind({batch});
+    static_cast<const BlockMover&>(*bound).for_each_move(
+        node.inputs.size(), [&](std::size_t input) { return node.inputs[input].dim(axis).at_batch(batch); },
+        [&](const RowMove& move) { moves.push_back(move); });
+    return moves;
+  }
+
+  void evaluate(const KernelArgs& args) const override {
+    for_each_move(
+        args.inputs.size(), [&](std::size_t input) { return args.inputs[input].dims[axis]; },
+        [&](const RowMove& move) { copy_block(move, args.inputs[move.input], args.outputs[0]); });
+  }
+
+ protected:
+  TensorType with_length(TensorType type, Dim length) const {
+    type.shape[resolve_axis(axis, type.shape)] = length;
+    return type;
+  }
+
+  /// A fixed range of the batch axis is checked once B is bound.
+  static void require_within(Dim start, Dim size, Dim length) {
+    if (start.factor() < 0 || size.factor() < 0) reject("expected a start and a size of 0 or more");
+    const bool mixed = start.factor() != 0 && size.factor() != 0 && start.batched() != size.batched();
+    const bool batched = start.batched() || size.batched();
+    const bool beyond = batched == length.batched() ? start.factor() + size.factor() > length.factor() : batched;
+    if (beyond && !mixed) reject("a size of ", size, " from ", start, " does not fit in an axis of ", length);
+  }
+
+ private:
+  void copy_block(const RowMove& move, const View& in, const View& out) const {
+    const auto [outer, length, inner] = split_around(out.dims, axis);
+    const auto row = static_cast<std::int64_t>(inner * size_of(out.dtype));
+    for (std::int64_t at = 0; at < outer; ++at) {
+      std::copy_n(in.data + (at * in.dims[axis] + move.from) * row, move.count * row,
+                  out.data + (at * length + move.to) * row);
+    }
+  }
+};
+
+struct Concat final : OpOf<Concat, BlockMover> {
+  static constexpr std::string_view kName = "concat";
+  static void fields(auto& op, const auto& visit) { visit("axis", op.axis); }
+
+  Types infer(const Types& inputs) const override {
+    require_same_dtype(inputs);
+    const bool batched = inputs[0].shape[axis].batched();
+    std::int64_t total = 0;
+    for (const TensorType& part : inputs) {
+      if (part.shape.size() != inputs[0].shape.size() || with_length(part, 0) != with_length(inputs[0], 0) ||
+          part.shape[axis].batched() != batched) {
+        reject("cannot join ", inputs[0].shape, " and ", part.shape, " along axis ", axis);
+      }
+      total += part.shape[axis].factor();
+    }
+    return {with_length(inputs[0], batched ? Dim::batch(total) : Dim(total))};
+  }
+  void for_each_move(std::size_t inputs, const Lengths& length, const MoveVisitor& visit) const override {
+    std::int64_t to = 0;
+    for (std::size_t input = 0; input < inputs; to += length(input++)) {
+      visit({static_cast<std::int64_t>(input), 0, to, length(input)});
+    }
+  }
+  Tensors gradient(const Backward& b) const override {
+    Tensors results;
+    std::int64_t start = 0;
+    for (const Tensor& part : b.inputs) {
+      const Dim size = part.dim(axis);
+      results.push_back(slice(b.dy(), axis, size.batched() ? Dim::batch(start) : Dim(start), size));
+      start += size.factor();
+    }
+    return results;
+  }
+};
+
+template <class Self>
+struct Range : OpOf<Self, BlockMover> {
+  Dim start, length;  ///< `length` is the result's
+  static void fields(auto& op, const auto& visit) {
+    visit("axis", op.axis);
+    visit("start", op.start);
+    visit("length", op.length);
+  }
+  static Tensor of(const Tensor& x, std::int64_t along, Dim from, Dim result_length) {
+    Self op;
+    op.axis = resolve_axis(along, x.shape());
+    op.start = from;
+    op.length = result_length;
+    return apply_one(op, {x});
+  }
+};
+
+/// Puts its input at `start` among zeros.
+struct Pad final : Range<Pad> {
+  static constexpr std::string_view kName = "pad";
+  Types infer(const Types& inputs) const override {
+    require_within(start, inputs[0].shape.at(axis), length);
+    return {with_length(inputs[0], length)};
+  }
+  void for_each_move(std::size_t /*inputs*/, const Lengths& size, const MoveVisitor& visit) const override {
+    require_within(start, size(0), length);
+    visit({0, 0, start.size(), size(0)});
+  }
+  void evaluate(const KernelArgs& args) const override {
+    std::fill_n(args.outputs[0].data, args.outputs[0].bytes(), std::byte{0});
+    Range::evaluate(args);
+  }
+  Tensors gradient(const Backward& b) const override { return {slice(b.dy(), axis, start, b.x().dim(axis))}; }
+};
+
+struct Slice final : Range<Slice> {
+  static constexpr std::string_view kName = "slice";
+  Types infer(const Types& inputs) const override {
+    require_within(start, length, inputs[0].shape.at(axis));
+    return {with_length(inputs[0], length)};
+  }
+  void for_each_move(std::size_t /*inputs*/, const Lengths& size, const MoveVisitor& visit) const override {
+    require_within(start, length, size(0));
+    visit({0, start.size(), 0, length.size()});
+  }
+  Tensors gradient(const Backward& b) const override { return {Pad::of(b.dy(), axis, start, b.x().dim(axis))}; }
+};
+
+struct Roll final : OpOf<Roll, BlockMover> {
+  static constexpr std::string_view kName = "roll";
+  std::int64_t shift = 0;
+  static void fields(auto& op, const auto& visit) {
+    visit("axis", op.axis);
+    visit("shift", op.shift);
+  }
+
+  Types infer(const Types& inputs) const override { return {inputs[0]}; }
+  void for_each_move(std::size_t /*inputs*/, const Lengths& length, const MoveVisitor& visit) const override {
+    const std::int64_t count = length(0);
+    if (count == 0) return;
+    const std::int64_t wrapped = (shift % count + count) % count;
+    visit({0, count - wrapped, 0, wrapped});
+    visit({0, 0, wrapped, count - wrapped});
+  }
+  Tensors gradient(const Backward& b) const override { return {roll(b.dy(), -shift, axis)}; }
+};
+
+}  // namespace
+
+void register_slicing(OpRegistry& registry) { registry.add<Concat, Slice, Pad, Roll>(); }
+
+}  // namespace detail
+
+Tensor concat(const Tensors& parts, std::int64_t axis) {
+  if (parts.empty()) detail::reject("concat: expected at least one tensor");
+  detail::Concat op;
+  op.axis = detail::resolve_axis(axis, parts.front().shape());
+  return parts.size() == 1 ? parts.front() : detail::apply_one(op, parts);
+}
+
+Tensor slice(const Tensor& x, std::int64_t axis, Dim start, Dim size) {
+  return start == Dim(0) && size == x.dim(axis) ? x : detail::Slice::of(x, axis, start, size);
+}
+
+Tensor roll(const Tensor& x, std::int64_t shift, std::int64_t axis) {
+  detail::Roll op;
+  op.axis = detail::resolve_axis(axis, x.shape());
+  op.shift = shift;
+  return detail::apply_one(op, {x});
+}
+
+}  // namespace lockstep

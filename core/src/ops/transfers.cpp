@@ -1,0 +1,114 @@
+#include "ops/transfers.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ops/family.h"
+
+namespace lockstep::detail {
+namespace {
+
+struct Collective : Rowwise {
+  OpKind kind() const override { return OpKind::collective; }
+};
+
+struct AllReduce final : OpOf<AllReduce, Collective> {
+  static constexpr std::string_view kName = "all_reduce";
+  std::int64_t combiner = 0;
+  static void fields(auto& op, const auto& visit) { visit("combiner", op.combiner); }
+
+  Types infer(const Types& inputs) const override { return inputs; }
+  bool evaluates_in_place() const override { return true; }
+
+  void evaluate(const KernelArgs& args) const override {
+    std::size_t bytes = 0;
+    for (const View& part : args.inputs) bytes += part.bytes();
+    std::byte* const packed = args.inputs.size() == 1 ? args.outputs[0].data : args.communicator->staging(bytes);
+    for_each_part(args.inputs, packed, [](const View& part, std::byte* place) {
+      if (place != part.data) std::copy_n(part.data, part.bytes(), place);
+    });
+    const DType dtype = args.inputs[0].dtype;
+    args.communicator->all_reduce(packed, static_cast<std::int64_t>(bytes / size_of(dtype)), dtype,
+                                  static_cast<Combiner>(combiner), args.stream);
+    for_each_part(args.outputs, packed, [](const View& part, std::byte* place) {
+      if (place != part.data) std::copy_n(place, part.bytes(), part.data);
+    });
+  }
+
+  static void for_each_part(std::span<const View> parts, std::byte* place, void (*visit)(const View&, std::byte*)) {
+    for (const View& part : parts) {
+      visit(part, place);
+      place += part.bytes();
+    }
+  }
+};
+
+struct RowExchange : Collective {
+  std::int64_t rows = 0;  ///< of the result
+  Dims bytes_sent, bytes_received;
+
+  Types infer(const Types& inputs) const override {
+    TensorType type = inputs[0];
+    type.shape.front() = rows;
+    return {type};
+  }
+};
+
+template <class Self>
+struct RowExchangeOf : OpOf<Self, RowExchange> {
+  static void fields(auto& op, const auto& visit) {
+    visit("sent", op.bytes_sent);
+    visit("received", op.bytes_received);
+  }
+
+  static Tensor of(const Tensor& x, Dims sent, Dims received) {
+    Self op;
+    op.rows = std::reduce(received.begin(), received.end());
+    const auto row = static_cast<std::int64_t>(byte_size({x.dtype(), {x.shape().begin() + 1, x.shape().end()}}));
+    for (std::int64_t& size : sent) size *= row;
+    for (std::int64_t& size : received) size *= row;
+    op.bytes_sent = std::move(sent);
+    op.bytes_received = std::move(received);
+    return apply_one(std::move(op), {x});
+  }
+};
+
+struct AllGather final : RowExchangeOf<AllGather> {
+  static constexpr std::string_view kName = "all_gather";
+  void evaluate(const KernelArgs& args) const override {
+    args.communicator->all_gather(args.inputs[0].data, args.outputs[0].data, bytes_received, args.stream);
+  }
+};
+
+struct AllToAll final : RowExchangeOf<AllToAll> {
+  static constexpr std::string_view kName = "all_to_all";
+  void evaluate(const KernelArgs& args) const override {
+    args.communicator->all_to_all(args.inputs[0].data, bytes_sent, args.outputs[0].data, bytes_received,
+                                  args.stream);
+  }
+};
+
+/// The plan runs it through the two back ends.
+struct Transfer final : OpOf<Transfer, Rowwise> {
+  static constexpr std::string_view kName = "transfer";
+  Types infer(const Types& inputs) const override { return inputs; }
+};
+
+}  // namespace
+
+Tensors all_reduce(const Tensors& parts, Combiner combiner) {
+  const auto op = std::make_shared<AllReduce>();
+  op->combiner = static_cast<std::int64_t>(combiner);
+  return detail::apply(op, parts);
+}
+
+Tensor all_gather(const Tensor& x, Dims rows) { return AllGather::of(x, {}, std::move(rows)); }
+
+Tensor all_to_all(const Tensor& x, Dims rows_sent, Dims rows_received) {
+  return AllToAll::of(x, std::move(rows_sent), std::move(rows_received));
+}
+
+Tensor transfer(const Tensor& x) { return apply_one(Transfer(), {x}); }
+bool is_transfer(const Node& node) { return node.op_as<Transfer>() != nullptr; }
+
+}  // namespace lockstep::detail

@@ -1,0 +1,20 @@
+// The ops that passes insert to move data between ranks and devices. They are never stored or differentiated.
+#pragma once
+
+#include "lockstep/detail/communicator.h"
+#include "lockstep/tensor.h"
+
+namespace lockstep::detail {
+
+/// One collective for all `parts`, which have one dtype.
+Tensors all_reduce(const Tensors& parts, Combiner combiner);
+/// Joins the ranks' `x` along axis 0. `rows` has each rank's length.
+Tensor all_gather(const Tensor& x, Dims rows);
+/// Deals the rows of `x` out to the ranks, and joins the rows that they send here.
+Tensor all_to_all(const Tensor& x, Dims rows_sent, Dims rows_received);
+
+/// `x` in memory of its own, on the device where the node is placed.
+Tensor transfer(const Tensor& x);
+bool is_transfer(const Node& node);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,60 @@
+// The five passes, in the order in which they run.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "lockstep/detail/program.h"
+
+namespace lockstep::detail {
+
+/// Merges common subexpressions and folds constants.
+Graph simplify(const Graph& graph);
+
+/// Turns the graph of the global batch into this rank's graph, with B bound and collectives inserted.
+/// Which collectives there are, and their order, depends on the global graph alone.
+Graph distribute(const Graph& graph, std::int64_t batch, Rank rank, std::vector<Fallback>& fallbacks);
+
+struct PlacedGraph {
+  Graph graph;
+  std::unordered_map<std::uint64_t, Backend*> backends;  ///< by node serial
+
+  Backend* backend_of(const Node& node) const { return backends.at(node.serial); }
+};
+
+/// Expands the fused ops that the device lacks, gives each node a back end, and adds copies between them.
+/// Outputs end on the host and updates on the device, none of them in the memory of a leaf.
+PlacedGraph place(const Graph& graph, const Target& target, std::vector<Fallback>& fallbacks);
+
+struct PlacedStep : Step {
+  Backend* backend = nullptr;
+};
+
+std::vector<PlacedStep> lower(const PlacedGraph& placed, const Target& target);
+
+/// A piece of memory, and the steps between which it is in use.
+struct Block {
+  Backend* backend = nullptr;
+  std::size_t bytes = 0;
+  int first_step = -1, last_step = -1;
+  const Node* leaf = nullptr;  ///< if it is the memory of an input, a constant or a variable's old value
+  std::string variable;        ///< if it is a variable's new value, written straight into the store
+  std::size_t offset = 0;      ///< otherwise, its place in the back end's arena
+
+  bool in_arena() const { return leaf == nullptr && variable.empty(); }
+};
+
+struct MemoryPlan {
+  std::vector<Block> blocks;
+  std::map<ValueId, int> block_of;
+  std::vector<std::optional<int>> scratch_of_step;
+  std::map<Backend*, std::size_t> arena_bytes;
+};
+
+/// An update that cannot be written straight into the store waits in the arena until the last step has run.
+MemoryPlan plan_memory(const PlacedGraph& placed, const std::vector<PlacedStep>& steps, bool reuse);
+
+}  // namespace lockstep::detail

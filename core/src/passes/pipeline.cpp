@@ -1,0 +1,155 @@
+#include "passes/pipeline.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+// Every node is checked by its shape rule when it is made. These checks add what holds across nodes.
+
+void verify_results(std::string_view pass, const Types& expected, const Graph& graph) {
+  if (types_of(graph.results()) != expected) fail("the pass '", pass, "' changed the types of the results");
+}
+
+void verify_order(const Graph& graph, const std::vector<PlacedStep>& steps) {
+  std::set<ValueId> ready;
+  for (const NodePtr& node : graph.nodes()) {
+    if (node->op->kind() == OpKind::leaf) ready.insert(node->output(0));
+  }
+  const auto require = [&](const Tensors& tensors, std::string_view reader) {
+    if (!std::ranges::all_of(tensors, [&](const Tensor& tensor) { return ready.contains(tensor); })) {
+      fail("the pass 'lower' left ", reader, " without an input");
+    }
+  };
+  for (const Step& step : steps) {
+    require(step.inputs, step.name);
+    ready.insert(step.outputs.begin(), step.outputs.end());
+  }
+  require(graph.results(), "a result");
+}
+
+/// Two live blocks may share memory only where one step reads the first and writes the second in its place.
+void verify_memory(const MemoryPlan& memory) {
+  std::vector<const Block*> live;
+  for (const Block& block : memory.blocks) {  // in order of their first steps
+    if (!block.in_arena() || block.bytes == 0) continue;
+    std::erase_if(live, [&](const Block* other) { return other->last_step < block.first_step; });
+    for (const Block* other : live) {
+      const bool overlap = other->backend == block.backend && other->offset < block.offset + block.bytes &&
+                           block.offset < other->offset + other->bytes;
+      const bool in_place = other->first_step < block.first_step && other->last_step == block.first_step &&
+                            other->offset == block.offset && other->bytes == block.bytes;
+      if (overlap && !in_place) fail("the pass 'plan_memory' gave two live tensors the same memory");
+    }
+    live.push_back(&block);
+  }
+}
+
+std::string steps_text(const Compiled& compiled, bool with_memory) {
+  std::string text;
+  for (const PlacedStep& step : compiled.steps) {
+    text += cat(step.backend->name(), ' ', step.name, " (", step.implementation, ')');
+    for (const Tensor& output : step.outputs) {
+      text += cat(" -> ", type_of(output));
+      if (!with_memory) continue;
+      const Block& block = compiled.memory.blocks[compiled.memory.block_of.at(output)];
+      if (block.leaf == nullptr) text += block.in_arena() ? cat(" at ", block.offset) : cat(" in ", block.variable);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+class Dumper {
+ public:
+  Dumper(const Target& target, std::int64_t batch)
+      : folder_(target.rank.index == 0 ? target.options.dump_dir : ""), batch_(batch) {}
+
+  void operator()(std::string_view stage, const std::function<std::string()>& text) {
+    if (folder_.empty()) return;
+    const std::filesystem::path file = folder_ / cat("batch", batch_, '-', count_++, '-', stage, ".txt");
+    std::error_code ignored;  // the write then fails, with the file's name
+    std::filesystem::create_directories(folder_, ignored);
+    if (!(std::ofstream(file) << text() << std::flush)) reject("cannot write ", file);
+  }
+
+ private:
+  std::filesystem::path folder_;
+  std::int64_t batch_;
+  int count_ = 0;
+};
+
+std::int64_t total_bytes(const Tensors& tensors) {
+  std::size_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += byte_size(type_of(tensor));
+  return static_cast<std::int64_t>(bytes);
+}
+
+KernelReport report_of(const PlacedStep& step) {
+  KernelReport kernel{.name = step.name, .device = step.backend->name(), .implementation = step.implementation};
+  for (const NodePtr& node : step.nodes) {
+    if (!node->origin.layer.empty()) kernel.layer = node->origin.layer;
+    kernel.backward = node->origin.backward;
+    kernel.collective = node->op->kind() == OpKind::collective;
+    kernel.flops += node->op->flops(*node);
+    const std::string op(node->origin.fused_op.empty() ? node->op->name() : node->origin.fused_op);
+    if (std::ranges::find(kernel.ops, op) == kernel.ops.end()) kernel.ops.push_back(op);
+  }
+  kernel.bytes = total_bytes(step.inputs) + (kernel.collective ? 0 : total_bytes(step.outputs));
+  return kernel;
+}
+
+}  // namespace
+
+Compiled compile(const Graph& graph, std::int64_t batch, const Target& target) {
+  Dumper dump(target, batch);
+  dump("traced", [&] { return to_string(graph); });
+  Types results = types_of(graph.results());
+
+  const Graph simple = target.options.simplify ? simplify(graph) : graph;
+  verify_results("simplify", results, simple);
+  dump("simplify", [&] { return to_string(simple); });
+
+  std::vector<Fallback> fallbacks;
+  const Graph local = distribute(simple, batch, target.rank, fallbacks);
+  for (TensorType& type : results) type.shape = at_batch(type.shape, batch);
+  verify_results("distribute", results, local);
+  dump("distribute", [&] { return to_string(local); });
+
+  Compiled compiled{.placed = place(local, target, fallbacks)};
+  compiled.fallbacks = std::move(fallbacks);
+  verify_results("place", results, compiled.placed.graph);
+  dump("place", [&] { return to_string(compiled.placed.graph); });
+
+  compiled.steps = lower(compiled.placed, target);
+  verify_order(compiled.placed.graph, compiled.steps);
+  dump("lower", [&] { return steps_text(compiled, false); });
+
+  compiled.memory = plan_memory(compiled.placed, compiled.steps, target.options.reuse_memory);
+  verify_memory(compiled.memory);
+  dump("plan_memory", [&] { return steps_text(compiled, true); });
+  return compiled;
+}
+
+PlanReport report_of(const Compiled& compiled) {
+  PlanReport report{.fallbacks = compiled.fallbacks};
+  for (const PlacedStep& step : compiled.steps) {
+    if (step.kernel) report.kernels.push_back(report_of(step));
+  }
+  for (const auto& [backend, bytes] : compiled.memory.arena_bytes) {
+    report.arena_bytes += static_cast<std::int64_t>(bytes);
+  }
+  return report;
+}
+
+std::string to_string(const Fallback& fallback) {
+  return cat('\'', fallback.op, '\'', fallback.layer.empty() ? "" : " in " + fallback.layer,
+             fallback.kind == Fallback::Kind::gather ? " mixes rows, so every rank gathers the whole batch for it"
+                                                     : " has no kernel on the device, so it runs on the host");
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,27 @@
+// Moving rows of split tensors between ranks.
+#pragma once
+
+#include "lockstep/detail/node.h"
+
+namespace lockstep::detail {
+
+/// How a tensor with one batch axis is split: each rank holds the rows of its own examples.
+class RowLayout {
+ public:
+  RowLayout(const Shape& global_shape, std::int64_t batch, int ranks);
+
+  std::int64_t axis() const { return axis_; }
+  RowRange rows_of(int rank) const;
+
+ private:
+  std::int64_t axis_, rows_per_example_, batch_;
+  int ranks_;
+};
+
+/// The whole tensor, from each rank's rows.
+Tensor gather_rows(const Tensor& local, const RowLayout& layout, int ranks);
+
+/// This rank's rows of a node whose batch rule is `moves_rows`, from its rows of the inputs.
+Tensor move_rows(const Node& node, const Tensors& local_inputs, std::int64_t batch, Rank rank);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,152 @@
+#include "plan.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/variable_store.h"
+
+namespace lockstep::detail {
+namespace {
+
+bool has_work(const Step& step) {
+  const auto is_collective = [](const NodePtr& node) { return node->op->kind() == OpKind::collective; };
+  const auto has_elements = [](const Tensor& output) { return byte_size(type_of(output)) > 0; };
+  return step.kernel &&
+         (std::ranges::any_of(step.outputs, has_elements) || std::ranges::any_of(step.nodes, is_collective));
+}
+
+class Entered {
+ public:
+  explicit Entered(std::span<Backend* const> backends) : backends_(backends) {
+    for (Backend* backend : backends_) backend->enter();
+  }
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() {
+    for (Backend* backend : backends_) backend->leave();
+  }
+
+ private:
+  std::span<Backend* const> backends_;
+};
+
+}  // namespace
+
+std::byte* Arenas::reserve(Backend* backend, std::size_t bytes) {
+  auto& [memory, size] = arenas_[backend];
+  if (!memory || size < bytes) {
+    memory.reset();
+    memory = backend->allocate(bytes);
+    size = bytes;
+  }
+  return memory.get();
+}
+
+Plan::Plan(Compiled compiled, const std::vector<std::string>& inputs, const Target& target,
+           std::shared_ptr<VariableStore> variables)
+    : compiled_(std::move(compiled)),
+      variables_(std::move(variables)),
+      backends_{target.device.get()},
+      addresses_(compiled_.memory.blocks.size()) {
+  if (target.host != target.device) backends_.push_back(target.host.get());
+
+  for (std::size_t at = 0; at < compiled_.steps.size(); ++at) {
+    const PlacedStep& step = compiled_.steps[at];
+    if (!has_work(step)) continue;
+    launches_.push_back({&step, add_views(step.inputs), compiled_.memory.scratch_of_step[at]});
+    add_views(step.outputs);
+  }
+  first_output_ = add_views(compiled_.placed.graph.outputs());
+  for (std::size_t at = 0; at < views_.size(); ++at) views_[at].dims = view_dims_[at];
+
+  for (int block = 0; block < std::ssize(addresses_); ++block) {
+    const Node* leaf = compiled_.memory.blocks[block].leaf;
+    const Input* input = leaf ? leaf->op_as<Input>() : nullptr;
+    if (!input) continue;
+    const auto name = std::ranges::find(inputs, input->key);
+    if (name == inputs.end()) reject("the model reads the input '", input->key, "', which was not given");
+    feeds_.push_back({block, static_cast<std::size_t>(name - inputs.begin())});
+  }
+}
+
+std::size_t Plan::add_views(const Tensors& tensors) {
+  for (const Tensor& tensor : tensors) {
+    views_.push_back({.dtype = tensor.dtype()});
+    view_dims_.push_back(dims_of(tensor.shape()));
+    view_blocks_.push_back(compiled_.memory.block_of.at(tensor));
+  }
+  return views_.size() - tensors.size();
+}
+
+// Left until the first run, so that a plan can be explained without memory or variables.
+void Plan::bind_lasting_memory() {
+  const auto address_of = [&](const std::string& variable, const TensorType& type) {
+    if (variables_->type(variable) != type) {
+      reject("the variable '", variable, "' is ", variables_->type(variable), ", but the model uses it as ", type);
+    }
+    return variables_->address(variable);
+  };
+  for (std::size_t index = 0; index < addresses_.size(); ++index) {
+    const Block& block = compiled_.memory.blocks[index];
+    if (!block.leaf) continue;
+    if (const auto* stored = block.leaf->op_as<StoredValue>()) {
+      addresses_[index] = address_of(stored->key, stored->type);
+    } else if (const auto* constant = block.leaf->op_as<Constant>()) {
+      addresses_[index] = constants_.emplace_back(block.backend->allocate(block.bytes)).get();
+      block.backend->upload(constant->value.bytes(), addresses_[index]);
+    }
+  }
+  copies_.clear();
+  for (const Update& update : compiled_.placed.graph.updates()) {
+    const int block = compiled_.memory.block_of.at(update.value);
+    std::byte* address = address_of(update.variable, type_of(update.value));
+    if (compiled_.memory.blocks[block].variable == update.variable) {
+      addresses_[block] = address;
+    } else {
+      copies_.push_back({block, address});
+    }
+  }
+  bound_ = true;
+}
+
+void Plan::bind_run(std::span<const Array* const> feeds, Arenas& arenas) {
+  const std::vector<Block>& blocks = compiled_.memory.blocks;
+  for (const auto& [backend, bytes] : compiled_.memory.arena_bytes) {
+    std::byte* arena = arenas.reserve(backend, bytes);
+    for (std::size_t index = 0; index < blocks.size(); ++index) {
+      if (blocks[index].backend == backend && blocks[index].in_arena()) addresses_[index] = arena + blocks[index].offset;
+    }
+  }
+  for (const Feed& feed : feeds_) {
+    const Array& value = *feeds[feed.index];
+    const Node& leaf = *blocks[feed.block].leaf;
+    const TensorType& type = leaf.types[0];
+    if (value.dtype() != type.dtype || !std::ranges::equal(value.dims(), type.shape, {}, {}, &Dim::size)) {
+      reject("the input '", leaf.op_as<Input>()->key, "' is ", value.dtype(), ' ', value.dims(), ", expected ", type);
+    }
+    addresses_[feed.block] = view_of(value).data;
+  }
+  for (std::size_t at = 0; at < views_.size(); ++at) views_[at].data = addresses_[view_blocks_[at]];
+}
+
+std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator) {
+  if (!bound_) bind_lasting_memory();
+  bind_run(feeds, arenas);
+  const Entered entered(backends_);
+  const std::span<const View> views = views_;
+  for (const auto& [step, first_view, scratch] : launches_) {
+    step->kernel({.inputs = views.subspan(first_view, step->inputs.size()),
+                  .outputs = views.subspan(first_view + step->inputs.size(), step->outputs.size()),
+                  .scratch = scratch ? addresses_[*scratch] : nullptr,
+                  .communicator = communicator,
+                  .stream = step->backend->stream()});
+  }
+  for (const CopyToStore& copy : copies_) {
+    const Block& block = compiled_.memory.blocks[copy.block];
+    block.backend->copy(addresses_[copy.block], copy.address, block.bytes);
+  }
+  return views.subspan(first_output_);
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "passes/pipeline.h"
+
+namespace lockstep::detail {
+
+/// One arena per back end. The plans of a program share them, since only one runs at a time.
+class Arenas {
+ public:
+  /// Growing an arena moves it and loses its contents.
+  std::byte* reserve(Backend* backend, std::size_t bytes);
+
+ private:
+  std::map<Backend*, std::pair<Buffer, std::size_t>> arenas_;
+};
+
+/// A fixed list of kernel launches. After the first, a run allocates nothing and looks nothing up by name.
+class Plan {
+ public:
+  Plan(Compiled compiled, const std::vector<std::string>& inputs, const Target& target,
+       std::shared_ptr<VariableStore> variables);
+
+  const Compiled& compiled() const { return compiled_; }
+  std::span<const View> run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator);
+
+ private:
+  struct Launch {
+    const PlacedStep* step;
+    std::size_t first_view;
+    std::optional<int> scratch;
+  };
+  struct Feed {
+    int block;
+    std::size_t index;
+  };
+  struct CopyToStore {
+    int block;
+    std::byte* address;
+  };
+
+  std::size_t add_views(const Tensors& tensors);
+  void bind_lasting_memory();
+  void bind_run(std::span<const Array* const> feeds, Arenas& arenas);
+
+  Compiled compiled_;
+  std::shared_ptr<VariableStore> variables_;
+  std::vector<Backend*> backends_;
+  std::vector<Launch> launches_;
+  std::vector<Feed> feeds_;
+  std::vector<CopyToStore> copies_;
+  std::vector<Buffer> constants_;
+  bool bound_ = false;
+
+  std::vector<std::byte*> addresses_;  ///< by block
+  std::vector<View> views_;            ///< each launch's inputs and outputs, then the graph's outputs
+  std::vector<Dims> view_dims_;
+  std::vector<int> view_blocks_;
+  std::size_t first_output_ = 0;
+};
+
+}  // namespace lockstep::detail

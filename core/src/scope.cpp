@@ -1,0 +1,76 @@
+#include "lockstep/scope.h"
+
+#include <map>
+
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/trace.h"
+#include "lockstep/ops.h"
+#include "lockstep/detail/ops/leaves.h"
+
+namespace lockstep {
+
+using detail::cat;
+using detail::reject;
+
+const std::string& Variable::name() const { return state_->name; }
+bool Variable::trainable() const { return state_->trainable; }
+Tensor Variable::value() const { return state_->current; }
+Tensor Variable::initial_value() const { return state_->initial; }
+
+void Variable::assign(const Tensor& value) const {
+  if (detail::type_of(value) != detail::type_of(state_->current)) {
+    reject("the variable '", name(), "' is ", detail::type_of(state_->current), ", but was assigned ",
+           detail::type_of(value));
+  }
+  state_->current = detail::assignment(name(), ++state_->version, value);
+}
+
+struct Scope::NameCounts : std::map<std::string, int> {};
+
+Scope::Scope(std::shared_ptr<detail::Trace> trace, std::string path, Reuse reuse)
+    : trace_(std::move(trace)),
+      path_(std::move(path)),
+      reuse_(reuse),
+      name_counts_(std::make_shared<NameCounts>()) {}
+
+std::string Scope::path_of(std::string_view name) const {
+  if (name.empty() || name.starts_with('/') || name.ends_with('/')) {
+    reject("'", name, "' cannot be a name in the scope '", path_, "'");
+  }
+  return path_.empty() ? std::string(name) : cat(path_, '/', name);
+}
+
+Scope Scope::in(std::string_view name) const { return in(name, reuse_); }
+Scope Scope::in(std::string_view name, Reuse reuse) const { return {trace_, path_of(name), reuse}; }
+
+Scope Scope::in_unique(std::string_view base) const {
+  const int count = (*name_counts_)[std::string(base)]++;
+  return count == 0 ? in(base) : in(cat(base, '_', count));
+}
+
+Scope Scope::root() const { return trace_->root(); }
+Mode Scope::mode() const { return trace_->mode(); }
+DType Scope::float_type() const { return trace_->float_type(); }
+Tensor Scope::step() const { return reshape(slice(trace_->clock(), 0, 1, 1), {}); }
+
+Variable Scope::variable(std::string_view name, const Shape& shape, const VariableOptions& options) const {
+  return variable(name, shape, float_type(), options);
+}
+
+Variable Scope::variable(std::string_view name, const Shape& shape, DType dtype,
+                         const VariableOptions& options) const {
+  return trace_->variable(path_of(name), {dtype, shape}, options, reuse_);
+}
+
+std::vector<Variable> Scope::variables() const {
+  const std::string prefix = path_.empty() ? "" : path_ + '/';
+  std::vector<Variable> found;
+  for (const Variable& variable : trace_->variables()) {
+    if (variable.name().starts_with(prefix)) found.push_back(variable);
+  }
+  return found;
+}
+
+RandomKey Scope::random() const { return trace_->next_key(path_); }
+
+}  // namespace lockstep

@@ -1,0 +1,82 @@
+#include "lockstep/detail/trace.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/threefry.h"
+#include "lockstep/ops.h"
+#include "lockstep/detail/ops/leaves.h"
+
+namespace lockstep::detail {
+
+Array clock_value(std::int64_t seed, std::int64_t step, std::int64_t first_example) {
+  return {{3}, std::vector{seed, step, first_example}};
+}
+
+Trace::Trace(Mode mode, DType float_type)
+    : mode_(mode), float_type_(float_type), clock_(input(kClockInput, {DType::int64, {3}})) {}
+
+RandomKey Trace::next_key(const std::string& path) {
+  const std::string place = cat(phase_, ':', path);
+  return {clock_, stream_key(cat(place, '#', key_counts_[place]++))};
+}
+
+Variable Trace::variable(const std::string& name, const TensorType& type, const VariableOptions& options,
+                         Reuse reuse) {
+  if (const auto found = states_.find(name); found != states_.end()) {
+    if (reuse == Reuse::no) {
+      reject("the variable '", name, "' already exists; enter its scope with Reuse::yes to share it");
+    }
+    const TensorType& existing = type_of(found->second->current);
+    if (existing != type) reject("the variable '", name, "' is ", existing, ", but is reused as ", type);
+    return Variable(found->second);
+  }
+  if (reuse == Reuse::yes) reject("the variable '", name, "' does not exist, but its scope has Reuse::yes");
+  if (batch_axis(type.shape)) reject("the variable '", name, "' cannot have the batch size in ", type.shape);
+
+  const Tensor initial = options.initializer
+                             ? options.initializer({clock_, stream_key(name)}, type.shape, type.dtype)
+                             : full(type.shape, 0, type.dtype);
+  if (type_of(initial) != type) {
+    reject("the variable '", name, "' is ", type, ", but its initializer gave ", type_of(initial));
+  }
+  const auto state = std::make_shared<VariableState>(VariableState{.name = name,
+                                                                   .trainable = options.trainable,
+                                                                   .initial = initial,
+                                                                   .current = stored_value(name, type)});
+  states_.emplace(name, state);
+  return variables_.emplace_back(state);
+}
+
+std::vector<Update> Trace::updates() const {
+  std::vector<Update> updates;
+  for (const auto& [name, state] : states_) {
+    if (state->version > 0) updates.push_back({name, state->current});
+  }
+  return updates;
+}
+
+Graph Trace::initialization() const {
+  std::vector<Update> updates;
+  for (const auto& [name, state] : states_) {
+    for (const NodePtr& node : nodes_behind({state->initial})) {
+      if (node->op->kind() == OpKind::leaf && !node->op_as<Constant>() && node.get() != &Node::of(clock_)) {
+        reject("the initializer of '", name, "' reads an input or a variable; use Variable::initial_value()");
+      }
+    }
+    updates.push_back({name, state->initial});
+  }
+  return Graph({}, std::move(updates));
+}
+
+void Trace::record_layer(const Scope& scope, std::string type, const Tensor& output) {
+  if (std::ranges::find(layers_, scope.path(), &LayerRecord::path) != layers_.end()) return;
+  LayerRecord record{.path = scope.path(), .type = std::move(type), .output = output.shape()};
+  for (const Variable& variable : scope.variables()) {
+    (variable.trainable() ? record.trainable_parameters : record.other_parameters) +=
+        element_count(dims_of(variable.value().shape()));
+  }
+  layers_.push_back(std::move(record));
+}
+
+}  // namespace lockstep::detail
