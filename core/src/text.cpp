@@ -15,14 +15,18 @@ std::string chars_of(Format... format) {
   return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), format...).ptr};
 }
 
+// Swapping two neighbours counts as one edit, since it is the commonest slip in typing.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+  std::vector<std::size_t> above;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), above[j] + 1, row[j - 1] + 1});
+      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (swapped) row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();
@@ -50,11 +54,15 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return cat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
+bool resembles(std::string_view word, std::string_view other) {
+  return 2 * edit_distance(word, other) <= std::max(word.size(), other.size());
+}
+
 std::string suggest(std::string_view word, const std::vector<std::string>& known) {
   if (known.empty()) return "there are none";
   const auto distance = [&](const std::string& other) { return edit_distance(word, other); };
   const std::string& nearest = *std::ranges::min_element(known, {}, distance);
-  const bool close = 2 * distance(nearest) <= std::max(word.size(), nearest.size());
+  const bool close = resembles(word, nearest);
   return close ? cat("did you mean '", nearest, "'? Expected one of: ", join(known))
                : cat("expected one of: ", join(known));
 }

@@ -31,6 +31,7 @@ void append(std::string& text, const T& value) {
   } else if constexpr (requires { value.string(); }) {
     text += value.string();
   } else {
+    using lockstep::to_string;  // Else an overload in detail hides the one for Dims.
     text += to_string(value);
   }
 }
@@ -54,6 +55,8 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return text;
 }
 
+/// Whether one word could be a misspelling of the other.
+bool resembles(std::string_view word, std::string_view other);
 /// The end of a message about an unknown word: the nearest known one if any is close, and then all of them.
 std::string suggest(std::string_view word, const std::vector<std::string>& known);
 
