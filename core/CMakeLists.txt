@@ -4,3 +4,4 @@ lockstep_library(core
   src/shape.cpp
   src/text.cpp
 )
+add_subdirectory(src/settings)

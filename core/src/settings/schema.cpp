@@ -1,0 +1,157 @@
+// Building schemas, and putting them into words.
+#include "lockstep/detail/schema.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace lockstep::detail {
+namespace {
+
+using schema::Bound;
+using schema::Kind;
+
+Schema with_bound(Schema::Rules rules, std::optional<Bound> Schema::Rules::* side, Bound bound) {
+  if (rules.kind != Kind::kInteger && rules.kind != Kind::kNumber) fail("only a numeric schema has bounds");
+  rules.*side = bound;
+  return Schema(std::move(rules));
+}
+
+// Whole bounds are written out, where number_text would give "1e+05".
+std::string bound_text(double value) {
+  const bool whole = value == std::trunc(value) && std::abs(value) < 1e18;
+  return whole ? cat(static_cast<std::int64_t>(value)) : cat(value);
+}
+
+std::string range_text(const Schema::Rules& rules) {
+  std::string text;
+  if (rules.lower)
+    text += cat(rules.lower->inclusive ? " of at least " : " above ", bound_text(rules.lower->value));
+  if (rules.upper) {
+    const char* const at_most = rules.lower ? " at most " : " of at most ";
+    text += cat(rules.lower ? " and" : "", rules.upper->inclusive ? at_most : " below ",
+                bound_text(rules.upper->value));
+  }
+  return text;
+}
+
+std::string size_text(const Schema::Rules& rules, std::string_view noun) {
+  const auto count = [&](std::size_t size) { return counted(static_cast<std::int64_t>(size), noun); };
+  if (rules.max_size == Schema::kAnySize)
+    return rules.min_size == 0 ? "" : cat(" of at least ", count(rules.min_size));
+  if (rules.min_size == rules.max_size) return cat(" of ", count(rules.max_size));
+  return cat(" of ", rules.min_size, " to ", count(rules.max_size));
+}
+
+Setting parse_default(std::string_view text) {
+  if (text == "{}") return Setting::map();
+  if (!text.starts_with('[') || !text.ends_with(']')) return Setting::scalar(std::string(text));
+  std::vector<Setting> items;
+  for (std::size_t start = text.find_first_not_of("[ "); start + 1 < text.size();) {
+    const std::size_t end = text.find_first_of(",]", start);
+    items.push_back(Setting::scalar(std::string(text.substr(start, end - start))));
+    start = std::min(text.find_first_not_of(' ', end + 1), text.size());
+  }
+  return Setting::list(std::move(items));
+}
+
+}  // namespace
+
+Schema::Schema(Rules rules) : rules_(std::make_shared<const Rules>(std::move(rules))) {}
+
+Schema Schema::at_least(double bound) const { return with_bound(*rules_, &Rules::lower, {bound, true}); }
+Schema Schema::above(double bound) const { return with_bound(*rules_, &Rules::lower, {bound, false}); }
+Schema Schema::at_most(double bound) const { return with_bound(*rules_, &Rules::upper, {bound, true}); }
+Schema Schema::below(double bound) const { return with_bound(*rules_, &Rules::upper, {bound, false}); }
+
+Schema Schema::sized(std::size_t min, std::size_t max) const {
+  if (!rules_->element) fail("only a list or map_of schema has a size");
+  Rules changed = *rules_;
+  changed.min_size = min;
+  changed.max_size = max;
+  return Schema(std::move(changed));
+}
+
+std::string Schema::expectation() const {
+  std::vector<std::string> parts;
+  switch (rules_->kind) {
+    case Kind::kInteger: return cat("an integer", range_text(*rules_));
+    case Kind::kNumber: return cat("a number", range_text(*rules_));
+    case Kind::kBoolean: return "true or false";
+    case Kind::kText: return "text";
+    case Kind::kPath: return "a path";
+    case Kind::kChoice: return cat("one of: ", join(rules_->words));
+    case Kind::kList:
+      return cat("a list", size_text(*rules_, "item"), " (each ", rules_->element->expectation(), ')');
+    case Kind::kMapOf:
+      return cat("a map", size_text(*rules_, "key"), " (each value ", rules_->element->expectation(), ')');
+    case Kind::kRecord:
+      for (const schema::Field& field : rules_->fields) parts.push_back(field.name);
+      return parts.empty() ? "an empty map" : cat("a map with keys from: ", join(parts));
+    case Kind::kTagged:
+      for (const schema::Variant& variant : rules_->variants) parts.push_back(variant.name);
+      return cat("a map whose '", rules_->tag, "' is one of: ", join(parts));
+    case Kind::kEither:
+      for (const Schema& alternative : rules_->alternatives) parts.push_back(alternative.expectation());
+      break;
+  }
+  return join(parts, "; or ");
+}
+
+schema::Fields Schema::Rules::fields_of(const schema::Variant& variant) const {
+  schema::Fields all = {schema::required(tag, schema::choice({variant.name}), variant.doc)};
+  all.insert(all.end(), variant.fields.begin(), variant.fields.end());
+  for (const schema::Field& common : fields) {
+    if (std::ranges::count(all, common.name, &schema::Field::name) == 0) all.push_back(common);
+  }
+  return all;
+}
+
+namespace schema {
+
+Schema integer() { return Schema({.kind = Kind::kInteger}); }
+Schema number() { return Schema({.kind = Kind::kNumber}); }
+Schema boolean() { return Schema({.kind = Kind::kBoolean}); }
+Schema text() { return Schema({.kind = Kind::kText}); }
+Schema path() { return Schema({.kind = Kind::kPath}); }
+Schema choice(std::vector<std::string> words) {
+  return Schema({.kind = Kind::kChoice, .words = std::move(words)});
+}
+Schema list(Schema item) { return Schema({.kind = Kind::kList, .element = std::move(item)}); }
+Schema map_of(Schema value) { return Schema({.kind = Kind::kMapOf, .element = std::move(value)}); }
+Schema record(Fields fields) { return Schema({.kind = Kind::kRecord, .fields = std::move(fields)}); }
+
+Schema tagged(std::string tag, std::vector<Variant> variants, Fields common) {
+  return Schema({.kind = Kind::kTagged,
+                 .fields = std::move(common),
+                 .tag = std::move(tag),
+                 .variants = std::move(variants)});
+}
+
+Schema either(std::vector<Schema> alternatives) {
+  // Nested ones are flattened, so that every alternative has one form.
+  std::vector<Schema> flat;
+  for (Schema& alternative : alternatives) {
+    if (const Schema::Rules& rules = alternative.rules(); rules.kind == Kind::kEither) {
+      flat.insert(flat.end(), rules.alternatives.begin(), rules.alternatives.end());
+    } else {
+      flat.push_back(std::move(alternative));
+    }
+  }
+  return Schema({.kind = Kind::kEither, .alternatives = std::move(flat)});
+}
+
+Field required(std::string name, Schema schema, std::string doc) {
+  return {std::move(name), std::move(schema), std::move(doc), true};
+}
+
+Field optional(std::string name, Schema schema, std::string doc) {
+  return {std::move(name), std::move(schema), std::move(doc)};
+}
+
+Field defaulted(std::string name, Schema schema, std::string_view default_text, std::string doc) {
+  return {std::move(name), std::move(schema), std::move(doc), false, parse_default(default_text)};
+}
+
+}  // namespace schema
+}  // namespace lockstep::detail
