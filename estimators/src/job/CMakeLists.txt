@@ -1,0 +1,12 @@
+find_package(yaml-cpp 0.8 REQUIRED)
+
+add_library(lockstep_yaml STATIC
+  yaml_override.cpp
+  yaml_read.cpp
+  yaml_syntax.cpp
+  yaml_write.cpp
+)
+target_include_directories(lockstep_yaml PUBLIC .)
+target_link_libraries(lockstep_yaml PUBLIC Lockstep::core PRIVATE yaml-cpp::yaml-cpp)
+set_target_properties(lockstep_yaml PROPERTIES POSITION_INDEPENDENT_CODE ON)
+lockstep_compile_options(lockstep_yaml)

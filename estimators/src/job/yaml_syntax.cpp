@@ -1,0 +1,181 @@
+#include "yaml_syntax.h"
+
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <istream>
+#include <streambuf>
+#include <utility>
+
+namespace lockstep::detail {
+namespace {
+
+using Form = YamlNode::Form;
+
+void append_utf8(std::string& text, char32_t code) {
+  const int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  const char32_t lead = trailing == 0 ? 0 : 0xFF80U >> trailing;
+  text += static_cast<char>(lead | code >> (6 * trailing));
+  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+}
+
+// Windows PowerShell writes UTF-16. It is decoded here, not by yaml-cpp, so that check_lines can read it.
+std::string to_utf8(std::string_view bytes, const YamlOrigin& origin) {
+  const bool big_endian = bytes.starts_with("\xFE\xFF");
+  if (!big_endian && !bytes.starts_with("\xFF\xFE")) {
+    return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  }
+  std::size_t at = 2;
+  const auto next_unit = [&]() -> char32_t {
+    if (at + 2 > bytes.size()) origin.reject(origin.root.source, "the UTF-16 text ends inside a character");
+    const auto first = static_cast<unsigned char>(bytes[at++]);
+    const auto second = static_cast<unsigned char>(bytes[at++]);
+    return big_endian ? first << 8 | second : second << 8 | first;
+  };
+  std::string text;
+  while (at < bytes.size()) {
+    const char32_t unit = next_unit();
+    const bool surrogate = (unit & 0xFC00) == 0xD800;
+    append_utf8(text, surrogate ? 0x10000 + ((unit & 0x3FF) << 10 | (next_unit() & 0x3FF)) : unit);
+  }
+  return text;
+}
+
+// yaml-cpp takes control characters as text or as the end, and silently misreads some tab-indented lines.
+void check_lines(std::string_view text, const YamlOrigin& origin) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\t' && byte != '\r'; };
+  for (std::int64_t row = 0; !text.empty(); ++row) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (const auto control = std::ranges::find_if(line, is_control); control != line.end()) {
+      origin.reject(origin.source_at(row, control - line.begin()),
+                    "found a control character, expected YAML text");
+    }
+    const std::size_t indent = line.find_first_not_of(" \t\r");
+    const std::size_t tab = line.find('\t');
+    if (indent != std::string_view::npos && line[indent] != '#' && tab < indent) {
+      origin.reject(origin.source_at(row, static_cast<std::int64_t>(tab)),
+                    "found a tab, expected spaces for indentation");
+    }
+  }
+}
+
+class TextBuffer : public std::streambuf {
+ public:
+  explicit TextBuffer(std::string& text) { setg(text.data(), text.data(), text.data() + text.size()); }
+};
+
+// Takes the parser's events, since YAML::Node does not tell an alias from its target.
+class TreeBuilder : public YAML::EventHandler {
+ public:
+  TreeBuilder(std::deque<YamlNode>& nodes, const YamlOrigin& origin) : nodes_(nodes), origin_(origin) {}
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (nodes_.empty()) return;
+    origin_.reject(source_at(mark),
+                   "found a second document, or text after the end of the first; expected only one");
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add(Form::kNull, mark, "", anchor); }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    YamlNode& node = add(Form::kScalar, mark, tag, anchor);
+    node.text = value;
+    node.plain = tag == "?";
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const YamlNode* target = anchored_.at(anchor);
+    if (std::ranges::find(open_, target) != open_.end()) {
+      origin_.reject(source_at(mark), "found an alias inside the value it names, which would never end");
+    }
+    add(Form::kAlias, mark, "", YAML::NullAnchor).children = {target};
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open_.push_back(&add(Form::kList, mark, tag, anchor));
+  }
+  void OnSequenceEnd() override { open_.pop_back(); }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open_.push_back(&add(Form::kMap, mark, tag, anchor));
+  }
+  void OnMapEnd() override { open_.pop_back(); }
+
+  // yaml-cpp places a missing bracket or quote where it gave up, often at the end of the file.
+  [[noreturn]] void explain(const YAML::Exception& error) const {
+    namespace message = YAML::ErrorMsg;
+    if (error.msg == message::EOF_IN_SCALAR) {
+      origin_.reject(nodes_.empty() ? origin_.root.source : nodes_.back().source,
+                     "a quote after this is never closed");
+    }
+    if (!open_.empty() && (error.msg == message::END_OF_SEQ_FLOW || error.msg == message::END_OF_MAP_FLOW)) {
+      origin_.reject(open_.back()->source, "this bracket lacks a ',' or its closing '",
+                     error.msg == message::END_OF_SEQ_FLOW ? ']' : '}', '\'');
+    }
+    const bool misaligned = error.msg == message::MAP_VALUE || error.msg == message::END_OF_MAP ||
+                            error.msg == message::END_OF_SEQ;
+    origin_.reject(source_at(error.mark), "invalid YAML: ", error.msg,
+                   misaligned ? "; check the indentation, and quote any text that holds ': '" : "");
+  }
+
+ private:
+  std::string source_at(const YAML::Mark& mark) const {
+    return mark.is_null() ? origin_.root.source : origin_.source_at(mark.line, mark.column);
+  }
+
+  YamlNode& add(Form form, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
+    if (!tag.empty() && tag != "?" && tag != "!" && tag != "tag:yaml.org,2002:str") {
+      origin_.reject(source_at(mark), "found the tag '", tag, "', expected a value without one");
+    }
+    YamlNode& node = nodes_.emplace_back(YamlNode{form, source_at(mark)});
+    if (!open_.empty()) open_.back()->children.push_back(&node);
+    if (anchor != YAML::NullAnchor) {
+      anchored_.resize(std::max(anchored_.size(), anchor + 1));
+      anchored_[anchor] = &node;
+    }
+    return node;
+  }
+
+  std::deque<YamlNode>& nodes_;
+  const YamlOrigin& origin_;
+  std::vector<YamlNode*> open_;
+  std::vector<const YamlNode*> anchored_;
+};
+
+}  // namespace
+
+std::string YamlOrigin::source_at(std::int64_t line, std::int64_t column) const {
+  return has_lines ? cat(root.source, ':', line + 1, ':', column + 1) : root.source;
+}
+
+std::deque<YamlNode> parse_yaml_syntax(std::string_view bytes, const YamlOrigin& origin) {
+  std::string text = to_utf8(bytes, origin);
+  check_lines(text, origin);
+  // yaml-cpp misses an unclosed quote if the text ends in a line break, so it is made to end in a comment.
+  text += text.ends_with('\n') ? "#" : "\n#";
+
+  TextBuffer buffer(text);
+  std::istream stream(&buffer);
+  std::deque<YamlNode> nodes;
+  TreeBuilder builder(nodes, origin);
+  try {
+    YAML::Parser parser(stream);
+    // The builder rejects a second document as soon as it starts.
+    if (parser.HandleNextDocument(builder)) parser.HandleNextDocument(builder);
+  } catch (const YAML::DeepRecursion&) {
+    origin.reject(nodes.back().source, "values are nested too deeply");
+  } catch (const YAML::Exception& error) {
+    builder.explain(error);
+  }
+  return nodes;
+}
+
+}  // namespace lockstep::detail
