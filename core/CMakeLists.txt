@@ -36,3 +36,4 @@ lockstep_library(core
   src/trace.cpp
   src/variable_store.cpp
 )
+add_subdirectory(src/settings)
