@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/array.h"
+
+namespace lockstep::data {
+
+struct Column {
+  std::string name;
+  DType dtype = DType::float32;
+  Dims dims;  ///< of one row
+  bool is_label = false;
+  bool is_text = false;  ///< read by Source::text; dtype and dims do not apply
+};
+
+/// A table whose rows can be read in any order, from several threads at once.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual std::int64_t rows() const = 0;
+  virtual const std::vector<Column>& columns() const = 0;
+
+  /// Fills `out`, which has the column's dtype and the shape [rows.size(), dims...].
+  virtual void read(int column, std::span<const std::int64_t> rows, Array& out) const = 0;
+  /// One value of a text column.
+  virtual std::string text(int column, std::int64_t row) const;
+
+  /// Where a column comes from, for messages: "labels.npy". The default is the column's name.
+  virtual std::string origin(int column) const;
+  /// Where a value comes from, for messages: "labels.npy: row 17".
+  virtual std::string locate(int column, std::int64_t row) const;
+};
+
+/// A source, and the order and batches in which to read it. Copies share the source.
+class Dataset {
+ public:
+  explicit Dataset(std::shared_ptr<const Source> source);
+
+  /// The same rows in a new order every epoch, which depends on the job's seed alone.
+  [[nodiscard]] Dataset shuffle() const;
+  /// `size` is the global batch, which the ranks share. An epoch's last batch may be short.
+  [[nodiscard]] Dataset batch(std::int64_t size) const;
+
+  const std::shared_ptr<const Source>& source() const { return source_; }
+  bool shuffled() const { return shuffled_; }
+  /// 0 until batch() sets it.
+  std::int64_t batch_size() const { return batch_size_; }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  bool shuffled_ = false;
+  std::int64_t batch_size_ = 0;
+};
+
+struct NamedFile {
+  std::string name;
+  std::filesystem::path path;
+};
+
+struct NamedArray {
+  std::string name;
+  Array array;
+};
+
+/// Pictures of another size are cropped about their centre to this aspect ratio, then resized.
+struct ImageOptions {
+  std::int64_t height = 0;    ///< 0: that of the first picture
+  std::int64_t width = 0;     ///< 0: that of the first picture
+  std::int64_t channels = 3;  ///< 1 or 3
+};
+
+/// MNIST's format, plain or gzip: "image" (float32; bytes are scaled to [0, 1]) and "label" (int32).
+Dataset idx(const std::filesystem::path& features, const std::filesystem::path& labels = {});
+
+/// One column per NumPy file, features first, with the values as stored.
+Dataset npy(const std::vector<NamedFile>& features, const std::vector<NamedFile>& labels = {});
+
+/// One column per array, features first. The first dimension counts the rows.
+Dataset from_arrays(std::vector<NamedArray> features, std::vector<NamedArray> labels = {});
+
+/// The PNG files that the folder's metadata.jsonl lists by "file_name" and "text":
+/// "image" (float32 [height, width, channels] in [0, 1]) and "caption" (text).
+Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options = {});
+
+/// One PNG file, or those of a folder in the order of their names: "image", as in image_folder().
+Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});
+
+}  // namespace lockstep::data
+
+namespace lockstep {
+using data::Dataset;
+}  // namespace lockstep

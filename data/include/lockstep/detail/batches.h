@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "lockstep/dataset.h"
+#include "lockstep/detail/communicator.h"
+
+namespace lockstep::detail {
+
+/// How far training has read. With the seed, it decides every later batch, on any number of ranks.
+struct DataPosition {
+  std::int64_t epoch = 0, row = 0;
+  bool operator==(const DataPosition&) const = default;
+};
+
+struct Batch {
+  std::int64_t size = 0;           ///< of the global batch
+  std::int64_t first_example = 0;  ///< the position of the global batch in its epoch
+  DataPosition next;               ///< after this batch: {epoch + 1, 0} at the end of an epoch
+  std::vector<Array> columns;      ///< this rank's rows only, Rank::rows(size), of which there may be none
+};
+
+/// The next `batch_count` batches of a batched dataset, read ahead by a background thread.
+class BatchStream {
+ public:
+  /// A start past the end of its epoch is the start of the next one.
+  BatchStream(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed, DataPosition start,
+              std::int64_t batch_count);
+  BatchStream(BatchStream&&) noexcept;
+  BatchStream& operator=(BatchStream&&) noexcept;
+  ~BatchStream();
+
+  /// Valid until the next call. Throws what reading this batch threw.
+  const Batch& next();
+
+ private:
+  class Prefetcher;
+  std::unique_ptr<Prefetcher> prefetcher_;
+};
+
+/// The number of batches from `position` to the start of `epoch`; 0 if that is behind.
+std::int64_t batches_until_epoch(const Dataset& dataset, DataPosition position, std::int64_t epoch);
+
+}  // namespace lockstep::detail

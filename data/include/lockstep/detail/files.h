@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace lockstep::detail {
+
+/// The contents of a file or pipe. One that cannot be read is an InputError.
+std::string read_file(const std::filesystem::path& path);
+
+/// Appends to the file that write_file() is making.
+class FileWriter {
+ public:
+  virtual void write(std::span<const std::byte> bytes) = 0;
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+
+ protected:
+  ~FileWriter() = default;
+};
+
+/// Replaces a file atomically and durably, making its folders. After a failure the old file is still there.
+void write_file(const std::filesystem::path& path, const std::function<void(FileWriter&)>& fill);
+void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+/// Makes the names in a folder durable, as a rename needs.
+void sync_directory(const std::filesystem::path& folder);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,33 @@
+// Datasets made from others. Each keeps the shuffling and batch size, and its messages name the original
+// rows.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lockstep/dataset.h"
+
+namespace lockstep::detail {
+
+struct Holdout {
+  Dataset train, eval;
+};
+
+/// Sets aside a seeded random share of the rows for `eval`, which is never shuffled. Neither part is empty.
+Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed);
+
+/// Converts a column as it is read, and rejects a value that `dtype` cannot hold. Real types may round.
+Dataset with_dtype(const Dataset& dataset, int column, DType dtype);
+
+/// Joins datasets of one column each, under new names. Shuffling and batch size are those of the first.
+Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names);
+
+/// Rows without columns, for a model that takes no input.
+Dataset empty_rows(std::int64_t count);
+
+/// The largest value of a column plus one. Rejects a value that is fractional, negative, or, unless `limit`
+/// is 0, not below `limit`.
+std::int64_t class_count(const data::Source& source, int column, std::int64_t limit = 0);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "lockstep/dataset.h"
+
+namespace lockstep::detail {
+
+/// Lower-cases ASCII letters, and splits at white space and ASCII punctuation, but not at a - or ' inside a
+/// word. No locale has a say, so all machines agree.
+std::vector<std::string> split_words(std::string_view text);
+
+/// Numbers words from 1. The id 0 is padding.
+class Vocabulary {
+ public:
+  struct Encoded {
+    std::vector<std::int32_t> ids;
+    std::vector<std::string> unknown;  ///< the words left out of `ids`
+  };
+
+  Vocabulary() = default;
+  explicit Vocabulary(std::vector<std::string> words);
+  /// Every word of a text column, sorted bytewise.
+  static Vocabulary learn(const data::Source& source, int column);
+
+  const std::vector<std::string>& words() const { return words_; }
+  /// The number of ids, padding included.
+  std::int64_t size() const { return std::ssize(words_) + 1; }
+  Encoded encode(std::string_view text) const;
+
+ private:
+  std::vector<std::string> words_;
+  std::unordered_map<std::string, std::int32_t> ids_;
+};
+
+/// The most words in one value of a text column.
+std::int64_t longest_text(const data::Source& source, int column);
+
+/// Turns a text column into int32 [length]: the ids of its known words, then padding.
+Dataset with_tokens(const Dataset& dataset, int column, Vocabulary vocabulary, std::int64_t length);
+
+/// One text column. `locate` says where a row comes from, for messages.
+Dataset from_texts(std::string name, std::vector<std::string> texts,
+                   std::function<std::string(std::int64_t row)> locate = {});
+
+}  // namespace lockstep::detail
