@@ -12,6 +12,8 @@
 
 namespace lockstep::detail {
 
+using lockstep::to_string;  // or the overloads of this namespace would hide them
+
 /// The shortest text that reads back as the same number.
 std::string number_text(double value);
 std::string number_text(float value);
