@@ -1,0 +1,33 @@
+find_package(libzip REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+lockstep_library(data
+  src/batches.cpp
+  src/dataset.cpp
+  src/encoding.cpp
+  src/files.cpp
+  src/font.cpp
+  src/grid.cpp
+  src/gzip.cpp
+  src/idx.cpp
+  src/images.cpp
+  src/input_file.cpp
+  src/metadata.cpp
+  src/npy.cpp
+  src/npy_header.cpp
+  src/npz.cpp
+  src/png_codec.cpp
+  src/resize.cpp
+  src/sources.cpp
+  src/tables.cpp
+  src/transforms.cpp
+  src/unicode.cpp
+  src/vocabulary.cpp
+)
+target_link_libraries(lockstep_data
+  PUBLIC Lockstep::core
+  PRIVATE libzip::zip nlohmann_json::nlohmann_json PNG::PNG Threads::Threads ZLIB::ZLIB
+)

@@ -1,0 +1,31 @@
+// Seeded choices that are the same on every platform, unlike those of <random>.
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "lockstep/detail/threefry.h"
+
+namespace lockstep::detail {
+
+/// The key of one of the many draws, such as epochs, that a seed gives for a purpose.
+constexpr std::uint64_t draw_key(std::string_view purpose, std::int64_t seed, std::int64_t draw = 0) {
+  return threefry(threefry(stream_key(purpose), seed), draw);
+}
+
+/// A number in [0, bound). Its bias is at most bound / 2^64.
+constexpr std::int64_t random_below(std::int64_t bound, std::uint64_t key, std::uint64_t counter) {
+  return static_cast<std::int64_t>(threefry(key, counter) % bound);
+}
+
+/// Fills `order` with a permutation of its own indices (Fisher and Yates).
+inline void permute(std::span<std::int64_t> order, std::uint64_t key) {
+  std::iota(order.begin(), order.end(), 0);
+  for (std::int64_t last = std::ssize(order) - 1; last > 0; --last) {
+    std::swap(order[last], order[random_below(last + 1, key, last)]);
+  }
+}
+
+}  // namespace lockstep::detail

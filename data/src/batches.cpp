@@ -1,0 +1,201 @@
+#include "lockstep/detail/batches.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <limits>
+#include <mutex>
+#include <thread>
+
+#include "lockstep/detail/permutation.h"
+#include "lockstep/detail/text.h"
+#include "sources.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kRingBytes = 64 << 20;
+constexpr std::int64_t kFewestSlots = 2;  // one in use and one being read
+constexpr std::int64_t kMostSlots = 16;
+
+std::int64_t batch_size_of(const Dataset& dataset) {
+  if (dataset.batch_size() == 0) reject("the dataset has no batch size: call batch() on it");
+  return std::min(dataset.batch_size(), dataset.source()->rows());
+}
+
+DataPosition normalized(DataPosition position, std::int64_t rows) {
+  if (position.epoch < 0 || position.row < 0) {
+    reject("no dataset has the position row ", position.row, " of epoch ", position.epoch);
+  }
+  return position.row < rows ? position : DataPosition{position.epoch + 1, 0};
+}
+
+/// Reads one rank's share of successive batches.
+class BatchReader {
+ public:
+  BatchReader(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed, DataPosition start)
+      : dataset_(std::move(dataset)),
+        columns_(std::move(columns)),
+        rank_(rank),
+        seed_(seed),
+        batch_size_(batch_size_of(dataset_)),
+        position_(normalized(start, source().rows())) {}
+
+  /// The bytes of this rank's share of a whole batch.
+  std::int64_t batch_bytes() const {
+    std::int64_t row_bytes = 0;
+    for (const int index : columns_) {
+      const Column& column = numeric_column(source(), index);
+      row_bytes += element_count(column.dims) * static_cast<std::int64_t>(size_of(column.dtype));
+    }
+    return row_bytes * rank_.rows(batch_size_).size();
+  }
+
+  /// Reuses the memory of `batch`. Moves on even if reading throws.
+  void read_next(Batch& batch) {
+    const DataPosition here = position_;
+    batch.size = std::min(batch_size_, source().rows() - here.row);
+    batch.first_example = here.row;
+    batch.next = position_ = normalized({here.epoch, here.row + batch.size}, source().rows());
+
+    const RowRange share = rank_.rows(batch.size);
+    const Rows rows = rows_at({here.epoch, here.row + share.begin}, share.size());
+    for (std::size_t index = 0; index < columns_.size(); ++index) {
+      const int column = columns_[index];
+      if (index == batch.columns.size()) batch.columns.push_back(array_for(source().columns()[column], 0));
+      batch.columns[index].resize_rows(share.size());
+      if (!rows.empty()) source().read(column, rows, batch.columns[index]);
+    }
+  }
+
+ private:
+  const Source& source() const { return *dataset_.source(); }
+
+  Rows rows_at(DataPosition first, std::int64_t count) {
+    if (!dataset_.shuffled() || columns_.empty()) {
+      order_.resize(count);
+      std::iota(order_.begin(), order_.end(), first.row);
+      return order_;
+    }
+    if (std::exchange(ordered_epoch_, first.epoch) != first.epoch) {
+      order_.resize(source().rows());
+      permute(order_, draw_key("shuffle", seed_, first.epoch));
+    }
+    return Rows(order_).subspan(first.row, count);
+  }
+
+  Dataset dataset_;
+  std::vector<int> columns_;
+  Rank rank_;
+  std::int64_t seed_, batch_size_;
+  DataPosition position_;
+  std::vector<std::int64_t> order_;  ///< of the whole epoch if shuffled, else of the last batch
+  std::int64_t ordered_epoch_ = -1;
+};
+
+}  // namespace
+
+/// Batch n lives in slot n % slots. The thread fills the ring and then sleeps until half of it is free: on
+/// busy cores, every wake-up interrupts a training step.
+class BatchStream::Prefetcher {
+ public:
+  Prefetcher(BatchReader reader, std::int64_t batch_count)
+      : reader_(std::move(reader)),
+        batch_count_(batch_count),
+        ring_(std::clamp(kRingBytes / (reader_.batch_bytes() + 1), kFewestSlots, kMostSlots)),
+        thread_([this] { fill_ring(); }) {}
+
+  ~Prefetcher() {
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+    }
+    drained_.notify_one();
+    thread_.join();
+  }
+
+  const Batch& next() {
+    if (taken_ >= batch_count_) fail("asked for more than the ", batch_count_, " batches of the stream");
+    std::unique_lock lock(mutex_);
+    released_ = taken_;
+    if (filled_ - released_ == low_water()) drained_.notify_one();
+    ready_.wait(lock, [&] { return filled_ > taken_; });
+    const Slot& slot = ring_[taken_++ % ring_.size()];
+    if (slot.error) std::rethrow_exception(slot.error);
+    return slot.batch;
+  }
+
+ private:
+  struct Slot {
+    Batch batch;
+    std::exception_ptr error;
+  };
+
+  std::int64_t low_water() const { return std::ssize(ring_) / 2; }
+
+  void fill_ring() {
+    for (std::int64_t number = 0; number < batch_count_ && wait_for_room(); ++number) {
+      Slot& slot = ring_[number % ring_.size()];
+      try {
+        slot.error = nullptr;
+        reader_.read_next(slot.batch);
+      } catch (...) {
+        slot.error = std::current_exception();
+      }
+      {
+        const std::scoped_lock lock(mutex_);
+        ++filled_;
+      }
+      ready_.notify_one();
+    }
+  }
+
+  /// False if the stream is being destroyed.
+  bool wait_for_room() {
+    std::unique_lock lock(mutex_);
+    if (filled_ - released_ == std::ssize(ring_)) {
+      drained_.wait(lock, [&] { return stopping_ || filled_ - released_ <= low_water(); });
+    }
+    return !stopping_;
+  }
+
+  BatchReader reader_;
+  const std::int64_t batch_count_;
+  std::vector<Slot> ring_;
+  std::int64_t taken_ = 0;  ///< the consumer's own
+
+  std::mutex mutex_;
+  std::condition_variable ready_, drained_;
+  std::int64_t filled_ = 0, released_ = 0;
+  bool stopping_ = false;
+
+  std::thread thread_;  // last, so that it starts once the rest is there
+};
+
+BatchStream::BatchStream(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed,
+                         DataPosition start, std::int64_t batch_count)
+    : prefetcher_(std::make_unique<Prefetcher>(
+          BatchReader(std::move(dataset), std::move(columns), rank, seed, start), batch_count)) {}
+
+BatchStream::BatchStream(BatchStream&&) noexcept = default;
+BatchStream& BatchStream::operator=(BatchStream&&) noexcept = default;
+BatchStream::~BatchStream() = default;
+
+const Batch& BatchStream::next() { return prefetcher_->next(); }
+
+std::int64_t batches_until_epoch(const Dataset& dataset, DataPosition position, std::int64_t epoch) {
+  const std::int64_t rows = dataset.source()->rows();
+  const std::int64_t size = batch_size_of(dataset);
+  const auto batches_in = [&](std::int64_t count) { return (count - 1) / size + 1; };
+  position = normalized(position, rows);
+  if (position.epoch >= epoch) return 0;
+
+  const std::int64_t in_this_epoch = batches_in(rows - position.row);
+  const std::int64_t whole_epochs = epoch - position.epoch - 1;
+  if (whole_epochs > (std::numeric_limits<std::int64_t>::max() - in_this_epoch) / batches_in(rows)) {
+    reject(epoch, " epochs of ", batches_in(rows), " batches are more steps than can be counted");
+  }
+  return in_this_epoch + whole_epochs * batches_in(rows);
+}
+
+}  // namespace lockstep::detail

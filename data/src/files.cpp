@@ -1,0 +1,131 @@
+#include "lockstep/detail/files.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+
+#include "descriptor.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kBufferBytes = 1 << 16;
+
+/// A path that cannot be written is the user's fault; a full or failing disk is not.
+[[noreturn]] void cannot_write(const fs::path& path, int error = errno) {
+  const std::string message = cat(path, ": cannot write: ", system_reason(error));
+  for (const int fault : {EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, EPERM, EROFS}) {
+    if (error == fault) reject(message);
+  }
+  fail(message);
+}
+
+fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+void make_folders_for(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(folder_of(path), error);
+  if (error) cannot_write(path, error.value());
+}
+
+/// A hidden file beside its target, which it replaces on commit() and otherwise leaves alone.
+class Draft final : public FileWriter {
+ public:
+  explicit Draft(const fs::path& target) : target_(target), file_(create()) {}
+  ~Draft() {
+    if (!committed_) unlink(path_.c_str());
+  }
+
+  void write(std::span<const std::byte> bytes) override {
+    if (buffer_.size() + bytes.size() > kBufferBytes) flush();
+    if (bytes.size() > kBufferBytes) {
+      write_through(bytes);
+    } else {
+      buffer_.insert(buffer_.end(), bytes.begin(), bytes.end());
+    }
+  }
+
+  void commit() {
+    flush();
+    if (fsync(file_.number()) != 0 || std::rename(path_.c_str(), target_.c_str()) != 0) cannot_write(target_);
+    committed_ = true;
+    sync_directory(folder_of(target_));
+  }
+
+ private:
+  // Not mkstemp, whose files ignore the umask and stay private to their owner.
+  int create() {
+    static std::atomic<int> serial = 0;
+    while (true) {
+      path_ = folder_of(target_) / cat(".lockstep-", getpid(), '-', serial++, ".tmp");
+      const int number = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      if (number >= 0) return number;
+      if (errno != EEXIST) cannot_write(target_);
+    }
+  }
+
+  void flush() {
+    write_through(buffer_);
+    buffer_.clear();
+  }
+
+  void write_through(std::span<const std::byte> bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t count = ::write(file_.number(), bytes.data(), bytes.size());
+      if (count < 0 && errno != EINTR) cannot_write(target_);
+      if (count > 0) bytes = bytes.subspan(count);
+    }
+  }
+
+  fs::path target_, path_;
+  Descriptor file_;
+  std::vector<std::byte> buffer_;
+  bool committed_ = false;
+};
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.is_open()) reject(path, ": cannot read: ", system_reason());
+  std::string contents;
+  std::error_code no_size;
+  if (const auto size = fs::file_size(path, no_size); !no_size) contents.reserve(size);
+  std::array<char, kBufferBytes> chunk;
+  while (const ssize_t count = read(file.number(), chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) reject(path, ": cannot read: ", system_reason());
+    if (count > 0) contents.append(chunk.data(), count);
+  }
+  return contents;
+}
+
+void write_file(const fs::path& path, const std::function<void(FileWriter&)>& fill) {
+  std::error_code ignored;
+  if (fs::is_other(path, ignored)) reject(path, ": cannot write: found a device or pipe, expected a file");
+  if (!path.has_filename() || fs::is_directory(path, ignored)) cannot_write(path, EISDIR);
+  make_folders_for(path);
+  Draft draft(path);
+  fill(draft);
+  draft.commit();
+}
+
+void write_file(const fs::path& path, std::span<const std::byte> contents) {
+  write_file(path, [&](FileWriter& writer) { writer.write(contents); });
+}
+
+void write_file(const fs::path& path, std::string_view contents) {
+  write_file(path, std::as_bytes(std::span(contents)));
+}
+
+void sync_directory(const fs::path& folder) {
+  const Descriptor file(open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some network file systems cannot sync a folder, and say so with EINVAL.
+  if (!file.is_open() || (fsync(file.number()) != 0 && errno != EINVAL)) cannot_write(folder);
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,154 @@
+#include "png_codec.h"
+
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+#include <new>
+
+#include "encoding.h"
+#include "input_file.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/outputs.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr auto kSignature = "\x89PNG\r\n\x1A\n"sv;
+constexpr auto kTrailer = "\0\0\0\0IEND\xAE\x42\x60\x82"sv;
+constexpr std::int64_t kHeadBytes =
+    24;  // the signature, then the first chunk's length, name, width and height
+
+PictureSize declared_size(const InputFile& file) {
+  const std::string head = file.head(kHeadBytes);
+  const auto field = [&](std::size_t offset) { return std::string_view(head).substr(offset, 4); };
+  if (head.starts_with("\xFF\xD8")) reject(file.path(), ": found a JPEG file, expected PNG");
+  if (!kSignature.starts_with(head.substr(0, kSignature.size()))) reject(file.path(), ": not a PNG file");
+  if (head.size() < kHeadBytes) reject(file.path(), ": the file is truncated: it ends inside the PNG header");
+  if (field(12) != "IHDR") reject(file.path(), ": the file is damaged: expected IHDR as its first chunk");
+
+  const PictureSize size = {.height = read_unsigned(field(20), std::endian::big),
+                            .width = read_unsigned(field(16), std::endian::big)};
+  if (size.height == 0 || size.width == 0 || size.height > kMostPixels / size.width) {
+    reject(file.path(), ": found a picture ", size.width, " wide and ", size.height, " high, expected 1 to ",
+           kMostPixels, " pixels");
+  }
+  return size;
+}
+
+/// libpng reports a fault by longjmp, so nothing with a destructor lives in the frames that it skips.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes)
+      : unread_(bytes),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
+        info_(png_create_info_struct(png_)) {
+    if (info_ != nullptr) return;
+    png_destroy_read_struct(&png_, nullptr, nullptr);
+    throw std::bad_alloc();
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  /// Fills a picture of the declared size. If it cannot, fault() says why.
+  bool decode(Picture& picture) {
+    if (setjmp(png_jmpbuf(png_)) != 0) return false;
+    read_pixels(picture);
+    return true;
+  }
+  std::string_view fault() const { return fault_.data(); }
+
+ private:
+  void read_pixels(Picture& picture) {
+    png_set_read_fn(png_, this, on_read);
+    png_set_user_limits(png_, kMostPixels, kMostPixels);
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // skips text and colour profiles
+    png_read_info(png_, info_);
+    png_set_expand_16(png_);
+    png_set_gray_to_rgb(png_);
+    png_set_add_alpha(png_, 0xFFFF, PNG_FILLER_AFTER);
+    if constexpr (std::endian::native == std::endian::little) png_set_swap(png_);
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+
+    const auto [height, width] = picture.size;
+    if (png_get_image_height(png_, info_) != height ||
+        png_get_rowbytes(png_, info_) != width * sizeof(Picture::Pixel)) {
+      png_error(png_, "it changed while it was read");
+    }
+    for (std::int64_t row = 0; row < passes * height; ++row) {
+      png_read_row(png_, reinterpret_cast<png_bytep>(&picture.pixels[row % height * width]), nullptr);
+    }
+    png_read_end(png_, nullptr);
+  }
+
+  static void on_read(png_structp png, png_bytep into, std::size_t count) {
+    Decoder& self = *static_cast<Decoder*>(png_get_io_ptr(png));
+    if (count > self.unread_.size()) self.give_up("truncated", "it ends before the PNG's last chunk");
+    std::copy_n(self.unread_.begin(), count, into);
+    self.unread_.remove_prefix(count);
+  }
+
+  [[noreturn]] static void on_error(png_structp png, png_const_charp message) {
+    static_cast<Decoder*>(png_get_error_ptr(png))->give_up("damaged", message);
+  }
+  static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+  [[noreturn]] void give_up(const char* state, const char* reason) {
+    std::snprintf(fault_.data(), fault_.size(), "the file is %s: %s", state, reason);
+    png_longjmp(png_, 1);
+  }
+
+  std::string_view unread_;
+  std::array<char, 256> fault_{};
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+PictureSize probe_png(const std::filesystem::path& path) {
+  const InputFile file(path);
+  const PictureSize size = declared_size(file);
+  // Some programs append to a PNG, and only decoding tells such a file from one that is cut short.
+  if (file.read(file.size() - std::ssize(kTrailer), kTrailer.size()) != kTrailer) read_png(path);
+  return size;
+}
+
+Picture read_png(const std::filesystem::path& path) {
+  const InputFile file(path);
+  Picture picture = {.size = declared_size(file)};
+  picture.pixels.resize(picture.size.height * picture.size.width);
+  const std::string bytes = file.read(0, file.size());
+  if (Decoder decoder(bytes); !decoder.decode(picture)) reject(path, ": ", decoder.fault());
+  return picture;
+}
+
+std::string encode_png(const Array& image) {
+  const Dims& dims = image.dims();
+  if (image.dtype() != DType::uint8 || dims.size() != 3 || (dims[2] != 1 && dims[2] != 3) ||
+      image.size() == 0) {
+    reject("found ", image.dtype(), ' ', dims, ", expected a picture: uint8 [height, width, 1 or 3]");
+  }
+  png_image png = {.version = PNG_IMAGE_VERSION,
+                   .width = static_cast<png_uint_32>(dims[1]),
+                   .height = static_cast<png_uint_32>(dims[0]),
+                   .format = dims[2] == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, image.bytes().data(), 0, nullptr) == 0) {
+    fail("cannot encode a picture of shape ", dims, " as PNG: ", std::string_view(png.message));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+void write_png(const std::filesystem::path& path, const Array& image) { write_file(path, encode_png(image)); }
+
+}  // namespace lockstep::detail

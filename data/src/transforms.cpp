@@ -1,0 +1,205 @@
+#include "lockstep/detail/transforms.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <mutex>
+
+#include "lockstep/detail/permutation.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/view.h"
+#include "sources.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kScanElements = 1 << 16;
+
+/// Working memory that outlives a read, so that the next need not allocate. Each thread borrows its own.
+template <class T>
+class Pool {
+ public:
+  explicit Pool(T fresh = {}) : fresh_(std::move(fresh)) {}
+
+  T take() {
+    const std::scoped_lock lock(mutex_);
+    if (spare_.empty()) return fresh_;
+    T item = std::move(spare_.back());
+    spare_.pop_back();
+    return item;
+  }
+
+  void give_back(T item) {
+    const std::scoped_lock lock(mutex_);
+    spare_.push_back(std::move(item));
+  }
+
+ private:
+  const T fresh_;
+  std::mutex mutex_;
+  std::vector<T> spare_;
+};
+
+class SubsetSource final : public SourceAdapter {
+ public:
+  SubsetSource(SourcePtr inner, Rows kept)
+      : SourceAdapter(std::move(inner)), kept_(kept.begin(), kept.end()) {
+    std::ranges::sort(kept_);
+  }
+
+  std::int64_t rows() const override { return std::ssize(kept_); }
+  std::string text(int column, std::int64_t row) const override {
+    return inner_->text(column, kept_.at(row));
+  }
+  std::string locate(int column, std::int64_t row) const override {
+    return inner_->locate(column, kept_.at(row));
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    check_read(*this, column, rows, out);
+    std::vector<std::int64_t> original = pool_.take();
+    original.resize(rows.size());
+    std::ranges::transform(rows, original.begin(), [&](std::int64_t row) { return kept_[row]; });
+    inner_->read(column, original, out);
+    pool_.give_back(std::move(original));
+  }
+
+ private:
+  std::vector<std::int64_t> kept_;
+  mutable Pool<std::vector<std::int64_t>> pool_;
+};
+
+/// Whether `value` survives as a To: exactly as an integer, and without overflow as a real number.
+template <class To, class From>
+bool fits(From value) {
+  if constexpr (std::is_floating_point_v<To>) {
+    return !std::isinf(static_cast<To>(value)) || std::isinf(static_cast<double>(value));
+  } else if constexpr (std::is_floating_point_v<From>) {
+    using Limits = std::numeric_limits<To>;
+    const double real = value;
+    return real >= Limits::min() && real < std::ldexp(1.0, Limits::digits) && real == std::trunc(real);
+  } else {
+    return static_cast<std::int64_t>(static_cast<To>(value)) == static_cast<std::int64_t>(value);
+  }
+}
+
+template <class T>
+std::string range_text() {
+  using Limits = std::numeric_limits<T>;
+  return cat(Limits::is_integer ? "an integer" : "a number", " from ", +Limits::lowest(), " to ",
+             +Limits::max(), " (", dtype_of<T>(), ')');
+}
+
+class ConvertedSource final : public SourceAdapter {
+ public:
+  ConvertedSource(SourcePtr inner, int column, DType dtype)
+      : SourceAdapter(std::move(inner)), column_(column), pool_(array_for(columns_[column], 0)) {
+    columns_[column].dtype = dtype;
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    if (column != column_) return inner_->read(column, rows, out);
+    check_read(*this, column, rows, out);
+    Array stored = pool_.take();
+    stored.resize_rows(std::ssize(rows));
+    inner_->read(column, rows, stored);
+    with_type(stored.dtype(), [&]<class From>(From) {
+      with_type(out.dtype(),
+                [&]<class To>(To) { convert_rows<From>(rows, stored.values<From>(), out.values<To>()); });
+    });
+    pool_.give_back(std::move(stored));
+  }
+
+ private:
+  template <class From, class To>
+  void convert_rows(Rows rows, std::span<const From> from, std::span<To> to) const {
+    const auto misfit = std::ranges::find_if_not(from, [](From value) { return fits<To>(value); });
+    if (misfit != from.end()) {
+      reject(locate_element(*this, column_, rows, misfit - from.begin()), ": found ", +*misfit, ", expected ",
+             range_text<To>());
+    }
+    std::ranges::transform(from, to.begin(), [](From value) { return static_cast<To>(value); });
+  }
+
+  int column_;
+  mutable Pool<Array> pool_;
+};
+
+class EmptySource final : public Source {
+ public:
+  explicit EmptySource(std::int64_t rows) : rows_(rows) {}
+
+  std::int64_t rows() const override { return rows_; }
+  const std::vector<Column>& columns() const override { return columns_; }
+  void read(int column, Rows rows, Array& out) const override { check_read(*this, column, rows, out); }
+
+ private:
+  std::int64_t rows_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace
+
+Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
+  const SourcePtr& source = dataset.source();
+  const std::int64_t rows = source->rows();
+  if (!(fraction > 0 && fraction < 1))
+    reject("found the holdout ", fraction, ", expected a share between 0 and 1");
+  if (rows < 2) reject("found 1 row, expected at least 2 to hold some out");
+  const auto held = std::clamp<std::int64_t>(std::llround(fraction * static_cast<double>(rows)), 1, rows - 1);
+
+  std::vector<std::int64_t> order(rows);
+  permute(order, draw_key("holdout", seed));
+  const Dataset eval(std::make_shared<SubsetSource>(source, Rows(order).first(held)));
+  return {.train = read_like(dataset, std::make_shared<SubsetSource>(source, Rows(order).subspan(held))),
+          .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
+}
+
+Dataset with_dtype(const Dataset& dataset, int column, DType dtype) {
+  if (numeric_column(*dataset.source(), column).dtype == dtype) return dataset;
+  return read_like(dataset, std::make_shared<ConvertedSource>(dataset.source(), column, dtype));
+}
+
+Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names) {
+  if (datasets.size() != names.size()) {
+    reject("found ", counted(std::ssize(datasets), "input"), ", expected ", names.size(), ": ", join(names));
+  }
+  std::vector<Part> parts;
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const SourcePtr& source = datasets[index].source();
+    const std::int64_t count = std::ssize(source->columns());
+    if (count != 1) reject("found ", counted(count, "column"), " for '", names[index], "', expected 1");
+    parts.push_back({names[index], source, source->columns().front().is_label});
+  }
+  SourcePtr joined = join_columns(std::move(parts));
+  return read_like(datasets.front(), std::move(joined));
+}
+
+Dataset empty_rows(std::int64_t count) { return Dataset(std::make_shared<EmptySource>(count)); }
+
+std::int64_t class_count(const Source& source, int column, std::int64_t limit) {
+  const Column& labels = numeric_column(source, column);
+  const std::int64_t bound = limit > 0 ? limit : std::numeric_limits<std::int32_t>::max();
+  const std::int64_t chunk = kScanElements / (element_count(labels.dims) + 1) + 1;
+  std::vector<std::int64_t> rows;
+  Array values = array_for(labels, 0);
+  double largest = 0;
+  for (std::int64_t first = 0; first < source.rows(); first += chunk) {
+    rows.resize(std::min(chunk, source.rows() - first));
+    std::iota(rows.begin(), rows.end(), first);
+    values.resize_rows(std::ssize(rows));
+    source.read(column, rows, values);
+    const View view = view_of(values);
+    for (std::int64_t index = 0, count = view.size(); index < count; ++index) {
+      const double label = view.get(index);
+      if (label < 0 || label >= static_cast<double>(bound) || label != std::trunc(label)) {
+        reject(locate_element(source, column, rows, index), ": found the label ", element_text(view, index),
+               ", expected an integer from 0 to ", bound - 1);
+      }
+      largest = std::max(largest, label);
+    }
+  }
+  return static_cast<std::int64_t>(largest) + 1;
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,137 @@
+#include "lockstep/detail/vocabulary.h"
+
+#include <algorithm>
+#include <set>
+
+#include "lockstep/detail/text.h"
+#include "sources.h"
+
+namespace lockstep::detail {
+namespace {
+
+char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+bool is_letter(char c) {
+  const bool ascii = static_cast<unsigned char>(c) < 0x80;
+  return !ascii || (c >= '0' && c <= '9') || (lowered(c) >= 'a' && lowered(c) <= 'z');
+}
+
+class TextSource final : public Source {
+ public:
+  using Locate = std::function<std::string(std::int64_t)>;
+
+  TextSource(std::string name, std::vector<std::string> texts, Locate locate)
+      : columns_{{.name = std::move(name), .is_text = true}},
+        texts_(std::move(texts)),
+        locate_(std::move(locate)) {}
+
+  std::int64_t rows() const override { return std::ssize(texts_); }
+  const std::vector<Column>& columns() const override { return columns_; }
+  void read(int column, Rows rows, Array& out) const override { check_read(*this, column, rows, out); }
+  std::string text(int /*column*/, std::int64_t row) const override { return texts_.at(row); }
+  std::string locate(int column, std::int64_t row) const override {
+    return locate_ ? locate_(row) : Source::locate(column, row);
+  }
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<std::string> texts_;
+  Locate locate_;
+};
+
+class TokenSource final : public SourceAdapter {
+ public:
+  TokenSource(SourcePtr inner, int column, Vocabulary vocabulary, std::int64_t length)
+      : SourceAdapter(std::move(inner)),
+        column_(column),
+        vocabulary_(std::move(vocabulary)),
+        length_(length) {
+    columns_[column].dtype = DType::int32;
+    columns_[column].dims = {length};
+    columns_[column].is_text = false;
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    if (column != column_) return inner_->read(column, rows, out);
+    check_read(*this, column, rows, out);
+    auto to = out.values<std::int32_t>().begin();
+    for (const std::int64_t row : rows) {
+      std::vector<std::int32_t> ids = vocabulary_.encode(text(column, row)).ids;
+      if (std::ssize(ids) > length_) {
+        reject(locate(column, row), ": found ", ids.size(), " known words, expected at most ", length_);
+      }
+      ids.resize(length_);
+      to = std::ranges::copy(ids, to).out;
+    }
+  }
+
+ private:
+  int column_;
+  Vocabulary vocabulary_;
+  std::int64_t length_;
+};
+
+}  // namespace
+
+std::vector<std::string> split_words(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    const bool joins = (c == '-' || c == '\'') && in_word && at + 1 < text.size() && is_letter(text[at + 1]);
+    if (is_letter(c) && !in_word) words.emplace_back();
+    in_word = is_letter(c) || joins;
+    if (in_word) words.back() += lowered(c);
+  }
+  return words;
+}
+
+Vocabulary::Vocabulary(std::vector<std::string> words) : words_(std::move(words)) {
+  std::int32_t id = 0;
+  for (const std::string& word : words_) {
+    if (!ids_.emplace(word, ++id).second) reject("the word '", word, "' is in the vocabulary twice");
+  }
+}
+
+Vocabulary Vocabulary::learn(const Source& source, int column) {
+  require_text(source, column);
+  std::set<std::string> words;
+  for (std::int64_t row = 0; row < source.rows(); ++row) {
+    for (std::string& word : split_words(source.text(column, row))) words.insert(std::move(word));
+  }
+  return Vocabulary(std::vector(words.begin(), words.end()));
+}
+
+Vocabulary::Encoded Vocabulary::encode(std::string_view text) const {
+  Encoded encoded;
+  for (std::string& word : split_words(text)) {
+    if (const auto found = ids_.find(word); found != ids_.end()) {
+      encoded.ids.push_back(found->second);
+    } else {
+      encoded.unknown.push_back(std::move(word));
+    }
+  }
+  return encoded;
+}
+
+std::int64_t longest_text(const Source& source, int column) {
+  require_text(source, column);
+  std::int64_t longest = 0;
+  for (std::int64_t row = 0; row < source.rows(); ++row) {
+    longest = std::max<std::int64_t>(longest, std::ssize(split_words(source.text(column, row))));
+  }
+  return longest;
+}
+
+Dataset with_tokens(const Dataset& dataset, int column, Vocabulary vocabulary, std::int64_t length) {
+  const SourcePtr& source = dataset.source();
+  require_text(*source, column);
+  if (length < 1) reject(source->origin(column), ": found texts of ", length, " words, expected at least 1");
+  return read_like(dataset, std::make_shared<TokenSource>(source, column, std::move(vocabulary), length));
+}
+
+Dataset from_texts(std::string name, std::vector<std::string> texts, TextSource::Locate locate) {
+  return Dataset(std::make_shared<TextSource>(std::move(name), std::move(texts), std::move(locate)));
+}
+
+}  // namespace lockstep::detail
