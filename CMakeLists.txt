@@ -16,6 +16,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/targets.cmake)
 
 add_subdirectory(core)
+add_subdirectory(data)
+
+if(LOCKSTEP_BUILD_EXAMPLES)
+  add_subdirectory(examples/gan)
+endif()
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

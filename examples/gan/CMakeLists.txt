@@ -1,0 +1,3 @@
+find_package(CLI11 REQUIRED)
+
+lockstep_executable(make_captioned_fashion SOURCES make_captioned_fashion.cpp LIBRARIES Lockstep::data CLI11::CLI11)
