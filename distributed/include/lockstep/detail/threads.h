@@ -1,0 +1,37 @@
+// Dividing a host's CPUs among its ranks. Threads that outnumber the CPUs spin against each other at every
+// barrier, which can slow a step a hundredfold.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "lockstep/detail/communicator.h"
+
+namespace lockstep::detail {
+
+/// The numbers of the CPUs on which a process may run, ascending.
+using CpuSet = std::vector<int>;
+
+/// The ranks of a job that run on one host.
+struct Host {
+  std::vector<CpuSet> ranks;
+  int cores = 1;                ///< that the job could use if it were not bound
+  std::optional<double> quota;  ///< the CPU time that its control group allows, in CPUs
+};
+
+/// The threads for the rank bound to `own`, one of `host.ranks`. Each CPU is divided among the ranks that may
+/// use it, and the quota among all of them.
+int thread_share(const Host& host, const CpuSet& own);
+
+/// The cores that the job could use but no rank may run on.
+int idle_cores(const Host& host);
+
+/// The same for this rank's host, as after `mpirun -n 1`, which binds to one core. It is 0 without a
+/// launcher, and when OMP_NUM_THREADS is set. Not a collective.
+int idle_cores(const Communicator& communicator);
+
+/// The tightest CPU quota of this process's control group (v1 or v2) and those above it.
+std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
+
+}  // namespace lockstep::detail
