@@ -16,6 +16,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/targets.cmake)
 
 add_subdirectory(core)
+add_subdirectory(distributed)
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

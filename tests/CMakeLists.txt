@@ -10,3 +10,10 @@ function(lockstep_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
+
+add_library(lockstep_test_support STATIC support/command.cpp)
+target_include_directories(lockstep_test_support PUBLIC .)
+target_compile_definitions(lockstep_test_support PRIVATE LOCKSTEP_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+lockstep_compile_options(lockstep_test_support)
+
+add_subdirectory(distributed)

@@ -16,7 +16,8 @@ using CpuSet = std::vector<int>;
 /// The ranks of a job that run on one host.
 struct Host {
   std::vector<CpuSet> ranks;
-  int cores = 1;                ///< that the job could use if it were not bound
+  int unseen_ranks = 0;         ///< outside the communicator, so their bindings are unknown
+  int cpus = 1;                 ///< that the job could use if it were not bound
   std::optional<double> quota;  ///< the CPU time that its control group allows, in CPUs
 };
 
@@ -24,7 +25,7 @@ struct Host {
 /// use it, and the quota among all of them.
 int thread_share(const Host& host, const CpuSet& own);
 
-/// The cores that the job could use but no rank may run on.
+/// The CPUs that the job could use but no rank may run on.
 int idle_cores(const Host& host);
 
 /// The same for this rank's host, as after `mpirun -n 1`, which binds to one core. It is 0 without a

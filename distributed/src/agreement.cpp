@@ -1,0 +1,63 @@
+#include "lockstep/detail/agreement.h"
+
+#include <array>
+
+#include "failure.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+template <class T>
+void share(Communicator& communicator, T& value, int root) {
+  communicator.broadcast(std::as_writable_bytes(std::span(&value, 1)), root, {});
+}
+
+void share(Communicator& communicator, std::string& text, int root) {
+  std::size_t size = text.size();
+  share(communicator, size, root);
+  text.resize(size);
+  communicator.broadcast(std::as_writable_bytes(std::span(text)), root, {});
+}
+
+[[noreturn]] void throw_everywhere(Communicator& communicator, Failure failure, int root) {
+  share(communicator, failure.bad_input, root);
+  share(communicator, failure.message, root);
+  const std::string place = root == 0 ? "" : cat("rank ", root, ": ");
+  if (failure.bad_input) reject(place, failure.message);
+  fail(place, failure.message);
+}
+
+}  // namespace
+
+bool agree(Communicator& communicator, const std::function<bool()>& work) {
+  bool answer = false;
+  const std::optional<Failure> failure = attempt([&] { answer = work(); });
+
+  // Ranks are counted from the end, so that the maximum picks the lowest and 0 is free to mean none.
+  const Rank rank = communicator.rank();
+  std::array<std::int32_t, 2> votes{failure ? rank.count - rank.index : 0, answer ? 1 : 0};
+  communicator.all_reduce(reinterpret_cast<std::byte*>(votes.data()), 2, DType::int32, Combiner::max, {});
+  const auto [failed, any_true] = votes;
+
+  if (failed != 0) throw_everywhere(communicator, failure.value_or(Failure{}), rank.count - failed);
+  return any_true != 0;
+}
+
+void together(Communicator& communicator, const std::function<void()>& work) {
+  agree(communicator, [&] {
+    work();
+    return false;
+  });
+}
+
+std::string from_first_rank(Communicator& communicator, const std::function<std::string()>& work) {
+  std::string result;
+  together(communicator, [&] {
+    if (communicator.rank().index == 0) result = work();
+  });
+  share(communicator, result, 0);
+  return result;
+}
+
+}  // namespace lockstep::detail

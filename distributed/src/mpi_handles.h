@@ -1,0 +1,67 @@
+// MPI's C API with exceptions and ownership.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <string_view>
+
+#include "lockstep/detail/communicator.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+
+inline void check(int status, std::string_view call) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  fail(call, " failed: ", text.data());
+}
+
+/// Whether MPI has been initialised and not yet finalised.
+inline bool mpi_is_running() {
+  int initialised = 0;
+  int finalised = 0;
+  MPI_Initialized(&initialised);
+  MPI_Finalized(&finalised);
+  return initialised != 0 && finalised == 0;
+}
+
+/// A communicator of our own, on which errors are returned. MPI_Finalize frees it if that comes first.
+class OwnedComm {
+ public:
+  static OwnedComm duplicate(MPI_Comm original) {
+    MPI_Comm copy = MPI_COMM_NULL;
+    check(MPI_Comm_dup(original, &copy), "MPI_Comm_dup");
+    return OwnedComm(copy);
+  }
+
+  OwnedComm(const OwnedComm&) = delete;
+  OwnedComm& operator=(const OwnedComm&) = delete;
+  ~OwnedComm() {
+    if (mpi_is_running()) MPI_Comm_free(&handle_);
+  }
+
+  /// The ranks that share this one's memory.
+  OwnedComm on_this_host() const {
+    MPI_Comm part = MPI_COMM_NULL;
+    check(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part), "MPI_Comm_split_type");
+    return OwnedComm(part);
+  }
+
+  MPI_Comm get() const { return handle_; }
+  Rank rank() const { return rank_; }
+
+ private:
+  explicit OwnedComm(MPI_Comm handle) : handle_(handle) {
+    MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(handle_, &rank_.index);
+    MPI_Comm_size(handle_, &rank_.count);
+  }
+
+  MPI_Comm handle_;
+  Rank rank_;
+};
+
+}  // namespace lockstep::detail

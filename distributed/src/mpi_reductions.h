@@ -1,0 +1,18 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "lockstep/detail/communicator.h"
+
+namespace lockstep::detail {
+
+/// A combiner on one element type, in MPI's terms. The handles last until MPI_Finalize.
+struct Reduction {
+  MPI_Datatype type;
+  MPI_Op op;
+  int width = 1;  ///< elements in one item of `type`
+};
+
+Reduction reduction_of(DType dtype, Combiner combiner);
+
+}  // namespace lockstep::detail

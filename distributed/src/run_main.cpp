@@ -1,0 +1,113 @@
+#include <chrono>
+#include <cstdio>
+#include <limits>
+#include <thread>
+
+#include "failure.h"
+#include "launcher.h"
+#include "lockstep/distributed.h"
+#include "mpi_handles.h"
+
+namespace lockstep::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// How long a rank that has failed waits for the others to return.
+constexpr auto kPatience = 3s;
+/// Ample for a short message to arrive.
+constexpr auto kDelivery = 1s;
+
+void print_error(const std::string& message) {
+  std::fflush(stdout);
+  std::fputs(cat("error: ", message, '\n').c_str(), stderr);
+}
+
+int conclude_alone(const std::optional<Failure>& failure) {
+  if (!failure) return 0;
+  print_error(failure->message);
+  return failure->exit_code();
+}
+
+/// Without MPI there is no asking the other processes, but what stops it from starting stops all of them.
+int conclude_without_mpi(const Failure& failure) {
+  if (find_launcher().value_or(Launcher{}).rank == 0) return conclude_alone(failure);
+  std::this_thread::sleep_for(kDelivery);  // The first exit makes the launcher end the one that prints.
+  return failure.exit_code();
+}
+
+/// Sleeps between polls, to leave the CPU to ranks that are still at work.
+bool completes_by(MPI_Request& request, Clock::time_point deadline) {
+  while (true) {
+    int done = 0;
+    check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    if (done != 0) return true;
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(200us);
+  }
+}
+
+void tell_higher_ranks(const OwnedComm& comm) {
+  for (int peer = comm.rank().index + 1; peer < comm.rank().count; ++peer) {
+    MPI_Request notice = MPI_REQUEST_NULL;
+    check(MPI_Isend(nullptr, 0, MPI_BYTE, peer, 0, comm.get(), &notice), "MPI_Isend");
+    MPI_Request_free(&notice);
+  }
+}
+
+bool told_by_lower_rank(const OwnedComm& comm) {
+  int told = 0;
+  check(MPI_Iprobe(MPI_ANY_SOURCE, 0, comm.get(), &told, MPI_STATUS_IGNORE), "MPI_Iprobe");
+  return told != 0;
+}
+
+/// Ranks that do not come to the `meeting` are taken to be stuck in a collective that this one has left. Of
+/// those that have failed, the lowest then speaks and ends the job.
+void abort_if_stranded(const OwnedComm& comm, MPI_Request& meeting, const Failure& failure) {
+  if (completes_by(meeting, Clock::now() + kPatience)) return;
+  tell_higher_ranks(comm);
+  if (completes_by(meeting, Clock::now() + kDelivery) || told_by_lower_rank(comm)) return;
+  print_error(cat("rank ", comm.rank().index, ": ", failure.message));
+  MPI_Abort(MPI_COMM_WORLD, failure.exit_code());
+}
+
+int conclude_together(const OwnedComm& comm, const std::optional<Failure>& failure) {
+  // Laid out as MPI_2INT, of which MPI_MINLOC keeps the pair with the least first member.
+  struct {
+    int rank = std::numeric_limits<int>::max();
+    int exit_code = 0;
+  } first_failure;
+  if (failure) first_failure = {comm.rank().index, failure->exit_code()};
+
+  MPI_Request meeting = MPI_REQUEST_NULL;
+  check(MPI_Iallreduce(MPI_IN_PLACE, &first_failure, 1, MPI_2INT, MPI_MINLOC, comm.get(), &meeting),
+        "MPI_Iallreduce");
+  if (failure) abort_if_stranded(comm, meeting, *failure);
+  completes_by(meeting, Clock::time_point::max());
+  if (first_failure.exit_code == 0) return 0;
+
+  if (failure && first_failure.rank == comm.rank().index) print_error(failure->message);
+  // The first exit makes the launcher end the other ranks, so none leaves before the message is out.
+  check(MPI_Barrier(comm.get()), "MPI_Barrier");
+  return first_failure.exit_code;
+}
+
+}  // namespace
+}  // namespace lockstep::detail
+
+namespace lockstep {
+
+int run_main(const std::function<void()>& body) {
+  using namespace detail;
+  int ranks = 1;
+  if (const auto failure = attempt([&] { ranks = size_of(*world()); })) return conclude_without_mpi(*failure);
+  if (ranks == 1 || !mpi_is_running()) return conclude_alone(attempt(body));
+
+  // A communicator apart, on which the meeting cannot be mistaken for a collective of the body.
+  const OwnedComm comm = OwnedComm::duplicate(MPI_COMM_WORLD);
+  const std::optional<Failure> failure = attempt(body);
+  return mpi_is_running() ? conclude_together(comm, failure) : conclude_alone(failure);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,50 @@
+#include <cstring>
+
+#include "lockstep/distributed.h"
+#include "staging.h"
+#include "this_process.h"
+
+namespace lockstep::detail {
+namespace {
+
+int threads_when_alone() {
+  const CpuSet cpus = bound_cpus();
+  return requested_threads().value_or(thread_share({.ranks = {cpus}, .quota = cpu_quota()}, cpus));
+}
+
+void copy(const std::byte* from, std::byte* to, std::size_t bytes) {
+  if (bytes > 0) std::memmove(to, from, bytes);
+}
+
+class SingleProcess final : public Communicator {
+ public:
+  Rank rank() const override { return {}; }
+  int thread_share() const override { return threads_; }
+  std::byte* staging(std::size_t bytes) override { return staging_.reserve(bytes); }
+
+  void all_reduce(std::byte*, std::int64_t, DType, Combiner, Stream) override {}
+  void reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
+                      Stream) override {
+    copy(send, receive, counts[0] * size_of(dtype));
+  }
+  void all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream) override {
+    copy(send, receive, sizes[0]);
+  }
+  void all_to_all(const std::byte* send, Counts send_sizes, std::byte* receive, Counts, Stream) override {
+    copy(send, receive, send_sizes[0]);
+  }
+  void broadcast(std::span<std::byte>, int, Stream) override {}
+
+ private:
+  int threads_ = threads_when_alone();
+  Staging staging_;
+};
+
+}  // namespace
+}  // namespace lockstep::detail
+
+namespace lockstep {
+
+std::shared_ptr<Communicator> single_process() { return std::make_shared<detail::SingleProcess>(); }
+
+}  // namespace lockstep

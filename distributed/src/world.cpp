@@ -1,0 +1,61 @@
+#include <cstdlib>
+
+#include "launcher.h"
+#include "lockstep/mpi.h"
+#include "mpi_handles.h"
+
+namespace lockstep {
+namespace {
+
+/// Open MPI spends a second probing for network fabrics, which ranks on one host do not use.
+void skip_fabric_probes() {
+  if (std::getenv("OMPI_MCA_pml") != nullptr) return;  // The user's choice may depend on them.
+  setenv("OMPI_MCA_btl", "^ofi", /*replace=*/0);
+  setenv("OMPI_MCA_mtl", "^ofi", /*replace=*/0);
+}
+
+/// MPI_Finalize waits for all ranks, and those of a failed one may be waiting for it in a collective. Leaving
+/// without it makes the launcher end them.
+void finalise_on_success(int exit_code, void*) {
+  if (exit_code == 0 && detail::mpi_is_running()) MPI_Finalize();
+}
+
+void start_mpi(const detail::Launcher& launcher) {
+  if (launcher.single_host()) skip_fabric_probes();
+  int provided = MPI_THREAD_SINGLE;
+  detail::check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
+  on_exit(finalise_on_success, nullptr);
+  if (provided < MPI_THREAD_FUNNELED) detail::fail("this MPI library was built without support for threads");
+}
+
+std::shared_ptr<Communicator> make_world() {
+  const std::optional<detail::Launcher> launcher = detail::find_launcher();
+  int initialised = 0;
+  MPI_Initialized(&initialised);
+  if (initialised == 0) {
+    if (!launcher) return single_process();
+    start_mpi(*launcher);
+  }
+
+  std::shared_ptr<Communicator> all = mpi_communicator(MPI_COMM_WORLD);
+  // Each process would train alone, and all would write to the same model directory.
+  if (const int started = launcher ? launcher->ranks.value_or(1) : 1; started > 1 && size_of(*all) == 1) {
+    detail::fail("the launcher started ", started,
+                 " processes, but MPI sees only 1; use the mpirun of the MPI ",
+                 "library that this program was built with, or srun --mpi=pmix");
+  }
+  return all;
+}
+
+}  // namespace
+
+std::shared_ptr<Communicator> world() {
+  // Never destroyed: freeing a communicator is a collective, which a failing process must not enter.
+  static const auto* const instance = new std::shared_ptr<Communicator>(make_world());
+  return *instance;
+}
+
+int rank_of(const Communicator& communicator) { return communicator.rank().index; }
+int size_of(const Communicator& communicator) { return communicator.rank().count; }
+
+}  // namespace lockstep

@@ -1,0 +1,85 @@
+#include <gtest/gtest.h>
+
+#include "support/command.h"
+#include "support/rejects.h"
+
+namespace lockstep::test {
+namespace {
+
+/// Open MPI's probe for fabrics, which a program that calls MPI_Init itself would wait for.
+constexpr const char* kNoProbe = "OMPI_MCA_btl=^ofi";
+
+CommandResult run(std::vector<std::string> args, int ranks) {
+  return run_command(std::move(args), ranks, ".", std::chrono::minutes(1));
+}
+
+void expect_one_error(const CommandResult& result, int exit_code, std::string_view message) {
+  EXPECT_EQ(result.exit_code, exit_code) << result.err;
+  EXPECT_EQ(occurrences(result.err, "error: "), 1) << result.err;
+  EXPECT_TRUE(mentions(result.err, {message}));
+}
+
+class OnRanks : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(, OnRanks, testing::Values(0, 1, 2, 3, 5));
+
+TEST_P(OnRanks, CollectivesAndAgreementWork) {
+  const CommandResult result = run({ON_RANKS, "--gtest_brief=1"}, GetParam());
+  EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+}
+
+TEST_P(OnRanks, AnErrorOnAllIsPrintedOnce) {
+  expect_one_error(run({SCENARIOS, "all_reject"}, GetParam()), 2, "error: bad job 0\n");
+}
+
+TEST(World, LeavesMpiAloneWithoutALauncher) {
+  EXPECT_TRUE(mentions(run({SCENARIOS, "describe"}, 0).out, {"ranks=1 mpi=0"}));
+}
+
+TEST(World, TakesABatchScriptForNoLauncher) {
+  EXPECT_TRUE(mentions(run({"SLURM_PROCID=0", "SLURM_NTASKS=4", SCENARIOS, "describe"}, 0).out, {"mpi=0"}));
+}
+
+TEST(World, StartsMpiUnderALauncher) {
+  const CommandResult result = run({SCENARIOS, "describe"}, 3);
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+  EXPECT_EQ(occurrences(result.out, "ranks=3 mpi=1"), 3) << result.out;
+  EXPECT_TRUE(mentions(result.out, {"btl=^ofi;"}));
+}
+
+TEST(World, KeepsTheSettingsOfTheUser) {
+  const CommandResult result = run({"OMP_NUM_THREADS=7,2", "OMPI_MCA_btl=self,sm", SCENARIOS, "describe"}, 2);
+  EXPECT_EQ(occurrences(result.out, "threads=7 btl=self,sm;"), 2) << result.out << result.err;
+}
+
+TEST(World, RefusesTheLauncherOfAnotherMpi) {
+  expect_one_error(run({"PMI_RANK=0", "PMI_SIZE=4", "MPI_LOCALNRANKS=4", SCENARIOS, "describe"}, 0), 1,
+                   "started 4 processes, but MPI sees only 1");
+}
+
+TEST(World, AFailingExitDoesNotWaitForTheOthers) { EXPECT_EQ(run({SCENARIOS, "one_exits"}, 2).exit_code, 3); }
+
+TEST(RunMain, TheLowestFailingRankDecides) {
+  expect_one_error(run({SCENARIOS, "some_fail"}, 3), 1, "error: disk full\n");
+}
+
+TEST(RunMain, AbortsWhenOthersAreStuckInACollective) {
+  expect_one_error(run({SCENARIOS, "some_strand"}, 4), 2, "error: rank 1: bad row\n");
+}
+
+TEST(RunMain, RanksThatSucceedWaitWithoutADeadline) {
+  EXPECT_EQ(run({SCENARIOS, "one_is_slow"}, 2).exit_code, 0);
+}
+
+TEST(OwnMpi, ASubCommunicatorReducesAmongItsRanks) {
+  const CommandResult result = run({kNoProbe, SCENARIOS, "own_mpi"}, 3);
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+  EXPECT_EQ(occurrences(result.out, "sum=2 of 2"), 2) << result.out;
+  EXPECT_EQ(occurrences(result.out, "sum=1 of 1"), 1) << result.out;
+}
+
+TEST(OwnMpi, UseAfterFinalizeIsAnError) {
+  expect_one_error(run({kNoProbe, SCENARIOS, "use_after_finalize"}, 1), 1, "used after MPI_Finalize");
+}
+
+}  // namespace
+}  // namespace lockstep::test
