@@ -8,7 +8,7 @@ dependencies:
   - gxx >=14,<15
   - cmake >=3.25
   - ninja
-  - ccache
+  - ccache >=4.8
   # Libraries
   - onednn >=3.7,<4 omp*
   - libhwy >=1.2,<2
@@ -23,4 +23,5 @@ dependencies:
   - gtest >=1.15,<2
   # Lint
   - clang-tools >=20,<21
+  - clang-20  # the compiler headers that clang-tidy needs
   - shellcheck
