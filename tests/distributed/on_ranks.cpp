@@ -35,7 +35,8 @@ class Collective : public testing::TestWithParam<Messages> {
     std::array<T, 50> values;
     values.fill(rank + 1);
     comm->all_reduce(bytes(values), values.size(), dtype_of<T>(), Combiner::sum, {});
-    for (const T sum : values) EXPECT_EQ(sum, static_cast<T>(ranks * (ranks + 1) / 2));
+    const int total = ranks * (ranks + 1) / 2;
+    for (const T sum : values) EXPECT_EQ(sum, static_cast<T>(total));
     values.fill(rank);
     comm->all_reduce(bytes(values), values.size(), dtype_of<T>(), Combiner::max, {});
     for (const T max : values) EXPECT_EQ(max, static_cast<T>(ranks - 1));

@@ -68,7 +68,7 @@ TEST(CpuQuota, IsFoundAtTheTopOfAVersion1Container) {
   root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000\n");
   root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
   EXPECT_EQ(cpu_quota(root.path()), std::nullopt);
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
   EXPECT_EQ(cpu_quota(root.path()), 2.0);
 }
 
