@@ -7,10 +7,11 @@
 namespace lockstep {
 namespace {
 
-/// Open MPI spends a second probing for network fabrics, which ranks on one host do not use.
-void skip_fabric_probes() {
+/// Open MPI spends a second probing for network fabrics and may warn about TCP interfaces. Ranks on one host
+/// use neither.
+void skip_network_probes() {
   if (std::getenv("OMPI_MCA_pml") != nullptr) return;  // The user's choice may depend on them.
-  setenv("OMPI_MCA_btl", "^ofi", /*replace=*/0);
+  setenv("OMPI_MCA_btl", "^ofi,tcp", /*replace=*/0);
   setenv("OMPI_MCA_mtl", "^ofi", /*replace=*/0);
 }
 
@@ -21,7 +22,7 @@ void finalise_on_success(int exit_code, void*) {
 }
 
 void start_mpi(const detail::Launcher& launcher) {
-  if (launcher.single_host()) skip_fabric_probes();
+  if (launcher.single_host()) skip_network_probes();
   int provided = MPI_THREAD_SINGLE;
   detail::check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
   on_exit(finalise_on_success, nullptr);

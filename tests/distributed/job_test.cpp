@@ -43,7 +43,7 @@ TEST(World, StartsMpiUnderALauncher) {
   const CommandResult result = run({SCENARIOS, "describe"}, 3);
   EXPECT_EQ(result.exit_code, 0) << result.err;
   EXPECT_EQ(occurrences(result.out, "ranks=3 mpi=1"), 3) << result.out;
-  EXPECT_TRUE(mentions(result.out, {"btl=^ofi;"}));
+  EXPECT_TRUE(mentions(result.out, {"btl=^ofi,tcp;"}));
 }
 
 TEST(World, KeepsTheSettingsOfTheUser) {
