@@ -16,7 +16,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/targets.cmake)
 
 add_subdirectory(core)
+add_subdirectory(accel)
+add_subdirectory(distributed)
+add_subdirectory(data)
 add_subdirectory(estimators)
+
+if(LOCKSTEP_BUILD_EXAMPLES)
+  add_subdirectory(examples/gan)
+endif()
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

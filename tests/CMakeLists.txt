@@ -12,3 +12,5 @@ function(lockstep_test name)
 endfunction()
 
 add_subdirectory(settings)
+add_subdirectory(data)
+add_subdirectory(distributed)
