@@ -11,6 +11,11 @@ function(lockstep_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_library(lockstep_test_support STATIC support/command.cpp)
+target_include_directories(lockstep_test_support PUBLIC .)
+target_compile_definitions(lockstep_test_support PRIVATE LOCKSTEP_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+lockstep_compile_options(lockstep_test_support)
+
 add_subdirectory(settings)
 add_subdirectory(data)
 add_subdirectory(distributed)

@@ -5,10 +5,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "computation_key.h"
 #include "lockstep/detail/graph.h"
 #include "lockstep/gradients.h"
 #include "lockstep/ops.h"
-#include "computation_key.h"
 
 namespace lockstep {
 namespace detail {
@@ -32,7 +32,8 @@ class BackwardPass {
           continue;
         }
       }
-      if (std::ranges::none_of(inputs, [&](const Tensor& input) { return active_.contains(input); })) continue;
+      if (std::ranges::none_of(inputs, [&](const Tensor& input) { return active_.contains(input); }))
+        continue;
       path_.push_back(node.get());
       for (const Tensor& output : node->outputs()) {
         if (is_floating(output.dtype())) active_.insert(output);
@@ -105,7 +106,8 @@ Tensors pull_back(const Tensors& ys, const Tensors& cotangents, const Tensors& x
 
 Tensors gradients(const Tensor& y, const Tensors& xs) {
   for (const Tensor& x : xs) {
-    if (!is_floating(x.dtype())) detail::reject("gradients: expected a real-valued tensor, found ", x.dtype());
+    if (!is_floating(x.dtype()))
+      detail::reject("gradients: expected a real-valued tensor, found ", x.dtype());
   }
   Tensors results = detail::pull_back({y}, {full(y.shape(), 1, y.dtype())}, xs);
   for (std::size_t index = 0; index < xs.size(); ++index) {

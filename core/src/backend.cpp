@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "lockstep/detail/text.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
 namespace {

@@ -74,7 +74,8 @@ std::string to_string(const Graph& graph) {
     text += node->origin.layer.empty() ? "\n" : cat("  # ", node->origin.layer, '\n');
   }
   text += cat("return ", names(graph.outputs()), '\n');
-  for (const Update& update : graph.updates()) text += cat(update.variable, " <- ", names({update.value}), '\n');
+  for (const Update& update : graph.updates())
+    text += cat(update.variable, " <- ", names({update.value}), '\n');
   return text;
 }
 

@@ -2,8 +2,8 @@
 
 #include "lockstep/detail/autodiff.h"
 #include "lockstep/detail/node.h"
-#include "lockstep/detail/text.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
 

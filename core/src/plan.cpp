@@ -83,7 +83,8 @@ std::size_t Plan::add_views(const Tensors& tensors) {
 void Plan::bind_lasting_memory() {
   const auto address_of = [&](const std::string& variable, const TensorType& type) {
     if (variables_->type(variable) != type) {
-      reject("the variable '", variable, "' is ", variables_->type(variable), ", but the model uses it as ", type);
+      reject("the variable '", variable, "' is ", variables_->type(variable), ", but the model uses it as ",
+             type);
     }
     return variables_->address(variable);
   };
@@ -115,7 +116,8 @@ void Plan::bind_run(std::span<const Array* const> feeds, Arenas& arenas) {
   for (const auto& [backend, bytes] : compiled_.memory.arena_bytes) {
     std::byte* arena = arenas.reserve(backend, bytes);
     for (std::size_t index = 0; index < blocks.size(); ++index) {
-      if (blocks[index].backend == backend && blocks[index].in_arena()) addresses_[index] = arena + blocks[index].offset;
+      if (blocks[index].backend == backend && blocks[index].in_arena())
+        addresses_[index] = arena + blocks[index].offset;
     }
   }
   for (const Feed& feed : feeds_) {
@@ -123,14 +125,16 @@ void Plan::bind_run(std::span<const Array* const> feeds, Arenas& arenas) {
     const Node& leaf = *blocks[feed.block].leaf;
     const TensorType& type = leaf.types[0];
     if (value.dtype() != type.dtype || !std::ranges::equal(value.dims(), type.shape, {}, {}, &Dim::size)) {
-      reject("the input '", leaf.op_as<Input>()->key, "' is ", value.dtype(), ' ', value.dims(), ", expected ", type);
+      reject("the input '", leaf.op_as<Input>()->key, "' is ", value.dtype(), ' ', value.dims(),
+             ", expected ", type);
     }
     addresses_[feed.block] = view_of(value).data;
   }
   for (std::size_t at = 0; at < views_.size(); ++at) views_[at].data = addresses_[view_blocks_[at]];
 }
 
-std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator) {
+std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& arenas,
+                                Communicator* communicator) {
   if (!bound_) bind_lasting_memory();
   bind_run(feeds, arenas);
   const Entered entered(backends_);

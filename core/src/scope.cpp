@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/trace.h"
 #include "lockstep/ops.h"
-#include "lockstep/detail/ops/leaves.h"
 
 namespace lockstep {
 

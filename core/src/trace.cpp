@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
 #include "lockstep/ops.h"
-#include "lockstep/detail/ops/leaves.h"
 
 namespace lockstep::detail {
 
@@ -40,10 +40,8 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
   if (type_of(initial) != type) {
     reject("the variable '", name, "' is ", type, ", but its initializer gave ", type_of(initial));
   }
-  const auto state = std::make_shared<VariableState>(VariableState{.name = name,
-                                                                   .trainable = options.trainable,
-                                                                   .initial = initial,
-                                                                   .current = stored_value(name, type)});
+  const auto state = std::make_shared<VariableState>(VariableState{
+      .name = name, .trainable = options.trainable, .initial = initial, .current = stored_value(name, type)});
   states_.emplace(name, state);
   return variables_.emplace_back(state);
 }

@@ -24,7 +24,9 @@ struct LeakyRelu final : OpOf<LeakyRelu, FusedLikeInput> {
   double slope = 0;
   static void fields(auto& op, const auto& visit) { visit("slope", op.slope); }
 
-  Tensors expand(const Tensors& x) const override { return {select(less(x[0], 0), leaked(x[0], slope), x[0])}; }
+  Tensors expand(const Tensors& x) const override {
+    return {select(less(x[0], 0), leaked(x[0], slope), x[0])};
+  }
   Tensors gradient(const Backward& b) const override {
     LeakyReluGradient op;
     op.slope = slope;
@@ -100,7 +102,8 @@ Tensor sigmoid_logits(const Tensor& x) {
 Tensor relu(const Tensor& x) { return leaky_relu(x, 0); }
 
 Tensor leaky_relu(const Tensor& x, double negative_slope) {
-  if (!(negative_slope >= 0)) detail::reject("leaky_relu: expected a slope of 0 or more, found ", negative_slope);
+  if (!(negative_slope >= 0))
+    detail::reject("leaky_relu: expected a slope of 0 or more, found ", negative_slope);
   detail::LeakyRelu op;
   op.slope = negative_slope;
   return detail::apply_one(op, {x});

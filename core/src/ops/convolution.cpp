@@ -11,7 +11,8 @@ using Role = Convolution::Role;
 
 template <Role Computed>
 struct ConvolutionOf final : OpOf<ConvolutionOf<Computed>, Convolution> {
-  static constexpr std::string_view kName = std::array{"conv2d_transpose", "conv2d_kernel_gradient", "conv2d"}[Computed];
+  static constexpr std::string_view kName =
+      std::array{"conv2d_transpose", "conv2d_kernel_gradient", "conv2d"}[Computed];
   static void fields(auto& op, const auto& visit) {
     visit("image", op.window.image);
     visit("kernel", op.window.kernel);
@@ -143,7 +144,8 @@ Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options)
   detail::Window window = detail::located("conv2d", [&] { return detail::bare_window(x, kernel, options); });
   for (const int axis : {0, 1}) {
     const std::int64_t size = x.dim(axis + 1).size();
-    const std::int64_t starts = options.padding == Padding::same ? size : size - detail::reach(window, axis) + 1;
+    const std::int64_t starts =
+        options.padding == Padding::same ? size : size - detail::reach(window, axis) + 1;
     if (starts < 1) detail::reject("conv2d: a window of ", window.kernel, " does not fit in ", x.shape());
     window.image.push_back(size);
     window.result.push_back(detail::ceil_div(starts, window.strides[axis]));
@@ -156,7 +158,8 @@ Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions
       detail::located("conv2d_transpose", [&] { return detail::bare_window(x, kernel, options); });
   for (const int axis : {0, 1}) {
     const std::int64_t size = x.dim(axis + 1).size();
-    const std::int64_t overhang = std::max<std::int64_t>(detail::reach(window, axis) - window.strides[axis], 0);
+    const std::int64_t overhang =
+        std::max<std::int64_t>(detail::reach(window, axis) - window.strides[axis], 0);
     window.result.push_back(size);
     window.image.push_back(size * window.strides[axis] + (options.padding == Padding::same ? 0 : overhang));
   }

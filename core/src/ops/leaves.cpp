@@ -63,7 +63,9 @@ void register_leaves(OpRegistry& registry) {
   registry.add<Input, StoredValue, Constant, Identity, StopGradient, Assign, ElementCount>();
 }
 
-Tensor input(std::string name, TensorType type) { return named_leaf<Input>(std::move(name), std::move(type)); }
+Tensor input(std::string name, TensorType type) {
+  return named_leaf<Input>(std::move(name), std::move(type));
+}
 
 Tensor stored_value(std::string variable, TensorType type) {
   return named_leaf<StoredValue>(std::move(variable), std::move(type));

@@ -30,7 +30,8 @@ Types MatMul::infer(const Types& inputs) const {
   const Shape& b = inputs[1].shape;
   if (a.size() < 2 || a.size() != b.size() || !std::equal(a.begin(), a.end() - 2, b.begin()) ||
       matrix_of(a, transpose_a).second != matrix_of(b, transpose_b).first) {
-    reject("cannot multiply ", a, transpose_a ? " transposed" : "", " by ", b, transpose_b ? " transposed" : "");
+    reject("cannot multiply ", a, transpose_a ? " transposed" : "", " by ", b,
+           transpose_b ? " transposed" : "");
   }
   Shape shape(a.begin(), a.end() - 2);
   shape.push_back(matrix_of(a, transpose_a).first);

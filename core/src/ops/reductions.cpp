@@ -44,8 +44,9 @@ struct Max final : ReductionOf<Max> {
     if (is_floating(args.inputs[0].dtype)) {
       fold_as(args, axes, -std::numeric_limits<double>::infinity(), larger);
     } else {
-      with_type(args.inputs[0].dtype,
-                [&]<class T>(T) { fold_as<std::int64_t>(args, axes, convert<std::int64_t>(std::numeric_limits<T>::lowest()), larger); });
+      with_type(args.inputs[0].dtype, [&]<class T>(T) {
+        fold_as<std::int64_t>(args, axes, convert<std::int64_t>(std::numeric_limits<T>::lowest()), larger);
+      });
     }
   }
 };

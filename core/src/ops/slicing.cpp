@@ -51,7 +51,8 @@ struct BlockMover : Op {
     if (start.factor() < 0 || size.factor() < 0) reject("expected a start and a size of 0 or more");
     const bool mixed = start.factor() != 0 && size.factor() != 0 && start.batched() != size.batched();
     const bool batched = start.batched() || size.batched();
-    const bool beyond = batched == length.batched() ? start.factor() + size.factor() > length.factor() : batched;
+    const bool beyond =
+        batched == length.batched() ? start.factor() + size.factor() > length.factor() : batched;
     if (beyond && !mixed) reject("a size of ", size, " from ", start, " does not fit in an axis of ", length);
   }
 
@@ -146,7 +147,9 @@ struct Slice final : Range<Slice> {
     require_within(start, length, size(0));
     visit({0, start.size(), 0, length.size()});
   }
-  Tensors gradient(const Backward& b) const override { return {Pad::of(b.dy(), axis, start, b.x().dim(axis))}; }
+  Tensors gradient(const Backward& b) const override {
+    return {Pad::of(b.dy(), axis, start, b.x().dim(axis))};
+  }
 };
 
 struct Roll final : OpOf<Roll, BlockMover> {

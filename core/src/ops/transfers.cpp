@@ -23,7 +23,8 @@ struct AllReduce final : OpOf<AllReduce, Collective> {
   void evaluate(const KernelArgs& args) const override {
     std::size_t bytes = 0;
     for (const View& part : args.inputs) bytes += part.bytes();
-    std::byte* const packed = args.inputs.size() == 1 ? args.outputs[0].data : args.communicator->staging(bytes);
+    std::byte* const packed =
+        args.inputs.size() == 1 ? args.outputs[0].data : args.communicator->staging(bytes);
     for_each_part(args.inputs, packed, [](const View& part, std::byte* place) {
       if (place != part.data) std::copy_n(part.data, part.bytes(), place);
     });
@@ -35,7 +36,8 @@ struct AllReduce final : OpOf<AllReduce, Collective> {
     });
   }
 
-  static void for_each_part(std::span<const View> parts, std::byte* place, void (*visit)(const View&, std::byte*)) {
+  static void for_each_part(std::span<const View> parts, std::byte* place,
+                            void (*visit)(const View&, std::byte*)) {
     for (const View& part : parts) {
       visit(part, place);
       place += part.bytes();
@@ -64,7 +66,8 @@ struct RowExchangeOf : OpOf<Self, RowExchange> {
   static Tensor of(const Tensor& x, Dims sent, Dims received) {
     Self op;
     op.rows = std::reduce(received.begin(), received.end());
-    const auto row = static_cast<std::int64_t>(byte_size({x.dtype(), {x.shape().begin() + 1, x.shape().end()}}));
+    const auto row =
+        static_cast<std::int64_t>(byte_size({x.dtype(), {x.shape().begin() + 1, x.shape().end()}}));
     for (std::int64_t& size : sent) size *= row;
     for (std::int64_t& size : received) size *= row;
     op.bytes_sent = std::move(sent);

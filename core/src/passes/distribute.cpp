@@ -116,7 +116,8 @@ class Distributor {
     return {reshape(slice(merged, 1, 1, 1), mean.shape()), reshape(slice(merged, 1, 2, 1), mean.shape())};
   }
 
-  void define(const Node& node, Tensor Value::* form, const Tensors& outputs, Combiner combiner = Combiner::sum) {
+  void define(const Node& node, Tensor Value::* form, const Tensors& outputs,
+              Combiner combiner = Combiner::sum) {
     for (int index = 0; index < std::ssize(outputs); ++index) {
       Value& value = values_[node.output(index)];
       value.*form = outputs[index];

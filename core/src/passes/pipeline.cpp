@@ -57,7 +57,8 @@ std::string steps_text(const Compiled& compiled, bool with_memory) {
       text += cat(" -> ", type_of(output));
       if (!with_memory) continue;
       const Block& block = compiled.memory.blocks[compiled.memory.block_of.at(output)];
-      if (block.leaf == nullptr) text += block.in_arena() ? cat(" at ", block.offset) : cat(" in ", block.variable);
+      if (block.leaf == nullptr)
+        text += block.in_arena() ? cat(" at ", block.offset) : cat(" in ", block.variable);
     }
     text += '\n';
   }
@@ -90,7 +91,8 @@ std::int64_t total_bytes(const Tensors& tensors) {
 }
 
 KernelReport report_of(const PlacedStep& step) {
-  KernelReport kernel{.name = step.name, .device = step.backend->name(), .implementation = step.implementation};
+  KernelReport kernel{
+      .name = step.name, .device = step.backend->name(), .implementation = step.implementation};
   for (const NodePtr& node : step.nodes) {
     if (!node->origin.layer.empty()) kernel.layer = node->origin.layer;
     kernel.backward = node->origin.backward;
@@ -148,8 +150,9 @@ PlanReport report_of(const Compiled& compiled) {
 
 std::string to_string(const Fallback& fallback) {
   return cat('\'', fallback.op, '\'', fallback.layer.empty() ? "" : " in " + fallback.layer,
-             fallback.kind == Fallback::Kind::gather ? " mixes rows, so every rank gathers the whole batch for it"
-                                                     : " has no kernel on the device, so it runs on the host");
+             fallback.kind == Fallback::Kind::gather
+                 ? " mixes rows, so every rank gathers the whole batch for it"
+                 : " has no kernel on the device, so it runs on the host");
 }
 
 }  // namespace lockstep::detail

@@ -77,8 +77,9 @@ class MemoryPlanner {
   void route(const Update& update) {
     const int fresh = plan_.block_of.at(update.value);
     const auto [first, last] = old_values_.equal_range(update.variable);
-    const bool direct = plan_.blocks[fresh].in_arena() &&
-                        std::all_of(first, last, [&](const auto& old) { return may_overwrite(old.second, fresh); });
+    const bool direct = plan_.blocks[fresh].in_arena() && std::all_of(first, last, [&](const auto& old) {
+                          return may_overwrite(old.second, fresh);
+                        });
     if (direct) plan_.blocks[fresh].variable = update.variable;
   }
 
@@ -111,7 +112,8 @@ class MemoryPlanner {
       while (heir_.contains(last)) last = heir_[last];
       waiting.push_back({index, plan_.blocks[index].first_step, plan_.blocks[last].last_step});
     }
-    std::ranges::stable_sort(waiting, std::greater(), [&](const Tenancy& t) { return plan_.blocks[t.block].bytes; });
+    std::ranges::stable_sort(waiting, std::greater(),
+                             [&](const Tenancy& t) { return plan_.blocks[t.block].bytes; });
 
     std::multimap<std::size_t, Tenancy> by_offset;
     for (const Tenancy& tenancy : waiting) {

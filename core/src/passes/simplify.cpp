@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "computation_key.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "passes/passes.h"
-#include "computation_key.h"
 
 namespace lockstep::detail {
 namespace {

@@ -12,7 +12,7 @@ using schema::Bound;
 using schema::Kind;
 
 Schema with_bound(Schema::Rules rules, std::optional<Bound> Schema::Rules::* side, Bound bound) {
-  if (rules.kind != Kind::kInteger && rules.kind != Kind::kNumber) fail("only a numeric schema has bounds");
+  if (rules.kind != Kind::integer && rules.kind != Kind::number) fail("only a numeric schema has bounds");
   rules.*side = bound;
   return Schema(std::move(rules));
 }
@@ -75,23 +75,23 @@ Schema Schema::sized(std::size_t min, std::size_t max) const {
 std::string Schema::expectation() const {
   std::vector<std::string> parts;
   switch (rules_->kind) {
-    case Kind::kInteger: return cat("an integer", range_text(*rules_));
-    case Kind::kNumber: return cat("a number", range_text(*rules_));
-    case Kind::kBoolean: return "true or false";
-    case Kind::kText: return "text";
-    case Kind::kPath: return "a path";
-    case Kind::kChoice: return cat("one of: ", join(rules_->words));
-    case Kind::kList:
+    case Kind::integer: return cat("an integer", range_text(*rules_));
+    case Kind::number: return cat("a number", range_text(*rules_));
+    case Kind::boolean: return "true or false";
+    case Kind::text: return "text";
+    case Kind::path: return "a path";
+    case Kind::choice: return cat("one of: ", join(rules_->words));
+    case Kind::list:
       return cat("a list", size_text(*rules_, "item"), " (each ", rules_->element->expectation(), ')');
-    case Kind::kMapOf:
+    case Kind::map_of:
       return cat("a map", size_text(*rules_, "key"), " (each value ", rules_->element->expectation(), ')');
-    case Kind::kRecord:
+    case Kind::record:
       for (const schema::Field& field : rules_->fields) parts.push_back(field.name);
       return parts.empty() ? "an empty map" : cat("a map with keys from: ", join(parts));
-    case Kind::kTagged:
+    case Kind::tagged:
       for (const schema::Variant& variant : rules_->variants) parts.push_back(variant.name);
       return cat("a map whose '", rules_->tag, "' is one of: ", join(parts));
-    case Kind::kEither:
+    case Kind::either:
       for (const Schema& alternative : rules_->alternatives) parts.push_back(alternative.expectation());
       break;
   }
@@ -109,20 +109,20 @@ schema::Fields Schema::Rules::fields_of(const schema::Variant& variant) const {
 
 namespace schema {
 
-Schema integer() { return Schema({.kind = Kind::kInteger}); }
-Schema number() { return Schema({.kind = Kind::kNumber}); }
-Schema boolean() { return Schema({.kind = Kind::kBoolean}); }
-Schema text() { return Schema({.kind = Kind::kText}); }
-Schema path() { return Schema({.kind = Kind::kPath}); }
+Schema integer() { return Schema({.kind = Kind::integer}); }
+Schema number() { return Schema({.kind = Kind::number}); }
+Schema boolean() { return Schema({.kind = Kind::boolean}); }
+Schema text() { return Schema({.kind = Kind::text}); }
+Schema path() { return Schema({.kind = Kind::path}); }
 Schema choice(std::vector<std::string> words) {
-  return Schema({.kind = Kind::kChoice, .words = std::move(words)});
+  return Schema({.kind = Kind::choice, .words = std::move(words)});
 }
-Schema list(Schema item) { return Schema({.kind = Kind::kList, .element = std::move(item)}); }
-Schema map_of(Schema value) { return Schema({.kind = Kind::kMapOf, .element = std::move(value)}); }
-Schema record(Fields fields) { return Schema({.kind = Kind::kRecord, .fields = std::move(fields)}); }
+Schema list(Schema item) { return Schema({.kind = Kind::list, .element = std::move(item)}); }
+Schema map_of(Schema value) { return Schema({.kind = Kind::map_of, .element = std::move(value)}); }
+Schema record(Fields fields) { return Schema({.kind = Kind::record, .fields = std::move(fields)}); }
 
 Schema tagged(std::string tag, std::vector<Variant> variants, Fields common) {
-  return Schema({.kind = Kind::kTagged,
+  return Schema({.kind = Kind::tagged,
                  .fields = std::move(common),
                  .tag = std::move(tag),
                  .variants = std::move(variants)});
@@ -132,13 +132,13 @@ Schema either(std::vector<Schema> alternatives) {
   // Nested ones are flattened, so that every alternative has one form.
   std::vector<Schema> flat;
   for (Schema& alternative : alternatives) {
-    if (const Schema::Rules& rules = alternative.rules(); rules.kind == Kind::kEither) {
+    if (const Schema::Rules& rules = alternative.rules(); rules.kind == Kind::either) {
       flat.insert(flat.end(), rules.alternatives.begin(), rules.alternatives.end());
     } else {
       flat.push_back(std::move(alternative));
     }
   }
-  return Schema({.kind = Kind::kEither, .alternatives = std::move(flat)});
+  return Schema({.kind = Kind::either, .alternatives = std::move(flat)});
 }
 
 Field required(std::string name, Schema schema, std::string doc) {

@@ -45,11 +45,11 @@ Names known_keys(const Rules& rules) {
 
 bool takes_form(const Rules& rules, const Setting& value) {
   switch (rules.kind) {
-    case Kind::kList: return value.is_list();
-    case Kind::kMapOf:
-    case Kind::kRecord:
-    case Kind::kTagged: return value.is_map();
-    case Kind::kEither: return static_cast<bool>(value);
+    case Kind::list: return value.is_list();
+    case Kind::map_of:
+    case Kind::record:
+    case Kind::tagged: return value.is_map();
+    case Kind::either: return static_cast<bool>(value);
     default: return value.is_scalar();
   }
 }
@@ -169,13 +169,13 @@ std::tuple<bool, int, bool> fit(const Rules& rules, const Setting& value) {
     const auto is_near = [&](const std::string& key) { return resembles(entry.first, key); };
     if (has(known, entry.first)) {
       familiarity += 3;
-    } else if (rules.kind == Kind::kMapOf) {
+    } else if (rules.kind == Kind::map_of) {
       familiarity += 2;
     } else if (std::ranges::any_of(known, is_near)) {
       familiarity += 1;
     }
   }
-  const bool tagged = rules.kind == Kind::kTagged;
+  const bool tagged = rules.kind == Kind::tagged;
   return {tagged && value[rules.tag], familiarity, tagged};
 }
 
@@ -204,17 +204,17 @@ Setting Schema::check(const Setting& value) const {
   if (!takes_form(*rules_, value)) mismatch(*this, value);
   const auto scalar = [&](std::string text) { return Setting::scalar(std::move(text), value.place()); };
   switch (rules_->kind) {
-    case Kind::kInteger: return scalar(check_integer(*this, value));
-    case Kind::kNumber: return scalar(check_number(*this, value));
-    case Kind::kBoolean: return scalar(value.boolean() ? "true" : "false");
-    case Kind::kPath: return scalar(check_path(*this, value));
-    case Kind::kChoice: return scalar(check_choice(rules_->words, value));
-    case Kind::kList: return check_list(*this, value);
-    case Kind::kMapOf: return check_map_of(*this, value);
-    case Kind::kRecord: return check_record(rules_->fields, value);
-    case Kind::kTagged: return check_tagged(*rules_, value);
-    case Kind::kEither: return check_either(*this, value);
-    case Kind::kText: break;
+    case Kind::integer: return scalar(check_integer(*this, value));
+    case Kind::number: return scalar(check_number(*this, value));
+    case Kind::boolean: return scalar(value.boolean() ? "true" : "false");
+    case Kind::path: return scalar(check_path(*this, value));
+    case Kind::choice: return scalar(check_choice(rules_->words, value));
+    case Kind::list: return check_list(*this, value);
+    case Kind::map_of: return check_map_of(*this, value);
+    case Kind::record: return check_record(rules_->fields, value);
+    case Kind::tagged: return check_tagged(*rules_, value);
+    case Kind::either: return check_either(*this, value);
+    case Kind::text: break;
   }
   return value;
 }

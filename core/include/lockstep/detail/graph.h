@@ -40,8 +40,6 @@ class Graph {
 /// Builds a new graph node by node. `rule` gets an old node and its new inputs, and returns its new outputs.
 Graph rewrite(const Graph& graph, const std::function<Tensors(const Node&, Tensors)>& rule);
 
-
-
 std::string to_string(const Graph& graph);
 
 }  // namespace lockstep::detail

@@ -63,7 +63,8 @@ class Program {
   static constexpr std::size_t kCachedPlans = 4;
 
   /// `inputs` names the feeds of run(), in order. The graph need not read them all.
-  Program(Graph graph, std::vector<std::string> inputs, Target target, std::shared_ptr<VariableStore> variables);
+  Program(Graph graph, std::vector<std::string> inputs, Target target,
+          std::shared_ptr<VariableStore> variables);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();

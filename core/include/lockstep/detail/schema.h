@@ -45,17 +45,17 @@ class Schema {
 namespace schema {
 
 enum class Kind : std::uint8_t {
-  kInteger,
-  kNumber,
-  kBoolean,
-  kText,
-  kPath,
-  kChoice,
-  kList,
-  kMapOf,
-  kRecord,
-  kTagged,
-  kEither
+  integer,
+  number,
+  boolean,
+  text,
+  path,
+  choice,
+  list,
+  map_of,
+  record,
+  tagged,
+  either
 };
 
 struct Bound {

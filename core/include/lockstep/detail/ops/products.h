@@ -33,8 +33,8 @@ struct Window {
   Dims padding;  ///< above and to the left; what lies below and to the right follows from `result`
 };
 
-/// A convolution relates three tensors: an image [N, H, W, I], a kernel [h, w, I, O] and a result [N, P, Q, O].
-/// Each of the three ops computes one from the other two, so the gradient of each is made of the others.
+/// A convolution relates three tensors: an image [N, H, W, I], a kernel [h, w, I, O] and a result [N, P, Q,
+/// O]. Each of the three ops computes one from the other two, so the gradient of each is made of the others.
 struct Convolution : Op {
   enum Role : std::uint8_t { image, kernel, result };
 

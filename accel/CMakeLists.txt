@@ -1,0 +1,19 @@
+find_package(dnnl 3 REQUIRED)
+find_package(hwy REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+lockstep_library(accel
+  devices.cpp
+  cpu/backend.cpp
+  cpu/convolution.cpp
+  cpu/fusion.cpp
+  cpu/loop_kernel.cpp
+  cpu/loop_program.cpp
+  cpu/matmul.cpp
+  cpu/onednn.cpp
+  cpu/random.cpp
+  cpu/reduction.cpp
+  cpu/simd.cpp
+)
+target_include_directories(lockstep_accel PRIVATE .)
+target_link_libraries(lockstep_accel PUBLIC lockstep_core PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "lockstep/detail/backend.h"
+
+namespace lockstep::detail::cpu {
+
+/// float32 runs on oneDNN and on fused Highway loops; other types use the reference kernels.
+std::shared_ptr<Backend> make_backend(int threads);
+
+}  // namespace lockstep::detail::cpu

@@ -1,0 +1,148 @@
+// Each group runs at the position of one of its nodes, and a node only ever moves to a position after its
+// inputs and before its readers. So the order of the positions is always a valid schedule.
+
+#include "cpu/fusion.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "lockstep/detail/ops/reductions.h"
+
+namespace lockstep::detail::cpu {
+namespace {
+
+/// Loops compute in float32, and hold a bool as 0 or 1.
+bool is_loop_type(DType dtype) { return dtype == DType::float32 || dtype == DType::boolean; }
+
+std::optional<Dims> loop_domain(const Node& node) {
+  const TensorType& result = node.types[0];
+  if (const auto* reduction = node.op_as<Reduction>()) {
+    const Tensor& x = node.inputs[0];
+    const bool by_column = x.rank() > 1 && reduction->axes == first_axes(x.rank() - 1);
+    if (!by_column || reduction->combiner() == Combiner::max || result.dtype != DType::float32 ||
+        byte_size(type_of(x)) == 0) {
+      return std::nullopt;
+    }
+    return dims_of(x.shape());
+  }
+  if (!node.op->primitive() || !is_loop_type(result.dtype) || byte_size(result) == 0) return std::nullopt;
+  // An input of any type can be converted to float32 as it is loaded.
+  const bool fits = node.op->primitive() == Primitive::copy
+                        ? result.dtype == DType::float32
+                        : std::ranges::all_of(node.inputs, is_loop_type, &Tensor::dtype);
+  return fits ? std::optional(dims_of(result.shape)) : std::nullopt;
+}
+
+class Fuser {
+ public:
+  explicit Fuser(const Region& region)
+      : region_(region), makers_(size()), readers_(size()), position_(size()), members_(size()) {
+    std::unordered_map<const Node*, int> index_of;
+    for (int at = 0; at < size(); ++at) {
+      index_of[&node(at)] = at;
+      domains_.push_back(loop_domain(node(at)));
+      position_[at] = at;
+      members_[at] = {at};
+      for (const Tensor& input : node(at).inputs) {
+        const auto maker = index_of.find(&Node::of(input));
+        if (maker == index_of.end()) continue;
+        makers_[at].push_back(maker->second);
+        readers_[maker->second].push_back(at);
+      }
+    }
+  }
+
+  std::vector<Group> run() {
+    if (region_.fuse) {
+      for (int at = size() - 1; at >= 0; --at) sink_into_first_reader(at);
+      for (int at = 0; at < size(); ++at) merge_with_earlier_loop(at);
+    }
+    std::vector<Group> groups;
+    for (int at = 0; at < size(); ++at) {
+      if (!members_[at].empty()) groups.push_back(group_at(at));
+    }
+    return groups;
+  }
+
+ private:
+  int size() const { return static_cast<int>(region_.nodes.size()); }
+  const Node& node(int at) const { return *region_.nodes[at]; }
+  /// Its result is ready only when the whole loop has ended.
+  bool reduces(int at) const { return node(at).op_as<Reduction>() != nullptr; }
+
+  void move(int from, int to) {
+    for (const int member : members_[from]) position_[member] = to;
+    members_[to].merge(members_[from]);
+  }
+
+  void sink_into_first_reader(int at) {
+    if (!domains_[at] || reduces(at) || readers_[at].empty()) return;
+    const int first =
+        position_[std::ranges::min(readers_[at], {}, [&](int reader) { return position_[reader]; })];
+    if (domains_[first] == domains_[at]) move(at, first);
+  }
+
+  /// Two loops that stream the same tensor become one, which saves a pass over it.
+  void merge_with_earlier_loop(int later) {
+    if (!domains_[later] || members_[later].empty()) return;
+    std::set<int, std::greater<>> candidates;
+    for (const int member : members_[later]) {
+      for (const int maker : makers_[member]) {
+        if (dims_of(node(maker).types[0].shape) != domains_[later]) continue;
+        candidates.insert(position_[maker]);
+        for (const int sibling : readers_[maker]) candidates.insert(position_[sibling]);
+      }
+    }
+    for (const int earlier : candidates) {
+      if (earlier >= later || domains_[earlier] != domains_[later]) continue;
+      if (can_hoist(later, earlier)) {
+        move(later, earlier);
+        return;
+      }
+      if (can_sink(earlier, later)) move(earlier, later);
+    }
+  }
+
+  bool can_hoist(int later, int earlier) const {
+    return std::ranges::all_of(members_[later], [&](int member) {
+      return std::ranges::all_of(makers_[member], [&](int maker) {
+        const int at = position_[maker];
+        return at == later || at < earlier || (at == earlier && !reduces(maker));
+      });
+    });
+  }
+
+  bool can_sink(int earlier, int later) const {
+    return std::ranges::all_of(members_[earlier], [&](int member) {
+      return std::ranges::all_of(readers_[member], [&](int reader) {
+        const int at = position_[reader];
+        return at == earlier || at > later || (at == later && !reduces(member));
+      });
+    });
+  }
+
+  Group group_at(int at) const {
+    Group group{.domain = domains_[at]};
+    for (const int member : members_[at]) {
+      group.nodes.push_back(region_.nodes[member]);
+      const bool read_outside =
+          std::ranges::any_of(readers_[member], [&](int reader) { return position_[reader] != at; });
+      for (const Tensor& output : node(member).outputs()) {
+        if (read_outside || region_.exported.contains(output)) group.read_elsewhere.insert(output);
+      }
+    }
+    return group;
+  }
+
+  const Region& region_;
+  std::vector<std::optional<Dims>> domains_;
+  std::vector<std::vector<int>> makers_, readers_;
+  std::vector<int> position_;           ///< of each node's group
+  std::vector<std::set<int>> members_;  ///< of the group at each position
+};
+
+}  // namespace
+
+std::vector<Group> group_nodes(const Region& region) { return Fuser(region).run(); }
+
+}  // namespace lockstep::detail::cpu

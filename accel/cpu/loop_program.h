@@ -1,0 +1,42 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "cpu/simd.h"
+#include "lockstep/detail/backend.h"
+
+namespace lockstep::detail::cpu {
+
+/// How a register meets memory. The domain is seen as rows of its last axis.
+enum class Role : std::uint8_t {
+  temporary,
+  streamed_input,  ///< float32 of the domain's shape, read where it lies
+  scalar_input,
+  column_input,    ///< float32, the same in every row
+  gathered_input,  ///< any other type or broadcast, copied into the tile
+  streamed_output,
+  bool_output,
+  sum,
+  moments,  ///< the first of three accumulators
+  accumulator,
+};
+
+struct RegisterUse {
+  Role role = Role::temporary;
+  int argument = 0;   ///< the index among the step's inputs or outputs
+  Strides strides{};  ///< of a gathered input over the domain
+};
+
+/// A fused loop as instructions on tile-sized registers.
+struct LoopProgram {
+  Tensors inputs, outputs;
+  std::vector<RegisterUse> registers;
+  std::vector<Instruction> instructions;
+  std::vector<InPlace> in_place;
+};
+
+LoopProgram compile_loop(const std::vector<NodePtr>& nodes, const Dims& domain,
+                         const std::set<ValueId>& read_elsewhere);
+
+}  // namespace lockstep::detail::cpu

@@ -1,0 +1,63 @@
+#include "cpu/onednn.h"
+
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::cpu {
+namespace {
+
+class PrimitiveKernel {
+ public:
+  PrimitiveKernel(const dnnl::primitive_desc_base& description, const std::vector<DnnlArgument>& arguments)
+      : primitive_(description.get()), stream_(engine()) {
+    for (const DnnlArgument& argument : arguments) {
+      memories_.emplace_back(argument.layout, engine(), nullptr);
+      arguments_.push_back({argument.id, memories_.back().get()});
+    }
+  }
+
+  // The C call takes the arguments as they are; the C++ one would build a map for every launch.
+  void operator()(const KernelArgs& args) {
+    auto memory = memories_.begin();
+    for (const View& input : args.inputs) (memory++)->set_data_handle(input.data);
+    (memory++)->set_data_handle(args.outputs[0].data);
+    if (memory != memories_.end()) memory->set_data_handle(args.scratch);
+    dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive_.get(), stream_.get(),
+                                                   static_cast<int>(arguments_.size()), arguments_.data()),
+                            "a oneDNN primitive failed");
+  }
+
+ private:
+  dnnl::primitive primitive_;
+  dnnl::stream stream_;
+  std::vector<dnnl::memory> memories_;  ///< the inputs, the output, and the scratch memory if there is any
+  std::vector<dnnl_exec_arg_t> arguments_;
+};
+
+}  // namespace
+
+const dnnl::engine& engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+dnnl::primitive_attr arena_scratch() {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+Step dnnl_step(std::string name, const dnnl::primitive_desc_base& description,
+               const std::vector<DnnlArgument>& inputs, const DnnlArgument& output) {
+  Step step{.name = std::move(name),
+            .implementation = cat("oneDNN ", description.impl_info_str()),
+            .outputs = {output.tensor},
+            .scratch_bytes = description.scratchpad_desc().get_size()};
+  for (const DnnlArgument& input : inputs) step.inputs.push_back(input.tensor);
+  std::vector<DnnlArgument> arguments = inputs;
+  arguments.push_back(output);
+  if (step.scratch_bytes > 0) arguments.push_back({DNNL_ARG_SCRATCHPAD, description.scratchpad_desc()});
+  step.kernel = PrimitiveKernel(description, arguments);
+  return step;
+}
+
+}  // namespace lockstep::detail::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <dnnl.hpp>
+#include <vector>
+
+#include "lockstep/detail/backend.h"
+
+namespace lockstep::detail::cpu {
+
+const dnnl::engine& engine();
+
+/// For primitives that take their scratch memory from the plan's arena.
+dnnl::primitive_attr arena_scratch();
+
+struct DnnlArgument {
+  int id;  ///< DNNL_ARG_SRC and so on
+  dnnl::memory::desc layout;
+  Tensor tensor;
+};
+
+/// A step around a primitive, which is made now and run at every launch.
+Step dnnl_step(std::string name, const dnnl::primitive_desc_base& description,
+               const std::vector<DnnlArgument>& inputs, const DnnlArgument& output);
+
+}  // namespace lockstep::detail::cpu

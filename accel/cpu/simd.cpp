@@ -1,0 +1,203 @@
+#include "cpu/simd.h"
+
+#include <limits>
+
+#include "lockstep/detail/threefry.h"
+
+// These add nothing for float32 over the targets beside them.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd.cpp"
+#include <hwy/foreach_target.h>  // includes this file again for each target
+// Keep after foreach_target.h.
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lockstep::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Words = hn::RebindToUnsigned<Floats>;
+using Vec = hn::Vec<Floats>;
+constexpr Floats kFloats;
+constexpr Words kWords;
+
+HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
+HWY_INLINE Vec as_number(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
+HWY_INLINE Vec keep_nan(Vec x, Vec result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
+
+// Highway's functions are accurate on their domains and undefined off them. These follow IEEE everywhere.
+
+HWY_INLINE Vec full_exp(Vec x) {
+  return keep_nan(x, hn::IfThenElse(hn::Gt(x, splat(88.722F)), hn::Inf(kFloats), hn::Exp(kFloats, x)));
+}
+
+/// `result` is the logarithm of `argument` wherever that is positive and finite.
+HWY_INLINE Vec full_log(Vec argument, Vec result) {
+  result = hn::IfThenElse(hn::Eq(argument, splat(0)), hn::Neg(hn::Inf(kFloats)), result);
+  result = hn::IfThenElse(hn::Eq(argument, hn::Inf(kFloats)), argument, result);
+  return hn::IfThenElse(hn::Ge(argument, splat(0)), result, hn::NaN(kFloats));
+}
+
+HWY_INLINE Vec full_tanh(Vec x) {
+  return keep_nan(x, hn::Tanh(kFloats, hn::Clamp(x, splat(-10), splat(10))));
+}
+
+template <Primitive Op>
+HWY_INLINE Vec compute(Vec a, Vec b, Vec c) {
+  using enum Primitive;
+  if constexpr (Op == copy) return a;
+  if constexpr (Op == negate) return hn::Neg(a);
+  if constexpr (Op == abs) return hn::Abs(a);
+  if constexpr (Op == sqrt) return hn::Sqrt(a);
+  if constexpr (Op == exp) return full_exp(a);
+  if constexpr (Op == log) return full_log(a, hn::Log(kFloats, a));
+  if constexpr (Op == log1p) return full_log(hn::Add(a, splat(1)), hn::Log1p(kFloats, a));
+  if constexpr (Op == tanh) return full_tanh(a);
+  if constexpr (Op == add) return hn::Add(a, b);
+  if constexpr (Op == subtract) return hn::Sub(a, b);
+  if constexpr (Op == multiply) return hn::Mul(a, b);
+  if constexpr (Op == divide) return hn::Div(a, b);
+  if constexpr (Op == maximum) return keep_nan(a, keep_nan(b, hn::Max(a, b)));
+  if constexpr (Op == minimum) return keep_nan(a, keep_nan(b, hn::Min(a, b)));
+  if constexpr (Op == less) return as_number(hn::Lt(a, b));
+  if constexpr (Op == equal) return as_number(hn::Eq(a, b));
+  if constexpr (Op == select) return hn::IfThenElse(hn::Eq(a, splat(0)), c, b);
+}
+
+/// Access to one whole vector of a tile.
+struct Whole {
+  std::size_t at;
+  HWY_INLINE Vec load(Register from) const { return hn::LoadU(kFloats, from.data + (at & from.mask)); }
+  HWY_INLINE void store(Vec value, Register to) const { hn::StoreU(value, kFloats, to.data + at); }
+};
+
+/// Access to the elements after the last whole vector.
+struct Tail {
+  std::size_t at, count;
+  HWY_INLINE Vec load(Register from) const { return hn::LoadN(kFloats, from.data + (at & from.mask), count); }
+  HWY_INLINE void store(Vec value, Register to) const { hn::StoreN(value, kFloats, to.data + at, count); }
+};
+
+template <class Body>
+HWY_INLINE void for_each_vector(std::size_t count, Body body) {
+  const std::size_t lanes = hn::Lanes(kFloats);
+  std::size_t at = 0;
+  HWY_UNROLL(2)
+  for (; at + lanes <= count; at += lanes) body(Whole{at});
+  if (at < count) body(Tail{at, count - at});
+}
+
+template <Primitive Op>
+HWY_INLINE void map(const Instruction& instruction, const Register* registers, std::size_t count) {
+  for_each_vector(count, [out = registers[instruction.out], a = registers[instruction.a],
+                          b = registers[instruction.b], c = registers[instruction.c]](auto vector) HWY_ATTR {
+    vector.store(compute<Op>(vector.load(a), vector.load(b), vector.load(c)), out);
+  });
+}
+
+template <std::size_t... Ops>
+HWY_INLINE void map_any(const Instruction& instruction, const Register* registers, std::size_t count,
+                        std::index_sequence<Ops...> /*all*/) {
+  const auto op = static_cast<std::size_t>(instruction.primitive);
+  (void)((op == Ops && (map<static_cast<Primitive>(Ops)>(instruction, registers, count), true)) || ...);
+}
+
+HWY_INLINE void add_to_sum(Register x, Register sum, std::size_t count, bool first) {
+  for_each_vector(count, [=](auto vector) HWY_ATTR {
+    vector.store(first ? vector.load(x) : hn::Add(vector.load(sum), vector.load(x)), sum);
+  });
+}
+
+// Summing differences from a sample keeps the variance accurate when the mean is far from zero.
+HWY_INLINE void add_to_moments(Register x, const Register* state, std::size_t count, bool first) {
+  for_each_vector(count, [=, shift = state[0], sum = state[1], squares = state[2]](auto vector) HWY_ATTR {
+    if (first) vector.store(vector.load(x), shift);
+    const Vec gap = hn::Sub(vector.load(x), vector.load(shift));
+    vector.store(first ? gap : hn::Add(vector.load(sum), gap), sum);
+    vector.store(first ? gap : hn::MulAdd(gap, gap, vector.load(squares)), squares);
+  });
+}
+
+template <int Round>
+HWY_INLINE void threefry_rounds(hn::Vec<Words>& a, hn::Vec<Words>& b,
+                                const std::array<std::uint32_t, 3>& schedule) {
+  a = hn::Add(a, b);
+  b = hn::Xor(hn::RotateLeft<kThreefryRotations[Round % 8]>(b), a);
+  if constexpr (Round % 4 == 3) {
+    constexpr std::uint32_t kInjection = Round / 4 + 1;
+    a = hn::Add(a, hn::Set(kWords, schedule[kInjection % 3]));
+    b = hn::Add(b, hn::Set(kWords, schedule[(kInjection + 1) % 3] + kInjection));
+  }
+  if constexpr (Round + 1 < kThreefryRounds) threefry_rounds<Round + 1>(a, b, schedule);
+}
+
+HWY_INLINE Vec unit_intervals(hn::Vec<Words> bits) {
+  const auto top = hn::BitCast(hn::RebindToSigned<Floats>(), hn::ShiftRight<8>(bits));
+  return hn::Mul(hn::ConvertTo(kFloats, top), splat(0x1p-24F));
+}
+
+void run_tile_with(std::span<const Instruction> instructions, const Register* registers, std::size_t count,
+                   bool first_tile) {
+  for (const Instruction& instruction : instructions) {
+    switch (instruction.kind) {
+      case Instruction::Kind::map:
+        map_any(instruction, registers, count, std::make_index_sequence<kPrimitiveCount>());
+        break;
+      case Instruction::Kind::sum:
+        add_to_sum(registers[instruction.a], registers[instruction.out], count, first_tile);
+        break;
+      case Instruction::Kind::moments:
+        add_to_moments(registers[instruction.a], registers + instruction.out, count, first_tile);
+        break;
+    }
+  }
+}
+
+void fill_uniform_with(std::uint64_t key, std::int64_t first, std::span<float> out) {
+  const auto schedule = threefry_schedule(key);
+  const std::size_t lanes = hn::Lanes(kWords);
+  for (std::size_t at = 0; at < out.size();) {
+    const std::uint64_t element = first + at;
+    const auto low = static_cast<std::uint32_t>(element / 2);
+    if (element % 2 != 0 || at + 2 * lanes > out.size() ||
+        low > std::numeric_limits<std::uint32_t>::max() - lanes) {
+      out[at++] = unit_interval(static_cast<std::uint32_t>(threefry(key, element / 2) >> (element % 2 * 32)));
+      continue;
+    }
+    auto a = hn::Add(hn::Iota(kWords, 0), hn::Set(kWords, low + schedule[0]));
+    auto b = hn::Set(kWords, static_cast<std::uint32_t>(element >> 33) + schedule[1]);
+    threefry_rounds<0>(a, b, schedule);
+    hn::StoreInterleaved2(unit_intervals(a), unit_intervals(b), kFloats, &out[at]);
+    at += 2 * lanes;
+  }
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace
+}  // namespace lockstep::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lockstep::detail::cpu {
+
+HWY_EXPORT(run_tile_with);
+HWY_EXPORT(fill_uniform_with);
+HWY_EXPORT(target_name);
+
+void run_tile(std::span<const Instruction> instructions, const Register* registers, std::size_t count,
+              bool first_tile) {
+  HWY_DYNAMIC_DISPATCH(run_tile_with)(instructions, registers, count, first_tile);
+}
+
+void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out) {
+  HWY_DYNAMIC_DISPATCH(fill_uniform_with)(key, first, out);
+}
+
+const char* simd_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+
+}  // namespace lockstep::detail::cpu
+#endif

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/detail/program.h"
+
+namespace lockstep::detail {
+
+std::vector<std::string> device_names();
+
+/// The back ends behind a device name, computing on `threads` threads of the host.
+Target make_target(std::string_view device, int threads, Rank rank = {}, CompileOptions options = {});
+
+}  // namespace lockstep::detail
