@@ -18,10 +18,13 @@ include(cmake/targets.cmake)
 add_subdirectory(core)
 add_subdirectory(accel)
 add_subdirectory(distributed)
+add_subdirectory(layers)
 add_subdirectory(data)
 add_subdirectory(estimators)
+add_subdirectory(cli)
 
 if(LOCKSTEP_BUILD_EXAMPLES)
+  add_subdirectory(examples/dnn)
   add_subdirectory(examples/gan)
 endif()
 

@@ -92,9 +92,10 @@ std::string range_text() {
 
 class ConvertedSource final : public SourceAdapter {
  public:
-  ConvertedSource(SourcePtr inner, int column, DType dtype)
+  ConvertedSource(SourcePtr inner, int column, DType dtype, Dims dims)
       : SourceAdapter(std::move(inner)), column_(column), pool_(array_for(columns_[column], 0)) {
     columns_[column].dtype = dtype;
+    columns_[column].dims = std::move(dims);
   }
 
   void read(int column, Rows rows, Array& out) const override {
@@ -156,8 +157,17 @@ Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
 }
 
 Dataset with_dtype(const Dataset& dataset, int column, DType dtype) {
-  if (numeric_column(*dataset.source(), column).dtype == dtype) return dataset;
-  return read_like(dataset, std::make_shared<ConvertedSource>(dataset.source(), column, dtype));
+  const Column& stored = numeric_column(*dataset.source(), column);
+  if (stored.dtype == dtype) return dataset;
+  return read_like(dataset, std::make_shared<ConvertedSource>(dataset.source(), column, dtype, stored.dims));
+}
+
+Dataset with_dims(const Dataset& dataset, int column, const Dims& dims) {
+  const Column& stored = numeric_column(*dataset.source(), column);
+  if (element_count(stored.dims) != element_count(dims)) {
+    reject(dataset.source()->origin(column), ": found rows of shape ", stored.dims, ", expected ", dims);
+  }
+  return read_like(dataset, std::make_shared<ConvertedSource>(dataset.source(), column, stored.dtype, dims));
 }
 
 Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names) {

@@ -51,11 +51,15 @@ void together(Communicator& communicator, const std::function<void()>& work) {
   });
 }
 
+void on_first_rank(Communicator& communicator, const std::function<void()>& work) {
+  together(communicator, [&] {
+    if (communicator.rank().index == 0) work();
+  });
+}
+
 std::string from_first_rank(Communicator& communicator, const std::function<std::string()>& work) {
   std::string result;
-  together(communicator, [&] {
-    if (communicator.rank().index == 0) result = work();
-  });
+  on_first_rank(communicator, [&] { result = work(); });
   share(communicator, result, 0);
   return result;
 }

@@ -100,6 +100,23 @@ Field optional(std::string name, Schema schema, std::string doc);
 /// `default_text` is a scalar, a flat list such as "[1, 1]", or "{}", which a record fills with its defaults.
 Field defaulted(std::string name, Schema schema, std::string_view default_text, std::string doc);
 
+/// The variants of a registry: a list of entries that each have a `schema` and the code that reads it.
+template <class Entry>
+std::vector<Variant> variants_of(const std::vector<Entry>& registry) {
+  std::vector<Variant> variants;
+  variants.reserve(registry.size());
+  for (const Entry& entry : registry) variants.push_back(entry.schema);
+  return variants;
+}
+
+template <class Entry>
+const Entry& entry_named(const std::vector<Entry>& registry, const Setting& tag) {
+  for (const Entry& entry : registry) {
+    if (entry.schema.name == tag.text()) return entry;
+  }
+  tag.reject("'", tag.text(), "' is unknown");
+}
+
 }  // namespace schema
 
 struct Schema::Rules {

@@ -20,6 +20,9 @@ Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed);
 /// Converts a column as it is read, and rejects a value that `dtype` cannot hold. Real types may round.
 Dataset with_dtype(const Dataset& dataset, int column, DType dtype);
 
+/// Gives the rows of a column another shape of the same size.
+Dataset with_dims(const Dataset& dataset, int column, const Dims& dims);
+
 /// Joins datasets of one column each, under new names. Shuffling and batch size are those of the first.
 Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names);
 

@@ -17,7 +17,10 @@ bool agree(Communicator& communicator, const std::function<bool()>& work);
 /// `agree`, for work without an answer.
 void together(Communicator& communicator, const std::function<void()>& work);
 
-/// Runs `work` on rank 0 alone, and gives every rank its result or its error.
+/// Runs `work` on rank 0 alone, and gives every rank its error.
+void on_first_rank(Communicator& communicator, const std::function<void()>& work);
+
+/// The same, and gives every rank its result.
 std::string from_first_rank(Communicator& communicator, const std::function<std::string()>& work);
 
 }  // namespace lockstep::detail

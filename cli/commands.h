@@ -1,0 +1,55 @@
+// The commands. All ranks run them, and rank 0 writes the results.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lockstep/explanation.h"
+#include "lockstep/run_config.h"
+
+namespace lockstep::cli {
+
+/// The job file or model directory that a command works on, and the `key=value` arguments after it.
+struct Subject {
+  std::filesystem::path path;
+  std::vector<std::string> overrides;
+};
+
+void train(const Subject& job);
+void evaluate(const Subject& job);
+
+struct ExplainArguments {
+  ExplainOptions options;
+  bool json = false;
+  std::optional<std::int64_t> batch_size;
+};
+void explain(Subject subject, const ExplainArguments& arguments);
+
+struct PredictArguments {
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path output;
+  std::int64_t batch_size = 128;
+};
+void predict(const Subject& model, const PredictArguments& arguments);
+
+struct GenerateArguments {
+  std::vector<std::string> captions;
+  std::filesystem::path captions_file;
+  std::int64_t count = 1;
+  std::int64_t seed = 0;
+  std::filesystem::path output;
+};
+void generate(const Subject& model, const GenerateArguments& arguments);
+
+/// The config for loading a trained model, whose only override is `device=`.
+RunConfig config_for(const Subject& model);
+
+/// Runs `work` on rank 0. Its error is thrown on all.
+void on_first_rank(const std::function<void()>& work);
+void print(const std::string& text);
+
+}  // namespace lockstep::cli

@@ -1,0 +1,106 @@
+#include <CLI/CLI.hpp>
+
+#include "commands.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/distributed.h"
+
+namespace lockstep::cli {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  lockstep train job.yaml train.steps=100 'optimizer={type: sgd}'
+  mpirun -n 4 lockstep train job.yaml
+  lockstep generate runs/gan --caption 'a red dress' --count 8 --output dresses.png
+
+Exit codes: 0 success, 2 a bad command, job or input file, 1 any other failure.)";
+
+CLI::Validator positive() { return CLI::Range(1, 1 << 24).description("1 or more"); }
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "lockstep " LOCKSTEP_VERSION);
+    app_.require_subcommand(1);
+    add("train", "Start or resume a job; the same under mpirun", "JOB", [this] { train(subject_); });
+    add("evaluate", "Print one JSON object of metrics", "JOB|MODEL", [this] { evaluate(subject_); });
+    add_predict();
+    add_generate();
+    add_explain();
+    app_.footer(kFooter);
+  }
+
+  void run(int argc, char** argv) {
+    if (argc > 1 && argv[1][0] != '-') check_command(argv[1]);
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForVersion&) {
+      print(app_.version() + '\n');
+    } catch (const CLI::Success&) {
+      print(app_.help());
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      detail::reject("command line: ", error.what(), "; see `lockstep ", chosen.empty() ? "" : chosen.front()->get_name() + ' ', "--help`");
+    }
+  }
+
+ private:
+  CLI::App& add(const std::string& name, const std::string& summary, const std::string& subject, std::function<void()> action) {
+    names_.push_back(name);
+    CLI::App& command = *app_.add_subcommand(name, summary)->callback(std::move(action));
+    const bool takes_job = subject.starts_with("JOB");
+    command.add_option(subject == "JOB|MODEL" ? "JOB_OR_MODEL" : subject, subject_.path,
+                       takes_job ? "A YAML job file, or a model directory" : "A model directory")
+        ->required()->type_name("PATH");
+    command.add_option("overrides", subject_.overrides,
+                       takes_job ? "Keys of the job to set, such as train.steps=100; null removes one" : "device=NAME")
+        ->type_name("KEY=VALUE");
+    return command;
+  }
+
+  void add_predict() {
+    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL", [this] { predict(subject_, predict_); });
+    command.add_option("--input", predict_.inputs, "A .npy file, a PNG file or a folder of them; one per input of the model")
+        ->required()->allow_extra_args(false)->type_name("FILE");
+    command.add_option("--output", predict_.output, "A .npz, .csv or .jsonl file")->required()->type_name("FILE");
+    command.add_option("--batch-size", predict_.batch_size, "Rows at a time")->check(positive())->capture_default_str();
+  }
+
+  void add_generate() {
+    CLI::App& command = add("generate", "Make pictures with a trained GAN", "MODEL", [this] { generate(subject_, generate_); });
+    CLI::Option* caption = command.add_option("--caption", generate_.captions, "A caption; may be repeated")->allow_extra_args(false);
+    command.add_option("--captions", generate_.captions_file, "A file with a caption on each line")->excludes(caption)->type_name("FILE");
+    command.add_option("--count", generate_.count, "Pictures per caption")->check(positive())->capture_default_str();
+    command.add_option("--seed", generate_.seed, "Decides the noise")->capture_default_str();
+    command.add_option("--output", generate_.output, "A labelled grid (.png), an array (.npy), or a folder for one file each")
+        ->required()->type_name("FILE");
+  }
+
+  void add_explain() {
+    CLI::App& command = add("explain", "Show the layers and the compiled step: a job's training, or a model's prediction",
+                            "JOB|MODEL", [this] { explain(subject_, explain_); });
+    command.add_flag("--json", explain_.json, "Print JSON");
+    command.add_option("-n,--ranks", explain_.options.ranks, "Compile for this many ranks, without launching them")->check(positive());
+    command.add_option("--rank", explain_.options.rank, "The rank whose kernels to list")->capture_default_str();
+    command.add_option("--batch-size", explain_.batch_size, "The global batch")->check(positive());
+  }
+
+  void check_command(const std::string& word) const {
+    if (std::ranges::find(names_, word) == names_.end()) {
+      detail::reject("command line: unknown command '", word, "'; ", detail::suggest(word, names_));
+    }
+  }
+
+  CLI::App app_{"Trains GANs and DNNs, and gives the same run on one rank or many.", "lockstep"};
+  std::vector<std::string> names_;
+  Subject subject_;
+  PredictArguments predict_;
+  GenerateArguments generate_;
+  ExplainArguments explain_;
+};
+
+}  // namespace
+}  // namespace lockstep::cli
+
+int main(int argc, char** argv) {
+  return lockstep::run_main([&] { lockstep::cli::CommandLine().run(argc, argv); });
+}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lockstep/array.h"
+
+namespace lockstep {
+
+/// A training run, as a hook sees it. Everything but the rank is the same on all ranks.
+class TrainContext {
+ public:
+  struct Loss {
+    std::string name;  ///< "loss", or a phase's name and "_loss"
+    double value = 0;
+  };
+
+  virtual int rank() const = 0;
+  /// The steps completed, earlier runs included.
+  virtual std::int64_t step() const = 0;
+  virtual std::int64_t last_step() const = 0;
+  /// The epochs completed.
+  virtual std::int64_t epoch() const = 0;
+  /// Those of the latest step, over its global batch.
+  virtual const std::vector<Loss>& losses() const = 0;
+  virtual Array variable(const std::string& name) const = 0;
+  /// Ends the run on all ranks after this step, with a checkpoint. One rank's request is enough.
+  virtual void request_stop() = 0;
+
+ protected:
+  ~TrainContext() = default;
+};
+
+/// Code that runs beside training, on every rank. An exception from it, on any rank, ends the run on all.
+class Hook {
+ public:
+  virtual ~Hook() = default;
+
+  /// Called once the job has been checked and restored, unless it has no step left to take.
+  virtual void begin(TrainContext& /*context*/) {}
+  virtual void after_step(TrainContext& /*context*/) {}
+  /// Called after the last checkpoint.
+  virtual void end(TrainContext& /*context*/) {}
+};
+
+}  // namespace lockstep

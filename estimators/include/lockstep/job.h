@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lockstep/explanation.h"
+#include "lockstep/metrics.h"
+#include "lockstep/run_config.h"
+
+namespace lockstep {
+
+namespace detail {
+class Setting;
+}
+
+/// An estimator, its data and its run, as a YAML file describes them.
+class Job {
+ public:
+  /// `path` is a job file, or a model directory, which stands for the job stored in it. Each override is a
+  /// `key=value`. The default communicator is world().
+  explicit Job(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
+               std::shared_ptr<Communicator> communicator = {});
+
+  /// Starts or resumes. Returns the final evaluation, if the job has data for one.
+  std::optional<Metrics> train() const;
+  Metrics evaluate() const;
+  Explanation explain(const ExplainOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<Communicator> communicator_;
+  std::shared_ptr<const detail::Setting> settings_;
+};
+
+}  // namespace lockstep

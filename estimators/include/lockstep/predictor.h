@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/dataset.h"
+#include "lockstep/explanation.h"
+#include "lockstep/run_config.h"
+
+namespace lockstep {
+
+/// One row per input row, in the data set's order, on every rank.
+struct Predictions {
+  std::vector<data::NamedArray> arrays;
+
+  const Array& operator[](std::string_view name) const;
+};
+
+/// A trained model, loaded once from the newest whole checkpoint of `config.model_dir`. It needs neither the job
+/// nor the code that built the model. Use it from one thread at a time.
+class Predictor {
+ public:
+  explicit Predictor(const RunConfig& config);
+  Predictor(Predictor&&) noexcept;
+  Predictor& operator=(Predictor&&) noexcept;
+  ~Predictor();
+
+  /// The features that the predictions depend on.
+  std::vector<data::Column> inputs() const;
+  /// The names of the predictions.
+  const std::vector<std::string>& outputs() const;
+  /// What a classifier's `class_ids` stand for; empty for other models.
+  const std::vector<std::string>& class_names() const;
+  /// The words of `text` that the model leaves out, because training never saw them in that feature.
+  std::vector<std::string> unknown_words(std::string_view feature, std::string_view text) const;
+
+  /// Features are matched by name, unless the model and the data each have just one. A row's random numbers
+  /// depend on the seed and the row's index alone.
+  Predictions predict(const Dataset& dataset);
+
+  Explanation explain(std::int64_t batch_size, const ExplainOptions& options = {}) const;
+
+ private:
+  friend class Estimator;
+  struct State;
+  explicit Predictor(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lockstep

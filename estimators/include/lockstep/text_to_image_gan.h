@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lockstep/gan_estimator.h"
+
+namespace lockstep {
+
+struct TextToImageOptions {
+  std::int64_t image_size = 64;  ///< 32, 64 or 128
+  std::int64_t word_size = 64;   ///< of the word vectors that each network learns, if captions are text
+  std::int64_t caption_units = 128;
+  std::int64_t generator_width = 128;
+  std::int64_t discriminator_width = 64;
+  GanOptions gan = {.mismatch_weight = 0.5, .generator_average = 0.99};
+};
+
+/// The residual networks of Reed et al. (2016), on the features `image` ([size, size, 3] in [0, 1]) and `caption`
+/// (text, or a precomputed embedding).
+class TextToImageGan : public GanEstimator {
+ public:
+  TextToImageGan(const TextToImageOptions& options, RunConfig config);
+};
+
+}  // namespace lockstep

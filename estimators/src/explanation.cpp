@@ -1,0 +1,149 @@
+#include "lockstep/explanation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/detail/text.h"
+#include "run/explaining.h"
+
+namespace lockstep {
+namespace {
+
+using detail::bytes_text;
+using detail::cat;
+using detail::ExplainedStep;
+using detail::KernelReport;
+using detail::LayerRecord;
+using Row = std::vector<std::string>;
+
+struct Totals {
+  std::int64_t trainable = 0, other = 0, collectives = 0, collective_bytes = 0;
+};
+
+Totals totals_of(const ExplainedStep& step) {
+  Totals totals;
+  for (const LayerRecord& layer : step.layers) {
+    totals.trainable += layer.trainable_parameters;
+    totals.other += layer.other_parameters;
+  }
+  for (const KernelReport& kernel : step.plan.kernels) {
+    if (!kernel.collective) continue;
+    ++totals.collectives;
+    totals.collective_bytes += kernel.bytes;
+  }
+  return totals;
+}
+
+std::string table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], row[column].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
+      text += row[column] + std::string(widths[column] - row[column].size() + 2, ' ');
+    }
+    text += row.back() + '\n';
+  }
+  return text;
+}
+
+std::string flops_text(double flops) {
+  for (const char* unit : {"", " k", " M", " G"}) {
+    if (flops < 999.5) return cat(detail::rounded_text(flops, 3), unit);
+    flops /= 1000;
+  }
+  return cat(detail::rounded_text(flops, 3), " T");
+}
+
+std::string layers_text(const ExplainedStep& step) {
+  std::vector<Row> rows = {{"layer", "type", "output", "parameters"}};
+  for (const LayerRecord& layer : step.layers) {
+    rows.push_back({layer.path, layer.type, to_string(layer.output), cat(layer.trainable_parameters + layer.other_parameters)});
+  }
+  const Totals totals = totals_of(step);
+  return cat(table(rows), "\nParameters: ", totals.trainable, " trainable, ", totals.other, " not trainable\n");
+}
+
+std::string kernels_text(const ExplainedStep& step) {
+  std::vector<Row> rows = {{"kernel", "device", "implementation", "FLOPs", "bytes", "layer", "ops"}};
+  for (const KernelReport& kernel : step.plan.kernels) {
+    rows.push_back({kernel.name, kernel.device, kernel.implementation, flops_text(kernel.flops), bytes_text(kernel.bytes),
+                    cat(kernel.layer, kernel.backward ? " (gradient)" : ""), detail::join(kernel.ops)});
+  }
+  return table(rows);
+}
+
+std::string summary_text(const ExplainedStep& step) {
+  const Totals totals = totals_of(step);
+  std::string text = cat("Kernels: ", step.plan.kernels.size(), "\nFLOPs: ", flops_text(step.rank_flops[step.rank.index]));
+  if (step.rank.count > 1) {
+    const auto percent = [&](double flops) { return detail::rounded_text(100 * flops / step.single_rank_flops, 3); };
+    const auto [least, most] = std::ranges::minmax(step.rank_flops);
+    text += cat(" on this rank; each of the ", step.rank.count, " does ", percent(least),
+                least == most ? "" : "% to " + percent(most), "% of the ", flops_text(step.single_rank_flops),
+                " of a single rank");
+  }
+  text += cat("\nCollectives: ", totals.collectives, ", of ", bytes_text(totals.collective_bytes), " in all\nArena: ",
+              bytes_text(step.plan.arena_bytes), "\nFallbacks:", step.plan.fallbacks.empty() ? " none\n" : "\n");
+  for (const detail::Fallback& fallback : step.plan.fallbacks) text += cat("  ", fallback, '\n');
+  return text;
+}
+
+}  // namespace
+
+std::string Explanation::text() const {
+  const ExplainedStep& step = *step_;
+  return cat(layers_text(step), "\nThe ", step.mode, " step on rank ", step.rank.index, " of ", step.rank.count, ", with ",
+             step.rank.rows(step.batch).size(), " of the batch's ", step.batch, " rows:\n\n", kernels_text(step), '\n',
+             summary_text(step));
+}
+
+std::string Explanation::json() const {
+  using Json = nlohmann::ordered_json;
+  const ExplainedStep& step = *step_;
+  Json layers = Json::array();
+  for (const LayerRecord& layer : step.layers) {
+    layers.push_back({{"name", layer.path},
+                      {"type", layer.type},
+                      {"output_shape", detail::dims_of(detail::at_batch(layer.output, step.batch))},
+                      {"trainable_parameters", layer.trainable_parameters},
+                      {"other_parameters", layer.other_parameters}});
+  }
+  Json kernels = Json::array();
+  Json collectives = Json::array();
+  for (const KernelReport& kernel : step.plan.kernels) {
+    kernels.push_back({{"name", kernel.name},
+                       {"device", kernel.device},
+                       {"implementation", kernel.implementation},
+                       {"layer", kernel.layer},
+                       {"gradient", kernel.backward},
+                       {"ops", kernel.ops},
+                       {"flops", kernel.flops},
+                       {"bytes", kernel.bytes}});
+    if (kernel.collective) collectives.push_back({{"name", kernel.name}, {"layer", kernel.layer}, {"bytes", kernel.bytes}});
+  }
+  Json fallbacks = Json::array();
+  for (const detail::Fallback& fallback : step.plan.fallbacks) {
+    const char* kind = fallback.kind == detail::Fallback::Kind::gather ? "gather" : "host";
+    fallbacks.push_back({{"kind", kind}, {"op", fallback.op}, {"layer", fallback.layer}});
+  }
+  return Json{{"mode", step.mode},
+              {"batch_size", step.batch},
+              {"ranks", step.rank.count},
+              {"rank", step.rank.index},
+              {"trainable_parameters", totals_of(step).trainable},
+              {"flops", step.rank_flops[step.rank.index]},
+              {"flops_per_rank", step.rank_flops},
+              {"single_rank_flops", step.single_rank_flops},
+              {"arena_bytes", step.plan.arena_bytes},
+              {"layers", layers},
+              {"kernels", kernels},
+              {"collectives", collectives},
+              {"fallbacks", fallbacks}}
+      .dump(2);
+}
+
+}  // namespace lockstep

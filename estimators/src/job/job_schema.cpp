@@ -1,0 +1,101 @@
+#include "job/job_schema.h"
+
+#include "job/datasets.h"
+#include "job/yaml.h"
+#include "lockstep/detail/devices.h"
+
+namespace lockstep::detail {
+namespace {
+
+using schema::defaulted;
+using schema::optional;
+using schema::record;
+using schema::required;
+
+const std::vector<EstimatorType>& estimator_types() {
+  static const std::vector<EstimatorType> types = {dnn_classifier_type(), text_to_image_gan_type(), layers_model_type()};
+  return types;
+}
+
+Schema positive() { return schema::integer().at_least(1); }
+
+Schema train_schema() {
+  const RunConfig usual;
+  return record({
+      required("batch_size", positive(), "The global batch, which the ranks share."),
+      optional("steps", positive(), "The step to reach."),
+      optional("epochs", positive(), "The number of passes over the data to reach."),
+      defaulted("log_every", positive(), cat(usual.log_every), "Steps between lines of metrics.jsonl."),
+      defaulted("checkpoint_every", positive(), cat(usual.checkpoint_every), "Steps between checkpoints."),
+      defaulted("keep_checkpoints", positive(), cat(usual.keep_checkpoints), "How many of the newest to keep."),
+  });
+}
+
+Schema compiler_schema() {
+  return record({
+      defaulted("simplify", schema::boolean(), "true", "Merge common subexpressions and fold constants."),
+      defaulted("fuse", schema::boolean(), "true", "Run neighbouring element-wise ops as one loop."),
+      defaulted("reuse_memory", schema::boolean(), "true", "Let tensors share memory once they are dead."),
+      optional("dump_dir", schema::path(), "A folder for the result of each pass."),
+  });
+}
+
+Schema job_schema(const Schema& optimizer) {
+  return record({
+      required("model_dir", schema::path(), "Where the model, its checkpoints and its log go."),
+      defaulted("seed", schema::integer(), "0", "Decides the initial weights, the data order and every random draw."),
+      defaulted("device", schema::choice(device_names()), "cpu", "The back end."),
+      defaulted("precision", schema::choice({"float32"}), "float32", "The type that layers compute in."),
+      required("estimator", schema::tagged("type", schema::variants_of(estimator_types())), "The model."),
+      required("optimizer", optimizer, "The update rule."),
+      required("data",
+               record({required("train", dataset_schema(), "The data to train on."),
+                       optional("eval", dataset_schema(), "The data to evaluate on.")}),
+               "The data."),
+      required("train", train_schema(), "The run."),
+      defaulted("eval",
+                record({optional("holdout", schema::number().above(0).below(1), "A share of the training rows, never trained on."),
+                        optional("batch_size", positive(), "The default is train.batch_size.")}),
+                "{}", "Evaluation."),
+      defaulted("compiler", compiler_schema(), "{}", "Switches for looking into the compiler."),
+  });
+}
+
+/// The form of `optimizer` depends on the estimator. If that is not known, its own error comes first.
+const Schema& optimizer_schema_for(const Setting& job) {
+  const bool named = job.is_map() && job["estimator"].is_map() && job["estimator"]["type"].is_scalar();
+  for (const EstimatorType& type : estimator_types()) {
+    if (named && type.schema.name == job["estimator"]["type"].text()) return type.optimizer;
+  }
+  return estimator_types().front().optimizer;
+}
+
+void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
+  for (const std::string& assignment : overrides) {
+    const std::string key = apply_override(job, assignment);
+    for (const auto& [given, displaced] : {std::pair{"steps", "epochs"}, {"epochs", "steps"}}) {
+      if (key != cat("train.", given) || !job["train"][given]) continue;
+      Setting train = job["train"];
+      train.erase(displaced);
+      job.set("train", train);
+    }
+  }
+}
+
+}  // namespace
+
+Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
+  apply_overrides(job, overrides);
+  job = job_schema(optimizer_schema_for(job)).check(job);
+  const Setting train = job["train"];
+  if (train["steps"] && train["epochs"]) train["epochs"].reject("give steps or epochs, not both");
+  if (!train["steps"] && !train["epochs"]) train.reject("expected steps or epochs, found neither");
+  if (job["eval"]["holdout"] && job["data"]["eval"]) job["eval"]["holdout"].reject("give it or data.eval, not both");
+  return job;
+}
+
+const EstimatorType& estimator_type(const Setting& job) {
+  return schema::entry_named(estimator_types(), job["estimator"]["type"]);
+}
+
+}  // namespace lockstep::detail

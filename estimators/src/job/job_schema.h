@@ -1,0 +1,13 @@
+#pragma once
+
+#include "job/estimator_types.h"
+
+namespace lockstep::detail {
+
+/// Applies the overrides, checks the job, and fills in its defaults.
+Setting resolve_job(Setting job, const std::vector<std::string>& overrides);
+
+/// The entry for a resolved job's `estimator.type`.
+const EstimatorType& estimator_type(const Setting& job);
+
+}  // namespace lockstep::detail

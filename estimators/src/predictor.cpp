@@ -1,0 +1,93 @@
+#include "lockstep/predictor.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/text.h"
+#include "predictor_state.h"
+#include "run/explaining.h"
+#include "run/tracing.h"
+
+namespace lockstep {
+namespace {
+
+using detail::ModelInput;
+using detail::reject;
+using detail::SavedModel;
+
+SavedModel trained_model(detail::Session& session) {
+  session.require_checkpoint();
+  return session.load_model();
+}
+
+}  // namespace
+
+const Array& Predictions::operator[](std::string_view name) const {
+  std::vector<std::string> names;
+  for (const data::NamedArray& named : arrays) {
+    if (named.name == name) return named.array;
+    names.push_back(named.name);
+  }
+  reject("there is no prediction '", name, "'; ", detail::suggest(name, names));
+}
+
+Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
+    : session(config), model(adapt(trained_model(session))), runner(session, model.graph, model.inputs) {
+  if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
+  for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
+  session.restore(variables_read(model.graph), detail::Session::Others::ignore);
+}
+
+Predictor::Predictor(const RunConfig& config) : Predictor(std::make_unique<State>(config, std::identity())) {}
+Predictor::Predictor(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Predictor::Predictor(Predictor&&) noexcept = default;
+Predictor& Predictor::operator=(Predictor&&) noexcept = default;
+Predictor::~Predictor() = default;
+
+std::vector<data::Column> Predictor::inputs() const {
+  std::vector<data::Column> columns;
+  for (const ModelInput& feature : state_->features) {
+    columns.push_back(feature.vocabulary ? data::Column{.name = feature.column.name, .is_text = true} : feature.column);
+  }
+  return columns;
+}
+
+const std::vector<std::string>& Predictor::outputs() const { return state_->model.output_names; }
+const std::vector<std::string>& Predictor::class_names() const { return state_->model.class_names; }
+
+std::vector<std::string> Predictor::unknown_words(std::string_view feature, std::string_view text) const {
+  for (const ModelInput& input : state_->features) {
+    if (input.column.name == feature && input.vocabulary) return input.vocabulary->encode(text).unknown;
+  }
+  reject("the model has no text feature '", feature, "'");
+}
+
+Predictions Predictor::predict(const Dataset& dataset) {
+  const SavedModel& model = state_->model;
+  std::optional<detail::ModelData> data;
+  Predictions predictions;
+  detail::together(state_->session.communicator(), [&] {
+    data = conform(dataset, state_->features);
+    check_ids(model.graph, *data);
+    for (std::size_t index = 0; index < model.output_names.size(); ++index) {
+      const Tensor& output = model.graph.outputs()[index];
+      const Dims dims = detail::dims_of(detail::at_batch(output.shape(), dataset.source()->rows()));
+      predictions.arrays.push_back({model.output_names[index], Array(output.dtype(), dims)});
+    }
+  });
+  state_->runner.run_epoch(*data, [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      const std::size_t offset = outputs[index].bytes() / batch.size * batch.first_example;
+      std::copy_n(outputs[index].data, outputs[index].bytes(), predictions.arrays[index].array.bytes().data() + offset);
+    }
+  });
+  return predictions;
+}
+
+Explanation Predictor::explain(std::int64_t batch_size, const ExplainOptions& options) const {
+  const SavedModel& model = state_->model;
+  return detail::explain({.mode = "predict", .layers = model.layers, .batch = batch_size}, model.graph, model.inputs,
+                         state_->session.target(), options);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "run/inputs.h"
+#include "run/session.h"
+#include "run/tracing.h"
+
+namespace lockstep::detail {
+
+/// A model function, traced and checked for one data set.
+class Evaluation {
+ public:
+  /// `features` are those that the model was trained on.
+  Evaluation(const ModelFn& model_fn, const Dataset& dataset, const std::vector<ModelInput>& features);
+
+  /// Evaluates the session's open checkpoint.
+  Metrics run(Session& session, std::int64_t step) const;
+
+ private:
+  ModelData data_;
+  EvalGraph traced_;
+};
+
+}  // namespace lockstep::detail

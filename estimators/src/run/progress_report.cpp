@@ -1,0 +1,90 @@
+#include "run/progress_report.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "lockstep/detail/log.h"
+
+namespace lockstep::detail {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+std::string duration_text(double seconds) {
+  const std::int64_t whole = std::llround(seconds);
+  if (seconds < 9.95) return cat(std::round(seconds * 10) / 10, " s");
+  if (whole < 60) return cat(whole, " s");
+  if (whole < 3600) return cat(whole / 60, " min ", whole % 60, " s");
+  return cat(whole / 3600, " h ", whole / 60 % 60, " min");
+}
+
+std::string rate_text(double per_second) {
+  return cat(per_second < 100 ? rounded_text(per_second, 3) : cat(std::llround(per_second)), " steps/s");
+}
+
+std::string losses_text(const TrainContext& context) {
+  std::vector<std::string> parts;
+  for (const TrainContext::Loss& loss : context.losses()) parts.push_back(cat(loss.name, ' ', rounded_text(loss.value, 4)));
+  return join(parts, "  ");
+}
+
+std::int64_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/// A line that wrapped could not be drawn over, so the bar takes only the room that the text leaves.
+std::string with_bar(const std::string& text, double done) {
+  const std::int64_t width = terminal_width() - 1;
+  const std::int64_t cells = std::clamp<std::int64_t>(width - std::ssize(text) - 8, 10, 30) / 5 * 5;
+  const auto filled = static_cast<std::int64_t>(done * static_cast<double>(cells));
+  return cat('[', std::string(filled, '#'), std::string(cells - filled, '.'), "] ", text).substr(0, width);
+}
+
+}  // namespace
+
+ProgressReport::ProgressReport(std::int64_t log_every) : log_every_(log_every), terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressReport::~ProgressReport() { close_bar(); }
+
+void ProgressReport::begin(TrainContext& context) {
+  first_step_ = context.step();
+  started_ = Clock::now();
+}
+
+void ProgressReport::after_step(TrainContext& context) {
+  if (!terminal_ && context.step() % log_every_ != 0) return;
+  if (Clock::now() - shown_ >= (terminal_ ? 100ms : 1000ms)) show(context);
+}
+
+void ProgressReport::end(TrainContext& context) {
+  if (terminal_ && context.step() > first_step_) show(context);
+  close_bar();
+  const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+  log_line("reached step ", context.step(), " in ", duration_text(seconds), "  ", losses_text(context));
+}
+
+void ProgressReport::show(const TrainContext& context) {
+  shown_ = Clock::now();
+  const double rate = static_cast<double>(context.step() - first_step_) / std::chrono::duration<double>(shown_ - started_).count();
+  const double left = static_cast<double>(context.last_step() - context.step()) / rate;
+  const std::string text = cat(context.step(), '/', context.last_step(), "  ", rate_text(rate), "  ",
+                               duration_text(left), " left  ", losses_text(context));
+  if (!terminal_) {
+    log_line("step ", text);
+    return;
+  }
+  const double done = static_cast<double>(context.step()) / static_cast<double>(context.last_step());
+  std::fputs(cat('\r', with_bar(text, done), "\033[K").c_str(), stderr);
+  bar_open_ = true;
+}
+
+void ProgressReport::close_bar() {
+  if (std::exchange(bar_open_, false)) std::fputc('\n', stderr);
+}
+
+}  // namespace lockstep::detail

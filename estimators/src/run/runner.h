@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "run/inputs.h"
+#include "run/session.h"
+
+namespace lockstep::detail {
+
+/// A graph that is fed from batches of data.
+class Runner {
+ public:
+  Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs);
+
+  Program& program() { return program_; }
+
+  /// `data` has at least the inputs that the graph reads. Only those are decoded.
+  BatchStream open(const ModelData& data, DataPosition start, std::int64_t batch_count) const;
+  /// The graph's outputs, valid until the next run.
+  std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example);
+  /// Runs on each row once, and gives `consume` the outputs of each global batch.
+  void run_epoch(const ModelData& data, const std::function<void(const Batch&, std::span<const View>)>& consume);
+
+ private:
+  const Session& session_;
+  std::vector<std::string> keys_;  ///< of the inputs that are read, and then of the clock
+  Program program_;
+  Array clock_;
+  std::vector<const Array*> feeds_;
+};
+
+/// The names of a graph's feeds, in the order in which a Runner gives them.
+std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelInput>& inputs);
+
+}  // namespace lockstep::detail

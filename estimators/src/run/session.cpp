@@ -1,0 +1,120 @@
+#include "run/session.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/devices.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/distributed.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr const char* kModelFile = "model.pb";
+
+Target target_of(const RunConfig& config) {
+  const CompilerConfig& compiler = config.compiler;
+  return make_target(config.device, config.communicator->thread_share(), config.communicator->rank(),
+                     {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.dump_dir});
+}
+
+void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Session::Others others) {
+  const auto& stored = checkpoint.manifest().variables;
+  std::vector<std::string> faults;
+  for (const auto& [name, type] : wanted) {
+    const auto found = stored.find(name);
+    if (found == stored.end()) {
+      faults.push_back(cat('\'', name, "' is not stored"));
+    } else if (found->second.type != type) {
+      faults.push_back(cat('\'', name, "' is stored as ", found->second.type, ", but the model has ", type));
+    }
+  }
+  for (const auto& [name, variable] : stored) {
+    if (others == Session::Others::refuse && !wanted.contains(name)) faults.push_back(cat('\'', name, "' is not in the model"));
+  }
+  if (faults.empty()) return;
+  constexpr std::size_t kListed = 8;
+  const std::string rest = faults.size() > kListed ? cat("\n  and ", faults.size() - kListed, " more") : "";
+  faults.resize(std::min(faults.size(), kListed));
+  reject(checkpoint.folder(), " does not fit the model; restore the earlier settings or use another model_dir:\n  ",
+         join(faults, "\n  "), rest);
+}
+
+}  // namespace
+
+RunConfig with_communicator(RunConfig config) {
+  if (!config.communicator) config.communicator = world();
+  return config;
+}
+
+Session::Session(const RunConfig& config)
+    : config_(with_communicator(config)),
+      target_(target_of(config_)),
+      variables_(std::make_shared<VariableStore>(target_.device)) {}
+
+void Session::on_first_rank(const std::function<void()>& work) {
+  detail::on_first_rank(communicator(), work);
+}
+
+std::optional<Progress> Session::open_checkpoint() {
+  if (config_.model_dir.empty()) reject("a model_dir is needed");
+  const std::string manifest = from_first_rank(communicator(), [&] {
+    checkpoint_ = Checkpoint::newest(config_.model_dir);
+    return checkpoint_ ? encode(Manifest{.progress = checkpoint_->manifest().progress}) : "";
+  });
+  if (manifest.empty()) return std::nullopt;
+  return decode_manifest(manifest).progress;
+}
+
+Progress Session::require_checkpoint() {
+  const std::optional<Progress> progress = open_checkpoint();
+  if (!progress) reject(config_.model_dir, " has no checkpoint; train the model first");
+  return *progress;
+}
+
+SavedModel Session::load_model() {
+  const std::filesystem::path file = config_.model_dir / kModelFile;
+  const std::string bytes = from_first_rank(communicator(), [&] { return read_file(file); });
+  return located(file.string(), [&] { return decode_model(bytes); });
+}
+
+void Session::save_model(const SavedModel& model) {
+  on_first_rank([&] { write_file(config_.model_dir / kModelFile, encode(model)); });
+}
+
+void Session::restore(const VariableTypes& wanted, Others others) {
+  on_first_rank([&] { check_fit(*checkpoint_, wanted, others); });
+  together(communicator(), [&] {
+    for (const auto& [name, type] : wanted) variables_->declare(name, type);
+  });
+  on_first_rank([&] {
+    for (const auto& [name, type] : wanted) variables_->write(name, checkpoint_->read(name));
+    checkpoint_.reset();
+  });
+  share_variables();
+}
+
+// Rank 0's values serve all: another kind of CPU could round them differently.
+void Session::initialize(const Graph& initialization) {
+  together(communicator(), [&] {
+    for (const Update& update : initialization.updates()) variables_->declare(update.variable, type_of(update.value));
+  });
+  on_first_rank([&] {
+    const Array clock = clock_value(config_.seed, 0, 0);
+    const std::array feeds = {&clock};
+    Program(initialization, {kClockInput}, {target_.device, target_.host}, variables_).run(1, feeds, nullptr);
+  });
+  share_variables();
+}
+
+void Session::share_variables() {
+  if (target_.rank.count == 1) return;
+  for (const std::string& name : variables_->names()) {
+    Array value = variables_->read(name);
+    communicator().broadcast(value.bytes(), 0, {});
+    variables_->write(name, value);
+  }
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "lockstep/detail/program.h"
+#include "lockstep/run_config.h"
+#include "storage/checkpoints.h"
+
+namespace lockstep::detail {
+
+using VariableTypes = std::map<std::string, TensorType>;
+
+/// This rank's device and variables, and its way to the model directory, which rank 0 alone reads.
+/// All ranks call every method that is not const.
+class Session {
+ public:
+  explicit Session(const RunConfig& config);
+
+  const RunConfig& config() const { return config_; }
+  Communicator& communicator() const { return *config_.communicator; }
+  const Target& target() const { return target_; }
+  const std::shared_ptr<VariableStore>& variables() const { return variables_; }
+  bool is_first() const { return target_.rank.index == 0; }
+  /// Whether this rank reports progress.
+  bool speaks() const { return is_first() && !config_.quiet; }
+
+  /// Runs `work` on rank 0. Its error is thrown on all.
+  void on_first_rank(const std::function<void()>& work);
+
+  /// Finds the newest whole checkpoint, and returns its progress.
+  std::optional<Progress> open_checkpoint();
+  /// The same, for a model that must have been trained.
+  Progress require_checkpoint();
+  SavedModel load_model();
+  void save_model(const SavedModel& model);
+
+  enum class Others : std::uint8_t { ignore, refuse };
+  /// Loads these variables from the open checkpoint, after checking every name and shape.
+  void restore(const VariableTypes& wanted, Others others);
+  void initialize(const Graph& initialization);
+
+ private:
+  void share_variables();
+
+  RunConfig config_;
+  Target target_;
+  std::shared_ptr<VariableStore> variables_;
+  std::optional<Checkpoint> checkpoint_;  ///< on rank 0
+};
+
+/// The config with its communicator filled in.
+RunConfig with_communicator(RunConfig config);
+
+}  // namespace lockstep::detail

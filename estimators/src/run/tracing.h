@@ -1,0 +1,29 @@
+// Calling a model function, once per mode, to get a graph.
+#pragma once
+
+#include "lockstep/estimator.h"
+#include "storage/formats.h"
+
+namespace lockstep::detail {
+
+/// The outputs are the losses of the phases, as float64.
+struct TrainGraph {
+  std::shared_ptr<Trace> trace;
+  Graph graph;
+  std::vector<std::string> loss_names;
+};
+TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
+
+/// The outputs are the states of the metrics in order, as float64.
+struct EvalGraph {
+  Graph graph;
+  std::map<std::string, Metric> metrics;
+};
+EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
+
+SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>& features);
+
+/// The variables that a graph reads.
+std::map<std::string, TensorType> variables_read(const Graph& graph);
+
+}  // namespace lockstep::detail

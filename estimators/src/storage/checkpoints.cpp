@@ -1,0 +1,125 @@
+#include "storage/checkpoints.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/log.h"
+#include "storage/safetensors.h"
+
+namespace lockstep::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kCheckpoints = "checkpoints";
+constexpr const char* kManifest = "manifest.pb";
+constexpr const char* kVariables = "variables.safetensors";
+constexpr std::string_view kPrefix = "step-";
+
+/// Newest first.
+std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path& checkpoints) {
+  std::map<std::int64_t, fs::path, std::greater<>> folders;
+  std::error_code error;
+  const fs::directory_iterator entries(checkpoints, error);
+  if (error && error != std::errc::no_such_file_or_directory) reject("cannot read ", checkpoints, ": ", error.message());
+  for (const fs::directory_entry& entry : entries) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(kPrefix)) continue;
+    std::int64_t step = -1;
+    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
+    if (step >= 0 && name == cat(kPrefix, step)) folders[step] = entry.path();
+  }
+  return folders;
+}
+
+/// Takes the name away first, so that a kill never leaves half a checkpoint under it.
+void discard(const fs::path& folder) {
+  const fs::path doomed = folder.parent_path() / ".removed";
+  fs::remove_all(doomed);
+  fs::rename(folder, doomed);
+  fs::remove_all(doomed);
+}
+
+}  // namespace
+
+std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
+  std::vector<std::string> faults;
+  for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
+    try {
+      Checkpoint checkpoint(folder);
+      for (const std::string& fault : faults) warn(fault, "; using ", folder.filename(), " instead");
+      return checkpoint;
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const InputError& error) {
+      faults.emplace_back(error.what());
+    }
+  }
+  if (faults.empty()) return std::nullopt;
+  reject(model_dir, " has no whole checkpoint: ", join(faults, "; "), ". To start afresh, use another model_dir");
+}
+
+Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
+  const std::string bytes = read_file(folder_ / kManifest);
+  try {
+    manifest_ = decode_manifest(bytes);
+  } catch (const NewerFormat& error) {
+    throw NewerFormat(cat(folder_ / kManifest, ": ", error.what()));
+  } catch (const InputError& error) {
+    reject(folder_ / kManifest, ": ", error.what());
+  }
+  located((folder_ / kVariables).string(), [&] { verify_variables(); });
+}
+
+void Checkpoint::verify_variables() {
+  variables_.open(folder_ / kVariables, std::ios::binary);
+  if (!variables_) reject("it cannot be read: ", std::generic_category().message(errno));
+  std::vector<char> chunk(std::size_t{1} << 20);
+  std::uint64_t size = 0;
+  std::uint32_t sum = 0;
+  while (variables_.read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+    size += variables_.gcount();
+    sum = checksum(sum, std::as_bytes(std::span(chunk).first(variables_.gcount())));
+  }
+  if (size != manifest_.file_bytes) reject("it is damaged: it has ", size, " bytes, expected ", manifest_.file_bytes);
+  if (sum != manifest_.file_crc32) reject("it is damaged: its checksum is wrong");
+  variables_.clear();
+}
+
+Array Checkpoint::read(const std::string& variable) {
+  const Manifest::Variable& entry = manifest_.variables.at(variable);
+  Array value(entry.type.dtype, dims_of(entry.type.shape));
+  variables_.seekg(static_cast<std::streamoff>(entry.offset));
+  if (!variables_.read(reinterpret_cast<char*>(value.bytes().data()), std::ssize(value.bytes()))) {
+    fail("cannot read '", variable, "' from ", folder_ / kVariables);
+  }
+  return value;
+}
+
+void save_checkpoint(const fs::path& model_dir, Progress progress, const VariableStore& variables, std::int64_t keep) {
+  const fs::path checkpoints = model_dir / kCheckpoints;
+  const fs::path partial = checkpoints / ".partial";
+  fs::remove_all(partial);
+  try {
+    Manifest manifest = write_safetensors(partial / kVariables, variables);
+    manifest.progress = progress;
+    write_file(partial / kManifest, encode(manifest));
+  } catch (const std::exception& error) {
+    std::error_code ignored;
+    fs::remove_all(partial, ignored);
+    fail("no checkpoint was saved at step ", progress.step, ": ", error.what());
+  }
+  const fs::path folder = checkpoints / cat(kPrefix, progress.step);
+  if (fs::exists(folder)) discard(folder);  // a damaged one, or the run would have resumed from it
+  fs::rename(partial, folder);
+  sync_directory(checkpoints);
+  sync_directory(model_dir);
+
+  for (const auto& [step, old] : folders_by_step(checkpoints)) {
+    if (step <= progress.step && --keep < 0) discard(old);
+  }
+}
+
+}  // namespace lockstep::detail

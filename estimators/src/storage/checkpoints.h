@@ -1,0 +1,38 @@
+// The checkpoints of a model directory. Only one process calls these.
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <optional>
+
+#include "lockstep/detail/variable_store.h"
+#include "storage/formats.h"
+
+namespace lockstep::detail {
+
+/// A checkpoint whose checksums hold. It stays readable even if a running job prunes it.
+class Checkpoint {
+ public:
+  /// The newest whole one, after a warning about each damaged one; empty if there are none at all.
+  /// Throws if there are only damaged ones, since starting afresh would throw a run away.
+  static std::optional<Checkpoint> newest(const std::filesystem::path& model_dir);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  const Manifest& manifest() const { return manifest_; }
+  Array read(const std::string& variable);
+
+ private:
+  explicit Checkpoint(std::filesystem::path folder);
+  void verify_variables();
+
+  std::filesystem::path folder_;
+  Manifest manifest_;
+  std::ifstream variables_;
+};
+
+/// Adds a checkpoint atomically and durably, then removes all but the newest `keep` up to it.
+/// It refuses variables that are not finite.
+void save_checkpoint(const std::filesystem::path& model_dir, Progress progress, const VariableStore& variables,
+                     std::int64_t keep);
+
+}  // namespace lockstep::detail

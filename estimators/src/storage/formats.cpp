@@ -1,0 +1,217 @@
+#include "storage/formats.h"
+
+#include <zlib.h>
+
+#include <bit>
+
+#include "formats.pb.h"
+#include "lockstep/detail/attributes.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "stored arrays are little-endian");
+
+struct Format {
+  const char* name;
+  std::uint32_t version;
+};
+constexpr Format kManifestFormat{"lockstep.checkpoint", 1};
+constexpr Format kModelFormat{"lockstep.model", 1};
+
+std::uint32_t checksum_of(const stored::Envelope& envelope) {
+  const std::string head = cat(envelope.format(), envelope.version());
+  return checksum(checksum(0, std::as_bytes(std::span(head))), std::as_bytes(std::span(envelope.payload())));
+}
+
+std::string seal(Format format, const google::protobuf::MessageLite& message) {
+  stored::Envelope envelope;
+  envelope.set_format(format.name);
+  envelope.set_version(format.version);
+  if (!message.SerializeToString(envelope.mutable_payload())) fail("a ", format.name, " cannot exceed 2 GB");
+  envelope.set_crc32(checksum_of(envelope));
+  return envelope.SerializeAsString();
+}
+
+template <class Message>
+Message unseal(Format format, std::string_view bytes) {
+  stored::Envelope envelope;
+  if (!envelope.ParseFromString(std::string(bytes)) || envelope.format() != format.name ||
+      envelope.crc32() != checksum_of(envelope)) {
+    reject("it is damaged, or is not in the format ", format.name);
+  }
+  if (envelope.version() > format.version) {
+    throw NewerFormat(cat("a later Lockstep wrote it, in version ", envelope.version(), " of ", format.name,
+                          "; this one reads up to version ", format.version));
+  }
+  Message message;
+  if (!message.ParseFromString(envelope.payload())) reject("it is damaged");
+  return message;
+}
+
+void store(const Shape& shape, stored::Shape& out) {
+  for (const Dim dim : shape) {
+    stored::Dim& entry = *out.add_dims();
+    entry.set_factor(dim.factor());
+    entry.set_batched(dim.batched());
+  }
+}
+
+Shape load(const stored::Shape& shape) {
+  Shape result;
+  for (const stored::Dim& dim : shape.dims()) result.push_back(dim.batched() ? Dim::batch(dim.factor()) : Dim(dim.factor()));
+  return result;
+}
+
+void store(const Attributes::Value& value, stored::Attribute& out) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) out.set_integer(*integer);
+  if (const auto* number = std::get_if<double>(&value)) out.set_number(*number);
+  if (const auto* text = std::get_if<std::string>(&value)) out.set_text(*text);
+  if (const auto* shape = std::get_if<Shape>(&value)) store(*shape, *out.mutable_shape());
+  if (const auto* array = std::get_if<Array>(&value)) {
+    out.mutable_array()->set_dtype(to_string(array->dtype()));
+    store(shape_of(array->dims()), *out.mutable_array()->mutable_shape());
+    out.mutable_array()->set_data(array->bytes().data(), array->bytes().size());
+  }
+}
+
+Array load(const stored::Array& stored_array) {
+  const TensorType type{parse_dtype(stored_array.dtype()), load(stored_array.shape())};
+  if (byte_size(type) != stored_array.data().size()) reject("a constant of ", type, " has the wrong size");
+  Array array(type.dtype, dims_of(type.shape));
+  std::ranges::copy(std::as_bytes(std::span(stored_array.data())), array.bytes().begin());
+  return array;
+}
+
+Attributes::Value load(const stored::Attribute& attribute) {
+  switch (attribute.value_case()) {
+    case stored::Attribute::kInteger: return attribute.integer();
+    case stored::Attribute::kNumber: return attribute.number();
+    case stored::Attribute::kText: return attribute.text();
+    case stored::Attribute::kShape: return load(attribute.shape());
+    case stored::Attribute::kArray: return load(attribute.array());
+    case stored::Attribute::VALUE_NOT_SET: break;
+  }
+  reject("the attribute '", attribute.name(), "' has no value");
+}
+
+void store_graph(const SavedModel& model, stored::Model& out) {
+  std::map<ValueId, std::uint32_t> numbers;
+  for (const NodePtr& node : model.graph.nodes()) {
+    stored::Node& entry = *out.add_nodes();
+    entry.set_op(std::string(node->op->name()));
+    entry.set_layer(node->origin.layer);
+    const Attributes attributes = node->op->attributes();
+    for (const auto& [name, value] : attributes.entries()) {
+      stored::Attribute& attribute = *entry.add_attributes();
+      attribute.set_name(name);
+      store(value, attribute);
+    }
+    for (const Tensor& input : node->inputs) entry.add_inputs(numbers.at(input));
+    for (const Tensor& output : node->outputs()) numbers.emplace(output, numbers.size());
+  }
+  for (std::size_t index = 0; index < model.output_names.size(); ++index) {
+    stored::Model::Output& output = *out.add_outputs();
+    output.set_name(model.output_names[index]);
+    output.set_value(numbers.at(model.graph.outputs()[index]));
+  }
+}
+
+void load_graph(const stored::Model& stored_model, SavedModel& model) {
+  Tensors values;
+  const auto value_at = [&](std::uint32_t number) {
+    if (number >= values.size()) reject("the graph reads a value before it is made");
+    return values[number];
+  };
+  for (const stored::Node& node : stored_model.nodes()) {
+    Attributes attributes;
+    for (const stored::Attribute& attribute : node.attributes()) attributes.put(attribute.name(), load(attribute));
+    Tensors inputs;
+    for (const std::uint32_t number : node.inputs()) inputs.push_back(value_at(number));
+    const OriginGuard origin({.layer = node.layer()});
+    for (const Tensor& output : detail::apply(load_op(node.op(), attributes), inputs)) values.push_back(output);
+  }
+  Tensors outputs;
+  for (const stored::Model::Output& output : stored_model.outputs()) {
+    model.output_names.push_back(output.name());
+    outputs.push_back(value_at(output.value()));
+  }
+  model.graph = Graph(std::move(outputs));
+}
+
+}  // namespace
+
+std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return so_far;  // zlib would take a null pointer for a request to start again
+  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string encode(const Manifest& manifest) {
+  stored::Manifest out;
+  out.set_step(manifest.progress.step);
+  out.set_epoch(manifest.progress.position.epoch);
+  out.set_row(manifest.progress.position.row);
+  out.set_file_bytes(manifest.file_bytes);
+  out.set_file_crc32(manifest.file_crc32);
+  for (const auto& [name, variable] : manifest.variables) {
+    stored::Manifest::Variable& entry = *out.add_variables();
+    entry.set_name(name);
+    entry.set_dtype(to_string(variable.type.dtype));
+    store(variable.type.shape, *entry.mutable_shape());
+    entry.set_offset(variable.offset);
+  }
+  return seal(kManifestFormat, out);
+}
+
+Manifest decode_manifest(std::string_view bytes) {
+  const auto in = unseal<stored::Manifest>(kManifestFormat, bytes);
+  Manifest manifest{
+      .progress = {in.step(), {in.epoch(), in.row()}}, .file_bytes = in.file_bytes(), .file_crc32 = in.file_crc32()};
+  for (const stored::Manifest::Variable& entry : in.variables()) {
+    manifest.variables[entry.name()] = {{parse_dtype(entry.dtype()), load(entry.shape())}, entry.offset()};
+  }
+  return manifest;
+}
+
+std::string encode(const SavedModel& model) {
+  stored::Model out;
+  for (const ModelInput& input : model.inputs) {
+    stored::Model::Input& entry = *out.add_inputs();
+    entry.set_name(input.column.name);
+    entry.set_dtype(to_string(input.column.dtype));
+    store(shape_of(input.column.dims), *entry.mutable_row());
+    entry.set_is_text(input.vocabulary.has_value());
+    if (!input.vocabulary) continue;
+    for (const std::string& word : input.vocabulary->words()) entry.add_words(word);
+  }
+  store_graph(model, out);
+  for (const LayerRecord& layer : model.layers) {
+    stored::Model::Layer& entry = *out.add_layers();
+    entry.set_path(layer.path);
+    entry.set_type(layer.type);
+    store(layer.output, *entry.mutable_output());
+    entry.set_trainable_parameters(layer.trainable_parameters);
+    entry.set_other_parameters(layer.other_parameters);
+  }
+  for (const std::string& name : model.class_names) out.add_class_names(name);
+  return seal(kModelFormat, out);
+}
+
+SavedModel decode_model(std::string_view bytes) {
+  const auto in = unseal<stored::Model>(kModelFormat, bytes);
+  SavedModel model{.graph = Graph(), .class_names = {in.class_names().begin(), in.class_names().end()}};
+  for (const stored::Model::Input& entry : in.inputs()) {
+    ModelInput& input = model.inputs.emplace_back();
+    input.column = {entry.name(), parse_dtype(entry.dtype()), dims_of(load(entry.row()))};
+    if (entry.is_text()) input.vocabulary = Vocabulary({entry.words().begin(), entry.words().end()});
+  }
+  load_graph(in, model);
+  for (const stored::Model::Layer& entry : in.layers()) {
+    model.layers.push_back(
+        {entry.path(), entry.type(), load(entry.output()), entry.trainable_parameters(), entry.other_parameters()});
+  }
+  return model;
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,68 @@
+// The stored formats in memory. Decoding throws InputError on damage, and NewerFormat on a later version.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/detail/batches.h"
+#include "lockstep/detail/trace.h"
+#include "lockstep/detail/vocabulary.h"
+#include "lockstep/error.h"
+
+namespace lockstep::detail {
+
+/// The file is whole, but a later Lockstep wrote it.
+class NewerFormat : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// How far training has come.
+struct Progress {
+  std::int64_t step = 0;
+  DataPosition position;
+};
+
+struct Manifest {
+  struct Variable {
+    TensorType type;
+    std::uint64_t offset = 0;
+  };
+
+  Progress progress;
+  std::map<std::string, Variable> variables;
+  std::uint64_t file_bytes = 0;
+  std::uint32_t file_crc32 = 0;
+};
+
+/// A column of the data, as the model function gets it.
+struct ModelInput {
+  data::Column column;
+  std::optional<Vocabulary> vocabulary;  ///< set if the column is text, which `column` then describes as ids
+
+  /// Its name in the graph.
+  std::string key() const { return (column.is_label ? "labels/" : "features/") + column.name; }
+};
+
+struct SavedModel {
+  std::vector<ModelInput> inputs;  ///< all features of the training data, whether or not the graph reads them
+  Graph graph;
+  std::vector<std::string> output_names;
+  std::vector<LayerRecord> layers;
+  std::vector<std::string> class_names;
+};
+
+std::string encode(const Manifest& manifest);
+std::string encode(const SavedModel& model);
+Manifest decode_manifest(std::string_view bytes);
+SavedModel decode_model(std::string_view bytes);
+
+/// Continues a CRC-32, which starts at 0.
+std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes);
+
+}  // namespace lockstep::detail

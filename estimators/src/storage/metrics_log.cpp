@@ -1,0 +1,59 @@
+#include "storage/metrics_log.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// The entries of a JSON object, spaced for reading.
+std::string json_entries(const Metrics& metrics) {
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : metrics) {
+    const Json number = name == "global_step" ? Json(std::llround(value)) : Json(value);
+    entries.push_back(detail::cat(Json(name).dump(), ": ", number.dump()));
+  }
+  return detail::join(entries);
+}
+
+}  // namespace
+
+std::string to_json(const Metrics& metrics) { return detail::cat('{', json_entries(metrics), '}'); }
+
+namespace detail {
+
+MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step) : path_(model_dir / "metrics.jsonl") {
+  write_file(path_, [&](FileWriter& writer) {
+    std::ifstream old(path_);
+    for (std::string line; std::getline(old, line);) {
+      const Json row = Json::parse(line, nullptr, false);
+      if (row.contains("step") && row["step"].is_number() && row["step"] <= step) writer.write(line + '\n');
+    }
+  });
+  file_ = std::fopen(path_.c_str(), "ae");
+  if (!file_) report_failure();
+}
+
+MetricsLog::~MetricsLog() { std::fclose(file_); }
+
+void MetricsLog::append(std::string_view mode, std::int64_t step, const Metrics& metrics) {
+  const std::string line = cat(R"({"mode": ")", mode, R"(", "step": )", step, ", ", json_entries(metrics), "}\n");
+  if (std::fputs(line.c_str(), file_) < 0 || std::fflush(file_) != 0) report_failure();
+}
+
+void MetricsLog::sync() {
+  if (fsync(fileno(file_)) != 0) report_failure();
+}
+
+void MetricsLog::report_failure() const { fail("cannot write ", path_, ": ", std::generic_category().message(errno)); }
+
+}  // namespace detail
+}  // namespace lockstep

@@ -1,0 +1,1 @@
+lockstep_executable(custom_model_fn SOURCES custom_model_fn.cpp LIBRARIES Lockstep::lockstep)

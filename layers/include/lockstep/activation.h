@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "lockstep/tensor.h"
+
+namespace lockstep {
+
+/// A function of one tensor, or Keras's name for one, such as "relu". The default is linear.
+class Activation {
+ public:
+  Activation() = default;
+  Activation(const std::string& name);
+  Activation(const char* name) : Activation(std::string(name)) {}
+  template <class Function>
+    requires(!std::is_same_v<Function, Activation> && std::is_invocable_r_v<Tensor, Function, const Tensor&>)
+  Activation(Function function) : function_(std::move(function)) {}
+
+  Tensor operator()(const Tensor& x) const { return function_ ? function_(x) : x; }
+
+ private:
+  std::function<Tensor(const Tensor&)> function_;
+};
+
+Activation leaky_relu(double negative_slope);
+
+}  // namespace lockstep

@@ -1,0 +1,40 @@
+// Layers, optimizers and losses by their Keras names. Each schema checks the settings that its builder reads.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/schema.h"
+#include "lockstep/optimizers.h"
+#include "lockstep/scope.h"
+
+namespace lockstep::detail {
+
+std::vector<std::string> activation_names();
+
+Schema layer_schema();
+
+struct LayerValue {
+  std::string name;
+  Tensor tensor;
+};
+/// Builds a list of layers. Each takes the one before it unless it names its `inputs`, which may also be
+/// among `features`. Returns the features, then each layer's result.
+std::vector<LayerValue> build_layers(const Scope& scope, const Setting& layers, std::vector<LayerValue> features);
+/// The value that the scalar `name` names.
+Tensor find_value(const std::vector<LayerValue>& values, const Setting& name);
+
+Schema optimizer_schema();
+Optimizer make_optimizer(const Setting& settings);
+
+struct LossType {
+  std::string name;
+  Tensor (*function)(const Tensor& labels, const Tensor& predictions, bool from_logits);
+};
+const std::vector<LossType>& loss_types();
+
+/// `labels` in the dtype and shape of `predictions`. Only a last axis of 1 may be added or dropped: anything
+/// else would broadcast to a wrong result in silence.
+Tensor labels_like(const Tensor& labels, const Tensor& predictions);
+
+}  // namespace lockstep::detail
