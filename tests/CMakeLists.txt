@@ -16,6 +16,13 @@ target_include_directories(lockstep_test_support PUBLIC .)
 target_compile_definitions(lockstep_test_support PRIVATE LOCKSTEP_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 lockstep_compile_options(lockstep_test_support)
 
+find_package(Threads REQUIRED)
+add_library(lockstep_thread_communicator STATIC support/thread_communicator.cpp)
+target_include_directories(lockstep_thread_communicator PUBLIC .)
+target_link_libraries(lockstep_thread_communicator PUBLIC Lockstep::core PRIVATE Threads::Threads)
+lockstep_compile_options(lockstep_thread_communicator)
+
+add_subdirectory(core)
 add_subdirectory(settings)
 add_subdirectory(data)
 add_subdirectory(distributed)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "lockstep/detail/communicator.h"
+
+namespace lockstep::test {
+
+/// Runs `work` once per rank, each on a thread of this process, and rethrows the first failure. A collective
+/// throws, where a real one might hang, if the ranks make different calls or if one of them has ended.
+void on_thread_ranks(int ranks, const std::function<void(Communicator&)>& work);
+
+}  // namespace lockstep::test
