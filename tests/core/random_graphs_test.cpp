@@ -1,0 +1,101 @@
+// Seeded random graphs, to reach the orders of fusion, memory reuse and collectives that nobody thought of.
+
+#include <random>
+
+#include "core/harness.h"
+
+namespace lockstep::test {
+namespace {
+
+/// Every op is smooth and keeps values near 1, so that rounding errors stay small.
+class RandomModel {
+ public:
+  explicit RandomModel(unsigned seed) : engine_(seed) {
+    const std::int64_t columns = std::array{1, 3, 3, 5, 17, 17, 130, 530}[below(8)];
+    const Scope scope = trace_->root();
+    for (const Shape& shape : {Shape{kB, 4, columns}, Shape{kB, 4, columns}, Shape{kB, 4, 1}}) {
+      pool_.push_back(float_input(cat('x', pool_.size()), shape));
+    }
+    for (const Shape& shape :
+         {Shape{columns}, Shape{columns}, Shape{4, columns}, Shape{4, columns}, Shape{}}) {
+      variables_.push_back(scope.variable(cat('v', variables_.size()), shape));
+      pool_.push_back(variables_.back().value());
+    }
+    for (std::size_t count = 5 + below(30); count > 0; --count) pool_.push_back(next());
+  }
+
+  Graph graph() {
+    const Tensors outputs = {pool_.back(), pick(), pick()};
+    return Graph(outputs, trace_->updates());
+  }
+
+  /// Values for all variables, as the graph may assign one that it never reads.
+  Feed feed(std::int64_t batch) const { return random_feed(Graph(pool_), batch); }
+
+ private:
+  std::size_t below(std::size_t count) { return engine_() % count; }
+
+  /// Recent tensors are likelier, which makes chains.
+  Tensor pick() { return pool_[pool_.size() - 1 - below(below(2) == 0 ? 3 : pool_.size())]; }
+
+  /// All tensors broadcast against each other, because a reduction drops leading axes only.
+  Tensor reduced(const Tensor& x) {
+    if (x.rank() == 0) return x;
+    const bool keep = below(2) == 0;
+    const auto axis = static_cast<std::int64_t>(below(x.rank()));
+    const Axes axes = keep ? Axes{axis} : first_axes(axis + 1);
+    if (below(2) == 0) return mean(x, axes, keep);
+    const Moments found = moments(x, axes, keep);
+    return below(2) == 0 ? found.variance
+                         : normalize(x, found.mean, 1 / sqrt(found.variance + 1), found.mean);
+  }
+
+  Tensor assigned(Tensor x) {
+    const Variable& variable = variables_[below(variables_.size())];
+    const Shape shape = variable.value().shape();
+    x = mean(x, first_axes(std::max<std::int64_t>(x.rank() - std::ssize(shape), 0)));
+    variable.assign(below(2) == 0 ? broadcast_to(x, shape) : variable.value() * 0.5 + x);
+    return variable.value();
+  }
+
+  Tensor next() {
+    const Tensor a = pick();
+    const Tensor b = pick();
+    switch (below(14)) {
+      case 0: return a + b;
+      case 1: return a - b;
+      case 2: return a * tanh(b);
+      case 3: return a / (square(b) + 1);
+      case 4: return select(less(pool_[below(3)], 0), a, b);
+      case 5: return sigmoid(a);
+      case 6: return -a;
+      case 7: return reshape(tanh(reshape(a, {-1})), a.shape());
+      case 8: return a.rank() == 0 ? identity(a) : roll(a, 1, below(a.rank()));
+      case 9: return tanh(gradients(mean(a), {b})[0]);
+      case 10:
+      case 11: return reduced(a);
+      default: return assigned(a);
+    }
+  }
+
+  std::mt19937 engine_;
+  std::shared_ptr<Trace> trace_ = std::make_shared<Trace>(Mode::train);
+  std::vector<Variable> variables_;
+  Tensors pool_;
+};
+
+TEST(RandomGraphs, EveryMachineAgreesWithTheReference) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    RandomModel model(seed);
+    const Graph graph = model.graph();
+    const Feed feed = model.feed(std::array{1, 2, 4, 5}[seed % 4]);
+    const Arrays expected = run(graph, feed, judge(), 2).all();
+    for (const Machine& machine : {Machine{.threads = 2}, Machine{.ranks = 3}}) {
+      SCOPED_TRACE(cat("seed ", seed, " on ", counted(machine.ranks, "rank")));
+      ASSERT_TRUE(close(run(graph, feed, machine, 2).all(), expected, 1e-4)) << to_string(graph);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::test
