@@ -27,13 +27,15 @@ inline std::uint64_t float_mode() { return 0; }
 inline void set_float_mode(std::uint64_t /*mode*/) {}
 #endif
 
-inline thread_local std::uint64_t saved_float_mode = 0;
+/// Only these bits are saved, because OpenMP may start a thread in the middle of a run. It inherits the mode
+/// of the run, and is restored without ever having saved anything.
+inline thread_local std::uint64_t saved_flush_bits = 0;
 
 inline void flush_denormals() {
-  saved_float_mode = float_mode();
-  set_float_mode(saved_float_mode | kFlushToZero);
+  saved_flush_bits = float_mode() & kFlushToZero;
+  set_float_mode(float_mode() | kFlushToZero);
 }
 
-inline void restore_denormals() { set_float_mode(saved_float_mode); }
+inline void restore_denormals() { set_float_mode((float_mode() & ~kFlushToZero) | saved_flush_bits); }
 
 }  // namespace lockstep::detail::cpu
