@@ -52,8 +52,8 @@ struct BlockMover : Op {
     const bool mixed = start.factor() != 0 && size.factor() != 0 && start.batched() != size.batched();
     const bool batched = start.batched() || size.batched();
     const bool beyond =
-        batched == length.batched() ? start.factor() + size.factor() > length.factor() : batched;
-    if (beyond && !mixed) reject("a size of ", size, " from ", start, " does not fit in an axis of ", length);
+        batched == length.batched() ? !mixed && start.factor() + size.factor() > length.factor() : batched;
+    if (beyond) reject("a size of ", size, " from ", start, " does not fit in an axis of ", length);
   }
 
  private:
