@@ -155,6 +155,7 @@ TEST(Graphs, ErrorsNameTheOpAndTheShapes) {
   EXPECT_TRUE(rejects([&] { reshape(x, {-1, -1}); }, {"reshape", "[B, 3]"}));
   EXPECT_TRUE(rejects([&] { concat({x, image}, 1); }, {"concat", "[B, 3]", "[B, 4, 4, 3]"}));
   EXPECT_TRUE(rejects([&] { slice(x, 1, 2, 2); }, {"slice", "does not fit"}));
+  EXPECT_TRUE(rejects([&] { slice(x, 1, kB, 1); }, {"slice", "from B", "does not fit"}));
   EXPECT_TRUE(rejects([&] { sum(x, {2}); }, {"[B, 3]", "no axis 2"}));
   EXPECT_TRUE(rejects([&] { conv2d(x, full({1, 1, 3, 3}, 0)); }, {"conv2d", "[B, 3]"}));
   EXPECT_TRUE(

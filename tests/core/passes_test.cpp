@@ -83,6 +83,17 @@ TEST(Fusion, AnAdamStepIsOneLoopWrittenInPlace) {
   EXPECT_TRUE(close(outcome.all(), run(graph, feed, judge(), 2).all(), 1e-6));
 }
 
+TEST(Fusion, LoopsUseTheInstructionSetThatHighwayChooses) {
+  const Graph graph({-float_input("x", {kB})});
+  std::set<std::string> used;
+  on_every_simd_target([&] { used.insert(explain(graph, 4).kernels.at(0).implementation); });
+  EXPECT_TRUE(used.contains(explain(graph, 4).kernels.at(0).implementation));
+#if defined(__x86_64__)
+  EXPECT_EQ(used.contains("Highway AVX2"), __builtin_cpu_supports("avx2") != 0) << join(used);
+  EXPECT_TRUE(used.contains("Highway SSE2")) << join(used);
+#endif
+}
+
 TEST(Distribute, BatchNormNeedsOneCollectiveEachWay) {
   const BatchNorm layer;
   EXPECT_EQ(count_kernels(explain(Graph({layer.y}), 4, {.ranks = 2}), "all_reduce"), 1);
