@@ -8,7 +8,7 @@
 namespace lockstep::detail::cpu {
 
 std::optional<Step> random_step(const NodePtr& node, int threads) {
-  const RandomDraw* op = node->op_as<RandomDraw>();
+  const auto* op = node->op_as<RandomDraw>();
   if (op->normal) return std::nullopt;
   Step step = reference_step(node);
   step.implementation = cat("Highway ", simd_name());

@@ -44,7 +44,7 @@ std::optional<Step> reduction_step(const NodePtr& node, int threads) {
   const AxisSplit split = split_around(dims_of(node->inputs[0].shape()), op.axes.front(), count);
   Step step = reference_step(node);
   step.implementation = "OpenMP";
-  step.kernel = op.combiner() == Combiner::sum ? reduction_kernel(split, threads, std::plus<double>())
+  step.kernel = op.combiner() == Combiner::sum ? reduction_kernel(split, threads, std::plus())
                                                : reduction_kernel(split, threads, [](double a, double b) {
                                                    return std::isnan(b) ? b : std::max(a, b);
                                                  });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -52,7 +53,7 @@ class BackwardPass {
   }
 
   void run() {
-    for (auto node = path_.rbegin(); node != path_.rend(); ++node) visit(**node);
+    for (const Node* node : std::views::reverse(path_)) visit(*node);
   }
 
   Tensor cotangent(const Tensor& tensor) const {

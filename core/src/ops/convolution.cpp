@@ -133,7 +133,7 @@ void Convolution::evaluate(const KernelArgs& args) const {
 
 double Convolution::flops(const Node& node) const {
   const Types inputs = types_of(node.inputs);
-  const TensorType& weights = pick(kernel, inputs, node.types[0]);
+  const TensorType weights = pick(kernel, inputs, node.types[0]);
   return 2 * elements(pick(result, inputs, node.types[0])) * elements(weights) /
          static_cast<double>(std::max<std::int64_t>(weights.shape[3].size(), 1));
 }

@@ -14,7 +14,7 @@ namespace {
 
 std::int64_t id_at(const View& ids, std::int64_t index, std::int64_t count) {
   const double id = ids.get(index);
-  if (!(id >= 0 && id < static_cast<double>(count) && id == std::floor(id))) {
+  if (id != std::floor(id) || id < 0 || id >= static_cast<double>(count)) {
     reject("found the class or id ", id, ", expected an integer from 0 to ", count - 1);
   }
   return static_cast<std::int64_t>(id);

@@ -86,7 +86,9 @@ Tensor random_normal(const RandomKey& key, const Shape& shape, DType dtype) {
 }
 
 Tensor dropout(const RandomKey& key, const Tensor& x, double rate) {
-  if (!(rate >= 0 && rate < 1)) detail::reject("dropout: expected a rate in [0, 1), found ", rate);
+  if (std::isnan(rate) || rate < 0 || rate >= 1) {
+    detail::reject("dropout: expected a rate in [0, 1), found ", rate);
+  }
   if (rate == 0) return x;
   detail::Dropout op;
   op.rate = rate;

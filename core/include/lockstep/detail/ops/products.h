@@ -44,7 +44,7 @@ struct Convolution : Op {
   virtual Role computes() const = 0;
   /// The tensor of a role among a node's inputs and output.
   template <class Inputs, class T>
-  const T& pick(Role role, const Inputs& inputs, const T& output) const {
+  T pick(Role role, const Inputs& inputs, const T& output) const {
     return role == computes() ? output : inputs[role < computes() ? role : role - 1];
   }
 
