@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 #include "core/harness.h"
@@ -86,7 +87,7 @@ TEST(KnownValues, ActivationsHoldFarFromZero) {
   expect_value(sigmoid(x), floats({3}, {0, 0.5, 1}));
   expect_value(softmax(x), floats({3}, {0, 0, 1}));
   expect_value(log_softmax(x), floats({3}, {-2000, -1000, 0}));
-  expect_value(softplus(x), floats({3}, {0, 0.6931472, 1000}), 1e-9);
+  expect_value(softplus(x), floats({3}, {0, std::numbers::ln2_v<float>, 1000}), 1e-9);
   expect_value(gradients(softplus(x), {x})[0], floats({3}, {0, 0.5, 1}));
   expect_value(gradients(relu(x), {x})[0], floats({3}, {0, 0, 1}));
 }
