@@ -24,14 +24,17 @@ struct Captions {
   std::vector<std::string> texts;
   fs::path file;
 
-  std::string place(std::int64_t index) const { return file.empty() ? cat("--caption ", index + 1) : cat(file, ':', index + 1); }
+  std::string place(std::int64_t index) const {
+    return file.empty() ? cat("--caption ", index + 1) : cat(file, ':', index + 1);
+  }
 };
 
 /// One per line. Blank lines count, or the images would not line up with the file, except at its end.
 Captions read_captions(const fs::path& file) {
   const std::string contents = detail::from_first_rank(*world(), [&] { return detail::read_file(file); });
   std::string_view rest = contents;
-  if (rest.find('\0') != std::string_view::npos) reject(file, ": expected UTF-8 text, found zero bytes, as in UTF-16");
+  if (rest.find('\0') != std::string_view::npos)
+    reject(file, ": expected UTF-8 text, found zero bytes, as in UTF-16");
   if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
   rest = rest.substr(0, rest.find_last_not_of(" \t\r\n") + 1);
   if (rest.empty()) reject(file, ": expected a caption on each line, found none");
@@ -66,13 +69,15 @@ Dataset captioned_rows(const Predictor& predictor, const Captions& captions, std
     return detail::empty_rows(count);
   }
   if (inputs.size() > 1 || !inputs.front().is_text) {
-    reject("the model's '", inputs.back().name, "' is an array, not text; give it to `lockstep predict` as an --input");
+    reject("the model's '", inputs.back().name,
+           "' is an array, not text; give it to `lockstep predict` as an --input");
   }
   if (captions.texts.empty()) reject("command line: the model needs --caption or --captions");
   check_words(predictor, inputs.front().name, captions);
   std::vector<std::string> rows;
   for (const std::string& text : captions.texts) rows.insert(rows.end(), count, text);
-  return detail::from_texts(inputs.front().name, std::move(rows), [=](std::int64_t row) { return captions.place(row / count); });
+  return detail::from_texts(inputs.front().name, std::move(rows),
+                            [=](std::int64_t row) { return captions.place(row / count); });
 }
 
 /// From [0, 1] to bytes of [N, height, width, channels].
@@ -109,11 +114,13 @@ void generate(const Subject& model, const GenerateArguments& arguments) {
   RunConfig config = config_for(model);
   config.seed = arguments.seed;
   on_first_rank([&] {
-    if (std::error_code ignored; !grid && !array && output.has_extension() && !fs::is_directory(output, ignored)) {
+    if (std::error_code ignored;
+        !grid && !array && output.has_extension() && !fs::is_directory(output, ignored)) {
       reject(output, ": expected a name ending in .png or .npy, or a folder");
     }
   });
-  Captions captions = arguments.captions_file.empty() ? Captions{arguments.captions} : read_captions(arguments.captions_file);
+  Captions captions =
+      arguments.captions_file.empty() ? Captions{arguments.captions} : read_captions(arguments.captions_file);
   Predictor predictor(config);
   const Predictions predictions = predictor.predict(captioned_rows(predictor, captions, arguments.count));
   on_first_rank([&] {

@@ -8,16 +8,19 @@
 namespace lockstep::cli {
 
 void train(const Subject& job) {
-  if (const std::optional<Metrics> metrics = Job(job.path, job.overrides).train()) print(to_json(*metrics) + '\n');
+  if (const std::optional<Metrics> metrics = Job(job.path, job.overrides).train())
+    print(to_json(*metrics) + '\n');
 }
 
 void evaluate(const Subject& job) { print(to_json(Job(job.path, job.overrides).evaluate()) + '\n'); }
 
 void explain(Subject subject, const ExplainArguments& arguments) {
   const bool is_model = detail::agree(*world(), [&] { return std::filesystem::is_directory(subject.path); });
-  if (!is_model && arguments.batch_size) subject.overrides.push_back(detail::cat("train.batch_size=", *arguments.batch_size));
+  if (!is_model && arguments.batch_size)
+    subject.overrides.push_back(detail::cat("train.batch_size=", *arguments.batch_size));
   const Explanation explanation =
-      is_model ? Predictor(config_for(subject)).explain(arguments.batch_size.value_or(PredictArguments().batch_size), arguments.options)
+      is_model ? Predictor(config_for(subject))
+                     .explain(arguments.batch_size.value_or(PredictArguments().batch_size), arguments.options)
                : Job(subject.path, subject.overrides).explain(arguments.options);
   print(arguments.json ? explanation.json() + '\n' : explanation.text());
 }

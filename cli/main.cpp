@@ -39,48 +39,77 @@ class CommandLine {
       print(app_.help());
     } catch (const CLI::ParseError& error) {
       const std::vector<CLI::App*> chosen = app_.get_subcommands();
-      detail::reject("command line: ", error.what(), "; see `lockstep ", chosen.empty() ? "" : chosen.front()->get_name() + ' ', "--help`");
+      detail::reject("command line: ", error.what(), "; see `lockstep ",
+                     chosen.empty() ? "" : chosen.front()->get_name() + ' ', "--help`");
     }
   }
 
  private:
-  CLI::App& add(const std::string& name, const std::string& summary, const std::string& subject, std::function<void()> action) {
+  CLI::App& add(const std::string& name, const std::string& summary, const std::string& subject,
+                std::function<void()> action) {
     names_.push_back(name);
     CLI::App& command = *app_.add_subcommand(name, summary)->callback(std::move(action));
     const bool takes_job = subject.starts_with("JOB");
-    command.add_option(subject == "JOB|MODEL" ? "JOB_OR_MODEL" : subject, subject_.path,
-                       takes_job ? "A YAML job file, or a model directory" : "A model directory")
-        ->required()->type_name("PATH");
-    command.add_option("overrides", subject_.overrides,
-                       takes_job ? "Keys of the job to set, such as train.steps=100; null removes one" : "device=NAME")
+    command
+        .add_option(subject == "JOB|MODEL" ? "JOB_OR_MODEL" : subject, subject_.path,
+                    takes_job ? "A YAML job file, or a model directory" : "A model directory")
+        ->required()
+        ->type_name("PATH");
+    command
+        .add_option(
+            "overrides", subject_.overrides,
+            takes_job ? "Keys of the job to set, such as train.steps=100; null removes one" : "device=NAME")
         ->type_name("KEY=VALUE");
     return command;
   }
 
   void add_predict() {
-    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL", [this] { predict(subject_, predict_); });
-    command.add_option("--input", predict_.inputs, "A .npy file, a PNG file or a folder of them; one per input of the model")
-        ->required()->allow_extra_args(false)->type_name("FILE");
-    command.add_option("--output", predict_.output, "A .npz, .csv or .jsonl file")->required()->type_name("FILE");
-    command.add_option("--batch-size", predict_.batch_size, "Rows at a time")->check(positive())->capture_default_str();
+    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL",
+                            [this] { predict(subject_, predict_); });
+    command
+        .add_option("--input", predict_.inputs,
+                    "A .npy file, a PNG file or a folder of them; one per input of the model")
+        ->required()
+        ->allow_extra_args(false)
+        ->type_name("FILE");
+    command.add_option("--output", predict_.output, "A .npz, .csv or .jsonl file")
+        ->required()
+        ->type_name("FILE");
+    command.add_option("--batch-size", predict_.batch_size, "Rows at a time")
+        ->check(positive())
+        ->capture_default_str();
   }
 
   void add_generate() {
-    CLI::App& command = add("generate", "Make pictures with a trained GAN", "MODEL", [this] { generate(subject_, generate_); });
-    CLI::Option* caption = command.add_option("--caption", generate_.captions, "A caption; may be repeated")->allow_extra_args(false);
-    command.add_option("--captions", generate_.captions_file, "A file with a caption on each line")->excludes(caption)->type_name("FILE");
-    command.add_option("--count", generate_.count, "Pictures per caption")->check(positive())->capture_default_str();
+    CLI::App& command = add("generate", "Make pictures with a trained GAN", "MODEL",
+                            [this] { generate(subject_, generate_); });
+    CLI::Option* caption = command.add_option("--caption", generate_.captions, "A caption; may be repeated")
+                               ->allow_extra_args(false);
+    command.add_option("--captions", generate_.captions_file, "A file with a caption on each line")
+        ->excludes(caption)
+        ->type_name("FILE");
+    command.add_option("--count", generate_.count, "Pictures per caption")
+        ->check(positive())
+        ->capture_default_str();
     command.add_option("--seed", generate_.seed, "Decides the noise")->capture_default_str();
-    command.add_option("--output", generate_.output, "A labelled grid (.png), an array (.npy), or a folder for one file each")
-        ->required()->type_name("FILE");
+    command
+        .add_option("--output", generate_.output,
+                    "A labelled grid (.png), an array (.npy), or a folder for one file each")
+        ->required()
+        ->type_name("FILE");
   }
 
   void add_explain() {
-    CLI::App& command = add("explain", "Show the layers and the compiled step: a job's training, or a model's prediction",
-                            "JOB|MODEL", [this] { explain(subject_, explain_); });
+    CLI::App& command =
+        add("explain", "Show the layers and the compiled step: a job's training, or a model's prediction",
+            "JOB|MODEL", [this] { explain(subject_, explain_); });
     command.add_flag("--json", explain_.json, "Print JSON");
-    command.add_option("-n,--ranks", explain_.options.ranks, "Compile for this many ranks, without launching them")->check(positive());
-    command.add_option("--rank", explain_.options.rank, "The rank whose kernels to list")->capture_default_str();
+    command
+        .add_option("-n,--ranks", explain_.options.ranks,
+                    "Compile for this many ranks, without launching them")
+        ->check(positive());
+    command.add_option("--rank", explain_.options.rank, "The rank whose kernels to list")
+        ->capture_default_str();
     command.add_option("--batch-size", explain_.batch_size, "The global batch")->check(positive());
   }
 

@@ -17,36 +17,42 @@ Dataset open_pictures(const std::filesystem::path& path, const data::Column& inp
   const Dims& dims = input.dims;
   const bool grey = dims.size() == 2;
   if (!grey && !(dims.size() == 3 && (dims[2] == 1 || dims[2] == 3))) {
-    reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims, ", which is no picture");
+    reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims,
+           ", which is no picture");
   }
-  const Dataset pictures = data::images(path, {.height = dims[0], .width = dims[1], .channels = grey ? 1 : dims[2]});
+  const Dataset pictures =
+      data::images(path, {.height = dims[0], .width = dims[1], .channels = grey ? 1 : dims[2]});
   return grey ? detail::with_dims(pictures, 0, dims) : pictures;
 }
 
-Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::vector<data::Column>& inputs) {
+Dataset open_inputs(const std::vector<std::filesystem::path>& files,
+                    const std::vector<data::Column>& inputs) {
   std::vector<std::string> names;
   for (const data::Column& input : inputs) {
     if (input.is_text) reject("the model's '", input.name, "' is text; use `lockstep generate`");
     names.push_back(input.name);
   }
   if (files.size() != inputs.size()) {
-    reject("command line: found ", files.size(), " --input, but the model takes ", inputs.size(), names.empty() ? "" : ": ",
-           detail::join(names));
+    reject("command line: found ", files.size(), " --input, but the model takes ", inputs.size(),
+           names.empty() ? "" : ": ", detail::join(names));
   }
   std::vector<Dataset> columns;
   for (std::size_t index = 0; index < files.size(); ++index) {
     const std::filesystem::path& file = files[index];
-    columns.push_back(file.extension() == ".npy" ? data::npy({{names[index], file}}) : open_pictures(file, inputs[index]));
+    columns.push_back(file.extension() == ".npy" ? data::npy({{names[index], file}})
+                                                 : open_pictures(file, inputs[index]));
   }
   return detail::side_by_side(columns, names);
 }
 
-std::vector<OutputColumn> table_of(Predictions predictions, const std::vector<std::string>& class_names, bool csv) {
+std::vector<OutputColumn> table_of(Predictions predictions, const std::vector<std::string>& class_names,
+                                   bool csv) {
   std::vector<OutputColumn> table;
   if (!class_names.empty()) {
     const Array& ids = predictions["class_ids"];
     std::vector<std::string> classes(ids.size());
-    for (std::int64_t row = 0; row < ids.size(); ++row) classes[row] = class_names.at(static_cast<std::size_t>(ids.at(row)));
+    for (std::int64_t row = 0; row < ids.size(); ++row)
+      classes[row] = class_names.at(static_cast<std::size_t>(ids.at(row)));
     if (csv) {
       std::vector<std::string> headers;
       headers.reserve(class_names.size());

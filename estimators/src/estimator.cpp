@@ -40,7 +40,9 @@ Metrics Estimator::evaluate(const Dataset& dataset) const {
 }
 
 Predictions Estimator::predict(const Dataset& dataset) const {
-  const auto retrace = [&](const detail::SavedModel& stored) { return trace_predict(model_fn_, stored.inputs); };
+  const auto retrace = [&](const detail::SavedModel& stored) {
+    return trace_predict(model_fn_, stored.inputs);
+  };
   return Predictor(std::make_unique<Predictor::State>(config_, retrace)).predict(dataset);
 }
 
@@ -59,8 +61,8 @@ Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& opt
   const detail::ModelData data = detail::prepare_for_training(dataset);
   const detail::TrainGraph traced = trace_train(model_fn_, data.inputs);
   const std::int64_t batch = std::min(dataset.batch_size(), dataset.source()->rows());
-  return detail::explain({.mode = "train", .layers = traced.trace->layers(), .batch = batch}, traced.graph, data.inputs,
-                         Session(config_).target(), options);
+  return detail::explain({.mode = "train", .layers = traced.trace->layers(), .batch = batch}, traced.graph,
+                         data.inputs, Session(config_).target(), options);
 }
 
 }  // namespace lockstep

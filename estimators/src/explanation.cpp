@@ -38,7 +38,8 @@ Totals totals_of(const ExplainedStep& step) {
 std::string table(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], row[column].size());
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
   }
   std::string text;
   for (const Row& row : rows) {
@@ -61,33 +62,40 @@ std::string flops_text(double flops) {
 std::string layers_text(const ExplainedStep& step) {
   std::vector<Row> rows = {{"layer", "type", "output", "parameters"}};
   for (const LayerRecord& layer : step.layers) {
-    rows.push_back({layer.path, layer.type, to_string(layer.output), cat(layer.trainable_parameters + layer.other_parameters)});
+    rows.push_back({layer.path, layer.type, to_string(layer.output),
+                    cat(layer.trainable_parameters + layer.other_parameters)});
   }
   const Totals totals = totals_of(step);
-  return cat(table(rows), "\nParameters: ", totals.trainable, " trainable, ", totals.other, " not trainable\n");
+  return cat(table(rows), "\nParameters: ", totals.trainable, " trainable, ", totals.other,
+             " not trainable\n");
 }
 
 std::string kernels_text(const ExplainedStep& step) {
   std::vector<Row> rows = {{"kernel", "device", "implementation", "FLOPs", "bytes", "layer", "ops"}};
   for (const KernelReport& kernel : step.plan.kernels) {
-    rows.push_back({kernel.name, kernel.device, kernel.implementation, flops_text(kernel.flops), bytes_text(kernel.bytes),
-                    cat(kernel.layer, kernel.backward ? " (gradient)" : ""), detail::join(kernel.ops)});
+    rows.push_back({kernel.name, kernel.device, kernel.implementation, flops_text(kernel.flops),
+                    bytes_text(kernel.bytes), cat(kernel.layer, kernel.backward ? " (gradient)" : ""),
+                    detail::join(kernel.ops)});
   }
   return table(rows);
 }
 
 std::string summary_text(const ExplainedStep& step) {
   const Totals totals = totals_of(step);
-  std::string text = cat("Kernels: ", step.plan.kernels.size(), "\nFLOPs: ", flops_text(step.rank_flops[step.rank.index]));
+  std::string text =
+      cat("Kernels: ", step.plan.kernels.size(), "\nFLOPs: ", flops_text(step.rank_flops[step.rank.index]));
   if (step.rank.count > 1) {
-    const auto percent = [&](double flops) { return detail::rounded_text(100 * flops / step.single_rank_flops, 3); };
+    const auto percent = [&](double flops) {
+      return detail::rounded_text(100 * flops / step.single_rank_flops, 3);
+    };
     const auto [least, most] = std::ranges::minmax(step.rank_flops);
     text += cat(" on this rank; each of the ", step.rank.count, " does ", percent(least),
                 least == most ? "" : "% to " + percent(most), "% of the ", flops_text(step.single_rank_flops),
                 " of a single rank");
   }
-  text += cat("\nCollectives: ", totals.collectives, ", of ", bytes_text(totals.collective_bytes), " in all\nArena: ",
-              bytes_text(step.plan.arena_bytes), "\nFallbacks:", step.plan.fallbacks.empty() ? " none\n" : "\n");
+  text += cat("\nCollectives: ", totals.collectives, ", of ", bytes_text(totals.collective_bytes),
+              " in all\nArena: ", bytes_text(step.plan.arena_bytes),
+              "\nFallbacks:", step.plan.fallbacks.empty() ? " none\n" : "\n");
   for (const detail::Fallback& fallback : step.plan.fallbacks) text += cat("  ", fallback, '\n');
   return text;
 }
@@ -96,9 +104,9 @@ std::string summary_text(const ExplainedStep& step) {
 
 std::string Explanation::text() const {
   const ExplainedStep& step = *step_;
-  return cat(layers_text(step), "\nThe ", step.mode, " step on rank ", step.rank.index, " of ", step.rank.count, ", with ",
-             step.rank.rows(step.batch).size(), " of the batch's ", step.batch, " rows:\n\n", kernels_text(step), '\n',
-             summary_text(step));
+  return cat(layers_text(step), "\nThe ", step.mode, " step on rank ", step.rank.index, " of ",
+             step.rank.count, ", with ", step.rank.rows(step.batch).size(), " of the batch's ", step.batch,
+             " rows:\n\n", kernels_text(step), '\n', summary_text(step));
 }
 
 std::string Explanation::json() const {
@@ -123,7 +131,8 @@ std::string Explanation::json() const {
                        {"ops", kernel.ops},
                        {"flops", kernel.flops},
                        {"bytes", kernel.bytes}});
-    if (kernel.collective) collectives.push_back({{"name", kernel.name}, {"layer", kernel.layer}, {"bytes", kernel.bytes}});
+    if (kernel.collective)
+      collectives.push_back({{"name", kernel.name}, {"layer", kernel.layer}, {"bytes", kernel.bytes}});
   }
   Json fallbacks = Json::array();
   for (const detail::Fallback& fallback : step.plan.fallbacks) {

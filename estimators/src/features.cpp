@@ -8,13 +8,15 @@ namespace lockstep {
 
 const Features::Feature& Features::at(std::string_view name) const {
   const auto found = std::ranges::find(features_, name, &Feature::name);
-  if (found == features_.end()) detail::reject("'", name, "' is not among the ", what_, "; ", detail::suggest(name, names()));
+  if (found == features_.end())
+    detail::reject("'", name, "' is not among the ", what_, "; ", detail::suggest(name, names()));
   return *found;
 }
 
 const Tensor& Features::only() const {
   if (size() != 1) {
-    detail::reject("expected exactly one column among the ", what_, ", found ", empty() ? "none" : detail::join(names()));
+    detail::reject("expected exactly one column among the ", what_, ", found ",
+                   empty() ? "none" : detail::join(names()));
   }
   return features_.front().tensor;
 }

@@ -12,7 +12,7 @@ Metric mean(const Tensor& values) {
 
 Metric accuracy(const Tensor& labels, const Tensor& predicted) {
   const Tensor classes = cast(predicted, DType::float64);
-  return mean(equal(detail::labels_like(labels, classes), classes));
+  return metrics::mean(equal(detail::labels_like(labels, classes), classes));
 }
 
 }  // namespace lockstep::metrics

@@ -47,7 +47,8 @@ Predictor::~Predictor() = default;
 std::vector<data::Column> Predictor::inputs() const {
   std::vector<data::Column> columns;
   for (const ModelInput& feature : state_->features) {
-    columns.push_back(feature.vocabulary ? data::Column{.name = feature.column.name, .is_text = true} : feature.column);
+    columns.push_back(feature.vocabulary ? data::Column{.name = feature.column.name, .is_text = true}
+                                         : feature.column);
   }
   return columns;
 }
@@ -78,7 +79,8 @@ Predictions Predictor::predict(const Dataset& dataset) {
   state_->runner.run_epoch(*data, [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       const std::size_t offset = outputs[index].bytes() / batch.size * batch.first_example;
-      std::copy_n(outputs[index].data, outputs[index].bytes(), predictions.arrays[index].array.bytes().data() + offset);
+      std::copy_n(outputs[index].data, outputs[index].bytes(),
+                  predictions.arrays[index].array.bytes().data() + offset);
     }
   });
   return predictions;
@@ -86,8 +88,8 @@ Predictions Predictor::predict(const Dataset& dataset) {
 
 Explanation Predictor::explain(std::int64_t batch_size, const ExplainOptions& options) const {
   const SavedModel& model = state_->model;
-  return detail::explain({.mode = "predict", .layers = model.layers, .batch = batch_size}, model.graph, model.inputs,
-                         state_->session.target(), options);
+  return detail::explain({.mode = "predict", .layers = model.layers, .batch = batch_size}, model.graph,
+                         model.inputs, state_->session.target(), options);
 }
 
 }  // namespace lockstep

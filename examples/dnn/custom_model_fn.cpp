@@ -15,7 +15,9 @@ namespace {
 Tensor network(const Scope& scope, const Tensor& image) {
   Tensor x = expand_dims(image, -1);
   for (const int filters : {16, 32}) {
-    x = layers::conv2d(scope, x, {.filters = filters, .kernel_size = 3, .strides = 2, .padding = Padding::same, .use_bias = false});
+    x = layers::conv2d(
+        scope, x,
+        {.filters = filters, .kernel_size = 3, .strides = 2, .padding = Padding::same, .use_bias = false});
     x = relu(layers::batch_norm(scope, x, {.warm_up_momentum = true}));  // the scope knows the mode
   }
   x = layers::dropout(scope, layers::flatten(x), {.rate = 0.2});
@@ -45,7 +47,8 @@ int main(int argc, char** argv) {
   return run_main([&] {
     if (argc < 3) throw InputError("usage: custom_model_fn DATA_DIR MODEL_DIR [STEPS]");
     const Estimator estimator(model_fn, {.model_dir = argv[2], .log_every = 10});
-    estimator.train(fashion_mnist(argv[1], "train").shuffle().batch(64), {.steps = argc > 3 ? std::stoi(argv[3]) : 3000});
+    estimator.train(fashion_mnist(argv[1], "train").shuffle().batch(64),
+                    {.steps = argc > 3 ? std::stoi(argv[3]) : 3000});
     const Metrics metrics = estimator.evaluate(fashion_mnist(argv[1], "t10k").batch(500));
     if (rank_of(*world()) == 0) std::puts(to_json(metrics).c_str());
   });

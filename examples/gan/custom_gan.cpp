@@ -13,14 +13,16 @@ namespace {
 
 /// A caption arrives as word ids, padded with 0. This adds up a learned vector for each word.
 Tensor encode(const Scope& scope, const Features::Feature& caption) {
-  const Tensor words = layers::embedding(
-      scope, caption.tensor,
-      {.input_dim = caption.vocabulary_size, .output_dim = 32, .embeddings_initializer = initializers::random_normal(0, 0.5)});
+  const Tensor words = layers::embedding(scope, caption.tensor,
+                                         {.input_dim = caption.vocabulary_size,
+                                          .output_dim = 32,
+                                          .embeddings_initializer = initializers::random_normal(0, 0.5)});
   return sum(select(expand_dims(greater(caption.tensor, 0), -1), words, 0), {1});
 }
 
 layers::Conv2dOptions by_two(std::int64_t filters, const Activation& activation) {
-  return {.filters = filters, .kernel_size = 4, .strides = 2, .padding = Padding::same, .activation = activation};
+  return {
+      .filters = filters, .kernel_size = 4, .strides = 2, .padding = Padding::same, .activation = activation};
 }
 
 Tensor generator(const Scope& scope, const Tensor& noise, const Features& conditions) {

@@ -18,7 +18,9 @@ std::int64_t fan_in_and_out(const Dims& dims) {
 }  // namespace
 
 Initializer constant(double value) {
-  return [value](const RandomKey& /*key*/, const Shape& shape, DType dtype) { return full(shape, value, dtype); };
+  return [value](const RandomKey& /*key*/, const Shape& shape, DType dtype) {
+    return full(shape, value, dtype);
+  };
 }
 
 Initializer zeros() { return constant(0); }

@@ -6,7 +6,8 @@
 
 namespace lockstep::detail {
 
-/// Runs `build` in the layer's own scope, so that its nodes, its errors and its row in `explain` carry its name.
+/// Runs `build` in the layer's own scope, so that its nodes, its errors and its row in `explain` carry its
+/// name.
 template <class Build>
 Tensor layer(const Scope& parent, const std::string& type, const std::string& name, const Build& build) {
   const Scope scope = name.empty() ? parent.in_unique(type) : parent.in(name);

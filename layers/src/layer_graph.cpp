@@ -31,12 +31,14 @@ std::string name_for(const Setting& layer, const std::vector<LayerValue>& values
 Tensor find_value(const std::vector<LayerValue>& values, const Setting& name) {
   const auto found = std::ranges::find(values, name.text(), &LayerValue::name);
   if (found == values.end()) {
-    name.reject("there is no feature or earlier layer '", name.text(), "'; ", suggest(name.text(), names_of(values)));
+    name.reject("there is no feature or earlier layer '", name.text(), "'; ",
+                suggest(name.text(), names_of(values)));
   }
   return found->tensor;
 }
 
-std::vector<LayerValue> build_layers(const Scope& scope, const Setting& layers, std::vector<LayerValue> features) {
+std::vector<LayerValue> build_layers(const Scope& scope, const Setting& layers,
+                                     std::vector<LayerValue> features) {
   if (const Setting& first = layers.items().front(); features.size() != 1 && !first["inputs"]) {
     first.reject("the first layer must name its inputs, since the features are: ", join(names_of(features)));
   }

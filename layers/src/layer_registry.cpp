@@ -20,7 +20,8 @@ struct Call {
   std::string name() const { return settings["name"].text(); }
 
   const Tensor& input() const {
-    if (inputs.size() != 1) reject("a '", settings["type"].text(), "' layer takes one input, found ", inputs.size());
+    if (inputs.size() != 1)
+      reject("a '", settings["type"].text(), "' layer takes one input, found ", inputs.size());
     return inputs.front();
   }
 
@@ -87,7 +88,8 @@ Tensor reshape_examples(const Tensor& x, const Dims& target) {
 
 Tensor add_all(const Tensors& terms) {
   for (const Tensor& term : terms) {
-    if (term.rank() != terms.front().rank()) reject("cannot add ", terms.front().shape(), " and ", term.shape());
+    if (term.rank() != terms.front().rank())
+      reject("cannot add ", terms.front().shape(), " and ", term.shape());
   }
   return std::accumulate(terms.begin() + 1, terms.end(), terms.front());
 }
@@ -99,7 +101,8 @@ const std::vector<LayerType>& layer_types() {
       {{"add", {}}, [](const Call& call) { return call.plain(add_all); }},
       {{"batch_normalization",
         {defaulted("axis", schema::integer(), "-1", "The axis that has statistics of its own."),
-         defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99", "Decay of the moving statistics."),
+         defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99",
+                   "Decay of the moving statistics."),
          defaulted("epsilon", schema::number().above(0), "0.001", "Added to the variance."),
          defaulted("center", schema::boolean(), "true", "Whether to learn beta."),
          defaulted("scale", schema::boolean(), "true", "Whether to learn gamma.")}},
@@ -119,8 +122,11 @@ const std::vector<LayerType>& layer_types() {
       {{"conv2d", convolution_fields()},
        [](const Call& call) { return layers::conv2d(call.scope, call.input(), convolution_options(call)); }},
       {{"conv2d_transpose", convolution_fields()},
-       [](const Call& call) { return layers::conv2d_transpose(call.scope, call.input(), convolution_options(call)); }},
-      {{"dense", with_bias_and_activation({required("units", positive(), "The size of the output's last axis.")})},
+       [](const Call& call) {
+         return layers::conv2d_transpose(call.scope, call.input(), convolution_options(call));
+       }},
+      {{"dense",
+        with_bias_and_activation({required("units", positive(), "The size of the output's last axis.")})},
        [](const Call& call) {
          return layers::dense(call.scope, call.input(),
                               {.units = call["units"].integer(),
@@ -128,22 +134,30 @@ const std::vector<LayerType>& layer_types() {
                                .use_bias = call["use_bias"].boolean(),
                                .name = call.name()});
        }},
-      {{"dropout", {required("rate", schema::number().at_least(0).below(1), "The share that training drops.")}},
-       [](const Call& call) { return layers::dropout(call.scope, call.input(), {call["rate"].number(), call.name()}); }},
-      {{"embedding",
-        {required("input_dim", positive(), "The number of ids."), required("output_dim", positive(), "The size of a vector.")}},
+      {{"dropout",
+        {required("rate", schema::number().at_least(0).below(1), "The share that training drops.")}},
        [](const Call& call) {
-         return layers::embedding(
-             call.scope, call.input(),
-             {.input_dim = call["input_dim"].integer(), .output_dim = call["output_dim"].integer(), .name = call.name()});
+         return layers::dropout(call.scope, call.input(), {call["rate"].number(), call.name()});
+       }},
+      {{"embedding",
+        {required("input_dim", positive(), "The number of ids."),
+         required("output_dim", positive(), "The size of a vector.")}},
+       [](const Call& call) {
+         return layers::embedding(call.scope, call.input(),
+                                  {.input_dim = call["input_dim"].integer(),
+                                   .output_dim = call["output_dim"].integer(),
+                                   .name = call.name()});
        }},
       {{"flatten", {}}, [](const Call& call) { return call.unary(layers::flatten); }},
-      {{"leaky_relu", {defaulted("negative_slope", schema::number().at_least(0), "0.3", "The slope below zero.")}},
+      {{"leaky_relu",
+        {defaulted("negative_slope", schema::number().at_least(0), "0.3", "The slope below zero.")}},
        [](const Call& call) { return call.unary(leaky_relu(call["negative_slope"].number())); }},
       {{"reshape",
-        {required("target_shape", schema::list(schema::integer().at_least(-1)), "Without the batch; one size may be -1.")}},
+        {required("target_shape", schema::list(schema::integer().at_least(-1)),
+                  "Without the batch; one size may be -1.")}},
        [](const Call& call) {
-         return call.unary([&](const Tensor& x) { return reshape_examples(x, call["target_shape"].integers()); });
+         return call.unary(
+             [&](const Tensor& x) { return reshape_examples(x, call["target_shape"].integers()); });
        }},
   };
   return types;
@@ -154,7 +168,8 @@ const std::vector<LayerType>& layer_types() {
 Schema layer_schema() {
   return schema::tagged(
       "type", schema::variants_of(layer_types()),
-      {schema::optional("name", schema::text(), "Its scope. The default is its type, numbered from the second on."),
+      {schema::optional("name", schema::text(),
+                        "Its scope. The default is its type, numbered from the second on."),
        schema::optional("inputs", schema::either({schema::text(), schema::list(schema::text()).sized(1)}),
                         "The layers or features that it takes. The default is the layer before it.")});
 }

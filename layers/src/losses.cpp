@@ -10,7 +10,9 @@ namespace {
 
 constexpr double kEpsilon = 1e-7;  // Keras keeps probabilities this far from 0 and 1
 
-Tensor clipped(const Tensor& probabilities) { return minimum(maximum(probabilities, kEpsilon), 1 - kEpsilon); }
+Tensor clipped(const Tensor& probabilities) {
+  return minimum(maximum(probabilities, kEpsilon), 1 - kEpsilon);
+}
 
 Shape without_last_one(Shape shape) {
   if (shape.size() > 1 && shape.back() == Dim(1)) shape.pop_back();
@@ -28,8 +30,8 @@ Tensor sparse_categorical_crossentropy(const Tensor& labels, const Tensor& predi
   const std::int64_t classes = predictions.dim(-1).size();
   const Shape examples(predictions.shape().begin(), predictions.shape().end() - 1);
   if (without_last_one(labels.shape()) != without_last_one(examples)) {
-    detail::reject("expected class numbers of shape ", examples, " for predictions of shape ", predictions.shape(),
-                   ", found labels of shape ", labels.shape());
+    detail::reject("expected class numbers of shape ", examples, " for predictions of shape ",
+                   predictions.shape(), ", found labels of shape ", labels.shape());
   }
   const Tensor targets = one_hot(reshape(labels, examples), classes, predictions.dtype());
   const bool exact = from_logits || detail::softmax_logits(predictions);
@@ -74,8 +76,12 @@ Tensor labels_like(const Tensor& labels, const Tensor& predictions) {
 }
 
 const std::vector<LossType>& loss_types() {
-  constexpr auto kSquared = [](const Tensor& y, const Tensor& x, bool) { return losses::mean_squared_error(y, x); };
-  constexpr auto kAbsolute = [](const Tensor& y, const Tensor& x, bool) { return losses::mean_absolute_error(y, x); };
+  constexpr auto kSquared = [](const Tensor& y, const Tensor& x, bool) {
+    return losses::mean_squared_error(y, x);
+  };
+  constexpr auto kAbsolute = [](const Tensor& y, const Tensor& x, bool) {
+    return losses::mean_absolute_error(y, x);
+  };
   static const std::vector<LossType> types = {
       {"sparse_categorical_crossentropy", losses::sparse_categorical_crossentropy},
       {"categorical_crossentropy", losses::categorical_crossentropy},

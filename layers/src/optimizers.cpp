@@ -23,12 +23,14 @@ void require_decay(std::string_view name, double value) {
 }
 
 void require_not_negative(std::string_view name, double value) {
-  if (!(value >= 0) || std::isinf(value)) reject("optimizer: expected ", name, " of 0 or more, found ", value);
+  if (!(value >= 0) || std::isinf(value))
+    reject("optimizer: expected ", name, " of 0 or more, found ", value);
 }
 
 }  // namespace
 
-void Optimizer::minimize(const Scope& scope, const Tensor& loss, const std::vector<Variable>& variables) const {
+void Optimizer::minimize(const Scope& scope, const Tensor& loss,
+                         const std::vector<Variable>& variables) const {
   if (!rule_) reject("training needs an optimizer");
   if (loss.rank() != 0 || !is_floating(loss.dtype())) {
     reject("expected the loss to be a real scalar, such as mean(losses), found ", detail::type_of(loss));
@@ -54,7 +56,9 @@ void Optimizer::minimize(const Scope& scope, const Tensor& loss, const std::vect
     rule_({trainable[index], gradients[index], iteration, slots});
     any = true;
   }
-  if (!any) reject("the loss depends on none of the ", trainable.size(), " trainable variables given to '", scope.path(), "'");
+  if (!any)
+    reject("the loss depends on none of the ", trainable.size(), " trainable variables given to '",
+           scope.path(), "'");
 }
 
 namespace optimizers {
@@ -117,7 +121,8 @@ Optimizer adadelta(const AdadeltaOptions& options) {
     const Variable gradients = slot(update, "accumulated_grad");
     const Variable deltas = slot(update, "accumulated_delta_var");
     const Tensor gradient_power = averaged(gradients, update.gradient);
-    const Tensor delta = sqrt(deltas.value() + options.epsilon) * update.gradient / sqrt(gradient_power + options.epsilon);
+    const Tensor delta =
+        sqrt(deltas.value() + options.epsilon) * update.gradient / sqrt(gradient_power + options.epsilon);
     const Tensor delta_power = averaged(deltas, delta);
     update.variable.assign(update.variable.value() - delta * options.learning_rate);
     gradients.assign(gradient_power);

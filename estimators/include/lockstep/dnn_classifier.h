@@ -18,9 +18,9 @@ struct DnnClassifierOptions {
   bool batch_norm = false;
 };
 
-/// A multi-layer perceptron on all features, flattened and joined in the order of their names. The one label is a
-/// class number. It predicts `class_ids`, `probabilities` and `logits`; with two classes there is one logit, and
-/// its `logistic` too.
+/// A multi-layer perceptron on all features, flattened and joined in the order of their names. The one label
+/// is a class number. It predicts `class_ids`, `probabilities` and `logits`; with two classes there is one
+/// logit, and its `logistic` too.
 class DnnClassifier : public Estimator {
  public:
   DnnClassifier(const DnnClassifierOptions& options, RunConfig config);

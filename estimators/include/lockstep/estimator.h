@@ -41,9 +41,10 @@ struct EstimatorSpec {
   std::vector<std::string> class_names = {};  ///< predict; what a prediction named `class_ids` stands for
 };
 
-/// Builds the model for the whole global batch, as if there were one process. It is called for each mode, which
-/// the scope knows; there are no labels in Mode::predict.
-using ModelFn = std::function<EstimatorSpec(const Scope& scope, const Features& features, const Features& labels)>;
+/// Builds the model for the whole global batch, as if there were one process. It is called for each mode,
+/// which the scope knows; there are no labels in Mode::predict.
+using ModelFn =
+    std::function<EstimatorSpec(const Scope& scope, const Features& features, const Features& labels)>;
 
 /// Give `steps` or `epochs`. Both count from the start of the model's life, so a finished run does nothing.
 struct TrainOptions {
@@ -52,8 +53,8 @@ struct TrainOptions {
   std::vector<std::shared_ptr<Hook>> hooks = {};
 };
 
-/// Trains, evaluates and predicts with a model whose state lives in `config.model_dir`. All ranks make the same
-/// calls with the same data sets, and get the same results and the same errors.
+/// Trains, evaluates and predicts with a model whose state lives in `config.model_dir`. All ranks make the
+/// same calls with the same data sets, and get the same results and the same errors.
 class Estimator {
  public:
   Estimator(ModelFn model_fn, RunConfig config);
@@ -64,7 +65,8 @@ class Estimator {
   Metrics evaluate(const Dataset& dataset) const;
   Predictions predict(const Dataset& dataset) const;
   /// Checks both data sets before the first step, trains, and adds the evaluation to the model's log.
-  Metrics train_and_evaluate(const Dataset& train_data, const Dataset& eval_data, const TrainOptions& options) const;
+  Metrics train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,
+                             const TrainOptions& options) const;
 
   /// Compiles the training step without running it or touching the model directory.
   Explanation explain(const Dataset& dataset, const ExplainOptions& options = {}) const;

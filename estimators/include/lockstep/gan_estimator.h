@@ -9,9 +9,11 @@
 namespace lockstep {
 
 /// `conditions` are all the features but the real samples; an unconditional GAN has none.
-using GeneratorFn = std::function<Tensor(const Scope& scope, const Tensor& noise, const Features& conditions)>;
+using GeneratorFn =
+    std::function<Tensor(const Scope& scope, const Tensor& noise, const Features& conditions)>;
 /// Returns logits: high for real samples that fit their conditions.
-using DiscriminatorFn = std::function<Tensor(const Scope& scope, const Tensor& sample, const Features& conditions)>;
+using DiscriminatorFn =
+    std::function<Tensor(const Scope& scope, const Tensor& sample, const Features& conditions)>;
 
 struct GanOptions {
   std::int64_t noise_size = 100;
@@ -28,8 +30,8 @@ struct GanOptions {
   bool pixels = true;
 };
 
-/// A GAN with the non-saturating loss. A step runs the generator once, updates the discriminator, and then updates
-/// the generator through the updated discriminator.
+/// A GAN with the non-saturating loss. A step runs the generator once, updates the discriminator, and then
+/// updates the generator through the updated discriminator.
 class GanEstimator : public Estimator {
  public:
   GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminator_fn, const GanOptions& options,

@@ -10,8 +10,8 @@
 
 namespace lockstep {
 
-/// A figure of a whole data set. Its state is added up over the batches and the ranks, and the figure is worked
-/// out once, at the end, so it depends on neither the batch size nor the rank count.
+/// A figure of a whole data set. Its state is added up over the batches and the ranks, and the figure is
+/// worked out once, at the end, so it depends on neither the batch size nor the rank count.
 struct Metric {
   Tensors state;  ///< sums over one batch, with no batch axis
   std::function<double(const std::vector<Array>& totals)> result;

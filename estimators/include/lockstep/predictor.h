@@ -18,8 +18,8 @@ struct Predictions {
   const Array& operator[](std::string_view name) const;
 };
 
-/// A trained model, loaded once from the newest whole checkpoint of `config.model_dir`. It needs neither the job
-/// nor the code that built the model. Use it from one thread at a time.
+/// A trained model, loaded once from the newest whole checkpoint of `config.model_dir`. It needs neither the
+/// job nor the code that built the model. Use it from one thread at a time.
 class Predictor {
  public:
   explicit Predictor(const RunConfig& config);

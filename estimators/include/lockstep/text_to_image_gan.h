@@ -15,8 +15,8 @@ struct TextToImageOptions {
   GanOptions gan = {.mismatch_weight = 0.5, .generator_average = 0.99};
 };
 
-/// The residual networks of Reed et al. (2016), on the features `image` ([size, size, 3] in [0, 1]) and `caption`
-/// (text, or a precomputed embedding).
+/// The residual networks of Reed et al. (2016), on the features `image` ([size, size, 3] in [0, 1]) and
+/// `caption` (text, or a precomputed embedding).
 class TextToImageGan : public GanEstimator {
  public:
   TextToImageGan(const TextToImageOptions& options, RunConfig config);

@@ -9,7 +9,8 @@ struct DataFormat {
 };
 
 Schema npy_files() {
-  return schema::either({schema::path(), schema::list(schema::path()).sized(1), schema::map_of(schema::path()).sized(1)});
+  return schema::either(
+      {schema::path(), schema::list(schema::path()).sized(1), schema::map_of(schema::path()).sized(1)});
 }
 
 /// Files without names are called `stem`, or `stem_0`, `stem_1`, ... if they are listed.
@@ -38,8 +39,11 @@ const std::vector<DataFormat>& data_formats() {
        [](const Setting& s, const data::ImageOptions&) {
          return data::npy(named_files(s["features"], "input"), named_files(s["labels"], "label"));
        }},
-      {{"image_folder", {schema::required("path", schema::path(), "A folder of PNG files with a metadata.jsonl.")}},
-       [](const Setting& s, const data::ImageOptions& pictures) { return data::image_folder(s["path"].text(), pictures); }},
+      {{"image_folder",
+        {schema::required("path", schema::path(), "A folder of PNG files with a metadata.jsonl.")}},
+       [](const Setting& s, const data::ImageOptions& pictures) {
+         return data::image_folder(s["path"].text(), pictures);
+       }},
   };
   return formats;
 }
@@ -47,13 +51,14 @@ const std::vector<DataFormat>& data_formats() {
 }  // namespace
 
 Schema dataset_schema() {
-  return schema::tagged("format", schema::variants_of(data_formats()),
-                        {schema::defaulted("shuffle", schema::boolean(), "true", "Whether training reorders each epoch.")});
+  return schema::tagged(
+      "format", schema::variants_of(data_formats()),
+      {schema::defaulted("shuffle", schema::boolean(), "true", "Whether training reorders each epoch.")});
 }
 
 Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures) {
-  const DataFormat& format = schema::entry_named(data_formats(), settings["format"]);
-  return located(settings.where(), [&] { return format.open(settings, pictures); });
+  const auto open = schema::entry_named(data_formats(), settings["format"]).open;
+  return located(settings.where(), [&] { return open(settings, pictures); });
 }
 
 }  // namespace lockstep::detail

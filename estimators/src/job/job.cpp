@@ -41,7 +41,8 @@ RunConfig config_of(const Setting& job, std::shared_ptr<Communicator> communicat
           .checkpoint_every = job["train"]["checkpoint_every"].integer(),
           .keep_checkpoints = job["train"]["keep_checkpoints"].integer(),
           .communicator = std::move(communicator),
-          .compiler = {compiler["simplify"].boolean(), compiler["fuse"].boolean(), compiler["reuse_memory"].boolean(),
+          .compiler = {compiler["simplify"].boolean(), compiler["fuse"].boolean(),
+                       compiler["reuse_memory"].boolean(),
                        compiler["dump_dir"] ? compiler["dump_dir"].text() : ""}};
 }
 
@@ -52,15 +53,18 @@ class OpenJob {
  public:
   OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use) : job_(std::move(job)) {
     const EstimatorType& type = estimator_type(job_);
-    const data::ImageOptions pictures = type.pictures ? type.pictures(job_["estimator"]) : data::ImageOptions();
+    const data::ImageOptions pictures =
+        type.pictures ? type.pictures(job_["estimator"]) : data::ImageOptions();
     together(*communicator, [&] {
       const bool incomplete = type.incomplete && type.incomplete(job_["estimator"]);
       if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete) open_training_data(type, pictures);
-      if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain) eval_ = open_dataset(eval, pictures);
+      if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain)
+        eval_ = open_dataset(eval, pictures);
       estimator_ = type.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
     });
     const std::int64_t batch_size = job_["train"]["batch_size"].integer();
-    if (train_) train_ = (job_["data"]["train"]["shuffle"].boolean() ? train_->shuffle() : *train_).batch(batch_size);
+    if (train_)
+      train_ = (job_["data"]["train"]["shuffle"].boolean() ? train_->shuffle() : *train_).batch(batch_size);
     if (eval_) eval_ = eval_->batch(optional_integer(job_["eval"]["batch_size"]).value_or(batch_size));
   }
 
@@ -89,7 +93,8 @@ class OpenJob {
       job_.set("estimator", estimator);
     }
     if (const Setting share = job_["eval"]["holdout"]) {
-      const Holdout parts = located(share.where(), [&] { return holdout(*train_, share.number(), job_["seed"].integer()); });
+      const Holdout parts =
+          located(share.where(), [&] { return holdout(*train_, share.number(), job_["seed"].integer()); });
       train_ = parts.train;
       eval_ = parts.eval;
     }
@@ -110,7 +115,9 @@ Setting read_job(const fs::path& path, Communicator& communicator) {
     return read_file(stored) + '\n';
   });
   Setting job;
-  together(communicator, [&] { job = text.empty() ? load_yaml(path) : parse_yaml(text, stored.string(), fs::absolute(path)); });
+  together(communicator, [&] {
+    job = text.empty() ? load_yaml(path) : parse_yaml(text, stored.string(), fs::absolute(path));
+  });
   if (!text.empty()) job.set("model_dir", Setting::scalar(fs::absolute(path)));  // it may have been moved
   return job;
 }
@@ -124,7 +131,9 @@ using detail::Use;
 Job::Job(const std::filesystem::path& path, const std::vector<std::string>& overrides,
          std::shared_ptr<Communicator> communicator)
     : communicator_(communicator ? std::move(communicator) : world()),
-      settings_(std::make_shared<detail::Setting>(resolve_job(detail::read_job(path, *communicator_), overrides))) {}
+      settings_(
+          std::make_shared<detail::Setting>(resolve_job(detail::read_job(path, *communicator_), overrides))) {
+}
 
 std::optional<Metrics> Job::train() const { return OpenJob(*settings_, communicator_, Use::train).train(); }
 Metrics Job::evaluate() const { return OpenJob(*settings_, communicator_, Use::evaluate).evaluate(); }

@@ -13,7 +13,8 @@ using schema::record;
 using schema::required;
 
 const std::vector<EstimatorType>& estimator_types() {
-  static const std::vector<EstimatorType> types = {dnn_classifier_type(), text_to_image_gan_type(), layers_model_type()};
+  static const std::vector<EstimatorType> types = {dnn_classifier_type(), text_to_image_gan_type(),
+                                                   layers_model_type()};
   return types;
 }
 
@@ -27,7 +28,8 @@ Schema train_schema() {
       optional("epochs", positive(), "The number of passes over the data to reach."),
       defaulted("log_every", positive(), cat(usual.log_every), "Steps between lines of metrics.jsonl."),
       defaulted("checkpoint_every", positive(), cat(usual.checkpoint_every), "Steps between checkpoints."),
-      defaulted("keep_checkpoints", positive(), cat(usual.keep_checkpoints), "How many of the newest to keep."),
+      defaulted("keep_checkpoints", positive(), cat(usual.keep_checkpoints),
+                "How many of the newest to keep."),
   });
 }
 
@@ -43,7 +45,8 @@ Schema compiler_schema() {
 Schema job_schema(const Schema& optimizer) {
   return record({
       required("model_dir", schema::path(), "Where the model, its checkpoints and its log go."),
-      defaulted("seed", schema::integer(), "0", "Decides the initial weights, the data order and every random draw."),
+      defaulted("seed", schema::integer(), "0",
+                "Decides the initial weights, the data order and every random draw."),
       defaulted("device", schema::choice(device_names()), "cpu", "The back end."),
       defaulted("precision", schema::choice({"float32"}), "float32", "The type that layers compute in."),
       required("estimator", schema::tagged("type", schema::variants_of(estimator_types())), "The model."),
@@ -54,7 +57,8 @@ Schema job_schema(const Schema& optimizer) {
                "The data."),
       required("train", train_schema(), "The run."),
       defaulted("eval",
-                record({optional("holdout", schema::number().above(0).below(1), "A share of the training rows, never trained on."),
+                record({optional("holdout", schema::number().above(0).below(1),
+                                 "A share of the training rows, never trained on."),
                         optional("batch_size", positive(), "The default is train.batch_size.")}),
                 "{}", "Evaluation."),
       defaulted("compiler", compiler_schema(), "{}", "Switches for looking into the compiler."),
@@ -90,7 +94,8 @@ Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   const Setting train = job["train"];
   if (train["steps"] && train["epochs"]) train["epochs"].reject("give steps or epochs, not both");
   if (!train["steps"] && !train["epochs"]) train.reject("expected steps or epochs, found neither");
-  if (job["eval"]["holdout"] && job["data"]["eval"]) job["eval"]["holdout"].reject("give it or data.eval, not both");
+  if (job["eval"]["holdout"] && job["data"]["eval"])
+    job["eval"]["holdout"].reject("give it or data.eval, not both");
   return job;
 }
 

@@ -22,14 +22,17 @@ Tensors outputs_of(const Scope& scope, const Setting& model, const Features& fea
 
 /// Like Keras, it tells binary, one-hot and numbered labels apart by their shapes.
 Metric accuracy(const Tensor& labels, const Tensor& output, bool from_logits) {
-  if (output.rank() == 1 || output.dim(-1) == Dim(1)) return metrics::accuracy(labels, greater(output, from_logits ? 0 : 0.5));
+  if (output.rank() == 1 || output.dim(-1) == Dim(1))
+    return metrics::accuracy(labels, greater(output, from_logits ? 0 : 0.5));
   return metrics::accuracy(labels.shape() == output.shape() ? argmax(labels) : labels, argmax(output));
 }
 
-EstimatorSpec layers_model(const Scope& scope, const Features& features, const Features& labels, const Setting& model) {
+EstimatorSpec layers_model(const Scope& scope, const Features& features, const Features& labels,
+                           const Setting& model) {
   const Tensors outputs = outputs_of(scope, model, features);
   EstimatorSpec spec;
-  for (const Tensor& output : outputs) spec.predictions.emplace_back(cat("output_", spec.predictions.size()), output);
+  for (const Tensor& output : outputs)
+    spec.predictions.emplace_back(cat("output_", spec.predictions.size()), output);
   if (scope.mode() == Mode::predict) return spec;
 
   const Setting loss = model["loss"];
@@ -53,8 +56,8 @@ EstimatorSpec layers_model(const Scope& scope, const Features& features, const F
 }
 
 Estimator make(const Setting& model, const Setting& optimizer, const RunConfig& config) {
-  const auto model_fn = [model, rule = make_optimizer(optimizer)](const Scope& scope, const Features& features,
-                                                                  const Features& labels) {
+  const auto model_fn = [model, rule = make_optimizer(optimizer)](
+                            const Scope& scope, const Features& features, const Features& labels) {
     EstimatorSpec spec = layers_model(scope, features, labels, model);
     spec.optimizer = rule;
     return spec;
@@ -68,11 +71,15 @@ EstimatorType layers_model_type() {
   std::vector<std::string> losses;
   for (const LossType& loss : loss_types()) losses.push_back(loss.name);
   return {{"model",
-           {schema::required("layers", schema::list(layer_schema()).sized(1), "The layers, each after its inputs."),
-            schema::optional("outputs", schema::list(schema::text()).sized(1), "Layer names. The default is the last layer."),
+           {schema::required("layers", schema::list(layer_schema()).sized(1),
+                             "The layers, each after its inputs."),
+            schema::optional("outputs", schema::list(schema::text()).sized(1),
+                             "Layer names. The default is the last layer."),
             schema::required("loss", schema::choice(losses), "Applied to every output, and summed."),
-            schema::defaulted("from_logits", schema::boolean(), "false", "Whether a cross-entropy is given logits."),
-            schema::defaulted("metrics", schema::list(schema::choice({"accuracy"})), "[]", "Reported by evaluation.")}},
+            schema::defaulted("from_logits", schema::boolean(), "false",
+                              "Whether a cross-entropy is given logits."),
+            schema::defaulted("metrics", schema::list(schema::choice({"accuracy"})), "[]",
+                              "Reported by evaluation.")}},
           optimizer_schema(),
           make};
 }

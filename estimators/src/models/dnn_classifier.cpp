@@ -15,7 +15,8 @@ using detail::reject;
 Tensor input_layer(const Scope& scope, const Features& features) {
   std::map<std::string, Tensor> by_name;
   for (const Features::Feature& feature : features) {
-    if (feature.vocabulary_size > 0) reject("the DNN classifier takes numbers, but '", feature.name, "' is text");
+    if (feature.vocabulary_size > 0)
+      reject("the DNN classifier takes numbers, but '", feature.name, "' is text");
     by_name[feature.name] = layers::flatten(cast(feature.tensor, scope.float_type()));
   }
   Tensors columns;
@@ -27,9 +28,11 @@ Tensor network(const Scope& scope, const Features& features, const DnnClassifier
   Tensor x = input_layer(scope, features);
   for (std::size_t index = 0; index < options.hidden_units.size(); ++index) {
     const std::string name = cat("hiddenlayer_", index);
-    x = layers::dense(scope, x, {.units = options.hidden_units[index], .activation = options.activation_fn, .name = name});
+    x = layers::dense(
+        scope, x, {.units = options.hidden_units[index], .activation = options.activation_fn, .name = name});
     if (options.dropout != 0) x = layers::dropout(scope.in(name), x, {.rate = options.dropout});
-    if (options.batch_norm) x = layers::batch_norm(scope.in(name), x, {.momentum = 0.999, .warm_up_momentum = true});
+    if (options.batch_norm)
+      x = layers::batch_norm(scope.in(name), x, {.momentum = 0.999, .warm_up_momentum = true});
   }
   return layers::dense(scope, x, {.units = options.n_classes == 2 ? 1 : options.n_classes, .name = "logits"});
 }
@@ -43,7 +46,8 @@ EstimatorSpec classifier(const Scope& scope, const Features& features, const Fea
   const Tensor class_ids = argmax(scores);
 
   if (scope.mode() == Mode::predict) {
-    EstimatorSpec spec{.predictions = {{"class_ids", class_ids}, {"probabilities", softmax(scores)}, {"logits", logits}}};
+    EstimatorSpec spec{
+        .predictions = {{"class_ids", class_ids}, {"probabilities", softmax(scores)}, {"logits", logits}}};
     if (binary) spec.predictions.emplace_back("logistic", sigmoid(logits));
     for (std::int64_t id = 0; id < options.n_classes; ++id) spec.class_names.push_back(cat(id));
     return spec;

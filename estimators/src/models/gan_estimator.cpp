@@ -32,9 +32,10 @@ void update_average(const Scope& root, double decay) {
   for (const Variable& variable : source.variables()) {
     const Tensor value = variable.value();
     const auto same_start = [&](const RandomKey&, const Shape&, DType) { return variable.initial_value(); };
-    const Variable average =
-        averaged.variable(variable.name().substr(source.path().size() + 1), value.shape(), value.dtype(), {same_start, false});
-    average.assign(is_floating(value.dtype()) ? average.value() + (value - average.value()) * (1 - decay) : value);
+    const Variable average = averaged.variable(variable.name().substr(source.path().size() + 1),
+                                               value.shape(), value.dtype(), {same_start, false});
+    average.assign(is_floating(value.dtype()) ? average.value() + (value - average.value()) * (1 - decay)
+                                              : value);
   }
 }
 
@@ -47,9 +48,12 @@ struct Gan {
     const Features conditions = conditions_in(features);
     const Tensor fake = generate(scope, conditions);
     const Tensor real = real_sample(scope, features, fake);
-    if (scope.mode() == Mode::predict) return {.predictions = {{options.sample, options.pixels ? (fake + 1) * 0.5 : fake}}};
+    if (scope.mode() == Mode::predict)
+      return {.predictions = {{options.sample, options.pixels ? (fake + 1) * 0.5 : fake}}};
 
-    const auto discriminator_loss = [=, this] { return loss_of_discriminator(scope, real, fake, conditions); };
+    const auto discriminator_loss = [=, this] {
+      return loss_of_discriminator(scope, real, fake, conditions);
+    };
     const auto generator_loss = [=, this] { return loss_as_real(judge(scope, fake, conditions)); };
     if (scope.mode() == Mode::eval) {
       const Tensor loss = discriminator_loss();
@@ -70,12 +74,14 @@ struct Gan {
     for (const Features::Feature& feature : features) {
       if (feature.name != options.sample) conditions.push_back(feature);
     }
-    if (conditions.empty() && options.mismatch_weight > 0) reject("a mismatch_weight needs conditions to mismatch");
+    if (conditions.empty() && options.mismatch_weight > 0)
+      reject("a mismatch_weight needs conditions to mismatch");
     return Features(std::move(conditions), "conditions");
   }
 
   Tensor generate(const Scope& scope, const Features& conditions) const {
-    const Tensor noise = random_normal(scope.in("noise").random(), {Dim::batch(), options.noise_size}, scope.float_type());
+    const Tensor noise =
+        random_normal(scope.in("noise").random(), {Dim::batch(), options.noise_size}, scope.float_type());
     const bool averaged = !scope.training() && options.generator_average > 0;
     return generator_fn(scope.in(averaged ? kAveragedGenerator : kGenerator), noise, conditions);
   }
@@ -83,10 +89,12 @@ struct Gan {
   Tensor real_sample(const Scope& scope, const Features& features, const Tensor& fake) const {
     const Tensor& given = features[options.sample];
     if (given.shape() != fake.shape()) {
-      reject("the feature '", options.sample, "' has the shape ", given.shape(), ", but the generator makes ", fake.shape());
+      reject("the feature '", options.sample, "' has the shape ", given.shape(), ", but the generator makes ",
+             fake.shape());
     }
     if (options.pixels && !is_floating(given.dtype())) {
-      reject("the feature '", options.sample, "' is ", given.dtype(), ", expected real-valued pixels in [0, 1]");
+      reject("the feature '", options.sample, "' is ", given.dtype(),
+             ", expected real-valued pixels in [0, 1]");
     }
     const Tensor real = cast(given, scope.float_type());
     return options.pixels ? real * 2 - 1 : real;
@@ -96,8 +104,10 @@ struct Gan {
     return discriminator_fn(scope.in(kDiscriminator, Reuse::automatic), sample, conditions);
   }
 
-  // The two calls on real samples repeat whatever does not depend on the conditions; the compiler merges that.
-  Tensor loss_of_discriminator(const Scope& scope, const Tensor& real, const Tensor& fake, const Features& conditions) const {
+  // The two calls on real samples repeat whatever does not depend on the conditions; the compiler merges
+  // that.
+  Tensor loss_of_discriminator(const Scope& scope, const Tensor& real, const Tensor& fake,
+                               const Features& conditions) const {
     const double weight = options.mismatch_weight;
     Tensor loss = loss_as_real(judge(scope, real, conditions));
     if (weight > 0) loss = loss + loss_as_fake(judge(scope, real, mismatched(conditions))) * weight;
@@ -107,12 +117,12 @@ struct Gan {
 
 }  // namespace
 
-GanEstimator::GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminator_fn, const GanOptions& options,
-                           RunConfig config)
+GanEstimator::GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminator_fn,
+                           const GanOptions& options, RunConfig config)
     : Estimator(Gan{std::move(generator_fn), std::move(discriminator_fn), options}, std::move(config)) {
   if (options.noise_size < 1) reject("expected a noise_size of 1 or more, found ", options.noise_size);
-  for (const auto& [name, value] :
-       {std::pair{"mismatch_weight", options.mismatch_weight}, {"generator_average", options.generator_average}}) {
+  for (const auto& [name, value] : {std::pair{"mismatch_weight", options.mismatch_weight},
+                                    {"generator_average", options.generator_average}}) {
     if (!(value >= 0 && value < 1)) reject("expected a ", name, " in [0, 1), found ", value);
   }
 }

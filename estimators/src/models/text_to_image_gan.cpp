@@ -18,16 +18,23 @@ Activation leaky() { return leaky_relu(0.2); }
 std::int64_t channels(const Tensor& x) { return x.dim(-1).size(); }
 std::int64_t height(const Tensor& x) { return x.dim(1).size(); }
 
-Tensor convolve(const Scope& scope, const Tensor& x, std::int64_t filters, std::int64_t size, std::int64_t stride,
-                const Activation& activation) {
-  return layers::conv2d(
-      scope, x,
-      {.filters = filters, .kernel_size = size, .strides = stride, .padding = Padding::same, .activation = activation});
+Tensor convolve(const Scope& scope, const Tensor& x, std::int64_t filters, std::int64_t size,
+                std::int64_t stride, const Activation& activation) {
+  return layers::conv2d(scope, x,
+                        {.filters = filters,
+                         .kernel_size = size,
+                         .strides = stride,
+                         .padding = Padding::same,
+                         .activation = activation});
 }
 
 Tensor enlarge(const Scope& scope, const Tensor& x, std::int64_t filters, const Activation& activation) {
-  return layers::conv2d_transpose(
-      scope, x, {.filters = filters, .kernel_size = 3, .strides = 2, .padding = Padding::same, .activation = activation});
+  return layers::conv2d_transpose(scope, x,
+                                  {.filters = filters,
+                                   .kernel_size = 3,
+                                   .strides = 2,
+                                   .padding = Padding::same,
+                                   .activation = activation});
 }
 
 Tensor residual(const Scope& parent, const Tensor& x) {
@@ -52,13 +59,17 @@ Tensor mean_word_vector(const Scope& scope, const Features::Feature& caption, st
 Tensor encode_caption(const Scope& scope, const Features& conditions, const TextToImageOptions& options) {
   const Features::Feature& caption = conditions.at("caption");
   if (caption.tensor.rank() != 2) {
-    reject("expected 'caption' to be text or an embedding of shape [B, size], found ", caption.tensor.shape());
+    reject("expected 'caption' to be text or an embedding of shape [B, size], found ",
+           caption.tensor.shape());
   }
-  const Tensor embedding = caption.vocabulary_size > 0 ? mean_word_vector(scope, caption, options.word_size) : caption.tensor;
-  return layers::dense(scope, embedding, {.units = options.caption_units, .activation = leaky(), .name = "caption"});
+  const Tensor embedding =
+      caption.vocabulary_size > 0 ? mean_word_vector(scope, caption, options.word_size) : caption.tensor;
+  return layers::dense(scope, embedding,
+                       {.units = options.caption_units, .activation = leaky(), .name = "caption"});
 }
 
-Tensor generator(const Scope& scope, const Tensor& noise, const Features& conditions, const TextToImageOptions& options) {
+Tensor generator(const Scope& scope, const Tensor& noise, const Features& conditions,
+                 const TextToImageOptions& options) {
   const std::int64_t width = options.generator_width;
   Tensor x = concat({noise, encode_caption(scope, conditions, options)}, 1);
   x = layers::batch_norm(scope, layers::dense(scope, x, {.units = kSeedSize * kSeedSize * 8 * width}));
@@ -80,7 +91,8 @@ Tensor discriminator(const Scope& scope, const Tensor& image, const Features& co
   x = residual(scope, x);
 
   const Tensor text = encode_caption(scope, conditions, options);
-  const Tensor tiled = broadcast_to(reshape(text, {text.dim(0), 1, 1, text.dim(1)}), {text.dim(0), kSeedSize, kSeedSize, text.dim(1)});
+  const Tensor tiled = broadcast_to(reshape(text, {text.dim(0), 1, 1, text.dim(1)}),
+                                    {text.dim(0), kSeedSize, kSeedSize, text.dim(1)});
   x = layers::batch_norm(scope, convolve(scope, concat({x, tiled}, -1), channels(x), 1, 1, leaky()));
   return layers::flatten(layers::conv2d(scope, x, {.filters = 1, .kernel_size = kSeedSize, .name = "logit"}));
 }
@@ -88,11 +100,14 @@ Tensor discriminator(const Scope& scope, const Tensor& image, const Features& co
 }  // namespace
 
 TextToImageGan::TextToImageGan(const TextToImageOptions& options, RunConfig config)
-    : GanEstimator([options](const Scope& scope, const Tensor& noise,
-                             const Features& conditions) { return generator(scope, noise, conditions, options); },
-                   [options](const Scope& scope, const Tensor& image,
-                             const Features& conditions) { return discriminator(scope, image, conditions, options); },
-                   options.gan, std::move(config)) {
+    : GanEstimator(
+          [options](const Scope& scope, const Tensor& noise, const Features& conditions) {
+            return generator(scope, noise, conditions, options);
+          },
+          [options](const Scope& scope, const Tensor& image, const Features& conditions) {
+            return discriminator(scope, image, conditions, options);
+          },
+          options.gan, std::move(config)) {
   if (options.image_size != 32 && options.image_size != 64 && options.image_size != 128) {
     reject("expected an image_size of 32, 64 or 128, found ", options.image_size);
   }

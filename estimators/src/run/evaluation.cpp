@@ -4,7 +4,8 @@
 
 namespace lockstep::detail {
 
-Evaluation::Evaluation(const ModelFn& model_fn, const Dataset& dataset, const std::vector<ModelInput>& features)
+Evaluation::Evaluation(const ModelFn& model_fn, const Dataset& dataset,
+                       const std::vector<ModelInput>& features)
     : data_(conform(dataset, features)), traced_(trace_eval(model_fn, data_.inputs)) {
   check_ids(traced_.graph, data_);
 }
@@ -12,13 +13,15 @@ Evaluation::Evaluation(const ModelFn& model_fn, const Dataset& dataset, const st
 Metrics Evaluation::run(Session& session, std::int64_t step) const {
   session.restore(variables_read(traced_.graph), Session::Others::ignore);
   std::vector<Array> totals;
-  for (const Tensor& state : traced_.graph.outputs()) totals.emplace_back(DType::float64, dims_of(state.shape()));
-  Runner(session, traced_.graph, data_.inputs).run_epoch(data_, [&](const Batch& /*batch*/, std::span<const View> states) {
-    for (std::size_t index = 0; index < totals.size(); ++index) {
-      const double* term = states[index].as<double>();
-      for (double& total : totals[index].values<double>()) total += *term++;
-    }
-  });
+  for (const Tensor& state : traced_.graph.outputs())
+    totals.emplace_back(DType::float64, dims_of(state.shape()));
+  Runner(session, traced_.graph, data_.inputs)
+      .run_epoch(data_, [&](const Batch& /*batch*/, std::span<const View> states) {
+        for (std::size_t index = 0; index < totals.size(); ++index) {
+          const double* term = states[index].as<double>();
+          for (double& total : totals[index].values<double>()) total += *term++;
+        }
+      });
 
   Metrics results = {{"global_step", static_cast<double>(step)}};
   auto next = totals.begin();

@@ -14,8 +14,8 @@ double total_flops(const PlanReport& plan) {
 
 }  // namespace
 
-Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<ModelInput>& inputs, Target target,
-                    const ExplainOptions& options) {
+Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<ModelInput>& inputs,
+                    Target target, const ExplainOptions& options) {
   step.rank = {options.rank, options.ranks == 0 ? target.rank.count : options.ranks};
   if (step.rank.index < 0 || step.rank.index >= step.rank.count) {
     reject("there is no rank ", step.rank.index, " among ", step.rank.count);
@@ -30,7 +30,8 @@ Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<Mo
   step.single_rank_flops = total_flops(step.rank.count == 1 ? step.plan : compile_for({}));
 
   // Ranks with as many rows do as much work, so two plans at most stand for all.
-  std::map<std::int64_t, double> flops_by_rows = {{step.rank.rows(step.batch).size(), total_flops(step.plan)}};
+  std::map<std::int64_t, double> flops_by_rows = {
+      {step.rank.rows(step.batch).size(), total_flops(step.plan)}};
   for (Rank rank{0, step.rank.count}; rank.index < rank.count; ++rank.index) {
     const auto [known, fresh] = flops_by_rows.try_emplace(rank.rows(step.batch).size());
     if (fresh) known->second = total_flops(compile_for(rank));

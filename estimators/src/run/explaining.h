@@ -10,12 +10,12 @@ struct ExplainedStep {
   std::vector<LayerRecord> layers;
   std::int64_t batch = 0;
   Rank rank;
-  PlanReport plan;                  ///< of `rank`
+  PlanReport plan;                 ///< of `rank`
   std::vector<double> rank_flops;  ///< of every rank
   double single_rank_flops = 0;
 };
 
-Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<ModelInput>& inputs, Target target,
-                    const ExplainOptions& options);
+Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<ModelInput>& inputs,
+                    Target target, const ExplainOptions& options);
 
 }  // namespace lockstep::detail

@@ -10,12 +10,14 @@
 namespace lockstep::detail {
 namespace {
 
-constexpr std::int64_t kDefaultBatch = 128;  // for evaluating and predicting, whose results do not depend on it
-constexpr std::int64_t kServedWords = 64;    // so that a caption may be longer than any in training
+constexpr std::int64_t kDefaultBatch =
+    128;                                   // for evaluating and predicting, whose results do not depend on it
+constexpr std::int64_t kServedWords = 64;  // so that a caption may be longer than any in training
 
 ModelData as_given(const Dataset& dataset) {
   ModelData data{dataset, {}};
-  for (const data::Column& column : dataset.source()->columns()) data.inputs.push_back({column, std::nullopt});
+  for (const data::Column& column : dataset.source()->columns())
+    data.inputs.push_back({column, std::nullopt});
   return data;
 }
 
@@ -34,12 +36,15 @@ int column_for(const ModelInput& feature, const data::Source& source, bool any_n
     columns.push_back(column);
   }
   if (any_name && columns.size() == 1) return columns.front();
-  reject("the model takes the feature '", feature.column.name, "', but the data has ", names.empty() ? "none" : join(names));
+  reject("the model takes the feature '", feature.column.name, "', but the data has ",
+         names.empty() ? "none" : join(names));
 }
 
 }  // namespace
 
-bool has_text(const Dataset& dataset) { return std::ranges::any_of(dataset.source()->columns(), &data::Column::is_text); }
+bool has_text(const Dataset& dataset) {
+  return std::ranges::any_of(dataset.source()->columns(), &data::Column::is_text);
+}
 
 ModelData prepare_for_training(const Dataset& dataset, const std::vector<ModelInput>& earlier) {
   if (dataset.batch_size() == 0) reject("training needs a batch size: call batch() on the data set");
@@ -48,7 +53,8 @@ ModelData prepare_for_training(const Dataset& dataset, const std::vector<ModelIn
   for (int column = 0; column < std::ssize(data.inputs); ++column) {
     if (!data.inputs[column].column.is_text) continue;
     const std::int64_t longest = longest_text(source, column);
-    if (longest == 0) reject(source.origin(column), ": no row has a word in '", source.columns()[column].name, "'");
+    if (longest == 0)
+      reject(source.origin(column), ": no row has a word in '", source.columns()[column].name, "'");
     const auto known = std::ranges::find(earlier, data.inputs[column].key(), &ModelInput::key);
     const bool reuse = known != earlier.end() && known->vocabulary;
     tokenize(data, column, reuse ? *known->vocabulary : Vocabulary::learn(source, column), longest);
@@ -58,14 +64,16 @@ ModelData prepare_for_training(const Dataset& dataset, const std::vector<ModelIn
 
 ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& features) {
   const data::Source& source = *dataset.source();
-  ModelData data = as_given(Dataset(dataset.source()).batch(dataset.batch_size() > 0 ? dataset.batch_size() : kDefaultBatch));
+  ModelData data = as_given(
+      Dataset(dataset.source()).batch(dataset.batch_size() > 0 ? dataset.batch_size() : kDefaultBatch));
   for (const ModelInput& feature : features) {
     const int column = column_for(feature, source, features.size() == 1);
     const data::Column& given = source.columns()[column];
     const data::Column& wanted = feature.column;
     if (given.is_text != feature.vocabulary.has_value() || (!given.is_text && given.dims != wanted.dims)) {
       reject(source.origin(column), ": found ", given.is_text ? "text" : cat("rows of shape ", given.dims),
-             ", but the model's '", wanted.name, "' takes ", feature.vocabulary ? "text" : cat("rows of shape ", wanted.dims));
+             ", but the model's '", wanted.name, "' takes ",
+             feature.vocabulary ? "text" : cat("rows of shape ", wanted.dims));
     }
     if (given.is_text) {
       tokenize(data, column, *feature.vocabulary, wanted.dims.front());

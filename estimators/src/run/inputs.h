@@ -19,8 +19,8 @@ bool has_text(const Dataset& dataset);
 /// Text becomes ids: by the vocabulary of the input of that name in `earlier`, or else by a new one.
 ModelData prepare_for_training(const Dataset& dataset, const std::vector<ModelInput>& earlier = {});
 
-/// Rejects data that lacks one of `features` or has it in another shape, and converts each to its dtype or ids.
-/// Labels pass through. The result is in its natural order, and batched.
+/// Rejects data that lacks one of `features` or has it in another shape, and converts each to its dtype or
+/// ids. Labels pass through. The result is in its natural order, and batched.
 ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& features);
 
 /// The features of the training data, as the stored predict graph takes them.

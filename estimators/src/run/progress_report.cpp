@@ -28,7 +28,8 @@ std::string rate_text(double per_second) {
 
 std::string losses_text(const TrainContext& context) {
   std::vector<std::string> parts;
-  for (const TrainContext::Loss& loss : context.losses()) parts.push_back(cat(loss.name, ' ', rounded_text(loss.value, 4)));
+  for (const TrainContext::Loss& loss : context.losses())
+    parts.push_back(cat(loss.name, ' ', rounded_text(loss.value, 4)));
   return join(parts, "  ");
 }
 
@@ -47,7 +48,8 @@ std::string with_bar(const std::string& text, double done) {
 
 }  // namespace
 
-ProgressReport::ProgressReport(std::int64_t log_every) : log_every_(log_every), terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressReport::ProgressReport(std::int64_t log_every)
+    : log_every_(log_every), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressReport::~ProgressReport() { close_bar(); }
 
@@ -70,7 +72,8 @@ void ProgressReport::end(TrainContext& context) {
 
 void ProgressReport::show(const TrainContext& context) {
   shown_ = Clock::now();
-  const double rate = static_cast<double>(context.step() - first_step_) / std::chrono::duration<double>(shown_ - started_).count();
+  const double rate = static_cast<double>(context.step() - first_step_) /
+                      std::chrono::duration<double>(shown_ - started_).count();
   const double left = static_cast<double>(context.last_step() - context.step()) / rate;
   const std::string text = cat(context.step(), '/', context.last_step(), "  ", rate_text(rate), "  ",
                                duration_text(left), " left  ", losses_text(context));

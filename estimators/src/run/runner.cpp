@@ -23,7 +23,8 @@ Runner::Runner(const Session& session, const Graph& graph, const std::vector<Mod
 BatchStream Runner::open(const ModelData& data, DataPosition start, std::int64_t batch_count) const {
   std::vector<int> columns;
   for (const std::string& key : std::span(keys_).first(keys_.size() - 1)) {
-    columns.push_back(static_cast<int>(std::ranges::find(data.inputs, key, &ModelInput::key) - data.inputs.begin()));
+    columns.push_back(
+        static_cast<int>(std::ranges::find(data.inputs, key, &ModelInput::key) - data.inputs.begin()));
   }
   return {data.dataset, columns, session_.target().rank, session_.config().seed, start, batch_count};
 }
@@ -35,7 +36,8 @@ std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::in
   return program_.run(batch.size, feeds_, &session_.communicator());
 }
 
-void Runner::run_epoch(const ModelData& data, const std::function<void(const Batch&, std::span<const View>)>& consume) {
+void Runner::run_epoch(const ModelData& data,
+                       const std::function<void(const Batch&, std::span<const View>)>& consume) {
   const std::int64_t count = batches_until_epoch(data.dataset, {}, 1);
   BatchStream stream = open(data, {}, count);
   for (std::int64_t index = 0; index < count; ++index) {

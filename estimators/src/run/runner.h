@@ -19,7 +19,8 @@ class Runner {
   /// The graph's outputs, valid until the next run.
   std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example);
   /// Runs on each row once, and gives `consume` the outputs of each global batch.
-  void run_epoch(const ModelData& data, const std::function<void(const Batch&, std::span<const View>)>& consume);
+  void run_epoch(const ModelData& data,
+                 const std::function<void(const Batch&, std::span<const View>)>& consume);
 
  private:
   const Session& session_;

@@ -31,13 +31,15 @@ void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Sessio
     }
   }
   for (const auto& [name, variable] : stored) {
-    if (others == Session::Others::refuse && !wanted.contains(name)) faults.push_back(cat('\'', name, "' is not in the model"));
+    if (others == Session::Others::refuse && !wanted.contains(name))
+      faults.push_back(cat('\'', name, "' is not in the model"));
   }
   if (faults.empty()) return;
   constexpr std::size_t kListed = 8;
   const std::string rest = faults.size() > kListed ? cat("\n  and ", faults.size() - kListed, " more") : "";
   faults.resize(std::min(faults.size(), kListed));
-  reject(checkpoint.folder(), " does not fit the model; restore the earlier settings or use another model_dir:\n  ",
+  reject(checkpoint.folder(),
+         " does not fit the model; restore the earlier settings or use another model_dir:\n  ",
          join(faults, "\n  "), rest);
 }
 
@@ -98,7 +100,8 @@ void Session::restore(const VariableTypes& wanted, Others others) {
 // Rank 0's values serve all: another kind of CPU could round them differently.
 void Session::initialize(const Graph& initialization) {
   together(communicator(), [&] {
-    for (const Update& update : initialization.updates()) variables_->declare(update.variable, type_of(update.value));
+    for (const Update& update : initialization.updates())
+      variables_->declare(update.variable, type_of(update.value));
   });
   on_first_rank([&] {
     const Array clock = clock_value(config_.seed, 0, 0);

@@ -17,9 +17,12 @@ EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<Mode
     Shape shape = shape_of(in.column.dims);
     shape.insert(shape.begin(), Dim::batch());
     (in.column.is_label ? labels : features)
-        .push_back({in.column.name, input(in.key(), {in.column.dtype, shape}), in.vocabulary ? in.vocabulary->size() : 0});
+        .push_back({in.column.name, input(in.key(), {in.column.dtype, shape}),
+                    in.vocabulary ? in.vocabulary->size() : 0});
   }
-  const char* what = trace.mode() == Mode::predict ? "labels (Mode::predict has none, so return before using them)" : "labels";
+  const char* what = trace.mode() == Mode::predict
+                         ? "labels (Mode::predict has none, so return before using them)"
+                         : "labels";
   return model_fn(trace.root(), Features(std::move(features)), Features(std::move(labels), what));
 }
 
@@ -33,7 +36,8 @@ std::vector<Phase> phases_of(const EstimatorSpec& spec) {
 
 /// The rows weigh a batch's loss, so that a short last batch counts for what it is.
 Metric mean_loss(const Tensor& loss) {
-  if (loss.rank() != 0) reject("expected the loss to be a scalar, such as mean(losses), found ", loss.shape());
+  if (loss.rank() != 0)
+    reject("expected the loss to be a scalar, such as mean(losses), found ", loss.shape());
   return metrics::mean(broadcast_to(loss, {Dim::batch()}));
 }
 
@@ -69,7 +73,8 @@ EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inp
   for (const auto& [name, metric] : spec.metrics) {
     if (!metric.result) reject("the metric '", name, "' has no result function");
     for (const Tensor& state : metric.state) {
-      if (batch_axis(state.shape())) reject("the metric '", name, "' must sum its state of ", state.shape(), " over the batch");
+      if (batch_axis(state.shape()))
+        reject("the metric '", name, "' must sum its state of ", state.shape(), " over the batch");
       states.push_back(cast(state, DType::float64));
     }
   }
@@ -83,7 +88,8 @@ SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>&
   std::vector<std::string> names;
   for (const auto& [name, tensor] : spec.predictions) {
     if (tensor.rank() == 0 || tensor.dim(0) != Dim::batch() || batch_axis_count(tensor.shape()) != 1) {
-      reject("the prediction '", name, "' must have one row per example, as [B, ...], but is ", tensor.shape());
+      reject("the prediction '", name, "' must have one row per example, as [B, ...], but is ",
+             tensor.shape());
     }
     if (std::ranges::find(names, name) != names.end()) reject("two predictions are named '", name, "'");
     names.push_back(name);

@@ -4,15 +4,16 @@
 #include <cmath>
 
 #include "lockstep/detail/agreement.h"
-#include "lockstep/detail/threads.h"
 #include "lockstep/detail/log.h"
+#include "lockstep/detail/threads.h"
 #include "run/progress_report.h"
 
 namespace lockstep::detail {
 namespace {
 
 void check_options(const RunConfig& config, const TrainOptions& options) {
-  if (options.steps.has_value() == options.epochs.has_value()) reject("training needs either steps or epochs");
+  if (options.steps.has_value() == options.epochs.has_value())
+    reject("training needs either steps or epochs");
   for (const auto& [name, value] : {std::pair{"steps", options.steps.value_or(1)},
                                     {"epochs", options.epochs.value_or(1)},
                                     {"log_every", config.log_every},
@@ -27,22 +28,26 @@ void check_served_variables(const SavedModel& model, const Graph& initialization
   for (const auto& [name, type] : variables_read(model.graph)) {
     const auto trained = std::ranges::find(initialization.updates(), name, &Update::variable);
     if (trained == initialization.updates().end() || type_of(trained->value) != type) {
-      reject("Mode::predict uses the variable '", name, "' as ", type, ", but Mode::train does not make it so");
+      reject("Mode::predict uses the variable '", name, "' as ", type,
+             ", but Mode::train does not make it so");
     }
   }
 }
 
 }  // namespace
 
-Training::Training(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset, TrainOptions options)
+Training::Training(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset,
+                   TrainOptions options)
     : session_(config), options_(std::move(options)) {
   check_options(config, options_);
   session_.on_first_rank([&] {
-    if (std::error_code error; std::filesystem::exists(config.model_dir, error)) lock_.emplace(config.model_dir);
+    if (std::error_code error; std::filesystem::exists(config.model_dir, error))
+      lock_.emplace(config.model_dir);
   });
   const std::optional<Progress> resumed = session_.open_checkpoint();
   progress_ = resumed.value_or(Progress());
-  const std::vector<ModelInput> earlier = resumed && has_text(dataset) ? session_.load_model().inputs : std::vector<ModelInput>();
+  const std::vector<ModelInput> earlier =
+      resumed && has_text(dataset) ? session_.load_model().inputs : std::vector<ModelInput>();
 
   std::optional<TrainGraph> traced;
   together(session_.communicator(), [&] {
@@ -54,8 +59,9 @@ Training::Training(const ModelFn& model_fn, const RunConfig& config, const Datas
   });
   runner_.emplace(session_, traced->graph, data_->inputs);
   for (const std::string& name : traced->loss_names) losses_.push_back({name});
-  last_step_ = options_.steps ? *options_.steps
-                              : step() + batches_until_epoch(data_->dataset, progress_.position, *options_.epochs);
+  last_step_ = options_.steps
+                   ? *options_.steps
+                   : step() + batches_until_epoch(data_->dataset, progress_.position, *options_.epochs);
   load_variables(*traced, resumed.has_value());
 }
 
@@ -73,7 +79,8 @@ void Training::load_variables(const TrainGraph& traced, bool resuming) {
 bool Training::run() {
   Communicator& ranks = session_.communicator();
   if (step() >= last_step_) {
-    if (session_.speaks()) log_line(session_.config().model_dir, " is already at step ", step(), "; nothing to train");
+    if (session_.speaks())
+      log_line(session_.config().model_dir, " is already at step ", step(), "; nothing to train");
     return false;
   }
   BatchStream batches = runner_->open(*data_, progress_.position, last_step_ - step());
@@ -83,7 +90,8 @@ bool Training::run() {
     announce(runner_->program().compile(batch->size));
   });
   open_model_dir();
-  if (session_.speaks()) options_.hooks.push_back(std::make_shared<ProgressReport>(session_.config().log_every));
+  if (session_.speaks())
+    options_.hooks.push_back(std::make_shared<ProgressReport>(session_.config().log_every));
 
   // One small agreement per step carries both the request to stop and any rank's failure.
   bool stop = agree(ranks, [&] { return notify(&Hook::begin); });
@@ -111,13 +119,15 @@ void Training::announce(const PlanReport& plan) const {
   if (!session_.is_first()) return;
   for (const Fallback& fallback : plan.fallbacks) warn(fallback);
   if (const int idle = idle_cores(session_.communicator()); idle > 0) {
-    warn("the launcher's binding leaves ", counted(idle, "core"), " of this host idle; give mpirun --bind-to none");
+    warn("the launcher's binding leaves ", counted(idle, "core"),
+         " of this host idle; give mpirun --bind-to none");
   }
   if (!session_.speaks()) return;
-  log_line(step() == 0 ? "training " : cat("resuming from step ", step(), ' '), "to step ", last_step_, " in ",
-           session_.config().model_dir, ": ", counted(data_->dataset.source()->rows(), "row"), ", batch ",
-           data_->dataset.batch_size(), ", ", counted(session_.target().rank.count, "rank"), " of ",
-           counted(session_.communicator().thread_share(), "thread"), " on ", session_.config().device);
+  log_line(step() == 0 ? "training " : cat("resuming from step ", step(), ' '), "to step ", last_step_,
+           " in ", session_.config().model_dir, ": ", counted(data_->dataset.source()->rows(), "row"),
+           ", batch ", data_->dataset.batch_size(), ", ", counted(session_.target().rank.count, "rank"),
+           " of ", counted(session_.communicator().thread_share(), "thread"), " on ",
+           session_.config().device);
 }
 
 void Training::open_model_dir() {
@@ -139,7 +149,8 @@ void Training::take_step(const Batch& batch) {
     Loss& loss = losses_[index];
     loss.value = outputs[index].get(0);
     if (!std::isfinite(loss.value)) {
-      fail("the ", loss.name, " is ", loss.value, " at step ", step(), ", which is not saved; try a lower learning rate");
+      fail("the ", loss.name, " is ", loss.value, " at step ", step(),
+           ", which is not saved; try a lower learning rate");
     }
   }
 }
@@ -163,7 +174,8 @@ void Training::log_evaluation(const Metrics& metrics) {
 void Training::save() {
   session_.on_first_rank([&] {
     log_->sync();
-    save_checkpoint(session_.config().model_dir, progress_, *session_.variables(), session_.config().keep_checkpoints);
+    save_checkpoint(session_.config().model_dir, progress_, *session_.variables(),
+                    session_.config().keep_checkpoints);
   });
 }
 

@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "lockstep/detail/files.h"
-#include "lockstep/detail/text.h"
 #include "lockstep/detail/log.h"
+#include "lockstep/detail/text.h"
 #include "storage/safetensors.h"
 
 namespace lockstep::detail {
@@ -23,7 +23,8 @@ std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path&
   std::map<std::int64_t, fs::path, std::greater<>> folders;
   std::error_code error;
   const fs::directory_iterator entries(checkpoints, error);
-  if (error && error != std::errc::no_such_file_or_directory) reject("cannot read ", checkpoints, ": ", error.message());
+  if (error && error != std::errc::no_such_file_or_directory)
+    reject("cannot read ", checkpoints, ": ", error.message());
   for (const fs::directory_entry& entry : entries) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(kPrefix)) continue;
@@ -58,7 +59,8 @@ std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
     }
   }
   if (faults.empty()) return std::nullopt;
-  reject(model_dir, " has no whole checkpoint: ", join(faults, "; "), ". To start afresh, use another model_dir");
+  reject(model_dir, " has no whole checkpoint: ", join(faults, "; "),
+         ". To start afresh, use another model_dir");
 }
 
 Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
@@ -83,7 +85,8 @@ void Checkpoint::verify_variables() {
     size += variables_.gcount();
     sum = checksum(sum, std::as_bytes(std::span(chunk).first(variables_.gcount())));
   }
-  if (size != manifest_.file_bytes) reject("it is damaged: it has ", size, " bytes, expected ", manifest_.file_bytes);
+  if (size != manifest_.file_bytes)
+    reject("it is damaged: it has ", size, " bytes, expected ", manifest_.file_bytes);
   if (sum != manifest_.file_crc32) reject("it is damaged: its checksum is wrong");
   variables_.clear();
 }
@@ -98,7 +101,8 @@ Array Checkpoint::read(const std::string& variable) {
   return value;
 }
 
-void save_checkpoint(const fs::path& model_dir, Progress progress, const VariableStore& variables, std::int64_t keep) {
+void save_checkpoint(const fs::path& model_dir, Progress progress, const VariableStore& variables,
+                     std::int64_t keep) {
   const fs::path checkpoints = model_dir / kCheckpoints;
   const fs::path partial = checkpoints / ".partial";
   fs::remove_all(partial);

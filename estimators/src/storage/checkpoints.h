@@ -32,7 +32,7 @@ class Checkpoint {
 
 /// Adds a checkpoint atomically and durably, then removes all but the newest `keep` up to it.
 /// It refuses variables that are not finite.
-void save_checkpoint(const std::filesystem::path& model_dir, Progress progress, const VariableStore& variables,
-                     std::int64_t keep);
+void save_checkpoint(const std::filesystem::path& model_dir, Progress progress,
+                     const VariableStore& variables, std::int64_t keep);
 
 }  // namespace lockstep::detail

@@ -60,7 +60,8 @@ void store(const Shape& shape, stored::Shape& out) {
 
 Shape load(const stored::Shape& shape) {
   Shape result;
-  for (const stored::Dim& dim : shape.dims()) result.push_back(dim.batched() ? Dim::batch(dim.factor()) : Dim(dim.factor()));
+  for (const stored::Dim& dim : shape.dims())
+    result.push_back(dim.batched() ? Dim::batch(dim.factor()) : Dim(dim.factor()));
   return result;
 }
 
@@ -126,11 +127,13 @@ void load_graph(const stored::Model& stored_model, SavedModel& model) {
   };
   for (const stored::Node& node : stored_model.nodes()) {
     Attributes attributes;
-    for (const stored::Attribute& attribute : node.attributes()) attributes.put(attribute.name(), load(attribute));
+    for (const stored::Attribute& attribute : node.attributes())
+      attributes.put(attribute.name(), load(attribute));
     Tensors inputs;
     for (const std::uint32_t number : node.inputs()) inputs.push_back(value_at(number));
     const OriginGuard origin({.layer = node.layer()});
-    for (const Tensor& output : detail::apply(load_op(node.op(), attributes), inputs)) values.push_back(output);
+    for (const Tensor& output : detail::apply(load_op(node.op(), attributes), inputs))
+      values.push_back(output);
   }
   Tensors outputs;
   for (const stored::Model::Output& output : stored_model.outputs()) {
@@ -166,8 +169,9 @@ std::string encode(const Manifest& manifest) {
 
 Manifest decode_manifest(std::string_view bytes) {
   const auto in = unseal<stored::Manifest>(kManifestFormat, bytes);
-  Manifest manifest{
-      .progress = {in.step(), {in.epoch(), in.row()}}, .file_bytes = in.file_bytes(), .file_crc32 = in.file_crc32()};
+  Manifest manifest{.progress = {in.step(), {in.epoch(), in.row()}},
+                    .file_bytes = in.file_bytes(),
+                    .file_crc32 = in.file_crc32()};
   for (const stored::Manifest::Variable& entry : in.variables()) {
     manifest.variables[entry.name()] = {{parse_dtype(entry.dtype()), load(entry.shape())}, entry.offset()};
   }
@@ -208,8 +212,8 @@ SavedModel decode_model(std::string_view bytes) {
   }
   load_graph(in, model);
   for (const stored::Model::Layer& entry : in.layers()) {
-    model.layers.push_back(
-        {entry.path(), entry.type(), load(entry.output()), entry.trainable_parameters(), entry.other_parameters()});
+    model.layers.push_back({entry.path(), entry.type(), load(entry.output()), entry.trainable_parameters(),
+                            entry.other_parameters()});
   }
   return model;
 }

@@ -30,7 +30,8 @@ std::string to_json(const Metrics& metrics) { return detail::cat('{', json_entri
 
 namespace detail {
 
-MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step) : path_(model_dir / "metrics.jsonl") {
+MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step)
+    : path_(model_dir / "metrics.jsonl") {
   write_file(path_, [&](FileWriter& writer) {
     std::ifstream old(path_);
     for (std::string line; std::getline(old, line);) {
@@ -45,7 +46,8 @@ MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step
 MetricsLog::~MetricsLog() { std::fclose(file_); }
 
 void MetricsLog::append(std::string_view mode, std::int64_t step, const Metrics& metrics) {
-  const std::string line = cat(R"({"mode": ")", mode, R"(", "step": )", step, ", ", json_entries(metrics), "}\n");
+  const std::string line =
+      cat(R"({"mode": ")", mode, R"(", "step": )", step, ", ", json_entries(metrics), "}\n");
   if (std::fputs(line.c_str(), file_) < 0 || std::fflush(file_) != 0) report_failure();
 }
 
@@ -53,7 +55,9 @@ void MetricsLog::sync() {
   if (fsync(fileno(file_)) != 0) report_failure();
 }
 
-void MetricsLog::report_failure() const { fail("cannot write ", path_, ": ", std::generic_category().message(errno)); }
+void MetricsLog::report_failure() const {
+  fail("cannot write ", path_, ": ", std::generic_category().message(errno));
+}
 
 }  // namespace detail
 }  // namespace lockstep

@@ -12,7 +12,8 @@ namespace lockstep::detail {
 /// The metrics.jsonl of a model directory.
 class MetricsLog {
  public:
-  /// Drops the lines after `step`, and a last line that a kill left unfinished, so that each step stands once.
+  /// Drops the lines after `step`, and a last line that a kill left unfinished, so that each step stands
+  /// once.
   MetricsLog(const std::filesystem::path& model_dir, std::int64_t step);
   MetricsLog(const MetricsLog&) = delete;
   MetricsLog& operator=(const MetricsLog&) = delete;

@@ -33,7 +33,8 @@ bool is_finite(const Array& array) {
 Manifest write_safetensors(const std::filesystem::path& file, const VariableStore& variables) {
   // The widest elements go first, which aligns every variable without gaps.
   std::vector<std::string> names = variables.names();
-  std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) { return size_of(variables.type(name).dtype); });
+  std::ranges::stable_sort(names, std::greater(),
+                           [&](const std::string& name) { return size_of(variables.type(name).dtype); });
   nlohmann::json index = nlohmann::json::object();
   std::size_t end = 0;
   for (const std::string& name : names) {

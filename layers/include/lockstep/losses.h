@@ -9,7 +9,8 @@ namespace lockstep::losses {
 // sigmoid, it uses the logits behind them, which is more accurate.
 
 /// `labels` are class numbers, with or without a last axis of 1.
-Tensor sparse_categorical_crossentropy(const Tensor& labels, const Tensor& predictions, bool from_logits = false);
+Tensor sparse_categorical_crossentropy(const Tensor& labels, const Tensor& predictions,
+                                       bool from_logits = false);
 Tensor categorical_crossentropy(const Tensor& labels, const Tensor& predictions, bool from_logits = false);
 Tensor binary_crossentropy(const Tensor& labels, const Tensor& predictions, bool from_logits = false);
 Tensor mean_squared_error(const Tensor& labels, const Tensor& predictions);

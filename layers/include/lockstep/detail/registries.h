@@ -20,7 +20,8 @@ struct LayerValue {
 };
 /// Builds a list of layers. Each takes the one before it unless it names its `inputs`, which may also be
 /// among `features`. Returns the features, then each layer's result.
-std::vector<LayerValue> build_layers(const Scope& scope, const Setting& layers, std::vector<LayerValue> features);
+std::vector<LayerValue> build_layers(const Scope& scope, const Setting& layers,
+                                     std::vector<LayerValue> features);
 /// The value that the scalar `name` names.
 Tensor find_value(const std::vector<LayerValue>& values, const Setting& name);
 
