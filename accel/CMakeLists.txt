@@ -6,6 +6,7 @@ lockstep_library(accel
   devices.cpp
   cpu/backend.cpp
   cpu/convolution.cpp
+  cpu/convolution_as_product.cpp
   cpu/fusion.cpp
   cpu/loop_kernel.cpp
   cpu/loop_program.cpp

@@ -35,9 +35,9 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
     padding_after.push_back(std::max<std::int64_t>(covered - w.image[axis] - w.padding[axis], 0));
   }
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-  const dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training,
-                                                          kDirect, image, kernel, result, w.strides, gaps,
-                                                          w.padding, padding_after, arena_scratch());
+  dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training, kDirect,
+                                                    image, kernel, result, w.strides, gaps, w.padding,
+                                                    padding_after, arena_scratch());
   if (op.computes() == Convolution::result) return forward;
   if (op.computes() == Convolution::image) {
     return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, image, kernel, result,
@@ -68,11 +68,12 @@ Convolutions::Convolutions(int threads) : threads_(threads) {}
 Convolutions::~Convolutions() = default;
 
 void Convolutions::lower(const NodePtr& node, std::vector<Step>& steps) {
+  if (lower_as_product(node, threads_, steps)) return;
   const Convolution& op = *node->op_as<Convolution>();
   const Tensor output = node->output(0);
-  const Tensor& image = op.pick(Convolution::image, node->inputs, output);
-  const Tensor& kernel = op.pick(Convolution::kernel, node->inputs, output);
-  const Tensor& result = op.pick(Convolution::result, node->inputs, output);
+  const Tensor image = op.pick(Convolution::image, node->inputs, output);
+  const Tensor kernel = op.pick(Convolution::kernel, node->inputs, output);
+  const Tensor result = op.pick(Convolution::result, node->inputs, output);
   const Layout image_layout = activation_layout(image);
   const Layout result_layout = activation_layout(result);
   const Layout master = kernel_layout(kernel, Tag::hwio);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lockstep/detail/backend.h"
+#include "lockstep/detail/ops/products.h"
 
 namespace lockstep::detail::cpu {
 
@@ -12,7 +13,16 @@ namespace lockstep::detail::cpu {
 Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std::set<ValueId>& read_elsewhere,
                int threads);
 
+struct Factor {
+  Tensor tensor;
+  bool transposed = false;
+};
+/// Reads the tensors as the matrices that `sizes` describes, whatever their own shapes.
+Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Tensor& result);
 Step matmul_step(const NodePtr& node);
+
+/// Adds the steps of a convolution that is faster as a matrix product, and returns whether it is one.
+bool lower_as_product(const NodePtr& node, int threads, std::vector<Step>& steps);
 
 /// Empty for a kind of node that only the reference kernel handles.
 std::optional<Step> reduction_step(const NodePtr& node, int threads);

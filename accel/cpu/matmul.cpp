@@ -1,6 +1,5 @@
 #include "cpu/kernels.h"
 #include "cpu/onednn.h"
-#include "lockstep/detail/ops/products.h"
 
 namespace lockstep::detail::cpu {
 namespace {
@@ -14,15 +13,22 @@ dnnl::memory::desc matrices(std::int64_t count, std::int64_t rows, std::int64_t 
 
 }  // namespace
 
+Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Tensor& result) {
+  const auto [count, m, k, n] = sizes;
+  const DnnlArgument left{DNNL_ARG_SRC, matrices(count, m, k, a.transposed), a.tensor};
+  const DnnlArgument right{DNNL_ARG_WEIGHTS, matrices(count, k, n, b.transposed), b.tensor};
+  const DnnlArgument product{DNNL_ARG_DST, matrices(count, m, n, false), result};
+  const dnnl::matmul::primitive_desc description(engine(), left.layout, right.layout, product.layout,
+                                                 arena_scratch());
+  return dnnl_step("matmul", description, {left, right}, product);
+}
+
 Step matmul_step(const NodePtr& node) {
   const MatMul& op = *node->op_as<MatMul>();
-  const auto [count, m, k, n] = op.sizes(dims_of(node->inputs[0].shape()), dims_of(node->inputs[1].shape()));
-  const DnnlArgument a{DNNL_ARG_SRC, matrices(count, m, k, op.transpose_a), node->inputs[0]};
-  const DnnlArgument b{DNNL_ARG_WEIGHTS, matrices(count, k, n, op.transpose_b), node->inputs[1]};
-  const DnnlArgument product{DNNL_ARG_DST, matrices(count, m, n, false), node->output(0)};
-  const dnnl::matmul::primitive_desc description(engine(), a.layout, b.layout, product.layout,
-                                                 arena_scratch());
-  Step step = dnnl_step("matmul", description, {a, b}, product);
+  const Tensor& a = node->inputs[0];
+  const Tensor& b = node->inputs[1];
+  Step step = product_step(op.sizes(dims_of(a.shape()), dims_of(b.shape())), {a, op.transpose_a},
+                           {b, op.transpose_b}, node->output(0));
   step.nodes = {node};
   return step;
 }

@@ -198,6 +198,7 @@ const std::vector<OpCase>& op_cases() {
     {"conv stride 2, 3 channels", {any({kB, 8, 8, 3}), any({4, 4, 3, 16})}, conv({2, same})},
     {"conv stride 2, odd padding", {any({kB, 4, 5, 17}), any({3, 3, 17, 18})}, conv({2, same})},
     {"conv leaving pixels over", {any({kB, 8, 9, 2}), any({3, 2, 2, 3})}, conv({{2, 3}, valid})},
+    {"conv of many pixels", {any({kB, 9, 7, 5}), any({2, 2, 5, 7})}, conv({1, same})},
     {"conv dilated", {any({kB, 7, 6, 2}), any({3, 2, 2, 3})}, conv({1, valid, {2, 3}})},
     {"conv dilated, same", {any({kB, 5, 6, 2}), any({3, 2, 2, 3})}, conv({1, same, 3})},
     {"conv strided and dilated", {any({kB, 7, 6, 2}), any({3, 3, 2, 3})}, conv({2, same, 2})},
