@@ -16,7 +16,8 @@ using detail::reject;
 Dataset open_pictures(const std::filesystem::path& path, const data::Column& input) {
   const Dims& dims = input.dims;
   const bool grey = dims.size() == 2;
-  if (!grey && !(dims.size() == 3 && (dims[2] == 1 || dims[2] == 3))) {
+  const bool has_channels = dims.size() == 3 && (dims[2] == 1 || dims[2] == 3);
+  if (!grey && !has_channels) {
     reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims,
            ", which is no picture");
   }

@@ -37,7 +37,8 @@ Tensor normalize_last_axis(const Scope& scope, const Tensor& x, const BatchNormO
 
 Tensor batch_norm(const Scope& scope, const Tensor& x, const BatchNormOptions& options) {
   return detail::layer(scope, "batch_normalization", options.name, [&](const Scope& own) {
-    if (!(options.momentum >= 0 && options.momentum <= 1) || !(options.epsilon > 0)) {
+    const bool in_range = options.momentum >= 0 && options.momentum <= 1 && options.epsilon > 0;
+    if (!in_range) {
       detail::reject("expected a momentum in [0, 1] and a positive epsilon, found ", options.momentum,
                      " and ", options.epsilon);
     }

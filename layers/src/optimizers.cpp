@@ -19,7 +19,8 @@ Variable slot(const Optimizer::Update& update, std::string_view name) {
 }
 
 void require_decay(std::string_view name, double value) {
-  if (!(value >= 0 && value < 1)) reject("optimizer: expected ", name, " in [0, 1), found ", value);
+  const bool in_range = value >= 0 && value < 1;
+  if (!in_range) reject("optimizer: expected ", name, " in [0, 1), found ", value);
 }
 
 void require_not_negative(std::string_view name, double value) {

@@ -123,7 +123,8 @@ GanEstimator::GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminat
   if (options.noise_size < 1) reject("expected a noise_size of 1 or more, found ", options.noise_size);
   for (const auto& [name, value] : {std::pair{"mismatch_weight", options.mismatch_weight},
                                     {"generator_average", options.generator_average}}) {
-    if (!(value >= 0 && value < 1)) reject("expected a ", name, " in [0, 1), found ", value);
+    const bool in_range = value >= 0 && value < 1;
+    if (!in_range) reject("expected a ", name, " in [0, 1), found ", value);
   }
 }
 

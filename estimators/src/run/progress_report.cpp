@@ -12,7 +12,7 @@
 namespace lockstep::detail {
 namespace {
 
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 
 std::string duration_text(double seconds) {
   const std::int64_t whole = std::llround(seconds);

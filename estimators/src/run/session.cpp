@@ -55,7 +55,7 @@ Session::Session(const RunConfig& config)
       target_(target_of(config_)),
       variables_(std::make_shared<VariableStore>(target_.device)) {}
 
-void Session::on_first_rank(const std::function<void()>& work) {
+void Session::on_first_rank(const std::function<void()>& work) const {
   detail::on_first_rank(communicator(), work);
 }
 
@@ -75,13 +75,13 @@ Progress Session::require_checkpoint() {
   return *progress;
 }
 
-SavedModel Session::load_model() {
+SavedModel Session::load_model() const {
   const std::filesystem::path file = config_.model_dir / kModelFile;
   const std::string bytes = from_first_rank(communicator(), [&] { return read_file(file); });
   return located(file.string(), [&] { return decode_model(bytes); });
 }
 
-void Session::save_model(const SavedModel& model) {
+void Session::save_model(const SavedModel& model) const {
   on_first_rank([&] { write_file(config_.model_dir / kModelFile, encode(model)); });
 }
 

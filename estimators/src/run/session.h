@@ -12,7 +12,7 @@ namespace lockstep::detail {
 using VariableTypes = std::map<std::string, TensorType>;
 
 /// This rank's device and variables, and its way to the model directory, which rank 0 alone reads.
-/// All ranks call every method that is not const.
+/// All ranks call every method that is not a plain accessor.
 class Session {
  public:
   explicit Session(const RunConfig& config);
@@ -26,14 +26,14 @@ class Session {
   bool speaks() const { return is_first() && !config_.quiet; }
 
   /// Runs `work` on rank 0. Its error is thrown on all.
-  void on_first_rank(const std::function<void()>& work);
+  void on_first_rank(const std::function<void()>& work) const;
 
   /// Finds the newest whole checkpoint, and returns its progress.
   std::optional<Progress> open_checkpoint();
   /// The same, for a model that must have been trained.
   Progress require_checkpoint();
-  SavedModel load_model();
-  void save_model(const SavedModel& model);
+  SavedModel load_model() const;
+  void save_model(const SavedModel& model) const;
 
   enum class Others : std::uint8_t { ignore, refuse };
   /// Loads these variables from the open checkpoint, after checking every name and shape.
