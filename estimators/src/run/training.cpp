@@ -95,6 +95,7 @@ bool Training::run() {
 
   // One small agreement per step carries both the request to stop and any rank's failure.
   bool stop = agree(ranks, [&] { return notify(&Hook::begin); });
+  if (stop && step() == 0) save();  // a resumed run already has this step
   const std::function<bool()> between_steps = [&] {
     log_losses();
     if (notify(&Hook::after_step) || step() == last_step_) return true;
