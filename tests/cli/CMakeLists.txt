@@ -1,0 +1,12 @@
+lockstep_test(cli_test
+  SOURCES commands_test.cpp runs_test.cpp
+  LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_test_support
+)
+add_dependencies(cli_test lockstep)
+target_compile_definitions(cli_test PRIVATE LOCKSTEP="$<TARGET_FILE:lockstep>" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+if(LOCKSTEP_BUILD_EXAMPLES)
+  add_dependencies(cli_test custom_model_fn custom_gan)
+  target_compile_definitions(cli_test PRIVATE CUSTOM_MODEL_FN="$<TARGET_FILE:custom_model_fn>"
+                                              CUSTOM_GAN="$<TARGET_FILE:custom_gan>")
+endif()

@@ -1,0 +1,146 @@
+// Whole runs alone and under mpirun: that they agree, and how they fail.
+
+#include "cli/workspace.h"
+
+namespace lockstep::test {
+namespace {
+
+using UnderMpirun = Workspace;
+
+// An epoch's last batch leaves some of 5 ranks without a row, in both jobs.
+
+TEST_F(UnderMpirun, TheClassifierTrainsAsItDoesAlone) {
+  const Table metrics = json_numbers(run({"train", "dnn.yaml"}).out);
+  for (const int ranks : {2, 3, 5}) {
+    const CommandResult result = run({"train", "dnn.yaml", cat("model_dir=on", ranks)}, ranks);
+    EXPECT_EQ(occurrences(result.err, cat(ranks, " ranks")), 1);
+    EXPECT_TRUE(near(json_numbers(result.out), metrics));
+    EXPECT_TRUE(same_run(dir_ / cat("on", ranks), dir_ / "model", 4)) << ranks << " ranks";
+  }
+}
+
+TEST_F(UnderMpirun, TheGanTrainsAsItDoesAlone) {
+  run({"train", "gan.yaml"});
+  for (const int ranks : {2, 3, 5}) {
+    run({"train", "gan.yaml", cat("model_dir=on", ranks)}, ranks);
+    EXPECT_TRUE(same_run(dir_ / cat("on", ranks), dir_ / "model", 3)) << ranks << " ranks";
+  }
+}
+
+#ifdef CUSTOM_GAN
+TEST_F(UnderMpirun, TheModelFnExampleRunsAsItDoesAlone) {
+  for (const char* split : {"train", "t10k"}) {
+    dir_.write(cat(split, "-images-idx3-ubyte.gz"), idx_bytes(random_bytes({20, 8, 8})));
+    dir_.write(cat(split, "-labels-idx1-ubyte.gz"), idx_bytes(cycle(20, 10).cast(DType::uint8)));
+  }
+  const CommandResult alone = run_command({CUSTOM_MODEL_FN, ".", "alone", "10"}, 0, dir_.path());
+  const CommandResult shared = run_command({CUSTOM_MODEL_FN, ".", "shared", "10"}, 3, dir_.path());
+  ASSERT_EQ(alone.exit_code, 0) << alone.err;
+  ASSERT_EQ(shared.exit_code, 0) << shared.err;
+  EXPECT_TRUE(near(json_numbers(shared.out), json_numbers(alone.out), 1e-4));
+  EXPECT_TRUE(same_run(dir_ / "shared", dir_ / "alone", 10));
+}
+
+TEST_F(UnderMpirun, TheGanExampleRunsAsItDoesAlone) {
+  for (const int ranks : {0, 2}) {
+    const CommandResult result =
+        run_command({CUSTOM_GAN, "pictures", cat("on", ranks), "10"}, ranks, dir_.path());
+    ASSERT_EQ(result.exit_code, 0) << result.err;
+  }
+  // Adam turns the rounding of a gradient near zero into a step of full size.
+  EXPECT_TRUE(same_run(dir_ / "on2", dir_ / "on0", 10, 2e-2));
+  run({"generate", "on2", "--caption", "a red dress", "--output", "g.npy"});
+  EXPECT_EQ(read_npy("g.npy").dims(), (Dims{1, 32, 32, 3}));
+}
+#endif
+
+class Faults : public Workspace {
+ protected:
+  /// Tries to train further with the overrides, and to start a new model, alone and on 2 ranks.
+  void expect_refusal(const std::string& job, const Names& overrides,
+                      std::initializer_list<std::string_view> fragments) const {
+    ASSERT_TRUE(fs::exists(dir_ / "model"));
+    const auto before = snapshot(dir_.path());
+    for (const char* model_dir : {"model_dir=model", "model_dir=fresh"}) {
+      Names args = {"train", job, "train.steps=20", model_dir};
+      args.insert(args.end(), overrides.begin(), overrides.end());
+      for (const int ranks : {0, 2})
+        EXPECT_TRUE(refuses(args, fragments, ranks)) << model_dir << ", " << ranks;
+    }
+    EXPECT_EQ(snapshot(dir_.path()), before);
+  }
+
+  void truncate(const char* name) const { fs::resize_file(dir_ / name, fs::file_size(dir_ / name) - 20); }
+};
+
+TEST_F(Faults, AMisspeltKey) {
+  run({"train", "dnn.yaml"});
+  dir_.write("bad.yaml", read_text(dir_ / "dnn.yaml") + "sead: 1\n");
+  expect_refusal("bad.yaml", {}, {"bad.yaml:8", "sead", "seed"});
+}
+
+TEST_F(Faults, AMissingFile) {
+  run({"train", "dnn.yaml"});
+  fs::remove(dir_ / "y.idx");
+  expect_refusal("dnn.yaml", {}, {"dnn.yaml:5", "y.idx"});
+}
+
+TEST_F(Faults, ATruncatedIdxFile) {
+  run({"train", "dnn.yaml"});
+  truncate("x.idx");
+  expect_refusal("dnn.yaml", {}, {"dnn.yaml:5", "x.idx"});
+}
+
+TEST_F(Faults, ATruncatedNpyFile) {
+  run({"train", "dnn.yaml"});
+  truncate("x.npy");
+  expect_refusal("dnn.yaml", {}, {"dnn.yaml:6", "x.npy"});
+}
+
+TEST_F(Faults, ATruncatedPicture) {
+  run({"train", "gan.yaml"});
+  truncate("pictures/9.png");
+  expect_refusal("gan.yaml", {}, {"9.png"});
+}
+
+TEST_F(Faults, ATrainingLabelOutOfRange) {
+  run({"train", "dnn.yaml"});
+  Array labels = cycle(17, 3).cast(DType::uint8);
+  labels.set(15, 3);
+  dir_.write("y.idx", idx_bytes(labels));
+  expect_refusal("dnn.yaml", {}, {"y.idx", "row 15", "label 3"});
+}
+
+TEST_F(Faults, AnEvaluationLabelOutOfRange) {
+  run({"train", "dnn.yaml"});
+  Array labels = cycle(11, 3);
+  labels.set(10, -1);
+  detail::write_npy(dir_ / "y.npy", labels);
+  expect_refusal("dnn.yaml", {}, {"y.npy", "row 10", "-1"});
+}
+
+TEST_F(Faults, EvaluationRowsOfAnotherShape) {
+  run({"train", "dnn.yaml"});
+  detail::write_npy(dir_ / "x.npy", noise({11, 4, 5}));
+  expect_refusal("dnn.yaml", {}, {"x.npy", "[4, 5]", "[4, 4]"});
+}
+
+TEST_F(Faults, ALayerThatDoesNotFitItsInput) {
+  run({"train", "dnn.yaml"});
+  expect_refusal("dnn.yaml",
+                 {"estimator={type: model, loss: mse, layers: [{type: reshape, target_shape: [5]}]}"},
+                 {"estimator.layers[0]", "[B, 4, 4]"});
+}
+
+TEST_F(Faults, AModelThatDoesNotFitItsCheckpoint) {
+  run({"train", "dnn.yaml"});
+  const auto before = snapshot(dir_.path());
+  for (const int ranks : {0, 2}) {
+    EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"},
+                        {"dnn/hiddenlayer_0/kernel", "[16, 6]", "[16, 7]"}, ranks));
+  }
+  EXPECT_EQ(snapshot(dir_.path()), before);
+}
+
+}  // namespace
+}  // namespace lockstep::test
