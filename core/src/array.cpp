@@ -90,6 +90,12 @@ Array copy_of(const View& view) {
   return array;
 }
 
+bool is_finite(const Array& array) {
+  return with_type(array.dtype(), [&]<class T>(T) {
+    return std::ranges::all_of(array.values<T>(), [](T value) { return std::isfinite(value); });
+  });
+}
+
 void convert_elements(const View& from, const View& to) {
   with_type(from.dtype, [&]<class From>(From) {
     with_type(to.dtype, [&]<class To>(To) {

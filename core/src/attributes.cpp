@@ -1,5 +1,7 @@
 #include "lockstep/detail/attributes.h"
 
+#include <algorithm>
+
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
@@ -33,6 +35,10 @@ void Attributes::put(std::string_view name, Dim value) { put(name, Shape{value})
 void Attributes::put(std::string_view name, const Shape& value) { put(name, Value(value)); }
 void Attributes::put(std::string_view name, const Dims& value) { put(name, shape_of(value)); }
 void Attributes::put(std::string_view name, const Array& value) { put(name, Value(value)); }
+
+bool Attributes::contains(std::string_view name) const {
+  return std::ranges::find(entries_, name, &Entry::first) != entries_.end();
+}
 
 template <class T>
 const T& Attributes::find(std::string_view name) const {

@@ -79,7 +79,7 @@ std::size_t Plan::add_views(const Tensors& tensors) {
   return views_.size() - tensors.size();
 }
 
-// Left until the first run, so that a plan can be explained without memory or variables.
+// Left until a run is near, so that a plan can be explained without memory or variables.
 void Plan::bind_lasting_memory() {
   const auto address_of = [&](const std::string& variable, const TensorType& type) {
     if (variables_->type(variable) != type) {
@@ -133,9 +133,14 @@ void Plan::bind_run(std::span<const Array* const> feeds, Arenas& arenas) {
   for (std::size_t at = 0; at < views_.size(); ++at) views_[at].data = addresses_[view_blocks_[at]];
 }
 
+void Plan::prepare(Arenas& arenas) {
+  if (!bound_) bind_lasting_memory();
+  for (const auto& [backend, bytes] : compiled_.memory.arena_bytes) arenas.reserve(backend, bytes);
+}
+
 std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& arenas,
                                 Communicator* communicator) {
-  if (!bound_) bind_lasting_memory();
+  prepare(arenas);
   bind_run(feeds, arenas);
   const Entered entered(backends_);
   const std::span<const View> views = views_;

@@ -21,6 +21,7 @@ class Plan {
        std::shared_ptr<VariableStore> variables);
 
   const Compiled& compiled() const { return compiled_; }
+  void prepare(Arenas& arenas);
   std::span<const View> run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator);
 
  private:

@@ -40,6 +40,8 @@ Plan& Program::plan_for(std::int64_t batch) {
 
 PlanReport Program::compile(std::int64_t batch) { return report_of(plan_for(batch).compiled()); }
 
+void Program::prepare(std::int64_t batch) { plan_for(batch).prepare(state_->arenas); }
+
 std::span<const View> Program::run(std::int64_t batch, std::span<const Array* const> feeds,
                                    Communicator* communicator) {
   if (feeds.size() != state_->inputs.size()) {

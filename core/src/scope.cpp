@@ -14,15 +14,15 @@ using detail::reject;
 
 const std::string& Variable::name() const { return state_->name; }
 bool Variable::trainable() const { return state_->trainable; }
-Tensor Variable::value() const { return state_->current; }
+Tensor Variable::value() const { return state_->versions.back(); }
 Tensor Variable::initial_value() const { return state_->initial; }
 
 void Variable::assign(const Tensor& value) const {
-  if (detail::type_of(value) != detail::type_of(state_->current)) {
-    reject("the variable '", name(), "' is ", detail::type_of(state_->current), ", but was assigned ",
+  if (detail::type_of(value) != detail::type_of(state_->initial)) {
+    reject("the variable '", name(), "' is ", detail::type_of(state_->initial), ", but was assigned ",
            detail::type_of(value));
   }
-  state_->current = detail::assignment(name(), ++state_->version, value);
+  state_->versions.push_back(detail::assignment(name(), std::ssize(state_->versions), value));
 }
 
 struct Scope::NameCounts : std::map<std::string, int> {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
 #include "lockstep/ops.h"
@@ -18,7 +19,7 @@ Trace::Trace(Mode mode, DType float_type)
 
 RandomKey Trace::next_key(const std::string& path) {
   const std::string place = cat(phase_, ':', path);
-  return {clock_, stream_key(cat(place, '#', key_counts_[place]++))};
+  return RandomStream{clock_, stream_key(cat(place, '#', key_counts_[place]++))}.key();
 }
 
 Variable Trace::variable(const std::string& name, const TensorType& type, const VariableOptions& options,
@@ -27,21 +28,24 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
     if (reuse == Reuse::no) {
       reject("the variable '", name, "' already exists; enter its scope with Reuse::yes to share it");
     }
-    const TensorType& existing = type_of(found->second->current);
+    const TensorType& existing = type_of(found->second->initial);
     if (existing != type) reject("the variable '", name, "' is ", existing, ", but is reused as ", type);
     return Variable(found->second);
   }
   if (reuse == Reuse::yes) reject("the variable '", name, "' does not exist, but its scope has Reuse::yes");
   if (batch_axis(type.shape)) reject("the variable '", name, "' cannot have the batch size in ", type.shape);
 
-  const Tensor initial = options.initializer
-                             ? options.initializer({clock_, stream_key(name)}, type.shape, type.dtype)
-                             : full(type.shape, 0, type.dtype);
+  const Tensor initial =
+      options.initializer
+          ? options.initializer(RandomStream{clock_, stream_key(name)}.key(), type.shape, type.dtype)
+          : full(type.shape, 0, type.dtype);
   if (type_of(initial) != type) {
     reject("the variable '", name, "' is ", type, ", but its initializer gave ", type_of(initial));
   }
-  const auto state = std::make_shared<VariableState>(VariableState{
-      .name = name, .trainable = options.trainable, .initial = initial, .current = stored_value(name, type)});
+  const auto state = std::make_shared<VariableState>(VariableState{.name = name,
+                                                                   .trainable = options.trainable,
+                                                                   .initial = initial,
+                                                                   .versions = {stored_value(name, type)}});
   states_.emplace(name, state);
   return variables_.emplace_back(state);
 }
@@ -49,7 +53,7 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
 std::vector<Update> Trace::updates() const {
   std::vector<Update> updates;
   for (const auto& [name, state] : states_) {
-    if (state->version > 0) updates.push_back({name, state->current});
+    if (state->versions.size() > 1) updates.push_back({name, state->versions.back()});
   }
   return updates;
 }

@@ -95,15 +95,16 @@ Tensor add_all(const Tensors& terms) {
 }
 
 const std::vector<LayerType>& layer_types() {
+  const layers::BatchNormOptions norm;
   static const std::vector<LayerType> types = {
       {{"activation", {required("activation", schema::choice(activation_names()), "The function.")}},
        [](const Call& call) { return call.unary(Activation(call["activation"].text())); }},
       {{"add", {}}, [](const Call& call) { return call.plain(add_all); }},
       {{"batch_normalization",
-        {defaulted("axis", schema::integer(), "-1", "The axis that has statistics of its own."),
-         defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99",
+        {defaulted("axis", schema::integer(), cat(norm.axis), "The axis that has statistics of its own."),
+         defaulted("momentum", schema::number().at_least(0).at_most(1), cat(norm.momentum),
                    "Decay of the moving statistics."),
-         defaulted("epsilon", schema::number().above(0), "0.001", "Added to the variance."),
+         defaulted("epsilon", schema::number().above(0), cat(norm.epsilon), "Added to the variance."),
          defaulted("center", schema::boolean(), "true", "Whether to learn beta."),
          defaulted("scale", schema::boolean(), "true", "Whether to learn gamma.")}},
        [](const Call& call) {

@@ -2,11 +2,13 @@
 
 #include "lockstep/optimizers.h"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "lockstep/detail/autodiff.h"
-#include "lockstep/detail/node.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/trace.h"
 #include "lockstep/ops.h"
 
 namespace lockstep {
@@ -16,6 +18,24 @@ using detail::reject;
 
 Variable slot(const Optimizer::Update& update, std::string_view name) {
   return update.slots.variable(name, update.gradient.shape(), update.gradient.dtype(), {.trainable = false});
+}
+
+/// The loss may have read a variable before an assignment to it, or after, or both; every reading counts.
+Tensors variable_gradients(const detail::Trace& trace, const Tensor& loss,
+                           const std::vector<Variable>& variables) {
+  Tensors versions;
+  for (const Variable& variable : variables)
+    std::ranges::copy(trace.versions(variable), std::back_inserter(versions));
+  const Tensors terms = detail::pull_back({loss}, {constant(1, loss.dtype())}, versions);
+  Tensors totals;
+  auto term = terms.begin();
+  for (const Variable& variable : variables) {
+    Tensor& total = totals.emplace_back();
+    for (const auto end = term + std::ssize(trace.versions(variable)); term != end; ++term) {
+      if (*term) total = total ? total + *term : *term;
+    }
+  }
+  return totals;
 }
 
 void require_decay(std::string_view name, double value) {
@@ -37,13 +57,10 @@ void Optimizer::minimize(const Scope& scope, const Tensor& loss,
     reject("expected the loss to be a real scalar, such as mean(losses), found ", detail::type_of(loss));
   }
   std::vector<Variable> trainable;
-  Tensors values;
-  for (const Variable& variable : variables) {
-    if (!variable.trainable() || !is_floating(variable.value().dtype())) continue;
-    trainable.push_back(variable);
-    values.push_back(variable.value());
-  }
-  const Tensors gradients = detail::pull_back({loss}, {constant(1, loss.dtype())}, values);
+  std::ranges::copy_if(variables, std::back_inserter(trainable), [](const Variable& variable) {
+    return variable.trainable() && is_floating(variable.value().dtype());
+  });
+  const Tensors gradients = variable_gradients(detail::Trace::of(scope), loss, trainable);
 
   const detail::OriginGuard origin({.layer = scope.path()});
   const Variable iterations = scope.variable("iterations", {}, DType::int64, {.trainable = false});

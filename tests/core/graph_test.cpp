@@ -4,6 +4,7 @@
 
 #include "core/harness.h"
 #include "lockstep/detail/ops/patterns.h"
+#include "lockstep/detail/ops/random.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {
@@ -48,11 +49,12 @@ TEST_F(Scopes, EnteringAgainFindsTheSameVariables) {
 }
 
 TEST_F(Scopes, KeysDependOnThePlaceAndNotOnOtherScopes) {
-  const std::uint64_t first = root_.in("a").random().stream();
-  EXPECT_NE(root_.in("a").random().stream(), first);
+  const auto stream_of = [](const Scope& scope) { return detail::RandomStream::of(scope.random()).stream; };
+  const std::uint64_t first = stream_of(root_.in("a"));
+  EXPECT_NE(stream_of(root_.in("a")), first);
   const Scope other = std::make_shared<Trace>(Mode::train)->root();
-  EXPECT_NE(other.in("b").random().stream(), first);
-  EXPECT_EQ(other.in("a").random().stream(), first);
+  EXPECT_NE(stream_of(other.in("b")), first);
+  EXPECT_EQ(stream_of(other.in("a")), first);
 }
 
 TEST_F(Scopes, InitializersDependOnTheNameAlone) {

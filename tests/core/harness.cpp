@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "lockstep/detail/devices.h"
+#include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/threefry.h"
 #include "lockstep/detail/variable_store.h"
 #include "support/thread_communicator.h"
@@ -122,7 +123,9 @@ Tensor float_input(std::string name, Shape shape) {
 
 Array floats(Dims dims, const std::vector<float>& values) { return {std::move(dims), values}; }
 
-RandomKey test_key(std::uint64_t stream) { return {input(kClockInput, {DType::int64, {3}}), stream}; }
+RandomKey test_key(std::uint64_t stream) {
+  return RandomStream{input(kClockInput, {DType::int64, {3}}), stream}.key();
+}
 
 Array random_array(DType dtype, Dims dims, std::uint64_t seed, double low, double high) {
   Array array(dtype, std::move(dims));

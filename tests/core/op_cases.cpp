@@ -2,8 +2,8 @@
 
 #include "core/op_cases.h"
 
+#include "core/harness.h"
 #include "lockstep/detail/ops/leaves.h"
-#include "lockstep/detail/trace.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::test {
@@ -15,7 +15,6 @@ using enum DType;
 using enum Padding;
 using enum Trait;
 
-constexpr Dim kB = Dim::batch();
 constexpr Dim k2B = Dim::batch(2);
 
 InputSpec any(Shape shape) { return {std::move(shape)}; }
@@ -23,7 +22,7 @@ InputSpec positive(Shape shape) { return {std::move(shape), 0.3, 3}; }
 InputSpec ids(Shape shape, double count, DType dtype = int64) { return {std::move(shape), 0, count, dtype}; }
 InputSpec integers(Shape shape, DType dtype = int32) { return {std::move(shape), -9, 9, dtype}; }
 
-RandomKey key() { return {detail::input(detail::kClockInput, {int64, {3}}), 11}; }
+RandomKey key() { return test_key(11); }
 
 Tensor both_moments(const Tensor& x, const Axes& axes, bool keep_dims = false) {
   const Moments found = moments(x, axes, keep_dims);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
+#include <sstream>
 
 #include "core/harness.h"
 #include "core/op_cases.h"
@@ -189,9 +191,49 @@ TEST(Ops, AreRebuiltFromTheirNamesAndAttributes) {
   });
 }
 
-TEST(Ops, LoadingNamesAnUnknownOpOrAMissingAttribute) {
+TEST(Ops, LoadingRefusesWhatItDoesNotKnowAndDefaultsWhatWasNotStored) {
   EXPECT_TRUE(rejects([] { load_op("conv9d", {}); }, {"no op 'conv9d'"}));
-  EXPECT_TRUE(rejects([] { load_op("roll", {}); }, {"roll", "'axis' is missing"}));
+  Attributes stored;
+  stored.put("shift", std::int64_t{2});
+  EXPECT_EQ(load_op("roll", stored)->attributes().text(), "axis=0, shift=2");
+  stored.put("mirrored", true);
+  EXPECT_TRUE(rejects([&] { load_op("roll", stored); }, {"'roll' has no attribute 'mirrored'"}));
+}
+
+// Stored graphs use these names. The table may only grow.
+TEST(Ops, TheNamesOfVersion1AreStillKnown) {
+  const std::map<std::string, std::vector<std::string>> released = {
+      {"abs add divide equal exp gather identity less log log1p maximum minimum multiply negate "
+       "normalize select sigmoid softplus sqrt stop_gradient subtract tanh",
+       {}},
+      {"input variable", {"name", "dtype", "shape"}},
+      {"constant", {"value"}},
+      {"assign", {"variable", "version"}},
+      {"element_count", {"dtype", "shape"}},
+      {"cast", {"dtype"}},
+      {"leaky_relu leaky_relu_gradient", {"slope"}},
+      {"argmax concat softmax log_softmax", {"axis"}},
+      {"reshape broadcast", {"shape"}},
+      {"transpose", {"order"}},
+      {"slice pad", {"axis", "start", "length"}},
+      {"roll", {"axis", "shift"}},
+      {"checked_ids", {"count"}},
+      {"scatter_add", {"table"}},
+      {"sum max moments", {"axes", "keep_dims"}},
+      {"matmul", {"transpose_a", "transpose_b"}},
+      {"conv2d conv2d_transpose conv2d_kernel_gradient",
+       {"image", "kernel", "result", "strides", "dilations", "padding"}},
+      {"random", {"normal", "stream", "dtype", "shape", "example_size", "first_row"}},
+      {"dropout", {"rate"}},
+  };
+  for (const auto& [names, fields] : released) {
+    std::istringstream words(names);
+    for (std::string name; words >> name;) {
+      const Attributes known = load_op(name, {})->attributes();
+      for (const std::string& field : fields)
+        EXPECT_TRUE(known.contains(field)) << name << " lacks " << field;
+    }
+  }
 }
 
 TEST(Ops, EveryRegisteredOpHasACase) {

@@ -43,7 +43,7 @@ TEST(Simplify, KeepsApartWhatOnlyLooksAlike) {
   const RandomKey key = test_key();
   const Graph graph({x / 0.0, x / -0.0, leaky_relu(x, 0.1), leaky_relu(x, 0.1000001),
                      x * constant(floats({2}, {1, 2})), x * constant(floats({2}, {1, 3})),
-                     random_uniform(key, {2}), random_uniform({key.clock(), 2}, {2})});
+                     random_uniform(key, {2}), random_uniform(test_key(2), {2})});
   const Feed feed{1, {{"x", floats({2}, {-1, 1})}}};
   EXPECT_TRUE(run(graph, feed).outputs == run(graph, feed, judge()).outputs);
 }

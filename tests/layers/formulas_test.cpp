@@ -219,5 +219,16 @@ TEST(BatchNorm, CallsInOneStepUpdateInTheirOrder) {
   EXPECT_TRUE(near(bench.read("d/n/moving_mean"), {9}));
 }
 
+TEST(Optimizers, EveryVersionOfAVariableThatTheLossReadCounts) {
+  Bench bench;
+  const Variable w = bench.root().variable("w", {}, {initializers::constant(3)});
+  const Tensor before = w.value() * 2;
+  w.assign(minimum(w.value(), 1));
+  const Tensor loss = before + w.value() * 5;
+  optimizers::sgd({.learning_rate = 0.1}).minimize(bench.root().in("optimizer"), loss, {w});
+  bench.run(loss);
+  EXPECT_TRUE(near(bench.read("w"), {1 - 0.1 * (2 + 5)}));
+}
+
 }  // namespace
 }  // namespace lockstep::test

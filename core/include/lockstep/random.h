@@ -7,15 +7,17 @@
 
 namespace lockstep {
 
+namespace detail {
+struct RandomStream;
+}
+
 /// Names one stream of random numbers; get one from Scope::random(). A number depends on the key, the seed,
 /// the step and its place in the global tensor, so the same key gives the same numbers on any rank count.
 class RandomKey {
- public:
-  RandomKey(Tensor clock, std::uint64_t stream) : clock_(std::move(clock)), stream_(stream) {}
-  const Tensor& clock() const { return clock_; }
-  std::uint64_t stream() const { return stream_; }
-
  private:
+  friend struct detail::RandomStream;
+  RandomKey(Tensor clock, std::uint64_t stream) : clock_(std::move(clock)), stream_(stream) {}
+
   Tensor clock_;
   std::uint64_t stream_;
 };

@@ -66,7 +66,7 @@ class Scope {
   const std::string& path() const { return path_; }
   Mode mode() const;
   bool training() const { return mode() == Mode::train; }
-  /// The type that layers compute in.
+  /// The type that layers compute in, and in which a variable made without a dtype is read.
   DType float_type() const;
   /// The number of training steps completed before this one, as an int64 scalar; 0 outside training.
   Tensor step() const;

@@ -40,14 +40,14 @@ Tensor draw(const RandomKey& key, const TensorType& type, bool normal) {
   Axes order = first_axes(std::ssize(type.shape));
   RandomDraw op;
   op.normal = normal;
-  op.stream = static_cast<std::int64_t>(key.stream());
+  op.stream = static_cast<std::int64_t>(RandomStream::of(key).stream);
   op.type = type;
   if (axis != 0) {
     std::swap(order[0], order[axis]);
     std::swap(op.type.shape[0], op.type.shape[axis]);
   }
   if (batch_axis(type.shape)) op.example_size = element_count(dims_of(at_batch(type.shape, 1)));
-  return transpose(apply_one(std::move(op), {key.clock()}), order);
+  return transpose(apply_one(std::move(op), {RandomStream::of(key).clock}), order);
 }
 
 }  // namespace

@@ -31,7 +31,13 @@ void OpRegistry::add(std::string_view name, Loader loader) {
 OpPtr load_op(std::string_view name, const Attributes& attributes) {
   const auto found = registry().loaders().find(name);
   if (found == registry().loaders().end()) reject("this version of Lockstep has no op '", name, "'");
-  return located(name, [&] { return found->second(attributes); });
+  OpPtr op = located(name, [&] { return found->second(attributes); });
+  const Attributes known = op->attributes();
+  for (const auto& [key, value] : attributes.entries()) {
+    if (!known.contains(key))
+      reject("this version of Lockstep's op '", name, "' has no attribute '", key, "'");
+  }
+  return op;
 }
 
 std::vector<std::string> registered_ops() {

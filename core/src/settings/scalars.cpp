@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <string>
 
 namespace lockstep::detail {
@@ -25,8 +26,8 @@ std::string bare_numeral(std::string_view text) {
 template <class T>
 std::optional<T> read_whole(std::string_view text) {
   T value{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const char* const end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }

@@ -34,11 +34,11 @@ class Expander {
     if (depth > kMaxDepth) reject(place.source, ": values are nested too deeply");
     if (alias_ != nullptr) charge(node, place);
     switch (node.form) {
-      case Form::kScalar: return Setting::scalar(node.text, place);
-      case Form::kList: return expand_list(node, place, depth + 1);
-      case Form::kMap: return expand_map(node, place, depth + 1);
-      case Form::kAlias: return expand_alias(node, place, depth + 1);
-      case Form::kNull: break;
+      case Form::scalar: return Setting::scalar(node.text, place);
+      case Form::list: return expand_list(node, place, depth + 1);
+      case Form::map: return expand_map(node, place, depth + 1);
+      case Form::alias: return expand_alias(node, place, depth + 1);
+      case Form::null: break;
     }
     return Setting::null(place);
   }
@@ -62,6 +62,7 @@ class Expander {
 
   Setting expand_list(const YamlNode& node, const Place& place, int depth) {
     std::vector<Setting> items;
+    items.reserve(node.children.size());
     for (const YamlNode* item : node.children) {
       items.push_back(expand(*item, written_at(*item, place.item(items.size())), depth));
     }
@@ -100,11 +101,11 @@ class Expander {
   }
 
   std::vector<Setting> expand_merge(const YamlNode& value, const Place& place, int depth) {
-    const YamlNode& target = value.form == Form::kAlias ? *value.children.front() : value;
+    const YamlNode& target = value.form == Form::alias ? *value.children.front() : value;
     std::vector<Setting> maps;
-    for (const YamlNode* node : target.form == Form::kList ? target.children : std::vector{&value}) {
+    for (const YamlNode* node : target.form == Form::list ? target.children : std::vector{&value}) {
       // Counted as a copy even if written in place, since the list itself may be an alias.
-      const YamlNode copy{.form = Form::kAlias, .source = place.source, .children = {node}};
+      const YamlNode copy{.form = Form::alias, .source = place.source, .children = {node}};
       const Setting& map = maps.emplace_back(expand(copy, place, depth));
       if (!map.is_map())
         map.reject("found ", map.summary(), " to merge with '<<', expected a map or a list of maps");

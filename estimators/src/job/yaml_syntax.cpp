@@ -16,7 +16,7 @@ namespace {
 using Form = YamlNode::Form;
 
 void append_utf8(std::string& text, char32_t code) {
-  const int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
   const char32_t lead = trailing == 0 ? 0 : 0xFF80U >> trailing;
   text += static_cast<char>(lead | code >> (6 * trailing));
   for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
@@ -50,7 +50,7 @@ void check_lines(std::string_view text, const YamlOrigin& origin) {
   for (std::int64_t row = 0; !text.empty(); ++row) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (const auto control = std::ranges::find_if(line, is_control); control != line.end()) {
+    if (const auto* control = std::ranges::find_if(line, is_control); control != line.end()) {
       origin.reject(origin.source_at(row, control - line.begin()),
                     "found a control character, expected YAML text");
     }
@@ -80,11 +80,11 @@ class TreeBuilder : public YAML::EventHandler {
   }
   void OnDocumentEnd() override {}
 
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add(Form::kNull, mark, "", anchor); }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add(Form::null, mark, "", anchor); }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    YamlNode& node = add(Form::kScalar, mark, tag, anchor);
+    YamlNode& node = add(Form::scalar, mark, tag, anchor);
     node.text = value;
     node.plain = tag == "?";
   }
@@ -94,18 +94,18 @@ class TreeBuilder : public YAML::EventHandler {
     if (std::ranges::find(open_, target) != open_.end()) {
       origin_.reject(source_at(mark), "found an alias inside the value it names, which would never end");
     }
-    add(Form::kAlias, mark, "", YAML::NullAnchor).children = {target};
+    add(Form::alias, mark, "", YAML::NullAnchor).children = {target};
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open_.push_back(&add(Form::kList, mark, tag, anchor));
+    open_.push_back(&add(Form::list, mark, tag, anchor));
   }
   void OnSequenceEnd() override { open_.pop_back(); }
 
   void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open_.push_back(&add(Form::kMap, mark, tag, anchor));
+    open_.push_back(&add(Form::map, mark, tag, anchor));
   }
   void OnMapEnd() override { open_.pop_back(); }
 

@@ -12,7 +12,7 @@
 namespace lockstep::detail {
 
 struct YamlNode {
-  enum class Form : std::uint8_t { kNull, kScalar, kList, kMap, kAlias };
+  enum class Form : std::uint8_t { null, scalar, list, map, alias };
 
   Form form;
   std::string source;  ///< As in Place.

@@ -44,6 +44,7 @@ class Attributes {
   void get(std::string_view name, Dims& value) const;
   void get(std::string_view name, Array& value) const;
 
+  bool contains(std::string_view name) const;
   const std::vector<Entry>& entries() const { return entries_; }
   /// Equal exactly when the attributes are.
   std::string fingerprint() const;
@@ -62,9 +63,12 @@ class OpOf : public Base {
  public:
   static void fields(auto& /*self*/, const auto& /*visit*/) {}
 
+  /// A field that was not stored keeps its default, so an op can gain fields without breaking stored graphs.
   static OpPtr load(const Attributes& attributes) {
     auto op = std::make_shared<Self>();
-    Self::fields(*op, [&](std::string_view name, auto& field) { attributes.get(name, field); });
+    Self::fields(*op, [&](std::string_view name, auto& field) {
+      if (attributes.contains(name)) attributes.get(name, field);
+    });
     return op;
   }
 
@@ -92,7 +96,7 @@ class OpOf : public Base {
   const Self& self() const { return static_cast<const Self&>(*this); }
 };
 
-/// Makes a registered op from its stored form. Throws if the name is unknown.
+/// Makes a registered op from its stored form. Throws if its name, or that of an attribute, is unknown.
 OpPtr load_op(std::string_view name, const Attributes& attributes);
 std::vector<std::string> registered_ops();
 

@@ -72,6 +72,9 @@ class Program {
   /// Compiles without running, so it needs no other rank.
   PlanReport compile(std::int64_t batch);
 
+  /// Compiles and allocates for a run, which then cannot fail for want of either. It needs no other rank.
+  void prepare(std::int64_t batch);
+
   /// Runs on this rank's rows of a global batch. The outputs are whole on every rank, and valid until the
   /// next call. `communicator` may be null on one rank.
   std::span<const View> run(std::int64_t batch, std::span<const Array* const> feeds,

@@ -19,8 +19,7 @@ struct VariableState {
   std::string name;
   bool trainable = true;
   Tensor initial;
-  Tensor current;
-  std::int64_t version = 0;
+  Tensors versions;  ///< the stored value, then each assigned one
 };
 
 struct LayerRecord {
@@ -50,6 +49,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
   Variable variable(const std::string& name, const TensorType& type, const VariableOptions& options,
                     Reuse reuse);
   const std::vector<Variable>& variables() const { return variables_; }
+  const Tensors& versions(const Variable& variable) const { return states_.at(variable.name())->versions; }
   /// The assignments made so far.
   std::vector<Update> updates() const;
   /// A graph that gives every variable its first value. It reads the clock alone.

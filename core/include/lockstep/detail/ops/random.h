@@ -1,8 +1,18 @@
 #pragma once
 
 #include "lockstep/detail/attributes.h"
+#include "lockstep/random.h"
 
 namespace lockstep::detail {
+
+/// What a RandomKey holds.
+struct RandomStream {
+  Tensor clock;
+  std::uint64_t stream;
+
+  static RandomStream of(const RandomKey& key) { return {key.clock_, key.stream_}; }
+  RandomKey key() const { return {clock, stream}; }
+};
 
 /// Element i of the global tensor is made from block i / 2 of a Threefry stream. The input is the clock.
 struct RandomDraw final : OpOf<RandomDraw> {
