@@ -13,7 +13,9 @@ RunConfig config_for(const Subject& model) {
   RunConfig config{.model_dir = model.path};
   for (const std::string& assignment : model.overrides) {
     if (!assignment.starts_with(kDevice)) {
-      detail::reject("command line: found '", assignment, "', but a trained model takes only device=NAME");
+      detail::reject(
+          "command line: found '", assignment, "', but a trained model takes only device=NAME",
+          assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
     }
     config.device = assignment.substr(kDevice.size());
   }

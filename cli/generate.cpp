@@ -94,6 +94,17 @@ Array to_pixels(const Array& images) {
   return pixels;
 }
 
+/// Pictures from before would be overwritten, or be taken for new ones.
+void check_folder(const fs::path& folder) {
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored) && (folder.empty() || folder.has_extension())) {
+    reject("--output '", folder, "': expected a name ending in .png or .npy, or a folder");
+  }
+  if (fs::exists(folder, ignored) && !fs::is_empty(folder, ignored)) {
+    reject(folder, ": expected a new or empty folder for the pictures");
+  }
+}
+
 void write_folder(const fs::path& folder, const Array& pixels) {
   const std::int64_t count = pixels.dims().front();
   Array image(DType::uint8, {pixels.dims().begin() + 1, pixels.dims().end()});
@@ -114,10 +125,7 @@ void generate(const Subject& model, const GenerateArguments& arguments) {
   RunConfig config = config_for(model);
   config.seed = arguments.seed;
   on_first_rank([&] {
-    if (std::error_code ignored;
-        !grid && !array && output.has_extension() && !fs::is_directory(output, ignored)) {
-      reject(output, ": expected a name ending in .png or .npy, or a folder");
-    }
+    if (!grid && !array) check_folder(output);
   });
   Captions captions =
       arguments.captions_file.empty() ? Captions{arguments.captions} : read_captions(arguments.captions_file);

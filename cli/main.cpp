@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.h"
-#include "lockstep/detail/text.h"
+#include "lockstep/detail/schema.h"
 #include "lockstep/distributed.h"
 
 namespace lockstep::cli {
@@ -10,11 +10,25 @@ namespace {
 constexpr const char* kFooter = R"(Examples:
   lockstep train job.yaml train.steps=100 'optimizer={type: sgd}'
   mpirun -n 4 lockstep train job.yaml
-  lockstep generate runs/gan --caption 'a red dress' --count 8 --output dresses.png
+  lockstep generate runs/gan --caption 'a red dress' --output dress.png
 
 Exit codes: 0 success, 2 a bad command, job or input file, 1 any other failure.)";
 
-CLI::Validator positive() { return CLI::Range(1, 1 << 24).description("1 or more"); }
+/// Integers are read as in a job file, where 010 is 10.
+CLI::Validator integer(const detail::Schema& schema) {
+  return {[schema](std::string& text) {
+            try {
+              text = schema.check(detail::Setting::scalar(text)).text();
+              return std::string();
+            } catch (const InputError& error) {
+              return std::string(error.what());
+            }
+          },
+          ""};
+}
+
+CLI::Validator any_integer() { return integer(detail::schema::integer()); }
+CLI::Validator positive() { return integer(detail::schema::integer().at_least(1).at_most(1 << 24)); }
 
 class CommandLine {
  public:
@@ -76,7 +90,7 @@ class CommandLine {
         ->required()
         ->type_name("FILE");
     command.add_option("--batch-size", predict_.batch_size, "Rows at a time")
-        ->check(positive())
+        ->transform(positive())
         ->capture_default_str();
   }
 
@@ -89,9 +103,11 @@ class CommandLine {
         ->excludes(caption)
         ->type_name("FILE");
     command.add_option("--count", generate_.count, "Pictures per caption")
-        ->check(positive())
+        ->transform(positive())
         ->capture_default_str();
-    command.add_option("--seed", generate_.seed, "Decides the noise")->capture_default_str();
+    command.add_option("--seed", generate_.seed, "Decides the noise")
+        ->transform(any_integer())
+        ->capture_default_str();
     command
         .add_option("--output", generate_.output,
                     "A labelled grid (.png), an array (.npy), or a folder for one file each")
@@ -107,10 +123,11 @@ class CommandLine {
     command
         .add_option("-n,--ranks", explain_.options.ranks,
                     "Compile for this many ranks, without launching them")
-        ->check(positive());
+        ->transform(positive());
     command.add_option("--rank", explain_.options.rank, "The rank whose kernels to list")
+        ->transform(any_integer())
         ->capture_default_str();
-    command.add_option("--batch-size", explain_.batch_size, "The global batch")->check(positive());
+    command.add_option("--batch-size", explain_.batch_size, "The global batch")->transform(positive());
   }
 
   void check_command(const std::string& word) const {

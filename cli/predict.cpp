@@ -1,8 +1,10 @@
 #include "commands.h"
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
+#include "lockstep/detail/view.h"
 #include "lockstep/distributed.h"
 #include "lockstep/predictor.h"
 
@@ -20,6 +22,10 @@ Dataset open_pictures(const std::filesystem::path& path, const data::Column& inp
   if (!grey && !has_channels) {
     reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims,
            ", which is no picture");
+  }
+  if (!is_floating(input.dtype)) {
+    reject(path, ": pictures are read as pixels in [0, 1], but the model's '", input.name, "' is ",
+           input.dtype, "; give a .npy file");
   }
   const Dataset pictures =
       data::images(path, {.height = dims[0], .width = dims[1], .channels = grey ? 1 : dims[2]});
@@ -75,6 +81,10 @@ void predict(const Subject& model, const PredictArguments& arguments) {
   detail::together(*world(), [&] { rows = open_inputs(arguments.inputs, predictor.inputs()); });
   Predictions predictions = predictor.predict(rows->batch(arguments.batch_size));
   on_first_rank([&] {
+    for (const data::NamedArray& named : predictions.arrays) {
+      if (!detail::is_finite(named.array))
+        detail::warn("some of the predicted '", named.name, "' are not finite");
+    }
     const bool csv = arguments.output.extension() == ".csv";
     detail::write_table(arguments.output, table_of(std::move(predictions), predictor.class_names(), csv));
   });

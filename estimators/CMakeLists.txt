@@ -26,6 +26,7 @@ lockstep_library(estimators
   src/job/job.cpp
   src/job/job_schema.cpp
   src/job/layers_model_type.cpp
+  src/job/stored_job.cpp
   src/job/text_to_image_gan_type.cpp
   src/metrics.cpp
   src/models/dnn_classifier.cpp

@@ -29,7 +29,8 @@ void widen(std::span<std::byte> buffer, Convert convert = {}) {
   for (std::size_t index = buffer.size() / sizeof(To); index-- > 0;) {
     From stored;
     std::memcpy(&stored, &buffer[index * sizeof(From)], sizeof(From));
-    const auto value = static_cast<To>(convert(stored));
+    const auto value =
+        static_cast<To>(convert(stored));  // NOLINT(bugprone-signed-char-misuse): int8 is a number
     std::memcpy(&buffer[index * sizeof(To)], &value, sizeof(To));
   }
 }

@@ -36,7 +36,7 @@ void make_folders_for(const fs::path& path) {
 /// A hidden file beside its target, which it replaces on commit() and otherwise leaves alone.
 class Draft final : public FileWriter {
  public:
-  explicit Draft(const fs::path& target) : target_(target), file_(create()) {}
+  explicit Draft(fs::path target) : target_(std::move(target)), file_(create()) {}
   ~Draft() {
     if (!committed_) unlink(path_.c_str());
   }

@@ -105,6 +105,7 @@ namespace lockstep::data {
 
 Dataset npy(const std::vector<NamedFile>& features, const std::vector<NamedFile>& labels) {
   std::vector<detail::Part> parts;
+  parts.reserve(features.size() + labels.size());
   for (const auto& [name, path] : features) parts.push_back({name, detail::open_npy(path), false});
   for (const auto& [name, path] : labels) parts.push_back({name, detail::open_npy(path), true});
   return Dataset(detail::join_columns(std::move(parts)));

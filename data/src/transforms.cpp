@@ -139,6 +139,28 @@ class EmptySource final : public Source {
   std::vector<Column> columns_;
 };
 
+/// Rejects the first value of the first `count` rows that `accepts` does not.
+template <class Accepts>
+void require_values(const Source& source, int column, std::int64_t count, std::string_view noun,
+                    const std::string& expected, const Accepts& accepts) {
+  const Column& described = numeric_column(source, column);
+  const std::int64_t chunk = kScanElements / (element_count(described.dims) + 1) + 1;
+  std::vector<std::int64_t> rows;
+  Array values = array_for(described, 0);
+  for (std::int64_t first = 0; first < count; first += chunk) {
+    rows.resize(std::min(chunk, count - first));
+    std::iota(rows.begin(), rows.end(), first);
+    values.resize_rows(std::ssize(rows));
+    source.read(column, rows, values);
+    const View view = view_of(values);
+    for (std::int64_t index = 0, size = view.size(); index < size; ++index) {
+      if (accepts(view.get(index))) continue;
+      reject(locate_element(source, column, rows, index), ": found ", noun, element_text(view, index),
+             ", expected ", expected);
+    }
+  }
+}
+
 }  // namespace
 
 Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
@@ -188,28 +210,19 @@ Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std
 Dataset empty_rows(std::int64_t count) { return Dataset(std::make_shared<EmptySource>(count)); }
 
 std::int64_t class_count(const Source& source, int column, std::int64_t limit) {
-  const Column& labels = numeric_column(source, column);
   const std::int64_t bound = limit > 0 ? limit : std::numeric_limits<std::int32_t>::max();
-  const std::int64_t chunk = kScanElements / (element_count(labels.dims) + 1) + 1;
-  std::vector<std::int64_t> rows;
-  Array values = array_for(labels, 0);
   double largest = 0;
-  for (std::int64_t first = 0; first < source.rows(); first += chunk) {
-    rows.resize(std::min(chunk, source.rows() - first));
-    std::iota(rows.begin(), rows.end(), first);
-    values.resize_rows(std::ssize(rows));
-    source.read(column, rows, values);
-    const View view = view_of(values);
-    for (std::int64_t index = 0, count = view.size(); index < count; ++index) {
-      const double label = view.get(index);
-      if (label < 0 || label >= static_cast<double>(bound) || label != std::trunc(label)) {
-        reject(locate_element(source, column, rows, index), ": found the label ", element_text(view, index),
-               ", expected an integer from 0 to ", bound - 1);
-      }
-      largest = std::max(largest, label);
-    }
-  }
+  require_values(source, column, source.rows(), "the label ", cat("an integer from 0 to ", bound - 1),
+                 [&](double label) {
+                   largest = std::max(largest, label);
+                   return label >= 0 && label < static_cast<double>(bound) && label == std::trunc(label);
+                 });
   return static_cast<std::int64_t>(largest) + 1;
+}
+
+void require_unit_interval(const Source& source, int column, std::int64_t rows, std::string_view what) {
+  require_values(source, column, std::min(rows, source.rows()), "", cat(what, " in [0, 1]"),
+                 [](double value) { return value >= 0 && value <= 1; });
 }
 
 }  // namespace lockstep::detail

@@ -5,6 +5,7 @@
 
 #include "lockstep/detail/text.h"
 #include "sources.h"
+#include "unicode.h"
 
 namespace lockstep::detail {
 namespace {
@@ -14,6 +15,31 @@ char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' +
 bool is_letter(char c) {
   const bool ascii = static_cast<unsigned char>(c) < 0x80;
   return !ascii || (c >= '0' && c <= '9') || (lowered(c) >= 'a' && lowered(c) <= 'z');
+}
+
+/// Replaces the spaces, quotes and other punctuation of Latin-1, General Punctuation and CJK text with ASCII.
+std::string with_plain_punctuation(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const auto lead = static_cast<unsigned char>(text.front());
+    const std::string_view bytes = text.substr(0, lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 1);
+    const std::u32string decoded = decode_utf8(bytes);
+    const char32_t code = decoded.front();
+    const bool joiner = code == 0x200C || code == 0x200D;  // these are part of words in some scripts
+    if (code == 0x2019) {
+      plain += '\'';
+    } else if (code == 0x2010 || code == 0x2011) {
+      plain += '-';
+    } else if ((code >= 0x2000 && code <= 0x206F && !joiner) || (code >= 0x3000 && code <= 0x3002) ||
+               std::u32string_view(U"\u00A0\u00A1\u00AB\u00BB\u00BF\uFEFF").find(code) !=
+                   std::u32string_view::npos) {
+      plain += ' ';
+    } else {
+      plain += decoded.size() == 1 ? bytes : bytes.substr(0, 1);
+    }
+    text.remove_prefix(decoded.size() == 1 ? bytes.size() : 1);
+  }
+  return plain;
 }
 
 class TextSource final : public Source {
@@ -73,7 +99,8 @@ class TokenSource final : public SourceAdapter {
 
 }  // namespace
 
-std::vector<std::string> split_words(std::string_view text) {
+std::vector<std::string> split_words(std::string_view written) {
+  const std::string text = with_plain_punctuation(written);
   std::vector<std::string> words;
   bool in_word = false;
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -35,8 +35,9 @@ std::int64_t Estimator::train(const Dataset& dataset, const TrainOptions& option
 
 Metrics Estimator::evaluate(const Dataset& dataset) const {
   Session session(config_);
-  const std::int64_t step = session.require_checkpoint().step;
-  return checked_evaluation(model_fn_, config_, dataset, session.load_model().inputs).run(session, step);
+  const detail::Manifest stored = session.require_checkpoint();
+  return checked_evaluation(model_fn_, config_, dataset, stored.model.inputs)
+      .run(session, stored.progress.step);
 }
 
 Predictions Estimator::predict(const Dataset& dataset) const {
@@ -50,19 +51,21 @@ Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& 
                                       const TrainOptions& options) const {
   detail::Training training(model_fn_, config_, train_data, options);
   const Evaluation evaluation = checked_evaluation(model_fn_, config_, eval_data, training.model().inputs);
+  detail::together(*config_.communicator, [&] { evaluation.read_through(config_.communicator->rank()); });
   const bool trained = training.run();
   Session session(config_);
-  Metrics metrics = evaluation.run(session, session.require_checkpoint().step);
+  Metrics metrics = evaluation.run(session, session.require_checkpoint().progress.step);
   if (trained) training.log_evaluation(metrics);
   return metrics;
 }
 
 Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& options) const {
-  const detail::ModelData data = detail::prepare_for_training(dataset);
-  const detail::TrainGraph traced = trace_train(model_fn_, data.inputs);
+  detail::require_batch_size(dataset);
+  const detail::ModelData data = detail::prepare_new(dataset);
+  const detail::TrainGraph traced = trace_train(model_fn_, data.inputs());
   const std::int64_t batch = std::min(dataset.batch_size(), dataset.source()->rows());
   return detail::explain({.mode = "train", .layers = traced.trace->layers(), .batch = batch}, traced.graph,
-                         data.inputs, Session(config_).target(), options);
+                         data.columns, Session(config_).target(), options);
 }
 
 }  // namespace lockstep

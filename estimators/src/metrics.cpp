@@ -3,6 +3,14 @@
 #include "lockstep/detail/registries.h"
 #include "lockstep/ops.h"
 
+double lockstep::Metrics::at(const std::string& name) const {
+  if (contains(name)) return figures_.at(name);
+  std::vector<std::string> names;
+  names.reserve(figures_.size());
+  for (const auto& [known, value] : figures_) names.push_back(known);
+  detail::reject("there is no metric '", name, "'; ", detail::suggest(name, names));
+}
+
 namespace lockstep::metrics {
 
 Metric mean(const Tensor& values) {

@@ -9,18 +9,9 @@
 #include "run/tracing.h"
 
 namespace lockstep {
-namespace {
-
 using detail::ModelInput;
 using detail::reject;
 using detail::SavedModel;
-
-SavedModel trained_model(detail::Session& session) {
-  session.require_checkpoint();
-  return session.load_model();
-}
-
-}  // namespace
 
 const Array& Predictions::operator[](std::string_view name) const {
   std::vector<std::string> names;
@@ -32,7 +23,9 @@ const Array& Predictions::operator[](std::string_view name) const {
 }
 
 Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
-    : session(config), model(adapt(trained_model(session))), runner(session, model.graph, model.inputs) {
+    : session(config),
+      model(adapt(session.require_checkpoint().model)),
+      runner(session, model.graph, model.inputs) {
   if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
   for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
   session.restore(variables_read(model.graph), detail::Session::Others::ignore);
@@ -68,7 +61,7 @@ Predictions Predictor::predict(const Dataset& dataset) {
   std::optional<detail::ModelData> data;
   Predictions predictions;
   detail::together(state_->session.communicator(), [&] {
-    data = conform(dataset, state_->features);
+    data = conform(detail::in_order(dataset), state_->features);
     check_ids(model.graph, *data);
     for (std::size_t index = 0; index < model.output_names.size(); ++index) {
       const Tensor& output = model.graph.outputs()[index];

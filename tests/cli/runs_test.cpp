@@ -42,13 +42,15 @@ TEST_F(UnderMpirun, TheModelFnExampleRunsAsItDoesAlone) {
 }
 
 TEST_F(UnderMpirun, TheGanExampleRunsAsItDoesAlone) {
-  for (const int ranks : {0, 2}) {
+  const auto train = [&](int ranks, const char* steps) {
     const CommandResult result =
-        run_command({CUSTOM_GAN, "pictures", cat("on", ranks), "10"}, ranks, dir_.path());
+        run_command({CUSTOM_GAN, "pictures", cat("on", ranks), steps}, ranks, dir_.path());
     ASSERT_EQ(result.exit_code, 0) << result.err;
-  }
-  // Adam turns the rounding of a gradient near zero into a step of full size.
-  EXPECT_TRUE(same_run(dir_ / "on2", dir_ / "on0", 10, 2e-2));
+  };
+  // After one step Adam's state is the gradients. Later it amplifies rounding, even between thread counts.
+  for (const int ranks : {0, 2}) train(ranks, "1");
+  EXPECT_TRUE(near(stored_variables(dir_ / "on2", 1), stored_variables(dir_ / "on0", 1), 1e-3));
+  train(2, "10");
   run({"generate", "on2", "--caption", "a red dress", "--output", "g.npy"});
   EXPECT_EQ(read_npy("g.npy").dims(), (Dims{1, 32, 32, 3}));
 }

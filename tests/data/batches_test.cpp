@@ -179,6 +179,8 @@ TEST(Vocabularies, SplitWords) {
   EXPECT_EQ(split_words(" A man's T-Shirt,(2)\t--red- 'CAFÉ' a_b"),
             (Words{"a", "man's", "t-shirt", "2", "red", "cafÉ", "a", "b"}));
   EXPECT_EQ(split_words("?!"), Words{});
+  EXPECT_EQ(split_words("\u201Cred\u00A0dress\u201D\u2014man\u2019s \u732B\u3002caf\xE9 x"),
+            (Words{"red", "dress", "man's", "\u732B", "caf\xE9", "x"}));
 }
 
 TEST(Vocabularies, TurnTextsIntoPaddedIds) {

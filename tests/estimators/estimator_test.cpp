@@ -2,6 +2,8 @@
 
 #include "estimators/models.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/transforms.h"
+#include "lockstep/detail/vocabulary.h"
 
 namespace lockstep::test {
 namespace {
@@ -98,6 +100,32 @@ EstimatorSpec penalized(const Scope& scope, const Features& features, const Feat
   if (!scope.training()) return {.predictions = {{"score", score}}};
   const Tensor slope = sqrt(sum(square(gradients(score, {x}).front()), {1}) + 1e-6);
   return {.loss = mean(square(slope - 1)), .optimizer = optimizers::sgd()};
+}
+
+TEST(Estimator, FeaturesKeepTheirOrderAndTextItsLengthInEveryMode) {
+  const ScratchDir dir;
+  const auto model_fn = [](const Scope& scope, const Features& features, const Features& /*labels*/) {
+    const Tensor first = features.begin()->tensor;
+    const Tensor width = full({Dim::batch()}, static_cast<double>(features["text"].dim(1).size()));
+    return EstimatorSpec{.predictions = {{"first", first}, {"width", width}},
+                         .loss = mean(width) + 0 * mean(layers::dense(scope, first, {.units = 1})),
+                         .optimizer = optimizers::sgd(),
+                         .metrics = {{"first", metrics::mean(first)}}};
+  };
+  const auto column = [](float value) {
+    return data::from_arrays({{"x", Array({1, 1}, std::vector{value})}});
+  };
+  const auto text = [](const char* words) { return detail::from_texts("text", {words}); };
+  const Dataset trained = detail::side_by_side({column(1), column(2), text("a b")}, {"p", "q", "text"});
+  const Dataset swapped = detail::side_by_side({text("a b a b a"), column(2), column(1)}, {"text", "q", "p"});
+
+  const Estimator estimator(model_fn, config_in(dir.path()));
+  estimator.train(trained.batch(1), {.steps = 1});
+  const double width = training_log(dir.path()).at("loss").front();
+  EXPECT_EQ(estimator.evaluate(swapped).at("first"), 1);
+  EXPECT_EQ(estimator.evaluate(swapped).at("loss"), width);
+  EXPECT_EQ(estimator.predict(swapped)["first"].at(0), 1);
+  EXPECT_EQ(estimator.predict(swapped)["width"].at(0), width);
 }
 
 TEST(Estimator, AGradientPenaltyTrainsTheSameOnThreeRanks) {

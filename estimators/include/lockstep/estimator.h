@@ -54,7 +54,9 @@ struct TrainOptions {
 };
 
 /// Trains, evaluates and predicts with a model whose state lives in `config.model_dir`. All ranks make the
-/// same calls with the same data sets, and get the same results and the same errors.
+/// same calls with the same data sets, and get the same results. A fault in the data, the model
+/// directory or a hook is thrown on all; one inside a step, such as a computed id out of range, only where it
+/// happened, so let run_main() catch it.
 class Estimator {
  public:
   Estimator(ModelFn model_fn, RunConfig config);

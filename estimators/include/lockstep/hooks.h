@@ -40,6 +40,7 @@ class Hook {
   /// Called once the job has been checked and restored, unless it has no step left to take.
   virtual void begin(TrainContext& /*context*/) {}
   virtual void after_step(TrainContext& /*context*/) {}
+  virtual void after_checkpoint(TrainContext& /*context*/) {}
   /// Called after the last checkpoint.
   virtual void end(TrainContext& /*context*/) {}
 };

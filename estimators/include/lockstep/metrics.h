@@ -17,8 +17,19 @@ struct Metric {
   std::function<double(const std::vector<Array>& totals)> result;
 };
 
-/// What an evaluation gives.
-using Metrics = std::map<std::string, double>;
+/// What an evaluation gives: figures by name, in the order of their names.
+class Metrics {
+ public:
+  double at(const std::string& name) const;
+  bool contains(const std::string& name) const { return figures_.contains(name); }
+  double& operator[](const std::string& name) { return figures_[name]; }
+
+  auto begin() const { return figures_.begin(); }
+  auto end() const { return figures_.end(); }
+
+ private:
+  std::map<std::string, double> figures_;
+};
 
 /// One line of JSON.
 std::string to_json(const Metrics& metrics);

@@ -2,9 +2,10 @@
 
 #include "job/datasets.h"
 #include "job/job_schema.h"
+#include "job/stored_job.h"
 #include "job/yaml.h"
 #include "lockstep/detail/agreement.h"
-#include "lockstep/detail/files.h"
+
 #include "lockstep/detail/transforms.h"
 #include "lockstep/distributed.h"
 
@@ -13,20 +14,6 @@ namespace detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kStoredJob = "job.yaml";
-
-/// Stores the job in the model directory, once the run is sure to start.
-class JobKeeper final : public Hook {
- public:
-  explicit JobKeeper(Setting job) : job_(std::move(job)) {}
-  void begin(TrainContext& context) override {
-    if (context.rank() == 0) write_file(fs::path(job_["model_dir"].text()) / kStoredJob, to_yaml(job_));
-  }
-
- private:
-  Setting job_;
-};
 
 std::optional<std::int64_t> optional_integer(const Setting& setting) {
   return setting ? std::optional(setting.integer()) : std::nullopt;
@@ -60,6 +47,7 @@ class OpenJob {
       if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete) open_training_data(type, pictures);
       if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain)
         eval_ = open_dataset(eval, pictures);
+      if (use != Use::explain && communicator->rank().index == 0) compare_with_stored_job(job_);
       estimator_ = type.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
     });
     const std::int64_t batch_size = job_["train"]["batch_size"].integer();
@@ -71,7 +59,7 @@ class OpenJob {
   std::optional<Metrics> train() const {
     const TrainOptions options{.steps = optional_integer(job_["train"]["steps"]),
                                .epochs = optional_integer(job_["train"]["epochs"]),
-                               .hooks = {std::make_shared<JobKeeper>(job_)}};
+                               .hooks = {job_keeper(job_)}};
     if (eval_) return estimator_->train_and_evaluate(*train_, *eval_, options);
     estimator_->train(*train_, options);
     return std::nullopt;
@@ -107,18 +95,15 @@ class OpenJob {
 
 /// Rank 0 reads a stored job for all, since it alone need see a model directory.
 Setting read_job(const fs::path& path, Communicator& communicator) {
-  const fs::path stored = path / kStoredJob;
   const std::string text = from_first_rank(communicator, [&] {
-    std::error_code ignored;
-    if (!fs::is_directory(path, ignored)) return std::string();
-    if (!fs::exists(stored, ignored)) reject(path, " has no ", kStoredJob, ", so no job was trained in it");
-    return read_file(stored) + '\n';
+    if (std::error_code ignored; !fs::is_directory(path, ignored)) return std::string();
+    const std::optional<std::string> stored = stored_job_text(path);
+    if (!stored)
+      reject(path, " is a folder in which no job was trained; name a job file or a model directory");
+    return *stored;
   });
   Setting job;
-  together(communicator, [&] {
-    job = text.empty() ? load_yaml(path) : parse_yaml(text, stored.string(), fs::absolute(path));
-  });
-  if (!text.empty()) job.set("model_dir", Setting::scalar(fs::absolute(path)));  // it may have been moved
+  together(communicator, [&] { job = text.empty() ? load_yaml(path) : parse_stored_job(text, path); });
   return job;
 }
 

@@ -1,5 +1,7 @@
 #include "job/job_schema.h"
 
+#include <array>
+
 #include "job/datasets.h"
 #include "job/yaml.h"
 #include "lockstep/detail/devices.h"
@@ -74,14 +76,25 @@ const Schema& optimizer_schema_for(const Setting& job) {
   return estimator_types().front().optimizer;
 }
 
+struct Key {
+  std::string_view section, name;
+};
+
+/// Setting the first on the command line drops the second.
+constexpr std::array<std::pair<Key, Key>, 4> kRivalKeys = {{{{"train", "steps"}, {"train", "epochs"}},
+                                                            {{"train", "epochs"}, {"train", "steps"}},
+                                                            {{"data", "eval"}, {"eval", "holdout"}},
+                                                            {{"eval", "holdout"}, {"data", "eval"}}}};
+
 void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
   for (const std::string& assignment : overrides) {
     const std::string key = apply_override(job, assignment);
-    for (const auto& [given, displaced] : {std::pair{"steps", "epochs"}, {"epochs", "steps"}}) {
-      if (key != cat("train.", given) || !job["train"][given]) continue;
-      Setting train = job["train"];
-      train.erase(displaced);
-      job.set("train", train);
+    for (const auto& [given, displaced] : kRivalKeys) {
+      if (key != cat(given.section, '.', given.name) || !job[given.section][given.name]) continue;
+      if (Setting section = job[displaced.section]; section.is_map()) {
+        section.erase(displaced.name);
+        job.set(displaced.section, section);
+      }
     }
   }
 }

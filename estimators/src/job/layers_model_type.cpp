@@ -4,6 +4,7 @@
 
 #include "job/estimator_types.h"
 #include "lockstep/detail/registries.h"
+#include "lockstep/detail/transforms.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::detail {
@@ -55,7 +56,36 @@ EstimatorSpec layers_model(const Scope& scope, const Features& features, const F
   return spec;
 }
 
+/// A cross-entropy of the wrong kind of output trains badly, and shows nothing.
+void check_output_activation(const Setting& model) {
+  if (!model["loss"].text().ends_with("crossentropy")) return;
+  const std::vector<std::string> named = model["outputs"].texts();
+  const Setting layers = model["layers"];
+  for (const Setting& layer : layers.items()) {
+    const bool is_output = named.empty()
+                               ? &layer == &layers.items().back()
+                               : layer["name"] && std::ranges::count(named, layer["name"].text()) > 0;
+    if (!is_output || !layer["activation"]) continue;
+    const std::string activation = layer["activation"].text();
+    const bool probabilities = activation == "softmax" || activation == "sigmoid";
+    if (probabilities != model["from_logits"].boolean()) continue;
+    layer.reject("this output's activation is ", activation, ", but ", model["loss"].text(),
+                 " with from_logits: ", model["from_logits"].text(),
+                 probabilities ? " expects logits" : " expects a softmax or a sigmoid");
+  }
+}
+
+void adapt(Setting& model, const data::Source& source) {
+  const std::string loss = model["loss"].text();
+  if (loss != "binary_crossentropy" && loss != "categorical_crossentropy") return;
+  for (int column = 0; column < std::ssize(source.columns()); ++column) {
+    if (source.columns()[column].is_label)
+      require_unit_interval(source, column, source.rows(), "for " + loss + " a label");
+  }
+}
+
 Estimator make(const Setting& model, const Setting& optimizer, const RunConfig& config) {
+  check_output_activation(model);
   const auto model_fn = [model, rule = make_optimizer(optimizer)](
                             const Scope& scope, const Features& features, const Features& labels) {
     EstimatorSpec spec = layers_model(scope, features, labels, model);
@@ -81,7 +111,8 @@ EstimatorType layers_model_type() {
             schema::defaulted("metrics", schema::list(schema::choice({"accuracy"})), "[]",
                               "Reported by evaluation.")}},
           optimizer_schema(),
-          make};
+          make,
+          adapt};
 }
 
 }  // namespace lockstep::detail

@@ -2,6 +2,7 @@
 
 #include "job/estimator_types.h"
 #include "lockstep/detail/registries.h"
+#include "lockstep/detail/transforms.h"
 #include "lockstep/text_to_image_gan.h"
 
 namespace lockstep::detail {
@@ -47,6 +48,9 @@ void adapt(Setting& estimator, const data::Source& source) {
            ", but estimator.image_size asks for float32 ", Dims{height, width, channels},
            " with pixels in [0, 1]");
   }
+  constexpr std::int64_t kSampledRows =
+      256;  // enough to notice another scale, without decoding every picture
+  require_unit_interval(source, image, kSampledRows, "a pixel");
   const data::Column& captions = source.columns()[caption];
   if (!captions.is_text && captions.dims.size() != 1) {
     reject(source.origin(caption), ": found rows of shape ", captions.dims,

@@ -101,7 +101,8 @@ struct Gan {
   }
 
   Tensor judge(const Scope& scope, const Tensor& sample, const Features& conditions) const {
-    return discriminator_fn(scope.in(kDiscriminator, Reuse::automatic), sample, conditions);
+    const Reuse reuse = scope.in(kDiscriminator).variables().empty() ? Reuse::no : Reuse::yes;
+    return discriminator_fn(scope.in(kDiscriminator, reuse), sample, conditions);
   }
 
   // The two calls on real samples repeat whatever does not depend on the conditions; the compiler merges

@@ -12,6 +12,8 @@ class Evaluation {
   /// `features` are those that the model was trained on.
   Evaluation(const ModelFn& model_fn, const Dataset& dataset, const std::vector<ModelInput>& features);
 
+  /// Reads this rank's rows, so that a fault in them shows before training rather than after it.
+  void read_through(Rank rank) const;
   /// Evaluates the session's open checkpoint.
   Metrics run(Session& session, std::int64_t step) const;
 

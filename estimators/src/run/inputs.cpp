@@ -1,6 +1,7 @@
 #include "run/inputs.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
@@ -10,20 +11,22 @@
 namespace lockstep::detail {
 namespace {
 
-constexpr std::int64_t kDefaultBatch =
-    128;                                   // for evaluating and predicting, whose results do not depend on it
-constexpr std::int64_t kServedWords = 64;  // so that a caption may be longer than any in training
+constexpr std::int64_t kDefaultBatch = 128;
+
+/// Text has one length in every mode, or the model would compute another function. It leaves room for texts
+/// that are longer than any in training.
+std::int64_t padded_length(std::int64_t longest) { return std::max<std::int64_t>(longest + longest / 2, 32); }
 
 ModelData as_given(const Dataset& dataset) {
-  ModelData data{dataset, {}};
+  ModelData data{dataset};
   for (const data::Column& column : dataset.source()->columns())
-    data.inputs.push_back({column, std::nullopt});
+    data.columns.push_back({column, std::nullopt});
   return data;
 }
 
 void tokenize(ModelData& data, int column, const Vocabulary& vocabulary, std::int64_t length) {
   data.dataset = with_tokens(data.dataset, column, vocabulary, length);
-  data.inputs[column] = {data.dataset.source()->columns()[column], vocabulary};
+  data.columns[column] = {data.dataset.source()->columns()[column], vocabulary};
 }
 
 int column_for(const ModelInput& feature, const data::Source& source, bool any_name) {
@@ -42,30 +45,29 @@ int column_for(const ModelInput& feature, const data::Source& source, bool any_n
 
 }  // namespace
 
-bool has_text(const Dataset& dataset) {
-  return std::ranges::any_of(dataset.source()->columns(), &data::Column::is_text);
+Dataset in_order(const Dataset& dataset) {
+  return Dataset(dataset.source()).batch(dataset.batch_size() > 0 ? dataset.batch_size() : kDefaultBatch);
 }
 
-ModelData prepare_for_training(const Dataset& dataset, const std::vector<ModelInput>& earlier) {
-  if (dataset.batch_size() == 0) reject("training needs a batch size: call batch() on the data set");
+ModelData prepare_new(const Dataset& dataset) {
   ModelData data = as_given(dataset);
   const data::Source& source = *dataset.source();
-  for (int column = 0; column < std::ssize(data.inputs); ++column) {
-    if (!data.inputs[column].column.is_text) continue;
+  for (int column = 0; column < std::ssize(data.columns); ++column) {
+    if (!data.columns[column].column.is_text) continue;
     const std::int64_t longest = longest_text(source, column);
     if (longest == 0)
       reject(source.origin(column), ": no row has a word in '", source.columns()[column].name, "'");
-    const auto known = std::ranges::find(earlier, data.inputs[column].key(), &ModelInput::key);
-    const bool reuse = known != earlier.end() && known->vocabulary;
-    tokenize(data, column, reuse ? *known->vocabulary : Vocabulary::learn(source, column), longest);
+    tokenize(data, column, Vocabulary::learn(source, column), padded_length(longest));
   }
+  std::ranges::copy_if(data.columns, std::back_inserter(data.features),
+                       [](const ModelInput& input) { return !input.column.is_label; });
   return data;
 }
 
 ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& features) {
   const data::Source& source = *dataset.source();
-  ModelData data = as_given(
-      Dataset(dataset.source()).batch(dataset.batch_size() > 0 ? dataset.batch_size() : kDefaultBatch));
+  ModelData data = as_given(dataset);
+  data.features = features;
   for (const ModelInput& feature : features) {
     const int column = column_for(feature, source, features.size() == 1);
     const data::Column& given = source.columns()[column];
@@ -80,19 +82,16 @@ ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& feature
     } else if (given.dtype != wanted.dtype) {
       data.dataset = with_dtype(data.dataset, column, wanted.dtype);
     }
-    data.inputs[column] = feature;
+    data.columns[column] = feature;
   }
   return data;
 }
 
-std::vector<ModelInput> serving_features(const std::vector<ModelInput>& inputs) {
-  std::vector<ModelInput> features;
-  for (const ModelInput& input : inputs) {
-    if (input.column.is_label) continue;
-    features.push_back(input);
-    if (input.vocabulary) features.back().column.dims = {std::max(input.column.dims.front(), kServedWords)};
-  }
-  return features;
+std::vector<ModelInput> ModelData::inputs() const {
+  std::vector<ModelInput> all = features;
+  std::ranges::copy_if(columns, std::back_inserter(all),
+                       [](const ModelInput& input) { return input.column.is_label; });
+  return all;
 }
 
 std::vector<int> inputs_read(const Graph& graph, const std::vector<ModelInput>& inputs) {
@@ -113,8 +112,8 @@ void check_ids(const Graph& graph, const ModelData& data) {
     std::int64_t& limit = limits.try_emplace(ids.name, ids.count).first->second;
     limit = std::min(limit, ids.count);
   }
-  for (int column = 0; column < std::ssize(data.inputs); ++column) {
-    const auto limit = limits.find(data.inputs[column].key());
+  for (int column = 0; column < std::ssize(data.columns); ++column) {
+    const auto limit = limits.find(data.columns[column].key());
     if (limit != limits.end()) class_count(*data.dataset.source(), column, limit->second);
   }
 }

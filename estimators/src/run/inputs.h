@@ -8,23 +8,25 @@
 
 namespace lockstep::detail {
 
-/// A data set of numbers alone, and what each of its columns is to the model.
+/// A data set with its text turned into ids, and what it is to the model.
 struct ModelData {
   Dataset dataset;
-  std::vector<ModelInput> inputs;
+  std::vector<ModelInput> columns;   ///< one per column of the data set
+  std::vector<ModelInput> features;  ///< in the model's order, whatever the data set's
+
+  /// The features, then the labels.
+  std::vector<ModelInput> inputs() const;
 };
 
-bool has_text(const Dataset& dataset);
+/// Not shuffled, and with a batch size.
+Dataset in_order(const Dataset& dataset);
 
-/// Text becomes ids: by the vocabulary of the input of that name in `earlier`, or else by a new one.
-ModelData prepare_for_training(const Dataset& dataset, const std::vector<ModelInput>& earlier = {});
+/// For a new model, which takes all the features and learns its vocabularies from them.
+ModelData prepare_new(const Dataset& dataset);
 
-/// Rejects data that lacks one of `features` or has it in another shape, and converts each to its dtype or
-/// ids. Labels pass through. The result is in its natural order, and batched.
+/// For a model that has `features`. Rejects data that lacks one or has it in another shape, and converts each
+/// to its dtype or ids.
 ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& features);
-
-/// The features of the training data, as the stored predict graph takes them.
-std::vector<ModelInput> serving_features(const std::vector<ModelInput>& inputs);
 
 /// The indices of the inputs that the graph reads.
 std::vector<int> inputs_read(const Graph& graph, const std::vector<ModelInput>& inputs);

@@ -24,9 +24,15 @@ BatchStream Runner::open(const ModelData& data, DataPosition start, std::int64_t
   std::vector<int> columns;
   for (const std::string& key : std::span(keys_).first(keys_.size() - 1)) {
     columns.push_back(
-        static_cast<int>(std::ranges::find(data.inputs, key, &ModelInput::key) - data.inputs.begin()));
+        static_cast<int>(std::ranges::find(data.columns, key, &ModelInput::key) - data.columns.begin()));
   }
   return {data.dataset, columns, session_.target().rank, session_.config().seed, start, batch_count};
+}
+
+const Batch& Runner::fetch(BatchStream& stream) {
+  const Batch& batch = stream.next();
+  program_.prepare(batch.size);
+  return batch;
 }
 
 std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::int64_t first_example) {
@@ -42,7 +48,7 @@ void Runner::run_epoch(const ModelData& data,
   BatchStream stream = open(data, {}, count);
   for (std::int64_t index = 0; index < count; ++index) {
     const Batch* batch = nullptr;
-    together(session_.communicator(), [&] { batch = &stream.next(); });
+    together(session_.communicator(), [&] { batch = &fetch(stream); });
     consume(*batch, run(*batch, 0, batch->first_example));
   }
 }

@@ -16,6 +16,8 @@ class Runner {
 
   /// `data` has at least the inputs that the graph reads. Only those are decoded.
   BatchStream open(const ModelData& data, DataPosition start, std::int64_t batch_count) const;
+  /// The next batch, with its plan ready. This is the part of a step that can fail on one rank alone.
+  const Batch& fetch(BatchStream& stream);
   /// The graph's outputs, valid until the next run.
   std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example);
   /// Runs on each row once, and gives `consume` the outputs of each global batch.

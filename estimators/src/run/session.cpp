@@ -4,14 +4,12 @@
 
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/devices.h"
-#include "lockstep/detail/files.h"
+
 #include "lockstep/detail/text.h"
 #include "lockstep/distributed.h"
 
 namespace lockstep::detail {
 namespace {
-
-constexpr const char* kModelFile = "model.pb";
 
 Target target_of(const RunConfig& config) {
   const CompilerConfig& compiler = config.compiler;
@@ -59,30 +57,20 @@ void Session::on_first_rank(const std::function<void()>& work) const {
   detail::on_first_rank(communicator(), work);
 }
 
-std::optional<Progress> Session::open_checkpoint() {
+std::optional<Manifest> Session::open_checkpoint() {
   if (config_.model_dir.empty()) reject("a model_dir is needed");
   const std::string manifest = from_first_rank(communicator(), [&] {
     checkpoint_ = Checkpoint::newest(config_.model_dir);
-    return checkpoint_ ? encode(Manifest{.progress = checkpoint_->manifest().progress}) : "";
+    return checkpoint_ ? encode(checkpoint_->manifest()) : "";
   });
   if (manifest.empty()) return std::nullopt;
-  return decode_manifest(manifest).progress;
+  return decode_manifest(manifest);
 }
 
-Progress Session::require_checkpoint() {
-  const std::optional<Progress> progress = open_checkpoint();
-  if (!progress) reject(config_.model_dir, " has no checkpoint; train the model first");
-  return *progress;
-}
-
-SavedModel Session::load_model() const {
-  const std::filesystem::path file = config_.model_dir / kModelFile;
-  const std::string bytes = from_first_rank(communicator(), [&] { return read_file(file); });
-  return located(file.string(), [&] { return decode_model(bytes); });
-}
-
-void Session::save_model(const SavedModel& model) const {
-  on_first_rank([&] { write_file(config_.model_dir / kModelFile, encode(model)); });
+Manifest Session::require_checkpoint() {
+  std::optional<Manifest> manifest = open_checkpoint();
+  if (!manifest) reject(config_.model_dir, " has no checkpoint; train the model first");
+  return std::move(*manifest);
 }
 
 void Session::restore(const VariableTypes& wanted, Others others) {

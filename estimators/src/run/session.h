@@ -28,12 +28,10 @@ class Session {
   /// Runs `work` on rank 0. Its error is thrown on all.
   void on_first_rank(const std::function<void()>& work) const;
 
-  /// Finds the newest whole checkpoint, and returns its progress.
-  std::optional<Progress> open_checkpoint();
+  /// Finds the newest whole checkpoint, and keeps it open for restore().
+  std::optional<Manifest> open_checkpoint();
   /// The same, for a model that must have been trained.
-  Progress require_checkpoint();
-  SavedModel load_model() const;
-  void save_model(const SavedModel& model) const;
+  Manifest require_checkpoint();
 
   enum class Others : std::uint8_t { ignore, refuse };
   /// Loads these variables from the open checkpoint, after checking every name and shape.

@@ -13,7 +13,6 @@ EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<Mode
   std::vector<Features::Feature> features;
   std::vector<Features::Feature> labels;
   for (const ModelInput& in : inputs) {
-    if (in.column.is_text) continue;  // text that the model was not trained on has no ids
     Shape shape = shape_of(in.column.dims);
     shape.insert(shape.begin(), Dim::batch());
     (in.column.is_label ? labels : features)

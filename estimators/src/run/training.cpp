@@ -34,30 +34,54 @@ void check_served_variables(const SavedModel& model, const Graph& initialization
   }
 }
 
+void warn_of_other_data(const data::Source& source, const ModelData& data, const Progress& stored) {
+  if (source.rows() != stored.rows) {
+    warn("the training data has ", counted(source.rows(), "row"), ", but had ", stored.rows, " at step ",
+         stored.step);
+  }
+  for (int column = 0; column < std::ssize(data.columns); ++column) {
+    const ModelInput& input = data.columns[column];
+    if (input.column.is_label) continue;
+    if (std::ranges::find(data.features, input.key(), &ModelInput::key) == data.features.end()) {
+      warn("leaving out the feature '", input.column.name, "', which the model was made without");
+    } else if (input.vocabulary) {
+      const std::vector<std::string> words = Vocabulary::learn(source, column).words();
+      const std::vector<std::string> unknown = input.vocabulary->encode(join(words, " ")).unknown;
+      if (unknown.size() == words.size())
+        reject(source.origin(column), ": no word is in the model's vocabulary");
+      if (unknown.empty()) continue;
+      warn(source.origin(column), ": leaving out ", unknown.size(), " of ", words.size(), " words, such as '",
+           unknown.front(), "', since the vocabulary stays that of the first run");
+    }
+  }
+}
+
 }  // namespace
+
+void require_batch_size(const Dataset& dataset) {
+  if (dataset.batch_size() == 0) reject("training needs a batch size: call batch() on the data set");
+}
 
 Training::Training(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset,
                    TrainOptions options)
     : session_(config), options_(std::move(options)) {
   check_options(config, options_);
-  session_.on_first_rank([&] {
-    if (std::error_code error; std::filesystem::exists(config.model_dir, error))
-      lock_.emplace(config.model_dir);
-  });
-  const std::optional<Progress> resumed = session_.open_checkpoint();
-  progress_ = resumed.value_or(Progress());
-  const std::vector<ModelInput> earlier =
-      resumed && has_text(dataset) ? session_.load_model().inputs : std::vector<ModelInput>();
+  require_batch_size(dataset);
+  session_.on_first_rank([&] { lock_.emplace(config.model_dir); });
+  const std::optional<Manifest> resumed = session_.open_checkpoint();
+  if (resumed) progress_ = resumed->progress;
+  progress_.rows = dataset.source()->rows();
 
   std::optional<TrainGraph> traced;
   together(session_.communicator(), [&] {
-    data_ = prepare_for_training(dataset, earlier);
-    traced = trace_train(model_fn, data_->inputs);
-    model_ = trace_predict(model_fn, serving_features(data_->inputs));
+    data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset);
+    if (resumed && session_.is_first()) warn_of_other_data(*dataset.source(), *data_, resumed->progress);
+    traced = trace_train(model_fn, data_->inputs());
+    model_ = trace_predict(model_fn, data_->features);
     check_served_variables(*model_, traced->trace->initialization());
     check_ids(traced->graph, *data_);
   });
-  runner_.emplace(session_, traced->graph, data_->inputs);
+  runner_.emplace(session_, traced->graph, data_->columns);
   for (const std::string& name : traced->loss_names) losses_.push_back({name});
   last_step_ = options_.steps
                    ? *options_.steps
@@ -86,7 +110,7 @@ bool Training::run() {
   BatchStream batches = runner_->open(*data_, progress_.position, last_step_ - step());
   const Batch* batch = nullptr;
   together(ranks, [&] {
-    batch = &batches.next();
+    batch = &runner_->fetch(batches);
     announce(runner_->program().compile(batch->size));
   });
   open_model_dir();
@@ -99,7 +123,7 @@ bool Training::run() {
   const std::function<bool()> between_steps = [&] {
     log_losses();
     if (notify(&Hook::after_step) || step() == last_step_) return true;
-    batch = &batches.next();
+    batch = &runner_->fetch(batches);
     return false;
   };
   while (!stop) {
@@ -134,24 +158,22 @@ void Training::announce(const PlanReport& plan) const {
 void Training::open_model_dir() {
   const std::filesystem::path& folder = session_.config().model_dir;
   session_.on_first_rank([&] {
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) reject("cannot make the model directory ", folder, ": ", error.message());
-    if (!lock_) lock_.emplace(folder);
+    lock_->secure();
+    require_writable_checkpoints(folder);
     log_.emplace(folder, step());
   });
-  session_.save_model(*model_);
 }
 
 void Training::take_step(const Batch& batch) {
   const std::span<const View> outputs = runner_->run(batch, step(), 0);
-  progress_ = {step() + 1, batch.next};
+  ++progress_.step;
+  progress_.position = batch.next;
   for (std::size_t index = 0; index < losses_.size(); ++index) {
     Loss& loss = losses_[index];
     loss.value = outputs[index].get(0);
     if (!std::isfinite(loss.value)) {
       fail("the ", loss.name, " is ", loss.value, " at step ", step(),
-           ", which is not saved; try a lower learning rate");
+           ", which is not saved; check the scale of the data, or lower the learning rate");
     }
   }
 }
@@ -175,9 +197,10 @@ void Training::log_evaluation(const Metrics& metrics) {
 void Training::save() {
   session_.on_first_rank([&] {
     log_->sync();
-    save_checkpoint(session_.config().model_dir, progress_, *session_.variables(),
+    save_checkpoint(session_.config().model_dir, progress_, *model_, *session_.variables(),
                     session_.config().keep_checkpoints);
   });
+  together(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
 }
 
 }  // namespace lockstep::detail

@@ -11,6 +11,8 @@
 
 namespace lockstep::detail {
 
+void require_batch_size(const Dataset& dataset);
+
 /// One call of Estimator::train. Whatever can be checked is checked before the model directory is touched.
 class Training final : public TrainContext {
  public:

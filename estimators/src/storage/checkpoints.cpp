@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 constexpr const char* kCheckpoints = "checkpoints";
 constexpr const char* kManifest = "manifest.pb";
 constexpr const char* kVariables = "variables.safetensors";
+constexpr const char* kPartial = ".partial";
 constexpr std::string_view kPrefix = "step-";
 
 /// Newest first.
@@ -35,6 +36,14 @@ std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path&
   return folders;
 }
 
+/// A missing file is damage. Any other failure may pass, and must not get a whole checkpoint replaced.
+std::ifstream open_part(const fs::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  if (stream) return stream;
+  if (errno == ENOENT || errno == ENOTDIR) reject(file, ": it is missing");
+  fail("cannot read ", file, ": ", std::generic_category().message(errno));
+}
+
 /// Takes the name away first, so that a kill never leaves half a checkpoint under it.
 void discard(const fs::path& folder) {
   const fs::path doomed = folder.parent_path() / ".removed";
@@ -49,12 +58,13 @@ std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
   std::vector<std::string> faults;
   for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
     try {
-      Checkpoint checkpoint(folder);
+      Checkpoint checkpoint(folder, step);
       for (const std::string& fault : faults) warn(fault, "; using ", folder.filename(), " instead");
       return checkpoint;
     } catch (const NewerFormat&) {
       throw;
     } catch (const InputError& error) {
+      if (!fs::exists(fs::symlink_status(folder))) return newest(model_dir);  // a running job has pruned it
       faults.emplace_back(error.what());
     }
   }
@@ -63,10 +73,13 @@ std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
          ". To start afresh, use another model_dir");
 }
 
-Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
-  const std::string bytes = read_file(folder_ / kManifest);
+Checkpoint::Checkpoint(fs::path folder, std::int64_t step)
+    : folder_(std::move(folder)), variables_(open_part(folder_ / kVariables)) {
+  std::ifstream stream = open_part(folder_ / kManifest);
+  const std::string bytes(std::istreambuf_iterator<char>(stream), {});
   try {
     manifest_ = decode_manifest(bytes);
+    if (manifest_.progress.step != step) reject("it is that of step ", manifest_.progress.step);
   } catch (const NewerFormat& error) {
     throw NewerFormat(cat(folder_ / kManifest, ": ", error.what()));
   } catch (const InputError& error) {
@@ -76,8 +89,6 @@ Checkpoint::Checkpoint(fs::path folder) : folder_(std::move(folder)) {
 }
 
 void Checkpoint::verify_variables() {
-  variables_.open(folder_ / kVariables, std::ios::binary);
-  if (!variables_) reject("it cannot be read: ", std::generic_category().message(errno));
   std::vector<char> chunk(std::size_t{1} << 20);
   std::uint64_t size = 0;
   std::uint32_t sum = 0;
@@ -85,6 +96,7 @@ void Checkpoint::verify_variables() {
     size += variables_.gcount();
     sum = checksum(sum, std::as_bytes(std::span(chunk).first(variables_.gcount())));
   }
+  if (variables_.bad()) fail("cannot read ", folder_ / kVariables);
   if (size != manifest_.file_bytes)
     reject("it is damaged: it has ", size, " bytes, expected ", manifest_.file_bytes);
   if (sum != manifest_.file_crc32) reject("it is damaged: its checksum is wrong");
@@ -101,14 +113,23 @@ Array Checkpoint::read(const std::string& variable) {
   return value;
 }
 
-void save_checkpoint(const fs::path& model_dir, Progress progress, const VariableStore& variables,
-                     std::int64_t keep) {
+bool has_checkpoints(const fs::path& model_dir) { return !folders_by_step(model_dir / kCheckpoints).empty(); }
+
+void require_writable_checkpoints(const fs::path& model_dir) {
+  const fs::path partial = model_dir / kCheckpoints / kPartial;
+  write_file(partial / kManifest, "");
+  fs::remove_all(partial);
+}
+
+void save_checkpoint(const fs::path& model_dir, Progress progress, const SavedModel& model,
+                     const VariableStore& variables, std::int64_t keep) {
   const fs::path checkpoints = model_dir / kCheckpoints;
-  const fs::path partial = checkpoints / ".partial";
+  const fs::path partial = checkpoints / kPartial;
   fs::remove_all(partial);
   try {
     Manifest manifest = write_safetensors(partial / kVariables, variables);
     manifest.progress = progress;
+    manifest.model = model;
     write_file(partial / kManifest, encode(manifest));
   } catch (const std::exception& error) {
     std::error_code ignored;

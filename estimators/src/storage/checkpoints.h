@@ -22,7 +22,7 @@ class Checkpoint {
   Array read(const std::string& variable);
 
  private:
-  explicit Checkpoint(std::filesystem::path folder);
+  Checkpoint(std::filesystem::path folder, std::int64_t step);
   void verify_variables();
 
   std::filesystem::path folder_;
@@ -30,9 +30,15 @@ class Checkpoint {
   std::ifstream variables_;
 };
 
+/// Whole or not.
+bool has_checkpoints(const std::filesystem::path& model_dir);
+
+/// Finds out before the first step what a save would find out after a thousand.
+void require_writable_checkpoints(const std::filesystem::path& model_dir);
+
 /// Adds a checkpoint atomically and durably, then removes all but the newest `keep` up to it.
 /// It refuses variables that are not finite.
-void save_checkpoint(const std::filesystem::path& model_dir, Progress progress,
+void save_checkpoint(const std::filesystem::path& model_dir, Progress progress, const SavedModel& model,
                      const VariableStore& variables, std::int64_t keep);
 
 }  // namespace lockstep::detail

@@ -18,7 +18,6 @@ struct Format {
   std::uint32_t version;
 };
 constexpr Format kManifestFormat{"lockstep.checkpoint", 1};
-constexpr Format kModelFormat{"lockstep.model", 1};
 
 std::uint32_t checksum_of(const stored::Envelope& envelope) {
   const std::string head = cat(envelope.format(), envelope.version());
@@ -143,43 +142,7 @@ void load_graph(const stored::Model& stored_model, SavedModel& model) {
   model.graph = Graph(std::move(outputs));
 }
 
-}  // namespace
-
-std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes) {
-  if (bytes.empty()) return so_far;  // zlib would take a null pointer for a request to start again
-  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-std::string encode(const Manifest& manifest) {
-  stored::Manifest out;
-  out.set_step(manifest.progress.step);
-  out.set_epoch(manifest.progress.position.epoch);
-  out.set_row(manifest.progress.position.row);
-  out.set_file_bytes(manifest.file_bytes);
-  out.set_file_crc32(manifest.file_crc32);
-  for (const auto& [name, variable] : manifest.variables) {
-    stored::Manifest::Variable& entry = *out.add_variables();
-    entry.set_name(name);
-    entry.set_dtype(to_string(variable.type.dtype));
-    store(variable.type.shape, *entry.mutable_shape());
-    entry.set_offset(variable.offset);
-  }
-  return seal(kManifestFormat, out);
-}
-
-Manifest decode_manifest(std::string_view bytes) {
-  const auto in = unseal<stored::Manifest>(kManifestFormat, bytes);
-  Manifest manifest{.progress = {in.step(), {in.epoch(), in.row()}},
-                    .file_bytes = in.file_bytes(),
-                    .file_crc32 = in.file_crc32()};
-  for (const stored::Manifest::Variable& entry : in.variables()) {
-    manifest.variables[entry.name()] = {{parse_dtype(entry.dtype()), load(entry.shape())}, entry.offset()};
-  }
-  return manifest;
-}
-
-std::string encode(const SavedModel& model) {
-  stored::Model out;
+void store(const SavedModel& model, stored::Model& out) {
   for (const ModelInput& input : model.inputs) {
     stored::Model::Input& entry = *out.add_inputs();
     entry.set_name(input.column.name);
@@ -199,12 +162,10 @@ std::string encode(const SavedModel& model) {
     entry.set_other_parameters(layer.other_parameters);
   }
   for (const std::string& name : model.class_names) out.add_class_names(name);
-  return seal(kModelFormat, out);
 }
 
-SavedModel decode_model(std::string_view bytes) {
-  const auto in = unseal<stored::Model>(kModelFormat, bytes);
-  SavedModel model{.graph = Graph(), .class_names = {in.class_names().begin(), in.class_names().end()}};
+SavedModel load(const stored::Model& in) {
+  SavedModel model{.class_names = {in.class_names().begin(), in.class_names().end()}};
   for (const stored::Model::Input& entry : in.inputs()) {
     ModelInput& input = model.inputs.emplace_back();
     input.column = {entry.name(), parse_dtype(entry.dtype()), dims_of(load(entry.row()))};
@@ -216,6 +177,48 @@ SavedModel decode_model(std::string_view bytes) {
                             entry.other_parameters()});
   }
   return model;
+}
+
+}  // namespace
+
+std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return so_far;  // zlib would take a null pointer for a request to start again
+  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string encode(const Manifest& manifest) {
+  stored::Manifest out;
+  out.set_step(manifest.progress.step);
+  out.set_epoch(manifest.progress.position.epoch);
+  out.set_row(manifest.progress.position.row);
+  out.set_rows(manifest.progress.rows);
+  store(manifest.model, *out.mutable_model());
+  out.set_file_bytes(manifest.file_bytes);
+  out.set_file_crc32(manifest.file_crc32);
+  for (const auto& [name, variable] : manifest.variables) {
+    stored::Manifest::Variable& entry = *out.add_variables();
+    entry.set_name(name);
+    entry.set_dtype(to_string(variable.type.dtype));
+    store(variable.type.shape, *entry.mutable_shape());
+    entry.set_offset(variable.offset);
+  }
+  return seal(kManifestFormat, out);
+}
+
+Manifest decode_manifest(std::string_view bytes) {
+  const auto in = unseal<stored::Manifest>(kManifestFormat, bytes);
+  Manifest manifest{.progress = {in.step(), {in.epoch(), in.row()}, in.rows()},
+                    .file_bytes = in.file_bytes(),
+                    .file_crc32 = in.file_crc32()};
+  try {
+    manifest.model = load(in.model());
+  } catch (const InputError& error) {
+    throw NewerFormat(error.what());  // the checksum holds, so an unknown op is no damage
+  }
+  for (const stored::Manifest::Variable& entry : in.variables()) {
+    manifest.variables[entry.name()] = {{parse_dtype(entry.dtype()), load(entry.shape())}, entry.offset()};
+  }
+  return manifest;
 }
 
 }  // namespace lockstep::detail

@@ -26,18 +26,7 @@ class NewerFormat : public InputError {
 struct Progress {
   std::int64_t step = 0;
   DataPosition position;
-};
-
-struct Manifest {
-  struct Variable {
-    TensorType type;
-    std::uint64_t offset = 0;
-  };
-
-  Progress progress;
-  std::map<std::string, Variable> variables;
-  std::uint64_t file_bytes = 0;
-  std::uint32_t file_crc32 = 0;
+  std::int64_t rows = 0;  ///< of the training data
 };
 
 /// A column of the data, as the model function gets it.
@@ -51,16 +40,27 @@ struct ModelInput {
 
 struct SavedModel {
   std::vector<ModelInput> inputs;  ///< all features of the training data, whether or not the graph reads them
-  Graph graph;
+  Graph graph = Graph();
   std::vector<std::string> output_names;
   std::vector<LayerRecord> layers;
   std::vector<std::string> class_names;
 };
 
+struct Manifest {
+  struct Variable {
+    TensorType type;
+    std::uint64_t offset = 0;
+  };
+
+  Progress progress;
+  SavedModel model;
+  std::map<std::string, Variable> variables;
+  std::uint64_t file_bytes = 0;
+  std::uint32_t file_crc32 = 0;
+};
+
 std::string encode(const Manifest& manifest);
-std::string encode(const SavedModel& model);
 Manifest decode_manifest(std::string_view bytes);
-SavedModel decode_model(std::string_view bytes);
 
 /// Continues a CRC-32, which starts at 0.
 std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes);

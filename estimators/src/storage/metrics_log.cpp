@@ -36,7 +36,9 @@ MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step
     std::ifstream old(path_);
     for (std::string line; std::getline(old, line);) {
       const Json row = Json::parse(line, nullptr, false);
-      if (row.contains("step") && row["step"].is_number() && row["step"] <= step) writer.write(line + '\n');
+      const bool later = row.contains("mode") && row.contains("step") && row["step"] > step;
+      const bool unfinished = old.eof() && row.is_discarded();
+      if (!later && !unfinished) writer.write(line + '\n');
     }
   });
   file_ = std::fopen(path_.c_str(), "ae");

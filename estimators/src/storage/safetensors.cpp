@@ -1,7 +1,6 @@
 #include "storage/safetensors.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "lockstep/detail/files.h"
@@ -20,12 +19,6 @@ const char* safetensors_name(DType dtype) {
     case DType::boolean: break;
   }
   return "BOOL";
-}
-
-bool is_finite(const Array& array) {
-  return with_type(array.dtype(), [&]<class T>(T) {
-    return std::ranges::all_of(array.values<T>(), [](T value) { return std::isfinite(value); });
-  });
 }
 
 }  // namespace

@@ -33,4 +33,7 @@ Dataset empty_rows(std::int64_t count);
 /// is 0, not below `limit`.
 std::int64_t class_count(const data::Source& source, int column, std::int64_t limit = 0);
 
+/// Rejects a value outside [0, 1] among the first `rows` rows. `what` names such a value, as "a pixel".
+void require_unit_interval(const data::Source& source, int column, std::int64_t rows, std::string_view what);
+
 }  // namespace lockstep::detail

@@ -11,7 +11,7 @@
 
 namespace lockstep::detail {
 
-/// Lower-cases ASCII letters, and splits at white space and ASCII punctuation, but not at a - or ' inside a
+/// Lower-cases ASCII letters, and splits at spaces and punctuation, but not at a - or ' inside a
 /// word. No locale has a say, so all machines agree.
 std::vector<std::string> split_words(std::string_view text);
 
