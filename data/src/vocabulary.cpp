@@ -99,13 +99,14 @@ class TokenSource final : public SourceAdapter {
 
 }  // namespace
 
-std::vector<std::string> split_words(std::string_view written) {
-  const std::string text = with_plain_punctuation(written);
+std::vector<std::string> split_words(std::string_view text) {
+  const std::string plain = with_plain_punctuation(text);
   std::vector<std::string> words;
   bool in_word = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    const bool joins = (c == '-' || c == '\'') && in_word && at + 1 < text.size() && is_letter(text[at + 1]);
+  for (std::size_t at = 0; at < plain.size(); ++at) {
+    const char c = plain[at];
+    const bool joins =
+        (c == '-' || c == '\'') && in_word && at + 1 < plain.size() && is_letter(plain[at + 1]);
     if (is_letter(c) && !in_word) words.emplace_back();
     in_word = is_letter(c) || joins;
     if (in_word) words.back() += lowered(c);
