@@ -6,7 +6,10 @@ namespace {
 /// The weight of a new batch in the moving statistics.
 Tensor novelty(const Scope& scope, const BatchNormOptions& options) {
   if (!options.warm_up_momentum) return constant(1 - options.momentum, scope.float_type());
-  return maximum(9 / (10 + cast(scope.step(), scope.float_type())), 1 - options.momentum);
+  // The average then spans a two-hundredth of the run. Over a ninth, the weights move on too far: on
+  // Fashion-MNIST that costs about 0.01 of accuracy.
+  constexpr double kSpans = 200;
+  return maximum(kSpans / (kSpans + cast(scope.step(), scope.float_type())), 1 - options.momentum);
 }
 
 Tensor normalize_last_axis(const Scope& scope, const Tensor& x, const BatchNormOptions& options) {

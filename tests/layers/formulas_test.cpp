@@ -197,13 +197,14 @@ TEST(BatchNorm, ASingleRowAndALargeMeanStayAccurate) {
 
 TEST(BatchNorm, MomentumWarmsUpToItsValue) {
   Bench bench;
-  const Tensor y = layers::batch_norm(bench.root(), tensor({2, 1}, {90, 110}),
-                                      {.momentum = 0.3, .warm_up_momentum = true, .name = "n"});
+  const Tensor x = tensor({2, 1}, {90, 110}) * cast(bench.root().step() + 1, DType::float32);
+  const Tensor y =
+      layers::batch_norm(bench.root(), x, {.momentum = 0.015, .warm_up_momentum = true, .name = "n"});
   double moving = 0;
   for (int step = 0; step < 6; ++step) {
     bench.run(y);
-    const double momentum = std::min(0.3, (1.0 + step) / (10 + step));
-    moving = moving * momentum + 100 * (1 - momentum);
+    const double momentum = std::min(0.015, step / (step + 200.0));
+    moving = moving * momentum + 100 * (step + 1) * (1 - momentum);
     EXPECT_TRUE(near(bench.read("n/moving_mean"), {moving})) << "at step " << step;
   }
 }

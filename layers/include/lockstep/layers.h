@@ -45,7 +45,7 @@ struct BatchNormOptions {
   double epsilon = 1e-3;
   bool center = true;
   bool scale = true;
-  /// Caps the momentum at (1 + step) / (10 + step), so that the moving statistics keep up on a short run.
+  /// Caps the momentum at step / (step + 200), so that the moving statistics keep up on a short run.
   bool warm_up_momentum = false;
   std::string name = {};
 };
