@@ -20,8 +20,12 @@ dependencies:
   - libpng >=1.6,<2
   - zlib >=1.3,<2
   - libzip >=1.10,<2
+  - hdf5 >=1.14,<2 nompi*
+  - benchmark >=1.8,<2
   - gtest >=1.15,<2
   # Lint
-  - clang-tools >=20,<21
-  - clang-20  # the compiler headers that clang-tidy needs
+  - clang-tools >=22,<23
+  - clang-22  # the compiler headers that clang-tidy needs
   - shellcheck
+  - ruff
+  - mypy

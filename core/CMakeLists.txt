@@ -7,27 +7,6 @@ lockstep_library(core
   src/graph.cpp
   src/node.cpp
   src/op.cpp
-  src/ops/activations.cpp
-  src/ops/convolution.cpp
-  src/ops/elementwise.cpp
-  src/ops/family.cpp
-  src/ops/indexing.cpp
-  src/ops/leaves.cpp
-  src/ops/matmul.cpp
-  src/ops/normalization.cpp
-  src/ops/random.cpp
-  src/ops/reductions.cpp
-  src/ops/registry.cpp
-  src/ops/reshaping.cpp
-  src/ops/slicing.cpp
-  src/ops/transfers.cpp
-  src/passes/distribute.cpp
-  src/passes/lower.cpp
-  src/passes/pipeline.cpp
-  src/passes/place.cpp
-  src/passes/plan_memory.cpp
-  src/passes/row_exchange.cpp
-  src/passes/simplify.cpp
   src/plan.cpp
   src/program.cpp
   src/scope.cpp
@@ -36,4 +15,6 @@ lockstep_library(core
   src/trace.cpp
   src/variable_store.cpp
 )
+add_subdirectory(src/ops)
+add_subdirectory(src/passes)
 add_subdirectory(src/settings)

@@ -5,8 +5,6 @@ endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-add_subdirectory(src/job)
-
 # Generated code has a target of its own, which our warnings leave alone.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
@@ -21,32 +19,13 @@ lockstep_library(estimators
   src/estimator.cpp
   src/explanation.cpp
   src/features.cpp
-  src/job/datasets.cpp
-  src/job/dnn_classifier_type.cpp
-  src/job/job.cpp
-  src/job/job_schema.cpp
-  src/job/layers_model_type.cpp
-  src/job/stored_job.cpp
-  src/job/text_to_image_gan_type.cpp
   src/metrics.cpp
-  src/models/dnn_classifier.cpp
-  src/models/gan_estimator.cpp
-  src/models/text_to_image_gan.cpp
   src/predictor.cpp
-  src/run/evaluation.cpp
-  src/run/explaining.cpp
-  src/run/inputs.cpp
-  src/run/progress_report.cpp
-  src/run/runner.cpp
-  src/run/session.cpp
-  src/run/tracing.cpp
-  src/run/training.cpp
-  src/storage/checkpoints.cpp
-  src/storage/directory_lock.cpp
-  src/storage/formats.cpp
-  src/storage/metrics_log.cpp
-  src/storage/safetensors.cpp
 )
+add_subdirectory(src/job)
+add_subdirectory(src/models)
+add_subdirectory(src/run)
+add_subdirectory(src/storage)
 target_link_libraries(lockstep_estimators
   PUBLIC lockstep_core lockstep_data lockstep_distributed lockstep_layers
   PRIVATE lockstep_accel lockstep_formats lockstep_yaml nlohmann_json::nlohmann_json ZLIB::ZLIB

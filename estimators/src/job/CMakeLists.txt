@@ -1,3 +1,13 @@
+target_sources(lockstep_estimators PRIVATE
+  datasets.cpp
+  dnn_classifier_type.cpp
+  job.cpp
+  job_schema.cpp
+  layers_model_type.cpp
+  stored_job.cpp
+  text_to_image_gan_type.cpp
+)
+
 find_package(yaml-cpp 0.8 REQUIRED)
 
 add_library(lockstep_yaml STATIC

@@ -1,0 +1,5 @@
+target_sources(lockstep_estimators PRIVATE
+  dnn_classifier.cpp
+  gan_estimator.cpp
+  text_to_image_gan.cpp
+)

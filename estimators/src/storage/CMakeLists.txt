@@ -1,0 +1,7 @@
+target_sources(lockstep_estimators PRIVATE
+  checkpoints.cpp
+  directory_lock.cpp
+  formats.cpp
+  metrics_log.cpp
+  safetensors.cpp
+)
