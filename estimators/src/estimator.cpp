@@ -48,7 +48,8 @@ Predictions Estimator::predict(const Dataset& dataset) const {
 }
 
 Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,
-                                      const TrainOptions& options) const {
+                                      const TrainOptions& options,
+                                      const EvalOptions& /*eval_options*/) const {
   detail::Training training(model_fn_, config_, train_data, options);
   const Evaluation evaluation = checked_evaluation(model_fn_, config_, eval_data, training.model().inputs);
   detail::together(*config_.communicator, [&] { evaluation.read_through(config_.communicator->rank()); });

@@ -17,6 +17,7 @@
 #include "lockstep/predictor.h"
 #include "lockstep/run_config.h"
 #include "lockstep/scope.h"
+#include "lockstep/summary.h"
 
 namespace lockstep {
 
@@ -37,8 +38,9 @@ struct EstimatorSpec {
   Tensor loss = {};                                              ///< train and eval; a scalar
   Optimizer optimizer = {};                                      ///< train
   std::map<std::string, Metric> metrics = {};                    ///< eval
-  std::vector<Phase> phases = {};             ///< train, in place of `loss` and `optimizer`
-  std::vector<std::string> class_names = {};  ///< predict; what a prediction named `class_ids` stands for
+  std::vector<Phase> phases = {};                 ///< train, in place of `loss` and `optimizer`
+  std::vector<std::string> class_names = {};      ///< predict; what a prediction named `class_ids` stands for
+  std::map<std::string, Summary> summaries = {};  ///< train; they go to the model's log
 };
 
 /// Builds the model for the whole global batch, as if there were one process. It is called for each mode,
@@ -51,6 +53,26 @@ struct TrainOptions {
   std::optional<std::int64_t> steps = {};
   std::optional<std::int64_t> epochs = {};
   std::vector<std::shared_ptr<Hook>> hooks = {};
+  /// The seconds after which this call stops, with a checkpoint from which the next one resumes.
+  std::optional<double> max_time = {};
+};
+
+struct EarlyStopping {
+  std::int64_t patience = 3;  ///< the evaluations in a row without improvement after which training ends
+  double min_delta = 0;       ///< an improvement is a gain of more than this
+};
+
+/// Evaluation during training. With `keep_best` or `early_stopping` and no period, it follows every epoch.
+struct EvalOptions {
+  enum class Goal : std::uint8_t { by_name, minimize, maximize };
+
+  std::optional<std::int64_t> every_steps = {};
+  std::optional<std::int64_t> every_epochs = {};
+  std::string monitor = "loss";  ///< the metric that says which checkpoint is better
+  Goal goal = Goal::by_name;     ///< of the metrics that Lockstep names, it knows which way is better
+  /// Never prunes the best checkpoint, and has the model directory predict and evaluate from it.
+  bool keep_best = false;
+  std::optional<EarlyStopping> early_stopping = {};
 };
 
 /// Trains, evaluates and predicts with a model whose state lives in `config.model_dir`. All ranks make the
@@ -66,9 +88,10 @@ class Estimator {
   /// The spec's metrics, with `loss` and `global_step`.
   Metrics evaluate(const Dataset& dataset) const;
   Predictions predict(const Dataset& dataset) const;
-  /// Checks both data sets before the first step, trains, and adds the evaluation to the model's log.
-  Metrics train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,
-                             const TrainOptions& options) const;
+  /// Checks both data sets before the first step, trains, and adds each evaluation to the model's log.
+  /// Returns what evaluate() then would; after a stop by a signal, only `global_step`.
+  Metrics train_and_evaluate(const Dataset& train_data, const Dataset& eval_data, const TrainOptions& options,
+                             const EvalOptions& eval_options = {}) const;
 
   /// Compiles the training step without running it or touching the model directory.
   Explanation explain(const Dataset& dataset, const ExplainOptions& options = {}) const;

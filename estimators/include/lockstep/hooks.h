@@ -8,6 +8,11 @@
 
 namespace lockstep {
 
+class Metrics;
+
+/// Why a run ends. Of several reasons, the one listed last counts.
+enum class Ending : std::uint8_t { none, hook, max_time, signal, early_stopping, last_step };
+
 /// A training run, as a hook sees it. Everything but the rank is the same on all ranks.
 class TrainContext {
  public:
@@ -27,6 +32,8 @@ class TrainContext {
   virtual Array variable(const std::string& name) const = 0;
   /// Ends the run on all ranks after this step, with a checkpoint. One rank's request is enough.
   virtual void request_stop() = 0;
+  /// Known by the last checkpoint.
+  virtual Ending ending() const = 0;
 
  protected:
   ~TrainContext() = default;
@@ -40,6 +47,7 @@ class Hook {
   /// Called once the job has been checked and restored, unless it has no step left to take.
   virtual void begin(TrainContext& /*context*/) {}
   virtual void after_step(TrainContext& /*context*/) {}
+  virtual void after_evaluation(TrainContext& /*context*/, const Metrics& /*metrics*/) {}
   virtual void after_checkpoint(TrainContext& /*context*/) {}
   /// Called after the last checkpoint.
   virtual void end(TrainContext& /*context*/) {}

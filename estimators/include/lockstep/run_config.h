@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace lockstep {
 
@@ -17,6 +19,15 @@ struct CompilerConfig {
   std::filesystem::path dump_dir = {};  ///< if set, the result of each pass is written there
 };
 
+/// First values for a new model's variables, from a trained one. A run that resumes ignores it.
+struct WarmStart {
+  std::filesystem::path path = {};  ///< a model directory, or one of its checkpoints; empty for none
+  /// Regular expressions, each matched from the start of a variable's name. The default is every variable
+  /// but the optimizer's.
+  std::vector<std::string> variables = {};
+  std::map<std::string, std::string> renamed = {};  ///< from a variable or scope here to its name there
+};
+
 struct RunConfig {
   std::filesystem::path model_dir = {};  ///< only rank 0 needs to see it
   std::int64_t seed = 0;
@@ -28,6 +39,10 @@ struct RunConfig {
   /// The ranks that share the work. The default is world().
   std::shared_ptr<Communicator> communicator = {};
   CompilerConfig compiler = {};
+  WarmStart warm_start_from = {};
+  /// While training, SIGINT, SIGTERM and SIGUSR1 stop all ranks after the same step, with a checkpoint. The
+  /// program's own handlers are still called, and are put back afterwards.
+  bool stop_on_signals = true;
 };
 
 }  // namespace lockstep

@@ -31,6 +31,7 @@ class Training final : public TrainContext {
   const std::vector<Loss>& losses() const override { return losses_; }
   Array variable(const std::string& name) const override { return session_.variables()->read(name); }
   void request_stop() override { stop_requested_ = true; }
+  Ending ending() const override { return step() >= last_step_ ? Ending::last_step : Ending::none; }
 
  private:
   void load_variables(const TrainGraph& traced, bool resuming);
