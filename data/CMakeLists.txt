@@ -6,12 +6,16 @@ find_package(ZLIB REQUIRED)
 
 lockstep_library(data
   src/batches.cpp
+  src/cells.cpp
+  src/csv/cell_text.cpp
   src/dataset.cpp
   src/encoding.cpp
+  src/epoch_order.cpp
   src/files.cpp
   src/font.cpp
   src/grid.cpp
   src/gzip.cpp
+  src/holdout.cpp
   src/idx.cpp
   src/images.cpp
   src/input_file.cpp

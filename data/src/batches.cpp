@@ -5,11 +5,14 @@
 #include <exception>
 #include <limits>
 #include <mutex>
+#include <optional>
 #include <thread>
 
+#include "epoch_order.h"
+
 #include "lockstep/detail/permutation.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
-#include "sources.h"
 
 namespace lockstep::detail {
 namespace {
@@ -72,16 +75,16 @@ class BatchReader {
   const Source& source() const { return *dataset_.source(); }
 
   Rows rows_at(DataPosition first, std::int64_t count) {
+    rows_.resize(count);
     if (!dataset_.shuffled() || columns_.empty()) {
-      order_.resize(count);
-      std::iota(order_.begin(), order_.end(), first.row);
-      return order_;
+      std::iota(rows_.begin(), rows_.end(), first.row);
+      return rows_;
     }
     if (std::exchange(ordered_epoch_, first.epoch) != first.epoch) {
-      order_.resize(source().rows());
-      permute(order_, draw_key("shuffle", seed_, first.epoch));
+      order_.emplace(source(), draw_key("shuffle", seed_, first.epoch));
     }
-    return Rows(order_).subspan(first.row, count);
+    order_->rows_at(first.row, rows_);
+    return rows_;
   }
 
   Dataset dataset_;
@@ -89,7 +92,8 @@ class BatchReader {
   Rank rank_;
   std::int64_t seed_, batch_size_;
   DataPosition position_;
-  std::vector<std::int64_t> order_;  ///< of the whole epoch if shuffled, else of the last batch
+  std::vector<std::int64_t> rows_;  ///< of the last batch
+  std::optional<EpochOrder> order_;
   std::int64_t ordered_epoch_ = -1;
 };
 

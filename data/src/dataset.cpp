@@ -1,7 +1,7 @@
 #include "lockstep/dataset.h"
 
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
-#include "sources.h"
 
 namespace lockstep::data {
 

@@ -5,9 +5,9 @@
 
 #include "encoding.h"
 #include "gzip.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
-#include "sources.h"
 
 namespace lockstep::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "metadata.h"
 #include "resize.h"
-#include "sources.h"
 
 namespace lockstep::detail {
 namespace {

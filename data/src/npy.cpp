@@ -4,9 +4,9 @@
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/outputs.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "npy_header.h"
-#include "sources.h"
 
 namespace lockstep::detail {
 namespace {

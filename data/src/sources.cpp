@@ -1,4 +1,4 @@
-#include "sources.h"
+#include "lockstep/detail/sources.h"
 
 #include <algorithm>
 #include <cmath>
@@ -68,6 +68,16 @@ const Column& numeric_column(const Source& source, int column) {
 void require_text(const Source& source, int column) {
   const Column& found = column_of(source, column);
   if (!found.is_text) reject(source.origin(column), ": found ", found.dtype, " values, expected text");
+}
+
+Rows checked_blocks(const Source& source) {
+  const Rows starts = source.blocks();
+  if (starts.empty()) return starts;
+  const bool rising = std::ranges::adjacent_find(starts, std::greater_equal()) == starts.end();
+  if (starts.front() != 0 || !rising || starts.back() >= source.rows()) {
+    fail("the blocks of a source must start at rising rows, from 0 to below ", source.rows());
+  }
+  return starts;
 }
 
 Array array_for(const Column& column, std::int64_t rows) {

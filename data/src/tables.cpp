@@ -3,9 +3,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "npz.h"
-#include "sources.h"
 #include "unicode.h"
 
 namespace lockstep::detail {

@@ -5,15 +5,12 @@
 #include <limits>
 #include <mutex>
 
-#include "lockstep/detail/permutation.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
-#include "sources.h"
 
 namespace lockstep::detail {
 namespace {
-
-constexpr std::int64_t kScanElements = 1 << 16;
 
 /// Working memory that outlives a read, so that the next need not allocate. Each thread borrows its own.
 template <class T>
@@ -38,35 +35,6 @@ class Pool {
   const T fresh_;
   std::mutex mutex_;
   std::vector<T> spare_;
-};
-
-class SubsetSource final : public SourceAdapter {
- public:
-  SubsetSource(SourcePtr inner, Rows kept)
-      : SourceAdapter(std::move(inner)), kept_(kept.begin(), kept.end()) {
-    std::ranges::sort(kept_);
-  }
-
-  std::int64_t rows() const override { return std::ssize(kept_); }
-  std::string text(int column, std::int64_t row) const override {
-    return inner_->text(column, kept_.at(row));
-  }
-  std::string locate(int column, std::int64_t row) const override {
-    return inner_->locate(column, kept_.at(row));
-  }
-
-  void read(int column, Rows rows, Array& out) const override {
-    check_read(*this, column, rows, out);
-    std::vector<std::int64_t> original = pool_.take();
-    original.resize(rows.size());
-    std::ranges::transform(rows, original.begin(), [&](std::int64_t row) { return kept_[row]; });
-    inner_->read(column, original, out);
-    pool_.give_back(std::move(original));
-  }
-
- private:
-  std::vector<std::int64_t> kept_;
-  mutable Pool<std::vector<std::int64_t>> pool_;
 };
 
 /// Whether `value` survives as a To: exactly as an integer, and without overflow as a real number.
@@ -143,13 +111,8 @@ class EmptySource final : public Source {
 template <class Accepts>
 void require_values(const Source& source, int column, std::int64_t count, std::string_view noun,
                     const std::string& expected, const Accepts& accepts) {
-  const Column& described = numeric_column(source, column);
-  const std::int64_t chunk = kScanElements / (element_count(described.dims) + 1) + 1;
-  std::vector<std::int64_t> rows;
-  Array values = array_for(described, 0);
-  for (std::int64_t first = 0; first < count; first += chunk) {
-    rows.resize(std::min(chunk, count - first));
-    std::iota(rows.begin(), rows.end(), first);
+  Array values = array_for(numeric_column(source, column), 0);
+  scan_first_rows(source, count, [&](Rows rows) {
     values.resize_rows(std::ssize(rows));
     source.read(column, rows, values);
     const View view = view_of(values);
@@ -158,25 +121,10 @@ void require_values(const Source& source, int column, std::int64_t count, std::s
       reject(locate_element(source, column, rows, index), ": found ", noun, element_text(view, index),
              ", expected ", expected);
     }
-  }
+  });
 }
 
 }  // namespace
-
-Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
-  const SourcePtr& source = dataset.source();
-  const std::int64_t rows = source->rows();
-  if (!(fraction > 0 && fraction < 1))
-    reject("found the holdout ", fraction, ", expected a share between 0 and 1");
-  if (rows < 2) reject("found 1 row, expected at least 2 to hold some out");
-  const auto held = std::clamp<std::int64_t>(std::llround(fraction * static_cast<double>(rows)), 1, rows - 1);
-
-  std::vector<std::int64_t> order(rows);
-  permute(order, draw_key("holdout", seed));
-  const Dataset eval(std::make_shared<SubsetSource>(source, Rows(order).first(held)));
-  return {.train = read_like(dataset, std::make_shared<SubsetSource>(source, Rows(order).subspan(held))),
-          .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
-}
 
 Dataset with_dtype(const Dataset& dataset, int column, DType dtype) {
   const Column& stored = numeric_column(*dataset.source(), column);

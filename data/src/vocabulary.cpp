@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
-#include "sources.h"
 #include "unicode.h"
 
 namespace lockstep::detail {

@@ -36,6 +36,11 @@ class Source {
   virtual std::string origin(int column) const;
   /// Where a value comes from, for messages: "labels.npy: row 17".
   virtual std::string locate(int column, std::int64_t row) const;
+
+  /// For a source that is slow to read at random: the first row of each of its blocks, rising from 0.
+  /// Shuffling then mixes the rows of kBlocksPerBuffer random blocks at a time. The default is none.
+  virtual std::span<const std::int64_t> blocks() const { return {}; }
+  static constexpr std::int64_t kBlocksPerBuffer = 128;
 };
 
 /// A source, and the order and batches in which to read it. Copies share the source.

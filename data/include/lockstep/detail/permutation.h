@@ -20,12 +20,17 @@ constexpr std::int64_t random_below(std::int64_t bound, std::uint64_t key, std::
   return static_cast<std::int64_t>(threefry(key, counter) % bound);
 }
 
-/// Fills `order` with a permutation of its own indices (Fisher and Yates).
+/// Reorders `items` at random (Fisher and Yates).
+inline void shuffle(std::span<std::int64_t> items, std::uint64_t key) {
+  for (std::int64_t last = std::ssize(items) - 1; last > 0; --last) {
+    std::swap(items[last], items[random_below(last + 1, key, last)]);
+  }
+}
+
+/// Fills `order` with a permutation of its own indices.
 inline void permute(std::span<std::int64_t> order, std::uint64_t key) {
   std::iota(order.begin(), order.end(), 0);
-  for (std::int64_t last = std::ssize(order) - 1; last > 0; --last) {
-    std::swap(order[last], order[random_below(last + 1, key, last)]);
-  }
+  shuffle(order, key);
 }
 
 }  // namespace lockstep::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lockstep/dataset.h"
+#include "lockstep/detail/cells.h"
 #include "lockstep/detail/view.h"
 
 namespace lockstep::detail {
@@ -13,13 +14,15 @@ namespace lockstep::detail {
 using data::Column;
 using data::Source;
 using SourcePtr = std::shared_ptr<const Source>;
-using Rows = std::span<const std::int64_t>;
 
 /// The description of a column. Fails on an index that the source does not have.
 const Column& column_of(const Source& source, int column);
 /// The same, for a column that must hold numbers.
 const Column& numeric_column(const Source& source, int column);
 void require_text(const Source& source, int column);
+
+/// Source::blocks(). Fails unless they are as it promises.
+Rows checked_blocks(const Source& source);
 
 /// Zeros in the shape that Source::read() fills.
 Array array_for(const Column& column, std::int64_t rows);
@@ -78,7 +81,7 @@ class FiniteArraySource final : public ArraySource {
 };
 
 /// Another source, but for what a subclass overrides.
-class SourceAdapter : public Source {
+class SourceAdapter : public CellSource {
  public:
   explicit SourceAdapter(SourcePtr inner) : inner_(std::move(inner)), columns_(inner_->columns()) {}
 
@@ -88,6 +91,10 @@ class SourceAdapter : public Source {
   std::string text(int column, std::int64_t row) const override { return inner_->text(column, row); }
   std::string origin(int column) const override { return inner_->origin(column); }
   std::string locate(int column, std::int64_t row) const override { return inner_->locate(column, row); }
+  Rows blocks() const override { return inner_->blocks(); }
+  const ColumnProfile* profile(int column) const override { return column_profile(*inner_, column); }
+  void cells(int column, Rows rows, Cells& out) const override { read_cells(*inner_, column, rows, out); }
+  std::vector<std::string> notes() const override { return reading_notes(*inner_); }
 
  protected:
   SourcePtr inner_;

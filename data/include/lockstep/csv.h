@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lockstep/dataset.h"
+
+namespace lockstep::data {
+
+/// What is left unset is found from the file. Where the file could be read in two ways, the error names the
+/// option that settles it.
+struct CsvOptions {
+  /// The columns that are labels. The others are features.
+  std::vector<std::string> labels;
+  /// The names of the columns, for files without a header or in place of theirs.
+  std::vector<std::string> columns;
+  /// Whether the table's first row is a header.
+  std::optional<bool> header;
+  std::optional<char> separator;
+  /// '.' or ','. The other may group thousands.
+  std::optional<char> decimal;
+  /// One of iconv's names, such as "windows-1250".
+  std::string encoding;
+  /// The lines above the table, in each file.
+  std::optional<std::int64_t> skip_lines;
+  /// The rows at the end of each file, blank ones aside, that are no data.
+  std::optional<std::int64_t> skip_footer;
+  /// The words for a missing value, in place of "NA", "?" and their like. An empty cell is always missing.
+  std::optional<std::vector<std::string>> missing;
+  /// For each column, cells and the text to read in their place.
+  std::map<std::string, std::map<std::string, std::string>> replace;
+};
+
+/// A table in a CSV or TSV file, plain or gzip, or in the files that match a pattern such as "part-*.csv".
+/// A column of numbers is a float32 scalar, and any other is text. A large table stays on disk.
+Dataset csv(const std::filesystem::path& path, const CsvOptions& options = {});
+
+}  // namespace lockstep::data

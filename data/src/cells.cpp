@@ -1,0 +1,105 @@
+#include "lockstep/detail/cells.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "csv/cell_text.h"
+#include "lockstep/detail/sources.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kScanElements = 1 << 16;
+
+class RelabelledSource final : public SourceAdapter {
+ public:
+  RelabelledSource(SourcePtr inner, const std::vector<std::string>& labels)
+      : SourceAdapter(std::move(inner)) {
+    for (Column& column : columns_) column.is_label = false;
+    for (const std::string& name : labels) columns_[column_named(*inner_, name)].is_label = true;
+  }
+};
+
+/// The cells of a source that has none of its own.
+void make_cells(const Source& source, int column, Rows rows, Cells& out) {
+  const Column& described = column_of(source, column);
+  const auto texts = std::make_shared<std::vector<std::string>>(rows.size());
+  out.values.resize(rows.size());
+  out.storage = texts;
+  if (described.is_text) {
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const std::string_view text = trimmed((*texts)[index] = source.text(column, rows[index]));
+      out.values[index] = {text, plain_number(text)};
+    }
+    return;
+  }
+  if (element_count(described.dims) != 1) {
+    reject(source.origin(column), ": found rows of shape ", described.dims, ", expected one value per row");
+  }
+  Array values = array_for(described, std::ssize(rows));
+  source.read(column, rows, values);
+  const View view = view_of(values);
+  for (std::int64_t index = 0; index < std::ssize(rows); ++index) {
+    const double number = view.get(index);
+    if (!std::isnan(number)) (*texts)[index] = element_text(view, index);
+    out.values[index] = {(*texts)[index], std::isfinite(number) ? number : kNoNumber};
+  }
+}
+
+}  // namespace
+
+const ColumnProfile* column_profile(const Source& source, int column) {
+  const auto* table = dynamic_cast<const CellSource*>(&source);
+  return table != nullptr ? table->profile(column) : nullptr;
+}
+
+std::vector<std::string> reading_notes(const Source& source) {
+  const auto* table = dynamic_cast<const CellSource*>(&source);
+  return table != nullptr ? table->notes() : std::vector<std::string>();
+}
+
+void read_cells(const Source& source, int column, Rows rows, Cells& out) {
+  if (column_profile(source, column) == nullptr) return make_cells(source, column, rows, out);
+  dynamic_cast<const CellSource&>(source).cells(column, rows, out);
+}
+
+void scan_rows(const Source& source, const std::function<void(Rows)>& visit) {
+  scan_first_rows(source, source.rows(), visit);
+}
+
+void scan_first_rows(const Source& source, std::int64_t count, const std::function<void(Rows)>& visit) {
+  std::int64_t width = 1;
+  for (const Column& column : source.columns()) width += column.is_text ? 1 : element_count(column.dims);
+  const Rows blocks = checked_blocks(source);
+  std::vector<std::int64_t> rows;
+  for (std::int64_t first = 0; first < count; first += std::ssize(rows)) {
+    const auto next_block = std::ranges::upper_bound(blocks, first);
+    const std::int64_t end = next_block == blocks.end() ? count : std::min(count, *next_block);
+    rows.resize(std::min(kScanElements / width + 1, end - first));
+    std::iota(rows.begin(), rows.end(), first);
+    visit(rows);
+  }
+}
+
+void reject_cell(const Source& source, int column, std::int64_t row, const Cell& cell,
+                 std::string_view expected) {
+  reject(source.locate(column, row), ": found ", cell.is_missing() ? "a missing value" : shown(cell.text),
+         ", expected ", expected);
+}
+
+int column_named(const Source& source, std::string_view name) {
+  std::vector<std::string> names;
+  for (const Column& column : source.columns()) {
+    if (column.name == name) return static_cast<int>(names.size());
+    names.push_back(column.name);
+  }
+  reject(names.empty() ? "the data" : source.origin(0), ": there is no column '", name, "'; ",
+         suggest(name, names));
+}
+
+Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names) {
+  return read_like(dataset, std::make_shared<RelabelledSource>(dataset.source(), names));
+}
+
+}  // namespace lockstep::detail

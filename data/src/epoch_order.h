@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lockstep/detail/sources.h"
+
+namespace lockstep::detail {
+
+/// The shuffled order of one epoch, which depends on the key and the source's blocks alone. The blocks are
+/// dealt into buffers of about equal size, and the rows of each buffer are permuted. A source without blocks
+/// is one buffer.
+class EpochOrder {
+ public:
+  EpochOrder(const Source& source, std::uint64_t key);
+
+  /// Fills `rows` with those from `position` on.
+  void rows_at(std::int64_t position, std::span<std::int64_t> rows);
+
+ private:
+  struct Block {
+    std::int64_t first, end;
+  };
+  struct Buffer {
+    std::vector<Block> blocks;
+    std::int64_t first = 0, end = 0;  ///< positions in the epoch
+    std::uint64_t key = 0;
+  };
+
+  void fill(std::size_t buffer);
+
+  std::vector<Buffer> buffers_;
+  std::vector<std::int64_t> rows_;  ///< of one buffer, in order
+  std::int64_t first_ = 0;          ///< the position of those rows
+};
+
+}  // namespace lockstep::detail
