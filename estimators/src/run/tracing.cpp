@@ -47,7 +47,9 @@ TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& i
   const Scope root = trace->root();
   Tensors losses;
   std::vector<std::string> names;
-  for (const Phase& phase : phases_of(call(model_fn, *trace, inputs))) {
+  std::vector<std::string> optimizer_variables;
+  EstimatorSpec spec = call(model_fn, *trace, inputs);
+  for (const Phase& phase : phases_of(spec)) {
     const std::string name = phase.name.empty() ? "loss" : phase.name + "_loss";
     if (std::ranges::find(names, name) != names.end()) reject("two phases are named '", phase.name, "'");
     if (!phase.loss) reject("the phase '", phase.name, "' has no loss");
@@ -55,11 +57,12 @@ TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& i
     const Tensor loss = phase.loss();
     const Scope state = root.in(phase.name.empty() ? "optimizer" : phase.name + "_optimizer");
     phase.optimizer.minimize(state, loss, (phase.scope.empty() ? root : root.in(phase.scope)).variables());
+    for (const Variable& slot : state.variables()) optimizer_variables.push_back(slot.name());
     if (phase.after_update) phase.after_update();
     names.push_back(name);
     losses.push_back(cast(loss, DType::float64));
   }
-  return {trace, Graph(losses, trace->updates()), names};
+  return {trace, Graph(losses, trace->updates()), names, std::move(spec.summaries), optimizer_variables};
 }
 
 // Evaluating and predicting drop the model function's assignments: they never change a model.

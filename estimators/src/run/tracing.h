@@ -11,6 +11,8 @@ struct TrainGraph {
   std::shared_ptr<Trace> trace;
   Graph graph;
   std::vector<std::string> loss_names;
+  std::map<std::string, Summary> summaries;
+  std::vector<std::string> optimizer_variables;
 };
 TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
 

@@ -179,7 +179,37 @@ SavedModel load(const stored::Model& in) {
   return model;
 }
 
+void store(const Standing::Score& score, stored::Standing::Score& out) {
+  out.set_step(score.step);
+  out.set_value(score.value);
+}
+
+void store(const Standing& standing, stored::Standing& out) {
+  out.set_metric(standing.metric);
+  out.set_maximize(standing.maximize);
+  out.set_rows(standing.rows);
+  if (standing.kept) store(*standing.kept, *out.mutable_kept());
+  if (standing.improved) store(*standing.improved, *out.mutable_improved());
+  out.set_idle_evaluations(standing.idle_evaluations);
+}
+
+Standing load(const stored::Standing& in) {
+  Standing standing{.metric = in.metric(),
+                    .maximize = in.maximize(),
+                    .rows = in.rows(),
+                    .idle_evaluations = in.idle_evaluations()};
+  if (in.has_kept()) standing.kept = {in.kept().step(), in.kept().value()};
+  if (in.has_improved()) standing.improved = {in.improved().step(), in.improved().value()};
+  return standing;
+}
+
 }  // namespace
+
+std::string encode(const ModelInput& input) {
+  stored::Model out;
+  store(SavedModel{.inputs = {input}}, out);
+  return out.SerializeAsString();
+}
 
 std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes) {
   if (bytes.empty()) return so_far;  // zlib would take a null pointer for a request to start again
@@ -192,6 +222,7 @@ std::string encode(const Manifest& manifest) {
   out.set_epoch(manifest.progress.position.epoch);
   out.set_row(manifest.progress.position.row);
   out.set_rows(manifest.progress.rows);
+  if (!manifest.progress.standing.metric.empty()) store(manifest.progress.standing, *out.mutable_standing());
   store(manifest.model, *out.mutable_model());
   out.set_file_bytes(manifest.file_bytes);
   out.set_file_crc32(manifest.file_crc32);
@@ -207,7 +238,7 @@ std::string encode(const Manifest& manifest) {
 
 Manifest decode_manifest(std::string_view bytes) {
   const auto in = unseal<stored::Manifest>(kManifestFormat, bytes);
-  Manifest manifest{.progress = {in.step(), {in.epoch(), in.row()}, in.rows()},
+  Manifest manifest{.progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.standing())},
                     .file_bytes = in.file_bytes(),
                     .file_crc32 = in.file_crc32()};
   try {

@@ -22,11 +22,27 @@ class NewerFormat : public InputError {
   using InputError::InputError;
 };
 
+/// What the evaluations during training have shown.
+struct Standing {
+  struct Score {
+    std::int64_t step = 0;
+    double value = 0;
+  };
+
+  std::string metric;  ///< empty if none is monitored
+  bool maximize = false;
+  std::int64_t rows = 0;              ///< of the evaluation data
+  std::optional<Score> kept;          ///< the best checkpoint, if the run keeps one
+  std::optional<Score> improved;      ///< the latest gain that counted for early stopping
+  std::int64_t idle_evaluations = 0;  ///< since that
+};
+
 /// How far training has come.
 struct Progress {
   std::int64_t step = 0;
   DataPosition position;
   std::int64_t rows = 0;  ///< of the training data
+  Standing standing;
 };
 
 /// A column of the data, as the model function gets it.
@@ -61,6 +77,8 @@ struct Manifest {
 
 std::string encode(const Manifest& manifest);
 Manifest decode_manifest(std::string_view bytes);
+/// Equal for inputs that turn the same data into the same numbers.
+std::string encode(const ModelInput& input);
 
 /// Continues a CRC-32, which starts at 0.
 std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes);
