@@ -4,6 +4,7 @@
 
 #include "core/harness.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/triangular.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::test {
@@ -190,6 +191,8 @@ const std::vector<OpCase>& op_cases() {
     {"matmul of depth 0", {any({kB, 0}), any({0, 3})}, product(false, false)},
     {"matmul, leading axes", {any({kB, 2, 3, 4}), any({kB, 2, 5, 4})}, product(false, true)},
     {"matmul of all pairs", {any({kB, 3}), any({kB, 3})}, product(false, true), gathers},
+    {"upper_inverse", {{{19, 19}, -0.2, 0.2}, {{19}, 1, 2}, any({kB, 19})},
+     [](X x) { return matmul(x[2], detail::upper_inverse(x[0] + x[1])); }},
 
     // Convolutions
     {"conv valid", {any({kB, 6, 5, 2}), any({3, 2, 2, 3})}, conv({})},

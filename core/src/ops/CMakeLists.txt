@@ -13,4 +13,5 @@ target_sources(lockstep_core PRIVATE
   reshaping.cpp
   slicing.cpp
   transfers.cpp
+  triangular.cpp
 )

@@ -37,6 +37,7 @@ void register_indexing(OpRegistry& registry);
 void register_reductions(OpRegistry& registry);
 void register_normalization(OpRegistry& registry);
 void register_matmul(OpRegistry& registry);
+void register_triangular(OpRegistry& registry);
 void register_convolutions(OpRegistry& registry);
 void register_random(OpRegistry& registry);
 

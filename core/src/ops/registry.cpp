@@ -15,6 +15,7 @@ const OpRegistry& registry() {
     register_reductions(ops);
     register_normalization(ops);
     register_matmul(ops);
+    register_triangular(ops);
     register_convolutions(ops);
     register_random(ops);
     return ops;

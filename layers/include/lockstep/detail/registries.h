@@ -6,6 +6,7 @@
 
 #include "lockstep/detail/schema.h"
 #include "lockstep/optimizers.h"
+#include "lockstep/regularizers.h"
 #include "lockstep/scope.h"
 
 namespace lockstep::detail {
@@ -24,6 +25,16 @@ std::vector<LayerValue> build_layers(const Scope& scope, const Setting& layers,
                                      std::vector<LayerValue> features);
 /// The value that the scalar `name` names.
 Tensor find_value(const std::vector<LayerValue>& values, const Setting& name);
+
+// Each of these is written as a name, or as a map with a `type` and Keras's arguments. Its builder checks the
+// settings too, and fills in the defaults.
+
+Schema initializer_schema();
+Initializer make_initializer(const Setting& settings);
+
+Schema regularizer_schema();
+/// Empty if `settings` is null.
+Regularizer make_regularizer(const Setting& settings);
 
 Schema optimizer_schema();
 Optimizer make_optimizer(const Setting& settings);

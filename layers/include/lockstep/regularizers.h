@@ -1,0 +1,19 @@
+// Keras's regularizers, with its defaults. Each gives a penalty: a scalar that is added to the loss.
+#pragma once
+
+#include "lockstep/scope.h"
+
+namespace lockstep {
+
+using Regularizer = std::function<Tensor(const Tensor&)>;
+
+namespace regularizers {
+
+/// factor * sum(|x|)
+Regularizer l1(double factor = 0.01);
+/// factor * sum(x^2)
+Regularizer l2(double factor = 0.01);
+Regularizer l1_l2(double l1_factor, double l2_factor);
+
+}  // namespace regularizers
+}  // namespace lockstep

@@ -1,0 +1,48 @@
+// What initializers, regularizers, losses, optimizers and schedules share to declare and check arguments.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/detail/schema.h"
+
+namespace lockstep::detail {
+
+void require_not_negative(std::string_view owner, std::string_view name, double value);
+void require_positive(std::string_view owner, std::string_view name, double value);
+/// In [0, 1).
+void require_decay(std::string_view owner, std::string_view name, double value);
+/// In [0, 1].
+void require_share(std::string_view owner, std::string_view name, double value);
+
+schema::Field real(const char* name, double fallback, const char* doc);
+/// 0 or more.
+schema::Field amount(const char* name, double fallback, const char* doc);
+/// In [0, 1).
+schema::Field decay(const char* name, double fallback, const char* doc);
+/// In [0, 1].
+schema::Field share(const char* name, double fallback, const char* doc);
+/// False unless given.
+schema::Field flag(const char* name, const char* doc);
+
+template <class Product>
+struct Maker {
+  schema::Variant schema;
+  std::function<Product(const Setting&)> make;
+};
+template <class Product>
+using Registry = std::vector<Maker<Product>>;
+
+/// A variant's name, which stands for its defaults, or a map with its `type` and its arguments.
+Schema name_or_map(const std::vector<schema::Variant>& variants);
+/// Either form of name_or_map, as a checked map with every default.
+Setting spelled_out(const std::vector<schema::Variant>& variants, const Setting& settings);
+
+template <class Product>
+Product make_from(const Registry<Product>& registry, const Setting& settings) {
+  const Setting arguments = spelled_out(schema::variants_of(registry), settings);
+  return schema::entry_named(registry, arguments["type"]).make(arguments);
+}
+
+}  // namespace lockstep::detail
