@@ -12,9 +12,11 @@ lockstep_library(accel
   cpu/loop_program.cpp
   cpu/matmul.cpp
   cpu/onednn.cpp
+  cpu/pooling.cpp
   cpu/random.cpp
   cpu/reduction.cpp
   cpu/simd.cpp
+  cpu/transpose.cpp
 )
 target_include_directories(lockstep_accel PRIVATE .)
 target_link_libraries(lockstep_accel PUBLIC lockstep_core PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)

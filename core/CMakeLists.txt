@@ -9,6 +9,7 @@ lockstep_library(core
   src/op.cpp
   src/plan.cpp
   src/program.cpp
+  src/scan_step.cpp
   src/scope.cpp
   src/shape.cpp
   src/text.cpp

@@ -7,9 +7,11 @@
 #include "cpu/denormals.h"
 #include "cpu/fusion.h"
 #include "cpu/kernels.h"
+#include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/reductions.h"
+#include "lockstep/detail/ops/transpose.h"
 
 namespace lockstep::detail::cpu {
 namespace {
@@ -76,13 +78,15 @@ class CpuBackend final : public Backend {
   std::optional<Step> fast_step(const NodePtr& node) const {
     if (!suits_fast_kernels(*node)) return std::nullopt;
     if (node->op_as<MatMul>()) return matmul_step(node);
+    if (node->op_as<Transpose>()) return transpose_step(node);
+    if (node->op_as<PeakRouting>()) return pooling_step(node, threads_);
     if (node->op_as<Reduction>()) return reduction_step(node, threads_);
     if (node->op_as<RandomDraw>()) return random_step(node, threads_);
     return std::nullopt;
   }
 
   int threads_;
-  std::optional<TeamSize> team_;
+  static inline thread_local std::optional<TeamSize> team_;  ///< several threads may each run a plan
 };
 
 }  // namespace

@@ -18,9 +18,11 @@ Layout activation_layout(const Tensor& tensor) {
   return {{dims[0], dims[3], dims[1], dims[2]}, kFloat, Tag::nhwc};
 }
 
-Layout kernel_layout(const Tensor& tensor, Tag tag) {
+/// The kernel as the graph holds it, [h, w, I / groups, O].
+Layout master_layout(const Tensor& tensor, std::int64_t groups) {
   const Dims dims = dims_of(tensor.shape());
-  return {{dims[3], dims[2], dims[0], dims[1]}, kFloat, tag};
+  if (groups == 1) return {{dims[3], dims[2], dims[0], dims[1]}, kFloat, Tag::hwio};
+  return {{groups, dims[3] / groups, dims[2], dims[0], dims[1]}, kFloat, Tag::hwigo};
 }
 
 dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const Layout& kernel,
@@ -30,9 +32,7 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
   Dims padding_after;
   for (const int axis : {0, 1}) {
     gaps.push_back(w.dilations[axis] - 1);
-    const std::int64_t covered =
-        (w.result[axis] - 1) * w.strides[axis] + (w.kernel[axis] - 1) * w.dilations[axis] + 1;
-    padding_after.push_back(std::max<std::int64_t>(covered - w.image[axis] - w.padding[axis], 0));
+    padding_after.push_back(std::max<std::int64_t>(w.covered(axis) - w.image[axis] - w.padding[axis], 0));
   }
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
   dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training, kDirect,
@@ -47,13 +47,6 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
   return dnnl::convolution_backward_weights::primitive_desc(engine(), kDirect, image, kernel, result,
                                                             w.strides, gaps, w.padding, padding_after,
                                                             forward, arena_scratch());
-}
-
-Step reorder_step(const Tensor& from, const Layout& from_layout, const Tensor& to, const Layout& to_layout) {
-  const dnnl::reorder::primitive_desc description(engine(), from_layout, engine(), to_layout,
-                                                  arena_scratch());
-  return dnnl_step("reorder", description, {{DNNL_ARG_FROM, from_layout, from}},
-                   {DNNL_ARG_TO, to_layout, to});
 }
 
 }  // namespace
@@ -76,9 +69,9 @@ void Convolutions::lower(const NodePtr& node, std::vector<Step>& steps) {
   const Tensor result = op.pick(Convolution::result, node->inputs, output);
   const Layout image_layout = activation_layout(image);
   const Layout result_layout = activation_layout(result);
-  const Layout master = kernel_layout(kernel, Tag::hwio);
+  const Layout master = master_layout(kernel, op.groups);
   const dnnl::primitive_desc description =
-      describe(op, image_layout, kernel_layout(kernel, Tag::any), result_layout);
+      describe(op, image_layout, {master.get_dims(), kFloat, Tag::any}, result_layout);
   const auto emit = [&](const std::vector<DnnlArgument>& inputs, const DnnlArgument& computed) {
     steps.push_back(dnnl_step(std::string(op.name()), description, inputs, computed));
     steps.back().nodes = {node};

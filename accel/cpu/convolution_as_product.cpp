@@ -127,7 +127,8 @@ bool lower_as_product(const NodePtr& node, int threads, std::vector<Step>& steps
   const Patches patches(window, image, threads);
   const std::int64_t filters = kernel.dim(3).size();
   const bool as_they_lie = patches_are_images(window);
-  if (window.dilations != Dims{1, 1} || !(as_they_lie || patches_pay(op, patches))) return false;
+  if (op.groups != 1 || window.dilations != Dims{1, 1} || !(as_they_lie || patches_pay(op, patches)))
+    return false;
 
   const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());
   const auto multiply = [&](const MatMul::Sizes& sizes, const Factor& a, const Factor& b,

@@ -21,6 +21,9 @@ struct Factor {
 Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Tensor& result);
 Step matmul_step(const NodePtr& node);
 
+Step transpose_step(const NodePtr& node);
+Step pooling_step(const NodePtr& node, int threads);
+
 /// Adds the steps of a convolution that is faster as a matrix product, and returns whether it is one.
 bool lower_as_product(const NodePtr& node, int threads, std::vector<Step>& steps);
 

@@ -60,4 +60,12 @@ Step dnnl_step(std::string name, const dnnl::primitive_desc_base& description,
   return step;
 }
 
+Step reorder_step(const Tensor& from, const dnnl::memory::desc& from_layout, const Tensor& to,
+                  const dnnl::memory::desc& to_layout) {
+  const dnnl::reorder::primitive_desc description(engine(), from_layout, engine(), to_layout,
+                                                  arena_scratch());
+  return dnnl_step("reorder", description, {{DNNL_ARG_FROM, from_layout, from}},
+                   {DNNL_ARG_TO, to_layout, to});
+}
+
 }  // namespace lockstep::detail::cpu

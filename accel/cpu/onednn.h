@@ -22,4 +22,7 @@ struct DnnlArgument {
 Step dnnl_step(std::string name, const dnnl::primitive_desc_base& description,
                const std::vector<DnnlArgument>& inputs, const DnnlArgument& output);
 
+Step reorder_step(const Tensor& from, const dnnl::memory::desc& from_layout, const Tensor& to,
+                  const dnnl::memory::desc& to_layout);
+
 }  // namespace lockstep::detail::cpu

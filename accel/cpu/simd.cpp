@@ -1,6 +1,8 @@
 #include "cpu/simd.h"
 
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "lockstep/detail/threefry.h"
 
@@ -45,6 +47,35 @@ HWY_INLINE Vec full_tanh(Vec x) {
   return keep_nan(x, hn::Tanh(kFloats, hn::Clamp(x, splat(-10), splat(10))));
 }
 
+template <std::size_t Count>
+HWY_INLINE Vec polynomial(Vec x, const std::array<float, Count>& highest_first) {
+  Vec total = splat(0);
+  for (const float coefficient : highest_first) total = hn::MulAdd(total, x, splat(coefficient));
+  return total;
+}
+
+/// Formula 7.1.26 of Abramowitz and Stegun is within 1.5e-7. Near zero, that needs the Taylor series.
+HWY_INLINE Vec full_erf(Vec x) {
+  constexpr std::array kTail = {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F, 0.F};
+  constexpr std::array kSeries = {-1.F / 1320, 1.F / 216, -1.F / 42, 1.F / 10, -1.F / 3, 1.F};
+  const Vec size = hn::Min(hn::Abs(x), splat(5));
+  const Vec squared = hn::Mul(size, size);
+  const Vec t = hn::Div(splat(1), hn::MulAdd(size, splat(0.3275911F), splat(1)));
+  const Vec far = hn::NegMulAdd(polynomial(t, kTail), hn::Exp(kFloats, hn::Neg(squared)), splat(1));
+  const Vec near =
+      hn::Mul(hn::Mul(size, splat(2 * std::numbers::inv_sqrtpi_v<float>)), polynomial(squared, kSeries));
+  return keep_nan(x, hn::CopySign(hn::IfThenElse(hn::Lt(size, splat(0.5F)), near, far), x));
+}
+
+/// `result` is Highway's sine or cosine, whose domain is [-39000, 39000].
+HWY_INLINE Vec full_periodic(Vec x, Vec result, float (*exact)(float)) {
+  if (hn::AllTrue(kFloats, hn::Le(hn::Abs(x), splat(39000)))) return result;
+  std::array<float, hn::MaxLanes(kFloats)> lanes{};
+  hn::StoreU(x, kFloats, lanes.data());
+  for (float& lane : lanes) lane = exact(lane);
+  return hn::IfThenElse(hn::Le(hn::Abs(x), splat(39000)), result, hn::LoadU(kFloats, lanes.data()));
+}
+
 template <Primitive Op>
 HWY_INLINE Vec compute(Vec a, Vec b, Vec c) {
   using enum Primitive;
@@ -56,6 +87,9 @@ HWY_INLINE Vec compute(Vec a, Vec b, Vec c) {
   if constexpr (Op == log) return full_log(a, hn::Log(kFloats, a));
   if constexpr (Op == log1p) return full_log(hn::Add(a, splat(1)), hn::Log1p(kFloats, a));
   if constexpr (Op == tanh) return full_tanh(a);
+  if constexpr (Op == erf) return full_erf(a);
+  if constexpr (Op == sin) return full_periodic(a, hn::Sin(kFloats, a), sinf);
+  if constexpr (Op == cos) return full_periodic(a, hn::Cos(kFloats, a), cosf);
   if constexpr (Op == add) return hn::Add(a, b);
   if constexpr (Op == subtract) return hn::Sub(a, b);
   if constexpr (Op == multiply) return hn::Mul(a, b);

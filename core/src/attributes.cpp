@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lockstep/detail/graph.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
@@ -12,6 +13,8 @@ std::string value_text(const Attributes::Value& value) {
       []<class T>(const T& held) {
         if constexpr (std::is_same_v<T, Array>) {
           return held.dims().empty() ? cat(held.at(0)) : cat(held.dtype(), held.dims());
+        } else if constexpr (std::is_same_v<T, GraphPtr>) {
+          return cat("{\n", *held, '}');
         } else {
           return cat(held);
         }
@@ -35,6 +38,7 @@ void Attributes::put(std::string_view name, Dim value) { put(name, Shape{value})
 void Attributes::put(std::string_view name, const Shape& value) { put(name, Value(value)); }
 void Attributes::put(std::string_view name, const Dims& value) { put(name, shape_of(value)); }
 void Attributes::put(std::string_view name, const Array& value) { put(name, Value(value)); }
+void Attributes::put(std::string_view name, const GraphPtr& value) { put(name, Value(value)); }
 
 bool Attributes::contains(std::string_view name) const {
   return std::ranges::find(entries_, name, &Entry::first) != entries_.end();
@@ -59,6 +63,7 @@ void Attributes::get(std::string_view name, Dim& value) const { value = find<Sha
 void Attributes::get(std::string_view name, Shape& value) const { value = find<Shape>(name); }
 void Attributes::get(std::string_view name, Dims& value) const { value = dims_of(find<Shape>(name)); }
 void Attributes::get(std::string_view name, Array& value) const { value = find<Array>(name); }
+void Attributes::get(std::string_view name, GraphPtr& value) const { value = find<GraphPtr>(name); }
 
 std::string Attributes::fingerprint() const {
   std::string result;
@@ -67,6 +72,9 @@ std::string Attributes::fingerprint() const {
     if (const auto* array = std::get_if<Array>(&value)) {
       part += to_string(array->dtype());
       part.append(reinterpret_cast<const char*>(array->bytes().data()), array->bytes().size());
+    }
+    if (const auto* graph = std::get_if<GraphPtr>(&value)) {
+      for (const NodePtr& node : (*graph)->nodes()) part += node->op->attributes().fingerprint();
     }
     result += cat(part.size(), ':', part);
   }

@@ -71,7 +71,10 @@ class BackwardPass {
       cotangents.push_back(cotangents_.contains(y) ? cotangent(y) : full(y.shape(), 0, y.dtype()));
     }
     const Tensors inputs = canonical_inputs(node);
-    const Tensors results = node.op->gradient({inputs, outputs, cotangents});
+    Backward backward{inputs, outputs, cotangents};
+    for (const Tensor& y : outputs) backward.reached.push_back(cotangents_.contains(y));
+    for (const Tensor& x : inputs) backward.wanted.push_back(active_.contains(x));
+    const Tensors results = node.op->gradient(backward);
     for (std::size_t index = 0; index < results.size(); ++index) accumulate(inputs[index], results[index]);
   }
 

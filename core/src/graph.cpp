@@ -55,6 +55,23 @@ Graph rewrite(const Graph& graph, const std::function<Tensors(const Node&, Tenso
   return graph.with_results(successor);
 }
 
+Tensors substitute(const Tensors& results, std::map<ValueId, Tensor> replacements, std::uint64_t oldest) {
+  const auto replaced = [&](Tensors tensors) {
+    for (Tensor& tensor : tensors) {
+      if (const auto found = replacements.find(tensor); found != replacements.end()) tensor = found->second;
+    }
+    return tensors;
+  };
+  for (const NodePtr& node : nodes_behind(results, oldest)) {
+    // Even a leaf is made anew, so that the copy's nodes keep the order of the original's.
+    const OriginGuard origin(node->origin);
+    const Tensors outputs = detail::apply(node->op, replaced(node->inputs));
+    for (int index = 0; index < std::ssize(outputs); ++index)
+      replacements.try_emplace(node->output(index), outputs[index]);
+  }
+  return replaced(results);
+}
+
 std::string to_string(const Graph& graph) {
   std::unordered_map<const Node*, std::size_t> numbers;
   const auto names = [&](const Tensors& tensors) {

@@ -111,18 +111,18 @@ void Plan::bind_lasting_memory() {
   bound_ = true;
 }
 
-void Plan::bind_run(std::span<const Array* const> feeds, Arenas& arenas) {
+void Plan::bind_arena(const Backend* backend, std::byte* arena) {
   const std::vector<Block>& blocks = compiled_.memory.blocks;
-  for (const auto& [backend, bytes] : compiled_.memory.arena_bytes) {
-    std::byte* arena = arenas.reserve(backend, bytes);
-    for (std::size_t index = 0; index < blocks.size(); ++index) {
-      if (blocks[index].backend == backend && blocks[index].in_arena())
-        addresses_[index] = arena + blocks[index].offset;
-    }
+  for (std::size_t index = 0; index < blocks.size(); ++index) {
+    if (blocks[index].backend == backend && blocks[index].in_arena())
+      addresses_[index] = arena + blocks[index].offset;
   }
+}
+
+void Plan::bind_feeds(std::span<const Array* const> feeds) {
   for (const Feed& feed : feeds_) {
     const Array& value = *feeds[feed.index];
-    const Node& leaf = *blocks[feed.block].leaf;
+    const Node& leaf = *compiled_.memory.blocks[feed.block].leaf;
     const TensorType& type = leaf.types[0];
     if (value.dtype() != type.dtype || !std::ranges::equal(value.dims(), type.shape, {}, {}, &Dim::size)) {
       reject("the input '", leaf.op_as<Input>()->key, "' is ", value.dtype(), ' ', value.dims(),
@@ -130,7 +130,6 @@ void Plan::bind_run(std::span<const Array* const> feeds, Arenas& arenas) {
     }
     addresses_[feed.block] = view_of(value).data;
   }
-  for (std::size_t at = 0; at < views_.size(); ++at) views_[at].data = addresses_[view_blocks_[at]];
 }
 
 void Plan::prepare(Arenas& arenas) {
@@ -141,8 +140,22 @@ void Plan::prepare(Arenas& arenas) {
 std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& arenas,
                                 Communicator* communicator) {
   prepare(arenas);
-  bind_run(feeds, arenas);
+  for (const auto& [backend, bytes] : compiled_.memory.arena_bytes)
+    bind_arena(backend, arenas.reserve(backend, bytes));
+  bind_feeds(feeds);
   const Entered entered(backends_);
+  return launch_all(communicator);
+}
+
+std::span<const View> Plan::run_nested(std::span<std::byte* const> feeds, std::byte* arena) {
+  if (!bound_) bind_lasting_memory();
+  bind_arena(backends_.front(), arena);
+  for (const Feed& feed : feeds_) addresses_[feed.block] = feeds[feed.index];
+  return launch_all(nullptr);
+}
+
+std::span<const View> Plan::launch_all(Communicator* communicator) {
+  for (std::size_t at = 0; at < views_.size(); ++at) views_[at].data = addresses_[view_blocks_[at]];
   const std::span<const View> views = views_;
   for (const auto& [step, first_view, scratch] : launches_) {
     step->kernel({.inputs = views.subspan(first_view, step->inputs.size()),

@@ -23,6 +23,8 @@ class Plan {
   const Compiled& compiled() const { return compiled_; }
   void prepare(Arenas& arenas);
   std::span<const View> run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator);
+  /// Runs within a kernel of another plan, which lends it an arena. It has one back end and no collectives.
+  std::span<const View> run_nested(std::span<std::byte* const> feeds, std::byte* arena);
 
  private:
   struct Launch {
@@ -41,7 +43,9 @@ class Plan {
 
   std::size_t add_views(const Tensors& tensors);
   void bind_lasting_memory();
-  void bind_run(std::span<const Array* const> feeds, Arenas& arenas);
+  void bind_arena(const Backend* backend, std::byte* arena);
+  void bind_feeds(std::span<const Array* const> feeds);
+  std::span<const View> launch_all(Communicator* communicator);
 
   Compiled compiled_;
   std::shared_ptr<VariableStore> variables_;

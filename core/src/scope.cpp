@@ -27,10 +27,9 @@ void Variable::assign(const Tensor& value) const {
 
 struct Scope::NameCounts : std::map<std::string, int> {};
 
-Scope::Scope(std::shared_ptr<detail::Trace> trace, std::string path, Reuse reuse)
+Scope::Scope(std::shared_ptr<detail::Trace> trace)
     : trace_(std::move(trace)),
-      path_(std::move(path)),
-      reuse_(reuse),
+      training_(mode() == Mode::train),
       name_counts_(std::make_shared<NameCounts>()) {}
 
 std::string Scope::path_of(std::string_view name) const {
@@ -41,11 +40,29 @@ std::string Scope::path_of(std::string_view name) const {
 }
 
 Scope Scope::in(std::string_view name) const { return in(name, reuse_); }
-Scope Scope::in(std::string_view name, Reuse reuse) const { return {trace_, path_of(name), reuse}; }
+Scope Scope::in(std::string_view name, Reuse reuse) const {
+  Scope child = *this;
+  child.path_ = path_of(name);
+  child.reuse_ = reuse;
+  child.name_counts_ = std::make_shared<NameCounts>();
+  return child;
+}
 
 Scope Scope::in_unique(std::string_view base) const {
   const int count = (*name_counts_)[std::string(base)]++;
   return count == 0 ? in(base) : in(cat(base, '_', count));
+}
+
+Scope Scope::frozen() const {
+  Scope same = *this;
+  same.frozen_ = true;
+  return same;
+}
+
+Scope Scope::with_training(bool training) const {
+  Scope same = *this;
+  same.training_ = training;
+  return same;
 }
 
 Scope Scope::root() const { return trace_->root(); }
@@ -59,7 +76,9 @@ Variable Scope::variable(std::string_view name, const Shape& shape, const Variab
 
 Variable Scope::variable(std::string_view name, const Shape& shape, DType dtype,
                          const VariableOptions& options) const {
-  return trace_->variable(path_of(name), {dtype, shape}, options, reuse_);
+  VariableOptions own = options;
+  own.trainable = options.trainable && !frozen_;
+  return trace_->variable(path_of(name), {dtype, shape}, own, reuse_);
 }
 
 std::vector<Variable> Scope::variables() const {

@@ -36,7 +36,8 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
   if (batch_axis(type.shape)) reject("the variable '", name, "' cannot have the batch size in ", type.shape);
 
   const Tensor initial =
-      options.initializer
+      preset_ ? preset_(name, type)
+      : options.initializer
           ? options.initializer(RandomStream{clock_, stream_key(name)}.key(), type.shape, type.dtype)
           : full(type.shape, 0, type.dtype);
   if (type_of(initial) != type) {
@@ -44,6 +45,7 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
   }
   const auto state = std::make_shared<VariableState>(VariableState{.name = name,
                                                                    .trainable = options.trainable,
+                                                                   .regularizer = options.regularizer,
                                                                    .initial = initial,
                                                                    .versions = {stored_value(name, type)}});
   states_.emplace(name, state);
@@ -71,9 +73,26 @@ Graph Trace::initialization() const {
   return Graph({}, std::move(updates));
 }
 
+Tensor Trace::with_penalties(const Scope& scope, Tensor loss) const {
+  const auto add = [&](const std::string& source, const Tensor& penalty) {
+    if (penalty.rank() != 0)
+      reject("the penalty on '", source, "' must be a scalar, but is ", penalty.shape());
+    loss = loss + cast(penalty, loss.dtype());
+  };
+  for (const Variable& variable : scope.variables()) {
+    const Regularizer& regularizer = states_.at(variable.name())->regularizer;
+    if (regularizer && variable.trainable()) add(variable.name(), regularizer(variable.value()));
+  }
+  for (const auto& [path, penalty] : penalties_) {
+    if (scope.path().empty() || (path + '/').starts_with(scope.path() + '/')) add(path, penalty);
+  }
+  return loss;
+}
+
 void Trace::record_layer(const Scope& scope, std::string type, const Tensor& output) {
   if (std::ranges::find(layers_, scope.path(), &LayerRecord::path) != layers_.end()) return;
-  LayerRecord record{.path = scope.path(), .type = std::move(type), .output = output.shape()};
+  LayerRecord record{
+      .path = scope.path(), .type = std::move(type), .output = output.shape(), .value = output};
   for (const Variable& variable : scope.variables()) {
     (variable.trainable() ? record.trainable_parameters : record.other_parameters) +=
         element_count(dims_of(variable.value().shape()));

@@ -4,6 +4,7 @@
 
 #include "core/harness.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/scan.h"
 #include "lockstep/detail/ops/triangular.h"
 #include "lockstep/ops.h"
 
@@ -48,6 +49,42 @@ Builder deconv(ConvOptions options) {
   return [options](X x) { return conv2d_transpose(x[0], x[1], options); };
 }
 
+/// Of a first state, a sequence, a kernel and a bias.
+Builder recurrence(bool reverse) {
+  return [reverse](X x) {
+    const auto step = [&](X state, X slices) {
+      const Tensor next = tanh(slices[0] + matmul(state[0], x[2]) + x[3]) * 0.9;
+      return detail::Scanned{{next}, {next * slices[0]}};
+    };
+    const detail::Scanned all = detail::scan({x[0]}, {x[1]}, step, reverse);
+    return all.outputs[0] + expand_dims(all.state[0], 1);
+  };
+}
+
+/// Two states that swap, a mask, and a value from outside that has rows of its own.
+Tensor masked_recurrence(X x) {
+  const auto step = [&](X state, X slices) {
+    return detail::Scanned{{select(slices[1], sin(state[1] * slices[0]) + x[0], state[0]), state[0]}};
+  };
+  const Tensor mask = greater(slice(x[2], 2, 0, 1), 0);
+  return detail::scan({x[0], square(x[0])}, {x[1], mask, x[2]}, step).state[1];
+}
+
+Tensor nested_recurrence(X x) {
+  const auto outer = [&](X state, X rows) {
+    const auto inner = [&](X total, X cells) {
+      return detail::Scanned{{sin(total[0] + cells[0] * state[0])}};
+    };
+    return detail::Scanned{detail::scan(state, rows, inner).state};
+  };
+  return detail::scan({x[0]}, {x[1]}, outer).state[0];
+}
+
+Tensor recurrence_over_all_rows(X x) {
+  const auto step = [](X state, X slices) { return detail::Scanned{{sin(slices[0]) * mean(state[0], {0})}}; };
+  return detail::scan({x[0]}, {x[1]}, step).state[0];
+}
+
 }  // namespace
 
 // clang-format off
@@ -61,6 +98,9 @@ const std::vector<OpCase>& op_cases() {
     {"log", {positive({kB, 7})}, [](X x) { return log(x[0]); }},
     {"log1p", {{{kB, 7}, -0.7, 3}}, [](X x) { return log1p(x[0]); }},
     {"tanh", {{{kB, 37}, -12, 12}}, [](X x) { return tanh(x[0]); }},
+    {"erf", {{{kB, 137}, -5, 5}}, [](X x) { return erf(x[0]); }},
+    {"sin", {{{kB, 37}, -12, 12}}, [](X x) { return sin(x[0]); }},
+    {"cos", {{{kB, 37}, -12, 12}}, [](X x) { return cos(x[0]); }},
     {"add", {any({kB, 7}), any({kB, 7})}, [](X x) { return x[0] + x[1]; }},
     {"subtract", {any({kB, 7}), any({7})}, [](X x) { return x[0] - x[1]; }},
     {"square", {any({kB, 7})}, [](X x) { return square(x[0]); }},
@@ -140,6 +180,9 @@ const std::vector<OpCase>& op_cases() {
     {"slice half the batch", {any({k2B, 3})}, [](X x) { return slice(x[0], 0, kB, kB); }},
     {"slice the batch at a row", {any({2, k2B})}, [](X x) { return slice(x[0], 1, 1, kB); }},
     {"slice one row", {any({kB, 3})}, [](X x) { return slice(x[0], 0, 1, 1); }, gathers},
+    {"pad", {any({kB, 3, 2})}, [](X x) { return pad(x[0], 1, 2, 1); }},
+    {"flip", {any({kB, 5, 2})}, [](X x) { return flip(x[0], 1); }},
+    {"flip the batch", {any({kB, 3})}, [](X x) { return flip(x[0], 0); }},
     {"roll", {any({kB, 7})}, [](X x) { return roll(x[0], -9, 1); }},
     {"roll the batch", {any({kB, 3})}, [](X x) { return roll(x[0], 1, 0); }},
     {"roll 2B, in the middle", {any({2, k2B, 3})}, [](X x) { return roll(x[0], -3, 1); }},
@@ -194,6 +237,20 @@ const std::vector<OpCase>& op_cases() {
     {"upper_inverse", {{{19, 19}, -0.2, 0.2}, {{19}, 1, 2}, any({kB, 19})},
      [](X x) { return matmul(x[2], detail::upper_inverse(x[0] + x[1])); }},
 
+    // Pooling
+    {"max pool", {any({kB, 4, 5, 70})}, [](X x) { return square(max_pool2d(x[0], 2, 2)); }},
+    {"max pool, overlapping", {any({kB, 5, 4, 3})}, [](X x) { return square(max_pool2d(x[0], {3, 2}, {2, 1}, same)); }},
+    {"average pool", {any({kB, 5, 4, 18})}, [](X x) { return average_pool2d(x[0], 2, 2); }},
+    {"average pool, padded", {any({kB, 5, 4, 3})}, [](X x) { return average_pool2d(x[0], {4, 3}, {1, 2}, same); }},
+
+    // Loops
+    {"scan", {any({kB, 3}), any({kB, 4, 3}), any({3, 3}), any({3})}, recurrence(false)},
+    {"scan in reverse", {any({kB, 3}), any({kB, 4, 3}), any({3, 3}), any({1, 3})}, recurrence(true)},
+    {"scan of one step", {any({kB, 17}), any({kB, 1, 17}), {{17, 17}, -0.3, 0.3}, any({})}, recurrence(false)},
+    {"scan with a mask", {any({kB, 2}), any({kB, 5, 2}), any({kB, 5, 2})}, masked_recurrence},
+    {"scan in a scan", {any({kB, 2}), any({kB, 3, 2, 2})}, nested_recurrence},
+    {"scan that mixes rows", {any({kB, 2}), any({kB, 3, 2})}, recurrence_over_all_rows, gathers},
+
     // Convolutions
     {"conv valid", {any({kB, 6, 5, 2}), any({3, 2, 2, 3})}, conv({})},
     {"conv same, even kernel", {any({kB, 5, 4, 2}), any({2, 4, 2, 3})}, conv({1, same})},
@@ -209,6 +266,13 @@ const std::vector<OpCase>& op_cases() {
     {"conv of the whole image", {any({kB, 4, 4, 19}), any({4, 4, 19, 1})}, conv({})},
     {"conv larger than the image", {any({kB, 2, 1, 1}), any({5, 5, 1, 2})}, conv({1, same})},
     {"conv without a batch axis", {any({2, 4, 4, 2}), any({3, 3, 2, 2})}, conv({1, same})},
+    {"conv causal", {any({kB, 1, 7, 2}), any({1, 3, 2, 3})}, conv({1, causal, {1, 2}})},
+    {"conv in groups", {any({kB, 4, 5, 6}), any({3, 2, 2, 9})}, conv({{2, 1}, same, 1, 3})},
+    {"conv depthwise", {any({kB, 5, 4, 19}), any({3, 3, 1, 19})}, conv({2, same, 1, 19})},
+    {"conv depthwise, multiplied", {any({kB, 4, 4, 3}), any({2, 2, 1, 6})}, conv({1, valid, 2, 3})},
+    {"deconv in groups", {any({kB, 2, 3, 4}), any({3, 2, 3, 4})}, deconv({2, same, 1, 2})},
+    {"deconv, output padding", {any({kB, 2, 3, 2}), any({3, 2, 3, 2})}, deconv({3, valid, 1, 1, Size2d(2, 1)})},
+    {"deconv same, output padding", {any({kB, 3, 3, 2}), any({3, 4, 3, 2})}, deconv({2, same, 1, 1, Size2d(0, 1)})},
     {"deconv valid", {any({kB, 3, 4, 2}), any({3, 2, 3, 2})}, deconv({})},
     {"deconv valid, strided", {any({kB, 3, 2, 2}), any({3, 2, 3, 2})}, deconv({{2, 3}, valid})},
     {"deconv to 3 channels", {any({kB, 4, 4, 16}), any({4, 4, 3, 16})}, deconv({2, same})},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "lockstep/array.h"
@@ -50,6 +51,9 @@ Tensor exp(const Tensor& x);
 Tensor log(const Tensor& x);
 Tensor log1p(const Tensor& x);
 Tensor tanh(const Tensor& x);
+Tensor erf(const Tensor& x);
+Tensor sin(const Tensor& x);
+Tensor cos(const Tensor& x);
 /// To an integer type it rounds towards zero and saturates.
 Tensor cast(const Tensor& x, DType dtype);
 Tensor stop_gradient(const Tensor& x);
@@ -72,6 +76,10 @@ Tensor transpose(const Tensor& x, Axes order);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Tensor concat(const Tensors& parts, std::int64_t axis);
 Tensor slice(const Tensor& x, std::int64_t axis, Dim start, Dim size);
+/// Adds zeros at both ends of an axis.
+Tensor pad(const Tensor& x, std::int64_t axis, std::int64_t before, std::int64_t after);
+/// Reverses the order along an axis.
+Tensor flip(const Tensor& x, std::int64_t axis);
 /// Element i moves to i + shift, wrapping around. Along the batch, it wraps around the global batch.
 Tensor roll(const Tensor& x, std::int64_t shift, std::int64_t axis);
 
@@ -112,17 +120,26 @@ struct Size2d {
   std::int64_t height, width;
 };
 
-enum class Padding : std::uint8_t { valid, same };
+/// `causal` pads before the start alone, so that no result depends on what follows it.
+enum class Padding : std::uint8_t { valid, same, causal };
 
 struct ConvOptions {
   Size2d strides = 1;
   Padding padding = Padding::valid;
   Size2d dilation_rate = 1;
+  std::int64_t groups = 1;  ///< each group of result channels reads its own group of input channels
+  /// For conv2d_transpose: which of the sizes that a strided convolution maps to x's the result has.
+  std::optional<Size2d> output_padding = {};
 };
 
-/// x is [batch, height, width, in] and kernel [height, width, in, out].
+/// x is [batch, height, width, in] and kernel [height, width, in / groups, out].
 Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options = {});
-/// x is [batch, height, width, in] and kernel [height, width, out, in].
+/// x is [batch, height, width, in] and kernel [height, width, out / groups, in].
 Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options = {});
+
+// Pooling, of x [batch, height, width, channels]. The cells of the padding take no part.
+
+Tensor max_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding = Padding::valid);
+Tensor average_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding = Padding::valid);
 
 }  // namespace lockstep

@@ -29,9 +29,13 @@ enum class Reuse : std::uint8_t {
 /// Builds a variable's first value. The key depends on the variable's name alone.
 using Initializer = std::function<Tensor(const RandomKey& key, const Shape& shape, DType dtype)>;
 
+/// A scalar penalty on a variable's value.
+using Regularizer = std::function<Tensor(const Tensor& value)>;
+
 struct VariableOptions {
   Initializer initializer;  ///< zeros if empty
   bool trainable = true;
+  Regularizer regularizer = {};  ///< if the variable is trainable, an estimator adds this to the loss
 };
 
 /// State that outlives a step and is checkpointed. Reads and assignments take effect in program order.
@@ -62,10 +66,16 @@ class Scope {
   /// Enters a child scope not yet taken from this one: `base`, then `base_1`, `base_2`, ...
   Scope in_unique(std::string_view base) const;
   Scope root() const;
+  /// The same scope, but variables made in it or below it are not trainable, and batch norm there uses its
+  /// moving statistics.
+  Scope frozen() const;
+  /// The same scope, but layers in it or below it act as they do in training, or outside it, in every mode.
+  Scope with_training(bool training) const;
 
   const std::string& path() const { return path_; }
   Mode mode() const;
-  bool training() const { return mode() == Mode::train; }
+  bool training() const { return training_; }
+  bool is_frozen() const { return frozen_; }
   /// The type that layers compute in, and in which a variable made without a dtype is read.
   DType float_type() const;
   /// The number of training steps completed before this one, as an int64 scalar; 0 outside training.
@@ -83,12 +93,14 @@ class Scope {
  private:
   friend class detail::Trace;
   struct NameCounts;
-  Scope(std::shared_ptr<detail::Trace> trace, std::string path, Reuse reuse);
+  explicit Scope(std::shared_ptr<detail::Trace> trace);
   std::string path_of(std::string_view name) const;
 
   std::shared_ptr<detail::Trace> trace_;
   std::string path_;
-  Reuse reuse_;
+  Reuse reuse_ = Reuse::no;
+  bool training_;
+  bool frozen_ = false;
   std::shared_ptr<NameCounts> name_counts_;
 };
 

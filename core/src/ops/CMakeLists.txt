@@ -7,11 +7,15 @@ target_sources(lockstep_core PRIVATE
   leaves.cpp
   matmul.cpp
   normalization.cpp
+  pooling.cpp
   random.cpp
   reductions.cpp
   registry.cpp
   reshaping.cpp
+  scan.cpp
+  scan_gradient.cpp
   slicing.cpp
   transfers.cpp
   triangular.cpp
+  window.cpp
 )

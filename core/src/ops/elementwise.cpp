@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "ops/family.h"
 
@@ -68,6 +69,15 @@ constexpr std::array kFormulas = {
   Formula{"tanh", Primitive::tanh, Signature::real,
           [](Scalars<double> x) { return std::tanh(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() * (1 - square(b.y()))}; }},
+  Formula{"erf", Primitive::erf, Signature::real,
+          [](Scalars<double> x) { return std::erf(x[0]); }, nullptr,
+          [](const Backward& b) { return Tensors{b.dy() * (2 * std::numbers::inv_sqrtpi) * exp(-square(b.x()))}; }},
+  Formula{"sin", Primitive::sin, Signature::real,
+          [](Scalars<double> x) { return std::sin(x[0]); }, nullptr,
+          [](const Backward& b) { return Tensors{b.dy() * cos(b.x())}; }},
+  Formula{"cos", Primitive::cos, Signature::real,
+          [](Scalars<double> x) { return std::cos(x[0]); }, nullptr,
+          [](const Backward& b) { return Tensors{-(b.dy() * sin(b.x()))}; }},
   Formula{"add", Primitive::add, Signature::arithmetic,
           [](Scalars<double> x) { return x[0] + x[1]; },
           [](Scalars<Int> x) { return static_cast<Int>(bits(x[0]) + bits(x[1])); },
@@ -227,6 +237,9 @@ Tensor exp(const Tensor& x) { return compute(Primitive::exp, {x}); }
 Tensor log(const Tensor& x) { return compute(Primitive::log, {x}); }
 Tensor log1p(const Tensor& x) { return compute(Primitive::log1p, {x}); }
 Tensor tanh(const Tensor& x) { return compute(Primitive::tanh, {x}); }
+Tensor erf(const Tensor& x) { return compute(Primitive::erf, {x}); }
+Tensor sin(const Tensor& x) { return compute(Primitive::sin, {x}); }
+Tensor cos(const Tensor& x) { return compute(Primitive::cos, {x}); }
 
 Tensor select(const Tensor& condition, const Operand& if_true, const Operand& if_false) {
   return compute(Primitive::select, {condition, if_true.beside(if_false), if_false.beside(if_true)});

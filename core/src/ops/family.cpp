@@ -40,4 +40,10 @@ Tensor sum_to(const Tensor& x, const Tensor& like) {
 
 double elements(const TensorType& type) { return static_cast<double>(element_count(dims_of(type.shape))); }
 
+Tensors joined(std::initializer_list<Tensors> groups) {
+  Tensors all;
+  for (const Tensors& group : groups) all.insert(all.end(), group.begin(), group.end());
+  return all;
+}
+
 }  // namespace lockstep::detail

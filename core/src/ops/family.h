@@ -39,7 +39,9 @@ void register_normalization(OpRegistry& registry);
 void register_matmul(OpRegistry& registry);
 void register_triangular(OpRegistry& registry);
 void register_convolutions(OpRegistry& registry);
+void register_pooling(OpRegistry& registry);
 void register_random(OpRegistry& registry);
+void register_scan(OpRegistry& registry);
 
 /// The base of ops in which a row of the result depends on that row of the inputs alone.
 struct Rowwise : Op {
@@ -62,5 +64,7 @@ void require_same_dtype(std::span<const TensorType> types);
 Tensor sum_to(const Tensor& x, const Tensor& like);
 
 double elements(const TensorType& type);
+
+Tensors joined(std::initializer_list<Tensors> groups);
 
 }  // namespace lockstep::detail

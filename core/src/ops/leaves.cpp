@@ -49,6 +49,14 @@ struct ElementCount final : OpOf<ElementCount, Rowwise> {
   }
 };
 
+struct ExternalValue final : NamedLeafOf<ExternalValue> {
+  static constexpr std::string_view kName = "external_value";
+  std::function<void(const View&)> read;
+
+  OpKind kind() const override { return OpKind::compute; }
+  void evaluate(const KernelArgs& args) const override { read(args.outputs[0]); }
+};
+
 template <class Leaf>
 Tensor named_leaf(std::string name, TensorType type) {
   Leaf op;
@@ -69,6 +77,14 @@ Tensor input(std::string name, TensorType type) {
 
 Tensor stored_value(std::string variable, TensorType type) {
   return named_leaf<StoredValue>(std::move(variable), std::move(type));
+}
+
+Tensor external_value(std::string name, TensorType type, std::function<void(const View&)> read) {
+  ExternalValue op;
+  op.key = std::move(name);
+  op.type = std::move(type);
+  op.read = std::move(read);
+  return apply_one(std::move(op), {});
 }
 
 Tensor assignment(std::string variable, std::int64_t version, const Tensor& value) {

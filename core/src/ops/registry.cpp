@@ -17,7 +17,9 @@ const OpRegistry& registry() {
     register_matmul(ops);
     register_triangular(ops);
     register_convolutions(ops);
+    register_pooling(ops);
     register_random(ops);
+    register_scan(ops);
     return ops;
   }();
   return instance;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "lockstep/detail/ops/transpose.h"
 #include "ops/family.h"
 
 namespace lockstep {
@@ -57,34 +58,6 @@ struct Reshape final : OpOf<Reshape> {
   }
 };
 
-struct Transpose final : OpOf<Transpose, Rowwise> {
-  static constexpr std::string_view kName = "transpose";
-  Axes order;
-  static void fields(auto& op, const auto& visit) { visit("order", op.order); }
-
-  bool is_linear() const override { return true; }
-  Types infer(const Types& inputs) const override {
-    const Shape& from = inputs[0].shape;
-    if (!std::ranges::is_permutation(order, first_axes(std::ssize(from)))) {
-      reject(order, " is no order of the axes of ", from);
-    }
-    Shape shape;
-    for (const std::int64_t axis : order) shape.push_back(from[axis]);
-    return {{inputs[0].dtype, shape}};
-  }
-  Tensors gradient(const Backward& b) const override {
-    Axes inverse(order.size());
-    for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
-    return {transpose(b.dy(), inverse)};
-  }
-  void evaluate(const KernelArgs& args) const override {
-    const Strides original = broadcast_strides(args.inputs[0].dims, order.size());
-    Strides strides{};
-    for (std::size_t axis = 0; axis < order.size(); ++axis) strides[axis] = original[order[axis]];
-    copy_strided(args.inputs[0], strides, args.outputs[0]);
-  }
-};
-
 struct Broadcast final : OpOf<Broadcast, Rowwise> {
   static constexpr std::string_view kName = "broadcast";
   Shape shape;
@@ -106,6 +79,33 @@ struct Broadcast final : OpOf<Broadcast, Rowwise> {
 }  // namespace
 
 void register_reshaping(OpRegistry& registry) { registry.add<Reshape, Transpose, Broadcast>(); }
+
+Types Transpose::infer(const Types& inputs) const {
+  const Shape& from = inputs[0].shape;
+  if (!std::ranges::is_permutation(order, first_axes(std::ssize(from)))) {
+    reject(order, " is no order of the axes of ", from);
+  }
+  Shape shape;
+  for (const std::int64_t axis : order) shape.push_back(from[axis]);
+  return {{inputs[0].dtype, shape}};
+}
+
+Tensors Transpose::gradient(const Backward& b) const {
+  Axes inverse(order.size());
+  for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
+  return {transpose(b.dy(), inverse)};
+}
+
+Strides Transpose::input_strides(std::span<const std::int64_t> input_dims) const {
+  const Strides original = broadcast_strides(input_dims, order.size());
+  Strides strides{};
+  for (std::size_t axis = 0; axis < order.size(); ++axis) strides[axis] = original[order[axis]];
+  return strides;
+}
+
+void Transpose::evaluate(const KernelArgs& args) const {
+  copy_strided(args.inputs[0], input_strides(args.inputs[0].dims), args.outputs[0]);
+}
 
 }  // namespace detail
 

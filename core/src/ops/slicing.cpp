@@ -171,9 +171,20 @@ struct Roll final : OpOf<Roll, BlockMover> {
   Tensors gradient(const Backward& b) const override { return {roll(b.dy(), -shift, axis)}; }
 };
 
+struct Flip final : OpOf<Flip, BlockMover> {
+  static constexpr std::string_view kName = "flip";
+  static void fields(auto& op, const auto& visit) { visit("axis", op.axis); }
+
+  Types infer(const Types& inputs) const override { return {inputs[0]}; }
+  void for_each_move(std::size_t /*inputs*/, const Lengths& length, const MoveVisitor& visit) const override {
+    for (std::int64_t at = 0, count = length(0); at < count; ++at) visit({0, count - 1 - at, at, 1});
+  }
+  Tensors gradient(const Backward& b) const override { return {flip(b.dy(), axis)}; }
+};
+
 }  // namespace
 
-void register_slicing(OpRegistry& registry) { registry.add<Concat, Slice, Pad, Roll>(); }
+void register_slicing(OpRegistry& registry) { registry.add<Concat, Slice, Pad, Roll, Flip>(); }
 
 }  // namespace detail
 
@@ -186,6 +197,18 @@ Tensor concat(const Tensors& parts, std::int64_t axis) {
 
 Tensor slice(const Tensor& x, std::int64_t axis, Dim start, Dim size) {
   return start == Dim(0) && size == x.dim(axis) ? x : detail::Slice::of(x, axis, start, size);
+}
+
+Tensor pad(const Tensor& x, std::int64_t axis, std::int64_t before, std::int64_t after) {
+  if (before < 0 || after < 0)
+    detail::reject("pad: expected amounts of 0 or more, found ", Dims{before, after});
+  return before + after == 0 ? x : detail::Pad::of(x, axis, before, before + x.dim(axis).size() + after);
+}
+
+Tensor flip(const Tensor& x, std::int64_t axis) {
+  detail::Flip op;
+  op.axis = detail::resolve_axis(axis, x.shape());
+  return detail::apply_one(op, {x});
 }
 
 Tensor roll(const Tensor& x, std::int64_t shift, std::int64_t axis) {

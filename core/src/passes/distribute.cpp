@@ -74,8 +74,9 @@ class Distributor {
   }
 
   void split(const Node& node, BatchRule rule) {
-    if (rule == BatchRule::mixes_rows) {
-      if (std::ranges::any_of(node.inputs, [&](const Tensor& input) { return !values_[input].whole; })) {
+    if (rule == BatchRule::mixes_rows || rule == BatchRule::gathers_rows) {
+      if (rule == BatchRule::mixes_rows &&
+          std::ranges::any_of(node.inputs, [&](const Tensor& input) { return !values_[input].whole; })) {
         fallbacks_.push_back({Fallback::Kind::gather, std::string(node.op->name()), node.origin.layer});
       }
       replicate(node);

@@ -1,6 +1,7 @@
 #include "lockstep/detail/text.h"
 #include "ops/transfers.h"
 #include "passes/passes.h"
+#include "scan_step.h"
 
 namespace lockstep::detail {
 namespace {
@@ -26,7 +27,8 @@ struct PlacedRegion : Region {
   Backend* backend = nullptr;
 };
 
-/// A transfer stands in a region of its own.
+bool stands_alone(const Node& node) { return is_transfer(node) || node.op->kind() == OpKind::loop; }
+
 std::vector<PlacedRegion> cut_into_regions(const PlacedGraph& placed, bool fuse) {
   std::vector<PlacedRegion> regions;
   std::unordered_map<const Node*, std::size_t> region_of;
@@ -39,8 +41,8 @@ std::vector<PlacedRegion> cut_into_regions(const PlacedGraph& placed, bool fuse)
   for (const NodePtr& node : placed.graph.nodes()) {
     if (node->op->kind() == OpKind::leaf) continue;
     Backend* backend = placed.backend_of(*node);
-    if (regions.empty() || regions.back().backend != backend || is_transfer(*node) ||
-        is_transfer(*regions.back().nodes.back())) {
+    if (regions.empty() || regions.back().backend != backend || stands_alone(*node) ||
+        stands_alone(*regions.back().nodes.back())) {
       regions.push_back({{.fuse = fuse}, backend});
     }
     regions.back().nodes.push_back(node);
@@ -60,6 +62,11 @@ std::vector<PlacedStep> lower(const PlacedGraph& placed, const Target& target) {
     if (is_transfer(*first)) {
       Backend* from = placed.backend_of(Node::of(first->inputs[0]));
       steps.push_back({transfer_step(first, from, region.backend, target.host.get()), region.backend});
+      continue;
+    }
+    if (first->op->kind() == OpKind::loop) {
+      const auto& backend = region.backend == target.device.get() ? target.device : target.host;
+      steps.push_back({scan_step(first, region.exported, backend, target.options), region.backend});
       continue;
     }
     for (Step& step : region.backend->lower(region)) steps.push_back({std::move(step), region.backend});

@@ -54,9 +54,10 @@ TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& i
     if (std::ranges::find(names, name) != names.end()) reject("two phases are named '", phase.name, "'");
     if (!phase.loss) reject("the phase '", phase.name, "' has no loss");
     trace->begin_phase(phase.name);
-    const Tensor loss = phase.loss();
+    const Scope trained = phase.scope.empty() ? root : root.in(phase.scope);
+    const Tensor loss = trace->with_penalties(trained, phase.loss());
     const Scope state = root.in(phase.name.empty() ? "optimizer" : phase.name + "_optimizer");
-    phase.optimizer.minimize(state, loss, (phase.scope.empty() ? root : root.in(phase.scope)).variables());
+    phase.optimizer.minimize(state, loss, trained.variables());
     for (const Variable& slot : state.variables()) optimizer_variables.push_back(slot.name());
     if (phase.after_update) phase.after_update();
     names.push_back(name);
@@ -68,8 +69,9 @@ TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& i
 // Evaluating and predicting drop the model function's assignments: they never change a model.
 
 EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inputs) {
-  EstimatorSpec spec = call(model_fn, *std::make_shared<Trace>(Mode::eval), inputs);
-  if (spec.loss) spec.metrics.try_emplace("loss", mean_loss(spec.loss));
+  const auto trace = std::make_shared<Trace>(Mode::eval);
+  EstimatorSpec spec = call(model_fn, *trace, inputs);
+  if (spec.loss) spec.metrics.try_emplace("loss", mean_loss(trace->with_penalties(trace->root(), spec.loss)));
   if (spec.metrics.empty()) reject("in Mode::eval the model function must return a loss or metrics");
   Tensors states;
   for (const auto& [name, metric] : spec.metrics) {

@@ -64,7 +64,29 @@ Shape load(const stored::Shape& shape) {
   return result;
 }
 
+using StoredNodes = google::protobuf::RepeatedPtrField<stored::Node>;
+using ValueNumbers = std::map<ValueId, std::uint32_t>;
+
+ValueNumbers store_nodes(const Graph& graph, StoredNodes& out);
+Tensors load_nodes(const StoredNodes& nodes);
+
+const Tensor& value_at(const Tensors& values, std::uint32_t number) {
+  if (number >= values.size()) reject("the graph reads a value before it is made");
+  return values[number];
+}
+
+GraphPtr load(const stored::Subgraph& graph) {
+  const Tensors values = load_nodes(graph.nodes());
+  Tensors outputs;
+  for (const std::uint32_t number : graph.outputs()) outputs.push_back(value_at(values, number));
+  return std::make_shared<Graph>(std::move(outputs));
+}
+
 void store(const Attributes::Value& value, stored::Attribute& out) {
+  if (const auto* graph = std::get_if<GraphPtr>(&value)) {
+    const ValueNumbers numbers = store_nodes(**graph, *out.mutable_graph()->mutable_nodes());
+    for (const Tensor& output : (*graph)->outputs()) out.mutable_graph()->add_outputs(numbers.at(output));
+  }
   if (const auto* integer = std::get_if<std::int64_t>(&value)) out.set_integer(*integer);
   if (const auto* number = std::get_if<double>(&value)) out.set_number(*number);
   if (const auto* text = std::get_if<std::string>(&value)) out.set_text(*text);
@@ -91,15 +113,16 @@ Attributes::Value load(const stored::Attribute& attribute) {
     case stored::Attribute::kText: return attribute.text();
     case stored::Attribute::kShape: return load(attribute.shape());
     case stored::Attribute::kArray: return load(attribute.array());
+    case stored::Attribute::kGraph: return load(attribute.graph());
     case stored::Attribute::VALUE_NOT_SET: break;
   }
   reject("the attribute '", attribute.name(), "' has no value");
 }
 
-void store_graph(const SavedModel& model, stored::Model& out) {
-  std::map<ValueId, std::uint32_t> numbers;
-  for (const NodePtr& node : model.graph.nodes()) {
-    stored::Node& entry = *out.add_nodes();
+ValueNumbers store_nodes(const Graph& graph, StoredNodes& out) {
+  ValueNumbers numbers;
+  for (const NodePtr& node : graph.nodes()) {
+    stored::Node& entry = *out.Add();
     entry.set_op(std::string(node->op->name()));
     entry.set_layer(node->origin.layer);
     const Attributes attributes = node->op->attributes();
@@ -111,35 +134,55 @@ void store_graph(const SavedModel& model, stored::Model& out) {
     for (const Tensor& input : node->inputs) entry.add_inputs(numbers.at(input));
     for (const Tensor& output : node->outputs()) numbers.emplace(output, numbers.size());
   }
+  return numbers;
+}
+
+Tensors load_nodes(const StoredNodes& nodes) {
+  Tensors values;
+  for (const stored::Node& node : nodes) {
+    Attributes attributes;
+    for (const stored::Attribute& attribute : node.attributes())
+      attributes.put(attribute.name(), load(attribute));
+    Tensors inputs;
+    for (const std::uint32_t number : node.inputs()) inputs.push_back(value_at(values, number));
+    const OriginGuard origin({.layer = node.layer()});
+    for (const Tensor& output : detail::apply(load_op(node.op(), attributes), inputs))
+      values.push_back(output);
+  }
+  return values;
+}
+
+void store_graph(const SavedModel& model, stored::Model& out) {
+  const ValueNumbers numbers = store_nodes(model.graph, *out.mutable_nodes());
   for (std::size_t index = 0; index < model.output_names.size(); ++index) {
     stored::Model::Output& output = *out.add_outputs();
     output.set_name(model.output_names[index]);
     output.set_value(numbers.at(model.graph.outputs()[index]));
   }
+  for (const LayerRecord& layer : model.layers) {
+    stored::Model::Layer& entry = *out.add_layers();
+    entry.set_path(layer.path);
+    entry.set_type(layer.type);
+    store(layer.output, *entry.mutable_output());
+    entry.set_trainable_parameters(layer.trainable_parameters);
+    entry.set_other_parameters(layer.other_parameters);
+    if (layer.value && numbers.contains(layer.value)) entry.set_value(numbers.at(layer.value));
+  }
 }
 
-void load_graph(const stored::Model& stored_model, SavedModel& model) {
-  Tensors values;
-  const auto value_at = [&](std::uint32_t number) {
-    if (number >= values.size()) reject("the graph reads a value before it is made");
-    return values[number];
-  };
-  for (const stored::Node& node : stored_model.nodes()) {
-    Attributes attributes;
-    for (const stored::Attribute& attribute : node.attributes())
-      attributes.put(attribute.name(), load(attribute));
-    Tensors inputs;
-    for (const std::uint32_t number : node.inputs()) inputs.push_back(value_at(number));
-    const OriginGuard origin({.layer = node.layer()});
-    for (const Tensor& output : detail::apply(load_op(node.op(), attributes), inputs))
-      values.push_back(output);
-  }
+void load_graph(const stored::Model& in, SavedModel& model) {
+  const Tensors values = load_nodes(in.nodes());
   Tensors outputs;
-  for (const stored::Model::Output& output : stored_model.outputs()) {
+  for (const stored::Model::Output& output : in.outputs()) {
     model.output_names.push_back(output.name());
-    outputs.push_back(value_at(output.value()));
+    outputs.push_back(value_at(values, output.value()));
   }
   model.graph = Graph(std::move(outputs));
+  for (const stored::Model::Layer& entry : in.layers()) {
+    model.layers.push_back({entry.path(), entry.type(), load(entry.output()), entry.trainable_parameters(),
+                            entry.other_parameters(),
+                            entry.has_value() ? value_at(values, entry.value()) : Tensor()});
+  }
 }
 
 void store(const SavedModel& model, stored::Model& out) {
@@ -153,14 +196,6 @@ void store(const SavedModel& model, stored::Model& out) {
     for (const std::string& word : input.vocabulary->words()) entry.add_words(word);
   }
   store_graph(model, out);
-  for (const LayerRecord& layer : model.layers) {
-    stored::Model::Layer& entry = *out.add_layers();
-    entry.set_path(layer.path);
-    entry.set_type(layer.type);
-    store(layer.output, *entry.mutable_output());
-    entry.set_trainable_parameters(layer.trainable_parameters);
-    entry.set_other_parameters(layer.other_parameters);
-  }
   for (const std::string& name : model.class_names) out.add_class_names(name);
 }
 
@@ -172,10 +207,6 @@ SavedModel load(const stored::Model& in) {
     if (entry.is_text()) input.vocabulary = Vocabulary({entry.words().begin(), entry.words().end()});
   }
   load_graph(in, model);
-  for (const stored::Model::Layer& entry : in.layers()) {
-    model.layers.push_back({entry.path(), entry.type(), load(entry.output()), entry.trainable_parameters(),
-                            entry.other_parameters()});
-  }
   return model;
 }
 

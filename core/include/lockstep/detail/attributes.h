@@ -13,10 +13,13 @@
 
 namespace lockstep::detail {
 
+class Graph;
+using GraphPtr = std::shared_ptr<const Graph>;
+
 /// An op's typed fields in a generic form, by which ops are compared, printed and stored.
 class Attributes {
  public:
-  using Value = std::variant<std::int64_t, double, std::string, Shape, Array>;
+  using Value = std::variant<std::int64_t, double, std::string, Shape, Array, GraphPtr>;
   using Entry = std::pair<std::string, Value>;
 
   Attributes();
@@ -33,6 +36,7 @@ class Attributes {
   void put(std::string_view name, const Shape& value);
   void put(std::string_view name, const Dims& value);
   void put(std::string_view name, const Array& value);
+  void put(std::string_view name, const GraphPtr& value);
 
   void get(std::string_view name, std::int64_t& value) const;
   void get(std::string_view name, bool& value) const;
@@ -43,6 +47,7 @@ class Attributes {
   void get(std::string_view name, Shape& value) const;
   void get(std::string_view name, Dims& value) const;
   void get(std::string_view name, Array& value) const;
+  void get(std::string_view name, GraphPtr& value) const;
 
   bool contains(std::string_view name) const;
   const std::vector<Entry>& entries() const { return entries_; }

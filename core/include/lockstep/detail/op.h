@@ -26,6 +26,7 @@ enum class OpKind : std::uint8_t {
   view,        ///< shares the memory of its input
   leaf,        ///< an input, a variable or a constant: the plan provides its memory
   collective,  ///< runs on every rank, even one with no rows
+  loop,        ///< runs a graph of its own, which is compiled with it
 };
 
 /// The scalar functions that every element-wise computation is made of.
@@ -38,6 +39,9 @@ enum class Primitive : std::uint8_t {
   log,
   log1p,
   tanh,
+  erf,
+  sin,
+  cos,
   add,
   subtract,
   multiply,
@@ -59,6 +63,7 @@ enum class BatchRule : std::uint8_t {
   partial_moments,  ///< the mean and variance of its own rows
   moves_rows,       ///< nothing: the result is rows of the inputs, rearranged as Op::row_moves says
   mixes_rows,       ///< nothing: the node needs the whole batch
+  gathers_rows,     ///< the same, but by design, so that the gather is no fallback
 };
 
 /// `count` rows of an input, along the batch axis of the global tensors. Rows that no move fills are zero.
@@ -76,7 +81,9 @@ struct Binding {
 struct Backward {
   const Tensors& inputs;
   const Tensors& outputs;
-  const Tensors& cotangents;  ///< one per output
+  const Tensors& cotangents;       ///< one per output
+  std::vector<bool> reached = {};  ///< by output: false if its cotangent is zero
+  std::vector<bool> wanted = {};   ///< by input: false if nothing will read its gradient
 
   const Tensor& x(int index = 0) const { return inputs[index]; }
   const Tensor& y() const { return outputs[0]; }

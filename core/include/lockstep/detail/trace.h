@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -18,6 +19,7 @@ Array clock_value(std::int64_t seed, std::int64_t step, std::int64_t first_examp
 struct VariableState {
   std::string name;
   bool trainable = true;
+  Regularizer regularizer;
   Tensor initial;
   Tensors versions;  ///< the stored value, then each assigned one
 };
@@ -28,6 +30,7 @@ struct LayerRecord {
   Shape output;
   std::int64_t trainable_parameters = 0;
   std::int64_t other_parameters = 0;
+  Tensor value = {};  ///< its output, where a stored graph has it
 };
 
 /// What the scopes of one call of a model function share.
@@ -37,7 +40,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
   explicit Trace(Mode mode, DType float_type = DType::float32);
 
   static Trace& of(const Scope& scope) { return *scope.trace_; }
-  Scope root() { return {shared_from_this(), "", Reuse::no}; }
+  Scope root() { return Scope(shared_from_this()); }
 
   Mode mode() const { return mode_; }
   DType float_type() const { return float_type_; }
@@ -55,6 +58,18 @@ class Trace : public std::enable_shared_from_this<Trace> {
   /// A graph that gives every variable its first value. It reads the clock alone.
   Graph initialization() const;
 
+  /// While it is set, it gives new variables their first values, in place of their initializers.
+  using Preset = std::function<Tensor(const std::string& name, const TensorType& type)>;
+  void set_preset(Preset preset) { preset_ = std::move(preset); }
+  bool has_preset() const { return static_cast<bool>(preset_); }
+
+  /// Adds a scalar to the loss that trains the variables of `scope`.
+  void add_penalty(const Scope& scope, const Tensor& penalty) {
+    penalties_.emplace_back(scope.path(), penalty);
+  }
+  /// `loss` plus the penalties in `scope` and below it, those of the variables' regularizers among them.
+  Tensor with_penalties(const Scope& scope, Tensor loss) const;
+
   /// A layer that is called again is listed once.
   void record_layer(const Scope& scope, std::string type, const Tensor& output);
   const std::vector<LayerRecord>& layers() const { return layers_; }
@@ -68,6 +83,8 @@ class Trace : public std::enable_shared_from_this<Trace> {
   std::map<std::string, std::shared_ptr<VariableState>> states_;
   std::vector<Variable> variables_;
   std::vector<LayerRecord> layers_;
+  std::vector<std::pair<std::string, Tensor>> penalties_;
+  Preset preset_;
 };
 
 }  // namespace lockstep::detail

@@ -1,6 +1,7 @@
 // The ops at the edge of a graph, and those that only mark a value.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "lockstep/detail/attributes.h"
@@ -48,6 +49,9 @@ struct Constant final : OpOf<Constant> {
 
 Tensor input(std::string name, TensorType type);
 Tensor stored_value(std::string variable, TensorType type);
+/// A value that `read` supplies when the graph runs, so that a large one is never copied. It cannot be
+/// stored.
+Tensor external_value(std::string name, TensorType type, std::function<void(const View&)> read);
 /// A new version of a variable.
 Tensor assignment(std::string variable, std::int64_t version, const Tensor& value);
 /// The same value under a node of its own.

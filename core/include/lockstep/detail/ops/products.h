@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lockstep/detail/attributes.h"
+#include "lockstep/detail/ops/window.h"
 
 namespace lockstep::detail {
 
@@ -26,19 +27,14 @@ struct MatMul final : OpOf<MatMul> {
   double flops(const Node& node) const override;
 };
 
-/// Where a convolution's window sits. Each field holds a height and a width.
-struct Window {
-  Dims image, kernel, result;
-  Dims strides, dilations;
-  Dims padding;  ///< above and to the left; what lies below and to the right follows from `result`
-};
-
-/// A convolution relates three tensors: an image [N, H, W, I], a kernel [h, w, I, O] and a result [N, P, Q,
-/// O]. Each of the three ops computes one from the other two, so the gradient of each is made of the others.
+/// A convolution relates three tensors: an image [N, H, W, I], a kernel [h, w, I / groups, O] and a result
+/// [N, P, Q, O]. Each of the three ops computes one from the other two, so the gradient of each is made of
+/// the others.
 struct Convolution : Op {
   enum Role : std::uint8_t { image, kernel, result };
 
   Window window;
+  std::int64_t groups = 1;
 
   /// The tensor that the op computes. Its inputs are the other two, in the order of the roles.
   virtual Role computes() const = 0;

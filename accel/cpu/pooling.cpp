@@ -1,0 +1,127 @@
+// Max pooling, in loops over blocks of channels that the compiler vectorises.
+
+#include "lockstep/detail/ops/pooling.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cpu/kernels.h"
+#include "cpu/parallel.h"
+
+namespace lockstep::detail::cpu {
+namespace {
+
+constexpr std::int64_t kBlock = 64;
+
+/// Some adjacent channels of one result pixel.
+struct Block {
+  std::int64_t pixel, first, count;
+};
+
+struct Peaks {
+  std::array<float, kBlock> values;
+  std::array<std::int32_t, kBlock> taps;
+};
+
+class Router {
+ public:
+  Router(const Window& window, const KernelArgs& args)
+      : window_(window),
+        channels_(args.inputs[0].dims[3]),
+        images_(args.inputs[0].as<float>()),
+        values_(args.inputs[1].as<float>()),
+        out_(args.outputs[0].as<float>()) {}
+
+  void pool(std::int64_t image) const {
+    for_each_block(image, [&](const Block& block) {
+      const Peaks peaks = find_peaks(block);
+      float* to = out_ + block.pixel * channels_ + block.first;
+      if (values_ == images_) {
+        std::copy_n(peaks.values.begin(), block.count, to);
+        return;
+      }
+      window_.for_each_tap_of(block.pixel, [&](std::int64_t pixel, std::int64_t tap) {
+        const float* from = values_ + pixel * channels_ + block.first;
+        for (std::int64_t at = 0; at < block.count; ++at) {
+          if (peaks.taps[at] == tap) to[at] = from[at];
+        }
+      });
+    });
+  }
+
+  void unpool(std::int64_t image) const {
+    const std::int64_t image_size = element_count(window_.image) * channels_;
+    std::fill_n(out_ + image * image_size, image_size, 0);
+    for_each_block(image, [&](const Block& block) {
+      const Peaks peaks = find_peaks(block);
+      const float* from = values_ + block.pixel * channels_ + block.first;
+      window_.for_each_tap_of(block.pixel, [&](std::int64_t pixel, std::int64_t tap) {
+        float* to = out_ + pixel * channels_ + block.first;
+        const auto narrow_tap = static_cast<std::int32_t>(tap);
+#pragma omp simd
+        for (std::int64_t at = 0; at < block.count; ++at) {
+          const float value = from[at];
+          to[at] += peaks.taps[at] == narrow_tap ? value : 0;
+        }
+      });
+    });
+  }
+
+ private:
+  void for_each_block(std::int64_t image, const auto& visit) const {
+    const std::int64_t pixels = element_count(window_.result);
+    for (std::int64_t pixel = image * pixels; pixel < (image + 1) * pixels; ++pixel) {
+      for (std::int64_t first = 0; first < channels_; first += kBlock)
+        visit(Block{pixel, first, std::min(kBlock, channels_ - first)});
+    }
+  }
+
+  Peaks find_peaks(const Block& block) const {
+    Peaks peaks;
+    bool started = false;
+    window_.for_each_tap_of(block.pixel, [&](std::int64_t pixel, std::int64_t tap) {
+      const float* cells = images_ + pixel * channels_ + block.first;
+      const auto narrow_tap = static_cast<std::int32_t>(tap);
+      if (!std::exchange(started, true)) {
+        std::copy_n(cells, block.count, peaks.values.begin());
+        std::fill_n(peaks.taps.begin(), block.count, narrow_tap);
+        return;
+      }
+#pragma omp simd
+      for (std::int64_t at = 0; at < block.count; ++at) {
+        const float cell = cells[at];
+        const float best = peaks.values[at];
+        const std::int32_t best_tap = peaks.taps[at];
+        const bool higher = (static_cast<int>(cell > best) | static_cast<int>(std::isnan(cell))) != 0;
+        peaks.values[at] = higher ? cell : best;
+        peaks.taps[at] = higher ? narrow_tap : best_tap;
+      }
+    });
+    return peaks;
+  }
+
+  const Window& window_;
+  std::int64_t channels_;
+  const float* images_;
+  const float* values_;
+  float* out_;
+};
+
+}  // namespace
+
+Step pooling_step(const NodePtr& node, int threads) {
+  const PeakRouting& op = *node->op_as<PeakRouting>();
+  const Dims images = dims_of(node->inputs[0].shape());
+  Step step = reference_step(node);
+  step.implementation = "OpenMP";
+  step.kernel = [window = op.window, route = op.pools() ? &Router::pool : &Router::unpool, count = images[0],
+                 parts = threads_for(element_count(images), threads)](const KernelArgs& args) {
+    const Router router(window, args);
+    parallel_ranges(count, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+      for (std::int64_t image = begin; image < end; ++image) (router.*route)(image);
+    });
+  };
+  return step;
+}
+
+}  // namespace lockstep::detail::cpu

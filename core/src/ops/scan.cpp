@@ -1,0 +1,175 @@
+#include "lockstep/detail/ops/scan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <iterator>
+#include <set>
+
+#include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/products.h"
+#include "ops/family.h"
+#include "ops/scan_op.h"
+
+namespace lockstep::detail {
+namespace {
+
+TensorType slice_type(TensorType sequence) {
+  if (sequence.shape.empty()) reject("expected a sequence, found a scalar");
+  sequence.shape.erase(sequence.shape.begin() + time_axis(std::ssize(sequence.shape)));
+  return sequence;
+}
+
+TensorType history_type(TensorType slice, std::int64_t length) {
+  slice.shape.insert(slice.shape.begin() + time_axis(std::ssize(slice.shape) + 1), length);
+  return slice;
+}
+
+/// Its name is its own, or a scan inside another could take their placeholders for one value.
+Tensor placeholder(const TensorType& type) {
+  static std::atomic<std::uint64_t> count = 0;
+  return input(cat("placeholder ", count++), type);
+}
+
+/// A body as it was traced, in the open graph.
+class OpenBody {
+ public:
+  OpenBody(const Tensors& placeholders, Tensors results)
+      : placeholders_(placeholders),
+        results_(std::move(results)),
+        varying_(placeholders.begin(), placeholders.end()) {
+    for (const NodePtr& node : nodes_behind(results_, first_serial())) {
+      if (std::ranges::none_of(node->inputs, [&](const Tensor& x) { return varying_.contains(x); })) continue;
+      for (const Tensor& output : node->outputs()) varying_.insert(output);
+      for (const Tensor& x : node->inputs) capture(x);
+      // The backward pass reads the results of products, and computes the rest again.
+      if (node->op_as<MatMul>() || node->op_as<Convolution>()) costly_.push_back(node->output(0));
+    }
+    for (const Tensor& result : results_) capture(result);
+  }
+
+  /// The values from outside that it reads.
+  const Tensors& captured() const { return captured_; }
+
+  GraphPtr closed() const {
+    std::map<ValueId, Tensor> inputs;
+    for (const Tensors& group : {placeholders_, captured_}) {
+      for (const Tensor& x : group) inputs.emplace(x, input(scan_input_name(inputs.size()), type_of(x)));
+    }
+    Tensors outputs = results_;
+    outputs.insert(outputs.end(), costly_.begin(), costly_.end());
+    return std::make_shared<Graph>(substitute(outputs, std::move(inputs), first_serial()));
+  }
+
+ private:
+  std::uint64_t first_serial() const { return Node::of(placeholders_.front()).serial; }
+
+  void capture(const Tensor& x) {
+    if (!varying_.contains(x) && !Node::of(x).op_as<Constant>() && known_.insert(x).second)
+      captured_.push_back(x);
+  }
+
+  Tensors placeholders_, results_, captured_, costly_;
+  std::set<ValueId> varying_, known_;
+};
+
+}  // namespace
+
+void register_scan(OpRegistry& registry) { registry.add<Scan>(); }
+
+std::string scan_input_name(std::size_t index) { return std::to_string(index); }
+
+std::int64_t Scan::length(const Types& inputs) const {
+  const Shape& first = inputs.at(states).shape;
+  return first.at(time_axis(std::ssize(first))).size();
+}
+
+Types Scan::infer(const Types& inputs) const {
+  const Types results = types_of(body->outputs());
+  if (states < 0 || sequences < 1 || std::ssize(inputs) < states + sequences ||
+      std::ssize(results) < 2 * states)
+    reject("the inputs do not match the body");
+  const std::int64_t steps = length(inputs);
+  if (steps < 1) reject("expected at least one step, found ", inputs[states].shape);
+  for (std::int64_t index = states; index < states + sequences; ++index) {
+    if (inputs[index] != history_type(slice_type(inputs[index]), steps))
+      reject("the sequences ", inputs[states].shape, " and ", inputs[index].shape, " differ in length");
+  }
+  Types types;
+  for (std::int64_t index = 0; index < std::ssize(results); ++index) {
+    if (index < states && results[index] != inputs[index])
+      reject("a state of ", inputs[index], " is ", results[index], " after a step");
+    types.push_back(index < states ? results[index] : history_type(results[index], steps));
+  }
+  return types;
+}
+
+BatchRule Scan::batch_rule(const Node& node) const {
+  const auto has_rows = [](const TensorType& type) { return batch_axis(type.shape).has_value(); };
+  const auto keeps_rows_apart = [&](const NodePtr& inner) {
+    const auto crosses = [](const TensorType& type) { return batch_axis_count(type.shape) > 1; };
+    return std::ranges::none_of(inner->types, crosses) &&
+           ((std::ranges::none_of(inner->types, has_rows) &&
+             std::ranges::none_of(types_of(inner->inputs), has_rows)) ||
+            inner->op->batch_rule(*inner) == BatchRule::rowwise);
+  };
+  return std::ranges::all_of(node.types, has_rows) && std::ranges::all_of(body->nodes(), keeps_rows_apart)
+             ? BatchRule::rowwise
+             : BatchRule::mixes_rows;
+}
+
+OpPtr Scan::bind(const Binding& binding) const {
+  const std::shared_ptr<Scan> bound = bound_copy(binding);
+  bound->body = std::make_shared<Graph>(rewrite(*body, [&](const Node& node, Tensors inputs) {
+    return detail::apply(node.op->bind(binding), std::move(inputs));
+  }));
+  return bound;
+}
+
+double Scan::flops(const Node& node) const {
+  double step = 0;
+  for (const NodePtr& inner : body->nodes()) step += inner->op->flops(*inner);
+  return step * static_cast<double>(length(types_of(node.inputs)));
+}
+
+Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse) {
+  if (sequences.empty()) reject("scan: expected at least one sequence");
+  Tensors given;
+  Tensors slices;
+  for (const Tensor& x : state) given.push_back(placeholder(type_of(x)));
+  for (const Tensor& x : sequences) slices.push_back(placeholder(slice_type(type_of(x))));
+  const Scanned step = body(given, slices);
+  if (step.state.size() != state.size())
+    reject("scan: a step turned ", state.size(), " states into ", step.state.size());
+
+  const auto sequence_of = [&](const Tensor& value) {
+    const auto slice = std::ranges::find_if(slices, [&](const Tensor& x) { return ValueId(x) == value; });
+    return slice == slices.end() ? Tensor() : sequences[slice - slices.begin()];
+  };
+  Tensors results = joined({step.state, given});
+  std::ranges::copy_if(step.outputs, std::back_inserter(results),
+                       [&](const Tensor& y) { return !sequence_of(y); });
+
+  // A sequence that no step reads is left out, so that it need not be computed.
+  Tensors read;
+  for (const NodePtr& node : nodes_behind(results, Node::of(slices.front()).serial)) {
+    if (node->op_as<Input>() && sequence_of(node->output(0))) read.push_back(node->output(0));
+  }
+  if (read.empty()) read = {slices.front()};
+  Tensors inputs = state;
+  std::ranges::transform(read, std::back_inserter(inputs), sequence_of);
+
+  const OpenBody open(joined({given, read}), results);
+  const auto op = std::make_shared<Scan>();
+  op->body = open.closed();
+  op->states = std::ssize(state);
+  op->sequences = std::ssize(read);
+  op->reverse = reverse;
+  const Tensors outputs = detail::apply(op, joined({inputs, open.captured()}));
+
+  Scanned whole{.state = {outputs.begin(), outputs.begin() + op->states}};
+  auto history = outputs.begin() + 2 * op->states;
+  for (const Tensor& y : step.outputs) whole.outputs.push_back(sequence_of(y) ? sequence_of(y) : *history++);
+  return whole;
+}
+
+}  // namespace lockstep::detail
