@@ -20,6 +20,8 @@ lockstep_library(estimators
   src/explanation.cpp
   src/features.cpp
   src/metrics.cpp
+  src/metrics_curves.cpp
+  src/metrics_json.cpp
   src/predictor.cpp
 )
 add_subdirectory(src/job)

@@ -21,6 +21,8 @@
 
 namespace lockstep {
 
+struct TableInputs;
+
 /// One update within a training step.
 struct Phase {
   std::string name;
@@ -41,6 +43,8 @@ struct EstimatorSpec {
   std::vector<Phase> phases = {};                 ///< train, in place of `loss` and `optimizer`
   std::vector<std::string> class_names = {};      ///< predict; what a prediction named `class_ids` stands for
   std::map<std::string, Summary> summaries = {};  ///< train; they go to the model's log
+  /// `class_names` for each of several heads, whose predictions are named "HEAD/class_ids" and so on.
+  std::map<std::string, std::vector<std::string>> head_class_names = {};
 };
 
 /// Builds the model for the whole global batch, as if there were one process. It is called for each mode,
@@ -82,6 +86,8 @@ struct EvalOptions {
 class Estimator {
  public:
   Estimator(ModelFn model_fn, RunConfig config);
+  /// For a model function that calls input_layer() and a head; see lockstep/heads.h.
+  Estimator(ModelFn model_fn, RunConfig config, TableInputs inputs);
 
   /// Starts, or resumes from the newest whole checkpoint. Returns the step reached.
   std::int64_t train(const Dataset& dataset, const TrainOptions& options) const;
@@ -101,6 +107,7 @@ class Estimator {
  private:
   ModelFn model_fn_;
   RunConfig config_;
+  std::shared_ptr<const TableInputs> table_inputs_;
 };
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -9,6 +10,11 @@
 #include "lockstep/tensor.h"
 
 namespace lockstep {
+
+namespace detail {
+struct Encoding;
+using Encodings = std::vector<std::shared_ptr<const Encoding>>;
+}  // namespace detail
 
 /// The columns of one global batch, by name and in the data set's order.
 class Features {
@@ -22,8 +28,9 @@ class Features {
 
   Features() = default;
   /// `what` names the set in messages.
-  explicit Features(std::vector<Feature> features, std::string what = "features")
-      : features_(std::move(features)), what_(std::move(what)) {}
+  explicit Features(std::vector<Feature> features, std::string what = "features",
+                    detail::Encodings encodings = {})
+      : features_(std::move(features)), what_(std::move(what)), encodings_(std::move(encodings)) {}
 
   const Feature& at(std::string_view name) const;
   const Tensor& operator[](std::string_view name) const { return at(name).tensor; }
@@ -35,11 +42,15 @@ class Features {
   auto begin() const { return features_.begin(); }
   auto end() const { return features_.end(); }
 
+  /// For input_layer() and the heads: what the model has learned of its feature columns and labels.
+  const detail::Encodings& encodings() const { return encodings_; }
+
  private:
   std::vector<std::string> names() const;
 
   std::vector<Feature> features_;
   std::string what_ = "features";
+  detail::Encodings encodings_;
 };
 
 }  // namespace lockstep

@@ -16,6 +16,10 @@ class Evaluation {
   void read_through(Rank rank) const;
   /// Evaluates the session's open checkpoint.
   Metrics run(Session& session, std::int64_t step) const;
+  /// Evaluates the session's variables as they are.
+  Metrics measure(const Session& session, std::int64_t step) const;
+  /// Of the metrics that are one number.
+  std::vector<std::string> metric_names() const;
 
  private:
   ModelData data_;

@@ -75,14 +75,15 @@ EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inp
   if (spec.metrics.empty()) reject("in Mode::eval the model function must return a loss or metrics");
   Tensors states;
   for (const auto& [name, metric] : spec.metrics) {
-    if (!metric.result) reject("the metric '", name, "' has no result function");
+    if (!metric.result && !metric.array_result) reject("the metric '", name, "' has no result function");
     for (const Tensor& state : metric.state) {
-      if (batch_axis(state.shape()))
+      if (batch_axis(state.shape()) && !metric.merge)
         reject("the metric '", name, "' must sum its state of ", state.shape(), " over the batch");
       states.push_back(cast(state, DType::float64));
     }
   }
-  return {Graph(states), std::move(spec.metrics)};
+  if (!spec.class_names.empty()) spec.head_class_names[""] = spec.class_names;
+  return {Graph(states), std::move(spec.metrics), std::move(spec.head_class_names)};
 }
 
 SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>& features) {

@@ -20,6 +20,7 @@ TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& i
 struct EvalGraph {
   Graph graph;
   std::map<std::string, Metric> metrics;
+  std::map<std::string, std::vector<std::string>> class_names;  ///< by head
 };
 EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
 

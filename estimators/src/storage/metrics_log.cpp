@@ -2,33 +2,16 @@
 
 #include <unistd.h>
 
-#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
+#include "metrics_json.h"
 
-namespace lockstep {
-namespace {
+namespace lockstep::detail {
 
 using Json = nlohmann::ordered_json;
-
-/// The entries of a JSON object, spaced for reading.
-std::string json_entries(const Metrics& metrics) {
-  std::vector<std::string> entries;
-  for (const auto& [name, value] : metrics) {
-    const Json number = name == "global_step" ? Json(std::llround(value)) : Json(value);
-    entries.push_back(detail::cat(Json(name).dump(), ": ", number.dump()));
-  }
-  return detail::join(entries);
-}
-
-}  // namespace
-
-std::string to_json(const Metrics& metrics) { return detail::cat('{', json_entries(metrics), '}'); }
-
-namespace detail {
 
 MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step)
     : path_(model_dir / "metrics.jsonl") {
@@ -61,5 +44,4 @@ void MetricsLog::report_failure() const {
   fail("cannot write ", path_, ": ", std::generic_category().message(errno));
 }
 
-}  // namespace detail
-}  // namespace lockstep
+}  // namespace lockstep::detail

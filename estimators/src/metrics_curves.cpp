@@ -1,0 +1,121 @@
+// The metrics that rank scores. A fixed grid of thresholds would misjudge scores that lie close together, so
+// these keep every distinct score, and merge neighbours only when there are too many.
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+#include "lockstep/detail/registries.h"
+#include "lockstep/metrics.h"
+#include "lockstep/ops.h"
+
+namespace lockstep::metrics {
+namespace {
+
+using Totals = std::vector<Array>;
+
+constexpr std::int64_t kMostThresholds = 1 << 18;
+
+/// The weights of both classes at one score. It is a row of the first total; the second counts the bits that
+/// the keys have lost.
+struct Threshold {
+  double key, positive, negative;
+};
+
+std::span<Threshold> thresholds(Totals& totals) {
+  return {reinterpret_cast<Threshold*>(totals[0].bytes().data()),
+          static_cast<std::size_t>(totals[0].dims()[0])};
+}
+
+/// An integer that rises with the score.
+std::uint32_t order_key(double score) {
+  const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(score) + 0.0F);  // -0 becomes 0
+  return bits >> 31U != 0 ? ~bits : bits | 1U << 31U;
+}
+
+void merge_equal_keys(Totals& totals) {
+  const std::span<Threshold> all = thresholds(totals);
+  std::int64_t kept = 0;
+  for (const Threshold next : all) {
+    if (kept > 0 && all[kept - 1].key == next.key) {
+      all[kept - 1].positive += next.positive;
+      all[kept - 1].negative += next.negative;
+    } else {
+      all[kept++] = next;
+    }
+  }
+  totals[0].resize_rows(kept);
+}
+
+/// Sorts from the highest score down. The bits that are lost in the end depend on the set of scores alone.
+void compact(Totals& totals) {
+  std::ranges::sort(thresholds(totals), std::greater(), &Threshold::key);
+  merge_equal_keys(totals);
+  while (totals[0].dims()[0] > kMostThresholds) {
+    for (Threshold& threshold : thresholds(totals))
+      threshold.key = static_cast<std::uint32_t>(threshold.key) >> 1U;
+    totals[1].set(0, totals[1].at(0) + 1);
+    merge_equal_keys(totals);
+  }
+}
+
+void add_batch(Totals& totals, const Totals& state) {
+  if (totals.empty()) totals = {Array(DType::float64, {0, 3}), Array(DType::float64, {})};
+  const std::span scores = state[0].values<double>();
+  const std::span labels = state[1].values<double>();
+  const std::span weights = state[2].values<double>();
+  const auto lost_bits = static_cast<unsigned>(totals[1].at(0));
+  totals[0].resize_rows(totals[0].dims()[0] + std::ssize(scores));
+  const std::span added = thresholds(totals).last(scores.size());
+  for (std::size_t at = 0; at < scores.size(); ++at) {
+    added[at] = {static_cast<double>(order_key(scores[at]) >> lost_bits), weights[at] * labels[at],
+                 weights[at] * (1 - labels[at])};
+  }
+  if (totals[0].dims()[0] > 2 * kMostThresholds) compact(totals);
+}
+
+Metric curve(const Tensor& labels, const Tensor& scores, const Tensor& weights,
+             double (*area)(std::span<const Threshold>)) {
+  const Tensor each = weights ? broadcast_to(weights, scores.shape()) : full(scores.shape(), 1);
+  const auto result = [area](Totals totals) {
+    compact(totals);
+    return area(thresholds(totals));
+  };
+  return {.state = {scores, detail::labels_like(labels, scores), each}, .result = result, .merge = add_batch};
+}
+
+double roc_area(std::span<const Threshold> falling) {
+  double area = 0;
+  double positives = 0;
+  double negatives = 0;
+  for (const Threshold& threshold : falling) {
+    area += threshold.negative * (positives + threshold.positive / 2);
+    positives += threshold.positive;
+    negatives += threshold.negative;
+  }
+  return area / (positives * negatives);
+}
+
+double average_precision(std::span<const Threshold> falling) {
+  double area = 0;
+  double positives = 0;
+  double all = 0;
+  for (const Threshold& threshold : falling) {
+    positives += threshold.positive;
+    all += threshold.positive + threshold.negative;
+    if (threshold.positive > 0) area += threshold.positive * positives / all;
+  }
+  return area / positives;
+}
+
+}  // namespace
+
+Metric auc(const Tensor& labels, const Tensor& scores, const Tensor& weights) {
+  return curve(labels, scores, weights, roc_area);
+}
+
+Metric auc_precision_recall(const Tensor& labels, const Tensor& scores, const Tensor& weights) {
+  return curve(labels, scores, weights, average_precision);
+}
+
+}  // namespace lockstep::metrics
