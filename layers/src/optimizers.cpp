@@ -1,152 +1,150 @@
-// Each rule computes all its new values before it assigns any, so that they fuse into one pass.
+// The formulas. Slots have Keras's names, which checkpoints store.
 
 #include "lockstep/optimizers.h"
 
-#include <algorithm>
 #include <cmath>
-#include <iterator>
 
-#include "lockstep/detail/autodiff.h"
-#include "lockstep/detail/text.h"
-#include "lockstep/detail/trace.h"
+#include "arguments.h"
+#include "descent.h"
 #include "lockstep/ops.h"
 
-namespace lockstep {
+namespace lockstep::optimizers {
 namespace {
 
-using detail::reject;
+using detail::descend;
+using detail::Descent;
+using detail::DescentOptions;
+using detail::IdleRows;
+using detail::Pace;
+using detail::require_decay;
+using detail::require_not_negative;
 
-Variable slot(const Optimizer::Update& update, std::string_view name) {
-  return update.slots.variable(name, update.gradient.shape(), update.gradient.dtype(), {.trainable = false});
+Tensor moving_average(const Tensor& average, const Tensor& x, double decay) {
+  return average * decay + x * (1 - decay);
 }
 
-/// The loss may have read a variable before an assignment to it, or after, or both; every reading counts.
-Tensors variable_gradients(const detail::Trace& trace, const Tensor& loss,
-                           const std::vector<Variable>& variables) {
-  Tensors versions;
-  for (const Variable& variable : variables)
-    std::ranges::copy(trace.versions(variable), std::back_inserter(versions));
-  const Tensors terms = detail::pull_back({loss}, {constant(1, loss.dtype())}, versions);
-  Tensors totals;
-  auto term = terms.begin();
-  for (const Variable& variable : variables) {
-    Tensor& total = totals.emplace_back();
-    for (const auto end = term + std::ssize(trace.versions(variable)); term != end; ++term) {
-      if (*term) total = total ? total + *term : *term;
-    }
-  }
-  return totals;
+/// Of numbers that are not negative.
+Tensor power(const Tensor& x, double exponent) {
+  if (exponent == 0) return constant(1, x.dtype());
+  return exponent == 0.5 ? sqrt(x) : exp(log(x) * exponent);
 }
 
-void require_decay(std::string_view name, double value) {
-  const bool in_range = value >= 0 && value < 1;
-  if (!in_range) reject("optimizer: expected ", name, " in [0, 1), found ", value);
-}
-
-void require_not_negative(std::string_view name, double value) {
-  if (!(value >= 0) || std::isinf(value))
-    reject("optimizer: expected ", name, " of 0 or more, found ", value);
+Optimizer any_adam(std::string_view name, const auto& options) {
+  require_decay(name, "beta_1", options.beta_1);
+  require_decay(name, "beta_2", options.beta_2);
+  require_not_negative(name, "an epsilon", options.epsilon);
+  const auto formula = [options](Descent& d, const Pace& pace) {
+    const auto unbiased = [&](double beta) { return 1 - exp(pace.updates * std::log(beta)); };
+    const Tensor rate = d.scalar(pace.rate * sqrt(unbiased(options.beta_2)) / unbiased(options.beta_1));
+    Tensor& m = d.slot("momentum");
+    Tensor& v = d.slot("velocity");
+    m = m + (d.gradient() - m) * (1 - options.beta_1);
+    v = v + (square(d.gradient()) - v) * (1 - options.beta_2);
+    Tensor& scale = options.amsgrad ? d.slot("velocity_hat") : v;
+    if (options.amsgrad) scale = maximum(scale, v);
+    d.weights() = d.weights() - m * rate / (sqrt(scale) + options.epsilon);
+  };
+  return descend(DescentOptions::of(options), {formula});
 }
 
 }  // namespace
 
-void Optimizer::minimize(const Scope& scope, const Tensor& loss,
-                         const std::vector<Variable>& variables) const {
-  if (!rule_) reject("training needs an optimizer");
-  if (loss.rank() != 0 || !is_floating(loss.dtype())) {
-    reject("expected the loss to be a real scalar, such as mean(losses), found ", detail::type_of(loss));
-  }
-  std::vector<Variable> trainable;
-  std::ranges::copy_if(variables, std::back_inserter(trainable), [](const Variable& variable) {
-    return variable.trainable() && is_floating(variable.value().dtype());
-  });
-  const Tensors gradients = variable_gradients(detail::Trace::of(scope), loss, trainable);
-
-  const detail::OriginGuard origin({.layer = scope.path()});
-  const Variable iterations = scope.variable("iterations", {}, DType::int64, {.trainable = false});
-  iterations.assign(iterations.value() + 1);
-  const Tensor iteration = cast(iterations.value(), DType::float64);
-  bool any = false;
-  for (std::size_t index = 0; index < trainable.size(); ++index) {
-    if (!gradients[index]) continue;
-    const Scope slots = scope.in(trainable[index].name());
-    const detail::OriginGuard slot_origin({.layer = slots.path()});
-    rule_({trainable[index], gradients[index], iteration, slots});
-    any = true;
-  }
-  if (!any)
-    reject("the loss depends on none of the ", trainable.size(), " trainable variables given to '",
-           scope.path(), "'");
-}
-
-namespace optimizers {
-
 Optimizer sgd(const SgdOptions& options) {
-  require_not_negative("a learning_rate", options.learning_rate);
-  require_decay("a momentum", options.momentum);
-  return Optimizer([options](const Optimizer::Update& update) {
-    const Tensor weights = update.variable.value();
-    const Tensor descent = update.gradient * options.learning_rate;
+  require_decay("sgd", "a momentum", options.momentum);
+  const auto formula = [options](Descent& d, const Pace& pace) {
+    const Tensor step = d.gradient() * d.scalar(pace.rate);
     if (options.momentum == 0) {
-      update.variable.assign(weights - descent);
+      d.weights() = d.weights() - step;
       return;
     }
-    const Variable momentum = slot(update, "momentum");
-    const Tensor m = momentum.value() * options.momentum - descent;
-    update.variable.assign(weights + (options.nesterov ? m * options.momentum - descent : m));
-    momentum.assign(m);
-  });
+    Tensor& m = d.slot("momentum");
+    m = m * options.momentum - step;
+    d.weights() = d.weights() + (options.nesterov ? m * options.momentum - step : m);
+  };
+  return descend(DescentOptions::of(options),
+                 {formula, options.momentum == 0 ? IdleRows::stay : IdleRows::move});
 }
 
-Optimizer adam(const AdamOptions& options) {
-  require_not_negative("a learning_rate", options.learning_rate);
-  require_not_negative("an epsilon", options.epsilon);
-  require_decay("beta_1", options.beta_1);
-  require_decay("beta_2", options.beta_2);
-  return Optimizer([options](const Optimizer::Update& update) {
-    const auto unbiased = [&](double beta) { return 1 - exp(update.iteration * std::log(beta)); };
-    const Tensor& g = update.gradient;
-    const Tensor rate =
-        cast(options.learning_rate * sqrt(unbiased(options.beta_2)) / unbiased(options.beta_1), g.dtype());
-    const Variable momentum = slot(update, "momentum");
-    const Variable velocity = slot(update, "velocity");
-    const Tensor m = momentum.value() + (g - momentum.value()) * (1 - options.beta_1);
-    const Tensor v = velocity.value() + (square(g) - velocity.value()) * (1 - options.beta_2);
-    const auto descend = [&](const Tensor& scale) {
-      update.variable.assign(update.variable.value() - m * rate / (sqrt(scale) + options.epsilon));
-    };
-    if (options.amsgrad) {
-      const Variable peak = slot(update, "velocity_hat");
-      const Tensor highest = maximum(peak.value(), v);
-      descend(highest);
-      peak.assign(highest);
-    } else {
-      descend(v);
-    }
-    momentum.assign(m);
-    velocity.assign(v);
-  });
-}
+Optimizer adam(const AdamOptions& options) { return any_adam("adam", options); }
+Optimizer adamw(const AdamwOptions& options) { return any_adam("adamw", options); }
 
 Optimizer adadelta(const AdadeltaOptions& options) {
-  require_not_negative("a learning_rate", options.learning_rate);
-  require_not_negative("an epsilon", options.epsilon);
-  require_decay("rho", options.rho);
-  return Optimizer([options](const Optimizer::Update& update) {
-    const auto averaged = [&](const Variable& average, const Tensor& x) {
-      return average.value() * options.rho + square(x) * (1 - options.rho);
-    };
-    const Variable gradients = slot(update, "accumulated_grad");
-    const Variable deltas = slot(update, "accumulated_delta_var");
-    const Tensor gradient_power = averaged(gradients, update.gradient);
-    const Tensor delta =
-        sqrt(deltas.value() + options.epsilon) * update.gradient / sqrt(gradient_power + options.epsilon);
-    const Tensor delta_power = averaged(deltas, delta);
-    update.variable.assign(update.variable.value() - delta * options.learning_rate);
-    gradients.assign(gradient_power);
-    deltas.assign(delta_power);
-  });
+  require_decay("adadelta", "rho", options.rho);
+  require_not_negative("adadelta", "an epsilon", options.epsilon);
+  const auto formula = [options](Descent& d, const Pace& pace) {
+    const Tensor rate = d.scalar(pace.rate);
+    Tensor& gradients = d.slot("accumulated_grad");
+    Tensor& deltas = d.slot("accumulated_delta_var");
+    gradients = moving_average(gradients, square(d.gradient()), options.rho);
+    const Tensor delta = sqrt(deltas + options.epsilon) * d.gradient() / sqrt(gradients + options.epsilon);
+    deltas = moving_average(deltas, square(delta), options.rho);
+    d.weights() = d.weights() - delta * rate;
+  };
+  return descend(DescentOptions::of(options), {formula});
 }
 
-}  // namespace optimizers
-}  // namespace lockstep
+Optimizer adagrad(const AdagradOptions& options) {
+  require_not_negative("adagrad", "an initial_accumulator_value", options.initial_accumulator_value);
+  require_not_negative("adagrad", "an epsilon", options.epsilon);
+  const auto formula = [options](Descent& d, const Pace& pace) {
+    const Tensor rate = d.scalar(pace.rate);
+    Tensor& squares = d.slot("accumulator", options.initial_accumulator_value);
+    squares = squares + square(d.gradient());
+    d.weights() = d.weights() - d.gradient() * rate / sqrt(squares + options.epsilon);
+  };
+  return descend(DescentOptions::of(options), {formula, IdleRows::stay});
+}
+
+Optimizer rmsprop(const RmspropOptions& options) {
+  require_decay("rmsprop", "rho", options.rho);
+  require_decay("rmsprop", "a momentum", options.momentum);
+  require_not_negative("rmsprop", "an epsilon", options.epsilon);
+  const auto formula = [options](Descent& d, const Pace& pace) {
+    const Tensor rate = d.scalar(pace.rate);
+    Tensor& velocity = d.slot("velocity");
+    velocity = moving_average(velocity, square(d.gradient()), options.rho);
+    Tensor spread = velocity;
+    if (options.centered) {
+      Tensor& average = d.slot("average_gradient");
+      average = moving_average(average, d.gradient(), options.rho);
+      spread = maximum(velocity - square(average), 0);  // rounding takes a steady gradient's below 0
+    }
+    Tensor step = d.gradient() * rate / sqrt(spread + options.epsilon);
+    if (options.momentum > 0) {
+      Tensor& momentum = d.slot("momentum");
+      step = momentum = momentum * options.momentum + step;
+    }
+    d.weights() = d.weights() - step;
+  };
+  return descend(DescentOptions::of(options), {formula});
+}
+
+Optimizer ftrl(const FtrlOptions& options) {
+  const double exponent = -options.learning_rate_power;
+  const double l1 = options.l1_regularization_strength;
+  const double l2 = options.l2_regularization_strength;
+  const double shrinkage = options.l2_shrinkage_regularization_strength;
+  if (!std::isfinite(exponent) || exponent < 0)
+    detail::reject("ftrl: expected a learning_rate_power of 0 or less, found ", options.learning_rate_power);
+  require_not_negative("ftrl", "an initial_accumulator_value", options.initial_accumulator_value);
+  require_not_negative("ftrl", "an l1_regularization_strength", l1);
+  require_not_negative("ftrl", "an l2_regularization_strength", l2);
+  require_not_negative("ftrl", "an l2_shrinkage_regularization_strength", shrinkage);
+  require_not_negative("ftrl", "a beta", options.beta);
+  const auto formula = [=](Descent& d, const Pace& pace) {
+    const Tensor rate = d.scalar(pace.rate);
+    d.only_if(greater(rate, 0));  // it divides by the rate, which a schedule may take to 0
+    Tensor& squares = d.slot("accumulator", options.initial_accumulator_value);
+    Tensor& linear = d.slot("linear");
+    const Tensor before = power(squares, exponent);
+    squares = squares + square(d.gradient());
+    const Tensor after = power(squares, exponent);
+    linear = linear + (d.gradient() + d.weights() * (2 * shrinkage - (after - before) / rate));
+    const Tensor excess = minimum(maximum(linear, -l1), l1) - linear;
+    // An accumulator that starts at 0 would give 0 / 0 until its first gradient.
+    d.weights() = select(equal(excess, 0), 0, excess / ((after + options.beta) / rate + 2 * l2));
+  };
+  return descend(DescentOptions::of(options), {formula, IdleRows::must_skip});
+}
+
+}  // namespace lockstep::optimizers

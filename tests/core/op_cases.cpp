@@ -4,6 +4,7 @@
 
 #include "core/harness.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/rows.h"
 #include "lockstep/detail/ops/scan.h"
 #include "lockstep/detail/ops/triangular.h"
 #include "lockstep/ops.h"
@@ -36,6 +37,11 @@ Builder normalized_over(const Axes& axes) {
     const Moments found = moments(x[0], axes, true);
     return normalize(x[0], found.mean, x[1] / sqrt(found.variance + 0.1), x[2]);
   };
+}
+
+Tensor added_to_rows(X x) {
+  const detail::Rows merged = detail::merge_rows({{x[1], x[2]}, {x[3], x[4]}});
+  return detail::write_rows(x[0], {merged.ids, detail::read_rows(x[0], merged.ids) + merged.values});
 }
 
 Tensor affine(X x) { return x[0] * x[1] + x[1]; }
@@ -192,6 +198,10 @@ const std::vector<OpCase>& op_cases() {
     {"gather", {any({6, 3}), ids({kB, 4}, 6)}, [](X x) { return gather(x[0], x[1]); }},
     {"gather by int32", {any({6}), ids({3}, 6, int32)}, [](X x) { return gather(x[0], x[1]); }},
     {"gather from the batch", {any({kB, 3}), ids({kB}, 2)}, [](X x) { return gather(x[0], x[1]); }, gathers},
+    {"update merged rows", {any({6, 3}), ids({kB, 4}, 6), any({kB, 4, 3}), {{k2B}, -1, 6, int64}, any({k2B, 3})},
+     added_to_rows, not_derivative},
+    {"update merged rows, no batch", {any({6}), ids({4}, 6), any({4}), ids({}, 6), any({})},
+     added_to_rows, not_derivative},
     {"one_hot", {ids({kB}, 10, uint8), any({kB, 10})}, [](X x) { return one_hot(x[0], 10, x[1].dtype()) * x[1]; }},
     {"argmax", {any({kB, 7, 2})}, [](X x) { return argmax(x[0], 1); }},
     {"argmax over the batch", {any({kB, 3})}, [](X x) { return argmax(x[0], 0); }, gathers},

@@ -12,6 +12,7 @@ target_sources(lockstep_core PRIVATE
   reductions.cpp
   registry.cpp
   reshaping.cpp
+  rows.cpp
   scan.cpp
   scan_gradient.cpp
   slicing.cpp

@@ -6,7 +6,9 @@
 #include "lockstep/detail/graph.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
+#include "lockstep/detail/ops/rows.h"
 #include "ops/family.h"
+#include "ops/prefetch.h"
 
 namespace lockstep {
 namespace detail {
@@ -29,57 +31,6 @@ struct CheckedIds final : OpOf<CheckedIds, Rowwise> {
   void evaluate(const KernelArgs& args) const override {
     for (std::int64_t index = 0, size = args.inputs[0].size(); index < size; ++index) {
       args.outputs[0].set(index, id_at(args.inputs[0], index, count));
-    }
-  }
-};
-
-/// The gradient of a gather. Its inputs, (ids, rows), are that gradient's sparse form.
-struct ScatterAdd final : OpOf<ScatterAdd> {
-  static constexpr std::string_view kName = "scatter_add";
-  Shape table;
-  static void fields(auto& op, const auto& visit) { visit("table", op.table); }
-
-  Types infer(const Types& inputs) const override { return {{inputs[1].dtype, table}}; }
-  BatchRule batch_rule(const Node& /*node*/) const override {
-    return batch_axis(table) ? BatchRule::mixes_rows : BatchRule::partial_sum;
-  }
-  Tensors gradient(const Backward& b) const override { return {{}, gather(b.dy(), b.x(0))}; }
-  double flops(const Node& node) const override { return elements(type_of(node.inputs[1])); }
-  void evaluate(const KernelArgs& args) const override {
-    const View& out = args.outputs[0];
-    const std::int64_t width = element_count(out.dims.subspan(1));
-    with_type(out.dtype, [&]<class T>(T) {
-      std::fill_n(out.as<T>(), out.size(), T{});
-      for (std::int64_t index = 0, size = args.inputs[0].size(); index < size; ++index) {
-        T* row = out.as<T>() + id_at(args.inputs[0], index, out.dims[0]) * width;
-        std::transform(row, row + width, args.inputs[1].as<T>() + index * width, row, std::plus<T>());
-      }
-    });
-  }
-};
-
-struct Gather final : OpOf<Gather> {
-  static constexpr std::string_view kName = "gather";
-
-  Types infer(const Types& inputs) const override {
-    Shape shape = inputs[1].shape;
-    shape.insert(shape.end(), inputs[0].shape.begin() + 1, inputs[0].shape.end());
-    return {{inputs[0].dtype, shape}};
-  }
-  BatchRule batch_rule(const Node& node) const override {
-    return batch_axis(node.inputs[0].shape()) ? BatchRule::mixes_rows : BatchRule::rowwise;
-  }
-  Tensors gradient(const Backward& b) const override {
-    ScatterAdd op;
-    op.table = b.x(0).shape();
-    return {apply_one(std::move(op), {b.x(1), b.dy()})};
-  }
-  void evaluate(const KernelArgs& args) const override {
-    const View& table = args.inputs[0];
-    const std::size_t width = element_count(table.dims.subspan(1)) * size_of(table.dtype);
-    for (std::int64_t index = 0, size = args.inputs[1].size(); index < size; ++index) {
-      const std::int64_t id = id_at(args.inputs[1], index, table.dims[0]);
-      std::copy_n(table.data + id * width, width, args.outputs[0].data + index * width);
     }
   }
 };
@@ -117,6 +68,56 @@ bool keeps_values(const Node& node) {
 }  // namespace
 
 void register_indexing(OpRegistry& registry) { registry.add<CheckedIds, Gather, ScatterAdd, ArgMax>(); }
+
+Types Gather::infer(const Types& inputs) const {
+  Shape shape = inputs[1].shape;
+  shape.insert(shape.end(), inputs[0].shape.begin() + 1, inputs[0].shape.end());
+  return {{inputs[0].dtype, shape}};
+}
+
+BatchRule Gather::batch_rule(const Node& node) const {
+  return batch_axis(node.inputs[0].shape()) ? BatchRule::mixes_rows : BatchRule::rowwise;
+}
+
+Tensors Gather::gradient(const Backward& backward) const {
+  ScatterAdd op;
+  op.table = backward.x(0).shape();
+  return {apply_one(std::move(op), {backward.x(1), backward.dy()})};
+}
+
+void Gather::evaluate(const KernelArgs& args) const {
+  const View& table = args.inputs[0];
+  const View& ids = args.inputs[1];
+  const std::size_t width = element_count(table.dims.subspan(1)) * size_of(table.dtype);
+  for (std::int64_t index = 0, size = ids.size(); index < size; ++index) {
+    if (index + kPrefetchedRows < size)
+      prefetch_row(table, ids.get<std::int64_t>(index + kPrefetchedRows), width);
+    std::copy_n(table.data + id_at(ids, index, table.dims[0]) * width, width,
+                args.outputs[0].data + index * width);
+  }
+}
+
+BatchRule ScatterAdd::batch_rule(const Node& /*node*/) const {
+  return batch_axis(table) ? BatchRule::mixes_rows : BatchRule::partial_sum;
+}
+
+Tensors ScatterAdd::gradient(const Backward& backward) const {
+  return {{}, gather(backward.dy(), backward.x(0))};
+}
+
+double ScatterAdd::flops(const Node& node) const { return elements(type_of(node.inputs[1])); }
+
+void ScatterAdd::evaluate(const KernelArgs& args) const {
+  const View& out = args.outputs[0];
+  const std::int64_t width = element_count(out.dims.subspan(1));
+  with_type(out.dtype, [&]<class T>(T) {
+    std::fill_n(out.as<T>(), out.size(), T{});
+    for (std::int64_t index = 0, size = args.inputs[0].size(); index < size; ++index) {
+      T* row = out.as<T>() + id_at(args.inputs[0], index, out.dims[0]) * width;
+      std::transform(row, row + width, args.inputs[1].as<T>() + index * width, row, std::plus<T>());
+    }
+  });
+}
 
 Tensor checked_ids(const Tensor& ids, std::int64_t count) {
   CheckedIds op;

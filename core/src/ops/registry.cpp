@@ -12,6 +12,7 @@ const OpRegistry& registry() {
     register_reshaping(ops);
     register_slicing(ops);
     register_indexing(ops);
+    register_rows(ops);
     register_reductions(ops);
     register_normalization(ops);
     register_matmul(ops);

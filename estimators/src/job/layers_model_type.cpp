@@ -21,6 +21,8 @@ Tensors outputs_of(const Scope& scope, const Setting& model, const Features& fea
   return outputs;
 }
 
+Loss loss_of(const Setting& model) { return make_loss(model["loss"], model["from_logits"].boolean()); }
+
 /// Like Keras, it tells binary, one-hot and numbered labels apart by their shapes.
 Metric accuracy(const Tensor& labels, const Tensor& output, bool from_logits) {
   if (output.rank() == 1 || output.dim(-1) == Dim(1))
@@ -41,24 +43,25 @@ EstimatorSpec layers_model(const Scope& scope, const Features& features, const F
     loss.reject("the model has ", counted(std::ssize(outputs), "output"), ", but the data has ",
                 counted(std::ssize(labels), "file"), " of labels");
   }
-  const auto loss_of = std::ranges::find(loss_types(), loss.text(), &LossType::name)->function;
-  const bool from_logits = model["from_logits"].boolean();
+  const Loss objective = loss_of(model);
   auto label = labels.begin();
   for (const auto& prediction : spec.predictions) {
     const Tensor& target = (label++)->tensor;
     const Tensor& output = prediction.second;
-    const Tensor term = located(loss.where(), [&] { return mean(loss_of(target, output, from_logits)); });
+    const Tensor term = located(loss.where(), [&] { return mean(objective.function(target, output)); });
     spec.loss = spec.loss ? spec.loss + term : term;
     if (model["metrics"].items().empty()) continue;
-    spec.metrics[outputs.size() == 1 ? "accuracy" : prediction.first + "_accuracy"] =
-        located(model["metrics"].where(), [&] { return accuracy(target, output, from_logits); });
+    spec.metrics[outputs.size() == 1 ? "accuracy" : prediction.first + "_accuracy"] = located(
+        model["metrics"].where(),
+        [&] { return accuracy(target, output, objective.from_logits || objective.name.ends_with("hinge")); });
   }
   return spec;
 }
 
 /// A cross-entropy of the wrong kind of output trains badly, and shows nothing.
 void check_output_activation(const Setting& model) {
-  if (!model["loss"].text().ends_with("crossentropy")) return;
+  const Loss loss = loss_of(model);
+  if (!loss.name.ends_with("crossentropy")) return;
   const std::vector<std::string> named = model["outputs"].texts();
   const Setting layers = model["layers"];
   for (const Setting& layer : layers.items()) {
@@ -68,16 +71,16 @@ void check_output_activation(const Setting& model) {
     if (!is_output || !layer["activation"]) continue;
     const std::string activation = layer["activation"].text();
     const bool probabilities = activation == "softmax" || activation == "sigmoid";
-    if (probabilities != model["from_logits"].boolean()) continue;
-    layer.reject("this output's activation is ", activation, ", but ", model["loss"].text(),
-                 " with from_logits: ", model["from_logits"].text(),
+    if (probabilities != loss.from_logits) continue;
+    layer.reject("this output's activation is ", activation, ", but ", loss.name,
+                 " with from_logits: ", loss.from_logits ? "true" : "false",
                  probabilities ? " expects logits" : " expects a softmax or a sigmoid");
   }
 }
 
 void adapt(Setting& model, const data::Source& source) {
-  const std::string loss = model["loss"].text();
-  if (loss != "binary_crossentropy" && loss != "categorical_crossentropy") return;
+  const std::string loss = loss_of(model).name;
+  if (!loss.ends_with("crossentropy") || loss.starts_with("sparse")) return;
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
     if (source.columns()[column].is_label)
       require_unit_interval(source, column, source.rows(), "for " + loss + " a label");
@@ -98,14 +101,12 @@ Estimator make(const Setting& model, const Setting& optimizer, const RunConfig& 
 }  // namespace
 
 EstimatorType layers_model_type() {
-  std::vector<std::string> losses;
-  for (const LossType& loss : loss_types()) losses.push_back(loss.name);
   return {{"model",
            {schema::required("layers", schema::list(layer_schema()).sized(1),
                              "The layers, each after its inputs."),
             schema::optional("outputs", schema::list(schema::text()).sized(1),
                              "Layer names. The default is the last layer."),
-            schema::required("loss", schema::choice(losses), "Applied to every output, and summed."),
+            schema::required("loss", loss_schema(), "Applied to every output, and summed."),
             schema::defaulted("from_logits", schema::boolean(), "false",
                               "Whether a cross-entropy is given logits."),
             schema::defaulted("metrics", schema::list(schema::choice({"accuracy"})), "[]",

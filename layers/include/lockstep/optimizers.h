@@ -2,10 +2,12 @@
 // batch: it never needs rescaling for the rank count.
 #pragma once
 
+#include <cstdint>
 #include <functional>
-#include <utility>
+#include <string>
 #include <vector>
 
+#include "lockstep/schedules.h"
 #include "lockstep/scope.h"
 
 namespace lockstep {
@@ -16,13 +18,16 @@ class Optimizer {
   struct Update {
     Variable variable;
     Tensor gradient;
-    Tensor iteration;  ///< a float64 scalar that counts this optimizer's updates from 1
+    Tensor iteration;  ///< a float64 scalar that counts this optimizer's steps from 1
     Scope slots;       ///< for the state that goes with the variable
   };
   using Rule = std::function<void(const Update&)>;
+  /// A rule that sees all variables at once, as clipping by their global norm must.
+  using JointRule = std::function<void(const std::vector<Update>&)>;
 
   Optimizer() = default;
-  explicit Optimizer(Rule rule) : rule_(std::move(rule)) {}
+  explicit Optimizer(Rule rule);
+  static Optimizer jointly(JointRule rule);
   explicit operator bool() const { return static_cast<bool>(rule_); }
 
   /// Adds one update of those of `variables` that are trainable and that the scalar `loss` depends on.
@@ -30,33 +35,102 @@ class Optimizer {
   void minimize(const Scope& scope, const Tensor& loss, const std::vector<Variable>& variables) const;
 
  private:
-  Rule rule_;
+  JointRule rule_;
 };
 
 namespace optimizers {
 
+// Every optimizer's options end with the same fields:
+//   weight_decay                 an update first takes weight_decay * learning_rate of each weight away
+//   clipnorm                     the largest norm of each variable's gradient
+//   clipvalue                    the largest magnitude of a gradient's elements
+//   global_clipnorm              the largest norm of all gradients together. Set one of the three at most
+//   gradient_accumulation_steps  update once in so many steps, by the mean of their gradients
+//   exclude_from_weight_decay    parts of variables' paths, such as "bias" or a layer's name
+//
+// Under sgd without momentum, adagrad and ftrl, a step reads and writes only the rows of an embedding that it
+// looked up, unless the table's weights decay or gradients accumulate.
+
 struct SgdOptions {
-  double learning_rate = 0.01;
+  LearningRate learning_rate = 0.01;
   double momentum = 0;
   bool nesterov = false;
+  double weight_decay = 0, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
 };
 Optimizer sgd(const SgdOptions& options = {});
 
 struct AdamOptions {
-  double learning_rate = 0.001;
+  LearningRate learning_rate = 0.001;
   double beta_1 = 0.9;
   double beta_2 = 0.999;
   double epsilon = 1e-7;
   bool amsgrad = false;
+  double weight_decay = 0, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
 };
 Optimizer adam(const AdamOptions& options = {});
 
+struct AdamwOptions {
+  LearningRate learning_rate = 0.001;
+  double beta_1 = 0.9;
+  double beta_2 = 0.999;
+  double epsilon = 1e-7;
+  bool amsgrad = false;
+  double weight_decay = 0.004, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
+};
+Optimizer adamw(const AdamwOptions& options = {});
+
 struct AdadeltaOptions {
-  double learning_rate = 0.001;
+  LearningRate learning_rate = 0.001;
   double rho = 0.95;
   double epsilon = 1e-7;
+  double weight_decay = 0, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
 };
 Optimizer adadelta(const AdadeltaOptions& options = {});
+
+struct AdagradOptions {
+  LearningRate learning_rate = 0.001;
+  double initial_accumulator_value = 0.1;
+  double epsilon = 1e-7;
+  double weight_decay = 0, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
+};
+Optimizer adagrad(const AdagradOptions& options = {});
+
+struct RmspropOptions {
+  LearningRate learning_rate = 0.001;
+  double rho = 0.9;
+  double momentum = 0;
+  double epsilon = 1e-7;
+  bool centered = false;
+  double weight_decay = 0, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
+};
+Optimizer rmsprop(const RmspropOptions& options = {});
+
+struct FtrlOptions {
+  LearningRate learning_rate = 0.001;
+  double learning_rate_power = -0.5;
+  double initial_accumulator_value = 0.1;
+  double l1_regularization_strength = 0;
+  double l2_regularization_strength = 0;
+  double l2_shrinkage_regularization_strength = 0;
+  double beta = 0;
+  double weight_decay = 0, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
+};
+/// Unlike Keras's, it leaves the rows of an embedding alone until they are looked up.
+Optimizer ftrl(const FtrlOptions& options = {});
 
 }  // namespace optimizers
 }  // namespace lockstep

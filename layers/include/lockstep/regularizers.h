@@ -3,11 +3,7 @@
 
 #include "lockstep/scope.h"
 
-namespace lockstep {
-
-using Regularizer = std::function<Tensor(const Tensor&)>;
-
-namespace regularizers {
+namespace lockstep::regularizers {
 
 /// factor * sum(|x|)
 Regularizer l1(double factor = 0.01);
@@ -15,5 +11,4 @@ Regularizer l1(double factor = 0.01);
 Regularizer l2(double factor = 0.01);
 Regularizer l1_l2(double l1_factor, double l2_factor);
 
-}  // namespace regularizers
-}  // namespace lockstep
+}  // namespace lockstep::regularizers

@@ -1,6 +1,7 @@
 // Layers, optimizers and losses by their Keras names. Each schema checks the settings that its builder reads.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -36,14 +37,23 @@ Schema regularizer_schema();
 /// Empty if `settings` is null.
 Regularizer make_regularizer(const Setting& settings);
 
+struct Loss {
+  std::string name;
+  bool from_logits = false;
+  std::function<Tensor(const Tensor& labels, const Tensor& predictions)> function;  ///< per example
+};
+Schema loss_schema();
+/// `from_logits` says that the predictions are logits, even if the settings do not.
+Loss make_loss(const Setting& settings, bool from_logits = false);
+
+// These take checked settings.
+
+/// A number, or a map with the `type` of a schedule.
+Schema learning_rate_schema();
+LearningRate make_learning_rate(const Setting& settings);
+
 Schema optimizer_schema();
 Optimizer make_optimizer(const Setting& settings);
-
-struct LossType {
-  std::string name;
-  Tensor (*function)(const Tensor& labels, const Tensor& predictions, bool from_logits);
-};
-const std::vector<LossType>& loss_types();
 
 /// `labels` in the dtype and shape of `predictions`. Only a last axis of 1 may be added or dropped: anything
 /// else would broadcast to a wrong result in silence.

@@ -1,0 +1,144 @@
+#include "descent.h"
+
+#include <algorithm>
+
+#include "arguments.h"
+#include "lockstep/detail/node.h"
+#include "lockstep/detail/ops/rows.h"
+#include "lockstep/initializers.h"
+#include "lockstep/ops.h"
+
+namespace lockstep::detail {
+namespace {
+
+using Update = Optimizer::Update;
+
+/// Elements. A table up to this size is updated faster whole, since its gradient shares the collective of the
+/// other variables.
+constexpr std::int64_t kSmallTable = 1 << 15;
+
+void check(const DescentOptions& options) {
+  require_not_negative("optimizer", "a weight_decay", options.weight_decay);
+  require_not_negative("optimizer", "a clipnorm", options.clipnorm);
+  require_not_negative("optimizer", "a clipvalue", options.clipvalue);
+  require_not_negative("optimizer", "a global_clipnorm", options.global_clipnorm);
+  require_positive("optimizer", "gradient_accumulation_steps",
+                   static_cast<double>(options.gradient_accumulation_steps));
+  const auto limits = {options.clipnorm, options.clipvalue, options.global_clipnorm};
+  if (std::ranges::count(limits, 0.0) < 2)
+    reject("optimizer: expected one of clipnorm, clipvalue and global_clipnorm at most");
+}
+
+bool decays(const DescentOptions& options, const Variable& variable) {
+  const std::string path = cat('/', variable.name(), '/');
+  const auto names_it = [&](const std::string& part) {
+    return path.find(cat('/', part, '/')) != std::string::npos;
+  };
+  return options.weight_decay > 0 && std::ranges::none_of(options.exclude_from_weight_decay, names_it);
+}
+
+bool may_go_by_rows(const DescentOptions& options, IdleRows idle_rows, const Variable& variable) {
+  if (idle_rows == IdleRows::move || options.gradient_accumulation_steps > 1 || decays(options, variable))
+    return false;
+  return idle_rows == IdleRows::must_skip || element_count(dims_of(variable.value().shape())) > kSmallTable;
+}
+
+Tensor squared_norm(const Tensor& x) { return cast(sum(square(x)), DType::float64); }
+
+Tensor scaled_down(const Tensor& x, const Tensor& squared_norm, double limit) {
+  return x * cast(limit / maximum(sqrt(squared_norm), limit), x.dtype());
+}
+
+void clip(const DescentOptions& options, std::vector<Rows>& gradients) {
+  Tensor all_squares;
+  if (options.global_clipnorm > 0) {
+    all_squares = constant(0, DType::float64);
+    for (const Rows& gradient : gradients) all_squares = all_squares + squared_norm(gradient.values);
+  }
+  for (auto& [ids, values] : gradients) {
+    if (options.global_clipnorm > 0) values = scaled_down(values, all_squares, options.global_clipnorm);
+    if (options.clipnorm > 0) values = scaled_down(values, squared_norm(values), options.clipnorm);
+    if (options.clipvalue > 0) values = minimum(maximum(values, -options.clipvalue), options.clipvalue);
+  }
+}
+
+void update_all(const DescentOptions& options, const DescentRule& rule, const std::vector<Update>& updates) {
+  const Tensor& step = updates.front().iteration;
+  const auto period = static_cast<double>(options.gradient_accumulation_steps);
+  Pace pace{.rate = options.learning_rate(step - 1), .updates = step};
+  Tensor due;
+  if (period > 1) {
+    pace.updates = cast(cast((step - 1) / period, DType::int64) + 1, DType::float64);
+    due = equal(pace.updates * period, step);
+  }
+
+  std::vector<Rows> gradients;
+  std::vector<std::pair<Variable, Tensor>> accumulators;
+  for (const Update& update : updates) {
+    const OriginGuard origin({.layer = update.slots.path()});
+    Rows whole{.values = update.gradient};
+    if (due) {
+      const Variable sum = update.slots.variable("gradient_accumulator", update.gradient.shape(),
+                                                 update.gradient.dtype(), {.trainable = false});
+      const Tensor total = sum.value() + update.gradient;
+      accumulators.emplace_back(sum, select(due, 0, total));
+      whole.values = total / period;
+    }
+    const bool by_rows = may_go_by_rows(options, rule.idle_rows, update.variable);
+    gradients.push_back(by_rows ? rows_of_gradient(update.gradient).value_or(whole) : whole);
+  }
+  clip(options, gradients);
+
+  for (std::size_t index = 0; index < updates.size(); ++index) {
+    const OriginGuard origin({.layer = updates[index].slots.path()});
+    Descent descent(updates[index], gradients[index].ids, gradients[index].values);
+    if (due) descent.only_if(due);
+    if (decays(options, updates[index].variable)) {
+      Tensor& weights = descent.weights();
+      weights = weights - weights * descent.scalar(pace.rate * options.weight_decay);
+    }
+    rule.formula(descent, pace);
+    descent.commit();
+  }
+  // Last, since an assignment ends a fused pass.
+  for (const auto& [sum, value] : accumulators) sum.assign(value);
+}
+
+}  // namespace
+
+Descent::Descent(const Update& update, Tensor ids, Tensor gradient)
+    : slots_(update.slots), ids_(std::move(ids)), gradient_(std::move(gradient)) {
+  track(update.variable);
+}
+
+Tensor& Descent::track(const Variable& variable) {
+  const Tensor value = ids_ ? read_rows(variable.value(), ids_) : variable.value();
+  values_.push_back({variable, value, value});
+  return values_.back().fresh;
+}
+
+Tensor& Descent::slot(std::string_view name, double initial_value) {
+  const TensorType type = type_of(values_.front().variable.value());
+  return track(slots_.variable(name, type.shape, type.dtype,
+                               {.initializer = initializers::constant(initial_value), .trainable = false}));
+}
+
+Tensor Descent::scalar(const Tensor& exact) const { return cast(exact, gradient_.dtype()); }
+
+// All new values come before any assignment, so that they fuse into one pass.
+void Descent::commit() {
+  for (const Tensor& condition : conditions_) {
+    for (Value& value : values_) value.fresh = select(condition, value.fresh, value.old);
+  }
+  for (const auto& [variable, old, fresh] : values_) {
+    variable.assign(ids_ ? write_rows(variable.value(), {ids_, fresh}) : fresh);
+  }
+}
+
+Optimizer descend(const DescentOptions& options, const DescentRule& rule) {
+  check(options);
+  return Optimizer::jointly(
+      [options, rule](const std::vector<Update>& updates) { update_all(options, rule, updates); });
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,127 @@
+#include "lockstep/schedules.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "arguments.h"
+#include "lockstep/detail/node.h"
+#include "lockstep/ops.h"
+
+namespace lockstep {
+
+using detail::reject;
+using detail::require_not_negative;
+using detail::require_positive;
+
+LearningRate::LearningRate(double rate)
+    : schedule_([rate](const Tensor& step) { return constant(rate, step.dtype()); }) {
+  require_not_negative("optimizer", "a learning_rate", rate);
+}
+
+LearningRate::LearningRate(Schedule schedule) : schedule_(std::move(schedule)) {
+  if (!schedule_) reject("optimizer: the learning_rate's schedule is empty");
+}
+
+Tensor LearningRate::operator()(const Tensor& step) const {
+  const Tensor rate = schedule_(step);
+  if (rate.rank() != 0) reject("expected a schedule to give a scalar, found ", detail::type_of(rate));
+  return cast(rate, step.dtype());
+}
+
+namespace schedules {
+namespace {
+
+/// Of a number that is not negative.
+Tensor whole_part(const Tensor& x) { return cast(cast(x, DType::int64), x.dtype()); }
+
+/// Checks what all decays take, and returns decay_steps.
+double length_of(std::string_view schedule, const auto& options) {
+  const auto steps = static_cast<double>(options.decay_steps);
+  require_not_negative(schedule, "an initial_learning_rate", options.initial_learning_rate);
+  require_positive(schedule, "decay_steps", steps);
+  return steps;
+}
+
+}  // namespace
+
+LearningRate warmup(std::int64_t steps, const LearningRate& then) {
+  const auto length = static_cast<double>(steps);
+  require_not_negative("warmup", "steps", length);
+  if (steps == 0) return then;
+  return LearningRate([length, then](const Tensor& step) {
+    return then(maximum(step - length, 0)) * minimum((step + 1) / length, 1);
+  });
+}
+
+LearningRate piecewise_constant_decay(const std::vector<std::int64_t>& boundaries,
+                                      const std::vector<double>& values) {
+  constexpr const char* kName = "piecewise_constant_decay";
+  if (values.size() != boundaries.size() + 1) {
+    reject(kName, ": expected one value more than the ", boundaries.size(), " boundaries, found ",
+           values.size());
+  }
+  if (std::ranges::adjacent_find(boundaries, std::greater_equal()) != boundaries.end())
+    reject(kName, ": expected rising boundaries, found ", boundaries);
+  for (const double value : values) require_not_negative(kName, "values", value);
+  return LearningRate([boundaries, values](const Tensor& step) {
+    Tensor rate = constant(values.front(), step.dtype());
+    for (std::size_t at = 0; at < boundaries.size(); ++at) {
+      rate = select(greater(step, static_cast<double>(boundaries[at])), values[at + 1], rate);
+    }
+    return rate;
+  });
+}
+
+LearningRate exponential_decay(const DecayOptions& options) {
+  const double length = length_of("exponential_decay", options);
+  require_positive("exponential_decay", "a decay_rate", options.decay_rate);
+  return LearningRate([options, length](const Tensor& step) {
+    const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
+    return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
+  });
+}
+
+LearningRate inverse_time_decay(const DecayOptions& options) {
+  const double length = length_of("inverse_time_decay", options);
+  require_positive("inverse_time_decay", "a decay_rate", options.decay_rate);
+  return LearningRate([options, length](const Tensor& step) {
+    const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
+    return options.initial_learning_rate / (1 + periods * options.decay_rate);
+  });
+}
+
+LearningRate polynomial_decay(const PolynomialDecayOptions& options) {
+  const double length = length_of("polynomial_decay", options);
+  require_not_negative("polynomial_decay", "an end_learning_rate", options.end_learning_rate);
+  require_positive("polynomial_decay", "a power", options.power);
+  return LearningRate([options, length](const Tensor& step) {
+    const Tensor done = options.cycle ? step / (length * (whole_part(maximum(step - 1, 0) / length) + 1))
+                                      : minimum(step / length, 1);
+    const double range = options.initial_learning_rate - options.end_learning_rate;
+    return options.end_learning_rate + range * exp(log1p(-done) * options.power);
+  });
+}
+
+LearningRate cosine_decay(const CosineDecayOptions& options) {
+  constexpr const char* kName = "cosine_decay";
+  const double length = length_of(kName, options);
+  const double peak = options.warmup_target.value_or(options.initial_learning_rate);
+  const auto climb = static_cast<double>(options.warmup_steps);
+  require_not_negative(kName, "an alpha", options.alpha);
+  require_not_negative(kName, "a warmup_target", peak);
+  require_not_negative(kName, "warmup_steps", climb);
+  // Keras ignores them in silence.
+  if (climb > 0 && !options.warmup_target) reject(kName, ": warmup_steps needs a warmup_target");
+  return LearningRate([options, length, peak, climb](const Tensor& step) {
+    const Tensor done = minimum(maximum(step - climb, 0) / length, 1);
+    const Tensor fall = (1 + cos(done * std::numbers::pi)) / 2;
+    Tensor decayed = peak * (options.alpha + (1 - options.alpha) * fall);
+    if (climb == 0) return decayed;
+    const double start = options.initial_learning_rate;
+    return select(less(step, climb), start + (peak - start) * step / climb, decayed);
+  });
+}
+
+}  // namespace schedules
+}  // namespace lockstep
