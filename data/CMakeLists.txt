@@ -26,6 +26,7 @@ lockstep_library(data
   src/png_codec.cpp
   src/resize.cpp
   src/sources.cpp
+  src/spill_store.cpp
   src/tables.cpp
   src/transforms.cpp
   src/unicode.cpp

@@ -44,7 +44,7 @@ endfunction()
 
 instrumented(fuzzed_files
   SOURCES core/src/array.cpp core/src/shape.cpp data/src/gzip.cpp data/src/input_file.cpp data/src/sources.cpp
-          tests/fuzz/reading.cpp
+          data/src/spill_store.cpp tests/fuzz/reading.cpp
   LIBRARIES Lockstep::data ZLIB::ZLIB
 )
 instrumented(fuzzed_arrays
