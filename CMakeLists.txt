@@ -3,6 +3,7 @@ project(Lockstep VERSION 0.1.0 LANGUAGES CXX)
 
 option(LOCKSTEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,6 +27,10 @@ add_subdirectory(cli)
 if(LOCKSTEP_BUILD_EXAMPLES)
   add_subdirectory(examples/dnn)
   add_subdirectory(examples/gan)
+endif()
+
+if(LOCKSTEP_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
 endif()
 
 if(LOCKSTEP_BUILD_TESTS)

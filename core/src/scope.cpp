@@ -14,6 +14,7 @@ using detail::reject;
 
 const std::string& Variable::name() const { return state_->name; }
 bool Variable::trainable() const { return state_->trainable; }
+bool Variable::partitioned() const { return state_->partitioned; }
 Tensor Variable::value() const { return state_->versions.back(); }
 Tensor Variable::initial_value() const { return state_->initial; }
 
@@ -48,6 +49,12 @@ Scope Scope::in(std::string_view name, Reuse reuse) const {
   return child;
 }
 
+Scope Scope::partitioned() const {
+  Scope same = *this;
+  same.partitioned_ = true;
+  return same;
+}
+
 Scope Scope::in_unique(std::string_view base) const {
   const int count = (*name_counts_)[std::string(base)]++;
   return count == 0 ? in(base) : in(cat(base, '_', count));
@@ -78,7 +85,7 @@ Variable Scope::variable(std::string_view name, const Shape& shape, DType dtype,
                          const VariableOptions& options) const {
   VariableOptions own = options;
   own.trainable = options.trainable && !frozen_;
-  return trace_->variable(path_of(name), {dtype, shape}, own, reuse_);
+  return trace_->variable(path_of(name), {dtype, shape}, own, reuse_, partitioned_ && !shape.empty());
 }
 
 std::vector<Variable> Scope::variables() const {

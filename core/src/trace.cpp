@@ -23,7 +23,7 @@ RandomKey Trace::next_key(const std::string& path) {
 }
 
 Variable Trace::variable(const std::string& name, const TensorType& type, const VariableOptions& options,
-                         Reuse reuse) {
+                         Reuse reuse, bool partitioned) {
   if (const auto found = states_.find(name); found != states_.end()) {
     if (reuse == Reuse::no) {
       reject("the variable '", name, "' already exists; enter its scope with Reuse::yes to share it");
@@ -43,11 +43,13 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
   if (type_of(initial) != type) {
     reject("the variable '", name, "' is ", type, ", but its initializer gave ", type_of(initial));
   }
-  const auto state = std::make_shared<VariableState>(VariableState{.name = name,
-                                                                   .trainable = options.trainable,
-                                                                   .regularizer = options.regularizer,
-                                                                   .initial = initial,
-                                                                   .versions = {stored_value(name, type)}});
+  const auto state =
+      std::make_shared<VariableState>(VariableState{.name = name,
+                                                    .trainable = options.trainable,
+                                                    .regularizer = options.regularizer,
+                                                    .partitioned = partitioned,
+                                                    .initial = initial,
+                                                    .versions = {stored_value(name, type, partitioned)}});
   states_.emplace(name, state);
   return variables_.emplace_back(state);
 }

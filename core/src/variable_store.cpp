@@ -1,12 +1,53 @@
 #include "lockstep/detail/variable_store.h"
 
+#include "lockstep/detail/exchange.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kAlignment = 64;
+
+std::int64_t bytes_of_rows(TensorType type, std::int64_t rows) {
+  type.shape.front() = rows;
+  return static_cast<std::int64_t>(byte_size(type));
+}
+
+}  // namespace
+
+void VariableStore::arrange(VariableLayout layout, Communicator& communicator) {
+  if (!entries_.empty()) fail("variables must be arranged before they are declared");
+  layout_ = std::move(layout);
+  rank_ = communicator.rank();
+  if (layout_.shared.empty()) return;
+
+  std::map<std::string, std::int64_t> offsets;
+  std::int64_t bytes = 0;
+  for (const auto& [name, type] : layout_.shared) {
+    offsets[name] = bytes;
+    bytes += ceil_div(static_cast<std::int64_t>(byte_size(type)), kAlignment) * kAlignment;
+  }
+  on_host_ = communicator.exchange()->placement().on_host;
+  const std::shared_ptr<std::byte> window = communicator.exchange()->allocate_on_host(bytes);
+  if (!window) {
+    layout_.shared.clear();
+    return;
+  }
+  for (const auto& [name, offset] : offsets) shared_memory_[name] = {window, window.get() + offset};
+}
 
 void VariableStore::declare(const std::string& name, const TensorType& type) {
   if (entries_.contains(name)) fail("the variable '", name, "' was declared twice");
-  entries_.emplace(name, Entry{type, device_->allocate(byte_size(type))});
+  Entry entry{type, type};
+  if (layout_.partitioned.contains(name)) entry.held.shape.front() = rank_.rows(type.shape[0].size()).size();
+  if (const auto shared = layout_.shared.find(name); shared == layout_.shared.end()) {
+    entry.memory = device_->allocate(byte_size(entry.held));
+  } else if (shared->second == type) {
+    entry.memory = shared_memory_.at(name);
+  } else {
+    fail("the variable '", name, "' was arranged as ", shared->second, ", but declared as ", type);
+  }
+  entries_.emplace(name, std::move(entry));
 }
 
 std::vector<std::string> VariableStore::names() const {
@@ -18,6 +59,10 @@ std::vector<std::string> VariableStore::names() const {
 
 Array VariableStore::read(const std::string& name) const {
   const Entry& entry = find(name);
+  if (layout_.partitioned.contains(name)) {
+    reject("the variable '", name, "' is partitioned over ", rank_.count,
+           " ranks, so no single one can read it; a checkpoint holds all of it");
+  }
   Array value(entry.type.dtype, dims_of(entry.type.shape));
   device_->download(entry.memory.get(), value.bytes());
   return value;
@@ -27,7 +72,69 @@ void VariableStore::write(const std::string& name, const Array& value) {
   const Entry& entry = find(name);
   const TensorType given{value.dtype(), shape_of(value.dims())};
   if (given != entry.type) reject("the variable '", name, "' is ", entry.type, ", but was given ", given);
-  device_->upload(value.bytes(), entry.memory.get());
+  const std::int64_t skipped =
+      layout_.partitioned.contains(name) ? bytes_of_rows(given, rank_.rows(value.dims()[0]).begin) : 0;
+  device_->upload(value.bytes().subspan(skipped, byte_size(entry.held)), entry.memory.get());
+}
+
+std::byte* VariableStore::address_as(const std::string& name, const TensorType& type) const {
+  const Entry& entry = find(name);
+  if (type == entry.held) return entry.memory.get();
+  if (layout_.shared.contains(name)) {
+    const RowRange share = share_of(element_count(dims_of(entry.type.shape)), on_host_);
+    if (type == TensorType{entry.type.dtype, {share.size()}})
+      return entry.memory.get() + share.begin * size_of(type.dtype);
+  }
+  reject("the variable '", name, "' is ", entry.type, ", but the model uses it as ", type);
+}
+
+VariableStore VariableStore::whole_on_first_rank() const {
+  VariableStore whole(device_);
+  if (rank_.index != 0) return whole;
+  for (const auto& [name, entry] : entries_) {
+    if (layout_.partitioned.contains(name)) {
+      whole.declare(name, entry.type);
+    } else {
+      whole.entries_.emplace(name, entry);
+    }
+  }
+  return whole;
+}
+
+std::pair<Dims, Dims> VariableStore::traffic_with_first_rank(const std::string& name) const {
+  Dims of_each(rank_.count);
+  Dims own(rank_.count);
+  own.front() = static_cast<std::int64_t>(held_bytes(name));
+  for (Rank peer{0, rank_.count}; rank_.index == 0 && peer.index < peer.count; ++peer.index) {
+    of_each[peer.index] = bytes_of_rows(type(name), peer.rows(type(name).shape[0].size()).size());
+  }
+  return {of_each, own};
+}
+
+void VariableStore::collect(const VariableStore& whole, Communicator& communicator) const {
+  for (const auto& [name, entry] : entries_) {
+    if (!layout_.partitioned.contains(name)) continue;
+    const auto [of_each, own] = traffic_with_first_rank(name);
+    communicator.all_to_all(entry.memory.get(), own, rank_.index == 0 ? whole.address(name) : nullptr,
+                            of_each, device_->stream());
+  }
+}
+
+void VariableStore::spread(const VariableStore& whole, Communicator& communicator) {
+  if (communicator.rank().count == 1) return;
+  for (const auto& [name, entry] : entries_) {
+    if (layout_.partitioned.contains(name)) {
+      const auto [of_each, own] = traffic_with_first_rank(name);
+      communicator.all_to_all(rank_.index == 0 ? whole.address(name) : nullptr, of_each, entry.memory.get(),
+                              own, device_->stream());
+      continue;
+    }
+    const bool first = communicator.rank().index == 0;
+    Array value = first ? read(name) : Array(entry.type.dtype, dims_of(entry.type.shape));
+    communicator.broadcast(value.bytes(), 0, {});
+    if (!first && (on_host_.index == 0 || !layout_.shared.contains(name))) write(name, value);
+  }
+  if (!layout_.shared.empty()) communicator.exchange()->barrier_on_host();
 }
 
 const VariableStore::Entry& VariableStore::find(const std::string& name) const {

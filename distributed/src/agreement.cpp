@@ -1,12 +1,19 @@
 #include "lockstep/detail/agreement.h"
 
 #include <array>
+#include <chrono>
+#include <future>
 
 #include "failure.h"
+#include "lockstep/detail/deadline.h"
 #include "lockstep/detail/text.h"
+#include "watchdog.h"
 
 namespace lockstep::detail {
 namespace {
+
+constexpr int kDeadlinesForFirstRank = 20;
+constexpr double kLongestBeat = 5;  // seconds
 
 template <class T>
 void share(Communicator& communicator, T& value, int root) {
@@ -52,9 +59,22 @@ void together(Communicator& communicator, const std::function<void()>& work) {
 }
 
 void on_first_rank(Communicator& communicator, const std::function<void()>& work) {
-  together(communicator, [&] {
-    if (communicator.rank().index == 0) work();
-  });
+  if (communicator.rank().count == 1) {
+    together(communicator, work);
+    return;
+  }
+  std::future<void> result;
+  const auto beat = std::chrono::duration<double>(std::min(deadline() / 4, kLongestBeat));
+  const std::function<bool()> is_at_work = [&] {
+    if (communicator.rank().index != 0) return false;
+    if (!result.valid()) result = std::async(std::launch::async, work);
+    if (result.wait_for(beat) != std::future_status::ready) return true;
+    result.get();
+    return false;
+  };
+  const Watch watch("the work of rank 0", kDeadlinesForFirstRank);
+  while (agree(communicator, is_at_work)) {
+  }
 }
 
 std::string from_first_rank(Communicator& communicator, const std::function<std::string()>& work) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "launcher.h"
+#include "lockstep/detail/log.h"
 #include "lockstep/mpi.h"
 #include "mpi_reductions.h"
 #include "this_process.h"
@@ -29,8 +30,8 @@ std::vector<CpuSet> gather_bindings(const OwnedComm& neighbours) {
   return bindings;
 }
 
-Host survey_host(const OwnedComm& comm) {
-  Host host{.ranks = gather_bindings(comm.on_this_host()), .cpus = unbound_cpu_count(), .quota = cpu_quota()};
+Host survey_host(const OwnedComm& comm, const OwnedComm& machine) {
+  Host host{.ranks = gather_bindings(machine), .cpus = unbound_cpu_count(), .quota = cpu_quota()};
   // Ranks outside the communicator cannot be asked, but the launcher has counted them.
   int job_size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &job_size);
@@ -41,28 +42,31 @@ Host survey_host(const OwnedComm& comm) {
   return host;
 }
 
-std::int64_t total(Communicator::Counts counts) {
-  return std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
+/// OpenMP has read its policy before `main`, so all that is left is to say so.
+void warn_of_spinning(const Host& host, int threads) {
+  if (threads == 1 || !is_crowded(host, bound_cpus(), threads) || std::getenv("OMP_WAIT_POLICY") != nullptr)
+    return;
+  warn("OMP_NUM_THREADS gives each rank ", threads, " threads, but there are CPUs for ",
+       thread_share(host, bound_cpus()),
+       ", and waiting threads spin; unset it, or set OMP_WAIT_POLICY=passive");
 }
 
 }  // namespace
 
-MpiCommunicator::MpiCommunicator(MPI_Comm ranks, std::int64_t piece_bytes)
+MpiCommunicator::MpiCommunicator(MPI_Comm ranks, const MpiOptions& options)
     : comm_(OwnedComm::duplicate(ranks)),
-      piece_bytes_(piece_bytes),
-      host_(survey_host(comm_)),
-      threads_(requested_threads().value_or(detail::thread_share(host_, bound_cpus()))) {}
-
-MPI_Comm MpiCommunicator::handle() const {
-  if (!mpi_is_running()) fail("a communicator was used after MPI_Finalize");
-  return comm_.get();
+      machine_(comm_.on_this_host()),
+      neighbours_(machine_.split(options.part_of_host, 0)),
+      piece_bytes_(options.piece_bytes),
+      host_(survey_host(comm_, machine_)),
+      threads_(requested_threads().value_or(detail::thread_share(host_, bound_cpus()))),
+      channels_(comm_, neighbours_, is_crowded(host_, bound_cpus(), threads_)) {
+  if (rank().index == 0) warn_of_spinning(host_, threads_);
 }
 
-void MpiCommunicator::expect_one_per_rank(Counts counts) const {
-  if (std::ssize(counts) != rank().count) {
-    fail("a collective among ", counted(rank().count, "rank"), " was given ",
-         counted(std::ssize(counts), "size"));
-  }
+void MpiCommunicator::await(int status, std::string_view call, Waiter& waiter) {
+  check(status, call);
+  waiter.until_complete(request_, channels_.others());
 }
 
 bool MpiCommunicator::fit_in_one_piece(Counts counts, std::int64_t item_bytes) {
@@ -83,47 +87,93 @@ void MpiCommunicator::in_pieces(std::int64_t items, std::int64_t item_bytes, con
 
 void MpiCommunicator::all_reduce(std::byte* data, std::int64_t count, DType dtype, Combiner combiner,
                                  Stream) {
-  MPI_Comm comm = handle();
-  const Reduction reduction = reduction_of(dtype, combiner);
-  if (count % reduction.width != 0)
+  const Item item{dtype, combiner};
+  if (combiner == Combiner::moments && !is_floating(dtype)) fail("cannot merge moments of type ", dtype);
+  if (count % item.elements() != 0)
     fail("moments come in triples, but there are ", counted(count, "element"));
-  in_pieces(count / reduction.width, size_of(dtype) * reduction.width, [&](std::int64_t at, int items) {
-    check(MPI_Allreduce(MPI_IN_PLACE, data + at, items, reduction.type, reduction.op, comm), "MPI_Allreduce");
+  const std::int64_t items = count / item.elements();
+  const std::int64_t bytes = items * item.bytes();
+  Channels::Call call(channels_, "all_reduce", bytes);
+  HostWindow* const window = channels_.window();
+  const Placement placement = channels_.placement();
+  if (window == nullptr) {
+    reduce_across_hosts(data, items, item, call);
+  } else if (placement.host.count == 1 && window->suits_direct_all_reduce(bytes)) {
+    window->all_reduce_directly(data, items, item, call);
+  } else {
+    // A short message between two hosts is not worth cutting up.
+    constexpr std::int64_t kShort = 32 << 10;
+    const int owners = bytes <= kShort && placement.host.count > 1 ? 1 : placement.on_host.count;
+    const RowRange own = window->share(items, placement.on_host.index, owners);
+    const std::array tensor = {SharedOut{data, data + own.begin * item.bytes(), items}};
+    window->reduce(tensor, item, owners, call);
+    reduce_across_hosts(tensor[0].share, own.size(), item, call);
+    window->gather(tensor, item, owners, call);
+  }
+}
+
+void MpiCommunicator::reduce_across_hosts(std::byte* data, std::int64_t items, Item item, Waiter& waiter) {
+  const OwnedComm& across = channels_.across();
+  const int hosts = across.rank().count;
+  const std::int64_t bytes = items * item.bytes();
+  if (hosts == 1 || items == 0) return;
+
+  // Among a few hosts, sending each all the terms takes one trip, where a tree takes two or more.
+  constexpr int kFewHosts = 8;
+  if (hosts <= kFewHosts && bytes * hosts <= std::min<std::int64_t>(piece_bytes_, 512 << 10)) {
+    std::byte* const terms = terms_.reserve(bytes * hosts);
+    const auto size = static_cast<int>(bytes);
+    check(MPI_Iallgather(data, size, MPI_BYTE, terms, size, MPI_BYTE, across.get(), &request_),
+          "MPI_Iallgather");
+    waiter.until_complete(request_, channels_.others_across());
+    for (int host = 1; host < hosts; ++host)
+      combine(host == 1 ? terms : data, terms + host * bytes, data, items, item);
+    return;
+  }
+  const Reduction reduction = reduction_of(item.dtype, item.combiner);
+  in_pieces(items, item.bytes(), [&](std::int64_t at, int count) {
+    check(
+        MPI_Iallreduce(MPI_IN_PLACE, data + at, count, reduction.type, reduction.op, across.get(), &request_),
+        "MPI_Iallreduce");
+    waiter.until_complete(request_, channels_.others_across());
   });
 }
 
 void MpiCommunicator::reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
                                      Stream) {
-  MPI_Comm comm = handle();
-  expect_one_per_rank(counts);
+  expect_one_per_rank(counts, rank());
+  Channels::Call call(channels_, "reduce_scatter", total(counts) * Item{dtype}.bytes());
   if (total(counts) == 0) return;
   const Reduction sum = reduction_of(dtype, Combiner::sum);
   if (fit_in_one_piece(counts, size_of(dtype))) {
-    check(MPI_Reduce_scatter(send, receive, counts_.data(), sum.type, sum.op, comm), "MPI_Reduce_scatter");
+    await(MPI_Ireduce_scatter(send, receive, counts_.data(), sum.type, sum.op, comm_.get(), &request_),
+          "MPI_Ireduce_scatter", call);
     return;
   }
   for (int root = 0; root < rank().count; ++root) {
     in_pieces(counts[root], size_of(dtype), [&](std::int64_t at, int items) {
       std::byte* result = root == rank().index ? receive + at : nullptr;
-      check(MPI_Reduce(send + at, result, items, sum.type, sum.op, root, comm), "MPI_Reduce");
+      await(MPI_Ireduce(send + at, result, items, sum.type, sum.op, root, comm_.get(), &request_),
+            "MPI_Ireduce", call);
     });
     send += counts[root] * size_of(dtype);
   }
 }
 
-void MpiCommunicator::all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream stream) {
-  MPI_Comm comm = handle();
-  expect_one_per_rank(sizes);
-  if (total(sizes) == 0) return;
+void MpiCommunicator::all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream) {
+  expect_one_per_rank(sizes, rank());
   const int own = rank().index;
+  Channels::Call call(channels_, "all_gather", sizes[own]);
+  if (total(sizes) == 0) return;
   if (sizes[own] > 0) std::memmove(receive + total(sizes.first(own)), send, sizes[own]);
   if (fit_in_one_piece(sizes, 1)) {
-    check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, receive, counts_.data(), offsets_.data(), MPI_BYTE, comm),
-          "MPI_Allgatherv");
+    await(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, receive, counts_.data(), offsets_.data(), MPI_BYTE,
+                          comm_.get(), &request_),
+          "MPI_Iallgatherv", call);
     return;
   }
   for (int root = 0; root < rank().count; ++root) {
-    broadcast(std::span(receive, sizes[root]), root, stream);
+    broadcast_in_pieces(std::span(receive, sizes[root]), root, call);
     receive += sizes[root];
   }
 }
@@ -131,28 +181,44 @@ void MpiCommunicator::all_gather(const std::byte* send, std::byte* receive, Coun
 // Point to point, because no rank knows whether another's sizes would overflow those of MPI_Alltoallv.
 void MpiCommunicator::all_to_all(const std::byte* send, Counts send_sizes, std::byte* receive,
                                  Counts receive_sizes, Stream) {
-  MPI_Comm comm = handle();
-  expect_one_per_rank(send_sizes);
-  expect_one_per_rank(receive_sizes);
-  requests_.clear();
+  expect_one_per_rank(send_sizes, rank());
+  expect_one_per_rank(receive_sizes, rank());
+  Channels::Call call(channels_, "all_to_all", total(send_sizes));
+  letters_.clear();
   for (int peer = 0; peer < rank().count; ++peer) {
+    const auto request = [&] { return &letters_.emplace_back(peer, MPI_REQUEST_NULL).second; };
     in_pieces(receive_sizes[peer], 1, [&](std::int64_t at, int bytes) {
-      check(MPI_Irecv(receive + at, bytes, MPI_BYTE, peer, 0, comm, &requests_.emplace_back()), "MPI_Irecv");
+      check(MPI_Irecv(receive + at, bytes, MPI_BYTE, peer, 0, comm_.get(), request()), "MPI_Irecv");
     });
     in_pieces(send_sizes[peer], 1, [&](std::int64_t at, int bytes) {
-      check(MPI_Isend(send + at, bytes, MPI_BYTE, peer, 0, comm, &requests_.emplace_back()), "MPI_Isend");
+      check(MPI_Isend(send + at, bytes, MPI_BYTE, peer, 0, comm_.get(), request()), "MPI_Isend");
     });
     receive += receive_sizes[peer];
     send += send_sizes[peer];
   }
-  check(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE),
-        "MPI_Waitall");
+  call.until(
+      [&] {
+        while (!letters_.empty() && is_complete(letters_.back().second)) letters_.pop_back();
+        return letters_.empty();
+      },
+      [&] {
+        std::vector<int> late;
+        for (auto& [peer, request] : letters_) {
+          if (!is_complete(request)) late.push_back(channels_.job_rank(peer));
+        }
+        late.erase(std::ranges::unique(late).begin(), late.end());
+        return late;
+      });
 }
 
 void MpiCommunicator::broadcast(std::span<std::byte> data, int root, Stream) {
-  MPI_Comm comm = handle();
+  Channels::Call call(channels_, "broadcast", root == rank().index ? std::ssize(data) : 0);
+  broadcast_in_pieces(data, root, call);
+}
+
+void MpiCommunicator::broadcast_in_pieces(std::span<std::byte> data, int root, Waiter& waiter) {
   in_pieces(std::ssize(data), 1, [&](std::int64_t at, int bytes) {
-    check(MPI_Bcast(data.data() + at, bytes, MPI_BYTE, root, comm), "MPI_Bcast");
+    await(MPI_Ibcast(data.data() + at, bytes, MPI_BYTE, root, comm_.get(), &request_), "MPI_Ibcast", waiter);
   });
 }
 
@@ -172,6 +238,10 @@ std::shared_ptr<Communicator> mpi_communicator(MPI_Comm ranks) {
   int joins_two_groups = 0;
   detail::check(MPI_Comm_test_inter(ranks, &joins_two_groups), "MPI_Comm_test_inter");
   if (joins_two_groups != 0) detail::fail("mpi_communicator was given an intercommunicator; merge it first");
+  int own = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &own);
+  detail::set_own_rank(own);
+  const detail::Watch watch("connecting the ranks");
   return std::make_shared<detail::MpiCommunicator>(ranks);
 }
 

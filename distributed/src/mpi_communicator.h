@@ -3,15 +3,22 @@
 #include <vector>
 
 #include "lockstep/detail/threads.h"
-#include "mpi_handles.h"
+#include "mpi_exchange.h"
 #include "staging.h"
 
 namespace lockstep::detail {
 
+struct MpiOptions {
+  /// MPI counts in `int`, so anything longer travels in pieces.
+  std::int64_t piece_bytes = std::int64_t{1} << 30;
+  /// Ranks share memory only if they give the same number, which lets one machine stand for several hosts.
+  int part_of_host = 0;
+};
+
+/// Every collective is a nonblocking one and a Waiter, so that it has a deadline and does not spin.
 class MpiCommunicator final : public Communicator {
  public:
-  /// MPI counts in `int`, so anything longer than `piece_bytes` travels in pieces.
-  explicit MpiCommunicator(MPI_Comm ranks, std::int64_t piece_bytes = std::int64_t{1} << 30);
+  explicit MpiCommunicator(MPI_Comm ranks, const MpiOptions& options = {});
 
   Rank rank() const override { return comm_.rank(); }
   int thread_share() const override { return threads_; }
@@ -26,23 +33,30 @@ class MpiCommunicator final : public Communicator {
                   Stream) override;
   void broadcast(std::span<std::byte> data, int root, Stream) override;
 
+  Exchange* exchange() override { return rank().count > 1 ? &exchange_ : nullptr; }
+
  private:
-  MPI_Comm handle() const;
-  void expect_one_per_rank(Counts counts) const;
+  void reduce_across_hosts(std::byte* data, std::int64_t items, Item item, Waiter& waiter);
+  void broadcast_in_pieces(std::span<std::byte> data, int root, Waiter& waiter);
+  /// Completes `request_`, which `call` has started among all ranks.
+  void await(int status, std::string_view call, Waiter& waiter);
   /// Fills `counts_` and `offsets_`, unless the items together exceed one piece.
   bool fit_in_one_piece(Counts counts, std::int64_t item_bytes);
   /// Calls `transfer(byte offset, items)` for each piece.
   template <class Transfer>
   void in_pieces(std::int64_t items, std::int64_t item_bytes, const Transfer& transfer) const;
 
-  OwnedComm comm_;
+  OwnedComm comm_, machine_, neighbours_;
   std::int64_t piece_bytes_;
   Host host_;
   int threads_;
-  Staging staging_;
+  Channels channels_;
+  MpiExchange exchange_{channels_};
+  Staging staging_, terms_;
   // Kept between calls, so that a collective allocates nothing.
   std::vector<int> counts_, offsets_;
-  std::vector<MPI_Request> requests_;
+  MPI_Request request_ = MPI_REQUEST_NULL;
+  std::vector<std::pair<int, MPI_Request>> letters_;  ///< with the peer of each
 };
 
 }  // namespace lockstep::detail

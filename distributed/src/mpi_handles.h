@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <array>
+#include <numeric>
 #include <string_view>
 
 #include "lockstep/detail/communicator.h"
@@ -28,6 +29,21 @@ inline bool mpi_is_running() {
   return initialised != 0 && finalised == 0;
 }
 
+inline bool is_complete(MPI_Request& request) {
+  int done = 0;
+  check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
+}
+
+inline std::int64_t total(Communicator::Counts counts) { return std::reduce(counts.begin(), counts.end()); }
+
+inline void expect_one_per_rank(Communicator::Counts counts, Rank rank) {
+  if (std::ssize(counts) != rank.count) {
+    fail("a collective among ", counted(rank.count, "rank"), " was given ",
+         counted(std::ssize(counts), "size"));
+  }
+}
+
 /// A communicator of our own, on which errors are returned. MPI_Finalize frees it if that comes first.
 class OwnedComm {
  public:
@@ -47,6 +63,13 @@ class OwnedComm {
   OwnedComm on_this_host() const {
     MPI_Comm part = MPI_COMM_NULL;
     check(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part), "MPI_Comm_split_type");
+    return OwnedComm(part);
+  }
+
+  /// The ranks that give the same `colour`, in the order of their keys.
+  OwnedComm split(int colour, int key) const {
+    MPI_Comm part = MPI_COMM_NULL;
+    check(MPI_Comm_split(handle_, colour, key, &part), "MPI_Comm_split");
     return OwnedComm(part);
   }
 

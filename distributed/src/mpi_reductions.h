@@ -10,7 +10,6 @@ namespace lockstep::detail {
 struct Reduction {
   MPI_Datatype type;
   MPI_Op op;
-  int width = 1;  ///< elements in one item of `type`
 };
 
 Reduction reduction_of(DType dtype, Combiner combiner);

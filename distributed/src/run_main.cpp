@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <limits>
@@ -5,8 +6,10 @@
 
 #include "failure.h"
 #include "launcher.h"
+#include "lockstep/detail/deadline.h"
 #include "lockstep/distributed.h"
 #include "mpi_handles.h"
+#include "watchdog.h"
 
 namespace lockstep::detail {
 namespace {
@@ -18,6 +21,13 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kPatience = 3s;
 /// Ample for a short message to arrive.
 constexpr auto kDelivery = 1s;
+
+/// The failing rank must speak before the others reach their deadline and end the job with a message of
+/// theirs.
+Clock::time_point after(std::chrono::duration<double> wanted) {
+  const std::chrono::duration<double> most(deadline() / 4);
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(wanted, most));
+}
 
 void print_error(const std::string& message) {
   std::fflush(stdout);
@@ -38,14 +48,12 @@ int conclude_without_mpi(const Failure& failure) {
 }
 
 /// Sleeps between polls, to leave the CPU to ranks that are still at work.
-bool completes_by(MPI_Request& request, Clock::time_point deadline) {
-  while (true) {
-    int done = 0;
-    check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-    if (done != 0) return true;
-    if (Clock::now() >= deadline) return false;
+bool completes_by(MPI_Request& request, Clock::time_point limit) {
+  while (!is_complete(request)) {
+    if (Clock::now() >= limit) return false;
     std::this_thread::sleep_for(200us);
   }
+  return true;
 }
 
 void tell_higher_ranks(const OwnedComm& comm) {
@@ -65,9 +73,9 @@ bool told_by_lower_rank(const OwnedComm& comm) {
 /// Ranks that do not come to the `meeting` are taken to be stuck in a collective that this one has left. Of
 /// those that have failed, the lowest then speaks and ends the job.
 void abort_if_stranded(const OwnedComm& comm, MPI_Request& meeting, const Failure& failure) {
-  if (completes_by(meeting, Clock::now() + kPatience)) return;
+  if (completes_by(meeting, after(kPatience))) return;
   tell_higher_ranks(comm);
-  if (completes_by(meeting, Clock::now() + kDelivery) || told_by_lower_rank(comm)) return;
+  if (completes_by(meeting, after(kDelivery)) || told_by_lower_rank(comm)) return;
   print_error(cat("rank ", comm.rank().index, ": ", failure.message));
   MPI_Abort(MPI_COMM_WORLD, failure.exit_code());
 }
@@ -80,6 +88,8 @@ int conclude_together(const OwnedComm& comm, const std::optional<Failure>& failu
   } first_failure;
   if (failure) first_failure = {comm.rank().index, failure->exit_code()};
 
+  if (!failure) set_stage("the end of the job");
+  const Watch watch("the last meeting of the ranks");
   MPI_Request meeting = MPI_REQUEST_NULL;
   check(MPI_Iallreduce(MPI_IN_PLACE, &first_failure, 1, MPI_2INT, MPI_MINLOC, comm.get(), &meeting),
         "MPI_Iallreduce");
@@ -105,7 +115,10 @@ int run_main(const std::function<void()>& body) {
   if (ranks == 1 || !mpi_is_running()) return conclude_alone(attempt(body));
 
   // A communicator apart, on which the meeting cannot be mistaken for a collective of the body.
-  const OwnedComm comm = OwnedComm::duplicate(MPI_COMM_WORLD);
+  const OwnedComm comm = [] {
+    const Watch watch("connecting the ranks");
+    return OwnedComm::duplicate(MPI_COMM_WORLD);
+  }();
   const std::optional<Failure> failure = attempt(body);
   return mpi_is_running() ? conclude_together(comm, failure) : conclude_alone(failure);
 }

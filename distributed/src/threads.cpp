@@ -18,9 +18,7 @@ std::map<int, int> ranks_per_cpu(const Host& host) {
 /// Rounds down, but not because three thirds added up to 0.999.
 int whole(double cpus) { return static_cast<int>(std::floor(cpus + 1e-6)); }
 
-}  // namespace
-
-int thread_share(const Host& host, const CpuSet& own) {
+double cpu_share(const Host& host, const CpuSet& own) {
   const std::map<int, int> users = ranks_per_cpu(host);
   double share = 0;
   for (const int cpu : own) share += 1.0 / users.at(cpu);
@@ -28,7 +26,15 @@ int thread_share(const Host& host, const CpuSet& own) {
   const double ranks = static_cast<double>(host.ranks.size()) + host.unseen_ranks;
   if (host.unseen_ranks > 0) share = std::min(share, host.cpus / ranks);
   if (host.quota) share = std::min(share, *host.quota / ranks);
-  return std::max(1, whole(share));
+  return share;
+}
+
+}  // namespace
+
+int thread_share(const Host& host, const CpuSet& own) { return std::max(1, whole(cpu_share(host, own))); }
+
+bool is_crowded(const Host& host, const CpuSet& own, int threads) {
+  return whole(cpu_share(host, own)) < threads;
 }
 
 int idle_cores(const Host& host) {

@@ -1,8 +1,12 @@
+#include <cstdio>
 #include <cstdlib>
 
 #include "launcher.h"
+#include "lockstep/detail/deadline.h"
 #include "lockstep/mpi.h"
 #include "mpi_handles.h"
+#include "this_process.h"
+#include "watchdog.h"
 
 namespace lockstep {
 namespace {
@@ -18,11 +22,23 @@ void skip_network_probes() {
 /// MPI_Finalize waits for all ranks, and those of a failed one may be waiting for it in a collective. Leaving
 /// without it makes the launcher end them.
 void finalise_on_success(int exit_code, void*) {
-  if (exit_code == 0 && detail::mpi_is_running()) MPI_Finalize();
+  if (exit_code != 0 || !detail::mpi_is_running()) return;
+  std::fflush(nullptr);
+  detail::set_stage("the end of the job");
+  const detail::Watch watch("MPI_Finalize");
+  MPI_Finalize();
 }
 
 void start_mpi(const detail::Launcher& launcher) {
   if (launcher.single_host()) skip_network_probes();
+  // Shared windows need no UCX, which complains where it finds no fabric.
+  setenv("OMPI_MCA_osc", "^ucx", /*replace=*/0);
+  // For the blocking calls of start-up. Open MPI knows of too many ranks only by the slots that it was told
+  // of.
+  if (launcher.ranks_on_host > detail::unbound_cpu_count())
+    setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*replace=*/0);
+  detail::set_own_rank(launcher.rank);
+  const detail::Watch watch("MPI_Init");
   int provided = MPI_THREAD_SINGLE;
   detail::check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
   on_exit(finalise_on_success, nullptr);

@@ -26,7 +26,8 @@ class Collective : public testing::TestWithParam<Messages> {
   void SetUp() override {
     // Tiny pieces take the path of messages above 2 GB.
     if (GetParam() == Messages::in_pieces && mpi_is_running()) {
-      comm = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD, 28);
+      comm = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD,
+                                               MpiOptions{.piece_bytes = 28, .part_of_host = rank});
     }
   }
 

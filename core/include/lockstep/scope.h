@@ -45,6 +45,7 @@ class Variable {
 
   const std::string& name() const;
   bool trainable() const;
+  bool partitioned() const;
   /// The value after the assignments made so far.
   Tensor value() const;
   /// The value before the first step of training.
@@ -71,6 +72,9 @@ class Scope {
   Scope frozen() const;
   /// The same scope, but layers in it or below it act as they do in training, or outside it, in every mode.
   Scope with_training(bool training) const;
+  /// This scope, but each variable made in it or below it has its rows spread over the ranks. It is for
+  /// tables that are read by id. Results stay the same, and checkpoints hold the whole variable.
+  Scope partitioned() const;
 
   const std::string& path() const { return path_; }
   Mode mode() const;
@@ -101,6 +105,7 @@ class Scope {
   Reuse reuse_ = Reuse::no;
   bool training_;
   bool frozen_ = false;
+  bool partitioned_ = false;
   std::shared_ptr<NameCounts> name_counts_;
 };
 

@@ -58,8 +58,7 @@ struct ExternalValue final : NamedLeafOf<ExternalValue> {
 };
 
 template <class Leaf>
-Tensor named_leaf(std::string name, TensorType type) {
-  Leaf op;
+Tensor named_leaf(Leaf op, std::string name, TensorType type) {
   op.key = std::move(name);
   op.type = std::move(type);
   return apply_one(std::move(op), {});
@@ -72,11 +71,13 @@ void register_leaves(OpRegistry& registry) {
 }
 
 Tensor input(std::string name, TensorType type) {
-  return named_leaf<Input>(std::move(name), std::move(type));
+  return named_leaf(Input(), std::move(name), std::move(type));
 }
 
-Tensor stored_value(std::string variable, TensorType type) {
-  return named_leaf<StoredValue>(std::move(variable), std::move(type));
+Tensor stored_value(std::string variable, TensorType type, bool partitioned) {
+  StoredValue op;
+  op.partitioned = partitioned;
+  return named_leaf(std::move(op), std::move(variable), std::move(type));
 }
 
 Tensor external_value(std::string name, TensorType type, std::function<void(const View&)> read) {
@@ -93,6 +94,8 @@ Tensor assignment(std::string variable, std::int64_t version, const Tensor& valu
   op.version = version;
   return apply_one(std::move(op), {value});
 }
+
+bool is_assignment(const Node& node) { return node.op_as<Assign>() != nullptr; }
 
 Tensor identity(const Tensor& x) { return apply_one(Identity(), {x}); }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lockstep/detail/variable_store.h"
 #include "lockstep/ops.h"
 #include "ops/transfers.h"
 #include "passes/passes.h"
@@ -206,5 +207,7 @@ Graph distribute(const Graph& graph, std::int64_t batch, Rank rank, std::vector<
     return detail::apply(node.op->bind({batch}), std::move(inputs));
   });
 }
+
+VariableLayout plan_layout(const Graph& /*step*/, const Target& /*target*/) { return {}; }
 
 }  // namespace lockstep::detail

@@ -13,8 +13,11 @@ namespace {
 
 Target target_of(const RunConfig& config) {
   const CompilerConfig& compiler = config.compiler;
-  return make_target(config.device, config.communicator->thread_share(), config.communicator->rank(),
-                     {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.dump_dir});
+  Target target = make_target(config.device, config.communicator->thread_share(), config.communicator->rank(),
+                              {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.dump_dir});
+  if (const Exchange* exchange = config.communicator->exchange())
+    target.exchange.placement = exchange->placement();
+  return target;
 }
 
 void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Session::Others others) {
@@ -73,16 +76,23 @@ Manifest Session::require_checkpoint() {
   return std::move(*manifest);
 }
 
+void Session::arrange(const Graph& step) { variables_->arrange(plan_layout(step, target_), communicator()); }
+
+void Session::with_whole_variables(const std::function<void(const VariableStore&)>& work) const {
+  const VariableStore whole = variables_->whole_on_first_rank();
+  variables_->collect(whole, communicator());
+  on_first_rank([&] { work(whole); });
+}
+
 void Session::restore(const VariableTypes& wanted, Others others) {
   on_first_rank([&] { check_fit(*checkpoint_, wanted, others); });
   together(communicator(), [&] {
     for (const auto& [name, type] : wanted) variables_->declare(name, type);
   });
-  on_first_rank([&] {
-    for (const auto& [name, type] : wanted) variables_->write(name, checkpoint_->read(name));
+  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
+    for (const auto& [name, type] : wanted) whole->write(name, checkpoint_->read(name));
     checkpoint_.reset();
   });
-  share_variables();
 }
 
 // Rank 0's values serve all: another kind of CPU could round them differently.
@@ -91,21 +101,18 @@ void Session::initialize(const Graph& initialization) {
     for (const Update& update : initialization.updates())
       variables_->declare(update.variable, type_of(update.value));
   });
-  on_first_rank([&] {
+  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
     const Array clock = clock_value(config_.seed, 0, 0);
     const std::array feeds = {&clock};
-    Program(initialization, {kClockInput}, {target_.device, target_.host}, variables_).run(1, feeds, nullptr);
+    Program(initialization, {kClockInput}, {target_.device, target_.host}, whole).run(1, feeds, nullptr);
   });
-  share_variables();
 }
 
-void Session::share_variables() {
-  if (target_.rank.count == 1) return;
-  for (const std::string& name : variables_->names()) {
-    Array value = variables_->read(name);
-    communicator().broadcast(value.bytes(), 0, {});
-    variables_->write(name, value);
-  }
+void Session::set_variables(const std::function<void(const std::shared_ptr<VariableStore>&)>& work) {
+  const auto whole = std::make_shared<VariableStore>(variables_->whole_on_first_rank());
+  variables_->collect(*whole, communicator());
+  on_first_rank([&] { work(whole); });
+  variables_->spread(*whole, communicator());
 }
 
 }  // namespace lockstep::detail

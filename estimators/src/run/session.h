@@ -33,14 +33,21 @@ class Session {
   /// The same, for a model that must have been trained.
   Manifest require_checkpoint();
 
+  /// Decides where the variables of `step` live, before they are loaded: in the host's shared memory if their
+  /// updates are shared out, and spread over the ranks if they are partitioned.
+  void arrange(const Graph& step);
+  /// Runs `work` on rank 0 with every variable whole. Its error is thrown on all.
+  void with_whole_variables(const std::function<void(const VariableStore&)>& work) const;
+
+  /// The same, and then gives all ranks what `work` has written.
+  void set_variables(const std::function<void(const std::shared_ptr<VariableStore>&)>& work);
+
   enum class Others : std::uint8_t { ignore, refuse };
   /// Loads these variables from the open checkpoint, after checking every name and shape.
   void restore(const VariableTypes& wanted, Others others);
   void initialize(const Graph& initialization);
 
  private:
-  void share_variables();
-
   RunConfig config_;
   Target target_;
   std::shared_ptr<VariableStore> variables_;

@@ -8,6 +8,8 @@
 
 namespace lockstep::detail {
 
+class Exchange;
+
 /// The queue of a device on which work is ordered. The host has none: its work is done on return.
 struct Stream {
   void* handle = nullptr;
@@ -70,6 +72,9 @@ class Communicator {
   virtual void all_to_all(const std::byte* send, Counts send_sizes, std::byte* receive, Counts receive_sizes,
                           detail::Stream stream) = 0;
   virtual void broadcast(std::span<std::byte> data, int root, detail::Stream stream) = 0;
+
+  /// Null where there is none, as on one rank. Gradients then take all_reduce.
+  virtual detail::Exchange* exchange() { return nullptr; }
 };
 
 }  // namespace lockstep

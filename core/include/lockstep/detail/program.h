@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "lockstep/detail/backend.h"
+#include "lockstep/detail/exchange.h"
 #include "lockstep/detail/graph.h"
 
 namespace lockstep::detail {
@@ -22,12 +24,22 @@ struct CompileOptions {
   std::string dump_dir;  ///< if set, rank 0 writes the result of each pass there
 };
 
+/// How large gradients travel. All ranks need the same options.
+struct ExchangeOptions {
+  std::optional<Placement> placement;  ///< that of the communicator's Exchange, if it has one
+  bool bfloat16 = false;               ///< between hosts
+  std::size_t large_bytes = std::size_t{32} << 10;
+  std::size_t bucket_bytes = std::size_t{1}
+                             << 20;  ///< tensors are packed into one collective up to this size
+};
+
 /// What a graph is compiled for.
 struct Target {
   std::shared_ptr<Backend> device;  ///< holds the variables, and takes every node that it supports
   std::shared_ptr<Backend> host;    ///< takes the others; the same as `device` if that computes on the host
   Rank rank;
   CompileOptions options;
+  ExchangeOptions exchange;
 };
 
 struct KernelReport {

@@ -20,6 +20,7 @@ struct VariableState {
   std::string name;
   bool trainable = true;
   Regularizer regularizer;
+  bool partitioned = false;
   Tensor initial;
   Tensors versions;  ///< the stored value, then each assigned one
 };
@@ -50,7 +51,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
   RandomKey next_key(const std::string& path);
 
   Variable variable(const std::string& name, const TensorType& type, const VariableOptions& options,
-                    Reuse reuse);
+                    Reuse reuse, bool partitioned = false);
   const std::vector<Variable>& variables() const { return variables_; }
   const Tensors& versions(const Variable& variable) const { return states_.at(variable.name())->versions; }
   /// The assignments made so far.

@@ -17,7 +17,8 @@ bool agree(Communicator& communicator, const std::function<bool()>& work);
 /// `agree`, for work without an answer.
 void together(Communicator& communicator, const std::function<void()>& work);
 
-/// Runs `work` on rank 0 alone, and gives every rank its error.
+/// Runs `work` on rank 0 alone, and gives every rank its error. Among several ranks it runs on a thread of
+/// its own while they keep in touch, so it may take 20 deadlines, yet a lost rank is noticed after one.
 void on_first_rank(Communicator& communicator, const std::function<void()>& work);
 
 /// The same, and gives every rank its result.

@@ -25,6 +25,9 @@ struct Host {
 /// use it, and the quota among all of them.
 int thread_share(const Host& host, const CpuSet& own);
 
+/// Whether that rank has fewer CPUs than `threads`, so that it must not spin while it waits.
+bool is_crowded(const Host& host, const CpuSet& own, int threads);
+
 /// The CPUs that the job could use but no rank may run on.
 int idle_cores(const Host& host);
 

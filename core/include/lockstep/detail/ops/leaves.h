@@ -35,6 +35,7 @@ struct Input final : NamedLeafOf<Input> {
 /// The value that a variable has when a run starts.
 struct StoredValue final : NamedLeafOf<StoredValue> {
   static constexpr std::string_view kName = "variable";
+  bool partitioned = false;  ///< changes no result, so it is not stored
 };
 
 struct Constant final : OpOf<Constant> {
@@ -48,12 +49,13 @@ struct Constant final : OpOf<Constant> {
 };
 
 Tensor input(std::string name, TensorType type);
-Tensor stored_value(std::string variable, TensorType type);
+Tensor stored_value(std::string variable, TensorType type, bool partitioned = false);
 /// A value that `read` supplies when the graph runs, so that a large one is never copied. It cannot be
 /// stored.
 Tensor external_value(std::string name, TensorType type, std::function<void(const View&)> read);
 /// A new version of a variable.
 Tensor assignment(std::string variable, std::int64_t version, const Tensor& value);
+bool is_assignment(const Node& node);
 /// The same value under a node of its own.
 Tensor identity(const Tensor& x);
 

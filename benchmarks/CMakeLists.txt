@@ -1,0 +1,5 @@
+# Programs that measure speed. docs/performance.md gives their commands and figures.
+function(lockstep_benchmark name)
+  lockstep_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+endfunction()

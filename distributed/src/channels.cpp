@@ -1,0 +1,89 @@
+#include "channels.h"
+
+#include <array>
+#include <numeric>
+
+#include "shared_memory.h"
+
+namespace lockstep::detail {
+namespace {
+
+/// The ranks' numbers in MPI_COMM_WORLD, which are those that the launcher prints.
+std::vector<int> job_ranks(const OwnedComm& comm) {
+  std::vector<int> own(comm.rank().count);
+  std::iota(own.begin(), own.end(), 0);
+  std::vector<int> in_job(own.size());
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Group job = MPI_GROUP_NULL;
+  MPI_Comm_group(comm.get(), &group);
+  MPI_Comm_group(MPI_COMM_WORLD, &job);
+  MPI_Group_translate_ranks(group, comm.rank().count, own.data(), job, in_job.data());
+  MPI_Group_free(&group);
+  MPI_Group_free(&job);
+  return in_job;
+}
+
+std::vector<int> other_job_ranks(const OwnedComm& comm) {
+  std::vector<int> ranks = job_ranks(comm);
+  ranks.erase(ranks.begin() + comm.rank().index);
+  return ranks;
+}
+
+std::optional<HostWindow> open_window(const OwnedComm& all, const OwnedComm& host) {
+  const int ranks = host.rank().count;
+  std::array<int, 2> extremes{ranks, -ranks};
+  check(MPI_Allreduce(MPI_IN_PLACE, extremes.data(), 2, MPI_INT, MPI_MAX, all.get()), "MPI_Allreduce");
+  if (extremes[0] != -extremes[1] || ranks == 1) return std::nullopt;
+  std::shared_ptr<std::byte> memory = allocate_shared(HostWindow::bytes_for(ranks), host, all);
+  if (!memory) return std::nullopt;
+  return HostWindow(std::move(memory), host.rank(), job_ranks(host));
+}
+
+OwnedComm one_from_each_host(const OwnedComm& all, const OwnedComm& host) {
+  int first_on_host = all.rank().index;
+  check(MPI_Bcast(&first_on_host, 1, MPI_INT, 0, host.get()), "MPI_Bcast");
+  return all.split(host.rank().index, first_on_host);
+}
+
+}  // namespace
+
+Channels::Channels(const OwnedComm& all, const OwnedComm& host, bool crowded)
+    : all_(all),
+      host_(host),
+      crowded_(crowded),
+      window_(open_window(all, host)),
+      across_(window_ ? one_from_each_host(all, host) : OwnedComm::duplicate(all.get())),
+      members_(job_ranks(all)),
+      others_(other_job_ranks(all)),
+      others_across_(other_job_ranks(across_)) {
+  if (across_.rank().count == 1) return;
+  courier_.emplace(all, across_);
+  poller_.emplace(*courier_, turn_);
+}
+
+Placement Channels::placement() const { return {window_ ? host_.rank() : Rank{}, across_.rank()}; }
+
+void Channels::abandon() noexcept {
+  const std::scoped_lock lock(turn_);
+  if (courier_ && courier_->abandon()) out_of_step_ = true;
+}
+
+Channels::Call::Call(Channels& channels, const char* operation, std::optional<std::int64_t> bytes)
+    : Waiter(operation, channels.crowded_, channels.courier_ ? &*channels.courier_ : nullptr),
+      channels_(channels),
+      turn_(channels.turn_),
+      start_(std::chrono::steady_clock::now()) {
+  if (!mpi_is_running()) fail("a communicator was used after MPI_Finalize");
+  if (channels.poller_) channels.poller_->rethrow_failure();
+  if (channels.out_of_step_) fail("a communicator was used after a step had failed halfway");
+  if (!bytes) return;
+  ++channels.traffic_.calls;
+  channels.traffic_.bytes += *bytes;
+}
+
+Channels::Call::~Call() {
+  channels_.traffic_.seconds +=
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,153 @@
+#include "host_window.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "lockstep/detail/shapes.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kLine = 64;
+/// Processors fetch cache lines in pairs.
+constexpr std::int64_t kCounterBytes = 2 * kLine;
+
+std::int64_t lane_bytes_for(int ranks) {
+  constexpr std::int64_t kAllSlots = 8 << 20;
+  const std::int64_t slot = std::clamp<std::int64_t>(kAllSlots / ranks, 128 << 10, 1 << 20);
+  return ceil_div(slot, ranks * kLine) * kLine;
+}
+
+}  // namespace
+
+std::size_t HostWindow::bytes_for(int ranks) {
+  return ranks * (kCounterBytes + 2 * lane_bytes_for(ranks) * ranks);
+}
+
+HostWindow::HostWindow(std::shared_ptr<std::byte> memory, Rank on_host, std::vector<int> members)
+    : memory_(std::move(memory)),
+      on_host_(on_host),
+      members_(std::move(members)),
+      lane_bytes_(lane_bytes_for(on_host.count)) {}
+
+std::uint64_t& HostWindow::arrivals(int rank) const {
+  return *reinterpret_cast<std::uint64_t*>(memory_.get() + rank * kCounterBytes);
+}
+
+std::byte* HostWindow::slot(int rank) const {
+  return memory_.get() + on_host_.count * (kCounterBytes + (2 * rank + turn_) * lane_bytes_);
+}
+
+void HostWindow::barrier(Waiter& waiter) {
+  std::atomic_ref(arrivals(on_host_.index)).store(++barriers_, std::memory_order_release);
+  const auto has_arrived = [&](int rank) {
+    return std::atomic_ref(arrivals(rank)).load(std::memory_order_acquire) >= barriers_;
+  };
+  int awaited = 0;
+  waiter.until(
+      [&] {
+        while (awaited < on_host_.count && has_arrived(awaited)) ++awaited;
+        return awaited == on_host_.count;
+      },
+      [&] {
+        std::vector<int> late;
+        for (int rank = 0; rank < on_host_.count; ++rank) {
+          if (!has_arrived(rank)) late.push_back(members_[rank]);
+        }
+        return late;
+      });
+}
+
+bool HostWindow::suits_direct_all_reduce(std::int64_t bytes) const {
+  constexpr std::int64_t kReadByEach = 64 << 10;
+  return bytes * on_host_.count <= kReadByEach;
+}
+
+void HostWindow::all_reduce_directly(std::byte* data, std::int64_t items, Item item, Waiter& waiter) {
+  std::copy_n(data, items * item.bytes(), slot(on_host_.index));
+  barrier(waiter);
+  for (int rank = 1; rank < on_host_.count; ++rank)
+    combine(rank == 1 ? slot(0) : data, slot(rank), data, items, item);
+  turn_ ^= 1;
+}
+
+RowRange HostWindow::share(std::int64_t items, int rank, int owners) const {
+  return rank < owners ? share_of(items, {rank, owners}) : RowRange{items, items};
+}
+
+RowRange HostWindow::within_whole(const Stretch& stretch, int rank, int owners) const {
+  const RowRange all = share(stretch.tensor->elements, rank, owners);
+  const std::int64_t begin = std::min(all.begin + stretch.first, all.end);
+  return {begin, std::min(begin + stretch.items, all.end)};
+}
+
+template <class Put, class Take>
+void HostWindow::in_rounds(std::span<const SharedOut> tensors, Item item, int owners, std::int64_t room,
+                           Waiter& waiter, const Put& put, const Take& take) {
+  std::int64_t used = 0;
+  const auto run_round = [&] {
+    for (const Stretch& stretch : round_) put(stretch);
+    barrier(waiter);
+    for (const Stretch& stretch : round_) take(stretch);
+    turn_ ^= 1;
+    round_.clear();
+    used = 0;
+  };
+  for (const SharedOut& tensor : tensors) {
+    const std::int64_t longest = share(tensor.elements, 0, owners).size();
+    for (std::int64_t done = 0; done < longest;) {
+      const std::int64_t items = std::min(longest - done, (room - used) / item.bytes());
+      round_.push_back({&tensor, done, items, used});
+      done += items;
+      used += ceil_div(items * item.bytes(), kLine) * kLine;
+      if (used == room) run_round();
+    }
+  }
+  if (!round_.empty()) run_round();
+}
+
+void HostWindow::reduce(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter) {
+  const int own = on_host_.index;
+  const std::int64_t width = item.bytes();
+  const std::int64_t lane = on_host_.count / owners * lane_bytes_;
+  const auto put = [&](const Stretch& stretch) {
+    for (int reader = 0; reader < owners; ++reader) {
+      const RowRange part = within_whole(stretch, reader, owners);
+      if (reader == own) continue;
+      std::copy_n(stretch.tensor->whole + part.begin * width, part.size() * width,
+                  slot(own) + reader * lane + stretch.place);
+    }
+  };
+  const auto take = [&](const Stretch& stretch) {
+    const RowRange part = within_whole(stretch, own, owners);
+    if (part.size() == 0) return;
+    std::byte* const result = stretch.tensor->share + stretch.first * width;
+    const std::byte* so_far = stretch.tensor->whole + part.begin * width;
+    for (int writer = 0; writer < on_host_.count; ++writer) {
+      if (writer == own) continue;
+      combine(so_far, slot(writer) + own * lane + stretch.place, result, part.size(), item);
+      so_far = result;
+    }
+  };
+  in_rounds(tensors, item, owners, lane, waiter, put, take);
+}
+
+void HostWindow::gather(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter) {
+  const std::int64_t width = item.bytes();
+  const auto put = [&](const Stretch& stretch) {
+    const RowRange part = within_whole(stretch, on_host_.index, owners);
+    if (part.size() == 0) return;
+    std::copy_n(stretch.tensor->share + stretch.first * width, part.size() * width,
+                slot(on_host_.index) + stretch.place);
+  };
+  const auto take = [&](const Stretch& stretch) {
+    for (int writer = 0; writer < owners; ++writer) {
+      const RowRange part = within_whole(stretch, writer, owners);
+      std::copy_n(slot(writer) + stretch.place, part.size() * width,
+                  stretch.tensor->whole + part.begin * width);
+    }
+  };
+  in_rounds(tensors, item, owners, on_host_.count * lane_bytes_, waiter, put, take);
+}
+
+}  // namespace lockstep::detail

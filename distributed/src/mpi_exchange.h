@@ -1,0 +1,32 @@
+#pragma once
+
+#include "channels.h"
+
+namespace lockstep::detail {
+
+class MpiExchange final : public Exchange {
+ public:
+  explicit MpiExchange(Channels& channels) : channels_(channels) {}
+
+  Placement placement() const override { return channels_.placement(); }
+  Traffic traffic() const override { return channels_.traffic(); }
+
+  std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) override;
+  void barrier_on_host() override;
+  void sum_on_host(std::span<const SharedOut> tensors, DType dtype) override;
+  void gather_on_host(std::span<const SharedOut> tensors, DType dtype) override;
+
+  void start_sum(std::span<float> data, bool bfloat16, Stream) override;
+  void start_gather(std::byte* data, Communicator::Counts sizes, Stream) override;
+  void finish(Stream) override;
+  void abandon() noexcept override { channels_.abandon(); }
+
+ private:
+  HostWindow& window();
+  Courier& courier();
+  void set_off();
+
+  Channels& channels_;
+};
+
+}  // namespace lockstep::detail

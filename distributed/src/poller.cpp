@@ -1,0 +1,84 @@
+#include "poller.h"
+
+#include <dlfcn.h>
+
+#include <chrono>
+#include <csignal>
+
+namespace lockstep::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kInterval = 400us;
+/// One call of MPI reads one message, and a request completes a call or two after its last.
+constexpr int kFruitlessCalls = 3;
+
+/// With mpi_yield_when_idle, each call of Open MPI would hand the CPU to a kernel for a whole time slice.
+class NoYielding {
+ public:
+  NoYielding() : before_(set(false)) {}
+  NoYielding(const NoYielding&) = delete;
+  NoYielding& operator=(const NoYielding&) = delete;
+  ~NoYielding() { set(before_); }
+
+ private:
+  static bool set(bool yield) {
+    static const auto setter =
+        reinterpret_cast<bool (*)(bool)>(dlsym(RTLD_DEFAULT, "opal_progress_set_yield_when_idle"));
+    return setter != nullptr && setter(yield);
+  }
+
+  bool before_;
+};
+
+}  // namespace
+
+Poller::Poller(Courier& courier, std::mutex& turn) : courier_(courier), turn_(turn) {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  if (level >= MPI_THREAD_SERIALIZED) thread_ = std::thread([this] { run(); });
+}
+
+Poller::~Poller() {
+  state_ = State::ending;
+  state_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Poller::wake() {
+  std::fegetenv(&arithmetic_);
+  if (state_.exchange(State::polling) == State::idle) state_.notify_one();
+}
+
+void Poller::rethrow_failure() const {
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Poller::run() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  for (state_.wait(State::idle); state_ != State::ending; state_.wait(State::idle)) {
+    std::this_thread::sleep_for(kInterval);
+    const std::unique_lock lock(turn_, std::try_to_lock);
+    if (!lock) continue;  // Whoever has the turn is polling.
+    try {
+      poll();
+    } catch (...) {
+      failure_ = std::current_exception();
+      courier_.abandon();
+    }
+    State polling = State::polling;
+    if (!courier_.busy()) state_.compare_exchange_strong(polling, State::idle);
+  }
+}
+
+void Poller::poll() {
+  if (!courier_.busy()) return;
+  const NoYielding no_yielding;
+  std::fesetenv(&arithmetic_);
+  for (int fruitless = 0; fruitless < kFruitlessCalls;) fruitless = courier_.advance() ? 0 : fruitless + 1;
+}
+
+}  // namespace lockstep::detail
