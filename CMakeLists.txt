@@ -27,6 +27,7 @@ add_subdirectory(cli)
 if(LOCKSTEP_BUILD_EXAMPLES)
   add_subdirectory(examples/dnn)
   add_subdirectory(examples/gan)
+  add_subdirectory(examples/speech)
 endif()
 
 if(LOCKSTEP_BUILD_BENCHMARKS)
