@@ -3,3 +3,10 @@ function(lockstep_benchmark name)
   lockstep_executable(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
 endfunction()
+
+find_package(benchmark REQUIRED)
+
+lockstep_benchmark(embedding_step
+  SOURCES embedding_step.cpp
+  LIBRARIES Lockstep::layers Lockstep::accel benchmark::benchmark
+)
