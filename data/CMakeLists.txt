@@ -1,3 +1,5 @@
+find_package(Iconv REQUIRED)
+find_package(ICU 60 REQUIRED COMPONENTS uc)
 find_package(libzip REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
@@ -7,7 +9,7 @@ find_package(ZLIB REQUIRED)
 lockstep_library(data
   src/batches.cpp
   src/cells.cpp
-  src/csv/cell_text.cpp
+  
   src/dataset.cpp
   src/encoding.cpp
   src/epoch_order.cpp
@@ -32,7 +34,8 @@ lockstep_library(data
   src/unicode.cpp
   src/vocabulary.cpp
 )
+add_subdirectory(src/csv)
 target_link_libraries(lockstep_data
   PUBLIC Lockstep::core
-  PRIVATE libzip::zip nlohmann_json::nlohmann_json PNG::PNG Threads::Threads ZLIB::ZLIB
+  PRIVATE Iconv::Iconv ICU::uc libzip::zip nlohmann_json::nlohmann_json PNG::PNG Threads::Threads ZLIB::ZLIB
 )

@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "csv/cell_text.h"
+#include "csv/names.h"
+#include "csv/numbers.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 
@@ -20,6 +22,12 @@ class RelabelledSource final : public SourceAdapter {
     for (const std::string& name : labels) columns_[column_named(*inner_, name)].is_label = true;
   }
 };
+
+std::vector<std::string> names_of(const Source& source) {
+  std::vector<std::string> names(source.columns().size());
+  std::ranges::transform(source.columns(), names.begin(), &Column::name);
+  return names;
+}
 
 /// The cells of a source that has none of its own.
 void make_cells(const Source& source, int column, Rows rows, Cells& out) {
@@ -88,14 +96,17 @@ void reject_cell(const Source& source, int column, std::int64_t row, const Cell&
          ", expected ", expected);
 }
 
+std::optional<int> find_column(const Source& source, std::string_view name) {
+  const std::vector<Column>& columns = source.columns();
+  const auto exact = std::ranges::find(columns, name, &Column::name);
+  if (exact != columns.end()) return exact - columns.begin();
+  return NameIndex(names_of(source)).find(name);
+}
+
 int column_named(const Source& source, std::string_view name) {
-  std::vector<std::string> names;
-  for (const Column& column : source.columns()) {
-    if (column.name == name) return static_cast<int>(names.size());
-    names.push_back(column.name);
-  }
-  reject(names.empty() ? "the data" : source.origin(0), ": there is no column '", name, "'; ",
-         suggest(name, names));
+  if (const std::optional<int> column = find_column(source, name)) return *column;
+  reject(source.columns().empty() ? "the data" : source.origin(0), ": there is no column '", name, "'; ",
+         suggest(name, names_of(source)));
 }
 
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names) {

@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <ranges>
 
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
@@ -11,23 +9,26 @@
 namespace lockstep::detail {
 namespace {
 
-/// Some of the rows of a source, in their order.
-struct Selection {
-  std::int64_t count;
-  std::function<std::int64_t(std::int64_t)> original;
-};
+/// The choice among the rows of a source that stays on disk repeats after this many, which bounds its memory.
+/// A prime falls in step with no pattern in the data.
+constexpr std::int64_t kLongestPeriod = 1'048'573;
 
+/// The `chosen` rows of every `period` rows of a source, in their order.
 class SubsetSource final : public SourceAdapter {
  public:
-  SubsetSource(SourcePtr inner, Selection kept) : SourceAdapter(std::move(inner)), kept_(std::move(kept)) {
-    const auto all = std::views::iota(std::int64_t{0}, kept_.count);
+  SubsetSource(SourcePtr inner, Rows chosen, std::int64_t period)
+      : SourceAdapter(std::move(inner)), chosen_(chosen.begin(), chosen.end()), period_(period) {
+    std::ranges::sort(chosen_);
+    rows_ = count_before(inner_->rows());
     for (const std::int64_t start : checked_blocks(*inner_)) {
-      const auto first = std::ranges::lower_bound(all, start, {}, std::cref(kept_.original));
-      if (first != all.end() && (blocks_.empty() || *first > blocks_.back())) blocks_.push_back(*first);
+      const std::int64_t first = count_before(start);
+      if (first < rows_ && (blocks_.empty() || first > blocks_.back())) blocks_.push_back(first);
     }
   }
 
-  std::int64_t rows() const override { return kept_.count; }
+  const Source& whole() const { return *inner_; }
+
+  std::int64_t rows() const override { return rows_; }
   Rows blocks() const override { return blocks_; }
   std::string text(int column, std::int64_t row) const override {
     return inner_->text(column, original(row));
@@ -41,9 +42,14 @@ class SubsetSource final : public SourceAdapter {
   }
 
  private:
+  std::int64_t count_before(std::int64_t row) const {
+    return row / period_ * std::ssize(chosen_) +
+           (std::ranges::lower_bound(chosen_, row % period_) - chosen_.begin());
+  }
+
   std::int64_t original(std::int64_t row) const {
-    if (row < 0 || row >= kept_.count) fail(origin(0), ": there is no row ", row, " among ", kept_.count);
-    return kept_.original(row);
+    if (row < 0 || row >= rows_) fail(origin(0), ": there is no row ", row, " among ", rows_);
+    return row / std::ssize(chosen_) * period_ + chosen_[row % std::ssize(chosen_)];
   }
 
   std::vector<std::int64_t> originals(Rows rows) const {
@@ -52,43 +58,9 @@ class SubsetSource final : public SourceAdapter {
     return found;
   }
 
-  Selection kept_;
-  std::vector<std::int64_t> blocks_;
+  std::vector<std::int64_t> chosen_, blocks_;
+  std::int64_t period_, rows_ = 0;
 };
-
-struct Split {
-  Selection train, eval;
-};
-
-Selection listed(Rows rows) {
-  std::vector<std::int64_t> sorted(rows.begin(), rows.end());
-  std::ranges::sort(sorted);
-  return {std::ssize(rows), [kept = std::move(sorted)](std::int64_t row) { return kept[row]; }};
-}
-
-Split any_rows(std::int64_t rows, std::int64_t held, std::uint64_t key) {
-  std::vector<std::int64_t> order(rows);
-  permute(order, key);
-  return {.train = listed(Rows(order).subspan(held)), .eval = listed(Rows(order).first(held))};
-}
-
-/// (a * b + c) / d, without overflow.
-std::int64_t scaled(std::int64_t a, std::int64_t b, std::int64_t c, std::int64_t d) {
-  return static_cast<std::int64_t>((static_cast<__int128_t>(a) * b + c) / d);
-}
-
-/// Cuts the rows into `held` even runs and holds out a random row of each, which takes no memory.
-Split one_row_per_run(std::int64_t rows, std::int64_t held, std::uint64_t key) {
-  const auto held_row = [=](std::int64_t run) {
-    const std::int64_t first = scaled(run, rows, 0, held);
-    return first + random_below(scaled(run + 1, rows, 0, held) - first, key, run);
-  };
-  const auto kept_row = [=](std::int64_t index) {
-    const std::int64_t run = scaled(index + 1, held, -1, rows - held);
-    return index + run + (index + run >= held_row(run) ? 1 : 0);
-  };
-  return {.train = {rows - held, kept_row}, .eval = {held, held_row}};
-}
 
 }  // namespace
 
@@ -98,13 +70,21 @@ Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
   if (!(fraction > 0 && fraction < 1))
     reject("found the holdout ", fraction, ", expected a share between 0 and 1");
   if (rows < 2) reject("found 1 row, expected at least 2 to hold some out");
-  const auto held = std::clamp<std::int64_t>(std::llround(fraction * static_cast<double>(rows)), 1, rows - 1);
+  const std::int64_t period = source->blocks().empty() ? rows : std::min(rows, kLongestPeriod);
+  const auto held =
+      std::clamp<std::int64_t>(std::llround(fraction * static_cast<double>(period)), 1, period - 1);
 
-  Split split =
-      (source->blocks().empty() ? any_rows : one_row_per_run)(rows, held, draw_key("holdout", seed));
-  const Dataset eval(std::make_shared<SubsetSource>(source, std::move(split.eval)));
-  return {.train = read_like(dataset, std::make_shared<SubsetSource>(source, std::move(split.train))),
-          .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
+  std::vector<std::int64_t> order(period);
+  permute(order, draw_key("holdout", seed));
+  const Dataset eval(std::make_shared<SubsetSource>(source, Rows(order).first(held), period));
+  return {
+      .train = read_like(dataset, std::make_shared<SubsetSource>(source, Rows(order).subspan(held), period)),
+      .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
+}
+
+const Source& whole_of(const Source& source) {
+  const auto* part = dynamic_cast<const SubsetSource*>(&source);
+  return part != nullptr ? whole_of(part->whole()) : source;
 }
 
 }  // namespace lockstep::detail

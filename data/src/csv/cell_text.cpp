@@ -1,48 +1,62 @@
 #include "csv/cell_text.h"
 
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
+
+#include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
+#include <utility>
+
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
 namespace {
 
-constexpr std::array<std::string_view, 5> kWideSpaces = {"\u00A0", "\u200B", "\u202F", "\u3000", "\uFEFF"};
 constexpr std::size_t kMostShownBytes = 60;
 
-bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
-bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+using Respelling = std::pair<std::string_view, std::string_view>;
+constexpr std::array<Respelling, 8> kRespellings = {{{"\r\n", "\n"},
+                                                     {"\r", "\n"},
+                                                     {"\u00A0", " "},
+                                                     {"\u2009", " "},
+                                                     {"\u202F", " "},
+                                                     {"\u3000", " "},
+                                                     {"\u200B", ""},
+                                                     {"\uFEFF", ""}}};
 
-/// The bytes of the space at one end of a text, whose outermost byte is `edge`.
-template <class IsAtEnd>
-std::size_t space_bytes(char edge, const IsAtEnd& is_at_end) {
-  if (is_ascii(edge)) return is_space(edge) ? 1 : 0;
-  for (const std::string_view space : kWideSpaces) {
-    if (is_at_end(space)) return space.size();
+std::string in_normal_form(const icu::Normalizer2* (*form)(UErrorCode&), std::string_view text) {
+  std::string normal;
+  icu::StringByteSink sink(&normal);
+  UErrorCode status = U_ZERO_ERROR;
+  if (const icu::Normalizer2* normalizer = form(status)) {
+    normalizer->normalizeUTF8(0, {text.data(), static_cast<std::int32_t>(text.size())}, sink, nullptr,
+                              status);
   }
-  return 0;
+  if (U_FAILURE(status) != 0) fail("cannot normalise text: ", u_errorName(status));
+  return normal;
 }
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  const auto leads = [&](std::string_view space) { return text.starts_with(space); };
-  const auto trails = [&](std::string_view space) { return text.ends_with(space); };
-  for (std::size_t bytes = 1; bytes > 0 && !text.empty(); text.remove_prefix(bytes)) {
-    bytes = space_bytes(text.front(), leads);
+std::string normalized_text(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const auto leads = [&](const Respelling& respelling) { return text.starts_with(respelling.first); };
+    const bool ordinary = is_ascii(text.front()) && text.front() != '\r';
+    const auto* found = ordinary ? kRespellings.end() : std::ranges::find_if(kRespellings, leads);
+    const auto [from, to] =
+        found != kRespellings.end() ? *found : Respelling(text.substr(0, 1), text.substr(0, 1));
+    plain += to;
+    text.remove_prefix(from.size());
   }
-  for (std::size_t bytes = 1; bytes > 0 && !text.empty(); text.remove_suffix(bytes)) {
-    bytes = space_bytes(text.back(), trails);
-  }
-  return text;
+  return in_normal_form(icu::Normalizer2::getNFCInstance, trimmed(plain));
 }
 
-double plain_number(std::string_view text) {
-  if (text.empty() || text.front() > '9') return kNoNumber;
-  if (text.front() == '+' && !text.starts_with("+-")) text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? value : kNoNumber;
+std::string name_key(std::string_view name) {
+  std::string key = in_normal_form(icu::Normalizer2::getNFKCCasefoldInstance, name);
+  std::erase_if(key, [](char c) { return is_blank(c) || c == '_' || c == '-' || c == '.' || c == '#'; });
+  return key.empty() ? std::string(name) : key;
 }
 
 std::string shown(std::string_view text) {
@@ -50,7 +64,7 @@ std::string shown(std::string_view text) {
   for (const char c : text) {
     const bool starts_character = (c & 0xC0) != 0x80;
     if (line.size() > kMostShownBytes && starts_character) return line + "...'";
-    line += is_ascii(c) && c < ' ' ? ' ' : c;
+    line += is_blank(c) ? ' ' : c;
   }
   return line + "'";
 }

@@ -25,6 +25,36 @@ std::vector<data::NamedFile> named_files(const Setting& files, const std::string
   return named;
 }
 
+schema::Fields csv_fields() {
+  using schema::optional;
+  const Schema names = schema::list(schema::text()).sized(1);
+  const Schema count = schema::integer().at_least(0);
+  return {
+      schema::required("path", schema::path(),
+                       "A CSV or TSV file, plain or gzip, or a pattern of such files."),
+      optional("labels", schema::either({schema::text(), names}), "The columns that are labels."),
+      optional("columns", names, "The names of the columns, for a file without a header."),
+      optional("header", schema::boolean(), "Whether the table's first row is a header."),
+      optional("separator", schema::text(), "One character, or `tab` or `space`."),
+      optional("decimal", schema::choice({".", ","}), "The decimal mark."),
+      optional("encoding", schema::text(), "One of iconv's names, such as windows-1250."),
+      optional("skip_lines", count, "The lines above the table."),
+      optional("skip_footer", count, "The rows below the table."),
+      optional("missing", schema::list(schema::text()),
+               "The words for a missing value, in place of the usual ones."),
+      optional("replace", schema::map_of(schema::map_of(schema::text())),
+               "For each column, cells and the text to read in their place."),
+  };
+}
+
+char separator_of(const Setting& setting) {
+  const std::string& text = setting.text();
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text == "space") return ' ';
+  if (text.size() != 1) setting.reject("found '", text, "', expected one character, tab or space");
+  return text.front();
+}
+
 const std::vector<DataFormat>& data_formats() {
   static const std::vector<DataFormat> formats = {
       {{"idx",
@@ -39,6 +69,10 @@ const std::vector<DataFormat>& data_formats() {
        [](const Setting& s, const data::ImageOptions&) {
          return data::npy(named_files(s["features"], "input"), named_files(s["labels"], "label"));
        }},
+      {{"csv", csv_fields()},
+       [](const Setting& s, const data::ImageOptions&) {
+         return data::csv(s["path"].text(), csv_options(s));
+       }},
       {{"image_folder",
         {schema::required("path", schema::path(), "A folder of PNG files with a metadata.jsonl.")}},
        [](const Setting& s, const data::ImageOptions& pictures) {
@@ -49,6 +83,22 @@ const std::vector<DataFormat>& data_formats() {
 }
 
 }  // namespace
+
+data::CsvOptions csv_options(const Setting& settings) {
+  data::CsvOptions options{.labels = settings["labels"].texts(), .columns = settings["columns"].texts()};
+  if (const Setting header = settings["header"]) options.header = header.boolean();
+  if (const Setting separator = settings["separator"]) options.separator = separator_of(separator);
+  if (const Setting decimal = settings["decimal"]) options.decimal = decimal.text().front();
+  if (const Setting encoding = settings["encoding"]) options.encoding = encoding.text();
+  if (const Setting lines = settings["skip_lines"]) options.skip_lines = lines.integer();
+  if (const Setting rows = settings["skip_footer"]) options.skip_footer = rows.integer();
+  if (const Setting words = settings["missing"]) options.missing = words.texts();
+  const Setting replace = settings["replace"];
+  for (const auto& [column, cells] : replace.entries()) {
+    for (const auto& [from, to] : cells.entries()) options.replace[column][from] = to.text();
+  }
+  return options;
+}
 
 Schema dataset_schema() {
   return schema::tagged(

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,9 +22,9 @@ namespace lockstep::detail {
 using Rows = std::span<const std::int64_t>;
 
 struct Cell {
-  /// Trimmed UTF-8, and empty if the value is missing. A column of numbers has "1234.5" for "1.234,5".
+  /// Trimmed UTF-8, and empty if the value is missing.
   std::string_view text;
-  /// Finite, or NaN if the text is no number. "inf" is no number.
+  /// As the file writes numbers. Finite, or NaN if the text is no number. "inf" is no number.
   double number = 0;
 
   bool is_missing() const { return text.empty(); }
@@ -70,7 +71,11 @@ void scan_first_rows(const data::Source& source, std::int64_t count, const std::
 [[noreturn]] void reject_cell(const data::Source& source, int column, std::int64_t row, const Cell& cell,
                               std::string_view expected);
 
-/// The index of a column. Rejects an unknown name, and suggests the nearest.
+/// What names that differ only in case, spaces and the marks "_-.#" have in common.
+std::string name_key(std::string_view name);
+/// The column of that very name, else the only one with the same name_key().
+std::optional<int> find_column(const data::Source& source, std::string_view name);
+/// The same. Rejects an unknown name, and suggests the nearest.
 int column_named(const data::Source& source, std::string_view name);
 
 /// The same data with these columns, and no others, as its labels.

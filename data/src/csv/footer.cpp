@@ -1,0 +1,98 @@
+#include "csv/footer.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "csv/cell_text.h"
+#include "csv/numbers.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kMostFooterRows = 32;
+constexpr std::array<std::string_view, 7> kTotalWords = {"total", "totals", "grand total", "sum",
+                                                         "summe", "gesamt", "totale"};
+
+bool names_a_total(const Record& row) {
+  std::string_view word = *std::ranges::find_if_not(row.cells, &std::string_view::empty);
+  if (word.ends_with(':')) word.remove_suffix(1);
+  return std::ranges::any_of(kTotalWords, [&](std::string_view total) {
+    return word.size() == total.size() && strncasecmp(word.data(), total.data(), total.size()) == 0;
+  });
+}
+
+bool is_one_text(const Record& row) {
+  return std::all_of(row.cells.begin() + 1, row.cells.end(),
+                     [](std::string_view cell) { return cell.empty(); }) &&
+         !could_be_number(row.cells.front());
+}
+
+/// A row that was cut short must not pass for a remark.
+bool is_remark(const KeptRecord& row, const Layout& layout) {
+  const bool full_width = row.cells.size() == layout.width;
+  if (row.after_blank && !full_width && row.filled() * 2 <= std::ssize(layout.names)) return true;
+  if (!is_one_text(row.view())) return false;
+  const bool ended = row.raw.ends_with('\n') || row.raw.ends_with('\r');
+  const bool is_prose = row.cells.front().find_first_of(" #`") != std::string::npos;
+  return row.after_blank || (layout.starts_with_numbers && row.cells.front() != "-") ||
+         (row.cells.size() == 1 && ended && is_prose);
+}
+
+/// "Total" could be a category, but hardly where the rows have numbers, or with no other text beside it.
+bool is_surely_total(const KeptRecord& row, const Layout& layout) {
+  const bool only_sums = std::ranges::count_if(row.cells, could_be_number) + 1 == row.filled();
+  return row.after_blank || (layout.starts_with_numbers && !row.cells.front().empty()) ||
+         (only_sums && row.filled() < std::ssize(layout.names));
+}
+
+}  // namespace
+
+std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout,
+                                          std::optional<std::int64_t> skip_footer,
+                                          const std::function<void(const Record&)>& visit) {
+  std::deque<KeptRecord> held;  // rows that are a footer unless data follows
+  bool totals_are_data = false;
+  const auto release_down_to = [&](std::int64_t count) {
+    for (; std::ssize(held) > count; held.pop_front()) {
+      const Record row = held.front().view();
+      totals_are_data |= names_a_total(row);
+      visit(row);
+    }
+  };
+  const auto is_odd = [&](const Record& row) {
+    return row.cells.size() != layout.width ||
+           (layout.width > 1 && (is_one_text(row) || (!totals_are_data && names_a_total(row))));
+  };
+
+  RecordReader reader(file, layout.separator, layout.data);
+  for (bool after_blank = false; const Record* row = reader.next(); after_blank = row->is_blank()) {
+    if (layout.passes_over(*row)) continue;
+    if (skip_footer ? *skip_footer > 0 : is_odd(*row)) {
+      held.emplace_back(*row, after_blank);
+      release_down_to(skip_footer.value_or(kMostFooterRows));
+    } else {
+      release_down_to(0);
+      visit(*row);
+    }
+  }
+
+  for (; !skip_footer && !held.empty(); release_down_to(std::ssize(held) - 1)) {
+    const KeptRecord& row = held.front();
+    if (!totals_are_data && names_a_total(row.view())) {
+      if (!is_surely_total(row, layout)) {
+        reject_line(file, row.place.line, "found what may be a row of totals: ", shown(trimmed(row.raw)),
+                    "; set `skip_footer` to ", held.size(), " to leave it out, or to 0 if it is data");
+      }
+    } else if (!is_remark(row, layout)) {
+      continue;
+    }
+    return cat(file.path(), ": line ", row.place.line, ": left out ", counted(std::ssize(held), "row"),
+               " below the table, from ", shown(trimmed(row.raw)));
+  }
+  return std::nullopt;
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,26 @@
+// Numbers as people and spreadsheets write them.
+#pragma once
+
+#include <limits>
+#include <string_view>
+
+namespace lockstep::detail {
+
+inline constexpr double kNoNumber = std::numeric_limits<double>::quiet_NaN();
+
+/// The value of a finite number as programs write it, such as "-1.5e3". Any other text gives kNoNumber.
+double plain_number(std::string_view text);
+
+/// The same with `decimal` as the decimal mark. Thousands may be grouped by the other mark, a space or an
+/// apostrophe. A currency or percent sign is dropped. "(5)" and "5-" are negative.
+double written_number(std::string_view text, char decimal);
+
+struct Readings {
+  double with_point, with_comma;
+};
+Readings both_readings(std::string_view text);
+
+/// Whether the text is a number with either decimal mark.
+bool could_be_number(std::string_view text);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,23 @@
+// The first rows of a file, and the separator that they show.
+#pragma once
+
+#include <exception>
+#include <vector>
+
+#include "csv/records.h"
+#include "lockstep/csv.h"
+
+namespace lockstep::detail {
+
+struct Sample {
+  char separator = ',';
+  std::vector<KeptRecord> rows;  ///< without the blank ones
+  std::size_t width = 1;         ///< the usual number of cells in a row
+  std::exception_ptr error;      ///< that cut the rows short
+};
+
+/// Starts below `skip_lines` and Excel's "sep=" line. Rejects a file without rows, and one that two
+/// separators fit equally well.
+Sample take_sample(TextFile& file, const data::CsvOptions& options);
+
+}  // namespace lockstep::detail

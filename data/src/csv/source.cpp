@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <limits>
+
+#include "csv/block_cache.h"
+#include "csv/cell_text.h"
+#include "csv/numbers.h"
+#include "lockstep/detail/sources.h"
+
+namespace lockstep::detail {
+namespace {
+
+void check_options(const data::CsvOptions& options) {
+  if (const std::optional<char> mark = options.decimal; mark && mark != '.' && mark != ',') {
+    reject("found the decimal mark ", shown({&*mark, 1}), ", expected '.' or ','");
+  }
+  if (const std::optional<char> c = options.separator;
+      c && (!is_ascii(*c) || c == '"' || c == '\n' || c == '\r')) {
+    reject("a separator must be an ASCII character, and no quote or line end");
+  }
+  if (options.skip_lines.value_or(0) < 0 || options.skip_footer.value_or(0) < 0) {
+    reject("skip_lines and skip_footer must be 0 or more");
+  }
+}
+
+class CsvSource final : public CellSource {
+ public:
+  CsvSource(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
+            const CsvSizes& sizes)
+      : origin_(pattern),
+        table_(pattern, options, use, sizes),
+        cache_(table_),
+        in_memory_(cache_.hold_everything()) {
+    for (const CsvTable::Column& column : table_.columns()) {
+      columns_.push_back({.name = column.name, .is_text = column.profile.texts > 0});
+    }
+    for (const std::string& label : options.labels) {
+      if (use == CsvUse::prediction && !find_column(*this, label)) continue;
+      columns_[column_named(*this, label)].is_label = true;
+    }
+  }
+
+  std::int64_t rows() const override { return table_.rows(); }
+  const std::vector<Column>& columns() const override { return columns_; }
+  Rows blocks() const override { return in_memory_ ? Rows() : table_.block_starts(); }
+  std::vector<std::string> notes() const override { return table_.notes(); }
+  const ColumnProfile* profile(int column) const override {
+    return &table_.columns()[checked(column)].profile;
+  }
+  std::string origin(int /*column*/) const override { return origin_; }
+
+  std::string locate(int column, std::int64_t row) const override {
+    return table_.place(cache_.gather({&row, 1})->origin(0), checked(column));
+  }
+
+  std::string text(int column, std::int64_t row) const override {
+    return std::string(cache_.gather({&row, 1})->cell(0, checked(column)));
+  }
+
+  void cells(int column, Rows rows, Cells& out) const override {
+    const bool has_numbers = profile(column)->numbers > 0;
+    const std::shared_ptr<const RowStore> store = cache_.gather(rows);
+    out.storage = store;
+    out.values.resize(rows.size());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const std::string_view text = store->cell(row, column);
+      out.values[row] = {
+          text, has_numbers ? written_number(text, table_.decimal_mark(store->origin(row).file, column))
+                            : kNoNumber};
+    }
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    if (const ColumnProfile& found = *profile(column); found.texts > 0) {
+      reject(found.first_text_place, ": found ", shown(found.first_text), ", expected a number");
+    }
+    check_read(*this, column, rows, out);
+    Cells read;
+    cells(column, rows, read);
+    const std::span<float> values = out.values<float>();
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const Cell& cell = read.values[row];
+      if (!(std::abs(cell.number) <= std::numeric_limits<float>::max())) {
+        reject_cell(*this, column, rows[row], cell,
+                    cell.is_missing() ? "a number; `replace` can put one in its place"
+                                      : "a number that float32 holds");
+      }
+      values[row] = static_cast<float>(cell.number);
+    }
+  }
+
+ private:
+  std::size_t checked(int column) const {
+    column_of(*this, column);
+    return column;
+  }
+
+  std::string origin_;
+  CsvTable table_;
+  mutable BlockCache cache_;
+  bool in_memory_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace
+
+Dataset open_csv(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
+                 const CsvSizes& sizes) {
+  check_options(options);
+  return Dataset(std::make_shared<CsvSource>(pattern, options, use, sizes));
+}
+
+Dataset csv_without_labels(const std::filesystem::path& path, const data::CsvOptions& options) {
+  return open_csv(path, options, CsvUse::prediction);
+}
+
+}  // namespace lockstep::detail
+
+namespace lockstep::data {
+
+Dataset csv(const std::filesystem::path& path, const CsvOptions& options) {
+  return detail::open_csv(path, options, detail::CsvUse::labelled);
+}
+
+}  // namespace lockstep::data

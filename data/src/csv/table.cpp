@@ -1,0 +1,225 @@
+#include "csv/table.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "csv/cell_text.h"
+#include "csv/footer.h"
+#include "csv/names.h"
+#include "csv/numbers.h"
+#include "csv/paths.h"
+
+namespace lockstep::detail {
+namespace {
+
+/// The names of a file's columns, with "column_3" for a third that has none.
+std::vector<std::string> complete_names(const TextFile& file, const Layout& layout) {
+  std::vector<std::string> names = layout.names;
+  std::map<std::string_view, std::size_t> numbers;
+  for (std::size_t number = 1; number <= names.size(); ++number) {
+    std::string& name = names[number - 1];
+    if (name.empty()) name = cat("column_", number);
+    if (const auto [first, is_new] = numbers.emplace(name, number); !is_new) {
+      reject(file.path(), ": the columns ", first->second, " and ", number, " are both named ", shown(name),
+             "; rename one, or give all names in `columns` with `header: true`");
+    }
+  }
+  return names;
+}
+
+std::size_t with_record(std::size_t checksum, const Record& record) {
+  return checksum * 31 + std::hash<std::string_view>()(record.raw);
+}
+
+/// Whether a text is like "39.1 mm".
+bool is_quantity(std::string_view text) {
+  constexpr std::size_t kLongestUnit = 4;
+  const std::size_t space = text.rfind(' ');
+  return space != std::string_view::npos && text.size() - space - 1 <= kLongestUnit &&
+         could_be_number(text.substr(0, space));
+}
+
+}  // namespace
+
+CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
+                   const CsvSizes& sizes)
+    : missing_(options.missing), spill_(sizes.gzip_index_bytes_in_memory) {
+  for (const std::filesystem::path& path : matching_files(pattern)) {
+    File& file = files_.emplace_back(File{.text = {path, options.encoding, spill_, sizes.chunk_bytes}});
+    file.layout = find_layout(file.text, options, use);
+    notes_.insert(notes_.end(), file.layout.notes.begin(), file.layout.notes.end());
+    if (files_.size() == 1) define_columns(file, options, use);
+    match_columns(file);
+    scan(file, options, sizes);
+  }
+  if (rows_ == 0)
+    reject(pattern, ": found no rows of data", files_[0].layout.header.empty() ? "" : " below the header");
+  finish_columns();
+}
+
+void CsvTable::define_columns(const File& file, const data::CsvOptions& options, CsvUse use) {
+  const std::vector<std::string> all = complete_names(file.text, file.layout);
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    columns_.push_back({.name = all[index], .profile = {.unnamed = file.layout.names[index].empty()}});
+  }
+  const NameIndex index(all);
+  for (const auto& [name, replacements] : options.replace) {
+    const std::optional<std::size_t> column = index.find(name);
+    if (!column && use == CsvUse::prediction) continue;
+    if (!column)
+      reject(file.text.path(), ": there is no column '", name, "' for `replace`; ", suggest(name, all));
+    for (const auto& [from, to] : replacements) {
+      columns_[*column].replacements[normalized_text(from)] = normalized_text(to);
+    }
+  }
+}
+
+void CsvTable::match_columns(File& file) const {
+  const std::vector<std::string> own = complete_names(file.text, file.layout);
+  const NameIndex index(own);
+  const std::filesystem::path& first = files_.front().text.path();
+  std::vector<bool> matched(own.size());
+  for (const Column& column : columns_) {
+    const std::optional<std::size_t> found = index.find(column.name);
+    if (found ? matched[*found] : !column.profile.unnamed) {
+      reject(file.text.path(), ": there is no column ", shown(column.name), ", which ", first, " has");
+    }
+    if (found) matched[*found] = true;
+    file.columns.push_back({.cell = found});
+  }
+  for (std::size_t cell = 0; cell < own.size(); ++cell) {
+    if (matched[cell] || file.layout.names[cell].empty()) continue;
+    reject(file.text.path(), ": found the column ", shown(own[cell]), ", which ", first, " lacks");
+  }
+}
+
+void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes& sizes) {
+  const std::int64_t named =
+      std::ranges::count_if(columns_, [](const Column& c) { return !c.profile.unnamed; });
+  const auto block_rows = std::clamp<std::int64_t>(sizes.block_cells / (named + 1), 1, sizes.block_rows);
+  std::vector<Tally> tallies(columns_.size());
+  const auto add_row = [&](const Record& record) {
+    file.layout.check_width(file.text, record);
+    if (blocks_.empty() || rows_ - block_starts_.back() == block_rows ||
+        blocks_.back().text_bytes >= sizes.block_text_bytes) {
+      blocks_.push_back({files_.size() - 1, record.place});
+      block_starts_.push_back(rows_);
+    }
+    Block& block = blocks_.back();
+    block.checksum = with_record(block.checksum, record);
+    for (std::size_t column = 0; column < tallies.size(); ++column) {
+      const std::string_view text = cell(file, record, column);
+      if (!missing_.anywhere(text)) block.text_bytes += std::ssize(text);
+      tallies[column].add(text, record.place.line, missing_);
+    }
+    ++rows_;
+  };
+  if (auto note = read_to_footer(file.text, file.layout, options.skip_footer, add_row))
+    notes_.push_back(*note);
+  file.end_row = rows_;
+
+  const std::vector<char> marks =
+      options.decimal ? std::vector(tallies.size(), *options.decimal)
+                      : find_decimal_marks(file.text, file.layout.separator, tallies, names());
+  for (std::size_t column = 0; column < marks.size(); ++column) file.columns[column].decimal = marks[column];
+  add_to_profiles(file, tallies);
+  if (!options.decimal && std::ranges::count(marks, ',') > 0) {
+    notes_.push_back(cat(file.text.path(), ": read with decimal commas"));
+  }
+  if (file.text.guessed_windows_1252()) notes_.push_back(cat(file.text.path(), ": read as Windows-1252"));
+}
+
+void CsvTable::add_to_profiles(const File& file, std::span<const Tally> tallies) {
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    const Tally& tally = tallies[index];
+    const Tally::Reading& reading = tally.with(file.columns[index].decimal);
+    ColumnProfile& profile = columns_[index].profile;
+    // A placeholder stands in until there is a surer example of text.
+    const Example& example = reading.text.line != 0 ? reading.text : tally.placeholder;
+    if (profile.texts == 0 && example.line != 0) {
+      profile.first_text = example.text;
+      profile.first_text_place = place({files_.size() - 1, example.line}, index);
+    }
+    profile.numbers += reading.numbers;
+    profile.texts += tally.values - reading.numbers;
+    profile.missing += tally.missing;
+    profile.whole = profile.whole && reading.whole;
+    columns_[index].placeholders += tally.placeholders;
+  }
+}
+
+void CsvTable::finish_columns() {
+  for (Column& column : columns_) {
+    ColumnProfile& profile = column.profile;
+    column.placeholders_are_missing = profile.numbers > profile.texts;
+    (column.placeholders_are_missing ? profile.missing : profile.texts) += column.placeholders;
+    if (profile.texts == 0) profile.first_text = profile.first_text_place = "";
+    if (profile.numbers == 0 && is_quantity(profile.first_text)) {
+      notes_.push_back(cat(profile.first_text_place, ": ", shown(profile.first_text),
+                           " is read as text, since a number has no unit beside it"));
+    }
+  }
+  // Separators at the ends of the lines make no columns.
+  for (std::ptrdiff_t index = std::ssize(columns_) - 1; index >= 0 && columns_.size() > 1; --index) {
+    const ColumnProfile& profile = columns_[index].profile;
+    if (!profile.unnamed || profile.missing < rows_) continue;
+    columns_.erase(columns_.begin() + index);
+    for (File& file : files_) file.columns.erase(file.columns.begin() + index);
+  }
+}
+
+void CsvTable::read_block(std::size_t index, RowStore& out) {
+  const Block& block = blocks_[index];
+  const std::int64_t first = block_starts_[index];
+  const std::int64_t end = index + 1 < blocks_.size() ? block_starts_[index + 1] : rows_;
+  out.reset(end - first, columns_.size());
+  out.reserve_text(block.text_bytes);
+  std::vector<std::string_view> cells(columns_.size());
+  std::size_t checksum = 0;
+  const auto reject_change = [](const File& file) {
+    reject(file.text.path(), ": the file has changed since it was opened");
+  };
+
+  std::size_t number = block.file;
+  for (std::int64_t row = first; row < end; ++number) {
+    File& file = files_[number];
+    RecordReader reader(file.text, file.layout.separator,
+                        number == block.file ? block.place : file.layout.data);
+    while (row < std::min(end, file.end_row)) {
+      const Record* record = reader.next();
+      if (record != nullptr && file.layout.passes_over(*record)) continue;
+      if (record == nullptr || record->cells.size() != file.layout.width) return reject_change(file);
+      checksum = with_record(checksum, *record);
+      for (std::size_t column = 0; column < cells.size(); ++column) {
+        const std::string_view text = cell(file, *record, column);
+        const bool missing = missing_.anywhere(text) ||
+                             (columns_[column].placeholders_are_missing && missing_.among_numbers(text));
+        cells[column] = missing ? "" : text;
+      }
+      out.set(row++ - first, cells, {number, record->place.line});
+    }
+  }
+  if (checksum != block.checksum) reject_change(files_[number - 1]);
+}
+
+std::string CsvTable::place(RowStore::Origin origin, std::size_t column) const {
+  return cat(files_[origin.file].text.path(), ": line ", origin.line, ", column '", columns_[column].name,
+             "'");
+}
+
+std::vector<std::string> CsvTable::names() const {
+  std::vector<std::string> all(columns_.size());
+  std::ranges::transform(columns_, all.begin(), &Column::name);
+  return all;
+}
+
+std::string_view CsvTable::cell(const File& file, const Record& record, std::size_t column) const {
+  const std::optional<std::size_t>& index = file.columns[column].cell;
+  const std::string_view text = index ? record.cells[*index] : "";
+  const auto& replacements = columns_[column].replacements;
+  if (replacements.empty()) return text;
+  const auto found = replacements.find(text);
+  return found == replacements.end() ? text : found->second;
+}
+
+}  // namespace lockstep::detail

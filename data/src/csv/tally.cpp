@@ -1,0 +1,97 @@
+#include "csv/tally.h"
+
+#include <cmath>
+#include <optional>
+
+#include "csv/cell_text.h"
+#include "csv/numbers.h"
+#include "csv/records.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::size_t kMostExampleBytes = 100;
+constexpr std::string_view kAdvice = R"(; set `decimal` to "." or ",")";
+
+void count(Tally::Reading& reading, double number, std::string_view cell, std::int64_t line) {
+  if (std::isnan(number)) {
+    reading.text.keep_first(cell, line);
+  } else {
+    ++reading.numbers;
+    reading.whole = reading.whole && number == std::trunc(number);
+  }
+}
+
+/// The mark that makes more of the cells numbers.
+std::optional<char> better_mark(const Tally& tally) {
+  if (tally.with_point.numbers == tally.with_comma.numbers) return std::nullopt;
+  return tally.with_point.numbers > tally.with_comma.numbers ? '.' : ',';
+}
+
+bool is_mostly_numbers(const Tally& tally, char decimal) {
+  return tally.with(decimal).numbers * 2 > tally.values;
+}
+
+/// The mark of the columns that are all numbers with only one of the two.
+std::optional<char> shown_mark(const TextFile& file, std::span<const Tally> tallies,
+                               std::span<const std::string> names) {
+  std::optional<std::size_t> point, comma;
+  for (std::size_t column = 0; column < tallies.size(); ++column) {
+    const std::optional<char> mark = better_mark(tallies[column]);
+    if (mark && tallies[column].with(*mark).numbers == tallies[column].values)
+      (*mark == '.' ? point : comma) = column;
+  }
+  if (point && comma) {
+    const Example& with_comma = tallies[*comma].with_point.text;
+    reject_line(file, with_comma.line, "found ", shown(with_comma.text), " in the column '", names[*comma],
+                "', but ", shown(tallies[*point].with_comma.text.text), " in '", names[*point], "'", kAdvice);
+  }
+  if (point) return '.';
+  return comma ? std::optional(',') : std::nullopt;
+}
+
+}  // namespace
+
+void Example::keep_first(std::string_view cell, std::int64_t cell_line) {
+  if (line != 0) return;
+  std::size_t size = std::min(cell.size(), kMostExampleBytes);
+  while (size < cell.size() && (cell[size] & 0xC0) == 0x80) ++size;
+  text = cell.substr(0, size);
+  line = cell_line;
+}
+
+void Tally::add(std::string_view cell, std::int64_t line, const MissingWords& missing_words) {
+  if (missing_words.anywhere(cell)) {
+    ++missing;
+  } else if (missing_words.among_numbers(cell)) {
+    ++placeholders;
+    placeholder.keep_first(cell, line);
+  } else {
+    ++values;
+    const Readings number = both_readings(cell);
+    count(with_point, number.with_point, cell, line);
+    count(with_comma, number.with_comma, cell, line);
+    if (std::islessgreater(number.with_point, number.with_comma)) two_numbers.keep_first(cell, line);
+  }
+}
+
+std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
+                                     std::span<const std::string> names) {
+  const std::optional<char> shown_by_file = shown_mark(file, tallies, names);
+  std::vector<char> marks(tallies.size(), shown_by_file.value_or('.'));
+  for (std::size_t column = 0; column < tallies.size() && !shown_by_file; ++column) {
+    const Tally& tally = tallies[column];
+    const Example& doubtful = tally.two_numbers;
+    if (const std::optional<char> mark = better_mark(tally)) {
+      if (is_mostly_numbers(tally, *mark)) marks[column] = *mark;
+    } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
+               (separator == ';' || doubtful.text.find(',') != std::string::npos)) {
+      reject_line(file, doubtful.line, "found ", shown(doubtful.text), " in the column '", names[column],
+                  "', which could be ", written_number(doubtful.text, '.'), " or ",
+                  written_number(doubtful.text, ','), kAdvice);
+    }
+  }
+  return marks;
+}
+
+}  // namespace lockstep::detail
