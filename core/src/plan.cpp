@@ -81,18 +81,11 @@ std::size_t Plan::add_views(const Tensors& tensors) {
 
 // Left until a run is near, so that a plan can be explained without memory or variables.
 void Plan::bind_lasting_memory() {
-  const auto address_of = [&](const std::string& variable, const TensorType& type) {
-    if (variables_->type(variable) != type) {
-      reject("the variable '", variable, "' is ", variables_->type(variable), ", but the model uses it as ",
-             type);
-    }
-    return variables_->address(variable);
-  };
   for (std::size_t index = 0; index < addresses_.size(); ++index) {
     const Block& block = compiled_.memory.blocks[index];
     if (!block.leaf) continue;
     if (const auto* stored = block.leaf->op_as<StoredValue>()) {
-      addresses_[index] = address_of(stored->key, stored->type);
+      addresses_[index] = variables_->address_as(stored->key, stored->type);
     } else if (const auto* constant = block.leaf->op_as<Constant>()) {
       addresses_[index] = constants_.emplace_back(block.backend->allocate(block.bytes)).get();
       block.backend->upload(constant->value.bytes(), addresses_[index]);
@@ -101,7 +94,7 @@ void Plan::bind_lasting_memory() {
   copies_.clear();
   for (const Update& update : compiled_.placed.graph.updates()) {
     const int block = compiled_.memory.block_of.at(update.value);
-    std::byte* address = address_of(update.variable, type_of(update.value));
+    std::byte* address = variables_->address_as(update.variable, type_of(update.value));
     if (compiled_.memory.blocks[block].variable == update.variable) {
       addresses_[block] = address;
     } else {
@@ -144,7 +137,18 @@ std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& are
     bind_arena(backend, arenas.reserve(backend, bytes));
   bind_feeds(feeds);
   const Entered entered(backends_);
-  return launch_all(communicator);
+  Exchange* const exchange = communicator != nullptr ? communicator->exchange() : nullptr;
+  if (exchange == nullptr) return launch_all(communicator);
+  // Between steps any rank may read any variable, so shares change only while all are in the step.
+  if (compiled_.writes_shared_memory) exchange->barrier_on_host();
+  try {
+    const std::span<const View> outputs = launch_all(communicator);
+    if (compiled_.writes_shared_memory) exchange->barrier_on_host();
+    return outputs;
+  } catch (...) {
+    exchange->abandon();
+    throw;
+  }
 }
 
 std::span<const View> Plan::run_nested(std::span<std::byte* const> feeds, std::byte* arena) {
@@ -168,7 +172,7 @@ std::span<const View> Plan::launch_all(Communicator* communicator) {
     const Block& block = compiled_.memory.blocks[copy.block];
     block.backend->copy(addresses_[copy.block], copy.address, block.bytes);
   }
-  return views.subspan(first_output_);
+  return views.subspan(first_output_, compiled_.outputs);
 }
 
 }  // namespace lockstep::detail

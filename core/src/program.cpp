@@ -30,8 +30,11 @@ Plan& Program::plan_for(std::int64_t batch) {
     plans.splice(plans.begin(), plans, cached);
   } else {
     if (batch < 1) reject("expected a batch size of 1 or more, found ", batch);
-    plans.emplace_front(batch, Plan(detail::compile(state_->graph, batch, state_->target), state_->inputs,
-                                    state_->target, state_->variables));
+    // Without a store the program is only explained, with the layout that a store would get.
+    const VariableLayout layout =
+        state_->variables ? state_->variables->layout() : plan_layout(state_->graph, state_->target);
+    plans.emplace_front(batch, Plan(detail::compile(state_->graph, batch, state_->target, layout),
+                                    state_->inputs, state_->target, state_->variables));
     if (plans.size() > kCachedPlans) plans.pop_back();
     ++compilations_;
   }

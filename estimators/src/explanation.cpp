@@ -136,7 +136,7 @@ std::string Explanation::json() const {
   }
   Json fallbacks = Json::array();
   for (const detail::Fallback& fallback : step.plan.fallbacks) {
-    const char* kind = fallback.kind == detail::Fallback::Kind::gather ? "gather" : "host";
+    const char* kind = fallback.kind == detail::Fallback::Kind::host ? "host" : "gather";
     fallbacks.push_back({{"kind", kind}, {"op", fallback.op}, {"layer", fallback.layer}});
   }
   return Json{{"mode", step.mode},

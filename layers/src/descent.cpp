@@ -40,7 +40,8 @@ bool decays(const DescentOptions& options, const Variable& variable) {
 bool may_go_by_rows(const DescentOptions& options, IdleRows idle_rows, const Variable& variable) {
   if (idle_rows == IdleRows::move || options.gradient_accumulation_steps > 1 || decays(options, variable))
     return false;
-  return idle_rows == IdleRows::must_skip || element_count(dims_of(variable.value().shape())) > kSmallTable;
+  return idle_rows == IdleRows::must_skip || variable.partitioned() ||
+         element_count(dims_of(variable.value().shape())) > kSmallTable;
 }
 
 Tensor squared_norm(const Tensor& x) { return cast(sum(square(x)), DType::float64); }

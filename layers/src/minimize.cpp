@@ -68,7 +68,9 @@ void Optimizer::minimize(const Scope& scope, const Tensor& loss,
   for (std::size_t index = 0; index < trainable.size(); ++index) {
     if (!gradients[index]) continue;
     const Variable& variable = trainable[index];
-    updates.push_back({variable, gradients[index], iteration, scope.in(variable.name())});
+    const Scope slots = scope.in(variable.name());
+    updates.push_back(
+        {variable, gradients[index], iteration, variable.partitioned() ? slots.partitioned() : slots});
   }
   if (updates.empty()) {
     reject("the loss depends on none of the ", trainable.size(), " trainable variables given to '",

@@ -37,6 +37,32 @@ std::vector<std::string> input_names(const Graph& graph) {
   return names;
 }
 
+Target target_of(const Machine& machine, Rank rank) {
+  Target target = make_target(machine.device, machine.threads, rank, machine.options);
+  if (const int hosts = machine.hosts; hosts > 0) {
+    const Placement placement{{rank.index / hosts, rank.count / hosts}, {rank.index % hosts, hosts}};
+    target.exchange = {.placement = placement, .large_bytes = 8, .bucket_bytes = 512};
+  }
+  return target;
+}
+
+Values whole_values(const VariableStore& store, Communicator* communicator) {
+  const VariableStore whole = store.whole_on_first_rank();
+  if (communicator != nullptr) store.collect(whole, *communicator);
+  Values values;
+  for (const std::string& name : store.names()) {
+    if (communicator == nullptr || !store.layout().partitioned.contains(name)) {
+      values[name] = store.read(name);
+      continue;
+    }
+    const TensorType& type = store.type(name);
+    values[name] =
+        communicator->rank().index == 0 ? whole.read(name) : Array(type.dtype, dims_of(type.shape));
+    communicator->broadcast(values[name].bytes(), 0, {});
+  }
+  return values;
+}
+
 double root_mean_square(const View& values) {
   double squares = 0;
   for (std::int64_t at = 0, size = values.size(); at < size; ++at) {
@@ -61,10 +87,12 @@ Arrays Outcome::all() const {
 Outcome run_on(const Graph& graph, const Feed& feed, const Target& target, int steps,
                Communicator* communicator) {
   const auto store = std::make_shared<VariableStore>(target.device);
-  for (const auto& [name, value] : feed.variables) {
+  if (communicator != nullptr) store->arrange(plan_layout(graph, target), *communicator);
+  for (const auto& [name, value] : feed.variables)
     store->declare(name, {value.dtype(), shape_of(value.dims())});
-    store->write(name, value);
-  }
+  VariableStore whole = store->whole_on_first_rank();
+  for (const std::string& name : whole.names()) whole.write(name, feed.variables.at(name));
+  if (communicator != nullptr) store->spread(whole, *communicator);
   Arrays shards;
   for (const NodePtr& node : graph.nodes()) {
     const auto* leaf = node->op_as<Input>();
@@ -81,20 +109,20 @@ Outcome run_on(const Graph& graph, const Feed& feed, const Target& target, int s
   std::span<const View> outputs;
   for (int step = 0; step < steps; ++step) outputs = program.run(feed.batch, feeds, communicator);
   for (const View& output : outputs) outcome.outputs.push_back(copy_of(output));
-  for (const std::string& name : store->names()) outcome.variables[name] = store->read(name);
+  outcome.variables = whole_values(*store, communicator);
   return outcome;
 }
 
 Outcome run(const Graph& graph, const Feed& feed, const Machine& machine, int steps) {
-  const auto target = [&](Rank rank) {
-    return make_target(machine.device, machine.threads, rank, machine.options);
-  };
-  if (machine.ranks == 1) return run_on(graph, feed, target({}), steps);
+  if (machine.ranks == 1) return run_on(graph, feed, target_of(machine, {}), steps);
   std::vector<Outcome> outcomes(machine.ranks);
-  on_thread_ranks(machine.ranks, [&](Communicator& communicator) {
-    const Rank rank = communicator.rank();
-    outcomes[rank.index] = run_on(graph, feed, target(rank), steps, &communicator);
-  });
+  on_thread_ranks(
+      machine.ranks,
+      [&](Communicator& communicator) {
+        const Rank rank = communicator.rank();
+        outcomes[rank.index] = run_on(graph, feed, target_of(machine, rank), steps, &communicator);
+      },
+      std::max(machine.hosts, 1));
   for (const Outcome& outcome : outcomes) {
     if (outcome.all() != outcomes.front().all()) fail("the ranks ended with different values");
   }
@@ -102,7 +130,7 @@ Outcome run(const Graph& graph, const Feed& feed, const Machine& machine, int st
 }
 
 PlanReport explain(const Graph& graph, std::int64_t batch, const Machine& machine) {
-  const Target target = make_target(machine.device, machine.threads, {0, machine.ranks}, machine.options);
+  const Target target = target_of(machine, {0, machine.ranks});
   return Program(graph, input_names(graph), target, nullptr).compile(batch);
 }
 

@@ -36,6 +36,7 @@ struct Machine {
   int threads = 1;
   int ranks = 1;
   CompileOptions options;
+  int hosts = 0;  ///< if set, gradients take the exchange, however small they are
 };
 
 /// The reference back end with no optimisation.

@@ -10,7 +10,8 @@ namespace {
 /// Every op is smooth and keeps values near 1, so that rounding errors stay small.
 class RandomModel {
  public:
-  explicit RandomModel(unsigned seed) : engine_(seed) {
+  /// A model that `trains` also descends gradients and looks rows up, and may have partitioned variables.
+  explicit RandomModel(unsigned seed, bool trains = false) : engine_(seed), trains_(trains) {
     const std::int64_t columns = std::array{1, 3, 3, 5, 17, 17, 130, 530}[below(8)];
     const Scope scope = trace_->root();
     for (const Shape& shape : {Shape{kB, 4, columns}, Shape{kB, 4, columns}, Shape{kB, 4, 1}}) {
@@ -18,7 +19,8 @@ class RandomModel {
     }
     for (const Shape& shape :
          {Shape{columns}, Shape{columns}, Shape{4, columns}, Shape{4, columns}, Shape{}}) {
-      variables_.push_back(scope.variable(cat('v', variables_.size()), shape));
+      const Scope place = trains && below(4) == 0 ? scope.partitioned() : scope;
+      variables_.push_back(place.variable(cat('v', variables_.size()), shape));
       pool_.push_back(variables_.back().value());
     }
     for (std::size_t count = 5 + below(30); count > 0; --count) pool_.push_back(next());
@@ -58,7 +60,29 @@ class RandomModel {
     return variable.value();
   }
 
+  /// Either variable may have been assigned before, and its old value may be read again.
+  Tensor descended(const Tensor& x) {
+    const std::size_t index = below(4);
+    const Variable& weights = variables_[index];
+    const Variable& momentum = variables_[index ^ 1];
+    const Tensor loss = mean(tanh(x + pool_[0] * weights.value()));
+    Tensor gradient = gradients(loss, {weights.value()})[0];
+    if (below(3) == 0) gradient = gradient / sqrt(sum(square(gradient)) + 1);
+    if (below(2) == 0) {
+      momentum.assign(momentum.value() * 0.5 + gradient);
+      gradient = momentum.value();
+    }
+    weights.assign(weights.value() - gradient);
+    return below(2) == 0 ? weights.value() : x;
+  }
+
+  Tensor looked_up() {
+    const Tensor ids = cast(less(reshape(pool_[2], {kB, 4}), 0), DType::int64) * 3;
+    return gather(variables_[2 + below(2)].value(), ids);
+  }
+
   Tensor next() {
+    if (trains_ && below(3) == 0) return below(4) == 0 ? looked_up() : descended(pick());
     const Tensor a = pick();
     const Tensor b = pick();
     switch (below(14)) {
@@ -79,6 +103,7 @@ class RandomModel {
   }
 
   std::mt19937 engine_;
+  bool trains_;
   std::shared_ptr<Trace> trace_ = std::make_shared<Trace>(Mode::train);
   std::vector<Variable> variables_;
   Tensors pool_;
@@ -94,6 +119,20 @@ TEST(RandomGraphs, EveryMachineAgreesWithTheReference) {
       SCOPED_TRACE(cat("seed ", seed, " on ", counted(machine.ranks, "rank")));
       ASSERT_TRUE(close(run(graph, feed, machine, 2).all(), expected, 1e-4)) << to_string(graph);
     }
+  }
+}
+
+TEST(RandomGraphs, EveryLayoutOfHostsTrainsLikeTheReference) {
+  constexpr std::array<std::pair<int, int>, 5> kRanksAndHosts = {{{2, 1}, {3, 1}, {2, 2}, {4, 2}, {6, 3}}};
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    RandomModel model(seed, true);
+    const Graph graph = model.graph();
+    const Feed feed = model.feed(std::array{1, 2, 4, 5}[seed % 4]);
+    const auto [ranks, hosts] = kRanksAndHosts[seed % kRanksAndHosts.size()];
+    const Machine machine{.ranks = ranks, .options = {.simplify = seed % 3 != 0}, .hosts = hosts};
+    SCOPED_TRACE(cat("seed ", seed));
+    ASSERT_TRUE(close(run(graph, feed, machine, 2).all(), run(graph, feed, judge(), 2).all(), 1e-4))
+        << to_string(graph);
   }
 }
 

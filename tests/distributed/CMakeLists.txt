@@ -1,7 +1,11 @@
 # Programs that the tests start, with and without mpirun.
-lockstep_executable(distributed_on_ranks SOURCES on_ranks.cpp LIBRARIES lockstep_distributed GTest::gtest)
+lockstep_executable(distributed_on_ranks
+  SOURCES exchange_on_ranks.cpp on_ranks.cpp
+  LIBRARIES lockstep_distributed GTest::gtest
+)
 lockstep_executable(distributed_scenarios SOURCES scenarios.cpp LIBRARIES lockstep_distributed)
 target_include_directories(distributed_on_ranks PRIVATE .. ${PROJECT_SOURCE_DIR}/distributed/src)
+target_include_directories(distributed_scenarios PRIVATE ${PROJECT_SOURCE_DIR}/distributed/src)
 target_compile_options(distributed_on_ranks PRIVATE -O0)
 set_target_properties(distributed_on_ranks distributed_scenarios
                       PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -13,3 +17,9 @@ lockstep_test(distributed_test
 add_dependencies(distributed_test distributed_on_ranks distributed_scenarios)
 target_compile_definitions(distributed_test PRIVATE ON_RANKS="$<TARGET_FILE:distributed_on_ranks>"
                                                     SCENARIOS="$<TARGET_FILE:distributed_scenarios>")
+
+find_package(hwy REQUIRED)
+lockstep_test(distributed_plans_test
+  SOURCES ../core/harness.cpp plans_test.cpp
+  LIBRARIES Lockstep::layers Lockstep::accel lockstep_thread_communicator hwy::hwy
+)

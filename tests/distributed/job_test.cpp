@@ -1,5 +1,9 @@
 #include <gtest/gtest.h>
+#include <sched.h>
 
+#include <string>
+
+#include "lockstep/detail/threads.h"
 #include "support/command.h"
 #include "support/rejects.h"
 
@@ -20,7 +24,7 @@ void expect_one_error(const CommandResult& result, int exit_code, std::string_vi
 }
 
 class OnRanks : public testing::TestWithParam<int> {};
-INSTANTIATE_TEST_SUITE_P(, OnRanks, testing::Values(0, 1, 2, 3, 5));
+INSTANTIATE_TEST_SUITE_P(, OnRanks, testing::Values(0, 1, 2, 3, 6));
 
 TEST_P(OnRanks, CollectivesAndAgreementWork) {
   const CommandResult result = run({ON_RANKS, "--gtest_brief=1"}, GetParam());
@@ -51,6 +55,31 @@ TEST(World, KeepsTheSettingsOfTheUser) {
   EXPECT_EQ(occurrences(result.out, "threads=7 btl=self,sm;"), 2) << result.out << result.err;
 }
 
+TEST(World, NoticesTheCoresThatABindingLeavesIdle) {
+  cpu_set_t allowed;
+  ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  if (CPU_COUNT(&allowed) < 2 || detail::cpu_quota().value_or(2) < 2) GTEST_SKIP() << "it needs two CPUs";
+  const CommandResult bound =
+      run({"taskset", "-c", std::to_string(sched_getcpu()), SCENARIOS, "describe"}, 1);
+  EXPECT_TRUE(mentions(bound.out, {"threads=1 ", "idle="}));
+  EXPECT_EQ(occurrences(bound.out, "idle=0;"), 0) << bound.out;
+}
+
+TEST(World, WarnsOfMoreThreadsThanCpusUnlessTheyAreToSleep) {
+  const auto warnings = [](const char* policy) {
+    return occurrences(
+        run({"-u", "OMP_WAIT_POLICY", "OMP_NUM_THREADS=9000", policy, SCENARIOS, "describe"}, 2).err,
+        "waiting threads spin");
+  };
+  EXPECT_EQ(warnings("NO_POLICY="), 1);
+  EXPECT_EQ(warnings("OMP_WAIT_POLICY=passive"), 0);
+}
+
+TEST(World, WaitingRanksLeaveTheCpuToOthers) {
+  const CommandResult result = run({SCENARIOS, "long_wait"}, 2);
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+}
+
 TEST(World, RefusesTheLauncherOfAnotherMpi) {
   expect_one_error(run({"PMI_RANK=0", "PMI_SIZE=4", "MPI_LOCALNRANKS=4", SCENARIOS, "describe"}, 0), 1,
                    "started 4 processes, but MPI sees only 1");
@@ -66,8 +95,52 @@ TEST(RunMain, AbortsWhenOthersAreStuckInACollective) {
   expect_one_error(run({SCENARIOS, "some_strand"}, 4), 2, "error: rank 1: bad row\n");
 }
 
-TEST(RunMain, RanksThatSucceedWaitWithoutADeadline) {
+TEST(RunMain, RanksThatSucceedWaitLongerThanThoseThatFail) {
   EXPECT_EQ(run({SCENARIOS, "one_is_slow"}, 2).exit_code, 0);
+}
+
+TEST(RunMain, AnErrorDuringATransferIsHeardBeforeTheOthersDeadline) {
+  expect_one_error(run({SCENARIOS, "error_in_transfer"}, 2), 2, "error: rank 1: bad id\n");
+}
+
+void expect_to_give_up(std::vector<std::string> args, int ranks, std::string_view message) {
+  const CommandResult result = run(std::move(args), ranks);
+  EXPECT_NE(result.exit_code, 0) << result.err;
+  EXPECT_TRUE(mentions(result.err, {message}));
+}
+
+TEST(Deadline, NamesTheStepTheOperationAndTheLateRanks) {
+  expect_to_give_up(
+      {SCENARIOS, "two_stop"}, 3,
+      "error: rank 0 gave up at step 3: all_reduce passed the deadline of 1 s, waiting for ranks 1, 2\n");
+}
+
+TEST(Deadline, HoldsBetweenHosts) {
+  expect_to_give_up({SCENARIOS, "stop_in_transfer"}, 2,
+                    "step 7: the exchange of gradients passed the deadline of 1 s, waiting for rank 1\n");
+}
+
+TEST(Deadline, HoldsAtStartUp) {
+  expect_to_give_up({"LOCKSTEP_DEADLINE=1", SCENARIOS, "one_never_starts"}, 2,
+                    "rank 0 gave up at start-up: MPI_Init");
+}
+
+TEST(Deadline, HoldsAtTheEnd) {
+  expect_to_give_up({SCENARIOS, "stop_at_end"}, 2, "rank 0 gave up at the end of the job: the last meeting");
+  expect_to_give_up({SCENARIOS, "stop_before_finalize"}, 2,
+                    "rank 0 gave up at the end of the job: MPI_Finalize");
+}
+
+TEST(Deadline, SparesAFirstRankThatWorksButNotOneThatHasStopped) {
+  const CommandResult result = run({SCENARIOS, "long_work"}, 2);
+  EXPECT_EQ(result.exit_code, 0) << result.err;
+  expect_to_give_up({SCENARIOS, "stop_at_work"}, 2,
+                    "all_reduce passed the deadline of 1 s, waiting for rank 0\n");
+}
+
+TEST(Deadline, MustBeAPositiveNumber) {
+  expect_one_error(run({"LOCKSTEP_DEADLINE=5m", SCENARIOS, "describe"}, 2), 2,
+                   "LOCKSTEP_DEADLINE: expected a positive number of seconds, found '5m'");
 }
 
 TEST(OwnMpi, ASubCommunicatorReducesAmongItsRanks) {

@@ -19,7 +19,7 @@ std::byte* bytes(Values& values) {
   return reinterpret_cast<std::byte*>(values.data());
 }
 
-enum class Messages : std::uint8_t { whole, in_pieces };
+enum class Messages : std::uint8_t { whole, in_pieces, between_two_hosts };
 
 class Collective : public testing::TestWithParam<Messages> {
  protected:
@@ -28,6 +28,8 @@ class Collective : public testing::TestWithParam<Messages> {
     if (GetParam() == Messages::in_pieces && mpi_is_running()) {
       comm = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD,
                                                MpiOptions{.piece_bytes = 28, .part_of_host = rank});
+    } else if (GetParam() == Messages::between_two_hosts && mpi_is_running()) {
+      comm = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD, MpiOptions{.part_of_host = rank % 2});
     }
   }
 
@@ -94,7 +96,8 @@ class Collective : public testing::TestWithParam<Messages> {
   int ranks = size_of(*comm);
 };
 
-INSTANTIATE_TEST_SUITE_P(, Collective, testing::Values(Messages::whole, Messages::in_pieces));
+INSTANTIATE_TEST_SUITE_P(, Collective,
+                         testing::Values(Messages::whole, Messages::in_pieces, Messages::between_two_hosts));
 
 TEST_P(Collective, ReducesEveryType) {
   expect_sum_and_max<float>();
@@ -123,7 +126,7 @@ TEST_P(Collective, MergesMoments) {
   expect_merged_moments<float>(5);
   expect_merged_moments<double>(5);
   // Long enough for MPI to split it.
-  if (GetParam() == Messages::whole) expect_merged_moments<float>(100'003);
+  if (GetParam() != Messages::in_pieces) expect_merged_moments<float>(100'003);
 }
 
 TEST_P(Collective, ReduceScatterGivesEachItsPiece) {

@@ -45,6 +45,13 @@ TEST(ThreadShare, RanksOutsideTheCommunicatorCount) {
   EXPECT_EQ(thread_share({.ranks = {cpus(0, 4)}, .unseen_ranks = 3, .cpus = 16}, cpus(0, 4)), 4);
 }
 
+TEST(Crowding, MeansFewerCpusThanThreads) {
+  EXPECT_FALSE(is_crowded(unbound(2, 2), cpus(0, 2), 1));
+  EXPECT_TRUE(is_crowded(unbound(2, 2), cpus(0, 2), 2));
+  EXPECT_TRUE(is_crowded(unbound(3, 2), cpus(0, 2), 1));
+  EXPECT_TRUE(is_crowded({.ranks = {{0}, {1}}, .cpus = 2, .quota = 1}, {0}, 1));
+}
+
 TEST(IdleCores, AreThoseUsableButOutsideEveryBinding) {
   EXPECT_EQ(idle_cores(unbound(2, 8)), 0);
   EXPECT_EQ(idle_cores({.ranks = {{0}, {1}}, .cpus = 8}), 6);

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <numeric>
 #include <thread>
 
+#include "lockstep/detail/exchange.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
 
@@ -23,6 +25,7 @@ struct Call {
   std::string signature;  ///< equal on all ranks
   std::vector<std::byte> data;
   Dims sizes;
+  std::shared_ptr<std::byte> memory;
 };
 
 class Meeting {
@@ -83,9 +86,12 @@ void combine(const std::byte* from, std::byte* into, std::int64_t count, DType d
   });
 }
 
-class ThreadCommunicator final : public Communicator {
+/// All ranks meet at every call, also at those within a host. A transfer is spoilt from its start until its
+/// finish, so that a plan that touches it in between goes wrong.
+class ThreadCommunicator final : public Communicator, Exchange {
  public:
-  ThreadCommunicator(Meeting& meeting, Rank rank) : meeting_(meeting), rank_(rank) {}
+  ThreadCommunicator(Meeting& meeting, Rank rank, int hosts)
+      : meeting_(meeting), rank_(rank), hosts_(hosts) {}
 
   Rank rank() const override { return rank_; }
   int thread_share() const override { return 1; }
@@ -140,7 +146,85 @@ class ThreadCommunicator final : public Communicator {
     std::ranges::copy((*calls)[root].data, data.begin());
   }
 
+  Exchange* exchange() override { return rank_.count > 1 ? this : nullptr; }
+
  private:
+  static constexpr std::byte kSpoilt{0xff};
+  struct Transfer {
+    std::span<std::byte> data;
+    std::vector<std::byte> result;
+  };
+
+  Placement placement() const override {
+    return {{rank_.index / hosts_, rank_.count / hosts_}, {rank_.index % hosts_, hosts_}};
+  }
+  Traffic traffic() const override { return {}; }
+  int neighbour(int on_host) const { return on_host * hosts_ + placement().host.index; }
+
+  std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) override {
+    const auto own = std::make_shared<std::vector<std::byte>>(bytes, kSpoilt);
+    const Call call{.signature = cat("allocate ", bytes), .memory = {own, own->data()}};
+    return (*meeting_.exchange(rank_.index, call))[neighbour(0)].memory;
+  }
+
+  void barrier_on_host() override { meet("barrier", nullptr, 0); }
+
+  void sum_on_host(std::span<const SharedOut> tensors, DType dtype) override {
+    for (const SharedOut& tensor : tensors) {
+      const auto calls =
+          meet(cat("sum_on_host of ", tensor.elements), tensor.whole, tensor.elements * size_of(dtype));
+      const RowRange share = share_of(tensor.elements, placement().on_host);
+      std::fill_n(tensor.share, share.size() * size_of(dtype), std::byte{0});
+      for (int peer = 0; peer < placement().on_host.count; ++peer) {
+        combine((*calls)[neighbour(peer)].data.data() + share.begin * size_of(dtype), tensor.share,
+                share.size(), dtype, Combiner::sum);
+      }
+    }
+  }
+
+  void gather_on_host(std::span<const SharedOut> tensors, DType dtype) override {
+    for (const SharedOut& tensor : tensors) {
+      const RowRange share = share_of(tensor.elements, placement().on_host);
+      const auto calls =
+          meet(cat("gather_on_host of ", tensor.elements), tensor.share, share.size() * size_of(dtype));
+      std::byte* place = tensor.whole;
+      for (int peer = 0; peer < placement().on_host.count; ++peer)
+        place = std::ranges::copy((*calls)[neighbour(peer)].data, place).out;
+    }
+  }
+
+  void start_sum(std::span<float> data, bool /*bfloat16*/, Stream /*stream*/) override {
+    const std::span bytes = std::as_writable_bytes(data);
+    const auto calls = meet("start_sum", bytes.data(), bytes.size());
+    std::vector<std::byte> sum(bytes.size());
+    for (const Call& call : std::span(*calls).subspan(rank_.index - placement().host.index, hosts_)) {
+      if (call.data.size() != sum.size()) fail("the hosts sum different lengths");
+      combine(call.data.data(), sum.data(), std::ssize(data), DType::float32, Combiner::sum);
+    }
+    start({bytes, sum});
+  }
+
+  void start_gather(std::byte* data, Counts sizes, Stream stream) override {
+    std::vector<std::byte> all(total(sizes));
+    all_gather(data + total(sizes.first(rank_.index)), all.data(), sizes, stream);
+    start({{data, all.size()}, all});
+  }
+
+  void start(Transfer transfer) {
+    std::ranges::fill(transfer.data, kSpoilt);
+    transfers_.push_back(std::move(transfer));
+  }
+
+  void finish(Stream /*stream*/) override {
+    const Transfer& oldest = transfers_.at(0);
+    if (std::ranges::count(oldest.data, kSpoilt) != std::ssize(oldest.data))
+      fail("a transfer under way was overwritten");
+    std::ranges::copy(oldest.result, oldest.data.begin());
+    transfers_.pop_front();
+  }
+
+  void abandon() noexcept override { transfers_.clear(); }
+
   std::shared_ptr<const std::vector<Call>> meet(std::string signature, const std::byte* data,
                                                 std::size_t bytes, Counts sizes = {}) {
     return meeting_.exchange(rank_.index,
@@ -149,19 +233,21 @@ class ThreadCommunicator final : public Communicator {
 
   Meeting& meeting_;
   Rank rank_;
+  int hosts_;
   std::vector<std::byte> staging_;
+  std::deque<Transfer> transfers_;
 };
 
 }  // namespace
 
-void on_thread_ranks(int ranks, const std::function<void(Communicator&)>& work) {
+void on_thread_ranks(int ranks, const std::function<void(Communicator&)>& work, int hosts) {
   Meeting meeting(ranks);
   std::vector<std::jthread> threads;
   threads.reserve(ranks);
   for (int index = 0; index < ranks; ++index) {
     threads.emplace_back([&, index] {
       try {
-        ThreadCommunicator communicator(meeting, {index, ranks});
+        ThreadCommunicator communicator(meeting, {index, ranks}, hosts);
         work(communicator);
         meeting.leave(nullptr);
       } catch (...) {

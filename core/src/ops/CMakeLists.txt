@@ -2,6 +2,7 @@ target_sources(lockstep_core PRIVATE
   activations.cpp
   convolution.cpp
   elementwise.cpp
+  exchanges.cpp
   family.cpp
   indexing.cpp
   leaves.cpp

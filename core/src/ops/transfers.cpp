@@ -3,14 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/family.h"
-
 namespace lockstep::detail {
 namespace {
-
-struct Collective : Rowwise {
-  OpKind kind() const override { return OpKind::collective; }
-};
 
 struct AllReduce final : OpOf<AllReduce, Collective> {
   static constexpr std::string_view kName = "all_reduce";

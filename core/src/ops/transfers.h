@@ -1,10 +1,13 @@
 // The ops that passes insert to move data between ranks and devices. They are never stored or differentiated.
 #pragma once
 
-#include "lockstep/detail/communicator.h"
-#include "lockstep/tensor.h"
+#include "ops/family.h"
 
 namespace lockstep::detail {
+
+struct Collective : Rowwise {
+  OpKind kind() const override { return OpKind::collective; }
+};
 
 /// One collective for all `parts`, which have one dtype.
 Tensors all_reduce(const Tensors& parts, Combiner combiner);

@@ -1,9 +1,13 @@
 target_sources(lockstep_core PRIVATE
+  collectives.cpp
   distribute.cpp
+  holdings.cpp
   lower.cpp
+  parts.cpp
   pipeline.cpp
   place.cpp
   plan_memory.cpp
   row_exchange.cpp
   simplify.cpp
+  survey.cpp
 )

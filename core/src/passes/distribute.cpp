@@ -1,213 +1,251 @@
 #include <algorithm>
+#include <unordered_set>
+#include <utility>
 
-#include "lockstep/detail/variable_store.h"
+#include "lockstep/detail/ops/reductions.h"
 #include "lockstep/ops.h"
-#include "ops/transfers.h"
+#include "passes/collectives.h"
+#include "passes/parts.h"
 #include "passes/passes.h"
-#include "passes/row_exchange.h"
 
 namespace lockstep::detail {
 namespace {
 
-/// Tensors are packed into one collective up to this size. A larger one is reduced alone, where it lies.
-constexpr std::size_t kBucketBytes = std::size_t{1} << 20;
-
-/// The most batch axes that any tensor of the node has.
-std::int64_t batch_axes(const Node& node) {
-  std::int64_t most = 0;
-  for (const TensorType& type : node.types) most = std::max(most, batch_axis_count(type.shape));
-  for (const Tensor& input : node.inputs) most = std::max(most, batch_axis_count(input.shape()));
-  return most;
-}
-
-/// Walks the global graph in program order. A node without a batch axis that needs a reduced value is put off
-/// until a node with one needs it, so that the reductions wanted meanwhile share a collective.
+/// Walks the global graph in program order. A node that needs a pending value is put off, unless it works on
+/// the batch: only then are collectives placed, so that all that is pending by then can share them.
 class Distributor {
  public:
-  Distributor(const Graph& graph, std::int64_t batch, Rank rank, std::vector<Fallback>& fallbacks)
-      : graph_(graph), batch_(batch), rank_(rank), fallbacks_(fallbacks) {
-    for (const NodePtr& node : graph.nodes()) {
-      for (const Tensor& input : node->inputs) ++values_[input].readers;
-    }
-    for (const Tensor& result : graph.results()) ++values_[result].readers;
-  }
+  Distributor(const Graph& graph, const Survey& survey, std::int64_t batch, const Target& target,
+              const VariableLayout& layout, std::vector<Fallback>& fallbacks)
+      : graph_(graph),
+        survey_(survey),
+        batch_(batch),
+        target_(target),
+        fallbacks_(fallbacks),
+        holdings_(graph, survey, batch, target, layout),
+        reductions_(holdings_, survey, target.exchange.bucket_bytes),
+        gradients_(holdings_, target, batch) {}
 
-  Graph run() {
-    for (const NodePtr& node : graph_.nodes()) {
-      const OriginGuard origin(node->origin);
-      visit(*node);
+  LocalGraph run() {
+    for (; next_ < graph_.nodes().size(); ++next_) {
+      const Node& node = *graph_.nodes()[next_];
+      if (!taken_early_.contains(&node)) visit(node);
     }
     await(graph_.results());
-    return graph_.with_results([&](const Tensor& result) { return whole(result); });
+    return {holdings_.results(), holdings_.writes_shared_memory()};
   }
 
  private:
-  /// The forms in which this rank holds a tensor of the global graph.
-  struct Value {
-    Tensor whole, local, partial;
-    Combiner combiner = Combiner::sum;
-    int readers = 0;
-    bool pending = false;  ///< `whole` comes with the next flush
-  };
-
   void visit(const Node& node) {
-    const std::int64_t axes = batch_axes(node);
-    if (axes > 0) {
-      await(node.inputs);
-      split(node, axes > 1 ? BatchRule::mixes_rows : node.op->batch_rule(node));
-    } else if (passes_partial_sums(node)) {
-      Tensors terms;
-      for (const Tensor& input : node.inputs) terms.push_back(values_[input].partial);
-      define(node, &Value::partial, detail::apply(node.op, terms));
-    } else if (request(node.inputs)) {
-      for (const Tensor& output : node.outputs()) values_[output].pending = true;
+    if (node.op_as<StoredValue>()) return;  // Holdings has it.
+    if (survey_.way(node) == Way::split) await(node.inputs);
+    const bool waits = holdings_.any_pending(node.inputs);
+    for (const Tensor& output : node.outputs()) holdings_[output].pending = waits;
+    if (waits) {
       postponed_.push_back(&node);
     } else {
-      replicate(node);
+      compute(node);
     }
   }
 
-  bool passes_partial_sums(const Node& node) {
-    return node.op->is_linear() && std::ranges::all_of(node.inputs, [&](const Tensor& input) {
-             const Value& value = values_[input];
-             return value.partial && value.combiner == Combiner::sum && value.readers == 1;
-           });
-  }
-
-  void split(const Node& node, BatchRule rule) {
-    if (rule == BatchRule::mixes_rows || rule == BatchRule::gathers_rows) {
-      if (rule == BatchRule::mixes_rows &&
-          std::ranges::any_of(node.inputs, [&](const Tensor& input) { return !values_[input].whole; })) {
-        fallbacks_.push_back({Fallback::Kind::gather, std::string(node.op->name()), node.origin.layer});
-      }
-      replicate(node);
-      return;
-    }
-    Tensors inputs;
-    for (const Tensor& input : node.inputs) {
-      inputs.push_back(batch_axis(input.shape()) ? local(input) : whole(input));
-    }
-    if (rule == BatchRule::moves_rows) {
-      define(node, &Value::local, {move_rows(node, inputs, batch_, rank_)});
-      return;
-    }
-    const RowRange rows = rank_.rows(batch_);
-    const Tensors outputs = detail::apply(node.op->bind({rows.size(), rows.begin}), inputs);
-    if (rule == BatchRule::rowwise) {
-      define(node, &Value::local, outputs);
-    } else if (rule == BatchRule::partial_moments) {
-      define(node, &Value::whole, merged_moments(inputs[0], outputs[0], outputs[1]));
-    } else {
-      define(node, &Value::partial, outputs, rule == BatchRule::partial_max ? Combiner::max : Combiner::sum);
+  void compute(const Node& node) {
+    const OriginGuard origin(node.origin);
+    const Tensor output = node.output(0);
+    switch (survey_.way(node)) {
+      case Way::replicated: replicate(node); break;
+      case Way::split: split(node); break;
+      case Way::on_partial_sums: add_terms(node, on_terms(node)); break;
+      case Way::from_gathered_rows: gradients_.add_rows_of(node); break;
+      case Way::on_shares: holdings_[output].share = on_shares(node, holdings_); break;
+      case Way::reduces_shares: reduce(node, share_counted_once(node.inputs[0])); break;
+      case Way::on_table_rows:
+        holdings_[output].table_rows = on_table_rows(node, holdings_, target_.rank);
+        break;
+      case Way::reduces_table_rows: reduce(node, holdings_.table_rows(node.inputs[0])); break;
+      case Way::reads_table_rows: look_up(node); break;
     }
   }
 
   void replicate(const Node& node) {
     Tensors inputs;
-    for (const Tensor& input : node.inputs) inputs.push_back(whole(input));
-    define(node, &Value::whole, detail::apply(node.op->bind({batch_}), inputs));
+    for (const Tensor& input : node.inputs) inputs.push_back(whole_for(node, input));
+    define(node, &Holding::whole, detail::apply(node.op->bind({batch_}), inputs));
   }
 
-  static Tensors merged_moments(const Tensor& x, const Tensor& mean, const Tensor& variance) {
-    const std::int64_t groups = element_count(dims_of(mean.shape()));
-    const std::int64_t count = element_count(dims_of(x.shape())) / std::max<std::int64_t>(groups, 1);
-    const Shape column = {groups, 1};
-    const Tensors fields = {full(column, static_cast<double>(count), x.dtype()), reshape(mean, column),
-                            reshape(variance, column)};
-    const Tensor merged = all_reduce({concat(fields, 1)}, Combiner::moments).front();
-    return {reshape(slice(merged, 1, 1, 1), mean.shape()), reshape(slice(merged, 1, 2, 1), mean.shape())};
+  /// Reports a gather that no rule has asked for.
+  Tensor whole_for(const Node& reader, const Tensor& input) {
+    const Holding& holding = holdings_[input];
+    const bool mixes = holding.local && survey_.rule(reader) == BatchRule::mixes_rows;
+    if (!holding.whole && (mixes || holding.table_rows) && reported_ != &reader) {
+      reported_ = &reader;
+      fallbacks_.push_back({mixes ? Fallback::Kind::gather : Fallback::Kind::table,
+                            std::string(reader.op->name()), reader.origin.layer});
+    }
+    return holdings_.whole(input);
   }
 
-  void define(const Node& node, Tensor Value::* form, const Tensors& outputs,
-              Combiner combiner = Combiner::sum) {
-    for (int index = 0; index < std::ssize(outputs); ++index) {
-      Value& value = values_[node.output(index)];
-      value.*form = outputs[index];
-      value.combiner = combiner;
-      value.pending = false;
+  void split(const Node& node) {
+    Tensors inputs;
+    for (const Tensor& input : node.inputs)
+      inputs.push_back(batch_axis(input.shape()) ? holdings_.local(input) : whole_for(node, input));
+    const BatchRule rule = survey_.rule(node);
+    if (rule == BatchRule::moves_rows) {
+      define(node, &Holding::local, {move_rows(node, inputs, batch_, target_.rank)});
+      return;
+    }
+    const RowRange rows = target_.rank.rows(batch_);
+    const Tensors outputs = detail::apply(node.op->bind({rows.size(), rows.begin}), inputs);
+    if (rule == BatchRule::rowwise) {
+      define(node, &Holding::local, outputs);
+    } else if (rule == BatchRule::partial_moments) {
+      reductions_.add_moments(node, inputs[0], outputs);
+    } else if (rule == BatchRule::partial_max) {
+      reductions_.add(node.output(0), outputs[0], Combiner::max);
+    } else {
+      add_terms(node, outputs);
     }
   }
 
-  Tensor whole(const Tensor& global) {
-    Value& value = values_[global];
-    if (!value.whole) value.whole = gather_rows(value.local, layout(global), rank_.count);
-    return value.whole;
+  Tensors on_terms(const Node& node) {
+    Tensors terms;
+    for (const Tensor& input : node.inputs) terms.push_back(holdings_[input].partial);
+    return detail::apply(node.op, terms);
   }
 
-  Tensor local(const Tensor& global) {
-    Value& value = values_[global];
-    if (!value.local) {
-      const RowRange rows = layout(global).rows_of(rank_.index);
-      value.local = slice(value.whole, layout(global).axis(), rows.begin, rows.size());
-    }
-    return value.local;
-  }
-
-  RowLayout layout(const Tensor& global) const { return {global.shape(), batch_, rank_.count}; }
-
-  /// Asks for the partial values among `tensors` to be reduced. Returns whether any of them is pending.
-  bool request(const Tensors& tensors) {
-    bool any_pending = false;
-    for (const Tensor& tensor : tensors) {
-      Value& value = values_[tensor];
-      if (value.partial && !value.whole && !value.pending) {
-        value.pending = true;
-        requested_.push_back(&value);
+  void add_terms(const Node& node, const Tensors& terms) {
+    for (int index = 0; index < std::ssize(terms); ++index) {
+      const Tensor global = node.output(index);
+      const Traits& traits = survey_.traits(global);
+      if (traits.passed_on) {
+        holdings_[global].partial = terms[index];
+      } else if (traits.gradient) {
+        gradients_.add(global, terms[index]);
+      } else if (traits.readers > 0) {
+        reductions_.add(global, terms[index], Combiner::sum);
       }
-      any_pending = any_pending || value.pending;
     }
-    return any_pending;
+  }
+
+  void reduce(const Node& node, const Tensor& part) {
+    reductions_.add(node.output(0), reduce_part(node, part), node.op_as<Reduction>()->combiner());
+  }
+
+  /// All hosts have the same shares, so only those of the first count.
+  Tensor share_counted_once(const Tensor& global) {
+    const Tensor share = holdings_.share(global);
+    return target_.exchange.placement.value_or(Placement{}).host.index == 0 ? share : slice(share, 0, 0, 0);
+  }
+
+  void look_up(const Node& node) {
+    const Tensor output = node.output(0);
+    const Tensor own = own_rows_looked_up(node, holdings_, target_.rank);
+    if (survey_.traits(output).needed_by_all) {
+      reductions_.add(output, own, Combiner::sum);
+    } else {
+      holdings_[output].whole = own;
+    }
+  }
+
+  void define(const Node& node, Tensor Holding::* form, const Tensors& outputs) {
+    for (int index = 0; index < std::ssize(outputs); ++index)
+      holdings_[node.output(index)].*form = outputs[index];
   }
 
   void await(const Tensors& tensors) {
-    if (!request(tensors)) return;
-    while (!requested_.empty()) reduce_one_bucket();
-    for (const Node* node : std::exchange(postponed_, {})) {
-      const OriginGuard origin(node->origin);
-      replicate(*node);
+    if (!holdings_.any_pending(tensors)) return;
+    retry_postponed();
+    // Once gradients are needed the whole update is placed, so that its variables are published together.
+    bool updating = false;
+    while (holdings_.any_pending(tensors) || (updating && !postponed_.empty())) {
+      if (const std::set<Reductions::Kind> kinds = reductions_.urgent_kinds(); !kinds.empty()) {
+        look_ahead(kinds);
+        reductions_.reduce(kinds);
+      } else if (gradients_.empty()) {
+        reductions_.reduce_all();
+      } else {
+        gradients_.complete_oldest();
+        updating = true;
+      }
+      retry_postponed();
     }
   }
 
-  void reduce_one_bucket() {
-    const Value& first = *requested_.front();
-    std::vector<Value*> bucket;
-    Tensors parts;
-    std::size_t bytes = 0;
-    for (Value* value : requested_) {
-      const std::size_t size = byte_size(type_of(value->partial));
-      const bool alike = value->combiner == first.combiner && value->partial.dtype() == first.partial.dtype();
-      if (!alike || (!bucket.empty() && bytes + size > kBucketBytes)) continue;
-      bucket.push_back(value);
-      parts.push_back(value->partial);
-      bytes += size;
+  void retry_postponed() {
+    for (const Node* node : std::exchange(postponed_, {})) visit(*node);
+  }
+
+  /// Before a collective, computes the later nodes that could join it, such as the batch norms of a GAN's
+  /// other passes; and the gradients that can already set out.
+  void look_ahead(const std::set<Reductions::Kind>& kinds) {
+    if (next_ + 1 >= graph_.nodes().size()) return;
+    const std::span<const NodePtr> later = std::span(graph_.nodes()).subspan(next_ + 1);
+    std::unordered_set<const Node*> unavailable = {graph_.nodes()[next_].get()};
+    Tensors wanted;
+    for (const NodePtr& node : later) {
+      if (taken_early_.contains(node.get())) continue;
+      const bool blocked = std::ranges::any_of(node->inputs, [&](const Tensor& input) {
+        return unavailable.contains(&Node::of(input)) || holdings_[input].pending;
+      });
+      if (blocked || ends_in_collective(*node)) unavailable.insert(node.get());
+      if (!blocked && is_worth_taking_early(*node, kinds)) wanted.push_back(node->output(0));
     }
-    const OriginGuard origin(Node::of(parts.back()).origin);
-    const Tensors reduced = all_reduce(parts, first.combiner);
-    for (std::size_t index = 0; index < bucket.size(); ++index) {
-      bucket[index]->whole = reduced[index];
-      bucket[index]->pending = false;
+
+    for (const NodePtr& node : nodes_behind(wanted, later.front()->serial)) {
+      if (taken_early_.insert(node.get()).second) visit(*node);
     }
-    std::erase_if(requested_, [](const Value* value) { return !value->pending; });
+  }
+
+  std::optional<Combiner> combiner_of(const Node& node) const {
+    const auto ends_here = [&](const Tensor& output) {
+      return survey_.traits(output).partial_sum && !survey_.traits(output).passed_on;
+    };
+    if (std::ranges::any_of(node.outputs(), ends_here)) return Combiner::sum;
+    const Way way = survey_.way(node);
+    if (way == Way::reads_table_rows) return Combiner::sum;
+    if (way == Way::reduces_shares || way == Way::reduces_table_rows)
+      return node.op_as<Reduction>()->combiner();
+    if (way == Way::split && survey_.rule(node) == BatchRule::partial_max) return Combiner::max;
+    if (way == Way::split && survey_.rule(node) == BatchRule::partial_moments) return Combiner::moments;
+    return std::nullopt;
+  }
+
+  bool ends_in_collective(const Node& node) const {
+    return survey_.way(node) == Way::from_gathered_rows || combiner_of(node);
+  }
+
+  bool is_worth_taking_early(const Node& node, const std::set<Reductions::Kind>& kinds) const {
+    const Traits& traits = survey_.traits(node.output(0));
+    if (traits.gradient || survey_.way(node) == Way::from_gathered_rows) return true;
+    const std::optional<Combiner> combiner = combiner_of(node);
+    return combiner && traits.urgent && kinds.contains({*combiner, node.types[0].dtype});
   }
 
   const Graph& graph_;
+  const Survey& survey_;
   std::int64_t batch_;
-  Rank rank_;
+  const Target& target_;
   std::vector<Fallback>& fallbacks_;
-  std::map<ValueId, Value> values_;
-  std::vector<Value*> requested_;
+  const Node* reported_ = nullptr;
+  Holdings holdings_;
+  Reductions reductions_;
+  GradientTraffic gradients_;
+  std::size_t next_ = 0;  ///< the node that the walk has reached
+  std::unordered_set<const Node*> taken_early_;
   std::vector<const Node*> postponed_;
 };
 
 }  // namespace
 
-Graph distribute(const Graph& graph, std::int64_t batch, Rank rank, std::vector<Fallback>& fallbacks) {
-  if (rank.count > 1) return Distributor(graph, batch, rank, fallbacks).run();
-  return rewrite(graph, [&](const Node& node, Tensors inputs) {
-    return detail::apply(node.op->bind({batch}), std::move(inputs));
-  });
+LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& target,
+                      const VariableLayout& layout, std::vector<Fallback>& fallbacks) {
+  if (target.rank.count == 1) {
+    return {rewrite(graph, [&](const Node& node, Tensors inputs) {
+      return detail::apply(node.op->bind({batch}), std::move(inputs));
+    })};
+  }
+  Survey survey(graph, target, layout);
+  survey.settle(batch);
+  return Distributor(graph, survey, batch, target, layout, fallbacks).run();
 }
-
-VariableLayout plan_layout(const Graph& /*step*/, const Target& /*target*/) { return {}; }
 
 }  // namespace lockstep::detail

@@ -1,4 +1,5 @@
 #include "lockstep/detail/text.h"
+#include "ops/exchanges.h"
 #include "ops/transfers.h"
 #include "passes/passes.h"
 #include "scan_step.h"
@@ -27,7 +28,9 @@ struct PlacedRegion : Region {
   Backend* backend = nullptr;
 };
 
-bool stands_alone(const Node& node) { return is_transfer(node) || node.op->kind() == OpKind::loop; }
+bool stands_alone(const Node& node) {
+  return is_transfer(node) || is_publication(node) || node.op->kind() == OpKind::loop;
+}
 
 std::vector<PlacedRegion> cut_into_regions(const PlacedGraph& placed, bool fuse) {
   std::vector<PlacedRegion> regions;

@@ -8,15 +8,24 @@
 #include <vector>
 
 #include "lockstep/detail/program.h"
+#include "lockstep/detail/variable_store.h"
 
 namespace lockstep::detail {
 
 /// Merges common subexpressions and folds constants.
 Graph simplify(const Graph& graph);
 
+struct LocalGraph {
+  /// Its outputs start with those of the global graph. Of a shared or partitioned variable it updates this
+  /// rank's part, or publishes that on the way.
+  Graph graph;
+  bool writes_shared_memory = false;  ///< other than by publishing
+};
+
 /// Turns the graph of the global batch into this rank's graph, with B bound and collectives inserted.
-/// Which collectives there are, and their order, depends on the global graph alone.
-Graph distribute(const Graph& graph, std::int64_t batch, Rank rank, std::vector<Fallback>& fallbacks);
+/// Which collectives there are, and their order, is the same on all ranks.
+LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& target,
+                      const VariableLayout& layout, std::vector<Fallback>& fallbacks);
 
 struct PlacedGraph {
   Graph graph;

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "lockstep/detail/text.h"
+#include "ops/exchanges.h"
 
 namespace lockstep::detail {
 namespace {
@@ -13,6 +14,16 @@ namespace {
 
 void verify_results(std::string_view pass, const Types& expected, const Graph& graph) {
   if (types_of(graph.results()) != expected) fail("the pass '", pass, "' changed the types of the results");
+}
+
+/// The results that every rank has whole.
+Graph whole_results(const Graph& graph, std::size_t outputs, const VariableLayout& layout) {
+  std::vector<Update> updates = graph.updates();
+  std::erase_if(updates, [&](const Update& update) {
+    return layout.shared.contains(update.variable) || layout.partitioned.contains(update.variable);
+  });
+  return Graph({graph.outputs().begin(), graph.outputs().begin() + static_cast<std::ptrdiff_t>(outputs)},
+               std::move(updates));
 }
 
 void verify_order(const Graph& graph, const std::vector<PlacedStep>& steps) {
@@ -96,35 +107,43 @@ KernelReport report_of(const PlacedStep& step) {
   for (const NodePtr& node : step.nodes) {
     if (!node->origin.layer.empty()) kernel.layer = node->origin.layer;
     kernel.backward = node->origin.backward;
-    kernel.collective = node->op->kind() == OpKind::collective;
+
     kernel.flops += node->op->flops(*node);
     const std::string op(node->origin.fused_op.empty() ? node->op->name() : node->origin.fused_op);
     if (std::ranges::find(kernel.ops, op) == kernel.ops.end()) kernel.ops.push_back(op);
   }
-  kernel.bytes = total_bytes(step.inputs) + (kernel.collective ? 0 : total_bytes(step.outputs));
+  if (step.nodes.empty() || step.nodes.front()->op->kind() != OpKind::collective) {
+    kernel.bytes = total_bytes(step.inputs) + total_bytes(step.outputs);
+  } else if (const std::optional<std::int64_t> given = bytes_given(*step.nodes.front())) {
+    kernel.collective = true;
+    kernel.bytes = *given;
+  }
   return kernel;
 }
 
 }  // namespace
 
-Compiled compile(const Graph& graph, std::int64_t batch, const Target& target) {
+Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, const VariableLayout& layout) {
   Dumper dump(target, batch);
   dump("traced", [&] { return to_string(graph); });
-  Types results = types_of(graph.results());
 
   const Graph simple = target.options.simplify ? simplify(graph) : graph;
-  verify_results("simplify", results, simple);
+  verify_results("simplify", types_of(graph.results()), simple);
   dump("simplify", [&] { return to_string(simple); });
 
   std::vector<Fallback> fallbacks;
-  const Graph local = distribute(simple, batch, target.rank, fallbacks);
+  const LocalGraph local = distribute(simple, batch, target, layout, fallbacks);
+  const std::size_t outputs = graph.outputs().size();
+  Types results = types_of(whole_results(simple, outputs, layout).results());
   for (TensorType& type : results) type.shape = at_batch(type.shape, batch);
-  verify_results("distribute", results, local);
-  dump("distribute", [&] { return to_string(local); });
+  verify_results("distribute", results, whole_results(local.graph, outputs, layout));
+  dump("distribute", [&] { return to_string(local.graph); });
 
-  Compiled compiled{.placed = place(local, target, fallbacks)};
+  Compiled compiled{.placed = place(local.graph, target, fallbacks),
+                    .outputs = outputs,
+                    .writes_shared_memory = local.writes_shared_memory};
   compiled.fallbacks = std::move(fallbacks);
-  verify_results("place", results, compiled.placed.graph);
+  verify_results("place", types_of(local.graph.results()), compiled.placed.graph);
   dump("place", [&] { return to_string(compiled.placed.graph); });
 
   compiled.steps = lower(compiled.placed, target);
@@ -149,10 +168,15 @@ PlanReport report_of(const Compiled& compiled) {
 }
 
 std::string to_string(const Fallback& fallback) {
-  return cat('\'', fallback.op, '\'', fallback.layer.empty() ? "" : " in " + fallback.layer,
-             fallback.kind == Fallback::Kind::gather
-                 ? " mixes rows, so every rank gathers the whole batch for it"
-                 : " has no kernel on the device, so it runs on the host");
+  const std::string node =
+      cat('\'', fallback.op, '\'', fallback.layer.empty() ? "" : " in " + fallback.layer);
+  switch (fallback.kind) {
+    case Fallback::Kind::gather: return node + " mixes rows, so every rank gathers the whole batch for it";
+    case Fallback::Kind::table:
+      return node + " is no look-up, so every rank gathers a partitioned variable for it";
+    case Fallback::Kind::host: break;
+  }
+  return node + " has no kernel on the device, so it runs on the host";
 }
 
 }  // namespace lockstep::detail

@@ -10,10 +10,13 @@ struct Compiled {
   std::vector<PlacedStep> steps;
   MemoryPlan memory;
   std::vector<Fallback> fallbacks;
+  std::size_t outputs = 0;  ///< the first of the placed graph's, which are the caller's
+  bool writes_shared_memory = false;
 };
 
 /// Runs the passes. The result of each is verified, and dumped if the options say so.
-Compiled compile(const Graph& graph, std::int64_t batch, const Target& target);
+Compiled compile(const Graph& graph, std::int64_t batch, const Target& target,
+                 const VariableLayout& layout = {});
 
 PlanReport report_of(const Compiled& compiled);
 

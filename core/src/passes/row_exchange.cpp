@@ -4,6 +4,7 @@
 #include <map>
 
 #include "lockstep/ops.h"
+#include "ops/exchanges.h"
 #include "ops/transfers.h"
 
 namespace lockstep::detail {
@@ -54,10 +55,23 @@ RowRange RowLayout::rows_of(int rank) const {
   return {examples.begin * rows_per_example_, examples.end * rows_per_example_};
 }
 
-Tensor gather_rows(const Tensor& local, const RowLayout& layout, int ranks) {
+Dims RowLayout::row_counts() const {
   Dims rows;
-  for (int rank = 0; rank < ranks; ++rank) rows.push_back(layout.rows_of(rank).size());
-  return swap_to_front(all_gather(swap_to_front(local, layout.axis()), rows), layout.axis());
+  for (int rank = 0; rank < ranks_; ++rank) rows.push_back(rows_of(rank).size());
+  return rows;
+}
+
+Tensor gather_rows(const Tensor& local, const RowLayout& layout) {
+  return swap_to_front(all_gather(swap_to_front(local, layout.axis()), layout.row_counts()), layout.axis());
+}
+
+Tensor start_gathering_rows(const Tensor& local, const RowLayout& layout) {
+  return start_gather(swap_to_front(local, layout.axis()), layout.row_counts());
+}
+
+Tensor finish_gathering_rows(const Tensor& started, const RowLayout& layout, Shape whole) {
+  std::swap(whole[0], whole[layout.axis()]);
+  return swap_to_front(finish(started, {whole}).front(), layout.axis());
 }
 
 // The empty slices below matter: they keep this exchange and the collectives before it in the graph of a rank

@@ -12,6 +12,8 @@ class RowLayout {
 
   std::int64_t axis() const { return axis_; }
   RowRange rows_of(int rank) const;
+  /// The number of rows of each rank.
+  Dims row_counts() const;
 
  private:
   std::int64_t axis_, rows_per_example_, batch_;
@@ -19,7 +21,11 @@ class RowLayout {
 };
 
 /// The whole tensor, from each rank's rows.
-Tensor gather_rows(const Tensor& local, const RowLayout& layout, int ranks);
+Tensor gather_rows(const Tensor& local, const RowLayout& layout);
+
+/// The same in the background, for a tensor that is `whole` in the end.
+Tensor start_gathering_rows(const Tensor& local, const RowLayout& layout);
+Tensor finish_gathering_rows(const Tensor& started, const RowLayout& layout, Shape whole);
 
 /// This rank's rows of a node whose batch rule is `moves_rows`, from its rows of the inputs.
 Tensor move_rows(const Node& node, const Tensors& local_inputs, std::int64_t batch, Rank rank);

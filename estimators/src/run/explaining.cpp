@@ -12,6 +12,12 @@ double total_flops(const PlanReport& plan) {
   return flops;
 }
 
+std::optional<Placement> placement_of(Rank rank, int hosts) {
+  if (rank.count == 1) return std::nullopt;
+  const int on_host = rank.count % hosts == 0 ? rank.count / hosts : 1;
+  return Placement{{rank.index % on_host, on_host}, {rank.index / on_host, rank.count / on_host}};
+}
+
 }  // namespace
 
 Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<ModelInput>& inputs,
@@ -20,8 +26,15 @@ Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<Mo
   if (step.rank.index < 0 || step.rank.index >= step.rank.count) {
     reject("there is no rank ", step.rank.index, " among ", step.rank.count);
   }
+  if (options.hosts < 0 || options.hosts > step.rank.count) {
+    reject("cannot spread ", counted(step.rank.count, "rank"), " over ", counted(options.hosts, "host"));
+  }
+  const int hosts_of_run =
+      options.ranks == 0 ? target.exchange.placement.value_or(Placement{}).host.count : 1;
+  const int hosts = options.hosts == 0 ? hosts_of_run : options.hosts;
   const auto compile_for = [&](Rank rank) {
     target.rank = rank;
+    target.exchange.placement = placement_of(rank, hosts);
     PlanReport plan = Program(graph, feed_keys(graph, inputs), target, nullptr).compile(step.batch);
     target.options.dump_dir.clear();  // the dump is of the first plan, the one that is shown
     return plan;

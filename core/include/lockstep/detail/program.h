@@ -55,7 +55,7 @@ struct KernelReport {
 };
 
 struct Fallback {
-  enum class Kind : std::uint8_t { gather, host };
+  enum class Kind : std::uint8_t { gather, table, host };
   Kind kind;
   std::string op;
   std::string layer;

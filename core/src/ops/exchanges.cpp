@@ -1,0 +1,190 @@
+#include "ops/exchanges.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "lockstep/detail/exchange.h"
+#include "ops/family.h"
+#include "ops/transfers.h"
+
+namespace lockstep::detail {
+namespace {
+
+Exchange& exchange_of(const KernelArgs& args) {
+  Exchange* exchange = args.communicator->exchange();
+  if (exchange == nullptr) fail("a plan was compiled for an exchange that its communicator lacks");
+  return *exchange;
+}
+
+std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
+
+void copy_unless_there(const std::byte* from, std::size_t bytes, std::byte* to) {
+  if (from != to) std::copy_n(from, bytes, to);
+}
+
+struct SumOnHost final : OpOf<SumOnHost, Collective> {
+  static constexpr std::string_view kName = "sum_on_host";
+  Dims shares;
+  static void fields(auto& op, const auto& visit) { visit("shares", op.shares); }
+
+  Types infer(const Types& inputs) const override {
+    Types types;
+    for (const std::int64_t share : shares) types.push_back({inputs[0].dtype, {share}});
+    return types;
+  }
+  void evaluate(const KernelArgs& args) const override {
+    thread_local std::vector<SharedOut> tensors;  // kept, so that a step allocates nothing
+    tensors.clear();
+    for (std::size_t at = 0; at < shares.size(); ++at)
+      tensors.push_back({args.inputs[at].data, args.outputs[at].data, args.inputs[at].size()});
+    exchange_of(args).sum_on_host(tensors, args.inputs[0].dtype);
+  }
+};
+
+struct GatherOnHost final : OpOf<GatherOnHost, Collective> {
+  static constexpr std::string_view kName = "gather_on_host";
+  Shape shape;
+  static void fields(auto& op, const auto& visit) { visit("shape", op.shape); }
+
+  Types infer(const Types& inputs) const override { return {{inputs[0].dtype, shape}}; }
+  void evaluate(const KernelArgs& args) const override {
+    const SharedOut tensor{args.outputs[0].data, args.inputs[0].data, args.outputs[0].size()};
+    exchange_of(args).gather_on_host({&tensor, 1}, args.inputs[0].dtype);
+  }
+};
+
+struct StartSum final : OpOf<StartSum, Collective> {
+  static constexpr std::string_view kName = "start_sum";
+  bool bfloat16 = false;
+  static void fields(auto& op, const auto& visit) { visit("bfloat16", op.bfloat16); }
+
+  Types infer(const Types& inputs) const override {
+    std::int64_t count = 0;
+    for (const TensorType& part : inputs) count += elements_of(part.shape);
+    return {{DType::float32, {count}}};
+  }
+  bool evaluates_in_place() const override { return true; }
+  void evaluate(const KernelArgs& args) const override {
+    const View& packed = args.outputs[0];
+    std::byte* place = packed.data;
+    for (const View& part : args.inputs) {
+      copy_unless_there(part.data, part.bytes(), place);
+      place += part.bytes();
+    }
+    exchange_of(args).start_sum({packed.as<float>(), static_cast<std::size_t>(packed.size())}, bfloat16,
+                                args.stream);
+  }
+};
+
+struct StartGather final : OpOf<StartGather, Collective> {
+  static constexpr std::string_view kName = "start_gather";
+  Dims bytes;
+  static void fields(auto& op, const auto& visit) { visit("bytes", op.bytes); }
+
+  Types infer(const Types& inputs) const override {
+    const auto width = static_cast<std::int64_t>(size_of(inputs[0].dtype));
+    return {{inputs[0].dtype, {std::reduce(bytes.begin(), bytes.end()) / width}}};
+  }
+  void evaluate(const KernelArgs& args) const override {
+    std::byte* const all = args.outputs[0].data;
+    const std::int64_t before = std::reduce(bytes.begin(), bytes.begin() + args.communicator->rank().index);
+    std::copy_n(args.inputs[0].data, args.inputs[0].bytes(), all + before);
+    exchange_of(args).start_gather(all, bytes, args.stream);
+  }
+};
+
+struct Finish final : OpOf<Finish, Collective> {
+  static constexpr std::string_view kName = "finish";
+  Dims sizes;
+  static void fields(auto& op, const auto& visit) { visit("sizes", op.sizes); }
+
+  Types infer(const Types& inputs) const override {
+    Types types;
+    for (const std::int64_t size : sizes) types.push_back({inputs[0].dtype, {size}});
+    return types;
+  }
+  bool evaluates_in_place() const override { return true; }
+  void evaluate(const KernelArgs& args) const override {
+    exchange_of(args).finish(args.stream);
+    const std::byte* place = args.inputs[0].data;
+    for (const View& part : args.outputs) {
+      copy_unless_there(place, part.bytes(), part.data);
+      place += part.bytes();
+    }
+  }
+};
+
+/// Inputs: the variables, then a share of each.
+struct Publish final : OpOf<Publish, Collective> {
+  static constexpr std::string_view kName = "publish";
+
+  Types infer(const Types& /*inputs*/) const override { return {{DType::uint8, {0}}}; }
+  void evaluate(const KernelArgs& args) const override {
+    Exchange& exchange = exchange_of(args);
+    exchange.barrier_on_host();
+    for (std::size_t at = 0, count = args.inputs.size() / 2; at < count; ++at) {
+      const View& variable = args.inputs[at];
+      const View& share = args.inputs[count + at];
+      const std::int64_t first = share_of(variable.size(), exchange.placement().on_host).begin;
+      std::copy_n(share.data, share.bytes(), variable.data + first * size_of(share.dtype));
+    }
+    exchange.barrier_on_host();
+  }
+};
+
+}  // namespace
+
+Tensors sum_on_host(const Tensors& tensors, Rank on_host) {
+  const auto op = std::make_shared<SumOnHost>();
+  for (const Tensor& tensor : tensors)
+    op->shares.push_back(share_of(elements_of(tensor.shape()), on_host).size());
+  return detail::apply(op, tensors);
+}
+
+Tensor gather_on_host(const Tensor& share, const Shape& shape) {
+  GatherOnHost op;
+  op.shape = shape;
+  return apply_one(std::move(op), {share});
+}
+
+Tensor start_sum(const Tensors& parts, bool bfloat16) {
+  StartSum op;
+  op.bfloat16 = bfloat16;
+  return apply_one(op, parts);
+}
+
+Tensor start_gather(const Tensor& x, const Dims& rows) {
+  const auto row =
+      static_cast<std::int64_t>(byte_size({x.dtype(), {x.shape().begin() + 1, x.shape().end()}}));
+  StartGather op;
+  for (const std::int64_t count : rows) op.bytes.push_back(count * row);
+  return apply_one(std::move(op), {x});
+}
+
+Tensors finish(const Tensor& started, const std::vector<Shape>& shapes) {
+  const auto op = std::make_shared<Finish>();
+  for (const Shape& shape : shapes) op->sizes.push_back(elements_of(shape));
+  Tensors parts = detail::apply(op, {started});
+  for (std::size_t at = 0; at < parts.size(); ++at) parts[at] = reshape(parts[at], shapes[at]);
+  return parts;
+}
+
+Tensor publish(const Tensors& variables, const Tensors& shares) {
+  Tensors inputs = variables;
+  inputs.insert(inputs.end(), shares.begin(), shares.end());
+  return apply_one(Publish(), std::move(inputs));
+}
+
+bool is_publication(const Node& node) { return node.op_as<Publish>() != nullptr; }
+
+std::optional<std::int64_t> bytes_given(const Node& collective) {
+  if (collective.op_as<Finish>()) return std::nullopt;
+  const std::span inputs = collective.inputs;
+  std::size_t bytes = 0;
+  for (const Tensor& input : inputs.subspan(is_publication(collective) ? inputs.size() / 2 : 0))
+    bytes += byte_size(type_of(input));
+  const auto* sum = collective.op_as<StartSum>();
+  return sum != nullptr && sum->bfloat16 ? bytes / 2 : bytes;
+}
+
+}  // namespace lockstep::detail
