@@ -1,11 +1,16 @@
 #include "lockstep/estimator.h"
 
+#include <set>
+
 #include "lockstep/detail/agreement.h"
-#include "lockstep/detail/text.h"
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/deadline.h"
+#include "lockstep/detail/log.h"
 #include "predictor_state.h"
 #include "run/evaluation.h"
 #include "run/explaining.h"
 #include "run/training.h"
+#include "run/training_checks.h"
 
 namespace lockstep {
 namespace {
@@ -14,10 +19,27 @@ using detail::Evaluation;
 using detail::Session;
 
 Evaluation checked_evaluation(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset,
-                              const std::vector<detail::ModelInput>& features) {
+                              const std::vector<detail::ModelInput>& features,
+                              const EvalOptions& options = {}) {
+  detail::require_same(*config.communicator, [&](detail::Fingerprint& fingerprint) {
+    fingerprint.add_build();
+    describe(options, fingerprint);
+    fingerprint.add_data("the evaluation data", dataset);
+  });
   std::optional<Evaluation> evaluation;
   detail::together(*config.communicator, [&] { evaluation.emplace(model_fn, dataset, features); });
   return std::move(*evaluation);
+}
+
+/// Each once, since a holdout has those of its file.
+void log_reading_notes(const RunConfig& config, const std::vector<Dataset>& datasets) {
+  if (config.quiet || config.communicator->rank().index != 0) return;
+  std::set<std::string> said;
+  for (const Dataset& dataset : datasets) {
+    for (const std::string& note : detail::reading_notes(*dataset.source())) {
+      if (said.insert(note).second) detail::log_line(note);
+    }
+  }
 }
 
 }  // namespace
@@ -29,13 +51,16 @@ Estimator::Estimator(ModelFn model_fn, RunConfig config)
 
 std::int64_t Estimator::train(const Dataset& dataset, const TrainOptions& options) const {
   detail::Training training(model_fn_, config_, dataset, options);
+  log_reading_notes(config_, {dataset});
   training.run();
   return training.step();
 }
 
 Metrics Estimator::evaluate(const Dataset& dataset) const {
+  detail::set_stage("the evaluation");
   Session session(config_);
   const detail::Manifest stored = session.require_checkpoint();
+  log_reading_notes(config_, {dataset});
   return checked_evaluation(model_fn_, config_, dataset, stored.model.inputs)
       .run(session, stored.progress.step);
 }
@@ -48,16 +73,17 @@ Predictions Estimator::predict(const Dataset& dataset) const {
 }
 
 Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,
-                                      const TrainOptions& options,
-                                      const EvalOptions& /*eval_options*/) const {
+                                      const TrainOptions& options, const EvalOptions& eval_options) const {
   detail::Training training(model_fn_, config_, train_data, options);
-  const Evaluation evaluation = checked_evaluation(model_fn_, config_, eval_data, training.model().inputs);
-  detail::together(*config_.communicator, [&] { evaluation.read_through(config_.communicator->rank()); });
-  const bool trained = training.run();
-  Session session(config_);
-  Metrics metrics = evaluation.run(session, session.require_checkpoint().progress.step);
-  if (trained) training.log_evaluation(metrics);
-  return metrics;
+  const Evaluation evaluation =
+      checked_evaluation(model_fn_, config_, eval_data, training.model().inputs, eval_options);
+  detail::together(*config_.communicator, [&] {
+    training.evaluate_with(evaluation, eval_options, eval_data.source()->rows());
+    evaluation.read_through(config_.communicator->rank());
+  });
+  log_reading_notes(config_, {train_data, eval_data});
+  training.run();
+  return training.final_evaluation();
 }
 
 Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& options) const {

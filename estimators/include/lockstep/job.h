@@ -24,7 +24,8 @@ class Job {
   explicit Job(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
                std::shared_ptr<Communicator> communicator = {});
 
-  /// Starts or resumes. Returns the final evaluation, if the job has data for one.
+  /// Starts or resumes. Returns the final evaluation, if the job has data for one and no signal has stopped
+  /// it.
   std::optional<Metrics> train() const;
   Metrics evaluate() const;
   Explanation explain(const ExplainOptions& options = {}) const;

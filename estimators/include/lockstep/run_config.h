@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct WarmStart {
   std::map<std::string, std::string> renamed = {};  ///< from a variable or scope here to its name there
 };
 
+/// How large gradients travel between hosts. `bf16` halves the traffic, and keeps three digits of each.
+enum class Compression : std::uint8_t { none, bf16 };
+
 struct RunConfig {
   std::filesystem::path model_dir = {};  ///< only rank 0 needs to see it
   std::int64_t seed = 0;
@@ -43,6 +47,10 @@ struct RunConfig {
   /// While training, SIGINT, SIGTERM and SIGUSR1 stop all ranks after the same step, with a checkpoint. The
   /// program's own handlers are still called, and are put back afterwards.
   bool stop_on_signals = true;
+  /// The seconds that a rank waits for the others, after which it reports what it waited for and ends the
+  /// process. It holds for the whole process; the default is LOCKSTEP_DEADLINE, or else 600.
+  std::optional<double> deadline = {};
+  Compression compression = Compression::none;
 };
 
 }  // namespace lockstep

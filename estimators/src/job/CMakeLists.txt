@@ -4,6 +4,8 @@ target_sources(lockstep_estimators PRIVATE
   job.cpp
   job_schema.cpp
   layers_model_type.cpp
+  run_settings.cpp
+  status_keeper.cpp
   stored_job.cpp
   text_to_image_gan_type.cpp
 )

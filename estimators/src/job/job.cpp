@@ -1,13 +1,20 @@
 #include "lockstep/job.h"
 
+#include <algorithm>
+#include <chrono>
+
 #include "job/datasets.h"
 #include "job/job_schema.h"
+#include "job/run_settings.h"
+#include "job/status_keeper.h"
 #include "job/stored_job.h"
 #include "job/yaml.h"
 #include "lockstep/detail/agreement.h"
-
+#include "lockstep/detail/deadline.h"
+#include "lockstep/detail/log.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/distributed.h"
+#include "run/fingerprints.h"
 
 namespace lockstep {
 namespace detail {
@@ -15,23 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<std::int64_t> optional_integer(const Setting& setting) {
-  return setting ? std::optional(setting.integer()) : std::nullopt;
-}
-
-RunConfig config_of(const Setting& job, std::shared_ptr<Communicator> communicator) {
-  const Setting compiler = job["compiler"];
-  return {.model_dir = job["model_dir"].text(),
-          .seed = job["seed"].integer(),
-          .device = job["device"].text(),
-          .log_every = job["train"]["log_every"].integer(),
-          .checkpoint_every = job["train"]["checkpoint_every"].integer(),
-          .keep_checkpoints = job["train"]["keep_checkpoints"].integer(),
-          .communicator = std::move(communicator),
-          .compiler = {compiler["simplify"].boolean(), compiler["fuse"].boolean(),
-                       compiler["reuse_memory"].boolean(),
-                       compiler["dump_dir"] ? compiler["dump_dir"].text() : ""}};
-}
+using Clock = std::chrono::steady_clock;
 
 enum class Use : std::uint8_t { train, evaluate, explain };
 
@@ -53,14 +44,23 @@ class OpenJob {
     const std::int64_t batch_size = job_["train"]["batch_size"].integer();
     if (train_)
       train_ = (job_["data"]["train"]["shuffle"].boolean() ? train_->shuffle() : *train_).batch(batch_size);
-    if (eval_) eval_ = eval_->batch(optional_integer(job_["eval"]["batch_size"]).value_or(batch_size));
+    const Setting eval_batch_size = job_["eval"]["batch_size"];
+    if (eval_) eval_ = eval_->batch(eval_batch_size ? eval_batch_size.integer() : batch_size);
   }
 
-  std::optional<Metrics> train() const {
-    const TrainOptions options{.steps = optional_integer(job_["train"]["steps"]),
-                               .epochs = optional_integer(job_["train"]["epochs"]),
-                               .hooks = {job_keeper(job_)}};
-    if (eval_) return estimator_->train_and_evaluate(*train_, *eval_, options);
+  /// `seconds_used` have already passed of train.max_time.
+  std::optional<Metrics> train(const std::shared_ptr<StatusKeeper>& status, double seconds_used) const {
+    TrainOptions options = train_options_of(job_);
+    options.hooks = {job_keeper(job_), status};
+    if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
+    const EvalOptions eval_options = eval_options_of(job_);
+    if (eval_) {
+      const Metrics metrics = estimator_->train_and_evaluate(*train_, *eval_, options, eval_options);
+      return status->ending() == Ending::signal ? std::nullopt : std::optional(metrics);
+    }
+    if ((eval_options.keep_best || eval_options.early_stopping) &&
+        rank_of(*estimator_->config().communicator) == 0)
+      warn("eval.keep_best and eval.early_stopping do nothing without data.eval or eval.holdout");
     estimator_->train(*train_, options);
     return std::nullopt;
   }
@@ -107,6 +107,56 @@ Setting read_job(const fs::path& path, Communicator& communicator) {
   return job;
 }
 
+/// Hosts may have the same files in different places, and the data is compared later, so paths are left out.
+void describe(const Setting& setting, const std::string& key, Fingerprint& fingerprint) {
+  if (setting.is_scalar()) {
+    fingerprint.add(key, setting.text().starts_with('/') ? "a path" : setting.summary());
+  } else if (setting.is_list()) {
+    for (std::size_t at = 0; at < setting.items().size(); ++at)
+      describe(setting.items()[at], cat(key, '[', at, ']'), fingerprint);
+  } else {
+    for (const auto& [name, value] : setting.entries())
+      describe(value, key.empty() ? name : cat(key, '.', name), fingerprint);
+  }
+}
+
+Setting agreed_job(const fs::path& path, const std::vector<std::string>& overrides,
+                   Communicator& communicator) {
+  Setting job = read_job(path, communicator);
+  together(communicator, [&] {
+    job = resolve_job(job, overrides);
+    train_options_of(job);
+    eval_options_of(job);
+    if (const auto seconds = config_of(job, nullptr).deadline) set_deadline(*seconds);
+  });
+  require_same(communicator, [&](Fingerprint& fingerprint) {
+    fingerprint.add_build();
+    Setting common = job;
+    common.erase("device");
+    describe(common, "", fingerprint);
+  });
+  return job;
+}
+
+std::optional<Metrics> train_job(const Setting& job, const std::shared_ptr<Communicator>& communicator) {
+  const Clock::time_point started = Clock::now();
+  const fs::path model_dir = job["model_dir"].text();
+  const std::optional<Supervision> supervisor = Supervision::from_environment();
+  const Supervision supervision = supervisor.value_or(Supervision());
+  const auto status = std::make_shared<StatusKeeper>(model_dir, communicator->rank(), supervisor.has_value());
+  try {
+    await_model_dir(model_dir, supervision, *communicator);
+    const OpenJob open(job, communicator, Use::train);
+    const std::chrono::duration<double> opening = Clock::now() - started;
+    std::optional<Metrics> metrics = open.train(status, supervision.seconds_used + opening.count());
+    status->succeed();
+    return metrics;
+  } catch (const std::exception& error) {
+    status->fail(error);
+    throw;
+  }
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -116,11 +166,9 @@ using detail::Use;
 Job::Job(const std::filesystem::path& path, const std::vector<std::string>& overrides,
          std::shared_ptr<Communicator> communicator)
     : communicator_(communicator ? std::move(communicator) : world()),
-      settings_(
-          std::make_shared<detail::Setting>(resolve_job(detail::read_job(path, *communicator_), overrides))) {
-}
+      settings_(std::make_shared<detail::Setting>(detail::agreed_job(path, overrides, *communicator_))) {}
 
-std::optional<Metrics> Job::train() const { return OpenJob(*settings_, communicator_, Use::train).train(); }
+std::optional<Metrics> Job::train() const { return detail::train_job(*settings_, communicator_); }
 Metrics Job::evaluate() const { return OpenJob(*settings_, communicator_, Use::evaluate).evaluate(); }
 
 Explanation Job::explain(const ExplainOptions& options) const {

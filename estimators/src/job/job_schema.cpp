@@ -3,6 +3,7 @@
 #include <array>
 
 #include "job/datasets.h"
+#include "job/run_settings.h"
 #include "job/yaml.h"
 #include "lockstep/detail/devices.h"
 
@@ -18,21 +19,6 @@ const std::vector<EstimatorType>& estimator_types() {
   static const std::vector<EstimatorType> types = {dnn_classifier_type(), text_to_image_gan_type(),
                                                    layers_model_type()};
   return types;
-}
-
-Schema positive() { return schema::integer().at_least(1); }
-
-Schema train_schema() {
-  const RunConfig usual;
-  return record({
-      required("batch_size", positive(), "The global batch, which the ranks share."),
-      optional("steps", positive(), "The step to reach."),
-      optional("epochs", positive(), "The number of passes over the data to reach."),
-      defaulted("log_every", positive(), cat(usual.log_every), "Steps between lines of metrics.jsonl."),
-      defaulted("checkpoint_every", positive(), cat(usual.checkpoint_every), "Steps between checkpoints."),
-      defaulted("keep_checkpoints", positive(), cat(usual.keep_checkpoints),
-                "How many of the newest to keep."),
-  });
 }
 
 Schema compiler_schema() {
@@ -58,11 +44,7 @@ Schema job_schema(const Schema& optimizer) {
                        optional("eval", dataset_schema(), "The data to evaluate on.")}),
                "The data."),
       required("train", train_schema(), "The run."),
-      defaulted("eval",
-                record({optional("holdout", schema::number().above(0).below(1),
-                                 "A share of the training rows, never trained on."),
-                        optional("batch_size", positive(), "The default is train.batch_size.")}),
-                "{}", "Evaluation."),
+      defaulted("eval", eval_schema(), "{}", "Evaluation."),
       defaulted("compiler", compiler_schema(), "{}", "Switches for looking into the compiler."),
   });
 }

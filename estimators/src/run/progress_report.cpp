@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lockstep/detail/log.h"
+#include "lockstep/metrics.h"
 
 namespace lockstep::detail {
 namespace {
@@ -31,6 +32,15 @@ std::string losses_text(const TrainContext& context) {
   for (const TrainContext::Loss& loss : context.losses())
     parts.push_back(cat(loss.name, ' ', rounded_text(loss.value, 4)));
   return join(parts, "  ");
+}
+
+const char* ending_text(Ending ending) {
+  switch (ending) {
+    case Ending::signal: return "stopped by a signal; run the job again to resume";
+    case Ending::max_time: return "stopped at max_time; run the job again to resume";
+    case Ending::early_stopping: return "stopped early, since the evaluations no longer improve";
+    default: return nullptr;
+  }
 }
 
 std::int64_t terminal_width() {
@@ -63,11 +73,22 @@ void ProgressReport::after_step(TrainContext& context) {
   if (Clock::now() - shown_ >= (terminal_ ? 100ms : 1000ms)) show(context);
 }
 
+void ProgressReport::after_evaluation(TrainContext& context, const Metrics& metrics) {
+  close_bar();
+  std::string line = cat("evaluation at step ", context.step(), ':');
+  for (const auto& [name, value] : metrics) {
+    if (name != "global_step") line += cat("  ", name, ' ', rounded_text(value, 4));
+  }
+  log_line(line);
+}
+
 void ProgressReport::end(TrainContext& context) {
   if (terminal_ && context.step() > first_step_) show(context);
   close_bar();
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
-  log_line("reached step ", context.step(), " in ", duration_text(seconds), "  ", losses_text(context));
+  log_line("reached step ", context.step(), " in ", duration_text(seconds), "  ",
+           context.step() > first_step_ ? losses_text(context) : "");
+  if (const char* text = ending_text(context.ending())) log_line(text);
 }
 
 void ProgressReport::show(const TrainContext& context) {

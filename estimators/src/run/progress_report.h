@@ -16,6 +16,7 @@ class ProgressReport final : public Hook {
 
   void begin(TrainContext& context) override;
   void after_step(TrainContext& context) override;
+  void after_evaluation(TrainContext& context, const Metrics& metrics) override;
   void end(TrainContext& context) override;
 
  private:

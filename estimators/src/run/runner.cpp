@@ -14,8 +14,11 @@ std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelIn
 }
 
 Runner::Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs)
+    : Runner(session, graph, feed_keys(graph, inputs)) {}
+
+Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys)
     : session_(session),
-      keys_(feed_keys(graph, inputs)),
+      keys_(std::move(keys)),
       program_(graph, keys_, session.target(), session.variables()),
       clock_(clock_value(session.config().seed, 0, 0)),
       feeds_(keys_.size(), &clock_) {}

@@ -11,6 +11,8 @@ namespace lockstep::detail {
 class Runner {
  public:
   Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs);
+  /// For graphs that are fed from the same batches. `keys` are the feed_keys() of all of them together.
+  Runner(const Session& session, const Graph& graph, std::vector<std::string> keys);
 
   Program& program() { return program_; }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/deadline.h"
 #include "lockstep/detail/devices.h"
-
 #include "lockstep/detail/text.h"
 #include "lockstep/distributed.h"
 
@@ -17,6 +17,7 @@ Target target_of(const RunConfig& config) {
                               {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.dump_dir});
   if (const Exchange* exchange = config.communicator->exchange())
     target.exchange.placement = exchange->placement();
+  target.exchange.bfloat16 = config.compression == Compression::bf16;
   return target;
 }
 
@@ -54,16 +55,18 @@ RunConfig with_communicator(RunConfig config) {
 Session::Session(const RunConfig& config)
     : config_(with_communicator(config)),
       target_(target_of(config_)),
-      variables_(std::make_shared<VariableStore>(target_.device)) {}
+      variables_(std::make_shared<VariableStore>(target_.device)) {
+  if (config_.deadline) set_deadline(*config_.deadline);
+}
 
 void Session::on_first_rank(const std::function<void()>& work) const {
   detail::on_first_rank(communicator(), work);
 }
 
-std::optional<Manifest> Session::open_checkpoint() {
+std::optional<Manifest> Session::open_checkpoint(Finder find) {
   if (config_.model_dir.empty()) reject("a model_dir is needed");
   const std::string manifest = from_first_rank(communicator(), [&] {
-    checkpoint_ = Checkpoint::newest(config_.model_dir);
+    checkpoint_ = find(config_.model_dir);
     return checkpoint_ ? encode(checkpoint_->manifest()) : "";
   });
   if (manifest.empty()) return std::nullopt;
@@ -71,7 +74,7 @@ std::optional<Manifest> Session::open_checkpoint() {
 }
 
 Manifest Session::require_checkpoint() {
-  std::optional<Manifest> manifest = open_checkpoint();
+  std::optional<Manifest> manifest = open_checkpoint(Checkpoint::served);
   if (!manifest) reject(config_.model_dir, " has no checkpoint; train the model first");
   return std::move(*manifest);
 }

@@ -28,9 +28,10 @@ class Session {
   /// Runs `work` on rank 0. Its error is thrown on all.
   void on_first_rank(const std::function<void()>& work) const;
 
-  /// Finds the newest whole checkpoint, and keeps it open for restore().
-  std::optional<Manifest> open_checkpoint();
-  /// The same, for a model that must have been trained.
+  using Finder = std::optional<Checkpoint> (*)(const std::filesystem::path& model_dir);
+  /// Finds a whole checkpoint, and keeps it open for restore().
+  std::optional<Manifest> open_checkpoint(Finder find = Checkpoint::newest);
+  /// The same for the one that a trained model serves, which is its best if it keeps one.
   Manifest require_checkpoint();
 
   /// Decides where the variables of `step` live, before they are loaded: in the host's shared memory if their

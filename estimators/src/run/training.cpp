@@ -4,203 +4,262 @@
 #include <cmath>
 
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/deadline.h"
 #include "lockstep/detail/log.h"
-#include "lockstep/detail/threads.h"
 #include "run/progress_report.h"
+#include "run/summaries.h"
+#include "run/training_checks.h"
+#include "run/warm_start.h"
 
 namespace lockstep::detail {
-namespace {
-
-void check_options(const RunConfig& config, const TrainOptions& options) {
-  if (options.steps.has_value() == options.epochs.has_value())
-    reject("training needs either steps or epochs");
-  for (const auto& [name, value] : {std::pair{"steps", options.steps.value_or(1)},
-                                    {"epochs", options.epochs.value_or(1)},
-                                    {"log_every", config.log_every},
-                                    {"checkpoint_every", config.checkpoint_every},
-                                    {"keep_checkpoints", config.keep_checkpoints}}) {
-    if (value < 1) reject("expected ", name, " of 1 or more, found ", value);
-  }
-}
-
-/// A model that could be trained but never loaded would waste the run.
-void check_served_variables(const SavedModel& model, const Graph& initialization) {
-  for (const auto& [name, type] : variables_read(model.graph)) {
-    const auto trained = std::ranges::find(initialization.updates(), name, &Update::variable);
-    if (trained == initialization.updates().end() || type_of(trained->value) != type) {
-      reject("Mode::predict uses the variable '", name, "' as ", type,
-             ", but Mode::train does not make it so");
-    }
-  }
-}
-
-void warn_of_other_data(const data::Source& source, const ModelData& data, const Progress& stored) {
-  if (source.rows() != stored.rows) {
-    warn("the training data has ", counted(source.rows(), "row"), ", but had ", stored.rows, " at step ",
-         stored.step);
-  }
-  for (int column = 0; column < std::ssize(data.columns); ++column) {
-    const ModelInput& input = data.columns[column];
-    if (input.column.is_label) continue;
-    if (std::ranges::find(data.features, input.key(), &ModelInput::key) == data.features.end()) {
-      warn("leaving out the feature '", input.column.name, "', which the model was made without");
-    } else if (input.vocabulary) {
-      const std::vector<std::string> words = Vocabulary::learn(source, column).words();
-      const std::vector<std::string> unknown = input.vocabulary->encode(join(words, " ")).unknown;
-      if (unknown.size() == words.size())
-        reject(source.origin(column), ": no word is in the model's vocabulary");
-      if (unknown.empty()) continue;
-      warn(source.origin(column), ": leaving out ", unknown.size(), " of ", words.size(), " words, such as '",
-           unknown.front(), "', since the vocabulary stays that of the first run");
-    }
-  }
-}
-
-}  // namespace
-
-void require_batch_size(const Dataset& dataset) {
-  if (dataset.batch_size() == 0) reject("training needs a batch size: call batch() on the data set");
-}
 
 Training::Training(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset,
                    TrainOptions options)
     : session_(config), options_(std::move(options)) {
-  check_options(config, options_);
+  set_stage("start-up");
+  require_same(session_.communicator(), [&](Fingerprint& fingerprint) {
+    describe(config, fingerprint);
+    describe(options_, fingerprint);
+    fingerprint.add_data("the training data", dataset);
+  });
+  together(session_.communicator(), [&] { check_options(config, options_); });
   require_batch_size(dataset);
   session_.on_first_rank([&] { lock_.emplace(config.model_dir); });
   const std::optional<Manifest> resumed = session_.open_checkpoint();
+  resumed_ = resumed.has_value();
   if (resumed) progress_ = resumed->progress;
   progress_.rows = dataset.source()->rows();
 
+  const TrainGraph traced = trace(model_fn, dataset, resumed);
+  for (const std::string& name : traced.loss_names) losses_.push_back({name});
+  last_step_ = options_.steps
+                   ? *options_.steps
+                   : step() + batches_until_epoch(data_->dataset, progress_.position, *options_.epochs);
+  load_variables(traced);
+}
+
+TrainGraph Training::trace(const ModelFn& model_fn, const Dataset& dataset,
+                           const std::optional<Manifest>& resumed) {
   std::optional<TrainGraph> traced;
+  Graph summaries;
   together(session_.communicator(), [&] {
     data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset);
     if (resumed && session_.is_first()) warn_of_other_data(*dataset.source(), *data_, resumed->progress);
     traced = trace_train(model_fn, data_->inputs());
+    summaries = summary_graph(traced->summaries);
     model_ = trace_predict(model_fn, data_->features);
     check_served_variables(*model_, traced->trace->initialization());
     check_ids(traced->graph, *data_);
   });
-  runner_.emplace(session_, traced->graph, data_->columns);
-  for (const std::string& name : traced->loss_names) losses_.push_back({name});
-  last_step_ = options_.steps
-                   ? *options_.steps
-                   : step() + batches_until_epoch(data_->dataset, progress_.position, *options_.epochs);
-  load_variables(*traced, resumed.has_value());
+  Tensors outputs = traced->graph.outputs();
+  outputs.insert(outputs.end(), summaries.outputs().begin(), summaries.outputs().end());
+  const Graph both(outputs, traced->graph.updates());
+  require_same(session_.communicator(), [&](Fingerprint& fingerprint) {
+    fingerprint.add_inputs(data_->inputs());
+    fingerprint.add_graph(both);
+  });
+
+  session_.arrange(traced->graph);
+  const std::vector<std::string> keys = feed_keys(both, data_->columns);
+  runner_.emplace(session_, traced->graph, keys);
+  summaries_ = traced->summaries;
+  if (!summaries_.empty()) summary_runner_.emplace(session_, summaries, keys);
+  return std::move(*traced);
 }
 
-void Training::load_variables(const TrainGraph& traced, bool resuming) {
+void Training::load_variables(const TrainGraph& traced) {
   const Graph initialization = traced.trace->initialization();
-  if (!resuming) {
+  if (resumed_) {
+    VariableTypes types;
+    for (const Update& update : initialization.updates()) types[update.variable] = type_of(update.value);
+    session_.restore(types, Session::Others::refuse);
+  } else {
     session_.initialize(initialization);
-    return;
+    if (!session_.config().warm_start_from.path.empty()) warm_start(session_, traced, *model_);
   }
-  VariableTypes types;
-  for (const Update& update : initialization.updates()) types[update.variable] = type_of(update.value);
-  session_.restore(types, Session::Others::refuse);
+  finite_check_.emplace(session_, traced.graph);
 }
 
-bool Training::run() {
-  Communicator& ranks = session_.communicator();
-  if (step() >= last_step_) {
-    if (session_.speaks())
-      log_line(session_.config().model_dir, " is already at step ", step(), "; nothing to train");
-    return false;
-  }
+void Training::evaluate_with(Evaluation evaluation, const EvalOptions& options, std::int64_t rows) {
+  monitor_ = Monitor(options, evaluation.metric_names(), rows);
+  evaluation_ = std::move(evaluation);
+}
+
+void Training::run() {
+  if (!has_steps_left()) return;
+  Standing standing = monitor_.carry_over(progress_.standing);
+  if (session_.is_first()) warn_of_lost_standing(progress_.standing, standing);
+  progress_.standing = std::move(standing);
+
   BatchStream batches = runner_->open(*data_, progress_.position, last_step_ - step());
-  const Batch* batch = nullptr;
-  together(ranks, [&] {
-    batch = &runner_->fetch(batches);
-    announce(runner_->program().compile(batch->size));
+  together(session_.communicator(), [&] {
+    fetch(batches);
+    if (session_.config().stop_on_signals) signals_.emplace();
+    announce(session_, *this, data_->dataset, runner_->program().compile(batch_->size));
   });
   open_model_dir();
   if (session_.speaks())
     options_.hooks.push_back(std::make_shared<ProgressReport>(session_.config().log_every));
 
-  // One small agreement per step carries both the request to stop and any rank's failure.
-  bool stop = agree(ranks, [&] { return notify(&Hook::begin); });
-  if (stop && step() == 0) save();  // a resumed run already has this step
-  const std::function<bool()> between_steps = [&] {
-    log_losses();
-    if (notify(&Hook::after_step) || step() == last_step_) return true;
-    batch = &runner_->fetch(batches);
-    return false;
-  };
-  while (!stop) {
-    take_step(*batch);
+  agree_on_ending([&] { notify(&Hook::begin); });
+  if (ending_ != Ending::none && !resumed_) save();
+  const std::function<void()> housekeeping = [&] { between_steps(batches); };
+  while (ending_ == Ending::none) {
+    take_step();
     try {
-      stop = agree(ranks, between_steps);
+      agree_on_ending(housekeeping);
     } catch (const InputError&) {
-      save();  // a bad file met hours in must not cost the steps before it
+      close_step(true);  // a bad file met hours in must not cost the steps before it
       throw;
     }
-    if (stop || step() % session_.config().checkpoint_every == 0) save();
+    close_step(false);
   }
-  together(ranks, [&] { notify(&Hook::end); });
-  return true;
+  set_stage("the end of training");
+  together(session_.communicator(), [&] { notify(&Hook::end); });
 }
 
-void Training::announce(const PlanReport& plan) const {
-  if (!session_.is_first()) return;
-  for (const Fallback& fallback : plan.fallbacks) warn(fallback);
-  if (const int idle = idle_cores(session_.communicator()); idle > 0) {
-    warn("the launcher's binding leaves ", counted(idle, "core"),
-         " of this host idle; give mpirun --bind-to none");
+bool Training::has_steps_left() const {
+  const bool gave_up = monitor_.gives_up(monitor_.carry_over(progress_.standing));
+  if (step() < last_step_ && !gave_up) return true;
+  if (session_.speaks()) {
+    log_line(session_.config().model_dir, gave_up ? " has stopped early at step " : " is already at step ",
+             step(), "; nothing to train");
   }
-  if (!session_.speaks()) return;
-  log_line(step() == 0 ? "training " : cat("resuming from step ", step(), ' '), "to step ", last_step_,
-           " in ", session_.config().model_dir, ": ", counted(data_->dataset.source()->rows(), "row"),
-           ", batch ", data_->dataset.batch_size(), ", ", counted(session_.target().rank.count, "rank"),
-           " of ", counted(session_.communicator().thread_share(), "thread"), " on ",
-           session_.config().device);
+  return false;
 }
 
 void Training::open_model_dir() {
   const std::filesystem::path& folder = session_.config().model_dir;
   session_.on_first_rank([&] {
     lock_->secure();
+    if (!resumed_ && has_checkpoints(folder))
+      reject("another job has trained in ", folder, " while this one was starting");
     require_writable_checkpoints(folder);
     log_.emplace(folder, step());
   });
 }
 
-void Training::take_step(const Batch& batch) {
-  const std::span<const View> outputs = runner_->run(batch, step(), 0);
+void Training::fetch(BatchStream& batches) {
+  batch_ = &runner_->fetch(batches);
+  if (summary_runner_ && is_logged(step() + 1)) summary_runner_->program().prepare(batch_->size);
+}
+
+void Training::take_step() {
+  set_stage("step", step() + 1);
+  if (summary_runner_ && is_logged(step() + 1)) {
+    const std::span<const View> values = summary_runner_->run(*batch_, step(), 0);
+    if (log_) summary_values_ = summary_values(summaries_, values);
+  }
+  const std::span<const View> outputs = runner_->run(*batch_, step(), 0);
   ++progress_.step;
-  progress_.position = batch.next;
+  progress_.position = batch_->next;
+  metrics_.reset();
   for (std::size_t index = 0; index < losses_.size(); ++index) {
     Loss& loss = losses_[index];
     loss.value = outputs[index].get(0);
-    if (!std::isfinite(loss.value)) {
-      fail("the ", loss.name, " is ", loss.value, " at step ", step(),
-           ", which is not saved; check the scale of the data, or lower the learning rate");
-    }
+    if (!std::isfinite(loss.value)) throw Diverged(cat("the ", loss.name, " is ", loss.value), step());
   }
 }
 
-bool Training::notify(void (Hook::*event)(TrainContext&)) {
-  for (const std::shared_ptr<Hook>& hook : options_.hooks) ((*hook).*event)(*this);
-  return stop_requested_;
+void Training::between_steps(BatchStream& batches) {
+  spoilt_variable_ = finite_check_->find_fault(step());
+  if (spoilt_variable_) return;
+  log_step();
+  notify(&Hook::after_step);
+  if (own_ending() == Ending::none) fetch(batches);
 }
 
-void Training::log_losses() {
-  if (!log_ || step() % session_.config().log_every != 0) return;
+// A step that goes well costs one small agreement, which carries any rank's failure or wish to stop.
+void Training::agree_on_ending(const std::function<void()>& work) {
+  Communicator& ranks = session_.communicator();
+  const bool stop = agree(ranks, [&] {
+    work();
+    return spoilt_variable_ || own_ending() != Ending::none;
+  });
+  if (!stop) return;
+  try {
+    together(ranks, [&] {
+      if (spoilt_variable_) fail("after its update, the variable '", *spoilt_variable_, "' is not finite");
+    });
+  } catch (const Error& error) {
+    throw Diverged(error.what(), step());
+  }
+  auto ending = static_cast<std::int32_t>(own_ending());
+  ranks.all_reduce(reinterpret_cast<std::byte*>(&ending), 1, DType::int32, Combiner::max, {});
+  ending_ = static_cast<Ending>(ending);
+}
+
+// Once this has given a reason it always gives one, so a rank that has not fetched a batch needs none.
+Ending Training::own_ending() const {
+  if (step() == last_step_) return Ending::last_step;
+  if (monitor_.gives_up(progress_.standing)) return Ending::early_stopping;
+  if (signals_ && StopSignals::received()) return Ending::signal;
+  if (options_.max_time && Clock::now() - started_ >= std::chrono::duration<double>(*options_.max_time))
+    return Ending::max_time;
+  return stop_requested_ ? Ending::hook : Ending::none;
+}
+
+void Training::notify(void (Hook::*event)(TrainContext&)) {
+  for (const std::shared_ptr<Hook>& hook : options_.hooks) ((*hook).*event)(*this);
+}
+
+void Training::log_step() {
+  if (!log_ || !is_logged(step())) return;
   Metrics line;
   for (const Loss& loss : losses_) line[loss.name] = loss.value;
   log_->append("train", step(), line);
+  if (summary_runner_) log_->append(step(), summary_values_);
 }
 
-void Training::log_evaluation(const Metrics& metrics) {
-  session_.on_first_rank([&] { log_->append("eval", step(), metrics); });
+// The evaluation comes first, so that the checkpoint knows whether it is the best.
+void Training::close_step(bool must_save) {
+  if (monitor_.is_due(progress_) || (ending_ == Ending::last_step && monitor_.keeps_best())) evaluate();
+  const bool is_best = progress_.standing.kept && progress_.standing.kept->step == step();
+  if (must_save || is_best || ending_ != Ending::none || step() % session_.config().checkpoint_every == 0)
+    save();
+}
+
+void Training::evaluate() {
+  set_stage("the evaluation of step", step());
+  metrics_ = evaluation_->measure(session_, step());
+  if (const std::string& name = progress_.standing.metric; !name.empty()) {
+    double value = metrics_->at(name);  // rank 0's decides, since another CPU may round it otherwise
+    session_.communicator().broadcast(std::as_writable_bytes(std::span(&value, 1)), 0, {});
+    monitor_.record(progress_, value);
+  }
+  agree_on_ending([&] {
+    if (log_) log_->append("eval", step(), *metrics_);
+    for (const std::shared_ptr<Hook>& hook : options_.hooks) hook->after_evaluation(*this, *metrics_);
+  });
 }
 
 void Training::save() {
-  session_.on_first_rank([&] {
+  set_stage("the checkpoint of step", step());
+  session_.with_whole_variables([&](const VariableStore& variables) {
     log_->sync();
-    save_checkpoint(session_.config().model_dir, progress_, *model_, *session_.variables(),
+    save_checkpoint(session_.config().model_dir, progress_, *model_, variables,
                     session_.config().keep_checkpoints);
   });
   together(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
+}
+
+Metrics Training::final_evaluation() {
+  if (ending_ == Ending::signal) {
+    Metrics reached;
+    reached["global_step"] = static_cast<double>(step());
+    return reached;
+  }
+  set_stage("the final evaluation");
+  if (!metrics_ && ending_ != Ending::none) {
+    metrics_ = evaluation_->measure(session_, step());
+    session_.on_first_rank([&] { log_->append("eval", step(), *metrics_); });
+  }
+  const std::optional<Standing::Score>& best = progress_.standing.kept;
+  if (!best || best->step == step()) return metrics_ ? *metrics_ : evaluation_->measure(session_, step());
+  if (session_.speaks())
+    log_line("the best checkpoint by ", progress_.standing.metric, " is that of step ", best->step);
+  Session served(session_.config());
+  return evaluation_->run(served, served.require_checkpoint().progress.step);
 }
 
 }  // namespace lockstep::detail

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 
 #include "lockstep/estimator.h"
+#include "run/divergence.h"
+#include "run/evaluation.h"
+#include "run/monitor.h"
 #include "run/runner.h"
+#include "run/stop_signals.h"
 #include "run/tracing.h"
 #include "storage/directory_lock.h"
 #include "storage/metrics_log.h"
 
 namespace lockstep::detail {
-
-void require_batch_size(const Dataset& dataset);
 
 /// One call of Estimator::train. Whatever can be checked is checked before the model directory is touched.
 class Training final : public TrainContext {
@@ -20,9 +23,11 @@ class Training final : public TrainContext {
   Training(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset, TrainOptions options);
 
   const SavedModel& model() const { return *model_; }
-  /// Returns whether there was anything left to do.
-  bool run();
-  void log_evaluation(const Metrics& metrics);
+  /// Makes run() evaluate. `rows` is the size of the evaluation's data.
+  void evaluate_with(Evaluation evaluation, const EvalOptions& options, std::int64_t rows);
+  void run();
+  /// After run(), the metrics of the checkpoint that the model directory serves.
+  Metrics final_evaluation();
 
   int rank() const override { return session_.target().rank.index; }
   std::int64_t step() const override { return progress_.step; }
@@ -31,28 +36,53 @@ class Training final : public TrainContext {
   const std::vector<Loss>& losses() const override { return losses_; }
   Array variable(const std::string& name) const override { return session_.variables()->read(name); }
   void request_stop() override { stop_requested_ = true; }
-  Ending ending() const override { return step() >= last_step_ ? Ending::last_step : Ending::none; }
+  Ending ending() const override { return ending_; }
 
  private:
-  void load_variables(const TrainGraph& traced, bool resuming);
-  void announce(const PlanReport& plan) const;
+  using Clock = std::chrono::steady_clock;
+
+  TrainGraph trace(const ModelFn& model_fn, const Dataset& dataset, const std::optional<Manifest>& resumed);
+  void load_variables(const TrainGraph& traced);
+  bool has_steps_left() const;
   void open_model_dir();
-  void take_step(const Batch& batch);
-  bool notify(void (Hook::*event)(TrainContext&));
-  void log_losses();
+  void fetch(BatchStream& batches);
+  void take_step();
+  void between_steps(BatchStream& batches);
+  void agree_on_ending(const std::function<void()>& work);
+  Ending own_ending() const;
+  void notify(void (Hook::*event)(TrainContext&));
+  bool is_logged(std::int64_t step) const { return step % session_.config().log_every == 0; }
+  void log_step();
+  void evaluate();
+  void close_step(bool must_save);
   void save();
 
+  Clock::time_point started_ = Clock::now();
   Session session_;
   TrainOptions options_;
   std::optional<DirectoryLock> lock_;  ///< on rank 0
   std::optional<MetricsLog> log_;      ///< on rank 0
+  std::optional<StopSignals> signals_;
   std::optional<ModelData> data_;
   std::optional<SavedModel> model_;
   std::optional<Runner> runner_;
-  Progress progress_;
+  std::optional<FiniteCheck> finite_check_;
+  bool resumed_ = false;
   std::int64_t last_step_ = 0;
+
+  std::map<std::string, Summary> summaries_;
+  std::optional<Runner> summary_runner_;
+  std::optional<Evaluation> evaluation_;
+  Monitor monitor_;
+
+  Progress progress_;
+  const Batch* batch_ = nullptr;  ///< of the next step
   std::vector<Loss> losses_;
+  SummaryValues summary_values_;    ///< of the latest logged step, on rank 0
+  std::optional<Metrics> metrics_;  ///< of this step
+  std::optional<std::string> spoilt_variable_;
   bool stop_requested_ = false;
+  Ending ending_ = Ending::none;
 };
 
 }  // namespace lockstep::detail

@@ -3,5 +3,6 @@ target_sources(lockstep_estimators PRIVATE
   directory_lock.cpp
   formats.cpp
   metrics_log.cpp
+  run_status.cpp
   safetensors.cpp
 )

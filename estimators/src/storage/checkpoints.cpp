@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
@@ -17,6 +18,7 @@ constexpr const char* kCheckpoints = "checkpoints";
 constexpr const char* kManifest = "manifest.pb";
 constexpr const char* kVariables = "variables.safetensors";
 constexpr const char* kPartial = ".partial";
+constexpr std::string_view kRemoved = ".removed";
 constexpr std::string_view kPrefix = "step-";
 
 /// Newest first.
@@ -44,12 +46,43 @@ std::ifstream open_part(const fs::path& file) {
   fail("cannot read ", file, ": ", std::generic_category().message(errno));
 }
 
-/// Takes the name away first, so that a kill never leaves half a checkpoint under it.
+/// Takes the name away, so that a kill never leaves half a checkpoint under it. sweep() does the rest.
 void discard(const fs::path& folder) {
-  const fs::path doomed = folder.parent_path() / ".removed";
-  fs::remove_all(doomed);
-  fs::rename(folder, doomed);
-  fs::remove_all(doomed);
+  for (int serial = 0;; ++serial) {
+    const fs::path doomed = folder.parent_path() / cat(kRemoved, '-', serial);
+    if (!fs::exists(doomed)) return fs::rename(folder, doomed);
+  }
+}
+
+/// NFS keeps a folder while another process reads from it, so what stays is left to the next sweep.
+void sweep(const fs::path& checkpoints) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(checkpoints)) {
+    if (std::error_code ignored; entry.path().filename().string().starts_with(kRemoved))
+      fs::remove_all(entry.path(), ignored);
+  }
+}
+
+std::optional<Standing::Score> best_named_by(const fs::path& folder) {
+  try {
+    return decode_manifest(read_file(folder / kManifest)).progress.standing.kept;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// An older checkpoint takes over if the newest is damaged, so its best one must stay too.
+void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t keep) {
+  std::set<std::int64_t> best;
+  for (const auto& [step, folder] : folders_by_step(checkpoints)) {
+    if (step > newest.step) continue;
+    if (--keep < 0) {
+      if (!best.contains(step)) discard(folder);
+    } else if (newest.standing.kept) {
+      if (const auto kept = step == newest.step ? newest.standing.kept : best_named_by(folder))
+        best.insert(kept->step);
+    }
+  }
+  sweep(checkpoints);
 }
 
 }  // namespace
@@ -73,13 +106,34 @@ std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
          ". To start afresh, use another model_dir");
 }
 
-Checkpoint::Checkpoint(fs::path folder, std::int64_t step)
+std::optional<Checkpoint> Checkpoint::served(const fs::path& model_dir) {
+  std::optional<Checkpoint> last = newest(model_dir);
+  if (!last) return last;
+  const Progress& progress = last->manifest().progress;
+  const std::optional<Standing::Score>& best = progress.standing.kept;
+  if (!best || best->step == progress.step) return last;
+  try {
+    return Checkpoint(model_dir / kCheckpoints / cat(kPrefix, best->step), best->step);
+  } catch (const InputError& error) {
+    warn(error.what(), "; using ", last->folder().filename(), " instead of the best checkpoint");
+    return last;
+  }
+}
+
+Checkpoint Checkpoint::at(const fs::path& path) {
+  if (std::error_code ignored; fs::exists(path / kManifest, ignored)) return {path, std::nullopt};
+  std::optional<Checkpoint> checkpoint = served(path);
+  if (!checkpoint) reject(path, " is neither a checkpoint nor a model directory that has one");
+  return std::move(*checkpoint);
+}
+
+Checkpoint::Checkpoint(fs::path folder, std::optional<std::int64_t> step)
     : folder_(std::move(folder)), variables_(open_part(folder_ / kVariables)) {
   std::ifstream stream = open_part(folder_ / kManifest);
   const std::string bytes(std::istreambuf_iterator<char>(stream), {});
   try {
     manifest_ = decode_manifest(bytes);
-    if (manifest_.progress.step != step) reject("it is that of step ", manifest_.progress.step);
+    if (step && manifest_.progress.step != *step) reject("it is that of step ", manifest_.progress.step);
   } catch (const NewerFormat& error) {
     throw NewerFormat(cat(folder_ / kManifest, ": ", error.what()));
   } catch (const InputError& error) {
@@ -113,7 +167,12 @@ Array Checkpoint::read(const std::string& variable) {
   return value;
 }
 
-bool has_checkpoints(const fs::path& model_dir) { return !folders_by_step(model_dir / kCheckpoints).empty(); }
+bool has_checkpoints(const fs::path& model_dir) { return newest_step(model_dir).has_value(); }
+
+std::optional<std::int64_t> newest_step(const fs::path& model_dir) {
+  const auto folders = folders_by_step(model_dir / kCheckpoints);
+  return folders.empty() ? std::nullopt : std::optional(folders.begin()->first);
+}
 
 void require_writable_checkpoints(const fs::path& model_dir) {
   const fs::path partial = model_dir / kCheckpoints / kPartial;
@@ -121,29 +180,30 @@ void require_writable_checkpoints(const fs::path& model_dir) {
   fs::remove_all(partial);
 }
 
-void save_checkpoint(const fs::path& model_dir, Progress progress, const SavedModel& model,
+void save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
                      const VariableStore& variables, std::int64_t keep) {
   const fs::path checkpoints = model_dir / kCheckpoints;
   const fs::path partial = checkpoints / kPartial;
-  fs::remove_all(partial);
+  const fs::path folder = checkpoints / cat(kPrefix, progress.step);
   try {
+    fs::remove_all(partial);
     Manifest manifest = write_safetensors(partial / kVariables, variables);
     manifest.progress = progress;
     manifest.model = model;
     write_file(partial / kManifest, encode(manifest));
+    if (fs::exists(folder)) discard(folder);  // a damaged one, or the run would have resumed from it
+    fs::rename(partial, folder);
   } catch (const std::exception& error) {
     std::error_code ignored;
     fs::remove_all(partial, ignored);
     fail("no checkpoint was saved at step ", progress.step, ": ", error.what());
   }
-  const fs::path folder = checkpoints / cat(kPrefix, progress.step);
-  if (fs::exists(folder)) discard(folder);  // a damaged one, or the run would have resumed from it
-  fs::rename(partial, folder);
   sync_directory(checkpoints);
   sync_directory(model_dir);
-
-  for (const auto& [step, old] : folders_by_step(checkpoints)) {
-    if (step <= progress.step && --keep < 0) discard(old);
+  try {
+    prune(checkpoints, progress, keep);
+  } catch (const fs::filesystem_error& error) {
+    warn("cannot remove an old checkpoint, ", error.path1(), ": ", error.code().message());
   }
 }
 

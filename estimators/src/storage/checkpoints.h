@@ -17,12 +17,17 @@ class Checkpoint {
   /// Throws if there are only damaged ones, since starting afresh would throw a run away.
   static std::optional<Checkpoint> newest(const std::filesystem::path& model_dir);
 
+  /// The one to predict and evaluate from: the best where the run keeps one, and else the newest.
+  static std::optional<Checkpoint> served(const std::filesystem::path& model_dir);
+  /// That of a model directory, or the one in a checkpoint's own folder.
+  static Checkpoint at(const std::filesystem::path& path);
+
   const std::filesystem::path& folder() const { return folder_; }
   const Manifest& manifest() const { return manifest_; }
   Array read(const std::string& variable);
 
  private:
-  Checkpoint(std::filesystem::path folder, std::int64_t step);
+  Checkpoint(std::filesystem::path folder, std::optional<std::int64_t> step);
   void verify_variables();
 
   std::filesystem::path folder_;
@@ -32,13 +37,14 @@ class Checkpoint {
 
 /// Whole or not.
 bool has_checkpoints(const std::filesystem::path& model_dir);
+std::optional<std::int64_t> newest_step(const std::filesystem::path& model_dir);
 
 /// Finds out before the first step what a save would find out after a thousand.
 void require_writable_checkpoints(const std::filesystem::path& model_dir);
 
-/// Adds a checkpoint atomically and durably, then removes all but the newest `keep` up to it.
-/// It refuses variables that are not finite.
-void save_checkpoint(const std::filesystem::path& model_dir, Progress progress, const SavedModel& model,
-                     const VariableStore& variables, std::int64_t keep);
+/// Adds a checkpoint atomically and durably, then removes all but the newest `keep` up to it, and the best
+/// ones that those name. It refuses variables that are not finite.
+void save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
+                     const SavedModel& model, const VariableStore& variables, std::int64_t keep);
 
 }  // namespace lockstep::detail

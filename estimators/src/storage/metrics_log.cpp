@@ -10,8 +10,25 @@
 #include "metrics_json.h"
 
 namespace lockstep::detail {
+namespace {
 
 using Json = nlohmann::ordered_json;
+
+std::string entry(const std::string& name, const Json& value) {
+  return cat(Json(name).dump(), ": ", value.dump());
+}
+
+Json json_of(const Histogram& histogram) {
+  Json json = {{"min", histogram.min},
+               {"max", histogram.max},
+               {"mean", histogram.mean},
+               {"stddev", histogram.stddev},
+               {"counts", histogram.counts}};
+  if (histogram.not_finite > 0) json["not_finite"] = histogram.not_finite;
+  return json;
+}
+
+}  // namespace
 
 MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step)
     : path_(model_dir / "metrics.jsonl") {
@@ -31,8 +48,19 @@ MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step
 MetricsLog::~MetricsLog() { std::fclose(file_); }
 
 void MetricsLog::append(std::string_view mode, std::int64_t step, const Metrics& metrics) {
-  const std::string line =
-      cat(R"({"mode": ")", mode, R"(", "step": )", step, ", ", json_entries(metrics), "}\n");
+  write_line(mode, step, json_entries(metrics));
+}
+
+void MetricsLog::append(std::int64_t step, const SummaryValues& summaries) {
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : summaries.scalars) entries.push_back(entry(name, value));
+  for (const auto& [name, histogram] : summaries.histograms)
+    entries.push_back(entry(name, json_of(histogram)));
+  write_line("summary", step, join(entries));
+}
+
+void MetricsLog::write_line(std::string_view mode, std::int64_t step, std::string_view entries) {
+  const std::string line = cat(R"({"mode": ")", mode, R"(", "step": )", step, ", ", entries, "}\n");
   if (std::fputs(line.c_str(), file_) < 0 || std::fflush(file_) != 0) report_failure();
 }
 

@@ -3,11 +3,26 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <map>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "lockstep/metrics.h"
 
 namespace lockstep::detail {
+
+/// Of the finite values of a tensor.
+struct Histogram {
+  double min = 0, max = 0, mean = 0, stddev = 0;
+  std::vector<std::int64_t> counts;  ///< of buckets of equal width from `min` to `max`
+  std::int64_t not_finite = 0;
+};
+
+struct SummaryValues {
+  std::map<std::string, double> scalars;
+  std::map<std::string, Histogram> histograms;
+};
 
 /// The metrics.jsonl of a model directory.
 class MetricsLog {
@@ -20,10 +35,12 @@ class MetricsLog {
   ~MetricsLog();
 
   void append(std::string_view mode, std::int64_t step, const Metrics& metrics);
+  void append(std::int64_t step, const SummaryValues& summaries);
   /// Call before a checkpoint, so that a power cut cannot leave the log behind it.
   void sync();
 
  private:
+  void write_line(std::string_view mode, std::int64_t step, std::string_view entries);
   [[noreturn]] void report_failure() const;
 
   std::filesystem::path path_;

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <condition_variable>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "lockstep/detail/communicator.h"
+#include "lockstep/detail/run_status.h"
+#include "lockstep/hooks.h"
+
+namespace lockstep::detail {
+
+/// Keeps a job's status in its model directory, and repeats it to a supervisor, from a thread of its own so
+/// that silence means a lost rank 0 and not a slow step. On the other ranks it does nothing.
+class StatusKeeper final : public Hook {
+ public:
+  StatusKeeper(std::filesystem::path model_dir, Rank rank, bool supervised);
+
+  void begin(TrainContext& context) override;
+  void after_step(TrainContext& context) override;
+  void after_checkpoint(TrainContext& context) override;
+  void end(TrainContext& context) override { ending_ = context.ending(); }
+
+  Ending ending() const { return ending_; }
+  /// Records the end of the job, its evaluation included.
+  void succeed();
+  void fail(const std::exception& error);
+
+ private:
+  void change(const std::function<void(RunStatus&)>& edit);
+  void store() const;
+  void tell_supervisor() const;
+
+  std::filesystem::path model_dir_;
+  bool is_first_;
+  bool supervised_;
+  bool has_begun_ = false;
+  Ending ending_ = Ending::none;
+
+  std::mutex mutex_;  ///< of the status and of stdout
+  RunStatus status_;
+  std::condition_variable_any pause_;
+  std::jthread heartbeat_;
+};
+
+/// For a restart: waits for the earlier attempt to let go of the model directory, and rejects one that lacks
+/// that attempt's checkpoint, as a disk local to a lost host would. All ranks call it.
+void await_model_dir(const std::filesystem::path& model_dir, const Supervision& supervision,
+                     Communicator& communicator);
+
+}  // namespace lockstep::detail

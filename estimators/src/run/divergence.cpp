@@ -1,0 +1,51 @@
+#include "run/divergence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::size_t kWindowBytes = 4096;
+
+/// Counts rather than searches, so that the loop is vectorised.
+template <class Real>
+bool all_finite(std::span<const std::byte> bytes) {
+  const std::span values(reinterpret_cast<const Real*>(bytes.data()), bytes.size() / sizeof(Real));
+  int finite = 0;
+  for (const Real value : values) finite += std::abs(value) <= std::numeric_limits<Real>::max() ? 1 : 0;
+  return finite == std::ssize(values);
+}
+
+}  // namespace
+
+Diverged::Diverged(const std::string& what, std::int64_t step)
+    : Error(cat(what, " at step ", step,
+                ", which is not saved; check the scale of the data, or lower the learning rate")) {}
+
+FiniteCheck::FiniteCheck(const Session& session, const Graph& step)
+    : device_(*session.target().device), window_(kWindowBytes) {
+  const VariableStore& variables = *session.variables();
+  for (const Update& update : step.updates()) {
+    const TensorType& type = variables.type(update.variable);
+    const std::size_t bytes = variables.held_bytes(update.variable);
+    if (is_floating(type.dtype) && bytes > 0)
+      watched_.push_back({update.variable, type.dtype, {variables.address(update.variable), bytes}});
+  }
+}
+
+std::optional<std::string> FiniteCheck::find_fault(std::int64_t step) {
+  for (const auto& [name, dtype, memory] : watched_) {
+    const std::size_t windows = (memory.size() + kWindowBytes - 1) / kWindowBytes;
+    const std::size_t offset = step % windows * kWindowBytes;
+    const std::span window = std::span(window_).first(std::min(kWindowBytes, memory.size() - offset));
+    device_.download(memory.data() + offset, window);
+    if (!(dtype == DType::float32 ? all_finite<float>(window) : all_finite<double>(window))) return name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,79 @@
+#include "run/monitor.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+bool more_is_better(const EvalOptions& options) {
+  if (options.goal != EvalOptions::Goal::by_name) return options.goal == EvalOptions::Goal::maximize;
+  const std::string kind = options.monitor.substr(0, options.monitor.find('/'));
+  if (kind.ends_with("loss") || kind.ends_with("error")) return false;
+  for (const char* word : {"accuracy", "auc", "precision", "recall", "f1", "r2_score"}) {
+    if (kind.find(word) != std::string::npos) return true;
+  }
+  reject("the name '", options.monitor,
+         "' does not tell whether more is better; give the goal, minimize or maximize");
+}
+
+void check(const EvalOptions& options) {
+  if (options.every_steps && options.every_epochs) reject("give every_steps or every_epochs, not both");
+  const EarlyStopping stopping = options.early_stopping.value_or(EarlyStopping());
+  for (const auto& [name, value] : {std::pair{"every_steps", options.every_steps.value_or(1)},
+                                    {"every_epochs", options.every_epochs.value_or(1)},
+                                    {"a patience", stopping.patience}}) {
+    if (value < 1) reject("expected ", name, " of 1 or more, found ", value);
+  }
+  if (!(stopping.min_delta >= 0)) reject("expected a min_delta of 0 or more, found ", stopping.min_delta);
+}
+
+}  // namespace
+
+Monitor::Monitor(EvalOptions options, const std::vector<std::string>& metrics, std::int64_t rows)
+    : options_(std::move(options)) {
+  check(options_);
+  if (!options_.keep_best && !options_.early_stopping) return;
+  if (std::ranges::find(metrics, options_.monitor) == metrics.end())
+    reject("there is no metric '", options_.monitor, "' to monitor; ", suggest(options_.monitor, metrics));
+  if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
+  fresh_ = {.metric = options_.monitor, .maximize = more_is_better(options_), .rows = rows};
+}
+
+Standing Monitor::carry_over(const Standing& stored) const {
+  if (stored.metric != fresh_.metric || stored.maximize != fresh_.maximize || stored.rows != fresh_.rows)
+    return fresh_;
+  Standing standing = stored;
+  if (!options_.keep_best) standing.kept.reset();
+  return standing;
+}
+
+bool Monitor::is_due(const Progress& progress) const {
+  if (options_.every_steps) return progress.step % *options_.every_steps == 0;
+  return options_.every_epochs && progress.position.row == 0 &&
+         progress.position.epoch % *options_.every_epochs == 0;
+}
+
+void Monitor::record(Progress& progress, double value) const {
+  Standing& standing = progress.standing;
+  const auto beats = [&](const std::optional<Standing::Score>& other, double margin) {
+    if (!std::isfinite(value)) return false;
+    return !other || (standing.maximize ? value - other->value : other->value - value) > margin;
+  };
+  if (options_.keep_best && beats(standing.kept, 0)) standing.kept = {progress.step, value};
+  if (!is_due(progress)) return;
+  if (beats(standing.improved, options_.early_stopping.value_or(EarlyStopping()).min_delta)) {
+    standing.improved = {progress.step, value};
+    standing.idle_evaluations = 0;
+  } else {
+    ++standing.idle_evaluations;
+  }
+}
+
+bool Monitor::gives_up(const Standing& standing) const {
+  return options_.early_stopping && standing.idle_evaluations >= options_.early_stopping->patience;
+}
+
+}  // namespace lockstep::detail

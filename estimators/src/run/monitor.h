@@ -1,0 +1,33 @@
+#pragma once
+
+#include "lockstep/estimator.h"
+#include "storage/formats.h"
+
+namespace lockstep::detail {
+
+/// The rules of evaluation during training: when it is due, which checkpoint is best, and when to give up.
+/// What it has seen is all in a Standing, which checkpoints store, so a resumed run decides the same.
+class Monitor {
+ public:
+  /// Never due.
+  Monitor() = default;
+  /// `metrics` are the names that an evaluation gives, and `rows` the size of its data.
+  Monitor(EvalOptions options, const std::vector<std::string>& metrics, std::int64_t rows);
+
+  /// The stored standing, as far as it holds under these options.
+  Standing carry_over(const Standing& stored) const;
+
+  bool keeps_best() const { return options_.keep_best; }
+  /// Whether the step that led to `progress` is followed by an evaluation.
+  bool is_due(const Progress& progress) const;
+  /// Takes in the monitored metric at this step. An evaluation that was not due may become the best, but does
+  /// not count for early stopping, which thus does not depend on where a run was cut.
+  void record(Progress& progress, double value) const;
+  bool gives_up(const Standing& standing) const;
+
+ private:
+  EvalOptions options_;
+  Standing fresh_;
+};
+
+}  // namespace lockstep::detail

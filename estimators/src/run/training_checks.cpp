@@ -1,0 +1,118 @@
+#include "run/training_checks.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/log.h"
+#include "lockstep/detail/threads.h"
+#include "run/tracing.h"
+
+namespace lockstep::detail {
+namespace {
+
+std::string text_of(const std::optional<std::int64_t>& value) { return value ? cat(*value) : "not set"; }
+const char* text_of(bool value) { return value ? "true" : "false"; }
+
+}  // namespace
+
+void require_batch_size(const Dataset& dataset) {
+  if (dataset.batch_size() == 0) reject("training needs a batch size: call batch() on the data set");
+}
+
+void check_options(const RunConfig& config, const TrainOptions& options) {
+  if (options.steps.has_value() == options.epochs.has_value())
+    reject("training needs either steps or epochs");
+  for (const auto& [name, value] : {std::pair{"steps", options.steps.value_or(1)},
+                                    {"epochs", options.epochs.value_or(1)},
+                                    {"log_every", config.log_every},
+                                    {"checkpoint_every", config.checkpoint_every},
+                                    {"keep_checkpoints", config.keep_checkpoints}}) {
+    if (value < 1) reject("expected ", name, " of 1 or more, found ", value);
+  }
+  if (!(options.max_time.value_or(0) >= 0))
+    reject("expected a max_time of 0 seconds or more, found ", *options.max_time);
+}
+
+void describe(const RunConfig& config, Fingerprint& fingerprint) {
+  fingerprint.add_build();
+  fingerprint.add("seed", config.seed);
+  fingerprint.add("log_every", config.log_every);
+  fingerprint.add("checkpoint_every", config.checkpoint_every);
+  fingerprint.add("compression", config.compression == Compression::bf16 ? "bf16" : "none");
+  fingerprint.add("compiler.simplify", text_of(config.compiler.simplify));
+  fingerprint.add("warm_start_from", config.warm_start_from.path.empty() ? "not set" : "set");
+}
+
+void describe(const TrainOptions& options, Fingerprint& fingerprint) {
+  fingerprint.add("steps", text_of(options.steps));
+  fingerprint.add("epochs", text_of(options.epochs));
+}
+
+void describe(const EvalOptions& options, Fingerprint& fingerprint) {
+  fingerprint.add("every_steps", text_of(options.every_steps));
+  fingerprint.add("every_epochs", text_of(options.every_epochs));
+  fingerprint.add("monitor", options.monitor);
+  fingerprint.add("goal", static_cast<int>(options.goal));
+  fingerprint.add("keep_best", text_of(options.keep_best));
+  if (!options.early_stopping) return;
+  fingerprint.add("patience", options.early_stopping->patience);
+  fingerprint.add("min_delta", options.early_stopping->min_delta);
+}
+
+void check_served_variables(const SavedModel& model, const Graph& initialization) {
+  for (const auto& [name, type] : variables_read(model.graph)) {
+    const auto trained = std::ranges::find(initialization.updates(), name, &Update::variable);
+    if (trained == initialization.updates().end() || type_of(trained->value) != type) {
+      reject("Mode::predict uses the variable '", name, "' as ", type,
+             ", but Mode::train does not make it so");
+    }
+  }
+}
+
+void warn_of_other_data(const data::Source& source, const ModelData& data, const Progress& stored) {
+  if (source.rows() != stored.rows) {
+    warn("the training data has ", counted(source.rows(), "row"), ", but had ", stored.rows, " at step ",
+         stored.step);
+  }
+  for (int column = 0; column < std::ssize(data.columns); ++column) {
+    const ModelInput& input = data.columns[column];
+    if (input.column.is_label) continue;
+    if (std::ranges::find(data.features, input.key(), &ModelInput::key) == data.features.end()) {
+      warn("leaving out the feature '", input.column.name, "', which the model was made without");
+    } else if (input.vocabulary) {
+      const std::vector<std::string> words = Vocabulary::learn(source, column).words();
+      const std::vector<std::string> unknown = input.vocabulary->encode(join(words, " ")).unknown;
+      if (unknown.size() == words.size())
+        reject(source.origin(column), ": no word is in the model's vocabulary");
+      if (unknown.empty()) continue;
+      warn(source.origin(column), ": leaving out ", unknown.size(), " of ", words.size(), " words, such as '",
+           unknown.front(), "', since the vocabulary stays that of the first run");
+    }
+  }
+}
+
+void warn_of_lost_standing(const Standing& stored, const Standing& carried_over) {
+  if (stored.kept && !carried_over.kept) {
+    warn("step ", stored.kept->step,
+         " is no longer kept as the best checkpoint, since the evaluation has changed");
+  } else if (stored.improved && !carried_over.improved && !carried_over.metric.empty()) {
+    warn("early stopping counts afresh, since the evaluation has changed");
+  }
+}
+
+void announce(const Session& session, const TrainContext& run, const Dataset& dataset,
+              const PlanReport& plan) {
+  if (!session.is_first()) return;
+  for (const Fallback& fallback : plan.fallbacks) warn(fallback);
+  if (const int idle = idle_cores(session.communicator()); idle > 0) {
+    warn("the launcher's binding leaves ", counted(idle, "core"),
+         " of this host idle; give mpirun --bind-to none");
+  }
+  if (!session.speaks()) return;
+  log_line(run.step() == 0 ? "training " : cat("resuming from step ", run.step(), ' '), "to step ",
+           run.last_step(), " in ", session.config().model_dir, ": ",
+           counted(dataset.source()->rows(), "row"), ", batch ", dataset.batch_size(), ", ",
+           counted(session.target().rank.count, "rank"), " of ",
+           counted(session.communicator().thread_share(), "thread"), " on ", session.config().device);
+}
+
+}  // namespace lockstep::detail

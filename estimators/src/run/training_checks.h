@@ -1,0 +1,29 @@
+// What is checked and said before the first step.
+#pragma once
+
+#include "lockstep/estimator.h"
+#include "run/fingerprints.h"
+#include "run/inputs.h"
+#include "run/session.h"
+
+namespace lockstep::detail {
+
+void require_batch_size(const Dataset& dataset);
+void check_options(const RunConfig& config, const TrainOptions& options);
+
+/// Adds the settings on which the ranks' collectives and results depend.
+void describe(const RunConfig& config, Fingerprint& fingerprint);
+void describe(const TrainOptions& options, Fingerprint& fingerprint);
+void describe(const EvalOptions& options, Fingerprint& fingerprint);
+
+/// A model that could be trained but never loaded would waste the run.
+void check_served_variables(const SavedModel& model, const Graph& initialization);
+
+void warn_of_other_data(const data::Source& source, const ModelData& data, const Progress& stored);
+void warn_of_lost_standing(const Standing& stored, const Standing& carried_over);
+
+/// Says what is about to run and how, on rank 0.
+void announce(const Session& session, const TrainContext& run, const Dataset& dataset,
+              const PlanReport& plan);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "run/session.h"
+#include "run/tracing.h"
+
+namespace lockstep::detail {
+
+/// Overwrites the initialized variables that the config's `warm_start_from` selects. All ranks call it, and
+/// rank 0 alone reads the source. A pattern that selects nothing is an error, and so is a variable that the
+/// source lacks or has in another shape.
+void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model);
+
+}  // namespace lockstep::detail
