@@ -5,3 +5,4 @@ lockstep_executable(lockstep
   LIBRARIES Lockstep::lockstep CLI11::CLI11
 )
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+add_subdirectory(launch)

@@ -22,6 +22,19 @@ struct Subject {
 void train(const Subject& job);
 void evaluate(const Subject& job);
 
+struct LaunchArguments {
+  std::optional<int> ranks;
+  std::filesystem::path hostfile;
+  int max_restarts = 5;
+  int min_hosts = 1;
+  int host_timeout = 15;
+  int start_timeout = 300;
+  std::string mpirun;
+  std::string mpirun_args;
+};
+/// Returns the exit code. The job has printed its own error.
+int launch(const Subject& job, const LaunchArguments& arguments);
+
 struct ExplainArguments {
   ExplainOptions options;
   bool json = false;

@@ -10,6 +10,7 @@ namespace {
 constexpr const char* kFooter = R"(Examples:
   lockstep train job.yaml train.steps=100 'optimizer={type: sgd}'
   mpirun -n 4 lockstep train job.yaml
+  lockstep launch -n 8 --hostfile hosts job.yaml
   lockstep generate runs/gan --caption 'a red dress' --output dress.png
 
 Exit codes: 0 success, 2 a bad command, job or input file, 1 any other failure.)";
@@ -37,13 +38,15 @@ class CommandLine {
     app_.require_subcommand(1);
     add("train", "Start or resume a job; the same under mpirun", "JOB", [this] { train(subject_); });
     add("evaluate", "Print one JSON object of metrics", "JOB|MODEL", [this] { evaluate(subject_); });
+    add_launch();
     add_predict();
     add_generate();
     add_explain();
     app_.footer(kFooter);
   }
 
-  void run(int argc, char** argv) {
+  /// Returns the exit code of a command that reports its own failures.
+  int run(int argc, char** argv) {
     if (argc > 1 && argv[1][0] != '-') check_command(argv[1]);
     try {
       app_.parse(argc, argv);
@@ -56,6 +59,7 @@ class CommandLine {
       detail::reject("command line: ", error.what(), "; see `lockstep ",
                      chosen.empty() ? "" : chosen.front()->get_name() + ' ', "--help`");
     }
+    return exit_code_;
   }
 
  private:
@@ -75,6 +79,27 @@ class CommandLine {
             takes_job ? "Keys of the job to set, such as train.steps=100; null removes one" : "device=NAME")
         ->type_name("KEY=VALUE");
     return command;
+  }
+
+  void add_launch() {
+    CLI::App& command =
+        add("launch", "Train under mpirun, stop cleanly on Ctrl-C, and restart after a failure", "JOB",
+            [this] { exit_code_ = launch(subject_, launch_); });
+    const auto add_count = [&](const char* name, int& value, const char* help, int least) {
+      command.add_option(name, value, help)
+          ->transform(integer(detail::schema::integer().at_least(least).at_most(1 << 24)))
+          ->capture_default_str();
+    };
+    command.add_option("-n,--ranks", launch_.ranks, "The default is one per slot")->transform(positive());
+    command.add_option("--hostfile", launch_.hostfile, "A line such as 'node1 slots=2' for each host")
+        ->type_name("FILE");
+    add_count("--max-restarts", launch_.max_restarts, "Restarts before giving up", 0);
+    add_count("--min-hosts", launch_.min_hosts, "The fewest hosts to go on with", 1);
+    add_count("--host-timeout", launch_.host_timeout, "Seconds for a host to answer", 1);
+    add_count("--start-timeout", launch_.start_timeout, "Seconds for mpirun to start the ranks", 1);
+    command.add_option("--mpirun", launch_.mpirun, "The default is that of the MPI library of this build")
+        ->type_name("FILE");
+    command.add_option("--mpirun-args", launch_.mpirun_args, "More options for it, separated by spaces");
   }
 
   void add_predict() {
@@ -139,6 +164,8 @@ class CommandLine {
   CLI::App app_{"Trains GANs and DNNs, and gives the same run on one rank or many.", "lockstep"};
   std::vector<std::string> names_;
   Subject subject_;
+  int exit_code_ = 0;
+  LaunchArguments launch_;
   PredictArguments predict_;
   GenerateArguments generate_;
   ExplainArguments explain_;
@@ -148,5 +175,7 @@ class CommandLine {
 }  // namespace lockstep::cli
 
 int main(int argc, char** argv) {
-  return lockstep::run_main([&] { lockstep::cli::CommandLine().run(argc, argv); });
+  int reported = 0;
+  const int exit_code = lockstep::run_main([&] { reported = lockstep::cli::CommandLine().run(argc, argv); });
+  return exit_code != 0 ? exit_code : reported;
 }

@@ -1,9 +1,10 @@
 lockstep_test(cli_test
-  SOURCES commands_test.cpp runs_test.cpp safeguards_test.cpp
+  SOURCES commands_test.cpp launch_test.cpp long_runs_test.cpp runs_test.cpp safeguards_test.cpp
   LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_test_support
 )
 add_dependencies(cli_test lockstep)
-target_compile_definitions(cli_test PRIVATE LOCKSTEP="$<TARGET_FILE:lockstep>" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(cli_test PRIVATE LOCKSTEP="$<TARGET_FILE:lockstep>" SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                            LOCKSTEP_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
 if(LOCKSTEP_BUILD_EXAMPLES)
   add_dependencies(cli_test custom_model_fn custom_gan)

@@ -1,0 +1,177 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <iterator>
+#include <sstream>
+#include <utility>
+
+#include "commands.h"
+#include "launch/attempt.h"
+#include "launch/hosts.h"
+#include "launch/stop_requests.h"
+#include "lockstep/detail/log.h"
+#include "lockstep/distributed.h"
+
+namespace lockstep::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::cat;
+using detail::counted;
+using detail::log_line;
+using detail::Supervision;
+using State = detail::RunStatus::State;
+using Words = std::vector<std::string>;
+
+void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+/// The one of the MPI library that this program was built with, unless that has moved.
+std::string usual_mpirun() { return access(LOCKSTEP_MPIEXEC, X_OK) == 0 ? LOCKSTEP_MPIEXEC : "mpirun"; }
+
+// Ranks size their threads by the cores that they may use, and mpirun's own choice is one core for few ranks.
+Words mpirun_with_options(const LaunchArguments& arguments) {
+  Words words = {arguments.mpirun.empty() ? usual_mpirun() : arguments.mpirun, "--allow-run-as-root"};
+  const auto is_given = [&](const char* option) {
+    return arguments.mpirun_args.find(option) != std::string::npos;
+  };
+  if (!is_given("-bind-to") && !is_given("-map-by")) extend(words, {"--bind-to", "none"});
+  if (arguments.hostfile.empty() && !is_given("-map-by") && !is_given("-oversubscribe") && arguments.ranks)
+    words.emplace_back("--oversubscribe");
+  std::istringstream given(arguments.mpirun_args);
+  words.insert(words.end(), std::istream_iterator<std::string>(given), {});
+  return words;
+}
+
+/// ssh passes on no environment.
+Words exported_variables() {
+  Words words;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with("LOCKSTEP_") || text.starts_with("OMP_") || text.starts_with("ONEDNN_"))
+      extend(words, {"-x", std::string(text.substr(0, text.find('=')))});
+  }
+  return words;
+}
+
+/// The exit code, if starting the job again is not wanted or would not help.
+std::optional<int> verdict(const Outcome& outcome) {
+  const State state = outcome.status ? outcome.status->state : State::starting;
+  if (state == State::finished || state == State::stopped) return 0;
+  if (must_end_at_once()) return 128 + SIGINT;
+  if (state == State::refused || (!outcome.status && outcome.exit_code == 2)) return 2;
+  if (state == State::diverged) return 1;
+  if (outcome.stop_was_passed_on) {
+    log_line("launch: the job was lost before it could stop; it resumes from its last checkpoint");
+    return 1;
+  }
+  return std::nullopt;
+}
+
+std::string failure_of(const Outcome& outcome) {
+  if (!outcome.status) return "the job did not start";
+  if (outcome.status->state == State::failed) return "the job failed: " + outcome.status->reason;
+  if (outcome.status->state == State::starting) return "the job was lost while starting";
+  return cat("the job was lost near step ", outcome.status->step);
+}
+
+class Supervisor {
+ public:
+  Supervisor(const Subject& job, const LaunchArguments& arguments)
+      : job_(job), arguments_(arguments), mpirun_(mpirun_with_options(arguments)) {
+    if (!arguments.hostfile.empty()) all_hosts_ = read_hostfile(arguments.hostfile);
+    if (arguments.min_hosts > std::max<std::int64_t>(1, std::ssize(all_hosts_))) {
+      detail::reject("command line: --min-hosts is ", arguments.min_hosts, ", but ",
+                     all_hosts_.empty()
+                         ? "there is no --hostfile"
+                         : cat(arguments.hostfile, " has ", counted(std::ssize(all_hosts_), "host")));
+    }
+  }
+
+  int run() {
+    for (;; ++supervision_.restarts) {
+      const Hosts hosts = answering(all_hosts_, mpirun_, Seconds(arguments_.host_timeout));
+      if (stop_is_requested()) break;
+      if (!all_hosts_.empty()) require_enough(hosts);
+      const Outcome outcome = attempt_on(hosts);
+      if (const std::optional<int> exit_code = verdict(outcome)) return *exit_code;
+      if (stop_is_requested()) break;
+      if (!may_restart_after(outcome, hosts)) return 1;
+    }
+    log_line("launch: stopped while the job was starting");
+    return 0;
+  }
+
+ private:
+  void require_enough(const Hosts& hosts) const {
+    if (std::ssize(hosts) < arguments_.min_hosts) {
+      detail::fail(hosts.size(), " of the hosts in ", arguments_.hostfile,
+                   " answered within --host-timeout, ", arguments_.host_timeout, " s, but the job needs ",
+                   arguments_.min_hosts);
+    }
+    // A restart knows which checkpoint to expect. A first start could begin afresh without noticing.
+    if (supervision_.restarts == 0 && hosts.front().name != all_hosts_.front().name) {
+      detail::fail(all_hosts_.front().name, " does not answer, and as the first host of ",
+                   arguments_.hostfile,
+                   " it may be alone in seeing the model directory; take it out to start without it");
+    }
+  }
+
+  Outcome attempt_on(const Hosts& hosts) {
+    supervision_.seconds_used = Seconds(Clock::now() - started_).count();
+    setenv(Supervision::kVariable, supervision_.text().c_str(), /*replace=*/1);
+    Words command = mpirun_;
+    extend(command, exported_variables());
+    std::optional<TemporaryHostfile> hostfile;
+    if (!hosts.empty()) extend(command, {"--hostfile", hostfile.emplace(hosts).path()});
+    if (const std::optional<int> ranks = arguments_.ranks)
+      extend(command, {"-n", cat(hosts.empty() ? *ranks : ranks_on(hosts, all_hosts_, *ranks))});
+    extend(command, {program_, "train", job_.path});
+    extend(command, job_.overrides);
+    if (hosts.size() < all_hosts_.size())
+      log_line("launch: going on with ", hosts.size(), " of ", counted(std::ssize(all_hosts_), "host"));
+
+    Outcome outcome = run_attempt(command, Seconds(arguments_.start_timeout));
+    if (outcome.status && outcome.status->checkpoint) supervision_.checkpoint = outcome.status->checkpoint;
+    return outcome;
+  }
+
+  bool may_restart_after(const Outcome& outcome, const Hosts& hosts) {
+    const std::string failure = failure_of(outcome);
+    std::string circumstances = cat(failure, supervision_.checkpoint.value_or(-1));
+    for (const Host& host : hosts) circumstances += host.lines;
+    const bool has_cause = !outcome.status || outcome.status->state == State::failed;
+    if (std::exchange(last_circumstances_, circumstances) == circumstances && has_cause) {
+      log_line("launch: giving up, since the same happened twice: ", failure);
+      return false;
+    }
+    if (supervision_.restarts == arguments_.max_restarts) {
+      log_line("launch: giving up after ", counted(supervision_.restarts, "restart"), ": ", failure);
+      return false;
+    }
+    log_line("launch: restart ", supervision_.restarts + 1, " of ", arguments_.max_restarts, ", since ",
+             failure);
+    return true;
+  }
+
+  const Subject& job_;
+  const LaunchArguments& arguments_;
+  Words mpirun_;
+  std::string program_ = fs::read_symlink("/proc/self/exe");  ///< read now, before a new build replaces it
+  Hosts all_hosts_;
+  Clock::time_point started_ = Clock::now();
+  Supervision supervision_;
+  std::string last_circumstances_;
+};
+
+}  // namespace
+
+int launch(const Subject& job, const LaunchArguments& arguments) {
+  if (size_of(*world()) > 1) detail::reject("launch starts mpirun itself; under mpirun or srun, use train");
+  Supervisor supervisor(job, arguments);
+  listen_for_stop_requests();
+  return supervisor.run();
+}
+
+}  // namespace lockstep::cli
