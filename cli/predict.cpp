@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "commands.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
+#include "lockstep/detail/rows_to_predict.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/view.h"
@@ -52,24 +55,35 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files,
   return detail::side_by_side(columns, names);
 }
 
-std::vector<OutputColumn> table_of(Predictions predictions, const std::vector<std::string>& class_names,
-                                   bool csv) {
+/// In a CSV file, a head with classes has the class and their probabilities, and nothing else.
+std::vector<OutputColumn> table_of(Predictions predictions, bool csv) {
   std::vector<OutputColumn> table;
-  if (!class_names.empty()) {
-    const Array& ids = predictions["class_ids"];
-    std::vector<std::string> classes(ids.size());
-    for (std::int64_t row = 0; row < ids.size(); ++row)
-      classes[row] = class_names.at(static_cast<std::size_t>(ids.at(row)));
-    if (csv) {
-      std::vector<std::string> headers;
-      headers.reserve(class_names.size());
-      for (const std::string& name : class_names) headers.push_back("probability_" + name);
-      return {{"class", classes}, {"probabilities", predictions["probabilities"], headers}};
+  std::vector<OutputColumn> last;
+  for (const auto& [head, names] : predictions.all_classes) {
+    const std::string prefix = head.empty() ? "" : head + '/';
+    table.push_back({prefix + (csv ? "class" : "classes"), predictions.classes(head)});
+    if (!csv) {
+      last.push_back({.name = prefix + "all_classes", .values = names, .same_texts = true});
+      continue;
     }
-    table.push_back({"classes", std::move(classes)});
+    std::vector<std::string> headers;
+    headers.reserve(names.size());
+    for (const std::string& name : names) headers.push_back(detail::cat(prefix, "probability_", name));
+    table.push_back({prefix + "probabilities", predictions[prefix + "probabilities"], headers});
+    std::erase_if(predictions.arrays,
+                  [&](const data::NamedArray& named) { return named.name.starts_with(prefix); });
   }
   for (data::NamedArray& named : predictions.arrays) table.push_back({named.name, std::move(named.array)});
+  table.insert(table.end(), last.begin(), last.end());
   return table;
+}
+
+/// A model of single values takes them all from one table, whatever its file is called.
+bool is_table(const std::vector<std::filesystem::path>& files, const std::vector<data::Column>& inputs) {
+  if (files.size() != 1 || files[0].extension() == ".npy" || files[0].extension() == ".png") return false;
+  if (std::error_code ignored; std::filesystem::is_directory(files[0], ignored)) return false;
+  return std::ranges::all_of(inputs,
+                             [](const data::Column& input) { return input.is_text || input.dims.empty(); });
 }
 
 }  // namespace
@@ -78,7 +92,11 @@ void predict(const Subject& model, const PredictArguments& arguments) {
   detail::check_table_path(arguments.output);
   Predictor predictor(config_for(model));
   std::optional<Dataset> rows;
-  detail::together(*world(), [&] { rows = open_inputs(arguments.inputs, predictor.inputs()); });
+  if (detail::agree(*world(), [&] { return is_table(arguments.inputs, predictor.inputs()); })) {
+    rows = detail::rows_to_predict(arguments.inputs.front(), model.path, *world());
+  } else {
+    detail::together(*world(), [&] { rows = open_inputs(arguments.inputs, predictor.inputs()); });
+  }
   Predictions predictions = predictor.predict(rows->batch(arguments.batch_size));
   on_first_rank([&] {
     for (const data::NamedArray& named : predictions.arrays) {
@@ -86,7 +104,7 @@ void predict(const Subject& model, const PredictArguments& arguments) {
         detail::warn("some of the predicted '", named.name, "' are not finite");
     }
     const bool csv = arguments.output.extension() == ".csv";
-    detail::write_table(arguments.output, table_of(std::move(predictions), predictor.class_names(), csv));
+    detail::write_table(arguments.output, table_of(std::move(predictions), csv));
   });
 }
 

@@ -24,10 +24,12 @@ lockstep_library(estimators
   src/metrics_json.cpp
   src/predictor.cpp
 )
+add_subdirectory(src/heads)
 add_subdirectory(src/job)
 add_subdirectory(src/models)
 add_subdirectory(src/run)
 add_subdirectory(src/storage)
+add_subdirectory(src/tables)
 target_link_libraries(lockstep_estimators
   PUBLIC lockstep_core lockstep_data lockstep_distributed lockstep_layers
   PRIVATE lockstep_accel lockstep_formats lockstep_yaml nlohmann_json::nlohmann_json ZLIB::ZLIB

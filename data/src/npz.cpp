@@ -26,16 +26,29 @@ std::string npy_bytes(const Array& array) {
   return bytes;
 }
 
-std::string npy_bytes(const std::vector<std::string>& texts) {
+/// Repeats `texts` until they fill `dims`.
+std::string npy_bytes(const std::vector<std::string>& texts, const Dims& dims) {
   std::size_t length = 1;
   for (const std::string& text : texts) length = std::max(length, decode_utf8(text).size());
-  std::string bytes = npy_header(npy_text_descr(static_cast<std::int64_t>(length)), {std::ssize(texts)});
-  for (const std::string& text : texts) {
-    std::u32string padded = decode_utf8(text);
+  std::string bytes = npy_header(npy_text_descr(static_cast<std::int64_t>(length)), dims);
+  for (std::int64_t index = 0, count = element_count(dims); index < count; ++index) {
+    std::u32string padded = decode_utf8(texts[index % texts.size()]);
     padded.resize(length);
     bytes.append(reinterpret_cast<const char*>(padded.data()), length * sizeof(char32_t));
   }
   return bytes;
+}
+
+std::int64_t rows_of(const OutputColumn& column) {
+  const Array* array = std::get_if<Array>(&column.values);
+  return array != nullptr ? array->dims().front()
+                          : std::ssize(std::get<std::vector<std::string>>(column.values));
+}
+
+std::string npy_bytes(const OutputColumn& column, std::int64_t rows) {
+  if (const Array* array = std::get_if<Array>(&column.values)) return npy_bytes(*array);
+  const auto& texts = std::get<std::vector<std::string>>(column.values);
+  return npy_bytes(texts, column.same_texts ? Dims{rows, std::ssize(texts)} : Dims{rows});
 }
 
 /// libzip reads `contents` only when the archive is closed.
@@ -55,7 +68,7 @@ ZipSource archive_in_memory(const std::vector<OutputColumn>& columns) {
 
   std::deque<std::string> members;
   for (const OutputColumn& column : columns) {
-    members.push_back(std::visit([](const auto& values) { return npy_bytes(values); }, column.values));
+    members.push_back(npy_bytes(column, rows_of(columns.front())));
     if (!add_member(archive.get(), column.name + ".npy", members.back())) {
       fail("cannot add '", column.name, "' to a .npz archive: ", zip_strerror(archive.get()));
     }

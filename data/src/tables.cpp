@@ -26,6 +26,7 @@ std::int64_t row_width(std::span<const std::int64_t> dims) { return element_coun
 void check_table(const Table& table) {
   if (table.empty()) reject("a table needs at least one column");
   for (const OutputColumn& column : table) {
+    if (column.same_texts) continue;
     const Dims dims = dims_of(column);
     if (dims.empty()) reject("the output '", column.name, "' is a scalar, expected one row for each input");
     if (dims.front() != row_count(table)) {
@@ -60,7 +61,7 @@ std::string csv_field(std::string text) {
 
 Texts csv_headers(const OutputColumn& column) {
   if (!column.csv_headers.empty()) return column.csv_headers;
-  const std::int64_t width = row_width(dims_of(column));
+  const std::int64_t width = column.same_texts ? dims_of(column).front() : row_width(dims_of(column));
   if (width == 1) return {column.name};
   Texts headers;
   for (std::int64_t index = 0; index < width; ++index) headers.push_back(cat(column.name, '_', index));
@@ -84,6 +85,8 @@ void write_csv(FileWriter& file, const Table& table) {
         for (std::int64_t index = row * width; index < (row + 1) * width; ++index) {
           fields.push_back(element_text(view_of(*array), index));
         }
+      } else if (column.same_texts) {
+        for (const std::string& text : std::get<Texts>(column.values)) fields.push_back(csv_field(text));
       } else {
         fields.push_back(csv_field(std::get<Texts>(column.values)[row]));
       }
@@ -116,6 +119,10 @@ void write_jsonl(FileWriter& file, const Table& table) {
       line += cat(line.empty() ? "{" : ", ", json_string(column.name), ": ");
       if (const Array* array = std::get_if<Array>(&column.values)) {
         append_json(line, view_of(*array), std::span(array->dims()).subspan(1), row);
+      } else if (column.same_texts) {
+        Texts items = std::get<Texts>(column.values);
+        for (std::string& item : items) item = json_string(item);
+        line += cat('[', join(items), ']');
       } else {
         line += json_string(std::get<Texts>(column.values)[row]);
       }

@@ -6,6 +6,7 @@
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/log.h"
+#include "lockstep/heads.h"
 #include "predictor_state.h"
 #include "run/evaluation.h"
 #include "run/explaining.h"
@@ -28,6 +29,7 @@ Evaluation checked_evaluation(const ModelFn& model_fn, const RunConfig& config, 
   });
   std::optional<Evaluation> evaluation;
   detail::together(*config.communicator, [&] { evaluation.emplace(model_fn, dataset, features); });
+  detail::log_notes(evaluation->notes(), config);
   return std::move(*evaluation);
 }
 
@@ -49,8 +51,13 @@ Estimator::Estimator(ModelFn model_fn, RunConfig config)
   if (!model_fn_) detail::reject("an estimator needs a model function");
 }
 
+Estimator::Estimator(ModelFn model_fn, RunConfig config, TableInputs inputs)
+    : Estimator(std::move(model_fn), std::move(config)) {
+  table_inputs_ = std::make_shared<TableInputs>(std::move(inputs));
+}
+
 std::int64_t Estimator::train(const Dataset& dataset, const TrainOptions& options) const {
-  detail::Training training(model_fn_, config_, dataset, options);
+  detail::Training training(model_fn_, table_inputs_.get(), config_, dataset, options);
   log_reading_notes(config_, {dataset});
   training.run();
   return training.step();
@@ -74,7 +81,7 @@ Predictions Estimator::predict(const Dataset& dataset) const {
 
 Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,
                                       const TrainOptions& options, const EvalOptions& eval_options) const {
-  detail::Training training(model_fn_, config_, train_data, options);
+  detail::Training training(model_fn_, table_inputs_.get(), config_, train_data, options);
   const Evaluation evaluation =
       checked_evaluation(model_fn_, config_, eval_data, training.model().inputs, eval_options);
   detail::together(*config_.communicator, [&] {
@@ -88,7 +95,8 @@ Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& 
 
 Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& options) const {
   detail::require_batch_size(dataset);
-  const detail::ModelData data = detail::prepare_new(dataset);
+  const detail::ModelData data = detail::prepare_new(dataset, table_inputs_.get());
+  detail::log_notes(data.notes, config_);
   const detail::TrainGraph traced = trace_train(model_fn_, data.inputs());
   const std::int64_t batch = std::min(dataset.batch_size(), dataset.source()->rows());
   return detail::explain({.mode = "train", .layers = traced.trace->layers(), .batch = batch}, traced.graph,

@@ -7,6 +7,7 @@
 #include "predictor_state.h"
 #include "run/explaining.h"
 #include "run/tracing.h"
+#include "tables/encoding.h"
 
 namespace lockstep {
 using detail::ModelInput;
@@ -20,6 +21,28 @@ const Array& Predictions::operator[](std::string_view name) const {
     names.push_back(named.name);
   }
   reject("there is no prediction '", name, "'; ", detail::suggest(name, names));
+}
+
+std::vector<std::string> Predictions::classes(const std::string& head) const {
+  const auto found = all_classes.find(head);
+  if (found == all_classes.end())
+    reject("the model has no classes", head.empty() ? "" : " for the head ", head);
+  const std::vector<std::string>& names = found->second;
+  const std::string prefix = head.empty() ? "" : head + '/';
+  std::vector<std::string> classes;
+  if (const auto ids = std::ranges::find(arrays, prefix + "class_ids", &data::NamedArray::name);
+      ids != arrays.end()) {
+    for (std::int64_t row = 0; row < ids->array.size(); ++row)
+      classes.push_back(names.at(static_cast<std::size_t>(ids->array.at(row))));
+    return classes;
+  }
+  const Array& probabilities = (*this)[prefix + "probabilities"];
+  classes.resize(probabilities.size() / names.size());
+  for (std::int64_t at = 0; at < probabilities.size(); ++at) {
+    std::string& listed = classes[at / names.size()];
+    if (probabilities.at(at) > 0.5) listed += (listed.empty() ? "" : "|") + names[at % names.size()];
+  }
+  return classes;
 }
 
 Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
@@ -40,8 +63,15 @@ Predictor::~Predictor() = default;
 std::vector<data::Column> Predictor::inputs() const {
   std::vector<data::Column> columns;
   for (const ModelInput& feature : state_->features) {
-    columns.push_back(feature.vocabulary ? data::Column{.name = feature.column.name, .is_text = true}
-                                         : feature.column);
+    if (!feature.encoding) {
+      columns.push_back(feature.vocabulary ? data::Column{.name = feature.column.name, .is_text = true}
+                                           : feature.column);
+      continue;
+    }
+    for (const data::Column& source : feature.encoding->sources) {
+      if (std::ranges::find(columns, source.name, &data::Column::name) == columns.end())
+        columns.push_back(source);
+    }
   }
   return columns;
 }
@@ -59,10 +89,11 @@ std::vector<std::string> Predictor::unknown_words(std::string_view feature, std:
 Predictions Predictor::predict(const Dataset& dataset) {
   const SavedModel& model = state_->model;
   std::optional<detail::ModelData> data;
-  Predictions predictions;
+  Predictions predictions{.all_classes = model.head_class_names};
+  if (!model.class_names.empty()) predictions.all_classes[""] = model.class_names;
   detail::together(state_->session.communicator(), [&] {
     data = conform(detail::in_order(dataset), state_->features);
-    check_ids(model.graph, *data);
+    detail::log_notes(check_values(model.graph, *data), state_->session.config());
     for (std::size_t index = 0; index < model.output_names.size(); ++index) {
       const Tensor& output = model.graph.outputs()[index];
       const Dims dims = detail::dims_of(detail::at_batch(output.shape(), dataset.source()->rows()));

@@ -1,1 +1,2 @@
 lockstep_executable(custom_model_fn SOURCES custom_model_fn.cpp LIBRARIES Lockstep::lockstep)
+lockstep_executable(census SOURCES census.cpp LIBRARIES Lockstep::lockstep)

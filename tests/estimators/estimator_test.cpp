@@ -58,7 +58,7 @@ TEST(Predictor, TheStoredGraphPredictsAsTheModelFunctionDoes) {
   const DnnClassifier model = classifier(config_in(dir / "m"));
   model.train(labelled_rows(9).batch(4), {.steps = 3});
   Predictor predictor(config_in(dir / "m"));
-  ASSERT_EQ(predictor.outputs(), (Names{"class_ids", "probabilities", "logits"}));
+  ASSERT_EQ(predictor.outputs(), (Names{"class_ids", "probabilities", "logits", "all_class_ids"}));
   const Predictions stored = predictor.predict(labelled_rows(9));
   const Predictions traced = model.predict(labelled_rows(9));
   for (const std::string& name : predictor.outputs()) EXPECT_EQ(stored[name], traced[name]) << name;

@@ -103,14 +103,14 @@ TEST_F(Resume, WithNoWholeCheckpointItRefusesToStartAfresh) {
 
 TEST_F(Resume, ALaterFormatIsRefusedRatherThanPassedOver) {
   train_four_steps();
-  // An envelope in Protobuf's wire format: the format's name, version 2, no payload, and their checksum.
+  // An envelope in Protobuf's wire format: the format's name, version 9, no payload, and their checksum.
   const std::string format = "lockstep.checkpoint";
-  const std::string summed = format + '2';
+  const std::string summed = format + '9';
   const uLong sum = crc32(0, reinterpret_cast<const Bytef*>(summed.data()), summed.size());
-  std::string envelope = "\x0A\x13" + format + "\x10\x02" + char{0x25};
+  std::string envelope = "\x0A\x13" + format + "\x10\x09" + char{0x25};
   envelope.append(reinterpret_cast<const char*>(&sum), 4);
   dir_.write("m/checkpoints/step-4/manifest.pb", envelope);
-  EXPECT_TRUE(rejects([&] { train({.steps = 6}); }, {"step-4", "later Lockstep", "version 2"}));
+  EXPECT_TRUE(rejects([&] { train({.steps = 6}); }, {"step-4", "later Lockstep", "version 9"}));
 }
 
 TEST_F(Resume, EveryVariableThatDoesNotFitIsListed) {

@@ -80,11 +80,16 @@ TEST_F(Failures, ALossThatOverflowsOnOneRankStopsAll) {
 }
 
 TEST_F(Failures, AFailedWriteStopsAllAndLeavesTheLastCheckpointWhole) {
+  // It has no summaries, so its log stays smaller than its checkpoint.
+  const auto model_fn = [](const Scope& scope, const Features& features, const Features&) {
+    return EstimatorSpec{.loss = mean(square(layers::dense(scope, features.only(), {.units = 100}))),
+                         .optimizer = optimizers::sgd()};
+  };
   const auto train = [&](std::int64_t steps) {
     Names messages(2);
     on_ranks(2, config_, [&](const RunConfig& config) {
       messages[rank_of(*config.communicator)] =
-          failure_of([&] { classifier(config).train(rows_, {.steps = steps}); });
+          failure_of([&] { Estimator(model_fn, config).train(rows_, {.steps = steps}); });
     });
     return messages[1];
   };
@@ -100,7 +105,7 @@ TEST_F(Failures, AFailedWriteStopsAllAndLeavesTheLastCheckpointWhole) {
     EXPECT_TRUE(mentions(train(9), {"cannot write", "metrics.jsonl"}));
   }
   EXPECT_EQ(train(9), "");
-  classifier(config_in(dir_ / "whole")).train(rows_, {.steps = 9});
+  Estimator(model_fn, config_in(dir_ / "whole")).train(rows_, {.steps = 9});
   EXPECT_TRUE(same_run(dir_ / "m", dir_ / "whole", 9));
 }
 

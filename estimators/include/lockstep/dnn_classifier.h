@@ -1,26 +1,34 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
-#include "lockstep/activation.h"
-#include "lockstep/estimator.h"
+#include "lockstep/dnn_estimator.h"
 
 namespace lockstep {
 
-/// The names are those of TensorFlow's DNNClassifier.
+/// As in DnnEstimatorOptions and heads::ClassOptions, with the names of TensorFlow's DNNClassifier.
 struct DnnClassifierOptions {
   std::vector<std::int64_t> hidden_units;
-  std::int64_t n_classes = 2;
+  std::int64_t n_classes = 0;
   Optimizer optimizer = {};
   Activation activation_fn = "relu";
   double dropout = 0;
   bool batch_norm = false;
+  std::vector<FeatureColumn> feature_columns = {};
+  std::string label = {};
+  std::vector<std::string> label_vocabulary = {};
+  std::string weight_column = {};
+  std::map<std::string, double> class_weights = {};
+  LossReduction loss_reduction = LossReduction::sum_over_batch_size;
+  bool input_layer_partitioner = false;
+  WarmStart warm_start_from = {};
 };
 
-/// A multi-layer perceptron on all features, flattened and joined in the order of their names. The one label
-/// is a class number. It predicts `class_ids`, `probabilities` and `logits`; with two classes there is one
-/// logit, and its `logistic` too.
+/// A DnnEstimator with heads::multi_class(). It predicts `class_ids`, `probabilities`, `logits` and
+/// `all_class_ids`; with two classes there is one logit, and its `logistic` too.
 class DnnClassifier : public Estimator {
  public:
   DnnClassifier(const DnnClassifierOptions& options, RunConfig config);

@@ -12,8 +12,8 @@
 namespace lockstep {
 
 namespace detail {
-struct Encoding;
-using Encodings = std::vector<std::shared_ptr<const Encoding>>;
+struct InputEncoding;
+using Encodings = std::vector<std::shared_ptr<const InputEncoding>>;
 }  // namespace detail
 
 /// The columns of one global batch, by name and in the data set's order.

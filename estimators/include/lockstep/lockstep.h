@@ -1,9 +1,11 @@
 // The whole public API, apart from lockstep/mpi.h.
 #pragma once
 
+#include "lockstep/csv.h"
 #include "lockstep/dataset.h"
 #include "lockstep/distributed.h"
 #include "lockstep/dnn_classifier.h"
+#include "lockstep/dnn_estimator.h"
 #include "lockstep/error.h"
 #include "lockstep/estimator.h"
 #include "lockstep/gan_estimator.h"

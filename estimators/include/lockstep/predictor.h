@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,7 +16,12 @@ namespace lockstep {
 struct Predictions {
   std::vector<data::NamedArray> arrays;
 
+  /// The classes of each head that has some, in the order of their ids. A model's only head has no name.
+  std::map<std::string, std::vector<std::string>> all_classes = {};
+
   const Array& operator[](std::string_view name) const;
+  /// Each row's class. Of a multi-label head, those with a probability above 0.5, joined by '|'.
+  std::vector<std::string> classes(const std::string& head = {}) const;
 };
 
 /// A trained model, loaded once from the newest whole checkpoint of `config.model_dir`. It needs neither the
@@ -27,7 +33,7 @@ class Predictor {
   Predictor& operator=(Predictor&&) noexcept;
   ~Predictor();
 
-  /// The features that the predictions depend on.
+  /// The columns of the data that the predictions depend on.
   std::vector<data::Column> inputs() const;
   /// The names of the predictions.
   const std::vector<std::string>& outputs() const;

@@ -1,9 +1,11 @@
 target_sources(lockstep_estimators PRIVATE
+  column_settings.cpp
   datasets.cpp
-  dnn_classifier_type.cpp
+  dnn_types.cpp
   job.cpp
   job_schema.cpp
   layers_model_type.cpp
+  rows_to_predict.cpp
   run_settings.cpp
   status_keeper.cpp
   stored_job.cpp

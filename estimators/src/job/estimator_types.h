@@ -16,9 +16,13 @@ struct EstimatorType {
   /// Whether `make` lacks a setting that `adapt` fills in.
   bool (*incomplete)(const Setting& estimator) = nullptr;
   data::ImageOptions (*pictures)(const Setting& estimator) = nullptr;
+  /// In YAML, if the job need not give one.
+  const char* default_optimizer = nullptr;
 };
 
 EstimatorType dnn_classifier_type();
+EstimatorType dnn_estimator_type();
+EstimatorType dnn_regressor_type();
 EstimatorType layers_model_type();
 EstimatorType text_to_image_gan_type();
 

@@ -16,7 +16,8 @@ using schema::record;
 using schema::required;
 
 const std::vector<EstimatorType>& estimator_types() {
-  static const std::vector<EstimatorType> types = {dnn_classifier_type(), text_to_image_gan_type(),
+  static const std::vector<EstimatorType> types = {dnn_classifier_type(), dnn_regressor_type(),
+                                                   dnn_estimator_type(), text_to_image_gan_type(),
                                                    layers_model_type()};
   return types;
 }
@@ -50,12 +51,12 @@ Schema job_schema(const Schema& optimizer) {
 }
 
 /// The form of `optimizer` depends on the estimator. If that is not known, its own error comes first.
-const Schema& optimizer_schema_for(const Setting& job) {
+const EstimatorType& likely_type(const Setting& job) {
   const bool named = job.is_map() && job["estimator"].is_map() && job["estimator"]["type"].is_scalar();
   for (const EstimatorType& type : estimator_types()) {
-    if (named && type.schema.name == job["estimator"]["type"].text()) return type.optimizer;
+    if (named && type.schema.name == job["estimator"]["type"].text()) return type;
   }
-  return estimator_types().front().optimizer;
+  return estimator_types().front();
 }
 
 struct Key {
@@ -85,7 +86,10 @@ void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
 
 Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   apply_overrides(job, overrides);
-  job = job_schema(optimizer_schema_for(job)).check(job);
+  const EstimatorType& type = likely_type(job);
+  if (job.is_map() && !job["optimizer"] && type.default_optimizer)
+    job.set("optimizer", parse_yaml(type.default_optimizer, "the default optimizer", {}));
+  job = job_schema(type.optimizer).check(job);
   const Setting train = job["train"];
   if (train["steps"] && train["epochs"]) train["epochs"].reject("give steps or epochs, not both");
   if (!train["steps"] && !train["epochs"]) train.reject("expected steps or epochs, found neither");

@@ -1,5 +1,5 @@
 target_sources(lockstep_estimators PRIVATE
-  dnn_classifier.cpp
+  dnn_estimators.cpp
   gan_estimator.cpp
   text_to_image_gan.cpp
 )

@@ -31,9 +31,9 @@ void add_batch(const Metric& metric, std::span<const View> views, std::vector<Ar
 
 Evaluation::Evaluation(const ModelFn& model_fn, const Dataset& dataset,
                        const std::vector<ModelInput>& features)
-    : data_(conform(in_order(dataset), features)), traced_(trace_eval(model_fn, data_.inputs())) {
-  check_ids(traced_.graph, data_);
-}
+    : data_(conform(in_order(dataset), features)),
+      traced_(trace_eval(model_fn, data_.inputs())),
+      notes_(check_values(traced_.graph, data_)) {}
 
 void Evaluation::read_through(Rank rank) const {
   const std::int64_t count = batches_until_epoch(data_.dataset, {}, 1);
@@ -50,6 +50,7 @@ std::vector<std::string> Evaluation::metric_names() const {
 }
 
 Metrics Evaluation::run(Session& session, std::int64_t step) const {
+  session.arrange(traced_.graph);
   session.restore(variables_read(traced_.graph), Session::Others::ignore);
   return measure(session, step);
 }

@@ -12,9 +12,10 @@ class Evaluation {
   /// `features` are those that the model was trained on.
   Evaluation(const ModelFn& model_fn, const Dataset& dataset, const std::vector<ModelInput>& features);
 
+  const Notes& notes() const { return notes_; }
   /// Reads this rank's rows, so that a fault in them shows before training rather than after it.
   void read_through(Rank rank) const;
-  /// Evaluates the session's open checkpoint.
+  /// Evaluates the open checkpoint of a session that has no variables yet.
   Metrics run(Session& session, std::int64_t step) const;
   /// Evaluates the session's variables as they are.
   Metrics measure(const Session& session, std::int64_t step) const;
@@ -24,6 +25,7 @@ class Evaluation {
  private:
   ModelData data_;
   EvalGraph traced_;
+  Notes notes_;
 };
 
 }  // namespace lockstep::detail

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/log.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
+#include "lockstep/heads.h"
+#include "tables/table.h"
 
 namespace lockstep::detail {
 namespace {
@@ -21,6 +26,29 @@ ModelData as_given(const Dataset& dataset) {
   ModelData data{dataset};
   for (const data::Column& column : dataset.source()->columns())
     data.columns.push_back({column, std::nullopt});
+  return data;
+}
+
+/// `keep` picks among the columns that no encoding reads.
+ModelData as_encoded(const Dataset& dataset, const Encodings& encodings,
+                     const std::function<bool(int)>& keep) {
+  if (encodings.empty()) return as_given(dataset);
+  ModelData data = as_given(with_encodings(dataset, encodings, keep));
+  data.encoded = data.dataset.source();
+  const std::span encoded = std::span(data.columns).last(encodings.size());
+  for (std::size_t index = 0; index < encodings.size(); ++index) encoded[index].encoding = encodings[index];
+  return data;
+}
+
+ModelData as_learned(const Dataset& dataset, const TableInputs& inputs) {
+  const data::Source& source = *dataset.source();
+  Notes notes;
+  const Encodings encodings = learn_encodings(inputs, source, notes);
+  ModelData data = as_encoded(dataset, encodings, [&](int column) {
+    return source.columns()[column].is_label ||
+           (inputs.feature_columns.empty() && !has_cells(source, column));
+  });
+  data.notes = std::move(notes);
   return data;
 }
 
@@ -39,6 +67,8 @@ int column_for(const ModelInput& feature, const data::Source& source, bool any_n
     columns.push_back(column);
   }
   if (any_name && columns.size() == 1) return columns.front();
+  const std::optional<int> alike = find_column(source, feature.column.name);
+  if (alike && !source.columns()[*alike].is_label) return *alike;
   reject("the model takes the feature '", feature.column.name, "', but the data has ",
          names.empty() ? "none" : join(names));
 }
@@ -49,9 +79,9 @@ Dataset in_order(const Dataset& dataset) {
   return Dataset(dataset.source()).batch(dataset.batch_size() > 0 ? dataset.batch_size() : kDefaultBatch);
 }
 
-ModelData prepare_new(const Dataset& dataset) {
-  ModelData data = as_given(dataset);
-  const data::Source& source = *dataset.source();
+ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs) {
+  ModelData data = table_inputs != nullptr ? as_learned(dataset, *table_inputs) : as_given(dataset);
+  const data::Source& source = *data.dataset.source();  // each adapter that follows keeps it alive
   for (int column = 0; column < std::ssize(data.columns); ++column) {
     if (!data.columns[column].column.is_text) continue;
     const std::int64_t longest = longest_text(source, column);
@@ -60,16 +90,25 @@ ModelData prepare_new(const Dataset& dataset) {
     tokenize(data, column, Vocabulary::learn(source, column), padded_length(longest));
   }
   std::ranges::copy_if(data.columns, std::back_inserter(data.features),
-                       [](const ModelInput& input) { return !input.column.is_label; });
+                       [](const ModelInput& input) { return !input.column.is_label || input.encoding; });
   return data;
 }
 
 ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& features) {
-  const data::Source& source = *dataset.source();
-  ModelData data = as_given(dataset);
+  Encodings encodings;
+  for (const ModelInput& feature : features) {
+    if (feature.encoding) encodings.push_back(feature.encoding);
+  }
+  const std::size_t plain_features = features.size() - encodings.size();
+  ModelData data = as_encoded(dataset, encodings, [&](int column) {
+    return dataset.source()->columns()[column].is_label ||
+           (plain_features > 0 && !has_cells(*dataset.source(), column));
+  });
+  const data::Source& source = *data.dataset.source();
   data.features = features;
   for (const ModelInput& feature : features) {
-    const int column = column_for(feature, source, features.size() == 1);
+    if (feature.encoding) continue;
+    const int column = column_for(feature, source, plain_features == 1);
     const data::Column& given = source.columns()[column];
     const data::Column& wanted = feature.column;
     if (given.is_text != feature.vocabulary.has_value() || (!given.is_text && given.dims != wanted.dims)) {
@@ -90,23 +129,23 @@ ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& feature
 std::vector<ModelInput> ModelData::inputs() const {
   std::vector<ModelInput> all = features;
   std::ranges::copy_if(columns, std::back_inserter(all),
-                       [](const ModelInput& input) { return input.column.is_label; });
+                       [](const ModelInput& input) { return input.column.is_label && !input.encoding; });
   return all;
 }
 
 std::vector<int> inputs_read(const Graph& graph, const std::vector<ModelInput>& inputs) {
+  std::set<std::string> keys;
+  for (const NodePtr& node : graph.nodes()) {
+    if (const auto* input = node->op_as<Input>()) keys.insert(input->key);
+  }
   std::vector<int> read;
   for (int index = 0; index < std::ssize(inputs); ++index) {
-    const auto is_this_input = [key = inputs[index].key()](const NodePtr& node) {
-      const auto* input = node->op_as<Input>();
-      return input && input->key == key;
-    };
-    if (std::ranges::any_of(graph.nodes(), is_this_input)) read.push_back(index);
+    if (keys.contains(inputs[index].key())) read.push_back(index);
   }
   return read;
 }
 
-void check_ids(const Graph& graph, const ModelData& data) {
+Notes check_values(const Graph& graph, const ModelData& data) {
   std::map<std::string, std::int64_t> limits;
   for (const IdInput& ids : id_inputs(graph)) {
     std::int64_t& limit = limits.try_emplace(ids.name, ids.count).first->second;
@@ -115,6 +154,14 @@ void check_ids(const Graph& graph, const ModelData& data) {
   for (int column = 0; column < std::ssize(data.columns); ++column) {
     const auto limit = limits.find(data.columns[column].key());
     if (limit != limits.end()) class_count(*data.dataset.source(), column, limit->second);
+  }
+  return data.encoded ? audit(*data.encoded) : Notes();
+}
+
+void log_notes(const Notes& notes, const RunConfig& config) {
+  if (config.communicator->rank().index != 0) return;
+  for (const std::string& note : notes) {
+    if (!config.quiet || note.starts_with("warning: ")) log_line(note);
   }
 }
 

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "lockstep/dataset.h"
+#include "lockstep/run_config.h"
 #include "storage/formats.h"
+#include "tables/encoded_data.h"
 
 namespace lockstep::detail {
 
@@ -12,7 +14,9 @@ namespace lockstep::detail {
 struct ModelData {
   Dataset dataset;
   std::vector<ModelInput> columns;   ///< one per column of the data set
-  std::vector<ModelInput> features;  ///< in the model's order, whatever the data set's
+  std::vector<ModelInput> features;  ///< as SavedModel::inputs: in the model's order, whatever the data set's
+  std::shared_ptr<const data::Source> encoded;  ///< the step of `dataset` that applies the encodings, if any
+  Notes notes;                                  ///< on how a new model reads it
 
   /// The features, then the labels.
   std::vector<ModelInput> inputs() const;
@@ -21,8 +25,9 @@ struct ModelData {
 /// Not shuffled, and with a batch size.
 Dataset in_order(const Dataset& dataset);
 
-/// For a new model, which takes all the features and learns its vocabularies from them.
-ModelData prepare_new(const Dataset& dataset);
+/// For a new model, which learns its vocabularies and statistics here. Without `table_inputs` it takes all
+/// the features.
+ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs);
 
 /// For a model that has `features`. Rejects data that lacks one or has it in another shape, and converts each
 /// to its dtype or ids.
@@ -31,7 +36,11 @@ ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& feature
 /// The indices of the inputs that the graph reads.
 std::vector<int> inputs_read(const Graph& graph, const std::vector<ModelInput>& inputs);
 
-/// Rejects a label or id that is out of range for the graph, by file and row.
-void check_ids(const Graph& graph, const ModelData& data);
+/// Rejects a label, id or cell that the model cannot take, by file and row. Reports how many values are
+/// unknown or missing.
+Notes check_values(const Graph& graph, const ModelData& data);
+
+/// On rank 0.
+void log_notes(const Notes& notes, const RunConfig& config);
 
 }  // namespace lockstep::detail

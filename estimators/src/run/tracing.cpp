@@ -12,7 +12,10 @@ namespace {
 EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<ModelInput>& inputs) {
   std::vector<Features::Feature> features;
   std::vector<Features::Feature> labels;
+  Encodings encodings;
   for (const ModelInput& in : inputs) {
+    if (in.encoding) encodings.push_back(in.encoding);
+    if (in.column.is_label && trace.mode() == Mode::predict) continue;
     Shape shape = shape_of(in.column.dims);
     shape.insert(shape.begin(), Dim::batch());
     (in.column.is_label ? labels : features)
@@ -22,7 +25,8 @@ EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<Mode
   const char* what = trace.mode() == Mode::predict
                          ? "labels (Mode::predict has none, so return before using them)"
                          : "labels";
-  return model_fn(trace.root(), Features(std::move(features)), Features(std::move(labels), what));
+  return model_fn(trace.root(), Features(std::move(features), "features", std::move(encodings)),
+                  Features(std::move(labels), what));
 }
 
 std::vector<Phase> phases_of(const EstimatorSpec& spec) {
@@ -100,7 +104,7 @@ SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>&
     names.push_back(name);
     outputs.push_back(tensor);
   }
-  return {features, Graph(outputs), names, trace->layers(), spec.class_names};
+  return {features, Graph(outputs), names, trace->layers(), spec.class_names, spec.head_class_names};
 }
 
 std::map<std::string, TensorType> variables_read(const Graph& graph) {

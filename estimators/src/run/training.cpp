@@ -13,8 +13,8 @@
 
 namespace lockstep::detail {
 
-Training::Training(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset,
-                   TrainOptions options)
+Training::Training(const ModelFn& model_fn, const TableInputs* table_inputs, const RunConfig& config,
+                   const Dataset& dataset, TrainOptions options)
     : session_(config), options_(std::move(options)) {
   set_stage("start-up");
   require_same(session_.communicator(), [&](Fingerprint& fingerprint) {
@@ -30,7 +30,7 @@ Training::Training(const ModelFn& model_fn, const RunConfig& config, const Datas
   if (resumed) progress_ = resumed->progress;
   progress_.rows = dataset.source()->rows();
 
-  const TrainGraph traced = trace(model_fn, dataset, resumed);
+  const TrainGraph traced = trace(model_fn, table_inputs, dataset, resumed);
   for (const std::string& name : traced.loss_names) losses_.push_back({name});
   last_step_ = options_.steps
                    ? *options_.steps
@@ -38,18 +38,19 @@ Training::Training(const ModelFn& model_fn, const RunConfig& config, const Datas
   load_variables(traced);
 }
 
-TrainGraph Training::trace(const ModelFn& model_fn, const Dataset& dataset,
+TrainGraph Training::trace(const ModelFn& model_fn, const TableInputs* table_inputs, const Dataset& dataset,
                            const std::optional<Manifest>& resumed) {
   std::optional<TrainGraph> traced;
   Graph summaries;
   together(session_.communicator(), [&] {
-    data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset);
+    data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset, table_inputs);
+    log_notes(data_->notes, session_.config());
     if (resumed && session_.is_first()) warn_of_other_data(*dataset.source(), *data_, resumed->progress);
     traced = trace_train(model_fn, data_->inputs());
     summaries = summary_graph(traced->summaries);
     model_ = trace_predict(model_fn, data_->features);
     check_served_variables(*model_, traced->trace->initialization());
-    check_ids(traced->graph, *data_);
+    log_notes(check_values(traced->graph, *data_), session_.config());
   });
   Tensors outputs = traced->graph.outputs();
   outputs.insert(outputs.end(), summaries.outputs().begin(), summaries.outputs().end());

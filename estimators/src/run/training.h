@@ -20,7 +20,8 @@ namespace lockstep::detail {
 class Training final : public TrainContext {
  public:
   /// Traces the model, and restores or initializes its variables.
-  Training(const ModelFn& model_fn, const RunConfig& config, const Dataset& dataset, TrainOptions options);
+  Training(const ModelFn& model_fn, const TableInputs* table_inputs, const RunConfig& config,
+           const Dataset& dataset, TrainOptions options);
 
   const SavedModel& model() const { return *model_; }
   /// Makes run() evaluate. `rows` is the size of the evaluation's data.
@@ -41,7 +42,8 @@ class Training final : public TrainContext {
  private:
   using Clock = std::chrono::steady_clock;
 
-  TrainGraph trace(const ModelFn& model_fn, const Dataset& dataset, const std::optional<Manifest>& resumed);
+  TrainGraph trace(const ModelFn& model_fn, const TableInputs* table_inputs, const Dataset& dataset,
+                   const std::optional<Manifest>& resumed);
   void load_variables(const TrainGraph& traced);
   bool has_steps_left() const;
   void open_model_dir();

@@ -1,6 +1,7 @@
 target_sources(lockstep_estimators PRIVATE
   checkpoints.cpp
   directory_lock.cpp
+  encoding_format.cpp
   formats.cpp
   metrics_log.cpp
   run_status.cpp

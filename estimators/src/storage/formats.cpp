@@ -2,11 +2,13 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "formats.pb.h"
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/text.h"
+#include "storage/encoding_format.h"
 
 namespace lockstep::detail {
 namespace {
@@ -17,7 +19,7 @@ struct Format {
   const char* name;
   std::uint32_t version;
 };
-constexpr Format kManifestFormat{"lockstep.checkpoint", 1};
+constexpr Format kManifestFormat{"lockstep.checkpoint", 2};
 
 std::uint32_t checksum_of(const stored::Envelope& envelope) {
   const std::string head = cat(envelope.format(), envelope.version());
@@ -192,11 +194,17 @@ void store(const SavedModel& model, stored::Model& out) {
     entry.set_dtype(to_string(input.column.dtype));
     store(shape_of(input.column.dims), *entry.mutable_row());
     entry.set_is_text(input.vocabulary.has_value());
+    if (input.encoding) store_encoding(*input.encoding, *entry.mutable_encoding());
     if (!input.vocabulary) continue;
     for (const std::string& word : input.vocabulary->words()) entry.add_words(word);
   }
   store_graph(model, out);
   for (const std::string& name : model.class_names) out.add_class_names(name);
+  for (const auto& [name, classes] : model.head_class_names) {
+    stored::Model::Head& head = *out.add_heads();
+    head.set_name(name);
+    head.mutable_class_names()->Add(classes.begin(), classes.end());
+  }
 }
 
 SavedModel load(const stored::Model& in) {
@@ -205,7 +213,12 @@ SavedModel load(const stored::Model& in) {
     ModelInput& input = model.inputs.emplace_back();
     input.column = {entry.name(), parse_dtype(entry.dtype()), dims_of(load(entry.row()))};
     if (entry.is_text()) input.vocabulary = Vocabulary({entry.words().begin(), entry.words().end()});
+    if (!entry.has_encoding()) continue;
+    input.encoding = std::make_shared<InputEncoding>(load_encoding(entry.name(), entry.encoding()));
+    input.column.is_label = input.encoding->rule.is_label();
   }
+  for (const stored::Model::Head& head : in.heads())
+    model.head_class_names[head.name()] = {head.class_names().begin(), head.class_names().end()};
   load_graph(in, model);
   return model;
 }
@@ -264,7 +277,9 @@ std::string encode(const Manifest& manifest) {
     store(variable.type.shape, *entry.mutable_shape());
     entry.set_offset(variable.offset);
   }
-  return seal(kManifestFormat, out);
+  // Only a model that a reader of version 1 would get wrong is closed to it.
+  const bool has_encodings = std::ranges::any_of(out.model().inputs(), &stored::Model::Input::has_encoding);
+  return seal({kManifestFormat.name, has_encodings ? 2U : 1U}, out);
 }
 
 Manifest decode_manifest(std::string_view bytes) {

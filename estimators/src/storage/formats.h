@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -45,21 +46,26 @@ struct Progress {
   Standing standing;
 };
 
+struct InputEncoding;
+
 /// A column of the data, as the model function gets it.
 struct ModelInput {
   data::Column column;
   std::optional<Vocabulary> vocabulary;  ///< set if the column is text, which `column` then describes as ids
+  std::shared_ptr<const InputEncoding> encoding;  ///< set if the column is made from those of a table
 
   /// Its name in the graph.
   std::string key() const { return (column.is_label ? "labels/" : "features/") + column.name; }
 };
 
 struct SavedModel {
-  std::vector<ModelInput> inputs;  ///< all features of the training data, whether or not the graph reads them
+  /// All features of the training data, whether or not the graph reads them, and the labels that are encoded.
+  std::vector<ModelInput> inputs;
   Graph graph = Graph();
   std::vector<std::string> output_names;
   std::vector<LayerRecord> layers;
   std::vector<std::string> class_names;
+  std::map<std::string, std::vector<std::string>> head_class_names;
 };
 
 struct Manifest {

@@ -18,6 +18,7 @@ struct OutputColumn {
   std::variant<Array, std::vector<std::string>> values;  ///< one row, or one text, per row of the table
   /// One per element of a row. The default is the name, numbered as name_0, name_1, ... if there are several.
   std::vector<std::string> csv_headers;
+  bool same_texts = false;  ///< every row has all of the texts; the first column may not be such
 };
 
 /// Rejects a name that write_table() would, before the work of making the table.

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <numeric>
+
+#include "heads/label_head.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/losses.h"
+#include "lockstep/ops.h"
+#include "tables/table.h"
+
+namespace lockstep {
+namespace detail {
+namespace {
+
+constexpr std::int64_t kMostConfusedClasses = 100;  // a larger matrix would swamp the log
+
+EncodingRule rule_of(const heads::ClassOptions& options) {
+  EncodingRule rule = class_rule(EncodingRule::Kind::class_id, options.n_classes, options.label_vocabulary);
+  if (!options.label.empty()) rule.keys = {options.label};
+  return rule;
+}
+
+void add_binary_metrics(EstimatorSpec& spec, const Tensor& labels, const Tensor& predicted,
+                        const Tensor& probabilities, const Tensor& weights) {
+  const Tensor second = reshape(slice(probabilities, 1, 1, 1), labels.shape());
+  const Metric label_mean = metrics::mean(labels, weights);
+  const auto baseline = [mean = label_mean.result](const std::vector<Array>& totals) {
+    return std::max(mean(totals), 1 - mean(totals));
+  };
+  spec.metrics.insert({{"accuracy_baseline", {label_mean.state, baseline}},
+                       {"auc", metrics::auc(labels, second, weights)},
+                       {"auc_precision_recall", metrics::auc_precision_recall(labels, second, weights)},
+                       {"label/mean", label_mean},
+                       {"precision", metrics::precision(labels, predicted, weights)},
+                       {"prediction/mean", metrics::mean(second, weights)},
+                       {"recall", metrics::recall(labels, predicted, weights)}});
+}
+
+class ClassHead final : public LabelHead {
+ public:
+  ClassHead(const heads::ClassOptions& options, bool must_be_binary)
+      : LabelHead(options.name, rule_of(options), options.weight_column, options.loss_reduction),
+        class_weights_(options.class_weights),
+        may_read_arrays_(options.label.empty() && options.label_vocabulary.empty()),
+        must_be_binary_(must_be_binary) {}
+
+  /// An array of class numbers goes to the graph as it is.
+  Encodings encodings(const data::Source& data) const override {
+    Encodings all = LabelHead::encodings(data);
+    if (may_read_arrays_ && !has_cells(data, Table(data).columns_of(label().rule).front()))
+      all.erase(all.begin());
+    return all;
+  }
+
+  std::int64_t logits_dimension(const Features& features) const override {
+    const std::int64_t count = std::ssize(classes(features));
+    if (must_be_binary_ && count != 2) reject("a binary head takes 2 classes, but the label has ", count);
+    return count == 2 ? 1 : count;
+  }
+
+  EstimatorSpec spec(const Scope& scope, const Features& features, const Features& labels,
+                     const Tensor& logits) const override {
+    check_logits(features, logits);
+    const std::vector<std::string> names = classes(features);
+    const std::int64_t count = std::ssize(names);
+    // The one logit of two classes is the second's lead over the first.
+    const Tensor scores = count == 2 ? concat({full(logits.shape(), 0, logits.dtype()), logits}, 1) : logits;
+    const Tensor predicted = argmax(scores);
+    if (scope.mode() == Mode::predict) return predictions(logits, scores, predicted, names);
+
+    Tensor ids = reads_arrays(features) ? array_label(features, labels) : labels[label().name];
+    Tensor weights = row_weights(features, labels);
+    if (!reads_arrays(features)) {
+      weights = product(cast(greater(ids, -1), DType::float32), weights);
+      ids = maximum(ids, 0);
+    }
+    const Tensor losses = losses::sparse_categorical_crossentropy(ids, scores, true);
+    ids = reshape(ids, predicted.shape());
+    const Tensor class_weights = weights_of_classes(class_weights_, names);
+    EstimatorSpec spec = loss_spec(losses, weights, class_weights ? gather(class_weights, ids) : Tensor());
+
+    spec.class_names = names;
+    spec.metrics["accuracy"] = metrics::accuracy(ids, predicted, weights);
+    if (count == 2) add_binary_metrics(spec, ids, predicted, softmax(scores), weights);
+    add_per_class_metrics(spec, one_hot(ids, count), one_hot(predicted, count), weights);
+    if (count <= kMostConfusedClasses)
+      spec.metrics["confusion_matrix"] = metrics::confusion_matrix(ids, predicted, count, weights);
+    return spec;
+  }
+
+ private:
+  bool reads_arrays(const Features& features) const {
+    return may_read_arrays_ && find_encoding(features.encodings(), label().name) == nullptr;
+  }
+
+  static Tensor array_label(const Features& features, const Features& labels) {
+    std::vector<Features::Feature> arrays;
+    for (const Features::Feature& label : labels) {
+      if (find_encoding(features.encodings(), label.name) == nullptr) arrays.push_back(label);
+    }
+    return Features(std::move(arrays), "labels").only();
+  }
+
+  std::vector<std::string> classes(const Features& features) const {
+    return reads_arrays(features) ? numbered_categories(std::max<std::int64_t>(label().rule.count, 2))
+                                  : learned(features).class_names();
+  }
+
+  static EstimatorSpec predictions(const Tensor& logits, const Tensor& scores, const Tensor& predicted,
+                                   const std::vector<std::string>& names) {
+    EstimatorSpec spec{
+        .predictions = {{"class_ids", predicted}, {"probabilities", softmax(scores)}, {"logits", logits}},
+        .class_names = names};
+    if (names.size() == 2) spec.predictions.emplace_back("logistic", sigmoid(logits));
+    std::vector<std::int32_t> ids(names.size());
+    std::iota(ids.begin(), ids.end(), 0);
+    spec.predictions.emplace_back("all_class_ids",
+                                  broadcast_to(constant(Array({std::ssize(ids)}, ids)), scores.shape()));
+    return spec;
+  }
+
+  std::map<std::string, double> class_weights_;
+  bool may_read_arrays_, must_be_binary_;
+};
+
+}  // namespace
+}  // namespace detail
+
+std::shared_ptr<const Head> heads::multi_class(const ClassOptions& options) {
+  return std::make_shared<detail::ClassHead>(options, false);
+}
+
+std::shared_ptr<const Head> heads::binary(const ClassOptions& options) {
+  return std::make_shared<detail::ClassHead>(options, true);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,52 @@
+// What the heads that read one label share.
+#pragma once
+
+#include "lockstep/heads.h"
+#include "tables/encoding.h"
+
+namespace lockstep::detail {
+
+class LabelHead : public Head {
+ public:
+  std::string name() const final { return name_; }
+  Encodings encodings(const data::Source& training_data) const override;
+
+ protected:
+  LabelHead(std::string name, EncodingRule rule, const std::string& weight_column, LossReduction reduction);
+
+  /// The rule and the input's name. learned() adds what training found.
+  const InputEncoding& label() const { return label_; }
+  const InputEncoding& learned(const Features& features) const {
+    return encoding_for(features.encodings(), label_);
+  }
+
+  /// [batch], or empty without a weight column.
+  Tensor row_weights(const Features& features, const Features& labels) const;
+  /// The spec's `loss` and `average_loss`, from losses of shape [batch]. `emphasis` weighs `loss` alone.
+  /// Both weights may be empty.
+  EstimatorSpec loss_spec(const Tensor& losses, const Tensor& weights, const Tensor& emphasis = {}) const;
+  void check_logits(const Features& features, const Tensor& logits) const;
+
+ private:
+  std::string name_;
+  InputEncoding label_;
+  std::optional<InputEncoding> weight_;
+  LossReduction reduction_;
+};
+
+/// Either may be empty, and then counts as 1.
+Tensor product(const Tensor& a, const Tensor& b);
+
+/// The part of a rule that says which classes there are.
+EncodingRule class_rule(EncodingRule::Kind kind, std::int64_t n_classes,
+                        const std::vector<std::string>& vocabulary);
+
+/// One for each class, or empty if none is given.
+Tensor weights_of_classes(const std::map<std::string, double>& given,
+                          const std::vector<std::string>& classes);
+
+/// `labels` and `predicted` are [batch, classes] of 0 or 1, and `weights` [batch] or empty.
+void add_per_class_metrics(EstimatorSpec& spec, const Tensor& labels, const Tensor& predicted,
+                           const Tensor& weights);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,219 @@
+#include "tables/choosing.h"
+
+#include <algorithm>
+#include <map>
+
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/vocabulary.h"
+#include "tables/column_definition.h"
+#include "tables/survey.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kFewestToJudge = 20;  // values, before their variety says anything
+constexpr std::int64_t kMostIndicated = 256;
+constexpr std::int64_t kWideTable = 100;  // columns; these are pixels or measurements, and get one input each
+constexpr double kLongTails = 8;          // kurtosis
+constexpr std::size_t kMostLogged = 150;
+
+bool most(std::int64_t part, std::int64_t all) { return 10 * part >= 9 * all; }
+
+/// "id" for "PassengerId", "user_id" and "Individual ID".
+std::string last_word(std::string_view name) {
+  std::string spaced;
+  for (const char c : name) {
+    const bool new_word =
+        c >= 'A' && c <= 'Z' && !spaced.empty() && spaced.back() >= 'a' && spaced.back() <= 'z';
+    if (new_word) spaced += ' ';
+    spaced += c == '-' ? ' ' : c;
+  }
+  const std::vector<std::string> words = split_words(spaced);
+  return words.empty() ? "" : words.back();
+}
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+std::string yaml_text(const std::string& text) {
+  const auto is_plain = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
+  if (!text.empty() && std::ranges::all_of(text, is_plain) && name_key(text) != "null") return text;
+  std::string quoted = "'";
+  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+  return quoted + '\'';
+}
+
+/// Chooses for one column of the table.
+class Chooser {
+ public:
+  Chooser(std::string key, const ColumnSurvey& survey, bool unnamed, bool wide)
+      : key_(std::move(key)), word_(last_word(key_)), survey_(survey), unnamed_(unnamed), wide_(wide) {}
+
+  /// Empty if the column is of use.
+  std::string reason_to_leave_out() const {
+    if (survey_.present == 0) return "empty";
+    if (!survey_.varies) return survey_.missing == 0 ? "constant" : "";
+    return is_identifier() ? "identifier-like" : "";
+  }
+
+  /// Each feature column, and the same in YAML.
+  std::vector<std::pair<FeatureColumn, std::string>> columns() const {
+    if (!survey_.varies) return {category()};
+    if (is_date()) return {date()};
+    if (is_number() && !is_code()) return quantity();
+    if (is_list()) return {list()};
+    return {is_prose() ? prose() : category()};
+  }
+
+ private:
+  using Chosen = std::pair<FeatureColumn, std::string>;
+
+  bool is_date() const { return most(survey_.dates, survey_.present); }
+  bool mostly_distinct() const {
+    return survey_.sampled >= kFewestToJudge && 2 * survey_.distinct > survey_.sampled;
+  }
+
+  /// A few values such as "1", "2" and "3+" are better taken for categories.
+  bool is_number() const {
+    return survey_.numbers == survey_.present ||
+           (most(survey_.numbers, survey_.present) && survey_.distinct > kFewestToJudge);
+  }
+
+  bool is_code() const {
+    return survey_.whole && survey_.distinct > 2 &&
+           (is_among(word_, {"id", "code", "zip", "zipcode", "postcode"}) || survey_.padded > 0);
+  }
+
+  bool is_list() const {
+    return survey_.distinct > kFewestToJudge && 3 * survey_.lists > survey_.sampled &&
+           survey_.spaces < 8 * survey_.sampled;
+  }
+
+  bool is_prose() const {
+    return survey_.spaces >= 2 * survey_.sampled && (mostly_distinct() || survey_.distinct > kMostIndicated);
+  }
+
+  bool is_identifier() const {
+    if (is_date()) return false;
+    if (!is_number()) return mostly_distinct() && !is_prose() && !is_list();
+    if (!survey_.whole) return false;
+    if (unnamed_ && survey_.distinct == survey_.sampled) return true;
+    // Row numbers are dense, though a holdout leaves gaps.
+    const bool counts_rows = survey_.distinct == survey_.sampled &&
+                             survey_.high - survey_.low < 2.5 * static_cast<double>(survey_.present);
+    return mostly_distinct() &&
+           (counts_rows || is_code() || is_among(word_, {"no", "nr", "number", "key", "serial"}));
+  }
+
+  std::string yaml(std::string_view type, std::string_view options) const {
+    return cat("{type: ", type, ", key: ", yaml_text(key_), options, '}');
+  }
+
+  static std::string flag(std::string_view name, bool set) { return set ? cat(", ", name, ": true") : ""; }
+
+  Chosen date() const {
+    const columns::DateOptions options{.mark_missing = survey_.dates < survey_.present + survey_.missing,
+                                       .lenient = survey_.dates < survey_.present};
+    return {columns::date(key_, options),
+            yaml("date", flag("mark_missing", options.mark_missing) + flag("lenient", options.lenient))};
+  }
+
+  Chosen number(columns::NumericOptions options) const {
+    options.lenient = survey_.numbers < survey_.present;
+    return {
+        columns::numeric(key_, options),
+        yaml("numeric", cat(flag("standardize", options.standardize), flag("quantiles", options.quantiles),
+                            flag("clip", options.clip), flag("mark_missing", options.mark_missing),
+                            flag("lenient", options.lenient)))};
+  }
+
+  std::vector<Chosen> quantity() const {
+    const bool long_tails = survey_.kurtosis > kLongTails && survey_.distinct > 2;
+    const bool gaps = survey_.numbers < survey_.present + survey_.missing;
+    std::vector<Chosen> chosen = {number({.standardize = true, .clip = long_tails, .mark_missing = gaps})};
+    if (wide_) return chosen;
+    if (long_tails && survey_.distinct > kFewestToJudge) chosen.push_back(number({.quantiles = true}));
+    // A few integers that each recur may be codes, whose order means nothing.
+    const bool recur = (survey_.distinct <= 12 && survey_.sampled >= 10 * survey_.distinct) ||
+                       (survey_.distinct <= 64 && survey_.sampled >= 40 * survey_.distinct);
+    if (survey_.whole && survey_.distinct > 2 && recur) chosen.push_back(category());
+    return chosen;
+  }
+
+  /// The size has a bound, since the sample may have missed many values.
+  Chosen category() const {
+    if (survey_.distinct > kMostIndicated) {
+      return {columns::embedding(columns::vocabulary(key_, {.vocabulary_size = 100'000, .min_count = 5}),
+                                 {.dimension = 8}),
+              yaml("embedding", ", vocabulary_size: 100000, min_count: 5, dimension: 8")};
+    }
+    const bool has_rare = survey_.distinct > kFewestToJudge;
+    const bool sampled_all = survey_.sampled == survey_.present;
+    return {
+        columns::vocabulary(key_, {.vocabulary_size = sampled_all ? 0 : 1000, .min_count = has_rare ? 3 : 1}),
+        yaml("indicator",
+             cat(sampled_all ? "" : ", vocabulary_size: 1000", has_rare ? ", min_count: 3" : ""))};
+  }
+
+  Chosen list() const {
+    const CategoricalColumn values = columns::vocabulary(key_, {.vocabulary_size = 1000, .min_count = 3});
+    return {
+        columns::multi_valued(values, kListSeparators),
+        yaml("indicator", cat(", separator: '", kListSeparators, "', vocabulary_size: 1000, min_count: 3"))};
+  }
+
+  Chosen prose() const {
+    const CategoricalColumn values = columns::vocabulary(key_, {.vocabulary_size = 4000, .min_count = 5});
+    return {columns::indicator(columns::words(values), columns::Combiner::sqrtn),
+            yaml("indicator", ", words: true, vocabulary_size: 4000, min_count: 5, combiner: sqrtn")};
+  }
+
+  std::string key_, word_;
+  ColumnSurvey survey_;
+  bool unnamed_, wide_;
+};
+
+}  // namespace
+
+Choice choose_columns(const data::Source& source, std::vector<int> columns) {
+  const auto name_of = [&](int column) -> const std::string& { return source.columns()[column].name; };
+  std::ranges::sort(columns, {},
+                    [&](int column) { return std::pair(name_key(name_of(column)), name_of(column)); });
+  const std::vector<ColumnSurvey> surveys = survey(source, columns);
+
+  std::vector<FeatureColumn> chosen;
+  std::vector<std::string> lines;
+  std::map<std::string, std::vector<std::string>> left_out;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const std::string& key = name_of(columns[index]);
+    const ColumnProfile* profile = column_profile(source, columns[index]);
+    const Chooser chooser(key, surveys[index], profile != nullptr && profile->unnamed,
+                          std::ssize(columns) > kWideTable);
+    if (const std::string reason = chooser.reason_to_leave_out(); !reason.empty()) {
+      left_out[reason].push_back(cat('\'', key, '\''));
+      continue;
+    }
+    for (const auto& [column, yaml] : chooser.columns()) {
+      ColumnDefinition definition = column.definition();
+      definition.name.replace(0, key.size(), name_key(key));
+      chosen.emplace_back(std::move(definition));
+      lines.push_back("  - " + yaml);
+    }
+  }
+
+  Choice choice;
+  for (const ColumnDefinition& column : uniquely_named(chosen))
+    choice.encodings.push_back(
+        {column.name, column.rule, true, column.embedding ? column.embedding->dimension : 0});
+  if (!lines.empty()) choice.log = {"chose these feature_columns from the training data:"};
+  for (std::size_t index = 0; index < std::min(lines.size(), kMostLogged); ++index)
+    choice.log.push_back(lines[index]);
+  if (lines.size() > kMostLogged) choice.log.push_back(cat("  # and ", lines.size() - kMostLogged, " more"));
+  for (const auto& [reason, names] : left_out)
+    choice.log.push_back(cat("left out as ", reason, ": ", join(names)));
+  return choice;
+}
+
+}  // namespace lockstep::detail

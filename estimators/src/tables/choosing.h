@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tables/encoding.h"
+
+namespace lockstep::detail {
+
+struct Choice {
+  std::vector<InputEncoding> encodings;  ///< still to be learned
+  std::vector<std::string> log;          ///< the columns as a job would give them, and those left out
+};
+
+/// Feature columns for these columns of the training data. The order and the case of their names play no
+/// part.
+Choice choose_columns(const data::Source& source, std::vector<int> columns);
+
+}  // namespace lockstep::detail

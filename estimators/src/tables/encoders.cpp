@@ -1,0 +1,254 @@
+#include "tables/encoders.h"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+#include "lockstep/detail/text.h"
+#include "tables/dates.h"
+
+namespace lockstep::detail {
+namespace {
+
+using Kind = EncodingRule::Kind;
+using Form = EncodingRule::Form;
+using Combining = columns::Combiner;
+
+constexpr double kLargestFloat = std::numeric_limits<float>::max();
+constexpr std::int64_t kClassesInMessage = 100;
+
+bool is_infinity(std::string_view text) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  return text == "inf" || text == "Inf" || text == "INF" || text == "Infinity" || text == "infinity";
+}
+
+double scaled(const EncodingRule& rule, const NumberScale& scale, double value) {
+  if (rule.clip) value = std::clamp(value, scale.low, scale.high);
+  if (!scale.knots.empty()) value = scale.rank(value);
+  return (value - scale.center) / scale.spread;
+}
+
+/// One encoding at work on some rows. The output starts as zeros.
+class RowEncoder {
+ public:
+  RowEncoder(const Table& table, const InputEncoding& encoding, Rows rows, Array& out, ValueCounts& counts)
+      : table_(table), encoding_(encoding), rule_(encoding.rule), rows_(rows), out_(out), counts_(counts) {}
+
+  void run() {
+    switch (rule_.kind) {
+      case Kind::number:
+      case Kind::target: return numbers();
+      case Kind::date: return dates();
+      case Kind::class_id: return class_ids();
+      case Kind::class_flags: return reads_flags(table_, rule_) ? flags() : class_lists();
+      case Kind::weight: return weights();
+      default: return rule_.form == Form::multi_hot ? multi_hot() : ids();
+    }
+  }
+
+ private:
+  std::int64_t rows() const { return std::ssize(rows_); }
+
+  template <class T = float>
+  std::span<T> output(std::int64_t row) {
+    const std::span<T> all = out_.values<T>();
+    return all.subspan(all.size() / rows() * row, all.size() / rows());
+  }
+
+  /// The rule's columns, which must have `width` values per row between them.
+  std::vector<ColumnValues> read(std::int64_t width, bool need_text = true) const {
+    std::vector<ColumnValues> columns;
+    std::int64_t found = 0;
+    const std::vector<int> indices = table_.columns_of(rule_);
+    for (const int index : indices)
+      found += columns.emplace_back(table_.source(), index, rows_, need_text).width();
+    if (found != width) {
+      reject(table_.source().origin(indices.front()), ": found ", counted(found, "value"),
+             " per row, but the model's '", encoding_.name, "' takes ", width);
+    }
+    return columns;
+  }
+
+  void numbers() {
+    const std::int64_t width = std::ssize(encoding_.scales);
+    const std::vector<ColumnValues> columns = read(width, false);
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      const std::span<float> out = output(row);
+      std::int64_t at = 0;
+      for (const ColumnValues& column : columns) {
+        for (const Cell& cell : column[row]) {
+          const NumberScale& scale = encoding_.scales[at];
+          const double number = number_of(rule_, column, row, cell, counts_);
+          const bool missing = std::isnan(number);
+          const double value = scaled(rule_, scale, missing ? scale.fill : number);
+          if (!(std::abs(value) <= kLargestFloat)) column.reject(row, cell, "a number that float32 can hold");
+          out[at] = static_cast<float>(value);
+          if (missing ? rule_.mark_missing : rule_.kind == Kind::target) out[width + at] = 1;
+          ++at;
+        }
+      }
+    }
+  }
+
+  void dates() {
+    const ColumnValues column = read(1).front();
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      const std::span<float> out = output(row);
+      const Cell& cell = column[row].front();
+      const std::optional<double> days = parse_date(cell.text, encoding_.day_first);
+      ++counts_.values;
+      if (days) {
+        out[0] = static_cast<float>(scaled(rule_, encoding_.scales.front(), *days));
+        for (std::size_t index = 0; index < encoding_.periods.size(); ++index) {
+          const double angle = 2 * std::numbers::pi * *days / encoding_.periods[index];
+          out[2 * index + 1] = static_cast<float>(std::sin(angle));
+          out[2 * index + 2] = static_cast<float>(std::cos(angle));
+        }
+        continue;
+      }
+      if (rule_.mark_missing) out.back() = 1;
+      if (cell.is_missing()) {
+        ++counts_.missing;
+      } else if (rule_.lenient) {
+        counts_.add_unknown(column, row, cell.text);
+      } else {
+        column.reject(row, cell,
+                      cat("a date such as 2024-03-31 or ", encoding_.day_first ? "31/3" : "3/31", "/2024"));
+      }
+    }
+  }
+
+  void multi_hot() {
+    CategoryReader reader(table_, rule_, encoding_.vocabulary, rows_);
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      const std::vector<CategoryReader::Category>& categories = reader.read(row, counts_);
+      double total = 0;
+      for (const auto& [id, weight] : categories) {
+        if (id >= 0) total += rule_.combiner == Combining::sqrtn ? weight * weight : weight;
+      }
+      if (rule_.combiner == Combining::sqrtn) total = std::sqrt(total);
+      if (rule_.combiner == Combining::sum || total == 0) total = 1;
+      const std::span<float> out = output(row);
+      for (const auto& [id, weight] : categories) {
+        if (id >= 0) out[id] += static_cast<float>(weight / total);
+      }
+    }
+  }
+
+  void ids() {
+    CategoryReader reader(table_, rule_, encoding_.vocabulary, rows_);
+    if (rule_.form == Form::ids) std::ranges::fill(out_.values<std::int32_t>(), -1);
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      std::int64_t at = 0;
+      for (const auto& [id, weight] : reader.read(row, counts_)) {
+        if (id < 0) continue;
+        if (at == encoding_.width) {
+          ++counts_.dropped;
+        } else if (rule_.form == Form::ids) {
+          output<std::int32_t>(row)[at++] = static_cast<std::int32_t>(id);
+        } else {
+          output(row)[at++] = weight;
+        }
+      }
+    }
+  }
+
+  std::int64_t class_of(const ColumnValues& column, std::int64_t row, std::string_view text) {
+    const CategoryList& classes = encoding_.vocabulary;
+    if (classes.empty()) {
+      const double id = number_in(text);
+      if (id >= 0 && id < static_cast<double>(rule_.count) && id == std::trunc(id))
+        return static_cast<std::int64_t>(id);
+      reject(column.place(row), ": found the label '", text, "', expected an integer from 0 to ",
+             rule_.count - 1, "; without n_classes, the classes are the labels that training finds");
+    }
+    if (const std::int64_t id = classes.find(canonical(text, scratch_)); id >= 0) return id;
+    reject(column.place(row), ": found the label '", text,
+           "', which is not a class of the model; rename it with `replace`, or list it in label_vocabulary",
+           classes.size() > kClassesInMessage ? "" : "; " + suggest(text, classes.names()));
+  }
+
+  void class_ids() {
+    const ColumnValues column = read(1).front();
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      std::int32_t& id = output<std::int32_t>(row)[0] = -1;
+      for_each_value(rule_, column[row].front(), [&](const Cell& label) {
+        id = static_cast<std::int32_t>(class_of(column, row, label.text));
+      });
+      ++counts_.values;
+      if (id < 0) ++counts_.missing;
+    }
+  }
+
+  void class_lists() {
+    const ColumnValues column = read(1).front();
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      for_each_value(rule_, column[row].front(),
+                     [&](const Cell& label) { output(row)[class_of(column, row, label.text)] = 1; });
+    }
+  }
+
+  void flags() {
+    const std::vector<ColumnValues> columns = read(encoding_.id_count());
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      auto out = output(row).begin();
+      for (const ColumnValues& column : columns) {
+        for (const Cell& cell : column[row]) {
+          if (cell.number != 0 && cell.number != 1) column.reject(row, cell, "0 or 1");
+          *out++ = static_cast<float>(cell.number);
+        }
+      }
+    }
+  }
+
+  void weights() {
+    const ColumnValues column = read(1).front();
+    for (std::int64_t row = 0; row < rows(); ++row) {
+      const Cell& cell = column[row].front();
+      if (!(cell.number >= 0 && cell.number <= kLargestFloat))
+        column.reject(row, cell, "a weight of 0 or more");
+      output(row)[0] = static_cast<float>(cell.number);
+    }
+  }
+
+  const Table& table_;
+  const InputEncoding& encoding_;
+  const EncodingRule& rule_;
+  Rows rows_;
+  Array& out_;
+  ValueCounts& counts_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+void ValueCounts::add_unknown(const ColumnValues& column, std::int64_t row, std::string_view text) {
+  if (unknown++ == 0 && wants_place)
+    first_unknown = cat('\'', text.substr(0, 40), "' in ", column.place(row));
+}
+
+double number_of(const EncodingRule& rule, const ColumnValues& column, std::int64_t row, const Cell& cell,
+                 ValueCounts& counts) {
+  ++counts.values;
+  if (cell.is_number()) return cell.number;
+  if (cell.is_missing()) {
+    ++counts.missing;
+    return cell.number;
+  }
+  if (!rule.lenient || is_infinity(cell.text)) column.reject(row, cell, "a finite number");
+  counts.add_unknown(column, row, cell.text);
+  return cell.number;
+}
+
+bool reads_flags(const Table& table, const EncodingRule& rule) {
+  const std::vector<int> columns = table.columns_of(rule);
+  return columns.size() > 1 || row_width(table.source().columns()[columns.front()]) > 1;
+}
+
+void encode_rows(const Table& table, const InputEncoding& encoding, Rows rows, Array& out,
+                 ValueCounts& counts) {
+  std::ranges::fill(out.bytes(), std::byte());
+  RowEncoder(table, encoding, rows, out, counts).run();
+}
+
+}  // namespace lockstep::detail

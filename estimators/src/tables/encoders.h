@@ -1,0 +1,61 @@
+// Applying an encoding to rows of a table.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tables/table.h"
+
+namespace lockstep::detail {
+
+/// What encoding could not make use of.
+struct ValueCounts {
+  bool wants_place = false;  ///< finding one can be slow
+  std::int64_t values = 0;
+  std::int64_t missing = 0;
+  std::int64_t unknown = 0;   ///< categories outside the vocabulary, or text where a lenient rule takes none
+  std::int64_t dropped = 0;   ///< ids past the width of a row
+  std::string first_unknown;  ///< with its place
+
+  void add_unknown(const ColumnValues& column, std::int64_t row, std::string_view text);
+};
+
+/// Fills `out`, which has the type of the encoding's column. Rejects a value that it cannot take, by place.
+void encode_rows(const Table& table, const InputEncoding& encoding, Rows rows, Array& out,
+                 ValueCounts& counts);
+
+/// The value of a cell under a rule for numbers, or NaN if it counts as missing.
+double number_of(const EncodingRule& rule, const ColumnValues& column, std::int64_t row, const Cell& cell,
+                 ValueCounts& counts);
+
+/// Whether a class_flags rule reads a 0 or 1 for each class, and not a list of classes.
+bool reads_flags(const Table& table, const EncodingRule& rule);
+
+/// The categories of some rows, under a categorical rule.
+class CategoryReader {
+ public:
+  struct Category {
+    std::int64_t id;  ///< -1 for an unknown value that has no id
+    float weight;
+  };
+
+  CategoryReader(const Table& table, const EncodingRule& rule, CategoryList vocabulary, Rows rows);
+
+  /// Valid until the next call.
+  const std::vector<Category>& read(std::int64_t row, ValueCounts& counts);
+
+ private:
+  std::int64_t id_of(std::int64_t row, const Cell& value, ValueCounts& counts);
+  void cross(std::int64_t row, ValueCounts& counts);
+  void weigh(std::int64_t row);
+
+  const EncodingRule* rule_;
+  CategoryList vocabulary_;
+  std::optional<ColumnValues> column_, weights_;
+  std::vector<CategoryReader> parts_;
+  std::vector<Category> categories_, crossed_;
+  std::string scratch_;
+};
+
+}  // namespace lockstep::detail

@@ -1,0 +1,105 @@
+#include "tables/survey.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "tables/dates.h"
+#include "tables/learners.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr std::int64_t kSampleCells = 2'000'000;
+constexpr std::int64_t kFewestSampleRows = 1000, kMostSampleRows = 100'000;
+
+double kurtosis_of(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  double mean = 0;
+  for (const double value : values) mean += value / count;
+  double second = 0;
+  double fourth = 0;
+  for (const double value : values) {
+    const double square = (value - mean) * (value - mean);
+    second += square / count;
+    fourth += square * square / count;
+  }
+  return second > 0 ? fourth / (second * second) : 0;
+}
+
+class Surveyor {
+ public:
+  void add(const Cell& cell, bool sampled) {
+    if (cell.is_missing()) {
+      ++survey_.missing;
+      return;
+    }
+    if (survey_.present++ == 0) first_ = identity_of(cell);
+    survey_.varies = survey_.varies || identity_of(cell) != first_;
+    if (cell.is_number()) {
+      if (survey_.numbers++ == 0) survey_.low = survey_.high = cell.number;
+      survey_.low = std::min(survey_.low, cell.number);
+      survey_.high = std::max(survey_.high, cell.number);
+      survey_.whole = survey_.whole && cell.number == std::trunc(cell.number);
+    } else if (parse_date(cell.text, false) || parse_date(cell.text, true)) {
+      ++survey_.dates;
+    }
+    if (sampled) sample(cell);
+  }
+
+  ColumnSurvey finish() {
+    std::ranges::sort(identities_);
+    survey_.sampled = std::ssize(identities_);
+    survey_.distinct = std::ranges::unique(identities_).begin() - identities_.begin();
+    survey_.kurtosis = kurtosis_of(numbers_);
+    return survey_;
+  }
+
+ private:
+  static std::uint64_t identity_of(const Cell& cell) {
+    return cell.is_number() ? std::bit_cast<std::uint64_t>(cell.number + 0.0) : category_hash(cell.text);
+  }
+
+  void sample(const Cell& cell) {
+    const std::string_view text = cell.text;
+    identities_.push_back(identity_of(cell));
+    if (cell.is_number()) {
+      numbers_.push_back(cell.number);
+      if (text.size() > 3 && text.front() == '0' &&
+          text.find_first_not_of("0123456789") == std::string_view::npos)
+        ++survey_.padded;
+    } else {
+      survey_.spaces += std::ranges::count(text, ' ');
+      if (text.find_first_of(kListSeparators) != std::string_view::npos) ++survey_.lists;
+    }
+  }
+
+  ColumnSurvey survey_;
+  std::uint64_t first_ = 0;
+  std::vector<std::uint64_t> identities_;
+  std::vector<double> numbers_;
+};
+
+}  // namespace
+
+std::vector<ColumnSurvey> survey(const data::Source& source, const std::vector<int>& columns) {
+  if (columns.empty()) return {};
+  const std::int64_t sample_rows =
+      std::clamp(kSampleCells / std::ssize(columns), kFewestSampleRows, kMostSampleRows);
+  std::vector<Surveyor> surveyors(columns.size());
+  std::vector<bool> sampled;
+  Cells cells;
+  scan_rows(source, [&](Rows rows) {
+    sampled.clear();
+    for (const std::int64_t row : rows) sampled.push_back(is_sampled(row, source.rows(), sample_rows));
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      read_cells(source, columns[index], rows, cells);
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        surveyors[index].add(cells.values[row], sampled[row]);
+    }
+  });
+  std::vector<ColumnSurvey> surveys(columns.size());
+  std::ranges::transform(surveyors, surveys.begin(), &Surveyor::finish);
+  return surveys;
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,31 @@
+// What the columns of a table look like, for choosing feature columns.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lockstep/dataset.h"
+
+namespace lockstep::detail {
+
+struct ColumnSurvey {
+  // Of all rows
+  std::int64_t present = 0, missing = 0, numbers = 0, dates = 0;
+  bool varies = false;
+  bool whole = true;  ///< whether every number is an integer
+  double low = 0, high = 0;
+
+  // Of the cells that are present in a sample of the rows
+  std::int64_t sampled = 0, distinct = 0;
+  std::int64_t spaces = 0;
+  std::int64_t lists = 0;   ///< cells with one of kListSeparators
+  std::int64_t padded = 0;  ///< integers with a leading zero
+  double kurtosis = 0;      ///< 3 for a normal distribution, and more for long tails
+};
+
+inline constexpr const char* kListSeparators = "|;";
+
+/// One for each of `columns`, in one pass over the rows.
+std::vector<ColumnSurvey> survey(const data::Source& source, const std::vector<int>& columns);
+
+}  // namespace lockstep::detail
