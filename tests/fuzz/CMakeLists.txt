@@ -1,4 +1,17 @@
+find_package(Iconv REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
+
+set(private_headers ${PROJECT_SOURCE_DIR}/data/src ${PROJECT_SOURCE_DIR}/estimators/src)
+
+lockstep_test(fuzz_seeds_test
+  SOURCES arrays.cpp csv.cpp entry.cpp job.cpp reading.cpp seeds_test.cpp
+  LIBRARIES Lockstep::lockstep Iconv::Iconv ZLIB::ZLIB
+)
+target_include_directories(fuzz_seeds_test PRIVATE ${private_headers})
+target_compile_definitions(fuzz_seeds_test PRIVATE LOCKSTEP_FUZZ_TARGET=csv
+                                                   LOCKSTEP_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
 find_program(LOCKSTEP_CLANG NAMES clang++-22 clang++)
 include(CMakeDependentOption)
@@ -25,12 +38,13 @@ function(use_clang target)
   endforeach()
 endfunction()
 
-# The SOURCES are relative to the project's root.
+# The SOURCES are patterns, relative to the project's root.
 function(instrumented name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
-  add_library(${name} OBJECT ${arg_SOURCES})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/data/src ${PROJECT_SOURCE_DIR}/estimators/src)
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  add_library(${name} OBJECT ${sources})
+  target_include_directories(${name} PRIVATE ${private_headers})
   target_link_libraries(${name} PUBLIC ${arg_LIBRARIES})
   use_clang(${name})
 endfunction()
@@ -52,5 +66,18 @@ instrumented(fuzzed_arrays
           tests/fuzz/arrays.cpp
   LIBRARIES Lockstep::data ZLIB::ZLIB
 )
+instrumented(fuzzed_csv
+  SOURCES data/src/cells.cpp data/src/csv/*.cpp tests/fuzz/csv.cpp
+  LIBRARIES Lockstep::data Iconv::Iconv ICU::uc ZLIB::ZLIB
+)
+instrumented(fuzzed_job
+  SOURCES core/src/settings/*.cpp core/src/text.cpp estimators/src/job/job_schema.cpp estimators/src/job/yaml_*.cpp
+          tests/fuzz/job.cpp
+  LIBRARIES Lockstep::lockstep Lockstep::accel yaml-cpp::yaml-cpp
+)
+target_include_directories(fuzzed_job PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+
+fuzzer(csv fuzzed_files fuzzed_csv)
 fuzzer(idx fuzzed_files fuzzed_arrays)
+fuzzer(job fuzzed_job)
 fuzzer(npy fuzzed_files fuzzed_arrays)

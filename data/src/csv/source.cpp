@@ -31,7 +31,8 @@ class CsvSource final : public CellSource {
         cache_(table_),
         in_memory_(cache_.hold_everything()) {
     for (const CsvTable::Column& column : table_.columns()) {
-      columns_.push_back({.name = column.name, .is_text = column.profile.texts > 0});
+      // Stray text among numbers is a fault for read() to report.
+      columns_.push_back({.name = column.name, .is_text = column.profile.texts > column.profile.numbers});
     }
     for (const std::string& label : options.labels) {
       if (use == CsvUse::prediction && !find_column(*this, label)) continue;
