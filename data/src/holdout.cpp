@@ -83,8 +83,9 @@ Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
 }
 
 const Source& whole_of(const Source& source) {
-  const auto* part = dynamic_cast<const SubsetSource*>(&source);
-  return part != nullptr ? whole_of(part->whole()) : source;
+  const Source* whole = &source;
+  while (const auto* part = dynamic_cast<const SubsetSource*>(whole)) whole = &part->whole();
+  return *whole;
 }
 
 }  // namespace lockstep::detail

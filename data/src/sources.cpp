@@ -142,7 +142,7 @@ void ColumnSource::read(int column, Rows rows, Array& out) const {
 ArraySource::ArraySource(std::string origin, Array array)
     : ColumnSource(std::move(origin), array.dtype(), array.dims()), array_(std::move(array)) {}
 
-void ArraySource::fill(Rows rows, Array& out) const {
+void ArraySource::copy_rows(Rows rows, Array& out) const {
   const std::size_t width = array_.bytes().size() / this->rows();
   std::byte* to = out.bytes().data();
   for (const std::int64_t row : rows) to = std::copy_n(&array_.bytes()[row * width], width, to);

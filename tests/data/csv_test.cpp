@@ -8,17 +8,21 @@ namespace lockstep::test {
 namespace {
 
 using namespace std::string_literals;
-using Csv = CsvFiles;
+using detail::cat;
 
-const Lines kClean = {"name|size|kind", "'Zo\u00EB, A'|1.5|'x'", "'Bo'|1200|'y'", "'Cy'||'x'"};
-const std::string kRows = "\"Zo\u00EB, A\",1.5,x\nBo,1200,y\nCy,,x\n";
-const std::string kHeader = "name,size,kind\n";
-const Lines kNames = {"name", "size", "kind"};
+class Csv : public CsvFiles {
+ protected:
+  const Lines clean_ = {"name|size|kind", "'Zo\u00EB, A'|1.5|'x'", "'Bo'|1200|'y'", "'Cy'||'x'"};
+  const Lines names_ = {"name", "size", "kind"};
+  const std::string header_ = "name,size,kind\n";
+  const std::string rows_ = "\"Zo\u00EB, A\",1.5,x\nBo,1200,y\nCy,,x\n";
+  const std::string file_ = header_ + rows_;
+};
 
 TEST_F(Csv, ReadsEverySyntaxAsTheCleanTable) {
   for (
       const std::string& file : {
-          kHeader + kRows,
+          file_,
           "name,size,kind\r\n\"Zo\u00EB, A\",1.5,x\r\nBo,1200,y\r\nCy,NA,x"s,
           "name,size,kind\r\"Zo\u00EB, A\",1.5,x\rBo,1200,y\nCy,?,x\r\n\x1A"s,
           "name\tsize\tkind\nZo\u00EB, A\t1.5\tx\nBo\t1.2e3\ty\nCy\t\tx\n"s,
@@ -29,22 +33,22 @@ TEST_F(Csv, ReadsEverySyntaxAsTheCleanTable) {
           " name , size , kind \n \"Zoe\u0308,\u00A0A\" , 1.5 , x\n\n  \n,,\nBo\u00A0, 1200,\ty\nCy, ,x\0\n,,\n\n"s,
           "name,size,kind,\n\"Zo\u00EB, A\",1.5,x,\nBo,1200,y,\nCy,,x,\n"s,
           "name,size,kind\n\"Zo\u00EB, A\",1.5,x,\nBo,1200,y,\nCy,,x,\n"s,
-          "name,size,kind,\n" + kRows,
-          kHeader + "\"Zo\u00EB, A\",1.5,x\n\uFEFF" + kHeader + "Bo,1200,y\nCy,,x\n",
+          "name,size,kind,\n" + rows_,
+          cat(header_, "\"Zo\u00EB, A\",1.5,x\n\uFEFF", header_, "Bo,1200,y\nCy,,x\n"),
       }) {
-    EXPECT_EQ(read(file), kClean) << file;
+    EXPECT_EQ(read(file), clean_) << file;
   }
   EXPECT_EQ(read("  a   b\n 1\t 2 \n\"x y\" 4\n", {.separator = ' '}), (Lines{"a|b", "1|2", "'x y'|4"}));
 }
 
 TEST_F(Csv, ReadsEveryEncodingAsTheCleanTable) {
   const std::u16string wide = u"name,size,kind\r\n\"Zo\u00EB, A\",1.5,x\r\nBo,1200,y\r\nCy,,x\r\n";
-  const std::string western = kHeader + "\"Zo\xEB, A\",1.5,x\nBo,1200,y\nCy,,x\n";
+  const std::string western = header_ + "\"Zo\xEB, A\",1.5,x\nBo,1200,y\nCy,,x\n";
   for (const std::string& file :
-       {"\uFEFF" + kHeader + kRows, utf16_of(u"\uFEFF" + wide), utf16_of(u"\uFEFF" + wide, true),
-        utf16_of(wide), utf16_of(wide, true), western}) {
-    EXPECT_EQ(read(file), kClean);
-    EXPECT_EQ(read(gzip_of(file)), kClean);
+       {"\uFEFF" + file_, utf16_of(u"\uFEFF" + wide), utf16_of(u"\uFEFF" + wide, true), utf16_of(wide),
+        utf16_of(wide, true), western}) {
+    EXPECT_EQ(read(file), clean_);
+    EXPECT_EQ(read(gzip_of(file)), clean_);
   }
   EXPECT_TRUE(mentions(notes(western), {"t.csv: read as Windows-1252"}));
   EXPECT_EQ(read("a,b\n1,\x80 caf\xE9"), (Lines{"a|b", "1|'\u20AC caf\u00E9'"}));
@@ -74,43 +78,43 @@ TEST_F(Csv, KeepsQuotedLineEndsAndCountsTheirLines) {
 TEST_F(Csv, LeavesOutWhatIsAboveAndBelowTheTableAndSaysSo) {
   for (const char* above :
        {"Report\n\n", "Report,,\n,,\n", "# By: me\n# On: 1, 2, 3, 4\n", "Sales, 2020\n", "Who,What,\n"}) {
-    EXPECT_EQ(read(above + kHeader + kRows), kClean) << above;
-    EXPECT_TRUE(mentions(notes(above + kHeader + kRows), {"t.csv: line 1", "above the table"}));
+    EXPECT_EQ(read(above + file_), clean_) << above;
+    EXPECT_TRUE(mentions(notes(above + file_), {"t.csv: line 1", "above the table"}));
   }
   for (const char* below :
        {"Total,1201.5,\n", "\nSource: me,,\n", "(3 rows)\n", "\nSum,1201.5,\nas of today\n"}) {
-    EXPECT_EQ(read(kHeader + kRows + below), kClean) << below;
-    EXPECT_TRUE(mentions(notes(kHeader + kRows + below), {"below the table"}));
+    EXPECT_EQ(read(file_ + below), clean_) << below;
+    EXPECT_TRUE(mentions(notes(file_ + below), {"below the table"}));
   }
-  EXPECT_EQ(read(kHeader + ",mm,\n" + kRows), kClean);
-  EXPECT_TRUE(mentions(notes(kHeader + ",mm,\n" + kRows), {"line 2", "units"}));
-  EXPECT_EQ(read("\"odd\na,b,c\n" + kHeader + kRows + "a,1,b\n\nc\n", {.skip_lines = 2, .skip_footer = 2}),
-            kClean);
-  EXPECT_EQ(notes(kHeader + kRows), "");
+  EXPECT_EQ(read(header_ + ",mm,\n" + rows_), clean_);
+  EXPECT_TRUE(mentions(notes(header_ + ",mm,\n" + rows_), {"line 2", "units"}));
+  EXPECT_EQ(read("\"odd\na,b,c\n" + file_ + "a,1,b\n\nc\n", {.skip_lines = 2, .skip_footer = 2}), clean_);
+  EXPECT_EQ(notes(file_), "");
 }
 
 TEST_F(Csv, TakesNoRowOfDataForAFooter) {
-  EXPECT_TRUE(refuses(kHeader + kRows + "Di,3", {"line 5", "found 2 cells"}));
-  EXPECT_TRUE(refuses(kHeader + kRows + "Di An", {"line 5", "found 1 cell"}));
-  EXPECT_EQ(read(kHeader + kRows + "Di An,,\n").back(), "'Di An'||");
-  EXPECT_TRUE(refuses(kHeader + kRows + "Total,3,x\n", {"line 5", "totals", "`skip_footer`"}));
-  EXPECT_EQ(read(kHeader + kRows + "Total,3,x\n", {.skip_footer = 0}).back(), "'Total'|3|'x'");
-  EXPECT_EQ(read(kHeader + "Total,2,y\n" + kRows + "Total,3,x\n").size(), 6);
+  EXPECT_TRUE(refuses(file_ + "Di,3", {"line 5", "found 2 cells"}));
+  EXPECT_TRUE(refuses(file_ + "Di An", {"line 5", "found 1 cell"}));
+  EXPECT_EQ(read(file_ + "Di An,,\n").back(), "'Di An'||");
+  EXPECT_EQ(read("a,b\n1,2\nNA,\n"), (Lines{"a|b", "1|2", "|"}));
+  EXPECT_TRUE(refuses(file_ + "Total,3,x\n", {"line 5", "totals", "`skip_footer`"}));
+  EXPECT_EQ(read(file_ + "Total,3,x\n", {.skip_footer = 0}).back(), "'Total'|3|'x'");
+  EXPECT_EQ(read(header_ + "Total,2,y\n" + rows_ + "Total,3,x\n").size(), 6);
 }
 
 TEST_F(Csv, NamesTheColumnsOfAFileWithoutAHeader) {
-  EXPECT_TRUE(refuses(kRows, {"line 1", "expected a header", "`columns`"}));
+  EXPECT_TRUE(refuses(rows_, {"line 1", "expected a header", "`columns`"}));
   EXPECT_TRUE(refuses("a,x\nb,y\na,y\nb,x\n", {"line 1", "expected a header"}));
-  EXPECT_EQ(read(kRows, {.columns = kNames}), kClean);
-  EXPECT_EQ(read("|1x3 Cross validator\n" + kRows, {.columns = kNames}), kClean);
-  EXPECT_EQ(read("Al,,\n" + kRows, {.columns = kNames})[1], "'Al'||");
-  EXPECT_EQ(read(kHeader + kRows, {.columns = {"kind", "name", "size"}}), kClean);
-  EXPECT_EQ(read(kRows, {.header = false})[0], "column_1|column_2|column_3");
+  EXPECT_EQ(read(rows_, {.columns = names_}), clean_);
+  EXPECT_EQ(read("|1x3 Cross validator\n" + rows_, {.columns = names_}), clean_);
+  EXPECT_EQ(read("Al,,\n" + rows_, {.columns = names_})[1], "'Al'||");
+  EXPECT_EQ(read(file_, {.columns = {"kind", "name", "size"}}), clean_);
+  EXPECT_EQ(read(rows_, {.header = false})[0], "column_1|column_2|column_3");
   EXPECT_EQ(read("1,5;2,5\n3,5;4,5\n", {.header = false})[1], "1.5|2.5");
-  EXPECT_TRUE(refuses("a,b,c\n" + kRows, {"line 1", "`header`"}, {.columns = kNames}));
-  EXPECT_EQ(read("a,b,c\n" + kRows, {.columns = kNames, .header = true}), kClean);
-  EXPECT_TRUE(refuses("Al,1\n" + kRows, {"line 1", "found 2 cells"}, {.columns = kNames}));
-  EXPECT_TRUE(refuses(kRows, {"line 1", "found 3 cells, expected 2"}, {.columns = {"a", "b"}}));
+  EXPECT_TRUE(refuses("a,b,c\n" + rows_, {"line 1", "`header`"}, {.columns = names_}));
+  EXPECT_EQ(read("a,b,c\n" + rows_, {.columns = names_, .header = true}), clean_);
+  EXPECT_TRUE(refuses("Al,1\n" + rows_, {"line 1", "found 2 cells"}, {.columns = names_}));
+  EXPECT_TRUE(refuses(rows_, {"line 1", "found 3 cells, expected 2"}, {.columns = {"a", "b"}}));
 }
 
 TEST_F(Csv, ReadsOddHeaders) {
@@ -122,7 +126,7 @@ TEST_F(Csv, ReadsOddHeaders) {
   EXPECT_EQ(read("x\n1\n2\n"), (Lines{"x", "1", "2"}));
   EXPECT_TRUE(refuses("a,b,a\n1,2,3\n", {"columns 1 and 3", "'a'", "`columns`"}));
   EXPECT_TRUE(refuses("a,b;c\nd,e;f\n", {"',' or by ';'", "`separator`"}));
-  EXPECT_TRUE(refuses(kHeader, {"no rows of data below the header"}));
+  EXPECT_TRUE(refuses(header_, {"no rows of data below the header"}));
   EXPECT_TRUE(refuses("\n \n", {"no rows"}));
 }
 
@@ -142,7 +146,7 @@ TEST_F(Csv, FindsColumnsWhateverTheirCaseAndSpaces) {
 TEST_F(Csv, ReadsRowsToPredictWithOrWithoutLabels) {
   const auto names = [&](std::string_view file) {
     const data::CsvOptions options{
-        .labels = {"size"}, .columns = kNames, .replace = {{"size", {{"a", "b"}}}}};
+        .labels = {"size"}, .columns = names_, .replace = {{"size", {{"a", "b"}}}}};
     return lines_of(detail::csv_without_labels(scratch_.write("p.csv", file), options))[0];
   };
   EXPECT_EQ(names("Al,1,x\n"), "name|size|kind");
@@ -155,6 +159,7 @@ TEST_F(Csv, ReadsNumbersAsTheyAreWritten) {
                  "\u20AC\n10%\n1'234\n\"1,234,567.5\"\n007\n"),
             (Lines{"x", "1", "0.5", "-2", "0.01", "-3", "-4.5", "-6", "7", "-8.25", "9", "10", "1234",
                    "1234567.5", "7"}));
+  EXPECT_EQ(read("x\n\uFF11\uFF0E\uFF15\n")[1], "1.5");
   const Lines texts = {"inf",   "1e999",      "0x10", "1-2", "--1", "1.2.3",
                        "12 34", "2007-11-11", "$",    "()",  "+-1"};
   const Lines lines = read(detail::join(texts, "\n") + "\n1\n", {.header = false});
@@ -169,8 +174,7 @@ TEST_F(Csv, RoundsAsTheStandardLibraryDoes) {
     texts.push_back(digits.insert(1 + (state >> 40) % (digits.size() - 1), "."));
   }
   const Lines lines = read("x\n" + detail::join(texts, "\n"));
-  for (std::size_t row = 0; row < texts.size(); ++row)
-    ASSERT_EQ(lines[row + 1], detail::cat(std::stod(texts[row])));
+  for (std::size_t row = 0; row < texts.size(); ++row) ASSERT_EQ(lines[row + 1], cat(std::stod(texts[row])));
 }
 
 TEST_F(Csv, TakesTheDecimalMarkFromTheWholeFileOrAsks) {

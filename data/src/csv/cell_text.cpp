@@ -53,6 +53,10 @@ std::string normalized_text(std::string_view text) {
   return in_normal_form(icu::Normalizer2::getNFCInstance, trimmed(plain));
 }
 
+std::string narrowed(std::string_view text) {
+  return in_normal_form(icu::Normalizer2::getNFKCInstance, text);
+}
+
 std::string name_key(std::string_view name) {
   std::string key = in_normal_form(icu::Normalizer2::getNFKCCasefoldInstance, name);
   std::erase_if(key, [](char c) { return is_blank(c) || c == '_' || c == '-' || c == '.' || c == '#'; });

@@ -1,7 +1,5 @@
 #include "csv/footer.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -16,12 +14,13 @@ constexpr std::int64_t kMostFooterRows = 32;
 constexpr std::array<std::string_view, 7> kTotalWords = {"total", "totals", "grand total", "sum",
                                                          "summe", "gesamt", "totale"};
 
+char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
 bool names_a_total(const Record& row) {
   std::string_view word = *std::ranges::find_if_not(row.cells, &std::string_view::empty);
   if (word.ends_with(':')) word.remove_suffix(1);
-  return std::ranges::any_of(kTotalWords, [&](std::string_view total) {
-    return word.size() == total.size() && strncasecmp(word.data(), total.data(), total.size()) == 0;
-  });
+  return std::ranges::any_of(
+      kTotalWords, [&](std::string_view total) { return std::ranges::equal(word, total, {}, lowered); });
 }
 
 bool is_one_text(const Record& row) {
@@ -31,14 +30,14 @@ bool is_one_text(const Record& row) {
 }
 
 /// A row that was cut short must not pass for a remark.
-bool is_remark(const KeptRecord& row, const Layout& layout) {
+bool is_remark(const KeptRecord& row, const Layout& layout, const MissingWords& missing) {
+  const std::string& first = row.cells.front();
   const bool full_width = row.cells.size() == layout.width;
   if (row.after_blank && !full_width && row.filled() * 2 <= std::ssize(layout.names)) return true;
-  if (!is_one_text(row.view())) return false;
+  if (!is_one_text(row.view()) || missing.anywhere(first) || missing.among_numbers(first)) return false;
   const bool ended = row.raw.ends_with('\n') || row.raw.ends_with('\r');
-  const bool is_prose = row.cells.front().find_first_of(" #`") != std::string::npos;
-  return row.after_blank || (layout.starts_with_numbers && row.cells.front() != "-") ||
-         (row.cells.size() == 1 && ended && is_prose);
+  const bool is_prose = first.find_first_of(" #`") != std::string::npos;
+  return row.after_blank || layout.starts_with_numbers || (row.cells.size() == 1 && ended && is_prose);
 }
 
 /// "Total" could be a category, but hardly where the rows have numbers, or with no other text beside it.
@@ -50,7 +49,7 @@ bool is_surely_total(const KeptRecord& row, const Layout& layout) {
 
 }  // namespace
 
-std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout,
+std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, const MissingWords& missing,
                                           std::optional<std::int64_t> skip_footer,
                                           const std::function<void(const Record&)>& visit) {
   std::deque<KeptRecord> held;  // rows that are a footer unless data follows
@@ -86,7 +85,7 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout,
         reject_line(file, row.place.line, "found what may be a row of totals: ", shown(trimmed(row.raw)),
                     "; set `skip_footer` to ", held.size(), " to leave it out, or to 0 if it is data");
       }
-    } else if (!is_remark(row, layout)) {
+    } else if (!is_remark(row, layout, missing)) {
       continue;
     }
     return cat(file.path(), ": line ", row.place.line, ": left out ", counted(std::ssize(held), "row"),

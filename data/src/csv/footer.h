@@ -3,12 +3,13 @@
 #include <functional>
 
 #include "csv/layout.h"
+#include "csv/missing_words.h"
 
 namespace lockstep::detail {
 
 /// Visits the rows of a file down to its footer: the last `skip_footer` rows if that is given, else any
 /// remarks and totals. Returns a note for the log if it has left out those.
-std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout,
+std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, const MissingWords& missing,
                                           std::optional<std::int64_t> skip_footer,
                                           const std::function<void(const Record&)>& visit);
 

@@ -24,6 +24,8 @@ bool is_plainly_text(std::string_view text) {
   return text.empty() || (is_ascii(text.front()) && text.front() > '9') || text.size() > kLongestNumber;
 }
 
+bool starts_full_width(std::string_view text) { return text.starts_with("\xEF\xBC"); }
+
 std::size_t leading_digits(std::string_view text) {
   return std::ranges::find_if_not(text, is_digit) - text.begin();
 }
@@ -109,6 +111,8 @@ double plain_number(std::string_view text) {
 
 double written_number(std::string_view text, char decimal) {
   if (is_plainly_text(text)) return kNoNumber;
+  std::string narrow;
+  if (starts_full_width(text)) text = narrow = narrowed(text);
   double value = short_decimal(text, decimal);
   if (std::isnan(value) && decimal == '.') value = plain_number(text);
   if (!std::isnan(value)) return value;
@@ -121,7 +125,7 @@ Readings both_readings(std::string_view text) {
   if (is_plainly_text(text)) return {kNoNumber, kNoNumber};
   const auto* mark = std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; });
   const bool groups = mark != text.end() && leading_digits({mark + 1, text.end()}) == 3;
-  if (groups) return {written_number(text, '.'), written_number(text, ',')};
+  if (groups || !is_ascii(text.front())) return {written_number(text, '.'), written_number(text, ',')};
   if (mark != text.end() && *mark == ',') return {kNoNumber, written_number(text, ',')};
   const double value = written_number(text, '.');
   return {value, mark == text.end() ? value : kNoNumber};

@@ -114,7 +114,7 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
     }
     ++rows_;
   };
-  if (auto note = read_to_footer(file.text, file.layout, options.skip_footer, add_row))
+  if (auto note = read_to_footer(file.text, file.layout, missing_, options.skip_footer, add_row))
     notes_.push_back(*note);
   file.end_row = rows_;
 

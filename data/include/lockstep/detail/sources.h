@@ -62,9 +62,10 @@ class ArraySource : public ColumnSource {
   ArraySource(std::string origin, Array array);
 
  protected:
-  void fill(Rows rows, Array& out) const override;
+  void copy_rows(Rows rows, Array& out) const;
 
  private:
+  void fill(Rows rows, Array& out) const override { copy_rows(rows, out); }
   Array array_;
 };
 
@@ -75,7 +76,7 @@ class FiniteArraySource final : public ArraySource {
 
  private:
   void fill(Rows rows, Array& out) const override {
-    ArraySource::fill(rows, out);
+    copy_rows(rows, out);
     require_finite(*this, 0, rows, out);
   }
 };
