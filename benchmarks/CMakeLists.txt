@@ -10,3 +10,12 @@ lockstep_benchmark(embedding_step
   SOURCES embedding_step.cpp
   LIBRARIES Lockstep::layers Lockstep::accel benchmark::benchmark
 )
+
+find_package(CLI11 2.4 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+lockstep_benchmark(link_speed SOURCES link_speed.cpp LIBRARIES Lockstep::distributed)
+lockstep_benchmark(scaling
+  SOURCES scaling.cpp
+  LIBRARIES Lockstep::lockstep CLI11::CLI11 nlohmann_json::nlohmann_json
+)

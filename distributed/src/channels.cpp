@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "lockstep/detail/log.h"
 #include "shared_memory.h"
 
 namespace lockstep::detail {
@@ -33,7 +34,13 @@ std::optional<HostWindow> open_window(const OwnedComm& all, const OwnedComm& hos
   const int ranks = host.rank().count;
   std::array<int, 2> extremes{ranks, -ranks};
   check(MPI_Allreduce(MPI_IN_PLACE, extremes.data(), 2, MPI_INT, MPI_MAX, all.get()), "MPI_Allreduce");
-  if (extremes[0] != -extremes[1] || ranks == 1) return std::nullopt;
+  const int most = extremes[0];
+  const int fewest = -extremes[1];
+  if (most != fewest && all.rank().index == 0) {
+    warn("the hosts run from ", fewest, " to ", most,
+         " ranks, so none shares memory; equal numbers are faster");
+  }
+  if (most != fewest || ranks == 1) return std::nullopt;
   std::shared_ptr<std::byte> memory = allocate_shared(HostWindow::bytes_for(ranks), host, all);
   if (!memory) return std::nullopt;
   return HostWindow(std::move(memory), host.rank(), job_ranks(host));

@@ -1,6 +1,8 @@
 #include "poller.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <csignal>
@@ -10,9 +12,25 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kInterval = 400us;
+constexpr auto kInterval = 500us;
 /// One call of MPI reads one message, and a request completes a call or two after its last.
 constexpr int kFruitlessCalls = 3;
+
+/// Since Linux 6.12, a thread with a shorter time slice than the running one gets the CPU as soon as it
+/// wakes. Older kernels ignore the request.
+void ask_for_short_time_slices() {
+  // struct sched_attr, which most C libraries do not declare.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime_ns = 300'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 /// With mpi_yield_when_idle, each call of Open MPI would hand the CPU to a kernel for a whole time slice.
 class NoYielding {
@@ -59,6 +77,7 @@ void Poller::run() {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  ask_for_short_time_slices();
   for (state_.wait(State::idle); state_ != State::ending; state_.wait(State::idle)) {
     std::this_thread::sleep_for(kInterval);
     const std::unique_lock lock(turn_, std::try_to_lock);

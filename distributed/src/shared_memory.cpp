@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "lockstep/detail/log.h"
+
 namespace lockstep::detail {
 namespace {
 
@@ -42,9 +44,14 @@ std::shared_ptr<std::byte> allocate_shared(std::size_t bytes, const OwnedComm& h
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const std::size_t paged = (bytes + page - 1) / page * page;
   std::size_t room = paged + 2 * page;  // one for alignment, and one for the count of users
-  if (!on_all(has_room_for(room), all)) return nullptr;
-  void* base = open_window(room, host);
-  if (!on_all(base != nullptr, all)) return nullptr;
+  void* base = on_all(has_room_for(room), all) ? open_window(room, host) : nullptr;
+  if (!on_all(base != nullptr, all)) {
+    if (all.rank().index == 0) {
+      warn("a host cannot share ", bytes_text(static_cast<std::int64_t>(bytes)),
+           " of memory among its ranks, which slows the job; make room in /dev/shm");
+    }
+    return nullptr;
+  }
 
   auto* const memory = static_cast<std::byte*>(std::align(page, paged + page, base, room));
   int* const users = reinterpret_cast<int*>(memory + paged);

@@ -23,3 +23,8 @@ lockstep_test(distributed_plans_test
   SOURCES ../core/harness.cpp plans_test.cpp
   LIBRARIES Lockstep::layers Lockstep::accel lockstep_thread_communicator hwy::hwy
 )
+
+lockstep_test(distributed_variables_test
+  SOURCES variables_test.cpp
+  LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_thread_communicator
+)

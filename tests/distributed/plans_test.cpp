@@ -153,6 +153,21 @@ TEST(BatchNorm, SeparatePassesShareTheirCollectives) {
             count(explain(one.graph, 9, {.ranks = 2}), "all_reduce"));
 }
 
+TEST(Threads, RepeatBitForBitAndAgreeWithOtherCountsWithinRounding) {
+  const Model model = [](const Scope& scope) {
+    const Tensor maps =
+        layers::conv2d(scope, float_input("x", {kB, 12, 12, 16}), {.filters = 32, .kernel_size = 3});
+    return mean(
+        square(layers::dense(scope, layers::flatten(tanh(layers::batch_norm(scope, maps))), {.units = 8})));
+  };
+  const Training training(model, optimizers::sgd(), 8);
+  const auto on = [&](int threads) {
+    return run(training.graph, training.feed, {.threads = threads}, 3).all();
+  };
+  EXPECT_TRUE(on(2) == on(2));
+  EXPECT_TRUE(close(on(2), on(1), 1e-5));
+}
+
 TEST(Partitioner, TrainsAsOnOneRankWithoutEverGatheringTheTable) {
   for (const Optimizer& optimizer :
        {optimizers::sgd({.learning_rate = 0.5}),
