@@ -20,7 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// mpirun takes half a second to end its ranks.
-constexpr auto kTimeToEnd = 1500ms;
+constexpr auto kTimeToEnd = 1s;
 
 std::array<int, 2> make_pipe() {
   std::array<int, 2> ends{};
