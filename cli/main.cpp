@@ -149,6 +149,8 @@ class CommandLine {
         .add_option("-n,--ranks", explain_.options.ranks,
                     "Compile for this many ranks, without launching them")
         ->transform(positive());
+    command.add_option("--hosts", explain_.options.hosts, "Spread those ranks over this many hosts")
+        ->transform(positive());
     command.add_option("--rank", explain_.options.rank, "The rank whose kernels to list")
         ->transform(any_integer())
         ->capture_default_str();

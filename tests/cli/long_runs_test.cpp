@@ -62,6 +62,25 @@ TEST_F(LongRuns, TheLockNamesItsHolderAndEndsWithIt) {
   EXPECT_TRUE(mentions(status(), {R"("state":"finished")"}));
 }
 
+TEST_F(LongRuns, ARestartWaitsUpToItsDeadlineForTheEarlierAttemptToLetGo) {
+  const Background earlier(endless({}), dir_.path());
+  earlier.await_file(dir_ / "model/status.json");
+  earlier.send(SIGSTOP);
+  const std::string restart =
+      cat(detail::Supervision::kVariable, '=', detail::Supervision{.restarts = 1}.text());
+  const CommandResult impatient =
+      run_command({restart, LOCKSTEP, "train", "dnn.yaml", "train.deadline=0.2"}, 0, dir_.path());
+  EXPECT_EQ(impatient.exit_code, 2);
+  EXPECT_TRUE(mentions(impatient.err, {"waiting for the earlier attempt", "suspended"}));
+
+  const Background patient({"env", restart, "sh", "-c", R"(exec "$0" train dnn.yaml 2>log)", LOCKSTEP},
+                           dir_.path());
+  patient.await_file(dir_ / "log");
+  await("the restart to wait", [&] { return occurrences(read_text(dir_ / "log"), "waiting") > 0; });
+  earlier.send(SIGKILL);
+  EXPECT_EQ(patient.result().exit_code, 0) << read_text(dir_ / "log");
+}
+
 TEST_F(LongRuns, RanksWithAnotherJobOrBuildAreNamed) {
   const auto beside = [&](const Names& odd) {
     Names words = mpirun({"-n", "1", LOCKSTEP, "train", "dnn.yaml", ":", "-n", "1"});
