@@ -85,23 +85,30 @@ void embedding_step(benchmark::State& state, const Optimizer& optimizer, const D
   state.counters["ratio"] = large_total / small_total;
 }
 
-// The type of `run` differs between versions of the library.
-constexpr auto kSizes = [](auto* run) {
-  run->ArgName("rows")
-      ->Arg(100'000)
-      ->Arg(10'000'000)
-      ->Iterations(40)
-      ->UseManualTime()
-      ->Unit(benchmark::kMicrosecond);
-};
-
-BENCHMARK_CAPTURE(embedding_step, sgd, optimizers::sgd(), Dims({256, 128}))->Apply(kSizes);
-BENCHMARK_CAPTURE(embedding_step, adagrad, optimizers::adagrad(), Dims({256, 128}))->Apply(kSizes);
-BENCHMARK_CAPTURE(embedding_step, ftrl, optimizers::ftrl(), Dims({256, 128}))->Apply(kSizes);
-// With no hidden layer, little but the table's cache misses is left to measure.
-BENCHMARK_CAPTURE(embedding_step, adagrad_linear, optimizers::adagrad(), Dims())->Apply(kSizes);
+void register_cases() {
+  const auto add = [](const char* name, const Optimizer& optimizer, const Dims& hidden_units) {
+    benchmark::RegisterBenchmark(name, embedding_step, optimizer, hidden_units)
+        ->ArgName("rows")
+        ->Arg(100'000)
+        ->Arg(10'000'000)
+        ->Iterations(40)
+        ->UseManualTime()
+        ->Unit(benchmark::kMicrosecond);
+  };
+  add("sgd", optimizers::sgd(), {256, 128});
+  add("adagrad", optimizers::adagrad(), {256, 128});
+  add("ftrl", optimizers::ftrl(), {256, 128});
+  // With no hidden layer, little but the table's cache misses is left to measure.
+  add("adagrad_linear", optimizers::adagrad(), {});
+}
 
 }  // namespace
 }  // namespace lockstep
 
-BENCHMARK_MAIN();
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  lockstep::register_cases();
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}
