@@ -85,6 +85,7 @@ std::byte* VariableStore::address_as(const std::string& name, const TensorType& 
     if (type == TensorType{entry.type.dtype, {share.size()}})
       return entry.memory.get() + share.begin * size_of(type.dtype);
   }
+  if (type == entry.type) fail("the variable '", name, "' is partitioned, so one rank cannot use it alone");
   reject("the variable '", name, "' is ", entry.type, ", but the model uses it as ", type);
 }
 

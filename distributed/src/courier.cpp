@@ -129,7 +129,7 @@ void Courier::share_bytes(Piece& piece) {
         "MPI_Iallgather");
 }
 
-void Courier::deliver(const Piece& piece) const {
+void Courier::deliver(const Piece& piece) {
   Job& job = *piece.job;
   job.arrived += piece.length;
   if (job.is_sum()) job.format.decode(piece.buffer.data(), job.terms.subspan(piece.first, piece.length));

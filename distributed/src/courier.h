@@ -61,7 +61,7 @@ class Courier {
   void scatter_terms(Piece& piece);
   void share_sums(Piece& piece);
   void share_bytes(Piece& piece);
-  void deliver(const Piece& piece) const;
+  static void deliver(const Piece& piece);
   std::int64_t terms_per_host(const Piece& piece) const;
 
   // Each kind of call has a communicator, because their order among each other depends on timing.

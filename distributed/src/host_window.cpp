@@ -71,11 +71,11 @@ void HostWindow::all_reduce_directly(std::byte* data, std::int64_t items, Item i
   turn_ ^= 1;
 }
 
-RowRange HostWindow::share(std::int64_t items, int rank, int owners) const {
+RowRange HostWindow::share(std::int64_t items, int rank, int owners) {
   return rank < owners ? share_of(items, {rank, owners}) : RowRange{items, items};
 }
 
-RowRange HostWindow::within_whole(const Stretch& stretch, int rank, int owners) const {
+RowRange HostWindow::within_whole(const Stretch& stretch, int rank, int owners) {
   const RowRange all = share(stretch.tensor->elements, rank, owners);
   const std::int64_t begin = std::min(all.begin + stretch.first, all.end);
   return {begin, std::min(begin + stretch.items, all.end)};

@@ -28,7 +28,7 @@ class HostWindow {
   // The first `owners` ranks have the shares, and `SharedOut::elements` counts items. A share may lie in
   // its whole.
 
-  RowRange share(std::int64_t items, int rank, int owners) const;
+  static RowRange share(std::int64_t items, int rank, int owners);
   void reduce(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter);
   void gather(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter);
 
@@ -40,7 +40,7 @@ class HostWindow {
     std::int64_t place;  ///< in bytes
   };
 
-  RowRange within_whole(const Stretch& stretch, int rank, int owners) const;
+  static RowRange within_whole(const Stretch& stretch, int rank, int owners);
   std::uint64_t& arrivals(int rank) const;
   std::byte* slot(int rank) const;
   template <class Put, class Take>

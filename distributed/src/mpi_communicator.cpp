@@ -104,7 +104,7 @@ void MpiCommunicator::all_reduce(std::byte* data, std::int64_t count, DType dtyp
     // A short message between two hosts is not worth cutting up.
     constexpr std::int64_t kShort = 32 << 10;
     const int owners = bytes <= kShort && placement.host.count > 1 ? 1 : placement.on_host.count;
-    const RowRange own = window->share(items, placement.on_host.index, owners);
+    const RowRange own = HostWindow::share(items, placement.on_host.index, owners);
     const std::array tensor = {SharedOut{data, data + own.begin * item.bytes(), items}};
     window->reduce(tensor, item, owners, call);
     reduce_across_hosts(tensor[0].share, own.size(), item, call);

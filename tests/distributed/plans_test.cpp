@@ -203,9 +203,10 @@ TEST(Partitioner, ARankHoldsItsRowsOfTheTableAndOfItsSlots) {
     VariableStore store(target.device);
     store.arrange(plan_layout(training.graph, target), ranks);
     EXPECT_EQ(store.layout().partitioned.size(), 2U);
-    for (const auto& [name, type] : store.layout().partitioned) {
-      store.declare(name, type);
-      EXPECT_EQ(store.held_bytes(name), byte_size(type) / 3);
+    for (const auto& variable : store.layout().partitioned) {
+      const std::string& name = variable.first;
+      store.declare(name, variable.second);
+      EXPECT_EQ(store.held_bytes(name), byte_size(variable.second) / 3);
       EXPECT_TRUE(rejects([&] { store.read(name); }, {name, "partitioned over 3 ranks"}));
     }
   });

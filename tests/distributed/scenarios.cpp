@@ -142,27 +142,30 @@ int use_after_finalize() {
   });
 }
 
-const std::map<std::string, int (*)()> kScenarios{
-    {"describe", [] { return run_main(describe); }},
-    {"all_reject", [] { return run_main(all_reject); }},
-    {"some_fail", [] { return run_main(some_fail_and_the_rest_return); }},
-    {"some_strand", [] { return run_main(some_reject_and_strand_the_rest); }},
-    {"one_is_slow", [] { return run_main(one_is_slow); }},
-    {"two_stop", [] { return run_main(two_stop_at_step_3); }},
-    {"stop_in_transfer", [] { return run_main([] { during_a_transfer([] { stop_if(true); }); }); }},
-    {"error_in_transfer", [] { return run_main([] { during_a_transfer([] { reject("bad id"); }); }); }},
-    {"one_never_starts", one_never_starts},
-    {"stop_at_end", [] { return run_main(one_stops_at_the_end); }},
-    {"stop_before_finalize", [] { return one_stops_at_the_end(), 0; }},
-    {"long_work", [] { return run_main(first_rank_works_long); }},
-    {"stop_at_work", [] { return run_main(first_rank_stops_at_work); }},
-    {"long_wait", [] { return run_main(wait_for_a_second); }},
-    {"one_exits", one_exits_and_strands_the_rest},
-    {"own_mpi", own_mpi},
-    {"use_after_finalize", use_after_finalize},
-};
+int play(const std::string& name) {
+  const std::map<std::string, int (*)()> scenarios{
+      {"describe", [] { return run_main(describe); }},
+      {"all_reject", [] { return run_main(all_reject); }},
+      {"some_fail", [] { return run_main(some_fail_and_the_rest_return); }},
+      {"some_strand", [] { return run_main(some_reject_and_strand_the_rest); }},
+      {"one_is_slow", [] { return run_main(one_is_slow); }},
+      {"two_stop", [] { return run_main(two_stop_at_step_3); }},
+      {"stop_in_transfer", [] { return run_main([] { during_a_transfer([] { stop_if(true); }); }); }},
+      {"error_in_transfer", [] { return run_main([] { during_a_transfer([] { reject("bad id"); }); }); }},
+      {"one_never_starts", one_never_starts},
+      {"stop_at_end", [] { return run_main(one_stops_at_the_end); }},
+      {"stop_before_finalize", [] { return one_stops_at_the_end(), 0; }},
+      {"long_work", [] { return run_main(first_rank_works_long); }},
+      {"stop_at_work", [] { return run_main(first_rank_stops_at_work); }},
+      {"long_wait", [] { return run_main(wait_for_a_second); }},
+      {"one_exits", one_exits_and_strands_the_rest},
+      {"own_mpi", own_mpi},
+      {"use_after_finalize", use_after_finalize},
+  };
+  return scenarios.at(name)();
+}
 
 }  // namespace
 }  // namespace lockstep::detail
 
-int main(int, char** argv) { return lockstep::detail::kScenarios.at(argv[1])(); }
+int main(int, char** argv) { return lockstep::detail::play(argv[1]); }

@@ -28,7 +28,7 @@ std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shap
 
 bool reduces_all(const Node& node) {
   const auto* reduction = node.op_as<Reduction>();
-  return reduction && reduction->combiner() != Combiner::moments &&
+  return reduction != nullptr && reduction->combiner() != Combiner::moments &&
          std::ssize(reduction->axes) == node.inputs[0].rank();
 }
 
