@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numbers>
 
 #include "lockstep/detail/registries.h"
 #include "lockstep/detail/text.h"
@@ -15,14 +16,41 @@ struct NamedActivation {
   Tensor (*function)(const Tensor&);
 };
 
+/// The gradient is zero at both corners, as in Keras, and a NaN stays one.
+Tensor capped_relu(const Tensor& x, double cap) { return select(less(x, cap), relu(x), x * 0 + cap); }
+
+/// The inner choice keeps the branch that is not taken, and so its gradient, finite.
+Tensor exponential_linear(const Tensor& x, double alpha) {
+  const Tensor positive = greater(x, 0);
+  return select(positive, x, (exp(select(positive, 0, x)) - 1) * alpha);
+}
+
+Tensor hard_sigmoid(const Tensor& x) { return capped_relu(x + 3, 6) / 6; }
+Tensor hard_silu(const Tensor& x) { return x * hard_sigmoid(x); }
+Tensor silu(const Tensor& x) { return x * sigmoid(x); }
+
 constexpr std::array kActivations = {
     NamedActivation{"linear", [](const Tensor& x) { return x; }},
     NamedActivation{"relu", relu},
+    NamedActivation{"relu6", [](const Tensor& x) { return capped_relu(x, 6); }},
     NamedActivation{"leaky_relu", [](const Tensor& x) { return leaky_relu(x, 0.2); }},
+    NamedActivation{"elu", [](const Tensor& x) { return exponential_linear(x, 1); }},
+    NamedActivation{"selu", [](const Tensor& x) { return exponential_linear(x, 1.6732632423543772) * 1.0507009873554805; }},
+    NamedActivation{"gelu", [](const Tensor& x) { return x * 0.5 * (1 + erf(x / std::numbers::sqrt2)); }},
+    NamedActivation{"silu", silu},
+    NamedActivation{"swish", silu},
+    NamedActivation{"hard_silu", hard_silu},
+    NamedActivation{"hard_swish", hard_silu},
+    NamedActivation{"mish", [](const Tensor& x) { return x * tanh(softplus(x)); }},
     NamedActivation{"sigmoid", sigmoid},
+    NamedActivation{"hard_sigmoid", hard_sigmoid},
+    NamedActivation{"keras2_hard_sigmoid", [](const Tensor& x) { return capped_relu(x * 0.2 + 0.5, 1); }},
     NamedActivation{"softmax", [](const Tensor& x) { return softmax(x); }},
+    NamedActivation{"log_softmax", [](const Tensor& x) { return log_softmax(x); }},
     NamedActivation{"softplus", softplus},
+    NamedActivation{"softsign", [](const Tensor& x) { return x / (1 + abs(x)); }},
     NamedActivation{"tanh", tanh},
+    NamedActivation{"exponential", exp},
 };
 
 }  // namespace
@@ -44,6 +72,18 @@ Activation::Activation(const std::string& name) {
 
 Activation leaky_relu(double negative_slope) {
   return [negative_slope](const Tensor& x) { return leaky_relu(x, negative_slope); };
+}
+
+Activation elu(double alpha) {
+  return [alpha](const Tensor& x) { return exponential_linear(x, alpha); };
+}
+
+Activation general_relu(const ReluOptions& options) {
+  return [options](const Tensor& x) {
+    Tensor result = options.max_value ? capped_relu(x, *options.max_value) : relu(x);
+    if (options.threshold != 0) result = select(greater(x, options.threshold), result, 0);
+    return options.negative_slope == 0 ? result : result - options.negative_slope * relu(options.threshold - x);
+  };
 }
 
 }  // namespace lockstep

@@ -208,7 +208,9 @@ Tensor pad(const Tensor& x, std::int64_t axis, std::int64_t before, std::int64_t
 Tensor flip(const Tensor& x, std::int64_t axis) {
   detail::Flip op;
   op.axis = detail::resolve_axis(axis, x.shape());
-  return detail::apply_one(op, {x});
+  const detail::Node& source = detail::Node::of(x);
+  const auto* earlier = source.op_as<detail::Flip>();
+  return earlier && earlier->axis == op.axis ? source.inputs[0] : detail::apply_one(op, {x});
 }
 
 Tensor roll(const Tensor& x, std::int64_t shift, std::int64_t axis) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -26,5 +27,14 @@ class Activation {
 };
 
 Activation leaky_relu(double negative_slope);
+Activation elu(double alpha);
+
+struct ReluOptions {
+  std::optional<double> max_value = {};
+  double negative_slope = 0;  ///< below the threshold, counted from it
+  double threshold = 0;
+};
+/// Keras's ReLU layer. With a threshold alone it is ThresholdedReLU.
+Activation general_relu(const ReluOptions& options);
 
 }  // namespace lockstep

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "lockstep/activation.h"
+#include "lockstep/initializers.h"
+#include "lockstep/ops.h"
+#include "lockstep/scope.h"
+
+namespace lockstep::layers {
+
+struct RecurrentOptions {
+  std::int64_t units = 0;
+  Activation activation = "tanh";
+  Activation recurrent_activation = "sigmoid";  ///< of the gates of an LSTM or a GRU
+  bool use_bias = true;
+  Initializer kernel_initializer = initializers::glorot_uniform();
+  Initializer recurrent_initializer = initializers::orthogonal();
+  Initializer bias_initializer = initializers::zeros();
+  Regularizer kernel_regularizer = {};
+  Regularizer recurrent_regularizer = {};
+  Regularizer bias_regularizer = {};
+  bool unit_forget_bias = true;  ///< an LSTM's forget gate starts with a bias of one
+  bool reset_after = true;       ///< a GRU's reset gate acts after the product with the state
+  double dropout = 0;            ///< of the input, alike at every step
+  double recurrent_dropout = 0;  ///< of the state, alike at every step
+  bool return_sequences = false;
+  bool go_backwards = false;  ///< the sequence that is returned is then backwards too
+  /// A masked step keeps the state. Its output is zero if this is set, and else the output before it.
+  bool zero_output_for_mask = false;
+  Tensors initial_state = {};  ///< zeros, unless given
+  Tensor mask = {};
+  std::string name = {};
+};
+
+struct Recurrence {
+  Tensor output;  ///< of every step, or of the last
+  Tensors state;  ///< after the last step; an LSTM has h and c
+};
+
+// x is [batch, time, features]. The time that a layer takes to compile does not depend on the length.
+
+Recurrence simple_rnn(const Scope& scope, const Tensor& x, const RecurrentOptions& options);
+Recurrence lstm(const Scope& scope, const Tensor& x, const RecurrentOptions& options);
+Recurrence gru(const Scope& scope, const Tensor& x, const RecurrentOptions& options);
+
+using RecurrentLayer = std::function<Recurrence(const Scope&, const Tensor&, const RecurrentOptions&)>;
+
+enum class MergeMode : std::uint8_t { concat, sum, mul, ave };
+
+/// Runs `layer` each way, with variables in the scopes `forward` and `backward`, and merges the outputs. The
+/// states, initial and last, are the forward ones and then the backward ones. Masked steps give zeros.
+Recurrence bidirectional(const Scope& scope, const Tensor& x, const RecurrentLayer& layer,
+                         const RecurrentOptions& options, MergeMode merge_mode = MergeMode::concat);
+
+}  // namespace lockstep::layers

@@ -1,0 +1,36 @@
+#include "layers/merging.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "layers/layer.h"
+
+namespace lockstep {
+
+Tensors detail::of_one_rank(Tensors inputs) {
+  if (inputs.empty()) reject("expected at least one input to merge");
+  const std::int64_t rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();
+  for (Tensor& x : inputs) {
+    while (x.rank() < rank) x = expand_dims(x, 1);
+  }
+  return inputs;
+}
+
+namespace layers {
+namespace {
+
+Tensor merged(const Tensors& inputs, Tensor (*combine)(const Operand&, const Operand&)) {
+  const Tensors terms = detail::of_one_rank(inputs);
+  return std::accumulate(terms.begin() + 1, terms.end(), terms.front(), combine);
+}
+
+}  // namespace
+
+Tensor add(const Tensors& inputs) { return merged(inputs, operator+); }
+Tensor multiply(const Tensors& inputs) { return merged(inputs, operator*); }
+Tensor average(const Tensors& inputs) { return add(inputs) / static_cast<double>(inputs.size()); }
+Tensor maximum_of(const Tensors& inputs) { return merged(inputs, maximum); }
+Tensor minimum_of(const Tensors& inputs) { return merged(inputs, minimum); }
+
+}  // namespace layers
+}  // namespace lockstep

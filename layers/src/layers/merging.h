@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lockstep/layers/merging.h"
+
+namespace lockstep::detail {
+
+/// The inputs of a merging layer, each with as many axes as the one that has most.
+Tensors of_one_rank(Tensors inputs);
+
+}  // namespace lockstep::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "lockstep/layers/recurrent.h"
+
+namespace lockstep::detail {
+
+struct Direction {
+  layers::RecurrentLayer layer;
+  layers::RecurrentOptions options;
+};
+
+struct BothWays {
+  Tensor output;           ///< of the forward layer
+  Tensor backward_output;  ///< in the same order of time
+  Tensors state;
+};
+
+/// The mask and the initial state of both directions are those in the forward one's options.
+BothWays run_both_ways(const Scope& scope, const Tensor& x, Direction forward, Direction backward);
+Tensor merge_directions(const BothWays& both, layers::MergeMode mode);
+
+}  // namespace lockstep::detail

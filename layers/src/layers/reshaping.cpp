@@ -1,0 +1,110 @@
+#include "lockstep/layers/reshaping.h"
+
+#include <algorithm>
+
+#include "layers/layer.h"
+
+namespace lockstep::layers {
+namespace {
+
+using detail::reject;
+
+void require_middle_axes(const Tensor& x, std::int64_t count) {
+  if (x.rank() != count + 2)
+    reject("expected an input with ", count + 2, " axes, the batch first and the channels last, found ", x.shape());
+}
+
+/// The neighbours on one side of each element along an axis. At the edge, an element is its own.
+Tensor neighbours(const Tensor& x, std::int64_t axis, bool following) {
+  const std::int64_t last = x.dim(axis).size() - 1;
+  return following ? concat({slice(x, axis, 1, last), slice(x, axis, last, 1)}, axis)
+                   : concat({slice(x, axis, 0, 1), slice(x, axis, 0, last)}, axis);
+}
+
+/// Each element becomes `factor` of them, along a new axis after its own.
+Tensor spread(const Tensor& x, std::int64_t axis, std::int64_t factor, Interpolation interpolation) {
+  const Tensor centres = expand_dims(x, axis + 1);
+  if (interpolation == Interpolation::nearest) {
+    Shape shape = centres.shape();
+    shape[axis + 1] = factor;
+    return broadcast_to(centres, shape);
+  }
+  Dims dims(x.rank() - axis, 1);
+  dims.front() = factor;
+  Tensor result = centres;
+  for (const bool following : {false, true}) {
+    Array shares(x.dtype(), dims);
+    for (std::int64_t at = 0; at < factor; ++at) {
+      const double offset = (static_cast<double>(at) + 0.5) / static_cast<double>(factor) - 0.5;
+      shares.set(at, std::max(following ? offset : -offset, 0.0));
+    }
+    result = result + (expand_dims(neighbours(x, axis, following), axis + 1) - centres) * constant(std::move(shares));
+  }
+  return result;
+}
+
+Shape with_first(Shape shape, std::size_t replaced, const Shape& first) {
+  shape.erase(shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(replaced));
+  shape.insert(shape.begin(), first.begin(), first.end());
+  return shape;
+}
+
+}  // namespace
+
+Tensor flatten(const Tensor& x) { return reshape(x, {x.dim(0), -1}); }
+
+Tensor reshape_examples(const Tensor& x, const Dims& target_shape) {
+  return reshape(x, with_first(detail::shape_of(target_shape), 0, {x.dim(0)}));
+}
+
+Tensor permute(const Tensor& x, const Axes& dims) {
+  Axes order = dims;
+  order.insert(order.begin(), 0);
+  return transpose(x, order);
+}
+
+Tensor repeat_vector(const Tensor& x, std::int64_t n) {
+  detail::require_rank(x, 2, "[batch, features]");
+  detail::require_positive("n", n);
+  return broadcast_to(expand_dims(x, 1), {x.dim(0), n, x.dim(1)});
+}
+
+Tensor zero_padding(const Tensor& x, const std::vector<Margin>& padding) {
+  require_middle_axes(x, std::ssize(padding));
+  Tensor result = x;
+  for (std::int64_t axis = 1; const Margin& margin : padding) result = pad(result, axis++, margin.before, margin.after);
+  return result;
+}
+
+Tensor cropping(const Tensor& x, const std::vector<Margin>& margins) {
+  require_middle_axes(x, std::ssize(margins));
+  Tensor result = x;
+  for (std::int64_t axis = 1; const auto& [before, after] : margins) {
+    const std::int64_t size = x.dim(axis).size();
+    if (before < 0 || after < 0 || before >= size - after)
+      reject("cannot crop ", before, " and ", after, " from axis ", axis, " of ", x.shape());
+    result = slice(result, axis++, before, size - before - after);
+  }
+  return result;
+}
+
+Tensor up_sampling(const Tensor& x, const Dims& size, Interpolation interpolation) {
+  require_middle_axes(x, std::ssize(size));
+  Tensor result = x;
+  for (std::int64_t axis = std::ssize(size); axis > 0; --axis) {
+    detail::require_positive("a size", size[axis - 1]);
+    if (size[axis - 1] == 1) continue;
+    Shape shape = result.shape();
+    shape[axis] = -1;
+    result = reshape(spread(result, axis, size[axis - 1], interpolation), shape);
+  }
+  return result;
+}
+
+Tensor time_distributed(const Tensor& x, const std::function<Tensor(const Tensor&)>& layer) {
+  if (x.rank() < 3) reject("expected an input of [batch, time, ...] with 3 axes or more, found ", x.shape());
+  const Tensor steps = layer(reshape(x, with_first(x.shape(), 2, {-1})));
+  return reshape(steps, with_first(steps.shape(), 1, {x.dim(0), x.dim(1)}));
+}
+
+}  // namespace lockstep::layers

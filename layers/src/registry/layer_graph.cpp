@@ -1,0 +1,232 @@
+#include "lockstep/detail/layer_graph.h"
+
+#include <algorithm>
+#include <map>
+
+#include "lockstep/layers/reshaping.h"
+#include "registry/layer_types.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr int kDeepestNesting = 8;
+constexpr std::int64_t kLargestExample = std::int64_t{1} << 30;  ///< elements of one tensor
+/// Releases between these did not divide an activity penalty by the batch size.
+constexpr KerasVersion kFirstSummingActivity{3, 0}, kLastSummingActivity{3, 13};
+
+/// What may differ between the uses of a shared layer.
+constexpr std::array kKeysOfOneUse = {"training", "use_causal_mask", "return_attention_scores"};
+
+schema::Fields common_fields() {
+  using schema::optional;
+  return {optional("name", schema::text(), "Its scope. The default is its type, numbered from the second on."),
+          optional("inputs", one_or_more(schema::text()), "The values that it takes. The default is the layer before it."),
+          optional("mask", one_or_more(schema::text()), "Values to use as the inputs' masks, with '' for none."),
+          optional("trainable", schema::boolean(), "False freezes it."),
+          optional("training", schema::boolean(), "Makes it act as in training, or as outside it, in every mode."),
+          optional("activity_regularizer", regularizer_schema(), "A penalty on its output, per example.")};
+}
+
+/// The layers that hold others, given the schema of those.
+std::vector<schema::Variant> composite_variants(const Schema& inner) {
+  return {{"model",
+           {schema::required("layers", schema::list(inner).sized(1), "Its layers."),
+            schema::defaulted("input_names", schema::list(schema::text()).sized(1), "[input]", "What they call its inputs."),
+            schema::optional("outputs", schema::list(schema::text()).sized(1), "The default is its last layer.")}},
+          {"time_distributed", {schema::required("layer", inner, "What each step goes through.")}}};
+}
+
+schema::Variant reuse_variant() {
+  using schema::optional;
+  return {"reuse",
+          {schema::required("layer", schema::text(), "An earlier layer, by its name, or by '/' and its path."),
+           optional("initial_state", one_or_more(schema::text()), "For a recurrent layer."),
+           optional("attention_mask", schema::text(), "For attention."), optional("use_causal_mask", schema::boolean(), "For attention."),
+           optional("return_attention_scores", schema::boolean(), "For attention.")}};
+}
+
+/// The results of one model's layers, by name. `name:1` is a layer's second output.
+class Values {
+ public:
+  bool contains(const std::string& name) const { return outputs_.contains(name); }
+  const std::vector<std::string>& names() const { return names_; }
+
+  void add(const std::string& name, LayerOutputs outputs) {
+    names_.push_back(name);
+    outputs_[name] = std::move(outputs);
+  }
+
+  const Masked& last() const { return outputs_.at(names_.back()).front(); }
+
+  std::vector<Masked> find(const Setting& names) const {
+    std::vector<Masked> found;
+    for (const std::string& name : names.texts()) found.push_back(name.empty() ? Masked() : find_one(name, names));
+    return found;
+  }
+
+ private:
+  const Masked& find_one(const std::string& text, const Setting& place) const {
+    const std::size_t colon = contains(text) ? std::string::npos : text.rfind(':');
+    const std::string name = text.substr(0, colon);
+    if (!contains(name)) place.reject("there is no feature or earlier layer '", name, "'; ", suggest(name, names_));
+    const LayerOutputs& outputs = outputs_.at(name);
+    const std::int64_t index = colon == std::string::npos ? 0 : Setting::scalar(text.substr(colon + 1), place.place()).integer();
+    if (index < 0 || index >= std::ssize(outputs))
+      place.reject("found '", text, "', but that layer has ", counted(std::ssize(outputs), "output"));
+    return outputs[index];
+  }
+
+  std::vector<std::string> names_;
+  std::map<std::string, LayerOutputs> outputs_;
+};
+
+std::string name_for(const Setting& layer, const Values& values) {
+  if (const Setting given = layer["name"]) {
+    if (values.contains(given.text())) given.reject("the name '", given.text(), "' is already taken");
+    return given.text();
+  }
+  std::string name = layer["type"].text();
+  for (int count = 1; values.contains(name); ++count) name = cat(layer["type"].text(), '_', count);
+  return name;
+}
+
+/// Refuses sizes that no machine could hold, before anything is allocated for them.
+void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
+  for (const NodePtr& node : nodes_behind({outputs.front().tensor}, oldest)) {
+    const Shape& shape = node->types.front().shape;
+    if (batch_axis(shape) && element_count(dims_of(at_batch(shape, 1))) > kLargestExample) {
+      reject("layer '", node->origin.layer, "': a tensor of ", shape, " is too large; the limit is ", kLargestExample, " elements per example");
+    }
+  }
+}
+
+class ModelBuilder {
+ public:
+  explicit ModelBuilder(KerasVersion version) : version_(version) {}
+
+  LayerOutputs build(const Scope& scope, const Setting& model, const std::vector<ModelInputValue>& inputs) {
+    Values values;
+    for (const ModelInputValue& input : inputs) values.add(input.name, {input.value});
+    const Setting layers = model["layers"];
+    if (const Setting& first = layers.items().front(); inputs.size() != 1 && !first["inputs"] && first["type"].text() != "constant")
+      first.reject("the first layer must name its inputs, since the features are: ", join(values.names()));
+    for (Setting layer : layers.items()) {
+      const std::string name = name_for(layer, values);
+      layer.set("name", Setting::scalar(name));
+      const LayerCall call = call_of(scope, layer, values);
+      const auto run = [&] { return use(call); };
+      values.add(name, layer.where().empty() ? run() : located(layer.where(), run));
+    }
+    return model["outputs"] ? values.find(model["outputs"]) : LayerOutputs{values.last()};
+  }
+
+ private:
+  LayerCall call_of(const Scope& scope, const Setting& layer, const Values& values) const {
+    LayerCall call{.scope = scope,
+                   .settings = layer,
+                   .inputs = layer["inputs"] ? values.find(layer["inputs"]) : LayerOutputs{values.last()},
+                   .version = version_};
+    const std::vector<Masked> masks = values.find(layer["mask"]);
+    if (masks.size() > call.inputs.size()) layer["mask"].reject("found more masks than inputs");
+    for (std::size_t index = 0; index < masks.size(); ++index) call.inputs[index].mask = masks[index].tensor;
+    for (const Masked& state : values.find(layer["initial_state"])) call.initial_state.push_back(state.tensor);
+    if (layer["attention_mask"]) call.attention_mask = values.find(layer["attention_mask"]).front().tensor;
+    return call;
+  }
+
+  LayerOutputs use(LayerCall call) {
+    if (call["type"].text() == "reuse") {
+      call = as_first_use(call);
+    } else {
+      first_uses_.try_emplace(cat('/', call.scope.in(call.name()).path()), call);
+    }
+    if (call["trainable"] && !call["trainable"].boolean()) call.scope = call.scope.frozen();
+    if (call["training"]) call.scope = call.scope.with_training(call["training"].boolean());
+
+    const std::uint64_t oldest = Node::of(constant(0)).serial;
+    const std::string type = call["type"].text();
+    LayerOutputs outputs = type == "model"              ? nested_model(call)
+                           : type == "time_distributed" ? time_distributed(call)
+                                                        : schema::entry_named(layer_types(), call["type"]).build(call);
+    check_sizes(outputs, oldest);
+    if (call["activity_regularizer"]) penalize_activity(call, outputs);
+    return outputs;
+  }
+
+  /// The call, with the scope and the settings of the layer that it uses again.
+  LayerCall as_first_use(LayerCall call) const {
+    const std::string name = call["layer"].text();
+    const auto first = first_uses_.find(name.starts_with('/') ? name : cat('/', call.scope.in(name).path()));
+    if (first == first_uses_.end()) reject("there is no earlier layer '", name, "' to reuse");
+    Setting settings = first->second.settings;
+    for (const char* key : kKeysOfOneUse) {
+      if (call[key] || key == kKeysOfOneUse.front()) settings.set(key, call[key]);
+    }
+    call.scope = first->second.scope.with_reuse(Reuse::yes).with_training(call.scope.training());
+    call.settings = settings;
+    return call;
+  }
+
+  LayerOutputs nested_model(const LayerCall& call) {
+    const std::vector<std::string> names = call["input_names"].texts();
+    call.require_inputs(names.size(), names.size());
+    std::vector<ModelInputValue> inputs;
+    for (const std::string& name : names) inputs.push_back({name, call.inputs[inputs.size()]});
+    const Scope own = call.scope.in(call.name());
+    LayerOutputs outputs = build(own, call.settings, inputs);
+    Trace::of(own).record_layer(own, "model", outputs.front().tensor);
+    return outputs;
+  }
+
+  LayerOutputs time_distributed(const LayerCall& call) {
+    const Scope own = call.scope.in(call.name());
+    const Tensor output = layers::time_distributed(call.input(), [&](const Tensor& steps) {
+      LayerCall inner{.scope = own, .settings = call["layer"], .inputs = {{steps}}, .version = version_};
+      inner.settings.set("name", Setting::scalar("layer"));
+      if (const Tensor& mask = call.mask(); mask && mask.rank() > 2) {
+        Shape shape(mask.shape().begin() + 1, mask.shape().end());
+        shape.front() = steps.dim(0);
+        inner.inputs.front().mask = reshape(mask, shape);
+      }
+      return use(inner).front().tensor;
+    });
+    Trace::of(own).record_layer(own, "time_distributed", output);
+    return version_ < kMasksEndAtLoops ? call.with_mask(output) : LayerCall::without_mask(output);
+  }
+
+  void penalize_activity(const LayerCall& call, const LayerOutputs& outputs) const {
+    const Regularizer regularizer = call.regularizer("activity");
+    const bool per_example = version_ < kFirstSummingActivity || version_ > kLastSummingActivity;
+    for (const auto& [output, mask] : outputs) {
+      const Tensor penalty = regularizer(cast(output, call.scope.float_type()));
+      Trace::of(call.scope).add_penalty(call.scope.in(call.name()), per_example ? penalty / element_count({output.dim(0)}, penalty.dtype()) : penalty);
+    }
+  }
+
+  KerasVersion version_;
+  std::map<std::string, LayerCall> first_uses_;  ///< by '/' and the path
+};
+
+}  // namespace
+
+Schema layer_schema() {
+  static const Schema outermost = [] {
+    std::vector<schema::Variant> plain = schema::variants_of(layer_types());
+    plain.push_back(reuse_variant());
+    const schema::Fields common = common_fields();
+    Schema level = schema::tagged("type", plain, common);
+    for (int depth = 0; depth < kDeepestNesting; ++depth) {
+      std::vector<schema::Variant> variants = plain;
+      for (schema::Variant& variant : composite_variants(level)) variants.push_back(std::move(variant));
+      level = schema::tagged("type", std::move(variants), common);
+    }
+    return level;
+  }();
+  return outermost;
+}
+
+std::vector<Masked> build_model(const Scope& scope, const Setting& model, const std::vector<ModelInputValue>& inputs, KerasVersion version) {
+  return ModelBuilder(version).build(scope, model, inputs);
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,94 @@
+#include "registry/layer_types.h"
+
+namespace lockstep::detail {
+
+void LayerCall::require_inputs(std::size_t least, std::size_t most) const {
+  if (inputs.size() >= least && inputs.size() <= most) return;
+  const std::string wanted = most == 1 ? "one input" : least == most ? cat(most, " inputs") : cat(least, " or ", most, " inputs");
+  reject("a '", settings["type"].text(), "' layer takes ", wanted, ", found ", inputs.size());
+}
+
+const Tensor& LayerCall::input() const {
+  require_inputs(1, 1);
+  return inputs.front().tensor;
+}
+
+Tensor LayerCall::apply(const std::function<Tensor(const Tensor&)>& function) const {
+  return rearrange([&](const Tensor& x) { return function(cast(x, scope.float_type())); });
+}
+
+Tensor LayerCall::rearrange(const std::function<Tensor(const Tensor&)>& function) const {
+  return run([&, &x = input()](const Scope& /*own*/) { return function(x); });
+}
+
+Tensor LayerCall::run(const std::function<Tensor(const Scope&)>& build) const {
+  return layer(scope, settings["type"].text(), name(), build);
+}
+
+const LayerTypes& layer_types() {
+  static const LayerTypes types = [] {
+    LayerTypes all;
+    for (const auto family : {basic_layers, activation_layers, convolution_layers, pooling_layers, reshaping_layers, merging_layers,
+                              normalization_layers, attention_layers, recurrent_layers, operation_layers}) {
+      for (LayerType& type : family()) all.push_back(std::move(type));
+    }
+    return all;
+  }();
+  return types;
+}
+
+Schema positive() { return schema::integer().at_least(1); }
+
+Schema sizes(std::size_t axes) {
+  const Schema size = positive().at_most(1 << 20);
+  return schema::either({size, schema::list(size).sized(axes, axes)});
+}
+
+Dims sizes(const Setting& setting, std::size_t axes) {
+  return setting.is_list() ? setting.integers() : Dims(axes, setting.integer());
+}
+
+Size2d size_2d(const Setting& setting) {
+  const Dims both_sizes = setting.integers();
+  return {both_sizes.front(), both_sizes.back()};
+}
+
+Padding padding_of(const Setting& setting) {
+  return setting.text() == "same" ? Padding::same : setting.text() == "causal" ? Padding::causal : Padding::valid;
+}
+
+Schema one_or_more(const Schema& item) { return schema::either({item, schema::list(item).sized(1)}); }
+
+schema::Field activation_field(const char* name, const char* fallback) {
+  return schema::defaulted(name, schema::choice(activation_names()), fallback, "An activation, by its name.");
+}
+
+schema::Field rate_field(const char* name, const char* doc) {
+  return schema::defaulted(name, schema::number().at_least(0).below(1), "0", doc);
+}
+
+schema::Field switch_field(const char* name, bool fallback, const char* doc) {
+  return schema::defaulted(name, schema::boolean(), fallback ? "true" : "false", doc);
+}
+
+schema::Fields with_weight(schema::Fields fields, std::string_view weight, const char* initializer) {
+  static const Schema initializers = initializer_schema();
+  static const Schema regularizers = regularizer_schema();
+  fields.push_back(schema::defaulted(cat(weight, "_initializer"), initializers, initializer, "Its first value."));
+  fields.push_back(schema::optional(cat(weight, "_regularizer"), regularizers, "Its penalty in the loss."));
+  return fields;
+}
+
+schema::Fields with_bias(schema::Fields fields) {
+  fields.push_back(switch_field("use_bias", true, "Whether to add a bias."));
+  return with_weight(std::move(fields), "bias", "zeros");
+}
+
+Tensor numbers(const Setting& setting, DType dtype) {
+  if (!setting.is_list()) return constant(setting.number(), dtype);
+  Array values(dtype, {std::ssize(setting.items())});
+  for (std::int64_t at = 0; const Setting& item : setting.items()) values.set(at++, item.number());
+  return constant(std::move(values));
+}
+
+}  // namespace lockstep::detail

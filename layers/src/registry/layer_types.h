@@ -1,0 +1,90 @@
+// The layers by their names in a job. Each entry has the arguments that it takes, and the code that reads them.
+#pragma once
+
+#include <functional>
+
+#include "layers/layer.h"
+#include "lockstep/activation.h"
+#include "lockstep/detail/layer_graph.h"
+#include "lockstep/detail/registries.h"
+
+namespace lockstep::detail {
+
+using LayerOutputs = std::vector<Masked>;
+
+/// From this release on, recurrent and time-distributed layers use a mask but do not pass it on.
+inline constexpr KerasVersion kMasksEndAtLoops{3, 16};
+
+/// One use of a layer, as its builder sees it.
+struct LayerCall {
+  Scope scope;       ///< the one around the layer's own
+  Setting settings;  ///< checked, and with a `name`
+  std::vector<Masked> inputs;
+  Tensors initial_state;
+  Tensor attention_mask;
+  KerasVersion version;
+
+  Setting operator[](std::string_view key) const { return settings[key]; }
+  std::string name() const { return settings["name"].text(); }
+  Activation activation(std::string_view key = "activation") const { return settings[key].text(); }
+  /// `weight` is what the key starts with, as in "kernel".
+  Initializer initializer(std::string_view weight) const { return make_initializer(settings[cat(weight, "_initializer")]); }
+  Regularizer regularizer(std::string_view weight) const { return make_regularizer(settings[cat(weight, "_regularizer")]); }
+
+  void require_inputs(std::size_t least, std::size_t most) const;
+  /// Of a layer that takes one input.
+  const Tensor& input() const;
+  const Tensor& mask() const { return inputs.front().mask; }
+
+  /// Runs a function of the one input, cast to the float type, as the layer.
+  Tensor apply(const std::function<Tensor(const Tensor&)>& function) const;
+  /// The same for a function that only moves elements, and so keeps their type.
+  Tensor rearrange(const std::function<Tensor(const Tensor&)>& function) const;
+  /// Runs any other code as the layer.
+  Tensor run(const std::function<Tensor(const Scope&)>& build) const;
+
+  LayerOutputs with_mask(const Tensor& output) const { return {{output, mask()}}; }
+  static LayerOutputs without_mask(const Tensor& output) { return {{output}}; }
+};
+
+struct LayerType {
+  schema::Variant schema;
+  std::function<LayerOutputs(const LayerCall&)> build;
+};
+using LayerTypes = std::vector<LayerType>;
+
+LayerTypes activation_layers();
+LayerTypes attention_layers();
+LayerTypes basic_layers();
+LayerTypes convolution_layers();
+LayerTypes merging_layers();
+LayerTypes normalization_layers();
+LayerTypes operation_layers();
+LayerTypes pooling_layers();
+LayerTypes recurrent_layers();
+LayerTypes reshaping_layers();
+/// All of those.
+const LayerTypes& layer_types();
+
+// Parts of the schemas.
+
+Schema positive();
+/// One size for all `axes`, or a list of one for each.
+Schema sizes(std::size_t axes);
+Dims sizes(const Setting& setting, std::size_t axes);
+Size2d size_2d(const Setting& setting);
+Padding padding_of(const Setting& setting);
+/// One number, or a list.
+Schema one_or_more(const Schema& item);
+schema::Field activation_field(const char* name = "activation", const char* fallback = "linear");
+schema::Field rate_field(const char* name, const char* doc);
+schema::Field switch_field(const char* name, bool fallback, const char* doc);
+/// `fields`, with the initializer and the regularizer of a weight.
+schema::Fields with_weight(schema::Fields fields, std::string_view weight, const char* initializer);
+/// `fields`, with `use_bias` and the bias as a weight.
+schema::Fields with_bias(schema::Fields fields);
+
+/// A number or a list of them, as a scalar or a vector.
+Tensor numbers(const Setting& setting, DType dtype);
+
+}  // namespace lockstep::detail

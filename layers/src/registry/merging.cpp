@@ -1,0 +1,99 @@
+#include "layers/merging.h"
+
+#include <algorithm>
+
+#include "registry/layer_types.h"
+
+namespace lockstep::detail {
+namespace {
+
+/// From this release on, a merged step is padding only if it is in every input, and padding takes no part in
+/// a product or an extremum.
+constexpr KerasVersion kLenientMasks{3, 4};
+
+Tensors floats_of(const LayerCall& call) {
+  Tensors tensors;
+  for (const Masked& input : call.inputs) tensors.push_back(cast(input.tensor, call.scope.float_type()));
+  return tensors;
+}
+
+Tensor either(const Tensor& mask, const Tensor& other) {
+  return mask && other ? select(cast(mask, DType::boolean), 1, cast(other, DType::boolean)) : Tensor();
+}
+
+Tensor merged_mask(const LayerCall& call) {
+  Tensor mask = call.mask();
+  for (const Masked& input : std::span(call.inputs).subspan(1))
+    mask = call.version < kLenientMasks ? both(mask, input.mask) : either(mask, input.mask);
+  return mask;
+}
+
+using Merge = Tensor (*)(const Tensors&);
+
+/// Merges two inputs at a time. Where one is padding, `stand_in` gives what takes its place.
+Tensor merge_around_padding(const LayerCall& call, Merge merge, Tensor (*stand_in)(const Tensor& other)) {
+  const Tensors terms = of_one_rank(floats_of(call));
+  Tensor total = terms.front();
+  Tensor mask = call.mask();
+  for (std::size_t index = 1; index < terms.size(); ++index) {
+    Tensor term = terms[index];
+    const Tensor& own = call.inputs[index].mask;
+    if (own) term = select(aligned_mask(own, term), term, stand_in(total));
+    if (mask) total = select(aligned_mask(mask, total), total, stand_in(term));
+    total = merge({total, term});
+    mask = either(mask, own);
+  }
+  return total;
+}
+
+LayerType merging(const char* name, Merge merge, Tensor (*stand_in)(const Tensor&) = nullptr) {
+  return {{name, {}}, [=](const LayerCall& call) {
+            const Tensor mask = merged_mask(call);
+            const Tensor output = call.run([&](const Scope& /*own*/) {
+              if (!stand_in || call.version < kLenientMasks) return merge(floats_of(call));
+              const Tensor total = merge_around_padding(call, merge, stand_in);
+              return mask && merge == layers::multiply ? select(aligned_mask(mask, total), total, 0) : total;
+            });
+            return LayerOutputs{{output, mask}};
+          }};
+}
+
+Tensor difference(const Tensors& inputs) {
+  if (inputs.size() != 2) reject("expected 2 inputs to subtract, found ", inputs.size());
+  const Tensors terms = of_one_rank(inputs);
+  return terms[0] - terms[1];
+}
+
+Tensor concatenated_mask(const LayerCall& call, std::int64_t axis) {
+  const auto masked = std::ranges::find_if(call.inputs, [](const Masked& input) { return static_cast<bool>(input.mask); });
+  if (masked == call.inputs.end()) return {};
+  if (axis >= masked->mask.rank()) return merged_mask(call);
+  Tensors parts;
+  for (const Masked& input : call.inputs) {
+    const Shape& shape = input.tensor.shape();
+    parts.push_back(input.mask ? cast(input.mask, DType::boolean) : full({shape.begin(), shape.begin() + masked->mask.rank()}, 1, DType::boolean));
+  }
+  return concat(parts, axis);
+}
+
+LayerOutputs concatenate(const LayerCall& call) {
+  const Tensor output = call.run([&](const Scope& /*own*/) { return concat(floats_of(call), call["axis"].integer()); });
+  return {{output, concatenated_mask(call, resolve_axis(call["axis"].integer(), output.shape()))}};
+}
+
+}  // namespace
+
+LayerTypes merging_layers() {
+  const auto the_other = [](const Tensor& other) { return other; };
+  return {
+      merging("add", layers::add),
+      merging("subtract", difference),
+      merging("multiply", layers::multiply, [](const Tensor& other) { return constant(1, other.dtype()); }),
+      merging("average", layers::average),
+      merging("maximum", layers::maximum_of, the_other),
+      merging("minimum", layers::minimum_of, the_other),
+      {{"concatenate", {schema::defaulted("axis", schema::integer(), "-1", "The axis to join along.")}}, concatenate},
+  };
+}
+
+}  // namespace lockstep::detail
