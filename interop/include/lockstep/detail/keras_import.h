@@ -1,0 +1,25 @@
+// What the estimators need of a Keras model beyond its public face.
+#pragma once
+
+#include "lockstep/detail/layer_graph.h"
+#include "lockstep/keras.h"
+
+namespace lockstep::detail {
+
+class KerasImport {
+ public:
+  static const KerasImport& of(const KerasModel& model) { return *model.import_; }
+
+  virtual ~KerasImport() = default;
+
+  virtual const std::vector<KerasModel::Input>& inputs() const = 0;
+  /// The model as a job would write it, with `layers` and `outputs`.
+  virtual const Setting& settings() const = 0;
+  /// `frozen` lists patterns of the paths of further layers to freeze.
+  virtual std::vector<Masked> build(const Scope& scope, const Tensors& inputs, const std::vector<std::string>& frozen) const = 0;
+};
+
+/// Rejects rows of another shape. As in Keras, a last axis of 1 may be missing or extra. Gives the input's dims.
+Dims fitted_dims(const KerasModel::Input& input, Dims rows);
+
+}  // namespace lockstep::detail

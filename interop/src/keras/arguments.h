@@ -1,0 +1,34 @@
+// From the config of one Keras layer to the settings of ours.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/layer_graph.h"
+
+namespace lockstep::detail::keras {
+
+/// What cannot be honoured. All of it is gathered, so that one message can list it.
+struct Refusals {
+  std::vector<std::string> always;
+  std::vector<std::string> in_training;
+
+  /// `layer` is serialised, with a `class_name` and a `config`.
+  void add(const Setting& layer, std::string_view what) { always.push_back(describe(layer, what)); }
+  void add_for_training(const Setting& layer, std::string_view what) { in_training.push_back(describe(layer, what)); }
+
+ private:
+  static std::string describe(const Setting& layer, std::string_view what);
+};
+
+std::string name_of(const Setting& layer);
+/// Whether the class is a user's, whatever it is called.
+bool is_custom(const Setting& layer);
+/// Our name for the layer's class, or "" if we lack it.
+std::string type_of(const Setting& layer);
+
+/// The type and the arguments of a layer that holds no other. Every key of its config is passed on, known to
+/// make no difference, or refused.
+Setting translate_arguments(const Setting& layer, KerasVersion version, Refusals& refusals);
+
+}  // namespace lockstep::detail::keras

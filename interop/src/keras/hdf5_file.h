@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/view.h"
+
+namespace lockstep::detail::keras {
+
+/// An HDF5 file to read. It follows no link out of the file and loads no filter plug-in. Any thread may use it.
+class Hdf5File {
+ public:
+  explicit Hdf5File(const std::filesystem::path& path);
+  /// A file that is held in memory.
+  explicit Hdf5File(std::string image);
+  Hdf5File(const Hdf5File&) = delete;
+  Hdf5File& operator=(const Hdf5File&) = delete;
+  ~Hdf5File();
+
+  bool contains(const std::string& path) const;
+  /// The strings of an object's attribute; none if either is missing.
+  std::vector<std::string> texts(const std::string& object, const std::string& attribute) const;
+  /// Empty if there is no such data set. Rejects one that is not of numbers, or whose data the file lacks.
+  std::optional<Dims> dims(const std::string& dataset) const;
+  /// `into` is real-valued, and has as many elements.
+  void read(const std::string& dataset, const View& into) const;
+
+ private:
+  std::string image_;
+  std::int64_t file_;
+};
+
+}  // namespace lockstep::detail::keras

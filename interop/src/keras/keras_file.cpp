@@ -1,0 +1,92 @@
+#include "keras/keras_file.h"
+
+#include <zip.h>
+
+#include <array>
+#include <charconv>
+#include <fstream>
+#include <utility>
+
+#include "keras/json.h"
+
+namespace lockstep::detail::keras {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Archive {
+ public:
+  explicit Archive(const fs::path& path) : bytes_(fs::file_size(path)), zip_(nullptr, zip_discard) {
+    zip_.reset(zip_open(path.c_str(), ZIP_RDONLY, nullptr));
+    if (!zip_) reject("the archive is cut short or damaged: its table of contents cannot be read");
+  }
+
+  std::string read(const char* name) const {
+    constexpr std::uint64_t kBestCompression = 100;  // far beyond what weights reach
+    constexpr std::uint64_t kAlwaysRead = std::uint64_t{64} << 20;
+    zip_stat_t entry{};
+    if (zip_stat(zip_.get(), name, 0, &entry) != 0) reject("the archive has no ", name);
+    const std::uint64_t plausible = entry.comp_method == ZIP_CM_STORE ? bytes_ : std::max(bytes_ * kBestCompression, kAlwaysRead);
+    if (entry.size > plausible) reject(name, " declares ", entry.size, " bytes, in an archive of ", bytes_);
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(zip_.get(), name, 0), zip_fclose);
+    if (!file) reject("cannot read ", name, ": ", zip_strerror(zip_.get()));
+    std::string content(entry.size, '\0');
+    char beyond = 0;  // reading past the end is what checks the CRC
+    if (std::cmp_not_equal(zip_fread(file.get(), content.data(), entry.size), entry.size) || zip_fread(file.get(), &beyond, 1) != 0)
+      reject(name, " is damaged: ", zip_file_strerror(file.get()));
+    return content;
+  }
+
+  Setting read_json(const char* name) const {
+    const std::string text = read(name);
+    return located(name, [&] { return parse_json(text); });
+  }
+
+ private:
+  std::uint64_t bytes_;
+  std::unique_ptr<zip_t, void (*)(zip_t*)> zip_;
+};
+
+KerasVersion parse_version(const std::string& text) {
+  KerasVersion version;
+  const char* end = text.data() + text.size();
+  const auto major = std::from_chars(text.data(), end, version.major);
+  const bool parsed = major.ec == std::errc() && major.ptr != end && std::from_chars(major.ptr + 1, end, version.minor).ec == std::errc();
+  if (!parsed || version.major < 2 || version.major > 3) reject("it was saved by Keras '", text, "', but only Keras 2 and 3 are supported");
+  return version;
+}
+
+KerasFile open_archive(const fs::path& path) {
+  const Archive archive(path);
+  const KerasVersion version = parse_version(archive.read_json("metadata.json")["keras_version"].text());
+  if (version.major == 2) reject("a .keras file of Keras 2 is not supported; save the model as .h5");
+  const Setting model = archive.read_json("config.json");
+  constexpr const char* kWeights = "model.weights.h5";
+  std::string image = archive.read(kWeights);
+  return {version, model, located(kWeights, [&] { return std::make_shared<Hdf5File>(std::move(image)); })};
+}
+
+KerasFile open_legacy(const fs::path& path) {
+  const auto file = std::make_shared<Hdf5File>(path);
+  const std::vector<std::string> config = file->texts("/", "model_config");
+  if (config.empty()) reject("it holds no model, at most its weights; save it with model.save(), not save_weights()");
+  const std::vector<std::string> version = file->texts("/", "keras_version");
+  return {parse_version(version.empty() ? "1" : version.front()), located("model_config", [&] { return parse_json(config.front()); }), file, true};
+}
+
+}  // namespace
+
+KerasFile open_keras_file(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) reject(error ? error.message() : "expected a .keras or .h5 file, found a folder");
+  std::array<char, 4> start{};
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) reject("it cannot be opened for reading");
+  stream.read(start.data(), start.size());
+  const std::string_view magic(start.data(), start.size());
+  if (magic.starts_with("PK")) return open_archive(path);
+  if (magic.ends_with("HDF")) return open_legacy(path);
+  reject(stream ? "it is neither a .keras archive nor an HDF5 file" : "it is empty or cut short");
+}
+
+}  // namespace lockstep::detail::keras

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "keras/hdf5_file.h"
+#include "lockstep/detail/layer_graph.h"
+
+namespace lockstep::detail::keras {
+
+/// The parts of a model file, in either format.
+struct KerasFile {
+  KerasVersion version;
+  Setting model;  ///< with a `class_name` and a `config`
+  std::shared_ptr<const Hdf5File> weights;
+  bool is_legacy = false;  ///< one HDF5 file, in place of an archive
+};
+
+/// The format is told by the content.
+KerasFile open_keras_file(const std::filesystem::path& path);
+
+}  // namespace lockstep::detail::keras

@@ -1,0 +1,149 @@
+#include "keras/operators.h"
+
+#include <algorithm>
+#include <map>
+
+#include "keras/json.h"
+#include "keras/weights.h"
+#include "lockstep/detail/registries.h"
+
+namespace lockstep::detail::keras {
+namespace {
+
+using Renames = std::map<std::string, std::string, std::less<>>;
+
+std::string renamed(const std::string& name, const Renames& renames) {
+  const auto found = renames.find(name);
+  return found == renames.end() ? name : found->second;
+}
+
+std::string function_of(const Setting& layer) {
+  static const Renames functions = {{"true_divide", "divide"}, {"truediv", "divide"}, {"pow", "power"}, {"abs", "absolute"},
+                                    {"eq", "equal"}, {"ne", "not_equal"}, {"reduce_sum", "sum"}, {"reduce_mean", "mean"},
+                                    {"reduce_max", "max"}, {"reduce_min", "min"}, {"reduce_any", "any"}, {"reduce_all", "all"},
+                                    {"concat", "concatenate"}, {"getitem", "get_item"}, {"convert_to_tensor", "cast"}, {"identity", "cast"},
+                                    {"re_lu", "relu"}};
+  const std::string path = text_or_empty(layer["config"]["function"]);
+  return renamed(path.empty() ? snake_case(class_of(layer)) : path.substr(path.rfind('.') + 1), functions);
+}
+
+bool is_operation(const std::string& function) {
+  const Schema layers = layer_schema();
+  const auto operation = std::ranges::find(layers.rules().variants, "operation", &schema::Variant::name);
+  return std::ranges::count(operation->fields.front().schema.rules().words, function) > 0;
+}
+
+std::string index_part(const Setting& part) {
+  if (!part) return "new";
+  if (part.is_scalar()) return part.text();
+  if (!part.is_map() || is_tensor(part)) reject("an index must be a number, a slice, None or an ellipsis");
+  if (class_of(part) == "__ellipsis__") return "...";
+  const Setting range = class_of(part) == "__slice__" ? part["config"] : part;
+  const auto bound = [&](const char* key) { return range[key] ? range[key].text() : ""; };
+  return cat(bound("start"), ':', bound("stop"), ':', bound("step"));
+}
+
+class OperatorTranslator {
+ public:
+  OperatorTranslator(const Call& call, Refusals& refusals) : call_(call), function_(function_of(call.layer)), refusals_(refusals) {}
+
+  std::vector<Setting> run() {
+    if (!choose_layer()) {
+      refusals_.add(call_.layer, cat("there is no operator '", function_, '\''));
+      return {};
+    }
+    const Setting config = call_.layer["config"];
+    for (const Setting& argument : call_.args) add_operand(argument);
+    for (const auto& [key, value] : call_.kwargs.entries()) add_argument(key, value);
+    for (const auto& [key, value] : config.entries()) {
+      const bool of_the_layer = key == "function" || key == "trainable" || (key == "dtype" && config["function"]);
+      if (!of_the_layer) add_argument(key, value);
+    }
+    settings_.set("name", Setting::scalar(call_.name));
+    settings_.set("inputs", list_of(operands_));
+    layers_.push_back(settings_);
+    return std::move(layers_);
+  }
+
+ private:
+  bool choose_layer() {
+    const auto set = [&](const char* key, const std::string& text) { settings_.set(key, Setting::scalar(text)); };
+    if (function_ == "relu" || function_ == "softmax" || function_ == "elu" || function_ == "leaky_relu") {
+      set("type", function_);
+      if (function_ == "leaky_relu") set("negative_slope", "0.2");
+    } else if (is_operation(function_)) {
+      set("type", "operation");
+      set("function", function_);
+    } else if (std::ranges::count(activation_names(), function_) > 0) {
+      set("type", "activation");
+      set("activation", function_);
+    }
+    return static_cast<bool>(settings_["type"]);
+  }
+
+  void add_argument(const std::string& key, const Setting& value) {
+    static const Renames keys = {{"newshape", "shape"}, {"axes", "axis"}, {"perm", "axis"}};
+    const std::string text = text_or_empty(value);
+    if (!value || key == "name" || (text == "false" && (key == "approximate" || key == "sparse" || key.starts_with("transpose_")))) return;
+    if (key == "x" || key == "y" || key == "x1" || key == "x2" || key == "b" || key == "condition" || key == "slice_spec") {
+      add_operand(value);
+    } else if (key == "shape" || key == "newshape") {
+      std::vector<std::string> sizes;
+      for (const Setting& size : flattened(value)) sizes.push_back(size ? size.text() : "-1");
+      settings_.set("shape", list_of(sizes));
+    } else {
+      settings_.set(key == "alpha" && function_ == "leaky_relu" ? "negative_slope" : renamed(key, keys), value);
+    }
+  }
+
+  void add_operand(const Setting& value) {
+    const std::vector<Setting> parts = value.is_list() ? value.items() : std::vector{value};
+    if (function_ == "get_item" && !operands_.empty()) {
+      std::vector<std::string> index(parts.size());
+      std::ranges::transform(parts, index.begin(), index_part);
+      settings_.set("index", list_of(index));
+    } else if (std::ranges::any_of(parts, is_tensor)) {
+      for (const Setting& part : parts) operands_.push_back(is_tensor(part) ? part["tensor"].text() : add_constant(part));
+    } else {
+      operands_.push_back(add_constant(value));
+    }
+  }
+
+  std::string add_constant(const Setting& value) {
+    std::vector<Setting> numbers = flattened(value);
+    for (Setting& number : numbers) {
+      if (number.text() == "true" || number.text() == "false") number = Setting::scalar(number.boolean() ? "1" : "0");
+    }
+    std::vector<std::string> shape;
+    for (const Setting* level = &value; level->is_list() && !level->items().empty(); level = &level->items().front())
+      shape.push_back(cat(level->items().size()));
+    std::string name = cat(call_.name, "#constant", layers_.size());
+    layers_.push_back(Setting::map({{"type", Setting::scalar("constant")},
+                                    {"name", Setting::scalar(name)},
+                                    {"value", value.is_list() ? Setting::list(numbers) : numbers.front()},
+                                    {"shape", list_of(shape)}}));
+    return name;
+  }
+
+  const Call& call_;
+  std::string function_;
+  Refusals& refusals_;
+  Setting settings_ = Setting::map();
+  std::vector<std::string> operands_;
+  std::vector<Setting> layers_;
+};
+
+}  // namespace
+
+bool is_operator(const Setting& layer) {
+  const std::string kind = class_of(layer);
+  if (kind == "TFOpLambda" || kind == "SlicingOpLambda") return true;
+  // An .h5 file has no modules, but every layer says whether it is trainable.
+  const std::string module = text_or_empty(layer["module"]);
+  if (!module.empty()) return module.starts_with("keras.src.ops") || module.starts_with("keras.src.activations");
+  return kind != "InputLayer" && !is_model(layer) && !is_custom(layer) && !layer["config"]["trainable"];
+}
+
+std::vector<Setting> translate_operator(const Call& call, Refusals& refusals) { return OperatorTranslator(call, refusals).run(); }
+
+}  // namespace lockstep::detail::keras

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "keras/arguments.h"
+#include "keras/keras_file.h"
+#include "lockstep/keras.h"
+
+namespace lockstep::detail::keras {
+
+/// A Keras model as a job would write it.
+struct Translation {
+  Setting model;  ///< with checked `layers`, `input_names` and `outputs`
+  std::vector<KerasModel::Input> inputs;
+  /// Where each layer that several nested models share has its variables, by its `shared_object_id`.
+  std::map<std::string, std::string> shared_scopes;
+  Refusals refusals;
+};
+
+Translation translate(const KerasFile& file);
+
+}  // namespace lockstep::detail::keras

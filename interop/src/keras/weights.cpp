@@ -1,0 +1,182 @@
+#include "keras/weights.h"
+
+#include <algorithm>
+#include <cctype>
+#include <functional>
+#include <set>
+
+#include "keras/arguments.h"
+#include "keras/calls.h"
+#include "keras/json.h"
+#include "keras/operators.h"
+
+namespace lockstep::detail::keras {
+namespace {
+
+/// A layer, or a part of one, that may have weights of its own.
+struct Owner {
+  std::string scope;
+  std::string group;  ///< in an archive's weights
+  bool trainable = true;
+  bool has_count = false;  ///< an adapted Normalization stores one that it no longer needs
+
+  Owner part(std::string_view own_scope, std::string_view own_group) const {
+    return {own_scope.empty() ? scope : cat(scope, '/', own_scope), cat(group, '/', own_group), trainable};
+  }
+};
+
+class Locator {
+ public:
+  Locator(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes, const std::vector<WantedWeight>& wanted)
+      : file_(file), shared_scopes_(shared_scopes), wanted_(wanted) {
+    for (const WantedWeight& weight : wanted) by_scope_[weight.name.substr(0, weight.name.rfind('/'))].push_back(&weight);
+  }
+
+  std::map<std::string, std::string> run() {
+    for_each_layer(file_.model, {}, [&](const Setting& layer, const Owner& owner) {
+      std::vector<Owner> owners;
+      collect(layer, owner, owners);
+      if (file_.is_legacy) {
+        match_legacy(name_of(layer), owners);
+      } else {
+        for (const Owner& part : owners) match_archived(part);
+      }
+    });
+    for (const WantedWeight& weight : wanted_) {
+      if (!seen_.contains(weight.name)) faults_.push_back(cat('\'', weight.name, "' is missing"));
+    }
+    if (!faults_.empty()) reject("the weights do not fit the model:", listed(std::move(faults_)));
+    return std::move(datasets_);
+  }
+
+ private:
+  /// An archive names a model's layers by their classes, numbered from the second on.
+  void for_each_layer(const Setting& model, const Owner& parent, const std::function<void(const Setting&, const Owner&)>& visit) const {
+    std::map<std::string, int> counts;
+    std::set<std::string> names;
+    for (const Setting& layer : layers_of(model)) {
+      if (is_operator(layer) || !names.insert(name_of(layer)).second) continue;
+      const std::string kind = snake_case(class_of(layer));
+      const int count = counts[kind]++;
+      Owner owner = parent.part("", count == 0 ? "layers/" + kind : cat("layers/", kind, '_', count));
+      const auto shared = shared_scopes_.find(text_or_empty(layer["shared_object_id"]));
+      owner.scope = shared != shared_scopes_.end() ? shared->second : cat(parent.scope, parent.scope.empty() ? "" : "/", name_of(layer));
+      visit(layer, owner);
+    }
+  }
+
+  void collect(const Setting& layer, Owner owner, std::vector<Owner>& owners) const {
+    const Setting config = layer["config"];
+    owner.trainable = owner.trainable && (!config.is_map() || text_or_empty(config["trainable"]) != "false");
+    const std::string type = type_of(layer);
+    if (is_model(layer)) {
+      for_each_layer(layer, owner, [&](const Setting& inner, const Owner& part) { collect(inner, part, owners); });
+    } else if (type == "time_distributed") {
+      collect(config["layer"], owner.part("layer", "layer"), owners);
+    } else if (type == "bidirectional") {
+      collect(config["layer"], owner.part("forward", "forward_layer"), owners);
+      collect(config["backward_layer"] ? config["backward_layer"] : config["layer"], owner.part("backward", "backward_layer"), owners);
+    } else if (type == "multi_head_attention") {
+      for (const std::string_view part : {"query", "key", "value", "output"}) {
+        const std::string hidden = cat('_', part, "_dense");  // as the first releases of Keras 3 call it
+        const bool is_hidden = !file_.is_legacy && file_.weights->contains(cat(owner.group, '/', hidden));
+        owners.push_back(owner.part(part == "output" ? "attention_output" : part, hidden.substr(is_hidden ? 0 : 1)));
+      }
+    } else {
+      owner.has_count = type == "normalization" && !config["mean"];
+      owners.push_back(type == "simple_rnn" || type == "lstm" || type == "gru" ? owner.part("", "cell") : owner);
+    }
+  }
+
+  void match_archived(const Owner& owner) {
+    const std::vector<const WantedWeight*>& weights = by_scope_[owner.scope];
+    if (!weights.empty() && seen_.contains(weights.front()->name)) return;  // a shared layer is stored once
+    const auto dataset = [&](std::size_t index) { return cat(owner.group.substr(1), "/vars/", index); };
+    for (std::size_t index = 0; index < weights.size(); ++index) match(*weights[index], dataset(index));
+    if (const std::string extra = dataset(weights.size() + (owner.has_count ? 1 : 0)); file_.weights->contains(extra))
+      faults_.push_back(cat('\'', owner.scope, "' has a weight too many, ", extra));
+  }
+
+  /// Each of the model's own layers has a list of all weights inside it: the trainable ones, then the others.
+  void match_legacy(const std::string& layer, const std::vector<Owner>& owners) {
+    std::vector<const WantedWeight*> trainable;
+    std::vector<const WantedWeight*> others;
+    std::set<std::string> scopes;
+    for (const Owner& owner : owners) {
+      if (!scopes.insert(owner.scope).second) continue;
+      for (const WantedWeight* weight : by_scope_[owner.scope]) {
+        const bool is_statistic = weight->name.ends_with("mean") || weight->name.ends_with("variance");
+        (owner.trainable && !is_statistic ? trainable : others).push_back(weight);
+      }
+      if (owner.has_count) others.push_back(nullptr);
+    }
+    trainable.insert(trainable.end(), others.begin(), others.end());
+
+    const std::string group = "model_weights/" + layer;
+    const std::vector<std::string> names = weight_names(group);
+    if (names.size() != trainable.size()) {
+      faults_.push_back(cat("the layer '", layer, "' has ", counted(std::ssize(trainable), "weight"), ", but the file lists ", names.size()));
+    }
+    for (std::size_t index = 0; index < trainable.size(); ++index) {
+      if (!trainable[index]) continue;
+      seen_.insert(trainable[index]->name);
+      if (names.size() == trainable.size()) match(*trainable[index], cat(group, '/', names[index]));
+    }
+  }
+
+  /// A long list is split into numbered attributes.
+  std::vector<std::string> weight_names(const std::string& group) const {
+    std::vector<std::string> names = file_.weights->texts(group, "weight_names");
+    for (int chunk = 0;; ++chunk) {
+      const std::vector<std::string> more = file_.weights->texts(group, cat("weight_names", chunk));
+      if (more.empty()) return names;
+      names.insert(names.end(), more.begin(), more.end());
+    }
+  }
+
+  void match(const WantedWeight& weight, const std::string& dataset) {
+    seen_.insert(weight.name);
+    datasets_[weight.name] = dataset;
+    const std::optional<Dims> stored = file_.weights->dims(dataset);
+    if (!stored) {
+      faults_.push_back(cat('\'', weight.name, "' is missing: there is no ", dataset));
+    } else if (*stored != weight.dims) {
+      faults_.push_back(cat('\'', weight.name, "' is stored as ", *stored, " in ", dataset, ", but the model needs ", weight.dims));
+    }
+  }
+
+  const KerasFile& file_;
+  const std::map<std::string, std::string>& shared_scopes_;
+  const std::vector<WantedWeight>& wanted_;
+  std::map<std::string, std::vector<const WantedWeight*>> by_scope_;
+  std::set<std::string> seen_;
+  std::map<std::string, std::string> datasets_;
+  std::vector<std::string> faults_;
+};
+
+}  // namespace
+
+std::map<std::string, std::string> locate_weights(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
+                                                  const std::vector<WantedWeight>& wanted) {
+  return Locator(file, shared_scopes, wanted).run();
+}
+
+std::string snake_case(std::string_view class_name) {
+  const auto is_lower = [&](std::size_t at) { return at < class_name.size() && class_name[at] >= 'a' && class_name[at] <= 'z'; };
+  std::string name;
+  for (std::size_t at = 0; at < class_name.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(class_name[at]);
+    if (at > 0 && std::isupper(letter) != 0 && (is_lower(at - 1) || is_lower(at + 1))) name += '_';
+    name += static_cast<char>(std::tolower(letter));
+  }
+  return name;
+}
+
+std::string listed(std::vector<std::string> items) {
+  constexpr std::size_t kMost = 50;
+  const std::string rest = items.size() > kMost ? cat("\n  and ", items.size() - kMost, " more") : "";
+  items.resize(std::min(items.size(), kMost));
+  return cat("\n  ", join(items, "\n  "), rest);
+}
+
+}  // namespace lockstep::detail::keras

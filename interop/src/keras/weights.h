@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "keras/keras_file.h"
+
+namespace lockstep::detail::keras {
+
+struct WantedWeight {
+  std::string name;  ///< the variable's, from the model's scope on
+  Dims dims;
+};
+
+/// The data set that holds each weight, by the weight's name. Those of one layer must be in Keras's order.
+/// Rejects with a list of all that are missing, misshapen or left over.
+std::map<std::string, std::string> locate_weights(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
+                                                  const std::vector<WantedWeight>& wanted);
+
+/// Keras's name for a class in a path: Conv2DTranspose is conv2d_transpose, and PReLU p_re_lu.
+std::string snake_case(std::string_view class_name);
+
+/// A list for a message: one item to a line, and only the first few of many.
+std::string listed(std::vector<std::string> items);
+
+}  // namespace lockstep::detail::keras
