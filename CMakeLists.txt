@@ -21,6 +21,7 @@ add_subdirectory(accel)
 add_subdirectory(distributed)
 add_subdirectory(layers)
 add_subdirectory(data)
+add_subdirectory(interop)
 add_subdirectory(estimators)
 add_subdirectory(cli)
 

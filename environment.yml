@@ -22,10 +22,13 @@ dependencies:
   - libzip >=1.10,<2
   - hdf5 >=1.14,<2 nompi*
   - benchmark >=1.8,<2
+  - libiconv
+  - icu
   - gtest >=1.15,<2
   # Lint
   - clang-tools >=22,<23
   - clang-22  # the compiler headers that clang-tidy needs
+  - compiler-rt22  # libFuzzer and the sanitizers, for scripts/fuzz
   - shellcheck
   - ruff
   - mypy

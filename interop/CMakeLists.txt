@@ -1,5 +1,7 @@
-enable_language(C)  # FindHDF5 tries a C program
-find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
+# FindHDF5 would need a C compiler, and passes on the flags that HDF5 itself was built with.
+find_path(HDF5_HEADERS hdf5_hl.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_CORE hdf5 PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_HIGH_LEVEL hdf5_hl PATH_SUFFIXES hdf5/serial REQUIRED)
 find_package(libzip REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
@@ -14,7 +16,8 @@ lockstep_library(interop
   src/keras/translation.cpp
   src/keras/weights.cpp
 )
+target_include_directories(lockstep_interop SYSTEM PRIVATE ${HDF5_HEADERS})
 target_link_libraries(lockstep_interop
   PUBLIC lockstep_core lockstep_layers
-  PRIVATE hdf5::hdf5 hdf5::hdf5_hl libzip::zip nlohmann_json::nlohmann_json
+  PRIVATE ${HDF5_HIGH_LEVEL} ${HDF5_CORE} libzip::zip nlohmann_json::nlohmann_json
 )

@@ -60,6 +60,12 @@ Scope Scope::in_unique(std::string_view base) const {
   return count == 0 ? in(base) : in(cat(base, '_', count));
 }
 
+Scope Scope::with_reuse(Reuse reuse) const {
+  Scope same = *this;
+  same.reuse_ = reuse;
+  return same;
+}
+
 Scope Scope::frozen() const {
   Scope same = *this;
   same.frozen_ = true;

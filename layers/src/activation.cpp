@@ -35,7 +35,9 @@ constexpr std::array kActivations = {
     NamedActivation{"relu6", [](const Tensor& x) { return capped_relu(x, 6); }},
     NamedActivation{"leaky_relu", [](const Tensor& x) { return leaky_relu(x, 0.2); }},
     NamedActivation{"elu", [](const Tensor& x) { return exponential_linear(x, 1); }},
-    NamedActivation{"selu", [](const Tensor& x) { return exponential_linear(x, 1.6732632423543772) * 1.0507009873554805; }},
+    NamedActivation{
+        "selu",
+        [](const Tensor& x) { return exponential_linear(x, 1.6732632423543772) * 1.0507009873554805; }},
     NamedActivation{"gelu", [](const Tensor& x) { return x * 0.5 * (1 + erf(x / std::numbers::sqrt2)); }},
     NamedActivation{"silu", silu},
     NamedActivation{"swish", silu},
@@ -82,7 +84,8 @@ Activation general_relu(const ReluOptions& options) {
   return [options](const Tensor& x) {
     Tensor result = options.max_value ? capped_relu(x, *options.max_value) : relu(x);
     if (options.threshold != 0) result = select(greater(x, options.threshold), result, 0);
-    return options.negative_slope == 0 ? result : result - options.negative_slope * relu(options.threshold - x);
+    return options.negative_slope == 0 ? result
+                                       : result - options.negative_slope * relu(options.threshold - x);
   };
 }
 

@@ -67,6 +67,8 @@ class Scope {
   /// Enters a child scope not yet taken from this one: `base`, then `base_1`, `base_2`, ...
   Scope in_unique(std::string_view base) const;
   Scope root() const;
+  /// The same scope, under another rule of reuse.
+  Scope with_reuse(Reuse reuse) const;
   /// The same scope, but variables made in it or below it are not trainable, and batch norm there uses its
   /// moving statistics.
   Scope frozen() const;

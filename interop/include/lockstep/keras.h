@@ -13,8 +13,8 @@ namespace detail {
 class KerasImport;
 }
 
-/// A model that Keras saved: a `.keras` file of Keras 3, or an `.h5` file of Keras 2 or 3. Nothing in the file is
-/// ever executed. Copies are cheap.
+/// A model that Keras saved: a `.keras` file of Keras 3, or an `.h5` file of Keras 2 or 3. Nothing in the
+/// file is ever executed. Copies are cheap.
 class KerasModel {
  public:
   struct Input {

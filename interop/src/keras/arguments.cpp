@@ -10,22 +10,24 @@ namespace lockstep::detail::keras {
 namespace {
 
 /// These choose how Keras computes, or how it makes weights that the file already has.
-constexpr std::array kIgnored = {"name", "seed", "unroll", "implementation", "fused", "synchronized", "autocast", "flash_attention",
-                                 "batch_input_shape", "input_shape", "input_dim", "input_length", "query_shape", "key_shape", "value_shape",
+constexpr std::array kIgnored = {"name", "seed", "unroll", "implementation", "fused", "synchronized",
+                                 "autocast", "flash_attention", "batch_input_shape", "input_shape",
+                                 "input_dim", "input_length", "query_shape", "key_shape", "value_shape",
                                  "renorm_momentum", "lora_alpha", "projection_dim",
                                  // The layer that wraps them translates these.
                                  "layer", "backward_layer"};
 
 /// For arguments that we lack, the value at which they do nothing.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNeutral = {{{"data_format", "channels_last"},
-                                                                                    {"stateful", "false"},
-                                                                                    {"time_major", "false"},
-                                                                                    {"renorm", "false"},
-                                                                                    {"rms_scaling", "false"},
-                                                                                    {"use_gate", "false"},
-                                                                                    {"softmax_robust_masking", "false"},
-                                                                                    {"groups", "1"},
-                                                                                    {"attention_axes", "1"}}};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNeutral = {
+    {{"data_format", "channels_last"},
+     {"stateful", "false"},
+     {"time_major", "false"},
+     {"renorm", "false"},
+     {"rms_scaling", "false"},
+     {"use_gate", "false"},
+     {"softmax_robust_masking", "false"},
+     {"groups", "1"},
+     {"attention_axes", "1"}}};
 
 /// Before this, the bilinear resizing of Keras on TensorFlow 1 took pixels to be at their corners.
 constexpr KerasVersion kCentredPixels{2, 4};
@@ -40,16 +42,19 @@ const schema::Variant* variant_for(const Setting& layer) {
   static const Schema layers = layer_schema();
   const std::string letters = letters_of(class_of(layer));
   // The first four are ours alone, and the last is known only as a part of keras.applications.
-  const bool foreign = letters == "model" || letters == "reuse" || letters == "operation" || letters == "constant" || (letters == "layerscale" && !layer["module"]);
+  const bool foreign = letters == "model" || letters == "reuse" || letters == "operation" ||
+                       letters == "constant" || (letters == "layerscale" && !layer["module"]);
   if (foreign || is_custom(layer)) return nullptr;
   const auto& variants = layers.rules().variants;
-  const auto found = std::ranges::find_if(variants, [&](const schema::Variant& variant) { return letters_of(variant.name) == letters; });
+  const auto found = std::ranges::find_if(
+      variants, [&](const schema::Variant& variant) { return letters_of(variant.name) == letters; });
   return found == variants.end() ? nullptr : &*found;
 }
 
 class ArgumentTranslator {
  public:
-  ArgumentTranslator(const Setting& layer, const schema::Variant& variant, KerasVersion version, Refusals& refusals)
+  ArgumentTranslator(const Setting& layer, const schema::Variant& variant, KerasVersion version,
+                     Refusals& refusals)
       : layer_(layer), variant_(variant), version_(version), refusals_(refusals) {}
 
   Setting run() {
@@ -68,9 +73,14 @@ class ArgumentTranslator {
 
  private:
   void set(std::string_view key, std::string text) { settings_.set(key, Setting::scalar(std::move(text))); }
-  bool takes(const std::string& key) const { return std::ranges::count(variant_.fields, key, &schema::Field::name) > 0; }
+  bool takes(const std::string& key) const {
+    return std::ranges::count(variant_.fields, key, &schema::Field::name) > 0;
+  }
   static std::string shown(const std::string& key, const Setting& value) {
-    return cat(key, " = ", value.is_map() ? class_of(value) : value.is_list() ? cat('[', join(texts_of(value)), ']') : value.text());
+    return cat(key, " = ",
+               value.is_map()    ? class_of(value)
+               : value.is_list() ? cat('[', join(texts_of(value)), ']')
+                                 : value.text());
   }
   static std::vector<std::string> texts_of(const Setting& value) {
     std::vector<std::string> texts;
@@ -115,26 +125,31 @@ class ArgumentTranslator {
   }
 
   void translate_plain(const std::string& key, const Setting& value) {
-    const auto* neutral = std::ranges::find(kNeutral, key, &std::pair<std::string_view, std::string_view>::first);
+    const auto* neutral =
+        std::ranges::find(kNeutral, key, &std::pair<std::string_view, std::string_view>::first);
     if (takes(key) && !value.is_map()) {
       settings_.set(key, value);
-    } else if (std::ranges::count(kIgnored, key) == 0 && (neutral == kNeutral.end() || join(texts_of(value)) != neutral->second)) {
+    } else if (std::ranges::count(kIgnored, key) == 0 &&
+               (neutral == kNeutral.end() || join(texts_of(value)) != neutral->second)) {
       refusals_.add(layer_, shown(key, value));
     }
   }
 
   /// Mixed precision is a choice of speed, and its weights are float32.
   void check_precision(const std::string& policy) {
-    if (policy != "float32" && !policy.starts_with("mixed_") && !policy.starts_with("int")) refusals_.add(layer_, "dtype = " + policy);
+    if (policy != "float32" && !policy.starts_with("mixed_") && !policy.starts_with("int"))
+      refusals_.add(layer_, "dtype = " + policy);
     if (policy.find("_from_") != std::string::npos) refusals_.add(layer_, "the quantisation " + policy);
   }
 
   void translate_regularizer(const std::string& key, const Setting& value) {
     const std::string kind = class_of(value);
     const bool known = (kind == "L1" || kind == "L2" || kind == "L1L2") && !is_custom(value);
-    if (!known || (key != "activity_regularizer" && !takes(key))) return refusals_.add_for_training(layer_, shown(key, value));
+    if (!known || (key != "activity_regularizer" && !takes(key)))
+      return refusals_.add_for_training(layer_, shown(key, value));
     Setting penalty = Setting::map({{"type", Setting::scalar("l1_l2")}});
-    for (const char* term : {"l1", "l2"}) penalty.set(term, value["config"][term] ? value["config"][term] : Setting::scalar("0"));
+    for (const char* term : {"l1", "l2"})
+      penalty.set(term, value["config"][term] ? value["config"][term] : Setting::scalar("0"));
     settings_.set(key, penalty);
   }
 
@@ -146,7 +161,8 @@ class ArgumentTranslator {
     }
     const std::string module = value.is_map() ? text_or_empty(value["module"]) : "keras";
     const std::string name = text_or_empty(value.is_map() ? value["config"] : value);
-    if (!module.starts_with("keras") && !module.starts_with("tensorflow")) return refusals_.add(layer_, cat(key, " = the function ", name));
+    if (!module.starts_with("keras") && !module.starts_with("tensorflow"))
+      return refusals_.add(layer_, cat(key, " = the function ", name));
     set(key, name == "hard_sigmoid" && version_.major == 2 ? "keras2_hard_sigmoid" : name);
   }
 
@@ -170,7 +186,8 @@ std::string name_of(const Setting& layer) {
 
 bool is_custom(const Setting& layer) {
   const std::string module = text_or_empty(layer["module"]);
-  return module.empty() ? static_cast<bool>(layer["registered_name"]) : !module.starts_with("keras") && !module.starts_with("tf_keras");
+  return module.empty() ? static_cast<bool>(layer["registered_name"])
+                        : !module.starts_with("keras") && !module.starts_with("tf_keras");
 }
 
 std::string type_of(const Setting& layer) {
@@ -179,8 +196,10 @@ std::string type_of(const Setting& layer) {
 }
 
 Setting translate_arguments(const Setting& layer, KerasVersion version, Refusals& refusals) {
-  if (const schema::Variant* variant = variant_for(layer)) return ArgumentTranslator(layer, *variant, version, refusals).run();
-  refusals.add(layer, class_of(layer) == "Lambda" ? "it is Python code, which is never run" : "there is no such layer");
+  if (const schema::Variant* variant = variant_for(layer))
+    return ArgumentTranslator(layer, *variant, version, refusals).run();
+  refusals.add(layer, class_of(layer) == "Lambda" ? "it is Python code, which is never run"
+                                                  : "there is no such layer");
   return Setting::map();
 }
 

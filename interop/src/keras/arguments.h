@@ -15,7 +15,9 @@ struct Refusals {
 
   /// `layer` is serialised, with a `class_name` and a `config`.
   void add(const Setting& layer, std::string_view what) { always.push_back(describe(layer, what)); }
-  void add_for_training(const Setting& layer, std::string_view what) { in_training.push_back(describe(layer, what)); }
+  void add_for_training(const Setting& layer, std::string_view what) {
+    in_training.push_back(describe(layer, what));
+  }
 
  private:
   static std::string describe(const Setting& layer, std::string_view what);

@@ -13,12 +13,17 @@
 namespace lockstep::detail::keras {
 namespace {
 
-Setting tensor_named(std::string name) { return Setting::map({{"tensor", Setting::scalar(std::move(name))}}); }
+Setting tensor_named(std::string name) {
+  return Setting::map({{"tensor", Setting::scalar(std::move(name))}});
+}
 
-std::string call_name(const std::string& layer, std::int64_t call) { return call == 0 ? layer : cat(layer, '#', call); }
+std::string call_name(const std::string& layer, std::int64_t call) {
+  return call == 0 ? layer : cat(layer, '#', call);
+}
 
 /// `value`, with each part for which `replace` gives something replaced by that.
-Setting rewritten(const Setting& value, const std::function<std::optional<Setting>(const Setting&)>& replace) {
+Setting rewritten(const Setting& value,
+                  const std::function<std::optional<Setting>(const Setting&)>& replace) {
   if (std::optional<Setting> replacement = replace(value)) return *replacement;
   if (value.is_list()) {
     std::vector<Setting> items;
@@ -41,7 +46,8 @@ CallGraph read_sequential(const Setting& model) {
     Setting shape = layers.front()["config"]["batch_input_shape"];
     if (!shape && model["config"].is_map()) shape = model["config"]["build_input_shape"];
     if (!shape) shape = model["build_config"]["input_shape"];
-    graph.inputs = {Setting::map({{"name", Setting::scalar("input")}, {"config", Setting::map({{"batch_shape", shape}})}})};
+    graph.inputs = {Setting::map(
+        {{"name", Setting::scalar("input")}, {"config", Setting::map({{"batch_shape", shape}})}})};
   }
   std::string last = name_of(graph.inputs.front());
   std::map<std::string, std::int64_t> counts;
@@ -93,7 +99,8 @@ class FunctionalReader {
 
   std::optional<Setting> history_of(const Setting& value) const {
     const Setting history = class_of(value) == "__keras_tensor__" ? value["config"]["keras_history"] : value;
-    if (!history.is_list() || history.items().size() < 3 || !history.items()[1].is_scalar()) return std::nullopt;
+    if (!history.is_list() || history.items().size() < 3 || !history.items()[1].is_scalar())
+      return std::nullopt;
     return by_name_.contains(text_or_empty(history.items()[0])) ? std::optional(history) : std::nullopt;
   }
 
@@ -105,7 +112,8 @@ class FunctionalReader {
       return;
     }
     const Setting first = rewritten(node, [&](const Setting& part) -> std::optional<Setting> {
-      const bool is_constant = part.is_list() && part.items().size() > 2 && text_or_empty(part.items()[0]) == "_CONSTANT_VALUE";
+      const bool is_constant =
+          part.is_list() && part.items().size() > 2 && text_or_empty(part.items()[0]) == "_CONSTANT_VALUE";
       if (!is_constant && !history_of(part)) return std::nullopt;
       if (part.items().size() > 3) call.kwargs = part.items()[3];
       return is_constant ? part.items()[2] : Setting::list({part.items().begin(), part.items().begin() + 3});
@@ -121,7 +129,8 @@ class FunctionalReader {
       if (history) {
         const std::string name = history->items()[0].text();
         const Setting nodes = by_name_.at(name)["inbound_nodes"];
-        if (is_model(by_name_.at(name)) && history->items()[1].integer() == std::ssize(nodes.items())) first_numbers_[name] = 1;
+        if (is_model(by_name_.at(name)) && history->items()[1].integer() == std::ssize(nodes.items()))
+          first_numbers_[name] = 1;
       }
       return history;
     };
@@ -164,7 +173,8 @@ class FunctionalReader {
       return ready;
     };
     while (!waiting.empty()) {
-      if (std::erase_if(waiting, take_if_ready) == 0) reject("the inputs of the layer '", waiting.front().name, "' are never made");
+      if (std::erase_if(waiting, take_if_ready) == 0)
+        reject("the inputs of the layer '", waiting.front().name, "' are never made");
     }
     return ordered;
   }
@@ -199,7 +209,9 @@ std::vector<std::string> tensors_in(const Setting& argument) {
   if (is_tensor(argument)) return {argument["tensor"].text()};
   if (argument.is_scalar()) reject("expected a tensor, found ", argument.summary());
   std::vector<std::string> names;
-  const auto add = [&](const Setting& part) { std::ranges::copy(tensors_in(part), std::back_inserter(names)); };
+  const auto add = [&](const Setting& part) {
+    std::ranges::copy(tensors_in(part), std::back_inserter(names));
+  };
   if (argument.is_list()) {
     std::ranges::for_each(argument.items(), add);
   } else {

@@ -17,7 +17,8 @@ static_assert(std::is_same_v<hid_t, std::int64_t>);
 constexpr std::int64_t kLongestAttribute = std::int64_t{1} << 28;
 constexpr double kBestCompression = 1100;  // of deflate
 
-/// The library is not thread-safe, prints its errors and loads plug-ins. While this lives, it does none of that.
+/// The library is not thread-safe, prints its errors and loads plug-ins. While this lives, it does none of
+/// that.
 class Library {
  public:
   Library() : lock_(mutex()) {
@@ -76,7 +77,8 @@ std::vector<std::string> read_texts(const Handle& attribute) {
   const std::int64_t count = checked(H5Sget_simple_extent_npoints(space));
   const auto width = static_cast<std::int64_t>(H5Tget_size(type));
   if (H5Tget_class(type) != H5T_STRING || count == 0) return {};
-  if (width < 1 || count > kLongestAttribute / width) reject("an attribute declares ", count, " texts of ", width, " bytes");
+  if (width < 1 || count > kLongestAttribute / width)
+    reject("an attribute declares ", count, " texts of ", width, " bytes");
   std::vector<std::string> texts;
   if (checked(H5Tis_variable_str(type)) > 0) {
     std::vector<char*> pointers(count);
@@ -89,7 +91,8 @@ std::vector<std::string> read_texts(const Handle& attribute) {
   }
   std::string all(count * width, '\0');
   checked(H5Aread(attribute, type, all.data()));
-  for (std::int64_t index = 0; index < count; ++index) texts.emplace_back(all.substr(index * width, width).c_str());
+  for (std::int64_t index = 0; index < count; ++index)
+    texts.emplace_back(all.substr(index * width, width).c_str());
   return texts;
 }
 
@@ -104,7 +107,8 @@ Hdf5File::Hdf5File(const std::filesystem::path& path) {
 
 Hdf5File::Hdf5File(std::string image) : image_(std::move(image)) {
   const Library library;
-  file_ = H5LTopen_file_image(image_.data(), image_.size(), H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
+  file_ = H5LTopen_file_image(image_.data(), image_.size(),
+                              H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
   if (file_ < 0) reject("it is not a whole HDF5 file");
 }
 
@@ -129,8 +133,11 @@ bool Hdf5File::contains(const std::string& path) const {
 
 std::vector<std::string> Hdf5File::texts(const std::string& object, const std::string& attribute) const {
   const Library library;
-  if (!contains(object) || checked(H5Aexists_by_name(file_, object.c_str(), attribute.c_str(), H5P_DEFAULT)) == 0) return {};
-  return read_texts(Handle(H5Aopen_by_name(file_, object.c_str(), attribute.c_str(), H5P_DEFAULT, H5P_DEFAULT)));
+  if (!contains(object) ||
+      checked(H5Aexists_by_name(file_, object.c_str(), attribute.c_str(), H5P_DEFAULT)) == 0)
+    return {};
+  return read_texts(
+      Handle(H5Aopen_by_name(file_, object.c_str(), attribute.c_str(), H5P_DEFAULT, H5P_DEFAULT)));
 }
 
 std::optional<Dims> Hdf5File::dims(const std::string& dataset) const {
@@ -141,7 +148,8 @@ std::optional<Dims> Hdf5File::dims(const std::string& dataset) const {
   if (H5Pget_layout(storage) == H5D_VIRTUAL || H5Pget_external_count(storage) != 0)
     reject(dataset, " keeps its data in another file, which is not read");
   const Handle type(H5Dget_type(data));
-  if (H5Tget_class(type) != H5T_FLOAT && H5Tget_class(type) != H5T_INTEGER) reject(dataset, " does not hold numbers of a known type");
+  if (H5Tget_class(type) != H5T_FLOAT && H5Tget_class(type) != H5T_INTEGER)
+    reject(dataset, " does not hold numbers of a known type");
 
   const Handle space(H5Dget_space(data));
   std::vector<hsize_t> sizes(checked(H5Sget_simple_extent_ndims(space)));
@@ -153,7 +161,8 @@ std::optional<Dims> Hdf5File::dims(const std::string& dataset) const {
   checked(H5Fget_filesize(file_, &file_bytes));
   const hsize_t stored = std::min(H5Dget_storage_size(data), file_bytes);
   if (bytes > static_cast<double>(stored) * (H5Pget_nfilters(storage) > 0 ? kBestCompression : 1))
-    reject(dataset, " declares the shape ", dims, ", but the file holds only ", counted(static_cast<std::int64_t>(stored), "byte"), " of it");
+    reject(dataset, " declares the shape ", dims, ", but the file holds only ",
+           counted(static_cast<std::int64_t>(stored), "byte"), " of it");
   return dims;
 }
 

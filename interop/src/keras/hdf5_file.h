@@ -10,7 +10,8 @@
 
 namespace lockstep::detail::keras {
 
-/// An HDF5 file to read. It follows no link out of the file and loads no filter plug-in. Any thread may use it.
+/// An HDF5 file to read. It follows no link out of the file and loads no filter plug-in. Any thread may use
+/// it.
 class Hdf5File {
  public:
   explicit Hdf5File(const std::filesystem::path& path);

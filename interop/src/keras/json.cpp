@@ -13,7 +13,8 @@ constexpr int kDeepest = 100;
 const Json& unwrapped(const Json& value) {
   if (!value.is_object() || !value.contains("class_name")) return value;
   const Json& kind = value["class_name"];
-  if (kind != "__tuple__" && kind != "TensorShape" && kind != "__numpy__" && kind != "__tensor__") return value;
+  if (kind != "__tuple__" && kind != "TensorShape" && kind != "__numpy__" && kind != "__tensor__")
+    return value;
   if (value.contains("items")) return value["items"];
   return value.contains("config") && value["config"].contains("value") ? value["config"]["value"] : value;
 }
@@ -29,7 +30,8 @@ Setting converted(const Json& wrapped, const Place& place, int depth) {
   }
   if (value.is_object()) {
     std::vector<Setting::Entry> entries;
-    for (const auto& [key, item] : value.items()) entries.emplace_back(key, converted(item, {.key = key}, depth + 1));
+    for (const auto& [key, item] : value.items())
+      entries.emplace_back(key, converted(item, {.key = key}, depth + 1));
     return Setting::map(std::move(entries), place);
   }
   return Setting::scalar(value.is_string() ? value.get<std::string>() : value.dump(), place);
@@ -57,7 +59,9 @@ std::vector<Setting> flattened(const Setting& value) {
 
 std::string text_or_empty(const Setting& value) { return value.is_scalar() ? value.text() : ""; }
 
-std::string class_of(const Setting& value) { return value.is_map() ? text_or_empty(value["class_name"]) : ""; }
+std::string class_of(const Setting& value) {
+  return value.is_map() ? text_or_empty(value["class_name"]) : "";
+}
 
 Setting list_of(const std::vector<std::string>& texts) {
   std::vector<Setting> items;

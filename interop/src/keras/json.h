@@ -6,8 +6,8 @@
 
 namespace lockstep::detail::keras {
 
-/// Keras's JSON as settings. A map's keys are sorted, which is the order in which Keras flattens it, and tuples
-/// and arrays become lists.
+/// Keras's JSON as settings. A map's keys are sorted, which is the order in which Keras flattens it, and
+/// tuples and arrays become lists.
 Setting parse_json(std::string_view text);
 
 /// The scalars of nested lists, in order.

@@ -26,13 +26,15 @@ class Archive {
     constexpr std::uint64_t kAlwaysRead = std::uint64_t{64} << 20;
     zip_stat_t entry{};
     if (zip_stat(zip_.get(), name, 0, &entry) != 0) reject("the archive has no ", name);
-    const std::uint64_t plausible = entry.comp_method == ZIP_CM_STORE ? bytes_ : std::max(bytes_ * kBestCompression, kAlwaysRead);
+    const std::uint64_t plausible =
+        entry.comp_method == ZIP_CM_STORE ? bytes_ : std::max(bytes_ * kBestCompression, kAlwaysRead);
     if (entry.size > plausible) reject(name, " declares ", entry.size, " bytes, in an archive of ", bytes_);
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(zip_.get(), name, 0), zip_fclose);
     if (!file) reject("cannot read ", name, ": ", zip_strerror(zip_.get()));
     std::string content(entry.size, '\0');
     char beyond = 0;  // reading past the end is what checks the CRC
-    if (std::cmp_not_equal(zip_fread(file.get(), content.data(), entry.size), entry.size) || zip_fread(file.get(), &beyond, 1) != 0)
+    if (std::cmp_not_equal(zip_fread(file.get(), content.data(), entry.size), entry.size) ||
+        zip_fread(file.get(), &beyond, 1) != 0)
       reject(name, " is damaged: ", zip_file_strerror(file.get()));
     return content;
   }
@@ -51,8 +53,10 @@ KerasVersion parse_version(const std::string& text) {
   KerasVersion version;
   const char* end = text.data() + text.size();
   const auto major = std::from_chars(text.data(), end, version.major);
-  const bool parsed = major.ec == std::errc() && major.ptr != end && std::from_chars(major.ptr + 1, end, version.minor).ec == std::errc();
-  if (!parsed || version.major < 2 || version.major > 3) reject("it was saved by Keras '", text, "', but only Keras 2 and 3 are supported");
+  const bool parsed = major.ec == std::errc() && major.ptr != end &&
+                      std::from_chars(major.ptr + 1, end, version.minor).ec == std::errc();
+  if (!parsed || version.major < 2 || version.major > 3)
+    reject("it was saved by Keras '", text, "', but only Keras 2 and 3 are supported");
   return version;
 }
 
@@ -69,16 +73,19 @@ KerasFile open_archive(const fs::path& path) {
 KerasFile open_legacy(const fs::path& path) {
   const auto file = std::make_shared<Hdf5File>(path);
   const std::vector<std::string> config = file->texts("/", "model_config");
-  if (config.empty()) reject("it holds no model, at most its weights; save it with model.save(), not save_weights()");
+  if (config.empty())
+    reject("it holds no model, at most its weights; save it with model.save(), not save_weights()");
   const std::vector<std::string> version = file->texts("/", "keras_version");
-  return {parse_version(version.empty() ? "1" : version.front()), located("model_config", [&] { return parse_json(config.front()); }), file, true};
+  return {parse_version(version.empty() ? "1" : version.front()),
+          located("model_config", [&] { return parse_json(config.front()); }), file, true};
 }
 
 }  // namespace
 
 KerasFile open_keras_file(const fs::path& path) {
   std::error_code error;
-  if (!fs::is_regular_file(path, error)) reject(error ? error.message() : "expected a .keras or .h5 file, found a folder");
+  if (!fs::is_regular_file(path, error))
+    reject(error ? error.message() : "expected a .keras or .h5 file, found a folder");
   std::array<char, 4> start{};
   std::ifstream stream(path, std::ios::binary);
   if (!stream) reject("it cannot be opened for reading");

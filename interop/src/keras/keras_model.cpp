@@ -14,14 +14,17 @@ namespace {
 /// While it lives, the new variables of a trace start from the weights of a file.
 class PresetWeights {
  public:
-  PresetWeights(const Scope& scope, const std::filesystem::path& path, const keras::KerasFile& file) : trace_(Trace::of(scope)) {
+  PresetWeights(const Scope& scope, const std::filesystem::path& path, const keras::KerasFile& file)
+      : trace_(Trace::of(scope)) {
     const std::size_t prefix = scope.path().empty() ? 0 : scope.path().size() + 1;
-    trace_.set_preset([this, prefix, path, weights = file.weights](const std::string& name, const TensorType& type) {
-      wanted_.push_back({name.substr(prefix), dims_of(type.shape)});
-      return external_value(name, type, [path, weights, datasets = datasets_, own = wanted_.back().name](const View& into) {
-        located(path.string(), [&] { weights->read(datasets->at(own), into); });
-      });
-    });
+    trace_.set_preset(
+        [this, prefix, path, weights = file.weights](const std::string& name, const TensorType& type) {
+          wanted_.push_back({name.substr(prefix), dims_of(type.shape)});
+          return external_value(
+              name, type, [path, weights, datasets = datasets_, own = wanted_.back().name](const View& into) {
+                located(path.string(), [&] { weights->read(datasets->at(own), into); });
+              });
+        });
   }
   PresetWeights(const PresetWeights&) = delete;
   PresetWeights& operator=(const PresetWeights&) = delete;
@@ -35,26 +38,31 @@ class PresetWeights {
  private:
   Trace& trace_;
   std::vector<keras::WantedWeight> wanted_;
-  std::shared_ptr<std::map<std::string, std::string>> datasets_ = std::make_shared<std::map<std::string, std::string>>();
+  std::shared_ptr<std::map<std::string, std::string>> datasets_ =
+      std::make_shared<std::map<std::string, std::string>>();
 };
 
 class FileImport final : public KerasImport {
  public:
-  explicit FileImport(const std::filesystem::path& path) : path_(path), file_(keras::open_keras_file(path)), translation_(keras::translate(file_)) {
-    if (!translation_.refusals.always.empty()) reject("the model has what Lockstep does not support:", keras::listed(translation_.refusals.always));
+  explicit FileImport(const std::filesystem::path& path)
+      : path_(path), file_(keras::open_keras_file(path)), translation_(keras::translate(file_)) {
+    if (!translation_.refusals.always.empty())
+      reject("the model has what Lockstep does not support:", keras::listed(translation_.refusals.always));
   }
 
   const std::vector<KerasModel::Input>& inputs() const override { return translation_.inputs; }
   const Setting& settings() const override { return translation_.model; }
 
-  std::vector<Masked> build(const Scope& scope, const Tensors& given, const std::vector<std::string>& frozen) const override {
+  std::vector<Masked> build(const Scope& scope, const Tensors& given,
+                            const std::vector<std::string>& freeze) const override {
     return located(path_.string(), [&] {
-      if (const auto& refused = translation_.refusals.in_training; scope.training() && !scope.is_frozen() && !refused.empty())
+      if (const auto& refused = translation_.refusals.in_training;
+          scope.training() && !scope.is_frozen() && !refused.empty())
         reject("the model can predict, but training does not support:", keras::listed(refused));
       const Setting trainable = translation_.model["trainable"];
       PresetWeights weights(scope, path_, file_);
-      std::vector<Masked> outputs = build_model(!trainable || trainable.boolean() ? scope : scope.frozen(), translation_.model,
-                                                fitted(given), {file_.version, frozen});
+      std::vector<Masked> outputs = build_model(!trainable || trainable.boolean() ? scope : scope.frozen(),
+                                                translation_.model, fitted(given), {file_.version, freeze});
       weights.locate(file_, translation_);
       return outputs;
     });
@@ -62,7 +70,8 @@ class FileImport final : public KerasImport {
 
  private:
   std::vector<ModelInputValue> fitted(const Tensors& given) const {
-    if (given.size() != inputs().size()) reject("the model takes ", counted(std::ssize(inputs()), "input"), ", but is given ", given.size());
+    if (given.size() != inputs().size())
+      reject("the model takes ", counted(std::ssize(inputs()), "input"), ", but is given ", given.size());
     std::vector<ModelInputValue> values;
     for (const KerasModel::Input& input : inputs()) {
       const Tensor& x = given[values.size()];
@@ -85,7 +94,9 @@ Dims fitted_dims(const KerasModel::Input& input, Dims rows) {
   const Dims given = rows;
   if (rows.size() == input.dims.size() + 1 && rows.back() == 1) rows.pop_back();
   if (rows.size() + 1 == input.dims.size() && input.dims.back() == 1) rows.push_back(1);
-  if (std::ranges::equal(input.dims, rows, [](std::int64_t wanted, std::int64_t size) { return wanted < 0 || wanted == size; })) return rows;
+  if (std::ranges::equal(input.dims, rows,
+                         [](std::int64_t wanted, std::int64_t size) { return wanted < 0 || wanted == size; }))
+    return rows;
   reject("found rows of shape ", given, ", but the model's input '", input.name, "' takes ", input.dims,
          std::ranges::count(input.dims, -1) > 0 ? ", where -1 is any size" : "");
 }

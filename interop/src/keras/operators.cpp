@@ -18,11 +18,13 @@ std::string renamed(const std::string& name, const Renames& renames) {
 }
 
 std::string function_of(const Setting& layer) {
-  static const Renames functions = {{"true_divide", "divide"}, {"truediv", "divide"}, {"pow", "power"}, {"abs", "absolute"},
-                                    {"eq", "equal"}, {"ne", "not_equal"}, {"reduce_sum", "sum"}, {"reduce_mean", "mean"},
-                                    {"reduce_max", "max"}, {"reduce_min", "min"}, {"reduce_any", "any"}, {"reduce_all", "all"},
-                                    {"concat", "concatenate"}, {"getitem", "get_item"}, {"convert_to_tensor", "cast"}, {"identity", "cast"},
-                                    {"re_lu", "relu"}};
+  static const Renames functions = {
+      {"true_divide", "divide"}, {"truediv", "divide"},   {"pow", "power"},
+      {"abs", "absolute"},       {"eq", "equal"},         {"ne", "not_equal"},
+      {"reduce_sum", "sum"},     {"reduce_mean", "mean"}, {"reduce_max", "max"},
+      {"reduce_min", "min"},     {"reduce_any", "any"},   {"reduce_all", "all"},
+      {"concat", "concatenate"}, {"getitem", "get_item"}, {"convert_to_tensor", "cast"},
+      {"identity", "cast"},      {"re_lu", "relu"}};
   const std::string path = text_or_empty(layer["config"]["function"]);
   return renamed(path.empty() ? snake_case(class_of(layer)) : path.substr(path.rfind('.') + 1), functions);
 }
@@ -45,7 +47,8 @@ std::string index_part(const Setting& part) {
 
 class OperatorTranslator {
  public:
-  OperatorTranslator(const Call& call, Refusals& refusals) : call_(call), function_(function_of(call.layer)), refusals_(refusals) {}
+  OperatorTranslator(const Call& call, Refusals& refusals)
+      : call_(call), function_(function_of(call.layer)), refusals_(refusals) {}
 
   std::vector<Setting> run() {
     if (!choose_layer()) {
@@ -56,7 +59,8 @@ class OperatorTranslator {
     for (const Setting& argument : call_.args) add_operand(argument);
     for (const auto& [key, value] : call_.kwargs.entries()) add_argument(key, value);
     for (const auto& [key, value] : config.entries()) {
-      const bool of_the_layer = key == "function" || key == "trainable" || (key == "dtype" && config["function"]);
+      const bool of_the_layer =
+          key == "function" || key == "trainable" || (key == "dtype" && config["function"]);
       if (!of_the_layer) add_argument(key, value);
     }
     settings_.set("name", Setting::scalar(call_.name));
@@ -67,7 +71,9 @@ class OperatorTranslator {
 
  private:
   bool choose_layer() {
-    const auto set = [&](const char* key, const std::string& text) { settings_.set(key, Setting::scalar(text)); };
+    const auto set = [&](const char* key, const std::string& text) {
+      settings_.set(key, Setting::scalar(text));
+    };
     if (function_ == "relu" || function_ == "softmax" || function_ == "elu" || function_ == "leaky_relu") {
       set("type", function_);
       if (function_ == "leaky_relu") set("negative_slope", "0.2");
@@ -84,15 +90,19 @@ class OperatorTranslator {
   void add_argument(const std::string& key, const Setting& value) {
     static const Renames keys = {{"newshape", "shape"}, {"axes", "axis"}, {"perm", "axis"}};
     const std::string text = text_or_empty(value);
-    if (!value || key == "name" || (text == "false" && (key == "approximate" || key == "sparse" || key.starts_with("transpose_")))) return;
-    if (key == "x" || key == "y" || key == "x1" || key == "x2" || key == "b" || key == "condition" || key == "slice_spec") {
+    if (!value || key == "name" ||
+        (text == "false" && (key == "approximate" || key == "sparse" || key.starts_with("transpose_"))))
+      return;
+    if (key == "x" || key == "y" || key == "x1" || key == "x2" || key == "b" || key == "condition" ||
+        key == "slice_spec") {
       add_operand(value);
     } else if (key == "shape" || key == "newshape") {
       std::vector<std::string> sizes;
       for (const Setting& size : flattened(value)) sizes.push_back(size ? size.text() : "-1");
       settings_.set("shape", list_of(sizes));
     } else {
-      settings_.set(key == "alpha" && function_ == "leaky_relu" ? "negative_slope" : renamed(key, keys), value);
+      settings_.set(key == "alpha" && function_ == "leaky_relu" ? "negative_slope" : renamed(key, keys),
+                    value);
     }
   }
 
@@ -103,7 +113,8 @@ class OperatorTranslator {
       std::ranges::transform(parts, index.begin(), index_part);
       settings_.set("index", list_of(index));
     } else if (std::ranges::any_of(parts, is_tensor)) {
-      for (const Setting& part : parts) operands_.push_back(is_tensor(part) ? part["tensor"].text() : add_constant(part));
+      for (const Setting& part : parts)
+        operands_.push_back(is_tensor(part) ? part["tensor"].text() : add_constant(part));
     } else {
       operands_.push_back(add_constant(value));
     }
@@ -112,10 +123,12 @@ class OperatorTranslator {
   std::string add_constant(const Setting& value) {
     std::vector<Setting> numbers = flattened(value);
     for (Setting& number : numbers) {
-      if (number.text() == "true" || number.text() == "false") number = Setting::scalar(number.boolean() ? "1" : "0");
+      if (number.text() == "true" || number.text() == "false")
+        number = Setting::scalar(number.boolean() ? "1" : "0");
     }
     std::vector<std::string> shape;
-    for (const Setting* level = &value; level->is_list() && !level->items().empty(); level = &level->items().front())
+    for (const Setting* level = &value; level->is_list() && !level->items().empty();
+         level = &level->items().front())
       shape.push_back(cat(level->items().size()));
     std::string name = cat(call_.name, "#constant", layers_.size());
     layers_.push_back(Setting::map({{"type", Setting::scalar("constant")},
@@ -140,10 +153,13 @@ bool is_operator(const Setting& layer) {
   if (kind == "TFOpLambda" || kind == "SlicingOpLambda") return true;
   // An .h5 file has no modules, but every layer says whether it is trainable.
   const std::string module = text_or_empty(layer["module"]);
-  if (!module.empty()) return module.starts_with("keras.src.ops") || module.starts_with("keras.src.activations");
+  if (!module.empty())
+    return module.starts_with("keras.src.ops") || module.starts_with("keras.src.activations");
   return kind != "InputLayer" && !is_model(layer) && !is_custom(layer) && !layer["config"]["trainable"];
 }
 
-std::vector<Setting> translate_operator(const Call& call, Refusals& refusals) { return OperatorTranslator(call, refusals).run(); }
+std::vector<Setting> translate_operator(const Call& call, Refusals& refusals) {
+  return OperatorTranslator(call, refusals).run();
+}
 
 }  // namespace lockstep::detail::keras

@@ -15,20 +15,25 @@ constexpr KerasVersion kFirstOverridingTraining{3, 0}, kLastOverridingTraining{3
 
 Setting text(std::string value) { return Setting::scalar(std::move(value)); }
 
-bool is_recurrent(const std::string& type) { return type == "simple_rnn" || type == "lstm" || type == "gru" || type == "bidirectional"; }
+bool is_recurrent(const std::string& type) {
+  return type == "simple_rnn" || type == "lstm" || type == "gru" || type == "bidirectional";
+}
 
 /// The names of the positional arguments of a layer's call.
 std::vector<std::string> parameters_of(const std::string& type) {
   if (is_recurrent(type)) return {"inputs", "initial_state", "mask", "training"};
-  if (type == "attention") return {"inputs", "mask", "training", "return_attention_scores", "use_causal_mask"};
-  if (type == "multi_head_attention") return {"query", "value", "key", "query_mask", "value_mask", "key_mask", "attention_mask"};
+  if (type == "attention")
+    return {"inputs", "mask", "training", "return_attention_scores", "use_causal_mask"};
+  if (type == "multi_head_attention")
+    return {"query", "value", "key", "query_mask", "value_mask", "key_mask", "attention_mask"};
   return {"inputs", type == "softmax" || type == "global_average_pooling1d" ? "mask" : "training"};
 }
 
 KerasModel::Input read_input(const Setting& layer, Refusals& refusals) {
   const Setting config = layer["config"];
   const Setting shape = config["batch_shape"] ? config["batch_shape"] : config["batch_input_shape"];
-  if (!shape.is_list() || shape.items().empty()) reject("the input '", name_of(layer), "' has no shape; call the model once before saving it");
+  if (!shape.is_list() || shape.items().empty())
+    reject("the input '", name_of(layer), "' has no shape; call the model once before saving it");
   KerasModel::Input input{.name = name_of(layer)};
   for (const Setting& size : std::span(shape.items()).subspan(1)) {
     if (size && size.integer() < 1) reject("the input '", input.name, "' has a size of ", size.text());
@@ -51,7 +56,8 @@ KerasModel::Input read_input(const Setting& layer, Refusals& refusals) {
 bool learns_statistics(const Setting& layer) {
   if (layer["trainable"] && !layer["trainable"].boolean()) return false;
   const Setting inner = layer["layers"];
-  return text_or_empty(layer["type"]) == "batch_normalization" || std::ranges::any_of(inner.items(), learns_statistics);
+  return text_or_empty(layer["type"]) == "batch_normalization" ||
+         std::ranges::any_of(inner.items(), learns_statistics);
 }
 
 class Translator {
@@ -60,7 +66,8 @@ class Translator {
 
   Translation run() {
     if (!is_model(file_.model)) {
-      reject("the model's class is ", class_of(file_.model), ", whose code is not in the file; only Functional and Sequential models are supported");
+      reject("the model's class is ", class_of(file_.model),
+             ", whose code is not in the file; only Functional and Sequential models are supported");
     }
     const CallGraph graph = read_calls(file_.model);
     for (const Setting& layer : graph.inputs) result_.inputs.push_back(read_input(layer, result_.refusals));
@@ -85,17 +92,25 @@ class Translator {
     }
     std::vector<std::string> names(graph.inputs.size());
     std::ranges::transform(graph.inputs, names.begin(), name_of);
-    if (layers.empty()) layers = {Setting::map({{"type", text("identity")}, {"inputs", list_of({names.at(0)})}})};
-    return Setting::map({{"type", text("model")}, {"layers", Setting::list(std::move(layers))}, {"input_names", list_of(names)}, {"outputs", list_of(graph.outputs)}});
+    if (layers.empty())
+      layers = {Setting::map({{"type", text("identity")}, {"inputs", list_of({names.at(0)})}})};
+    return Setting::map({{"type", text("model")},
+                         {"layers", Setting::list(std::move(layers))},
+                         {"input_names", list_of(names)},
+                         {"outputs", list_of(graph.outputs)}});
   }
 
   std::vector<Setting> translate_call(const Call& call, const std::string& prefix) {
     if (is_operator(call.layer)) return translate_operator(call, result_.refusals);
-    if (class_of(call.layer) == "CustomScaleLayer" && !is_custom(call.layer) && call.layer["module"]) return scaled_sum(call);
+    if (class_of(call.layer) == "CustomScaleLayer" && !is_custom(call.layer) && call.layer["module"])
+      return scaled_sum(call);
     const std::string path = prefix + name_of(call.layer);
     const std::string shared = text_or_empty(call.layer["shared_object_id"]);
-    const std::string& home = shared.empty() ? path : result_.shared_scopes.try_emplace(shared, path).first->second;
-    Setting layer = call.is_first && home == path ? translate_layer(call.layer, path) : Setting::map({{"type", text("reuse")}, {"layer", text('/' + home)}});
+    const std::string& home =
+        shared.empty() ? path : result_.shared_scopes.try_emplace(shared, path).first->second;
+    Setting layer = call.is_first && home == path
+                        ? translate_layer(call.layer, path)
+                        : Setting::map({{"type", text("reuse")}, {"layer", text('/' + home)}});
     layer.set("name", text(call.name));
     if (layer["type"]) bind_arguments(call, layer);
     return {layer};
@@ -106,8 +121,13 @@ class Translator {
     const std::vector<std::string> inputs = tensors_in(Setting::list(call.args));
     if (inputs.size() != 2) reject("expected 2 inputs");
     const std::string scaled = call.name + "#scaled";
-    return {Setting::map({{"type", text("rescaling")}, {"name", text(scaled)}, {"inputs", text(inputs[1])}, {"scale", call.layer["config"]["scale"]}}),
-            Setting::map({{"type", text("add")}, {"name", text(call.name)}, {"inputs", list_of({inputs[0], scaled})}})};
+    return {
+        Setting::map({{"type", text("rescaling")},
+                      {"name", text(scaled)},
+                      {"inputs", text(inputs[1])},
+                      {"scale", call.layer["config"]["scale"]}}),
+        Setting::map(
+            {{"type", text("add")}, {"name", text(call.name)}, {"inputs", list_of({inputs[0], scaled})}})};
   }
 
   Setting translate_layer(const Setting& layer, const std::string& path) {
@@ -124,10 +144,12 @@ class Translator {
       if (!config[key]) continue;
       Setting inner = translate_layer(config[key], path + "/layer");
       if (settings["type"].text() == "bidirectional") {
-        if (text_or_empty(inner["trainable"]) != text_or_empty(settings["trainable"])) result_.refusals.add_for_training(layer, "only one direction is frozen");
+        if (text_or_empty(inner["trainable"]) != text_or_empty(settings["trainable"]))
+          result_.refusals.add_for_training(layer, "only one direction is frozen");
         inner.erase("trainable");
       } else if (file_.version.major == 3 && learns_statistics(inner)) {
-        result_.refusals.add_for_training(layer, "batch normalization inside it, which Keras 3 applies to each step apart");
+        result_.refusals.add_for_training(
+            layer, "batch normalization inside it, which Keras 3 applies to each step apart");
       }
       settings.set(key, inner);
     }
@@ -137,9 +159,11 @@ class Translator {
   void bind_arguments(const Call& call, Setting& layer) {
     const std::string type = type_of(call.layer);
     const std::vector<std::string> parameters = parameters_of(type);
-    if (call.args.size() > parameters.size()) reject("it is called with ", call.args.size(), " positional arguments");
+    if (call.args.size() > parameters.size())
+      reject("it is called with ", call.args.size(), " positional arguments");
     Setting given = Setting::map(call.kwargs.entries());
-    for (std::size_t index = 0; index < call.args.size(); ++index) given.set(parameters[index], call.args[index]);
+    for (std::size_t index = 0; index < call.args.size(); ++index)
+      given.set(parameters[index], call.args[index]);
     const auto take = [&](std::initializer_list<const char*> keys) {
       std::vector<std::string> names;
       for (const char* key : keys) {
@@ -150,8 +174,11 @@ class Translator {
       return names;
     };
 
-    std::vector<std::string> inputs = type == "multi_head_attention" ? take({"query", "value", "key"}) : take({given["sequences"] ? "sequences" : "inputs"});
-    std::vector<std::string> masks = type == "multi_head_attention" ? take({"query_mask", "value_mask", "key_mask"}) : take({"mask"});
+    std::vector<std::string> inputs = type == "multi_head_attention"
+                                          ? take({"query", "value", "key"})
+                                          : take({given["sequences"] ? "sequences" : "inputs"});
+    std::vector<std::string> masks =
+        type == "multi_head_attention" ? take({"query_mask", "value_mask", "key_mask"}) : take({"mask"});
     std::vector<std::string> state = take({"initial_state"});
     if (is_recurrent(type) && inputs.size() > 1) {  // as Keras 2 passes the state
       state.assign(inputs.begin() + 1, inputs.end());
@@ -162,7 +189,8 @@ class Translator {
     if (!masks.empty()) layer.set("mask", list_of(masks));
     if (!state.empty()) layer.set("initial_state", list_of(state));
     for (const std::string& name : take({"attention_mask"})) layer.set("attention_mask", text(name));
-    if (file_.version >= kFirstOverridingTraining && file_.version <= kLastOverridingTraining) given.erase("training");
+    if (file_.version >= kFirstOverridingTraining && file_.version <= kLastOverridingTraining)
+      given.erase("training");
     for (const auto& [key, value] : given.entries()) {
       if (key == "training" || key == "use_causal_mask" || key == "return_attention_scores") {
         if (value) layer.set(key, value);

@@ -27,9 +27,11 @@ struct Owner {
 
 class Locator {
  public:
-  Locator(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes, const std::vector<WantedWeight>& wanted)
+  Locator(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
+          const std::vector<WantedWeight>& wanted)
       : file_(file), shared_scopes_(shared_scopes), wanted_(wanted) {
-    for (const WantedWeight& weight : wanted) by_scope_[weight.name.substr(0, weight.name.rfind('/'))].push_back(&weight);
+    for (const WantedWeight& weight : wanted)
+      by_scope_[weight.name.substr(0, weight.name.rfind('/'))].push_back(&weight);
   }
 
   std::map<std::string, std::string> run() {
@@ -51,7 +53,8 @@ class Locator {
 
  private:
   /// An archive names a model's layers by their classes, numbered from the second on.
-  void for_each_layer(const Setting& model, const Owner& parent, const std::function<void(const Setting&, const Owner&)>& visit) const {
+  void for_each_layer(const Setting& model, const Owner& parent,
+                      const std::function<void(const Setting&, const Owner&)>& visit) const {
     std::map<std::string, int> counts;
     std::set<std::string> names;
     for (const Setting& layer : layers_of(model)) {
@@ -60,7 +63,9 @@ class Locator {
       const int count = counts[kind]++;
       Owner owner = parent.part("", count == 0 ? "layers/" + kind : cat("layers/", kind, '_', count));
       const auto shared = shared_scopes_.find(text_or_empty(layer["shared_object_id"]));
-      owner.scope = shared != shared_scopes_.end() ? shared->second : cat(parent.scope, parent.scope.empty() ? "" : "/", name_of(layer));
+      owner.scope = shared != shared_scopes_.end()
+                        ? shared->second
+                        : cat(parent.scope, parent.scope.empty() ? "" : "/", name_of(layer));
       visit(layer, owner);
     }
   }
@@ -70,21 +75,25 @@ class Locator {
     owner.trainable = owner.trainable && (!config.is_map() || text_or_empty(config["trainable"]) != "false");
     const std::string type = type_of(layer);
     if (is_model(layer)) {
-      for_each_layer(layer, owner, [&](const Setting& inner, const Owner& part) { collect(inner, part, owners); });
+      for_each_layer(layer, owner,
+                     [&](const Setting& inner, const Owner& part) { collect(inner, part, owners); });
     } else if (type == "time_distributed") {
       collect(config["layer"], owner.part("layer", "layer"), owners);
     } else if (type == "bidirectional") {
       collect(config["layer"], owner.part("forward", "forward_layer"), owners);
-      collect(config["backward_layer"] ? config["backward_layer"] : config["layer"], owner.part("backward", "backward_layer"), owners);
+      collect(config["backward_layer"] ? config["backward_layer"] : config["layer"],
+              owner.part("backward", "backward_layer"), owners);
     } else if (type == "multi_head_attention") {
       for (const std::string_view part : {"query", "key", "value", "output"}) {
         const std::string hidden = cat('_', part, "_dense");  // as the first releases of Keras 3 call it
         const bool is_hidden = !file_.is_legacy && file_.weights->contains(cat(owner.group, '/', hidden));
-        owners.push_back(owner.part(part == "output" ? "attention_output" : part, hidden.substr(is_hidden ? 0 : 1)));
+        owners.push_back(
+            owner.part(part == "output" ? "attention_output" : part, hidden.substr(is_hidden ? 0 : 1)));
       }
     } else {
       owner.has_count = type == "normalization" && !config["mean"];
-      owners.push_back(type == "simple_rnn" || type == "lstm" || type == "gru" ? owner.part("", "cell") : owner);
+      owners.push_back(type == "simple_rnn" || type == "lstm" || type == "gru" ? owner.part("", "cell")
+                                                                               : owner);
     }
   }
 
@@ -93,7 +102,8 @@ class Locator {
     if (!weights.empty() && seen_.contains(weights.front()->name)) return;  // a shared layer is stored once
     const auto dataset = [&](std::size_t index) { return cat(owner.group.substr(1), "/vars/", index); };
     for (std::size_t index = 0; index < weights.size(); ++index) match(*weights[index], dataset(index));
-    if (const std::string extra = dataset(weights.size() + (owner.has_count ? 1 : 0)); file_.weights->contains(extra))
+    if (const std::string extra = dataset(weights.size() + (owner.has_count ? 1 : 0));
+        file_.weights->contains(extra))
       faults_.push_back(cat('\'', owner.scope, "' has a weight too many, ", extra));
   }
 
@@ -115,7 +125,8 @@ class Locator {
     const std::string group = "model_weights/" + layer;
     const std::vector<std::string> names = weight_names(group);
     if (names.size() != trainable.size()) {
-      faults_.push_back(cat("the layer '", layer, "' has ", counted(std::ssize(trainable), "weight"), ", but the file lists ", names.size()));
+      faults_.push_back(cat("the layer '", layer, "' has ", counted(std::ssize(trainable), "weight"),
+                            ", but the file lists ", names.size()));
     }
     for (std::size_t index = 0; index < trainable.size(); ++index) {
       if (!trainable[index]) continue;
@@ -141,7 +152,8 @@ class Locator {
     if (!stored) {
       faults_.push_back(cat('\'', weight.name, "' is missing: there is no ", dataset));
     } else if (*stored != weight.dims) {
-      faults_.push_back(cat('\'', weight.name, "' is stored as ", *stored, " in ", dataset, ", but the model needs ", weight.dims));
+      faults_.push_back(cat('\'', weight.name, "' is stored as ", *stored, " in ", dataset,
+                            ", but the model needs ", weight.dims));
     }
   }
 
@@ -156,13 +168,16 @@ class Locator {
 
 }  // namespace
 
-std::map<std::string, std::string> locate_weights(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
+std::map<std::string, std::string> locate_weights(const KerasFile& file,
+                                                  const std::map<std::string, std::string>& shared_scopes,
                                                   const std::vector<WantedWeight>& wanted) {
   return Locator(file, shared_scopes, wanted).run();
 }
 
 std::string snake_case(std::string_view class_name) {
-  const auto is_lower = [&](std::size_t at) { return at < class_name.size() && class_name[at] >= 'a' && class_name[at] <= 'z'; };
+  const auto is_lower = [&](std::size_t at) {
+    return at < class_name.size() && class_name[at] >= 'a' && class_name[at] <= 'z';
+  };
   std::string name;
   for (std::size_t at = 0; at < class_name.size(); ++at) {
     const auto letter = static_cast<unsigned char>(class_name[at]);

@@ -15,7 +15,8 @@ struct WantedWeight {
 
 /// The data set that holds each weight, by the weight's name. Those of one layer must be in Keras's order.
 /// Rejects with a list of all that are missing, misshapen or left over.
-std::map<std::string, std::string> locate_weights(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
+std::map<std::string, std::string> locate_weights(const KerasFile& file,
+                                                  const std::map<std::string, std::string>& shared_scopes,
                                                   const std::vector<WantedWeight>& wanted);
 
 /// Keras's name for a class in a path: Conv2DTranspose is conv2d_transpose, and PReLU p_re_lu.

@@ -23,13 +23,18 @@ AttentionInputs checked(const Scope& scope, AttentionInputs inputs) {
   return inputs;
 }
 
-Tensor positions(Dim count) { return constant(Array({count.size()}, detail::first_axes(count.size())).cast(DType::float32)); }
+Tensor positions(Dim count) {
+  return constant(Array({count.size()}, detail::first_axes(count.size())).cast(DType::float32));
+}
 
 /// Where each query may look, to broadcast to [batch, queries, values]; empty if that is everywhere.
 Tensor visibility(const AttentionInputs& inputs, bool causal) {
   Tensor mask = inputs.attention_mask ? cast(inputs.attention_mask, DType::boolean) : Tensor();
-  if (inputs.value_mask) mask = both(mask, transpose(detail::aligned_mask(inputs.value_mask, inputs.value), {0, 2, 1}));
-  if (causal) mask = both(mask, less(positions(inputs.value.dim(1)), expand_dims(positions(inputs.query.dim(1)), 1) + 1));
+  if (inputs.value_mask)
+    mask = both(mask, transpose(detail::aligned_mask(inputs.value_mask, inputs.value), {0, 2, 1}));
+  if (causal)
+    mask =
+        both(mask, less(positions(inputs.value.dim(1)), expand_dims(positions(inputs.query.dim(1)), 1) + 1));
   return mask;
 }
 
@@ -42,7 +47,8 @@ Tensor masked_softmax(const Tensor& scores, const Tensor& mask, bool blind_queri
 }
 
 /// A dense layer from the axes of `x` after the time's, to `outputs`.
-Tensor projection(const Scope& scope, const Tensor& x, const Shape& outputs, const MultiHeadAttentionOptions& options) {
+Tensor projection(const Scope& scope, const Tensor& x, const Shape& outputs,
+                  const MultiHeadAttentionOptions& options) {
   const Tensor flat = reshape(x, {x.dim(0), x.dim(1), -1});
   Shape shape(x.shape().begin() + 2, x.shape().end());
   shape.insert(shape.end(), outputs.begin(), outputs.end());
@@ -54,7 +60,9 @@ Tensor projection(const Scope& scope, const Tensor& x, const Shape& outputs, con
   const Tensor kernel = detail::weight(scope, "kernel", shape, initializer, options.kernel_regularizer);
   Tensor result = detail::project(flat, reshape(kernel, {flat.dim(-1), -1}));
   if (options.use_bias)
-    result = result + reshape(detail::weight(scope, "bias", outputs, options.bias_initializer, options.bias_regularizer), {-1});
+    result = result + reshape(detail::weight(scope, "bias", outputs, options.bias_initializer,
+                                             options.bias_regularizer),
+                              {-1});
   shape = {x.dim(0), x.dim(1)};
   shape.insert(shape.end(), outputs.begin(), outputs.end());
   return reshape(result, shape);
@@ -68,7 +76,9 @@ Tensor swap_heads(const Tensor& x) { return transpose(x, {0, 2, 1, 3}); }
 Attended attention(const Scope& scope, const AttentionInputs& inputs, const AttentionOptions& options) {
   return detail::layer(scope, "attention", options.name, [&](const Scope& own) {
     const AttentionInputs in = checked(own, inputs);
-    const auto factor = [&](const char* name) { return own.variable(name, {}, {initializers::ones()}).value(); };
+    const auto factor = [&](const char* name) {
+      return own.variable(name, {}, {initializers::ones()}).value();
+    };
     const auto scaled = [&](const Tensor& x) { return options.use_scale ? x * factor("scale") : x; };
     Tensor scores;
     if (options.score_mode == ScoreMode::dot) {
@@ -77,13 +87,16 @@ Attended attention(const Scope& scope, const AttentionInputs& inputs, const Atte
       scores = sum(tanh(scaled(expand_dims(in.query, 2) + expand_dims(in.key, 1))), {-1});
       scores = scores * factor("concat_score_weight");
     }
-    const Tensor weights = detail::dropped(own, masked_softmax(scores, visibility(in, options.use_causal_mask), false), options.dropout);
+    const Tensor weights = detail::dropped(
+        own, masked_softmax(scores, visibility(in, options.use_causal_mask), false), options.dropout);
     const Tensor output = matmul(weights, in.value);
-    return Attended{in.query_mask ? select(detail::aligned_mask(in.query_mask, output), output, 0) : output, weights};
+    return Attended{in.query_mask ? select(detail::aligned_mask(in.query_mask, output), output, 0) : output,
+                    weights};
   });
 }
 
-Attended multi_head_attention(const Scope& scope, const AttentionInputs& inputs, const MultiHeadAttentionOptions& options) {
+Attended multi_head_attention(const Scope& scope, const AttentionInputs& inputs,
+                              const MultiHeadAttentionOptions& options) {
   return detail::layer(scope, "multi_head_attention", options.name, [&](const Scope& own) {
     const std::int64_t value_dim = options.value_dim == 0 ? options.key_dim : options.value_dim;
     detail::require_positive("num_heads", options.num_heads);
@@ -93,16 +106,19 @@ Attended multi_head_attention(const Scope& scope, const AttentionInputs& inputs,
     const auto heads = [&](const char* name, const Tensor& x, std::int64_t depth) {
       return swap_heads(projection(own.in(name), x, {options.num_heads, depth}, options));
     };
-    const Tensor query = heads("query", in.query, options.key_dim) * (1 / std::sqrt(static_cast<double>(options.key_dim)));
+    const Tensor query =
+        heads("query", in.query, options.key_dim) * (1 / std::sqrt(static_cast<double>(options.key_dim)));
     const Tensor key = heads("key", in.key, options.key_dim);
     const Tensor value = heads("value", in.value, value_dim);
 
     Tensor mask = visibility(in, options.use_causal_mask);
     if (in.query_mask) mask = both(mask, detail::aligned_mask(in.query_mask, in.query));
     if (mask && mask.rank() == 3) mask = expand_dims(mask, 1);
-    const Tensor weights = masked_softmax(matmul(query, key, false, true), mask, options.blind_queries_average);
+    const Tensor weights =
+        masked_softmax(matmul(query, key, false, true), mask, options.blind_queries_average);
     const Tensor mixed = swap_heads(matmul(detail::dropped(own, weights, options.dropout), value));
-    const Shape outputs = options.output_shape.empty() ? Shape{in.query.dim(-1)} : detail::shape_of(options.output_shape);
+    const Shape outputs =
+        options.output_shape.empty() ? Shape{in.query.dim(-1)} : detail::shape_of(options.output_shape);
     return Attended{projection(own.in("attention_output"), mixed, outputs, options), weights};
   });
 }

@@ -11,7 +11,8 @@ using detail::weight;
 Tensor dense(const Scope& scope, const Tensor& x, const DenseOptions& options) {
   return layer(scope, "dense", options.name, [&](const Scope& own) {
     require_positive("units", options.units);
-    const Tensor kernel = weight(own, "kernel", {detail::channels_of(x), options.units}, options.kernel_initializer, options.kernel_regularizer);
+    const Tensor kernel = weight(own, "kernel", {detail::channels_of(x), options.units},
+                                 options.kernel_initializer, options.kernel_regularizer);
     return detail::add_bias_and_activate(own, detail::project(cast(x, own.float_type()), kernel), options);
   });
 }
@@ -27,7 +28,9 @@ Tensor embedding(const Scope& scope, const Tensor& ids, const EmbeddingOptions& 
     require_positive("input_dim", options.input_dim);
     require_positive("output_dim", options.output_dim);
     const Shape shape = {options.input_dim, options.output_dim};
-    return gather(weight(own, "embeddings", shape, options.embeddings_initializer, options.embeddings_regularizer), ids);
+    return gather(
+        weight(own, "embeddings", shape, options.embeddings_initializer, options.embeddings_regularizer),
+        ids);
   });
 }
 

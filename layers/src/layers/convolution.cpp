@@ -28,7 +28,8 @@ Tensor images_of(const Scope& scope, const Tensor& x) {
 }
 
 template <class Size>
-Tensor convolution(const Scope& scope, const Tensor& x, const ConvolutionOptions<Size>& options, bool transposed) {
+Tensor convolution(const Scope& scope, const Tensor& x, const ConvolutionOptions<Size>& options,
+                   bool transposed) {
   constexpr bool kSequence = std::is_integral_v<Size>;
   const std::string type = detail::cat(kSequence ? "conv1d" : "conv2d", transposed ? "_transpose" : "");
   return detail::layer(scope, type, options.name, [&](const Scope& own) {
@@ -37,12 +38,16 @@ Tensor convolution(const Scope& scope, const Tensor& x, const ConvolutionOptions
     const Tensor images = images_of(own, kSequence ? detail::as_image(x) : x);
     const std::int64_t channels = x.dim(-1).size();
     if (channels % options.groups != 0 || options.filters % options.groups != 0) {
-      detail::reject("cannot split ", channels, " channels and ", options.filters, " filters into ", options.groups, " groups");
+      detail::reject("cannot split ", channels, " channels and ", options.filters, " filters into ",
+                     options.groups, " groups");
     }
-    const Shape shape = kernel_shape(window_shape(options.kernel_size), (transposed ? options.filters : channels) / options.groups,
+    const Shape shape = kernel_shape(window_shape(options.kernel_size),
+                                     (transposed ? options.filters : channels) / options.groups,
                                      transposed ? channels : options.filters);
-    const Tensor kernel = weight(own, "kernel", shape, options.kernel_initializer, options.kernel_regularizer);
-    ConvOptions window{in_image(options.strides, 1), options.padding, in_image(options.dilation_rate, 1), options.groups};
+    const Tensor kernel =
+        weight(own, "kernel", shape, options.kernel_initializer, options.kernel_regularizer);
+    ConvOptions window{in_image(options.strides, 1), options.padding, in_image(options.dilation_rate, 1),
+                       options.groups};
     if (options.output_padding) window.output_padding = in_image(*options.output_padding, 0);
     const auto convolve = transposed ? lockstep::conv2d_transpose : lockstep::conv2d;
     const Tensor result = convolve(images, kSequence ? expand_dims(kernel, 0) : kernel, window);
@@ -51,11 +56,13 @@ Tensor convolution(const Scope& scope, const Tensor& x, const ConvolutionOptions
 }
 
 template <class Options>
-Tensor convolve_each_channel(const Scope& scope, const Tensor& x, const Options& options, std::string_view kernel_name) {
+Tensor convolve_each_channel(const Scope& scope, const Tensor& x, const Options& options,
+                             std::string_view kernel_name) {
   require_positive("a depth_multiplier", options.depth_multiplier);
   const Tensor images = images_of(scope, x);
   const Shape shape = kernel_shape(window_shape(options.kernel_size), x.dim(-1), options.depth_multiplier);
-  const Tensor kernel = weight(scope, kernel_name, shape, options.depthwise_initializer, options.depthwise_regularizer);
+  const Tensor kernel =
+      weight(scope, kernel_name, shape, options.depthwise_initializer, options.depthwise_regularizer);
   return lockstep::conv2d(images, reshape(kernel, {shape[0], shape[1], 1, -1}),
                           {options.strides, options.padding, options.dilation_rate, x.dim(-1).size()});
 }

@@ -48,7 +48,8 @@ Tensor as_sequence(const Tensor& image);
 template <class Options>
 Tensor add_bias_and_activate(const Scope& scope, const Tensor& x, const Options& options) {
   if (!options.use_bias) return options.activation(x);
-  return options.activation(x + weight(scope, "bias", {x.dim(-1)}, options.bias_initializer, options.bias_regularizer));
+  return options.activation(
+      x + weight(scope, "bias", {x.dim(-1)}, options.bias_initializer, options.bias_regularizer));
 }
 
 }  // namespace lockstep::detail

@@ -13,10 +13,12 @@ struct Affine {
 
 template <class Options>
 Affine affine(const Scope& scope, const Shape& shape, const Options& options) {
-  return {options.scale ? detail::weight(scope, "gamma", shape, options.gamma_initializer, options.gamma_regularizer)
-                        : full(shape, 1, scope.float_type()),
-          options.center ? detail::weight(scope, "beta", shape, options.beta_initializer, options.beta_regularizer)
-                         : full(shape, 0, scope.float_type())};
+  return {options.scale
+              ? detail::weight(scope, "gamma", shape, options.gamma_initializer, options.gamma_regularizer)
+              : full(shape, 1, scope.float_type()),
+          options.center
+              ? detail::weight(scope, "beta", shape, options.beta_initializer, options.beta_regularizer)
+              : full(shape, 0, scope.float_type())};
 }
 
 /// The weight of a new batch in the moving statistics.
@@ -79,7 +81,8 @@ Tensor layer_norm(const Scope& scope, const Tensor& x, const LayerNormOptions& o
   return detail::layer(scope, "layer_normalization", options.name, [&](const Scope& own) {
     const Axes axes = detail::resolve_axes(options.axis, x.shape());
     if (axes.empty() || axes.front() == 0 || !(options.epsilon > 0)) {
-      detail::reject("expected axes after the batch's and a positive epsilon, found ", options.axis, " and ", options.epsilon);
+      detail::reject("expected axes after the batch's and a positive epsilon, found ", options.axis, " and ",
+                     options.epsilon);
     }
     Shape shape;
     Shape aligned(x.rank() - axes.front(), 1);

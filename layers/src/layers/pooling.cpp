@@ -17,7 +17,8 @@ Tensor pooled(Pool pool, const Tensor& x, const Pooling1dOptions& options) {
 }
 
 Axes middle_axes(const Tensor& x) {
-  if (x.rank() < 3) detail::reject("expected an input of [batch, ..., channels] with 3 axes or more, found ", x.shape());
+  if (x.rank() < 3)
+    detail::reject("expected an input of [batch, ..., channels] with 3 axes or more, found ", x.shape());
   Axes axes = detail::first_axes(x.rank() - 1);
   axes.erase(axes.begin());
   return axes;
@@ -25,8 +26,12 @@ Axes middle_axes(const Tensor& x) {
 
 }  // namespace
 
-Tensor max_pooling1d(const Tensor& x, const Pooling1dOptions& options) { return pooled(max_pool2d, x, options); }
-Tensor max_pooling2d(const Tensor& x, const Pooling2dOptions& options) { return pooled(max_pool2d, x, options); }
+Tensor max_pooling1d(const Tensor& x, const Pooling1dOptions& options) {
+  return pooled(max_pool2d, x, options);
+}
+Tensor max_pooling2d(const Tensor& x, const Pooling2dOptions& options) {
+  return pooled(max_pool2d, x, options);
+}
 
 Tensor average_pooling1d(const Tensor& x, const Pooling1dOptions& options) {
   return pooled(average_pool2d, x, options);

@@ -49,7 +49,8 @@ Tensors gru_step(const Step& step) {
   const Tensor both_gates = step.gates(step.input, 0, 2) + step.gates(recalled, 0, 2);
   const Tensor update = step.options.recurrent_activation(step.gates(both_gates, 0));
   const Tensor reset = step.options.recurrent_activation(step.gates(both_gates, 1));
-  const Tensor memory = reset_after ? reset * step.gates(recalled, 2) : matmul(reset * step.recurrent_input, step.gates(kernel, 2));
+  const Tensor memory = reset_after ? reset * step.gates(recalled, 2)
+                                    : matmul(reset * step.recurrent_input, step.gates(kernel, 2));
   const Tensor candidate = step.options.activation(step.gates(step.input, 2) + memory);
   const Tensor kept = update * step.state[0];
   return {kept + (1 - update) * candidate};
@@ -67,7 +68,8 @@ Tensors first_state(const Scope& scope, const Tensor& x, const Cell& cell, const
   const Shape shape = {x.dim(0), options.units};
   if (options.initial_state.empty()) return Tensors(cell.states, full(shape, 0, scope.float_type()));
   if (std::ssize(options.initial_state) != cell.states)
-    reject("expected ", detail::counted(cell.states, "initial state"), ", found ", options.initial_state.size());
+    reject("expected ", detail::counted(cell.states, "initial state"), ", found ",
+           options.initial_state.size());
   Tensors state;
   for (const Tensor& given : options.initial_state) {
     if (given.shape() != shape) reject("expected an initial state of ", shape, ", found ", given.shape());
@@ -85,7 +87,9 @@ Recurrence unroll(const Scope& scope, const Cell& cell, Step step, Tensors state
     sequences.push_back(detail::aligned_mask(options.mask, step.input));
     state.push_back(zeros);  // the latest output, which before the first step is not the state
   }
-  const Tensor keep = scope.training() && options.recurrent_dropout > 0 ? detail::dropped(scope, zeros + 1, options.recurrent_dropout) : Tensor();
+  const Tensor keep = scope.training() && options.recurrent_dropout > 0
+                          ? detail::dropped(scope, zeros + 1, options.recurrent_dropout)
+                          : Tensor();
   const auto body = [&](const Tensors& before, const Tensors& slices) {
     step.input = slices[0];
     step.state = before;
@@ -93,7 +97,8 @@ Recurrence unroll(const Scope& scope, const Cell& cell, Step step, Tensors state
     Tensors after = cell.step(step);
     if (!options.mask) return detail::Scanned{after, {after[0]}};
     after.push_back(select(slices[1], after[0], options.zero_output_for_mask ? zeros : before.back()));
-    for (std::int64_t index = 0; index < cell.states; ++index) after[index] = select(slices[1], after[index], before[index]);
+    for (std::int64_t index = 0; index < cell.states; ++index)
+      after[index] = select(slices[1], after[index], before[index]);
     return detail::Scanned{after, {after.back()}};
   };
   const detail::Scanned all = detail::scan(state, sequences, body, options.go_backwards);
@@ -108,10 +113,14 @@ Recurrence recurrent(const Scope& scope, const Tensor& x, const Cell& cell, cons
     detail::require_rank(x, 3, "[batch, time, features]");
     const Tensors state = first_state(own, x, cell, options);
     const std::int64_t width = cell.gates * options.units;
-    const Tensor kernel = detail::weight(own, "kernel", {x.dim(-1), width}, options.kernel_initializer, options.kernel_regularizer);
-    Step step{.options = options,
-              .input = detail::project(detail::dropped(own, cast(x, own.float_type()), options.dropout, {1}), kernel),
-              .recurrent_kernel = detail::weight(own, "recurrent_kernel", {options.units, width}, options.recurrent_initializer, options.recurrent_regularizer)};
+    const Tensor kernel = detail::weight(own, "kernel", {x.dim(-1), width}, options.kernel_initializer,
+                                         options.kernel_regularizer);
+    Step step{
+        .options = options,
+        .input =
+            detail::project(detail::dropped(own, cast(x, own.float_type()), options.dropout, {1}), kernel),
+        .recurrent_kernel = detail::weight(own, "recurrent_kernel", {options.units, width},
+                                           options.recurrent_initializer, options.recurrent_regularizer)};
     if (options.use_bias) {
       const Shape shape = cell.has_recurrent_bias ? Shape{2, width} : Shape{width};
       const Tensor bias = detail::weight(own, "bias", shape, cell.bias_initializer, options.bias_regularizer);
@@ -134,7 +143,8 @@ Recurrence layers::lstm(const Scope& scope, const Tensor& x, const RecurrentOpti
     const std::int64_t units = options.units;
     const Tensor drawn = options.bias_initializer(key, shape, dtype);
     if (!options.unit_forget_bias) return drawn;
-    return concat({slice(drawn, 0, 0, units), full({units}, 1, dtype), slice(drawn, 0, 2 * units, 2 * units)}, 0);
+    return concat({slice(drawn, 0, 0, units), full({units}, 1, dtype), slice(drawn, 0, 2 * units, 2 * units)},
+                  0);
   };
   return recurrent(scope, x, {"lstm", 4, 2, lstm_step, bias}, options);
 }
@@ -143,10 +153,13 @@ Recurrence layers::gru(const Scope& scope, const Tensor& x, const RecurrentOptio
   return recurrent(scope, x, {"gru", 3, 1, gru_step, options.bias_initializer, options.reset_after}, options);
 }
 
-detail::BothWays detail::run_both_ways(const Scope& scope, const Tensor& x, Direction forward, Direction backward) {
+detail::BothWays detail::run_both_ways(const Scope& scope, const Tensor& x, Direction forward,
+                                       Direction backward) {
   const RecurrentOptions given = forward.options;
-  if (given.go_backwards == backward.options.go_backwards) reject("the two layers must differ in go_backwards");
-  if (given.return_sequences != backward.options.return_sequences) reject("the two layers must agree in return_sequences");
+  if (given.go_backwards == backward.options.go_backwards)
+    reject("the two layers must differ in go_backwards");
+  if (given.return_sequences != backward.options.return_sequences)
+    reject("the two layers must agree in return_sequences");
   const auto middle = given.initial_state.begin() + std::ssize(given.initial_state) / 2;
   const auto run = [&](Direction& direction, const char* name, Tensors state) {
     direction.options.name = name;

@@ -11,7 +11,8 @@ using detail::reject;
 
 void require_middle_axes(const Tensor& x, std::int64_t count) {
   if (x.rank() != count + 2)
-    reject("expected an input with ", count + 2, " axes, the batch first and the channels last, found ", x.shape());
+    reject("expected an input with ", count + 2, " axes, the batch first and the channels last, found ",
+           x.shape());
 }
 
 /// The neighbours on one side of each element along an axis. At the edge, an element is its own.
@@ -38,7 +39,8 @@ Tensor spread(const Tensor& x, std::int64_t axis, std::int64_t factor, Interpola
       const double offset = (static_cast<double>(at) + 0.5) / static_cast<double>(factor) - 0.5;
       shares.set(at, std::max(following ? offset : -offset, 0.0));
     }
-    result = result + (expand_dims(neighbours(x, axis, following), axis + 1) - centres) * constant(std::move(shares));
+    result = result +
+             (expand_dims(neighbours(x, axis, following), axis + 1) - centres) * constant(std::move(shares));
   }
   return result;
 }
@@ -72,7 +74,8 @@ Tensor repeat_vector(const Tensor& x, std::int64_t n) {
 Tensor zero_padding(const Tensor& x, const std::vector<Margin>& padding) {
   require_middle_axes(x, std::ssize(padding));
   Tensor result = x;
-  for (std::int64_t axis = 1; const Margin& margin : padding) result = pad(result, axis++, margin.before, margin.after);
+  for (std::int64_t axis = 1; const Margin& margin : padding)
+    result = pad(result, axis++, margin.before, margin.after);
   return result;
 }
 

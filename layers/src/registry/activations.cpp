@@ -1,3 +1,4 @@
+#include "arguments.h"
 #include "lockstep/layers/basic.h"
 #include "registry/layer_types.h"
 
@@ -6,14 +7,29 @@ namespace {
 
 using schema::defaulted;
 
-LayerType element_wise(schema::Variant schema, Activation (*make)(const LayerCall&)) {
-  return {std::move(schema), [make](const LayerCall& call) { return call.with_mask(call.apply(make(call))); }};
+Activation relu_of(const Setting& settings) {
+  ReluOptions options{.negative_slope = settings["negative_slope"].number(),
+                      .threshold = settings["threshold"].number()};
+  if (settings["max_value"]) options.max_value = settings["max_value"].number();
+  return general_relu(options);
 }
 
-Activation relu_of(const LayerCall& call) {
-  ReluOptions options{.negative_slope = call["negative_slope"].number(), .threshold = call["threshold"].number()};
-  if (call["max_value"]) options.max_value = call["max_value"].number();
-  return general_relu(options);
+const Registry<Activation>& adjustable_activations() {
+  const Schema amount = schema::number().at_least(0);
+  static const Registry<Activation> types = {
+      {{"relu",
+        {schema::optional("max_value", amount, "The largest result."),
+         defaulted("negative_slope", amount, "0", "The slope below the threshold."),
+         defaulted("threshold", amount, "0", "Where the input starts to pass.")}},
+       relu_of},
+      {{"thresholded_relu", {defaulted("theta", amount, "1", "Where the input starts to pass.")}},
+       [](const Setting& settings) { return general_relu({.threshold = settings["theta"].number()}); }},
+      {{"leaky_relu", {defaulted("negative_slope", amount, "0.3", "The slope below zero.")}},
+       [](const Setting& settings) { return leaky_relu(settings["negative_slope"].number()); }},
+      {{"elu", {defaulted("alpha", schema::number(), "1", "The depth of the negative side.")}},
+       [](const Setting& settings) { return elu(settings["alpha"].number()); }},
+  };
+  return types;
 }
 
 LayerOutputs softmax_layer(const LayerCall& call) {
@@ -26,33 +42,43 @@ LayerOutputs softmax_layer(const LayerCall& call) {
 }
 
 LayerOutputs prelu(const LayerCall& call) {
-  return call.with_mask(layers::prelu(call.scope, call.input(),
-                                      {call.initializer("alpha"), call.regularizer("alpha"), call["shared_axes"].integers(), call.name()}));
+  return call.with_mask(layers::prelu(
+      call.scope, call.input(),
+      {call.initializer("alpha"), call.regularizer("alpha"), call["shared_axes"].integers(), call.name()}));
 }
 
 }  // namespace
 
+Schema activation_schema() {
+  static const Schema either =
+      schema::either({schema::choice(activation_names()),
+                      schema::tagged("type", schema::variants_of(adjustable_activations()))});
+  return either;
+}
+
+Activation make_activation(const Setting& settings) {
+  return settings.is_map() ? schema::entry_named(adjustable_activations(), settings["type"]).make(settings)
+                           : Activation(settings.text());
+}
+
 LayerTypes activation_layers() {
-  const Schema amount = schema::number().at_least(0);
-  return {
-      element_wise({"activation", {schema::required("activation", schema::choice(activation_names()), "The function.")}},
-                   [](const LayerCall& call) { return call.activation(); }),
-      element_wise({"relu",
-                    {schema::optional("max_value", amount, "The largest result."),
-                     defaulted("negative_slope", amount, "0", "The slope below the threshold."),
-                     defaulted("threshold", amount, "0", "Where the input starts to pass.")}},
-                   relu_of),
-      element_wise({"thresholded_relu", {defaulted("theta", amount, "1", "Where the input starts to pass.")}},
-                   [](const LayerCall& call) { return general_relu({.threshold = call["theta"].number()}); }),
-      element_wise({"leaky_relu", {defaulted("negative_slope", amount, "0.3", "The slope below zero.")}},
-                   [](const LayerCall& call) { return leaky_relu(call["negative_slope"].number()); }),
-      element_wise({"elu", {defaulted("alpha", schema::number(), "1", "The depth of the negative side.")}},
-                   [](const LayerCall& call) { return elu(call["alpha"].number()); }),
-      {{"softmax", {defaulted("axis", schema::either({schema::integer(), schema::list(schema::integer()).sized(1, 1)}), "-1", "The axis that sums to one.")}},
+  LayerTypes types = {
+      {{"activation", {schema::required("activation", activation_schema(), "The function.")}},
+       [](const LayerCall& call) { return call.with_mask(call.apply(call.activation())); }},
+      {{"softmax",
+        {defaulted("axis", schema::either({schema::integer(), schema::list(schema::integer()).sized(1, 1)}),
+                   "-1", "The axis that sums to one.")}},
        softmax_layer},
-      {{"prelu", with_weight({schema::optional("shared_axes", one_or_more(positive()), "Along these, elements have the same slope.")}, "alpha", "zeros")},
+      {{"prelu", with_weight({schema::optional("shared_axes", one_or_more(positive()),
+                                               "Along these, elements have the same slope.")},
+                             "alpha", "zeros")},
        prelu},
   };
+  for (const Maker<Activation>& activation : adjustable_activations())
+    types.push_back({activation.schema, [](const LayerCall& call) {
+                       return call.with_mask(call.apply(make_activation(call.settings)));
+                     }});
+  return types;
 }
 
 }  // namespace lockstep::detail

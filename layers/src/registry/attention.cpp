@@ -5,9 +5,9 @@
 namespace lockstep::detail {
 namespace {
 
-/// From this release on, Keras's softmax layer gives zero where it is masked. Multi-head attention goes through
-/// that layer only if it has dropout or returns its scores.
-constexpr KerasVersion kZeroingSoftmax{3, 8};
+/// From this release on, Keras's softmax layer gives zero where it is masked. Multi-head attention goes
+/// through that layer only if it has dropout or returns its scores.
+constexpr KerasVersion kZeroingSoftmax{3, 10};
 
 layers::AttentionInputs inputs_of(const LayerCall& call) {
   call.require_inputs(2, 3);
@@ -26,36 +26,41 @@ LayerOutputs outputs_of(const LayerCall& call, const layers::Attended& attended)
 }
 
 LayerOutputs attention(const LayerCall& call) {
-  const layers::ScoreMode mode = call["score_mode"].text() == "dot" ? layers::ScoreMode::dot : layers::ScoreMode::concat;
+  const layers::ScoreMode mode =
+      call["score_mode"].text() == "dot" ? layers::ScoreMode::dot : layers::ScoreMode::concat;
   return outputs_of(call, layers::attention(call.scope, inputs_of(call),
-                                            {call["use_scale"].boolean(), mode, call["dropout"].number(), call["use_causal_mask"].boolean(), call.name()}));
+                                            {call["use_scale"].boolean(), mode, call["dropout"].number(),
+                                             call["use_causal_mask"].boolean(), call.name()}));
 }
 
 LayerOutputs multi_head_attention(const LayerCall& call) {
   layers::AttentionInputs inputs = inputs_of(call);
   inputs.value_mask = both(inputs.value_mask, call.inputs.back().mask);
   const bool uses_softmax_layer = call["dropout"].number() > 0 || call["return_attention_scores"].boolean();
-  return outputs_of(call, layers::multi_head_attention(call.scope, inputs,
-                                                       {.num_heads = call["num_heads"].integer(),
-                                                        .key_dim = call["key_dim"].integer(),
-                                                        .value_dim = call["value_dim"] ? call["value_dim"].integer() : 0,
-                                                        .dropout = call["dropout"].number(),
-                                                        .use_bias = call["use_bias"].boolean(),
-                                                        .output_shape = call["output_shape"].integers(),
-                                                        .use_causal_mask = call["use_causal_mask"].boolean(),
-                                                        .blind_queries_average = call.version < kZeroingSoftmax || !uses_softmax_layer,
-                                                        .kernel_initializer = call.initializer("kernel"),
-                                                        .bias_initializer = call.initializer("bias"),
-                                                        .kernel_regularizer = call.regularizer("kernel"),
-                                                        .bias_regularizer = call.regularizer("bias"),
-                                                        .name = call.name()}));
+  return outputs_of(call, layers::multi_head_attention(
+                              call.scope, inputs,
+                              {.num_heads = call["num_heads"].integer(),
+                               .key_dim = call["key_dim"].integer(),
+                               .value_dim = call["value_dim"] ? call["value_dim"].integer() : 0,
+                               .dropout = call["dropout"].number(),
+                               .use_bias = call["use_bias"].boolean(),
+                               .output_shape = call["output_shape"].integers(),
+                               .use_causal_mask = call["use_causal_mask"].boolean(),
+                               .blind_queries_average = call.version < kZeroingSoftmax || !uses_softmax_layer,
+                               .kernel_initializer = call.initializer("kernel"),
+                               .bias_initializer = call.initializer("bias"),
+                               .kernel_regularizer = call.regularizer("kernel"),
+                               .bias_regularizer = call.regularizer("bias"),
+                               .name = call.name()}));
 }
 
 schema::Fields with_attention_fields(schema::Fields fields) {
-  fields.insert(fields.end(), {rate_field("dropout", "Of the scores."),
-                               switch_field("use_causal_mask", false, "Whether a query sees no later value."),
-                               switch_field("return_attention_scores", false, "Whether the scores are a second output."),
-                               schema::optional("attention_mask", schema::text(), "A value that is true where a query may look.")});
+  fields.insert(
+      fields.end(),
+      {rate_field("dropout", "Of the scores."),
+       switch_field("use_causal_mask", false, "Whether a query sees no later value."),
+       switch_field("return_attention_scores", false, "Whether the scores are a second output."),
+       schema::optional("attention_mask", schema::text(), "A value that is true where a query may look.")});
   return fields;
 }
 
@@ -63,15 +68,20 @@ schema::Fields with_attention_fields(schema::Fields fields) {
 
 LayerTypes attention_layers() {
   return {
-      {{"attention", with_attention_fields({switch_field("use_scale", false, "Whether to learn a factor of the scores."),
-                                            schema::defaulted("score_mode", schema::choice({"dot", "concat"}), "dot", "As in Keras.")})},
+      {{"attention",
+        with_attention_fields(
+            {switch_field("use_scale", false, "Whether to learn a factor of the scores."),
+             schema::defaulted("score_mode", schema::choice({"dot", "concat"}), "dot", "As in Keras.")})},
        attention},
       {{"multi_head_attention",
-        with_bias(with_weight(with_attention_fields({schema::required("num_heads", positive(), "The number of heads."),
-                                                     schema::required("key_dim", positive(), "The size of a head's queries and keys."),
-                                                     schema::optional("value_dim", positive(), "That of its values. The default is key_dim."),
-                                                     schema::optional("output_shape", one_or_more(positive()), "The default is the query's features.")}),
-                              "kernel", "glorot_uniform"))},
+        with_bias(with_weight(
+            with_attention_fields(
+                {schema::required("num_heads", positive(), "The number of heads."),
+                 schema::required("key_dim", positive(), "The size of a head's queries and keys."),
+                 schema::optional("value_dim", positive(), "That of its values. The default is key_dim."),
+                 schema::optional("output_shape", one_or_more(positive()),
+                                  "The default is the query's features.")}),
+            "kernel", "glorot_uniform"))},
        multi_head_attention},
   };
 }

@@ -42,7 +42,8 @@ LayerOutputs masking(const LayerCall& call) {
 }
 
 LayerOutputs dropout_along(const LayerCall& call, Axes shared_axes) {
-  return call.with_mask(layers::dropout(call.scope, call.input(), {call["rate"].number(), std::move(shared_axes), call.name()}));
+  return call.with_mask(layers::dropout(call.scope, call.input(),
+                                        {call["rate"].number(), std::move(shared_axes), call.name()}));
 }
 
 LayerOutputs dropout(const LayerCall& call) {
@@ -61,23 +62,27 @@ LayerOutputs dropout(const LayerCall& call) {
 LayerOutputs gaussian_noise(const LayerCall& call) {
   return call.with_mask(call.run([&](const Scope& own) {
     const Tensor x = cast(call.input(), own.float_type());
-    return own.training() ? x + random_normal(own.random(), x.shape(), x.dtype()) * call["stddev"].number() : x;
+    return own.training() ? x + random_normal(own.random(), x.shape(), x.dtype()) * call["stddev"].number()
+                          : x;
   }));
 }
 
 LayerOutputs layer_scale(const LayerCall& call) {
   return LayerCall::without_mask(call.run([&](const Scope& own) {
     const Tensor x = cast(call.input(), own.float_type());
-    return x * own.variable("gamma", {channels_of(x)}, {initializers::constant(call["init_values"].number())}).value();
+    return x * own.variable("gamma", {channels_of(x)}, {initializers::constant(call["init_values"].number())})
+                   .value();
   }));
 }
 
 }  // namespace
 
 LayerTypes basic_layers() {
-  const schema::Field rate = required("rate", schema::number().at_least(0).below(1), "The share that training drops.");
+  const schema::Field rate =
+      required("rate", schema::number().at_least(0).below(1), "The share that training drops.");
   return {
-      {{"dense", with_bias(with_weight({required("units", positive(), "The size of the output's last axis."), activation_field()},
+      {{"dense", with_bias(with_weight({required("units", positive(), "The size of the output's last axis."),
+                                        activation_field()},
                                        "kernel", "glorot_uniform"))},
        dense},
       {{"embedding", with_weight({required("input_dim", positive(), "The number of ids."),
@@ -85,16 +90,24 @@ LayerTypes basic_layers() {
                                   switch_field("mask_zero", false, "Whether the id 0 is padding.")},
                                  "embeddings", "random_uniform")},
        embedding},
-      {{"masking", {schema::defaulted("mask_value", schema::number(), "0", "A step whose features all equal this is padding.")}}, masking},
-      {{"identity", {}}, [](const LayerCall& call) { return call.with_mask(call.rearrange(std::identity())); }},
+      {{"masking",
+        {schema::defaulted("mask_value", schema::number(), "0",
+                           "A step whose features all equal this is padding.")}},
+       masking},
+      {{"identity", {}},
+       [](const LayerCall& call) { return call.with_mask(call.rearrange(std::identity())); }},
       {{"dropout",
         {rate, schema::optional("noise_shape", schema::list(schema::integer().at_least(-1)),
                                 "With the batch axis: 1 where elements are dropped together, and else -1.")}},
        dropout},
       {{"spatial_dropout1d", {rate}}, [](const LayerCall& call) { return dropout_along(call, {1}); }},
       {{"spatial_dropout2d", {rate}}, [](const LayerCall& call) { return dropout_along(call, {1, 2}); }},
-      {{"gaussian_noise", {required("stddev", schema::number().at_least(0), "Of the noise that training adds.")}}, gaussian_noise},
-      {{"layer_scale", {required("init_values", schema::number(), "The first value of each channel's factor.")}}, layer_scale},
+      {{"gaussian_noise",
+        {required("stddev", schema::number().at_least(0), "Of the noise that training adds.")}},
+       gaussian_noise},
+      {{"layer_scale",
+        {required("init_values", schema::number(), "The first value of each channel's factor.")}},
+       layer_scale},
   };
 }
 

@@ -8,11 +8,12 @@ namespace {
 using schema::defaulted;
 
 schema::Fields window_fields(std::size_t axes, std::vector<std::string> paddings, schema::Fields fields) {
-  fields.insert(fields.end(), {schema::required("kernel_size", sizes(axes), "The window's size."),
-                               defaulted("strides", sizes(axes), "1", "The window's steps."),
-                               defaulted("padding", schema::choice(std::move(paddings)), "valid", "As in Keras."),
-                               defaulted("dilation_rate", sizes(axes), "1", "The spacing of the window's taps."),
-                               activation_field()});
+  fields.insert(fields.end(),
+                {schema::required("kernel_size", sizes(axes), "The window's size."),
+                 defaulted("strides", sizes(axes), "1", "The window's steps."),
+                 defaulted("padding", schema::choice(std::move(paddings)), "valid", "As in Keras."),
+                 defaulted("dilation_rate", sizes(axes), "1", "The spacing of the window's taps."),
+                 activation_field()});
   return with_bias(std::move(fields));
 }
 
@@ -54,7 +55,8 @@ Options common_options(const LayerCall& call) {
 }
 
 template <class Options>
-LayerType convolution(const char* name, schema::Fields fields, Tensor (*layer)(const Scope&, const Tensor&, const Options&)) {
+LayerType convolution(const char* name, schema::Fields fields,
+                      Tensor (*layer)(const Scope&, const Tensor&, const Options&)) {
   return {{name, std::move(fields)}, [layer](const LayerCall& call) {
             return LayerCall::without_mask(layer(call.scope, call.input(), common_options<Options>(call)));
           }};
@@ -66,16 +68,20 @@ LayerTypes convolution_layers() {
   const std::vector<std::string> paddings = {"valid", "same"};
   const schema::Field filters = schema::required("filters", positive(), "The output's channels.");
   const schema::Fields dense = with_weight(
-      {filters, defaulted("groups", positive(), "1", "Each group of filters reads its own group of channels.")}, "kernel", "glorot_uniform");
+      {filters,
+       defaulted("groups", positive(), "1", "Each group of filters reads its own group of channels.")},
+      "kernel", "glorot_uniform");
   const auto transposed = [&](std::size_t axes) {
     const Schema extra = schema::integer().at_least(0);
     schema::Fields fields = dense;
-    fields.push_back(schema::optional("output_padding", schema::either({extra, schema::list(extra).sized(axes, axes)}),
+    fields.push_back(schema::optional("output_padding",
+                                      schema::either({extra, schema::list(extra).sized(axes, axes)}),
                                       "Added to the output's size; less than the stride."));
     return window_fields(axes, paddings, fields);
   };
   const schema::Fields depthwise = with_weight(
-      {defaulted("depth_multiplier", positive(), "1", "The channels that each input channel becomes.")}, "depthwise", "glorot_uniform");
+      {defaulted("depth_multiplier", positive(), "1", "The channels that each input channel becomes.")},
+      "depthwise", "glorot_uniform");
   schema::Fields separable = with_weight(depthwise, "pointwise", "glorot_uniform");
   separable.insert(separable.begin(), filters);
   return {

@@ -13,7 +13,8 @@ namespace {
 
 Tensor at_position(const Tensor& x, std::int64_t axis, std::int64_t position) {
   const std::int64_t size = x.dim(axis).size();
-  if (position < -size || position >= size) reject("axis ", axis, " of ", x.shape(), " has no position ", position);
+  if (position < -size || position >= size)
+    reject("axis ", axis, " of ", x.shape(), " has no position ", position);
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
   return reshape(slice(x, axis, position < 0 ? position + size : position, 1), shape);
@@ -33,8 +34,10 @@ Tensor strided(const Tensor& x, std::int64_t axis, std::int64_t step) {
 Tensor in_range(const Tensor& x, std::int64_t axis, std::string_view range) {
   std::vector<std::optional<std::int64_t>> bounds;
   for (const auto bound : std::views::split(range, ':'))
-    bounds.push_back(bound.empty() ? std::nullopt : std::optional(Setting::scalar({bound.begin(), bound.end()}).integer()));
-  const std::int64_t step = bounds.size() == 3 ? std::max<std::int64_t>(bounds[2].value_or(1), -(1LL << 62)) : 1;
+    bounds.push_back(bound.empty() ? std::nullopt
+                                   : std::optional(Setting::scalar({bound.begin(), bound.end()}).integer()));
+  const std::int64_t step =
+      bounds.size() == 3 ? std::max<std::int64_t>(bounds[2].value_or(1), -(1LL << 62)) : 1;
   if (bounds.size() > 3 || step == 0) reject("expected a range as start:stop:step, found '", range, "'");
   if (!bounds[0] && !bounds[1] && step == 1) return x;
   // A backward range is a forward one of the flipped axis.
@@ -52,9 +55,11 @@ Tensor in_range(const Tensor& x, std::int64_t axis, std::string_view range) {
 }  // namespace
 
 Tensor indexed(Tensor x, const std::vector<std::string>& parts) {
-  const std::int64_t named = std::ssize(parts) - std::ranges::count(parts, "...") - std::ranges::count(parts, "new");
+  const std::int64_t named =
+      std::ssize(parts) - std::ranges::count(parts, "...") - std::ranges::count(parts, "new");
   const std::int64_t others = x.rank() - named;
-  if (others < 0 || std::ranges::count(parts, "...") > 1) reject("cannot index ", x.shape(), " by [", join(parts), ']');
+  if (others < 0 || std::ranges::count(parts, "...") > 1)
+    reject("cannot index ", x.shape(), " by [", join(parts), ']');
   std::int64_t axis = 0;
   for (const std::string& part : parts) {
     if (part == "...") {

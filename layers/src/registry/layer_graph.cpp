@@ -1,7 +1,10 @@
 #include "lockstep/detail/layer_graph.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "lockstep/layers/reshaping.h"
 #include "registry/layer_types.h"
@@ -19,30 +22,37 @@ constexpr std::array kKeysOfOneUse = {"training", "use_causal_mask", "return_att
 
 schema::Fields common_fields() {
   using schema::optional;
-  return {optional("name", schema::text(), "Its scope. The default is its type, numbered from the second on."),
-          optional("inputs", one_or_more(schema::text()), "The values that it takes. The default is the layer before it."),
-          optional("mask", one_or_more(schema::text()), "Values to use as the inputs' masks, with '' for none."),
-          optional("trainable", schema::boolean(), "False freezes it."),
-          optional("training", schema::boolean(), "Makes it act as in training, or as outside it, in every mode."),
-          optional("activity_regularizer", regularizer_schema(), "A penalty on its output, per example.")};
+  return {
+      optional("name", schema::text(), "Its scope. The default is its type, numbered from the second on."),
+      optional("inputs", one_or_more(schema::text()),
+               "The values that it takes. The default is the layer before it."),
+      optional("mask", one_or_more(schema::text()), "Values to use as the inputs' masks, with '' for none."),
+      optional("trainable", schema::boolean(), "False freezes it."),
+      optional("training", schema::boolean(),
+               "Makes it act as in training, or as outside it, in every mode."),
+      optional("activity_regularizer", regularizer_schema(), "A penalty on its output, per example.")};
 }
 
 /// The layers that hold others, given the schema of those.
 std::vector<schema::Variant> composite_variants(const Schema& inner) {
   return {{"model",
            {schema::required("layers", schema::list(inner).sized(1), "Its layers."),
-            schema::defaulted("input_names", schema::list(schema::text()).sized(1), "[input]", "What they call its inputs."),
-            schema::optional("outputs", schema::list(schema::text()).sized(1), "The default is its last layer.")}},
+            schema::defaulted("input_names", schema::list(schema::text()).sized(1), "[input]",
+                              "What they call its inputs."),
+            schema::optional("outputs", schema::list(schema::text()).sized(1),
+                             "The default is its last layer.")}},
           {"time_distributed", {schema::required("layer", inner, "What each step goes through.")}}};
 }
 
 schema::Variant reuse_variant() {
   using schema::optional;
-  return {"reuse",
-          {schema::required("layer", schema::text(), "An earlier layer, by its name, or by '/' and its path."),
-           optional("initial_state", one_or_more(schema::text()), "For a recurrent layer."),
-           optional("attention_mask", schema::text(), "For attention."), optional("use_causal_mask", schema::boolean(), "For attention."),
-           optional("return_attention_scores", schema::boolean(), "For attention.")}};
+  return {
+      "reuse",
+      {schema::required("layer", schema::text(), "An earlier layer, by its name, or by '/' and its path."),
+       optional("initial_state", one_or_more(schema::text()), "For a recurrent layer."),
+       optional("attention_mask", schema::text(), "For attention."),
+       optional("use_causal_mask", schema::boolean(), "For attention."),
+       optional("return_attention_scores", schema::boolean(), "For attention.")}};
 }
 
 /// The results of one model's layers, by name. `name:1` is a layer's second output.
@@ -60,7 +70,8 @@ class Values {
 
   std::vector<Masked> find(const Setting& names) const {
     std::vector<Masked> found;
-    for (const std::string& name : names.texts()) found.push_back(name.empty() ? Masked() : find_one(name, names));
+    for (const std::string& name : names.texts())
+      found.push_back(name.empty() ? Masked() : find_one(name, names));
     return found;
   }
 
@@ -68,9 +79,11 @@ class Values {
   const Masked& find_one(const std::string& text, const Setting& place) const {
     const std::size_t colon = contains(text) ? std::string::npos : text.rfind(':');
     const std::string name = text.substr(0, colon);
-    if (!contains(name)) place.reject("there is no feature or earlier layer '", name, "'; ", suggest(name, names_));
+    if (!contains(name))
+      place.reject("there is no feature or earlier layer '", name, "'; ", suggest(name, names_));
     const LayerOutputs& outputs = outputs_.at(name);
-    const std::int64_t index = colon == std::string::npos ? 0 : Setting::scalar(text.substr(colon + 1), place.place()).integer();
+    const std::int64_t index =
+        colon == std::string::npos ? 0 : Setting::scalar(text.substr(colon + 1), place.place()).integer();
     if (index < 0 || index >= std::ssize(outputs))
       place.reject("found '", text, "', but that layer has ", counted(std::ssize(outputs), "output"));
     return outputs[index];
@@ -95,20 +108,32 @@ void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
   for (const NodePtr& node : nodes_behind({outputs.front().tensor}, oldest)) {
     const Shape& shape = node->types.front().shape;
     if (batch_axis(shape) && element_count(dims_of(at_batch(shape, 1))) > kLargestExample) {
-      reject("layer '", node->origin.layer, "': a tensor of ", shape, " is too large; the limit is ", kLargestExample, " elements per example");
+      reject("layer '", node->origin.layer, "': a tensor of ", shape, " is too large; the limit is ",
+             kLargestExample, " elements per example");
     }
   }
 }
 
 class ModelBuilder {
  public:
-  explicit ModelBuilder(KerasVersion version) : version_(version) {}
+  ModelBuilder(Scope root, const ModelOptions& options)
+      : root_(std::move(root)), version_(options.version), freeze_(options.freeze) {}
+
+  /// A pattern that froze nothing is a mistake that would show only in the results.
+  void check_patterns() const {
+    for (const std::string& pattern : freeze_) {
+      if (!used_patterns_.contains(pattern))
+        reject("no layer matches '", pattern,
+               "', which was to be frozen; `lockstep explain` lists the layers");
+    }
+  }
 
   LayerOutputs build(const Scope& scope, const Setting& model, const std::vector<ModelInputValue>& inputs) {
     Values values;
     for (const ModelInputValue& input : inputs) values.add(input.name, {input.value});
     const Setting layers = model["layers"];
-    if (const Setting& first = layers.items().front(); inputs.size() != 1 && !first["inputs"] && first["type"].text() != "constant")
+    if (const Setting& first = layers.items().front();
+        inputs.size() != 1 && !first["inputs"] && first["type"].text() != "constant")
       first.reject("the first layer must name its inputs, since the features are: ", join(values.names()));
     for (Setting layer : layers.items()) {
       const std::string name = name_for(layer, values);
@@ -129,7 +154,8 @@ class ModelBuilder {
     const std::vector<Masked> masks = values.find(layer["mask"]);
     if (masks.size() > call.inputs.size()) layer["mask"].reject("found more masks than inputs");
     for (std::size_t index = 0; index < masks.size(); ++index) call.inputs[index].mask = masks[index].tensor;
-    for (const Masked& state : values.find(layer["initial_state"])) call.initial_state.push_back(state.tensor);
+    for (const Masked& state : values.find(layer["initial_state"]))
+      call.initial_state.push_back(state.tensor);
     if (layer["attention_mask"]) call.attention_mask = values.find(layer["attention_mask"]).front().tensor;
     return call;
   }
@@ -138,25 +164,39 @@ class ModelBuilder {
     if (call["type"].text() == "reuse") {
       call = as_first_use(call);
     } else {
-      first_uses_.try_emplace(cat('/', call.scope.in(call.name()).path()), call);
+      first_uses_.try_emplace(call.scope.in(call.name()).path(), call);
     }
-    if (call["trainable"] && !call["trainable"].boolean()) call.scope = call.scope.frozen();
+    if (is_frozen(call)) call.scope = call.scope.frozen();
     if (call["training"]) call.scope = call.scope.with_training(call["training"].boolean());
 
     const std::uint64_t oldest = Node::of(constant(0)).serial;
     const std::string type = call["type"].text();
-    LayerOutputs outputs = type == "model"              ? nested_model(call)
-                           : type == "time_distributed" ? time_distributed(call)
-                                                        : schema::entry_named(layer_types(), call["type"]).build(call);
+    LayerOutputs outputs = type == "model" ? nested_model(call)
+                           : type == "time_distributed"
+                               ? time_distributed(call)
+                               : schema::entry_named(layer_types(), call["type"]).build(call);
     check_sizes(outputs, oldest);
     if (call["activity_regularizer"]) penalize_activity(call, outputs);
     return outputs;
   }
 
+  bool is_frozen(const LayerCall& call) {
+    const std::string path =
+        call.scope.in(call.name()).path().substr(root_.path().empty() ? 0 : root_.path().size() + 1);
+    bool frozen = call["trainable"] && !call["trainable"].boolean();
+    for (const std::string& pattern : freeze_) {
+      if (fnmatch(pattern.c_str(), path.c_str(), 0) != 0) continue;
+      used_patterns_.insert(pattern);
+      frozen = true;
+    }
+    return frozen;
+  }
+
   /// The call, with the scope and the settings of the layer that it uses again.
   LayerCall as_first_use(LayerCall call) const {
     const std::string name = call["layer"].text();
-    const auto first = first_uses_.find(name.starts_with('/') ? name : cat('/', call.scope.in(name).path()));
+    const auto first =
+        first_uses_.find((name.starts_with('/') ? root_.in(name.substr(1)) : call.scope.in(name)).path());
     if (first == first_uses_.end()) reject("there is no earlier layer '", name, "' to reuse");
     Setting settings = first->second.settings;
     for (const char* key : kKeysOfOneUse) {
@@ -199,12 +239,17 @@ class ModelBuilder {
     const bool per_example = version_ < kFirstSummingActivity || version_ > kLastSummingActivity;
     for (const auto& [output, mask] : outputs) {
       const Tensor penalty = regularizer(cast(output, call.scope.float_type()));
-      Trace::of(call.scope).add_penalty(call.scope.in(call.name()), per_example ? penalty / element_count({output.dim(0)}, penalty.dtype()) : penalty);
+      Trace::of(call.scope)
+          .add_penalty(call.scope.in(call.name()),
+                       per_example ? penalty / element_count({output.dim(0)}, penalty.dtype()) : penalty);
     }
   }
 
+  Scope root_;
   KerasVersion version_;
-  std::map<std::string, LayerCall> first_uses_;  ///< by '/' and the path
+  std::vector<std::string> freeze_;
+  std::set<std::string> used_patterns_;
+  std::map<std::string, LayerCall> first_uses_;  ///< by path
 };
 
 }  // namespace
@@ -225,8 +270,12 @@ Schema layer_schema() {
   return outermost;
 }
 
-std::vector<Masked> build_model(const Scope& scope, const Setting& model, const std::vector<ModelInputValue>& inputs, KerasVersion version) {
-  return ModelBuilder(version).build(scope, model, inputs);
+std::vector<Masked> build_model(const Scope& scope, const Setting& model,
+                                const std::vector<ModelInputValue>& inputs, const ModelOptions& options) {
+  ModelBuilder builder(scope, options);
+  std::vector<Masked> outputs = builder.build(scope, model, inputs);
+  builder.check_patterns();
+  return outputs;
 }
 
 }  // namespace lockstep::detail

@@ -4,7 +4,9 @@ namespace lockstep::detail {
 
 void LayerCall::require_inputs(std::size_t least, std::size_t most) const {
   if (inputs.size() >= least && inputs.size() <= most) return;
-  const std::string wanted = most == 1 ? "one input" : least == most ? cat(most, " inputs") : cat(least, " or ", most, " inputs");
+  const std::string wanted = most == 1       ? "one input"
+                             : least == most ? cat(most, " inputs")
+                                             : cat(least, " or ", most, " inputs");
   reject("a '", settings["type"].text(), "' layer takes ", wanted, ", found ", inputs.size());
 }
 
@@ -28,8 +30,9 @@ Tensor LayerCall::run(const std::function<Tensor(const Scope&)>& build) const {
 const LayerTypes& layer_types() {
   static const LayerTypes types = [] {
     LayerTypes all;
-    for (const auto family : {basic_layers, activation_layers, convolution_layers, pooling_layers, reshaping_layers, merging_layers,
-                              normalization_layers, attention_layers, recurrent_layers, operation_layers}) {
+    for (const auto family :
+         {basic_layers, activation_layers, convolution_layers, pooling_layers, reshaping_layers,
+          merging_layers, normalization_layers, attention_layers, recurrent_layers, operation_layers}) {
       for (LayerType& type : family()) all.push_back(std::move(type));
     }
     return all;
@@ -54,13 +57,15 @@ Size2d size_2d(const Setting& setting) {
 }
 
 Padding padding_of(const Setting& setting) {
-  return setting.text() == "same" ? Padding::same : setting.text() == "causal" ? Padding::causal : Padding::valid;
+  return setting.text() == "same"     ? Padding::same
+         : setting.text() == "causal" ? Padding::causal
+                                      : Padding::valid;
 }
 
 Schema one_or_more(const Schema& item) { return schema::either({item, schema::list(item).sized(1)}); }
 
 schema::Field activation_field(const char* name, const char* fallback) {
-  return schema::defaulted(name, schema::choice(activation_names()), fallback, "An activation, by its name.");
+  return schema::defaulted(name, activation_schema(), fallback, "An activation.");
 }
 
 schema::Field rate_field(const char* name, const char* doc) {
@@ -74,7 +79,8 @@ schema::Field switch_field(const char* name, bool fallback, const char* doc) {
 schema::Fields with_weight(schema::Fields fields, std::string_view weight, const char* initializer) {
   static const Schema initializers = initializer_schema();
   static const Schema regularizers = regularizer_schema();
-  fields.push_back(schema::defaulted(cat(weight, "_initializer"), initializers, initializer, "Its first value."));
+  fields.push_back(
+      schema::defaulted(cat(weight, "_initializer"), initializers, initializer, "Its first value."));
   fields.push_back(schema::optional(cat(weight, "_regularizer"), regularizers, "Its penalty in the loss."));
   return fields;
 }

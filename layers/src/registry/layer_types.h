@@ -1,4 +1,5 @@
-// The layers by their names in a job. Each entry has the arguments that it takes, and the code that reads them.
+// The layers by their names in a job. Each entry has the arguments that it takes, and the code that reads
+// them.
 #pragma once
 
 #include <functional>
@@ -15,6 +16,10 @@ using LayerOutputs = std::vector<Masked>;
 /// From this release on, recurrent and time-distributed layers use a mask but do not pass it on.
 inline constexpr KerasVersion kMasksEndAtLoops{3, 16};
 
+/// A name, or one of the activation layers that have arguments and no weights.
+Schema activation_schema();
+Activation make_activation(const Setting& settings);
+
 /// One use of a layer, as its builder sees it.
 struct LayerCall {
   Scope scope;       ///< the one around the layer's own
@@ -26,10 +31,14 @@ struct LayerCall {
 
   Setting operator[](std::string_view key) const { return settings[key]; }
   std::string name() const { return settings["name"].text(); }
-  Activation activation(std::string_view key = "activation") const { return settings[key].text(); }
+  Activation activation(std::string_view key = "activation") const { return make_activation(settings[key]); }
   /// `weight` is what the key starts with, as in "kernel".
-  Initializer initializer(std::string_view weight) const { return make_initializer(settings[cat(weight, "_initializer")]); }
-  Regularizer regularizer(std::string_view weight) const { return make_regularizer(settings[cat(weight, "_regularizer")]); }
+  Initializer initializer(std::string_view weight) const {
+    return make_initializer(settings[cat(weight, "_initializer")]);
+  }
+  Regularizer regularizer(std::string_view weight) const {
+    return make_regularizer(settings[cat(weight, "_regularizer")]);
+  }
 
   void require_inputs(std::size_t least, std::size_t most) const;
   /// Of a layer that takes one input.

@@ -65,19 +65,23 @@ Tensor difference(const Tensors& inputs) {
 }
 
 Tensor concatenated_mask(const LayerCall& call, std::int64_t axis) {
-  const auto masked = std::ranges::find_if(call.inputs, [](const Masked& input) { return static_cast<bool>(input.mask); });
+  const auto masked =
+      std::ranges::find_if(call.inputs, [](const Masked& input) { return static_cast<bool>(input.mask); });
   if (masked == call.inputs.end()) return {};
   if (axis >= masked->mask.rank()) return merged_mask(call);
   Tensors parts;
   for (const Masked& input : call.inputs) {
     const Shape& shape = input.tensor.shape();
-    parts.push_back(input.mask ? cast(input.mask, DType::boolean) : full({shape.begin(), shape.begin() + masked->mask.rank()}, 1, DType::boolean));
+    parts.push_back(input.mask
+                        ? cast(input.mask, DType::boolean)
+                        : full({shape.begin(), shape.begin() + masked->mask.rank()}, 1, DType::boolean));
   }
   return concat(parts, axis);
 }
 
 LayerOutputs concatenate(const LayerCall& call) {
-  const Tensor output = call.run([&](const Scope& /*own*/) { return concat(floats_of(call), call["axis"].integer()); });
+  const Tensor output =
+      call.run([&](const Scope& /*own*/) { return concat(floats_of(call), call["axis"].integer()); });
   return {{output, concatenated_mask(call, resolve_axis(call["axis"].integer(), output.shape()))}};
 }
 
@@ -92,7 +96,8 @@ LayerTypes merging_layers() {
       merging("average", layers::average),
       merging("maximum", layers::maximum_of, the_other),
       merging("minimum", layers::minimum_of, the_other),
-      {{"concatenate", {schema::defaulted("axis", schema::integer(), "-1", "The axis to join along.")}}, concatenate},
+      {{"concatenate", {schema::defaulted("axis", schema::integer(), "-1", "The axis to join along.")}},
+       concatenate},
   };
 }
 

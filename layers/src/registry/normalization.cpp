@@ -10,8 +10,10 @@ using schema::defaulted;
 constexpr KerasVersion kMaskedStatistics{2, 12};
 
 schema::Fields with_affine(schema::Fields fields) {
-  fields.insert(fields.end(), {defaulted("epsilon", schema::number().above(0), "0.001", "Added to the variance."),
-                               switch_field("center", true, "Whether to learn beta."), switch_field("scale", true, "Whether to learn gamma.")});
+  fields.insert(fields.end(),
+                {defaulted("epsilon", schema::number().above(0), "0.001", "Added to the variance."),
+                 switch_field("center", true, "Whether to learn beta."),
+                 switch_field("scale", true, "Whether to learn gamma.")});
   return with_weight(with_weight(std::move(fields), "beta", "zeros"), "gamma", "ones");
 }
 
@@ -52,17 +54,20 @@ LayerOutputs normalization(const LayerCall& call) {
     const Tensor x = cast(call.input(), own.float_type());
     Shape shape;
     Shape aligned(x.rank(), 1);
-    for (const std::int64_t axis : resolve_axes(call["axis"].integers(), x.shape())) aligned[axis] = shape.emplace_back(x.dim(axis).size());
+    for (const std::int64_t axis : resolve_axes(call["axis"].integers(), x.shape()))
+      aligned[axis] = shape.emplace_back(x.dim(axis).size());
     const auto statistic = [&](const char* name) {
       // A Keras layer that was adapted to data has them as weights.
-      if (!call[name] && Trace::of(own).has_preset()) return reshape(own.variable(name, shape, {.trainable = false}).value(), aligned);
+      if (!call[name] && Trace::of(own).has_preset())
+        return reshape(own.variable(name, shape, {.trainable = false}).value(), aligned);
       if (!call[name]) reject("expected a mean and a variance, found no ", name);
       const Tensor given = numbers(call[name], x.dtype());
       return given.rank() == 0 || given.dim(0) == Dim(1) ? given : reshape(given, aligned);
     };
     const Tensor mean = statistic("mean");
     const Tensor variance = statistic("variance");
-    return call["invert"].boolean() ? mean + x * maximum(sqrt(variance), 1e-7) : layers::normalization(x, mean, variance);
+    return call["invert"].boolean() ? mean + x * maximum(sqrt(variance), 1e-7)
+                                    : layers::normalization(x, mean, variance);
   }));
 }
 
@@ -72,15 +77,21 @@ LayerTypes normalization_layers() {
   const Schema one_axis = schema::either({schema::integer(), schema::list(schema::integer()).sized(1, 1)});
   const Schema values = one_or_more(schema::number());
   return {
-      {{"batch_normalization", with_affine({defaulted("axis", one_axis, "-1", "The axis that has statistics of its own."),
-                                            defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99", "Decay of the moving statistics.")})},
+      {{"batch_normalization",
+        with_affine({defaulted("axis", one_axis, "-1", "The axis that has statistics of its own."),
+                     defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99",
+                               "Decay of the moving statistics.")})},
        batch_normalization},
-      {{"layer_normalization", with_affine({defaulted("axis", one_or_more(schema::integer()), "-1", "The axes to normalise over.")})},
+      {{"layer_normalization", with_affine({defaulted("axis", one_or_more(schema::integer()), "-1",
+                                                      "The axes to normalise over.")})},
        layer_normalization},
-      {{"rescaling", {schema::required("scale", values, "The factor, or one for each channel."), defaulted("offset", values, "0", "Added after it.")}},
+      {{"rescaling",
+        {schema::required("scale", values, "The factor, or one for each channel."),
+         defaulted("offset", values, "0", "Added after it.")}},
        rescaling},
       {{"normalization",
-        {defaulted("axis", schema::either({schema::integer(), schema::list(schema::integer())}), "-1", "The axes that have statistics of their own."),
+        {defaulted("axis", schema::either({schema::integer(), schema::list(schema::integer())}), "-1",
+                   "The axes that have statistics of their own."),
          schema::optional("mean", values, "One number, or all in row-major order."),
          schema::optional("variance", one_or_more(schema::number().at_least(0)), "The same."),
          switch_field("invert", false, "Whether to undo the normalisation.")}},

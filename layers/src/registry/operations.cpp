@@ -15,10 +15,14 @@ struct Operands {
   const Tensor& as_given(std::size_t index = 0) const { return call.inputs[index].tensor; }
   Tensor operator[](std::size_t index) const { return cast(as_given(index), call.scope.float_type()); }
   Tensor truth(std::size_t index = 0) const { return cast(as_given(index), DType::boolean); }
-  Tensor count_of(const Tensor& truths) const { return sum(cast(truths, DType::float32), axes(), keepdims()); }
+  Tensor count_of(const Tensor& truths) const {
+    return sum(cast(truths, DType::float32), axes(), keepdims());
+  }
 
   Axes axes() const { return call["axis"] ? call["axis"].integers() : first_axes(as_given().rank()); }
-  std::int64_t axis(std::int64_t fallback) const { return call["axis"] ? call["axis"].integers().front() : fallback; }
+  std::int64_t axis(std::int64_t fallback) const {
+    return call["axis"] ? call["axis"].integers().front() : fallback;
+  }
   bool keepdims() const { return call["keepdims"].boolean(); }
 };
 
@@ -34,7 +38,9 @@ Tensor power(const Operands& x) {
   return exponent < 0 ? 1 / product : product;
 }
 
-Tensor product(const Operands& x) { return x[1].rank() == 2 && x[0].rank() > 2 ? project(x[0], x[1]) : matmul(x[0], x[1]); }
+Tensor product(const Operands& x) {
+  return x[1].rank() == 2 && x[0].rank() > 2 ? project(x[0], x[1]) : matmul(x[0], x[1]);
+}
 
 Tensor squeezed(const Operands& x) {
   const Shape& from = x.as_given().shape();
@@ -157,15 +163,18 @@ LayerTypes operation_layers() {
   const Schema shape = schema::list(schema::integer().at_least(-1));
   return {
       {{"operation",
-        {schema::required("function", schema::choice(names), "As in keras.ops. Its operands are the layer's inputs."),
+        {schema::required("function", schema::choice(names),
+                          "As in keras.ops. Its operands are the layer's inputs."),
          optional("axis", one_or_more(schema::integer()), "The function's axis or axes; the batch's is 0."),
          switch_field("keepdims", false, "Whether reduced axes stay, with a size of 1."),
          optional("shape", shape, "For reshape and broadcast_to, with the batch axis as -1."),
          optional("index", schema::list(schema::text()), "For get_item: positions, ranges, '...' and 'new'."),
-         optional("dtype", schema::choice({"float32", "int32", "int64", "bool"}), "What the result is cast to.")}},
+         optional("dtype", schema::choice({"float32", "int32", "int64", "bool"}),
+                  "What the result is cast to.")}},
        operation},
       {{"constant",
-        {schema::required("value", one_or_more(schema::number()), "One number, or all in row-major order."), optional("shape", shape, "It has no batch axis.")}},
+        {schema::required("value", one_or_more(schema::number()), "One number, or all in row-major order."),
+         optional("shape", shape, "It has no batch axis.")}},
        constant_layer},
   };
 }

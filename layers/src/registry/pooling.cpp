@@ -20,16 +20,20 @@ LayerType pooling(const char* name, Tensor (*pool)(const Tensor&, const layers::
             schema::optional("strides", sizes(kAxes), "The window's steps. The default is its size."),
             schema::defaulted("padding", schema::choice({"valid", "same"}), "valid", "As in Keras.")}},
           [=](const LayerCall& call) {
-            layers::PoolingOptions<Size> options{.pool_size = size(call["pool_size"]), .padding = padding_of(call["padding"])};
+            layers::PoolingOptions<Size> options{.pool_size = size(call["pool_size"]),
+                                                 .padding = padding_of(call["padding"])};
             if (call["strides"]) options.strides = size(call["strides"]);
             return LayerCall::without_mask(call.apply([&](const Tensor& x) { return pool(x, options); }));
           }};
 }
 
-LayerType global_pooling(const char* name, std::int64_t axes, Tensor (*pool)(const Tensor&, const layers::GlobalPoolingOptions&)) {
-  return {{name, {switch_field("keepdims", false, "Whether the pooled axes stay, with a size of 1.")}}, [=](const LayerCall& call) {
+LayerType global_pooling(const char* name, std::int64_t axes,
+                         Tensor (*pool)(const Tensor&, const layers::GlobalPoolingOptions&)) {
+  return {{name, {switch_field("keepdims", false, "Whether the pooled axes stay, with a size of 1.")}},
+          [=](const LayerCall& call) {
             return LayerCall::without_mask(call.apply([&](const Tensor& x) {
-              require_rank(x, axes + 2, axes == 1 ? "[batch, time, channels]" : "[batch, height, width, channels]");
+              require_rank(x, axes + 2,
+                           axes == 1 ? "[batch, time, channels]" : "[batch, height, width, channels]");
               const bool uses_mask = axes == 1 && pool == layers::global_average_pooling;
               return pool(x, {call["keepdims"].boolean(), uses_mask ? call.mask() : Tensor()});
             }));

@@ -14,19 +14,27 @@ struct RecurrentType {
 
 const std::vector<RecurrentType>& recurrent_types() {
   const auto fields = [](schema::Fields own) {
-    own.insert(own.begin(), {schema::required("units", positive(), "The size of the state."), activation_field("activation", "tanh")});
-    own.insert(own.end(), {rate_field("dropout", "Of the input."), rate_field("recurrent_dropout", "Of the state."),
-                           switch_field("return_sequences", false, "Whether to give every step's output, or the last."),
-                           switch_field("return_state", false, "Whether the last states are further outputs."),
-                           switch_field("go_backwards", false, "Whether to start at the end."),
-                           switch_field("zero_output_for_mask", false, "Whether a masked step gives zero, or the output before it.")});
-    return with_bias(with_weight(with_weight(std::move(own), "kernel", "glorot_uniform"), "recurrent", "orthogonal"));
+    own.insert(own.begin(), {schema::required("units", positive(), "The size of the state."),
+                             activation_field("activation", "tanh")});
+    own.insert(own.end(),
+               {rate_field("dropout", "Of the input."), rate_field("recurrent_dropout", "Of the state."),
+                switch_field("return_sequences", false, "Whether to give every step's output, or the last."),
+                switch_field("return_state", false, "Whether the last states are further outputs."),
+                switch_field("go_backwards", false, "Whether to start at the end."),
+                switch_field("zero_output_for_mask", false,
+                             "Whether a masked step gives zero, or the output before it.")});
+    return with_bias(
+        with_weight(with_weight(std::move(own), "kernel", "glorot_uniform"), "recurrent", "orthogonal"));
   };
   const schema::Field gates = activation_field("recurrent_activation", "sigmoid");
   static const std::vector<RecurrentType> types = {
       {{"simple_rnn", fields({})}, layers::simple_rnn},
-      {{"lstm", fields({gates, switch_field("unit_forget_bias", true, "Whether the forget gate starts with a bias of one.")})}, layers::lstm},
-      {{"gru", fields({gates, switch_field("reset_after", true, "Whether the reset gate acts after the product.")})}, layers::gru},
+      {{"lstm", fields({gates, switch_field("unit_forget_bias", true,
+                                            "Whether the forget gate starts with a bias of one.")})},
+       layers::lstm},
+      {{"gru",
+        fields({gates, switch_field("reset_after", true, "Whether the reset gate acts after the product.")})},
+       layers::gru},
   };
   return types;
 }
@@ -56,7 +64,8 @@ Direction direction_of(LayerCall call, const Setting& settings) {
   return {schema::entry_named(recurrent_types(), call["type"]).layer, std::move(options)};
 }
 
-LayerOutputs outputs_of(const LayerCall& call, const Setting& settings, const Tensors& outputs, const Tensors& state) {
+LayerOutputs outputs_of(const LayerCall& call, const Setting& settings, const Tensors& outputs,
+                        const Tensors& state) {
   const bool keeps_mask = settings["return_sequences"].boolean() && call.version < kMasksEndAtLoops;
   LayerOutputs all;
   for (const Tensor& output : outputs) all.push_back({output, keeps_mask ? call.mask() : Tensor()});
@@ -84,24 +93,29 @@ LayerOutputs bidirectional(const LayerCall& call) {
     const auto index = std::ranges::find(kMergeModes, mode) - kMergeModes.begin();
     return mode == "none" ? both.output : merge_directions(both, static_cast<layers::MergeMode>(index));
   });
-  return outputs_of(call, forward, mode == "none" ? Tensors{merged, both.backward_output} : Tensors{merged}, both.state);
+  return outputs_of(call, forward, mode == "none" ? Tensors{merged, both.backward_output} : Tensors{merged},
+                    both.state);
 }
 
 }  // namespace
 
 LayerTypes recurrent_layers() {
-  const schema::Field initial_state = schema::optional("initial_state", one_or_more(schema::text()), "Values by name. The default is zeros.");
+  const schema::Field initial_state =
+      schema::optional("initial_state", one_or_more(schema::text()), "Values by name. The default is zeros.");
   LayerTypes types;
   for (const RecurrentType& type : recurrent_types()) {
     types.push_back({type.schema, one_way});
     types.back().schema.fields.push_back(initial_state);
   }
   const Schema wrapped = schema::tagged("type", schema::variants_of(recurrent_types()));
-  types.push_back({{"bidirectional",
-                    {schema::required("layer", wrapped, "The forward layer."),
-                     schema::optional("backward_layer", wrapped, "The default is the forward one, going the other way."),
-                     schema::defaulted("merge_mode", schema::choice(kMergeModes), "concat", "With none, there are two outputs."), initial_state}},
-                   bidirectional});
+  types.push_back(
+      {{"bidirectional",
+        {schema::required("layer", wrapped, "The forward layer."),
+         schema::optional("backward_layer", wrapped, "The default is the forward one, going the other way."),
+         schema::defaulted("merge_mode", schema::choice(kMergeModes), "concat",
+                           "With none, there are two outputs."),
+         initial_state}},
+       bidirectional});
   return types;
 }
 

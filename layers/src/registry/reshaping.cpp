@@ -8,10 +8,12 @@ namespace {
 using schema::defaulted;
 using schema::required;
 
-LayerType rearranging(schema::Variant schema, std::function<Tensor(const LayerCall&, const Tensor&)> function) {
-  return {std::move(schema), [function = std::move(function)](const LayerCall& call) {
-            return LayerCall::without_mask(call.rearrange([&](const Tensor& x) { return function(call, x); }));
-          }};
+LayerType rearranging(schema::Variant schema,
+                      std::function<Tensor(const LayerCall&, const Tensor&)> function) {
+  return {
+      std::move(schema), [function = std::move(function)](const LayerCall& call) {
+        return LayerCall::without_mask(call.rearrange([&](const Tensor& x) { return function(call, x); }));
+      }};
 }
 
 /// A number for both ends of every axis. Or two entries, each a number or a pair: for a sequence they are its
@@ -33,31 +35,49 @@ std::vector<layers::Margin> margins(const Setting& setting, std::size_t axes) {
 
 void add_spatial_layers(LayerTypes& types, std::size_t axes) {
   const std::string suffix = cat(axes, 'd');
-  types.push_back(rearranging({"zero_padding" + suffix, {defaulted("padding", margins_schema(axes), "1", "The zeros at each end.")}},
-                              [axes](const LayerCall& call, const Tensor& x) { return layers::zero_padding(x, margins(call["padding"], axes)); }));
-  types.push_back(rearranging({"cropping" + suffix, {defaulted("cropping", margins_schema(axes), axes == 1 ? "1" : "0", "What goes from each end.")}},
-                              [axes](const LayerCall& call, const Tensor& x) { return layers::cropping(x, margins(call["cropping"], axes)); }));
   types.push_back(rearranging(
-      {"up_sampling" + suffix,
-       {defaulted("size", sizes(axes), "2", "The factor."),
-        defaulted("interpolation", schema::choice({"nearest", "bilinear"}), "nearest", "Bilinear takes pixels to be at their centres.")}},
+      {"zero_padding" + suffix, {defaulted("padding", margins_schema(axes), "1", "The zeros at each end.")}},
       [axes](const LayerCall& call, const Tensor& x) {
-        using enum layers::Interpolation;
-        return layers::up_sampling(cast(x, call.scope.float_type()), sizes(call["size"], axes), call["interpolation"].text() == "nearest" ? nearest : bilinear);
+        return layers::zero_padding(x, margins(call["padding"], axes));
       }));
+  types.push_back(rearranging(
+      {"cropping" + suffix,
+       {defaulted("cropping", margins_schema(axes), axes == 1 ? "1" : "0", "What goes from each end.")}},
+      [axes](const LayerCall& call, const Tensor& x) {
+        return layers::cropping(x, margins(call["cropping"], axes));
+      }));
+  types.push_back(rearranging({"up_sampling" + suffix,
+                               {defaulted("size", sizes(axes), "2", "The factor."),
+                                defaulted("interpolation", schema::choice({"nearest", "bilinear"}), "nearest",
+                                          "Bilinear takes pixels to be at their centres.")}},
+                              [axes](const LayerCall& call, const Tensor& x) {
+                                using enum layers::Interpolation;
+                                return layers::up_sampling(
+                                    cast(x, call.scope.float_type()), sizes(call["size"], axes),
+                                    call["interpolation"].text() == "nearest" ? nearest : bilinear);
+                              }));
 }
 
 }  // namespace
 
 LayerTypes reshaping_layers() {
   LayerTypes types = {
-      rearranging({"flatten", {}}, [](const LayerCall& /*call*/, const Tensor& x) { return layers::flatten(x); }),
-      rearranging({"reshape", {required("target_shape", schema::list(schema::integer().at_least(-1)), "Without the batch; one size may be -1.")}},
-                  [](const LayerCall& call, const Tensor& x) { return layers::reshape_examples(x, call["target_shape"].integers()); }),
-      rearranging({"permute", {required("dims", schema::list(positive()), "The order of the axes after the batch's, from 1.")}},
-                  [](const LayerCall& call, const Tensor& x) { return layers::permute(x, call["dims"].integers()); }),
+      rearranging({"flatten", {}},
+                  [](const LayerCall& /*call*/, const Tensor& x) { return layers::flatten(x); }),
+      rearranging({"reshape",
+                   {required("target_shape", schema::list(schema::integer().at_least(-1)),
+                             "Without the batch; one size may be -1.")}},
+                  [](const LayerCall& call, const Tensor& x) {
+                    return layers::reshape_examples(x, call["target_shape"].integers());
+                  }),
+      rearranging(
+          {"permute",
+           {required("dims", schema::list(positive()), "The order of the axes after the batch's, from 1.")}},
+          [](const LayerCall& call, const Tensor& x) { return layers::permute(x, call["dims"].integers()); }),
       rearranging({"repeat_vector", {required("n", positive(), "The number of copies.")}},
-                  [](const LayerCall& call, const Tensor& x) { return layers::repeat_vector(x, call["n"].integer()); }),
+                  [](const LayerCall& call, const Tensor& x) {
+                    return layers::repeat_vector(x, call["n"].integer());
+                  }),
   };
   add_spatial_layers(types, 1);
   add_spatial_layers(types, 2);

@@ -15,11 +15,13 @@ class KerasImport {
   virtual const std::vector<KerasModel::Input>& inputs() const = 0;
   /// The model as a job would write it, with `layers` and `outputs`.
   virtual const Setting& settings() const = 0;
-  /// `frozen` lists patterns of the paths of further layers to freeze.
-  virtual std::vector<Masked> build(const Scope& scope, const Tensors& inputs, const std::vector<std::string>& frozen) const = 0;
+  /// `freeze` is as in ModelOptions.
+  virtual std::vector<Masked> build(const Scope& scope, const Tensors& inputs,
+                                    const std::vector<std::string>& freeze) const = 0;
 };
 
-/// Rejects rows of another shape. As in Keras, a last axis of 1 may be missing or extra. Gives the input's dims.
+/// Rejects rows of another shape. As in Keras, a last axis of 1 may be missing or extra. Gives the input's
+/// dims.
 Dims fitted_dims(const KerasModel::Input& input, Dims rows);
 
 }  // namespace lockstep::detail

@@ -26,11 +26,17 @@ struct ModelInputValue {
   Masked value;
 };
 
+struct ModelOptions {
+  KerasVersion version = {};
+  /// Layers to freeze, beside those that say so. In these patterns of their paths, `*` matches any text.
+  std::vector<std::string> freeze = {};
+};
+
 Schema layer_schema();
 
-/// Builds `model["layers"]`, which layer_schema() has checked. Each takes the one before it unless it names its
-/// inputs. Gives the values that `model["outputs"]` names, or else the last layer's first.
-std::vector<Masked> build_model(const Scope& scope, const Setting& model, const std::vector<ModelInputValue>& inputs,
-                                KerasVersion version = {});
+/// Builds `model["layers"]`, which layer_schema() has checked. Each takes the one before it unless it names
+/// its inputs. Gives the values that `model["outputs"]` names, or else the last layer's first.
+std::vector<Masked> build_model(const Scope& scope, const Setting& model,
+                                const std::vector<ModelInputValue>& inputs, const ModelOptions& options = {});
 
 }  // namespace lockstep::detail

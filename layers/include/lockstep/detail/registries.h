@@ -1,4 +1,5 @@
-// Layers, optimizers and losses by their Keras names. Each schema checks the settings that its builder reads.
+// Activations, optimizers, losses and the like by their Keras names. Each schema checks the settings that its
+// builder reads.
 #pragma once
 
 #include <functional>
@@ -13,19 +14,6 @@
 namespace lockstep::detail {
 
 std::vector<std::string> activation_names();
-
-Schema layer_schema();
-
-struct LayerValue {
-  std::string name;
-  Tensor tensor;
-};
-/// Builds a list of layers. Each takes the one before it unless it names its `inputs`, which may also be
-/// among `features`. Returns the features, then each layer's result.
-std::vector<LayerValue> build_layers(const Scope& scope, const Setting& layers,
-                                     std::vector<LayerValue> features);
-/// The value that the scalar `name` names.
-Tensor find_value(const std::vector<LayerValue>& values, const Setting& name);
 
 // Each of these is written as a name, or as a map with a `type` and Keras's arguments. Its builder checks the
 // settings too, and fills in the defaults.

@@ -13,12 +13,14 @@ namespace lockstep::layers {
 struct AttentionInputs {
   Tensor query, value, key = {};
   Tensor query_mask = {}, value_mask = {};
-  Tensor attention_mask = {};  ///< bool, to broadcast to [batch, queries, values]: true where a query may look
+  Tensor attention_mask =
+      {};  ///< bool, to broadcast to [batch, queries, values]: true where a query may look
 };
 
 struct Attended {
   Tensor output;
-  Tensor scores;  ///< after the softmax: [batch, queries, values], with an axis of heads after the first if any
+  Tensor
+      scores;  ///< after the softmax: [batch, queries, values], with an axis of heads after the first if any
 };
 
 enum class ScoreMode : std::uint8_t { dot, concat };
@@ -41,7 +43,8 @@ struct MultiHeadAttentionOptions {
   bool use_bias = true;
   Dims output_shape = {};  ///< the query's features, unless given
   bool use_causal_mask = false;
-  /// Whether a query that may look nowhere takes the mean of all values, and not zero, into the last projection.
+  /// Whether a query that may look nowhere takes the mean of all values, and not zero, into the last
+  /// projection.
   bool blind_queries_average = true;
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = initializers::zeros();
