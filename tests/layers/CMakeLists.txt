@@ -1,9 +1,11 @@
-lockstep_test(layers_test
-  SOURCES layers_test.cpp
-  LIBRARIES Lockstep::layers Lockstep::accel lockstep_yaml
-)
-
 find_package(hwy REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+lockstep_test(layers_test
+  SOURCES layer_graph_test.cpp layers_test.cpp nntrainer_test.cpp
+  LIBRARIES Lockstep::layers lockstep_harness lockstep_yaml nlohmann_json::nlohmann_json
+)
+target_compile_definitions(layers_test PRIVATE LOCKSTEP_DOCS="${PROJECT_SOURCE_DIR}/docs")
 
 lockstep_test(training_test
   SOURCES ../core/harness.cpp formulas_test.cpp initializers_test.cpp keras_numbers_test.cpp optimizers_test.cpp

@@ -103,59 +103,5 @@ TEST(Layers, BadArgumentsNameTheLayer) {
   EXPECT_TRUE(rejects([] { Activation("rellu"); }, {"'rellu'", "relu"}));
 }
 
-std::vector<detail::LayerValue> build(const Bench& bench, const std::string& layers,
-                                      std::vector<detail::LayerValue> features) {
-  const detail::Setting settings = detail::schema::list(detail::layer_schema()).check(detail::parse(layers));
-  return detail::build_layers(bench.root(), settings, std::move(features));
-}
-
-TEST(YamlLayers, EveryTypeBuilds) {
-  Bench bench;
-  const auto values = build(bench, R"(
-- {type: embedding, inputs: ids, input_dim: 5, output_dim: 8}
-- {type: reshape, target_shape: [4, -1, 2]}
-- {type: conv2d, filters: 3, kernel_size: [2, 1], dilation_rate: [2, 1]}
-- {type: conv2d_transpose, filters: 2, kernel_size: 3, strides: 2, padding: same}
-- {type: batch_normalization}
-- {type: leaky_relu}
-- {type: flatten}
-- {type: dropout, rate: 0.5}
-- {type: dense, units: 3}
-- {type: dense, units: 3, inputs: x}
-- {type: add, inputs: [dense, dense_1, x]}
-- {type: concatenate, inputs: [add, x]}
-- {type: activation, activation: softmax, name: out})",
-                            {{"ids", full({1, 3}, 4, DType::int32)}, {"x", full({1, 3}, 1)}});
-  Lines shapes;
-  shapes.reserve(values.size());
-  for (const auto& [name, value] : values) shapes.push_back(name + ' ' + to_string(value.shape()));
-  EXPECT_EQ(shapes,
-            (Lines{"ids [1, 3]", "x [1, 3]", "embedding [1, 3, 8]", "reshape [1, 4, 3, 2]",
-                   "conv2d [1, 2, 3, 3]", "conv2d_transpose [1, 4, 6, 2]", "batch_normalization [1, 4, 6, 2]",
-                   "leaky_relu [1, 4, 6, 2]", "flatten [1, 48]", "dropout [1, 48]", "dense [1, 3]",
-                   "dense_1 [1, 3]", "add [1, 3]", "concatenate [1, 6]", "out [1, 6]"}));
-  EXPECT_TRUE(near(bench.run(sum(values.back().tensor)), {1}));
-}
-
-TEST(YamlLayers, LeakyReluHasTheTwoDefaultSlopesOfKeras) {
-  const auto applied = [](const std::string& layers) {
-    Bench bench;
-    return bench.run(build(bench, layers, {{"x", tensor({1, 2}, {-10, 2})}}).back().tensor);
-  };
-  EXPECT_TRUE(near(applied("[{type: leaky_relu}]"), {-3, 2}));
-  EXPECT_TRUE(near(applied("[{type: activation, activation: leaky_relu}]"), {-2, 2}));
-}
-
-TEST(YamlLayers, BadWiringIsLocated) {
-  const auto building = [](const std::string& layers) {
-    return [=] { build(Bench(), layers, {{"left", full({1, 2}, 1)}, {"right", full({1, 3}, 1)}}); };
-  };
-  EXPECT_TRUE(rejects(building("[{type: flatten}]"), {"job.yaml:1", "left, right"}));
-  EXPECT_TRUE(rejects(building("[{type: flatten, inputs: lefft}]"), {"job.yaml:1", "'lefft'", "left"}));
-  EXPECT_TRUE(rejects(building("[{type: flatten, inputs: [left, right]}]"), {"job.yaml:1", "one input"}));
-  EXPECT_TRUE(rejects(building("[{type: flatten, inputs: left, name: right}]"), {"job.yaml:1", "taken"}));
-  EXPECT_TRUE(rejects(building("[{type: add, inputs: [left, right]}]"), {"job.yaml:1", "[1, 2]", "[1, 3]"}));
-}
-
 }  // namespace
 }  // namespace lockstep::test

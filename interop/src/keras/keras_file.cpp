@@ -2,12 +2,12 @@
 
 #include <zip.h>
 
-#include <array>
 #include <charconv>
 #include <fstream>
 #include <utility>
 
 #include "keras/json.h"
+#include "lockstep/detail/keras_import.h"
 
 namespace lockstep::detail::keras {
 namespace {
@@ -80,20 +80,32 @@ KerasFile open_legacy(const fs::path& path) {
           located("model_config", [&] { return parse_json(config.front()); }), file, true};
 }
 
+std::string first_bytes(const fs::path& path) {
+  std::string start(4, '\0');
+  std::ifstream stream(path, std::ios::binary);
+  stream.read(start.data(), std::ssize(start));
+  return start.substr(0, stream.gcount());
+}
+
+constexpr std::string_view kZipStart = "PK\x03\x04", kHdf5Start = "\x89HDF";
+
 }  // namespace
 
 KerasFile open_keras_file(const fs::path& path) {
   std::error_code error;
-  if (!fs::is_regular_file(path, error))
-    reject(error ? error.message() : "expected a .keras or .h5 file, found a folder");
-  std::array<char, 4> start{};
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream) reject("it cannot be opened for reading");
-  stream.read(start.data(), start.size());
-  const std::string_view magic(start.data(), start.size());
-  if (magic.starts_with("PK")) return open_archive(path);
-  if (magic.ends_with("HDF")) return open_legacy(path);
-  reject(stream ? "it is neither a .keras archive nor an HDF5 file" : "it is empty or cut short");
+  if (!fs::is_regular_file(path, error)) reject(error ? error.message() : "expected a .keras or .h5 file, found a folder");
+  if (!std::ifstream(path)) reject("it cannot be opened for reading");
+  const std::string start = first_bytes(path);
+  if (start == kZipStart) return open_archive(path);
+  if (start == kHdf5Start) return open_legacy(path);
+  reject(start.size() < kZipStart.size() ? "it is empty or cut short" : "it is neither a .keras archive nor an HDF5 file");
 }
 
 }  // namespace lockstep::detail::keras
+
+bool lockstep::detail::looks_like_keras_file(const std::filesystem::path& path) {
+  if (path.extension() == ".keras" || path.extension() == ".h5") return true;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;  // a pipe can be read once
+  const std::string start = keras::first_bytes(path);
+  return start == keras::kZipStart || start == keras::kHdf5Start;
+}

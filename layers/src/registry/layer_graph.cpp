@@ -68,10 +68,11 @@ class Values {
 
   const Masked& last() const { return outputs_.at(names_.back()).front(); }
 
-  std::vector<Masked> find(const Setting& names) const {
+  /// Among masks, an empty name stands for none.
+  std::vector<Masked> find(const Setting& names, bool are_masks = false) const {
     std::vector<Masked> found;
     for (const std::string& name : names.texts())
-      found.push_back(name.empty() ? Masked() : find_one(name, names));
+      found.push_back(are_masks && name.empty() ? Masked() : find_one(name, names));
     return found;
   }
 
@@ -151,7 +152,7 @@ class ModelBuilder {
                    .settings = layer,
                    .inputs = layer["inputs"] ? values.find(layer["inputs"]) : LayerOutputs{values.last()},
                    .version = version_};
-    const std::vector<Masked> masks = values.find(layer["mask"]);
+    const std::vector<Masked> masks = values.find(layer["mask"], true);
     if (masks.size() > call.inputs.size()) layer["mask"].reject("found more masks than inputs");
     for (std::size_t index = 0; index < masks.size(); ++index) call.inputs[index].mask = masks[index].tensor;
     for (const Masked& state : values.find(layer["initial_state"]))

@@ -20,6 +20,9 @@ class KerasImport {
                                     const std::vector<std::string>& freeze) const = 0;
 };
 
+/// Whether it is named like one, or starts like one.
+bool looks_like_keras_file(const std::filesystem::path& path);
+
 /// Rejects rows of another shape. As in Keras, a last axis of 1 may be missing or extra. Gives the input's
 /// dims.
 Dims fitted_dims(const KerasModel::Input& input, Dims rows);
