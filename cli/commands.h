@@ -46,6 +46,7 @@ struct PredictArguments {
   std::vector<std::filesystem::path> inputs;
   std::filesystem::path output;
   std::int64_t batch_size = 128;
+  std::vector<std::string> tensors;
 };
 void predict(const Subject& model, const PredictArguments& arguments);
 
@@ -58,6 +59,8 @@ struct GenerateArguments {
 };
 void generate(const Subject& model, const GenerateArguments& arguments);
 
+/// Whether it is neither a folder nor a Keras file.
+bool is_job_file(const std::filesystem::path& path);
 /// The config for loading a trained model, whose only override is `device=`.
 RunConfig config_for(const Subject& model);
 

@@ -3,10 +3,16 @@
 
 #include "commands.h"
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/distributed.h"
 
 namespace lockstep::cli {
+
+bool is_job_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return !std::filesystem::is_directory(path, ignored) && !detail::looks_like_keras_file(path);
+}
 
 RunConfig config_for(const Subject& model) {
   constexpr std::string_view kDevice = "device=";
@@ -20,8 +26,8 @@ RunConfig config_for(const Subject& model) {
     config.device = assignment.substr(kDevice.size());
   }
   on_first_rank([&] {
-    if (std::error_code ignored; !std::filesystem::is_directory(model.path, ignored)) {
-      detail::reject(model.path, " is not a model directory");
+    if (std::error_code ignored; !std::filesystem::exists(model.path, ignored) || is_job_file(model.path)) {
+      detail::reject(model.path, " is not a model directory or a Keras file");
     }
   });
   return config;

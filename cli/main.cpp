@@ -114,6 +114,9 @@ class CommandLine {
     command.add_option("--output", predict_.output, "A .npz, .csv or .jsonl file")
         ->required()
         ->type_name("FILE");
+    command.add_option("--tensor", predict_.tensors, "A layer whose output to write too; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
     command.add_option("--batch-size", predict_.batch_size, "Rows at a time")
         ->transform(positive())
         ->capture_default_str();

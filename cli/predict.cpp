@@ -1,10 +1,12 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "lockstep/csv.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/rows_to_predict.h"
+#include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/view.h"
@@ -30,9 +32,38 @@ Dataset open_pictures(const std::filesystem::path& path, const data::Column& inp
     reject(path, ": pictures are read as pixels in [0, 1], but the model's '", input.name, "' is ",
            input.dtype, "; give a .npy file");
   }
-  const Dataset pictures =
-      data::images(path, {.height = dims[0], .width = dims[1], .channels = grey ? 1 : dims[2]});
-  return grey ? detail::with_dims(pictures, 0, dims) : pictures;
+  const Dataset pictures = data::images(path, {.height = std::max<std::int64_t>(dims[0], 0),
+                                               .width = std::max<std::int64_t>(dims[1], 0),
+                                               .channels = grey ? 1 : dims[2]});
+  const Dims& fitted = pictures.source()->columns().front().dims;
+  return grey ? detail::with_dims(pictures, 0, {fitted[0], fitted[1]}) : pictures;
+}
+
+/// The numbers of a CSV file as one feature of [rows, columns].
+Dataset open_matrix(const std::filesystem::path& path, const data::Column& input) {
+  const Dataset table = data::csv(path);
+  const data::Source& source = *table.source();
+  const std::int64_t width = std::ssize(source.columns());
+  if (input.dims.front() >= 0 && width != input.dims.front())
+    reject(path, ": found ", detail::counted(width, "column"), ", but the model's '", input.name, "' takes ",
+           input.dims.front());
+  const std::vector<std::int64_t> rows = detail::first_axes(source.rows());
+  Array matrix(DType::float32, {source.rows(), width});
+  for (int column = 0; column < width; ++column) {
+    const data::Column& described = source.columns()[column];
+    if (described.is_text)
+      reject(path, ": found text in '", described.name, "', but the model takes numbers");
+    Array values(described.dtype, {source.rows()});
+    source.read(column, rows, values);
+    for (const std::int64_t row : rows) matrix.set(row * width + column, values.at(row));
+  }
+  return data::from_arrays({{input.name, std::move(matrix)}});
+}
+
+Dataset open_input(const std::filesystem::path& path, const data::Column& input) {
+  if (path.extension() == ".npy") return data::npy({{input.name, path}});
+  const bool is_text = path.extension() == ".csv" || path.extension() == ".tsv" || path.extension() == ".gz";
+  return is_text && input.dims.size() == 1 ? open_matrix(path, input) : open_pictures(path, input);
 }
 
 Dataset open_inputs(const std::vector<std::filesystem::path>& files,
@@ -47,11 +78,9 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files,
            names.empty() ? "" : ": ", detail::join(names));
   }
   std::vector<Dataset> columns;
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    const std::filesystem::path& file = files[index];
-    columns.push_back(file.extension() == ".npy" ? data::npy({{names[index], file}})
-                                                 : open_pictures(file, inputs[index]));
-  }
+  columns.reserve(files.size());
+  for (std::size_t index = 0; index < files.size(); ++index)
+    columns.push_back(open_input(files[index], inputs[index]));
   return detail::side_by_side(columns, names);
 }
 
@@ -90,14 +119,14 @@ bool is_table(const std::vector<std::filesystem::path>& files, const std::vector
 
 void predict(const Subject& model, const PredictArguments& arguments) {
   detail::check_table_path(arguments.output);
-  Predictor predictor(config_for(model));
+  const Predictor predictor = Predictor::load(model.path, config_for(model));
   std::optional<Dataset> rows;
   if (detail::agree(*world(), [&] { return is_table(arguments.inputs, predictor.inputs()); })) {
     rows = detail::rows_to_predict(arguments.inputs.front(), model.path, *world());
   } else {
     detail::together(*world(), [&] { rows = open_inputs(arguments.inputs, predictor.inputs()); });
   }
-  Predictions predictions = predictor.predict(rows->batch(arguments.batch_size));
+  Predictions predictions = predictor.predict(rows->batch(arguments.batch_size), arguments.tensors);
   on_first_rank([&] {
     for (const data::NamedArray& named : predictions.arrays) {
       if (!detail::is_finite(named.array))

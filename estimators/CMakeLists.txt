@@ -23,6 +23,7 @@ lockstep_library(estimators
   src/metrics_curves.cpp
   src/metrics_json.cpp
   src/predictor.cpp
+  src/predictor_state.cpp
 )
 add_subdirectory(src/heads)
 add_subdirectory(src/job)
@@ -31,7 +32,7 @@ add_subdirectory(src/run)
 add_subdirectory(src/storage)
 add_subdirectory(src/tables)
 target_link_libraries(lockstep_estimators
-  PUBLIC lockstep_core lockstep_data lockstep_distributed lockstep_layers
+  PUBLIC lockstep_core lockstep_data lockstep_distributed lockstep_interop lockstep_layers
   PRIVATE lockstep_accel lockstep_formats lockstep_yaml nlohmann_json::nlohmann_json ZLIB::ZLIB
 )
 

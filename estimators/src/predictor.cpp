@@ -3,16 +3,48 @@
 #include <algorithm>
 
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/text.h"
 #include "predictor_state.h"
 #include "run/explaining.h"
-#include "run/tracing.h"
+#include "run/fingerprints.h"
 #include "tables/encoding.h"
 
 namespace lockstep {
 using detail::ModelInput;
 using detail::reject;
 using detail::SavedModel;
+
+namespace {
+
+/// Rejects data that does not fit, while the message can still name its file.
+std::vector<data::Column> keras_features(const KerasModel& model, const data::Source& source) {
+  std::vector<data::Column> features;
+  std::vector<int> places;
+  for (int place = 0; const data::Column& column : source.columns()) {
+    if (column.is_text)
+      reject(source.origin(place), ": found text in '", column.name, "', but a Keras model takes numbers");
+    if (!column.is_label) {
+      features.push_back(column);
+      places.push_back(place);
+    }
+    ++place;
+  }
+  if (features.size() != model.inputs().size()) return features;
+  const auto named = [&](const KerasModel::Input& input) {
+    return std::ranges::find(features, input.name, &data::Column::name);
+  };
+  const bool by_name =
+      std::ranges::all_of(model.inputs(), [&](const auto& input) { return named(input) != features.end(); });
+  for (std::size_t index = 0; index < features.size(); ++index) {
+    const KerasModel::Input& input = model.inputs()[index];
+    const std::size_t given = by_name ? named(input) - features.begin() : index;
+    detail::located(source.origin(places[given]), [&] { detail::fitted_dims(input, features[given].dims); });
+  }
+  return features;
+}
+
+}  // namespace
 
 const Array& Predictions::operator[](std::string_view name) const {
   std::vector<std::string> names;
@@ -45,22 +77,25 @@ std::vector<std::string> Predictions::classes(const std::string& head) const {
   return classes;
 }
 
-Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
-    : session(config),
-      model(adapt(session.require_checkpoint().model)),
-      runner(session, model.graph, model.inputs) {
-  if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
-  for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
-  session.restore(variables_read(model.graph), detail::Session::Others::ignore);
+Predictor::Predictor(const RunConfig& config)
+    : Predictor(std::make_unique<State>(config, [](SavedModel stored) { return stored; })) {}
+Predictor Predictor::load(const std::filesystem::path& model, RunConfig config) {
+  config = detail::with_communicator(std::move(config));
+  const bool is_file = detail::agree(*config.communicator, [&] {
+    std::error_code ignored;
+    return config.communicator->rank().index == 0 && !std::filesystem::is_directory(model, ignored);
+  });
+  config.model_dir = model;
+  return is_file ? Predictor(std::make_unique<State>(config, model)) : Predictor(config);
 }
 
-Predictor::Predictor(const RunConfig& config) : Predictor(std::make_unique<State>(config, std::identity())) {}
 Predictor::Predictor(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Predictor::Predictor(Predictor&&) noexcept = default;
 Predictor& Predictor::operator=(Predictor&&) noexcept = default;
 Predictor::~Predictor() = default;
 
 std::vector<data::Column> Predictor::inputs() const {
+  if (state_->keras) return state_->declared_inputs();
   std::vector<data::Column> columns;
   for (const ModelInput& feature : state_->features) {
     if (!feature.encoding) {
@@ -86,13 +121,24 @@ std::vector<std::string> Predictor::unknown_words(std::string_view feature, std:
   reject("the model has no text feature '", feature, "'");
 }
 
-Predictions Predictor::predict(const Dataset& dataset) {
-  const SavedModel& model = state_->model;
+Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::string>& layers) const {
+  Communicator& ranks = state_->session.communicator();
+  std::unique_lock in_turn(state_->in_turn, std::defer_lock);
+  if (ranks.rank().count > 1) in_turn.lock();
+  detail::require_same(ranks,
+                       [&](detail::Fingerprint& facts) { facts.add_data("the data to predict", dataset); });
+  State::Request request{.layers = layers};
+  if (state_->keras)
+    detail::together(ranks, [&] { request.features = keras_features(*state_->keras, *dataset.source()); });
+  std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
+
+  const SavedModel& model = worker->model;
   std::optional<detail::ModelData> data;
   Predictions predictions{.all_classes = model.head_class_names};
   if (!model.class_names.empty()) predictions.all_classes[""] = model.class_names;
-  detail::together(state_->session.communicator(), [&] {
-    data = conform(detail::in_order(dataset), state_->features);
+  detail::together(ranks, [&] {
+    data = state_->keras ? detail::prepare_new(detail::in_order(dataset), nullptr)
+                         : conform(detail::in_order(dataset), worker->features);
     detail::log_notes(check_values(model.graph, *data), state_->session.config());
     for (std::size_t index = 0; index < model.output_names.size(); ++index) {
       const Tensor& output = model.graph.outputs()[index];
@@ -100,18 +146,25 @@ Predictions Predictor::predict(const Dataset& dataset) {
       predictions.arrays.push_back({model.output_names[index], Array(output.dtype(), dims)});
     }
   });
-  state_->runner.run_epoch(*data, [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
+  worker->runner.run_epoch(*data, [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       const std::size_t offset = outputs[index].bytes() / batch.size * batch.first_example;
       std::copy_n(outputs[index].data, outputs[index].bytes(),
                   predictions.arrays[index].array.bytes().data() + offset);
     }
   });
+  state_->give_back(std::move(worker));
   return predictions;
 }
 
 Explanation Predictor::explain(std::int64_t batch_size, const ExplainOptions& options) const {
-  const SavedModel& model = state_->model;
+  const std::vector<data::Column> declared = state_->keras ? inputs() : std::vector<data::Column>();
+  for (const data::Column& input : declared) {
+    if (std::ranges::count(input.dims, -1) > 0)
+      reject("the input '", input.name, "' takes any size, as ", input.dims,
+             "; explain a job that has the model and data");
+  }
+  const SavedModel model = state_->borrow({declared})->model;
   return detail::explain({.mode = "predict", .layers = model.layers, .batch = batch_size}, model.graph,
                          model.inputs, state_->session.target(), options);
 }

@@ -18,10 +18,9 @@ add_dependencies(distributed_test distributed_on_ranks distributed_scenarios)
 target_compile_definitions(distributed_test PRIVATE ON_RANKS="$<TARGET_FILE:distributed_on_ranks>"
                                                     SCENARIOS="$<TARGET_FILE:distributed_scenarios>")
 
-find_package(hwy REQUIRED)
 lockstep_test(distributed_plans_test
-  SOURCES ../core/harness.cpp plans_test.cpp
-  LIBRARIES Lockstep::layers Lockstep::accel lockstep_thread_communicator hwy::hwy
+  SOURCES plans_test.cpp
+  LIBRARIES Lockstep::layers lockstep_harness
 )
 
 lockstep_test(distributed_variables_test

@@ -8,7 +8,9 @@
 
 namespace lockstep::test {
 
-std::filesystem::path keras_fixture(const std::string& name) { return std::filesystem::path(KERAS_FIXTURES) / name; }
+std::filesystem::path keras_fixture(const std::string& name) {
+  return std::filesystem::path(KERAS_FIXTURES) / name;
+}
 
 std::vector<std::string> keras_fixtures() {
   std::vector<std::string> names;
@@ -22,7 +24,8 @@ std::vector<std::string> keras_fixtures() {
 std::vector<Array> recorded(const std::string& name, const char* part) {
   const auto record = nlohmann::json::parse(read_text(keras_fixture(name + ".json")));
   std::vector<Array> arrays;
-  for (const auto& array : record[part]) arrays.emplace_back(array["shape"].get<Dims>(), array["values"].get<std::vector<float>>());
+  for (const auto& array : record[part])
+    arrays.emplace_back(array["shape"].get<Dims>(), array["values"].get<std::vector<float>>());
   return arrays;
 }
 
@@ -34,15 +37,19 @@ Dataset as_dataset(const std::vector<Array>& features) {
 }
 
 testing::AssertionResult matches(const Predictions& actual, const std::vector<Array>& expected) {
-  if (actual.arrays.size() != expected.size()) return testing::AssertionFailure() << actual.arrays.size() << " outputs";
+  if (actual.arrays.size() != expected.size())
+    return testing::AssertionFailure() << actual.arrays.size() << " outputs";
   std::string faults;
   for (std::size_t index = 0; index < expected.size(); ++index) {
     const auto& [name, found] = actual.arrays[index];
     const Array& wanted = expected[index];
-    if (found.dims() != wanted.dims()) return testing::AssertionFailure() << name << " is " << to_string(found.dims());
+    if (found.dims() != wanted.dims())
+      return testing::AssertionFailure() << name << " is " << to_string(found.dims());
     for (std::int64_t at = 0; at < wanted.size(); ++at) {
       if (std::abs(found.at(at) - wanted.at(at)) <= 2e-5 * (1 + std::abs(wanted.at(at)))) continue;
-      faults += (testing::Message() << name << '[' << at << "] is " << found.at(at) << ", not " << wanted.at(at) << "; ").GetString();
+      faults += (testing::Message() << name << '[' << at << "] is " << found.at(at) << ", not "
+                                    << wanted.at(at) << "; ")
+                    .GetString();
       break;
     }
   }

@@ -20,22 +20,26 @@ using detail::cat;
 
 std::string save_all(const ScratchDir& folder, const std::string& fixture, const char* part) {
   std::vector<std::string> files;
-  for (const Array& array : recorded(fixture, part)) detail::write_npy(folder / files.emplace_back(cat(part, files.size(), ".npy")), array);
+  for (const Array& array : recorded(fixture, part))
+    detail::write_npy(folder / files.emplace_back(cat(part, files.size(), ".npy")), array);
   return cat('[', detail::join(files), ']');
 }
 
 /// The training that make.py gave the model in Keras.
 std::filesystem::path write_job(const ScratchDir& folder, const std::string& fixture) {
-  return folder.write("job.yaml", cat("model_dir: run\nestimator: {type: model, model: '", keras_fixture(fixture), "', loss: mse}\n",
-                                      "optimizer: {type: sgd, learning_rate: 0.05}\ntrain: {batch_size: 5, steps: 2}\n",
-                                      "data: {train: {format: npy, features: ", save_all(folder, fixture, "inputs"),
-                                      ", labels: ", save_all(folder, fixture, "labels"), "}}\n"));
+  return folder.write(
+      "job.yaml",
+      cat("model_dir: run\nestimator: {type: model, model: '", keras_fixture(fixture), "', loss: mse}\n",
+          "optimizer: {type: sgd, learning_rate: 0.05}\ntrain: {batch_size: 5, steps: 2}\n",
+          "data: {train: {format: npy, features: ", save_all(folder, fixture, "inputs"),
+          ", labels: ", save_all(folder, fixture, "labels"), "}}\n"));
 }
 
 /// The fixture's inputs under the names that its job gave them.
 Dataset inputs_for(const Predictor& predictor, const std::string& fixture) {
   std::vector<data::NamedArray> columns;
-  for (const Array& array : recorded(fixture, "inputs")) columns.push_back({predictor.inputs()[columns.size()].name, array});
+  for (const Array& array : recorded(fixture, "inputs"))
+    columns.push_back({predictor.inputs()[columns.size()].name, array});
   return data::from_arrays(std::move(columns));
 }
 
@@ -44,7 +48,8 @@ class Fixture : public testing::TestWithParam<std::string> {};
 TEST_P(Fixture, PredictsAsKerasDoes) {
   const Predictor predictor = Predictor::load(keras_fixture(GetParam()));
   for (const std::int64_t batch : {5, 2})
-    EXPECT_TRUE(matches(predictor.predict(as_dataset(recorded(GetParam(), "inputs")).batch(batch)), recorded(GetParam(), "outputs")));
+    EXPECT_TRUE(matches(predictor.predict(as_dataset(recorded(GetParam(), "inputs")).batch(batch)),
+                        recorded(GetParam(), "outputs")));
 }
 
 TEST_P(Fixture, TrainsOnThreeRanksAsKerasDoes) {
@@ -89,7 +94,8 @@ TEST(KerasPredictor, GivesALayersActivationsFromTheFileAndFromACheckpoint) {
   const Predictions all = from_file.predict(inputs_for(from_file, fixture), layers);
   EXPECT_EQ(all["subtract"], all["output_0"]);
   EXPECT_EQ(all["block/inside"], stored.predict(inputs_for(stored, fixture), layers)["block/inside"]);
-  EXPECT_TRUE(rejects([&] { stored.predict(inputs_for(stored, fixture), {"inside"}); }, {"'inside'", "block/inside"}));
+  EXPECT_TRUE(rejects([&] { stored.predict(inputs_for(stored, fixture), {"inside"}); },
+                      {"'inside'", "block/inside"}));
 }
 
 TEST(KerasModel, IsAFrozenPartOfAModelFunction) {
@@ -97,7 +103,9 @@ TEST(KerasModel, IsAFrozenPartOfAModelFunction) {
   const KerasModel base(keras_fixture(fixture));
   const auto model_fn = [&](const Scope& scope, const Features& features, const Features& /*labels*/) {
     const Tensor kept = base(scope.in("base").frozen(), {features.only()}).front();
-    return EstimatorSpec{.predictions = {{"kept", kept}}, .loss = mean(layers::dense(scope, kept, {.units = 1})), .optimizer = optimizers::sgd({.learning_rate = 1})};
+    return EstimatorSpec{.predictions = {{"kept", kept}},
+                         .loss = mean(layers::dense(scope, kept, {.units = 1})),
+                         .optimizer = optimizers::sgd({.learning_rate = 1})};
   };
   const ScratchDir folder;
   const Estimator estimator(model_fn, {.model_dir = folder / "run", .quiet = true});

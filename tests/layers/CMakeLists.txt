@@ -1,4 +1,3 @@
-find_package(hwy REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 lockstep_test(layers_test
@@ -8,7 +7,7 @@ lockstep_test(layers_test
 target_compile_definitions(layers_test PRIVATE LOCKSTEP_DOCS="${PROJECT_SOURCE_DIR}/docs")
 
 lockstep_test(training_test
-  SOURCES ../core/harness.cpp formulas_test.cpp initializers_test.cpp keras_numbers_test.cpp optimizers_test.cpp
-  LIBRARIES Lockstep::layers Lockstep::accel lockstep_yaml lockstep_thread_communicator hwy::hwy
+  SOURCES formulas_test.cpp initializers_test.cpp keras_numbers_test.cpp optimizers_test.cpp
+  LIBRARIES Lockstep::layers lockstep_harness lockstep_yaml
 )
 target_compile_definitions(training_test PRIVATE LOCKSTEP_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

@@ -19,7 +19,8 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-Tensor build(const Scope& scope, const std::string& layers, const std::vector<ModelInputValue>& inputs, const ModelOptions& options = {}) {
+Tensor build(const Scope& scope, const std::string& layers, const std::vector<ModelInputValue>& inputs,
+             const ModelOptions& options = {}) {
   const Setting model = Setting::map({{"layers", schema::list(layer_schema()).check(parse(layers))}});
   return build_model(scope, model, inputs, options).front().tensor;
 }
@@ -97,7 +98,8 @@ constexpr const char* kEveryType = R"(
 TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
   const Schema layers = layer_schema();
   for (const schema::Variant& type : layers.rules().variants)
-    EXPECT_TRUE(std::string(kEveryType).find("type: " + type.name) != std::string::npos) << type.name << " is not tested";
+    EXPECT_TRUE(std::string(kEveryType).find("type: " + type.name) != std::string::npos)
+        << type.name << " is not tested";
 
   const auto trace = std::make_shared<Trace>(Mode::train);
   const Scope root = trace->root();
@@ -111,7 +113,8 @@ TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
   Tensors first_values;
   for (const Update& update : initialization.updates()) first_values.push_back(update.value);
   const Arrays values = run(Graph(first_values), {}).outputs;
-  for (const Update& update : initialization.updates()) feed.variables[update.variable] = values[feed.variables.size()];
+  for (const Update& update : initialization.updates())
+    feed.variables[update.variable] = values[feed.variables.size()];
 
   const Graph step({loss}, trace->updates());
   const Outcome alone = run(step, feed, judge(), 2);
@@ -120,7 +123,8 @@ TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
   EXPECT_TRUE(shared.report.fallbacks.empty()) << to_string(shared.report.fallbacks.front());
   for (const Variable& variable : root.variables()) {
     if (variable.name().ends_with("key/bias")) continue;  // a softmax cancels it
-    EXPECT_FALSE(alone.variables.at(variable.name()) == feed.variables.at(variable.name())) << variable.name() << " did not train";
+    EXPECT_FALSE(alone.variables.at(variable.name()) == feed.variables.at(variable.name()))
+        << variable.name() << " did not train";
   }
 }
 
@@ -132,21 +136,27 @@ TEST(YamlLayers, TheManualListsEveryLayerAndArgument) {
     words.insert(type.name);
     for (const schema::Field& field : layers.rules().fields_of(type)) {
       // The manual names each weight, and says once which arguments go with one.
-      if (!field.name.ends_with("_initializer") && !field.name.ends_with("_regularizer")) words.insert(field.name);
-      if (field.name == "function") words.insert(field.schema.rules().words.begin(), field.schema.rules().words.end());
+      if (!field.name.ends_with("_initializer") && !field.name.ends_with("_regularizer"))
+        words.insert(field.name);
+      if (field.name == "function")
+        words.insert(field.schema.rules().words.begin(), field.schema.rules().words.end());
     }
   }
-  for (const std::string& word : words) EXPECT_TRUE(manual.find('`' + word + '`') != std::string::npos) << word;
+  for (const std::string& word : words)
+    EXPECT_TRUE(manual.find('`' + word + '`') != std::string::npos) << word;
 }
 
 TEST(YamlLayers, LeakyReluHasTheTwoDefaultSlopesOfKeras) {
   EXPECT_TRUE(near(applied("[{type: leaky_relu}]", tensor({1, 2}, {-10, 2})), {-3, 2}));
-  EXPECT_TRUE(near(applied("[{type: activation, activation: leaky_relu}]", tensor({1, 2}, {-10, 2})), {-2, 2}));
+  EXPECT_TRUE(
+      near(applied("[{type: activation, activation: leaky_relu}]", tensor({1, 2}, {-10, 2})), {-2, 2}));
 }
 
 TEST(YamlLayers, GiveTheValuesThatKerasGives) {
   const Tensor x = tensor({1, 4}, {-4, -0.5, 1, 7});
-  const auto activated = [&](const std::string& name) { return applied("[{type: activation, activation: " + name + "}]", x); };
+  const auto activated = [&](const std::string& name) {
+    return applied("[{type: activation, activation: " + name + "}]", x);
+  };
   EXPECT_TRUE(near(activated("hard_sigmoid"), {0, 2.5 / 6, 4.0 / 6, 1}));
   EXPECT_TRUE(near(activated("keras2_hard_sigmoid"), {0, 0.4, 0.7, 1}));
   EXPECT_TRUE(near(activated("hard_silu"), {0, -1.25 / 6, 4.0 / 6, 7}));
@@ -154,16 +164,21 @@ TEST(YamlLayers, GiveTheValuesThatKerasGives) {
   EXPECT_TRUE(near(activated("gelu"), {-0.00012668, -0.15426877, 0.8413447, 7}));
   EXPECT_TRUE(near(activated("selu"), {-1.7258986, -0.69175819, 1.050701, 7.354907}));
   EXPECT_TRUE(near(applied("[{type: thresholded_relu}]", x), {0, 0, 0, 7}));
-  EXPECT_TRUE(near(applied("[{type: average_pooling2d, pool_size: 3, strides: 1, padding: same}]", full({1, 2, 2, 1}, 1)), {1, 1, 1, 1}));
+  EXPECT_TRUE(near(
+      applied("[{type: average_pooling2d, pool_size: 3, strides: 1, padding: same}]", full({1, 2, 2, 1}, 1)),
+      {1, 1, 1, 1}));
   for (const auto& [extra, size] : {std::pair{"null", 10U}, {"0", 9U}, {"1", 10U}}) {
-    const std::string layer = cat("[{type: conv1d_transpose, filters: 1, kernel_size: 3, strides: 2, padding: same, output_padding: ", extra, "}]");
+    const std::string layer = cat(
+        "[{type: conv1d_transpose, filters: 1, kernel_size: 3, strides: 2, padding: same, output_padding: ",
+        extra, "}]");
     EXPECT_EQ(applied(layer, full({1, 5, 1}, 1)).size(), size);
   }
 }
 
 TEST(YamlLayers, IndexAsNumPyDoes) {
   const auto picked = [](const std::string& index) {
-    return applied("[{type: operation, function: get_item, index: [':', '" + index + "']}]", tensor({1, 6}, {0, 1, 2, 3, 4, 5}));
+    return applied("[{type: operation, function: get_item, index: [':', '" + index + "']}]",
+                   tensor({1, 6}, {0, 1, 2, 3, 4, 5}));
   };
   EXPECT_EQ(picked("-2"), (Numbers{4}));
   EXPECT_EQ(picked("1:-1:3"), (Numbers{1, 4}));
@@ -174,13 +189,18 @@ TEST(YamlLayers, IndexAsNumPyDoes) {
 }
 
 TEST(YamlLayers, AFrozenBatchNormKeepsItsStatistics) {
-  const std::string layers = "[{type: model, name: base, layers: [{type: batch_normalization, epsilon: 3}]}, {type: layer_scale, init_values: 1}]";
+  const std::string layers =
+      "[{type: model, name: base, layers: [{type: batch_normalization, epsilon: 3}]}, {type: layer_scale, "
+      "init_values: 1}]";
   Bench bench;
-  EXPECT_TRUE(near(bench.run(build(bench.root(), layers, {{"x", {tensor({2, 1}, {2, 6})}}}, {.freeze = {"ba*"}})), {1, 3}));
+  EXPECT_TRUE(
+      near(bench.run(build(bench.root(), layers, {{"x", {tensor({2, 1}, {2, 6})}}}, {.freeze = {"ba*"}})),
+           {1, 3}));
   EXPECT_EQ(bench.read("base/batch_normalization/moving_mean"), Numbers{0});
   EXPECT_EQ(bench.variables().front(), "base/batch_normalization/gamma [1] frozen");
   EXPECT_EQ(bench.variables().back(), "layer_scale/gamma [1]");
-  EXPECT_TRUE(rejects([&] { build(Bench().root(), layers, {{"x", {full({2, 1}, 1)}}}, {.freeze = {"bass"}}); }, {"'bass'"}));
+  EXPECT_TRUE(rejects(
+      [&] { build(Bench().root(), layers, {{"x", {full({2, 1}, 1)}}}, {.freeze = {"bass"}}); }, {"'bass'"}));
 }
 
 TEST(YamlLayers, TrainingOverridesTheMode) {
@@ -191,7 +211,8 @@ TEST(YamlLayers, TrainingOverridesTheMode) {
 
 TEST(YamlLayers, BadWiringIsLocated) {
   const auto building = [](const std::string& layers) {
-    return [=] { build(Bench().root(), layers, {{"left", {full({1, 2}, 1)}}, {"right", {full({1, 3}, 1)}}}); };
+    return
+        [=] { build(Bench().root(), layers, {{"left", {full({1, 2}, 1)}}, {"right", {full({1, 3}, 1)}}}); };
   };
   EXPECT_TRUE(rejects(building("[{type: flatten}]"), {"job.yaml:1", "left, right"}));
   EXPECT_TRUE(rejects(building("[{type: flatten, inputs: lefft}]"), {"job.yaml:1", "'lefft'", "left"}));
@@ -201,7 +222,9 @@ TEST(YamlLayers, BadWiringIsLocated) {
   EXPECT_TRUE(rejects(building("[{type: flatten, inputs: left, name: right}]"), {"job.yaml:1", "taken"}));
   EXPECT_TRUE(rejects(building("[{type: add, inputs: [left, right]}]"), {"job.yaml:1", "[1, 2]", "[1, 3]"}));
   EXPECT_TRUE(rejects(building("[{type: reuse, layer: dense, inputs: left}]"), {"job.yaml:1", "'dense'"}));
-  EXPECT_TRUE(rejects(building("[{type: dense, units: 1, inputs: left}, {type: reuse, layer: dense, inputs: right}]"), {"'dense/kernel'", "reused"}));
+  EXPECT_TRUE(
+      rejects(building("[{type: dense, units: 1, inputs: left}, {type: reuse, layer: dense, inputs: right}]"),
+              {"'dense/kernel'", "reused"}));
   EXPECT_TRUE(rejects(building("[{type: normalization, inputs: left}]"), {"job.yaml:1", "no mean"}));
 }
 
@@ -209,7 +232,8 @@ TEST(RecurrentLayers, CompileToTheSameKernelsAtAnyLength) {
   const auto kernels = [](std::int64_t steps) {
     const auto trace = std::make_shared<Trace>(Mode::train);
     const Scope root = trace->root();
-    const Tensor loss = mean(layers::bidirectional(root, float_input("x", {kB, steps, 2}), layers::lstm, {.units = 3}).output);
+    const Tensor loss = mean(
+        layers::bidirectional(root, float_input("x", {kB, steps, 2}), layers::lstm, {.units = 3}).output);
     optimizers::sgd().minimize(root.in("optimizer"), loss, root.variables());
     return explain(Graph({loss}, trace->updates()), 2).kernels.size();
   };

@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "layers/bench.h"
-#include "lockstep/detail/registries.h"
-#include "settings/parse.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

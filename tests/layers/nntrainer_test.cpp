@@ -33,7 +33,9 @@ Golden read_golden(const std::filesystem::path& file, const Json& tensors) {
     const std::string part = bytes.substr(at, values.bytes().size());
     std::memcpy(values.bytes().data(), part.data(), part.size());
     at += values.bytes().size();
-    if (tensor.contains("to_keras")) values = run(Graph({transpose(constant(values), tensor["to_keras"].get<Axes>())}), {}, judge()).outputs[0];
+    if (tensor.contains("to_keras"))
+      values =
+          run(Graph({transpose(constant(values), tensor["to_keras"].get<Axes>())}), {}, judge()).outputs[0];
     golden[tensor["role"]].emplace_back(tensor["name"], std::move(values));
   }
   EXPECT_EQ(at, bytes.size());
@@ -43,7 +45,8 @@ Golden read_golden(const std::filesystem::path& file, const Json& tensors) {
 void expect_near(const Array& actual, const Array& expected, const std::string& what) {
   ASSERT_EQ(actual.dims(), expected.dims()) << what;
   for (std::int64_t at = 0; at < actual.size(); ++at)
-    ASSERT_NEAR(actual.at(at), expected.at(at), kTolerance * (1 + std::abs(expected.at(at)))) << what << " at " << at;
+    ASSERT_NEAR(actual.at(at), expected.at(at), kTolerance * (1 + std::abs(expected.at(at))))
+        << what << " at " << at;
 }
 
 /// The mask cannot be drawn again. So each element must be kept and scaled, or dropped, in the output and the
@@ -64,7 +67,8 @@ void expect_dropout_rule(const Arrays& actual, Golden& golden, double rate) {
 
 Setting model_of(const Json& entry, Golden& golden) {
   Json layer = entry["keras_args"];
-  std::string type = entry["layer"] == "BatchNormalization" ? "batch_normalization" : entry["layer"].get<std::string>();
+  std::string type =
+      entry["layer"] == "BatchNormalization" ? "batch_normalization" : entry["layer"].get<std::string>();
   std::ranges::transform(type, type.begin(), [](char letter) { return std::tolower(letter); });
   layer["type"] = type;
   layer["name"] = "layer";
@@ -92,13 +96,16 @@ void check_case(const std::filesystem::path& folder, const Json& entry, const Ma
   results.insert(results.begin(), y);
 
   const Outcome outcome = run(Graph(results, trace->updates()), feed, machine, kForwardCalls);
-  if (entry.value("random_mask", false)) return expect_dropout_rule(outcome.outputs, golden, entry["keras_args"]["rate"]);
+  if (entry.value("random_mask", false))
+    return expect_dropout_rule(outcome.outputs, golden, entry["keras_args"]["rate"]);
   std::size_t next = 0;
   for (const char* role : {"output", "input_gradient", "weight_gradient"}) {
-    for (const auto& [name, value] : golden[role]) expect_near(outcome.outputs.at(next++), value, cat(role, ' ', name));
+    for (const auto& [name, value] : golden[role])
+      expect_near(outcome.outputs.at(next++), value, cat(role, ' ', name));
   }
   EXPECT_EQ(next, results.size());
-  for (const auto& [name, value] : golden["final_weight"]) expect_near(outcome.variables.at("layer/" + name), value, name);
+  for (const auto& [name, value] : golden["final_weight"])
+    expect_near(outcome.variables.at("layer/" + name), value, name);
 }
 
 TEST(Nntrainer, EveryGoldenFileIsReproduced) {

@@ -11,6 +11,7 @@
 #include "lockstep/gan_estimator.h"
 #include "lockstep/gradients.h"
 #include "lockstep/job.h"
+#include "lockstep/keras.h"
 #include "lockstep/layers.h"
 #include "lockstep/losses.h"
 #include "lockstep/ops.h"

@@ -24,16 +24,21 @@ struct Predictions {
   std::vector<std::string> classes(const std::string& head = {}) const;
 };
 
-/// A trained model, loaded once from the newest whole checkpoint of `config.model_dir`. It needs neither the
-/// job nor the code that built the model. Use it from one thread at a time.
+/// A trained model, loaded once. It needs neither the job nor the code that built the model, and takes
+/// batches of any size. Several threads may predict at once; on several ranks, all must make their calls in
+/// one order.
 class Predictor {
  public:
+  /// Loads the best checkpoint of `config.model_dir` where the run kept one, and else the newest whole one.
   explicit Predictor(const RunConfig& config);
+  /// `model` is a model directory or a Keras file.
+  static Predictor load(const std::filesystem::path& model, RunConfig config = {});
   Predictor(Predictor&&) noexcept;
   Predictor& operator=(Predictor&&) noexcept;
   ~Predictor();
 
-  /// The columns of the data that the predictions depend on.
+  /// The columns of the data that the predictions depend on. A Keras file has -1 for a size that it leaves
+  /// open.
   std::vector<data::Column> inputs() const;
   /// The names of the predictions.
   const std::vector<std::string>& outputs() const;
@@ -42,9 +47,10 @@ class Predictor {
   /// The words of `text` that the model leaves out, because training never saw them in that feature.
   std::vector<std::string> unknown_words(std::string_view feature, std::string_view text) const;
 
-  /// Features are matched by name, unless the model and the data each have just one. A row's random numbers
-  /// depend on the seed and the row's index alone.
-  Predictions predict(const Dataset& dataset);
+  /// Features are matched by name; or in order, for a Keras file or a model with just one. A row's random
+  /// numbers depend on the seed and the row's index alone. The outputs of `layers`, by their paths, follow
+  /// the predictions.
+  Predictions predict(const Dataset& dataset, const std::vector<std::string>& layers = {}) const;
 
   Explanation explain(std::int64_t batch_size, const ExplainOptions& options = {}) const;
 

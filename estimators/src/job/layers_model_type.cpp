@@ -119,10 +119,12 @@ Estimator make(const Setting& model, const Setting& optimizer, const RunConfig& 
   check_output_activation(file ? KerasImport::of(*file).settings() : model, loss_of(model), model["model"]);
   const auto model_fn = [model, file, rule = make_optimizer(optimizer)](
                             const Scope& scope, const Features& features, const Features& labels) {
-    EstimatorSpec spec = spec_of(
-        scope,
-        file ? KerasImport::of(*file).build(scope, keras_inputs(scope, *file, features), model["freeze"].texts()) : build_from_layers(scope, model, features),
-        labels, model);
+    EstimatorSpec spec =
+        spec_of(scope,
+                file ? KerasImport::of(*file).build(scope, keras_inputs(scope, *file, features),
+                                                    model["freeze"].texts())
+                     : build_from_layers(scope, model, features),
+                labels, model);
     spec.optimizer = rule;
     return spec;
   };

@@ -93,19 +93,22 @@ constexpr std::string_view kZipStart = "PK\x03\x04", kHdf5Start = "\x89HDF";
 
 KerasFile open_keras_file(const fs::path& path) {
   std::error_code error;
-  if (!fs::is_regular_file(path, error)) reject(error ? error.message() : "expected a .keras or .h5 file, found a folder");
+  if (!fs::is_regular_file(path, error))
+    reject(error ? error.message() : "expected a .keras or .h5 file, found a folder");
   if (!std::ifstream(path)) reject("it cannot be opened for reading");
   const std::string start = first_bytes(path);
   if (start == kZipStart) return open_archive(path);
   if (start == kHdf5Start) return open_legacy(path);
-  reject(start.size() < kZipStart.size() ? "it is empty or cut short" : "it is neither a .keras archive nor an HDF5 file");
+  reject(start.size() < kZipStart.size() ? "it is empty or cut short"
+                                         : "it is neither a .keras archive nor an HDF5 file");
 }
 
 }  // namespace lockstep::detail::keras
 
 bool lockstep::detail::looks_like_keras_file(const std::filesystem::path& path) {
   if (path.extension() == ".keras" || path.extension() == ".h5") return true;
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;  // a pipe can be read once
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
+    return false;  // a pipe can be read once
   const std::string start = keras::first_bytes(path);
   return start == keras::kZipStart || start == keras::kHdf5Start;
 }

@@ -1,0 +1,129 @@
+#include "predictor_state.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/keras_import.h"
+#include "models/model_inputs.h"
+#include "run/tracing.h"
+
+namespace lockstep {
+namespace {
+
+using detail::ModelInput;
+using detail::reject;
+using detail::SavedModel;
+
+constexpr std::size_t kIdleWorkers = 32;
+
+Tensor activations(const SavedModel& model, const std::string& name) {
+  const auto layer = std::ranges::find(model.layers, name, &detail::LayerRecord::path);
+  if (layer == model.layers.end()) {
+    std::vector<std::string> names;
+    for (const detail::LayerRecord& other : model.layers) {
+      if (model.layers.size() < 20 || detail::resembles(name, other.path) || other.path.ends_with('/' + name))
+        names.push_back(other.path);
+    }
+    reject("the model has no layer '", name, "'; ",
+           names.empty() ? "`lockstep explain` lists them" : detail::suggest(name, names));
+  }
+  if (!layer->value) reject("the layer '", name, "' is not stored, since no prediction depends on it");
+  if (layer->output.empty() || layer->output.front() != Dim::batch())
+    reject("the layer '", name, "' gives ", layer->output, ", which has no row for each example");
+  return layer->value;
+}
+
+SavedModel with_layers(SavedModel model, const std::vector<std::string>& layers) {
+  Tensors outputs = model.graph.outputs();
+  for (const std::string& name : layers) {
+    if (std::ranges::count(model.output_names, name) > 0) reject("the predictions already have '", name, "'");
+    outputs.push_back(activations(model, name));
+    model.output_names.push_back(name);
+  }
+  model.graph = detail::Graph(std::move(outputs));
+  return model;
+}
+
+std::vector<ModelInput> features_read(const SavedModel& model) {
+  std::vector<ModelInput> features;
+  for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
+  return features;
+}
+
+}  // namespace
+
+bool Predictor::State::Request::operator==(const Request& other) const {
+  const auto alike = [](const data::Column& a, const data::Column& b) {
+    return a.name == b.name && a.dtype == b.dtype && a.dims == b.dims;
+  };
+  return layers == other.layers && std::ranges::equal(features, other.features, alike);
+}
+
+Predictor::State::Worker::Worker(const detail::Session& session, Request compiled_for, SavedModel whole)
+    : request(std::move(compiled_for)),
+      model(with_layers(std::move(whole), request.layers)),
+      features(features_read(model)),
+      runner(session, model.graph, model.inputs) {}
+
+Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
+    : session(config), model(adapt(session.require_checkpoint().model)), features(features_read(model)) {
+  if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
+  session.restore(variables_read(model.graph), detail::Session::Others::ignore);
+}
+
+Predictor::State::State(const RunConfig& config, const std::filesystem::path& keras_file) : session(config) {
+  detail::together(session.communicator(), [&] { keras.emplace(keras_file); });
+  const std::size_t outputs = detail::KerasImport::of(*keras).settings()["outputs"].items().size();
+  while (model.output_names.size() < outputs)
+    model.output_names.push_back(detail::cat("output_", model.output_names.size()));
+  // A model with open sizes can be built only once there is data.
+  const auto is_open = [](const KerasModel::Input& input) { return std::ranges::count(input.dims, -1) > 0; };
+  if (std::ranges::none_of(keras->inputs(), is_open)) give_back(borrow({declared_inputs()}));
+}
+
+std::vector<data::Column> Predictor::State::declared_inputs() const {
+  std::vector<data::Column> columns;
+  for (const KerasModel::Input& input : keras->inputs())
+    columns.push_back({input.name, input.dtype, input.dims});
+  return columns;
+}
+
+SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& columns) {
+  std::vector<ModelInput> inputs;
+  inputs.reserve(columns.size());
+  for (const data::Column& column : columns) inputs.push_back({column});
+  detail::Graph initialization;
+  const auto model_fn = [&](const Scope& scope, const Features& given, const Features& /*labels*/) {
+    EstimatorSpec spec;
+    for (const Tensor& output : (*keras)(scope, detail::keras_inputs(scope, *keras, given)))
+      spec.predictions.emplace_back(model.output_names[spec.predictions.size()], output);
+    initialization = detail::Trace::of(scope).initialization();
+    return spec;
+  };
+  SavedModel traced;
+  detail::together(session.communicator(), [&] { traced = detail::trace_predict(model_fn, inputs); });
+  if (!has_variables_) session.initialize(initialization);
+  has_variables_ = true;
+  return traced;
+}
+
+std::unique_ptr<Predictor::State::Worker> Predictor::State::borrow(Request request) {
+  const std::scoped_lock lock(mutex_);
+  const auto idle =
+      std::ranges::find_if(idle_, [&](const auto& worker) { return worker->request == request; });
+  if (idle == idle_.end()) {
+    SavedModel whole = keras ? trace_keras(request.features) : model;
+    return std::make_unique<Worker>(session, std::move(request), std::move(whole));
+  }
+  std::unique_ptr<Worker> worker = std::move(*idle);
+  idle_.erase(idle);
+  return worker;
+}
+
+void Predictor::State::give_back(std::unique_ptr<Worker> worker) {
+  const std::scoped_lock lock(mutex_);
+  idle_.push_front(std::move(worker));
+  if (idle_.size() > kIdleWorkers) idle_.pop_back();
+}
+
+}  // namespace lockstep
