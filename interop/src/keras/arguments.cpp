@@ -29,9 +29,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNeutral 
      {"groups", "1"},
      {"attention_axes", "1"}}};
 
-/// Before this, the bilinear resizing of Keras on TensorFlow 1 took pixels to be at their corners.
-constexpr KerasVersion kCentredPixels{2, 4};
-
 std::string letters_of(std::string name) {
   std::erase(name, '_');
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -53,7 +50,7 @@ const schema::Variant* variant_for(const Setting& layer) {
 
 class ArgumentTranslator {
  public:
-  ArgumentTranslator(const Setting& layer, const schema::Variant& variant, KerasVersion version,
+  ArgumentTranslator(const Setting& layer, const schema::Variant& variant, Version version,
                      Refusals& refusals)
       : layer_(layer), variant_(variant), version_(version), refusals_(refusals) {}
 
@@ -116,7 +113,8 @@ class ArgumentTranslator {
       settings_.set("negative_slope", value);
     } else if (key == "causal" && variant_.name == "attention") {
       settings_.set("use_causal_mask", value);
-    } else if (key == "interpolation" && text_or_empty(value) == "bilinear" && version_ < kCentredPixels) {
+    } else if (key == "interpolation" && text_or_empty(value) == "bilinear" &&
+               version_.resizes_from_corners()) {
       refusals_.add(layer_, "interpolation = bilinear before Keras 2.4");
     } else {
       return false;
@@ -168,7 +166,7 @@ class ArgumentTranslator {
 
   const Setting& layer_;
   const schema::Variant& variant_;
-  KerasVersion version_;
+  Version version_;
   Refusals& refusals_;
   Setting settings_ = Setting::map();
 };
@@ -195,7 +193,7 @@ std::string type_of(const Setting& layer) {
   return variant ? variant->name : "";
 }
 
-Setting translate_arguments(const Setting& layer, KerasVersion version, Refusals& refusals) {
+Setting translate_arguments(const Setting& layer, Version version, Refusals& refusals) {
   if (const schema::Variant* variant = variant_for(layer))
     return ArgumentTranslator(layer, *variant, version, refusals).run();
   refusals.add(layer, class_of(layer) == "Lambda" ? "it is Python code, which is never run"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/detail/layer_graph.h"
+#include "keras/version.h"
 
 namespace lockstep::detail::keras {
 
@@ -31,6 +31,6 @@ std::string type_of(const Setting& layer);
 
 /// The type and the arguments of a layer that holds no other. Every key of its config is passed on, known to
 /// make no difference, or refused.
-Setting translate_arguments(const Setting& layer, KerasVersion version, Refusals& refusals);
+Setting translate_arguments(const Setting& layer, Version version, Refusals& refusals);
 
 }  // namespace lockstep::detail::keras

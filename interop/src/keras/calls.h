@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/detail/layer_graph.h"
+#include "lockstep/detail/setting.h"
 
 namespace lockstep::detail::keras {
 

@@ -49,8 +49,8 @@ class Archive {
   std::unique_ptr<zip_t, void (*)(zip_t*)> zip_;
 };
 
-KerasVersion parse_version(const std::string& text) {
-  KerasVersion version;
+Version parse_version(const std::string& text) {
+  Version version;
   const char* end = text.data() + text.size();
   const auto major = std::from_chars(text.data(), end, version.major);
   const bool parsed = major.ec == std::errc() && major.ptr != end &&
@@ -62,7 +62,7 @@ KerasVersion parse_version(const std::string& text) {
 
 KerasFile open_archive(const fs::path& path) {
   const Archive archive(path);
-  const KerasVersion version = parse_version(archive.read_json("metadata.json")["keras_version"].text());
+  const Version version = parse_version(archive.read_json("metadata.json")["keras_version"].text());
   if (version.major == 2) reject("a .keras file of Keras 2 is not supported; save the model as .h5");
   const Setting model = archive.read_json("config.json");
   constexpr const char* kWeights = "model.weights.h5";

@@ -4,13 +4,13 @@
 #include <memory>
 
 #include "keras/hdf5_file.h"
-#include "lockstep/detail/layer_graph.h"
+#include "keras/version.h"
 
 namespace lockstep::detail::keras {
 
 /// The parts of a model file, in either format.
 struct KerasFile {
-  KerasVersion version;
+  Version version;
   Setting model;  ///< with a `class_name` and a `config`
   std::shared_ptr<const Hdf5File> weights;
   bool is_legacy = false;  ///< one HDF5 file, in place of an archive

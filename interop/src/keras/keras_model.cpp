@@ -61,8 +61,9 @@ class FileImport final : public KerasImport {
         reject("the model can predict, but training does not support:", keras::listed(refused));
       const Setting trainable = translation_.model["trainable"];
       PresetWeights weights(scope, path_, file_);
-      std::vector<Masked> outputs = build_model(!trainable || trainable.boolean() ? scope : scope.frozen(),
-                                                translation_.model, fitted(given), {file_.version, freeze});
+      std::vector<Masked> outputs =
+          build_model(!trainable || trainable.boolean() ? scope : scope.frozen(), translation_.model,
+                      fitted(given), {file_.version.dialect(), freeze});
       weights.locate(file_, translation_);
       return outputs;
     });

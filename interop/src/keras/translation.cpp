@@ -10,9 +10,6 @@
 namespace lockstep::detail::keras {
 namespace {
 
-/// Between these releases, a file has the `training` argument of every call, and Keras overrides it.
-constexpr KerasVersion kFirstOverridingTraining{3, 0}, kLastOverridingTraining{3, 15};
-
 Setting text(std::string value) { return Setting::scalar(std::move(value)); }
 
 bool is_recurrent(const std::string& type) {
@@ -189,8 +186,7 @@ class Translator {
     if (!masks.empty()) layer.set("mask", list_of(masks));
     if (!state.empty()) layer.set("initial_state", list_of(state));
     for (const std::string& name : take({"attention_mask"})) layer.set("attention_mask", text(name));
-    if (file_.version >= kFirstOverridingTraining && file_.version <= kLastOverridingTraining)
-      given.erase("training");
+    if (file_.version.overrides_training()) given.erase("training");
     for (const auto& [key, value] : given.entries()) {
       if (key == "training" || key == "use_causal_mask" || key == "return_attention_scores") {
         if (value) layer.set(key, value);

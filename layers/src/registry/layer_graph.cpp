@@ -14,11 +14,6 @@ namespace {
 
 constexpr int kDeepestNesting = 8;
 constexpr std::int64_t kLargestExample = std::int64_t{1} << 30;  ///< elements of one tensor
-/// Releases between these did not divide an activity penalty by the batch size.
-constexpr KerasVersion kFirstSummingActivity{3, 0}, kLastSummingActivity{3, 13};
-
-/// What may differ between the uses of a shared layer.
-constexpr std::array kKeysOfOneUse = {"training", "use_causal_mask", "return_attention_scores"};
 
 schema::Fields common_fields() {
   using schema::optional;
@@ -69,20 +64,24 @@ class Values {
   const Masked& last() const { return outputs_.at(names_.back()).front(); }
 
   /// Among masks, an empty name stands for none.
-  std::vector<Masked> find(const Setting& names, bool are_masks = false) const {
+  std::vector<Masked> find(const Setting& names, bool are_masks = false) {
     std::vector<Masked> found;
     for (const std::string& name : names.texts())
       found.push_back(are_masks && name.empty() ? Masked() : find_one(name, names));
     return found;
   }
 
+  void drop_masks(const Setting& names) {
+    for (const std::string& name : names.texts()) find_one(name, names).mask = {};
+  }
+
  private:
-  const Masked& find_one(const std::string& text, const Setting& place) const {
+  Masked& find_one(const std::string& text, const Setting& place) {
     const std::size_t colon = contains(text) ? std::string::npos : text.rfind(':');
     const std::string name = text.substr(0, colon);
     if (!contains(name))
       place.reject("there is no feature or earlier layer '", name, "'; ", suggest(name, names_));
-    const LayerOutputs& outputs = outputs_.at(name);
+    LayerOutputs& outputs = outputs_.at(name);
     const std::int64_t index =
         colon == std::string::npos ? 0 : Setting::scalar(text.substr(colon + 1), place.place()).integer();
     if (index < 0 || index >= std::ssize(outputs))
@@ -118,7 +117,7 @@ void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
 class ModelBuilder {
  public:
   ModelBuilder(Scope root, const ModelOptions& options)
-      : root_(std::move(root)), version_(options.version), freeze_(options.freeze) {}
+      : root_(std::move(root)), dialect_(options.dialect), freeze_(options.freeze) {}
 
   /// A pattern that froze nothing is a mistake that would show only in the results.
   void check_patterns() const {
@@ -141,20 +140,27 @@ class ModelBuilder {
       layer.set("name", Setting::scalar(name));
       const LayerCall call = call_of(scope, layer, values);
       const auto run = [&] { return use(call); };
+      if (takes_masks(layer)) values.drop_masks(layer["inputs"]);
       values.add(name, layer.where().empty() ? run() : located(layer.where(), run));
     }
     return model["outputs"] ? values.find(model["outputs"]) : LayerOutputs{values.last()};
   }
 
  private:
-  LayerCall call_of(const Scope& scope, const Setting& layer, const Values& values) const {
+  /// Such a layer also ignores a mask that is given for its query.
+  bool takes_masks(const Setting& layer) const {
+    return dialect_.attention_takes_masks && layer["type"].text() == "multi_head_attention";
+  }
+
+  LayerCall call_of(const Scope& scope, const Setting& layer, Values& values) const {
     LayerCall call{.scope = scope,
                    .settings = layer,
                    .inputs = layer["inputs"] ? values.find(layer["inputs"]) : LayerOutputs{values.last()},
-                   .version = version_};
+                   .dialect = dialect_};
     const std::vector<Masked> masks = values.find(layer["mask"], true);
     if (masks.size() > call.inputs.size()) layer["mask"].reject("found more masks than inputs");
-    for (std::size_t index = 0; index < masks.size(); ++index) call.inputs[index].mask = masks[index].tensor;
+    for (std::size_t index = takes_masks(layer) ? 1 : 0; index < masks.size(); ++index)
+      call.inputs[index].mask = masks[index].tensor;
     for (const Masked& state : values.find(layer["initial_state"]))
       call.initial_state.push_back(state.tensor);
     if (layer["attention_mask"]) call.attention_mask = values.find(layer["attention_mask"]).front().tensor;
@@ -200,8 +206,9 @@ class ModelBuilder {
         first_uses_.find((name.starts_with('/') ? root_.in(name.substr(1)) : call.scope.in(name)).path());
     if (first == first_uses_.end()) reject("there is no earlier layer '", name, "' to reuse");
     Setting settings = first->second.settings;
-    for (const char* key : kKeysOfOneUse) {
-      if (call[key] || key == kKeysOfOneUse.front()) settings.set(key, call[key]);
+    for (const char* key : {"training", "mask"}) settings.set(key, call[key]);
+    for (const char* key : {"use_causal_mask", "return_attention_scores"}) {
+      if (call[key]) settings.set(key, call[key]);
     }
     call.scope = first->second.scope.with_reuse(Reuse::yes).with_training(call.scope.training());
     call.settings = settings;
@@ -222,7 +229,7 @@ class ModelBuilder {
   LayerOutputs time_distributed(const LayerCall& call) {
     const Scope own = call.scope.in(call.name());
     const Tensor output = layers::time_distributed(call.input(), [&](const Tensor& steps) {
-      LayerCall inner{.scope = own, .settings = call["layer"], .inputs = {{steps}}, .version = version_};
+      LayerCall inner{.scope = own, .settings = call["layer"], .inputs = {{steps}}, .dialect = dialect_};
       inner.settings.set("name", Setting::scalar("layer"));
       if (const Tensor& mask = call.mask(); mask && mask.rank() > 2) {
         Shape shape(mask.shape().begin() + 1, mask.shape().end());
@@ -232,12 +239,12 @@ class ModelBuilder {
       return use(inner).front().tensor;
     });
     Trace::of(own).record_layer(own, "time_distributed", output);
-    return version_ < kMasksEndAtLoops ? call.with_mask(output) : LayerCall::without_mask(output);
+    return dialect_.loops_end_masks ? LayerCall::without_mask(output) : call.with_mask(output);
   }
 
   void penalize_activity(const LayerCall& call, const LayerOutputs& outputs) const {
     const Regularizer regularizer = call.regularizer("activity");
-    const bool per_example = version_ < kFirstSummingActivity || version_ > kLastSummingActivity;
+    const bool per_example = !dialect_.activity_is_summed;
     for (const auto& [output, mask] : outputs) {
       const Tensor penalty = regularizer(cast(output, call.scope.float_type()));
       Trace::of(call.scope)
@@ -247,7 +254,7 @@ class ModelBuilder {
   }
 
   Scope root_;
-  KerasVersion version_;
+  Dialect dialect_;
   std::vector<std::string> freeze_;
   std::set<std::string> used_patterns_;
   std::map<std::string, LayerCall> first_uses_;  ///< by path

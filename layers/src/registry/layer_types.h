@@ -13,9 +13,6 @@ namespace lockstep::detail {
 
 using LayerOutputs = std::vector<Masked>;
 
-/// From this release on, recurrent and time-distributed layers use a mask but do not pass it on.
-inline constexpr KerasVersion kMasksEndAtLoops{3, 16};
-
 /// A name, or one of the activation layers that have arguments and no weights.
 Schema activation_schema();
 Activation make_activation(const Setting& settings);
@@ -27,7 +24,7 @@ struct LayerCall {
   std::vector<Masked> inputs;
   Tensors initial_state;
   Tensor attention_mask;
-  KerasVersion version;
+  Dialect dialect;
 
   Setting operator[](std::string_view key) const { return settings[key]; }
   std::string name() const { return settings["name"].text(); }

@@ -7,10 +7,6 @@
 namespace lockstep::detail {
 namespace {
 
-/// From this release on, a merged step is padding only if it is in every input, and padding takes no part in
-/// a product or an extremum.
-constexpr KerasVersion kLenientMasks{3, 4};
-
 Tensors floats_of(const LayerCall& call) {
   Tensors tensors;
   for (const Masked& input : call.inputs) tensors.push_back(cast(input.tensor, call.scope.float_type()));
@@ -24,7 +20,7 @@ Tensor either(const Tensor& mask, const Tensor& other) {
 Tensor merged_mask(const LayerCall& call) {
   Tensor mask = call.mask();
   for (const Masked& input : std::span(call.inputs).subspan(1))
-    mask = call.version < kLenientMasks ? both(mask, input.mask) : either(mask, input.mask);
+    mask = call.dialect.merges_need_all_masks ? both(mask, input.mask) : either(mask, input.mask);
   return mask;
 }
 
@@ -50,7 +46,7 @@ LayerType merging(const char* name, Merge merge, Tensor (*stand_in)(const Tensor
   return {{name, {}}, [=](const LayerCall& call) {
             const Tensor mask = merged_mask(call);
             const Tensor output = call.run([&](const Scope& /*own*/) {
-              if (!stand_in || call.version < kLenientMasks) return merge(floats_of(call));
+              if (!stand_in || call.dialect.merges_need_all_masks) return merge(floats_of(call));
               const Tensor total = merge_around_padding(call, merge, stand_in);
               return mask && merge == layers::multiply ? select(aligned_mask(mask, total), total, 0) : total;
             });

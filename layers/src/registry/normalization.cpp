@@ -7,8 +7,6 @@ namespace {
 
 using schema::defaulted;
 
-constexpr KerasVersion kMaskedStatistics{2, 12};
-
 schema::Fields with_affine(schema::Fields fields) {
   fields.insert(fields.end(),
                 {defaulted("epsilon", schema::number().above(0), "0.001", "Added to the variance."),
@@ -33,7 +31,7 @@ LayerOutputs batch_normalization(const LayerCall& call) {
   auto options = affine_options<layers::BatchNormOptions>(call);
   options.axis = call["axis"].integers().front();
   options.momentum = call["momentum"].number();
-  if (call.version >= kMaskedStatistics) options.mask = call.mask();
+  if (!call.dialect.statistics_ignore_masks) options.mask = call.mask();
   return call.with_mask(layers::batch_norm(call.scope, call.input(), options));
 }
 

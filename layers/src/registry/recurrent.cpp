@@ -41,6 +41,7 @@ const std::vector<RecurrentType>& recurrent_types() {
 
 /// `call` gives the mask and the initial state, and `settings` the rest.
 Direction direction_of(LayerCall call, const Setting& settings) {
+  const bool hides_mask = call.dialect.state_hides_mask && !call.initial_state.empty() && !call["mask"];
   call.settings = settings;
   layers::RecurrentOptions options{.units = call["units"].integer(),
                                    .activation = call.activation(),
@@ -57,7 +58,7 @@ Direction direction_of(LayerCall call, const Setting& settings) {
                                    .go_backwards = call["go_backwards"].boolean(),
                                    .zero_output_for_mask = call["zero_output_for_mask"].boolean(),
                                    .initial_state = call.initial_state,
-                                   .mask = call.mask()};
+                                   .mask = hides_mask ? Tensor() : call.mask()};
   if (call["recurrent_activation"]) options.recurrent_activation = call.activation("recurrent_activation");
   if (call["unit_forget_bias"]) options.unit_forget_bias = call["unit_forget_bias"].boolean();
   if (call["reset_after"]) options.reset_after = call["reset_after"].boolean();
@@ -66,7 +67,7 @@ Direction direction_of(LayerCall call, const Setting& settings) {
 
 LayerOutputs outputs_of(const LayerCall& call, const Setting& settings, const Tensors& outputs,
                         const Tensors& state) {
-  const bool keeps_mask = settings["return_sequences"].boolean() && call.version < kMasksEndAtLoops;
+  const bool keeps_mask = settings["return_sequences"].boolean() && !call.dialect.loops_end_masks;
   LayerOutputs all;
   for (const Tensor& output : outputs) all.push_back({output, keeps_mask ? call.mask() : Tensor()});
   for (const Tensor& last : settings["return_state"].boolean() ? state : Tensors()) all.push_back({last});

@@ -1,7 +1,6 @@
 // Models written as settings: a job's `layers`, and what a Keras file is translated into.
 #pragma once
 
-#include <compare>
 #include <string>
 #include <vector>
 
@@ -10,10 +9,17 @@
 
 namespace lockstep::detail {
 
-/// Releases of Keras differ in what they do with masks. The default is the one that a job's layers follow.
-struct KerasVersion {
-  int major = 3, minor = 15;
-  auto operator<=>(const KerasVersion&) const = default;
+/// Where releases of Keras differ from a job's layers. An imported model goes on as it was trained.
+struct Dialect {
+  bool merges_need_all_masks =
+      false;  ///< a merged step is padding if it is in any input, and merges as it is
+  bool statistics_ignore_masks = false;
+  bool state_hides_mask = false;  ///< a recurrent layer with an initial state ignores its input's own mask
+  bool loops_end_masks = false;   ///< recurrent and time-distributed layers use a mask, but do not pass it on
+  bool attention_takes_masks =
+      false;  ///< multi-head attention removes the masks from the values that it reads
+  bool softmax_keeps_masked = false;  ///< so a blind query of multi-head attention always averages
+  bool activity_is_summed = false;    ///< its penalty is not divided by the batch size
 };
 
 struct Masked {
@@ -27,7 +33,7 @@ struct ModelInputValue {
 };
 
 struct ModelOptions {
-  KerasVersion version = {};
+  Dialect dialect = {};
   /// Layers to freeze, beside those that say so. In these patterns of their paths, `*` matches any text.
   std::vector<std::string> freeze = {};
 };
