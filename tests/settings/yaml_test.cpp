@@ -45,6 +45,14 @@ TEST(Yaml, LocatesFaults) {
   EXPECT_TRUE(refused(",", {"job.yaml:1:1"}));
 }
 
+TEST(Yaml, ReadsOldMacLineEndsAndExplainsPastedText) {
+  EXPECT_EQ(parse("a:\r  b: 1\r\nc: 2\r"), parse("{a: {b: 1}, c: 2}"));
+  EXPECT_TRUE(refused("```yaml\na: 1\n```\n", {"job.yaml:1:1", "code fence"}));
+  EXPECT_TRUE(refused("a:\u00A01\nb: 2\n", {"job.yaml:1:3", "no-break space"}));
+  EXPECT_TRUE(refused("a:\n\u00A0 b: 2\n", {"job.yaml:2:1", "no-break space"}));
+  EXPECT_EQ(parse("a: x:\u00A0y")["a"].text(), "x:\u00A0y");
+}
+
 TEST(Yaml, RefusesUnboundedExpansion) {
   EXPECT_TRUE(refused("a: &a [*a]", {"job.yaml:1:8", "alias inside"}));
   EXPECT_TRUE(refused("a: &a {<<: *a}", {"alias inside"}));

@@ -155,8 +155,8 @@ void CsvTable::finish_columns() {
     (column.placeholders_are_missing ? profile.missing : profile.texts) += column.placeholders;
     if (profile.texts == 0) profile.first_text = profile.first_text_place = "";
     if (profile.numbers == 0 && is_quantity(profile.first_text)) {
-      notes_.push_back(cat(profile.first_text_place, ": ", shown(profile.first_text),
-                           " is read as text, since a number has no unit beside it"));
+      notes_.push_back(cat("warning: ", profile.first_text_place, ": ", shown(profile.first_text),
+                           " is read as text; take the unit out of the cells if they are numbers"));
     }
   }
   // Separators at the ends of the lines make no columns.

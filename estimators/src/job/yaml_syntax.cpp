@@ -44,6 +44,29 @@ std::string to_utf8(std::string_view bytes, const YamlOrigin& origin) {
   return text;
 }
 
+// YAML counts a CR by itself as a line end, but yaml-cpp does not.
+void replace_lone_returns(std::string& text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+  }
+}
+
+// What copying from a web page leaves behind, and yaml-cpp's messages do not show.
+void check_pasted_line(std::string_view line, std::int64_t row, const YamlOrigin& origin) {
+  if (row == 0 && line.starts_with("```")) {
+    origin.reject(origin.source_at(row, 0), "found a Markdown code fence, expected only the YAML inside it");
+  }
+  const std::size_t space = line.find("\u00A0");
+  if (space == std::string_view::npos) return;
+  const std::string_view before = line.substr(0, space);
+  const bool in_indent = before.find_first_not_of(" -") == std::string_view::npos;
+  const bool after_key = before.ends_with(':') && before.find_first_of(":#\"'") == space - 1;
+  if (in_indent || after_key) {
+    origin.reject(origin.source_at(row, static_cast<std::int64_t>(space)),
+                  "found a no-break space, expected a plain one");
+  }
+}
+
 // yaml-cpp takes control characters as text or as the end, and silently misreads some tab-indented lines.
 void check_lines(std::string_view text, const YamlOrigin& origin) {
   const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\t' && byte != '\r'; };
@@ -54,6 +77,7 @@ void check_lines(std::string_view text, const YamlOrigin& origin) {
       origin.reject(origin.source_at(row, control - line.begin()),
                     "found a control character, expected YAML text");
     }
+    if (origin.has_lines) check_pasted_line(line, row, origin);
     const std::size_t indent = line.find_first_not_of(" \t\r");
     const std::size_t tab = line.find('\t');
     if (indent != std::string_view::npos && line[indent] != '#' && tab < indent) {
@@ -158,6 +182,7 @@ std::string YamlOrigin::source_at(std::int64_t line, std::int64_t column) const 
 
 std::deque<YamlNode> parse_yaml_syntax(std::string_view bytes, const YamlOrigin& origin) {
   std::string text = to_utf8(bytes, origin);
+  replace_lone_returns(text);
   check_lines(text, origin);
   // yaml-cpp misses an unclosed quote if the text ends in a line break, so it is made to end in a comment.
   text += text.ends_with('\n') ? "#" : "\n#";
