@@ -7,8 +7,6 @@
 namespace lockstep::test {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// While it lives, a write past this size of a file fails.
 class FileSizeLimit {
  public:

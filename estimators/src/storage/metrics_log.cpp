@@ -53,6 +53,7 @@ void MetricsLog::append(std::string_view mode, std::int64_t step, const Metrics&
 
 void MetricsLog::append(std::int64_t step, const SummaryValues& summaries) {
   std::vector<std::string> entries;
+  entries.reserve(summaries.scalars.size() + summaries.histograms.size());
   for (const auto& [name, value] : summaries.scalars) entries.push_back(entry(name, value));
   for (const auto& [name, histogram] : summaries.histograms)
     entries.push_back(entry(name, json_of(histogram)));
