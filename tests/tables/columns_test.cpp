@@ -87,6 +87,13 @@ TEST_F(Columns, TheShareOfUnknownValuesIsReported) {
                        {"'v'", "1 of 4 (25%)", "'A'", "line 3"}));
 }
 
+TEST_F(Columns, TruthValuesMatchInAnyCaseAndOtherLookalikesAreWarnedOf) {
+  EXPECT_EQ(encoded({vocabulary("v")}, "v\ntrue\nFalse\n", "v\nTRUE\nFALSE\n"), (Numbers{0, 1, 1, 0}));
+  EXPECT_TRUE(mentions(log_of([&] { encoded({vocabulary("v")}, "v\nParis\nRome\nPARIS.\n"); }),
+                       {"warning", "'PARIS.' and 'Paris'"}));
+  EXPECT_EQ(log_of([&] { encoded({vocabulary("v")}, "v\nA\nA-\n"); }), "");
+}
+
 TEST_F(Columns, GivenVocabularies) {
   const auto file = dir_.write("words.txt", "\xEF\xBB\xBFred\r\ngreen \r\nblue\r\n");
   EXPECT_EQ(

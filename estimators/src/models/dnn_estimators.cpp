@@ -42,8 +42,8 @@ RunConfig with_warm_start(RunConfig config, const WarmStart& warm_start) {
 }
 
 template <class Options>
-Estimator dnn_with_head(std::shared_ptr<const Head> head, const Options& options, RunConfig config) {
-  return DnnEstimator({.head = std::move(head),
+Estimator dnn_with_head(const std::shared_ptr<const Head>& head, const Options& options, RunConfig config) {
+  return DnnEstimator({.head = head,
                        .hidden_units = options.hidden_units,
                        .feature_columns = options.feature_columns,
                        .optimizer = options.optimizer,

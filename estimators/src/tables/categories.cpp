@@ -33,6 +33,8 @@ std::string_view without_spaces(std::string_view text) {
 
 std::string_view canonical(std::string_view text, std::string& scratch) {
   text = without_spaces(text);
+  if (text == "TRUE" || text == "True") return "true";
+  if (text == "FALSE" || text == "False") return "false";
   if (text.empty() || text.front() > '9') return text;
   if (text.front() != '0' && std::ranges::all_of(text, is_digit)) return text;
   const double number = number_in(text);

@@ -19,8 +19,9 @@ double number_in(std::string_view text);
 
 std::string_view without_spaces(std::string_view text);
 
-/// The form in which categories are compared: without spaces around it, and a number by its value, since
-/// programs that save a table turn 7 into "7.0" and "007" into 7. The result may point into `scratch`.
+/// The form in which categories are compared: without spaces around it, and a number or truth value by its
+/// meaning, since programs that save a table turn 7 into "7.0", "007" into 7 and "true" into "TRUE". The
+/// result may point into `scratch`.
 std::string_view canonical(std::string_view text, std::string& scratch);
 
 /// The same on every platform. Stored models depend on it.

@@ -56,6 +56,21 @@ Notes notes_on(const InputEncoding& encoding, const ValueCounts& counts, const s
   return notes;
 }
 
+/// Warns of learned values such as "Paris" and "PARIS.", which stay apart.
+void note_lookalikes(const InputEncoding& encoding, Notes& notes) {
+  if (!encoding.rule.given.empty() || encoding.rule.split_words) return;
+  ByText<std::string_view> first_spellings;
+  for (const std::string& name : encoding.vocabulary.names()) {
+    // A sign or a digit may carry the meaning, as in "A-" and "1.10".
+    if (name.find_first_of("-#0123456789") != std::string::npos) continue;
+    const auto [first, fresh] = first_spellings.emplace(name_key(name), name);
+    if (fresh) continue;
+    notes.push_back(cat("warning: column '", encoding.sources.front().name, "' has both '", first->second,
+                        "' and '", name, "'; if they mean the same, join them with `replace`"));
+    return;
+  }
+}
+
 class EncodedSource final : public SourceAdapter {
  public:
   EncodedSource(SourcePtr inner, Encodings encodings, const std::function<bool(int)>& keep)
@@ -187,6 +202,7 @@ Encodings learn_encodings(const TableInputs& inputs, const Source& source, Notes
       reject("the feature column '", encoding.name, "' has ", encoding.id_count(),
              " ids, and an indicator takes at most ", kWidestIndicator, "; use an embedding");
     }
+    note_lookalikes(encoding, notes);
     learned.push_back(std::make_shared<InputEncoding>(std::move(encoding)));
   }
   return learned;
