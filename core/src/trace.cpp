@@ -95,7 +95,15 @@ void Trace::record_layer(const Scope& scope, std::string type, const Tensor& out
   if (std::ranges::find(layers_, scope.path(), &LayerRecord::path) != layers_.end()) return;
   LayerRecord record{
       .path = scope.path(), .type = std::move(type), .output = output.shape(), .value = output};
+  // A layer inside this one has been listed already, with its own parameters.
+  std::vector<std::string> inner;
+  for (const LayerRecord& layer : layers_) {
+    if (layer.path.starts_with(scope.path() + '/')) inner.push_back(layer.path + '/');
+  }
   for (const Variable& variable : scope.variables()) {
+    if (std::ranges::any_of(inner,
+                            [&](const std::string& path) { return variable.name().starts_with(path); }))
+      continue;
     (variable.trainable() ? record.trainable_parameters : record.other_parameters) +=
         element_count(dims_of(variable.value().shape()));
   }

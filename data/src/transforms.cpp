@@ -160,8 +160,8 @@ Dataset empty_rows(std::int64_t count) { return Dataset(std::make_shared<EmptySo
 std::int64_t class_count(const Source& source, int column, std::int64_t limit) {
   const std::int64_t bound = limit > 0 ? limit : std::numeric_limits<std::int32_t>::max();
   double largest = 0;
-  require_values(source, column, source.rows(), "the label ", cat("an integer from 0 to ", bound - 1),
-                 [&](double label) {
+  require_values(source, column, source.rows(), source.columns()[column].is_label ? "the label " : "the id ",
+                 cat("an integer from 0 to ", bound - 1), [&](double label) {
                    largest = std::max(largest, label);
                    return label >= 0 && label < static_cast<double>(bound) && label == std::trunc(label);
                  });

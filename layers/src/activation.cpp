@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numbers>
 
 #include "lockstep/detail/registries.h"
@@ -39,6 +40,11 @@ constexpr std::array kActivations = {
         "selu",
         [](const Tensor& x) { return exponential_linear(x, 1.6732632423543772) * 1.0507009873554805; }},
     NamedActivation{"gelu", [](const Tensor& x) { return x * 0.5 * (1 + erf(x / std::numbers::sqrt2)); }},
+    NamedActivation{"approximate_gelu",
+                    [](const Tensor& x) {
+                      return x * 0.5 *
+                             (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * square(x))));
+                    }},
     NamedActivation{"silu", silu},
     NamedActivation{"swish", silu},
     NamedActivation{"hard_silu", hard_silu},

@@ -72,6 +72,7 @@ void Optimizer::minimize(const Scope& scope, const Tensor& loss,
     updates.push_back(
         {variable, gradients[index], iteration, variable.partitioned() ? slots.partitioned() : slots});
   }
+  if (trainable.empty()) reject("there is nothing to train: the model has no weights, or all are frozen");
   if (updates.empty()) {
     reject("the loss depends on none of the ", trainable.size(), " trainable variables given to '",
            scope.path(), "'");

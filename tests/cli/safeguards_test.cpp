@@ -63,7 +63,7 @@ TEST_F(Safeguards, AHoldoutThatWasTrainedOnIsPointedOut) {
 
 TEST_F(Safeguards, ACrossEntropyNeedsItsKindOfOutputAndLabels) {
   EXPECT_TRUE(refuses({"train", "dnn.yaml", layers_model("units: 3", "sparse_categorical_crossentropy")},
-                      {"estimator.layers[1]", "linear", "from_logits"}));
+                      {"estimator.loss", "'dense' is linear", "from_logits"}));
   EXPECT_TRUE(
       refuses({"train", "dnn.yaml", layers_model("units: 1, activation: sigmoid", "binary_crossentropy")},
               {"y.idx", "row 2", "found 2", "in [0, 1]"}));

@@ -47,7 +47,7 @@ TEST_F(KerasFaults, OneMessageListsAllThatIsUnsupported) {
   EXPECT_TRUE(rejects(loading("images-3.16.keras", "bilinear", "lanczos3"), {"(UpSampling2D)", "lanczos3"}));
   EXPECT_TRUE(rejects(loading("images-3.16.keras", R"("module": "keras.layers", "class_name": "Conv2D")",
                               R"("module": "mine", "class_name": "Conv2D")"),
-                      {"(Conv2D): there is no such layer"}));
+                      {"(Conv2D): this class is not supported"}));
 }
 
 TEST_F(KerasFaults, AConstraintIsRefusedOnlyForTraining) {
@@ -58,6 +58,7 @@ TEST_F(KerasFaults, AConstraintIsRefusedOnlyForTraining) {
   };
   EXPECT_NO_THROW(building(Mode::predict)());
   EXPECT_TRUE(rejects(building(Mode::train), {"'filters'", "kernel_constraint = MaxNorm"}));
+  EXPECT_NO_THROW(model(std::make_shared<detail::Trace>(Mode::train)->root().frozen(), {full({1, 3, 2}, 0)}));
 }
 
 TEST_F(KerasFaults, WeightsThatDoNotFitAreNamed) {
@@ -71,8 +72,8 @@ TEST_F(KerasFaults, WeightsThatDoNotFitAreNamed) {
 
 TEST_F(KerasFaults, AbsurdSizesAreRefusedBeforeAnyIsAllocated) {
   EXPECT_TRUE(rejects(loading("operators-3.16.keras", R"("units": 3)", R"("units": 1000000000000)"),
-                      {"'dense'", "too large"}));
-  EXPECT_TRUE(rejects(loading("recurrent-3.16.keras", R"("input_dim": 7)", R"("input_dim": 1000000000000)"),
+                      {"'dense/kernel'", "too large"}));
+  EXPECT_TRUE(rejects(loading("recurrent-3.16.keras", R"("input_dim": 7)", R"("input_dim": 1000000000)"),
                       {"stored as [7, 3]"}));
   EXPECT_TRUE(rejects(loading("images-3.16.keras", R"("size": [2, 3])", R"("size": [60000, 60000])"),
                       {"'up_sampling2d'", "too large"}));

@@ -1,6 +1,7 @@
 #include "lockstep/keras.h"
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
 #include "interop/keras_fixtures.h"
@@ -96,6 +97,35 @@ TEST(KerasPredictor, GivesALayersActivationsFromTheFileAndFromACheckpoint) {
   EXPECT_EQ(all["block/inside"], stored.predict(inputs_for(stored, fixture), layers)["block/inside"]);
   EXPECT_TRUE(rejects([&] { stored.predict(inputs_for(stored, fixture), {"inside"}); },
                       {"'inside'", "block/inside"}));
+}
+
+TEST(KerasJob, EachOutputMayHaveALossAndAWeight) {
+  const std::string fixture = "operators-3.16.keras";
+  const ScratchDir folder;
+  const std::filesystem::path job = write_job(folder, fixture);
+  const std::vector<std::string> keys = {
+      "estimator.loss=[mse, mae, mae]", "estimator.loss_weights=[0, 0, 3]", "optimizer.learning_rate=0",
+      cat("data.eval={format: npy, features: ", folder / "inputs0.npy", ", labels: [", folder / "labels0.npy",
+          ", ", folder / "labels1.npy", ", ", folder / "labels2.npy", "]}")};
+  const Array output = recorded(fixture, "outputs")[2];
+  const Array labels = recorded(fixture, "labels")[2];
+  double error = 0;
+  for (std::int64_t at = 0; at < output.size(); ++at)
+    error += std::abs(output.at(at) - labels.at(at)) / static_cast<double>(output.size());
+  EXPECT_NEAR(Job(job, keys).train()->at("loss"), 3 * error, 1e-5);
+  EXPECT_TRUE(
+      rejects([&] { Job(job, {"estimator.loss=[mse, mae]"}).train(); }, {"estimator.loss", "3 outputs"}));
+}
+
+TEST(KerasJob, ASoftmaxIsNotTakenForLogits) {
+  const ScratchDir folder;
+  const std::filesystem::path job = write_job(folder, "any_length-3.16.keras");
+  detail::write_npy(folder / "labels0.npy", Array(DType::int32, {5}));
+  EXPECT_TRUE(rejects(
+      [&] {
+        Job(job, {"estimator.loss=sparse_categorical_crossentropy", "estimator.from_logits=true"}).train();
+      },
+      {"'dense' is softmax", "expects logits"}));
 }
 
 TEST(KerasModel, IsAFrozenPartOfAModelFunction) {

@@ -228,6 +228,35 @@ TEST(YamlLayers, BadWiringIsLocated) {
   EXPECT_TRUE(rejects(building("[{type: normalization, inputs: left}]"), {"job.yaml:1", "no mean"}));
 }
 
+TEST(YamlLayers, RefuseKeysThatDoNothingAndAbsurdSizes) {
+  const auto building = [](const std::string& layers) {
+    return [=] { build(Bench().root(), layers, {{"x", {full({1, 2, 3}, 1)}}}); };
+  };
+  EXPECT_TRUE(rejects(building("[{type: operation, function: sqrt, axis: 1}]"), {"sqrt takes no axis"}));
+  EXPECT_TRUE(
+      rejects(building("[{type: time_distributed, layer: {type: flatten, inputs: x}}]"), {"`inputs`"}));
+  EXPECT_TRUE(
+      rejects(building("[{type: elu}, {type: reuse, layer: elu, trainable: false}]"), {"`trainable`"}));
+  EXPECT_TRUE(rejects(building("[{type: dense, units: 1e5}, {type: dense, units: 1e6}]"),
+                      {"'dense_1/kernel'", "too large"}));
+}
+
+TEST(YamlLayers, LargeIdsStayExact) {
+  const std::string layers =
+      "[{type: constant, value: 20000001}, {type: operation, function: subtract, inputs: [x, constant]}]";
+  EXPECT_EQ(applied(layers, full({1, 1}, 20000004, DType::int32)), Numbers{3});
+}
+
+TEST(YamlLayers, EachParameterIsListedOnce) {
+  const auto trace = std::make_shared<Trace>(Mode::train);
+  build(trace->root(),
+        "[{type: model, layers: [{type: bidirectional, layer: {type: simple_rnn, units: 1}}]}]",
+        {{"x", {full({1, 2, 3}, 1)}}});
+  std::int64_t total = 0;
+  for (const LayerRecord& layer : trace->layers()) total += layer.trainable_parameters;
+  EXPECT_EQ(total, 2 * (3 + 1 + 1));
+}
+
 TEST(RecurrentLayers, CompileToTheSameKernelsAtAnyLength) {
   const auto kernels = [](std::int64_t steps) {
     const auto trace = std::make_shared<Trace>(Mode::train);

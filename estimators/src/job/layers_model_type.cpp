@@ -4,6 +4,9 @@
 
 #include "job/estimator_types.h"
 #include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/patterns.h"
+#include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/ops.h"
@@ -12,7 +15,15 @@
 namespace lockstep::detail {
 namespace {
 
-Loss loss_of(const Setting& model) { return make_loss(model["loss"], model["from_logits"].boolean()); }
+/// A list has a loss for each output.
+Setting loss_setting(const Setting& model, std::size_t output) {
+  const Setting loss = model["loss"];
+  return loss.is_list() ? loss.items()[std::min(output, loss.items().size() - 1)] : loss;
+}
+
+Loss loss_of(const Setting& model, std::size_t output) {
+  return make_loss(loss_setting(model, output), model["from_logits"].boolean());
+}
 
 std::vector<Masked> build_from_layers(const Scope& scope, const Setting& model, const Features& features) {
   const bool names_inputs = static_cast<bool>(model["layers"].items().front()["inputs"]);
@@ -51,6 +62,31 @@ Metric accuracy(const Tensor& labels, const Masked& masked, bool from_logits) {
           [](const std::vector<Array>& totals) { return totals[0].at(0) / totals[1].at(0); }};
 }
 
+/// A cross-entropy of the wrong kind of output trains badly, and shows nothing.
+void check_output(const Tensor& output, const Loss& loss) {
+  if (!loss.name.ends_with("crossentropy")) return;
+  const auto maker = [](const Tensor& x) {
+    const Node* node = &Node::of(x);
+    while (node->op->kind() == OpKind::view) node = &Node::of(node->inputs.front());
+    return node;
+  };
+  const Node* last = maker(output);
+  const bool adds_bias =
+      last->op->primitive() == Primitive::add && maker(last->inputs.back())->op_as<StoredValue>() != nullptr;
+  const bool is_linear =
+      adds_bias || last->op_as<MatMul>() != nullptr || last->op_as<Convolution>() != nullptr;
+  const bool is_probability = softmax_logits(last->output(0)) || sigmoid_logits(last->output(0));
+  const bool is_other_activation =
+      last->op->name() == "leaky_relu" || last->op->primitive() == Primitive::tanh;
+  if (loss.from_logits ? !is_probability : !is_linear && !is_other_activation) return;
+  reject("the activation of the output '", last->origin.layer, "' is ",
+         is_linear                          ? "linear"
+         : last->op->name() == "leaky_relu" ? "a ReLU"
+                                            : last->op->name(),
+         ", but ", loss.name, " with from_logits: ",
+         loss.from_logits ? "true expects logits" : "false expects a softmax or a sigmoid");
+}
+
 EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, const Features& labels,
                       const Setting& model) {
   EstimatorSpec spec;
@@ -64,14 +100,23 @@ EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, co
     loss.reject("the model has ", counted(std::ssize(outputs), "output"), ", but the data has ",
                 counted(std::ssize(labels), "file"), " of labels");
   }
-  const Loss objective = loss_of(model);
+  const Setting weights = model["loss_weights"];
+  for (const Setting& list : {loss, weights}) {
+    if (list.is_list() && list.items().size() != outputs.size())
+      list.reject("found ", list.summary(), ", but the model has ", counted(std::ssize(outputs), "output"));
+  }
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const Masked& output = outputs[index];
-    const Tensor term = located(loss.where(), [&] {
+    const Loss objective = loss_of(model, index);
+    Tensor term = located(loss_setting(model, index).where(), [&] {
+      check_output(output.tensor, objective);
       return mean_without_padding(objective.function(targets[index], output.tensor), output.mask);
     });
+    if (weights) term = term * weights.items()[index].number();
     spec.loss = spec.loss ? spec.loss + term : term;
-    if (model["metrics"].items().empty()) continue;
+    // Among several losses, only those of classes have an accuracy.
+    const bool has_classes = objective.name.ends_with("crossentropy") || objective.name.ends_with("hinge");
+    if (model["metrics"].items().empty() || (loss.is_list() && !has_classes)) continue;
     spec.metrics[outputs.size() == 1 ? "accuracy" : spec.predictions[index].first + "_accuracy"] =
         located(model["metrics"].where(), [&] {
           return accuracy(targets[index], output, objective.from_logits || objective.name.ends_with("hinge"));
@@ -80,31 +125,12 @@ EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, co
   return spec;
 }
 
-/// A cross-entropy of the wrong kind of output trains badly, and shows nothing.
-void check_output_activation(const Setting& graph, const Loss& loss, const Setting& place) {
-  if (!loss.name.ends_with("crossentropy")) return;
-  const std::vector<std::string> named = graph["outputs"].texts();
-  const Setting layers = graph["layers"];
-  for (const Setting& layer : layers.items()) {
-    const bool is_output = named.empty()
-                               ? &layer == &layers.items().back()
-                               : layer["name"] && std::ranges::count(named, layer["name"].text()) > 0;
-    if (!is_output || !layer["activation"].is_scalar()) continue;
-    const std::string activation = layer["activation"].text();
-    const bool probabilities = activation == "softmax" || activation.ends_with("sigmoid");
-    if (probabilities != loss.from_logits) continue;
-    (place ? place : layer)
-        .reject("this output's activation is ", activation, ", but ", loss.name,
-                " with from_logits: ", loss.from_logits ? "true" : "false",
-                probabilities ? " expects logits" : " expects a softmax or a sigmoid");
-  }
-}
-
 void adapt(Setting& model, const data::Source& source) {
-  const std::string loss = loss_of(model).name;
-  if (!loss.ends_with("crossentropy") || loss.starts_with("sparse")) return;
+  std::size_t output = 0;
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
-    if (source.columns()[column].is_label)
+    if (!source.columns()[column].is_label) continue;
+    const std::string loss = loss_of(model, output++).name;
+    if (loss.ends_with("crossentropy") && !loss.starts_with("sparse"))
       require_unit_interval(source, column, source.rows(), "for " + loss + " a label");
   }
 }
@@ -116,7 +142,6 @@ Estimator make(const Setting& model, const Setting& optimizer, const RunConfig& 
   if (model["model"] && model["outputs"]) model["outputs"].reject("a Keras file names its own outputs");
   std::optional<KerasModel> file;
   if (model["model"]) file.emplace(model["model"].text());
-  check_output_activation(file ? KerasImport::of(*file).settings() : model, loss_of(model), model["model"]);
   const auto model_fn = [model, file, rule = make_optimizer(optimizer)](
                             const Scope& scope, const Features& features, const Features& labels) {
     EstimatorSpec spec =
@@ -143,7 +168,10 @@ EstimatorType layers_model_type() {
                              "Layer names. The default is the last layer."),
             schema::optional("freeze", schema::list(schema::text()),
                              "Layers not to train, as patterns of their paths."),
-            schema::required("loss", loss_schema(), "Applied to every output, and summed."),
+            schema::required("loss", schema::either({loss_schema(), schema::list(loss_schema()).sized(1)}),
+                             "One for all outputs, or one for each. They are summed."),
+            schema::optional("loss_weights", schema::list(schema::number().at_least(0)),
+                             "A factor for each output's loss."),
             schema::defaulted("from_logits", schema::boolean(), "false",
                               "Whether a cross-entropy is given logits."),
             schema::defaulted("metrics", schema::list(schema::choice({"accuracy"})), "[]",

@@ -29,6 +29,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNeutral 
      {"groups", "1"},
      {"attention_axes", "1"}}};
 
+/// These do nothing outside training.
+constexpr std::array kAugmentations = {"RandomBrightness", "RandomContrast",    "RandomFlip",
+                                       "RandomRotation",   "RandomTranslation", "RandomZoom"};
+
 std::string letters_of(std::string name) {
   std::erase(name, '_');
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -46,6 +50,12 @@ const schema::Variant* variant_for(const Setting& layer) {
   const auto found = std::ranges::find_if(
       variants, [&](const schema::Variant& variant) { return letters_of(variant.name) == letters; });
   return found == variants.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> texts_of(const Setting& value) {
+  std::vector<std::string> texts;
+  for (const Setting& item : flattened(value)) texts.push_back(text_or_empty(item));
+  return texts;
 }
 
 class ArgumentTranslator {
@@ -73,17 +83,6 @@ class ArgumentTranslator {
   bool takes(const std::string& key) const {
     return std::ranges::count(variant_.fields, key, &schema::Field::name) > 0;
   }
-  static std::string shown(const std::string& key, const Setting& value) {
-    return cat(key, " = ",
-               value.is_map()    ? class_of(value)
-               : value.is_list() ? cat('[', join(texts_of(value)), ']')
-                                 : value.text());
-  }
-  static std::vector<std::string> texts_of(const Setting& value) {
-    std::vector<std::string> texts;
-    for (const Setting& item : flattened(value)) texts.push_back(text_or_empty(item));
-    return texts;
-  }
 
   /// Python's None mostly means our default, but not for these.
   void translate_none(const std::string& key) {
@@ -98,7 +97,7 @@ class ArgumentTranslator {
     } else if (key == "trainable") {
       settings_.set(key, value);
     } else if (key.ends_with("_constraint")) {
-      refusals_.add_for_training(layer_, shown(key, value));
+      refusals_.add_for_training_its_weights(layer_, shown(key, value));
     } else if (key.ends_with("_regularizer")) {
       translate_regularizer(key, value);
     } else if (key.ends_with("activation") && takes(key)) {
@@ -177,6 +176,15 @@ std::string Refusals::describe(const Setting& layer, std::string_view what) {
   return cat("layer '", name_of(layer), "' (", class_of(layer), "): ", what);
 }
 
+void Refusals::add_for_training_its_weights(const Setting& layer, std::string_view what) {
+  in_training.push_back({describe(layer, what), name_of(layer)});
+}
+
+std::string shown(const std::string& key, const Setting& value) {
+  if (value.is_list()) return cat(key, " = [", join(texts_of(value)), ']');
+  return cat(key, " = ", value.is_map() ? class_of(value) : value ? value.text() : "None");
+}
+
 std::string name_of(const Setting& layer) {
   if (layer["name"]) return layer["name"].text();
   return layer["config"].is_map() ? text_or_empty(layer["config"]["name"]) : "";
@@ -196,8 +204,12 @@ std::string type_of(const Setting& layer) {
 Setting translate_arguments(const Setting& layer, Version version, Refusals& refusals) {
   if (const schema::Variant* variant = variant_for(layer))
     return ArgumentTranslator(layer, *variant, version, refusals).run();
+  if (std::ranges::count(kAugmentations, class_of(layer)) > 0 && !is_custom(layer)) {
+    refusals.add_for_training(layer, "its augmentation");
+    return Setting::map({{"type", Setting::scalar("identity")}});
+  }
   refusals.add(layer, class_of(layer) == "Lambda" ? "it is Python code, which is never run"
-                                                  : "there is no such layer");
+                                                  : "this class is not supported");
   return Setting::map();
 }
 

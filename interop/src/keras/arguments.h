@@ -10,14 +10,19 @@ namespace lockstep::detail::keras {
 
 /// What cannot be honoured. All of it is gathered, so that one message can list it.
 struct Refusals {
+  struct InTraining {
+    std::string text;
+    std::string weights_of;  ///< if set, it matters only while this layer has weights that train
+  };
   std::vector<std::string> always;
-  std::vector<std::string> in_training;
+  std::vector<InTraining> in_training;
 
   /// `layer` is serialised, with a `class_name` and a `config`.
   void add(const Setting& layer, std::string_view what) { always.push_back(describe(layer, what)); }
   void add_for_training(const Setting& layer, std::string_view what) {
-    in_training.push_back(describe(layer, what));
+    in_training.push_back({describe(layer, what)});
   }
+  void add_for_training_its_weights(const Setting& layer, std::string_view what);
 
  private:
   static std::string describe(const Setting& layer, std::string_view what);
@@ -28,6 +33,9 @@ std::string name_of(const Setting& layer);
 bool is_custom(const Setting& layer);
 /// Our name for the layer's class, or "" if we lack it.
 std::string type_of(const Setting& layer);
+
+/// An argument as a message shows it.
+std::string shown(const std::string& key, const Setting& value);
 
 /// The type and the arguments of a layer that holds no other. Every key of its config is passed on, known to
 /// make no difference, or refused.

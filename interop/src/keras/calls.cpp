@@ -13,10 +13,6 @@
 namespace lockstep::detail::keras {
 namespace {
 
-Setting tensor_named(std::string name) {
-  return Setting::map({{"tensor", Setting::scalar(std::move(name))}});
-}
-
 std::string call_name(const std::string& layer, std::int64_t call) {
   return call == 0 ? layer : cat(layer, '#', call);
 }
@@ -200,6 +196,10 @@ std::vector<Setting> layers_of(const Setting& model) {
 
 CallGraph read_calls(const Setting& model) {
   return class_of(model) == "Sequential" ? read_sequential(model) : FunctionalReader(model).run();
+}
+
+Setting tensor_named(std::string name) {
+  return Setting::map({{"tensor", Setting::scalar(std::move(name))}});
 }
 
 bool is_tensor(const Setting& argument) { return argument.is_map() && argument["tensor"].is_scalar(); }

@@ -28,6 +28,7 @@ bool is_model(const Setting& layer);
 std::vector<Setting> layers_of(const Setting& model);
 CallGraph read_calls(const Setting& model);
 
+Setting tensor_named(std::string name);
 bool is_tensor(const Setting& argument);
 /// The names of the tensors in an argument, in Keras's order, with "" for None.
 std::vector<std::string> tensors_in(const Setting& argument);

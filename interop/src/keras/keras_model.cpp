@@ -56,20 +56,40 @@ class FileImport final : public KerasImport {
   std::vector<Masked> build(const Scope& scope, const Tensors& given,
                             const std::vector<std::string>& freeze) const override {
     return located(path_.string(), [&] {
-      if (const auto& refused = translation_.refusals.in_training;
-          scope.training() && !scope.is_frozen() && !refused.empty())
-        reject("the model can predict, but training does not support:", keras::listed(refused));
       const Setting trainable = translation_.model["trainable"];
       PresetWeights weights(scope, path_, file_);
       std::vector<Masked> outputs =
           build_model(!trainable || trainable.boolean() ? scope : scope.frozen(), translation_.model,
                       fitted(given), {file_.version.dialect(), freeze});
       weights.locate(file_, translation_);
+      if (scope.training()) check_training(scope);
       return outputs;
     });
   }
 
  private:
+  void check_training(const Scope& scope) const {
+    std::vector<std::string> known;
+    std::vector<std::string> training;
+    for (const Variable& variable : scope.variables()) {
+      known.push_back('/' + variable.name());
+      if (variable.trainable()) training.push_back(known.back());
+    }
+    std::vector<std::string> refused;
+    for (const auto& [text, layer] : translation_.refusals.in_training) {
+      const auto is_of_layer = [part = cat('/', layer, '/')](const std::string& name) {
+        return name.find(part) != std::string::npos;
+      };
+      // A wrapped layer's weights go by the wrapper's name, so they may be any.
+      const bool is_frozen =
+          !layer.empty() && (training.empty() || (std::ranges::any_of(known, is_of_layer) &&
+                                                  std::ranges::none_of(training, is_of_layer)));
+      if (!is_frozen) refused.push_back(text);
+    }
+    if (!refused.empty())
+      reject("the model can predict, but training does not support:", keras::listed(refused));
+  }
+
   std::vector<ModelInputValue> fitted(const Tensors& given) const {
     if (given.size() != inputs().size())
       reject("the model takes ", counted(std::ssize(inputs()), "input"), ", but is given ", given.size());
@@ -79,7 +99,8 @@ class FileImport final : public KerasImport {
       const Dim rows = x.dim(0);
       Shape shape = shape_of(fitted_dims(input, dims_of({x.shape().begin() + 1, x.shape().end()})));
       shape.insert(shape.begin(), rows);
-      values.push_back({input.name, {reshape(x, shape)}});
+      const bool truncates = is_floating(x.dtype()) && !is_floating(input.dtype);  // as Keras does
+      values.push_back({input.name, {reshape(truncates ? cast(x, input.dtype) : x, shape)}});
     }
     return values;
   }

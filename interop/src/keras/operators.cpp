@@ -29,10 +29,13 @@ std::string function_of(const Setting& layer) {
   return renamed(path.empty() ? snake_case(class_of(layer)) : path.substr(path.rfind('.') + 1), functions);
 }
 
-bool is_operation(const std::string& function) {
+schema::Fields fields_of(const std::string& type) {
   const Schema layers = layer_schema();
-  const auto operation = std::ranges::find(layers.rules().variants, "operation", &schema::Variant::name);
-  return std::ranges::count(operation->fields.front().schema.rules().words, function) > 0;
+  return std::ranges::find(layers.rules().variants, type, &schema::Variant::name)->fields;
+}
+
+bool is_operation(const std::string& function) {
+  return std::ranges::count(fields_of("operation").front().schema.rules().words, function) > 0;
 }
 
 std::string index_part(const Setting& part) {
@@ -45,6 +48,22 @@ std::string index_part(const Setting& part) {
   return cat(bound("start"), ':', bound("stop"), ':', bound("step"));
 }
 
+Setting constant_layer(const std::string& name, const Setting& value) {
+  std::vector<Setting> numbers = flattened(value);
+  for (Setting& number : numbers) {
+    if (number.text() == "true" || number.text() == "false")
+      number = Setting::scalar(number.boolean() ? "1" : "0");
+  }
+  std::vector<std::string> shape;
+  for (const Setting* level = &value; level->is_list() && !level->items().empty();
+       level = &level->items().front())
+    shape.push_back(cat(level->items().size()));
+  return Setting::map({{"type", Setting::scalar("constant")},
+                       {"name", Setting::scalar(name)},
+                       {"value", value.is_list() ? Setting::list(numbers) : numbers.front()},
+                       {"shape", list_of(shape)}});
+}
+
 class OperatorTranslator {
  public:
   OperatorTranslator(const Call& call, Refusals& refusals)
@@ -52,7 +71,7 @@ class OperatorTranslator {
 
   std::vector<Setting> run() {
     if (!choose_layer()) {
-      refusals_.add(call_.layer, cat("there is no operator '", function_, '\''));
+      refusals_.add(call_.layer, cat("the operator '", function_, "' is not supported"));
       return {};
     }
     const Setting config = call_.layer["config"];
@@ -90,52 +109,41 @@ class OperatorTranslator {
   void add_argument(const std::string& key, const Setting& value) {
     static const Renames keys = {{"newshape", "shape"}, {"axes", "axis"}, {"perm", "axis"}};
     const std::string text = text_or_empty(value);
-    if (!value || key == "name" ||
-        (text == "false" && (key == "approximate" || key == "sparse" || key.starts_with("transpose_"))))
-      return;
-    if (key == "x" || key == "y" || key == "x1" || key == "x2" || key == "b" || key == "condition" ||
-        key == "slice_spec") {
+    const bool is_default =
+        (text == "false" && (key == "approximate" || key == "sparse" || key.starts_with("transpose_"))) ||
+        (text == "-1" && key == "axis" && function_ == "log_softmax");
+    const std::string own_key =
+        key == "alpha" && function_ == "leaky_relu" ? "negative_slope" : renamed(key, keys);
+    // For a softmax of Keras 3, an axis of None means all of them.
+    const bool is_none =
+        !value && (key != "axis" || !function_.ends_with("softmax") || call_.layer["config"]["function"]);
+    if (is_none || is_default || key == "name") return;
+    if (key == "approximate" && function_ == "gelu") {
+      settings_.set("activation", Setting::scalar("approximate_gelu"));
+    } else if (key == "x" || key == "y" || key == "x1" || key == "x2" || key == "b" || key == "condition" ||
+               key == "slice_spec") {
       add_operand(value);
     } else if (key == "shape" || key == "newshape") {
       std::vector<std::string> sizes;
       for (const Setting& size : flattened(value)) sizes.push_back(size ? size.text() : "-1");
       settings_.set("shape", list_of(sizes));
+    } else if (value &&
+               std::ranges::count(fields_of(settings_["type"].text()), own_key, &schema::Field::name) > 0) {
+      settings_.set(own_key, value);
     } else {
-      settings_.set(key == "alpha" && function_ == "leaky_relu" ? "negative_slope" : renamed(key, keys),
-                    value);
+      refusals_.add(call_.layer, shown(key, value));
     }
   }
 
   void add_operand(const Setting& value) {
-    const std::vector<Setting> parts = value.is_list() ? value.items() : std::vector{value};
-    if (function_ == "get_item" && !operands_.empty()) {
-      std::vector<std::string> index(parts.size());
-      std::ranges::transform(parts, index.begin(), index_part);
-      settings_.set("index", list_of(index));
-    } else if (std::ranges::any_of(parts, is_tensor)) {
-      for (const Setting& part : parts)
-        operands_.push_back(is_tensor(part) ? part["tensor"].text() : add_constant(part));
-    } else {
-      operands_.push_back(add_constant(value));
+    if (function_ != "get_item" || operands_.empty()) {
+      for (std::string& name : operands_in(value, call_.name, layers_)) operands_.push_back(std::move(name));
+      return;
     }
-  }
-
-  std::string add_constant(const Setting& value) {
-    std::vector<Setting> numbers = flattened(value);
-    for (Setting& number : numbers) {
-      if (number.text() == "true" || number.text() == "false")
-        number = Setting::scalar(number.boolean() ? "1" : "0");
-    }
-    std::vector<std::string> shape;
-    for (const Setting* level = &value; level->is_list() && !level->items().empty();
-         level = &level->items().front())
-      shape.push_back(cat(level->items().size()));
-    std::string name = cat(call_.name, "#constant", layers_.size());
-    layers_.push_back(Setting::map({{"type", Setting::scalar("constant")},
-                                    {"name", Setting::scalar(name)},
-                                    {"value", value.is_list() ? Setting::list(numbers) : numbers.front()},
-                                    {"shape", list_of(shape)}}));
-    return name;
+    std::vector<std::string> index;
+    for (const Setting& part : value.is_list() ? value.items() : std::vector{value})
+      index.push_back(index_part(part));
+    settings_.set("index", list_of(index));
   }
 
   const Call& call_;
@@ -147,6 +155,17 @@ class OperatorTranslator {
 };
 
 }  // namespace
+
+std::vector<std::string> operands_in(const Setting& argument, const std::string& call,
+                                     std::vector<Setting>& constants) {
+  const bool is_several = argument.is_list() && std::ranges::any_of(argument.items(), is_tensor);
+  std::vector<std::string> names;
+  for (const Setting& part : is_several ? argument.items() : std::vector{argument}) {
+    names.push_back(is_tensor(part) ? part["tensor"].text() : cat(call, "#constant", constants.size()));
+    if (!is_tensor(part)) constants.push_back(constant_layer(names.back(), part));
+  }
+  return names;
+}
 
 bool is_operator(const Setting& layer) {
   const std::string kind = class_of(layer);

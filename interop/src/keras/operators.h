@@ -10,6 +10,10 @@ namespace lockstep::detail::keras {
 
 bool is_operator(const Setting& layer);
 
+/// The names of an operand, or of a list of them. Each that is no tensor is added to `constants` as a layer.
+std::vector<std::string> operands_in(const Setting& argument, const std::string& call,
+                                     std::vector<Setting>& constants);
+
 /// The layers that compute a call of an operator: its constants, and then itself.
 std::vector<Setting> translate_operator(const Call& call, Refusals& refusals);
 

@@ -109,8 +109,31 @@ class Translator {
                         ? translate_layer(call.layer, path)
                         : Setting::map({{"type", text("reuse")}, {"layer", text('/' + home)}});
     layer.set("name", text(call.name));
-    if (layer["type"]) bind_arguments(call, layer);
-    return {layer};
+    std::vector<Setting> layers;
+    if (layer["type"]) bind_arguments(with_plain_inputs(call, layers), layer);
+    layers.push_back(layer);
+    return layers;
+  }
+
+  /// The call with its inputs as a list of tensors, where they were a dict of a model's inputs or had
+  /// constants.
+  static Call with_plain_inputs(Call call, std::vector<Setting>& constants) {
+    if (call.args.empty()) return call;
+    const Setting given = call.args.front();
+    std::vector<Setting> inputs;
+    if (is_model(call.layer) && given.is_map() && !is_tensor(given)) {
+      for (const Setting& input : read_calls(call.layer).inputs) inputs.push_back(given[name_of(input)]);
+      if (!std::ranges::all_of(inputs, is_tensor))
+        return call;  // the model has a dict of its own, which is sorted alike
+    } else if (given.is_list() && std::ranges::any_of(given.items(), is_tensor) &&
+               !is_recurrent(type_of(call.layer)) && !is_model(call.layer)) {
+      for (const std::string& name : operands_in(given, call.name, constants))
+        inputs.push_back(tensor_named(name));
+    } else {
+      return call;
+    }
+    call.args.front() = Setting::list(std::move(inputs));
+    return call;
   }
 
   /// A layer of keras.applications.InceptionResNetV2.

@@ -13,16 +13,30 @@
 namespace lockstep::detail::keras {
 namespace {
 
-/// A layer, or a part of one, that may have weights of its own.
+/// A layer or a part of one, with weights of its own or parts that have them.
 struct Owner {
   std::string scope;
   std::string group;  ///< in an archive's weights
   bool trainable = true;
   bool has_count = false;  ///< an adapted Normalization stores one that it no longer needs
+  std::vector<Owner> parts = {};
 
   Owner part(std::string_view own_scope, std::string_view own_group) const {
     return {own_scope.empty() ? scope : cat(scope, '/', own_scope), cat(group, '/', own_group), trainable};
   }
+};
+
+/// Null stands for a weight that is stored but not read.
+using WeightList = std::vector<const WantedWeight*>;
+
+WeightList operator+(WeightList first, const WeightList& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// A layer's weights as Keras lists them.
+struct WeightLists {
+  WeightList trainable, others, all;
 };
 
 class Locator {
@@ -36,12 +50,11 @@ class Locator {
 
   std::map<std::string, std::string> run() {
     for_each_layer(file_.model, {}, [&](const Setting& layer, const Owner& owner) {
-      std::vector<Owner> owners;
-      collect(layer, owner, owners);
+      const Owner whole = described(layer, owner);
       if (file_.is_legacy) {
-        match_legacy(name_of(layer), owners);
+        match_legacy(name_of(layer), whole);
       } else {
-        for (const Owner& part : owners) match_archived(part);
+        match_archived(whole);
       }
     });
     for (const WantedWeight& weight : wanted_) {
@@ -70,35 +83,39 @@ class Locator {
     }
   }
 
-  void collect(const Setting& layer, Owner owner, std::vector<Owner>& owners) const {
+  Owner described(const Setting& layer, Owner owner) const {
     const Setting config = layer["config"];
-    owner.trainable = owner.trainable && (!config.is_map() || text_or_empty(config["trainable"]) != "false");
+    owner.trainable = !config.is_map() || text_or_empty(config["trainable"]) != "false";
     const std::string type = type_of(layer);
+    std::vector<Owner> parts;
     if (is_model(layer)) {
-      for_each_layer(layer, owner,
-                     [&](const Setting& inner, const Owner& part) { collect(inner, part, owners); });
+      for_each_layer(layer, owner, [&](const Setting& inner, const Owner& part) {
+        parts.push_back(described(inner, part));
+      });
     } else if (type == "time_distributed") {
-      collect(config["layer"], owner.part("layer", "layer"), owners);
+      parts = {described(config["layer"], owner.part("layer", "layer"))};
     } else if (type == "bidirectional") {
-      collect(config["layer"], owner.part("forward", "forward_layer"), owners);
-      collect(config["backward_layer"] ? config["backward_layer"] : config["layer"],
-              owner.part("backward", "backward_layer"), owners);
+      parts = {described(config["layer"], owner.part("forward", "forward_layer")),
+               described(config["backward_layer"] ? config["backward_layer"] : config["layer"],
+                         owner.part("backward", "backward_layer"))};
     } else if (type == "multi_head_attention") {
       for (const std::string_view part : {"query", "key", "value", "output"}) {
         const std::string hidden = cat('_', part, "_dense");  // as the first releases of Keras 3 call it
         const bool is_hidden = !file_.is_legacy && file_.weights->contains(cat(owner.group, '/', hidden));
-        owners.push_back(
+        parts.push_back(
             owner.part(part == "output" ? "attention_output" : part, hidden.substr(is_hidden ? 0 : 1)));
       }
-    } else {
-      owner.has_count = type == "normalization" && !config["mean"];
-      owners.push_back(type == "simple_rnn" || type == "lstm" || type == "gru" ? owner.part("", "cell")
-                                                                               : owner);
+    } else if (type == "simple_rnn" || type == "lstm" || type == "gru") {
+      return owner.part("", "cell");
     }
+    owner.has_count = type == "normalization" && !config["mean"];
+    owner.parts = std::move(parts);
+    return owner;
   }
 
   void match_archived(const Owner& owner) {
-    const std::vector<const WantedWeight*>& weights = by_scope_[owner.scope];
+    for (const Owner& part : owner.parts) match_archived(part);
+    const WeightList& weights = by_scope_[owner.scope];
     if (!weights.empty() && seen_.contains(weights.front()->name)) return;  // a shared layer is stored once
     const auto dataset = [&](std::size_t index) { return cat(owner.group.substr(1), "/vars/", index); };
     for (std::size_t index = 0; index < weights.size(); ++index) match(*weights[index], dataset(index));
@@ -107,31 +124,41 @@ class Locator {
       faults_.push_back(cat('\'', owner.scope, "' has a weight too many, ", extra));
   }
 
-  /// Each of the model's own layers has a list of all weights inside it: the trainable ones, then the others.
-  void match_legacy(const std::string& layer, const std::vector<Owner>& owners) {
-    std::vector<const WantedWeight*> trainable;
-    std::vector<const WantedWeight*> others;
-    std::set<std::string> scopes;
-    for (const Owner& owner : owners) {
-      if (!scopes.insert(owner.scope).second) continue;
-      for (const WantedWeight* weight : by_scope_[owner.scope]) {
-        const bool is_statistic = weight->name.ends_with("mean") || weight->name.ends_with("variance");
-        (owner.trainable && !is_statistic ? trainable : others).push_back(weight);
-      }
-      if (owner.has_count) others.push_back(nullptr);
+  /// `scopes` has those that are listed already, since a shared layer counts once.
+  WeightLists lists_of(const Owner& owner, std::set<std::string>& scopes) {
+    WeightLists lists;
+    if (!scopes.insert(owner.scope).second) return lists;
+    lists.all = by_scope_[owner.scope];
+    if (owner.has_count) lists.all.push_back(nullptr);
+    for (const WantedWeight* weight : lists.all) {
+      const bool is_statistic =
+          !weight || weight->name.ends_with("mean") || weight->name.ends_with("variance");
+      (owner.trainable && !is_statistic ? lists.trainable : lists.others).push_back(weight);
     }
-    trainable.insert(trainable.end(), others.begin(), others.end());
+    for (const Owner& part : owner.parts) {
+      const WeightLists inner = lists_of(part, scopes);
+      lists = {lists.trainable + inner.trainable, lists.others + inner.others, lists.all + inner.all};
+    }
+    if (!owner.trainable && file_.version.major == 2) lists = {{}, lists.trainable + lists.others, lists.all};
+    return lists;
+  }
 
+  /// Each of the model's own layers has a list of all weights inside it: the trainable ones, then the others.
+  void match_legacy(const std::string& layer, const Owner& owner) {
+    std::set<std::string> scopes;
+    const WeightLists lists = lists_of(owner, scopes);
+    const WeightList weights =
+        !owner.trainable && file_.version.major == 3 ? lists.all : lists.trainable + lists.others;
     const std::string group = "model_weights/" + layer;
     const std::vector<std::string> names = weight_names(group);
-    if (names.size() != trainable.size()) {
-      faults_.push_back(cat("the layer '", layer, "' has ", counted(std::ssize(trainable), "weight"),
+    if (names.size() != weights.size()) {
+      faults_.push_back(cat("the layer '", layer, "' has ", counted(std::ssize(weights), "weight"),
                             ", but the file lists ", names.size()));
     }
-    for (std::size_t index = 0; index < trainable.size(); ++index) {
-      if (!trainable[index]) continue;
-      seen_.insert(trainable[index]->name);
-      if (names.size() == trainable.size()) match(*trainable[index], cat(group, '/', names[index]));
+    for (std::size_t index = 0; index < weights.size(); ++index) {
+      if (!weights[index]) continue;
+      seen_.insert(weights[index]->name);
+      if (names.size() == weights.size()) match(*weights[index], cat(group, '/', names[index]));
     }
   }
 
@@ -160,7 +187,7 @@ class Locator {
   const KerasFile& file_;
   const std::map<std::string, std::string>& shared_scopes_;
   const std::vector<WantedWeight>& wanted_;
-  std::map<std::string, std::vector<const WantedWeight*>> by_scope_;
+  std::map<std::string, WeightList> by_scope_;
   std::set<std::string> seen_;
   std::map<std::string, std::string> datasets_;
   std::vector<std::string> faults_;

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "lockstep/detail/ops/leaves.h"
 #include "lockstep/layers/reshaping.h"
 #include "registry/layer_types.h"
 
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int kDeepestNesting = 8;
 constexpr std::int64_t kLargestExample = std::int64_t{1} << 30;  ///< elements of one tensor
+constexpr std::int64_t kLargestWeight = std::int64_t{1} << 34;
 
 schema::Fields common_fields() {
   using schema::optional;
@@ -103,6 +105,12 @@ std::string name_for(const Setting& layer, const Values& values) {
   return name;
 }
 
+void refuse_keys(const Setting& layer, std::initializer_list<const char*> keys, std::string_view owner) {
+  for (const char* key : keys) {
+    if (layer[key]) reject('`', key, "` would do nothing here; it follows from ", owner);
+  }
+}
+
 /// Refuses sizes that no machine could hold, before anything is allocated for them.
 void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
   for (const NodePtr& node : nodes_behind({outputs.front().tensor}, oldest)) {
@@ -111,6 +119,10 @@ void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
       reject("layer '", node->origin.layer, "': a tensor of ", shape, " is too large; the limit is ",
              kLargestExample, " elements per example");
     }
+    if (const auto* weight = node->op_as<StoredValue>();
+        weight && element_count(dims_of(shape)) > kLargestWeight)
+      reject("the weight '", weight->key, "' of ", shape, " is too large; the limit is ", kLargestWeight,
+             " elements");
   }
 }
 
@@ -168,11 +180,9 @@ class ModelBuilder {
   }
 
   LayerOutputs use(LayerCall call) {
-    if (call["type"].text() == "reuse") {
-      call = as_first_use(call);
-    } else {
-      first_uses_.try_emplace(call.scope.in(call.name()).path(), call);
-    }
+    const std::string path = call.scope.in(call.name()).path();
+    if (call["type"].text() == "reuse") call = as_first_use(call);
+    first_uses_.try_emplace(path, call);
     if (is_frozen(call)) call.scope = call.scope.frozen();
     if (call["training"]) call.scope = call.scope.with_training(call["training"].boolean());
 
@@ -201,6 +211,7 @@ class ModelBuilder {
 
   /// The call, with the scope and the settings of the layer that it uses again.
   LayerCall as_first_use(LayerCall call) const {
+    refuse_keys(call.settings, {"trainable", "activity_regularizer"}, "the layer that is reused");
     const std::string name = call["layer"].text();
     const auto first =
         first_uses_.find((name.starts_with('/') ? root_.in(name.substr(1)) : call.scope.in(name)).path());
@@ -227,6 +238,8 @@ class ModelBuilder {
   }
 
   LayerOutputs time_distributed(const LayerCall& call) {
+    refuse_keys(call["layer"], {"name", "inputs", "mask", "initial_state", "attention_mask"},
+                "the time_distributed layer");
     const Scope own = call.scope.in(call.name());
     const Tensor output = layers::time_distributed(call.input(), [&](const Tensor& steps) {
       LayerCall inner{.scope = own, .settings = call["layer"], .inputs = {{steps}}, .dialect = dialect_};

@@ -8,29 +8,39 @@
 namespace lockstep::detail {
 namespace {
 
+/// The value of a scalar constant, and else NaN.
+double fixed_value(const Tensor& x) {
+  const auto* fixed = Node::of(x).op_as<Constant>();
+  return fixed && fixed->value.dims().empty() ? fixed->value.at(0) : std::nan("");
+}
+
 /// The operands of one `operation` layer.
 struct Operands {
   const LayerCall& call;
 
   const Tensor& as_given(std::size_t index = 0) const { return call.inputs[index].tensor; }
   Tensor operator[](std::size_t index) const { return cast(as_given(index), call.scope.float_type()); }
+  /// The same, but whole numbers stay exact if all operands are such: ids may be too large for a float.
+  Tensor exact(std::size_t index) const {
+    const auto is_whole = [](const Masked& x) {
+      return !is_floating(x.tensor.dtype()) || fixed_value(x.tensor) == std::round(fixed_value(x.tensor));
+    };
+    return std::ranges::all_of(call.inputs, is_whole) ? cast(as_given(index), DType::int64) : (*this)[index];
+  }
   Tensor truth(std::size_t index = 0) const { return cast(as_given(index), DType::boolean); }
   Tensor count_of(const Tensor& truths) const {
     return sum(cast(truths, DType::float32), axes(), keepdims());
   }
 
   Axes axes() const { return call["axis"] ? call["axis"].integers() : first_axes(as_given().rank()); }
-  std::int64_t axis(std::int64_t fallback) const {
-    return call["axis"] ? call["axis"].integers().front() : fallback;
-  }
+  std::int64_t axis() const { return call["axis"] ? call["axis"].integer() : 0; }
   bool keepdims() const { return call["keepdims"].boolean(); }
 };
 
 Tensor negation(const Tensor& truth) { return equal(truth, 0); }
 
 Tensor power(const Operands& x) {
-  const auto* fixed = Node::of(x.as_given(1)).op_as<Constant>();
-  const double exponent = fixed && fixed->value.dims().empty() ? fixed->value.at(0) : std::nan("");
+  const double exponent = fixed_value(x.as_given(1));
   if (exponent == 0.5) return sqrt(x[0]);
   if (exponent != std::round(exponent) || std::abs(exponent) > 64) return exp(x[1] * log(x[0]));
   Tensor product = full(x[0].shape(), 1, x[0].dtype());  // products serve a negative base too
@@ -40,6 +50,14 @@ Tensor power(const Operands& x) {
 
 Tensor product(const Operands& x) {
   return x[1].rank() == 2 && x[0].rank() > 2 ? project(x[0], x[1]) : matmul(x[0], x[1]);
+}
+
+Tensor expanded(const Operands& x) {
+  const Axes axes = x.call["axis"] ? x.axes() : Axes{-1};
+  Tensor result = x.as_given();
+  for (const std::int64_t axis : resolve_axes(axes, Shape(result.rank() + axes.size())))
+    result = expand_dims(result, axis);
+  return result;
 }
 
 Tensor squeezed(const Operands& x) {
@@ -59,9 +77,9 @@ Tensor joined(const Operands& x, bool on_new_axis) {
   Tensors parts;
   for (std::size_t index = 0; index < x.call.inputs.size(); ++index) {
     const Tensor part = std::ranges::all_of(x.call.inputs, is_bool) ? x.as_given(index) : x[index];
-    parts.push_back(on_new_axis ? expand_dims(part, x.axis(0)) : part);
+    parts.push_back(on_new_axis ? expand_dims(part, x.axis()) : part);
   }
-  return concat(parts, x.axis(0));
+  return concat(parts, x.axis());
 }
 
 Tensor broadcast(const Operands& x) {
@@ -84,17 +102,18 @@ struct Function {
   const char* name;
   std::size_t operands;  ///< 0 for any number
   Tensor (*apply)(const Operands&);
+  std::string_view argument = {};  ///< the key that it reads
 };
 
 // clang-format off
 constexpr std::array kFunctions = {
-  Function{"add", 2, [](const Operands& x) { return x[0] + x[1]; }},
-  Function{"subtract", 2, [](const Operands& x) { return x[0] - x[1]; }},
-  Function{"multiply", 2, [](const Operands& x) { return x[0] * x[1]; }},
+  Function{"add", 2, [](const Operands& x) { return x.exact(0) + x.exact(1); }},
+  Function{"subtract", 2, [](const Operands& x) { return x.exact(0) - x.exact(1); }},
+  Function{"multiply", 2, [](const Operands& x) { return x.exact(0) * x.exact(1); }},
   Function{"divide", 2, [](const Operands& x) { return x[0] / x[1]; }},
   Function{"power", 2, power},
-  Function{"maximum", 2, [](const Operands& x) { return maximum(x[0], x[1]); }},
-  Function{"minimum", 2, [](const Operands& x) { return minimum(x[0], x[1]); }},
+  Function{"maximum", 2, [](const Operands& x) { return maximum(x.exact(0), x.exact(1)); }},
+  Function{"minimum", 2, [](const Operands& x) { return minimum(x.exact(0), x.exact(1)); }},
   Function{"matmul", 2, product},
   Function{"negative", 1, [](const Operands& x) { return -x[0]; }},
   Function{"absolute", 1, [](const Operands& x) { return abs(x[0]); }},
@@ -105,33 +124,33 @@ constexpr std::array kFunctions = {
   Function{"sin", 1, [](const Operands& x) { return sin(x[0]); }},
   Function{"cos", 1, [](const Operands& x) { return cos(x[0]); }},
   Function{"stop_gradient", 1, [](const Operands& x) { return stop_gradient(x[0]); }},
-  Function{"equal", 2, [](const Operands& x) { return equal(x[0], x[1]); }},
-  Function{"not_equal", 2, [](const Operands& x) { return negation(equal(x[0], x[1])); }},
-  Function{"less", 2, [](const Operands& x) { return less(x[0], x[1]); }},
-  Function{"greater", 2, [](const Operands& x) { return greater(x[0], x[1]); }},
-  Function{"less_equal", 2, [](const Operands& x) { return negation(greater(x[0], x[1])); }},
-  Function{"greater_equal", 2, [](const Operands& x) { return negation(less(x[0], x[1])); }},
+  Function{"equal", 2, [](const Operands& x) { return equal(x.exact(0), x.exact(1)); }},
+  Function{"not_equal", 2, [](const Operands& x) { return negation(equal(x.exact(0), x.exact(1))); }},
+  Function{"less", 2, [](const Operands& x) { return less(x.exact(0), x.exact(1)); }},
+  Function{"greater", 2, [](const Operands& x) { return greater(x.exact(0), x.exact(1)); }},
+  Function{"less_equal", 2, [](const Operands& x) { return negation(greater(x.exact(0), x.exact(1))); }},
+  Function{"greater_equal", 2, [](const Operands& x) { return negation(less(x.exact(0), x.exact(1))); }},
   Function{"logical_not", 1, [](const Operands& x) { return negation(x.truth()); }},
   Function{"logical_and", 2, [](const Operands& x) { return select(x.truth(0), x.truth(1), 0); }},
   Function{"logical_or", 2, [](const Operands& x) { return select(x.truth(0), 1, x.truth(1)); }},
   Function{"where", 3, [](const Operands& x) { return select(x.truth(0), x[1], x[2]); }},
-  Function{"sum", 1, [](const Operands& x) { return sum(x[0], x.axes(), x.keepdims()); }},
-  Function{"mean", 1, [](const Operands& x) { return mean(x[0], x.axes(), x.keepdims()); }},
-  Function{"max", 1, [](const Operands& x) { return max(x[0], x.axes(), x.keepdims()); }},
-  Function{"min", 1, [](const Operands& x) { return -max(-x[0], x.axes(), x.keepdims()); }},
-  Function{"any", 1, [](const Operands& x) { return greater(x.count_of(x.truth()), 0); }},
-  Function{"all", 1, [](const Operands& x) { return equal(x.count_of(negation(x.truth())), 0); }},
+  Function{"sum", 1, [](const Operands& x) { return sum(x[0], x.axes(), x.keepdims()); }, "axis"},
+  Function{"mean", 1, [](const Operands& x) { return mean(x[0], x.axes(), x.keepdims()); }, "axis"},
+  Function{"max", 1, [](const Operands& x) { return max(x[0], x.axes(), x.keepdims()); }, "axis"},
+  Function{"min", 1, [](const Operands& x) { return -max(-x[0], x.axes(), x.keepdims()); }, "axis"},
+  Function{"any", 1, [](const Operands& x) { return greater(x.count_of(x.truth()), 0); }, "axis"},
+  Function{"all", 1, [](const Operands& x) { return equal(x.count_of(negation(x.truth())), 0); }, "axis"},
   Function{"cast", 1, [](const Operands& x) { return x.as_given(); }},
   Function{"zeros_like", 1, [](const Operands& x) { return full(x[0].shape(), 0, x.as_given().dtype()); }},
   Function{"ones_like", 1, [](const Operands& x) { return full(x[0].shape(), 1, x.as_given().dtype()); }},
-  Function{"reshape", 1, [](const Operands& x) { return reshape(x.as_given(), shape_of(x.call["shape"].integers())); }},
-  Function{"broadcast_to", 1, broadcast},
-  Function{"expand_dims", 1, [](const Operands& x) { return expand_dims(x.as_given(), x.axis(-1)); }},
-  Function{"squeeze", 1, squeezed},
-  Function{"transpose", 1, transposed},
-  Function{"concatenate", 0, [](const Operands& x) { return joined(x, false); }},
-  Function{"stack", 0, [](const Operands& x) { return joined(x, true); }},
-  Function{"get_item", 1, [](const Operands& x) { return indexed(x.as_given(), x.call["index"].texts()); }},
+  Function{"reshape", 1, [](const Operands& x) { return reshape(x.as_given(), shape_of(x.call["shape"].integers())); }, "shape"},
+  Function{"broadcast_to", 1, broadcast, "shape"},
+  Function{"expand_dims", 1, expanded, "axis"},
+  Function{"squeeze", 1, squeezed, "axis"},
+  Function{"transpose", 1, transposed, "axis"},
+  Function{"concatenate", 0, [](const Operands& x) { return joined(x, false); }, "axis"},
+  Function{"stack", 0, [](const Operands& x) { return joined(x, true); }, "axis"},
+  Function{"get_item", 1, [](const Operands& x) { return indexed(x.as_given(), x.call["index"].texts()); }, "index"},
 };
 // clang-format on
 
@@ -140,6 +159,9 @@ LayerOutputs operation(const LayerCall& call) {
   return LayerCall::without_mask(call.run([&](const Scope& own) {
     if (function.operands != 0 && call.inputs.size() != function.operands)
       reject(function.name, " takes ", counted(function.operands, "input"), ", found ", call.inputs.size());
+    for (const std::string_view key : {"axis", "shape", "index"}) {
+      if (call[key] && key != function.argument) reject(function.name, " takes no ", key);
+    }
     const Tensor result = function.apply({call});
     if (!call["dtype"]) return result;
     const DType dtype = parse_dtype(call["dtype"].text());
@@ -148,8 +170,8 @@ LayerOutputs operation(const LayerCall& call) {
 }
 
 LayerOutputs constant_layer(const LayerCall& call) {
-  return LayerCall::without_mask(call.run([&](const Scope& own) {
-    const Tensor values = numbers(call["value"], own.float_type());
+  return LayerCall::without_mask(call.run([&](const Scope& /*own*/) {
+    const Tensor values = numbers(call["value"], DType::float64);  // whatever reads it casts it
     return call["shape"] ? reshape(values, shape_of(call["shape"].integers())) : values;
   }));
 }
