@@ -17,6 +17,7 @@ using Seconds = std::chrono::duration<double>;
 /// object, and with this process.
 class ChildProcess {
  public:
+  /// Those shown pass through this process, so that a closed stderr cannot end the child.
   enum class Errors : std::uint8_t { shown, captured };
 
   ChildProcess(std::vector<std::string> command, Errors errors);
@@ -33,7 +34,8 @@ class ChildProcess {
 
  private:
   pid_t id_ = 0;
-  int output_ = -1;
+  int output_ = -1;  ///< these two until their end
+  int errors_ = -1;
   std::optional<int> exit_code_;
 };
 

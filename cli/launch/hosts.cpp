@@ -9,8 +9,10 @@
 #include <regex>
 #include <span>
 #include <sstream>
+#include <thread>
 
 #include "launch/stop_requests.h"
+#include "launch/stopwatch.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
 
@@ -22,6 +24,7 @@ using detail::cat;
 using detail::reject;
 
 constexpr std::size_t kProbesAtOnce = 32;
+constexpr auto kBetweenTries = 500ms;
 constexpr const char* kAnswer = "lockstep-host-answers";
 
 std::optional<int> slots_in(const std::string& line) {
@@ -47,19 +50,29 @@ std::optional<std::int64_t> total_slots(const Hosts& hosts) {
 /// An mpirun that runs `echo` on one host. Its output is the answer, since its exit code may lie.
 class Probe {
  public:
-  Probe(const Host& host, std::vector<std::string> mpirun) : host_(host), hostfile_({host}) {
-    mpirun.insert(mpirun.end(), {"--hostfile", hostfile_.path(), "-n", "1", "echo", kAnswer});
-    process_.emplace(std::move(mpirun), ChildProcess::Errors::captured);
+  Probe(const Host& host, std::vector<std::string> mpirun)
+      : host_(host), hostfile_({host}), command_(std::move(mpirun)) {
+    command_.insert(command_.end(), {"--hostfile", hostfile_.path(), "-n", "1", "echo", kAnswer});
   }
 
   const Host& host() const { return host_; }
   bool has_answered() const { return output_.find(cat(kAnswer, '\n')) != std::string::npos; }
+  bool is_done() const { return has_answered() && !process_; }
 
-  void wait_until(Clock::time_point limit) {
-    while (!process_->exit_code() && Clock::now() < limit && !stop_is_requested())
-      output_ += process_->read(20ms);
+  /// Never waits. A failed try is followed by another, since an outage may be short.
+  void advance(Seconds now) {
+    if (is_done() || now < next_try_) return;
+    if (!process_) process_.emplace(command_, ChildProcess::Errors::captured);
+    const bool has_exited = process_->exit_code().has_value();
     output_ += process_->read(0ms);
-    process_->send(SIGTERM);
+    if (!has_exited) return;
+    process_.reset();
+    next_try_ = now + kBetweenTries;
+  }
+
+  /// Lets many end at once, which their destructors would do in turn.
+  void interrupt() {
+    if (process_) process_->send(SIGTERM);
   }
 
   /// The first line that says something, such as ssh's "No route to host".
@@ -74,6 +87,8 @@ class Probe {
  private:
   const Host& host_;
   TemporaryHostfile hostfile_;
+  std::vector<std::string> command_;
+  Seconds next_try_{0};
   std::optional<ChildProcess> process_;
   std::string output_;
 };
@@ -130,9 +145,14 @@ Hosts answering(const Hosts& hosts, const std::vector<std::string>& mpirun, Seco
     std::list<Probe> probes;
     for (const Host& host : std::span(hosts).subspan(first, std::min(kProbesAtOnce, hosts.size() - first)))
       probes.emplace_back(host, mpirun);
-    const auto limit = Clock::now() + std::chrono::duration_cast<Clock::duration>(timeout);
+    Stopwatch stopwatch;
+    while (!std::ranges::all_of(probes, &Probe::is_done) && stopwatch.read() < timeout &&
+           !stop_is_requested()) {
+      for (Probe& probe : probes) probe.advance(stopwatch.read());
+      std::this_thread::sleep_for(10ms);
+    }
     for (Probe& probe : probes) {
-      probe.wait_until(limit);
+      probe.interrupt();
       if (probe.has_answered()) {
         alive.push_back(probe.host());
       } else if (!stop_is_requested()) {

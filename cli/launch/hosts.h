@@ -38,7 +38,7 @@ class TemporaryHostfile {
 };
 
 /// The hosts on which `mpirun` can start a program in time, which takes the way that the job will take.
-/// It warns of the others.
+/// One that fails is tried again until then. It warns of the others.
 Hosts answering(const Hosts& hosts, const std::vector<std::string>& mpirun, Seconds timeout);
 
 }  // namespace lockstep::cli

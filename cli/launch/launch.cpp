@@ -58,7 +58,8 @@ Words exported_variables() {
 /// The exit code, if starting the job again is not wanted or would not help.
 std::optional<int> verdict(const Outcome& outcome) {
   const State state = outcome.status ? outcome.status->state : State::starting;
-  if (state == State::finished || state == State::stopped) return 0;
+  if (state == State::finished) return outcome.output_was_lost ? 1 : 0;
+  if (state == State::stopped) return 0;
   if (must_end_at_once()) return 128 + SIGINT;
   if (state == State::refused || (!outcome.status && outcome.exit_code == 2)) return 2;
   if (state == State::diverged) return 1;
@@ -72,8 +73,9 @@ std::optional<int> verdict(const Outcome& outcome) {
 std::string failure_of(const Outcome& outcome) {
   if (!outcome.status) return "the job did not start";
   if (outcome.status->state == State::failed) return "the job failed: " + outcome.status->reason;
-  if (outcome.status->state == State::starting) return "the job was lost while starting";
-  return cat("the job was lost near step ", outcome.status->step);
+  const char* fate = outcome.has_hung ? "the job hung" : "the job was lost";
+  if (outcome.status->state == State::starting) return cat(fate, " while starting");
+  return cat(fate, " near step ", outcome.status->step);
 }
 
 class Supervisor {
@@ -110,8 +112,8 @@ class Supervisor {
                    " answered within --host-timeout, ", arguments_.host_timeout, " s, but the job needs ",
                    arguments_.min_hosts);
     }
-    // A restart knows which checkpoint to expect. A first start could begin afresh without noticing.
-    if (supervision_.restarts == 0 && hosts.front().name != all_hosts_.front().name) {
+    // Until an attempt has said which checkpoint to expect, another host could begin afresh unnoticed.
+    if (!has_trained_ && hosts.front().name != all_hosts_.front().name) {
       detail::fail(all_hosts_.front().name, " does not answer, and as the first host of ",
                    arguments_.hostfile,
                    " it may be alone in seeing the model directory; take it out to start without it");
@@ -134,6 +136,8 @@ class Supervisor {
 
     Outcome outcome = run_attempt(command, Seconds(arguments_.start_timeout));
     if (outcome.status && outcome.status->checkpoint) supervision_.checkpoint = outcome.status->checkpoint;
+    if (supervision_.identity.settings.empty()) supervision_.identity = outcome.identity;
+    if (outcome.has_trained) has_trained_ = true;
     return outcome;
   }
 
@@ -146,12 +150,16 @@ class Supervisor {
       log_line("launch: giving up, since the same happened twice: ", failure);
       return false;
     }
-    if (supervision_.restarts == arguments_.max_restarts) {
-      log_line("launch: giving up after ", counted(supervision_.restarts, "restart"), ": ", failure);
+    if (supervision_.checkpoint > furthest_checkpoint_) {
+      furthest_checkpoint_ = supervision_.checkpoint;
+      restarts_since_ = 0;
+    }
+    if (restarts_since_ == arguments_.max_restarts) {
+      log_line("launch: giving up after ", counted(restarts_since_, "restart"),
+               " without a new checkpoint: ", failure);
       return false;
     }
-    log_line("launch: restart ", supervision_.restarts + 1, " of ", arguments_.max_restarts, ", since ",
-             failure);
+    log_line("launch: restart ", ++restarts_since_, " of ", arguments_.max_restarts, ", since ", failure);
     return true;
   }
 
@@ -162,6 +170,9 @@ class Supervisor {
   Hosts all_hosts_;
   Clock::time_point started_ = Clock::now();
   Supervision supervision_;
+  bool has_trained_ = false;
+  std::optional<std::int64_t> furthest_checkpoint_;
+  int restarts_since_ = 0;  ///< that checkpoint
   std::string last_circumstances_;
 };
 

@@ -20,7 +20,8 @@ void note(int signal) {
 void listen_for_stop_requests() {
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) std::signal(signal, note);
   if (std::signal(SIGHUP, note) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // under nohup
-  std::signal(SIGCHLD, SIG_DFL);  // were it ignored, no child's exit could be waited for
+  std::signal(SIGPIPE, [](int) {});  // Ctrl-C ends a `| tee` first; children would inherit SIG_IGN
+  std::signal(SIGCHLD, SIG_DFL);     // were it ignored, no child's exit could be waited for
 }
 
 bool stop_is_requested() { return requested; }

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "descriptor.h"
+#include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
@@ -16,13 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kBufferBytes = 1 << 16;
 
-/// A path that cannot be written is the user's fault; a full or failing disk is not.
 [[noreturn]] void cannot_write(const fs::path& path, int error = errno) {
-  const std::string message = cat(path, ": cannot write: ", system_reason(error));
-  for (const int fault : {EACCES, EEXIST, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, EPERM, EROFS}) {
-    if (error == fault) reject(message);
-  }
-  fail(message);
+  throw_file_error(error, path, ": cannot write");
 }
 
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
@@ -92,13 +88,13 @@ class Draft final : public FileWriter {
 
 std::string read_file(const fs::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.is_open()) reject(path, ": cannot read: ", system_reason());
+  if (!file.is_open()) throw_file_error(errno, path, ": cannot read");
   std::string contents;
   std::error_code no_size;
   if (const auto size = fs::file_size(path, no_size); !no_size) contents.reserve(size);
   std::array<char, kBufferBytes> chunk;
   while (const ssize_t count = read(file.number(), chunk.data(), chunk.size())) {
-    if (count < 0 && errno != EINTR) reject(path, ": cannot read: ", system_reason());
+    if (count < 0 && errno != EINTR) throw_file_error(errno, path, ": cannot read");
     if (count > 0) contents.append(chunk.data(), count);
   }
   return contents;

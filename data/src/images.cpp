@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "metadata.h"
@@ -91,7 +92,7 @@ std::vector<std::string> png_names(const fs::path& folder) {
   for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
     if (std::string name = entry->path().filename(); is_png_name(name)) names.push_back(std::move(name));
   }
-  if (error) reject(folder, ": cannot read: ", error.message());
+  if (error) throw_file_error(error.value(), folder, ": cannot read");
   if (names.empty()) reject(folder, ": found no .png files, expected at least one");
   std::ranges::sort(names);
   return names;
@@ -110,6 +111,8 @@ SourcePtr open_pictures(const fs::path& path, const ImageOptions& options) {
 SourcePtr open_captioned(const fs::path& folder, const ImageOptions& options) {
   std::error_code error;
   if (!fs::is_directory(folder, error)) {
+    if (error && error != std::errc::no_such_file_or_directory)
+      throw_file_error(error.value(), folder, ": cannot read");
     reject(folder, ": ", error ? cat("cannot read: ", error.message()) : "found a file",
            ", expected a folder with metadata.jsonl");
   }

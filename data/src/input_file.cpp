@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
@@ -14,7 +15,7 @@ InputFile::InputFile(std::filesystem::path path)
     : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
   if (!file_.is_open() || fstat(file_.number(), &status) != 0) {
-    reject(path_, ": cannot read: ", system_reason());
+    throw_file_error(errno, path_, ": cannot read");
   }
   if (!S_ISREG(status.st_mode)) {
     reject(path_, ": found a ", S_ISDIR(status.st_mode) ? "folder" : "device or pipe", ", expected a file");
@@ -27,7 +28,7 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> into) const {
   while (!into.empty()) {
     const ssize_t count = pread(file_.number(), into.data(), into.size(), offset);
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) reject(path_, ": cannot read: ", system_reason());
+    if (count < 0) throw_file_error(errno, path_, ": cannot read");
     if (count == 0) reject_truncated(offset + std::ssize(into));
     into = into.subspan(count);
     offset += count;

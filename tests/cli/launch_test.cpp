@@ -9,7 +9,8 @@ namespace {
 class Launch : public Workspace {
  protected:
   /// Makes a stand-in for mpirun. All hosts answer it but those listed in the file `dead`. For the job it
-  /// notes its arguments and hosts in `attempts`, and runs `script`, in which `say STATE` speaks for rank 0.
+  /// notes its arguments and hosts in `attempts`, and runs `script`, in which `say STATE [CHECKPOINT]` speaks
+  /// for rank 0, and `job "$@"` is a real one.
   Names over(std::string_view script, const Names& options = {}) const {
     dir_.write("dead", "");
     const fs::path file = dir_.write("mpirun", cat(R"sh(#!/bin/sh
@@ -18,8 +19,9 @@ case $* in *" echo "*) grep -q -f dead "$hostfile" || echo "$*" | sed 's/.* //';
 echo "$*" $(cat "${hostfile:-/dev/null}") >>attempts
 say() {
   printf '\036{"format": "lockstep.status", "version": 1, "state": "%s", "reason": "out of tea", ' "$1"
-  printf '"step": 5, "checkpoint": null, "ranks": 1, "deadline": 0.1}\n'
+  printf '"step": 5, "checkpoint": %s, "ranks": 1, "deadline": 0.01, "progress": %s}\n' "${2:-null}" "${i:-0}"
 }
+job() { while [ "$2" != train ]; do shift; done; "$@"; }
 )sh",
                                                    script, '\n'));
     fs::permissions(file, fs::perms::owner_all);
@@ -94,8 +96,8 @@ TEST_F(Launch, EndsAnMpirunThatLingersOrNeverStartsAndAllItsChildren) {
 
 TEST_F(Launch, ARestartUsesSpareHostsAndThenShrinks) {
   dir_.write("hosts", "# three racks\nalpha slots=2\r\nbeta\nbeta\n\ngamma slots=2 max_slots=4  # spare\n");
-  const CommandResult result = attempt(
-      over("say training; awk 'END { print $1 }' \"$hostfile\" >>dead", {"-n", "4", "--hostfile", "hosts"}));
+  const CommandResult result = attempt(over("say training; awk 'END { print $1 }' \"$hostfile\" >>dead",
+                                            {"-n", "4", "--hostfile", "hosts", "--host-timeout", "1"}));
   EXPECT_EQ(result.exit_code, 1);
   EXPECT_TRUE(mentions(result.err, {"gamma does not answer", "0 of the hosts"}));
   const std::string log = read_text(dir_ / "attempts");
@@ -103,6 +105,63 @@ TEST_F(Launch, ARestartUsesSpareHostsAndThenShrinks) {
       log, {"alpha slots=2 beta beta gamma slots=2 max_slots=4\n", "beta beta\n", "alpha slots=2\n"}));
   EXPECT_EQ(occurrences(log, " -n 4 "), 2);
   EXPECT_EQ(occurrences(log, " -n 2 "), 1);
+}
+
+TEST_F(Launch, NeedsTheFirstHostUntilAnAttemptHasTrained) {
+  dir_.write("hosts", "alpha\nbeta\n");
+  const CommandResult result =
+      attempt(over("say starting; echo alpha >dead", {"--hostfile", "hosts", "--host-timeout", "1"}));
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_TRUE(mentions(result.err, {"first host"}));
+  EXPECT_EQ(attempts(), 1);
+}
+
+TEST_F(Launch, SitsOutAShortOutage) {
+  dir_.write("hosts", "alpha\n");
+  const Names command = over("say finished", {"--hostfile", "hosts"});
+  dir_.write("dead", "alpha\n");
+  const Background repair({"sh", "-c", "sleep 0.8; : >dead"}, dir_.path());
+  EXPECT_EQ(attempt(command).exit_code, 0);
+}
+
+TEST_F(Launch, RestartsTheSameJobButNotAnEditedOne) {
+  const std::string lost_once =
+      R"([ -e lost ] && { job "$@"; exit; }; touch lost; job "$@" | grep -v finished; )";
+  EXPECT_TRUE(mentions(run(over(lost_once)).err, {"restart 1 of"}));
+  fs::remove(dir_ / "lost");
+  const CommandResult edited = attempt(over(lost_once + "sed -i 's/steps: 4/steps: 9/' dnn.yaml"));
+  EXPECT_EQ(edited.exit_code, 2);
+  EXPECT_TRUE(mentions(edited.err, {"the job has changed"}));
+}
+
+TEST_F(Launch, ANewCheckpointRenewsTheRestarts) {
+  const CommandResult result =
+      attempt(over("n=$(wc -l <attempts); say training $((n < 4 ? n : 4))", {"--max-restarts", "1"}));
+  EXPECT_TRUE(mentions(result.err, {"giving up after 1 restart without"}));
+  EXPECT_EQ(attempts(), 5);
+}
+
+TEST_F(Launch, EndsAHungJobButNotABusyOne) {
+  run(over("for i in $(seq 26); do say training; sleep 0.1; done; say finished", {"--max-restarts", "0"}));
+  const CommandResult blocked = attempt(
+      over(R"(mkdir model; mkfifo model/job.yaml; job "$@" train.deadline=0.01)", {"--max-restarts", "0"}));
+  EXPECT_EQ(blocked.exit_code, 1);
+  EXPECT_TRUE(mentions(blocked.err, {"the job hung while starting"}));
+}
+
+TEST_F(Launch, ASuspensionIsNoSilence) {
+  const Names command =
+      over("say training; sleep 0.2; kill -STOP $PPID; sleep 2.5; kill -CONT $PPID; sleep 0.3; say finished");
+  EXPECT_EQ(occurrences(run(command).err, "restart"), 0);
+}
+
+TEST_F(Launch, StopsCleanlyWhenItsReaderHasGone) {
+  Names command = over(R"(trap 'echo out; echo err >&2; say stopped; exit' USR1; say training
+until [ -e gone ]; do sleep 0.02; done; sleep 0.1; kill -TERM $PPID; while :; do sleep 0.02; done)");
+  command.insert(command.begin(), {"sh", "-c", R"({ "$@" 2>&1; echo $? >code; } | { exec <&-; touch gone; })",
+                                   "sh", LOCKSTEP});
+  run_command(command, 0, dir_.path());
+  EXPECT_EQ(read_text(dir_ / "code"), "0\n");
 }
 
 TEST_F(Launch, RefusesBadArguments) {

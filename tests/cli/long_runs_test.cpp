@@ -62,15 +62,15 @@ TEST_F(LongRuns, TheLockNamesItsHolderAndEndsWithIt) {
   EXPECT_TRUE(mentions(status(), {R"("state":"finished")"}));
 }
 
-TEST_F(LongRuns, ARestartWaitsUpToItsDeadlineForTheEarlierAttemptToLetGo) {
+TEST_F(LongRuns, ARestartWaitsForTheEarlierAttemptToLetGo) {
   const Background earlier(endless({}), dir_.path());
   earlier.await_file(dir_ / "model/status.json");
   earlier.send(SIGSTOP);
   const std::string restart =
       cat(detail::Supervision::kVariable, '=', detail::Supervision{.restarts = 1}.text());
   const CommandResult impatient =
-      run_command({restart, LOCKSTEP, "train", "dnn.yaml", "train.deadline=0.2"}, 0, dir_.path());
-  EXPECT_EQ(impatient.exit_code, 2);
+      run_command({restart, LOCKSTEP, "train", "dnn.yaml", "train.deadline=0.02"}, 0, dir_.path());
+  EXPECT_EQ(impatient.exit_code, 1);
   EXPECT_TRUE(mentions(impatient.err, {"waiting for the earlier attempt", "suspended"}));
 
   const Background patient({"env", restart, "sh", "-c", R"(exec "$0" train dnn.yaml 2>log)", LOCKSTEP},
@@ -79,6 +79,24 @@ TEST_F(LongRuns, ARestartWaitsUpToItsDeadlineForTheEarlierAttemptToLetGo) {
   await("the restart to wait", [&] { return occurrences(read_text(dir_ / "log"), "waiting") > 0; });
   earlier.send(SIGKILL);
   EXPECT_EQ(patient.result().exit_code, 0) << read_text(dir_ / "log");
+}
+
+TEST_F(LongRuns, AScriptThatRemovesTheStatusFirstIsNeverMisled) {
+  run({"train", "dnn.yaml"});
+  fs::remove(dir_ / "model/status.json");
+  EXPECT_TRUE(
+      refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"}, {"does not fit"}));
+  EXPECT_FALSE(fs::exists(dir_ / "model/status.json"));
+  run({"train", "dnn.yaml"});
+  EXPECT_TRUE(mentions(status(), {R"("state":"finished")"}));
+}
+
+TEST_F(LongRuns, AFailingDiskIsNotBadInput) {
+  fs::create_directory(dir_ / "model");
+  fs::create_symlink("/proc/self/mem", dir_ / "model/job.yaml");  // reading its start gives EIO
+  const CommandResult result = attempt({"train", "dnn.yaml"});
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_TRUE(mentions(result.err, {"job.yaml: cannot read"}));
 }
 
 TEST_F(LongRuns, RanksWithAnotherJobOrBuildAreNamed) {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "estimators/models.h"
+#include "lockstep/detail/sources.h"
 
 namespace lockstep::test {
 namespace {
@@ -59,7 +60,8 @@ TEST_F(Failures, AGradientThatTheLossHidesStopsItsStep) {
 TEST_F(Failures, InALargeVariableItIsFoundWithinASweepOrByTheCheckpoint) {
   EXPECT_TRUE(mentions(failure_with_a_bad_gradient(10000, 9999), {"'w' is not finite at step 9,"}));
   config_.checkpoint_every = 2;
-  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(10000, 9999), {"'w' is not finite", "step 4"}));
+  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(10000, 9999),
+                       {"'w' is not finite at step 4,", "lower the learning rate"}));
   EXPECT_EQ(checkpoints(), Names{"step-2"});
 }
 
@@ -105,6 +107,22 @@ TEST_F(Failures, AFailedWriteStopsAllAndLeavesTheLastCheckpointWhole) {
   EXPECT_EQ(train(9), "");
   Estimator(model_fn, config_in(dir_ / "whole")).train(rows_, {.steps = 9});
   EXPECT_TRUE(same_run(dir_ / "m", dir_ / "whole", 9));
+}
+
+TEST_F(Failures, AFailedReadDoesNotCostTheStepsBeforeIt) {
+  struct FailingDisk : detail::SourceAdapter {
+    using SourceAdapter::SourceAdapter;
+    void read(int column, detail::Rows rows, Array& out) const override {
+      if (!rows.empty() && rows.front() == 14) throw Error("the disk has failed");
+      inner_->read(column, rows, out);
+    }
+  };
+  const Dataset rows = Dataset(std::make_shared<FailingDisk>(labelled_rows(19).source())).batch(4);
+  on_ranks(2, config_, [&](const RunConfig& config) {
+    EXPECT_TRUE(mentions(failure_of([&] { classifier(config).train(rows, {.steps = 9}); }),
+                         {"rank 1: the disk has failed"}));
+  });
+  EXPECT_EQ(checkpoints(), Names{"step-3"});
 }
 
 TEST_F(Failures, WhatAKillLeavesOfSavingAndPruningIsCleared) {

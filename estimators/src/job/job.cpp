@@ -143,8 +143,11 @@ std::optional<Metrics> train_job(const Setting& job, const std::shared_ptr<Commu
   const fs::path model_dir = job["model_dir"].text();
   const std::optional<Supervision> supervisor = Supervision::from_environment();
   const Supervision supervision = supervisor.value_or(Supervision());
-  const auto status = std::make_shared<StatusKeeper>(model_dir, communicator->rank(), supervisor.has_value());
+  const JobIdentity identity = supervisor ? identity_of(job) : JobIdentity();
+  const auto status =
+      std::make_shared<StatusKeeper>(model_dir, communicator->rank(), supervisor.has_value(), identity);
   try {
+    require_unchanged(identity, supervision.identity, *communicator);
     await_model_dir(model_dir, supervision, *communicator);
     const OpenJob open(job, communicator, Use::train);
     const std::chrono::duration<double> opening = Clock::now() - started;

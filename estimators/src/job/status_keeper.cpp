@@ -1,13 +1,18 @@
 #include "job/status_keeper.h"
 
+#include <pthread.h>
+
 #include <chrono>
 #include <cstdio>
 
+#include "job/yaml.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
+#include "run/batches_run.h"
 #include "run/divergence.h"
+#include "run/fingerprints.h"
 #include "storage/checkpoints.h"
 #include "storage/directory_lock.h"
 
@@ -38,21 +43,22 @@ State state_after(const std::exception& error) {
   return dynamic_cast<const Diverged*>(&error) ? State::diverged : State::failed;
 }
 
-/// As after a kill between the last checkpoint and the end.
-bool is_recorded_as_unfinished(const fs::path& model_dir) {
+bool is_recorded_as_finished(const fs::path& model_dir) {
   if (std::error_code ignored; !fs::is_regular_file(model_dir / kFile, ignored)) return false;
   const std::optional<RunStatus> stored = parse_status(read_file(model_dir / kFile));
-  return stored && stored->state != State::finished;
+  return !stored || stored->state == State::finished;  // a later version's is left alone
 }
 
 }  // namespace
 
-StatusKeeper::StatusKeeper(fs::path model_dir, Rank rank, bool supervised)
+StatusKeeper::StatusKeeper(fs::path model_dir, Rank rank, bool supervised, JobIdentity identity)
     : model_dir_(std::move(model_dir)),
       is_first_(rank.index == 0),
       supervised_(supervised && is_first_),
+      identity_(std::move(identity)),
       status_{.ranks = rank.count, .deadline = deadline()} {
   if (!supervised_) return;
+  pthread_getcpuclockid(pthread_self(), &cpu_clock_);
   heartbeat_ = std::jthread([this](const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (!stop.stop_requested() && !status_.has_ended()) {
@@ -90,7 +96,7 @@ void StatusKeeper::succeed() {
     status.reason = name_of(ending_);
     if (!has_begun_) status.checkpoint = status.step = newest_step(model_dir_).value_or(0);
   });
-  if (has_begun_ || is_recorded_as_unfinished(model_dir_)) store();
+  if (has_begun_ || !is_recorded_as_finished(model_dir_)) store();
 }
 
 // A job that fails before it begins may not own the model directory.
@@ -119,23 +125,50 @@ void StatusKeeper::store() const {
   }
 }
 
+// Start-up runs no batches and may take any time, but its thread gets no CPU time while it is blocked.
+std::int64_t StatusKeeper::progress() const {
+  if (status_.state != State::starting) return batches_run;
+  timespec used{};
+  clock_gettime(cpu_clock_, &used);
+  return (std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec)).count();
+}
+
 void StatusKeeper::tell_supervisor() const {
-  std::fputs(cat(Supervision::kMark, to_json(status_), '\n').c_str(), stdout);
+  std::fputs(cat(Supervision::kMark, to_json(Heartbeat{status_, progress(), identity_}), '\n').c_str(),
+             stdout);
   std::fflush(stdout);
 }
 
+JobIdentity identity_of(const Setting& job) {
+  const std::string text = to_yaml(job);
+  Fingerprint build;
+  build.add_build();
+  return {cat(checksum(0, std::as_bytes(std::span(text)))), build.facts().front().second};
+}
+
+void require_unchanged(const JobIdentity& now, const JobIdentity& first, Communicator& communicator) {
+  if (first.settings.empty()) return;
+  on_first_rank(communicator, [&] {
+    if (now.settings == first.settings && now.build == first.build) return;
+    reject(now.settings == first.settings ? "the program" : "the job", " has changed since it was launched, ",
+           "so it is not restarted; launch it again to resume with the change");
+  });
+}
+
+// A file server keeps the lock of a lost host until its lease ends, which is no fault of the user's.
 void await_model_dir(const fs::path& model_dir, const Supervision& supervision, Communicator& communicator) {
   if (supervision.restarts == 0) return;
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::duration<double>(deadline());
+  constexpr std::chrono::duration<double> kPause = 100ms;
+  int pauses = 0;
   const auto must_wait = [&] {
-    return communicator.rank().index == 0 && DirectoryLock::is_held(model_dir) &&
-           std::chrono::steady_clock::now() < limit;
+    if (communicator.rank().index != 0) return false;
+    const std::optional<std::string> refusal = DirectoryLock::refusal(model_dir);
+    if (!refusal) return false;
+    if (pauses == 0) log_line("waiting for the earlier attempt to leave ", model_dir);
+    if (pauses++ * kPause.count() > kDeadlinesOfPatience * deadline()) fail(*refusal);
+    return true;
   };
-  for (bool said = false; agree(communicator, must_wait); said = true) {
-    if (!said && communicator.rank().index == 0)
-      log_line("waiting for the earlier attempt to leave ", model_dir);
-    std::this_thread::sleep_for(100ms);
-  }
+  while (agree(communicator, must_wait)) std::this_thread::sleep_for(kPause);
   on_first_rank(communicator, [&] {
     if (newest_step(model_dir) >= supervision.checkpoint) return;
     reject("rank 0 now runs on ", host_name(), ", which does not see the checkpoint of step ",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <ctime>
 #include <filesystem>
 #include <functional>
 #include <mutex>
@@ -8,6 +9,7 @@
 
 #include "lockstep/detail/communicator.h"
 #include "lockstep/detail/run_status.h"
+#include "lockstep/detail/setting.h"
 #include "lockstep/hooks.h"
 
 namespace lockstep::detail {
@@ -16,7 +18,8 @@ namespace lockstep::detail {
 /// that silence means a lost rank 0 and not a slow step. On the other ranks it does nothing.
 class StatusKeeper final : public Hook {
  public:
-  StatusKeeper(std::filesystem::path model_dir, Rank rank, bool supervised);
+  /// To be made by the thread that runs the job.
+  StatusKeeper(std::filesystem::path model_dir, Rank rank, bool supervised, JobIdentity identity);
 
   void begin(TrainContext& context) override;
   void after_step(TrainContext& context) override;
@@ -31,11 +34,14 @@ class StatusKeeper final : public Hook {
  private:
   void change(const std::function<void(RunStatus&)>& edit);
   void store() const;
+  std::int64_t progress() const;
   void tell_supervisor() const;
 
   std::filesystem::path model_dir_;
   bool is_first_;
   bool supervised_;
+  JobIdentity identity_;
+  clockid_t cpu_clock_{};  ///< of the thread that runs the job
   bool has_begun_ = false;
   Ending ending_ = Ending::none;
 
@@ -44,6 +50,11 @@ class StatusKeeper final : public Hook {
   std::condition_variable_any pause_;
   std::jthread heartbeat_;
 };
+
+JobIdentity identity_of(const Setting& job);
+
+/// For a restart: rejects a job or build that has changed since the first attempt. All ranks call it.
+void require_unchanged(const JobIdentity& now, const JobIdentity& first, Communicator& communicator);
 
 /// For a restart: waits for the earlier attempt to let go of the model directory, and rejects one that lacks
 /// that attempt's checkpoint, as a disk local to a lost host would. All ranks call it.

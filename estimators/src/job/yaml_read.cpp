@@ -2,10 +2,10 @@
 #include <cerrno>
 #include <fstream>
 #include <iterator>
-#include <system_error>
 #include <unordered_map>
 #include <utility>
 
+#include "lockstep/detail/file_errors.h"
 #include "yaml.h"
 #include "yaml_syntax.h"
 
@@ -138,10 +138,7 @@ Setting load_yaml(const std::filesystem::path& file) {
   if (std::error_code ignored; fs::is_directory(file, ignored))
     reject(file, ": found a folder, expected a YAML file");
   std::ifstream stream(file, std::ios::binary);
-  if (!stream) {
-    const std::error_code error(errno, std::generic_category());
-    reject(file, ": cannot read the file: ", error.message());
-  }
+  if (!stream) throw_file_error(errno, file, ": cannot read the file");
   const std::string bytes(std::istreambuf_iterator<char>(stream), {});
   // Links in the folder are resolved, so that `../data` means what it does to a shell's commands.
   return parse_yaml(bytes, file.string(), fs::weakly_canonical(fs::absolute(file).parent_path()));

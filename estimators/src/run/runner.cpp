@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lockstep/detail/agreement.h"
+#include "run/batches_run.h"
 
 namespace lockstep::detail {
 
@@ -39,6 +40,7 @@ const Batch& Runner::fetch(BatchStream& stream) {
 }
 
 std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::int64_t first_example) {
+  ++batches_run;
   clock_.values<std::int64_t>()[1] = step;
   clock_.values<std::int64_t>()[2] = first_example;
   for (std::size_t index = 0; index < batch.columns.size(); ++index) feeds_[index] = &batch.columns[index];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
@@ -10,6 +11,7 @@
 #include "run/summaries.h"
 #include "run/training_checks.h"
 #include "run/warm_start.h"
+#include "storage/safetensors.h"
 
 namespace lockstep::detail {
 
@@ -167,7 +169,13 @@ void Training::between_steps(BatchStream& batches) {
   if (spoilt_variable_) return;
   log_step();
   notify(&Hook::after_step);
-  if (own_ending() == Ending::none) fetch(batches);
+  try {
+    if (own_ending() == Ending::none) fetch(batches);
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
+    fetch_failure_ = error.what();
+  }
 }
 
 // A step that goes well costs one small agreement, which carries any rank's failure or wish to stop.
@@ -175,19 +183,36 @@ void Training::agree_on_ending(const std::function<void()>& work) {
   Communicator& ranks = session_.communicator();
   const bool stop = agree(ranks, [&] {
     work();
-    return spoilt_variable_ || own_ending() != Ending::none;
+    return spoilt_variable_ || fetch_failure_ || own_ending() != Ending::none;
   });
   if (!stop) return;
+  require_finite();
+  require_batch();
+  auto ending = static_cast<std::int32_t>(own_ending());
+  ranks.all_reduce(reinterpret_cast<std::byte*>(&ending), 1, DType::int32, Combiner::max, {});
+  ending_ = static_cast<Ending>(ending);
+}
+
+void Training::require_finite() {
   try {
-    together(ranks, [&] {
+    together(session_.communicator(), [&] {
       if (spoilt_variable_) fail("after its update, the variable '", *spoilt_variable_, "' is not finite");
     });
   } catch (const Error& error) {
     throw Diverged(error.what(), step());
   }
-  auto ending = static_cast<std::int32_t>(own_ending());
-  ranks.all_reduce(reinterpret_cast<std::byte*>(&ending), 1, DType::int32, Combiner::max, {});
-  ending_ = static_cast<Ending>(ending);
+}
+
+// Like a bad file, a failing disk must not cost the steps before it.
+void Training::require_batch() {
+  try {
+    together(session_.communicator(), [&] {
+      if (const auto failure = std::exchange(fetch_failure_, std::nullopt)) fail(*failure);
+    });
+  } catch (const Error&) {
+    close_step(true);
+    throw;
+  }
 }
 
 // Once this has given a reason it always gives one, so a rank that has not fetched a batch needs none.
@@ -238,9 +263,14 @@ void Training::save() {
   set_stage("the checkpoint of step", step());
   session_.with_whole_variables([&](const VariableStore& variables) {
     log_->sync();
-    save_checkpoint(session_.config().model_dir, progress_, *model_, variables,
-                    session_.config().keep_checkpoints);
+    try {
+      save_checkpoint(session_.config().model_dir, progress_, *model_, variables,
+                      session_.config().keep_checkpoints);
+    } catch (const NotFinite& error) {
+      spoilt_variable_ = error.variable;
+    }
   });
+  require_finite();
   together(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
 }
 

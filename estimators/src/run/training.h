@@ -51,6 +51,8 @@ class Training final : public TrainContext {
   void take_step();
   void between_steps(BatchStream& batches);
   void agree_on_ending(const std::function<void()>& work);
+  void require_finite();
+  void require_batch();
   Ending own_ending() const;
   void notify(void (Hook::*event)(TrainContext&));
   bool is_logged(std::int64_t step) const { return step % session_.config().log_every == 0; }
@@ -83,6 +85,7 @@ class Training final : public TrainContext {
   SummaryValues summary_values_;    ///< of the latest logged step, on rank 0
   std::optional<Metrics> metrics_;  ///< of this step
   std::optional<std::string> spoilt_variable_;
+  std::optional<std::string> fetch_failure_;  ///< one that is not bad input
   bool stop_requested_ = false;
   Ending ending_ = Ending::none;
 };

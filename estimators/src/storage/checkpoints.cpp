@@ -4,6 +4,7 @@
 #include <charconv>
 #include <set>
 
+#include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/text.h"
@@ -27,7 +28,7 @@ std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path&
   std::error_code error;
   const fs::directory_iterator entries(checkpoints, error);
   if (error && error != std::errc::no_such_file_or_directory)
-    reject("cannot read ", checkpoints, ": ", error.message());
+    throw_file_error(error.value(), "cannot read ", checkpoints);
   for (const fs::directory_entry& entry : entries) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(kPrefix)) continue;
@@ -196,6 +197,7 @@ void save_checkpoint(const fs::path& model_dir, const Progress& progress, const 
   } catch (const std::exception& error) {
     std::error_code ignored;
     fs::remove_all(partial, ignored);
+    if (dynamic_cast<const NotFinite*>(&error)) throw;
     fail("no checkpoint was saved at step ", progress.step, ": ", error.what());
   }
   sync_directory(checkpoints);
@@ -204,6 +206,8 @@ void save_checkpoint(const fs::path& model_dir, const Progress& progress, const 
     prune(checkpoints, progress, keep);
   } catch (const fs::filesystem_error& error) {
     warn("cannot remove an old checkpoint, ", error.path1(), ": ", error.code().message());
+  } catch (const Error& error) {
+    warn("keeping the old checkpoints: ", error.what());
   }
 }
 

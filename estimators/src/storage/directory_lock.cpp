@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/log.h"
 
 namespace lockstep::detail {
@@ -64,10 +65,8 @@ void DirectoryLock::secure() {
     std::error_code error;
     fs::create_directories(folder_, error);
     if (!error) take(O_CREAT);
-    if (descriptor_ < 0) {
-      reject("cannot use ", folder_,
-             " as the model directory: ", error ? error.message() : std::generic_category().message(errno));
-    }
+    if (descriptor_ < 0)
+      throw_file_error(error ? error.value() : errno, "cannot use ", folder_, " as the model directory");
   }
   if (unsupported_ != 0) {
     warn("cannot lock ", folder_,
@@ -76,12 +75,12 @@ void DirectoryLock::secure() {
   sign(descriptor_, cat(host_name(), ' ', getpid(), '\n'));
 }
 
-bool DirectoryLock::is_held(const fs::path& folder) {
+std::optional<std::string> DirectoryLock::refusal(const fs::path& folder) {
   try {
     const DirectoryLock lock(folder);
-    return false;
-  } catch (const InputError&) {
-    return true;
+    return std::nullopt;
+  } catch (const InputError& error) {
+    return error.what();
   }
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace lockstep::detail {
 
-/// Keeps a second job out of a model directory. It ends with the process, so no kill leaves a stale lock.
+/// Keeps a second job out of a model directory. It ends with the process, or a while after a lost host.
 /// A file system without locks goes unguarded, after a warning.
 class DirectoryLock {
  public:
@@ -17,7 +18,8 @@ class DirectoryLock {
   DirectoryLock& operator=(const DirectoryLock&) = delete;
   ~DirectoryLock();
 
-  static bool is_held(const std::filesystem::path& folder);
+  /// What a job would be told now, if the lock is held.
+  static std::optional<std::string> refusal(const std::filesystem::path& folder);
 
  private:
   void take(int flags);

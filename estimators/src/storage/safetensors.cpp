@@ -52,7 +52,7 @@ Manifest write_safetensors(const std::filesystem::path& file, const VariableStor
     append_bytes(std::as_bytes(std::span(header)));
     for (const std::string& name : names) {
       const Array value = variables.read(name);
-      if (!is_finite(value)) fail("the variable '", name, "' is not finite");
+      if (!is_finite(value)) throw NotFinite(name);
       manifest.variables[name] = {variables.type(name), manifest.file_bytes};
       append_bytes(value.bytes());
     }

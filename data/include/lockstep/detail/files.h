@@ -9,7 +9,7 @@
 
 namespace lockstep::detail {
 
-/// The contents of a file or pipe. One that cannot be read is an InputError.
+/// The contents of a file or pipe. A wrong path or permission is an InputError.
 std::string read_file(const std::filesystem::path& path);
 
 /// Appends to the file that write_file() is making.

@@ -23,12 +23,30 @@ struct RunStatus {
   bool has_ended() const { return state != State::starting && state != State::training; }
 };
 
+/// Checksums of what must stay the same over a restart. An empty one is unknown.
+struct JobIdentity {
+  std::string settings;
+  std::string build;
+};
+
+/// What rank 0 repeats to a supervisor.
+struct Heartbeat {
+  RunStatus status;
+  std::int64_t progress = 0;  ///< changes unless the job hangs
+  JobIdentity identity;
+};
+
+/// A job may be without progress for this many deadlines, as rank 0's work in the model directory may take.
+constexpr int kDeadlinesOfPatience = 20;
+
 /// One line.
 std::string to_json(const RunStatus& status);
+std::string to_json(const Heartbeat& heartbeat);
 /// Empty unless the text is a whole record of a version that this Lockstep knows.
 std::optional<RunStatus> parse_status(std::string_view text);
+std::optional<Heartbeat> parse_heartbeat(std::string_view text);
 
-/// What `lockstep launch` tells a job through its environment. Rank 0 then repeats its status on stdout, in
+/// What `lockstep launch` tells a job through its environment. Rank 0 then repeats a Heartbeat on stdout, in
 /// lines that start with kMark, which reach the supervisor whether or not it sees the model directory.
 struct Supervision {
   static constexpr const char* kVariable = "LOCKSTEP_SUPERVISION";
@@ -37,6 +55,7 @@ struct Supervision {
   int restarts = 0;
   std::optional<std::int64_t> checkpoint;  ///< one that an earlier attempt has reported
   double seconds_used = 0;                 ///< of train.max_time
+  JobIdentity identity;                    ///< as first reported
 
   std::string text() const;
   static std::optional<Supervision> from_environment();
