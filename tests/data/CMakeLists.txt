@@ -5,3 +5,10 @@ lockstep_test(data_test
   LIBRARIES Lockstep::data ZLIB::ZLIB
 )
 target_include_directories(data_test PRIVATE ${PROJECT_SOURCE_DIR}/data/src)
+
+lockstep_test(csv_jobs_test
+  SOURCES csv_jobs_test.cpp
+  LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_test_support
+)
+add_dependencies(csv_jobs_test lockstep)
+target_compile_definitions(csv_jobs_test PRIVATE LOCKSTEP="$<TARGET_FILE:lockstep>")

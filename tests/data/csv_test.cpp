@@ -154,6 +154,36 @@ TEST_F(Csv, ReadsRowsToPredictWithOrWithoutLabels) {
   EXPECT_EQ(names("KIND,id,name\nx,7,Al\n"), "KIND|id|name");
 }
 
+TEST_F(Csv, KeepsEveryRowToPredict) {
+  const auto rows = [&](std::string_view file, const data::CsvOptions& options = {}) {
+    return lines_of(detail::csv_without_labels(scratch_.write("p.csv", file), options));
+  };
+  EXPECT_EQ(rows("Title\na,b\n,\n1,2\n\n,\n3,4\n,\n,\n"), (Lines{"a|b", "|", "1|2", "|", "3|4"}));
+  EXPECT_EQ(rows(",\n1,2\n,\n3,4\n", {.columns = {"a", "b"}}), (Lines{"a|b", "|", "1|2", "|", "3|4"}));
+  EXPECT_EQ(rows("x\n1\n\n2\n\n"), (Lines{"x", "1", "", "2"}));
+  EXPECT_EQ(rows("id,x\n1,2\n3,4\nA-3,\nTotal,\n\nSource: me\n").size(), 5);
+  const std::string_view dashes = "city,x,n\nOslo,-,--\nRome,2.5,40\nRome,2.5,4\n";
+  EXPECT_EQ(rows(dashes).size(), 4);
+  EXPECT_EQ(read(dashes).size(), 4);
+}
+
+TEST_F(Csv, ReadsRowsToPredictAsInTrainingUnlessTheyShowOtherwise) {
+  const auto rows = [&](std::string_view file, const data::CsvOptions& options = {}) {
+    return lines_of(detail::csv_without_labels(scratch_.write("p.csv", file), options));
+  };
+  EXPECT_EQ(rows("a\tb\n5.399\t1\n", {.decimal = ','})[1], "5399|1");
+  EXPECT_EQ(rows("a\tb\n5.399\t1.5\n", {.decimal = ','})[1], "5.399|1.5");
+  for (const char* file : {"a,b\nP\xB3ock,1\n", "a,b\nP\u0142ock,1\n"}) {
+    EXPECT_EQ(rows(file, {.encoding = "windows-1250"})[1], "'P\u0142ock'|1");
+  }
+  EXPECT_EQ(rows("x,note,note\n1.5,\"1,5\",b\n"), (Lines{"x|note (column 2)|note (column 3)", "1.5|1.5|'b'"}));
+  const data::CsvOptions renamed{.labels = {"y"}, .columns = {"a", "b", "y"}, .header = true};
+  EXPECT_EQ(rows("P,Q,R\n1,2,3\n", renamed), (Lines{"a|b|y", "1|2|3"}));
+  EXPECT_EQ(rows("P,Q\n1,2\n", renamed), (Lines{"a|b", "1|2"}));
+  EXPECT_EQ(rows("1,2\n", renamed), (Lines{"a|b", "1|2"}));
+  EXPECT_EQ(rows("b,a\n2,1\n", renamed), (Lines{"b|a", "2|1"}));
+}
+
 TEST_F(Csv, ReadsNumbersAsTheyAreWritten) {
   EXPECT_EQ(read("x\n+1\n.5\n-2.\n1E-2\n\u22123\n(4.5)\n6-\n$7\n-$8.25\n9 "
                  "\u20AC\n10%\n1'234\n\"1,234,567.5\"\n007\n"),

@@ -44,10 +44,11 @@ std::vector<std::string> checked_cells(const data::Source& source) {
 bool csv(std::string_view bytes) {
   return accepts_file(bytes, [&](const std::filesystem::path& path) {
     const data::CsvOptions options = options_for(bytes.size());
-    const Dataset whole = data::csv(path, options);
+    const auto use = bytes.size() % 5 == 0 ? detail::CsvUse::prediction : detail::CsvUse::labelled;
+    const Dataset whole = detail::open_csv(path, options, use);
     try {
       const detail::CsvSizes small{.block_rows = 3, .chunk_bytes = 29};
-      const Dataset in_pieces = detail::open_csv(path, options, detail::CsvUse::labelled, small);
+      const Dataset in_pieces = detail::open_csv(path, options, use, small);
       if (checked_cells(*whole.source()) != checked_cells(*in_pieces.source())) {
         detail::fail("the table depends on the size of its blocks and chunks");
       }

@@ -42,16 +42,17 @@ class LayoutFinder {
       note(rows_[0], "left out ", counted(static_cast<std::int64_t>(first), "row"), " above the table, from ",
            shown(rows_[0].cells[0]));
     }
-    layout_.data = rows_[first].place;
+    layout_.keeps_every_row = predicting();
+    layout_.data = first == 0 ? sample_.start : rows_[first].place;
     layout_.names = options_.columns;
     if (header) {
       use_header(rows_[first]);
-      if (!options_.header && first + 1 < rows_.size() && holds_units(rows_[first + 1])) {
+      if (!predicting() && !options_.header && first + 1 < rows_.size() && holds_units(rows_[first + 1])) {
         note(rows_[++first], "left out a row of units; with `header: true` it is data");
       }
       layout_.data = place_after(rows_[first]);
     } else {
-      name_without_header();
+      use_given_names();
     }
     layout_.separator = sample_.separator;
     layout_.width = std::max(sample_.width, layout_.names.size());
@@ -65,6 +66,9 @@ class LayoutFinder {
     int numbers = 0;
     std::set<std::string> words;
   };
+
+  bool predicting() const { return use_ == CsvUse::prediction; }
+  bool renames_header() const { return options_.header == true && !options_.columns.empty(); }
 
   void survey_columns() {
     for (std::size_t column = 0; column < sample_.width; ++column) {
@@ -113,7 +117,8 @@ class LayoutFinder {
     for (std::size_t column = 0; column < sample_.width; ++column) {
       has_text |= !numeric_[column] && !row.cells[column].empty();
     }
-    return found.numbers == 0 && found.words.size() >= (has_text ? 2 : 1);
+    const auto is_word = [&](const std::string& word) { return !missing_.among_numbers(word); };
+    return found.numbers == 0 && (has_text ? std::ranges::count_if(found.words, is_word) >= 2 : !found.words.empty());
   }
 
   bool is_comment(const KeptRecord& row) const {
@@ -137,6 +142,7 @@ class LayoutFinder {
     if (options_.header == false) return std::nullopt;
     std::size_t index = 0;
     while (!options_.skip_lines && index + 1 < rows_.size() && is_title(index)) ++index;
+    if (predicting() && renames_header() && has_numbers_of_data(rows_[index])) return std::nullopt;
     if (options_.header == true) return index;
     if (given_.empty()) {
       require_no_data(index);
@@ -146,20 +152,24 @@ class LayoutFinder {
     const std::int64_t known = given_names_in(row);
     if (known == row.filled() || known == std::ssize(given_)) return index;
     if (known * 2 < row.filled() && !is_heading(row)) return std::nullopt;
-    if (use_ == CsvUse::prediction) return index;
+    if (predicting()) return index;
     reject_line(file_, row.place.line,
                 "found what looks like a header, with other names than `columns`: ", shown(trimmed(row.raw)),
                 "; set `header` to true to replace its names, or to false if it is data");
   }
 
-  /// Rejects a header that looks like the rows below it.
-  void require_no_data(std::size_t index) const {
-    const KeptRecord& row = rows_[index];
+  bool has_numbers_of_data(const KeptRecord& row) const {
     const Contents found = contents(row);
     bool counts_columns = found.numbers >= 3;  // as pandas names them
     for (int column = 0; column < found.numbers; ++column) counts_columns &= row.cells[column] == cat(column);
-    if (counts_columns || has_words(found)) return;
-    if (found.numbers == 0 && recurring_cells(index) * 2 <= row.filled()) return;
+    return found.numbers > 0 && !counts_columns && !has_words(found);
+  }
+
+  /// Rejects a header that looks like the rows below it.
+  void require_no_data(std::size_t index) const {
+    const KeptRecord& row = rows_[index];
+    const bool recurs = contents(row).numbers == 0 && !is_heading(row) && recurring_cells(index) * 2 > row.filled();
+    if (!has_numbers_of_data(row) && !recurs) return;
     reject_line(file_, row.place.line,
                 "found what looks like data, expected a header: ", shown(trimmed(row.raw)),
                 "; name the columns in `columns`, or set `header: true` if these are their names");
@@ -181,7 +191,7 @@ class LayoutFinder {
   /// Without a header, a row of few cells may be data, or data that is damaged.
   std::size_t first_without_header() const {
     const auto is_remark = [&](const KeptRecord& row) {
-      const bool misfits = row.cells.size() != sample_.width || numeric_[0];
+      const bool misfits = row.cells.size() != sample_.width || (numeric_[0] && !predicting());
       const bool one_text =
           row.filled() == 1 && !missing_.anywhere(row.cells[0]) && !could_be_number(row.cells[0]);
       return is_comment(row) || (one_text && misfits && sample_.width > 1);
@@ -193,16 +203,16 @@ class LayoutFinder {
 
   void use_header(const KeptRecord& row) {
     layout_.header = row.cells;
-    if (options_.header == true && !options_.columns.empty()) return;
+    if (renames_header() && !(predicting() && given_names_in(row) == row.filled())) return use_given_names();
     layout_.names = row.cells;
     while (layout_.names.size() > sample_.width && layout_.names.back().empty()) layout_.names.pop_back();
   }
 
-  void name_without_header() {
+  void use_given_names() {
     Names& names = layout_.names;
     if (names.empty()) {
       while (names.size() < sample_.width) names.push_back(cat("column_", names.size() + 1));
-    } else if (use_ == CsvUse::prediction && sample_.width < names.size()) {
+    } else if (predicting() && sample_.width < names.size()) {
       const std::set<std::string> labels = keys_of(options_.labels);
       std::erase_if(names, [&](const std::string& name) { return labels.contains(name_key(name)); });
     }
@@ -234,7 +244,8 @@ class LayoutFinder {
 }  // namespace
 
 bool Layout::passes_over(const Record& record) const {
-  return record.is_blank() || std::ranges::equal(record.cells, header);
+  if (record.is_blank()) return !keeps_every_row || record.cells.size() != width;
+  return std::ranges::equal(record.cells, header);
 }
 
 void Layout::check_width(const TextFile& file, const Record& record) const {

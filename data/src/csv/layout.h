@@ -9,7 +9,8 @@
 
 namespace lockstep::detail {
 
-/// Rows to predict may lack the labels, and any header of theirs wins over CsvOptions::columns.
+/// Rows to predict may lack the labels, and a header of theirs wins over CsvOptions::columns. Each that has the
+/// table's width is kept, so that the predictions line up with the file.
 enum class CsvUse : std::uint8_t { labelled, prediction };
 
 struct Layout {
@@ -19,9 +20,10 @@ struct Layout {
   std::vector<std::string> names;    ///< empty for a column without one. Any cell past them must be empty
   std::vector<std::string> header;   ///< its cells, if there is one
   bool starts_with_numbers = false;  ///< whether the first column seems to hold them
+  bool keeps_every_row = false;
   std::vector<std::string> notes;
 
-  /// Whether a row is blank, or the header once more, as in files that were joined end to end.
+  /// Whether a row is blank and not to be kept, or the header once more, as in files that were joined.
   bool passes_over(const Record& record) const;
   /// Rejects a row of another width.
   void check_width(const TextFile& file, const Record& record) const;

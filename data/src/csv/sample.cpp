@@ -49,7 +49,7 @@ std::size_t usual_width(const std::vector<KeptRecord>& rows, std::size_t expecte
 }
 
 Sample sample_with(char separator, TextFile& file, TextPlace start, std::size_t expected_width) {
-  Sample sample{.separator = separator};
+  Sample sample{.separator = separator, .start = start};
   RecordReader reader(file, separator, start);
   try {
     while (const Record* record = reader.next()) {

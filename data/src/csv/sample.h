@@ -11,6 +11,7 @@ namespace lockstep::detail {
 
 struct Sample {
   char separator = ',';
+  TextPlace start;
   std::vector<KeptRecord> rows;  ///< without the blank ones
   std::size_t width = 1;         ///< the usual number of cells in a row
   std::exception_ptr error;      ///< that cut the rows short

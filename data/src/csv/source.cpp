@@ -25,9 +25,9 @@ void check_options(const data::CsvOptions& options) {
 class CsvSource final : public CellSource {
  public:
   CsvSource(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
-            const CsvSizes& sizes)
+            const CsvSizes& sizes, const CsvFallbacks& fallbacks)
       : origin_(pattern),
-        table_(pattern, options, use, sizes),
+        table_(pattern, options, use, sizes, fallbacks),
         cache_(table_),
         in_memory_(cache_.hold_everything()) {
     for (const CsvTable::Column& column : table_.columns()) {
@@ -38,6 +38,13 @@ class CsvSource final : public CellSource {
       if (use == CsvUse::prediction && !find_column(*this, label)) continue;
       columns_[column_named(*this, label)].is_label = true;
     }
+  }
+
+  bool has_decimal_commas() const {
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      if (table_.decimal_mark(0, column) == ',') return true;
+    }
+    return false;
   }
 
   std::int64_t rows() const override { return table_.rows(); }
@@ -105,13 +112,31 @@ class CsvSource final : public CellSource {
 }  // namespace
 
 Dataset open_csv(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
-                 const CsvSizes& sizes) {
+                 const CsvSizes& sizes, const CsvFallbacks& fallbacks) {
   check_options(options);
-  return Dataset(std::make_shared<CsvSource>(pattern, options, use, sizes));
+  return Dataset(std::make_shared<CsvSource>(pattern, options, use, sizes, fallbacks));
 }
 
+Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options, const CsvFallbacks& fallbacks) {
+  return open_csv(path, options, CsvUse::labelled, {}, fallbacks);
+}
+
+// The options are those of training, so the file's own decimal mark and encoding come first.
 Dataset csv_without_labels(const std::filesystem::path& path, const data::CsvOptions& options) {
-  return open_csv(path, options, CsvUse::prediction);
+  data::CsvOptions own = options;
+  own.decimal.reset();
+  own.encoding.clear();
+  return open_csv(path, own, CsvUse::prediction, {}, {options.decimal.value_or('.'), options.encoding});
+}
+
+bool has_decimal_commas(const Source& source) {
+  const auto* table = dynamic_cast<const CsvSource*>(&source);
+  return table != nullptr && table->has_decimal_commas();
+}
+
+bool is_placeholder(std::string_view cell) {
+  static const MissingWords usual(std::nullopt);
+  return usual.among_numbers(cell);
 }
 
 }  // namespace lockstep::detail

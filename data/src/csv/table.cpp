@@ -20,15 +20,22 @@ std::vector<std::string> complete_names(const TextFile& file, const Layout& layo
     std::string& name = names[number - 1];
     if (name.empty()) name = cat("column_", number);
     if (const auto [first, is_new] = numbers.emplace(name, number); !is_new) {
+      if (layout.keeps_every_row) continue;
       reject(file.path(), ": the columns ", first->second, " and ", number, " are both named ", shown(name),
              "; rename one, or give all names in `columns` with `header: true`");
     }
+  }
+  // A model that reads neither of two columns with one name is unharmed, and any other misses that name.
+  std::map<std::string, int> counts;
+  for (const std::string& name : names) ++counts[name];
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (counts[names[index]] > 1) names[index] += cat(" (column ", index + 1, ')');
   }
   return names;
 }
 
 std::size_t with_record(std::size_t checksum, const Record& record) {
-  return checksum * 31 + std::hash<std::string_view>()(record.raw);
+  return checksum * 31 + (record.is_blank() ? 0 : std::hash<std::string_view>()(record.raw));
 }
 
 /// Whether a text is like "39.1 mm".
@@ -42,10 +49,11 @@ bool is_quantity(std::string_view text) {
 }  // namespace
 
 CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
-                   const CsvSizes& sizes)
-    : missing_(options.missing), spill_(sizes.gzip_index_bytes_in_memory) {
+                   const CsvSizes& sizes, const CsvFallbacks& fallbacks)
+    : fallbacks_(fallbacks), missing_(options.missing), spill_(sizes.gzip_index_bytes_in_memory) {
   for (const std::filesystem::path& path : matching_files(pattern)) {
-    File& file = files_.emplace_back(File{.text = {path, options.encoding, spill_, sizes.chunk_bytes}});
+    const bool falls_back = options.encoding.empty() && !fallbacks.encoding.empty() && !is_unicode(path);
+    File& file = files_.emplace_back(File{.text = {path, falls_back ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
     file.layout = find_layout(file.text, options, use);
     notes_.insert(notes_.end(), file.layout.notes.begin(), file.layout.notes.end());
     if (files_.size() == 1) define_columns(file, options, use);
@@ -120,7 +128,7 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
 
   const std::vector<char> marks =
       options.decimal ? std::vector(tallies.size(), *options.decimal)
-                      : find_decimal_marks(file.text, file.layout.separator, tallies, names());
+                      : find_decimal_marks(file.text, file.layout.separator, tallies, names(), fallbacks_.decimal);
   for (std::size_t column = 0; column < marks.size(); ++column) file.columns[column].decimal = marks[column];
   add_to_profiles(file, tallies);
   if (!options.decimal && std::ranges::count(marks, ',') > 0) {

@@ -9,6 +9,7 @@
 #include "csv/row_store.h"
 #include "csv/tally.h"
 #include "lockstep/detail/cells.h"
+#include "lockstep/detail/csv_like.h"
 
 namespace lockstep::detail {
 
@@ -31,8 +32,7 @@ class CsvTable {
     bool placeholders_are_missing = false;
   };
 
-  CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
-           const CsvSizes& sizes);
+  CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use, const CsvSizes& sizes, const CsvFallbacks& fallbacks);
 
   std::int64_t rows() const { return rows_; }
   const std::vector<Column>& columns() const { return columns_; }
@@ -78,6 +78,7 @@ class CsvTable {
   std::vector<std::string> names() const;
   std::string_view cell(const File& file, const Record& record, std::size_t column) const;
 
+  CsvFallbacks fallbacks_;
   MissingWords missing_;
   SpillStore spill_;
   std::deque<File> files_;
@@ -90,6 +91,6 @@ class CsvTable {
 
 /// data::csv(), for any use and with blocks of any size.
 Dataset open_csv(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
-                 const CsvSizes& sizes = {});
+                 const CsvSizes& sizes = {}, const CsvFallbacks& fallbacks = {});
 
 }  // namespace lockstep::detail

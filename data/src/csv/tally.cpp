@@ -34,7 +34,7 @@ bool is_mostly_numbers(const Tally& tally, char decimal) {
 
 /// The mark of the columns that are all numbers with only one of the two.
 std::optional<char> shown_mark(const TextFile& file, std::span<const Tally> tallies,
-                               std::span<const std::string> names) {
+                               std::span<const std::string> names, bool may_differ) {
   std::optional<std::size_t> point, comma;
   for (std::size_t column = 0; column < tallies.size(); ++column) {
     const std::optional<char> mark = better_mark(tallies[column]);
@@ -42,6 +42,7 @@ std::optional<char> shown_mark(const TextFile& file, std::span<const Tally> tall
       (*mark == '.' ? point : comma) = column;
   }
   if (point && comma) {
+ if (may_differ) return std::nullopt;
     const Example& with_comma = tallies[*comma].with_point.text;
     reject_line(file, with_comma.line, "found ", shown(with_comma.text), " in the column '", names[*comma],
                 "', but ", shown(tallies[*point].with_comma.text.text), " in '", names[*point], "'", kAdvice);
@@ -76,15 +77,17 @@ void Tally::add(std::string_view cell, std::int64_t line, const MissingWords& mi
 }
 
 std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
-                                     std::span<const std::string> names) {
-  const std::optional<char> shown_by_file = shown_mark(file, tallies, names);
+                                     std::span<const std::string> names, std::optional<char> fallback) {
+  const std::optional<char> shown_by_file = shown_mark(file, tallies, names, fallback.has_value());
   std::vector<char> marks(tallies.size(), shown_by_file.value_or('.'));
   for (std::size_t column = 0; column < tallies.size() && !shown_by_file; ++column) {
     const Tally& tally = tallies[column];
     const Example& doubtful = tally.two_numbers;
     if (const std::optional<char> mark = better_mark(tally)) {
       if (is_mostly_numbers(tally, *mark)) marks[column] = *mark;
-    } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
+    } else if (doubtful.line != 0 && fallback) {
+ marks[column] = *fallback;
+ } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
                (separator == ';' || doubtful.text.find(',') != std::string::npos)) {
       reject_line(file, doubtful.line, "found ", shown(doubtful.text), " in the column '", names[column],
                   "', which could be ", written_number(doubtful.text, '.'), " or ",

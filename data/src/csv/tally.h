@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,8 +39,8 @@ struct Tally {
 };
 
 /// The decimal mark of each column. A column that could have either takes that of the others. Rejects a file
-/// that shows both, or that has a number such as 1,234 and shows neither.
+/// that shows both, or that has a number such as 1,234 and shows neither, unless there is a `fallback`.
 std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
-                                     std::span<const std::string> names);
+                                     std::span<const std::string> names, std::optional<char> fallback);
 
 }  // namespace lockstep::detail

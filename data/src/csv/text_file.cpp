@@ -95,6 +95,15 @@ TextFile::TextFile(std::filesystem::path path, std::string encoding, SpillStore&
   }
 }
 
+bool is_unicode(const std::filesystem::path& path) {
+  constexpr std::int64_t kChunkBytes = 1 << 16;
+  SpillStore spill(kChunkBytes << 7);
+  TextFile file(path, kUtf8, spill, kChunkBytes);
+  TextReader reader(file, 0);
+  for (std::string text; reader.append_to(text);) text.clear();
+  return reader.fault().empty();
+}
+
 TextReader::TextReader(TextFile& file, std::int64_t offset)
     : file_(file),
       next_(*std::prev(std::ranges::upper_bound(file.marks_, offset, {}, &TextFile::Mark::text))),

@@ -41,6 +41,9 @@ class TextFile {
   GzipIndex index_;
 };
 
+/// Whether a file has a byte order mark, or is valid UTF-8 throughout.
+bool is_unicode(const std::filesystem::path& path);
+
 class TextReader {
  public:
   /// Starts at 0, or at an offset that an earlier reader has reached.

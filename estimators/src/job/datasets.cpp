@@ -1,5 +1,7 @@
 #include "job/datasets.h"
 
+#include "lockstep/detail/csv_like.h"
+
 namespace lockstep::detail {
 namespace {
 
@@ -109,6 +111,14 @@ Schema dataset_schema() {
 Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures) {
   const auto open = schema::entry_named(data_formats(), settings["format"]).open;
   return located(settings.where(), [&] { return open(settings, pictures); });
+}
+
+Dataset open_eval_dataset(const Setting& settings, const Setting& train, const data::ImageOptions& pictures) {
+  if (settings["format"].text() != "csv" || train["format"].text() != "csv") return open_dataset(settings, pictures);
+  const data::CsvOptions trained = csv_options(train);
+  return located(settings.where(), [&] {
+    return csv_like(settings["path"].text(), csv_options(settings), {trained.decimal, trained.encoding});
+  });
 }
 
 }  // namespace lockstep::detail

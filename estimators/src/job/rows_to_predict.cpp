@@ -23,10 +23,12 @@ void add_labels(const Setting& owner, std::vector<std::string>& labels) {
 // How the training files were saved need not be how this one was, so that counts only where the file does
 // not speak for itself.
 Dataset open_like(const std::filesystem::path& file, const data::CsvOptions& trained) {
+  const bool renames_header = trained.header == true && !trained.columns.empty();
   try {
     return csv_without_labels(file, {.labels = trained.labels,
                                      .columns = trained.columns,
-                                     .missing = trained.missing,
+                                     .header = renames_header ? trained.header : std::nullopt,
+ .decimal = trained.decimal, .encoding = trained.encoding, .missing = trained.missing,
                                      .replace = trained.replace});
   } catch (const InputError& first) {
     try {
@@ -48,6 +50,7 @@ Dataset rows_to_predict(const std::filesystem::path& file, const std::filesystem
     const Setting job = text.empty() ? Setting() : parse_stored_job(text, model);
     if (const Setting train = job["data"]["train"]; train && train["format"].text() == "csv") {
       options = csv_options(train);
+ if (stored_data_facts(text).decimal_commas) options.decimal = ',';
       add_labels(job["estimator"], options.labels);
     }
     rows = open_like(file, options);

@@ -1,11 +1,16 @@
 #include "job/stored_job.h"
 
+#include <zlib.h>
+
+#include <algorithm>
 #include <set>
 #include <utility>
 
 #include "job/yaml.h"
+#include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
+#include "lockstep/detail/sources.h"
 #include "storage/checkpoints.h"
 
 namespace lockstep::detail {
@@ -16,25 +21,54 @@ namespace fs = std::filesystem;
 constexpr const char* kFile = "job.yaml";
 constexpr std::string_view kHeader = "# The job that Lockstep last ran in this model directory.";
 
+constexpr std::string_view kRowsLine = "\n# Rows that the holdout was drawn from: ";
+constexpr std::string_view kCommasLine = "\n# The training data has decimal commas.";
+constexpr std::int64_t kSampledRows = 64;
+
+/// Of rows from all over the source. The order of its columns and the way its files are saved do not count.
+std::uint32_t checksum_of(const Source& source) {
+  std::vector<std::int64_t> rows(std::min(kSampledRows, source.rows()));
+  for (std::int64_t index = 0; index < std::ssize(rows); ++index) rows[index] = index * source.rows() / std::ssize(rows);
+  std::uint32_t sum = 0;
+  for (int column = 0; column < std::ssize(source.columns()); ++column) {
+    std::string bytes;
+    if (const Column& described = source.columns()[column]; described.is_text || column_profile(source, column) != nullptr) {
+      Cells cells;
+      read_cells(source, column, rows, cells);
+      for (const Cell& cell : cells.values) bytes += cell.is_number() ? cat(cell.number, '\n') : cat(cell.text, '\n');
+    } else {
+      Array values = array_for(described, std::ssize(rows));
+      source.read(column, rows, values);
+      bytes.assign(reinterpret_cast<const char*>(values.bytes().data()), values.bytes().size());
+    }
+    sum += crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  }
+  return sum;
+}
+
 class JobKeeper final : public Hook {
  public:
-  explicit JobKeeper(Setting job) : file_(fs::path(job["model_dir"].text()) / kFile), job_(std::move(job)) {
+  JobKeeper(Setting job, DataFacts facts) : file_(fs::path(job["model_dir"].text()) / kFile), job_(std::move(job)), facts_(std::move(facts)) {
     job_.set("model_dir", Setting::scalar("."));  // so that the directory can be moved
   }
 
   void begin(TrainContext& context) override {
-    if (context.step() == 0) store(context);
+    if (context.step() == 0) return store(context);
+    // The model has seen the rows of its first run, whatever it is resumed on.
+    const std::optional<std::string> text = context.rank() == 0 ? stored_job_text(file_.parent_path()) : std::nullopt;
+    if (const DataFacts first = stored_data_facts(text.value_or("")); !first.rows.empty()) facts_.rows = first.rows;
   }
   void after_checkpoint(TrainContext& context) override { store(context); }
 
  private:
   void store(const TrainContext& context) {
     if (context.rank() != 0 || std::exchange(stored_, true)) return;
-    write_file(file_, cat(kHeader, '\n', to_yaml(job_)));
+    write_file(file_, cat(kHeader, facts_.rows.empty() ? "" : kRowsLine, facts_.rows, facts_.decimal_commas ? kCommasLine : "", '\n', to_yaml(job_)));
   }
 
   fs::path file_;
   Setting job_;
+  DataFacts facts_;
   bool stored_ = false;
 };
 
@@ -62,6 +96,20 @@ bool holdout_is_unseen(const Setting& now, const Setting& before) {
 
 }  // namespace
 
+DataFacts data_facts(const Setting& job, const data::Source& source) {
+  return {.rows = job["eval"]["holdout"] ? cat(source.rows(), ", checksum ", checksum_of(source)) : "",
+          .decimal_commas = has_decimal_commas(source)};
+}
+
+DataFacts stored_data_facts(const std::string& job_text) {
+  DataFacts facts{.decimal_commas = job_text.find(kCommasLine) != std::string::npos};
+  if (const std::size_t line = job_text.find(kRowsLine); line != std::string::npos) {
+    const std::size_t start = line + kRowsLine.size();
+    facts.rows = job_text.substr(start, job_text.find_first_of("\r\n", start) - start);
+  }
+  return facts;
+}
+
 std::optional<std::string> stored_job_text(const fs::path& model_dir) {
   if (std::error_code ignored; !fs::exists(model_dir / kFile, ignored)) return std::nullopt;
   std::string text = read_file(model_dir / kFile);
@@ -72,7 +120,7 @@ Setting parse_stored_job(const std::string& text, const fs::path& model_dir) {
   return parse_yaml(text, (model_dir / kFile).string(), fs::weakly_canonical(fs::absolute(model_dir)));
 }
 
-void compare_with_stored_job(const Setting& job) {
+void compare_with_stored_job(const Setting& job, const DataFacts& facts) {
   const fs::path model_dir = job["model_dir"].text();
   const std::optional<std::string> text = stored_job_text(model_dir);
   std::error_code ignored;
@@ -85,9 +133,12 @@ void compare_with_stored_job(const Setting& job) {
   for (const char* key : {"seed", "estimator"}) warn_of_changes(job[key], stored[key], key);
   if (job["eval"]["holdout"] && !holdout_is_unseen(job, stored)) {
     warn("eval.holdout now has rows that the model was trained on, so its metrics will be too good");
+  } else if (const std::string rows = stored_data_facts(*text).rows; !rows.empty() && !facts.rows.empty() && rows != facts.rows) {
+    warn("the training data has changed or been reordered since the model was first trained, so eval.holdout may "
+         "now have rows that it was trained on, and its metrics may be too good");
   }
 }
 
-std::shared_ptr<Hook> job_keeper(Setting job) { return std::make_shared<JobKeeper>(std::move(job)); }
+std::shared_ptr<Hook> job_keeper(Setting job, DataFacts facts) { return std::make_shared<JobKeeper>(std::move(job), std::move(facts)); }
 
 }  // namespace lockstep::detail

@@ -1,0 +1,27 @@
+// CSV files that go with the training files, but need not have been saved as those were.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lockstep/csv.h"
+
+namespace lockstep::detail {
+
+/// What holds for a file that does not show otherwise.
+struct CsvFallbacks {
+  std::optional<char> decimal;  ///< for numbers such as 1.234
+  std::string encoding;         ///< for text that is not Unicode
+};
+
+/// As data::csv().
+Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options, const CsvFallbacks& fallbacks);
+
+/// Whether the source is a CSV table, and was read with decimal commas.
+bool has_decimal_commas(const data::Source& source);
+
+/// Whether a cell is one of those, such as "-" and "None", that are a missing value only among numbers.
+bool is_placeholder(std::string_view cell);
+
+}  // namespace lockstep::detail
