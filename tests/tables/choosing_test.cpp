@@ -32,15 +32,51 @@ TEST_F(Choosing, EachKindOfColumnIsUsedOrLeftOutAndTheLogSaysSo) {
       {.hidden_units = {16}, .optimizer = optimizers::adam({.learning_rate = 0.05}), .label = "y"}, config);
   const std::string log = log_of([&] { model.train(rows, {.steps = 50}); });
   EXPECT_TRUE(mentions(
-      log, {"left out as identifier-like: 'CustomerId', 'ref', 'row'\n", "left out as constant: 'country'\n",
-            "left out as empty: 'blank'\n", "{type: date, key: joined}", "key: income, quantiles: true}",
-            "{type: numeric, key: plan, standardize: true}", "{type: indicator, key: plan}",
-            "{type: indicator, key: zip}", "key: note, words: true", "mark_missing: true, lenient: true}",
-            "warning: column 'height'", "'n.k.'", "line 7"}));
+      log, {"left out as identifier-like: 'CustomerId', 'row'\n", "cannot read: 'ref'\n",
+            "left out as constant: 'country'\n", "left out as empty: 'blank'\n", "{type: date, key: joined}",
+            "key: income, quantiles: true}", "{type: numeric, key: plan, standardize: true}",
+            "{type: indicator, key: plan}", "{type: indicator, key: zip}", "key: note, words: true",
+            "mark_missing: true, lenient: true}", "warning: column 'height'", "'n.k.'", "line 7"}));
   EXPECT_EQ(log.find("numeric, key: zip"), std::string::npos);
   EXPECT_GT(model.evaluate(rows).at("accuracy"), 0.97);
   const Dataset later = table("note,height,zip,plan,income,joined\nvery angry,170,1001,0,5,2021-05-05\n");
   EXPECT_EQ(Predictor(latest()).predict(later).classes(), Names{"left"});
+}
+
+TEST_F(Choosing, PredictorsThatHardlyRecurAreKeptAndEmptyVocabulariesAreNot) {
+  std::string text = "dose,year,mass,Reynolds number,departs,clock,day,subject,name,y\n";
+  for (int row = 0; row < 600; ++row) {
+    text += cat(row % 6 == 0 ? "unknown" : cat(row + 0.5), ',', 1400 + row, ',', row + 0.5, " kg,", 977 * row,
+                ",0", 100 + row, ',', row / 60, ':', row % 60 / 10, row % 10, ',', 1 + row % 28, "-Jan-",
+                1990 + row / 28, ",s", row / 2, ",a", row, " b", row, " c", row, ',', row % 2, '\n');
+  }
+  RunConfig config = fresh();
+  config.quiet = false;
+  const std::string log =
+      log_of([&] { DnnClassifier({.label = "y"}, config).train(table(text), {.steps = 1}); });
+  EXPECT_TRUE(mentions(
+      log, {"numeric, key: dose", "numeric, key: year", "key: mass, standardize: true, lenient: true}",
+            "numeric, key: 'Reynolds number'", "numeric, key: departs", "{type: date, key: clock}",
+            "{type: date, key: day}", "key: subject, vocabulary_size: 100000, min_count: 2",
+            "left out 'name', in which no word occurs 5 times"}));
+  EXPECT_EQ(log.find("identifier"), std::string::npos);
+}
+
+TEST_F(Choosing, AWarmStartKeepsTheVocabulariesAndClassesThatItsWeightsSuit) {
+  const Dataset first = table("c,x,y\na,1,p\na,2,p\na,3,p\nb,1,q\nb,2,q\nc,3,r\n");
+  const Dataset second = table("c,x,y\nc,1,r\nc,1,r\nc,2,r\nb,2,q\n");
+  for (const std::vector<FeatureColumn>& given : {std::vector<FeatureColumn>(), {columns::indicator("c")}}) {
+    DnnClassifierOptions options{
+        .optimizer = optimizers::sgd({.learning_rate = 1}), .feature_columns = given, .label = "y"};
+    const DnnClassifier base(options, fresh());
+    base.train(first, {.steps = 20});
+    options.optimizer = optimizers::sgd({.learning_rate = 1e-9});
+    options.warm_start_from = {base.config().model_dir};
+    on_ranks(2, fresh(),
+             [&](const RunConfig& config) { DnnClassifier(options, config).train(second, {.steps = 1}); });
+    EXPECT_TRUE(
+        near(numbers(Predictor(latest()).predict(first)["logits"]), numbers(base.predict(first)["logits"])));
+  }
 }
 
 TEST_F(Choosing, TheOrderAndCaseOfTheColumnsChangeNothing) {

@@ -60,6 +60,43 @@ TEST_F(Columns, DatesReadAlikeInEverySpelling) {
   EXPECT_TRUE(rejects([&] { encoded({date("d")}, "d\n2023-01-13\n2023-02-29\n"); }, {"line 3", "a date"}));
 }
 
+TEST_F(Columns, ADateThatCanBeReadInTwoWaysIsNeverGuessedInSilence) {
+  const char* iso = "d\n2020-01-01\n2020-09-01\n2021-02-01\n";
+  const Numbers expected = encoded({date("d")}, iso);
+  EXPECT_EQ(encoded({date("d")}, "d\n1-Jan-2020\n\"September 1, 2020\"\n1 FEB 21\n"), expected);
+  EXPECT_EQ(encoded({date("d")}, iso, "d\n01.01.2020\n01.09.2020\n01.02.2021\n"), expected);
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, iso, "d\n01/09/2020\n"); }, {"line 2", "day_first"}));
+  const char* monthly = "d\n01/01/2020\n01/09/2020\n01/02/2021\n";
+  EXPECT_TRUE(mentions(log_of([&] { EXPECT_EQ(encoded({date("d")}, monthly), expected); }),
+                       {"two ways", "day_first"}));
+  EXPECT_EQ(log_of([&] { encoded({date("d", {.day_first = false})}, monthly); }), "");
+}
+
+TEST_F(Columns, ALenientNumberTakesOffOneUnitAndNoOther) {
+  const auto read = [&] {
+    EXPECT_EQ(encoded({numeric("x", {.default_value = -1, .lenient = true})}, "x\n2.5 kg\n4\n500 g\n"),
+              (Numbers{2.5, 4, -1}));
+  };
+  EXPECT_TRUE(mentions(log_of(read), {"warning", "'500 g'"}));
+}
+
+TEST_F(Columns, MergedSpellingsAndAColumnOfUnknownValuesAreWarnedOf) {
+  EXPECT_TRUE(mentions(log_of([&] { encoded({vocabulary("v")}, "v\n3.1\n3.9\n3.10\n"); }),
+                       {"warning", "line 4", "'3.10'"}));
+  const auto train = [&] {
+    DnnClassifier({.label = "y"}, fresh()).train(table("x,y\n1,01\n2,2\n4,1\n"), {.steps = 1});
+  };
+  EXPECT_TRUE(mentions(log_of(train), {"warning", "line 4", "another spelling"}));
+  EXPECT_TRUE(
+      mentions(log_of([&] { encoded({vocabulary("v")}, "v\na\n", "v\nb\n"); }), {"warning", "1 of 1"}));
+}
+
+TEST_F(Columns, TheModelDecidesWhetherAPlaceholderIsMissing) {
+  EXPECT_EQ(encoded({numeric("x"), bucketized("x", {2}), vocabulary("y", {.num_oov_buckets = 1})},
+                    "x,y\n1,None\n3,None\n", "x,y\n-,None\nNone,-\n"),
+            (Numbers{2, 0, 0, 1, 0, 2, 0, 0, 0, 0}));
+}
+
 TEST_F(Columns, AreJoinedInTheOrderOfTheirNames) {
   EXPECT_EQ(encoded({identity("b", 2, 1), bucketized("a", {1, 2}), numeric("a")}, "a,b\n0.5,0\n1,7\n2,\n"),
             (Numbers{0.5, 1, 0, 0, 1, 0, 1, 0, 1, 0, 0, 1, 2, 0, 0, 1, 0, 0}));

@@ -76,7 +76,8 @@ TEST_F(TableJobs, TheLoggedChoiceIsAJobThatTrainsTheSame) {
 
 TEST_F(TableJobs, EveryKindOfColumnAndSeveralHeads) {
   dir_.write("words.txt", "c0\nc1\n");
-  const CommandResult trained = run({"train", "job.yaml", "train.log_every=60", R"(estimator={
+  const CommandResult trained =
+      run({"train", "job.yaml", "train.log_every=60", "optimizer=Adagrad", R"(estimator={
     type: dnn_estimator, hidden_units: [8],
     head: [{type: binary, name: kind, label: kind, class_weights: {large: 2}},
            {type: regression, name: price, label: price, weight: 0.5}],
@@ -126,7 +127,8 @@ TEST_F(TableJobs, PenguinsNeedNoFeatureColumns) {
            "optimizer={type: adam, learning_rate: 0.01}", "train.batch_size=32", "eval.holdout=0.2",
            cat("data.train={format: csv, path: ", data, "/tabular/penguins_raw.csv}")});
   EXPECT_GE(json_numbers(trained.out).at("accuracy").front(), 0.95);
-  EXPECT_TRUE(mentions(trained.err, {"constant: 'Region', 'Stage'", "identifier-like: 'Individual ID'"}));
+  EXPECT_TRUE(
+      mentions(trained.err, {"constant: 'Region', 'Stage'", "identifier-like text", "'Individual ID'"}));
 }
 
 }  // namespace

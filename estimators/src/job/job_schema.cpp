@@ -5,6 +5,7 @@
 #include "job/datasets.h"
 #include "job/run_settings.h"
 #include "job/yaml.h"
+#include "lockstep/detail/cells.h"
 #include "lockstep/detail/devices.h"
 
 namespace lockstep::detail {
@@ -59,6 +60,17 @@ const EstimatorType& likely_type(const Setting& job) {
   return estimator_types().front();
 }
 
+/// The optimizer may be absent, or a name as TensorFlow's estimators take it, such as "Adagrad".
+void complete_optimizer(Setting& job, const char* default_yaml) {
+  const Setting given = job["optimizer"];
+  if (given && !given.is_scalar()) return;
+  const Setting usual = parse_yaml(default_yaml, "the default optimizer", {});
+  const std::string name = given ? name_key(given.text()) : usual["type"].text();
+  job.set("optimizer", name == usual["type"].text()
+                           ? usual
+                           : Setting::map({{"type", Setting::scalar(name, given.place())}}, given.place()));
+}
+
 struct Key {
   std::string_view section, name;
 };
@@ -87,8 +99,7 @@ void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
 Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   apply_overrides(job, overrides);
   const EstimatorType& type = likely_type(job);
-  if (job.is_map() && !job["optimizer"] && type.default_optimizer)
-    job.set("optimizer", parse_yaml(type.default_optimizer, "the default optimizer", {}));
+  if (job.is_map() && type.default_optimizer) complete_optimizer(job, type.default_optimizer);
   job = job_schema(type.optimizer).check(job);
   const Setting train = job["train"];
   if (train["steps"] && train["epochs"]) train["epochs"].reject("give steps or epochs, not both");

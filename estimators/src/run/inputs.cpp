@@ -40,10 +40,10 @@ ModelData as_encoded(const Dataset& dataset, const Encodings& encodings,
   return data;
 }
 
-ModelData as_learned(const Dataset& dataset, const TableInputs& inputs) {
+ModelData as_learned(const Dataset& dataset, const TableInputs& inputs, const Encodings& inherited) {
   const data::Source& source = *dataset.source();
   Notes notes;
-  const Encodings encodings = learn_encodings(inputs, source, notes);
+  const Encodings encodings = learn_encodings(inputs, source, inherited, notes);
   ModelData data = as_encoded(dataset, encodings, [&](int column) {
     return source.columns()[column].is_label ||
            (inputs.feature_columns.empty() && !has_cells(source, column));
@@ -79,8 +79,9 @@ Dataset in_order(const Dataset& dataset) {
   return Dataset(dataset.source()).batch(dataset.batch_size() > 0 ? dataset.batch_size() : kDefaultBatch);
 }
 
-ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs) {
-  ModelData data = table_inputs != nullptr ? as_learned(dataset, *table_inputs) : as_given(dataset);
+ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs, const Encodings& inherited) {
+  ModelData data =
+      table_inputs != nullptr ? as_learned(dataset, *table_inputs, inherited) : as_given(dataset);
   const data::Source& source = *data.dataset.source();  // each adapter that follows keeps it alive
   for (int column = 0; column < std::ssize(data.columns); ++column) {
     if (!data.columns[column].column.is_text) continue;

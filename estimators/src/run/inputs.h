@@ -27,7 +27,8 @@ Dataset in_order(const Dataset& dataset);
 
 /// For a new model, which learns its vocabularies and statistics here. Without `table_inputs` it takes all
 /// the features.
-ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs);
+ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs,
+                      const Encodings& inherited = {});
 
 /// For a model that has `features`. Rejects data that lacks one or has it in another shape, and converts each
 /// to its dtype or ids.

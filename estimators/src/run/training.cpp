@@ -44,8 +44,10 @@ TrainGraph Training::trace(const ModelFn& model_fn, const TableInputs* table_inp
                            const std::optional<Manifest>& resumed) {
   std::optional<TrainGraph> traced;
   Graph summaries;
+  const Encodings inherited =
+      resumed || table_inputs == nullptr ? Encodings() : warm_start_encodings(session_);
   together(session_.communicator(), [&] {
-    data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset, table_inputs);
+    data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset, table_inputs, inherited);
     log_notes(data_->notes, session_.config());
     if (resumed && session_.is_first()) warn_of_other_data(*dataset.source(), *data_, resumed->progress);
     traced = trace_train(model_fn, data_->inputs());

@@ -4,6 +4,7 @@
 #include <regex>
 #include <set>
 
+#include "lockstep/detail/agreement.h"
 #include "lockstep/detail/log.h"
 
 namespace lockstep::detail {
@@ -95,6 +96,19 @@ void warn_of_other_inputs(const SavedModel& model, const Checkpoint& source) {
 }
 
 }  // namespace
+
+Encodings warm_start_encodings(const Session& session) {
+  const std::filesystem::path& path = session.config().warm_start_from.path;
+  if (path.empty()) return {};
+  const Manifest source = decode_manifest(from_first_rank(session.communicator(), [&] {
+    return located("warm_start_from", [&] { return encode(Checkpoint::at(path).manifest()); });
+  }));
+  Encodings encodings;
+  for (const ModelInput& input : source.model.inputs) {
+    if (input.encoding) encodings.push_back(input.encoding);
+  }
+  return encodings;
+}
 
 void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model) {
   const WarmStart& options = session.config().warm_start_from;

@@ -103,7 +103,8 @@ void store_encoding(const InputEncoding& encoding, stored::Encoding& out) {
   if (encoding.rule.given.empty()) store_list(encoding.vocabulary.names(), out.mutable_learned());
   out.set_width(encoding.width);
   store_list(encoding.periods, out.mutable_periods());
-  out.set_day_first(encoding.day_first);
+  if (encoding.day_first) out.set_day_first(*encoding.day_first);
+  out.set_unit(encoding.unit);
 }
 
 InputEncoding load_encoding(std::string name, const stored::Encoding& in) {
@@ -113,7 +114,8 @@ InputEncoding load_encoding(std::string name, const stored::Encoding& in) {
                          .chosen_dimension = in.chosen_dimension(),
                          .width = in.width(),
                          .periods = list_of(in.periods()),
-                         .day_first = in.day_first()};
+                         .unit = in.unit()};
+  if (in.has_day_first()) encoding.day_first = in.day_first();
   for (const stored::Encoding::Source& source : in.sources()) {
     encoding.sources.push_back({.name = source.name(),
                                 .dtype = parse_dtype(source.dtype()),

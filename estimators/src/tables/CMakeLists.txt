@@ -10,6 +10,7 @@ target_sources(lockstep_estimators PRIVATE
   feature_columns.cpp
   input_layer.cpp
   learning.cpp
+  new_encodings.cpp
   number_learners.cpp
   survey.cpp
   table.cpp

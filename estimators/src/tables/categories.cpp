@@ -25,6 +25,16 @@ double number_in(std::string_view text) {
   return good ? value : std::numeric_limits<double>::quiet_NaN();
 }
 
+Quantity quantity_in(std::string_view text) {
+  constexpr std::size_t kLongestUnit = 8;
+  const std::size_t space = text.find(' ');
+  if (space == std::string_view::npos) return {};
+  const Quantity quantity{number_in(text.substr(0, space)), text.substr(space + 1)};
+  const bool is_word =
+      quantity.unit.size() <= kLongestUnit && quantity.unit.find(' ') == std::string_view::npos;
+  return is_word && !std::isnan(quantity.number) ? quantity : Quantity();
+}
+
 std::string_view without_spaces(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
@@ -33,8 +43,9 @@ std::string_view without_spaces(std::string_view text) {
 
 std::string_view canonical(std::string_view text, std::string& scratch) {
   text = without_spaces(text);
-  if (text == "TRUE" || text == "True") return "true";
-  if (text == "FALSE" || text == "False") return "false";
+  for (const std::string_view truth : {"true", "false"}) {
+    if (std::ranges::equal(text, truth, {}, [](char c) { return static_cast<char>(c | 0x20); })) return truth;
+  }
   if (text.empty() || text.front() > '9') return text;
   if (text.front() != '0' && std::ranges::all_of(text, is_digit)) return text;
   const double number = number_in(text);

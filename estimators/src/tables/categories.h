@@ -17,6 +17,13 @@ inline constexpr std::int64_t kMostCategories = 1'000'000;
 /// NaN unless all of `text` is a finite number.
 double number_in(std::string_view text);
 
+/// "20.5 kg" is {20.5, "kg"}. Without a number, a space and one short word, the unit is empty.
+struct Quantity {
+  double number = 0;
+  std::string_view unit;
+};
+Quantity quantity_in(std::string_view text);
+
 std::string_view without_spaces(std::string_view text);
 
 /// The form in which categories are compared: without spaces around it, and a number or truth value by its

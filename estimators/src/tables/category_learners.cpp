@@ -23,6 +23,12 @@ void visit_values(const EncodingRule& rule, const ColumnValues& column, std::int
   }
 }
 
+/// For "3.1" and "3.10", which may be two versions as well as one number.
+std::string merge_warning(const std::string& place, std::string_view text, std::string_view key) {
+  return cat(place, ": '", text, "' is one category with another spelling of ", key,
+             " in this column; if they differ, tell them apart with `replace`");
+}
+
 class VocabularyLearner final : public Learner {
  public:
   using Learner::Learner;
@@ -32,9 +38,14 @@ class VocabularyLearner final : public Learner {
     for (const std::string& key : rule_.shared_keys.empty() ? rule_.keys : rule_.shared_keys) {
       const ColumnValues column(table_.source(), table_.find(key), rows, true);
       visit_values(rule_, column, std::ssize(rows), [&](std::string_view text, std::int64_t row) {
-        text = canonical(text, scratch_);
-        const auto found = counts_.find(text);
-        ++(found != counts_.end() ? found->second : counts_[std::string(text)]);
+        const std::string_view value = canonical(text, scratch_);
+        const std::size_t spelling = value == text ? 0 : TextHash()(text);
+        auto found = counts_.find(value);
+        if (found == counts_.end()) found = counts_.emplace(value, Seen{0, spelling}).first;
+        ++found->second.count;
+        if (found->second.spelling != spelling && warning_.empty() && !rule_.split_words &&
+            !std::isnan(number_in(value)))
+          warning_ = merge_warning(column.place(row), text, value);
         if (rule_.max_size > 0 && std::ssize(counts_) > capacity) forget_rare();
         if (rule_.max_size == 0 && std::ssize(counts_) > kMostCategories) {
           reject(column.place(row), ": found more than ", kMostCategories,
@@ -45,7 +56,7 @@ class VocabularyLearner final : public Learner {
   }
 
   void finish() override {
-    std::erase_if(counts_, [&](const auto& entry) { return entry.second < rule_.min_count; });
+    std::erase_if(counts_, [&](const auto& entry) { return entry.second.count < rule_.min_count; });
     std::vector<Ranked> ranked = ranking();
     std::ranges::sort(ranked);
     if (rule_.max_size > 0 && std::ssize(ranked) > rule_.max_size) ranked.resize(rule_.max_size);
@@ -66,7 +77,7 @@ class VocabularyLearner final : public Learner {
   std::vector<Ranked> ranking() const {
     std::vector<Ranked> ranked;
     ranked.reserve(counts_.size());
-    for (const auto& [name, count] : counts_) ranked.emplace_back(-count, name);
+    for (const auto& [name, seen] : counts_) ranked.emplace_back(-seen.count, name);
     return ranked;
   }
 
@@ -78,7 +89,12 @@ class VocabularyLearner final : public Learner {
     for (auto rare = middle; rare != ranked.end(); ++rare) counts_.erase(counts_.find(rare->second));
   }
 
-  ByText<std::int64_t> counts_;
+  struct Seen {
+    std::int64_t count;
+    std::size_t spelling;  ///< a hash of the first
+  };
+
+  ByText<Seen> counts_;
   std::string scratch_;
 };
 
@@ -119,10 +135,13 @@ class ClassLearner final : public Learner {
   void add(Rows rows) override {
     if (flags_) return;
     const ColumnValues column(table_.source(), table_.columns_of(rule_).front(), rows, true);
-    visit_values(rule_, column, std::ssize(rows), [&](std::string_view text, std::int64_t /*row*/) {
+    visit_values(rule_, column, std::ssize(rows), [&](std::string_view text, std::int64_t row) {
       ++labels_;
       const std::string_view key = canonical(text, scratch_);
-      if (!spellings_.contains(key)) spellings_.emplace(key, text);
+      auto found = spellings_.find(key);
+      if (found == spellings_.end()) found = spellings_.emplace(key, text).first;
+      if (found->second != text && warning_.empty() && !std::isnan(number_in(key)))
+        warning_ = merge_warning(column.place(row), text, key);
       if (std::ssize(spellings_) > kMostClasses) reject_as_no_classes(cat("more than ", kMostClasses));
     });
   }

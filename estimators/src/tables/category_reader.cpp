@@ -31,6 +31,7 @@ const std::vector<CategoryReader::Category>& CategoryReader::read(std::int64_t r
   categories_.clear();
   if (column_) {
     for (const Cell& cell : (*column_)[row]) {
+      if (may_mean_missing(cell) && vocabulary_.find(cell.text) < 0) continue;
       for_each_value(*rule_, cell,
                      [&](const Cell& value) { categories_.push_back({id_of(row, value, counts), 1}); });
     }

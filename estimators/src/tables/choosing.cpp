@@ -15,7 +15,8 @@ namespace {
 constexpr std::int64_t kFewestToJudge = 20;  // values, before their variety says anything
 constexpr std::int64_t kMostIndicated = 256;
 constexpr std::int64_t kWideTable = 100;  // columns; these are pixels or measurements, and get one input each
-constexpr double kLongTails = 8;          // kurtosis
+constexpr std::int64_t kMostStrayWords = 10;  // such as "unknown", among numbers
+constexpr double kLongTails = 8;              // kurtosis
 constexpr std::size_t kMostLogged = 150;
 
 bool most(std::int64_t part, std::int64_t all) { return 10 * part >= 9 * all; }
@@ -55,7 +56,11 @@ class Chooser {
   std::string reason_to_leave_out() const {
     if (survey_.present == 0) return "empty";
     if (!survey_.varies) return survey_.missing == 0 ? "constant" : "";
-    return is_identifier() ? "identifier-like" : "";
+    if (is_date()) return "";
+    if (is_number()) return is_numbering() ? "identifier-like" : "";
+    return mostly_distinct() && !is_prose() && !is_list()
+               ? "identifier-like text, or a notation that Lockstep cannot read"
+               : "";
   }
 
   /// Each feature column, and the same in YAML.
@@ -77,13 +82,20 @@ class Chooser {
 
   /// A few values such as "1", "2" and "3+" are better taken for categories.
   bool is_number() const {
-    return survey_.numbers == survey_.present ||
-           (most(survey_.numbers, survey_.present) && survey_.distinct > kFewestToJudge);
+    if (survey_.numbers == survey_.present) return true;
+    if (survey_.distinct <= kFewestToJudge) return false;
+    return most(survey_.numbers + survey_.quantities, survey_.present) ||
+           (survey_.distinct_numbers > kFewestToJudge &&
+            survey_.distinct - survey_.distinct_numbers <= kMostStrayWords);
   }
 
+  bool is_whole() const { return survey_.whole && survey_.quantities == 0; }
+
+  /// Leading zeros alone make no code of numbers that hardly recur, such as the time 0930.
   bool is_code() const {
-    return survey_.whole && survey_.distinct > 2 &&
-           (is_among(word_, {"id", "code", "zip", "zipcode", "postcode"}) || survey_.padded > 0);
+    return is_whole() && survey_.distinct > 2 &&
+           (is_among(word_, {"id", "code", "zip", "zipcode", "postcode"}) ||
+            (survey_.padded > 0 && !mostly_distinct()));
   }
 
   bool is_list() const {
@@ -95,16 +107,15 @@ class Chooser {
     return survey_.spaces >= 2 * survey_.sampled && (mostly_distinct() || survey_.distinct > kMostIndicated);
   }
 
-  bool is_identifier() const {
-    if (is_date()) return false;
-    if (!is_number()) return mostly_distinct() && !is_prose() && !is_list();
-    if (!survey_.whole) return false;
-    if (unnamed_ && survey_.distinct == survey_.sampled) return true;
-    // Row numbers are dense, though a holdout leaves gaps.
-    const bool counts_rows = survey_.distinct == survey_.sampled &&
-                             survey_.high - survey_.low < 2.5 * static_cast<double>(survey_.present);
-    return mostly_distinct() &&
-           (counts_rows || is_code() || is_among(word_, {"no", "nr", "number", "key", "serial"}));
+  bool is_numbering() const {
+    if (!is_whole()) return false;
+    const bool unique = survey_.distinct == survey_.sampled;
+    if (unnamed_ && unique) return true;
+    // Row numbers are dense and start near 0, though a holdout leaves gaps. Years are only dense.
+    const bool dense = survey_.high - survey_.low < 2.5 * static_cast<double>(survey_.present);
+    const bool counts_rows = unique && survey_.low >= 0 && survey_.low <= 10;
+    const bool named_so = is_among(word_, {"no", "nr", "number", "key", "serial", "index", "row"});
+    return mostly_distinct() && (is_code() || (dense && (counts_rows || named_so)));
   }
 
   std::string yaml(std::string_view type, std::string_view options) const {
@@ -131,30 +142,33 @@ class Chooser {
 
   std::vector<Chosen> quantity() const {
     const bool long_tails = survey_.kurtosis > kLongTails && survey_.distinct > 2;
-    const bool gaps = survey_.numbers < survey_.present + survey_.missing;
+    const bool gaps = survey_.numbers + survey_.quantities < survey_.present + survey_.missing;
     std::vector<Chosen> chosen = {number({.standardize = true, .clip = long_tails, .mark_missing = gaps})};
     if (wide_) return chosen;
     if (long_tails && survey_.distinct > kFewestToJudge) chosen.push_back(number({.quantiles = true}));
     // A few integers that each recur may be codes, whose order means nothing.
     const bool recur = (survey_.distinct <= 12 && survey_.sampled >= 10 * survey_.distinct) ||
                        (survey_.distinct <= 64 && survey_.sampled >= 40 * survey_.distinct);
-    if (survey_.whole && survey_.distinct > 2 && recur) chosen.push_back(category());
+    if (is_whole() && survey_.distinct > 2 && recur) chosen.push_back(category());
     return chosen;
   }
 
-  /// The size has a bound, since the sample may have missed many values.
+  /// The size has a bound, since the sample may have missed many values. A value as frequent as the average
+  /// is never too rare.
   Chosen category() const {
+    const std::int64_t average = survey_.present / std::max<std::int64_t>(survey_.distinct, 1);
     if (survey_.distinct > kMostIndicated) {
-      return {columns::embedding(columns::vocabulary(key_, {.vocabulary_size = 100'000, .min_count = 5}),
-                                 {.dimension = 8}),
-              yaml("embedding", ", vocabulary_size: 100000, min_count: 5, dimension: 8")};
+      const std::int64_t min_count = std::min<std::int64_t>(average, 5);
+      return {
+          columns::embedding(columns::vocabulary(key_, {.vocabulary_size = 100'000, .min_count = min_count}),
+                             {.dimension = 8}),
+          yaml("embedding", cat(", vocabulary_size: 100000, min_count: ", min_count, ", dimension: 8"))};
     }
-    const bool has_rare = survey_.distinct > kFewestToJudge;
+    const std::int64_t min_count = survey_.distinct > kFewestToJudge ? std::min<std::int64_t>(average, 3) : 1;
     const bool sampled_all = survey_.sampled == survey_.present;
-    return {
-        columns::vocabulary(key_, {.vocabulary_size = sampled_all ? 0 : 1000, .min_count = has_rare ? 3 : 1}),
-        yaml("indicator",
-             cat(sampled_all ? "" : ", vocabulary_size: 1000", has_rare ? ", min_count: 3" : ""))};
+    return {columns::vocabulary(key_, {.vocabulary_size = sampled_all ? 0 : 1000, .min_count = min_count}),
+            yaml("indicator", cat(sampled_all ? "" : ", vocabulary_size: 1000",
+                                  min_count > 1 ? cat(", min_count: ", min_count) : ""))};
   }
 
   Chosen list() const {

@@ -19,7 +19,10 @@ using Notes = std::vector<std::string>;
 
 /// Learns what the feature columns and the head need from the training rows. Without feature columns, it
 /// chooses some for each column of cells, and adds the choice to `notes`.
-Encodings learn_encodings(const TableInputs& inputs, const data::Source& source, Notes& notes);
+/// `inherited` are those of a model that this one starts from. Its weights suit them alone, so they are kept
+/// wherever they read the same columns by the same rule.
+Encodings learn_encodings(const TableInputs& inputs, const data::Source& source, const Encodings& inherited,
+                          Notes& notes);
 
 /// The columns that no encoding reads and that `keep` accepts, and then one for each encoding.
 Dataset with_encodings(const Dataset& dataset, const Encodings& encodings,

@@ -78,7 +78,7 @@ class RowEncoder {
       for (const ColumnValues& column : columns) {
         for (const Cell& cell : column[row]) {
           const NumberScale& scale = encoding_.scales[at];
-          const double number = number_of(rule_, column, row, cell, counts_);
+          const double number = number_of(encoding_, column, row, cell, counts_);
           const bool missing = std::isnan(number);
           const double value = scaled(rule_, scale, missing ? scale.fill : number);
           if (!(std::abs(value) <= kLargestFloat)) column.reject(row, cell, "a number that float32 can hold");
@@ -90,12 +90,25 @@ class RowEncoder {
     }
   }
 
+  std::optional<double> date_of(const ColumnValues& column, std::int64_t row, const Cell& cell) const {
+    if (encoding_.day_first || is_dotted(cell.text))
+      return parse_date(cell.text, encoding_.day_first.value_or(true));
+    const std::optional<double> month_first = parse_date(cell.text, false);
+    const std::optional<double> day_first = parse_date(cell.text, true);
+    if (month_first && day_first && month_first != day_first) {
+      column.reject(row, cell,
+                    "a date such as 2024-03-31, since neither training nor day_first told the model whether "
+                    "the day is first");
+    }
+    return month_first ? month_first : day_first;
+  }
+
   void dates() {
     const ColumnValues column = read(1).front();
     for (std::int64_t row = 0; row < rows(); ++row) {
       const std::span<float> out = output(row);
       const Cell& cell = column[row].front();
-      const std::optional<double> days = parse_date(cell.text, encoding_.day_first);
+      const std::optional<double> days = date_of(column, row, cell);
       ++counts_.values;
       if (days) {
         out[0] = static_cast<float>(scaled(rule_, encoding_.scales.front(), *days));
@@ -107,13 +120,14 @@ class RowEncoder {
         continue;
       }
       if (rule_.mark_missing) out.back() = 1;
-      if (cell.is_missing()) {
+      if (cell.is_missing() || may_mean_missing(cell)) {
         ++counts_.missing;
       } else if (rule_.lenient) {
         counts_.add_unknown(column, row, cell.text);
       } else {
         column.reject(row, cell,
-                      cat("a date such as 2024-03-31 or ", encoding_.day_first ? "31/3" : "3/31", "/2024"));
+                      cat("a date such as 2024-03-31 or ",
+                          encoding_.day_first.value_or(false) ? "31/3" : "3/31", "/2024"));
       }
     }
   }
@@ -173,6 +187,7 @@ class RowEncoder {
     for (std::int64_t row = 0; row < rows(); ++row) {
       std::int32_t& id = output<std::int32_t>(row)[0] = -1;
       for_each_value(rule_, column[row].front(), [&](const Cell& label) {
+        if (may_mean_missing(label) && encoding_.vocabulary.find(label.text) < 0) return;
         id = static_cast<std::int32_t>(class_of(column, row, label.text));
       });
       ++counts_.values;
@@ -227,15 +242,18 @@ void ValueCounts::add_unknown(const ColumnValues& column, std::int64_t row, std:
     first_unknown = cat('\'', text.substr(0, 40), "' in ", column.place(row));
 }
 
-double number_of(const EncodingRule& rule, const ColumnValues& column, std::int64_t row, const Cell& cell,
-                 ValueCounts& counts) {
+double number_of(const InputEncoding& encoding, const ColumnValues& column, std::int64_t row,
+                 const Cell& cell, ValueCounts& counts) {
   ++counts.values;
   if (cell.is_number()) return cell.number;
-  if (cell.is_missing()) {
+  if (cell.is_missing() || may_mean_missing(cell)) {
     ++counts.missing;
     return cell.number;
   }
-  if (!rule.lenient || is_infinity(cell.text)) column.reject(row, cell, "a finite number");
+  if (const Quantity quantity = quantity_in(cell.text);
+      !quantity.unit.empty() && quantity.unit == encoding.unit)
+    return quantity.number;
+  if (!encoding.rule.lenient || is_infinity(cell.text)) column.reject(row, cell, "a finite number");
   counts.add_unknown(column, row, cell.text);
   return cell.number;
 }

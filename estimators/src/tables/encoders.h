@@ -26,8 +26,8 @@ void encode_rows(const Table& table, const InputEncoding& encoding, Rows rows, A
                  ValueCounts& counts);
 
 /// The value of a cell under a rule for numbers, or NaN if it counts as missing.
-double number_of(const EncodingRule& rule, const ColumnValues& column, std::int64_t row, const Cell& cell,
-                 ValueCounts& counts);
+double number_of(const InputEncoding& encoding, const ColumnValues& column, std::int64_t row,
+                 const Cell& cell, ValueCounts& counts);
 
 /// Whether a class_flags rule reads a 0 or 1 for each class, and not a list of classes.
 bool reads_flags(const Table& table, const EncodingRule& rule);

@@ -90,10 +90,11 @@ struct InputEncoding {
 
   std::vector<data::Column> sources;  ///< the columns that it read
   std::vector<NumberScale> scales;
-  CategoryList vocabulary;      ///< given or learned; empty for classes that are their own numbers
-  std::int64_t width = 0;       ///< the ids of one row
-  std::vector<double> periods;  ///< of a date, in days
-  bool day_first = false;
+  CategoryList vocabulary;        ///< given or learned; empty for classes that are their own numbers
+  std::int64_t width = 0;         ///< the ids of one row
+  std::vector<double> periods;    ///< of a date, in days
+  std::optional<bool> day_first;  ///< unset if no date of training had its year last
+  std::string unit;               ///< what a lenient rule takes off its numbers, such as "kg"
 
   /// The number of ids or classes.
   std::int64_t id_count() const;

@@ -17,6 +17,8 @@ class Learner {
 
   virtual void add(Rows rows) = 0;
   virtual void finish() = 0;
+  /// Empty if there is nothing to warn of.
+  const std::string& warning() const { return warning_; }
 
  protected:
   /// The file and name of the first column, for messages.
@@ -25,6 +27,7 @@ class Learner {
   const Table& table_;
   InputEncoding& encoding_;
   const EncodingRule& rule_;
+  std::string warning_;
 };
 
 std::unique_ptr<Learner> number_learner(const Table& table, InputEncoding& encoding);

@@ -10,17 +10,21 @@ namespace {
 
 using Learners = std::vector<std::unique_ptr<Learner>>;
 
-void run(const Learners& learners, const data::Source& source) {
+void run(const Learners& learners, const data::Source& source, std::vector<std::string>& notes) {
   if (learners.empty()) return;
   scan_rows(source, [&](Rows rows) {
     for (const std::unique_ptr<Learner>& learner : learners) learner->add(rows);
   });
-  for (const std::unique_ptr<Learner>& learner : learners) learner->finish();
+  for (const std::unique_ptr<Learner>& learner : learners) {
+    learner->finish();
+    if (!learner->warning().empty()) notes.push_back("warning: " + learner->warning());
+  }
 }
 
 }  // namespace
 
-void learn(std::vector<InputEncoding>& encodings, const data::Source& source) {
+void learn(std::vector<InputEncoding>& encodings, const data::Source& source,
+           std::vector<std::string>& notes) {
   using Kind = EncodingRule::Kind;
   // The classes alone come from held-out rows too, or a rare one among those would be an unknown label.
   const data::Source& whole = whole_of(source);
@@ -41,8 +45,8 @@ void learn(std::vector<InputEncoding>& encodings, const data::Source& source) {
     if ((rule.kind == Kind::class_id || rule.kind == Kind::class_flags) && rule.given.empty())
       (&whole == &source ? learners : of_whole).push_back(class_learner(whole_table, encoding));
   }
-  run(of_whole, whole);
-  run(learners, source);
+  run(of_whole, whole, notes);
+  run(learners, source, notes);
 }
 
 }  // namespace lockstep::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "tables/encoding.h"
@@ -8,6 +9,7 @@ namespace lockstep::detail {
 
 /// Fills in the statistics and vocabularies of encodings that have only a name and a rule, in one pass over
 /// the rows. The result depends on nothing else, and the memory it takes has a bound.
-void learn(std::vector<InputEncoding>& encodings, const data::Source& source);
+void learn(std::vector<InputEncoding>& encodings, const data::Source& source,
+           std::vector<std::string>& notes);
 
 }  // namespace lockstep::detail

@@ -72,7 +72,10 @@ class NumberLearner final : public Learner {
         const bool sampled =
             rule_.quantiles && is_sampled(rows[row], table_.source().rows(), kQuantileSample);
         for (std::int64_t at = 0; at < column.width(); ++at) {
-          const double value = number_of(rule_, column, row, column[row][at], counts_);
+          const Cell& cell = column[row][at];
+          if (rule_.lenient && encoding_.unit.empty() && !cell.is_number())
+            encoding_.unit = quantity_in(cell.text).unit;
+          const double value = number_of(encoding_, column, row, cell, counts_);
           if (std::isnan(value)) continue;
           statistics_[first + at].add(value);
           if (sampled) samples_[first + at].push_back(value);
@@ -109,34 +112,49 @@ class DateLearner final : public Learner {
     const ColumnValues column(table_.source(), table_.find(rule_.keys.front()), rows, true);
     for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
       const std::string_view text = column[row].front().text;
-      for (const bool day_first : {false, true}) {
-        const std::optional<double> days = parse_date(text, day_first);
-        if (!days) continue;
-        readings_[day_first ? 1 : 0].add(*days);
-        has_time_ |= *days != std::floor(*days);
-        has_dots_ |= text.substr(0, 3).find('.') != std::string_view::npos;
+      const std::array days = {parse_date(text, false), parse_date(text, true)};
+      if (days[0] != days[1] && two_ways_.empty()) two_ways_ = text;
+      for (std::size_t way = 0; way < days.size(); ++way) {
+        if (!days[way]) continue;
+        readings_[way].add(*days[way]);
+        has_time_ |= *days[way] != std::floor(*days[way]);
       }
+      all_start_with_1_ &= text.empty() || text.starts_with("1/") || text.starts_with("01");
     }
   }
 
   void finish() override {
     const auto& [month_first, day_first] = readings_;
-    encoding_.day_first = rule_.day_first.value_or(
-        day_first.count == month_first.count ? has_dots_ : day_first.count > month_first.count);
-    const Statistics& days = encoding_.day_first ? day_first : month_first;
+    encoding_.day_first = rule_.day_first;
+    if (!rule_.day_first && day_first.count != month_first.count) {
+      encoding_.day_first = day_first.count > month_first.count;
+    } else if (!rule_.day_first && !two_ways_.empty()) {
+      guess_order();
+    }
+    const Statistics& days = encoding_.day_first.value_or(false) ? day_first : month_first;
     if (days.count == 0) reject(origin(), ": no training row has a date such as 2024-03-31");
     encoding_.scales = {days.scale(true)};
     // A second harmonic lets a weekend, or two rush hours, stand out.
     for (const double period : {365.2425, 7.0, 1.0}) {
-      if (days.high - days.low < period || (period == 1 && !has_time_)) continue;
+      if (period == 1 ? !has_time_ : days.high - days.low < period) continue;
       encoding_.periods.push_back(period);
       encoding_.periods.push_back(period / 2);
     }
   }
 
  private:
+  /// Dates that all start with 1 are likelier the first of each month than the first days of each January.
+  void guess_order() {
+    encoding_.day_first = is_dotted(two_ways_) || all_start_with_1_;
+    if (is_dotted(two_ways_)) return;
+    warning_ = cat(origin(), ": every date, such as '", two_ways_, "', can be read in two ways; taking the ",
+                   *encoding_.day_first ? "day" : "month",
+                   " to be first. Set day_first on its feature column to settle it");
+  }
+
   std::array<Statistics, 2> readings_;
-  bool has_time_ = false, has_dots_ = false;
+  std::string two_ways_;  ///< the first date on which the readings differ
+  bool has_time_ = false, all_start_with_1_ = true;
 };
 
 }  // namespace

@@ -42,6 +42,9 @@ class Surveyor {
       survey_.whole = survey_.whole && cell.number == std::trunc(cell.number);
     } else if (parse_date(cell.text, false) || parse_date(cell.text, true)) {
       ++survey_.dates;
+    } else if (const std::string_view unit = quantity_in(cell.text).unit; !unit.empty()) {
+      if (unit_.empty()) unit_ = unit;
+      if (unit == unit_) ++survey_.quantities;
     }
     if (sampled) sample(cell);
   }
@@ -50,7 +53,9 @@ class Surveyor {
     std::ranges::sort(identities_);
     survey_.sampled = std::ssize(identities_);
     survey_.distinct = std::ranges::unique(identities_).begin() - identities_.begin();
+    std::ranges::sort(numbers_);
     survey_.kurtosis = kurtosis_of(numbers_);
+    survey_.distinct_numbers = std::ranges::unique(numbers_).begin() - numbers_.begin();
     return survey_;
   }
 
@@ -75,6 +80,7 @@ class Surveyor {
 
   ColumnSurvey survey_;
   std::uint64_t first_ = 0;
+  std::string unit_;
   std::vector<std::uint64_t> identities_;
   std::vector<double> numbers_;
 };

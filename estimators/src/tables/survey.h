@@ -11,12 +11,14 @@ namespace lockstep::detail {
 struct ColumnSurvey {
   // Of all rows
   std::int64_t present = 0, missing = 0, numbers = 0, dates = 0;
+  std::int64_t quantities = 0;  ///< cells such as "20.5 kg", in the unit of the first
   bool varies = false;
   bool whole = true;  ///< whether every number is an integer
   double low = 0, high = 0;
 
   // Of the cells that are present in a sample of the rows
   std::int64_t sampled = 0, distinct = 0;
+  std::int64_t distinct_numbers = 0;
   std::int64_t spaces = 0;
   std::int64_t lists = 0;   ///< cells with one of kListSeparators
   std::int64_t padded = 0;  ///< integers with a leading zero

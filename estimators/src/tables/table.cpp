@@ -1,6 +1,7 @@
 #include "tables/table.h"
 
 #include <algorithm>
+#include <array>
 
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
@@ -71,6 +72,12 @@ std::int64_t row_width(const Column& column) { return column.is_text ? 1 : eleme
 
 bool has_cells(const Source& source, int column) {
   return source.columns()[column].is_text || column_profile(source, column) != nullptr;
+}
+
+bool may_mean_missing(const Cell& cell) {
+  constexpr std::array<std::string_view, 10> kWords = {"-",  "--",   "\u2013", "\u2014", ".",
+                                                       "na", "None", "none",   "Null",   "NAN"};
+  return !cell.is_number() && std::ranges::find(kWords, cell.text) != kWords.end();
 }
 
 void for_each_value(const EncodingRule& rule, const Cell& cell,

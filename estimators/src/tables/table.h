@@ -59,6 +59,10 @@ std::int64_t row_width(const data::Column& column);
 /// Whether a column holds what a person wrote, rather than arrays that are ready for a model.
 bool has_cells(const data::Source& source, int column);
 
+/// Whether a cell is a word such as "-" or "None". A file can only guess whether it is a value, so the model
+/// decides: it is missing, unless a vocabulary has it.
+bool may_mean_missing(const Cell& cell);
+
 /// Calls `visit` with each value in a cell: none if it is missing, and all of it unless the rule splits it. A
 /// number that was written with a comma arrives without one.
 void for_each_value(const EncodingRule& rule, const Cell& cell,
