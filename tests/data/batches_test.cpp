@@ -171,7 +171,7 @@ TEST(Transforms, ClassCountChecksEveryLabel) {
   EXPECT_TRUE(rejects([] { class_count(*counting(70000).source(), 0, 69999); }, {"row 69999", "0 to 69998"}));
   for (const float label : {-1.F, 0.1F, NAN, 1e20F}) {
     EXPECT_TRUE(rejects([&] { class_count(*column<float>({1, label}).source(), 0); },
-                        {cat("row 1: found the label ", label)}));
+                        {cat("row 1: found the id ", label)}));
   }
 }
 
