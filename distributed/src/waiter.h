@@ -41,7 +41,7 @@ class Waiter {
 
 /// The one rank in `others`, or none if there are several to choose from.
 inline std::vector<int> sole(const std::vector<int>& others) {
-  return others.size() == 1 ? others : std::vector<int>();
+  return others.size() == 1 ? std::vector{others.front()} : std::vector<int>();
 }
 
 }  // namespace lockstep::detail

@@ -42,7 +42,8 @@ TEST_F(CsvJobs, ADoubtfulNumberIsReadAsInTraining) {
 
   const auto evaluated = [&](std::string_view rows) {
     dir_.write("e.csv", rows);
-    return run({"evaluate", "table.yaml", "data.train.decimal=','", "data.eval={format: csv, path: e.csv}"}).out;
+    return run({"evaluate", "table.yaml", "data.train.decimal=','", "data.eval={format: csv, path: e.csv}"})
+        .out;
   };
   EXPECT_EQ(evaluated("x\ty\n1.005\t1\n"), evaluated("x\ty\n1005\t1\n"));
 }

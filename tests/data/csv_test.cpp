@@ -176,7 +176,8 @@ TEST_F(Csv, ReadsRowsToPredictAsInTrainingUnlessTheyShowOtherwise) {
   for (const char* file : {"a,b\nP\xB3ock,1\n", "a,b\nP\u0142ock,1\n"}) {
     EXPECT_EQ(rows(file, {.encoding = "windows-1250"})[1], "'P\u0142ock'|1");
   }
-  EXPECT_EQ(rows("x,note,note\n1.5,\"1,5\",b\n"), (Lines{"x|note (column 2)|note (column 3)", "1.5|1.5|'b'"}));
+  EXPECT_EQ(rows("x,note,note\n1.5,\"1,5\",b\n"),
+            (Lines{"x|note (column 2)|note (column 3)", "1.5|1.5|'b'"}));
   const data::CsvOptions renamed{.labels = {"y"}, .columns = {"a", "b", "y"}, .header = true};
   EXPECT_EQ(rows("P,Q,R\n1,2,3\n", renamed), (Lines{"a|b|y", "1|2|3"}));
   EXPECT_EQ(rows("P,Q\n1,2\n", renamed), (Lines{"a|b", "1|2"}));

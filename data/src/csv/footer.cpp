@@ -52,7 +52,7 @@ bool is_surely_total(const KeptRecord& row, const Layout& layout) {
 std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, const MissingWords& missing,
                                           std::optional<std::int64_t> skip_footer,
                                           const std::function<void(const Record&)>& visit) {
-  std::deque<KeptRecord> held;  // rows that are a footer unless data follows
+  std::deque<KeptRecord> held;       // rows that are a footer unless data follows
   std::deque<TextPlace> empty_rows;  // that are to be kept if data follows
   const auto emit = [&](const Record& row) {
     for (; !empty_rows.empty() && empty_rows.front().offset < row.place.offset; empty_rows.pop_front()) {
@@ -70,15 +70,16 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
   };
   const auto is_odd = [&](const Record& row) {
     return row.cells.size() != layout.width ||
-           (layout.width > 1 && !layout.keeps_every_row && (is_one_text(row) || (!totals_are_data && names_a_total(row))));
+           (layout.width > 1 && !layout.keeps_every_row &&
+            (is_one_text(row) || (!totals_are_data && names_a_total(row))));
   };
 
   RecordReader reader(file, layout.separator, layout.data);
   for (bool after_blank = false; const Record* row = reader.next(); after_blank = row->is_blank()) {
     if (layout.passes_over(*row)) continue;
     if (row->is_blank()) {
- empty_rows.push_back(row->place);
- } else if (skip_footer ? *skip_footer > 0 : is_odd(*row)) {
+      empty_rows.push_back(row->place);
+    } else if (skip_footer ? *skip_footer > 0 : is_odd(*row)) {
       held.emplace_back(*row, after_blank);
       release_down_to(skip_footer.value_or(kMostFooterRows));
     } else {

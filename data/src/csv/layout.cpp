@@ -118,7 +118,8 @@ class LayoutFinder {
       has_text |= !numeric_[column] && !row.cells[column].empty();
     }
     const auto is_word = [&](const std::string& word) { return !missing_.among_numbers(word); };
-    return found.numbers == 0 && (has_text ? std::ranges::count_if(found.words, is_word) >= 2 : !found.words.empty());
+    return found.numbers == 0 &&
+           (has_text ? std::ranges::count_if(found.words, is_word) >= 2 : !found.words.empty());
   }
 
   bool is_comment(const KeptRecord& row) const {
@@ -168,7 +169,8 @@ class LayoutFinder {
   /// Rejects a header that looks like the rows below it.
   void require_no_data(std::size_t index) const {
     const KeptRecord& row = rows_[index];
-    const bool recurs = contents(row).numbers == 0 && !is_heading(row) && recurring_cells(index) * 2 > row.filled();
+    const bool recurs =
+        contents(row).numbers == 0 && !is_heading(row) && recurring_cells(index) * 2 > row.filled();
     if (!has_numbers_of_data(row) && !recurs) return;
     reject_line(file_, row.place.line,
                 "found what looks like data, expected a header: ", shown(trimmed(row.raw)),

@@ -9,8 +9,8 @@
 
 namespace lockstep::detail {
 
-/// Rows to predict may lack the labels, and a header of theirs wins over CsvOptions::columns. Each that has the
-/// table's width is kept, so that the predictions line up with the file.
+/// Rows to predict may lack the labels, and a header of theirs wins over CsvOptions::columns. Each that has
+/// the table's width is kept, so that the predictions line up with the file.
 enum class CsvUse : std::uint8_t { labelled, prediction };
 
 struct Layout {

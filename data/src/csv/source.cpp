@@ -117,7 +117,8 @@ Dataset open_csv(const std::filesystem::path& pattern, const data::CsvOptions& o
   return Dataset(std::make_shared<CsvSource>(pattern, options, use, sizes, fallbacks));
 }
 
-Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options, const CsvFallbacks& fallbacks) {
+Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options,
+                 const CsvFallbacks& fallbacks) {
   return open_csv(path, options, CsvUse::labelled, {}, fallbacks);
 }
 

@@ -53,7 +53,8 @@ CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions&
     : fallbacks_(fallbacks), missing_(options.missing), spill_(sizes.gzip_index_bytes_in_memory) {
   for (const std::filesystem::path& path : matching_files(pattern)) {
     const bool falls_back = options.encoding.empty() && !fallbacks.encoding.empty() && !is_unicode(path);
-    File& file = files_.emplace_back(File{.text = {path, falls_back ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
+    File& file = files_.emplace_back(
+        File{.text = {path, falls_back ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
     file.layout = find_layout(file.text, options, use);
     notes_.insert(notes_.end(), file.layout.notes.begin(), file.layout.notes.end());
     if (files_.size() == 1) define_columns(file, options, use);
@@ -126,9 +127,9 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
     notes_.push_back(*note);
   file.end_row = rows_;
 
-  const std::vector<char> marks =
-      options.decimal ? std::vector(tallies.size(), *options.decimal)
-                      : find_decimal_marks(file.text, file.layout.separator, tallies, names(), fallbacks_.decimal);
+  const std::vector<char> marks = options.decimal ? std::vector(tallies.size(), *options.decimal)
+                                                  : find_decimal_marks(file.text, file.layout.separator,
+                                                                       tallies, names(), fallbacks_.decimal);
   for (std::size_t column = 0; column < marks.size(); ++column) file.columns[column].decimal = marks[column];
   add_to_profiles(file, tallies);
   if (!options.decimal && std::ranges::count(marks, ',') > 0) {

@@ -32,7 +32,8 @@ class CsvTable {
     bool placeholders_are_missing = false;
   };
 
-  CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use, const CsvSizes& sizes, const CsvFallbacks& fallbacks);
+  CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
+           const CsvSizes& sizes, const CsvFallbacks& fallbacks);
 
   std::int64_t rows() const { return rows_; }
   const std::vector<Column>& columns() const { return columns_; }

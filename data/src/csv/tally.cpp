@@ -42,7 +42,7 @@ std::optional<char> shown_mark(const TextFile& file, std::span<const Tally> tall
       (*mark == '.' ? point : comma) = column;
   }
   if (point && comma) {
- if (may_differ) return std::nullopt;
+    if (may_differ) return std::nullopt;
     const Example& with_comma = tallies[*comma].with_point.text;
     reject_line(file, with_comma.line, "found ", shown(with_comma.text), " in the column '", names[*comma],
                 "', but ", shown(tallies[*point].with_comma.text.text), " in '", names[*point], "'", kAdvice);
@@ -86,8 +86,8 @@ std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::
     if (const std::optional<char> mark = better_mark(tally)) {
       if (is_mostly_numbers(tally, *mark)) marks[column] = *mark;
     } else if (doubtful.line != 0 && fallback) {
- marks[column] = *fallback;
- } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
+      marks[column] = *fallback;
+    } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
                (separator == ';' || doubtful.text.find(',') != std::string::npos)) {
       reject_line(file, doubtful.line, "found ", shown(doubtful.text), " in the column '", names[column],
                   "', which could be ", written_number(doubtful.text, '.'), " or ",

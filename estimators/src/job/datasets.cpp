@@ -114,7 +114,8 @@ Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures
 }
 
 Dataset open_eval_dataset(const Setting& settings, const Setting& train, const data::ImageOptions& pictures) {
-  if (settings["format"].text() != "csv" || train["format"].text() != "csv") return open_dataset(settings, pictures);
+  if (settings["format"].text() != "csv" || train["format"].text() != "csv")
+    return open_dataset(settings, pictures);
   const data::CsvOptions trained = csv_options(train);
   return located(settings.where(), [&] {
     return csv_like(settings["path"].text(), csv_options(settings), {trained.decimal, trained.encoding});

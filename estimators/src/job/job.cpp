@@ -37,8 +37,8 @@ class OpenJob {
       const bool incomplete = type.incomplete && type.incomplete(job_["estimator"]);
       if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete) open_training_data(type, pictures);
       if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain)
-        eval_ = open_dataset(eval, pictures);
-      if (use != Use::explain && communicator->rank().index == 0) compare_with_stored_job(job_);
+        eval_ = open_eval_dataset(eval, job_["data"]["train"], pictures);
+      if (use != Use::explain && communicator->rank().index == 0) compare_with_stored_job(job_, facts_);
       estimator_ = type.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
     });
     const std::int64_t batch_size = job_["train"]["batch_size"].integer();
@@ -51,7 +51,7 @@ class OpenJob {
   /// `seconds_used` have already passed of train.max_time.
   std::optional<Metrics> train(const std::shared_ptr<StatusKeeper>& status, double seconds_used) const {
     TrainOptions options = train_options_of(job_);
-    options.hooks = {job_keeper(job_), status};
+    options.hooks = {job_keeper(job_, facts_), status};
     if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
     const EvalOptions eval_options = eval_options_of(job_);
     if (eval_) {
@@ -75,6 +75,7 @@ class OpenJob {
  private:
   void open_training_data(const EstimatorType& type, const data::ImageOptions& pictures) {
     train_ = open_dataset(job_["data"]["train"], pictures);
+    facts_ = data_facts(job_, *train_->source());
     if (type.adapt) {
       Setting estimator = job_["estimator"];
       type.adapt(estimator, *train_->source());
@@ -89,6 +90,7 @@ class OpenJob {
   }
 
   Setting job_;
+  DataFacts facts_;
   std::optional<Dataset> train_, eval_;
   std::optional<Estimator> estimator_;
 };

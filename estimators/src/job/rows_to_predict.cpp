@@ -28,7 +28,9 @@ Dataset open_like(const std::filesystem::path& file, const data::CsvOptions& tra
     return csv_without_labels(file, {.labels = trained.labels,
                                      .columns = trained.columns,
                                      .header = renames_header ? trained.header : std::nullopt,
- .decimal = trained.decimal, .encoding = trained.encoding, .missing = trained.missing,
+                                     .decimal = trained.decimal,
+                                     .encoding = trained.encoding,
+                                     .missing = trained.missing,
                                      .replace = trained.replace});
   } catch (const InputError& first) {
     try {
@@ -50,7 +52,7 @@ Dataset rows_to_predict(const std::filesystem::path& file, const std::filesystem
     const Setting job = text.empty() ? Setting() : parse_stored_job(text, model);
     if (const Setting train = job["data"]["train"]; train && train["format"].text() == "csv") {
       options = csv_options(train);
- if (stored_data_facts(text).decimal_commas) options.decimal = ',';
+      if (stored_data_facts(text).decimal_commas) options.decimal = ',';
       add_labels(job["estimator"], options.labels);
     }
     rows = open_like(file, options);

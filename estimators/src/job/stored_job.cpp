@@ -28,14 +28,17 @@ constexpr std::int64_t kSampledRows = 64;
 /// Of rows from all over the source. The order of its columns and the way its files are saved do not count.
 std::uint32_t checksum_of(const Source& source) {
   std::vector<std::int64_t> rows(std::min(kSampledRows, source.rows()));
-  for (std::int64_t index = 0; index < std::ssize(rows); ++index) rows[index] = index * source.rows() / std::ssize(rows);
+  for (std::int64_t index = 0; index < std::ssize(rows); ++index)
+    rows[index] = index * source.rows() / std::ssize(rows);
   std::uint32_t sum = 0;
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
     std::string bytes;
-    if (const Column& described = source.columns()[column]; described.is_text || column_profile(source, column) != nullptr) {
+    if (const Column& described = source.columns()[column];
+        described.is_text || column_profile(source, column) != nullptr) {
       Cells cells;
       read_cells(source, column, rows, cells);
-      for (const Cell& cell : cells.values) bytes += cell.is_number() ? cat(cell.number, '\n') : cat(cell.text, '\n');
+      for (const Cell& cell : cells.values)
+        bytes += cell.is_number() ? cat(cell.number, '\n') : cat(cell.text, '\n');
     } else {
       Array values = array_for(described, std::ssize(rows));
       source.read(column, rows, values);
@@ -48,22 +51,26 @@ std::uint32_t checksum_of(const Source& source) {
 
 class JobKeeper final : public Hook {
  public:
-  JobKeeper(Setting job, DataFacts facts) : file_(fs::path(job["model_dir"].text()) / kFile), job_(std::move(job)), facts_(std::move(facts)) {
+  JobKeeper(Setting job, DataFacts facts)
+      : file_(fs::path(job["model_dir"].text()) / kFile), job_(std::move(job)), facts_(std::move(facts)) {
     job_.set("model_dir", Setting::scalar("."));  // so that the directory can be moved
   }
 
   void begin(TrainContext& context) override {
     if (context.step() == 0) return store(context);
     // The model has seen the rows of its first run, whatever it is resumed on.
-    const std::optional<std::string> text = context.rank() == 0 ? stored_job_text(file_.parent_path()) : std::nullopt;
-    if (const DataFacts first = stored_data_facts(text.value_or("")); !first.rows.empty()) facts_.rows = first.rows;
+    const std::optional<std::string> text =
+        context.rank() == 0 ? stored_job_text(file_.parent_path()) : std::nullopt;
+    if (const DataFacts first = stored_data_facts(text.value_or("")); !first.rows.empty())
+      facts_.rows = first.rows;
   }
   void after_checkpoint(TrainContext& context) override { store(context); }
 
  private:
   void store(const TrainContext& context) {
     if (context.rank() != 0 || std::exchange(stored_, true)) return;
-    write_file(file_, cat(kHeader, facts_.rows.empty() ? "" : kRowsLine, facts_.rows, facts_.decimal_commas ? kCommasLine : "", '\n', to_yaml(job_)));
+    write_file(file_, cat(kHeader, facts_.rows.empty() ? "" : kRowsLine, facts_.rows,
+                          facts_.decimal_commas ? kCommasLine : "", '\n', to_yaml(job_)));
   }
 
   fs::path file_;
@@ -133,12 +140,17 @@ void compare_with_stored_job(const Setting& job, const DataFacts& facts) {
   for (const char* key : {"seed", "estimator"}) warn_of_changes(job[key], stored[key], key);
   if (job["eval"]["holdout"] && !holdout_is_unseen(job, stored)) {
     warn("eval.holdout now has rows that the model was trained on, so its metrics will be too good");
-  } else if (const std::string rows = stored_data_facts(*text).rows; !rows.empty() && !facts.rows.empty() && rows != facts.rows) {
-    warn("the training data has changed or been reordered since the model was first trained, so eval.holdout may "
-         "now have rows that it was trained on, and its metrics may be too good");
+  } else if (const std::string rows = stored_data_facts(*text).rows;
+             !rows.empty() && !facts.rows.empty() && rows != facts.rows) {
+    warn(
+        "the training data has changed or been reordered since the model was first trained, so eval.holdout "
+        "may "
+        "now have rows that it was trained on, and its metrics may be too good");
   }
 }
 
-std::shared_ptr<Hook> job_keeper(Setting job, DataFacts facts) { return std::make_shared<JobKeeper>(std::move(job), std::move(facts)); }
+std::shared_ptr<Hook> job_keeper(Setting job, DataFacts facts) {
+  return std::make_shared<JobKeeper>(std::move(job), std::move(facts));
+}
 
 }  // namespace lockstep::detail

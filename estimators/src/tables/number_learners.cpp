@@ -40,7 +40,7 @@ struct Statistics {
 void add_knots(NumberScale& scale, std::vector<double>& sample) {
   if (sample.empty()) return;
   std::ranges::sort(sample);
-  scale.knots = {scale.low};
+  scale.knots.assign(1, scale.low);
   for (std::size_t index = 1; index < kQuantiles; ++index)
     scale.knots.push_back(sample[index * sample.size() / kQuantiles]);
   scale.knots.push_back(scale.high);

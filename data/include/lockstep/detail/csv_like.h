@@ -16,7 +16,8 @@ struct CsvFallbacks {
 };
 
 /// As data::csv().
-Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options, const CsvFallbacks& fallbacks);
+Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options,
+                 const CsvFallbacks& fallbacks);
 
 /// Whether the source is a CSV table, and was read with decimal commas.
 bool has_decimal_commas(const data::Source& source);
