@@ -1,3 +1,4 @@
+find_package(hwy REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(ICU 60 REQUIRED COMPONENTS uc)
 find_package(libzip REQUIRED)
@@ -25,8 +26,10 @@ lockstep_library(data
   src/npy.cpp
   src/npy_header.cpp
   src/npz.cpp
+  src/pixels.cpp
   src/png_codec.cpp
   src/resize.cpp
+  src/row_cache.cpp
   src/sources.cpp
   src/spill_store.cpp
   src/tables.cpp
@@ -37,5 +40,5 @@ lockstep_library(data
 add_subdirectory(src/csv)
 target_link_libraries(lockstep_data
   PUBLIC Lockstep::core
-  PRIVATE Iconv::Iconv ICU::uc libzip::zip nlohmann_json::nlohmann_json PNG::PNG Threads::Threads ZLIB::ZLIB
+  PRIVATE hwy::hwy Iconv::Iconv ICU::uc libzip::zip nlohmann_json::nlohmann_json PNG::PNG Threads::Threads ZLIB::ZLIB
 )

@@ -1,6 +1,7 @@
 #include "lockstep/detail/batches.h"
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <limits>
@@ -100,7 +101,8 @@ class BatchReader {
 }  // namespace
 
 /// Batch n lives in slot n % slots. The thread fills the ring and then sleeps until half of it is free: on
-/// busy cores, every wake-up interrupts a training step.
+/// busy cores, every wake-up can stall a training step for milliseconds. So while reading is quicker than
+/// that, the thread sleeps throughout and the consumer reads for itself.
 class BatchStream::Prefetcher {
  public:
   Prefetcher(BatchReader reader, std::int64_t batch_count)
@@ -122,14 +124,22 @@ class BatchStream::Prefetcher {
     if (taken_ >= batch_count_) fail("asked for more than the ", batch_count_, " batches of the stream");
     std::unique_lock lock(mutex_);
     released_ = taken_;
-    if (filled_ - released_ == low_water()) drained_.notify_one();
-    ready_.wait(lock, [&] { return filled_ > taken_; });
-    const Slot& slot = ring_[taken_++ % ring_.size()];
+    if (reads_ahead_ && filled_ - released_ == low_water()) drained_.notify_one();
+    ready_.wait(lock, [&] { return filled_ > taken_ || !reads_ahead_; });
+    const bool is_ready = filled_ > taken_;
+    Slot& slot = is_ready ? ring_[taken_ % ring_.size()] : own_;
+    ++taken_;
+    if (!is_ready) {
+      fill(slot, lock);
+      if (reads_ahead_) drained_.notify_one();
+    }
     if (slot.error) std::rethrow_exception(slot.error);
     return slot.batch;
   }
 
  private:
+  static constexpr int kPatience = 8;
+
   struct Slot {
     Batch batch;
     std::exception_ptr error;
@@ -137,40 +147,48 @@ class BatchStream::Prefetcher {
 
   std::int64_t low_water() const { return std::ssize(ring_) / 2; }
 
-  void fill_ring() {
-    for (std::int64_t number = 0; number < batch_count_ && wait_for_room(); ++number) {
-      Slot& slot = ring_[number % ring_.size()];
-      try {
-        slot.error = nullptr;
-        reader_.read_next(slot.batch);
-      } catch (...) {
-        slot.error = std::current_exception();
-      }
-      {
-        const std::scoped_lock lock(mutex_);
-        ++filled_;
-      }
-      ready_.notify_one();
+  /// Only one thread reads at a time: whichever `reads_ahead_` names, which only that thread changes.
+  void fill(Slot& slot, std::unique_lock<std::mutex>& lock) {
+    using namespace std::chrono_literals;
+    lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      slot.error = nullptr;
+      reader_.read_next(slot.batch);
+    } catch (...) {
+      slot.error = std::current_exception();
     }
+    const bool was_slow = std::chrono::steady_clock::now() - start > 250us;
+    lock.lock();
+    ++filled_;
+    slowness_ = std::clamp(slowness_ + (was_slow ? 1 : -1), 0, kPatience);
+    if (slowness_ == 0 || slowness_ == kPatience) reads_ahead_ = slowness_ > 0;
   }
 
-  /// False if the stream is being destroyed.
-  bool wait_for_room() {
+  void fill_ring() {
     std::unique_lock lock(mutex_);
-    if (filled_ - released_ == std::ssize(ring_)) {
-      drained_.wait(lock, [&] { return stopping_ || filled_ - released_ <= low_water(); });
+    while (!stopping_ && filled_ < batch_count_) {
+      if (reads_ahead_ && filled_ - released_ < std::ssize(ring_)) {
+        fill(ring_[filled_ % ring_.size()], lock);
+        ready_.notify_one();
+      } else {
+        drained_.wait(lock,
+                      [&] { return stopping_ || (reads_ahead_ && filled_ - released_ <= low_water()); });
+      }
     }
-    return !stopping_;
   }
 
   BatchReader reader_;
   const std::int64_t batch_count_;
   std::vector<Slot> ring_;
-  std::int64_t taken_ = 0;  ///< the consumer's own
+  Slot own_;  ///< the consumer's, as is the next
+  std::int64_t taken_ = 0;
 
   std::mutex mutex_;
   std::condition_variable ready_, drained_;
   std::int64_t filled_ = 0, released_ = 0;
+  bool reads_ahead_ = true;
+  int slowness_ = kPatience;  ///< the recent slow reads less the quick ones
   bool stopping_ = false;
 
   std::thread thread_;  // last, so that it starts once the rest is there

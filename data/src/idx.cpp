@@ -8,6 +8,7 @@
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
+#include "pixels.h"
 
 namespace lockstep::detail {
 namespace {
@@ -72,11 +73,9 @@ class PixelSource final : public ColumnSource {
   void fill(Rows rows, Array& out) const override {
     const std::size_t width = pixels_.size() / this->rows();
     float* to = out.values<float>().data();
-    for (const std::int64_t row : rows) {
-      const std::byte* from = &pixels_[row * width];
-      to = std::transform(from, from + width, to, [](std::byte pixel) {
-        return static_cast<float>(std::to_integer<std::uint8_t>(pixel)) / 255;
-      });
+    for (std::size_t index = 0; index < rows.size(); ++index, to += width) {
+      const std::int64_t upcoming = rows[std::min(index + 4, rows.size() - 1)];
+      scale_pixels({&pixels_[rows[index] * width], width}, to, &pixels_[upcoming * width]);
     }
   }
 

@@ -1,10 +1,14 @@
+#include <sched.h>
+
 #include <algorithm>
+#include <future>
 
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "metadata.h"
 #include "resize.h"
+#include "row_cache.h"
 
 namespace lockstep::detail {
 namespace {
@@ -13,7 +17,10 @@ namespace fs = std::filesystem;
 using data::ImageOptions;
 
 void check_options(const ImageOptions& options) {
-  const auto [height, width, channels] = options;
+  const auto [height, width, channels, cache_megabytes] = options;
+  constexpr std::int64_t kMostMegabytes = std::int64_t{1} << 30;
+  if (cache_megabytes < 0 || cache_megabytes > kMostMegabytes)
+    reject("found ", cache_megabytes, " for cache_megabytes, expected 0 to ", kMostMegabytes);
   if (channels != 1 && channels != 3) reject("found ", channels, " channels for pictures, expected 1 or 3");
   if (height < 0 || width < 0 ||
       std::max<std::int64_t>(height, 1) > kMostPixels / std::max<std::int64_t>(width, 1)) {
@@ -22,7 +29,14 @@ void check_options(const ImageOptions& options) {
   }
 }
 
-/// The pictures of a folder, decoded as they are read.
+/// One for every 16 pictures, up to 8 and to the CPUs that this process may use.
+std::size_t decoding_threads(std::size_t pictures) {
+  cpu_set_t cpus;
+  const int usable = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  return std::clamp<std::size_t>(pictures / 16, 1, std::min(usable, 8));
+}
+
+/// The pictures of a folder, decoded as they are first read.
 class PictureSource final : public Source {
  public:
   /// `first` is the size of the first picture.
@@ -32,8 +46,9 @@ class PictureSource final : public Source {
         names_(std::move(names)),
         size_{options.height == 0 ? first.height : options.height,
               options.width == 0 ? first.width : options.width},
-        channels_(options.channels) {
-    check_options({size_.height, size_.width, channels_});
+        channels_(options.channels),
+        cache_(static_cast<std::size_t>(options.cache_megabytes) << 20) {
+    check_options({size_.height, size_.width, channels_, options.cache_megabytes});
     columns_.push_back({.name = "image", .dims = {size_.height, size_.width, channels_}});
   }
 
@@ -45,10 +60,24 @@ class PictureSource final : public Source {
   void read(int column, Rows rows, Array& out) const override {
     check_read(*this, column, rows, out);
     const std::size_t width = size_.height * size_.width * channels_;
+    const auto pixels = [&](std::size_t index) { return out.values<float>().subspan(index * width, width); };
+    std::vector<std::size_t> missing;
     for (std::size_t index = 0; index < rows.size(); ++index) {
-      fit_picture(read_png(file(rows[index])), size_, channels_,
-                  out.values<float>().subspan(index * width, width));
+      if (!cache_.read(rows[index], pixels(index))) missing.push_back(index);
     }
+    const std::size_t parts = decoding_threads(missing.size());
+    const auto decode = [&](std::size_t part) {
+      for (std::size_t at = missing.size() * part / parts; at < missing.size() * (part + 1) / parts; ++at) {
+        const std::size_t index = missing[at];
+        fit_picture(read_png(file(rows[index])), size_, channels_, pixels(index));
+        cache_.offer(rows[index], pixels(index));
+      }
+    };
+    std::vector<std::future<void>> others;
+    for (std::size_t part = 1; part < parts; ++part)
+      others.push_back(std::async(std::launch::async, decode, part));
+    decode(0);
+    for (std::future<void>& other : others) other.get();  // in order, so the error is the first bad file's
   }
 
  private:
@@ -58,6 +87,7 @@ class PictureSource final : public Source {
   std::vector<std::string> names_;
   PictureSize size_;
   std::int64_t channels_;
+  mutable RowCache cache_;
   std::vector<Column> columns_;
 };
 

@@ -79,6 +79,8 @@ struct ImageOptions {
   std::int64_t height = 0;    ///< 0: that of the first picture
   std::int64_t width = 0;     ///< 0: that of the first picture
   std::int64_t channels = 3;  ///< 1 or 3
+  /// The most that each process keeps of decoded pictures, in units of 2^20 bytes.
+  std::int64_t cache_megabytes = 512;
 };
 
 /// MNIST's format, plain or gzip: "image" (float32; bytes are scaled to [0, 1]) and "label" (int32).

@@ -76,9 +76,14 @@ const std::vector<DataFormat>& data_formats() {
          return data::csv(s["path"].text(), csv_options(s));
        }},
       {{"image_folder",
-        {schema::required("path", schema::path(), "A folder of PNG files with a metadata.jsonl.")}},
+        {schema::required("path", schema::path(), "A folder of PNG files with a metadata.jsonl."),
+         schema::defaulted("cache_megabytes", schema::integer().at_least(0),
+                           cat(data::ImageOptions().cache_megabytes),
+                           "The most that each process keeps of decoded pictures.")}},
        [](const Setting& s, const data::ImageOptions& pictures) {
-         return data::image_folder(s["path"].text(), pictures);
+         data::ImageOptions options = pictures;
+         options.cache_megabytes = s["cache_megabytes"].integer();
+         return data::image_folder(s["path"].text(), options);
        }},
   };
   return formats;

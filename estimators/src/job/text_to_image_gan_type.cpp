@@ -41,12 +41,12 @@ void adapt(Setting& estimator, const data::Source& source) {
   };
   const int image = column_named("image");
   const int caption = column_named("caption");
-  const auto [height, width, channels] = pictures(estimator);
+  const data::ImageOptions wanted = pictures(estimator);
+  const Dims dims = {wanted.height, wanted.width, wanted.channels};
   const data::Column& images = source.columns()[image];
-  if (images.dims != Dims{height, width, channels} || !is_floating(images.dtype)) {
+  if (images.dims != dims || !is_floating(images.dtype)) {
     reject(source.origin(image), ": found ", images.dtype, " rows of shape ", images.dims,
-           ", but estimator.image_size asks for float32 ", Dims{height, width, channels},
-           " with pixels in [0, 1]");
+           ", but estimator.image_size asks for float32 ", dims, " with pixels in [0, 1]");
   }
   constexpr std::int64_t kSampledRows =
       256;  // enough to notice another scale, without decoding every picture
