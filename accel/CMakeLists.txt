@@ -7,7 +7,9 @@ lockstep_library(accel
   cpu/backend.cpp
   cpu/convolution.cpp
   cpu/convolution_as_product.cpp
+  cpu/epilogue.cpp
   cpu/fusion.cpp
+  cpu/gemm.cpp
   cpu/loop_kernel.cpp
   cpu/loop_program.cpp
   cpu/matmul.cpp
@@ -17,6 +19,9 @@ lockstep_library(accel
   cpu/reduction.cpp
   cpu/simd.cpp
   cpu/transpose.cpp
+  cpu/winograd/blocks.cpp
+  cpu/winograd/convolution.cpp
+  cpu/winograd/transforms.cpp
 )
 target_include_directories(lockstep_accel PRIVATE .)
 target_link_libraries(lockstep_accel PUBLIC lockstep_core PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)

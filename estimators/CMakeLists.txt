@@ -24,6 +24,7 @@ lockstep_library(estimators
   src/metrics_json.cpp
   src/predictor.cpp
   src/predictor_state.cpp
+  src/text_table.cpp
 )
 add_subdirectory(src/heads)
 add_subdirectory(src/job)

@@ -16,12 +16,6 @@
 namespace lockstep::detail::cpu {
 namespace {
 
-bool suits_fast_kernels(const Node& node) {
-  const auto filled = [](const TensorType& type) { return byte_size(type) > 0; };
-  return node.types[0].dtype == DType::float32 && std::ranges::all_of(node.types, filled) &&
-         std::ranges::all_of(types_of(node.inputs), filled);
-}
-
 /// Sets OpenMP's team size, which oneDNN follows both when it plans a primitive and when it runs one.
 class TeamSize {
  public:
@@ -45,21 +39,23 @@ class CpuBackend final : public Backend {
 
   std::vector<Step> lower(const Region& region) override {
     const TeamSize team(threads_);
-    Convolutions convolutions(threads_);
-    std::vector<Step> steps;
+    Lowering lowering(region, threads_);
     for (const Group& group : group_nodes(region)) {
       const NodePtr& node = group.nodes.front();
+      const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
-        steps.push_back(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
-      } else if (node->op_as<Convolution>() && suits_fast_kernels(*node)) {
-        convolutions.lower(node, steps);
-      } else if (std::optional<Step> step = fast_step(node)) {
-        steps.push_back(std::move(*step));
+        lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
+      } else if (!suits_fast_kernels(*node)) {
+        lowering.add(reference_step(node));
+      } else if (node->op_as<Convolution>()) {
+        lower_convolution(node, group.epilogue, lowering);
+      } else if (node->op_as<MatMul>()) {
+        lower_matmul(node, group.epilogue, lowering);
       } else {
-        steps.push_back(reference_step(node));
+        lowering.add(fast_step(node).value_or(reference_step(node)));
       }
     }
-    return steps;
+    return lowering.take_steps();
   }
 
   void enter() override {
@@ -76,8 +72,6 @@ class CpuBackend final : public Backend {
 
  private:
   std::optional<Step> fast_step(const NodePtr& node) const {
-    if (!suits_fast_kernels(*node)) return std::nullopt;
-    if (node->op_as<MatMul>()) return matmul_step(node);
     if (node->op_as<Transpose>()) return transpose_step(node);
     if (node->op_as<PeakRouting>()) return pooling_step(node, threads_);
     if (node->op_as<Reduction>()) return reduction_step(node, threads_);
@@ -90,6 +84,21 @@ class CpuBackend final : public Backend {
 };
 
 }  // namespace
+
+bool suits_fast_kernels(const Node& node) {
+  const auto filled = [](const TensorType& type) { return byte_size(type) > 0; };
+  return node.types[0].dtype == DType::float32 && std::ranges::all_of(node.types, filled) &&
+         std::ranges::all_of(types_of(node.inputs), filled);
+}
+
+bool takes_epilogue(const Node& node, const Region& region) {
+  if (!suits_fast_kernels(node)) return false;
+  if (node.op_as<MatMul>()) return node.inputs[0].rank() == 2;
+  // oneDNN's ReLU turns NaN into 0, which would hide a divergence. So a convolution must be past training.
+  const auto* convolution = node.op_as<Convolution>();
+  return convolution && convolution->computes() == Convolution::result &&
+         region.fixed.contains(node.inputs[1]);
+}
 
 std::shared_ptr<Backend> make_backend(int threads) { return std::make_shared<CpuBackend>(threads); }
 

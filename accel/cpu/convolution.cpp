@@ -1,6 +1,7 @@
 // Activations stay channels-last, as in the graph. Kernels go into the layout that each primitive asks for.
 
 #include <algorithm>
+#include <cmath>
 
 #include "cpu/kernels.h"
 #include "cpu/onednn.h"
@@ -25,8 +26,30 @@ Layout master_layout(const Tensor& tensor, std::int64_t groups) {
   return {{groups, dims[3] / groups, dims[2], dims[0], dims[1]}, kFloat, Tag::hwigo};
 }
 
+dnnl::primitive_attr with_post_ops(const Epilogue& epilogue, const Layout& result) {
+  dnnl::post_ops steps;
+  const auto [slope, ceiling] = epilogue.rectifier;
+  if (epilogue.addend) steps.append_binary(dnnl::algorithm::binary_add, result);
+  if (std::isfinite(ceiling)) {
+    steps.append_eltwise(dnnl::algorithm::eltwise_clip, 0, ceiling);
+  } else if (slope != 1) {
+    steps.append_eltwise(dnnl::algorithm::eltwise_relu, slope, 0);
+  }
+  dnnl::primitive_attr attributes = arena_scratch();
+  attributes.set_post_ops(steps);
+  return attributes;
+}
+
+Tensor in_layout(const Tensor& kernel, const Layout& master, Layout wanted, Lowering& lowering) {
+  if (wanted == master) return kernel;
+  const std::vector<std::uint8_t> form = wanted.get_blob();
+  return lowering.derive(kernel, {form.begin(), form.end()}, [&] {
+    return reorder_step(kernel, master, private_buffer(wanted.get_size()), wanted);
+  });
+}
+
 dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const Layout& kernel,
-                              const Layout& result) {
+                              const Layout& result, const Layout& bias, const Epilogue& epilogue) {
   const Window& w = op.window;
   Dims gaps;
   Dims padding_after;
@@ -36,8 +59,8 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
   }
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
   dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training, kDirect,
-                                                    image, kernel, result, w.strides, gaps, w.padding,
-                                                    padding_after, arena_scratch());
+                                                    image, kernel, bias, result, w.strides, gaps, w.padding,
+                                                    padding_after, with_post_ops(epilogue, result));
   if (op.computes() == Convolution::result) return forward;
   if (op.computes() == Convolution::image) {
     return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, image, kernel, result,
@@ -51,17 +74,9 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
 
 }  // namespace
 
-struct Convolutions::DerivedKernel {
-  ValueId source;
-  Layout layout;
-  Tensor tensor;
-};
-
-Convolutions::Convolutions(int threads) : threads_(threads) {}
-Convolutions::~Convolutions() = default;
-
-void Convolutions::lower(const NodePtr& node, std::vector<Step>& steps) {
-  if (lower_as_product(node, threads_, steps)) return;
+void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
+  if (lowering.region().winograd && lower_by_winograd(node, epilogue, lowering)) return;
+  if (lower_as_product(node, epilogue, lowering)) return;
   const Convolution& op = *node->op_as<Convolution>();
   const Tensor output = node->output(0);
   const Tensor image = op.pick(Convolution::image, node->inputs, output);
@@ -70,11 +85,14 @@ void Convolutions::lower(const NodePtr& node, std::vector<Step>& steps) {
   const Layout image_layout = activation_layout(image);
   const Layout result_layout = activation_layout(result);
   const Layout master = master_layout(kernel, op.groups);
+  const Layout bias = epilogue.bias ? Layout(dims_of(epilogue.bias.shape()), kFloat, Tag::a) : Layout();
   const dnnl::primitive_desc description =
-      describe(op, image_layout, {master.get_dims(), kFloat, Tag::any}, result_layout);
+      describe(op, image_layout, {master.get_dims(), kFloat, Tag::any}, result_layout, bias, epilogue);
   const auto emit = [&](const std::vector<DnnlArgument>& inputs, const DnnlArgument& computed) {
-    steps.push_back(dnnl_step(std::string(op.name()), description, inputs, computed));
-    steps.back().nodes = {node};
+    Step step = dnnl_step(std::string(op.name()), description, inputs, computed);
+    step.nodes = {node};
+    step.nodes.insert(step.nodes.end(), epilogue.nodes.begin(), epilogue.nodes.end());
+    lowering.add(std::move(step));
   };
 
   if (op.computes() == Convolution::kernel) {
@@ -82,26 +100,21 @@ void Convolutions::lower(const NodePtr& node, std::vector<Step>& steps) {
     const Tensor gradient = layout == master ? kernel : private_buffer(layout.get_size());
     emit({{DNNL_ARG_SRC, image_layout, image}, {DNNL_ARG_DIFF_DST, result_layout, result}},
          {DNNL_ARG_DIFF_WEIGHTS, layout, gradient});
-    if (layout != master) steps.push_back(reorder_step(gradient, layout, kernel, master));
+    if (layout != master) lowering.add(reorder_step(gradient, layout, kernel, master));
     return;
   }
 
-  DnnlArgument weights{DNNL_ARG_WEIGHTS, description.weights_desc(0), kernel};
-  if (weights.layout != master) {
-    auto derived = std::ranges::find_if(derived_, [&](const DerivedKernel& known) {
-      return known.source == ValueId(kernel) && known.layout == weights.layout;
-    });
-    if (derived == derived_.end()) {
-      derived = derived_.insert(derived, {kernel, weights.layout, private_buffer(weights.layout.get_size())});
-      steps.push_back(reorder_step(kernel, master, derived->tensor, weights.layout));
-    }
-    weights.tensor = derived->tensor;
-  }
-  if (op.computes() == Convolution::result) {
-    emit({{DNNL_ARG_SRC, image_layout, image}, weights}, {DNNL_ARG_DST, result_layout, result});
-  } else {
-    emit({{DNNL_ARG_DIFF_DST, result_layout, result}, weights}, {DNNL_ARG_DIFF_SRC, image_layout, image});
-  }
+  const Layout layout = description.weights_desc(0);
+  const DnnlArgument weights{DNNL_ARG_WEIGHTS, layout, in_layout(kernel, master, layout, lowering)};
+  if (op.computes() == Convolution::image)
+    return emit({{DNNL_ARG_DIFF_DST, result_layout, result}, weights},
+                {DNNL_ARG_DIFF_SRC, image_layout, image});
+  std::vector<DnnlArgument> inputs = {{DNNL_ARG_SRC, image_layout, image}, weights};
+  if (epilogue.bias) inputs.push_back({DNNL_ARG_BIAS, bias, epilogue.bias});
+  if (epilogue.addend)
+    inputs.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, result_layout, epilogue.addend});
+  emit(inputs,
+       {DNNL_ARG_DST, result_layout, epilogue.nodes.empty() ? result : epilogue.nodes.back()->output(0)});
 }
 
 }  // namespace lockstep::detail::cpu

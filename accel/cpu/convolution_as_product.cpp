@@ -118,35 +118,33 @@ bool patches_pay(const Convolution& op, const Patches& patches) {
 
 }  // namespace
 
-bool lower_as_product(const NodePtr& node, int threads, std::vector<Step>& steps) {
+bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
   const Convolution& op = *node->op_as<Convolution>();
   const Window& window = op.window;
   const Tensor image = op.pick(Convolution::image, node->inputs, node->output(0));
   const Tensor kernel = op.pick(Convolution::kernel, node->inputs, node->output(0));
   const Tensor result = op.pick(Convolution::result, node->inputs, node->output(0));
-  const Patches patches(window, image, threads);
+  const Patches patches(window, image, lowering.threads());
   const std::int64_t filters = kernel.dim(3).size();
   const bool as_they_lie = patches_are_images(window);
   if (op.groups != 1 || window.dilations != Dims{1, 1} || !(as_they_lie || patches_pay(op, patches)))
     return false;
 
   const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());
-  const auto multiply = [&](const MatMul::Sizes& sizes, const Factor& a, const Factor& b,
-                            const Tensor& product) {
-    steps.push_back(product_step(sizes, a, b, product));
-    steps.back().nodes = {node};
+  const auto product = [&](const MatMul::Sizes& sizes, const Factor& a, const Factor& b) {
+    return epilogue.complete(product_step(sizes, a, b, epilogue, lowering), node);
   };
   if (op.computes() == Convolution::image) {
-    multiply({1, patches.count(), filters, patches.size()}, {result}, {kernel, true}, matrix);
-    if (!as_they_lie) steps.push_back(patches.add_step(matrix, image));
+    Step step = product({1, patches.count(), filters, patches.size()}, {result}, {kernel, true});
+    step.outputs = {matrix};
+    lowering.add(std::move(step));
+    if (!as_they_lie) lowering.add(patches.add_step(matrix, image));
     return true;
   }
-  if (!as_they_lie) steps.push_back(patches.extract_step(image, matrix));
-  if (op.computes() == Convolution::result) {
-    multiply({1, patches.count(), patches.size(), filters}, {matrix}, {kernel}, result);
-  } else {
-    multiply({1, patches.size(), patches.count(), filters}, {matrix, true}, {result}, kernel);
-  }
+  if (!as_they_lie) lowering.add(patches.extract_step(image, matrix));
+  lowering.add(op.computes() == Convolution::result
+                   ? product({1, patches.count(), patches.size(), filters}, {matrix}, {kernel})
+                   : product({1, patches.size(), patches.count(), filters}, {matrix, true}, {result}));
   return true;
 }
 

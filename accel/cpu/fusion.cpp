@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "cpu/kernels.h"
 #include "lockstep/detail/ops/reductions.h"
 
 namespace lockstep::detail::cpu {
@@ -36,16 +37,20 @@ std::optional<Dims> loop_domain(const Node& node) {
 class Fuser {
  public:
   explicit Fuser(const Region& region)
-      : region_(region), makers_(size()), readers_(size()), position_(size()), members_(size()) {
-    std::unordered_map<const Node*, int> index_of;
+      : region_(region),
+        makers_(size()),
+        readers_(size()),
+        position_(size()),
+        members_(size()),
+        epilogues_(size()) {
     for (int at = 0; at < size(); ++at) {
-      index_of[&node(at)] = at;
+      index_of_[&node(at)] = at;
       domains_.push_back(loop_domain(node(at)));
       position_[at] = at;
       members_[at] = {at};
       for (const Tensor& input : node(at).inputs) {
-        const auto maker = index_of.find(&Node::of(input));
-        if (maker == index_of.end()) continue;
+        const auto maker = index_of_.find(&Node::of(input));
+        if (maker == index_of_.end()) continue;
         makers_[at].push_back(maker->second);
         readers_[maker->second].push_back(at);
       }
@@ -54,6 +59,7 @@ class Fuser {
 
   std::vector<Group> run() {
     if (region_.fuse) {
+      for (int at = 0; at < size(); ++at) attach_epilogue(at);
       for (int at = size() - 1; at >= 0; --at) sink_into_first_reader(at);
       for (int at = 0; at < size(); ++at) merge_with_earlier_loop(at);
     }
@@ -73,6 +79,27 @@ class Fuser {
   void move(int from, int to) {
     for (const int member : members_[from]) position_[member] = to;
     members_[to].merge(members_[from]);
+  }
+
+  /// The product moves to the epilogue's last node, where the addend is sure to be ready.
+  void attach_epilogue(int at) {
+    if (!takes_epilogue(node(at), region_)) return;
+    Epilogue epilogue = Epilogue::after(node(at).output(0), [&](const Tensor& tensor) {
+      std::vector<NodePtr> readers(region_.exported.count(tensor));
+      for (const int reader : readers_[index_of_.at(&Node::of(tensor))])
+        readers.push_back(region_.nodes[reader]);
+      return readers;
+    });
+    const auto is_taken = [&](const NodePtr& member) { return !domains_[index_of_.at(member.get())]; };
+    if (epilogue.nodes.empty() || std::ranges::any_of(epilogue.nodes, is_taken)) return;
+    const int last = index_of_.at(epilogue.nodes.back().get());
+    move(at, last);
+    for (const NodePtr& member : epilogue.nodes) {
+      const int index = index_of_.at(member.get());
+      domains_[index].reset();
+      if (index != last) move(index, last);
+    }
+    epilogues_[last] = std::move(epilogue);
   }
 
   void sink_into_first_reader(int at) {
@@ -122,7 +149,7 @@ class Fuser {
   }
 
   Group group_at(int at) const {
-    Group group{.domain = domains_[at]};
+    Group group{.domain = domains_[at], .epilogue = epilogues_[at]};
     for (const int member : members_[at]) {
       group.nodes.push_back(region_.nodes[member]);
       const bool read_outside =
@@ -135,10 +162,12 @@ class Fuser {
   }
 
   const Region& region_;
+  std::unordered_map<const Node*, int> index_of_;
   std::vector<std::optional<Dims>> domains_;
   std::vector<std::vector<int>> makers_, readers_;
   std::vector<int> position_;           ///< of each node's group
   std::vector<std::set<int>> members_;  ///< of the group at each position
+  std::vector<Epilogue> epilogues_;     ///< likewise
 };
 
 }  // namespace

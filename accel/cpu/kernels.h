@@ -1,13 +1,19 @@
-// The fast kernels. Each takes a float32 node none of whose tensors is empty.
+// The fast kernels. Each takes a node that suits_fast_kernels().
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "lockstep/detail/backend.h"
+#include "cpu/epilogue.h"
+#include "cpu/lowering.h"
 #include "lockstep/detail/ops/products.h"
 
 namespace lockstep::detail::cpu {
+
+/// Whether the node gives float32, and none of its tensors is empty.
+bool suits_fast_kernels(const Node& node);
+/// Whether the node is a product whose kernel can do an Epilogue.
+bool takes_epilogue(const Node& node, const Region& region);
 
 /// Nodes that run as one loop over `domain`: element-wise ones, and reductions over all axes but the last.
 Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std::set<ValueId>& read_elsewhere,
@@ -17,31 +23,24 @@ struct Factor {
   Tensor tensor;
   bool transposed = false;
 };
-/// Reads the tensors as the matrices that `sizes` describes, whatever their own shapes.
-Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Tensor& result);
-Step matmul_step(const NodePtr& node);
+/// Reads the tensors as the matrices that `sizes` describes, whatever their own shapes. The step is left for
+/// Epilogue::complete().
+Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Epilogue& epilogue,
+                  Lowering& lowering);
+void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
+
+void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
+// These two return false, and add nothing, unless they are faster than a direct convolution.
+bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
+bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 
 Step transpose_step(const NodePtr& node);
+/// The same into a private buffer.
+Step transpose_step(const Tensor& x, const Axes& order);
 Step pooling_step(const NodePtr& node, int threads);
-
-/// Adds the steps of a convolution that is faster as a matrix product, and returns whether it is one.
-bool lower_as_product(const NodePtr& node, int threads, std::vector<Step>& steps);
 
 /// Empty for a kind of node that only the reference kernel handles.
 std::optional<Step> reduction_step(const NodePtr& node, int threads);
 std::optional<Step> random_step(const NodePtr& node, int threads);
-
-/// Lowers the convolutions of a region. Each version of a kernel is put into each layout once.
-class Convolutions {
- public:
-  explicit Convolutions(int threads);
-  ~Convolutions();
-  void lower(const NodePtr& node, std::vector<Step>& steps);
-
- private:
-  struct DerivedKernel;
-  int threads_;
-  std::vector<DerivedKernel> derived_;
-};
 
 }  // namespace lockstep::detail::cpu

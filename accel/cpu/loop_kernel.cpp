@@ -42,6 +42,7 @@ class Tiling {
   std::int64_t strips() const { return ceil_div(columns_, kTile) * bands_; }
 
   Strip strip(std::int64_t index) const {
+    if (bands_ == 1) return {index * kTile, std::min(kTile, columns_ - index * kTile), 0, rows_};
     const std::int64_t first_column = index / bands_ * kTile;
     const auto edge = [&](std::int64_t band) {
       return std::min(ceil_div(rows_, tile_rows_) * band / bands_ * tile_rows_, rows_);
@@ -105,7 +106,9 @@ class Loop {
       if (accumulates(use.role)) continue;
       registers[index] = {reinterpret_cast<float*>(args.scratch) + (part * tiles_ + slots_[index]) * kTile};
       if (use.role == Role::scalar_input) {
-        std::fill_n(registers[index].data, kWidestVector, args.inputs[use.argument].get<float>(0));
+        std::fill_n(registers[index].data,
+                    std::min<std::size_t>(kWidestChunk, tiling_.rows() * tiling_.columns()),
+                    args.inputs[use.argument].get<float>(0));
         registers[index].mask = 0;
       }
     }
@@ -136,7 +139,9 @@ class Loop {
                  registers[index].data);
         }
       }
-      run_tile(program_.instructions, registers, rows * strip.columns, row == strip.first_row);
+      const std::size_t next = tiling_.rows() == 1 ? kTile : rows * tiling_.columns();
+      run_tile(program_.instructions, registers,
+               {static_cast<std::size_t>(rows * strip.columns), next, row == strip.first_row});
       for (std::size_t index = 0; index < uses.size(); ++index) {
         if (uses[index].role != Role::bool_output) continue;
         std::transform(registers[index].data, registers[index].data + rows * strip.columns,

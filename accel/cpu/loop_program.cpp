@@ -1,5 +1,6 @@
 #include "cpu/loop_program.h"
 
+#include <algorithm>
 #include <map>
 
 #include "lockstep/detail/ops/reductions.h"
@@ -18,6 +19,8 @@ class LoopCompiler {
 
   LoopProgram run() {
     for (std::size_t at = 0; at < nodes_.size(); ++at) emit(at);
+    link_chains();
+    spread_prefetches();
     return std::move(program_);
   }
 
@@ -46,6 +49,41 @@ class LoopCompiler {
       add({Role::accumulator});
     }
     program_.instructions.push_back(instruction);
+  }
+
+  /// There is one instruction for each node.
+  void link_chains() {
+    std::vector<Instruction>& instructions = program_.instructions;
+    for (std::size_t at = instructions.size(); at-- > 0;) {
+      Instruction& own = instructions[at];
+      if (own.kind != Instruction::Kind::map || !is_light(own.primitive)) continue;
+      own.chain = 1;
+      if (at + 1 == instructions.size() || instructions[at + 1].chain == 0) continue;
+      own.chain += instructions[at + 1].chain;
+      const ValueId result = nodes_[at]->output(0);
+      const Tensors& operands = nodes_[at + 1]->inputs;
+      const auto is_result = [&](const Tensor& operand) { return ValueId(operand) == result; };
+      const auto handed = std::ranges::find_if(operands, is_result);
+      if (handed == operands.end()) continue;
+      instructions[at + 1].handed = static_cast<int>(handed - operands.begin());
+      own.stores = read_elsewhere_.contains(result) || last_reader_[result] > at + 1 ||
+                   std::ranges::count_if(operands, is_result) > 1;
+    }
+  }
+
+  /// The processor's own prefetching falls behind, because each stream is read in bursts.
+  void spread_prefetches() {
+    std::vector<int> streams;
+    for (const Role role : {Role::streamed_output, Role::streamed_input}) {
+      for (int index = 0; index < std::ssize(program_.registers); ++index) {
+        if (program_.registers[index].role == role) streams.push_back(index);
+      }
+    }
+    for (Instruction& instruction : program_.instructions) {
+      if (instruction.chain == 0 || streams.empty()) continue;
+      instruction.prefetch = streams.back();
+      streams.pop_back();
+    }
   }
 
   int add(RegisterUse use) {

@@ -4,14 +4,14 @@
 #include <limits>
 #include <numbers>
 
+#include "cpu/simd_targets.h"
 #include "lockstep/detail/threefry.h"
 
-// These add nothing for float32 over the targets beside them.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd.cpp"
 #include <hwy/foreach_target.h>  // includes this file again for each target
 // Keep after foreach_target.h.
+#include <hwy/cache_control.h>
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
@@ -116,43 +116,117 @@ struct Tail {
 };
 
 template <class Body>
-HWY_INLINE void for_each_vector(std::size_t count, Body body) {
+HWY_INLINE void for_each_vector(std::size_t at, std::size_t count, Body body) {
   const std::size_t lanes = hn::Lanes(kFloats);
-  std::size_t at = 0;
   HWY_UNROLL(2)
   for (; at + lanes <= count; at += lanes) body(Whole{at});
   if (at < count) body(Tail{at, count - at});
 }
 
 template <Primitive Op>
-HWY_INLINE void map(const Instruction& instruction, const Register* registers, std::size_t count) {
-  for_each_vector(count, [out = registers[instruction.out], a = registers[instruction.a],
-                          b = registers[instruction.b], c = registers[instruction.c]](auto vector) HWY_ATTR {
-    vector.store(compute<Op>(vector.load(a), vector.load(b), vector.load(c)), out);
-  });
+HWY_INLINE void map(const Instruction& instruction, const Register* registers, std::size_t first,
+                    std::size_t count) {
+  for_each_vector(first, count,
+                  [out = registers[instruction.out], a = registers[instruction.a],
+                   b = registers[instruction.b], c = registers[instruction.c]](auto vector) HWY_ATTR {
+                    vector.store(compute<Op>(vector.load(a), vector.load(b), vector.load(c)), out);
+                  });
 }
 
 template <std::size_t... Ops>
-HWY_INLINE void map_any(const Instruction& instruction, const Register* registers, std::size_t count,
-                        std::index_sequence<Ops...> /*all*/) {
+HWY_INLINE void map_any(const Instruction& instruction, const Register* registers, std::size_t first,
+                        std::size_t count, std::index_sequence<Ops...> /*all*/) {
   const auto op = static_cast<std::size_t>(instruction.primitive);
-  (void)((op == Ops && (map<static_cast<Primitive>(Ops)>(instruction, registers, count), true)) || ...);
+  (void)((op == Ops && (map<static_cast<Primitive>(Ops)>(instruction, registers, first, count), true)) ||
+         ...);
+}
+
+/// As many vectors as half the processor's registers hold.
+using Chunk = std::array<Vec, HWY_REGISTERS / 2>;
+constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
+constexpr std::size_t kChunkFloats = std::tuple_size_v<Chunk> * kLanes;
+static_assert(kChunkFloats <= kWidestChunk);
+
+template <Primitive Op, int Handed>
+HWY_INLINE void link(Chunk& chunk, const float* a, const float* b, const float* c) {
+  if constexpr (is_light(Op)) {
+    HWY_UNROLL(16)
+    for (std::size_t at = 0; at < chunk.size(); ++at) {
+      chunk[at] = compute<Op>(Handed == 0 ? chunk[at] : hn::LoadU(kFloats, a + at * kLanes),
+                              Handed == 1 ? chunk[at] : hn::LoadU(kFloats, b + at * kLanes),
+                              Handed == 2 ? chunk[at] : hn::LoadU(kFloats, c + at * kLanes));
+    }
+  }
+}
+
+template <std::size_t... Forms>
+HWY_INLINE void link_any(const Instruction& instruction, Chunk& chunk, const float* a, const float* b,
+                         const float* c, std::index_sequence<Forms...> /*all*/) {
+  const auto form = static_cast<std::size_t>(instruction.primitive) * 3 + std::max(instruction.handed, 0);
+  (void)((form == Forms && (link<static_cast<Primitive>(Forms / 3), Forms % 3>(chunk, a, b, c), true)) ||
+         ...);
+}
+
+/// Runs a chain on the whole chunks of a tile, and returns how many elements those are.
+HWY_NOINLINE std::size_t run_chain(std::span<const Instruction> chain, const Register* registers,
+                                   const TileRange& tile) {
+  const std::size_t end = tile.count / kChunkFloats * kChunkFloats;
+  Chunk chunk{};
+  for (std::size_t first = 0; first < end; first += kChunkFloats) {
+    const auto address = [&](int index) { return registers[index].data + (first & registers[index].mask); };
+    for (const Instruction& instruction : chain) {
+      if (instruction.prefetch >= 0) {
+        const float* upcoming = address(instruction.prefetch) + tile.next;
+        HWY_UNROLL(16)
+        for (std::size_t at = 0; at < kChunkFloats; at += 16) hwy::Prefetch(upcoming + at);
+      }
+      const float* a = address(instruction.a);
+      if (instruction.handed < 0) link<Primitive::copy, 1>(chunk, a, a, a);
+      link_any(instruction, chunk, a, address(instruction.b), address(instruction.c),
+               std::make_index_sequence<kPrimitiveCount * 3>());
+      if (!instruction.stores) continue;
+      float* out = address(instruction.out);
+      HWY_UNROLL(16)
+      for (std::size_t at = 0; at < chunk.size(); ++at) hn::StoreU(chunk[at], kFloats, out + at * kLanes);
+    }
+  }
+  return end;
 }
 
 HWY_INLINE void add_to_sum(Register x, Register sum, std::size_t count, bool first) {
-  for_each_vector(count, [=](auto vector) HWY_ATTR {
+  for_each_vector(0, count, [=](auto vector) HWY_ATTR {
     vector.store(first ? vector.load(x) : hn::Add(vector.load(sum), vector.load(x)), sum);
   });
 }
 
 // Summing differences from a sample keeps the variance accurate when the mean is far from zero.
 HWY_INLINE void add_to_moments(Register x, const Register* state, std::size_t count, bool first) {
-  for_each_vector(count, [=, shift = state[0], sum = state[1], squares = state[2]](auto vector) HWY_ATTR {
+  for_each_vector(0, count, [=, shift = state[0], sum = state[1], squares = state[2]](auto vector) HWY_ATTR {
     if (first) vector.store(vector.load(x), shift);
     const Vec gap = hn::Sub(vector.load(x), vector.load(shift));
     vector.store(first ? gap : hn::Add(vector.load(sum), gap), sum);
     vector.store(first ? gap : hn::MulAdd(gap, gap, vector.load(squares)), squares);
   });
+}
+
+void finish_with(const Finish& finish, float* result, const Finish::Area& area) {
+  const auto input = [](const float* values, std::int64_t first) {
+    static std::array<float, kWidestChunk> zeros{};
+    return values ? Register{const_cast<float*>(values) + first} : Register{zeros.data(), 0};
+  };
+  const Register bias = input(finish.bias, area.first_column);
+  const float slope = finish.rectifier.slope;
+  const Vec ceiling = splat(finish.rectifier.ceiling);
+  for (std::int64_t row = 0; row < area.rows; ++row) {
+    const std::int64_t first = area.offset + row * area.row_step;
+    for_each_vector(
+        0, area.columns,
+        [=, out = Register{result + first}, addend = input(finish.addend, first)](auto vector) HWY_ATTR {
+          Vec x = hn::Add(hn::Add(vector.load(out), vector.load(bias)), vector.load(addend));
+          x = hn::IfThenElse(hn::Lt(x, splat(0)), slope == 0 ? splat(0) : hn::Mul(x, splat(slope)), x);
+          vector.store(hn::IfThenElse(hn::Gt(x, ceiling), ceiling, x), out);
+        });
+  }
 }
 
 template <int Round>
@@ -173,19 +247,26 @@ HWY_INLINE Vec unit_intervals(hn::Vec<Words> bits) {
   return hn::Mul(hn::ConvertTo(kFloats, top), splat(0x1p-24F));
 }
 
-void run_tile_with(std::span<const Instruction> instructions, const Register* registers, std::size_t count,
-                   bool first_tile) {
-  for (const Instruction& instruction : instructions) {
-    switch (instruction.kind) {
-      case Instruction::Kind::map:
-        map_any(instruction, registers, count, std::make_index_sequence<kPrimitiveCount>());
-        break;
-      case Instruction::Kind::sum:
-        add_to_sum(registers[instruction.a], registers[instruction.out], count, first_tile);
-        break;
-      case Instruction::Kind::moments:
-        add_to_moments(registers[instruction.a], registers + instruction.out, count, first_tile);
-        break;
+void run_tile_with(std::span<const Instruction> instructions, const Register* registers,
+                   const TileRange& tile) {
+  while (!instructions.empty()) {
+    const int chain = instructions.front().chain;
+    const std::span next = instructions.first(std::max(chain, 1));
+    instructions = instructions.subspan(next.size());
+    const std::size_t done = chain > 0 ? run_chain(next, registers, tile) : 0;
+    if (done == tile.count) continue;
+    for (const Instruction& instruction : next) {
+      switch (instruction.kind) {
+        case Instruction::Kind::map:
+          map_any(instruction, registers, done, tile.count, std::make_index_sequence<kPrimitiveCount>());
+          break;
+        case Instruction::Kind::sum:
+          add_to_sum(registers[instruction.a], registers[instruction.out], tile.count, tile.first);
+          break;
+        case Instruction::Kind::moments:
+          add_to_moments(registers[instruction.a], registers + instruction.out, tile.count, tile.first);
+          break;
+      }
     }
   }
 }
@@ -219,12 +300,16 @@ HWY_AFTER_NAMESPACE();
 namespace lockstep::detail::cpu {
 
 HWY_EXPORT(run_tile_with);
+HWY_EXPORT(finish_with);
 HWY_EXPORT(fill_uniform_with);
 HWY_EXPORT(target_name);
 
-void run_tile(std::span<const Instruction> instructions, const Register* registers, std::size_t count,
-              bool first_tile) {
-  HWY_DYNAMIC_DISPATCH(run_tile_with)(instructions, registers, count, first_tile);
+void run_tile(std::span<const Instruction> instructions, const Register* registers, const TileRange& tile) {
+  HWY_DYNAMIC_DISPATCH(run_tile_with)(instructions, registers, tile);
+}
+
+void Finish::apply(float* result, const Area& area) const {
+  HWY_DYNAMIC_DISPATCH(finish_with)(*this, result, area);
 }
 
 void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out) {

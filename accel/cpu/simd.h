@@ -3,19 +3,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include "lockstep/detail/op.h"
 
 namespace lockstep::detail::cpu {
 
-/// No instruction set has more floats in a vector.
-inline constexpr std::size_t kWidestVector = 64;
+/// No instruction set takes more floats of a tile at once.
+inline constexpr std::size_t kWidestChunk = 256;
 
 /// The values of one tensor in the current tile.
 struct Register {
   float* data = nullptr;
-  std::size_t mask = ~std::size_t{0};  ///< on the index; 0 for a scalar, which fills one vector
+  std::size_t mask = ~std::size_t{0};  ///< on the index; 0 for a scalar, which fills one chunk
 };
 
 struct Instruction {
@@ -28,11 +29,47 @@ struct Instruction {
   Kind kind = Kind::map;
   Primitive primitive = Primitive::copy;
   int out = 0, a = 0, b = 0, c = 0;
+
+  // A chain is a series of light maps, which hand their results on in the processor's registers.
+  int chain = 0;       ///< the instructions from this one to the end of its chain; 0 outside one
+  int handed = -1;     ///< the operand, 0 to 2, that the instruction before has just computed
+  bool stores = true;  ///< false if only the next instruction reads `out`
+  int prefetch = -1;   ///< a register whose next tile is asked for meanwhile
 };
 
-/// Runs the instructions on `count` elements. The first tile of a series starts the sums.
-void run_tile(std::span<const Instruction> instructions, const Register* registers, std::size_t count,
-              bool first_tile);
+constexpr bool is_light(Primitive primitive) {
+  return primitive <= Primitive::sqrt || primitive >= Primitive::add;
+}
+
+/// The elements that the instructions run on.
+struct TileRange {
+  std::size_t count;
+  std::size_t next;  ///< how far on in memory the next tile lies
+  bool first;        ///< of a series, so it starts the sums
+};
+
+void run_tile(std::span<const Instruction> instructions, const Register* registers, const TileRange& tile);
+
+/// min(leaky_relu(x, slope), ceiling). The default changes nothing.
+struct Rectifier {
+  float slope = 1;
+  float ceiling = std::numeric_limits<float>::infinity();
+};
+
+/// An Epilogue, with its tensors' addresses.
+struct Finish {
+  const float* bias = nullptr;
+  const float* addend = nullptr;
+  Rectifier rectifier;
+
+  /// A part of the result, whose first element is at `offset` and in the column `first_column`.
+  struct Area {
+    std::int64_t offset, rows, row_step, first_column, columns;
+  };
+
+  bool has_work() const { return bias != nullptr || addend != nullptr || rectifier.slope != 1; }
+  void apply(float* result, const Area& area) const;
+};
 
 /// The elements from `first` on of a uniform Threefry stream.
 void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out);

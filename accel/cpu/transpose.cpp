@@ -6,21 +6,34 @@
 #include "cpu/onednn.h"
 
 namespace lockstep::detail::cpu {
+namespace {
 
-Step transpose_step(const NodePtr& node) {
-  const Dims dims = dims_of(node->types[0].shape);
+Step reorder_axes(const Transpose& op, const Tensor& x, const Tensor& result) {
+  const Dims dims = dims_of(op.infer({type_of(x)}).front().shape);
   const auto layout = [&](const Strides& strides) {
     Dims steps(dims.size());
     for (std::size_t axis = 0; axis < dims.size(); ++axis)
       steps[axis] = std::max<std::int64_t>(strides[axis], 1);
     return dnnl::memory::desc(dims, dnnl::memory::data_type::f32, steps);
   };
-  const Strides scattered = node->op_as<Transpose>()->input_strides(dims_of(node->inputs[0].shape()));
-  Step step = reorder_step(node->inputs[0], layout(scattered), node->output(0),
+  Step step = reorder_step(x, layout(op.input_strides(dims_of(x.shape()))), result,
                            layout(broadcast_strides(dims, dims.size())));
   step.name = Transpose::kName;
+  return step;
+}
+
+}  // namespace
+
+Step transpose_step(const NodePtr& node) {
+  Step step = reorder_axes(*node->op_as<Transpose>(), node->inputs[0], node->output(0));
   step.nodes = {node};
   return step;
+}
+
+Step transpose_step(const Tensor& x, const Axes& order) {
+  Transpose op;
+  op.order = order;
+  return reorder_axes(op, x, private_buffer(byte_size(type_of(x))));
 }
 
 }  // namespace lockstep::detail::cpu

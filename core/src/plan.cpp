@@ -1,6 +1,7 @@
 #include "plan.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/text.h"
@@ -14,6 +15,10 @@ bool has_work(const Step& step) {
   const auto has_elements = [](const Tensor& output) { return byte_size(type_of(output)) > 0; };
   return step.kernel &&
          (std::ranges::any_of(step.outputs, has_elements) || std::ranges::any_of(step.nodes, is_collective));
+}
+
+std::int64_t nanoseconds_now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 class Entered {
@@ -51,11 +56,13 @@ Plan::Plan(Compiled compiled, const std::vector<std::string>& inputs, const Targ
       addresses_(compiled_.memory.blocks.size()) {
   if (target.host != target.device) backends_.push_back(target.host.get());
 
-  for (std::size_t at = 0; at < compiled_.steps.size(); ++at) {
+  for (std::size_t at = 0, kernels = 0; at < compiled_.steps.size(); ++at) {
     const PlacedStep& step = compiled_.steps[at];
+    if (step.kernel) ++kernels;
     if (!has_work(step)) continue;
-    launches_.push_back({&step, add_views(step.inputs), compiled_.memory.scratch_of_step[at]});
+    launches_.push_back({&step, kernels - 1, add_views(step.inputs), compiled_.memory.scratch_of_step[at]});
     add_views(step.outputs);
+    if (step.once) ++prologue_;
   }
   first_output_ = add_views(compiled_.placed.graph.outputs());
   for (std::size_t at = 0; at < views_.size(); ++at) views_[at].dims = view_dims_[at];
@@ -131,18 +138,18 @@ void Plan::prepare(Arenas& arenas) {
 }
 
 std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& arenas,
-                                Communicator* communicator) {
+                                Communicator* communicator, std::vector<KernelTime>* times) {
   prepare(arenas);
   for (const auto& [backend, bytes] : compiled_.memory.arena_bytes)
     bind_arena(backend, arenas.reserve(backend, bytes));
   bind_feeds(feeds);
   const Entered entered(backends_);
   Exchange* const exchange = communicator != nullptr ? communicator->exchange() : nullptr;
-  if (exchange == nullptr) return launch_all(communicator);
+  if (exchange == nullptr) return launch_all(communicator, times);
   // Between steps any rank may read any variable, so shares change only while all are in the step.
   if (compiled_.writes_shared_memory) exchange->barrier_on_host();
   try {
-    const std::span<const View> outputs = launch_all(communicator);
+    const std::span<const View> outputs = launch_all(communicator, times);
     if (compiled_.writes_shared_memory) exchange->barrier_on_host();
     return outputs;
   } catch (...) {
@@ -155,19 +162,22 @@ std::span<const View> Plan::run_nested(std::span<std::byte* const> feeds, std::b
   if (!bound_) bind_lasting_memory();
   bind_arena(backends_.front(), arena);
   for (const Feed& feed : feeds_) addresses_[feed.block] = feeds[feed.index];
-  return launch_all(nullptr);
+  return launch_all(nullptr, nullptr);
 }
 
-std::span<const View> Plan::launch_all(Communicator* communicator) {
+std::span<const View> Plan::launch_all(Communicator* communicator, std::vector<KernelTime>* times) {
   for (std::size_t at = 0; at < views_.size(); ++at) views_[at].data = addresses_[view_blocks_[at]];
   const std::span<const View> views = views_;
-  for (const auto& [step, first_view, scratch] : launches_) {
+  for (const auto& [step, kernel, first_view, scratch] : std::span(launches_).subspan(first_launch_)) {
+    const std::int64_t start = times ? nanoseconds_now() : 0;
     step->kernel({.inputs = views.subspan(first_view, step->inputs.size()),
                   .outputs = views.subspan(first_view + step->inputs.size(), step->outputs.size()),
                   .scratch = scratch ? addresses_[*scratch] : nullptr,
                   .communicator = communicator,
                   .stream = step->backend->stream()});
+    if (times) times->push_back({kernel, start, nanoseconds_now()});
   }
+  first_launch_ = prologue_;
   for (const CopyToStore& copy : copies_) {
     const Block& block = compiled_.memory.blocks[copy.block];
     block.backend->copy(addresses_[copy.block], copy.address, block.bytes);

@@ -22,13 +22,17 @@ class Plan {
 
   const Compiled& compiled() const { return compiled_; }
   void prepare(Arenas& arenas);
-  std::span<const View> run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator);
+  std::span<const View> run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator,
+                            std::vector<KernelTime>* times);
   /// Runs within a kernel of another plan, which lends it an arena. It has one back end and no collectives.
   std::span<const View> run_nested(std::span<std::byte* const> feeds, std::byte* arena);
+  /// To be called once anything else has used the arena, or the fixed leaves have changed.
+  void repeat_prologue() { first_launch_ = 0; }
 
  private:
   struct Launch {
     const PlacedStep* step;
+    std::size_t kernel;  ///< in the report
     std::size_t first_view;
     std::optional<int> scratch;
   };
@@ -45,12 +49,13 @@ class Plan {
   void bind_lasting_memory();
   void bind_arena(const Backend* backend, std::byte* arena);
   void bind_feeds(std::span<const Array* const> feeds);
-  std::span<const View> launch_all(Communicator* communicator);
+  std::span<const View> launch_all(Communicator* communicator, std::vector<KernelTime>* times);
 
   Compiled compiled_;
   std::shared_ptr<VariableStore> variables_;
   std::vector<Backend*> backends_;
   std::vector<Launch> launches_;
+  std::size_t prologue_ = 0, first_launch_ = 0;
   std::vector<Feed> feeds_;
   std::vector<CopyToStore> copies_;
   std::vector<Buffer> constants_;

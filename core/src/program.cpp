@@ -27,6 +27,7 @@ Plan& Program::plan_for(std::int64_t batch) {
   auto& plans = state_->plans;
   const auto cached = std::ranges::find_if(plans, [&](const auto& entry) { return entry.first == batch; });
   if (cached != plans.end()) {
+    if (cached != plans.begin()) cached->second.repeat_prologue();  // the plans share their arenas
     plans.splice(plans.begin(), plans, cached);
   } else {
     if (batch < 1) reject("expected a batch size of 1 or more, found ", batch);
@@ -46,11 +47,11 @@ PlanReport Program::compile(std::int64_t batch) { return report_of(plan_for(batc
 void Program::prepare(std::int64_t batch) { plan_for(batch).prepare(state_->arenas); }
 
 std::span<const View> Program::run(std::int64_t batch, std::span<const Array* const> feeds,
-                                   Communicator* communicator) {
+                                   Communicator* communicator, std::vector<KernelTime>* times) {
   if (feeds.size() != state_->inputs.size()) {
     fail("a program of ", state_->inputs.size(), " inputs was fed ", feeds.size());
   }
-  return plan_for(batch).run(feeds, state_->arenas, communicator);
+  return plan_for(batch).run(feeds, state_->arenas, communicator, times);
 }
 
 }  // namespace lockstep::detail

@@ -37,7 +37,7 @@ struct Timeline {
 /// Its scratch memory holds the body's arena, then the state, then a slice of each sequence that is read.
 class ScanKernel {
  public:
-  ScanKernel(const Node& node, const std::vector<int>& kept, const Target& target)
+  ScanKernel(const Node& node, const std::vector<int>& kept, Target target)
       : op_(*node.op_as<Scan>()),
         backend_(target.device),
         length_(op_.length(types_of(node.inputs))),
@@ -53,7 +53,10 @@ class ScanKernel {
     }
     const Graph body(std::move(outputs));
     std::vector<std::string> names;
-    for (std::size_t index = 0; index < feeds_.size(); ++index) names.push_back(scan_input_name(index));
+    for (std::int64_t index = 0; index < std::ssize(feeds_); ++index) {
+      names.push_back(scan_input_name(index));
+      if (index >= op_.states && !op_.is_sequence(index)) target.fixed.inputs.insert(names.back());
+    }
     plan_ = std::make_shared<Plan>(compile(body, 1, target), names, target, nullptr);
 
     for (const auto& [backend, bytes] : plan_->compiled().memory.arena_bytes) reserve(bytes);
@@ -69,8 +72,9 @@ class ScanKernel {
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
   std::string summary() const {
-    return cat(counted(length_, "step"), " of ",
-               counted(std::ssize(report_of(plan_->compiled()).kernels), "kernel"));
+    const auto repeated =
+        std::ranges::count(report_of(plan_->compiled()).kernels, false, &KernelReport::once);
+    return cat(counted(length_, "step"), " of ", counted(repeated, "kernel"));
   }
 
   void operator()(const KernelArgs& args) {
@@ -79,6 +83,7 @@ class ScanKernel {
     for (std::size_t index = 0; index < states_.size(); ++index)
       feeds_[index] = args.scratch + states_[index];
     keep_state(args.inputs);
+    plan_->repeat_prologue();
     const std::span<const View> histories = args.outputs.subspan(last_states_.size());
     for (std::int64_t step = 0; step < length_; ++step) {
       const std::int64_t time = op_.reverse ? length_ - 1 - step : step;

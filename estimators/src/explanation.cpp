@@ -6,6 +6,7 @@
 
 #include "lockstep/detail/text.h"
 #include "run/explaining.h"
+#include "text_table.h"
 
 namespace lockstep {
 namespace {
@@ -15,7 +16,8 @@ using detail::cat;
 using detail::ExplainedStep;
 using detail::KernelReport;
 using detail::LayerRecord;
-using Row = std::vector<std::string>;
+using detail::text_table;
+using Row = detail::TableRow;
 
 struct Totals {
   std::int64_t trainable = 0, other = 0, collectives = 0, collective_bytes = 0;
@@ -35,22 +37,6 @@ Totals totals_of(const ExplainedStep& step) {
   return totals;
 }
 
-std::string table(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
-      text += row[column] + std::string(widths[column] - row[column].size() + 2, ' ');
-    }
-    text += row.back() + '\n';
-  }
-  return text;
-}
-
 std::string flops_text(double flops) {
   for (const char* unit : {"", " k", " M", " G"}) {
     if (flops < 999.5) return cat(detail::rounded_text(flops, 3), unit);
@@ -66,18 +52,18 @@ std::string layers_text(const ExplainedStep& step) {
                     cat(layer.trainable_parameters + layer.other_parameters)});
   }
   const Totals totals = totals_of(step);
-  return cat(table(rows), "\nParameters: ", totals.trainable, " trainable, ", totals.other,
+  return cat(text_table(rows), "\nParameters: ", totals.trainable, " trainable, ", totals.other,
              " not trainable\n");
 }
 
 std::string kernels_text(const ExplainedStep& step) {
   std::vector<Row> rows = {{"kernel", "device", "implementation", "FLOPs", "bytes", "layer", "ops"}};
   for (const KernelReport& kernel : step.plan.kernels) {
-    rows.push_back({kernel.name, kernel.device, kernel.implementation, flops_text(kernel.flops),
-                    bytes_text(kernel.bytes), cat(kernel.layer, kernel.backward ? " (gradient)" : ""),
-                    detail::join(kernel.ops)});
+    rows.push_back({cat(kernel.name, kernel.once ? " (once)" : ""), kernel.device, kernel.implementation,
+                    flops_text(kernel.flops), bytes_text(kernel.bytes),
+                    cat(kernel.layer, kernel.backward ? " (gradient)" : ""), detail::join(kernel.ops)});
   }
-  return table(rows);
+  return text_table(rows);
 }
 
 std::string summary_text(const ExplainedStep& step) {
@@ -128,6 +114,7 @@ std::string Explanation::json() const {
                        {"implementation", kernel.implementation},
                        {"layer", kernel.layer},
                        {"gradient", kernel.backward},
+                       {"once", kernel.once},
                        {"ops", kernel.ops},
                        {"flops", kernel.flops},
                        {"bytes", kernel.bytes}});

@@ -69,6 +69,7 @@ Predictor::State::State(const RunConfig& config, const std::function<SavedModel(
     : session(config), model(adapt(session.require_checkpoint().model)), features(features_read(model)) {
   if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
   session.restore(variables_read(model.graph), detail::Session::Others::ignore);
+  session.fix_variables();
 }
 
 Predictor::State::State(const RunConfig& config, const std::filesystem::path& keras_file) : session(config) {
@@ -102,8 +103,11 @@ SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& column
   };
   SavedModel traced;
   detail::together(session.communicator(), [&] { traced = detail::trace_predict(model_fn, inputs); });
-  if (!has_variables_) session.initialize(initialization);
-  has_variables_ = true;
+  if (!has_variables_) {
+    session.initialize(initialization);
+    session.fix_variables();
+    has_variables_ = true;
+  }
   return traced;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
@@ -18,7 +19,7 @@ struct NamedActivation {
 };
 
 /// The gradient is zero at both corners, as in Keras, and a NaN stays one.
-Tensor capped_relu(const Tensor& x, double cap) { return select(less(x, cap), relu(x), x * 0 + cap); }
+Tensor capped_relu(const Tensor& x, double cap) { return detail::at_most(relu(x), cap); }
 
 /// The inner choice keeps the branch that is not taken, and so its gradient, finite.
 Tensor exponential_linear(const Tensor& x, double alpha) {

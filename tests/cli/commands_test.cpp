@@ -107,7 +107,8 @@ estimator:
   layers:
     - {type: flatten, inputs: picture}
     - {type: embedding, inputs: id, input_dim: 3, output_dim: 2}
-    - {type: concatenate, inputs: [flatten, embedding], name: both}
+    - {type: flatten, name: word}
+    - {type: concatenate, inputs: [flatten, word], name: both}
     - {type: dense, units: 3, activation: softmax, name: first}
     - {type: dense, units: 4, activation: softmax, name: second, inputs: both}
   outputs: [first, second]

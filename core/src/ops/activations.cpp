@@ -34,6 +34,15 @@ struct LeakyRelu final : OpOf<LeakyRelu, FusedLikeInput> {
   }
 };
 
+struct AtMost final : OpOf<AtMost, FusedLikeInput> {
+  static constexpr std::string_view kName = "at_most";
+  double limit = 0;
+  static void fields(auto& op, const auto& visit) { visit("limit", op.limit); }
+
+  Tensors expand(const Tensors& x) const override { return {minimum(x[0], limit)}; }
+  Tensors gradient(const Backward& b) const override { return {select(less(b.y(), limit), b.dy(), 0)}; }
+};
+
 struct Sigmoid final : OpOf<Sigmoid, FusedLikeInput> {
   static constexpr std::string_view kName = "sigmoid";
   Tensors expand(const Tensors& x) const override { return {1 / (1 + exp(-x[0]))}; }
@@ -85,7 +94,13 @@ struct LogSoftmax final : AlongAxis<LogSoftmax> {
 }  // namespace
 
 void register_activations(OpRegistry& registry) {
-  registry.add<LeakyRelu, LeakyReluGradient, Sigmoid, Softplus, Softmax, LogSoftmax>();
+  registry.add<LeakyRelu, LeakyReluGradient, AtMost, Sigmoid, Softplus, Softmax, LogSoftmax>();
+}
+
+Tensor at_most(const Tensor& x, double limit) {
+  AtMost op;
+  op.limit = limit;
+  return apply_one(op, {x});
 }
 
 Tensor softmax_logits(const Tensor& x) {

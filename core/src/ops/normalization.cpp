@@ -1,5 +1,6 @@
 // The two halves of batch norm and its kin. A collective fits between them, forwards and backwards.
 
+#include "lockstep/detail/ops/patterns.h"
 #include "ops/reduction_kernel.h"
 
 namespace lockstep {
@@ -60,6 +61,8 @@ struct Normalize final : OpOf<Normalize, FusedLikeInput> {
 }  // namespace
 
 void register_normalization(OpRegistry& registry) { registry.add<MomentsOp, Normalize>(); }
+
+bool is_normalized(const Tensor& x) { return Node::of(x).op_as<Normalize>() != nullptr; }
 
 }  // namespace detail
 

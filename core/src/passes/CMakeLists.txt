@@ -1,6 +1,8 @@
 target_sources(lockstep_core PRIVATE
   collectives.cpp
   distribute.cpp
+  fixed_values.cpp
+  fold_normalization.cpp
   holdings.cpp
   lower.cpp
   parts.cpp

@@ -15,6 +15,12 @@ namespace lockstep::detail {
 /// Merges common subexpressions and folds constants.
 Graph simplify(const Graph& graph);
 
+/// The values that follow from fixed leaves and constants alone. Empty if no leaf is fixed.
+std::set<ValueId> fixed_values(const Graph& graph, const FixedLeaves& leaves);
+
+/// Moves a fixed normalisation, such as a trained batch norm, into the weights of the product before it.
+Graph fold_normalization(const Graph& graph, const FixedLeaves& leaves);
+
 struct LocalGraph {
   /// Its outputs start with those of the global graph. Of a shared or partitioned variable it updates this
   /// rank's part, or publishes that on the way.
@@ -40,6 +46,7 @@ PlacedGraph place(const Graph& graph, const Target& target, std::vector<Fallback
 
 struct PlacedStep : Step {
   Backend* backend = nullptr;
+  bool once = false;  ///< it is in the prologue, which comes before all other steps
 };
 
 std::vector<PlacedStep> lower(const PlacedGraph& placed, const Target& target);

@@ -102,8 +102,15 @@ std::int64_t total_bytes(const Tensors& tensors) {
 }
 
 KernelReport report_of(const PlacedStep& step) {
-  KernelReport kernel{
-      .name = step.name, .device = step.backend->name(), .implementation = step.implementation};
+  KernelReport kernel{.name = step.name,
+                      .device = step.backend->name(),
+                      .implementation = step.implementation,
+                      .once = step.once};
+  if (step.nodes.empty()) {
+    const Origin& origin = Node::of(step.outputs.front()).origin;
+    kernel.layer = origin.layer;
+    kernel.backward = origin.backward;
+  }
   for (const NodePtr& node : step.nodes) {
     if (!node->origin.layer.empty()) kernel.layer = node->origin.layer;
     kernel.backward = node->origin.backward;
@@ -127,7 +134,7 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
   Dumper dump(target, batch);
   dump("traced", [&] { return to_string(graph); });
 
-  const Graph simple = target.options.simplify ? simplify(graph) : graph;
+  const Graph simple = target.options.simplify ? fold_normalization(simplify(graph), target.fixed) : graph;
   verify_results("simplify", types_of(graph.results()), simple);
   dump("simplify", [&] { return to_string(simple); });
 

@@ -18,6 +18,7 @@ struct CompilerConfig {
   bool fuse = true;
   bool reuse_memory = true;
   std::filesystem::path dump_dir = {};  ///< if set, the result of each pass is written there
+  bool winograd = true;  ///< large convolutions take fewer multiplications, and round a little more
 };
 
 /// First values for a new model's variables, from a trained one. A run that resumes ignores it.
@@ -51,6 +52,8 @@ struct RunConfig {
   /// process. It holds for the whole process; the default is LOCKSTEP_DEADLINE, or else 600.
   std::optional<double> deadline = {};
   Compression compression = Compression::none;
+  /// Times every kernel of training, for profile.txt and profile.json in the model directory.
+  bool profile = false;
 };
 
 }  // namespace lockstep

@@ -28,6 +28,7 @@ Schema compiler_schema() {
       defaulted("simplify", schema::boolean(), "true", "Merge common subexpressions and fold constants."),
       defaulted("fuse", schema::boolean(), "true", "Run neighbouring element-wise ops as one loop."),
       defaulted("reuse_memory", schema::boolean(), "true", "Let tensors share memory once they are dead."),
+      defaulted("winograd", schema::boolean(), "true", "Let large convolutions take fewer multiplications."),
       optional("dump_dir", schema::path(), "A folder for the result of each pass."),
   });
 }

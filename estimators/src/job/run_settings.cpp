@@ -75,6 +75,8 @@ Schema train_schema() {
                "A trained model that gives a new one its first values."),
       optional("deadline", schema::text(), "The time that a rank waits for the others."),
       defaulted("compression", schema::choice({"none", "bf16"}), "none", "Of large gradients between hosts."),
+      defaulted("profile", schema::boolean(), "false",
+                "Time every kernel, for profile.txt and profile.json."),
   });
 }
 
@@ -103,19 +105,21 @@ Schema eval_schema() {
 RunConfig config_of(const Setting& job, std::shared_ptr<Communicator> communicator) {
   const Setting train = job["train"];
   const Setting compiler = job["compiler"];
-  return {.model_dir = job["model_dir"].text(),
-          .seed = job["seed"].integer(),
-          .device = job["device"].text(),
-          .log_every = train["log_every"].integer(),
-          .checkpoint_every = train["checkpoint_every"].integer(),
-          .keep_checkpoints = train["keep_checkpoints"].integer(),
-          .communicator = std::move(communicator),
-          .compiler = {compiler["simplify"].boolean(), compiler["fuse"].boolean(),
-                       compiler["reuse_memory"].boolean(),
-                       compiler["dump_dir"] ? compiler["dump_dir"].text() : ""},
-          .warm_start_from = warm_start_of(train["warm_start_from"]),
-          .deadline = optional_seconds(train["deadline"]),
-          .compression = train["compression"].text() == "bf16" ? Compression::bf16 : Compression::none};
+  return {
+      .model_dir = job["model_dir"].text(),
+      .seed = job["seed"].integer(),
+      .device = job["device"].text(),
+      .log_every = train["log_every"].integer(),
+      .checkpoint_every = train["checkpoint_every"].integer(),
+      .keep_checkpoints = train["keep_checkpoints"].integer(),
+      .communicator = std::move(communicator),
+      .compiler = {compiler["simplify"].boolean(), compiler["fuse"].boolean(),
+                   compiler["reuse_memory"].boolean(),
+                   compiler["dump_dir"] ? compiler["dump_dir"].text() : "", compiler["winograd"].boolean()},
+      .warm_start_from = warm_start_of(train["warm_start_from"]),
+      .deadline = optional_seconds(train["deadline"]),
+      .compression = train["compression"].text() == "bf16" ? Compression::bf16 : Compression::none,
+      .profile = train["profile"].boolean()};
 }
 
 TrainOptions train_options_of(const Setting& job) {

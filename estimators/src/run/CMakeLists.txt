@@ -5,6 +5,7 @@ target_sources(lockstep_estimators PRIVATE
   fingerprints.cpp
   inputs.cpp
   monitor.cpp
+  profiler.cpp
   progress_report.cpp
   runner.cpp
   session.cpp

@@ -9,7 +9,7 @@
 namespace lockstep::detail {
 namespace {
 
-constexpr std::size_t kWindowBytes = 4096;
+constexpr std::size_t kWindowBytes = 256;
 
 /// Counts rather than searches, so that the loop is vectorised.
 template <class Real>

@@ -39,12 +39,13 @@ const Batch& Runner::fetch(BatchStream& stream) {
   return batch;
 }
 
-std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::int64_t first_example) {
+std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::int64_t first_example,
+                                  std::vector<KernelTime>* times) {
   ++batches_run;
   clock_.values<std::int64_t>()[1] = step;
   clock_.values<std::int64_t>()[2] = first_example;
   for (std::size_t index = 0; index < batch.columns.size(); ++index) feeds_[index] = &batch.columns[index];
-  return program_.run(batch.size, feeds_, &session_.communicator());
+  return program_.run(batch.size, feeds_, &session_.communicator(), times);
 }
 
 void Runner::run_epoch(const ModelData& data,

@@ -21,7 +21,8 @@ class Runner {
   /// The next batch, with its plan ready. This is the part of a step that can fail on one rank alone.
   const Batch& fetch(BatchStream& stream);
   /// The graph's outputs, valid until the next run.
-  std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example);
+  std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example,
+                            std::vector<KernelTime>* times = nullptr);
   /// Runs on each row once, and gives `consume` the outputs of each global batch.
   void run_epoch(const ModelData& data,
                  const std::function<void(const Batch&, std::span<const View>)>& consume);

@@ -13,8 +13,9 @@ namespace {
 
 Target target_of(const RunConfig& config) {
   const CompilerConfig& compiler = config.compiler;
-  Target target = make_target(config.device, config.communicator->thread_share(), config.communicator->rank(),
-                              {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.dump_dir});
+  Target target = make_target(
+      config.device, config.communicator->thread_share(), config.communicator->rank(),
+      {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.winograd, compiler.dump_dir});
   if (const Exchange* exchange = config.communicator->exchange())
     target.exchange.placement = exchange->placement();
   target.exchange.bfloat16 = config.compression == Compression::bf16;

@@ -47,6 +47,8 @@ class Session {
   /// Loads these variables from the open checkpoint, after checking every name and shape.
   void restore(const VariableTypes& wanted, Others others);
   void initialize(const Graph& initialization);
+  /// Promises that no variable changes once a graph has read it, so that plans may derive from each once.
+  void fix_variables() { target_.fixed.variables = true; }
 
  private:
   RunConfig config_;

@@ -103,6 +103,7 @@ void Training::run() {
     announce(session_, *this, data_->dataset, runner_->program().compile(batch_->size));
   });
   open_model_dir();
+  if (session_.config().profile) profiler_.emplace(runner_->program());
   if (session_.speaks())
     options_.hooks.push_back(std::make_shared<ProgressReport>(session_.config().log_every));
 
@@ -117,10 +118,12 @@ void Training::run() {
       close_step(true);  // a bad file met hours in must not cost the steps before it
       throw;
     }
+    if (profiler_) profiler_->end_step();
     close_step(false);
   }
   set_stage("the end of training");
   together(session_.communicator(), [&] { notify(&Hook::end); });
+  if (profiler_) profiler_->report(session_);
 }
 
 bool Training::has_steps_left() const {
@@ -155,7 +158,8 @@ void Training::take_step() {
     const std::span<const View> values = summary_runner_->run(*batch_, step(), 0);
     if (log_) summary_values_ = summary_values(summaries_, values);
   }
-  const std::span<const View> outputs = runner_->run(*batch_, step(), 0);
+  std::vector<KernelTime>* times = profiler_ ? &profiler_->begin_step(step() + 1, batch_->size) : nullptr;
+  const std::span<const View> outputs = runner_->run(*batch_, step(), 0, times);
   ++progress_.step;
   progress_.position = batch_->next;
   metrics_.reset();

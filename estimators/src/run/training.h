@@ -8,6 +8,7 @@
 #include "run/divergence.h"
 #include "run/evaluation.h"
 #include "run/monitor.h"
+#include "run/profiler.h"
 #include "run/runner.h"
 #include "run/stop_signals.h"
 #include "run/tracing.h"
@@ -70,6 +71,7 @@ class Training final : public TrainContext {
   std::optional<ModelData> data_;
   std::optional<SavedModel> model_;
   std::optional<Runner> runner_;
+  std::optional<Profiler> profiler_;
   std::optional<FiniteCheck> finite_check_;
   bool resumed_ = false;
   std::int64_t last_step_ = 0;

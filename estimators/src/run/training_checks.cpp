@@ -38,6 +38,7 @@ void describe(const RunConfig& config, Fingerprint& fingerprint) {
   fingerprint.add("log_every", config.log_every);
   fingerprint.add("checkpoint_every", config.checkpoint_every);
   fingerprint.add("compression", config.compression == Compression::bf16 ? "bf16" : "none");
+  fingerprint.add("profile", text_of(config.profile));
   fingerprint.add("compiler.simplify", text_of(config.compiler.simplify));
   fingerprint.add("warm_start_from", config.warm_start_from.path.empty() ? "not set" : "set");
 }

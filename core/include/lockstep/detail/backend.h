@@ -36,7 +36,11 @@ struct Step {
 struct Region {
   std::vector<NodePtr> nodes;
   std::set<ValueId> exported;  ///< what later regions and the graph's results read
+  /// Inputs that keep their values from run to run. A step that reads only those, or the results of such
+  /// steps, runs once.
+  std::set<ValueId> fixed;
   bool fuse = true;
+  bool winograd = true;
 };
 
 /// A device: its memory, and the kernels that it has.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,7 @@ struct CompileOptions {
   bool simplify = true;
   bool fuse = true;
   bool reuse_memory = true;
+  bool winograd = true;
   std::string dump_dir;  ///< if set, rank 0 writes the result of each pass there
 };
 
@@ -33,6 +35,12 @@ struct ExchangeOptions {
                              << 20;  ///< tensors are packed into one collective up to this size
 };
 
+/// The leaves that keep their values from run to run. Work on them alone is done once, in a plan's prologue.
+struct FixedLeaves {
+  bool variables = false;  ///< all that the graph does not update
+  std::set<std::string> inputs;
+};
+
 /// What a graph is compiled for.
 struct Target {
   std::shared_ptr<Backend> device;  ///< holds the variables, and takes every node that it supports
@@ -40,6 +48,7 @@ struct Target {
   Rank rank;
   CompileOptions options;
   ExchangeOptions exchange;
+  FixedLeaves fixed;
 };
 
 struct KernelReport {
@@ -49,6 +58,7 @@ struct KernelReport {
   std::string layer;
   bool backward = false;
   bool collective = false;
+  bool once = false;  ///< it is in the prologue
   std::vector<std::string> ops;
   double flops = 0;
   std::int64_t bytes = 0;  ///< read and written; for a collective, given by this rank
@@ -67,6 +77,12 @@ struct PlanReport {
   std::vector<KernelReport> kernels;
   std::vector<Fallback> fallbacks;
   std::int64_t arena_bytes = 0;
+};
+
+/// One launch of one of a PlanReport's kernels, in nanoseconds of the steady clock.
+struct KernelTime {
+  std::size_t kernel;
+  std::int64_t start, end;
 };
 
 /// A graph for any batch size. It compiles a plan for each size that it meets, and keeps the latest few.
@@ -88,9 +104,9 @@ class Program {
   void prepare(std::int64_t batch);
 
   /// Runs on this rank's rows of a global batch. The outputs are whole on every rank, and valid until the
-  /// next call. `communicator` may be null on one rank.
+  /// next call. `communicator` may be null on one rank. Each launch is added to `times`, if that is given.
   std::span<const View> run(std::int64_t batch, std::span<const Array* const> feeds,
-                            Communicator* communicator);
+                            Communicator* communicator, std::vector<KernelTime>* times = nullptr);
 
   std::int64_t compilations() const { return compilations_; }
 

@@ -22,6 +22,12 @@ struct IdInput {
 /// Lets a data set be checked before a run, while a message can still name the row.
 std::vector<IdInput> id_inputs(const Graph& graph);
 
+/// minimum(x, limit), with a gradient of zero at the corner.
+Tensor at_most(const Tensor& x, double limit);
+
+/// Whether `x` is the result of normalize().
+bool is_normalized(const Tensor& x);
+
 /// The logits, if `x` is a softmax over its last axis; otherwise an empty Tensor.
 Tensor softmax_logits(const Tensor& x);
 /// The logits, if `x` is a sigmoid; otherwise an empty Tensor.

@@ -1,0 +1,29 @@
+// The element-wise work that a product can do on its results while they are still in cache.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cpu/simd.h"
+#include "lockstep/detail/backend.h"
+
+namespace lockstep::detail::cpu {
+
+/// result = min(leaky_relu(product + bias + addend, slope), ceiling), or any part of that.
+struct Epilogue {
+  Tensor bias;    ///< along the last axis
+  Tensor addend;  ///< of the result's shape
+  Rectifier rectifier;
+  std::vector<NodePtr> nodes;  ///< in program order; none if the product is the result
+
+  /// The nodes that read a tensor, with a null for any reader outside the region.
+  using Readers = std::function<std::vector<NodePtr>(const Tensor&)>;
+  /// As much as fits the form, of what follows `product` and is its only use.
+  static Epilogue after(const Tensor& product, const Readers& readers);
+
+  /// Gives the step of a product its nodes, its output, and the bias and addend as its last inputs.
+  Step complete(Step step, const NodePtr& product) const;
+  Finish bind(const KernelArgs& args) const;
+};
+
+}  // namespace lockstep::detail::cpu

@@ -1,0 +1,38 @@
+// The product of two blocks that lie in cache, on one thread.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace lockstep::detail::cpu {
+
+/// c[rows, columns] = a[rows, depth] · b[depth, columns]. Steps are in floats.
+struct Gemm {
+  std::int64_t rows, depth, columns;
+  const float* a;
+  std::int64_t a_row_step, a_depth_step;
+  const float* b;
+  std::int64_t b_step;
+  float* c;
+  std::int64_t c_step;
+  bool accumulate = false;  ///< add to c instead
+
+  /// `depth` rows of 64 floats that are fetched into the second-level cache meanwhile, as far as time allows.
+  struct Upcoming {
+    const float* data = nullptr;
+    std::int64_t step = 0;
+  };
+  std::array<Upcoming, 3> upcoming = {};
+};
+
+void multiply_blocks(const Gemm& gemm);
+
+struct SourceBlock {
+  const float* data;
+  std::int64_t rows, columns, step;
+};
+
+void copy_block(const SourceBlock& from, float* to, std::int64_t to_step);
+void transpose_block(const SourceBlock& from, float* to, std::int64_t to_step);
+
+}  // namespace lockstep::detail::cpu

@@ -1,0 +1,146 @@
+#include "cpu/winograd/blocks.h"
+
+#include <algorithm>
+
+namespace lockstep::detail::cpu::winograd {
+namespace {
+
+using Role = Convolution::Role;
+
+/// The taps of the phase that starts at `first`.
+int taps_of(const Window& window, int axis, std::int64_t first) {
+  return static_cast<int>(ceil_div(window.kernel[axis] - first, window.strides[axis]));
+}
+
+/// Whether the tiles reach the end of the image, so that its gradient needs no other writer.
+bool tiles_cover_image(const Window& w, int axis) {
+  const std::int64_t last_window = ceil_div(w.result[axis], kTile) * kTile - 1;
+  return last_window * w.strides[axis] + w.kernel[axis] >= w.padding[axis] + w.image[axis];
+}
+
+}  // namespace
+
+std::optional<Blocks> Blocks::of(const Node& convolution) {
+  const Convolution& op = *convolution.op_as<Convolution>();
+  const Window& w = op.window;
+  const Dims image = dims_of(op.pick(Role::image, convolution.inputs, convolution.output(0)).shape());
+  const Dims result = dims_of(op.pick(Role::result, convolution.inputs, convolution.output(0)).shape());
+  const int taps = taps_of(w, 0, 0);
+  if (op.groups != 1 || w.dilations != Dims{1, 1} || taps < 2 || taps > 3 || taps_of(w, 1, 0) != taps ||
+      image[3] % kChannelUnit != 0 || result[3] % kChannelUnit != 0 || !tiles_cover_image(w, 0) ||
+      !tiles_cover_image(w, 1)) {
+    return std::nullopt;
+  }
+  Blocks blocks;
+  blocks.window_ = w;
+  blocks.images_ = image[0];
+  blocks.channels_ = image[3];
+  blocks.filters_ = result[3];
+  blocks.tiles_down_ = ceil_div(w.result[0], kTile);
+  blocks.tiles_across_ = ceil_div(w.result[1], kTile);
+  for (std::int64_t index = 0; index < element_count(w.strides); ++index) {
+    Phase& phase = blocks.phases_.emplace_back(index / w.strides[1], index % w.strides[1]);
+    const Filter filter = phase.filter = {taps, taps_of(w, 0, phase.row), taps_of(w, 1, phase.column)};
+    for (int y = 0; y < Filter::points(filter.height); ++y) {
+      for (int x = 0; x < Filter::points(filter.width); ++x) phase.points.push_back(y * filter.side() + x);
+    }
+    for (const Role role : {Role::image, Role::kernel, Role::result}) {
+      phase.transforms[role] = {transform_for(role, filter, Direction::to_points),
+                                transform_for(role, filter, Direction::to_cells)};
+    }
+  }
+  return blocks;
+}
+
+std::int64_t Blocks::size(Axis axis) const {
+  return axis == Axis::tiles ? images_ * tiles_per_image() : axis == Axis::channels ? channels_ : filters_;
+}
+
+std::int64_t Blocks::multiplications() const {
+  std::int64_t count = 0;
+  for (const Phase& phase : phases_) count += std::ssize(phase.points);
+  return count;
+}
+
+std::vector<Span> Blocks::spans(Axis axis, std::int64_t begin, std::int64_t end) const {
+  std::vector<Span> spans;
+  const int phases = axis == Axis::channels ? static_cast<int>(phases_.size()) : 1;
+  for (std::int64_t first = begin; first < end; first += kBlockSide) {
+    for (int phase = 0; phase < phases; ++phase)
+      spans.push_back({first, std::min(kBlockSide, end - first), phase});
+  }
+  return spans;
+}
+
+Blocks::Cells Blocks::cells_of(const Stack& stack, const Phase& phase, std::int64_t row) const {
+  const Window& w = window_;
+  const std::int64_t depth = size(stack.columns);
+  const int height = Filter::cells(stack.role, phase.filter.height);
+  const int width = Filter::cells(stack.role, phase.filter.width);
+  if (stack.role == Role::kernel) {
+    const std::int64_t tap = channels_ * filters_;
+    return {(phase.row * w.kernel[1] + phase.column) * tap + row * depth,
+            {height, 0, height, 0, w.strides[0] * w.kernel[1] * tap},
+            {width, 0, width, 0, w.strides[1] * tap}};
+  }
+  const bool is_image = stack.role == Role::image;
+  const Dims& extent = is_image ? w.image : w.result;
+  std::int64_t origin = row / tiles_per_image() * extent[0] * extent[1] * depth;
+  const auto line = [&](int axis, std::int64_t tile, std::int64_t first_tap, int count, std::int64_t step) {
+    const std::int64_t stride = is_image ? w.strides[axis] : 1;
+    const std::int64_t start = tile * kTile * stride + (is_image ? first_tap - w.padding[axis] : 0);
+    const auto cells_before = [&](std::int64_t pixel) {
+      return static_cast<int>(std::clamp<std::int64_t>(ceil_div(pixel - start, stride), 0, count));
+    };
+    origin += start * step;
+    return Cells::Line{count, cells_before(0), cells_before(extent[axis]), tile > 0 ? count - kTile : 0,
+                       stride * step};
+  };
+  const Cells::Line down = line(0, row / tiles_across_ % tiles_down_, phase.row, height, extent[1] * depth);
+  const Cells::Line across = line(1, row % tiles_across_, phase.column, width, depth);
+  return {origin, down, across};
+}
+
+void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block) const {
+  const Phase& phase = phases_[rows.phase + columns.phase];
+  std::array<float, kBlockSide> padding{};
+  Tile tile{.point_step = kPointStep, .channels = columns.count};
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    const auto [origin, down, across] = cells_of(stack, phase, rows.first + row);
+    std::fill_n(tile.cells.begin(), down.count * across.count, padding.data());
+    for (int y = down.first; y < down.end; ++y) {
+      for (int x = across.first; x < across.end; ++x)
+        tile.cells[y * across.count + x] =
+            tensor + (origin + y * down.step + x * across.step + columns.first);
+    }
+    tile.points = block + row * kBlockSide;
+    phase.transforms[stack.role][0](tile);
+  }
+}
+
+void Blocks::to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+                      const Finish& finish) const {
+  const Phase& phase = phases_[rows.phase + columns.phase];
+  static constexpr std::array<float, kBlockSide> kZeros{};
+  std::array<float, kBlockSide> discarded;
+  Tile tile{.point_step = kPointStep, .channels = columns.count};
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    const auto [origin, down, across] = cells_of(stack, phase, rows.first + row);
+    std::fill_n(tile.cells.begin(), down.count * across.count, discarded.data());
+    std::fill_n(tile.addends.begin(), down.count * across.count, kZeros.data());
+    for (int y = down.first; y < down.end; ++y) {
+      for (int x = across.first; x < across.end; ++x) {
+        const int cell = y * across.count + x;
+        tile.cells[cell] = tensor + (origin + y * down.step + x * across.step + columns.first);
+        if (y < down.shared || x < across.shared) tile.addends[cell] = tile.cells[cell];
+      }
+    }
+    tile.points = block + row * kBlockSide;
+    phase.transforms[stack.role][1](tile);
+    for (int y = 0; finish.has_work() && y < down.end; ++y)
+      finish.apply(tensor, {origin + y * down.step + columns.first, across.end, across.step, columns.first,
+                            columns.count});
+  }
+}
+
+}  // namespace lockstep::detail::cpu::winograd

@@ -1,0 +1,80 @@
+// At the points, a convolution's tensors are stacks of matrices: the image is [tiles, channels], the kernel
+// [channels, filters] and the result [tiles, filters]. They are made in blocks that fit in cache.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cpu/epilogue.h"
+#include "cpu/winograd/transforms.h"
+
+namespace lockstep::detail::cpu::winograd {
+
+inline constexpr std::int64_t kBlockSide = 64;
+/// From one point's matrix to the next. The spare row keeps a tile's points out of each other's cache sets.
+inline constexpr std::int64_t kPointStep = (kBlockSide + 1) * kBlockSide;
+
+enum class Axis : std::uint8_t { tiles, channels, filters };
+
+/// A block's extent along one axis.
+struct Span {
+  std::int64_t first, count;
+  int phase = 0;  ///< of channels
+};
+
+/// One of the three tensors as a stack of matrices.
+struct Stack {
+  Convolution::Role role;
+  Axis rows, columns;  ///< a kernel whose rows are its filters lies as [h, w, O, I]
+};
+
+/// How a convolution is cut into tiles and blocks. With a stride of s it is the sum of s² convolutions of
+/// stride 1, each over every s-th pixel and tap. These phases count as further channels.
+class Blocks {
+ public:
+  /// Empty if there is no transform for the convolution.
+  static std::optional<Blocks> of(const Node& convolution);
+
+  std::int64_t size(Axis axis) const;
+  std::int64_t tiles_per_image() const { return tiles_down_ * tiles_across_; }
+  std::int64_t block_floats() const { return side() * side() * kPointStep; }
+  int side() const { return phases_.front().filter.side(); }
+  /// Over all phases, for one tile, channel and filter.
+  std::int64_t multiplications() const;
+  /// The points that a phase uses, in order.
+  const std::vector<int>& points(int phase) const { return phases_[phase].points; }
+  /// The spans over [begin, end) of an axis. The first has every point.
+  std::vector<Span> spans(Axis axis, std::int64_t begin, std::int64_t end) const;
+
+  void to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block) const;
+  /// Tiles of an image overlap, so they must come in order. Only a result takes a `finish`.
+  void to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+                const Finish& finish) const;
+
+ private:
+  struct Phase {
+    std::int64_t row, column;  ///< its first tap
+    Filter filter;
+    std::vector<int> points;
+    std::array<std::array<Transform, 2>, 3> transforms;  ///< by role and direction
+  };
+  /// Where a tile's cells lie in a tensor. Those outside [first, end) on either axis are padding.
+  struct Cells {
+    struct Line {
+      int count, first, end;
+      int shared;  ///< with the tile before
+      std::int64_t step;
+    };
+    std::int64_t origin;
+    Line down, across;
+  };
+
+  Blocks() = default;
+  Cells cells_of(const Stack& stack, const Phase& phase, std::int64_t row) const;
+
+  Window window_;
+  std::int64_t images_ = 0, channels_ = 0, filters_ = 0, tiles_down_ = 0, tiles_across_ = 0;
+  std::vector<Phase> phases_;
+};
+
+}  // namespace lockstep::detail::cpu::winograd

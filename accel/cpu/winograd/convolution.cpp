@@ -1,0 +1,222 @@
+// The wanted tensor is a product at the points, over the one axis that it lacks. The smaller factor is
+// transformed whole, by a step of its own. The threads share out the other's free axis, and transform its
+// blocks, and those of the product, as they come to them.
+
+#include <algorithm>
+
+#include "cpu/gemm.h"
+#include "cpu/kernels.h"
+#include "cpu/parallel.h"
+#include "cpu/simd.h"
+#include "cpu/winograd/blocks.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::cpu {
+namespace winograd {
+namespace {
+
+using Role = Convolution::Role;
+using Spans = std::vector<Span>;
+
+constexpr Stack kImage{Role::image, Axis::tiles, Axis::channels};
+constexpr Stack kKernel{Role::kernel, Axis::channels, Axis::filters};
+constexpr Stack kTransposedKernel{Role::kernel, Axis::filters, Axis::channels};
+constexpr Stack kResult{Role::result, Axis::tiles, Axis::filters};
+
+/// product = left · right, where `left` is read transposed if its rows are the summed axis.
+struct Equation {
+  Stack product, left, right;
+  Axis summed() const { return right.rows; }
+};
+
+constexpr std::array<Equation, 3> kEquations = {  // by role
+    Equation{kImage, kResult, kTransposedKernel},
+    {kKernel, kImage, kResult},
+    {kResult, kImage, kKernel}};
+
+Spans whole(const Blocks& blocks, Axis axis) { return blocks.spans(axis, 0, blocks.size(axis)); }
+
+/// Lays out all the blocks of a tensor, row by row.
+Step transform_step(const Blocks& blocks, const Stack& stack, const Tensor& tensor, int threads) {
+  const Spans rows = whole(blocks, stack.rows);
+  const Spans columns = whole(blocks, stack.columns);
+  const std::int64_t count = std::ssize(rows) * std::ssize(columns);
+  return {.name = "winograd_transform",
+          .implementation = cat("Highway ", simd_name()),
+          .inputs = {tensor},
+          .outputs = {private_buffer(count * blocks.block_floats() * sizeof(float))},
+          .kernel = [=](const KernelArgs& args) {
+            parallel_ranges(count, count > 1 ? threads : 1,
+                            [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+                              for (std::int64_t at = begin; at < end; ++at) {
+                                blocks.to_points(stack, args.inputs[0].as<float>(), rows[at / columns.size()],
+                                                 columns[at % columns.size()],
+                                                 args.outputs[0].as<float>() + at * blocks.block_floats());
+                              }
+                            });
+          }};
+}
+
+/// Its inputs are the held factor at the points, the streamed one, and those of the epilogue.
+class ProductKernel {
+ public:
+  ProductKernel(Blocks blocks, const Equation& equation, bool streams_left, const Epilogue& epilogue,
+                int threads)
+      : blocks_(std::move(blocks)),
+        equation_(equation),
+        streams_left_(streams_left),
+        epilogue_(epilogue),
+        summed_(whole(blocks_, equation.summed())),
+        held_(whole(blocks_, streams_left ? equation.product.columns : equation.product.rows)),
+        keeps_factor_(summed_.size() <= held_.size()) {
+    const Axis axis = streams_left ? equation.product.rows : equation.product.columns;
+    // Overlapping tiles of one image must not be written by two threads.
+    const std::int64_t unit = axis != Axis::tiles                    ? kChannelUnit
+                              : equation.product.role == Role::image ? blocks_.tiles_per_image()
+                                                                     : 1;
+    const std::int64_t units = blocks_.size(axis) / unit;
+    for (int part = 0; part < threads; ++part)
+      streamed_.push_back(
+          blocks_.spans(axis, units * part / threads * unit, units * (part + 1) / threads * unit));
+  }
+
+  std::size_t scratch_bytes() const { return streamed_.size() * thread_floats() * sizeof(float); }
+
+  void operator()(const KernelArgs& args) const {
+    const auto parts = static_cast<int>(streamed_.size());
+    parallel_ranges(parts, parts, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
+      float* scratch = reinterpret_cast<float*>(args.scratch) + part * thread_floats();
+      for (const Span& span : streamed_[part])
+        keeps_factor_ ? keep_factor(args, span, scratch) : keep_product(args, span, scratch);
+    });
+  }
+
+ private:
+  std::int64_t thread_floats() const {
+    return static_cast<std::int64_t>(std::min(summed_.size(), held_.size()) + 1) * blocks_.block_floats();
+  }
+  float* slot(float* scratch, std::size_t index) const { return scratch + index * blocks_.block_floats(); }
+
+  // A thread keeps either its strip of the streamed factor or that of the product, whichever is shorter.
+
+  void keep_factor(const KernelArgs& args, Span own, float* scratch) const {
+    for (std::size_t term = 0; term < summed_.size(); ++term) load(args, own, term, slot(scratch, term + 1));
+    for (std::size_t other = 0; other < held_.size(); ++other) {
+      for (std::size_t term = 0; term < summed_.size(); ++term)
+        multiply(args, own, other, term, slot(scratch, term + 1), scratch);
+      store(args, own, other, scratch);
+    }
+  }
+
+  void keep_product(const KernelArgs& args, Span own, float* scratch) const {
+    for (std::size_t term = 0; term < summed_.size(); ++term) {
+      load(args, own, term, scratch);
+      for (std::size_t other = 0; other < held_.size(); ++other)
+        multiply(args, own, other, term, scratch, slot(scratch, other + 1));
+    }
+    for (std::size_t other = 0; other < held_.size(); ++other)
+      store(args, own, other, slot(scratch, other + 1));
+  }
+
+  void load(const KernelArgs& args, Span own, std::size_t term, float* block) const {
+    const Stack& stack = streams_left_ ? equation_.left : equation_.right;
+    const bool summed_first = stack.rows == equation_.summed();
+    blocks_.to_points(stack, args.inputs[1].as<float>(), summed_first ? summed_[term] : own,
+                      summed_first ? own : summed_[term], block);
+  }
+
+  void multiply(const KernelArgs& args, Span own, std::size_t other, std::size_t term, const float* streamed,
+                float* product) const {
+    const bool summed_first = (streams_left_ ? equation_.right : equation_.left).rows == equation_.summed();
+    const float* held = slot(args.inputs[0].as<float>(),
+                             summed_first ? term * held_.size() + other : other * summed_.size() + term);
+    const auto [rows, columns] = product_spans(own, other);
+    const bool transposed = equation_.left.rows == equation_.summed();
+    Gemm gemm{.rows = rows.count,
+              .depth = summed_[term].count,
+              .columns = columns.count,
+              .a_row_step = transposed ? 1 : kBlockSide,
+              .a_depth_step = transposed ? kBlockSide : 1,
+              .b_step = kBlockSide,
+              .c_step = kBlockSide,
+              .accumulate = term > 0};
+    const std::vector<int>& points = blocks_.points(rows.phase + columns.phase + summed_[term].phase);
+    for (auto point = points.begin(); point != points.end(); ++point) {
+      gemm.a = (streams_left_ ? streamed : held) + *point * kPointStep;
+      gemm.b = (streams_left_ ? held : streamed) + *point * kPointStep;
+      gemm.c = product + *point * kPointStep;
+      if (gemm.columns == kBlockSide && point + 1 != points.end()) {
+        const std::int64_t gap = (point[1] - point[0]) * kPointStep;
+        gemm.upcoming = {
+            {{gemm.b + gap, kBlockSide}, {gemm.a + gap, kBlockSide}, {gemm.c + gap, kBlockSide}}};
+      }
+      multiply_blocks(gemm);
+    }
+  }
+
+  void store(const KernelArgs& args, Span own, std::size_t other, float* block) const {
+    const auto [rows, columns] = product_spans(own, other);
+    blocks_.to_cells(equation_.product, args.outputs[0].as<float>(), rows, columns, block,
+                     epilogue_.bind(args));
+  }
+
+  std::pair<Span, Span> product_spans(Span own, std::size_t other) const {
+    return streams_left_ ? std::pair(own, held_[other]) : std::pair(held_[other], own);
+  }
+
+  Blocks blocks_;
+  Equation equation_;
+  bool streams_left_;
+  Epilogue epilogue_;
+  Spans summed_, held_;
+  std::vector<Spans> streamed_;  ///< by thread
+  bool keeps_factor_;
+};
+
+/// Whether the multiplications saved outweigh the transforms. An element costs as much as 20 multiplications
+/// to transform, as measured on AVX2 and AVX-512; fixed weights cost about that to read back from memory.
+bool pays(const Blocks& blocks, const Node& node) {
+  const auto tiles = static_cast<double>(blocks.size(Axis::tiles));
+  const auto channels = static_cast<double>(blocks.size(Axis::channels));
+  const auto filters = static_cast<double>(blocks.size(Axis::filters));
+  const auto points = static_cast<double>(blocks.multiplications());
+  const double elements =
+      points * channels * (tiles + filters) + blocks.side() * blocks.side() * tiles * filters;
+  return points * tiles * channels * filters + 20 * elements < node.op->flops(node) / 2;
+}
+
+}  // namespace
+}  // namespace winograd
+
+bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
+  using namespace winograd;
+  const std::optional<Blocks> blocks = Blocks::of(*node);
+  if (!blocks || !pays(*blocks, *node)) return false;
+  const Convolution& op = *node->op_as<Convolution>();
+  const Equation& equation = kEquations[op.computes()];
+  const auto tensor_of = [&](const Stack& stack) {
+    const Tensor tensor = op.pick(stack.role, node->inputs, node->output(0));
+    if (stack.rows != Axis::filters) return tensor;
+    return lowering.derive(tensor, "transposed taps", [&] { return transpose_step(tensor, {0, 1, 3, 2}); });
+  };
+  const auto blocks_along = [&](Axis axis) { return whole(*blocks, axis).size(); };
+  const bool streams_left = lowering.is_fixed(op.pick(equation.right.role, node->inputs, node->output(0))) ||
+                            blocks_along(equation.product.rows) >= blocks_along(equation.product.columns);
+
+  const Stack& held = streams_left ? equation.right : equation.left;
+  const Tensor source = tensor_of(held);
+  const Window& w = op.window;
+  const Tensor points = lowering.derive(
+      source, cat("points of role ", int{held.role}, w.kernel, w.strides, w.padding, w.result),
+      [&] { return transform_step(*blocks, held, source, lowering.threads()); });
+  ProductKernel kernel(*blocks, equation, streams_left, epilogue, lowering.threads());
+  Step step{.name = std::string(op.name()),
+            .implementation = cat("Winograd on Highway ", simd_name()),
+            .inputs = {points, tensor_of(streams_left ? equation.left : equation.right)},
+            .scratch_bytes = kernel.scratch_bytes()};
+  step.kernel = std::move(kernel);
+  lowering.add(epilogue.complete(std::move(step), node));
+  return true;
+}
+
+}  // namespace lockstep::detail::cpu

@@ -1,0 +1,50 @@
+// The transforms of Winograd's minimal filtering, F(4×4, 2×2) and F(4×4, 3×3), for one tile at a time.
+//
+// A tile of each of a convolution's three tensors has a transform into the same grid of points. There the
+// convolution is a product, point by point. The way back is the transpose of the way there, so whichever
+// tensor is wanted, the other two go to the points and their product comes back.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "lockstep/detail/ops/products.h"
+
+namespace lockstep::detail::cpu::winograd {
+
+/// The height and width of a tile of the result.
+inline constexpr int kTile = 4;
+/// Channels come in multiples of this.
+inline constexpr std::int64_t kChannelUnit = 16;
+
+/// The size of a kernel of stride 1. It may be one short of `taps`, and then leaves out the last points.
+struct Filter {
+  int taps;  ///< 2 or 3
+  int height, width;
+
+  /// Of the grid of points.
+  constexpr int side() const { return kTile + taps - 1; }
+  /// Along an axis on which the kernel has `size` taps.
+  static constexpr int points(int size) { return kTile + size - 1; }
+  static constexpr int cells(Convolution::Role role, int size) {
+    return role == Convolution::result ? kTile : role == Convolution::kernel ? size : points(size);
+  }
+};
+
+/// The channels of one tile, as cells in row-major order and as points.
+struct Tile {
+  static constexpr int kMostCells = 36;
+
+  std::array<float*, kMostCells> cells;
+  std::array<const float*, kMostCells> addends;  ///< added to the cells on the way back
+  float* points;                                 ///< those of row y and column x are y · side + x steps on
+  std::int64_t point_step;
+  std::int64_t channels;
+};
+
+using Transform = void (*)(const Tile&);
+enum class Direction : std::uint8_t { to_points, to_cells };
+
+Transform transform_for(Convolution::Role role, Filter filter, Direction direction);
+
+}  // namespace lockstep::detail::cpu::winograd
