@@ -5,7 +5,9 @@ function(lockstep_benchmark name)
 endfunction()
 
 find_package(benchmark REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
+lockstep_benchmark(kernels SOURCES kernels.cpp LIBRARIES Lockstep::accel benchmark::benchmark OpenMP::OpenMP_CXX)
 lockstep_benchmark(embedding_step
   SOURCES embedding_step.cpp
   LIBRARIES Lockstep::layers Lockstep::accel benchmark::benchmark
@@ -15,6 +17,7 @@ find_package(CLI11 2.4 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 lockstep_benchmark(link_speed SOURCES link_speed.cpp LIBRARIES Lockstep::distributed)
+lockstep_benchmark(predict_speed SOURCES predict_speed.cpp LIBRARIES Lockstep::lockstep CLI11::CLI11)
 lockstep_benchmark(scaling
   SOURCES scaling.cpp
   LIBRARIES Lockstep::lockstep CLI11::CLI11 nlohmann_json::nlohmann_json

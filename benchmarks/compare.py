@@ -1,0 +1,176 @@
+#!/usr/bin/env python3
+"""Times Lockstep beside PyTorch, TensorFlow and JAX, and prints the table of docs/performance.md.
+
+Run it with a Python that has numpy, torch, keras, tensorflow and jax, after `scripts/build all`. Each round
+times every peer and then Lockstep, and takes the ratio to that round's fastest peer.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[1]
+PEERS = ROOT / "benchmarks/peers"
+# A step takes the difference between runs of these lengths, which includes the input and leaves out start-up.
+TRAINING_STEPS = {"dnn": (200, 5200), "gan_small": (5, 155), "gan_full": (1, 7), "lstm": (2, 52)}
+PREDICTIONS = ["resnet50/1", "resnet50/32", "mobilenet/1", "mobilenet/32"]
+
+
+@dataclass
+class Timing:
+    peer: str
+    step_ms: float
+    peak_mb: int
+
+
+def output_of(command: list[str | Path], backend: str = "tensorflow") -> str:
+    done = subprocess.run(
+        command, capture_output=True, text=True, env={**os.environ, "KERAS_BACKEND": backend}
+    )
+    if done.returncode != 0:
+        sys.exit(f"{done.stderr[-2000:]}\nfailed: {' '.join(map(str, command))}")
+    return done.stdout
+
+
+def timing_of(command: list[str | Path], backend: str = "tensorflow") -> Timing:
+    return Timing(**json.loads(output_of(command, backend).splitlines()[-1]))
+
+
+def fastest_peer(workload: str, torch_python: str) -> Timing:
+    name, _, batch = workload.partition("/")
+    options = ["--batch", batch] if batch else []
+    modes = ["eager"] if name in ("dnn", "lstm") else ["frozen" if batch else "eager", "channels_last"]
+    backends = (
+        ["tensorflow"] if name == "gan_full" else ["tensorflow", "jax"]
+    )  # JAX takes minutes over that one
+    timings = [timing_of([torch_python, PEERS / "in_pytorch.py", name, mode, *options]) for mode in modes]
+    timings += [
+        timing_of([sys.executable, PEERS / "in_keras.py", name, *options], backend) for backend in backends
+    ]
+    print(f"{workload}:", *(f"{t.peer} {t.step_ms:.4g} ms;" for t in timings), file=sys.stderr)
+    return min(timings, key=lambda timing: timing.step_ms)
+
+
+def keras_file(name: str, folder: Path) -> Path:
+    output_of([sys.executable, PEERS / "in_keras.py", name, "--save", folder / "model.keras"])
+    return folder / "model.keras"
+
+
+def job_of(workload: str, folder: Path) -> Path:
+    if workload == "dnn":
+        output_of([ROOT / "scripts/fashion-mnist"])
+        return ROOT / "configs/fashion_dnn.yaml"
+    draw = np.random.default_rng(0)
+
+    def saved(name: str, *row: int) -> str:
+        np.save(
+            folder / name, draw.random((512, *row), dtype=np.float32) if row else draw.integers(10, size=512)
+        )
+        return name
+
+    estimator: dict[str, object]
+    data: dict[str, object]
+    if workload == "lstm":
+        loss = {"type": "sparse_categorical_crossentropy", "from_logits": True}
+        estimator = {"type": "model", "model": str(keras_file(workload, folder)), "loss": loss}
+        data = {"features": saved("x.npy", 100, 128), "labels": saved("y.npy")}
+    else:
+        generator, discriminator, size = (16, 16, 32) if workload == "gan_small" else (128, 64, 64)
+        estimator = {
+            "type": "text_to_image_gan",
+            "image_size": size,
+            "noise_size": 100,
+            "caption_units": 128,
+            "generator_average": 0,
+            "generator": {"width": generator},
+            "discriminator": {"width": discriminator},
+        }
+        data = {
+            "features": {"image": saved("images.npy", size, size, 3), "caption": saved("captions.npy", 256)}
+        }
+    job = {
+        "estimator": estimator,
+        "optimizer": {"type": "adam", "learning_rate": 2e-4},
+        "data": {"train": {"format": "npy", **data}},
+        "train": {"batch_size": 64},
+    }
+    (folder / "job.yaml").write_text(json.dumps(job))
+    return folder / "job.yaml"
+
+
+def train(command: list[str | Path], steps: int) -> tuple[float, int]:
+    """Returns the seconds and the peak megabytes of the largest process."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [*command, f"model_dir={folder}", f"train.steps={steps}"], stdout=log, stderr=log
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            log.seek(0)
+            sys.exit(log.read())
+    return seconds, usage.ru_maxrss // 1024
+
+
+def lockstep_timer(workload: str, folder: Path, ranks: int) -> Callable[[], Timing]:
+    name, _, batch = workload.partition("/")
+    if batch:
+        model = keras_file(name, folder)
+        return lambda: timing_of([ROOT / "build/benchmarks/predict_speed", model, batch])
+    launcher: list[str | Path] = (
+        [ROOT / ".conda/bin/mpirun", "--allow-run-as-root", "-n", str(ranks)] if ranks > 1 else []
+    )
+    command = [*launcher, ROOT / "build/bin/lockstep", "train", job_of(name, folder), "data.eval=null"]
+    short, long = TRAINING_STEPS[name]
+    train(command, short)  # warms the file cache
+
+    def timer() -> Timing:
+        (start, _), (total, peak_mb) = train(command, short), train(command, long)
+        return Timing("Lockstep", (total - start) / (long - short) * 1e3, peak_mb)
+
+    return timer
+
+
+def table_row(workload: str, rounds: list[tuple[Timing, Timing]]) -> str:
+    """Shows the round with the median ratio."""
+    ratios = [peer.step_ms / own.step_ms for peer, own in rounds]
+    ratio = statistics.median_low(ratios)
+    peer, own = rounds[ratios.index(ratio)]
+    spread = f"{ratio:.1f}× ({min(ratios):.1f} to {max(ratios):.1f})"
+    times = f"{own.step_ms:.3g} | {peer.peer} | {peer.step_ms:.4g}"
+    return f"| `{workload}` | {times} | {spread} | {own.peak_mb}, {peer.peak_mb} |"
+
+
+def main() -> None:
+    workloads = [*TRAINING_STEPS, *PREDICTIONS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workload", action="append", choices=workloads, help="the default is all")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--ranks", type=int, default=1, help="of Lockstep's training")
+    parser.add_argument(
+        "--torch", default=sys.executable, metavar="PYTHON", help="if PyTorch is in another one"
+    )
+    args = parser.parse_args()
+    print("| Workload | Lockstep, ms | Fastest peer | Its ms | Ratio: median (range) | Peak MB of both |")
+    print("|---|---|---|---|---|---|")
+    for workload in args.workload or workloads:
+        with tempfile.TemporaryDirectory() as folder:
+            timer = lockstep_timer(workload, Path(folder), args.ranks)
+            rounds = [(fastest_peer(workload, args.torch), timer()) for _ in range(args.rounds)]
+        print(table_row(workload, rounds), flush=True)
+
+
+if __name__ == "__main__":
+    main()

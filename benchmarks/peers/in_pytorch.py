@@ -1,0 +1,94 @@
+"""Times a workload in PyTorch. Under torchrun, it trains with DDP on the same global batch."""
+
+import argparse
+import os
+
+import pytorch_vision
+import timing
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from pytorch_gan import Wrap, gan_step
+from timing import Step
+from torch import Tensor, nn
+
+
+class LstmClassifier(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(timing.LSTM_FEATURES, timing.LSTM_UNITS, batch_first=True)
+        self.logits = nn.Linear(timing.LSTM_UNITS, 10)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.logits(self.lstm(x)[0][:, -1])
+
+
+def dnn() -> nn.Module:
+    layers: list[nn.Module] = []
+    for cin, cout in [(784, 256), (256, 128), (128, 64)]:
+        layers += [nn.Linear(cin, cout), nn.ReLU(True), nn.Dropout(0.1), nn.BatchNorm1d(cout)]
+    return nn.Sequential(*layers, nn.Linear(64, 10))
+
+
+def classifier_step(net: nn.Module, x: Tensor) -> Step:
+    optimizer, labels = torch.optim.Adam(net.parameters(), fused=True), torch.randint(10, (len(x),))
+
+    def step() -> None:
+        optimizer.zero_grad()
+        F.cross_entropy(net(x), labels).backward()
+        optimizer.step()
+
+    return step
+
+
+def predict_step(net: nn.Module, batch: int, layout: torch.memory_format, frozen: bool) -> Step:
+    torch.set_grad_enabled(False)
+    net = net.eval().to(memory_format=layout)
+    x = torch.rand(batch, 3, 224, 224).contiguous(memory_format=layout)
+    if frozen:  # folds batch norm, and keeps the weights in oneDNN's layouts
+        net = torch.jit.optimize_for_inference(torch.jit.trace(net, x))
+    return lambda: net(x)
+
+
+def make_step(workload: str, mode: str, batch: int, ranks: int, wrap: Wrap) -> Step:
+    layout = torch.channels_last if mode == "channels_last" else torch.contiguous_format
+    if workload in timing.PREDICTION:
+        return predict_step(getattr(pytorch_vision, workload)(), batch, layout, mode == "frozen")
+    if workload == "dnn":
+        return classifier_step(wrap(dnn()), torch.rand(128 // ranks, 784))
+    if workload == "lstm":
+        x = torch.rand(timing.LSTM_BATCH // ranks, timing.LSTM_STEPS, timing.LSTM_FEATURES)
+        return classifier_step(wrap(LstmClassifier()), x)
+    generator, discriminator, size = (16, 16, 32) if workload == "gan_small" else (128, 64, 64)
+    return gan_step(generator, discriminator, size, 64 // ranks, layout, wrap)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=timing.TRAINING + timing.PREDICTION)
+    parser.add_argument("mode", choices=["eager", "channels_last", "frozen"])
+    parser.add_argument("--batch", type=int, default=1, help="of a prediction")
+    parser.add_argument("--seconds", type=float, default=3)
+    args = parser.parse_args()
+    ranks = int(os.environ.get("WORLD_SIZE", 1))
+    if ranks > 1:
+        dist.init_process_group("gloo")
+
+    def wrap(module: nn.Module) -> nn.Module:
+        if ranks == 1:
+            return module
+        return nn.parallel.DistributedDataParallel(
+            module, broadcast_buffers=False, gradient_as_bucket_view=True
+        )
+
+    step = make_step(args.workload, args.mode, args.batch, ranks, wrap)
+    calls = torch.tensor(timing.calls_for(step, args.seconds))
+    if ranks > 1:
+        dist.broadcast(calls, 0)
+    line = timing.measure(f"PyTorch {torch.__version__} {args.mode}", step, int(calls))
+    if ranks == 1 or dist.get_rank() == 0:
+        print(line)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+// The median time of Predictor::predict on one batch, as a line of JSON for compare.py.
+
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <random>
+
+#include "lockstep/distributed.h"
+#include "lockstep/predictor.h"
+
+namespace lockstep {
+namespace {
+
+Dataset random_batch(const Predictor& predictor, std::int64_t rows) {
+  std::mt19937 engine(0);
+  std::vector<data::NamedArray> features;
+  for (const data::Column& input : predictor.inputs()) {
+    Dims dims = input.dims;
+    dims.insert(dims.begin(), rows);
+    for (float& value : features.emplace_back(input.name, Array(DType::float32, dims)).array.values<float>())
+      value = std::uniform_real_distribution<float>()(engine);
+  }
+  return data::from_arrays(std::move(features)).batch(rows);
+}
+
+void measure(const std::string& model, std::int64_t rows, double seconds) {
+  using Clock = std::chrono::steady_clock;
+  const Predictor predictor = Predictor::load(model);
+  const Dataset batch = random_batch(predictor, rows);
+  predictor.predict(batch);
+  std::vector<double> times;
+  for (double total = 0; total < seconds || times.size() < 3; total += times.back()) {
+    const Clock::time_point start = Clock::now();
+    predictor.predict(batch);
+    times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+  }
+  std::ranges::sort(times);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("{\"peer\": \"Lockstep\", \"step_ms\": %g, \"peak_mb\": %ld}\n", times[times.size() / 2] * 1e3,
+              usage.ru_maxrss / 1024);
+}
+
+}  // namespace
+}  // namespace lockstep
+
+int main(int argc, char** argv) {
+  std::string model;
+  std::int64_t rows = 1;
+  double seconds = 3;
+  CLI::App app("Times the predictions of a model whose inputs are float32.");
+  app.add_option("model", model, "A Keras file or a model directory")->required();
+  app.add_option("batch", rows)->check(CLI::PositiveNumber);
+  app.add_option("--seconds", seconds);
+  CLI11_PARSE(app, argc, argv);
+  return lockstep::run_main([&] { lockstep::measure(model, rows, seconds); });
+}
