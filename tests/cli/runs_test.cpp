@@ -27,6 +27,17 @@ TEST_F(UnderMpirun, TheGanTrainsAsItDoesAlone) {
   }
 }
 
+TEST_F(UnderMpirun, AProfileHasATrackPerRankAndLeavesTheRunAsItWas) {
+  run({"train", "dnn.yaml"}, 2);
+  const CommandResult result = run({"train", "dnn.yaml", "model_dir=profiled", "train.profile=true"}, 2);
+  EXPECT_TRUE(near(stored_variables(dir_ / "profiled", 4), stored_variables(dir_ / "model", 4), 0));
+  EXPECT_EQ(occurrences(result.err, "GFLOP/s"), 1);
+  EXPECT_TRUE(mentions(read_text(dir_ / "profiled/profile.txt"), {"GB/s", "matmul", "dnn/logits (gradient)", "all_reduce"}));
+  const std::string trace = read_text(dir_ / "profiled/profile.json");
+  EXPECT_TRUE(mentions(trace, {"traceEvents", "rank 0", "rank 1"}));
+  EXPECT_EQ(occurrences(trace, "step 4"), 2);
+}
+
 #ifdef CUSTOM_GAN
 TEST_F(UnderMpirun, TheModelFnExampleRunsAsItDoesAlone) {
   for (const char* split : {"train", "t10k"}) {

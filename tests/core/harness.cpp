@@ -39,6 +39,7 @@ std::vector<std::string> input_names(const Graph& graph) {
 
 Target target_of(const Machine& machine, Rank rank) {
   Target target = make_target(machine.device, machine.threads, rank, machine.options);
+  target.fixed = machine.fixed;
   if (const int hosts = machine.hosts; hosts > 0) {
     const Placement placement{{rank.index / hosts, rank.count / hosts}, {rank.index % hosts, hosts}};
     target.exchange = {.placement = placement, .large_bytes = 8, .bucket_bytes = 512};

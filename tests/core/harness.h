@@ -37,6 +37,7 @@ struct Machine {
   int ranks = 1;
   CompileOptions options;
   int hosts = 0;  ///< if set, gradients take the exchange, however small they are
+  FixedLeaves fixed;
 };
 
 /// The reference back end with no optimisation.

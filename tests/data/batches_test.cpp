@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <thread>
 #include <cmath>
 
 #include "data/tables.h"
@@ -110,6 +111,20 @@ TEST(Batches, ReadAheadIsBounded) {
     stream.next();
     ASSERT_LT(source->reads, taken + 16);
   }
+}
+
+TEST(Batches, KeepTheirOrderWhileReadingMovesBetweenThreads) {
+  struct Fitful : data::Source {
+    std::int64_t rows() const override { return 400; }
+    const std::vector<data::Column>& columns() const override { return described; }
+    void read(int, std::span<const std::int64_t> rows, Array& out) const override {
+      if (rows[0] / 40 % 2 == 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      out.set(0, static_cast<double>(rows[0]));
+    }
+    std::vector<data::Column> described = {{.name = "x"}};
+  };
+  BatchStream stream(Dataset(std::make_shared<Fitful>()).batch(1), {0}, {}, 0, {}, 400);
+  for (int row = 0; row < 400; ++row) ASSERT_EQ(stream.next().columns[0].at(0), row);
 }
 
 TEST(Batches, NeedNoColumns) {

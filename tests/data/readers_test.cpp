@@ -259,6 +259,22 @@ TEST_F(Readers, ImagesComeInBytewiseNameOrder) {
   expect_levels(read_all(data::images(dir.path(), {.channels = 1})), {1, 2, 3});
 }
 
+TEST_F(Readers, DecodedImagesAreKeptWithinTheBudget) {
+  // Each takes 0.4 MB as floats, so two of the three fit.
+  const auto kept_with = [&](std::int64_t megabytes) {
+    for (const char* name : {"a.png", "b.png", "c.png"}) dir.write(name, dot(1));
+    const Dataset dataset =
+        data::images(dir.path(), {.height = 320, .width = 320, .channels = 1, .cache_megabytes = megabytes});
+    const float old_level = read_all(dataset).values<float>().front();
+    for (const char* name : {"a.png", "b.png", "c.png"}) dir.write(name, dot(2));
+    const Array again = read_all(dataset);
+    return std::ranges::count(again.values<float>(), old_level) / (320 * 320);
+  };
+  EXPECT_EQ(kept_with(0), 0);
+  EXPECT_EQ(kept_with(1), 2);
+  EXPECT_EQ(kept_with(2), 3);
+}
+
 TEST_F(Readers, ImageFolderFollowsItsMetadata) {
   dir.write("a.png", dot(1));
   dir.write("more/b.png", Png{.width = 3, .lines = bytes({0, 0, 2, 0})}.file());

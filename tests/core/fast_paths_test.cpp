@@ -1,0 +1,174 @@
+// The op cases that are large enough for the CPU back end's fast paths, and so too large for finite
+// differences. Each must take its path, and match the float64 reference.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/harness.h"
+#include "lockstep/detail/ops/patterns.h"
+
+namespace lockstep::test {
+namespace {
+
+using X = const Tensors&;
+using Builder = std::function<Tensor(X)>;
+using enum Padding;
+
+constexpr std::int64_t kBatch = 3;
+
+struct FastCase {
+  std::string name;
+  std::vector<Shape> shapes;  ///< those without a batch axis are variables
+  Builder build;
+  std::string path;  ///< what the description of a kernel must hold, once the variables are fixed
+  bool smooth = true;  ///< with a kink, float32 and float64 may rightly differ in the gradient
+};
+
+Builder conv(const ConvOptions& options) {
+  return [options](X x) { return conv2d(x[0], x[1], options); };
+}
+Builder deconv(const ConvOptions& options) {
+  return [options](X x) { return conv2d_transpose(x[0], x[1], options); };
+}
+Builder product(bool transpose_a = false, bool transpose_b = false) {
+  return [=](X x) { return matmul(x[0], x[1], transpose_a, transpose_b); };
+}
+Builder residual(const Builder& linear) {
+  return [=](X x) { return leaky_relu(linear(x) + x[2] + x[3], 0.2); };
+}
+Builder capped(const Builder& linear) {
+  return [=](X x) { return at_most(relu(linear(x) + x[2]), 6); };
+}
+Builder normalized(const Builder& linear) {
+  return [=](X x) { return relu(normalize(linear(x) + x[2], x[3], x[4], x[2])); };
+}
+Tensor long_chain(X x) {
+  Tensor y = x[0];
+  for (int link = 0; link < 6; ++link) y = (x[1] - y * 0.5) * x[1] / (abs(x[0]) + 2) + sqrt(square(y) + 1) * 0.1;
+  return y;
+}
+
+// clang-format off
+const std::vector<FastCase>& fast_cases() {
+  static const std::vector<FastCase> cases = {
+    {"winograd 3x3", {{kB, 9, 10, 32}, {3, 3, 32, 48}}, conv({1, same}), "Winograd"},
+    {"winograd, many tiles", {{kB, 19, 21, 32}, {3, 3, 32, 32}}, conv({}), "Winograd"},
+    {"winograd, many channels", {{kB, 7, 8, 144}, {3, 3, 144, 80}}, conv({1, same}), "Winograd"},
+    {"winograd, many filters", {{kB, 7, 8, 80}, {3, 3, 80, 144}}, conv({1, same}), "Winograd"},
+    {"winograd 4x4, stride 2", {{kB, 23, 24, 48}, {4, 4, 48, 80}}, conv({2, same}), "Winograd"},
+    {"winograd 5x5, stride 2", {{kB, 15, 22, 32}, {5, 5, 32, 80}}, conv({2, same}), "Winograd"},
+    {"winograd deconv 4x4", {{kB, 12, 11, 80}, {4, 4, 48, 80}}, deconv({2, same}), "Winograd"},
+    {"winograd deconv 5x5", {{kB, 7, 12, 80}, {5, 5, 32, 80}}, deconv({2, same}), "Winograd"},
+
+    {"panels", {{kB, 7, 301}, {301, 131}}, [](X x) { return matmul(reshape(x[0], {-1, 301}), x[1]); }, "pack"},
+    {"panels, transposed", {{kB, 301}, {131, 301}}, product(false, true), "pack"},
+    {"blocks of rows", {{Dim::batch(199), 37}, {37, 70}}, product(), "matmul on Highway"},
+    {"panels over threads", {{Dim::batch(5), 140}, {140, 577}}, product(), "matmul on Highway"},
+    {"depth over threads", {{Dim::batch(301), 41}, {Dim::batch(301), 67}}, product(true), "matmul on Highway"},
+    {"one row", {{1, 1031}, {1031, 203}}, product(), "matmul on Highway"},
+
+    {"product and residual", {{Dim::batch(9), 150}, {150, 77}, {77}, {Dim::batch(9), 77}}, residual(product()),
+     "matmul, add, add, less", false},
+    {"deep product and residual", {{Dim::batch(9), 901}, {901, 21}, {21}, {Dim::batch(9), 21}}, residual(product()),
+     "matmul, add, add, less", false},
+    {"conv and residual", {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {kB, 5, 6, 19}}, residual(conv({1, same})),
+     "conv2d, add, add, less", false},
+    {"winograd and residual", {{kB, 9, 10, 32}, {3, 3, 32, 80}, {80}, {kB, 9, 10, 80}}, residual(conv({1, same})),
+     "conv2d, add, add, less", false},
+    {"capped 1x1", {{kB, 5, 6, 23}, {1, 1, 23, 70}, {70}}, capped(conv({})), "select, minimum", false},
+    {"capped depthwise", {{kB, 9, 6, 19}, {3, 3, 1, 19}, {19}}, capped(conv({2, same, 1, 19})), "select, minimum", false},
+
+    {"folded product", {{kB, 37}, {37, 19}, {19}, {19}, {19}}, normalized(product()), "matmul, add, less", false},
+    {"folded transposed product", {{kB, 19}, {19, 19}, {19}, {19}, {19}}, normalized(product(false, true)),
+     "matmul, add, less", false},
+    {"folded conv", {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {19}, {19}}, normalized(conv({2, same})), "conv2d, add, less", false},
+    {"folded deconv", {{kB, 3, 4, 7}, {3, 3, 7, 7}, {7}, {7}, {7}}, normalized(deconv({2, same})), "[3, 3, 7, 7]", false},
+
+    {"long chain", {{kB, 9, 613}, {613}}, long_chain, "loop [3, 9, 613]"},
+  };
+  return cases;
+}
+// clang-format on
+
+Graph graph_of(const FastCase& fast_case, DType real, bool with_gradients) {
+  Tensors leaves;
+  for (const Shape& shape : fast_case.shapes) {
+    const std::string name = cat('x', leaves.size());
+    leaves.push_back(batch_axis(shape) ? input(name, {real, shape}) : stored_value(name, {real, shape}));
+  }
+  const Tensor value = fast_case.build(leaves);
+  Tensors outputs = with_gradients ? gradients(value * input("dy", type_of(value)), leaves) : Tensors();
+  outputs.push_back(value);
+  return Graph(outputs);
+}
+
+std::string description_of(const PlanReport& report) {
+  std::string text;
+  for (const KernelReport& kernel : report.kernels)
+    text += cat(kernel.name, " on ", kernel.implementation, ": ", join(kernel.ops), '\n');
+  return text;
+}
+
+std::ptrdiff_t occurrences_of_winograd(const PlanReport& report) {
+  return std::ranges::count_if(report.kernels, [](const KernelReport& kernel) {
+    return kernel.implementation.starts_with("Winograd");
+  });
+}
+
+void expect_reference(const FastCase& fast_case, bool with_gradients, Machine machine) {
+  const Graph exact = graph_of(fast_case, DType::float64, with_gradients);
+  const Arrays expected = run(exact, random_feed(exact, kBatch), judge()).outputs;
+  const Graph graph = graph_of(fast_case, DType::float32, with_gradients);
+  const Feed feed = random_feed(graph, kBatch);
+  const auto matches = [&] { return close(run(graph, feed, machine, 2).outputs, expected, 5e-5); };
+  on_every_simd_target([&] { EXPECT_TRUE(matches()); });
+  for (const int threads : {2, 3, 8}) {
+    machine.threads = threads;
+    EXPECT_TRUE(matches()) << threads << " threads";
+  }
+}
+
+TEST(FastPaths, MatchTheReferenceInTraining) {
+  for (const FastCase& fast_case : fast_cases()) {
+    SCOPED_TRACE(fast_case.name);
+    expect_reference(fast_case, fast_case.smooth, {});
+  }
+}
+
+TEST(FastPaths, AreTakenAndMatchTheReferenceWithFixedWeights) {
+  const Machine predicting{.fixed = {.variables = true}};
+  for (const FastCase& fast_case : fast_cases()) {
+    SCOPED_TRACE(fast_case.name);
+    const std::string plan = description_of(explain(graph_of(fast_case, DType::float32, false), kBatch, predicting));
+    EXPECT_NE(plan.find(fast_case.path), std::string::npos) << plan;
+    expect_reference(fast_case, false, predicting);
+  }
+}
+
+TEST(FastPaths, WinogradServesBothGradientsAndCanBeTurnedOff) {
+  for (const FastCase& fast_case : fast_cases()) {
+    if (fast_case.path != "Winograd") continue;
+    const Graph graph = graph_of(fast_case, DType::float32, true);
+    EXPECT_EQ(occurrences_of_winograd(explain(graph, kBatch)), 3) << fast_case.name;
+    EXPECT_EQ(occurrences_of_winograd(explain(graph, kBatch, {.options = {.winograd = false}})), 0);
+  }
+}
+
+TEST(FastPaths, AFoldedLayerIsOneKernelAfterTheFirstRun) {
+  const FastCase layer{.shapes = {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {19}, {19}}, .build = normalized(conv({}))};
+  const PlanReport plan = explain(graph_of(layer, DType::float32, false), kBatch, {.fixed = {.variables = true}});
+  EXPECT_EQ(std::ranges::count(plan.kernels, false, &KernelReport::once), 1) << description_of(plan);
+}
+
+TEST(FastPaths, NeverHideANanInTraining) {
+  for (const FastCase& fast_case : fast_cases()) {
+    const Graph graph = graph_of(fast_case, DType::float32, false);
+    Feed feed = random_feed(graph, kBatch);
+    (feed.inputs.contains("x0") ? feed.inputs : feed.variables).at("x0").set(0, NAN);
+    const Array value = run(graph, feed).outputs.front();
+    EXPECT_TRUE(std::ranges::any_of(value.values<float>(), [](float x) { return std::isnan(x); })) << fast_case.name;
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::test
