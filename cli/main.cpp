@@ -106,8 +106,9 @@ class CommandLine {
     CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL",
                             [this] { predict(subject_, predict_); });
     command
-        .add_option("--input", predict_.inputs,
-                    "A .npy file, a PNG file or a folder of them; one per input of the model")
+        .add_option(
+            "--input", predict_.inputs,
+            "A .npy, CSV or PNG file, or a folder of PNG files, for each input; one CSV file for a table")
         ->required()
         ->allow_extra_args(false)
         ->type_name("FILE");

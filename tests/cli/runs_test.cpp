@@ -32,7 +32,8 @@ TEST_F(UnderMpirun, AProfileHasATrackPerRankAndLeavesTheRunAsItWas) {
   const CommandResult result = run({"train", "dnn.yaml", "model_dir=profiled", "train.profile=true"}, 2);
   EXPECT_TRUE(near(stored_variables(dir_ / "profiled", 4), stored_variables(dir_ / "model", 4), 0));
   EXPECT_EQ(occurrences(result.err, "GFLOP/s"), 1);
-  EXPECT_TRUE(mentions(read_text(dir_ / "profiled/profile.txt"), {"GB/s", "matmul", "dnn/logits (gradient)", "all_reduce"}));
+  EXPECT_TRUE(mentions(read_text(dir_ / "profiled/profile.txt"),
+                       {"GB/s", "matmul", "dnn/logits (gradient)", "all_reduce"}));
   const std::string trace = read_text(dir_ / "profiled/profile.json");
   EXPECT_TRUE(mentions(trace, {"traceEvents", "rank 0", "rank 1"}));
   EXPECT_EQ(occurrences(trace, "step 4"), 2);

@@ -20,7 +20,7 @@ struct FastCase {
   std::string name;
   std::vector<Shape> shapes;  ///< those without a batch axis are variables
   Builder build;
-  std::string path;  ///< what the description of a kernel must hold, once the variables are fixed
+  std::string path;    ///< what the description of a kernel must hold, once the variables are fixed
   bool smooth = true;  ///< with a kink, float32 and float64 may rightly differ in the gradient
 };
 
@@ -44,7 +44,8 @@ Builder normalized(const Builder& linear) {
 }
 Tensor long_chain(X x) {
   Tensor y = x[0];
-  for (int link = 0; link < 6; ++link) y = (x[1] - y * 0.5) * x[1] / (abs(x[0]) + 2) + sqrt(square(y) + 1) * 0.1;
+  for (int link = 0; link < 6; ++link)
+    y = (x[1] - y * 0.5) * x[1] / (abs(x[0]) + 2) + sqrt(square(y) + 1) * 0.1;
   return y;
 }
 
@@ -139,7 +140,8 @@ TEST(FastPaths, AreTakenAndMatchTheReferenceWithFixedWeights) {
   const Machine predicting{.fixed = {.variables = true}};
   for (const FastCase& fast_case : fast_cases()) {
     SCOPED_TRACE(fast_case.name);
-    const std::string plan = description_of(explain(graph_of(fast_case, DType::float32, false), kBatch, predicting));
+    const std::string plan =
+        description_of(explain(graph_of(fast_case, DType::float32, false), kBatch, predicting));
     EXPECT_NE(plan.find(fast_case.path), std::string::npos) << plan;
     expect_reference(fast_case, false, predicting);
   }
@@ -155,8 +157,10 @@ TEST(FastPaths, WinogradServesBothGradientsAndCanBeTurnedOff) {
 }
 
 TEST(FastPaths, AFoldedLayerIsOneKernelAfterTheFirstRun) {
-  const FastCase layer{.shapes = {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {19}, {19}}, .build = normalized(conv({}))};
-  const PlanReport plan = explain(graph_of(layer, DType::float32, false), kBatch, {.fixed = {.variables = true}});
+  const FastCase layer{.shapes = {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {19}, {19}},
+                       .build = normalized(conv({}))};
+  const PlanReport plan =
+      explain(graph_of(layer, DType::float32, false), kBatch, {.fixed = {.variables = true}});
   EXPECT_EQ(std::ranges::count(plan.kernels, false, &KernelReport::once), 1) << description_of(plan);
 }
 
@@ -166,7 +170,8 @@ TEST(FastPaths, NeverHideANanInTraining) {
     Feed feed = random_feed(graph, kBatch);
     (feed.inputs.contains("x0") ? feed.inputs : feed.variables).at("x0").set(0, NAN);
     const Array value = run(graph, feed).outputs.front();
-    EXPECT_TRUE(std::ranges::any_of(value.values<float>(), [](float x) { return std::isnan(x); })) << fast_case.name;
+    EXPECT_TRUE(std::ranges::any_of(value.values<float>(), [](float x) { return std::isnan(x); }))
+        << fast_case.name;
   }
 }
 
