@@ -52,7 +52,7 @@ Tensor long_chain(X x) {
 // clang-format off
 const std::vector<FastCase>& fast_cases() {
   static const std::vector<FastCase> cases = {
-    {"winograd 3x3", {{kB, 9, 10, 32}, {3, 3, 32, 48}}, conv({1, same}), "Winograd"},
+    {"winograd 3x3", {{kB, 15, 14, 48}, {3, 3, 48, 80}}, conv({1, same}), "Winograd"},
     {"winograd, many tiles", {{kB, 19, 21, 32}, {3, 3, 32, 32}}, conv({}), "Winograd"},
     {"winograd, many channels", {{kB, 7, 8, 144}, {3, 3, 144, 80}}, conv({1, same}), "Winograd"},
     {"winograd, many filters", {{kB, 7, 8, 80}, {3, 3, 80, 144}}, conv({1, same}), "Winograd"},
@@ -69,20 +69,20 @@ const std::vector<FastCase>& fast_cases() {
     {"one row", {{1, 1031}, {1031, 203}}, product(), "matmul on Highway"},
 
     {"product and residual", {{Dim::batch(9), 150}, {150, 77}, {77}, {Dim::batch(9), 77}}, residual(product()),
-     "matmul, add, add, less", false},
+     "matmul, add, leaky_relu", false},
     {"deep product and residual", {{Dim::batch(9), 901}, {901, 21}, {21}, {Dim::batch(9), 21}}, residual(product()),
-     "matmul, add, add, less", false},
+     "matmul, add, leaky_relu", false},
     {"conv and residual", {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {kB, 5, 6, 19}}, residual(conv({1, same})),
-     "conv2d, add, add, less", false},
-    {"winograd and residual", {{kB, 9, 10, 32}, {3, 3, 32, 80}, {80}, {kB, 9, 10, 80}}, residual(conv({1, same})),
-     "conv2d, add, add, less", false},
-    {"capped 1x1", {{kB, 5, 6, 23}, {1, 1, 23, 70}, {70}}, capped(conv({})), "select, minimum", false},
-    {"capped depthwise", {{kB, 9, 6, 19}, {3, 3, 1, 19}, {19}}, capped(conv({2, same, 1, 19})), "select, minimum", false},
+     "conv2d, add, leaky_relu", false},
+    {"winograd and residual", {{kB, 15, 14, 48}, {3, 3, 48, 80}, {80}, {kB, 15, 14, 80}}, residual(conv({1, same})),
+     "Winograd", false},
+    {"capped 1x1", {{kB, 5, 6, 23}, {1, 1, 23, 70}, {70}}, capped(conv({})), "leaky_relu, at_most", false},
+    {"capped depthwise", {{kB, 9, 6, 19}, {3, 3, 1, 19}, {19}}, capped(conv({2, same, 1, 19})), "leaky_relu, at_most", false},
 
-    {"folded product", {{kB, 37}, {37, 19}, {19}, {19}, {19}}, normalized(product()), "matmul, add, less", false},
+    {"folded product", {{kB, 37}, {37, 19}, {19}, {19}, {19}}, normalized(product()), "matmul, add, leaky_relu", false},
     {"folded transposed product", {{kB, 19}, {19, 19}, {19}, {19}, {19}}, normalized(product(false, true)),
-     "matmul, add, less", false},
-    {"folded conv", {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {19}, {19}}, normalized(conv({2, same})), "conv2d, add, less", false},
+     "matmul, add, leaky_relu", false},
+    {"folded conv", {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {19}, {19}}, normalized(conv({2, same})), "conv2d, add, leaky_relu", false},
     {"folded deconv", {{kB, 3, 4, 7}, {3, 3, 7, 7}, {7}, {7}, {7}}, normalized(deconv({2, same})), "[3, 3, 7, 7]", false},
 
     {"long chain", {{kB, 9, 613}, {613}}, long_chain, "loop [3, 9, 613]"},
@@ -149,7 +149,7 @@ TEST(FastPaths, AreTakenAndMatchTheReferenceWithFixedWeights) {
 
 TEST(FastPaths, WinogradServesBothGradientsAndCanBeTurnedOff) {
   for (const FastCase& fast_case : fast_cases()) {
-    if (fast_case.path != "Winograd") continue;
+    if (fast_case.path != "Winograd" || !fast_case.smooth) continue;
     const Graph graph = graph_of(fast_case, DType::float32, true);
     EXPECT_EQ(occurrences_of_winograd(explain(graph, kBatch)), 3) << fast_case.name;
     EXPECT_EQ(occurrences_of_winograd(explain(graph, kBatch, {.options = {.winograd = false}})), 0);

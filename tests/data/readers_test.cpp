@@ -1,6 +1,8 @@
 // The files here are put together byte by byte from the formats' specifications.
 #include <zlib.h>
 
+#include <algorithm>
+
 #include "data/tables.h"
 #include "lockstep/detail/text.h"
 #include "support/rejects.h"

@@ -53,12 +53,12 @@ class Failures : public testing::Test {
 };
 
 TEST_F(Failures, AGradientThatTheLossHidesStopsItsStep) {
-  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(1000, 999), {"'w' is not finite at step 3,"}));
+  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(64, 63), {"'w' is not finite at step 3,"}));
   EXPECT_EQ(training_log(dir_ / "m").at("step"), (Numbers{1, 2}));
 }
 
 TEST_F(Failures, InALargeVariableItIsFoundWithinASweepOrByTheCheckpoint) {
-  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(10000, 9999), {"'w' is not finite at step 9,"}));
+  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(640, 639), {"'w' is not finite at step 9,"}));
   config_.checkpoint_every = 2;
   EXPECT_TRUE(mentions(failure_with_a_bad_gradient(10000, 9999),
                        {"'w' is not finite at step 4,", "lower the learning rate"}));

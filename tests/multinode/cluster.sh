@@ -31,8 +31,9 @@ build() {
   mount -t tmpfs cluster /run
   mkdir -p "$state"/{local,tmp}
   hostname head
+  # Without an address of its own a bridge borrows a port's, and cutting that port would cut off the head too.
   ip -batch - <<<"link set lo up
-link add switch up type bridge
+link add switch up address 02:00:00:00:00:fe type bridge
 address add $subnet.254/24 dev switch"
   printf '%s\n' "127.0.0.1 localhost" "$subnet.254 head" >"$state/names"
   for ((number = 1; number <= $1; ++number)); do add_host "$number"; done
