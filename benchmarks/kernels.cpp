@@ -19,7 +19,7 @@ using detail::cat;
 using Build = std::function<Tensors(const Tensors&)>;
 
 void measure(benchmark::State& state, const std::vector<Dims>& shapes, const Build& build, bool winograd) {
-  std::mt19937 engine(0);
+  std::mt19937 engine(0);  // NOLINT(bugprone-random-generator-seed): the same input every time
   std::vector<std::string> names;
   std::vector<Array> values;
   Tensors inputs;
@@ -30,6 +30,7 @@ void measure(benchmark::State& state, const std::vector<Dims>& shapes, const Bui
       value = std::uniform_real_distribution<float>()(engine);
   }
   std::vector<const Array*> feeds;
+  feeds.reserve(values.size());
   for (const Array& value : values) feeds.push_back(&value);
   const detail::Target target = detail::make_target("cpu", omp_get_max_threads(), {}, {.winograd = winograd});
   detail::Program program(detail::Graph(build(inputs)), names, target, nullptr);

@@ -15,7 +15,7 @@ namespace lockstep {
 namespace {
 
 Dataset random_batch(const Predictor& predictor, std::int64_t rows) {
-  std::mt19937 engine(0);
+  std::mt19937 engine(0);  // NOLINT(bugprone-random-generator-seed): the same input every time
   std::vector<data::NamedArray> features;
   for (const data::Column& input : predictor.inputs()) {
     Dims dims = input.dims;
@@ -32,7 +32,8 @@ void measure(const std::string& model, std::int64_t rows, double seconds) {
   const Dataset batch = random_batch(predictor, rows);
   predictor.predict(batch);
   std::vector<double> times;
-  for (double total = 0; total < seconds || times.size() < 3; total += times.back()) {
+  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  while (Clock::now() < end || times.size() < 3) {
     const Clock::time_point start = Clock::now();
     predictor.predict(batch);
     times.push_back(std::chrono::duration<double>(Clock::now() - start).count());

@@ -61,7 +61,7 @@ void generate(const Subject& model, const GenerateArguments& arguments);
 
 /// Whether it is neither a folder nor a Keras file.
 bool is_job_file(const std::filesystem::path& path);
-/// The config for loading a trained model, whose only override is `device=`.
+/// The config for loading a trained model, which takes few overrides.
 RunConfig config_for(const Subject& model);
 
 /// Runs `work` on rank 0. Its error is thrown on all.

@@ -18,9 +18,14 @@ RunConfig config_for(const Subject& model) {
   constexpr std::string_view kDevice = "device=";
   RunConfig config{.model_dir = model.path};
   for (const std::string& assignment : model.overrides) {
+    if (assignment == "compiler.winograd=false") {
+      config.compiler.winograd = false;
+      continue;
+    }
     if (!assignment.starts_with(kDevice)) {
       detail::reject(
-          "command line: found '", assignment, "', but a trained model takes only device=NAME",
+          "command line: found '", assignment,
+          "', but a trained model takes only device=NAME and compiler.winograd=false",
           assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
     }
     config.device = assignment.substr(kDevice.size());

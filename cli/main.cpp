@@ -74,9 +74,9 @@ class CommandLine {
         ->required()
         ->type_name("PATH");
     command
-        .add_option(
-            "overrides", subject_.overrides,
-            takes_job ? "Keys of the job to set, such as train.steps=100; null removes one" : "device=NAME")
+        .add_option("overrides", subject_.overrides,
+                    takes_job ? "Keys of the job to set, such as train.steps=100; null removes one"
+                              : "device=NAME, or compiler.winograd=false")
         ->type_name("KEY=VALUE");
     return command;
   }

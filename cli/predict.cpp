@@ -34,7 +34,8 @@ Dataset open_pictures(const std::filesystem::path& path, const data::Column& inp
   }
   const Dataset pictures = data::images(path, {.height = std::max<std::int64_t>(dims[0], 0),
                                                .width = std::max<std::int64_t>(dims[1], 0),
-                                               .channels = grey ? 1 : dims[2]});
+                                               .channels = grey ? 1 : dims[2],
+                                               .cache_megabytes = 0});
   const Dims& fitted = pictures.source()->columns().front().dims;
   return grey ? detail::with_dims(pictures, 0, {fitted[0], fitted[1]}) : pictures;
 }

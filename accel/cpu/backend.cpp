@@ -28,6 +28,8 @@ class TeamSize {
   int previous_;
 };
 
+thread_local std::optional<TeamSize> running_team;  // several threads may each run a plan
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : threads_(threads) {}
@@ -59,7 +61,7 @@ class CpuBackend final : public Backend {
   }
 
   void enter() override {
-    team_.emplace(threads_);
+    running_team.emplace(threads_);
 #pragma omp parallel
     flush_denormals();
   }
@@ -67,7 +69,7 @@ class CpuBackend final : public Backend {
   void leave() override {
 #pragma omp parallel
     restore_denormals();
-    team_.reset();
+    running_team.reset();
   }
 
  private:
@@ -80,7 +82,6 @@ class CpuBackend final : public Backend {
   }
 
   int threads_;
-  static inline thread_local std::optional<TeamSize> team_;  ///< several threads may each run a plan
 };
 
 }  // namespace
@@ -94,9 +95,10 @@ bool suits_fast_kernels(const Node& node) {
 bool takes_epilogue(const Node& node, const Region& region) {
   if (!suits_fast_kernels(node)) return false;
   if (node.op_as<MatMul>()) return node.inputs[0].rank() == 2;
-  // oneDNN's ReLU turns NaN into 0, which would hide a divergence. So a convolution must be past training.
+  // In training a loop follows a convolution anyway, for the statistics or the activation, and takes the
+  // bias.
   const auto* convolution = node.op_as<Convolution>();
-  return convolution && convolution->computes() == Convolution::result &&
+  return convolution != nullptr && convolution->computes() == Convolution::result &&
          region.fixed.contains(node.inputs[1]);
 }
 

@@ -1,10 +1,10 @@
 // Activations stay channels-last, as in the graph. Kernels go into the layout that each primitive asks for.
 
 #include <algorithm>
-#include <cmath>
 
 #include "cpu/kernels.h"
 #include "cpu/onednn.h"
+#include "cpu/parallel.h"
 #include "lockstep/detail/ops/products.h"
 
 namespace lockstep::detail::cpu {
@@ -26,18 +26,27 @@ Layout master_layout(const Tensor& tensor, std::int64_t groups) {
   return {{groups, dims[3] / groups, dims[2], dims[0], dims[1]}, kFloat, Tag::hwigo};
 }
 
-dnnl::primitive_attr with_post_ops(const Epilogue& epilogue, const Layout& result) {
+dnnl::primitive_attr with_addend(const Epilogue& epilogue, const Layout& result) {
   dnnl::post_ops steps;
-  const auto [slope, ceiling] = epilogue.rectifier;
   if (epilogue.addend) steps.append_binary(dnnl::algorithm::binary_add, result);
-  if (std::isfinite(ceiling)) {
-    steps.append_eltwise(dnnl::algorithm::eltwise_clip, 0, ceiling);
-  } else if (slope != 1) {
-    steps.append_eltwise(dnnl::algorithm::eltwise_relu, slope, 0);
-  }
   dnnl::primitive_attr attributes = arena_scratch();
   attributes.set_post_ops(steps);
   return attributes;
+}
+
+/// oneDNN's own ReLU and clip turn NaN into numbers, so the rectifier is a pass of ours after its kernel.
+Step rectified(Step step, const Rectifier& rectifier, int threads) {
+  const Finish finish{.rectifier = rectifier};
+  if (!finish.has_work()) return step;
+  const std::int64_t size = element_count(dims_of(step.outputs[0].shape()));
+  step.kernel = [=, convolve = std::move(step.kernel)](const KernelArgs& args) {
+    convolve(args);
+    parallel_ranges(
+        size, threads_for(size, threads), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+          finish.apply(args.outputs[0].as<float>(), {.offset = begin, .rows = 1, .columns = end - begin});
+        });
+  };
+  return step;
 }
 
 Tensor in_layout(const Tensor& kernel, const Layout& master, Layout wanted, Lowering& lowering) {
@@ -60,7 +69,7 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
   dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training, kDirect,
                                                     image, kernel, bias, result, w.strides, gaps, w.padding,
-                                                    padding_after, with_post_ops(epilogue, result));
+                                                    padding_after, with_addend(epilogue, result));
   if (op.computes() == Convolution::result) return forward;
   if (op.computes() == Convolution::image) {
     return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, image, kernel, result,
@@ -92,7 +101,7 @@ void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& 
     Step step = dnnl_step(std::string(op.name()), description, inputs, computed);
     step.nodes = {node};
     step.nodes.insert(step.nodes.end(), epilogue.nodes.begin(), epilogue.nodes.end());
-    lowering.add(std::move(step));
+    lowering.add(rectified(std::move(step), epilogue.rectifier, lowering.threads()));
   };
 
   if (op.computes() == Convolution::kernel) {

@@ -105,11 +105,12 @@ bool patches_are_images(const Window& w) {
 
 /// Whether the product gains more than the patches cost to copy. The bounds were measured on AVX2 and
 /// AVX-512.
-bool patches_pay(const Convolution& op, const Patches& patches) {
+bool patches_pay(const Convolution& op, const Patches& patches, std::int64_t filters) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
   switch (op.computes()) {
     case Convolution::image:
-      return patches.channels() <= 4 || (op.window.strides != Dims{1, 1} && patches.bytes() <= kCached);
+      if (patches.channels() <= 4) return patches.size() <= 2 * filters || patches.bytes() <= 8 * kCached;
+      return op.window.strides != Dims{1, 1} && patches.bytes() <= kCached;
     case Convolution::kernel: return patches.count() <= 2 * patches.size() && patches.bytes() <= 4 * kCached;
     case Convolution::result: break;
   }
@@ -127,7 +128,7 @@ bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& l
   const Patches patches(window, image, lowering.threads());
   const std::int64_t filters = kernel.dim(3).size();
   const bool as_they_lie = patches_are_images(window);
-  if (op.groups != 1 || window.dilations != Dims{1, 1} || !(as_they_lie || patches_pay(op, patches)))
+  if (op.groups != 1 || window.dilations != Dims{1, 1} || !(as_they_lie || patches_pay(op, patches, filters)))
     return false;
 
   const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());

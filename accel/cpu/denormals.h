@@ -3,13 +3,13 @@
 
 #include <cstdint>
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
 namespace lockstep::detail::cpu {
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 inline constexpr std::uint64_t kFlushToZero = 0x8040;  // results and operands
 inline std::uint64_t float_mode() { return _mm_getcsr(); }
 inline void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }

@@ -21,7 +21,7 @@ using Floats = hn::ScalableTag<float>;
 using Vec = hn::Vec<Floats>;
 constexpr Floats kFloats;
 constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
-constexpr std::int64_t kLineFloats = 16;
+constexpr std::int64_t kLineFloats = 16, kLinesPerRow = 4;
 /// Six rows of this many sums, and a row of b, fill the registers.
 constexpr int kVectors = HWY_REGISTERS / 8;
 
@@ -42,7 +42,7 @@ struct Panel {
   }
 
   template <int Rows>
-  HWY_NOINLINE void multiply_rows(const Gemm& gemm, std::int64_t first_row, Gemm::Upcoming upcoming) const {
+  HWY_NOINLINE void multiply_rows(const Gemm& gemm, std::int64_t first_row, Gemm::Rows upcoming) const {
     const Panel panel = *this;  // copies, which no store can be suspected of changing
     const Gemm g = gemm;
     const float* a = g.a + first_row * g.a_row_step;
@@ -75,11 +75,12 @@ struct Panel {
 
   void multiply(const Gemm& gemm) const {
     for (std::int64_t row = 0, turn = first / kLanes / kVectors * (gemm.rows / 6); row < gemm.rows; ++turn) {
-      // Each turn fetches one cache line per term, so four turns fetch a block.
-      Gemm::Upcoming upcoming{gemm.b, 0};
-      if (turn < 12 && gemm.upcoming[turn / 4].data != nullptr) {
-        upcoming = gemm.upcoming[turn / 4];
-        upcoming.data += turn % 4 * kLineFloats;
+      // Each turn fetches one cache line of each row of an upcoming block.
+      Gemm::Rows upcoming{gemm.b, 0};
+      const std::int64_t block = turn / kLinesPerRow;
+      if (block < std::ssize(gemm.upcoming) && gemm.upcoming[block].data != nullptr) {
+        upcoming = gemm.upcoming[block];
+        upcoming.data += turn % kLinesPerRow * kLineFloats;
       }
       const std::int64_t left = gemm.rows - row;
       if (left >= 6 && left != 8) {  // 4 + 4 keeps more sums under way than 6 + 2

@@ -17,12 +17,12 @@ struct Gemm {
   std::int64_t c_step;
   bool accumulate = false;  ///< add to c instead
 
-  /// `depth` rows of 64 floats that are fetched into the second-level cache meanwhile, as far as time allows.
-  struct Upcoming {
+  struct Rows {
     const float* data = nullptr;
     std::int64_t step = 0;
   };
-  std::array<Upcoming, 3> upcoming = {};
+  /// Each is `depth` rows of 64 floats, fetched into the second-level cache meanwhile, as far as time allows.
+  std::array<Rows, 3> upcoming = {};
 };
 
 void multiply_blocks(const Gemm& gemm);

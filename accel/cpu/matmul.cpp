@@ -132,19 +132,11 @@ class ProductKernel {
         for (std::int64_t term = part.depth.begin; term < part.depth.end; term += kPanelDepth) {
           gemm.depth = std::min(kPanelDepth, part.depth.end - term);
           gemm.a = args.inputs[0].as<float>() + a_.at(row, term);
-          gemm.b = panel_at(args, term, column).data;
-          if (packing_ == Packing::as_needed)
-            b_.pack(std::exchange(gemm.b, panel), gemm.depth, gemm.columns, panel);
+          const float* const source = panel_at(args, term, column).data;
+          if (packing_ == Packing::as_needed) b_.pack(source, gemm.depth, gemm.columns, panel);
+          gemm.b = packing_ == Packing::as_needed ? panel : source;
           gemm.accumulate = term > part.depth.begin;
-          const bool goes_on = term + kPanelDepth < part.depth.end;
-          gemm.upcoming = {};
-          if (goes_on || column + kPanelWidth < n_)
-            gemm.upcoming[0] = goes_on ? panel_at(args, term + kPanelDepth, column)
-                                       : panel_at(args, part.depth.begin, column + kPanelWidth);
-          if (goes_on && column == part.panels.begin * kPanelWidth && a_.column_step == 1) {
-            gemm.upcoming[1] = {gemm.a + kPanelDepth, a_.row_step};
-            gemm.upcoming[2] = {gemm.a + kPanelDepth + 64, a_.row_step};
-          }
+          gemm.upcoming = upcoming_after(args, part, term, column, gemm.a);
           multiply_blocks(gemm);
         }
         if (finish.has_work()) finish.apply(c, {row * n_ + column, rows, n_, column, gemm.columns});
@@ -152,7 +144,19 @@ class ProductKernel {
     }
   }
 
-  Gemm::Upcoming panel_at(const KernelArgs& args, std::int64_t term, std::int64_t column) const {
+  /// The next panel, and on the first pass over the rows `a` also their next terms.
+  std::array<Gemm::Rows, 3> upcoming_after(const KernelArgs& args, const Part& part, std::int64_t term,
+                                           std::int64_t column, const float* a) const {
+    if (term + kPanelDepth >= part.depth.end) {
+      if (column + kPanelWidth >= n_) return {};
+      return {panel_at(args, part.depth.begin, column + kPanelWidth)};
+    }
+    const Gemm::Rows next = panel_at(args, term + kPanelDepth, column);
+    if (column != part.panels.begin * kPanelWidth || a_.column_step != 1) return {next};
+    return {next, {a + kPanelDepth, a_.row_step}, {a + kPanelDepth + kPanelWidth, a_.row_step}};
+  }
+
+  Gemm::Rows panel_at(const KernelArgs& args, std::int64_t term, std::int64_t column) const {
     const float* const b = args.inputs[1].as<float>();
     if (packing_ == Packing::ahead) return {b + column * k_ + term * kPanelWidth, kPanelWidth};
     return {b + b_.at(term, column), std::max(b_.row_step, b_.column_step)};

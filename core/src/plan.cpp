@@ -17,10 +17,6 @@ bool has_work(const Step& step) {
          (std::ranges::any_of(step.outputs, has_elements) || std::ranges::any_of(step.nodes, is_collective));
 }
 
-std::int64_t nanoseconds_now() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 class Entered {
  public:
   explicit Entered(std::span<Backend* const> backends) : backends_(backends) {
@@ -37,6 +33,10 @@ class Entered {
 };
 
 }  // namespace
+
+std::int64_t KernelTime::now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 std::byte* Arenas::reserve(Backend* backend, std::size_t bytes) {
   auto& [memory, size] = arenas_[backend];
@@ -90,11 +90,12 @@ std::size_t Plan::add_views(const Tensors& tensors) {
 void Plan::bind_lasting_memory() {
   for (std::size_t index = 0; index < addresses_.size(); ++index) {
     const Block& block = compiled_.memory.blocks[index];
+    if (block.kept) addresses_[index] = own_memory_.emplace_back(block.backend->allocate(block.bytes)).get();
     if (!block.leaf) continue;
     if (const auto* stored = block.leaf->op_as<StoredValue>()) {
       addresses_[index] = variables_->address_as(stored->key, stored->type);
     } else if (const auto* constant = block.leaf->op_as<Constant>()) {
-      addresses_[index] = constants_.emplace_back(block.backend->allocate(block.bytes)).get();
+      addresses_[index] = own_memory_.emplace_back(block.backend->allocate(block.bytes)).get();
       block.backend->upload(constant->value.bytes(), addresses_[index]);
     }
   }
@@ -169,13 +170,13 @@ std::span<const View> Plan::launch_all(Communicator* communicator, std::vector<K
   for (std::size_t at = 0; at < views_.size(); ++at) views_[at].data = addresses_[view_blocks_[at]];
   const std::span<const View> views = views_;
   for (const auto& [step, kernel, first_view, scratch] : std::span(launches_).subspan(first_launch_)) {
-    const std::int64_t start = times ? nanoseconds_now() : 0;
+    const std::int64_t start = times ? KernelTime::now() : 0;
     step->kernel({.inputs = views.subspan(first_view, step->inputs.size()),
                   .outputs = views.subspan(first_view + step->inputs.size(), step->outputs.size()),
                   .scratch = scratch ? addresses_[*scratch] : nullptr,
                   .communicator = communicator,
                   .stream = step->backend->stream()});
-    if (times) times->push_back({kernel, start, nanoseconds_now()});
+    if (times) times->push_back({kernel, start, KernelTime::now()});
   }
   first_launch_ = prologue_;
   for (const CopyToStore& copy : copies_) {

@@ -26,7 +26,7 @@ class Plan {
                             std::vector<KernelTime>* times);
   /// Runs within a kernel of another plan, which lends it an arena. It has one back end and no collectives.
   std::span<const View> run_nested(std::span<std::byte* const> feeds, std::byte* arena);
-  /// To be called once anything else has used the arena, or the fixed leaves have changed.
+  /// To be called once the fixed leaves have changed.
   void repeat_prologue() { first_launch_ = 0; }
 
  private:
@@ -58,7 +58,7 @@ class Plan {
   std::size_t prologue_ = 0, first_launch_ = 0;
   std::vector<Feed> feeds_;
   std::vector<CopyToStore> copies_;
-  std::vector<Buffer> constants_;
+  std::vector<Buffer> own_memory_;  ///< constants, and what the prologue hands on
   bool bound_ = false;
 
   std::vector<std::byte*> addresses_;  ///< by block

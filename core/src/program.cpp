@@ -27,7 +27,6 @@ Plan& Program::plan_for(std::int64_t batch) {
   auto& plans = state_->plans;
   const auto cached = std::ranges::find_if(plans, [&](const auto& entry) { return entry.first == batch; });
   if (cached != plans.end()) {
-    if (cached != plans.begin()) cached->second.repeat_prologue();  // the plans share their arenas
     plans.splice(plans.begin(), plans, cached);
   } else {
     if (batch < 1) reject("expected a batch size of 1 or more, found ", batch);

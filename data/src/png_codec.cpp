@@ -58,6 +58,7 @@ class Decoder {
 
   /// Fills a picture of the declared size. If it cannot, fault() says why.
   bool decode(Picture& picture) {
+    // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): libpng has no other way to fail.
     if (setjmp(png_jmpbuf(png_)) != 0) return false;
     read_pixels(picture);
     return true;

@@ -42,6 +42,9 @@ Builder capped(const Builder& linear) {
 Builder normalized(const Builder& linear) {
   return [=](X x) { return relu(normalize(linear(x) + x[2], x[3], x[4], x[2])); };
 }
+Builder padded(const Builder& linear, std::int64_t before, std::int64_t after) {
+  return [=](X x) { return linear({pad(pad(x[0], 1, before, after), 2, after, before), x[1]}); };
+}
 Tensor long_chain(X x) {
   Tensor y = x[0];
   for (int link = 0; link < 6; ++link)
@@ -84,6 +87,12 @@ const std::vector<FastCase>& fast_cases() {
      "matmul, add, leaky_relu", false},
     {"folded conv", {{kB, 5, 6, 7}, {3, 3, 7, 19}, {19}, {19}, {19}}, normalized(conv({2, same})), "conv2d, add, leaky_relu", false},
     {"folded deconv", {{kB, 3, 4, 7}, {3, 3, 7, 7}, {7}, {7}, {7}}, normalized(deconv({2, same})), "[3, 3, 7, 7]", false},
+
+    {"padding in the window", {{kB, 6, 7, 5}, {3, 3, 5, 9}}, padded(conv({2}), 0, 1), "conv2d"},
+    {"padding on padding", {{kB, 6, 7, 3}, {4, 4, 3, 9}}, padded(conv({2, same}), 1, 1), "conv2d"},
+    {"padding in a dilated window", {{kB, 6, 7, 5}, {3, 3, 1, 5}}, padded(conv({1, valid, 2, 5}), 4, 3), "conv2d"},
+    {"padding in Winograd's window", {{kB, 14, 14, 48}, {3, 3, 48, 80}}, padded(conv({}), 2, 0), "Winograd"},
+    {"padding wider than the window", {{kB, 6, 7, 5}, {3, 3, 5, 9}}, padded(conv({}), 1, 3), "pad on"},
 
     {"long chain", {{kB, 9, 613}, {613}}, long_chain, "loop [3, 9, 613]"},
   };
@@ -164,14 +173,31 @@ TEST(FastPaths, AFoldedLayerIsOneKernelAfterTheFirstRun) {
   EXPECT_EQ(std::ranges::count(plan.kernels, false, &KernelReport::once), 1) << description_of(plan);
 }
 
-TEST(FastPaths, NeverHideANanInTraining) {
+TEST(FastPaths, PaddingBeforeAConvolutionIsNoKernel) {
+  const FastCase layer{.shapes = {{kB, 6, 7, 5}, {3, 3, 5, 9}}, .build = padded(conv({2}), 0, 1)};
+  const std::string plan = description_of(explain(graph_of(layer, DType::float32, true), kBatch));
+  EXPECT_EQ(plan.find("pad on"), std::string::npos) << plan;
+}
+
+TEST(FastPaths, NoneTakesManyTimesTheMemoryOfItsTensors) {
+  const std::vector<FastCase> wide = {
+      {"narrow blocks", {{kB, 128, 128, 16}, {3, 3, 16, 16}}, conv({1, same})},
+      {"long patches", {{kB, 128, 128, 16}, {9, 9, 3, 16}}, deconv({1, same})}};
+  constexpr std::int64_t kImageBytes = 32 * 128 * 128 * 16 * sizeof(float);
+  for (const FastCase& layer : wide)
+    EXPECT_LT(explain(graph_of(layer, DType::float32, true), 32).arena_bytes, 5 * kImageBytes) << layer.name;
+}
+
+TEST(FastPaths, NeverHideANan) {
   for (const FastCase& fast_case : fast_cases()) {
     const Graph graph = graph_of(fast_case, DType::float32, false);
     Feed feed = random_feed(graph, kBatch);
     (feed.inputs.contains("x0") ? feed.inputs : feed.variables).at("x0").set(0, NAN);
-    const Array value = run(graph, feed).outputs.front();
-    EXPECT_TRUE(std::ranges::any_of(value.values<float>(), [](float x) { return std::isnan(x); }))
-        << fast_case.name;
+    for (const bool predicts : {false, true}) {
+      const Array value = run(graph, feed, {.fixed = {.variables = predicts}}).outputs.front();
+      EXPECT_TRUE(std::ranges::any_of(value.values<float>(), [](float x) { return std::isnan(x); }))
+          << fast_case.name << (predicts ? ", in predict" : "");
+    }
   }
 }
 

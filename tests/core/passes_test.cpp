@@ -88,7 +88,7 @@ TEST(Fusion, LoopsUseTheInstructionSetThatHighwayChooses) {
   std::set<std::string> used;
   on_every_simd_target([&] { used.insert(explain(graph, 4).kernels.at(0).implementation); });
   EXPECT_TRUE(used.contains(explain(graph, 4).kernels.at(0).implementation));
-#if defined(__x86_64__)
+#ifdef __x86_64__
   EXPECT_EQ(used.contains("Highway AVX2"), __builtin_cpu_supports("avx2") != 0) << join(used);
   EXPECT_TRUE(used.contains("Highway SSE2")) << join(used);
 #endif

@@ -15,7 +15,10 @@ using namespace std::string_literals;
 using detail::cat;
 
 std::string bytes(std::initializer_list<int> values) { return {values.begin(), values.end()}; }
-std::string big32(std::uint32_t n) { return {char(n >> 24), char(n >> 16), char(n >> 8), char(n)}; }
+std::string big32(std::uint32_t n) {
+  const auto byte = [n](int shift) { return static_cast<char>(n >> shift); };
+  return {byte(24), byte(16), byte(8), byte(0)};
+}
 
 std::string deflated(std::string plain, int window_bits) {
   z_stream stream{};

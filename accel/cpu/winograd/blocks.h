@@ -19,7 +19,7 @@ enum class Axis : std::uint8_t { tiles, channels, filters };
 /// A block's extent along one axis.
 struct Span {
   std::int64_t first, count;
-  int phase = 0;  ///< of channels
+  int phase = 0;  ///< of channels, and 0 on other axes, so the sum over the axes of a block is its phase
 };
 
 /// One of the three tensors as a stack of matrices.

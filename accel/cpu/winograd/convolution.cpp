@@ -36,6 +36,17 @@ constexpr std::array<Equation, 3> kEquations = {  // by role
 
 Spans whole(const Blocks& blocks, Axis axis) { return blocks.spans(axis, 0, blocks.size(axis)); }
 
+std::size_t bytes_at_points(const Blocks& blocks, const Stack& stack) {
+  return whole(blocks, stack.rows).size() * whole(blocks, stack.columns).size() * blocks.block_floats() *
+         sizeof(float);
+}
+
+/// Narrow blocks are mostly padding, which is too dear for a large tensor.
+bool is_wasteful(const Blocks& blocks, const Stack& stack, const Tensor& tensor) {
+  constexpr std::size_t kSmall = std::size_t{32} << 20;
+  return bytes_at_points(blocks, stack) > std::max(kSmall, 5 * byte_size(type_of(tensor)));
+}
+
 /// Lays out all the blocks of a tensor, row by row.
 Step transform_step(const Blocks& blocks, const Stack& stack, const Tensor& tensor, int threads) {
   const Spans rows = whole(blocks, stack.rows);
@@ -44,7 +55,7 @@ Step transform_step(const Blocks& blocks, const Stack& stack, const Tensor& tens
   return {.name = "winograd_transform",
           .implementation = cat("Highway ", simd_name()),
           .inputs = {tensor},
-          .outputs = {private_buffer(count * blocks.block_floats() * sizeof(float))},
+          .outputs = {private_buffer(bytes_at_points(blocks, stack))},
           .kernel = [=](const KernelArgs& args) {
             parallel_ranges(count, count > 1 ? threads : 1,
                             [&](int /*part*/, std::int64_t begin, std::int64_t end) {
@@ -60,12 +71,11 @@ Step transform_step(const Blocks& blocks, const Stack& stack, const Tensor& tens
 /// Its inputs are the held factor at the points, the streamed one, and those of the epilogue.
 class ProductKernel {
  public:
-  ProductKernel(Blocks blocks, const Equation& equation, bool streams_left, const Epilogue& epilogue,
-                int threads)
+  ProductKernel(Blocks blocks, const Equation& equation, bool streams_left, Epilogue epilogue, int threads)
       : blocks_(std::move(blocks)),
         equation_(equation),
         streams_left_(streams_left),
-        epilogue_(epilogue),
+        epilogue_(std::move(epilogue)),
         summed_(whole(blocks_, equation.summed())),
         held_(whole(blocks_, streams_left ? equation.product.columns : equation.product.rows)),
         keeps_factor_(summed_.size() <= held_.size()) {
@@ -80,6 +90,10 @@ class ProductKernel {
           blocks_.spans(axis, units * part / threads * unit, units * (part + 1) / threads * unit));
   }
 
+  bool occupies_most_threads() const {
+    return 2 * std::ranges::count_if(streamed_, [](const Spans& own) { return own.empty(); }) <
+           std::ssize(streamed_);
+  }
   std::size_t scratch_bytes() const { return streamed_.size() * thread_floats() * sizeof(float); }
 
   void operator()(const KernelArgs& args) const {
@@ -195,7 +209,7 @@ bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& 
   const Convolution& op = *node->op_as<Convolution>();
   const Equation& equation = kEquations[op.computes()];
   const auto tensor_of = [&](const Stack& stack) {
-    const Tensor tensor = op.pick(stack.role, node->inputs, node->output(0));
+    Tensor tensor = op.pick(stack.role, node->inputs, node->output(0));
     if (stack.rows != Axis::filters) return tensor;
     return lowering.derive(tensor, "transposed taps", [&] { return transpose_step(tensor, {0, 1, 3, 2}); });
   };
@@ -204,12 +218,15 @@ bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& 
                             blocks_along(equation.product.rows) >= blocks_along(equation.product.columns);
 
   const Stack& held = streams_left ? equation.right : equation.left;
+  ProductKernel kernel(*blocks, equation, streams_left, epilogue, lowering.threads());
+  if (!kernel.occupies_most_threads() ||
+      is_wasteful(*blocks, held, op.pick(held.role, node->inputs, node->output(0))))
+    return false;
   const Tensor source = tensor_of(held);
   const Window& w = op.window;
   const Tensor points = lowering.derive(
       source, cat("points of role ", int{held.role}, w.kernel, w.strides, w.padding, w.result),
       [&] { return transform_step(*blocks, held, source, lowering.threads()); });
-  ProductKernel kernel(*blocks, equation, streams_left, epilogue, lowering.threads());
   Step step{.name = std::string(op.name()),
             .implementation = cat("Winograd on Highway ", simd_name()),
             .inputs = {points, tensor_of(streams_left ? equation.left : equation.right)},

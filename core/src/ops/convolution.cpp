@@ -18,6 +18,11 @@ struct ConvolutionOf final : OpOf<ConvolutionOf<Computed>, Convolution> {
     visit("groups", op.groups);
   }
   Role computes() const override { return Computed; }
+  OpPtr with_window(const Window& other) const override {
+    const auto op = std::make_shared<ConvolutionOf>(*this);
+    op->window = other;
+    return op;
+  }
 };
 
 template <Role Computed>

@@ -64,7 +64,7 @@ class OpenBody {
   std::uint64_t first_serial() const { return Node::of(placeholders_.front()).serial; }
 
   void capture(const Tensor& x) {
-    if (!varying_.contains(x) && !Node::of(x).op_as<Constant>() && known_.insert(x).second)
+    if (!varying_.contains(x) && Node::of(x).op_as<Constant>() == nullptr && known_.insert(x).second)
       captured_.push_back(x);
   }
 
@@ -152,7 +152,7 @@ Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& bod
   // A sequence that no step reads is left out, so that it need not be computed.
   Tensors read;
   for (const NodePtr& node : nodes_behind(results, Node::of(slices.front()).serial)) {
-    if (node->op_as<Input>() && sequence_of(node->output(0))) read.push_back(node->output(0));
+    if (node->op_as<Input>() != nullptr && sequence_of(node->output(0))) read.push_back(node->output(0));
   }
   if (read.empty()) read = {slices.front()};
   Tensors inputs = state;

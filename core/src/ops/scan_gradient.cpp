@@ -46,7 +46,7 @@ Total sum_over_time(const Tensor& term, Tensors& kept) {
     };
   }
   const auto* reduction = node.op_as<Reduction>();
-  const bool sums = reduction && reduction->combiner() == Combiner::sum;
+  const bool sums = reduction != nullptr && reduction->combiner() == Combiner::sum;
   const Tensor summed = sums ? node.inputs[0] : term;
   const std::int64_t time = time_axis(summed.rank() + 1);
   Axes axes = {time};

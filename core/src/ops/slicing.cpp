@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "lockstep/detail/ops/patterns.h"
 #include "ops/family.h"
 
 namespace lockstep {
@@ -185,6 +186,15 @@ struct Flip final : OpOf<Flip, BlockMover> {
 }  // namespace
 
 void register_slicing(OpRegistry& registry) { registry.add<Concat, Slice, Pad, Roll, Flip>(); }
+
+std::optional<Padded> as_padded(const Tensor& x) {
+  const Node& node = Node::of(x);
+  const auto* op = node.op_as<Pad>();
+  if (op == nullptr || batch_axis(x.shape()) == op->axis) return std::nullopt;
+  const std::int64_t before = op->start.size();
+  return Padded{node.inputs[0], op->axis, before,
+                op->length.size() - before - node.inputs[0].dim(op->axis).size()};
+}
 
 }  // namespace detail
 

@@ -12,7 +12,7 @@
 
 namespace lockstep::detail {
 
-/// Merges common subexpressions and folds constants.
+/// Merges common subexpressions, folds constants, and moves zero padding into the convolutions after it.
 Graph simplify(const Graph& graph);
 
 /// The values that follow from fixed leaves and constants alone. Empty if no leaf is fixed.
@@ -59,8 +59,9 @@ struct Block {
   const Node* leaf = nullptr;  ///< if it is the memory of an input, a constant or a variable's old value
   std::string variable;        ///< if it is a variable's new value, written straight into the store
   std::size_t offset = 0;      ///< otherwise, its place in the back end's arena
+  bool kept = false;  ///< the prologue hands it on to every run, so it is the plan's own and in no arena
 
-  bool in_arena() const { return leaf == nullptr && variable.empty(); }
+  bool in_arena() const { return leaf == nullptr && variable.empty() && !kept; }
 };
 
 struct MemoryPlan {

@@ -68,7 +68,7 @@ std::string steps_text(const Compiled& compiled, bool with_memory) {
       text += cat(" -> ", type_of(output));
       if (!with_memory) continue;
       const Block& block = compiled.memory.blocks[compiled.memory.block_of.at(output)];
-      if (block.leaf == nullptr)
+      if (block.leaf == nullptr && !block.kept)
         text += block.in_arena() ? cat(" at ", block.offset) : cat(" in ", block.variable);
     }
     text += '\n';
@@ -111,11 +111,15 @@ KernelReport report_of(const PlacedStep& step) {
     kernel.layer = origin.layer;
     kernel.backward = origin.backward;
   }
+  double most_flops = 0;  // a kernel counts for the layer that does most in it
   for (const NodePtr& node : step.nodes) {
-    if (!node->origin.layer.empty()) kernel.layer = node->origin.layer;
+    const double flops = node->op->flops(*node);
+    if (!node->origin.layer.empty() && flops >= most_flops) {
+      kernel.layer = node->origin.layer;
+      most_flops = flops;
+    }
     kernel.backward = node->origin.backward;
-
-    kernel.flops += node->op->flops(*node);
+    kernel.flops += flops;
     const std::string op(node->origin.fused_op.empty() ? node->op->name() : node->origin.fused_op);
     if (std::ranges::find(kernel.ops, op) == kernel.ops.end()) kernel.ops.push_back(op);
   }
@@ -170,6 +174,9 @@ PlanReport report_of(const Compiled& compiled) {
   }
   for (const auto& [backend, bytes] : compiled.memory.arena_bytes) {
     report.arena_bytes += static_cast<std::int64_t>(bytes);
+  }
+  for (const Block& block : compiled.memory.blocks) {
+    if (block.kept) report.arena_bytes += static_cast<std::int64_t>(block.bytes);
   }
   return report;
 }

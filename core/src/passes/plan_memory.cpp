@@ -56,12 +56,9 @@ class MemoryPlanner {
       if (step.scratch_bytes > 0) plan_.scratch_of_step[at] = add({step.backend, step.scratch_bytes, at, at});
     }
     for (const Tensor& result : placed_.graph.results()) block_of(result).last_step = end;
-    // What the prologue hands on must still be there for the next run.
     const auto prologue = std::ranges::count(steps_, true, &PlacedStep::once);
-    for (Block& block : plan_.blocks) {
-      if (block.in_arena() && block.first_step < prologue && block.last_step >= prologue)
-        block.last_step = end;
-    }
+    for (Block& block : plan_.blocks)
+      block.kept = block.leaf == nullptr && block.first_step < prologue && block.last_step >= prologue;
   }
 
   /// Whether nothing needs the block `old` once the step that makes the block `fresh` writes that.

@@ -2,6 +2,8 @@
 
 #include "computation_key.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/patterns.h"
+#include "lockstep/detail/ops/products.h"
 #include "passes/passes.h"
 
 namespace lockstep::detail {
@@ -19,18 +21,34 @@ bool is_foldable(const Node& node, const Tensors& inputs) {
          std::ranges::all_of(inputs, is_constant) && is_small(node.types[0]);
 }
 
-OpPtr fold(const Node& node, const Tensors& inputs) {
+OpPtr fold(const Op& op, const TensorType& type, const Tensors& inputs) {
   std::vector<View> operands;
   for (const Tensor& input : inputs) operands.push_back(view_of(Node::of(input).op_as<Constant>()->value));
   const auto result = std::make_shared<Constant>();
-  result->value = Array(node.types[0].dtype, dims_of(node.types[0].shape));
+  result->value = Array(type.dtype, dims_of(type.shape));
   const View output = view_of(result->value);
-  if (node.op->kind() == OpKind::view) {
+  if (op.kind() == OpKind::view) {
     convert_elements(operands[0], output);
   } else {
-    node.op->evaluate({.inputs = operands, .outputs = {&output, 1}});
+    op.evaluate({.inputs = operands, .outputs = {&output, 1}});
   }
   return result;
+}
+
+/// Lets the window supply the zeros around `image`, unless that would put it on padding alone.
+OpPtr absorb_padding(const Convolution& op, Tensor& image) {
+  Window window = op.window;
+  while (const std::optional<Padded> padded = as_padded(image)) {
+    if (padded->axis != 1 && padded->axis != 2) break;
+    const int axis = static_cast<int>(padded->axis) - 1;
+    const std::int64_t before = window.padding[axis] + padded->before;
+    const std::int64_t size = window.image[axis] - padded->before - padded->after;
+    if (size == 0 || std::max(before, window.covered(axis) - before - size) >= window.reach(axis)) break;
+    window.padding[axis] = before;
+    window.image[axis] = size;
+    image = padded->x;
+  }
+  return op.with_window(window);
 }
 
 }  // namespace
@@ -39,7 +57,10 @@ Graph simplify(const Graph& graph) {
   std::unordered_map<std::string, Tensors> computed;
   return rewrite(graph, [&](const Node& node, Tensors inputs) {
     OpPtr op = node.op;
-    if (is_foldable(node, inputs)) op = fold(node, std::exchange(inputs, {}));
+    const auto* convolution = node.op_as<Convolution>();
+    if (convolution != nullptr && convolution->computes() != Convolution::image)
+      op = absorb_padding(*convolution, inputs[0]);
+    if (is_foldable(node, inputs)) op = fold(*op, node.types[0], std::exchange(inputs, {}));
     const auto [entry, fresh] = computed.try_emplace(computation_key(*op, inputs));
     if (fresh) entry->second = detail::apply(op, std::move(inputs));
     return entry->second;

@@ -77,9 +77,9 @@ const std::vector<DataFormat>& data_formats() {
        }},
       {{"image_folder",
         {schema::required("path", schema::path(), "A folder of PNG files with a metadata.jsonl."),
-         schema::defaulted("cache_megabytes", schema::integer().at_least(0),
+         schema::defaulted("cache_megabytes", schema::integer().at_least(0).at_most(1 << 30),
                            cat(data::ImageOptions().cache_megabytes),
-                           "The most that each process keeps of decoded pictures.")}},
+                           "The most that each process keeps of this folder's decoded pictures.")}},
        [](const Setting& s, const data::ImageOptions& pictures) {
          data::ImageOptions options = pictures;
          options.cache_megabytes = s["cache_megabytes"].integer();

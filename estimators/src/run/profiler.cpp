@@ -1,7 +1,6 @@
 #include "run/profiler.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -15,10 +14,6 @@ namespace {
 
 constexpr std::size_t kTracedSteps = 10;
 constexpr std::size_t kLoggedLines = 22;
-
-std::int64_t now() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 std::string figure(double value) {
   if (value == 0 || !std::isfinite(value)) return "-";
@@ -53,7 +48,7 @@ std::string concatenated(Communicator& communicator, const std::string& own) {
 std::int64_t shift_to_first_clock(Communicator& communicator) {
   std::int64_t first = 0;
   communicator.all_reduce(reinterpret_cast<std::byte*>(&first), 1, DType::int64, Combiner::sum, {});
-  const std::int64_t own = first = now();
+  const std::int64_t own = first = KernelTime::now();
   communicator.broadcast(std::as_writable_bytes(std::span(&first, 1)), 0, {});
   return first - own;
 }
@@ -69,12 +64,12 @@ std::vector<KernelTime>& Profiler::begin_step(std::int64_t number, std::int64_t 
   if (const auto [totals, fresh] = by_batch_.try_emplace(batch); fresh)
     totals->second.plan = program_.compile(batch);
   if (latest_.size() == kTracedSteps) latest_.pop_front();
-  return latest_.emplace_back(number, batch, now()).launches;
+  return latest_.emplace_back(number, batch, KernelTime::now()).launches;
 }
 
 void Profiler::end_step() {
   TimedStep& step = latest_.back();
-  step.end = now();
+  step.end = KernelTime::now();
   Totals& totals = by_batch_.at(step.batch);
   // A plan's first step touches its memory for the first time, so the second replaces it.
   if (totals.steps++ < 2) {
@@ -120,7 +115,8 @@ std::string Profiler::table_text() const {
     rows.back().insert(rows.back().end(), label.begin(), label.end());
   }
   return cat("a step of ", counted(batch, "row"), " takes ", figure(step_time / 1e6),
-             " ms on rank 0, as the mean of ", counted(steps, "step"), '\n', text_table(rows));
+             " ms on rank 0, as the mean of ", counted(steps, "step"),
+             ", without checkpoints and evaluations\n", text_table(rows));
 }
 
 // Chrome's trace format, in microseconds. Each event ends in a comma.

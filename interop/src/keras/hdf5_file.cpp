@@ -154,7 +154,7 @@ std::optional<Dims> Hdf5File::dims(const std::string& dataset) const {
   const Handle space(H5Dget_space(data));
   std::vector<hsize_t> sizes(checked(H5Sget_simple_extent_ndims(space)));
   checked(H5Sget_simple_extent_dims(space, sizes.data(), nullptr));
-  const Dims dims(sizes.begin(), sizes.end());
+  Dims dims(sizes.begin(), sizes.end());
   auto bytes = static_cast<double>(H5Tget_size(type));
   for (const hsize_t size : sizes) bytes *= static_cast<double>(size);
   hsize_t file_bytes = 0;

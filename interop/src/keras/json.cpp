@@ -9,19 +9,20 @@ using Json = nlohmann::json;
 
 constexpr int kDeepest = 100;
 
-/// The plain value inside one of Keras's wrappers, or else the value itself.
-const Json& unwrapped(const Json& value) {
-  if (!value.is_object() || !value.contains("class_name")) return value;
+/// The plain value inside one of Keras's wrappers, or null if `value` is none.
+const Json* inside(const Json& value) {
+  if (!value.is_object() || !value.contains("class_name")) return nullptr;
   const Json& kind = value["class_name"];
   if (kind != "__tuple__" && kind != "TensorShape" && kind != "__numpy__" && kind != "__tensor__")
-    return value;
-  if (value.contains("items")) return value["items"];
-  return value.contains("config") && value["config"].contains("value") ? value["config"]["value"] : value;
+    return nullptr;
+  if (value.contains("items")) return &value["items"];
+  return value.contains("config") && value["config"].contains("value") ? &value["config"]["value"] : nullptr;
 }
 
 Setting converted(const Json& wrapped, const Place& place, int depth) {
   if (depth > kDeepest) reject("the JSON is nested more than ", kDeepest, " deep");
-  const Json& value = unwrapped(wrapped);
+  const Json* plain = inside(wrapped);
+  const Json& value = plain != nullptr ? *plain : wrapped;
   if (value.is_null()) return Setting::null(place);
   if (value.is_array()) {
     std::vector<Setting> items;

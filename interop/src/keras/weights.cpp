@@ -132,7 +132,7 @@ class Locator {
     if (owner.has_count) lists.all.push_back(nullptr);
     for (const WantedWeight* weight : lists.all) {
       const bool is_statistic =
-          !weight || weight->name.ends_with("mean") || weight->name.ends_with("variance");
+          weight == nullptr || weight->name.ends_with("mean") || weight->name.ends_with("variance");
       (owner.trainable && !is_statistic ? lists.trainable : lists.others).push_back(weight);
     }
     for (const Owner& part : owner.parts) {

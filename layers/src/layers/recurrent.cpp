@@ -141,7 +141,7 @@ Recurrence layers::simple_rnn(const Scope& scope, const Tensor& x, const Recurre
 Recurrence layers::lstm(const Scope& scope, const Tensor& x, const RecurrentOptions& options) {
   const auto bias = [&](const RandomKey& key, const Shape& shape, DType dtype) {
     const std::int64_t units = options.units;
-    const Tensor drawn = options.bias_initializer(key, shape, dtype);
+    Tensor drawn = options.bias_initializer(key, shape, dtype);
     if (!options.unit_forget_bias) return drawn;
     return concat({slice(drawn, 0, 0, units), full({units}, 1, dtype), slice(drawn, 0, 2 * units, 2 * units)},
                   0);

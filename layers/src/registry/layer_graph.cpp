@@ -120,7 +120,7 @@ void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
              kLargestExample, " elements per example");
     }
     if (const auto* weight = node->op_as<StoredValue>();
-        weight && element_count(dims_of(shape)) > kLargestWeight)
+        weight != nullptr && element_count(dims_of(shape)) > kLargestWeight)
       reject("the weight '", weight->key, "' of ", shape, " is too large; the limit is ", kLargestWeight,
              " elements");
   }
@@ -230,6 +230,7 @@ class ModelBuilder {
     const std::vector<std::string> names = call["input_names"].texts();
     call.require_inputs(names.size(), names.size());
     std::vector<ModelInputValue> inputs;
+    inputs.reserve(names.size());
     for (const std::string& name : names) inputs.push_back({name, call.inputs[inputs.size()]});
     const Scope own = call.scope.in(call.name());
     LayerOutputs outputs = build(own, call.settings, inputs);

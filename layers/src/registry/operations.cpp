@@ -162,7 +162,7 @@ LayerOutputs operation(const LayerCall& call) {
     for (const std::string_view key : {"axis", "shape", "index"}) {
       if (call[key] && key != function.argument) reject(function.name, " takes no ", key);
     }
-    const Tensor result = function.apply({call});
+    Tensor result = function.apply({call});
     if (!call["dtype"]) return result;
     const DType dtype = parse_dtype(call["dtype"].text());
     return cast(result, is_floating(dtype) ? own.float_type() : dtype);

@@ -81,7 +81,7 @@ LayerOutputs one_way(const LayerCall& call) {
   return outputs_of(call, call.settings, {result.output}, result.state);
 }
 
-const std::vector<std::string> kMergeModes = {"concat", "sum", "mul", "ave", "none"};  // in MergeMode's order
+constexpr std::array kMergeModes = {"concat", "sum", "mul", "ave", "none"};  // in MergeMode's order
 
 LayerOutputs bidirectional(const LayerCall& call) {
   const Setting forward = call["layer"];
@@ -113,7 +113,7 @@ LayerTypes recurrent_layers() {
       {{"bidirectional",
         {schema::required("layer", wrapped, "The forward layer."),
          schema::optional("backward_layer", wrapped, "The default is the forward one, going the other way."),
-         schema::defaulted("merge_mode", schema::choice(kMergeModes), "concat",
+         schema::defaulted("merge_mode", schema::choice({kMergeModes.begin(), kMergeModes.end()}), "concat",
                            "With none, there are two outputs."),
          initial_state}},
        bidirectional});

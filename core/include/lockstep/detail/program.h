@@ -83,6 +83,8 @@ struct PlanReport {
 struct KernelTime {
   std::size_t kernel;
   std::int64_t start, end;
+
+  static std::int64_t now();
 };
 
 /// A graph for any batch size. It compiles a plan for each size that it meets, and keeps the latest few.

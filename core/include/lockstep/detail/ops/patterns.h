@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,14 @@ Tensor at_most(const Tensor& x, double limit);
 
 /// Whether `x` is the result of normalize().
 bool is_normalized(const Tensor& x);
+
+/// The arguments of pad().
+struct Padded {
+  Tensor x;
+  std::int64_t axis, before, after;
+};
+/// Empty unless `x` is a tensor among zeros, along an axis other than the batch's.
+std::optional<Padded> as_padded(const Tensor& x);
 
 /// The logits, if `x` is a softmax over its last axis; otherwise an empty Tensor.
 Tensor softmax_logits(const Tensor& x);

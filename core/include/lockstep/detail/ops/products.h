@@ -38,6 +38,7 @@ struct Convolution : Op {
 
   /// The tensor that the op computes. Its inputs are the other two, in the order of the roles.
   virtual Role computes() const = 0;
+  virtual OpPtr with_window(const Window& other) const = 0;
   /// The tensor of a role among a node's inputs and output.
   template <class Inputs, class T>
   T pick(Role role, const Inputs& inputs, const T& output) const {
