@@ -22,7 +22,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "benchmarks/peers"
 # A step takes the difference between runs of these lengths, which includes the input and leaves out start-up.
-TRAINING_STEPS = {"dnn": (200, 5200), "gan_small": (5, 155), "gan_full": (1, 7), "lstm": (2, 52)}
+TRAINING_STEPS = {"dnn": (200, 5200), "gan_small": (5, 155), "gan_full": (2, 22), "lstm": (2, 52)}
 PREDICTIONS = ["resnet50/1", "resnet50/32", "mobilenet/1", "mobilenet/32"]
 
 
