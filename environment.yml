@@ -18,6 +18,8 @@ dependencies:
   - nlohmann_json >=3.11,<4
   - cli11 >=2.4,<3
   - libpng >=1.6,<2
+  - libjpeg-turbo >=3,<4
+  - libwebp-base >=1.4,<2
   - zlib >=1.3,<2
   - libzip >=1.10,<2
   - hdf5 >=1.14,<2 nompi*
@@ -25,6 +27,7 @@ dependencies:
   - libiconv
   - icu
   - gtest >=1.15,<2
+  - verilator >=5.030,<6  # simulates the FPGA's RTL, and lints it
   # Lint
   - clang-tools >=22,<23
   - clang-22  # the compiler headers that clang-tidy needs

@@ -25,3 +25,9 @@ lockstep_library(accel
 )
 target_include_directories(lockstep_accel PRIVATE .)
 target_link_libraries(lockstep_accel PUBLIC lockstep_core PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
+
+foreach(part fpga cuda plugins)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
