@@ -58,8 +58,8 @@ Reduction reduction_of(DType dtype, Combiner combiner) {
     case DType::int64: return {MPI_INT64_T, op};
     case DType::uint8: return {MPI_UINT8_T, op};
     case DType::boolean: return {MPI_C_BOOL, MPI_LOR};
+    default: fail("ranks do not reduce ", dtype);  // the 16-bit types are widened first
   }
-  fail("unknown element type ", static_cast<int>(dtype));
 }
 
 }  // namespace lockstep::detail
