@@ -53,6 +53,9 @@ void predict(const Subject& model, const PredictArguments& arguments);
 struct GenerateArguments {
   std::vector<std::string> captions;
   std::filesystem::path captions_file;
+  std::filesystem::path embeddings;
+  std::vector<std::string> classes;
+  std::int64_t interpolation_steps = 0;
   std::int64_t count = 1;
   std::int64_t seed = 0;
   std::filesystem::path output;

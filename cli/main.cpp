@@ -106,9 +106,9 @@ class CommandLine {
     CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL",
                             [this] { predict(subject_, predict_); });
     command
-        .add_option(
-            "--input", predict_.inputs,
-            "A .npy, CSV or PNG file, or a folder of PNG files, for each input; one CSV file for a table")
+        .add_option("--input", predict_.inputs,
+                    "A .npy or CSV file, a picture, or a folder of pictures, for each input; one CSV file "
+                    "for a table")
         ->required()
         ->allow_extra_args(false)
         ->type_name("FILE");
@@ -131,6 +131,18 @@ class CommandLine {
     command.add_option("--captions", generate_.captions_file, "A file with a caption on each line")
         ->excludes(caption)
         ->type_name("FILE");
+    command
+        .add_option("--embeddings", generate_.embeddings,
+                    "A .npy file with a caption's embedding in each row")
+        ->type_name("FILE");
+    command.add_option("--class", generate_.classes, "A class; may be repeated. The default is all of them")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+    command
+        .add_option("--interpolate", generate_.interpolation_steps,
+                    "Go from one caption, embedding or class to another in this many pictures")
+        ->transform(integer(detail::schema::integer().at_least(2).at_most(1 << 12)))
+        ->type_name("STEPS");
     command.add_option("--count", generate_.count, "Pictures per caption")
         ->transform(positive())
         ->capture_default_str();

@@ -128,6 +128,10 @@ Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::st
   detail::require_same(ranks,
                        [&](detail::Fingerprint& facts) { facts.add_data("the data to predict", dataset); });
   State::Request request{.layers = layers};
+  for (const data::Column& column : dataset.source()->columns()) {
+    if (!state_->keras && column.name.starts_with(State::kFedPrefix))
+      request.fed_layers.push_back(column.name.substr(State::kFedPrefix.size()));
+  }
   if (state_->keras)
     detail::together(ranks, [&] { request.features = keras_features(*state_->keras, *dataset.source()); });
   std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));

@@ -4,6 +4,7 @@
 
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/ops/leaves.h"
 #include "models/model_inputs.h"
 #include "run/tracing.h"
 
@@ -44,6 +45,20 @@ SavedModel with_layers(SavedModel model, const std::vector<std::string>& layers)
   return model;
 }
 
+SavedModel with_fed_layers(SavedModel model, const std::vector<std::string>& layers,
+                           std::string_view prefix) {
+  if (layers.empty()) return model;
+  std::map<detail::ValueId, Tensor> feeds;
+  for (const std::string& name : layers) {
+    const Tensor value = activations(model, name);
+    const Dims row = detail::dims_of(Shape(value.shape().begin() + 1, value.shape().end()));
+    model.inputs.push_back({{detail::cat(prefix, name), value.dtype(), row}});
+    feeds.emplace(value, detail::input(model.inputs.back().key(), detail::type_of(value)));
+  }
+  model.graph = detail::Graph(detail::substitute(model.graph.outputs(), std::move(feeds)));
+  return model;
+}
+
 std::vector<ModelInput> features_read(const SavedModel& model) {
   std::vector<ModelInput> features;
   for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
@@ -56,12 +71,13 @@ bool Predictor::State::Request::operator==(const Request& other) const {
   const auto alike = [](const data::Column& a, const data::Column& b) {
     return a.name == b.name && a.dtype == b.dtype && a.dims == b.dims;
   };
-  return layers == other.layers && std::ranges::equal(features, other.features, alike);
+  return layers == other.layers && fed_layers == other.fed_layers &&
+         std::ranges::equal(features, other.features, alike);
 }
 
 Predictor::State::Worker::Worker(const detail::Session& session, Request compiled_for, SavedModel whole)
     : request(std::move(compiled_for)),
-      model(with_layers(std::move(whole), request.layers)),
+      model(with_fed_layers(with_layers(std::move(whole), request.layers), request.fed_layers, kFedPrefix)),
       features(features_read(model)),
       runner(session, model.graph, model.inputs) {}
 

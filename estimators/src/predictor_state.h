@@ -13,10 +13,14 @@ namespace lockstep {
 
 /// The variables are loaded once. Each call borrows a worker, which has plans and memory of its own.
 struct Predictor::State {
+  /// Before a layer's path, in the name of the column that takes its place.
+  static constexpr std::string_view kFedPrefix = "layers/";
+
   /// What a worker is compiled for.
   struct Request {
     std::vector<data::Column> features;  ///< of a Keras file, which may take several shapes; otherwise none
     std::vector<std::string> layers;
+    std::vector<std::string> fed_layers = {};  ///< those whose outputs the data gives
 
     bool operator==(const Request& other) const;
   };
