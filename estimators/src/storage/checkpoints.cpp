@@ -1,7 +1,10 @@
 #include "storage/checkpoints.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cstdio>
 #include <set>
 
 #include "lockstep/detail/file_errors.h"
@@ -181,8 +184,8 @@ void require_writable_checkpoints(const fs::path& model_dir) {
   fs::remove_all(partial);
 }
 
-void save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
-                     const VariableStore& variables, std::int64_t keep) {
+void replace_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
+                        const VariableStore& variables) {
   const fs::path checkpoints = model_dir / kCheckpoints;
   const fs::path partial = checkpoints / kPartial;
   const fs::path folder = checkpoints / cat(kPrefix, progress.step);
@@ -192,8 +195,13 @@ void save_checkpoint(const fs::path& model_dir, const Progress& progress, const 
     manifest.progress = progress;
     manifest.model = model;
     write_file(partial / kManifest, encode(manifest));
-    if (fs::exists(folder)) discard(folder);  // a damaged one, or the run would have resumed from it
-    fs::rename(partial, folder);
+    if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) {
+      discard(partial);
+      sweep(checkpoints);
+    } else {  // there is none to replace, or the file system cannot swap folders
+      if (fs::exists(folder)) discard(folder);
+      fs::rename(partial, folder);
+    }
   } catch (const std::exception& error) {
     std::error_code ignored;
     fs::remove_all(partial, ignored);
@@ -202,8 +210,13 @@ void save_checkpoint(const fs::path& model_dir, const Progress& progress, const 
   }
   sync_directory(checkpoints);
   sync_directory(model_dir);
+}
+
+void save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
+                     const VariableStore& variables, std::int64_t keep) {
+  replace_checkpoint(model_dir, progress, model, variables);
   try {
-    prune(checkpoints, progress, keep);
+    prune(model_dir / kCheckpoints, progress, keep);
   } catch (const fs::filesystem_error& error) {
     warn("cannot remove an old checkpoint, ", error.path1(), ": ", error.code().message());
   } catch (const Error& error) {

@@ -46,5 +46,8 @@ void require_writable_checkpoints(const std::filesystem::path& model_dir);
 /// ones that those name. It refuses variables that are not finite.
 void save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
                      const SavedModel& model, const VariableStore& variables, std::int64_t keep);
+/// The same in place of the checkpoint of that step, and removing no other.
+void replace_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
+                        const SavedModel& model, const VariableStore& variables);
 
 }  // namespace lockstep::detail
