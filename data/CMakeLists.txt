@@ -1,16 +1,17 @@
 find_package(hwy REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(ICU 60 REQUIRED COMPONENTS uc)
+find_package(JPEG REQUIRED)
 find_package(libzip REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
+find_package(WebP CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 
 lockstep_library(data
   src/batches.cpp
   src/cells.cpp
-  
   src/dataset.cpp
   src/encoding.cpp
   src/epoch_order.cpp
@@ -20,25 +21,23 @@ lockstep_library(data
   src/gzip.cpp
   src/holdout.cpp
   src/idx.cpp
-  src/images.cpp
   src/input_file.cpp
-  src/metadata.cpp
   src/npy.cpp
   src/npy_header.cpp
   src/npz.cpp
   src/pixels.cpp
-  src/png_codec.cpp
-  src/resize.cpp
-  src/row_cache.cpp
   src/sources.cpp
   src/spill_store.cpp
   src/tables.cpp
   src/transforms.cpp
   src/unicode.cpp
   src/vocabulary.cpp
+  src/word_breaks.cpp
 )
 add_subdirectory(src/csv)
+add_subdirectory(src/pictures)
 target_link_libraries(lockstep_data
   PUBLIC Lockstep::core
-  PRIVATE hwy::hwy Iconv::Iconv ICU::uc libzip::zip nlohmann_json::nlohmann_json PNG::PNG Threads::Threads ZLIB::ZLIB
+  PRIVATE hwy::hwy Iconv::Iconv ICU::uc JPEG::JPEG libzip::zip nlohmann_json::nlohmann_json PNG::PNG
+          Threads::Threads WebP::webp WebP::webpdemux ZLIB::ZLIB
 )

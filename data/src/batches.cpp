@@ -14,6 +14,7 @@
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "training_draw.h"
 
 namespace lockstep::detail {
 namespace {
@@ -37,10 +38,12 @@ DataPosition normalized(DataPosition position, std::int64_t rows) {
 /// Reads one rank's share of successive batches.
 class BatchReader {
  public:
-  BatchReader(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed, DataPosition start)
+  BatchReader(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed, DataPosition start,
+              Reading reading)
       : dataset_(std::move(dataset)),
         columns_(std::move(columns)),
         rank_(rank),
+        reading_(reading),
         seed_(seed),
         batch_size_(batch_size_of(dataset_)),
         position_(normalized(start, source().rows())) {}
@@ -64,6 +67,8 @@ class BatchReader {
 
     const RowRange share = rank_.rows(batch.size);
     const Rows rows = rows_at({here.epoch, here.row + share.begin}, share.size());
+    std::optional<TrainingDraw> draw;
+    if (reading_ == Reading::training) draw.emplace(seed_, here.epoch);
     for (std::size_t index = 0; index < columns_.size(); ++index) {
       const int column = columns_[index];
       if (index == batch.columns.size()) batch.columns.push_back(array_for(source().columns()[column], 0));
@@ -91,6 +96,7 @@ class BatchReader {
   Dataset dataset_;
   std::vector<int> columns_;
   Rank rank_;
+  Reading reading_;
   std::int64_t seed_, batch_size_;
   DataPosition position_;
   std::vector<std::int64_t> rows_;  ///< of the last batch
@@ -195,9 +201,9 @@ class BatchStream::Prefetcher {
 };
 
 BatchStream::BatchStream(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed,
-                         DataPosition start, std::int64_t batch_count)
+                         DataPosition start, std::int64_t batch_count, Reading reading)
     : prefetcher_(std::make_unique<Prefetcher>(
-          BatchReader(std::move(dataset), std::move(columns), rank, seed, start), batch_count)) {}
+          BatchReader(std::move(dataset), std::move(columns), rank, seed, start, reading), batch_count)) {}
 
 BatchStream::BatchStream(BatchStream&&) noexcept = default;
 BatchStream& BatchStream::operator=(BatchStream&&) noexcept = default;

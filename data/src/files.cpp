@@ -100,6 +100,22 @@ std::string read_file(const fs::path& path) {
   return contents;
 }
 
+std::vector<std::string> lines_of(const std::filesystem::path& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  const std::string contents = read_file(path);
+  std::string_view rest = contents;
+  if (rest.find('\0') != std::string_view::npos)
+    reject(path, ": expected UTF-8 text, found zero bytes, as in UTF-16");
+  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  std::vector<std::string> lines;
+  while (!rest.empty()) {
+    const std::size_t end = std::min(rest.find_first_of("\r\n"), rest.size());
+    lines.emplace_back(rest.substr(0, end));
+    rest.remove_prefix(std::min(rest.size(), end + (rest.substr(end).starts_with("\r\n") ? 2 : 1)));
+  }
+  return lines;
+}
+
 void write_file(const fs::path& path, const std::function<void(FileWriter&)>& fill) {
   std::error_code ignored;
   if (fs::is_other(path, ignored)) reject(path, ": cannot write: found a device or pipe, expected a file");

@@ -94,6 +94,39 @@ class ConvertedSource final : public SourceAdapter {
   mutable Pool<Array> pool_;
 };
 
+class ChosenFeatures final : public SourceAdapter {
+ public:
+  ChosenFeatures(SourcePtr inner, std::vector<int> chosen, const std::vector<std::string>& names)
+      : SourceAdapter(std::move(inner)), chosen_(std::move(chosen)) {
+    columns_.clear();
+    for (const std::string& name : names) {
+      Column& column = columns_.emplace_back(column_of(*inner_, chosen_.at(columns_.size())));
+      column.name = name;
+      column.is_label = false;
+    }
+  }
+
+  void read(int column, Rows rows, Array& out) const override { inner_->read(chosen_.at(column), rows, out); }
+  std::string text(int column, std::int64_t row) const override {
+    return inner_->text(chosen_.at(column), row);
+  }
+  std::string origin(int column) const override { return inner_->origin(chosen_.at(column)); }
+  std::string locate(int column, std::int64_t row) const override {
+    return inner_->locate(chosen_.at(column), row);
+  }
+  const ColumnProfile* profile(int /*column*/) const override { return nullptr; }
+
+ private:
+  std::vector<int> chosen_;
+};
+
+class NamesSource final : public SourceAdapter {
+ public:
+  NamesSource(SourcePtr inner, int column) : SourceAdapter(std::move(inner)) {
+    columns_.at(column).is_text = true;
+  }
+};
+
 class EmptySource final : public Source {
  public:
   explicit EmptySource(std::int64_t rows) : rows_(rows) {}
@@ -140,6 +173,15 @@ Dataset with_dims(const Dataset& dataset, int column, const Dims& dims) {
   return read_like(dataset, std::make_shared<ConvertedSource>(dataset.source(), column, stored.dtype, dims));
 }
 
+Dataset chosen_features(const Dataset& dataset, const std::vector<int>& columns,
+                        const std::vector<std::string>& names) {
+  return read_like(dataset, std::make_shared<ChosenFeatures>(dataset.source(), columns, names));
+}
+
+Dataset with_names(const Dataset& dataset, int column) {
+  return read_like(dataset, std::make_shared<NamesSource>(dataset.source(), column));
+}
+
 Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names) {
   if (datasets.size() != names.size()) {
     reject("found ", counted(std::ssize(datasets), "input"), ", expected ", names.size(), ": ", join(names));
@@ -166,6 +208,19 @@ std::int64_t class_count(const Source& source, int column, std::int64_t limit) {
                    return label >= 0 && label < static_cast<double>(bound) && label == std::trunc(label);
                  });
   return static_cast<std::int64_t>(largest) + 1;
+}
+
+std::vector<std::string> class_names(const Source& source, int column, std::int64_t limit) {
+  std::vector<std::string> names(class_count(source, column, limit));
+  for (std::size_t number = 0; number < names.size(); ++number) names[number] = cat(number);
+  if (!source.columns()[column].has_names) return names;
+  Array numbers = array_for(source.columns()[column], 0);
+  scan_rows(source, [&](Rows rows) {
+    numbers.resize_rows(std::ssize(rows));
+    source.read(column, rows, numbers);
+    for (std::size_t at = 0; at < rows.size(); ++at) names.at(numbers.at(at)) = source.text(column, rows[at]);
+  });
+  return names;
 }
 
 void require_unit_interval(const Source& source, int column, std::int64_t rows, std::string_view what) {

@@ -1,11 +1,13 @@
 #include "lockstep/detail/vocabulary.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "unicode.h"
+#include "word_breaks.h"
 
 namespace lockstep::detail {
 namespace {
@@ -114,6 +116,13 @@ std::vector<std::string> split_words(std::string_view text) {
   return words;
 }
 
+std::vector<std::string> caption_words(std::string_view text) {
+  std::vector<std::string> words;
+  for (const std::string& piece : split_words(text))
+    std::ranges::move(unicode_words(piece), std::back_inserter(words));
+  return words;
+}
+
 Vocabulary::Vocabulary(std::vector<std::string> words) : words_(std::move(words)) {
   std::int32_t id = 0;
   for (const std::string& word : words_) {
@@ -125,18 +134,22 @@ Vocabulary Vocabulary::learn(const Source& source, int column) {
   require_text(source, column);
   std::set<std::string> words;
   for (std::int64_t row = 0; row < source.rows(); ++row) {
-    for (std::string& word : split_words(source.text(column, row))) words.insert(std::move(word));
+    for (std::string& word : caption_words(source.text(column, row))) words.insert(std::move(word));
   }
   return Vocabulary(std::vector(words.begin(), words.end()));
 }
 
 Vocabulary::Encoded Vocabulary::encode(std::string_view text) const {
   Encoded encoded;
-  for (std::string& word : split_words(text)) {
-    if (const auto found = ids_.find(word); found != ids_.end()) {
-      encoded.ids.push_back(found->second);
-    } else {
-      encoded.unknown.push_back(std::move(word));
+  const auto add_known = [&](const std::string& word) {
+    const auto found = ids_.find(word);
+    if (found != ids_.end()) encoded.ids.push_back(found->second);
+    return found != ids_.end();
+  };
+  for (const std::string& piece : split_words(text)) {
+    if (add_known(piece)) continue;  // a stored vocabulary may have words that Unicode's rules would change
+    for (std::string& word : unicode_words(piece)) {
+      if (!add_known(word)) encoded.unknown.push_back(std::move(word));
     }
   }
   return encoded;
@@ -146,7 +159,7 @@ std::int64_t longest_text(const Source& source, int column) {
   require_text(source, column);
   std::int64_t longest = 0;
   for (std::int64_t row = 0; row < source.rows(); ++row) {
-    longest = std::max<std::int64_t>(longest, std::ssize(split_words(source.text(column, row))));
+    longest = std::max<std::int64_t>(longest, std::ssize(caption_words(source.text(column, row))));
   }
   return longest;
 }

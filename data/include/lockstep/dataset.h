@@ -16,7 +16,8 @@ struct Column {
   DType dtype = DType::float32;
   Dims dims;  ///< of one row
   bool is_label = false;
-  bool is_text = false;  ///< read by Source::text; dtype and dims do not apply
+  bool is_text = false;    ///< read by Source::text; dtype and dims do not apply
+  bool has_names = false;  ///< it holds numbers, but Source::text says what each row's stand for
 };
 
 /// A table whose rows can be read in any order, from several threads at once.
@@ -83,6 +84,25 @@ struct ImageOptions {
   std::int64_t cache_megabytes = 512;
 };
 
+struct ImageFolderOptions {
+  /// COCO's captions JSON, which then lists the folder's pictures.
+  std::filesystem::path captions = {};
+  /// A .npy file with a row for each line of the .txt file beside it. A caption is replaced by its line's
+  /// row.
+  std::filesystem::path embeddings = {};
+  /// The folders that are classes, in the order of their numbers. The default is all, in bytewise order.
+  std::vector<std::string> classes = {};
+  /// Whether opening decodes every picture. If not, damage inside one shows only when it is first read.
+  bool check_pixels = true;
+  /// Leaves out the pictures that cannot be read, instead of refusing the folder. It implies `check_pixels`.
+  bool skip_broken = false;
+
+  // In training alone, by draws that depend on the seed, the epoch and the row.
+
+  bool random_flip = false;      ///< from left to right
+  std::int64_t random_crop = 0;  ///< a picture is made this many pixels larger, and cropped at random
+};
+
 /// MNIST's format, plain or gzip: "image" (float32; bytes are scaled to [0, 1]) and "label" (int32).
 Dataset idx(const std::filesystem::path& features, const std::filesystem::path& labels = {});
 
@@ -92,11 +112,13 @@ Dataset npy(const std::vector<NamedFile>& features, const std::vector<NamedFile>
 /// One column per array, features first. The first dimension counts the rows.
 Dataset from_arrays(std::vector<NamedArray> features, std::vector<NamedArray> labels = {});
 
-/// The PNG files that the folder's metadata.jsonl lists by "file_name" and "text":
-/// "image" (float32 [height, width, channels] in [0, 1]) and "caption" (text).
-Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options = {});
+/// PNG, JPEG and WebP files as "image" (float32 [height, width, channels] in [0, 1]). With a metadata.jsonl,
+/// a metadata.csv or a .txt file beside each picture, there is a row for each "caption". With a folder for
+/// each class, there is a "label" (int32).
+Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options = {},
+                     const ImageFolderOptions& folder_options = {});
 
-/// One PNG file, or those of a folder in the order of their names: "image", as in image_folder().
+/// One picture, or those of a folder in the order of their names: "image", as in image_folder().
 Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});
 
 }  // namespace lockstep::data

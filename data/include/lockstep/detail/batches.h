@@ -22,12 +22,15 @@ struct Batch {
   std::vector<Array> columns;      ///< this rank's rows only, Rank::rows(size), of which there may be none
 };
 
+/// Only training gets a source's random variations, such as flipped pictures.
+enum class Reading : std::uint8_t { plain, training };
+
 /// The next `batch_count` batches of a batched dataset, read ahead by a background thread.
 class BatchStream {
  public:
   /// A start past the end of its epoch is the start of the next one.
   BatchStream(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed, DataPosition start,
-              std::int64_t batch_count);
+              std::int64_t batch_count, Reading reading = Reading::plain);
   BatchStream(BatchStream&&) noexcept;
   BatchStream& operator=(BatchStream&&) noexcept;
   ~BatchStream();

@@ -6,11 +6,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lockstep::detail {
 
 /// The contents of a file or pipe. A wrong path or permission is an InputError.
 std::string read_file(const std::filesystem::path& path);
+/// Those of a UTF-8 text file, without their ends.
+std::vector<std::string> lines_of(const std::filesystem::path& path);
 
 /// Appends to the file that write_file() is making.
 class FileWriter {

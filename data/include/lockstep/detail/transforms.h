@@ -26,6 +26,13 @@ Dataset with_dtype(const Dataset& dataset, int column, DType dtype);
 /// Gives the rows of a column another shape of the same size.
 Dataset with_dims(const Dataset& dataset, int column, const Dims& dims);
 
+/// Some columns of a dataset, as features under new names.
+Dataset chosen_features(const Dataset& dataset, const std::vector<int>& columns,
+                        const std::vector<std::string>& names);
+
+/// A column that has names, as those: text in place of its numbers.
+Dataset with_names(const Dataset& dataset, int column);
+
 /// Joins datasets of one column each, under new names. Shuffling and batch size are those of the first.
 Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names);
 
@@ -35,6 +42,9 @@ Dataset empty_rows(std::int64_t count);
 /// The largest value of a column plus one. Rejects a value that is fractional, negative, or, unless `limit`
 /// is 0, not below `limit`.
 std::int64_t class_count(const data::Source& source, int column, std::int64_t limit = 0);
+
+/// The name of each class of a column of class numbers. A class without one is called by its number.
+std::vector<std::string> class_names(const data::Source& source, int column, std::int64_t limit);
 
 /// Rejects a value outside [0, 1] among the first `rows` rows. `what` names such a value, as "a pixel".
 void require_unit_interval(const data::Source& source, int column, std::int64_t rows, std::string_view what);

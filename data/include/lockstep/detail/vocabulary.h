@@ -15,6 +15,10 @@ namespace lockstep::detail {
 /// word. No locale has a say, so all machines agree.
 std::vector<std::string> split_words(std::string_view text);
 
+/// The words of a caption: split_words(), and then Unicode's rules for any word outside ASCII. They fold case
+/// and compatibility forms, find the words of Chinese, Japanese and Thai, and make each emoji a word.
+std::vector<std::string> caption_words(std::string_view text);
+
 /// Numbers words from 1. The id 0 is padding.
 class Vocabulary {
  public:

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "png_codec.h"
+#include "pictures/picture.h"
 
 namespace lockstep::detail {
 

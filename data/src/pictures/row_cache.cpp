@@ -1,4 +1,4 @@
-#include "row_cache.h"
+#include "pictures/row_cache.h"
 
 #include <algorithm>
 

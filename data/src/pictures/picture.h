@@ -13,7 +13,7 @@ struct PictureSize {
   bool operator==(const PictureSize&) const = default;
 };
 
-/// Every mode of PNG fits this one without loss.
+/// Every mode of every format fits this one without loss.
 struct Picture {
   struct Pixel {
     std::uint16_t red, green, blue, alpha;
@@ -24,8 +24,10 @@ struct Picture {
   std::vector<Pixel> pixels;
 };
 
-/// Checks a PNG file's header and that its end is there, which is much cheaper than decoding it.
-PictureSize probe_png(const std::filesystem::path& path);
-Picture read_png(const std::filesystem::path& path);
+/// Checks that a file begins as PNG, JPEG or WebP does, whatever its name.
+void probe_picture(const std::filesystem::path& path);
+/// The picture, upright. A large one may come scaled down, but with no side below `least_side`, unless that
+/// is 0.
+Picture read_picture(const std::filesystem::path& path, std::int64_t least_side = 0);
 
 }  // namespace lockstep::detail

@@ -1,5 +1,3 @@
-#include "png_codec.h"
-
 #include <png.h>
 
 #include <algorithm>
@@ -9,36 +7,22 @@
 #include <new>
 
 #include "encoding.h"
-#include "input_file.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
+#include "pictures/codecs.h"
 
 namespace lockstep::detail {
 namespace {
 
-using namespace std::string_view_literals;
+/// The signature, then the first chunk's length, name, width and height.
+constexpr std::size_t kHeadBytes = 24;
 
-constexpr auto kSignature = "\x89PNG\r\n\x1A\n"sv;
-constexpr auto kTrailer = "\0\0\0\0IEND\xAE\x42\x60\x82"sv;
-constexpr std::int64_t kHeadBytes =
-    24;  // the signature, then the first chunk's length, name, width and height
-
-PictureSize declared_size(const InputFile& file) {
-  const std::string head = file.head(kHeadBytes);
-  const auto field = [&](std::size_t offset) { return std::string_view(head).substr(offset, 4); };
-  if (head.starts_with("\xFF\xD8")) reject(file.path(), ": found a JPEG file, expected PNG");
-  if (!kSignature.starts_with(head.substr(0, kSignature.size()))) reject(file.path(), ": not a PNG file");
-  if (head.size() < kHeadBytes) reject(file.path(), ": the file is truncated: it ends inside the PNG header");
-  if (field(12) != "IHDR") reject(file.path(), ": the file is damaged: expected IHDR as its first chunk");
-
-  const PictureSize size = {.height = read_unsigned(field(20), std::endian::big),
-                            .width = read_unsigned(field(16), std::endian::big)};
-  if (size.height == 0 || size.width == 0 || size.height > kMostPixels / size.width) {
-    reject(file.path(), ": found a picture ", size.width, " wide and ", size.height, " high, expected 1 to ",
-           kMostPixels, " pixels");
-  }
-  return size;
+PictureSize declared_size(std::string_view bytes) {
+  if (bytes.size() < kHeadBytes) reject("the file is truncated: it ends inside the PNG header");
+  if (bytes.substr(12, 4) != "IHDR") reject("the file is damaged: expected IHDR as its first chunk");
+  return {.height = read_unsigned(bytes.substr(20, 4), std::endian::big),
+          .width = read_unsigned(bytes.substr(16, 4), std::endian::big)};
 }
 
 /// libpng reports a fault by longjmp, so nothing with a destructor lives in the frames that it skips.
@@ -65,11 +49,20 @@ class Decoder {
   }
   std::string_view fault() const { return fault_.data(); }
 
+  std::string exif() const {
+    png_uint_32 size = 0;
+    png_bytep bytes = nullptr;
+    if (png_get_eXIf_1(png_, info_, &size, &bytes) == 0) return {};
+    return {reinterpret_cast<const char*>(bytes), size};
+  }
+
  private:
   void read_pixels(Picture& picture) {
     png_set_read_fn(png_, this, on_read);
     png_set_user_limits(png_, kMostPixels, kMostPixels);
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // skips text and colour profiles
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"),
+                                1);
     png_read_info(png_, info_);
     png_set_expand_16(png_);
     png_set_gray_to_rgb(png_);
@@ -79,14 +72,10 @@ class Decoder {
     png_read_update_info(png_, info_);
 
     const auto [height, width] = picture.size;
-    if (png_get_image_height(png_, info_) != height ||
-        png_get_rowbytes(png_, info_) != width * sizeof(Picture::Pixel)) {
-      png_error(png_, "it changed while it was read");
-    }
     for (std::int64_t row = 0; row < passes * height; ++row) {
       png_read_row(png_, reinterpret_cast<png_bytep>(&picture.pixels[row % height * width]), nullptr);
     }
-    png_read_end(png_, nullptr);
+    png_read_end(png_, info_);
   }
 
   static void on_read(png_structp png, png_bytep into, std::size_t count) {
@@ -114,21 +103,13 @@ class Decoder {
 
 }  // namespace
 
-PictureSize probe_png(const std::filesystem::path& path) {
-  const InputFile file(path);
-  const PictureSize size = declared_size(file);
-  // Some programs append to a PNG, and only decoding tells such a file from one that is cut short.
-  if (file.read(file.size() - std::ssize(kTrailer), kTrailer.size()) != kTrailer) read_png(path);
-  return size;
-}
-
-Picture read_png(const std::filesystem::path& path) {
-  const InputFile file(path);
-  Picture picture = {.size = declared_size(file)};
+Decoded decode_png(std::string_view bytes) {
+  Picture picture = {.size = declared_size(bytes)};
+  check_size(picture.size);
   picture.pixels.resize(picture.size.height * picture.size.width);
-  const std::string bytes = file.read(0, file.size());
-  if (Decoder decoder(bytes); !decoder.decode(picture)) reject(path, ": ", decoder.fault());
-  return picture;
+  Decoder decoder(bytes);
+  if (!decoder.decode(picture)) reject(decoder.fault());
+  return {std::move(picture), decoder.exif()};
 }
 
 std::string encode_png(const Array& image) {

@@ -1,0 +1,27 @@
+// Pictures as arrays, and what others need to know of an image folder.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/array.h"
+
+namespace lockstep::detail {
+
+/// Whether one row has the shape [height, width] or [height, width, 1 or 3].
+bool is_picture(std::span<const std::int64_t> row);
+
+/// From pictures in [0, 1] to bytes of [N, height, width, channels].
+Array to_pixels(const Array& pictures);
+/// Crops and resizes pictures in [0, 1] as those of files are.
+Array fit_pictures(const Array& pictures, std::int64_t height, std::int64_t width, std::int64_t channels);
+
+/// The classes that data::image_folder() would find, or none.
+std::vector<std::string> classes_of_folder(const std::filesystem::path& folder);
+/// The text file that goes with a picture, or with a .npy file of embeddings.
+std::filesystem::path captions_beside(const std::filesystem::path& file);
+
+}  // namespace lockstep::detail

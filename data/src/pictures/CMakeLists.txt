@@ -1,0 +1,15 @@
+target_sources(lockstep_data PRIVATE
+  arrays.cpp
+  embeddings.cpp
+  images.cpp
+  jpeg_codec.cpp
+  layouts.cpp
+  metadata.cpp
+  orientation.cpp
+  picture.cpp
+  picture_files.cpp
+  png_codec.cpp
+  resize.cpp
+  row_cache.cpp
+  webp_codec.cpp
+)

@@ -1,0 +1,149 @@
+#include "pictures/layouts.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <set>
+
+#include "lockstep/detail/file_errors.h"
+#include "lockstep/detail/pictures.h"
+
+namespace lockstep::detail {
+namespace {
+
+namespace fs = std::filesystem;
+using Text = FolderListing::Text;
+
+constexpr std::array<std::string_view, 5> kExtensions = {".png", ".jpg", ".jpeg", ".jfif", ".webp"};
+constexpr std::array<std::string_view, 7> kUnreadExtensions = {".gif",  ".bmp",  ".tif", ".tiff",
+                                                               ".heic", ".avif", ".jxl"};
+/// Folders may be links, and so may lead back to themselves.
+constexpr int kDeepestFolder = 16;
+
+bool has_extension(const fs::path& name, std::span<const std::string_view> extensions) {
+  std::string extension = name.extension();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return std::ranges::count(extensions, extension) > 0;
+}
+
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+/// Adds the files that are not hidden, by their paths within `root`.
+void find_files(const fs::path& root, const fs::path& within, bool descend, std::set<std::string>& names) {
+  const fs::path folder = within.empty() ? root : root / within;
+  if (std::distance(within.begin(), within.end()) > kDeepestFolder)
+    reject(folder, ": found folders more than ", kDeepestFolder, " deep; does a link lead back up?");
+  std::error_code error, ignored;
+  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.')) continue;
+    if (!entry->is_directory(ignored)) {
+      names.insert(within / name);
+    } else if (descend) {
+      find_files(root, within / name, true, names);
+    }
+  }
+  if (error) throw_file_error(error.value(), folder, ": cannot read");
+}
+
+std::vector<std::string> pictures_among(const std::set<std::string>& files, const fs::path& folder) {
+  std::vector<std::string> names;
+  std::ranges::copy_if(files, std::back_inserter(names),
+                       [](const std::string& name) { return has_extension(name, kExtensions); });
+  if (names.empty()) reject(folder, ": found no .png, .jpg or .webp files, expected at least one");
+  return names;
+}
+
+std::vector<std::string> note_unread(const std::set<std::string>& files, const fs::path& folder) {
+  const auto is_unread = [](const std::string& name) { return has_extension(name, kUnreadExtensions); };
+  const auto first = std::ranges::find_if(files, is_unread);
+  if (first == files.end()) return {};
+  return {cat("warning: leaving out ", counted(std::ranges::count_if(files, is_unread), "picture"),
+              " in formats other than PNG, JPEG and WebP, such as ", folder / *first)};
+}
+
+void add_captions(const fs::path& folder, const std::vector<std::string>& pictures,
+                  const std::set<std::string>& files, FolderListing& listing) {
+  listing.text = Text::captions;
+  for (const std::string& name : pictures) {
+    if (!files.contains(captions_beside(name)))
+      reject(folder / name, ": found no ", captions_beside(name).filename(),
+             " beside it, though other pictures have captions");
+    std::ranges::move(read_caption_lines(folder / captions_beside(name), name),
+                      std::back_inserter(listing.entries));
+  }
+}
+
+void add_classes(const fs::path& folder, const std::vector<std::string>& pictures,
+                 const std::vector<std::string>& given, FolderListing& listing) {
+  listing.text = Text::classes;
+  std::set<std::string> found;
+  for (const std::string& name : pictures) {
+    listing.entries.push_back({name, name.substr(0, name.find('/'))});
+    found.insert(listing.entries.back().text);
+  }
+  listing.classes = given.empty() ? std::vector(found.begin(), found.end()) : given;
+  const std::set<std::string> known(listing.classes.begin(), listing.classes.end());
+  if (known.size() != listing.classes.size()) reject("a class is listed twice among ", join(given));
+  for (const std::string& name : found) {
+    if (!known.contains(name)) reject(folder / name, ": there is no such class; ", suggest(name, given));
+  }
+}
+
+FolderListing list_files(const fs::path& folder, const std::vector<std::string>& classes) {
+  std::set<std::string> files;
+  find_files(folder, {}, true, files);
+  const std::vector<std::string> pictures = pictures_among(files, folder);
+  FolderListing listing{.origin = folder, .notes = note_unread(files, folder)};
+  const auto is_in_folder = [](const std::string& name) { return name.find('/') != std::string::npos; };
+  if (std::ranges::any_of(pictures,
+                          [&](const std::string& name) { return files.contains(captions_beside(name)); })) {
+    add_captions(folder, pictures, files, listing);
+  } else if (std::ranges::all_of(pictures, is_in_folder)) {
+    add_classes(folder, pictures, classes, listing);
+  } else {
+    for (const std::string& name : pictures) listing.entries.push_back({name});
+    if (std::ranges::any_of(pictures, is_in_folder)) {
+      listing.notes.push_back(cat("the folders in ", folder, " are not taken for classes, since ",
+                                  *std::ranges::find_if_not(pictures, is_in_folder), " is in none"));
+    }
+  }
+  return listing;
+}
+
+void require_folder(const fs::path& folder) {
+  std::error_code error;
+  if (fs::is_directory(folder, error)) return;
+  if (error) throw_file_error(error.value(), folder, ": cannot read");
+  reject(folder, ": found a file, expected a folder of pictures");
+}
+
+}  // namespace
+
+fs::path captions_beside(const fs::path& file) { return fs::path(file).replace_extension(".txt"); }
+
+FolderListing list_folder(const fs::path& folder, const data::ImageFolderOptions& options) {
+  require_folder(folder);
+  if (!options.captions.empty())
+    return {read_coco_captions(options.captions), Text::captions, options.captions};
+  const fs::path jsonl = folder / "metadata.jsonl";
+  const fs::path csv = folder / "metadata.csv";
+  if (is_present(jsonl)) return {read_metadata_jsonl(jsonl), Text::captions, jsonl};
+  if (is_present(csv)) return {read_metadata_csv(csv), Text::captions, csv};
+  return list_files(folder, options.classes);
+}
+
+std::vector<std::string> pictures_in(const fs::path& folder) {
+  std::set<std::string> files;
+  find_files(folder, {}, false, files);
+  return pictures_among(files, folder);
+}
+
+std::vector<std::string> classes_of_folder(const fs::path& folder) {
+  return is_present(folder) ? list_folder(folder, {}).classes : std::vector<std::string>();
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,26 @@
+// The ways in which a folder may list its pictures.
+#pragma once
+
+#include <cstdint>
+
+#include "lockstep/dataset.h"
+#include "pictures/metadata.h"
+
+namespace lockstep::detail {
+
+struct FolderListing {
+  enum class Text : std::uint8_t { none, captions, classes };
+
+  FolderEntries entries;
+  Text text = Text::none;  ///< what the entries' texts are
+  std::string origin;      ///< of those, for messages
+  std::vector<std::string> classes = {};
+  std::vector<std::string> notes = {};
+};
+
+/// Tells the layout from what is in the folder. The order is the same on every machine.
+FolderListing list_folder(const std::filesystem::path& folder, const data::ImageFolderOptions& options);
+/// The pictures right in a folder, in bytewise order. There is at least one.
+std::vector<std::string> pictures_in(const std::filesystem::path& folder);
+
+}  // namespace lockstep::detail

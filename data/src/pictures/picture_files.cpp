@@ -1,0 +1,137 @@
+#include "pictures/picture_files.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <functional>
+#include <future>
+
+#include "lockstep/detail/permutation.h"
+#include "lockstep/detail/text.h"
+#include "pictures/resize.h"
+
+namespace lockstep::detail {
+namespace {
+
+/// A JPEG file is decoded at no less than this many times the wanted size, so that our own filter decides.
+constexpr std::int64_t kOversampling = 2;
+
+const data::ImageOptions& checked(const data::ImageOptions& options) {
+  const auto [height, width, channels, cache_megabytes] = options;
+  constexpr std::int64_t kMostMegabytes = std::int64_t{1} << 30;
+  if (cache_megabytes < 0 || cache_megabytes > kMostMegabytes)
+    reject("found ", cache_megabytes, " for cache_megabytes, expected 0 to ", kMostMegabytes);
+  if (channels != 1 && channels != 3) reject("found ", channels, " channels for pictures, expected 1 or 3");
+  if (height < 0 || width < 0 ||
+      std::max<std::int64_t>(height, 1) > kMostPixels / std::max<std::int64_t>(width, 1)) {
+    reject("cannot make pictures ", width, " wide and ", height, " high: expected 1 to ", kMostPixels,
+           " pixels");
+  }
+  return options;
+}
+
+PictureSize size_of_first(const std::vector<std::filesystem::path>& paths) {
+  for (const std::filesystem::path& path : paths) {
+    try {
+      return read_picture(path).size;
+    } catch (const InputError&) {
+      continue;  // faults() or read() reports it
+    }
+  }
+  return {1, 1};
+}
+
+/// On one thread for every 16 pictures, up to 8 and to the CPUs that this process may use. The error thrown
+/// is that of the first picture that has one.
+void for_each_picture(std::size_t count, const std::function<void(std::size_t)>& work) {
+  cpu_set_t cpus;
+  const int usable = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  const std::size_t parts = std::clamp<std::size_t>(count / 16, 1, std::min(usable, 8));
+  const auto do_part = [&](std::size_t part) {
+    for (std::size_t at = count * part / parts; at < count * (part + 1) / parts; ++at) work(at);
+  };
+  std::vector<std::future<void>> others;
+  for (std::size_t part = 1; part < parts; ++part)
+    others.push_back(std::async(std::launch::async, do_part, part));
+  do_part(0);
+  for (std::future<void>& other : others) other.get();
+}
+
+}  // namespace
+
+PictureFiles::PictureFiles(std::vector<std::filesystem::path> paths, const data::ImageOptions& options,
+                           bool random_flip, std::int64_t random_crop)
+    : paths_(std::move(paths)),
+      size_{options.height, options.width},
+      channels_(options.channels),
+      random_flip_(random_flip),
+      random_crop_(random_crop),
+      cache_(static_cast<std::size_t>(checked(options).cache_megabytes) << 20) {
+  if (size_.height == 0 || size_.width == 0) {
+    const PictureSize first = size_of_first(paths_);
+    size_ = {size_.height == 0 ? first.height : size_.height, size_.width == 0 ? first.width : size_.width};
+    checked({size_.height, size_.width});
+  }
+  if (const std::int64_t side = std::max(size_.height, size_.width); random_crop < 0 || random_crop > side)
+    reject("found ", random_crop, " for random_crop, expected 0 to ", side, " pixels");
+}
+
+std::size_t PictureFiles::floats(std::int64_t margin) const {
+  return (size_.height + margin) * (size_.width + margin) * channels_;
+}
+
+void PictureFiles::decode(std::int64_t file, std::int64_t margin, std::span<float> out) const {
+  const PictureSize size = {size_.height + margin, size_.width + margin};
+  fit_picture(read_picture(path(file), kOversampling * std::max(size.height, size.width)), size, channels_,
+              out);
+  cache_.offer(key(file, margin), out);
+}
+
+std::vector<std::string> PictureFiles::faults(bool decoding) const {
+  std::vector<std::string> found(paths_.size());
+  for_each_picture(paths_.size(), [&](std::size_t file) {
+    try {
+      if (!decoding) return probe_picture(paths_[file]);
+      std::vector<float> pixels(floats(random_crop_));
+      decode(file, random_crop_, pixels);
+    } catch (const InputError& error) {
+      found[file] = error.what();
+    }
+  });
+  return found;
+}
+
+bool PictureFiles::serve(const Request& request, bool may_decode, std::span<float> out) const {
+  const std::int64_t margin = request.draw ? random_crop_ : 0;
+  const bool flips = request.draw && random_flip_ && random_below(2, *request.draw, 0) == 1;
+  std::vector<float> scratch(margin > 0 || flips ? floats(margin) : 0);
+  const std::span<float> whole = scratch.empty() ? out : scratch;
+  if (!cache_.read(key(request.file, margin), whole)) {
+    if (!may_decode) return false;
+    decode(request.file, margin, whole);
+  }
+  if (scratch.empty()) return true;
+
+  const std::int64_t top = random_below(margin + 1, *request.draw, 1);
+  const std::int64_t left = random_below(margin + 1, *request.draw, 2);
+  float* to = out.data();
+  for (std::int64_t y = 0; y < size_.height; ++y) {
+    for (std::int64_t x = 0; x < size_.width; ++x) {
+      const std::int64_t column = left + (flips ? size_.width - 1 - x : x);
+      to = std::copy_n(&whole[((top + y) * (size_.width + margin) + column) * channels_], channels_, to);
+    }
+  }
+  return true;
+}
+
+void PictureFiles::read(const std::vector<Request>& requests, std::span<float> out) const {
+  const auto row = [&](std::size_t index) { return out.subspan(index * floats(0), floats(0)); };
+  std::vector<std::size_t> missing;
+  for (std::size_t index = 0; index < requests.size(); ++index) {
+    if (!serve(requests[index], false, row(index))) missing.push_back(index);
+  }
+  for_each_picture(missing.size(),
+                   [&](std::size_t at) { serve(requests[missing[at]], true, row(missing[at])); });
+}
+
+}  // namespace lockstep::detail

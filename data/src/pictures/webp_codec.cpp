@@ -1,0 +1,48 @@
+#include <webp/demux.h>
+
+#include <memory>
+
+#include "lockstep/detail/text.h"
+#include "pictures/codecs.h"
+
+namespace lockstep::detail {
+namespace {
+
+std::string exif_of(const WebPDemuxer* container) {
+  WebPChunkIterator found{};
+  if (WebPDemuxGetChunk(container, "EXIF", 1, &found) == 0) return {};
+  std::string exif(reinterpret_cast<const char*>(found.chunk.bytes), found.chunk.size);
+  WebPDemuxReleaseChunkIterator(&found);
+  return exif;
+}
+
+[[noreturn]] void reject_broken() { reject("the file is truncated or damaged: it cannot be read as WebP"); }
+
+}  // namespace
+
+// The decoder of animations reads a still picture as one frame, in RGBA.
+Decoded decode_webp(std::string_view bytes) {
+  const WebPData file{reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+  int width = 0, height = 0;
+  if (WebPGetInfo(file.bytes, file.size, &width, &height) == 0) reject_broken();
+  check_size({height, width});
+
+  const std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder(
+      WebPAnimDecoderNew(&file, nullptr), WebPAnimDecoderDelete);
+  WebPAnimInfo canvas{};
+  std::uint8_t* level = nullptr;
+  int milliseconds = 0;
+  if (!decoder || WebPAnimDecoderGetInfo(decoder.get(), &canvas) == 0 ||
+      WebPAnimDecoderGetNext(decoder.get(), &level, &milliseconds) == 0)
+    reject_broken();
+
+  Picture picture{.size = {canvas.canvas_height, canvas.canvas_width}};
+  picture.pixels.resize(picture.size.height * picture.size.width);
+  for (Picture::Pixel& pixel : picture.pixels) {
+    pixel = {widened(level[0]), widened(level[1]), widened(level[2]), widened(level[3])};
+    level += 4;
+  }
+  return {std::move(picture), exif_of(WebPAnimDecoderGetDemuxer(decoder.get()))};
+}
+
+}  // namespace lockstep::detail
