@@ -24,13 +24,14 @@ Runner::Runner(const Session& session, const Graph& graph, std::vector<std::stri
       clock_(clock_value(session.config().seed, 0, 0)),
       feeds_(keys_.size(), &clock_) {}
 
-BatchStream Runner::open(const ModelData& data, DataPosition start, std::int64_t batch_count) const {
+BatchStream Runner::open(const ModelData& data, DataPosition start, std::int64_t batch_count,
+                         Reading reading) const {
   std::vector<int> columns;
   for (const std::string& key : std::span(keys_).first(keys_.size() - 1)) {
     columns.push_back(
         static_cast<int>(std::ranges::find(data.columns, key, &ModelInput::key) - data.columns.begin()));
   }
-  return {data.dataset, columns, session_.target().rank, session_.config().seed, start, batch_count};
+  return {data.dataset, columns, session_.target().rank, session_.config().seed, start, batch_count, reading};
 }
 
 const Batch& Runner::fetch(BatchStream& stream) {

@@ -15,9 +15,11 @@ class Runner {
   Runner(const Session& session, const Graph& graph, std::vector<std::string> keys);
 
   Program& program() { return program_; }
+  const Program& program() const { return program_; }
 
   /// `data` has at least the inputs that the graph reads. Only those are decoded.
-  BatchStream open(const ModelData& data, DataPosition start, std::int64_t batch_count) const;
+  BatchStream open(const ModelData& data, DataPosition start, std::int64_t batch_count,
+                   Reading reading = Reading::plain) const;
   /// The next batch, with its plan ready. This is the part of a step that can fail on one rank alone.
   const Batch& fetch(BatchStream& stream);
   /// The graph's outputs, valid until the next run.

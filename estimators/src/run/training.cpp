@@ -96,9 +96,10 @@ void Training::run() {
   if (session_.is_first()) warn_of_lost_standing(progress_.standing, standing);
   progress_.standing = std::move(standing);
 
-  BatchStream batches = runner_->open(*data_, progress_.position, last_step_ - step());
+  BatchStream batches = runner_->open(*data_, progress_.position, last_step_ - step(), Reading::training);
   together(session_.communicator(), [&] {
     fetch(batches);
+    prepare_model_hooks();
     if (session_.config().stop_on_signals) signals_.emplace();
     announce(session_, *this, data_->dataset, runner_->program().compile(batch_->size));
   });
@@ -120,6 +121,7 @@ void Training::run() {
     }
     if (profiler_) profiler_->end_step();
     close_step(false);
+    for (ModelHook* hook : model_hooks_) hook->run_model(session_, *model_, step());
   }
   set_stage("the end of training");
   together(session_.communicator(), [&] { notify(&Hook::end); });
@@ -134,6 +136,13 @@ bool Training::has_steps_left() const {
              step(), "; nothing to train");
   }
   return false;
+}
+
+void Training::prepare_model_hooks() {
+  for (const std::shared_ptr<Hook>& hook : options_.hooks) {
+    if (auto* model_hook = dynamic_cast<ModelHook*>(hook.get())) model_hooks_.push_back(model_hook);
+  }
+  for (ModelHook* hook : model_hooks_) hook->prepare(*model_);
 }
 
 void Training::open_model_dir() {

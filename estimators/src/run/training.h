@@ -7,6 +7,7 @@
 #include "lockstep/estimator.h"
 #include "run/divergence.h"
 #include "run/evaluation.h"
+#include "run/model_hook.h"
 #include "run/monitor.h"
 #include "run/profiler.h"
 #include "run/runner.h"
@@ -39,6 +40,7 @@ class Training final : public TrainContext {
   Array variable(const std::string& name) const override { return session_.variables()->read(name); }
   void request_stop() override { stop_requested_ = true; }
   Ending ending() const override { return ending_; }
+  std::int64_t compilations() const override { return runner_->program().compilations(); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -47,6 +49,7 @@ class Training final : public TrainContext {
                    const std::optional<Manifest>& resumed);
   void load_variables(const TrainGraph& traced);
   bool has_steps_left() const;
+  void prepare_model_hooks();
   void open_model_dir();
   void fetch(BatchStream& batches);
   void take_step();
@@ -65,8 +68,9 @@ class Training final : public TrainContext {
   Clock::time_point started_ = Clock::now();
   Session session_;
   TrainOptions options_;
-  std::optional<DirectoryLock> lock_;  ///< on rank 0
-  std::optional<MetricsLog> log_;      ///< on rank 0
+  std::vector<ModelHook*> model_hooks_;  ///< among those of `options_`
+  std::optional<DirectoryLock> lock_;    ///< on rank 0
+  std::optional<MetricsLog> log_;        ///< on rank 0
   std::optional<StopSignals> signals_;
   std::optional<ModelData> data_;
   std::optional<SavedModel> model_;
