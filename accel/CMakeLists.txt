@@ -10,6 +10,7 @@ lockstep_library(accel
   cpu/epilogue.cpp
   cpu/fusion.cpp
   cpu/gemm.cpp
+  cpu/halves.cpp
   cpu/loop_kernel.cpp
   cpu/loop_program.cpp
   cpu/matmul.cpp

@@ -1,22 +1,37 @@
 #include "lockstep/detail/devices.h"
 
+#include <map>
+
 #include "cpu/backend.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
+namespace {
+
+struct Device {
+  std::shared_ptr<Backend> backend;
+  bool computes_on_host = false;
+};
+
+Device open_device(std::string_view name, int threads) {
+  if (name == "cpu") return {cpu::make_backend(threads), true};
+  if (name == "reference") return {make_reference_backend(), true};
+  reject("unknown device '", name, "'; ", suggest(name, device_names()));
+}
+
+}  // namespace
 
 std::vector<std::string> device_names() { return {"cpu", "reference"}; }
 
 Target make_target(std::string_view device, int threads, Rank rank, CompileOptions options) {
-  std::shared_ptr<Backend> backend;
-  if (device == "cpu") {
-    backend = cpu::make_backend(threads);
-  } else if (device == "reference") {
-    backend = make_reference_backend();
-  } else {
-    reject("unknown device '", device, "'; ", suggest(device, device_names()));
-  }
-  return {backend, backend, rank, std::move(options)};
+  const auto [backend, computes_on_host] = open_device(device, threads);
+  Target target{backend, computes_on_host ? backend : cpu::make_backend(threads), rank, std::move(options)};
+  target.open_shard = [threads, opened = std::make_shared<std::map<std::string, std::shared_ptr<Backend>>>()](
+                          const std::string& name) {
+    if (!opened->contains(name)) opened->emplace(name, open_device(name, threads).backend);
+    return opened->at(name);
+  };
+  return target;
 }
 
 }  // namespace lockstep::detail

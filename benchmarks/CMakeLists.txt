@@ -12,6 +12,10 @@ lockstep_benchmark(embedding_step
   SOURCES embedding_step.cpp
   LIBRARIES Lockstep::layers Lockstep::accel benchmark::benchmark
 )
+lockstep_benchmark(residual_network
+  SOURCES residual_network.cpp
+  LIBRARIES Lockstep::layers Lockstep::accel OpenMP::OpenMP_CXX
+)
 
 find_package(CLI11 2.4 REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -5,10 +5,13 @@ lockstep_library(core
   src/backend.cpp
   src/communicator.cpp
   src/graph.cpp
+  src/half.cpp
   src/node.cpp
   src/op.cpp
+  src/op_cases.cpp
   src/plan.cpp
   src/program.cpp
+  src/recomputation.cpp
   src/scan_step.cpp
   src/scope.cpp
   src/shape.cpp
@@ -16,6 +19,7 @@ lockstep_library(core
   src/trace.cpp
   src/variable_store.cpp
 )
+set_source_files_properties(src/op_cases.cpp PROPERTIES COMPILE_OPTIONS -O0)  # a long table that runs once
 add_subdirectory(src/ops)
 add_subdirectory(src/passes)
 add_subdirectory(src/settings)

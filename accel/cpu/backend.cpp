@@ -39,6 +39,8 @@ class CpuBackend final : public Backend {
   // A fused op comes back as its expansion, which then fuses with its neighbours too.
   bool supports(const Node& node) const override { return node.op->kind() != OpKind::fused; }
 
+  bool multiplies_bfloat16() const override { return has_bfloat16(); }
+
   std::vector<Step> lower(const Region& region) override {
     const TeamSize team(threads_);
     Lowering lowering(region, threads_);
@@ -47,6 +49,9 @@ class CpuBackend final : public Backend {
       const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
         lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
+      } else if (group.narrow) {
+        (group.narrow->product->op_as<MatMul>() ? lower_narrow_matmul : lower_narrow_convolution)(
+            *group.narrow, lowering);
       } else if (!suits_fast_kernels(*node)) {
         lowering.add(reference_step(node));
       } else if (node->op_as<Convolution>()) {

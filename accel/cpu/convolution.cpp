@@ -12,18 +12,17 @@ namespace {
 
 using Layout = dnnl::memory::desc;
 using Tag = dnnl::memory::format_tag;
-constexpr auto kFloat = dnnl::memory::data_type::f32;
 
 Layout activation_layout(const Tensor& tensor) {
   const Dims dims = dims_of(tensor.shape());
-  return {{dims[0], dims[3], dims[1], dims[2]}, kFloat, Tag::nhwc};
+  return {{dims[0], dims[3], dims[1], dims[2]}, data_type_of(tensor), Tag::nhwc};
 }
 
 /// The kernel as the graph holds it, [h, w, I / groups, O].
 Layout master_layout(const Tensor& tensor, std::int64_t groups) {
   const Dims dims = dims_of(tensor.shape());
-  if (groups == 1) return {{dims[3], dims[2], dims[0], dims[1]}, kFloat, Tag::hwio};
-  return {{groups, dims[3] / groups, dims[2], dims[0], dims[1]}, kFloat, Tag::hwigo};
+  if (groups == 1) return {{dims[3], dims[2], dims[0], dims[1]}, data_type_of(tensor), Tag::hwio};
+  return {{groups, dims[3] / groups, dims[2], dims[0], dims[1]}, data_type_of(tensor), Tag::hwigo};
 }
 
 dnnl::primitive_attr with_addend(const Epilogue& epilogue, const Layout& result) {
@@ -67,10 +66,18 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
     padding_after.push_back(std::max<std::int64_t>(w.covered(axis) - w.image[axis] - w.padding[axis], 0));
   }
   constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-  dnnl::convolution_forward::primitive_desc forward(engine(), dnnl::prop_kind::forward_training, kDirect,
-                                                    image, kernel, bias, result, w.strides, gaps, w.padding,
-                                                    padding_after, with_addend(epilogue, result));
-  if (op.computes() == Convolution::result) return forward;
+  if (op.computes() == Convolution::result) {
+    return dnnl::convolution_forward::primitive_desc(engine(), dnnl::prop_kind::forward_training, kDirect,
+                                                     image, kernel, bias, result, w.strides, gaps, w.padding,
+                                                     padding_after, with_addend(epilogue, result));
+  }
+  // A gradient may be float32 where its operands are not, but the forward pass that it goes with has one
+  // type.
+  const dnnl::memory::data_type type = result.get_data_type();
+  const dnnl::convolution_forward::primitive_desc forward(
+      engine(), dnnl::prop_kind::forward_training, kDirect, {image.get_dims(), type, Tag::nhwc},
+      {kernel.get_dims(), type, Tag::any}, result, w.strides, gaps, w.padding, padding_after,
+      arena_scratch());
   if (op.computes() == Convolution::image) {
     return dnnl::convolution_backward_data::primitive_desc(engine(), kDirect, image, kernel, result,
                                                            w.strides, gaps, w.padding, padding_after, forward,
@@ -81,25 +88,21 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
                                                             forward, arena_scratch());
 }
 
-}  // namespace
-
-void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
-  if (lowering.region().winograd && lower_by_winograd(node, epilogue, lowering)) return;
-  if (lower_as_product(node, epilogue, lowering)) return;
-  const Convolution& op = *node->op_as<Convolution>();
-  const Tensor output = node->output(0);
-  const Tensor image = op.pick(Convolution::image, node->inputs, output);
-  const Tensor kernel = op.pick(Convolution::kernel, node->inputs, output);
-  const Tensor result = op.pick(Convolution::result, node->inputs, output);
+void lower_directly(const Convolution& op, const Tensors& operands, const Tensor& output,
+                    const std::vector<NodePtr>& nodes, const Epilogue& epilogue, Lowering& lowering) {
+  const Tensor image = op.pick(Convolution::image, operands, output);
+  const Tensor kernel = op.pick(Convolution::kernel, operands, output);
+  const Tensor result = op.pick(Convolution::result, operands, output);
   const Layout image_layout = activation_layout(image);
   const Layout result_layout = activation_layout(result);
   const Layout master = master_layout(kernel, op.groups);
-  const Layout bias = epilogue.bias ? Layout(dims_of(epilogue.bias.shape()), kFloat, Tag::a) : Layout();
-  const dnnl::primitive_desc description =
-      describe(op, image_layout, {master.get_dims(), kFloat, Tag::any}, result_layout, bias, epilogue);
+  const Layout bias =
+      epilogue.bias ? Layout(dims_of(epilogue.bias.shape()), data_type_of(epilogue.bias), Tag::a) : Layout();
+  const dnnl::primitive_desc description = describe(
+      op, image_layout, {master.get_dims(), data_type_of(kernel), Tag::any}, result_layout, bias, epilogue);
   const auto emit = [&](const std::vector<DnnlArgument>& inputs, const DnnlArgument& computed) {
     Step step = dnnl_step(std::string(op.name()), description, inputs, computed);
-    step.nodes = {node};
+    step.nodes = nodes;
     step.nodes.insert(step.nodes.end(), epilogue.nodes.begin(), epilogue.nodes.end());
     lowering.add(rectified(std::move(step), epilogue.rectifier, lowering.threads()));
   };
@@ -124,6 +127,19 @@ void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& 
     inputs.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, result_layout, epilogue.addend});
   emit(inputs,
        {DNNL_ARG_DST, result_layout, epilogue.nodes.empty() ? result : epilogue.nodes.back()->output(0)});
+}
+
+}  // namespace
+
+void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
+  if (lowering.region().winograd && lower_by_winograd(node, epilogue, lowering)) return;
+  if (lower_as_product(node, epilogue, lowering)) return;
+  lower_directly(*node->op_as<Convolution>(), node->inputs, node->output(0), {node}, epilogue, lowering);
+}
+
+void lower_narrow_convolution(const NarrowProduct& narrow, Lowering& lowering) {
+  lower_directly(*narrow.product->op_as<Convolution>(), narrow.inputs, narrow.output, narrow.nodes, {},
+                 lowering);
 }
 
 }  // namespace lockstep::detail::cpu

@@ -26,18 +26,25 @@ std::optional<Dims> loop_domain(const Node& node) {
     }
     return dims_of(x.shape());
   }
-  if (!node.op->primitive() || !is_loop_type(result.dtype) || byte_size(result) == 0) return std::nullopt;
+  if (!node.op->primitive() || byte_size(result) == 0) return std::nullopt;
   // An input of any type can be converted to float32 as it is loaded.
-  const bool fits = node.op->primitive() == Primitive::copy
-                        ? result.dtype == DType::float32
-                        : std::ranges::all_of(node.inputs, is_loop_type, &Tensor::dtype);
+  const bool fits =
+      node.op->primitive() == Primitive::copy
+          ? widened(result.dtype) == DType::float32
+          : is_loop_type(result.dtype) && std::ranges::all_of(node.inputs, is_loop_type, &Tensor::dtype);
   return fits ? std::optional(dims_of(result.shape)) : std::nullopt;
+}
+
+bool is_cast(const Node& node, DType from, DType to) {
+  return node.op->primitive() == Primitive::copy && node.inputs[0].dtype() == from &&
+         node.types[0] == TensorType{to, node.inputs[0].shape()};
 }
 
 class Fuser {
  public:
-  explicit Fuser(const Region& region)
+  Fuser(const Region& region, const FusionRules& rules)
       : region_(region),
+        rules_(rules),
         makers_(size()),
         readers_(size()),
         position_(size()),
@@ -45,7 +52,7 @@ class Fuser {
         epilogues_(size()) {
     for (int at = 0; at < size(); ++at) {
       index_of_[&node(at)] = at;
-      domains_.push_back(loop_domain(node(at)));
+      domains_.push_back(rules_.loop_domain(node(at)));
       position_[at] = at;
       members_[at] = {at};
       for (const Tensor& input : node(at).inputs) {
@@ -59,7 +66,9 @@ class Fuser {
 
   std::vector<Group> run() {
     if (region_.fuse) {
-      for (int at = 0; at < size(); ++at) attach_epilogue(at);
+      for (int at = 0; at < size(); ++at) {
+        if (!attach_casts(at)) attach_epilogue(at);
+      }
       for (int at = size() - 1; at >= 0; --at) sink_into_first_reader(at);
       for (int at = 0; at < size(); ++at) merge_with_earlier_loop(at);
     }
@@ -81,9 +90,44 @@ class Fuser {
     members_[to].merge(members_[from]);
   }
 
+  bool has_one_reader(int at) const {
+    return readers_[at].size() == 1 && !region_.exported.contains(node(at).output(0));
+  }
+
+  bool attach_casts(int at) {
+    const auto widens = [&](int maker) {
+      return is_cast(node(maker), DType::bfloat16, DType::float32) && has_one_reader(maker);
+    };
+    const bool is_product = node(at).op_as<MatMul>() || node(at).op_as<Convolution>();
+    if (!is_product || std::ranges::count_if(makers_[at], widens) != 2 || !suits_fast_kernels(node(at)) ||
+        !rules_.has_narrow_products)
+      return false;
+    const bool narrows =
+        has_one_reader(at) && is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
+    const int last = narrows ? readers_[at][0] : at;
+    NarrowProduct& narrow = narrow_products_[last];
+    narrow.product = region_.nodes[at];
+    narrow.output = node(last).output(0);
+    for (const int maker : makers_[at]) narrow.inputs.push_back(node(maker).inputs[0]);
+    for (const int member : std::set{makers_[at][0], makers_[at][1], at, last}) {
+      narrow.nodes.push_back(region_.nodes[member]);
+      domains_[member].reset();
+      if (member != last) move(member, last);
+    }
+    return true;
+  }
+
+  /// Whether the loop stores a float32 copy of a 16-bit tensor, which should live as briefly as it can.
+  bool stores_widened(int at) const {
+    return std::ranges::any_of(members_[at], [&](int member) {
+      const auto is_outside = [&](int reader) { return position_[reader] != at; };
+      return is_half(node(member).inputs[0].dtype()) && std::ranges::any_of(readers_[member], is_outside);
+    });
+  }
+
   /// The product moves to the epilogue's last node, where the addend is sure to be ready.
   void attach_epilogue(int at) {
-    if (!takes_epilogue(node(at), region_)) return;
+    if (!rules_.takes_epilogue(node(at), region_)) return;
     Epilogue epilogue = Epilogue::after(node(at).output(0), [&](const Tensor& tensor) {
       std::vector<NodePtr> readers(region_.exported.count(tensor));
       for (const int reader : readers_[index_of_.at(&Node::of(tensor))])
@@ -111,7 +155,7 @@ class Fuser {
 
   /// Two loops that stream the same tensor become one, which saves a pass over it.
   void merge_with_earlier_loop(int later) {
-    if (!domains_[later] || members_[later].empty()) return;
+    if (!domains_[later] || members_[later].empty() || stores_widened(later)) return;
     std::set<int, std::greater<>> candidates;
     for (const int member : members_[later]) {
       for (const int maker : makers_[member]) {
@@ -150,6 +194,7 @@ class Fuser {
 
   Group group_at(int at) const {
     Group group{.domain = domains_[at], .epilogue = epilogues_[at]};
+    if (narrow_products_.contains(at)) group.narrow = narrow_products_.at(at);
     for (const int member : members_[at]) {
       group.nodes.push_back(region_.nodes[member]);
       const bool read_outside =
@@ -162,16 +207,24 @@ class Fuser {
   }
 
   const Region& region_;
+  FusionRules rules_;
   std::unordered_map<const Node*, int> index_of_;
   std::vector<std::optional<Dims>> domains_;
   std::vector<std::vector<int>> makers_, readers_;
   std::vector<int> position_;           ///< of each node's group
   std::vector<std::set<int>> members_;  ///< of the group at each position
   std::vector<Epilogue> epilogues_;     ///< likewise
+  std::unordered_map<int, NarrowProduct> narrow_products_;
 };
 
 }  // namespace
 
-std::vector<Group> group_nodes(const Region& region) { return Fuser(region).run(); }
+std::vector<Group> group_nodes(const Region& region, const FusionRules& rules) {
+  return Fuser(region, rules).run();
+}
+
+std::vector<Group> group_nodes(const Region& region) {
+  return group_nodes(region, {loop_domain, takes_epilogue, has_bfloat16()});
+}
 
 }  // namespace lockstep::detail::cpu

@@ -4,19 +4,30 @@
 #include <set>
 #include <vector>
 
-#include "cpu/epilogue.h"
+#include "cpu/kernels.h"
 
 namespace lockstep::detail::cpu {
 
-/// One node, which may be a product with an epilogue, or the nodes of one fused loop.
+/// One node, which may be a product with an epilogue or casts, or the nodes of one fused loop.
 struct Group {
   std::vector<NodePtr> nodes;  ///< in program order
   std::optional<Dims> domain;  ///< the shape that a loop runs over
   std::set<ValueId> read_elsewhere;
   Epilogue epilogue;
+  std::optional<NarrowProduct> narrow;
+};
+
+/// What a back end can fuse.
+struct FusionRules {
+  /// The shape that the node runs over as part of a loop, if it can be one.
+  std::optional<Dims> (*loop_domain)(const Node&);
+  bool (*takes_epilogue)(const Node&, const Region&);
+  bool has_narrow_products = false;
 };
 
 /// Groups a region's nodes, in an order in which they can run.
+std::vector<Group> group_nodes(const Region& region, const FusionRules& rules);
+/// The same by the CPU's rules.
 std::vector<Group> group_nodes(const Region& region);
 
 }  // namespace lockstep::detail::cpu

@@ -15,6 +15,19 @@ bool suits_fast_kernels(const Node& node);
 /// Whether the node is a product whose kernel can do an Epilogue.
 bool takes_epilogue(const Node& node, const Region& region);
 
+/// Whether oneDNN has kernels for bfloat16 on this processor.
+bool has_bfloat16();
+
+/// A product with the casts around it: it reads bfloat16, sums in float32, and writes either.
+struct NarrowProduct {
+  NodePtr product;
+  Tensors inputs;
+  Tensor output;
+  std::vector<NodePtr> nodes;
+};
+void lower_narrow_matmul(const NarrowProduct& narrow, Lowering& lowering);
+void lower_narrow_convolution(const NarrowProduct& narrow, Lowering& lowering);
+
 /// Nodes that run as one loop over `domain`: element-wise ones, and reductions over all axes but the last.
 Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std::set<ValueId>& read_elsewhere,
                int threads);

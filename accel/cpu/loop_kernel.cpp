@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/halves.h"
 #include "cpu/kernels.h"
 #include "cpu/loop_program.h"
 #include "cpu/parallel.h"
@@ -9,8 +10,6 @@
 
 namespace lockstep::detail::cpu {
 namespace {
-
-constexpr std::int64_t kTile = 512;  // floats
 
 bool accumulates(Role role) {
   return role == Role::sum || role == Role::moments || role == Role::accumulator;
@@ -128,8 +127,13 @@ class Loop {
     for (std::int64_t row = strip.first_row; row < strip.end_row; row += tiling_.tile_rows()) {
       const std::int64_t rows = std::min(tiling_.tile_rows(), strip.end_row - row);
       const std::int64_t first = row * tiling_.columns() + strip.first_column;
+      const auto count = static_cast<std::size_t>(rows * strip.columns);
       for (std::size_t index = 0; index < uses.size(); ++index) {
         const RegisterUse& use = uses[index];
+        if (use.role == Role::half_input) {
+          const View& input = args.inputs[use.argument];
+          widen(input.dtype, input.data + 2 * first, {registers[index].data, count});
+        }
         if (use.role == Role::streamed_input)
           registers[index].data = args.inputs[use.argument].as<float>() + first;
         if (use.role == Role::streamed_output)
@@ -140,19 +144,22 @@ class Loop {
         }
       }
       const std::size_t next = tiling_.rows() == 1 ? kTile : rows * tiling_.columns();
-      run_tile(program_.instructions, registers,
-               {static_cast<std::size_t>(rows * strip.columns), next, row == strip.first_row});
+      run_tile(program_.instructions, registers, {count, next, row == strip.first_row});
       for (std::size_t index = 0; index < uses.size(); ++index) {
-        if (uses[index].role != Role::bool_output) continue;
-        std::transform(registers[index].data, registers[index].data + rows * strip.columns,
-                       args.outputs[uses[index].argument].as<bool>() + first, [](float x) { return x != 0; });
+        if (uses[index].role == Role::half_output || uses[index].role == Role::bool_output)
+          store({registers[index].data, count}, args.outputs[uses[index].argument], first);
       }
     }
   }
 
+  static void store(std::span<const float> tile, const View& output, std::int64_t first) {
+    if (is_half(output.dtype)) return narrow(tile, output.dtype, output.data + 2 * first);
+    std::ranges::transform(tile, output.as<bool>() + first, [](float x) { return x != 0; });
+  }
+
   void gather(const View& input, const Strides& strides, const Strip& area, float* tile) const {
     const auto leading = std::span(domain_).first(domain_.size() - 1);
-    with_type(input.dtype, [&]<class T>(T) {
+    with_stored_type(input.dtype, [&]<class T>(T) {
       for (std::int64_t row = area.first_row; row < area.end_row; ++row, tile += area.columns) {
         const T* from = input.as<T>() + strided_offset(row, leading, strides);
         if (strides[leading.size()] == 0) {

@@ -39,6 +39,10 @@ class LoopCompiler {
     if (const auto primitive = node.op->primitive()) {
       instruction.primitive = *primitive;
       instruction.out = registers_[node.output(0)] = result_register(node.output(0), at);
+      instruction.dtype = node.types[0].dtype;
+      // Storing rounds too, so only a reader within the loop needs it done here.
+      if (is_half(instruction.dtype) && last_reader_.contains(node.output(0)))
+        instruction.kind = Instruction::Kind::round;
     } else if (node.op_as<Reduction>()->combiner() == Combiner::sum) {
       instruction.kind = Instruction::Kind::sum;
       instruction.out = add_output(Role::sum, node.outputs());
@@ -110,6 +114,7 @@ class LoopCompiler {
   Role input_role(DType dtype, const Dims& dims) const {
     const std::int64_t size = element_count(dims);
     if (size == 1) return Role::scalar_input;
+    if (is_half(dtype) && size == element_count(domain_)) return Role::half_input;
     if (dtype != DType::float32) return Role::gathered_input;
     if (size == element_count(domain_)) return Role::streamed_input;
     return size == dims.back() ? Role::column_input : Role::gathered_input;
@@ -120,10 +125,11 @@ class LoopCompiler {
       return free_.empty() ? add({Role::temporary}) : free_.extract(free_.begin()).value();
     }
     if (result.dtype() == DType::boolean) return add_output(Role::bool_output, {result});
-    const int index = add_output(Role::streamed_output, {result});
+    const bool half = is_half(result.dtype());
+    const int index = add_output(half ? Role::half_output : Role::streamed_output, {result});
     for (const Tensor& input : program_.inputs) {
       const RegisterUse& use = program_.registers[registers_[input]];
-      if (use.role == Role::streamed_input && last_reader_[input] <= at) {
+      if (use.role == (half ? Role::half_input : Role::streamed_input) && last_reader_[input] <= at) {
         program_.in_place.push_back({use.argument, program_.registers[index].argument});
       }
     }

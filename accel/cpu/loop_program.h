@@ -14,8 +14,10 @@ enum class Role : std::uint8_t {
   streamed_input,  ///< float32 of the domain's shape, read where it lies
   scalar_input,
   column_input,    ///< float32, the same in every row
+  half_input,      ///< a 16-bit type of the domain's shape, widened into the tile
   gathered_input,  ///< any other type or broadcast, copied into the tile
   streamed_output,
+  half_output,
   bool_output,
   sum,
   moments,  ///< the first of three accumulators

@@ -1,5 +1,5 @@
 // A matrix product as calls of multiply_blocks(). On the shapes of a training step that is faster than
-// oneDNN's matmul, which is kept for stacks of matrices.
+// oneDNN's matmul, which is kept for stacks of matrices and for bfloat16.
 
 #include <algorithm>
 #include <utility>
@@ -178,13 +178,12 @@ Packing packing_for(const MatMul::Sizes& sizes, const Factor& b, const Lowering&
   return is_reused || lowering.is_fixed(b.tensor) ? Packing::ahead : Packing::as_needed;
 }
 
-Step stacked_product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b,
-                          const Tensor& result) {
+Step onednn_product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Tensor& result) {
   const auto matrices = [&](int id, const Factor& factor, std::int64_t rows, std::int64_t columns) {
     using Tag = dnnl::memory::format_tag;
     return DnnlArgument{
         id,
-        {{sizes.count, rows, columns}, dnnl::memory::data_type::f32, factor.transposed ? Tag::acb : Tag::abc},
+        {{sizes.count, rows, columns}, data_type_of(factor.tensor), factor.transposed ? Tag::acb : Tag::abc},
         factor.tensor};
   };
   const DnnlArgument left = matrices(DNNL_ARG_SRC, a, sizes.m, sizes.k);
@@ -213,13 +212,23 @@ Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, 
           .scratch_bytes = kernel.scratch_bytes()};
 }
 
+void lower_narrow_matmul(const NarrowProduct& narrow, Lowering& lowering) {
+  const MatMul& op = *narrow.product->op_as<MatMul>();
+  const Factor a{narrow.inputs[0], op.transpose_a};
+  const Factor b{narrow.inputs[1], op.transpose_b};
+  const MatMul::Sizes sizes = op.sizes(dims_of(a.tensor.shape()), dims_of(b.tensor.shape()));
+  Step step = onednn_product_step(sizes, a, b, narrow.output);
+  step.nodes = narrow.nodes;
+  lowering.add(std::move(step));
+}
+
 void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
   const MatMul& op = *node->op_as<MatMul>();
   const Factor a{node->inputs[0], op.transpose_a};
   const Factor b{node->inputs[1], op.transpose_b};
   const MatMul::Sizes sizes = op.sizes(dims_of(a.tensor.shape()), dims_of(b.tensor.shape()));
   lowering.add(epilogue.complete(sizes.count == 1 ? product_step(sizes, a, b, epilogue, lowering)
-                                                  : stacked_product_step(sizes, a, b, node->output(0)),
+                                                  : onednn_product_step(sizes, a, b, node->output(0)),
                                  node));
 }
 

@@ -1,5 +1,6 @@
 #include "cpu/onednn.h"
 
+#include "cpu/kernels.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::cpu {
@@ -38,6 +39,15 @@ class PrimitiveKernel {
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
   return cpu;
+}
+
+bool has_bfloat16() {
+  constexpr auto kWanted = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kWanted) == kWanted;
+}
+
+dnnl::memory::data_type data_type_of(const Tensor& tensor) {
+  return tensor.dtype() == DType::bfloat16 ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;
 }
 
 dnnl::primitive_attr arena_scratch() {

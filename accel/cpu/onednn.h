@@ -9,6 +9,8 @@ namespace lockstep::detail::cpu {
 
 const dnnl::engine& engine();
 
+dnnl::memory::data_type data_type_of(const Tensor& tensor);
+
 /// For primitives that take their scratch memory from the plan's arena.
 dnnl::primitive_attr arena_scratch();
 

@@ -1,4 +1,4 @@
-// Sums and maxima over adjacent axes, where no fused loop takes them.
+// Reductions over adjacent axes, where no fused loop takes them.
 
 #include <algorithm>
 #include <cmath>
@@ -10,28 +10,56 @@
 namespace lockstep::detail::cpu {
 namespace {
 
-template <class Combine>
-Kernel reduction_kernel(AxisSplit split, int threads, Combine combine) {
-  const int parts = threads_for(split.outer * split.extent * split.inner, threads);
-  return [split, parts, combine](const KernelArgs& args) {
-    parallel_ranges(split.outer, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-      constexpr std::int64_t kBlock = 256;
-      std::array<double, kBlock> results;
-      for (std::int64_t outer = begin; outer < end; ++outer) {
-        for (std::int64_t first = 0; first < split.inner; first += kBlock) {
-          const std::int64_t width = std::min(kBlock, split.inner - first);
-          const float* row = args.inputs[0].as<float>() + outer * split.extent * split.inner + first;
-          std::copy_n(row, width, results.begin());
-          for (std::int64_t step = 1; step < split.extent; ++step) {
-            row += split.inner;
-            std::transform(results.begin(), results.begin() + width, row, results.begin(), combine);
-          }
-          std::transform(results.begin(), results.begin() + width,
-                         args.outputs[0].as<float>() + outer * split.inner + first, convert<float, double>);
-        }
-      }
-    });
+constexpr std::int64_t kBlock = 256;
+using Totals = std::array<double, kBlock>;
+
+/// Neighbouring results, and the rows of the input that go into them.
+struct Block {
+  const float* input;
+  std::int64_t rows, row_step, width;
+  std::int64_t first_result;
+
+  /// totals[column] = combine(totals[column], value, column) for each row from `first` on.
+  void fold(std::int64_t first, Totals& totals, const auto& combine) const {
+    for (std::int64_t row = first; row < rows; ++row) {
+      const float* const values = input + row * row_step;
+      for (std::int64_t at = 0; at < width; ++at) totals[at] = combine(totals[at], values[at], at);
+    }
+  }
+  Totals folded(const auto& combine) const {
+    Totals totals;
+    std::copy_n(input, width, totals.begin());
+    fold(1, totals, [&](double total, double value, std::int64_t /*at*/) { return combine(total, value); });
+    return totals;
+  }
+  void store(const Totals& totals, const View& output) const {
+    std::transform(totals.begin(), totals.begin() + width, output.as<float>() + first_result,
+                   convert<float, double>);
+  }
+};
+
+void reduce_by_sum(const Block& block, std::span<const View> outputs) {
+  block.store(block.folded(std::plus()), outputs[0]);
+}
+
+void reduce_by_max(const Block& block, std::span<const View> outputs) {
+  block.store(block.folded([](double a, double b) { return std::isnan(b) ? b : std::max(a, b); }),
+              outputs[0]);
+}
+
+void reduce_to_moments(const Block& block, std::span<const View> outputs) {
+  const auto average = [&](Totals& totals) {
+    for (double& total : std::span(totals).first(block.width)) total /= static_cast<double>(block.rows);
   };
+  Totals mean = block.folded(std::plus());
+  average(mean);
+  Totals variance{};
+  block.fold(0, variance, [&](double total, double value, std::int64_t at) {
+    return total + (value - mean[at]) * (value - mean[at]);
+  });
+  average(variance);
+  block.store(mean, outputs[0]);
+  block.store(variance, outputs[1]);
 }
 
 }  // namespace
@@ -39,15 +67,26 @@ Kernel reduction_kernel(AxisSplit split, int threads, Combine combine) {
 std::optional<Step> reduction_step(const NodePtr& node, int threads) {
   const Reduction& op = *node->op_as<Reduction>();
   const std::int64_t count = std::ssize(op.axes);
-  if (op.combiner() == Combiner::moments || op.axes.back() - op.axes.front() + 1 != count)
-    return std::nullopt;
+  if (count == 0 || op.axes.back() - op.axes.front() + 1 != count) return std::nullopt;
   const AxisSplit split = split_around(dims_of(node->inputs[0].shape()), op.axes.front(), count);
+  const int parts = threads_for(split.outer * split.extent * split.inner, threads);
+  const auto reduce = op.combiner() == Combiner::sum   ? reduce_by_sum
+                      : op.combiner() == Combiner::max ? reduce_by_max
+                                                       : reduce_to_moments;
   Step step = reference_step(node);
   step.implementation = "OpenMP";
-  step.kernel = op.combiner() == Combiner::sum ? reduction_kernel(split, threads, std::plus())
-                                               : reduction_kernel(split, threads, [](double a, double b) {
-                                                   return std::isnan(b) ? b : std::max(a, b);
-                                                 });
+  step.kernel = [split, parts, reduce](const KernelArgs& args) {
+    parallel_ranges(split.outer, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+      for (std::int64_t outer = begin; outer < end; ++outer) {
+        const float* const input = args.inputs[0].as<float>() + outer * split.extent * split.inner;
+        for (std::int64_t first = 0; first < split.inner; first += kBlock) {
+          reduce({input + first, split.extent, split.inner, std::min(kBlock, split.inner - first),
+                  outer * split.inner + first},
+                 args.outputs);
+        }
+      }
+    });
+  };
   return step;
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "cpu/halves.h"
 #include "cpu/simd_targets.h"
 #include "lockstep/detail/threefry.h"
 
@@ -209,6 +210,13 @@ HWY_INLINE void add_to_moments(Register x, const Register* state, std::size_t co
   });
 }
 
+void round_to(DType dtype, Register x, Register out, std::size_t count) {
+  std::array<std::byte, 2 * kTile> halves;
+  for_each_vector(0, count, [=](auto vector) HWY_ATTR { vector.store(vector.load(x), out); });
+  narrow({out.data, count}, dtype, halves.data());
+  widen(dtype, halves.data(), {out.data, count});
+}
+
 void finish_with(const Finish& finish, float* result, const Finish::Area& area) {
   const auto input = [](const float* values, std::int64_t first) {
     static std::array<float, kWidestChunk> zeros{};
@@ -262,6 +270,9 @@ void run_tile_with(std::span<const Instruction> instructions, const Register* re
           break;
         case Instruction::Kind::sum:
           add_to_sum(registers[instruction.a], registers[instruction.out], tile.count, tile.first);
+          break;
+        case Instruction::Kind::round:
+          round_to(instruction.dtype, registers[instruction.a], registers[instruction.out], tile.count);
           break;
         case Instruction::Kind::moments:
           add_to_moments(registers[instruction.a], registers + instruction.out, tile.count, tile.first);

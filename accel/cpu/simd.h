@@ -10,6 +10,7 @@
 
 namespace lockstep::detail::cpu {
 
+inline constexpr std::int64_t kTile = 512;  // floats
 /// No instruction set takes more floats of a tile at once.
 inline constexpr std::size_t kWidestChunk = 256;
 
@@ -23,11 +24,13 @@ struct Instruction {
   enum class Kind : std::uint8_t {
     map,      ///< out = primitive(a, b, c)
     sum,      ///< out += a
+    round,    ///< out = a, as `dtype` holds it
     moments,  ///< registers out, out + 1 and out + 2 hold the first a, and the sums of a - that and its
               ///< square
   };
   Kind kind = Kind::map;
   Primitive primitive = Primitive::copy;
+  DType dtype = DType::float32;
   int out = 0, a = 0, b = 0, c = 0;
 
   // A chain is a series of light maps, which hand their results on in the processor's registers.

@@ -11,8 +11,8 @@ namespace {
 
 using detail::reject;
 
-constexpr std::array<std::string_view, 6> kDTypeNames = {"float32", "float64", "int32",
-                                                         "int64",   "uint8",   "bool"};
+constexpr std::array<std::string_view, 8> kDTypeNames = {"float32", "float64", "int32",   "int64",
+                                                         "uint8",   "bool",    "float16", "bfloat16"};
 
 std::size_t checked_bytes(DType dtype, const Dims& dims) {
   auto bytes = static_cast<std::int64_t>(size_of(dtype));
@@ -25,10 +25,10 @@ std::size_t checked_bytes(DType dtype, const Dims& dims) {
 }  // namespace
 
 std::size_t size_of(DType dtype) {
-  return detail::with_type(dtype, [](auto element) { return sizeof element; });
+  return detail::with_stored_type(dtype, [](auto element) { return sizeof element; });
 }
 
-bool is_floating(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }
+bool is_floating(DType dtype) { return detail::widened(dtype) == DType::float32 || dtype == DType::float64; }
 
 std::string to_string(DType dtype) { return std::string(kDTypeNames.at(static_cast<std::size_t>(dtype))); }
 
@@ -74,6 +74,10 @@ void Array::require_index(std::int64_t index) const {
 
 namespace detail {
 
+void reject_half(DType dtype) {
+  reject("found ", dtype, ", which only a graph can compute on; cast it to float32");
+}
+
 DType parse_dtype(std::string_view name) {
   const auto* found = std::ranges::find(kDTypeNames, name);
   if (found == kDTypeNames.end()) reject("unknown dtype '", name, "'");
@@ -91,14 +95,15 @@ Array copy_of(const View& view) {
 }
 
 bool is_finite(const Array& array) {
-  return with_type(array.dtype(), [&]<class T>(T) {
-    return std::ranges::all_of(array.values<T>(), [](T value) { return std::isfinite(value); });
+  return with_stored_type(array.dtype(), [&]<class T>(T) {
+    const std::span values(view_of(array).as<T>(), array.size());
+    return std::ranges::all_of(values, [](T value) { return std::isfinite(+value); });
   });
 }
 
 void convert_elements(const View& from, const View& to) {
-  with_type(from.dtype, [&]<class From>(From) {
-    with_type(to.dtype, [&]<class To>(To) {
+  with_stored_type(from.dtype, [&]<class From>(From) {
+    with_stored_type(to.dtype, [&]<class To>(To) {
       std::transform(from.as<From>(), from.as<From>() + from.size(), to.as<To>(),
                      [](From value) { return convert<To>(value); });
     });

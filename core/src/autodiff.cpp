@@ -10,6 +10,7 @@
 #include "lockstep/detail/graph.h"
 #include "lockstep/gradients.h"
 #include "lockstep/ops.h"
+#include "recomputation.h"
 
 namespace lockstep {
 namespace detail {
@@ -19,7 +20,8 @@ namespace {
 /// model traced twice is differentiated once.
 class BackwardPass {
  public:
-  BackwardPass(const std::vector<NodePtr>& nodes, const Tensors& xs) : active_(xs.begin(), xs.end()) {
+  BackwardPass(const std::vector<NodePtr>& nodes, const Tensors& xs)
+      : active_(xs.begin(), xs.end()), recomputation_(nodes) {
     std::set<const Node*> targets;
     for (const Tensor& x : xs) targets.insert(&Node::of(x));
     std::unordered_map<std::string, const Node*> first_with_key;
@@ -65,13 +67,15 @@ class BackwardPass {
   void visit(const Node& node) {
     const Tensors outputs = node.outputs();
     if (std::ranges::none_of(outputs, [&](const Tensor& y) { return cotangents_.contains(y); })) return;
-    const OriginGuard origin({.layer = node.origin.layer, .backward = true});
+    const OriginGuard origin(node.origin.for_gradient());
     Tensors cotangents;
     for (const Tensor& y : outputs) {
       cotangents.push_back(cotangents_.contains(y) ? cotangent(y) : full(y.shape(), 0, y.dtype()));
     }
     const Tensors inputs = canonical_inputs(node);
-    Backward backward{inputs, outputs, cotangents};
+    const Tensors seen_inputs = recomputation_.for_gradient(node, inputs, cotangents.front());
+    const Tensors seen_outputs = recomputation_.for_gradient(node, outputs, cotangents.front());
+    Backward backward{seen_inputs, seen_outputs, cotangents};
     for (const Tensor& y : outputs) backward.reached.push_back(cotangents_.contains(y));
     for (const Tensor& x : inputs) backward.wanted.push_back(active_.contains(x));
     const Tensors results = node.op->gradient(backward);
@@ -90,6 +94,7 @@ class BackwardPass {
   }
 
   std::set<ValueId> active_;  ///< the targets, and the real-valued tensors that depend on them
+  Recomputation recomputation_;
   std::vector<const Node*> path_;
   std::unordered_map<const Node*, const Node*> twins_;
   std::map<ValueId, Tensor> cotangents_;

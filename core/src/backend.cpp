@@ -49,6 +49,17 @@ void Backend::download(const std::byte* device, std::span<std::byte> host) {
 
 void Backend::copy(const std::byte* from, std::byte* to, std::size_t bytes) { std::copy_n(from, bytes, to); }
 
+void Backend::copy_rows(const std::byte* from, std::byte* to, const StridedRows& rows) {
+  for (std::int64_t row = 0; row < rows.count; ++row)
+    copy(from + row * rows.from_stride, to + row * rows.to_stride, rows.bytes);
+}
+
+void Stream::copy(const std::byte* from, std::byte* to, std::size_t bytes) const {
+  if (from == to) return;
+  if (device != nullptr) return device->copy(from, to, bytes);
+  std::copy_n(from, bytes, to);
+}
+
 Step reference_step(const NodePtr& node) {
   const OpPtr& op = node->op;
   Step step{.name = std::string(op->name()),

@@ -13,7 +13,7 @@ Dim Tensor::dim(std::int64_t axis) const { return shape()[detail::resolve_axis(a
 namespace detail {
 namespace {
 
-thread_local Origin current_origin;
+thread_local Origin origin_now;
 std::atomic<std::uint64_t> next_serial = 1;
 
 void check_shape(const Shape& shape) {
@@ -28,8 +28,10 @@ void check_shape(const Shape& shape) {
 
 }  // namespace
 
-OriginGuard::OriginGuard(Origin origin) : previous_(std::exchange(current_origin, std::move(origin))) {}
-OriginGuard::~OriginGuard() { current_origin = std::move(previous_); }
+const Origin& current_origin() { return origin_now; }
+
+OriginGuard::OriginGuard(Origin origin) : previous_(std::exchange(origin_now, std::move(origin))) {}
+OriginGuard::~OriginGuard() { origin_now = std::move(previous_); }
 
 // Releases a long chain of nodes in a loop, where recursion would overflow the stack.
 Node::~Node() {
@@ -69,7 +71,7 @@ Tensors apply(OpPtr op, Tensors inputs) {
   });
   node->op = std::move(op);
   node->inputs = std::move(inputs);
-  node->origin = current_origin;
+  node->origin = origin_now;
   node->serial = next_serial++;
   return node->outputs();
 }

@@ -21,6 +21,10 @@ std::vector<RowMove> Op::row_moves(const Node& /*node*/, std::int64_t /*batch*/)
 
 Tensors Op::expand(const Tensors& /*inputs*/) const { fail("the op '", name(), "' has no expansion"); }
 
+Tensors Op::for_batch(const Tensors& /*inputs*/, std::int64_t /*batch*/, int /*ranks*/) const {
+  fail("the op '", name(), "' does not depend on the batch");
+}
+
 void Op::evaluate(const KernelArgs& /*args*/) const { fail("the op '", name(), "' has no reference kernel"); }
 
 double Op::flops(const Node& /*node*/) const { return 0; }

@@ -55,6 +55,9 @@ Plan::Plan(Compiled compiled, const std::vector<std::string>& inputs, const Targ
       backends_{target.device.get()},
       addresses_(compiled_.memory.blocks.size()) {
   if (target.host != target.device) backends_.push_back(target.host.get());
+  for (const PlacedStep& step : compiled_.steps) {
+    if (std::ranges::find(backends_, step.backend) == backends_.end()) backends_.push_back(step.backend);
+  }
 
   for (std::size_t at = 0, kernels = 0; at < compiled_.steps.size(); ++at) {
     const PlacedStep& step = compiled_.steps[at];
@@ -146,11 +149,16 @@ std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& are
   bind_feeds(feeds);
   const Entered entered(backends_);
   Exchange* const exchange = communicator != nullptr ? communicator->exchange() : nullptr;
-  if (exchange == nullptr) return launch_all(communicator, times);
+  const auto complete = [&] {
+    const std::span<const View> outputs = launch_all(communicator, times);
+    for (Backend* backend : backends_) backend->wait();
+    return outputs;
+  };
+  if (exchange == nullptr) return complete();
   // Between steps any rank may read any variable, so shares change only while all are in the step.
   if (compiled_.writes_shared_memory) exchange->barrier_on_host();
   try {
-    const std::span<const View> outputs = launch_all(communicator, times);
+    const std::span<const View> outputs = complete();
     if (compiled_.writes_shared_memory) exchange->barrier_on_host();
     return outputs;
   } catch (...) {
@@ -176,7 +184,9 @@ std::span<const View> Plan::launch_all(Communicator* communicator, std::vector<K
                   .scratch = scratch ? addresses_[*scratch] : nullptr,
                   .communicator = communicator,
                   .stream = step->backend->stream()});
-    if (times) times->push_back({kernel, start, KernelTime::now()});
+    if (!times) continue;
+    step->backend->wait();
+    times->push_back({kernel, start, KernelTime::now()});
   }
   first_launch_ = prologue_;
   for (const CopyToStore& copy : copies_) {

@@ -25,12 +25,10 @@ struct Timeline {
   }
 
   void read(Backend& backend, const std::byte* sequence, std::int64_t time, std::byte* slice) const {
-    for (std::int64_t row = 0; row < rows; ++row)
-      backend.copy(sequence + (row * length + time) * bytes, slice + row * bytes, bytes);
+    backend.copy_rows(sequence + time * bytes, slice, {rows, bytes, length * bytes, bytes});
   }
   void write(Backend& backend, const std::byte* slice, std::int64_t time, std::byte* sequence) const {
-    for (std::int64_t row = 0; row < rows; ++row)
-      backend.copy(slice + row * bytes, sequence + (row * length + time) * bytes, bytes);
+    backend.copy_rows(slice, sequence + time * bytes, {rows, bytes, bytes, length * bytes});
   }
 };
 

@@ -15,6 +15,9 @@ using detail::reject;
 const std::string& Variable::name() const { return state_->name; }
 bool Variable::trainable() const { return state_->trainable; }
 bool Variable::partitioned() const { return state_->partitioned; }
+const std::string& Variable::device() const {
+  return detail::Node::of(state_->versions.front()).origin.device;
+}
 Tensor Variable::value() const { return state_->versions.back(); }
 Tensor Variable::initial_value() const { return state_->initial; }
 
@@ -55,6 +58,12 @@ Scope Scope::partitioned() const {
   return same;
 }
 
+Scope Scope::on(std::string_view device) const {
+  Scope same = *this;
+  same.device_ = device;
+  return same;
+}
+
 Scope Scope::in_unique(std::string_view base) const {
   const int count = (*name_counts_)[std::string(base)]++;
   return count == 0 ? in(base) : in(cat(base, '_', count));
@@ -91,6 +100,7 @@ Variable Scope::variable(std::string_view name, const Shape& shape, DType dtype,
                          const VariableOptions& options) const {
   VariableOptions own = options;
   own.trainable = options.trainable && !frozen_;
+  const detail::OriginGuard origin(detail::origin_in(*this));
   return trace_->variable(path_of(name), {dtype, shape}, own, reuse_, partitioned_ && !shape.empty());
 }
 

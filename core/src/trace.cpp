@@ -14,6 +14,11 @@ Array clock_value(std::int64_t seed, std::int64_t step, std::int64_t first_examp
   return {{3}, std::vector{seed, step, first_example}};
 }
 
+Origin origin_in(const Scope& scope) {
+  return {
+      .layer = scope.path(), .device = scope.device(), .recomputed_block = current_origin().recomputed_block};
+}
+
 Trace::Trace(Mode mode, DType float_type)
     : mode_(mode), float_type_(float_type), clock_(input(kClockInput, {DType::int64, {3}})) {}
 

@@ -15,9 +15,13 @@ std::int64_t bytes_of_rows(TensorType type, std::int64_t rows) {
 
 }  // namespace
 
-void VariableStore::arrange(VariableLayout layout, Communicator& communicator) {
+void VariableStore::arrange(VariableLayout layout) {
   if (!entries_.empty()) fail("variables must be arranged before they are declared");
   layout_ = std::move(layout);
+}
+
+void VariableStore::arrange(VariableLayout layout, Communicator& communicator) {
+  arrange(std::move(layout));
   rank_ = communicator.rank();
   if (layout_.shared.empty()) return;
 
@@ -41,7 +45,7 @@ void VariableStore::declare(const std::string& name, const TensorType& type) {
   Entry entry{type, type};
   if (layout_.partitioned.contains(name)) entry.held.shape.front() = rank_.rows(type.shape[0].size()).size();
   if (const auto shared = layout_.shared.find(name); shared == layout_.shared.end()) {
-    entry.memory = device_->allocate(byte_size(entry.held));
+    entry.memory = device_of(name).allocate(byte_size(entry.held));
   } else if (shared->second == type) {
     entry.memory = shared_memory_.at(name);
   } else {
@@ -57,6 +61,11 @@ std::vector<std::string> VariableStore::names() const {
   return names;
 }
 
+Backend& VariableStore::device_of(const std::string& name) const {
+  const auto shard = layout_.on_shards.find(name);
+  return shard == layout_.on_shards.end() ? *device_ : *shard->second;
+}
+
 Array VariableStore::read(const std::string& name) const {
   const Entry& entry = find(name);
   if (layout_.partitioned.contains(name)) {
@@ -64,7 +73,7 @@ Array VariableStore::read(const std::string& name) const {
            " ranks, so no single one can read it; a checkpoint holds all of it");
   }
   Array value(entry.type.dtype, dims_of(entry.type.shape));
-  device_->download(entry.memory.get(), value.bytes());
+  device_of(name).download(entry.memory.get(), value.bytes());
   return value;
 }
 
@@ -74,7 +83,7 @@ void VariableStore::write(const std::string& name, const Array& value) {
   if (given != entry.type) reject("the variable '", name, "' is ", entry.type, ", but was given ", given);
   const std::int64_t skipped =
       layout_.partitioned.contains(name) ? bytes_of_rows(given, rank_.rows(value.dims()[0]).begin) : 0;
-  device_->upload(value.bytes().subspan(skipped, byte_size(entry.held)), entry.memory.get());
+  device_of(name).upload(value.bytes().subspan(skipped, byte_size(entry.held)), entry.memory.get());
 }
 
 std::byte* VariableStore::address_as(const std::string& name, const TensorType& type) const {
@@ -91,6 +100,7 @@ std::byte* VariableStore::address_as(const std::string& name, const TensorType& 
 
 VariableStore VariableStore::whole_on_first_rank() const {
   VariableStore whole(device_);
+  whole.layout_.on_shards = layout_.on_shards;
   if (rank_.index != 0) return whole;
   for (const auto& [name, entry] : entries_) {
     if (layout_.partitioned.contains(name)) {
@@ -117,7 +127,7 @@ void VariableStore::collect(const VariableStore& whole, Communicator& communicat
     if (!layout_.partitioned.contains(name)) continue;
     const auto [of_each, own] = traffic_with_first_rank(name);
     communicator.all_to_all(entry.memory.get(), own, rank_.index == 0 ? whole.address(name) : nullptr,
-                            of_each, device_->stream());
+                            of_each, {});
   }
 }
 
@@ -127,7 +137,7 @@ void VariableStore::spread(const VariableStore& whole, Communicator& communicato
     if (layout_.partitioned.contains(name)) {
       const auto [of_each, own] = traffic_with_first_rank(name);
       communicator.all_to_all(rank_.index == 0 ? whole.address(name) : nullptr, of_each, entry.memory.get(),
-                              own, device_->stream());
+                              own, {});
       continue;
     }
     const bool first = communicator.rank().index == 0;

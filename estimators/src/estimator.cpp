@@ -10,6 +10,7 @@
 #include "predictor_state.h"
 #include "run/evaluation.h"
 #include "run/explaining.h"
+#include "run/recalibration.h"
 #include "run/training.h"
 #include "run/training_checks.h"
 
@@ -91,6 +92,24 @@ Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& 
   log_reading_notes(config_, {train_data, eval_data});
   training.run();
   return training.final_evaluation();
+}
+
+void Estimator::recalibrate(const Dataset& dataset) const {
+  detail::set_stage("the recalibration");
+  Session session(config_);
+  std::optional<detail::DirectoryLock> lock;
+  session.on_first_rank([&] { lock.emplace(config_.model_dir); });
+  const detail::Manifest stored = session.require_checkpoint();
+  std::optional<detail::Recalibration> recalibration;
+  detail::together(*config_.communicator,
+                   [&] { recalibration.emplace(model_fn_, dataset, stored.model.inputs); });
+  detail::VariableTypes types;
+  for (const auto& [name, variable] : stored.variables) types[name] = variable.type;
+  session.restore(types, Session::Others::refuse);
+  recalibration->run(session);
+  session.with_whole_variables([&](const detail::VariableStore& variables) {
+    detail::replace_checkpoint(config_.model_dir, stored.progress, stored.model, variables);
+  });
 }
 
 Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& options) const {

@@ -13,6 +13,10 @@ namespace {
 
 using Update = Optimizer::Update;
 
+Origin origin_of(const Update& update) {
+  return {.layer = update.slots.path(), .device = update.slots.device()};
+}
+
 /// Elements. A table up to this size is updated faster whole, since its gradient shares the collective of the
 /// other variables.
 constexpr std::int64_t kSmallTable = 1 << 15;
@@ -76,7 +80,7 @@ void update_all(const DescentOptions& options, const DescentRule& rule, const st
   std::vector<Rows> gradients;
   std::vector<std::pair<Variable, Tensor>> accumulators;
   for (const Update& update : updates) {
-    const OriginGuard origin({.layer = update.slots.path()});
+    const OriginGuard origin(origin_of(update));
     Rows whole{.values = update.gradient};
     if (due) {
       const Variable sum = update.slots.variable("gradient_accumulator", update.gradient.shape(),
@@ -91,7 +95,7 @@ void update_all(const DescentOptions& options, const DescentRule& rule, const st
   clip(options, gradients);
 
   for (std::size_t index = 0; index < updates.size(); ++index) {
-    const OriginGuard origin({.layer = updates[index].slots.path()});
+    const OriginGuard origin(origin_of(updates[index]));
     Descent descent(updates[index], gradients[index].ids, gradients[index].values);
     if (due) descent.only_if(due);
     if (decays(options, updates[index].variable)) {

@@ -36,7 +36,7 @@ Optimizer::Optimizer(Rule rule) {
   if (!rule) return;
   rule_ = [rule = std::move(rule)](const std::vector<Update>& updates) {
     for (const Update& update : updates) {
-      const detail::OriginGuard origin({.layer = update.slots.path()});
+      const detail::OriginGuard origin(detail::origin_in(update.slots));
       rule(update);
     }
   };
@@ -68,7 +68,7 @@ void Optimizer::minimize(const Scope& scope, const Tensor& loss,
   for (std::size_t index = 0; index < trainable.size(); ++index) {
     if (!gradients[index]) continue;
     const Variable& variable = trainable[index];
-    const Scope slots = scope.in(variable.name());
+    const Scope slots = scope.in(variable.name()).on(variable.device());
     updates.push_back(
         {variable, gradients[index], iteration, variable.partitioned() ? slots.partitioned() : slots});
   }

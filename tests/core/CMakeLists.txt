@@ -6,7 +6,7 @@ target_compile_options(lockstep_harness PRIVATE -O0)
 lockstep_compile_options(lockstep_harness)
 
 lockstep_test(core_test
-  SOURCES allocation_test.cpp fast_paths_test.cpp graph_test.cpp known_values_test.cpp op_cases.cpp ops_test.cpp
+  SOURCES allocation_test.cpp fast_paths_test.cpp graph_test.cpp known_values_test.cpp ops_test.cpp
           passes_test.cpp random_graphs_test.cpp
   LIBRARIES lockstep_harness
 )

@@ -88,7 +88,11 @@ Arrays Outcome::all() const {
 Outcome run_on(const Graph& graph, const Feed& feed, const Target& target, int steps,
                Communicator* communicator) {
   const auto store = std::make_shared<VariableStore>(target.device);
-  if (communicator != nullptr) store->arrange(plan_layout(graph, target), *communicator);
+  if (communicator != nullptr) {
+    store->arrange(plan_layout(graph, target), *communicator);
+  } else {
+    store->arrange(plan_layout(graph, target));
+  }
   for (const auto& [name, value] : feed.variables)
     store->declare(name, {value.dtype(), shape_of(value.dims())});
   VariableStore whole = store->whole_on_first_rank();

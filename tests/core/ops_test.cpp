@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "core/harness.h"
-#include "core/op_cases.h"
+#include "lockstep/detail/op_cases.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

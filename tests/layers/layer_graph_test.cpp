@@ -32,7 +32,11 @@ Numbers applied(const std::string& layers, const Tensor& x, Mode mode = Mode::pr
 
 /// From ids of [batch, 4] to [batch, 3].
 constexpr const char* kEveryType = R"(
+- {type: reference_batch, size: 3}
 - {type: embedding, input_dim: 5, output_dim: 4, mask_zero: true, embeddings_initializer: he_normal}
+- {type: virtual_batch_normalization, epsilon: 0.1}
+- {type: group_normalization, groups: 2, epsilon: 0.1}
+- {type: instance_normalization, epsilon: 0.1}
 - {type: spatial_dropout1d, rate: 0.2}
 - {type: batch_normalization, name: words}
 - {type: lstm, units: 4, return_sequences: true, return_state: true, dropout: 0.1, recurrent_dropout: 0.1}
@@ -97,9 +101,11 @@ constexpr const char* kEveryType = R"(
 
 TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
   const Schema layers = layer_schema();
-  for (const schema::Variant& type : layers.rules().variants)
+  for (const schema::Variant& type : layers.rules().variants) {
+    if (type.name == "plugin") continue;  // it needs a library, and has tests/plugins
     EXPECT_TRUE(std::string(kEveryType).find("type: " + type.name) != std::string::npos)
         << type.name << " is not tested";
+  }
 
   const auto trace = std::make_shared<Trace>(Mode::train);
   const Scope root = trace->root();

@@ -7,7 +7,8 @@
 
 namespace lockstep {
 
-enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean };
+/// Ops on the two 16-bit types compute in float32, and round their results.
+enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean, float16, bfloat16 };
 
 std::size_t size_of(DType dtype);
 bool is_floating(DType dtype);

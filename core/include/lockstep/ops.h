@@ -104,8 +104,10 @@ struct Moments {
   Tensor mean;
   Tensor variance;  ///< biased: divided by the count
 };
+/// Those of a 16-bit tensor are float32.
 Moments moments(const Tensor& x, const Axes& axes, bool keep_dims = false);
-/// (x - mean) * scale + offset: the second half of any normalisation layer.
+/// (x - mean) * scale + offset: the second half of any normalisation layer. A 16-bit x takes float32
+/// statistics.
 Tensor normalize(const Tensor& x, const Tensor& mean, const Tensor& scale, const Tensor& offset);
 
 // Products

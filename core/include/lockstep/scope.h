@@ -46,6 +46,8 @@ class Variable {
   const std::string& name() const;
   bool trainable() const;
   bool partitioned() const;
+  /// That of its scope.
+  const std::string& device() const;
   /// The value after the assignments made so far.
   Tensor value() const;
   /// The value before the first step of training.
@@ -77,8 +79,13 @@ class Scope {
   /// This scope, but each variable made in it or below it has its rows spread over the ranks. It is for
   /// tables that are read by id. Results stay the same, and checkpoints hold the whole variable.
   Scope partitioned() const;
+  /// This scope, but layers in it or below it run on another device, such as "fpga:sim:1", which also holds
+  /// their variables and updates them. An op outside any layer runs where its newest input is made.
+  Scope on(std::string_view device) const;
 
   const std::string& path() const { return path_; }
+  /// Empty for the device of the run.
+  const std::string& device() const { return device_; }
   Mode mode() const;
   bool training() const { return training_; }
   bool is_frozen() const { return frozen_; }
@@ -104,6 +111,7 @@ class Scope {
 
   std::shared_ptr<detail::Trace> trace_;
   std::string path_;
+  std::string device_;
   Reuse reuse_ = Reuse::no;
   bool training_;
   bool frozen_ = false;

@@ -19,5 +19,6 @@ target_sources(lockstep_core PRIVATE
   slicing.cpp
   transfers.cpp
   triangular.cpp
+  virtual_batches.cpp
   window.cpp
 )

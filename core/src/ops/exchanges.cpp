@@ -18,10 +18,6 @@ Exchange& exchange_of(const KernelArgs& args) {
 
 std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
 
-void copy_unless_there(const std::byte* from, std::size_t bytes, std::byte* to) {
-  if (from != to) std::copy_n(from, bytes, to);
-}
-
 struct SumOnHost final : OpOf<SumOnHost, Collective> {
   static constexpr std::string_view kName = "sum_on_host";
   Dims shares;
@@ -68,7 +64,7 @@ struct StartSum final : OpOf<StartSum, Collective> {
     const View& packed = args.outputs[0];
     std::byte* place = packed.data;
     for (const View& part : args.inputs) {
-      copy_unless_there(part.data, part.bytes(), place);
+      args.stream.copy(part.data, place, part.bytes());
       place += part.bytes();
     }
     exchange_of(args).start_sum({packed.as<float>(), static_cast<std::size_t>(packed.size())}, bfloat16,
@@ -88,7 +84,7 @@ struct StartGather final : OpOf<StartGather, Collective> {
   void evaluate(const KernelArgs& args) const override {
     std::byte* const all = args.outputs[0].data;
     const std::int64_t before = std::reduce(bytes.begin(), bytes.begin() + args.communicator->rank().index);
-    std::copy_n(args.inputs[0].data, args.inputs[0].bytes(), all + before);
+    args.stream.copy(args.inputs[0].data, all + before, args.inputs[0].bytes());
     exchange_of(args).start_gather(all, bytes, args.stream);
   }
 };
@@ -108,7 +104,7 @@ struct Finish final : OpOf<Finish, Collective> {
     exchange_of(args).finish(args.stream);
     const std::byte* place = args.inputs[0].data;
     for (const View& part : args.outputs) {
-      copy_unless_there(place, part.bytes(), part.data);
+      args.stream.copy(place, part.data, part.bytes());
       place += part.bytes();
     }
   }

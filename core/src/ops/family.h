@@ -35,6 +35,7 @@ void register_reshaping(OpRegistry& registry);
 void register_slicing(OpRegistry& registry);
 void register_indexing(OpRegistry& registry);
 void register_rows(OpRegistry& registry);
+void register_virtual_batches(OpRegistry& registry);
 void register_reductions(OpRegistry& registry);
 void register_normalization(OpRegistry& registry);
 void register_matmul(OpRegistry& registry);

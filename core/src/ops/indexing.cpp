@@ -110,11 +110,12 @@ double ScatterAdd::flops(const Node& node) const { return elements(type_of(node.
 void ScatterAdd::evaluate(const KernelArgs& args) const {
   const View& out = args.outputs[0];
   const std::int64_t width = element_count(out.dims.subspan(1));
-  with_type(out.dtype, [&]<class T>(T) {
+  with_stored_type(out.dtype, [&]<class T>(T) {
     std::fill_n(out.as<T>(), out.size(), T{});
     for (std::int64_t index = 0, size = args.inputs[0].size(); index < size; ++index) {
       T* row = out.as<T>() + id_at(args.inputs[0], index, out.dims[0]) * width;
-      std::transform(row, row + width, args.inputs[1].as<T>() + index * width, row, std::plus<T>());
+      std::transform(row, row + width, args.inputs[1].as<T>() + index * width, row,
+                     [](T a, T b) { return static_cast<T>(a + b); });
     }
   });
 }

@@ -17,6 +17,15 @@ struct Identity final : OpOf<Identity, Marker> {
   Tensors gradient(const Backward& backward) const override { return {backward.dy()}; }
 };
 
+/// It outlasts the passes that merge and reorder nodes, and then leaves a view in its place.
+struct Fence final : OpOf<Fence, Rowwise> {
+  static constexpr std::string_view kName = "fence";
+  OpKind kind() const override { return OpKind::fused; }
+  Types infer(const Types& inputs) const override { return {inputs.front()}; }
+  Tensors expand(const Tensors& inputs) const override { return {identity(inputs.front())}; }
+  Tensors gradient(const Backward& backward) const override { return {backward.dy()}; }
+};
+
 struct StopGradient final : OpOf<StopGradient, Marker> {
   static constexpr std::string_view kName = "stop_gradient";
   Tensors gradient(const Backward& /*backward*/) const override { return {}; }
@@ -67,7 +76,7 @@ Tensor named_leaf(Leaf op, std::string name, TensorType type) {
 }  // namespace
 
 void register_leaves(OpRegistry& registry) {
-  registry.add<Input, StoredValue, Constant, Identity, StopGradient, Assign, ElementCount>();
+  registry.add<Input, StoredValue, Constant, Identity, Fence, StopGradient, Assign, ElementCount>();
 }
 
 Tensor input(std::string name, TensorType type) {
@@ -98,6 +107,10 @@ Tensor assignment(std::string variable, std::int64_t version, const Tensor& valu
 bool is_assignment(const Node& node) { return node.op_as<Assign>() != nullptr; }
 
 Tensor identity(const Tensor& x) { return apply_one(Identity(), {x}); }
+
+Tensor fence(const Tensor& x, const Tensor& after) {
+  return apply_one(Fence(), after ? Tensors{x, after} : Tensors{x});
+}
 
 }  // namespace detail
 

@@ -13,7 +13,7 @@ struct MomentsOp final : ReductionOf<MomentsOp> {
 
   Types infer(const Types& inputs) const override {
     require_floating(inputs[0]);
-    const TensorType result = Reduction::infer(inputs).front();
+    const TensorType result{widened(inputs[0].dtype), Reduction::infer(inputs).front().shape};
     return {result, result};
   }
 
@@ -44,17 +44,28 @@ struct MomentsOp final : ReductionOf<MomentsOp> {
 struct Normalize final : OpOf<Normalize, FusedLikeInput> {
   static constexpr std::string_view kName = "normalize";
 
-  Tensors expand(const Tensors& x) const override { return {(x[0] - x[1]) * x[2] + x[3]}; }
+  Types infer(const Types& inputs) const override {
+    Types computed = inputs;
+    computed.front().dtype = widened(inputs.front().dtype);
+    FusedLikeInput::infer(computed);
+    return {inputs.front()};
+  }
+
+  Tensors expand(const Tensors& x) const override {
+    return {cast((cast(x[0], x[1].dtype()) - x[1]) * x[2] + x[3], x[0].dtype())};
+  }
 
   Tensors gradient(const Backward& b) const override {
     const Tensor& mean = b.x(1);
     const Tensor& scale = b.x(2);
-    const Tensor dx = b.dy() * scale;
-    const Tensor doffset = sum_to(b.dy(), b.x(3));
-    const Tensor dscale = sum_to(b.dy() * (b.x() - mean), scale);
+    const Tensor dy = cast(b.dy(), scale.dtype());
+    const Tensor zero = constant(0, scale.dtype());
+    const Tensor dx = is_half(b.x().dtype()) ? normalize(b.dy(), zero, scale, zero) : dy * scale;
+    const Tensor doffset = sum_to(dy, b.x(3));
+    const Tensor dscale = sum_to(dy * (cast(b.x(), scale.dtype()) - mean), scale);
     // With statistics of one shape, the mean's gradient needs no third sum over x.
     const bool alike = mean.shape() == scale.shape() && mean.shape() == b.x(3).shape();
-    return {dx, -(alike ? doffset * scale : sum_to(dx, mean)), dscale, doffset};
+    return {dx, -(alike ? doffset * scale : sum_to(dy * scale, mean)), dscale, doffset};
   }
 };
 

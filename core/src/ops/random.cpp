@@ -34,6 +34,7 @@ std::array<double, 2> draw_pair(std::uint64_t bits, bool normal) {
 
 Tensor draw(const RandomKey& key, const TensorType& type, bool normal) {
   located("random", [&] { require_floating(type); });
+  if (is_half(type.dtype)) return cast(draw(key, {DType::float32, type.shape}, normal), type.dtype);
   if (batch_axis_count(type.shape) > 1) reject("random: ", type.shape, " has more than one batch axis");
   // An example's numbers are consecutive, so they are drawn with the batch axis first.
   const std::int64_t axis = batch_axis(type.shape).value_or(0);
@@ -92,7 +93,8 @@ Tensor dropout(const RandomKey& key, const Tensor& x, double rate) {
   if (rate == 0) return x;
   detail::Dropout op;
   op.rate = rate;
-  return detail::apply_one(op, {x, random_uniform(key, x.shape(), x.dtype())});
+  const Tensor wide = cast(x, detail::widened(x.dtype()));  // 16 bits would distort the rate
+  return cast(detail::apply_one(op, {wide, random_uniform(key, x.shape(), wide.dtype())}), x.dtype());
 }
 
 }  // namespace lockstep

@@ -49,7 +49,7 @@ class ReductionGroups {
   std::array<std::int64_t, kMaxRank> kept_{}, reduced_{};
 };
 
-/// The number of elements in each group, as a scalar of x's dtype.
+/// The number of elements in each group, as a scalar of the type in which x is computed.
 Tensor reduced_count(const Tensor& x, const Axes& axes);
 
 }  // namespace lockstep::detail

@@ -92,7 +92,7 @@ Tensor Reduction::aligned(const Tensor& result, const Tensor& x) const {
 Tensor reduced_count(const Tensor& x, const Axes& axes) {
   Shape reduced;
   for (const std::int64_t axis : axes) reduced.push_back(x.dim(axis));
-  return element_count(reduced, x.dtype());
+  return element_count(reduced, widened(x.dtype()));
 }
 
 }  // namespace detail
@@ -107,8 +107,8 @@ Tensor sum(const Tensor& x, const Axes& axes, bool keep_dims) {
 Tensor mean(const Tensor& x, const Axes& axes, bool keep_dims) {
   detail::located("mean", [&] { detail::require_floating(detail::type_of(x)); });
   if (axes.empty()) return x;
-  const Tensor total = sum(x, axes, keep_dims);
-  return total / detail::reduced_count(x, axes);
+  const Tensor total = sum(cast(x, detail::widened(x.dtype())), axes, keep_dims);
+  return cast(total / detail::reduced_count(x, axes), x.dtype());
 }
 
 Tensor max(const Tensor& x, const Axes& axes, bool keep_dims) {

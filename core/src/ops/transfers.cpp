@@ -17,21 +17,22 @@ struct AllReduce final : OpOf<AllReduce, Collective> {
   void evaluate(const KernelArgs& args) const override {
     std::size_t bytes = 0;
     for (const View& part : args.inputs) bytes += part.bytes();
-    std::byte* const packed =
-        args.inputs.size() == 1 ? args.outputs[0].data : args.communicator->staging(bytes);
-    for_each_part(args.inputs, packed, [](const View& part, std::byte* place) {
-      if (place != part.data) std::copy_n(part.data, part.bytes(), place);
+    // A device gives scratch memory to pack in.
+    std::byte* const packed = args.inputs.size() == 1   ? args.outputs[0].data
+                              : args.scratch != nullptr ? args.scratch
+                                                        : args.communicator->staging(bytes);
+    for_each_part(args.inputs, packed, [&](const View& part, std::byte* place) {
+      args.stream.copy(part.data, place, part.bytes());
     });
     const DType dtype = args.inputs[0].dtype;
     args.communicator->all_reduce(packed, static_cast<std::int64_t>(bytes / size_of(dtype)), dtype,
                                   static_cast<Combiner>(combiner), args.stream);
-    for_each_part(args.outputs, packed, [](const View& part, std::byte* place) {
-      if (place != part.data) std::copy_n(place, part.bytes(), part.data);
+    for_each_part(args.outputs, packed, [&](const View& part, std::byte* place) {
+      args.stream.copy(place, part.data, part.bytes());
     });
   }
 
-  static void for_each_part(std::span<const View> parts, std::byte* place,
-                            void (*visit)(const View&, std::byte*)) {
+  static void for_each_part(std::span<const View> parts, std::byte* place, const auto& visit) {
     for (const View& part : parts) {
       visit(part, place);
       place += part.bytes();

@@ -9,6 +9,7 @@ target_sources(lockstep_core PRIVATE
   pipeline.cpp
   place.cpp
   plan_memory.cpp
+  precision.cpp
   row_exchange.cpp
   simplify.cpp
   survey.cpp

@@ -93,7 +93,8 @@ std::vector<PlacedStep> lower(const PlacedGraph& placed, const Target& target) {
       continue;
     }
     if (first->op->kind() == OpKind::loop) {
-      const auto& backend = region.backend == target.device.get() ? target.device : target.host;
+      const auto backend =
+          region.backend == target.host.get() ? target.host : target.shard(first->origin.device);
       steps.push_back({scan_step(first, region.exported, backend, target.options), region.backend});
       continue;
     }

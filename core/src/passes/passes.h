@@ -1,4 +1,4 @@
-// The five passes, in the order in which they run.
+// The passes, in the order in which they run.
 #pragma once
 
 #include <map>
@@ -21,6 +21,13 @@ std::set<ValueId> fixed_values(const Graph& graph, const FixedLeaves& leaves);
 /// Moves a fixed normalisation, such as a trained batch norm, into the weights of the product before it.
 Graph fold_normalization(const Graph& graph, const FixedLeaves& leaves);
 
+/// Mixed precision: the operands of the network's products, and the activations that the backward pass reads,
+/// are rounded to bfloat16 and stored so.
+Graph round_activations(const Graph& graph);
+
+/// Has every op on 16-bit tensors work on float32, between casts of its own.
+Graph widen_arithmetic(const Graph& graph);
+
 struct LocalGraph {
   /// Its outputs start with those of the global graph. Of a shared or partitioned variable it updates this
   /// rank's part, or publishes that on the way.
@@ -41,8 +48,9 @@ struct PlacedGraph {
 };
 
 /// Expands the fused ops that the device lacks, gives each node a back end, and adds copies between them.
-/// Outputs end on the host and updates on the device, none of them in the memory of a leaf.
-PlacedGraph place(const Graph& graph, const Target& target, std::vector<Fallback>& fallbacks);
+/// Outputs end on the host and updates on their variables' devices, none of them in the memory of a leaf.
+PlacedGraph place(const Graph& graph, const Target& target, const VariableLayout& layout,
+                  std::vector<Fallback>& fallbacks);
 
 struct PlacedStep : Step {
   Backend* backend = nullptr;

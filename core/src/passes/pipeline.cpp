@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "lockstep/detail/attributes.h"
 #include "lockstep/detail/text.h"
 #include "ops/exchanges.h"
 
@@ -14,6 +15,18 @@ namespace {
 
 void verify_results(std::string_view pass, const Types& expected, const Graph& graph) {
   if (types_of(graph.results()) != expected) fail("the pass '", pass, "' changed the types of the results");
+}
+
+Graph for_batch(const Graph& graph, std::int64_t batch, int ranks) {
+  if (std::ranges::none_of(graph.nodes(), [](const NodePtr& node) { return node->op->depends_on_batch(); }))
+    return graph;
+  return rewrite(graph, [&](const Node& node, Tensors inputs) {
+    if (!node.op->depends_on_batch()) return detail::apply(node.op, std::move(inputs));
+    Origin origin = node.origin;
+    origin.fused_op = node.op->name();
+    const OriginGuard guard(std::move(origin));
+    return node.op->for_batch(inputs, batch, ranks);
+  });
 }
 
 /// The results that every rank has whole.
@@ -101,11 +114,22 @@ std::int64_t total_bytes(const Tensors& tensors) {
   return static_cast<std::int64_t>(bytes);
 }
 
+std::string signature_of(const PlacedStep& step) {
+  std::string text = cat(step.backend->name(), ' ', step.name, ' ', step.implementation, " (",
+                         join(types_of(step.inputs)), ") -> (", join(types_of(step.outputs)), ')');
+  for (const NodePtr& node : step.nodes) {
+    if (node->op->kind() != OpKind::view)
+      text += cat(' ', node->op->name(), '(', node->op->attributes().text(), ')');
+  }
+  return text;
+}
+
 KernelReport report_of(const PlacedStep& step) {
   KernelReport kernel{.name = step.name,
                       .device = step.backend->name(),
                       .implementation = step.implementation,
-                      .once = step.once};
+                      .once = step.once,
+                      .signature = signature_of(step)};
   if (step.nodes.empty()) {
     const Origin& origin = Node::of(step.outputs.front()).origin;
     kernel.layer = origin.layer;
@@ -142,15 +166,21 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
   verify_results("simplify", types_of(graph.results()), simple);
   dump("simplify", [&] { return to_string(simple); });
 
+  const Graph definite = for_batch(simple, batch, target.rank.count);
+  // A model with fixed variables only predicts, and has no activations to keep.
+  const bool mixed = target.options.mixed_bfloat16 && !target.fixed.variables;
+  const Graph global = widen_arithmetic(mixed ? round_activations(definite) : definite);
+  verify_results("precision", types_of(graph.results()), global);
+
   std::vector<Fallback> fallbacks;
-  const LocalGraph local = distribute(simple, batch, target, layout, fallbacks);
+  const LocalGraph local = distribute(global, batch, target, layout, fallbacks);
   const std::size_t outputs = graph.outputs().size();
   Types results = types_of(whole_results(simple, outputs, layout).results());
   for (TensorType& type : results) type.shape = at_batch(type.shape, batch);
   verify_results("distribute", results, whole_results(local.graph, outputs, layout));
   dump("distribute", [&] { return to_string(local.graph); });
 
-  Compiled compiled{.placed = place(local.graph, target, fallbacks),
+  Compiled compiled{.placed = place(local.graph, target, layout, fallbacks),
                     .outputs = outputs,
                     .writes_shared_memory = local.writes_shared_memory};
   compiled.fallbacks = std::move(fallbacks);

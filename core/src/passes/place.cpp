@@ -8,9 +8,32 @@
 namespace lockstep::detail {
 namespace {
 
-Graph expand_unsupported(Graph graph, const Backend& device) {
+/// The device that a node is meant for. Collectives stay with the job's own, which the communicator knows.
+Backend* device_for(const Node& node, const Target& target) {
+  return (node.op->kind() == OpKind::collective ? target.device : target.shard(node.origin.device)).get();
+}
+
+/// A node outside any layer, such as a residual sum, has no scope to ask. It joins its newest input.
+Graph with_devices_inferred(const Graph& graph) {
+  if (std::ranges::all_of(graph.nodes(), [](const NodePtr& node) { return node->origin.device.empty(); }))
+    return graph;
+  return rewrite(graph, [](const Node& node, Tensors inputs) {
+    Origin origin = node.origin;
+    std::uint64_t newest = 0;
+    for (const Tensor& input : inputs) {
+      const Node& maker = Node::of(input);
+      if (!node.origin.layer.empty() || !node.origin.device.empty() || maker.op_as<Constant>()) continue;
+      if (maker.serial > newest) origin.device = maker.origin.device;
+      newest = std::max(newest, maker.serial);
+    }
+    const OriginGuard guard(std::move(origin));
+    return detail::apply(node.op, std::move(inputs));
+  });
+}
+
+Graph expand_unsupported(Graph graph, const Target& target) {
   const auto must_expand = [&](const Node& node) {
-    return node.op->kind() == OpKind::fused && !device.supports(node);
+    return node.op->kind() == OpKind::fused && !device_for(node, target)->supports(node);
   };
   // An expansion may hold fused ops itself.
   while (std::ranges::any_of(graph.nodes(), [&](const NodePtr& node) { return must_expand(*node); })) {
@@ -33,8 +56,8 @@ bool shares_memory_with_leaf(const Tensor& tensor) {
 
 class Placer {
  public:
-  Placer(const Target& target, std::vector<Fallback>& fallbacks)
-      : device_(target.device.get()), host_(target.host.get()), fallbacks_(fallbacks) {}
+  Placer(const Target& target, const VariableLayout& layout, std::vector<Fallback>& fallbacks)
+      : target_(target), host_(target.host.get()), layout_(layout), fallbacks_(fallbacks) {}
 
   PlacedGraph run(const Graph& graph) {
     const Graph body = rewrite(graph, [&](const Node& node, Tensors inputs) {
@@ -47,16 +70,22 @@ class Placer {
     Tensors outputs = body.outputs();
     std::vector<Update> updates = body.updates();
     for (Tensor& output : outputs) output = result_on(host_, output);
-    for (Update& update : updates) update.value = result_on(device_, update.value);
+    for (Update& update : updates) update.value = result_on(home_of(update.variable), update.value);
     placed_.graph = Graph(std::move(outputs), std::move(updates));
     return std::move(placed_);
   }
 
  private:
+  Backend* home_of(const std::string& variable) const {
+    const auto shard = layout_.on_shards.find(variable);
+    return (shard == layout_.on_shards.end() ? target_.device : shard->second).get();
+  }
+
   Backend* choose(const Node& node, const Tensors& inputs) {
-    if (node.op->kind() == OpKind::leaf) return node.op_as<StoredValue>() ? device_ : host_;
+    if (const auto* stored = node.op_as<StoredValue>()) return home_of(stored->key);
+    if (node.op->kind() == OpKind::leaf) return host_;
     if (node.op->kind() == OpKind::view) return placed_.backend_of(Node::of(inputs[0]));
-    if (device_->supports(node)) return device_;
+    if (Backend* device = device_for(node, target_); device->supports(node)) return device;
     if (!host_->supports(node)) fail("no back end can run '", node.op->name(), "'");
     fallbacks_.push_back({Fallback::Kind::host, std::string(node.op->name()), node.origin.layer});
     return host_;
@@ -66,9 +95,12 @@ class Placer {
     const Node& node = Node::of(tensor);
     if (placed_.backend_of(node) == backend) return tensor;
     Tensor& copy = copies_[{tensor, backend}];
-    // A constant is uploaded once, with the plan.
-    if (!copy) copy = put(node.op_as<Constant>() ? detail::apply(node.op, {})[0] : transfer(tensor), backend);
-    return copy;
+    if (copy) return copy;
+    // A constant is uploaded once, with the plan. Two devices reach each other through the host.
+    return copy = put(node.op_as<Constant>() ? detail::apply(node.op, {})[0]
+                      : backend == host_     ? transfer(tensor)
+                                             : transfer(brought_to(host_, tensor)),
+                      backend);
   }
 
   Tensor result_on(Backend* backend, const Tensor& tensor) {
@@ -81,8 +113,9 @@ class Placer {
     return tensor;
   }
 
-  Backend* device_;
+  const Target& target_;
   Backend* host_;
+  const VariableLayout& layout_;
   std::vector<Fallback>& fallbacks_;
   PlacedGraph placed_{Graph(), {}};
   std::map<std::pair<ValueId, Backend*>, Tensor> copies_;
@@ -90,8 +123,14 @@ class Placer {
 
 }  // namespace
 
-PlacedGraph place(const Graph& graph, const Target& target, std::vector<Fallback>& fallbacks) {
-  return Placer(target, fallbacks).run(expand_unsupported(graph, *target.device));
+std::shared_ptr<Backend> Target::shard(const std::string& name) const {
+  if (name.empty() || !open_shard || name == device->name()) return device;
+  return name == host->name() ? host : open_shard(name);
+}
+
+PlacedGraph place(const Graph& graph, const Target& target, const VariableLayout& layout,
+                  std::vector<Fallback>& fallbacks) {
+  return Placer(target, layout, fallbacks).run(expand_unsupported(with_devices_inferred(graph), target));
 }
 
 }  // namespace lockstep::detail

@@ -6,6 +6,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/rows.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
 namespace {
@@ -235,11 +236,20 @@ void Survey::find_rows_needed_by_all() {
 
 VariableLayout plan_layout(const Graph& step, const Target& target) {
   VariableLayout layout;
-  if (target.rank.count == 1) return layout;
   for (const NodePtr& node : step.nodes()) {
+    const std::shared_ptr<Backend> device =
+        located(cat("layer '", node->origin.layer, '\''), [&] { return target.shard(node->origin.device); });
     const auto* stored = node->op_as<StoredValue>();
-    if (stored && stored->partitioned) layout.partitioned[stored->key] = stored->type;
+    if (!stored) continue;
+    if (stored->partitioned && target.rank.count > 1) {
+      layout.partitioned[stored->key] = stored->type;
+      // Its rows travel to and from checkpoints by their addresses.
+      if (target.host != target.device) layout.on_shards[stored->key] = target.host;
+    } else if (device != target.device) {
+      layout.on_shards[stored->key] = device;
+    }
   }
+  if (target.rank.count == 1 || !layout.on_shards.empty()) return layout;
   const std::optional<Placement>& placement = target.exchange.placement;
   if (!placement || placement->on_host.count == 1 || target.device != target.host) return layout;
   const Survey survey(step, target, layout);

@@ -59,6 +59,8 @@ struct TrainOptions {
   std::vector<std::shared_ptr<Hook>> hooks = {};
   /// The seconds after which this call stops, with a checkpoint from which the next one resumes.
   std::optional<double> max_time = {};
+  /// Does as Estimator::recalibrate() on the training data, before each evaluation and after the last step.
+  bool recalibrate = false;
 };
 
 struct EarlyStopping {
@@ -98,6 +100,10 @@ class Estimator {
   /// Returns what evaluate() then would; after a stop by a signal, only `global_step`.
   Metrics train_and_evaluate(const Dataset& train_data, const Dataset& eval_data, const TrainOptions& options,
                              const EvalOptions& eval_options = {}) const;
+
+  /// Replaces the moving statistics of batch norm, in the checkpoint that the model predicts from, by the
+  /// mean and variance over the data set. It needs no labels.
+  void recalibrate(const Dataset& dataset) const;
 
   /// Compiles the training step without running it or touching the model directory.
   Explanation explain(const Dataset& dataset, const ExplainOptions& options = {}) const;

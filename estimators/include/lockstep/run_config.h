@@ -33,10 +33,17 @@ struct WarmStart {
 /// How large gradients travel between hosts. `bf16` halves the traffic, and keeps three digits of each.
 enum class Compression : std::uint8_t { none, bf16 };
 
+/// Variables are float32 under all of these.
+enum class Precision : std::uint8_t {
+  float32,
+  tf32,            ///< a GPU may round the factors of products to 10 bits; elsewhere it is float32
+  mixed_bfloat16,  ///< training and evaluation store activations in bfloat16
+};
+
 struct RunConfig {
   std::filesystem::path model_dir = {};  ///< only rank 0 needs to see it
   std::int64_t seed = 0;
-  std::string device = "cpu";  ///< or "reference"
+  std::string device = "cpu";  ///< `lockstep devices` lists the others
   std::int64_t log_every = 100;
   std::int64_t checkpoint_every = 1000;
   std::int64_t keep_checkpoints = 3;
@@ -54,6 +61,7 @@ struct RunConfig {
   Compression compression = Compression::none;
   /// Times every kernel of training, for profile.txt and profile.json in the model directory.
   bool profile = false;
+  Precision precision = Precision::float32;
 };
 
 }  // namespace lockstep

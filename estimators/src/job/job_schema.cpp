@@ -38,8 +38,12 @@ Schema job_schema(const Schema& optimizer) {
       required("model_dir", schema::path(), "Where the model, its checkpoints and its log go."),
       defaulted("seed", schema::integer(), "0",
                 "Decides the initial weights, the data order and every random draw."),
-      defaulted("device", schema::choice(device_names()), "cpu", "The back end."),
-      defaulted("precision", schema::choice({"float32"}), "float32", "The type that layers compute in."),
+      defaulted("device", schema::text(), "cpu",
+                cat("One of ", join(device_names()), ". A number after a colon picks among several.")),
+      defaulted("precision", schema::choice({"float32", "tf32", "mixed_bfloat16"}), "float32",
+                "Of activations and products. Weights are always float32."),
+      optional("plugins", schema::either({schema::path(), schema::list(schema::path())}),
+               "Shared libraries of ops, for `plugin` layers."),
       required("estimator", schema::tagged("type", schema::variants_of(estimator_types())), "The model."),
       required("optimizer", optimizer, "The update rule."),
       required("data",
@@ -72,6 +76,13 @@ void complete_optimizer(Setting& job, const char* default_yaml) {
                            : Setting::map({{"type", Setting::scalar(name, given.place())}}, given.place()));
 }
 
+void check_device(const Setting& device) {
+  std::string kind = device.text();
+  const std::size_t end = kind.find_last_not_of("0123456789");
+  if (end != std::string::npos && end + 1 < kind.size() && kind[end] == ':') kind.resize(end);
+  schema::choice(device_names()).check(Setting::scalar(kind, device.place()));
+}
+
 struct Key {
   std::string_view section, name;
 };
@@ -102,12 +113,19 @@ Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   const EstimatorType& type = likely_type(job);
   if (job.is_map() && type.default_optimizer) complete_optimizer(job, type.default_optimizer);
   job = job_schema(type.optimizer).check(job);
+  check_device(job["device"]);
   const Setting train = job["train"];
   if (train["steps"] && train["epochs"]) train["epochs"].reject("give steps or epochs, not both");
   if (!train["steps"] && !train["epochs"]) train.reject("expected steps or epochs, found neither");
   if (job["eval"]["holdout"] && job["data"]["eval"])
     job["eval"]["holdout"].reject("give it or data.eval, not both");
   return job;
+}
+
+Schema any_job_schema() {
+  std::vector<Schema> optimizers = {schema::text()};
+  for (const EstimatorType& type : estimator_types()) optimizers.push_back(type.optimizer);
+  return job_schema(schema::either(optimizers));
 }
 
 const EstimatorType& estimator_type(const Setting& job) {

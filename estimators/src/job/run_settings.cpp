@@ -24,6 +24,24 @@ Schema warm_start_schema() {
                      "From a variable or scope of this model to its name in that one.")})});
 }
 
+Schema samples_schema() {
+  return record(
+      {optional("every_steps", schema::integer().at_least(0), "Steps between grids; 0 draws none."),
+       optional("count", schema::integer().at_least(2).at_most(256), "Pictures for each label."),
+       optional("captions", schema::list(schema::text()).sized(1, 256), "In place of the data's.")});
+}
+
+Schema feature_extractor_schema() {
+  return schema::either(
+      {schema::path(),
+       record(
+           {required("model", schema::path(), "A model directory or a Keras file."),
+            optional("layer", schema::text(), "The default is a classifier's logits, or the first output."),
+            optional("input_range", schema::list(schema::number()).sized(2, 2), "Its black and its white."),
+            optional("from_logits", schema::boolean(), "Whether its first output is the logits of classes."),
+            optional("max_samples", schema::integer().at_least(2), "The most rows that are compared.")})});
+}
+
 std::optional<std::int64_t> optional_integer(const Setting& setting) {
   return setting ? std::optional(setting.integer()) : std::nullopt;
 }
@@ -58,6 +76,11 @@ WarmStart warm_start_of(const Setting& setting) {
   return options;
 }
 
+Precision precision_of(const std::string& name) {
+  if (name == "mixed_bfloat16") return Precision::mixed_bfloat16;
+  return name == "tf32" ? Precision::tf32 : Precision::float32;
+}
+
 }  // namespace
 
 Schema train_schema() {
@@ -73,10 +96,14 @@ Schema train_schema() {
                 "How many of the newest to keep."),
       optional("warm_start_from", warm_start_schema(),
                "A trained model that gives a new one its first values."),
+      optional("samples", samples_schema(), "A GAN's grids of samples."),
       optional("deadline", schema::text(), "The time that a rank waits for the others."),
       defaulted("compression", schema::choice({"none", "bf16"}), "none", "Of large gradients between hosts."),
       defaulted("profile", schema::boolean(), "false",
                 "Time every kernel, for profile.txt and profile.json."),
+      defaulted("recalibrate", schema::boolean(), "false",
+                "Measure batch norm's moving statistics on the training data before each evaluation and at "
+                "the end."),
   });
 }
 
@@ -88,6 +115,7 @@ Schema eval_schema() {
       optional("batch_size", positive(), "The default is train.batch_size."),
       optional("every_steps", positive(), "Steps between evaluations during training."),
       optional("every_epochs", positive(), "Epochs between evaluations during training."),
+      optional("feature_extractor", feature_extractor_schema(), "A model in whose features a GAN is judged."),
       defaulted("monitor", schema::text(), EvalOptions().monitor,
                 "The metric that says which model is better."),
       optional("goal", schema::choice({"minimize", "maximize"}),
@@ -119,14 +147,16 @@ RunConfig config_of(const Setting& job, std::shared_ptr<Communicator> communicat
       .warm_start_from = warm_start_of(train["warm_start_from"]),
       .deadline = optional_seconds(train["deadline"]),
       .compression = train["compression"].text() == "bf16" ? Compression::bf16 : Compression::none,
-      .profile = train["profile"].boolean()};
+      .profile = train["profile"].boolean(),
+      .precision = precision_of(job["precision"].text())};
 }
 
 TrainOptions train_options_of(const Setting& job) {
   const Setting train = job["train"];
   return {.steps = optional_integer(train["steps"]),
           .epochs = optional_integer(train["epochs"]),
-          .max_time = optional_seconds(train["max_time"])};
+          .max_time = optional_seconds(train["max_time"]),
+          .recalibrate = train["recalibrate"].boolean()};
 }
 
 EvalOptions eval_options_of(const Setting& job) {

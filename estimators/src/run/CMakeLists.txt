@@ -7,6 +7,7 @@ target_sources(lockstep_estimators PRIVATE
   monitor.cpp
   profiler.cpp
   progress_report.cpp
+  recalibration.cpp
   runner.cpp
   session.cpp
   stop_signals.cpp

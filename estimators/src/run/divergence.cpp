@@ -26,23 +26,32 @@ Diverged::Diverged(const std::string& what, std::int64_t step)
     : Error(cat(what, " at step ", step,
                 ", which is not saved; check the scale of the data, or lower the learning rate")) {}
 
-FiniteCheck::FiniteCheck(const Session& session, const Graph& step)
-    : device_(*session.target().device), window_(kWindowBytes) {
+FiniteCheck::FiniteCheck(const Session& session, const Graph& step) : window_(kWindowBytes) {
   const VariableStore& variables = *session.variables();
   for (const Update& update : step.updates()) {
     const TensorType& type = variables.type(update.variable);
     const std::size_t bytes = variables.held_bytes(update.variable);
-    if (is_floating(type.dtype) && bytes > 0)
-      watched_.push_back({update.variable, type.dtype, {variables.address(update.variable), bytes}});
+    if (is_floating(type.dtype) && !is_half(type.dtype) && bytes > 0)
+      watched_.push_back({update.variable,
+                          type.dtype,
+                          {variables.address(update.variable), bytes},
+                          &variables.device_of(update.variable)});
   }
 }
 
 std::optional<std::string> FiniteCheck::find_fault(std::int64_t step) {
-  for (const auto& [name, dtype, memory] : watched_) {
-    const std::size_t windows = (memory.size() + kWindowBytes - 1) / kWindowBytes;
-    const std::size_t offset = step % windows * kWindowBytes;
-    const std::span window = std::span(window_).first(std::min(kWindowBytes, memory.size() - offset));
-    device_.download(memory.data() + offset, window);
+  std::span<const Watched> due = watched_;
+  // On a stream every read is a round trip, so the variables take turns, with a wider window.
+  if (!due.empty() && due.front().device->stream().device != nullptr) {
+    window_.resize(kWindowBytes * watched_.size());
+    due = due.subspan(step % watched_.size(), 1);
+    step /= std::ssize(watched_);
+  }
+  for (const auto& [name, dtype, memory, device] : due) {
+    const std::size_t windows = (memory.size() + window_.size() - 1) / window_.size();
+    const std::size_t offset = step % windows * window_.size();
+    const std::span window = std::span(window_).first(std::min(window_.size(), memory.size() - offset));
+    device->download(memory.data() + offset, window);
     if (!(dtype == DType::float32 ? all_finite<float>(window) : all_finite<double>(window))) return name;
   }
   return std::nullopt;

@@ -33,9 +33,9 @@ class FiniteCheck {
     std::string name;
     DType dtype;
     std::span<const std::byte> memory;  ///< on the device
+    Backend* device;
   };
 
-  Backend& device_;
   std::vector<Watched> watched_;
   std::vector<std::byte> window_;
 };

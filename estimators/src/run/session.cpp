@@ -15,7 +15,8 @@ Target target_of(const RunConfig& config) {
   const CompilerConfig& compiler = config.compiler;
   Target target = make_target(
       config.device, config.communicator->thread_share(), config.communicator->rank(),
-      {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.winograd, compiler.dump_dir});
+      {compiler.simplify, compiler.fuse, compiler.reuse_memory, compiler.winograd, compiler.dump_dir,
+       config.precision == Precision::mixed_bfloat16, config.precision != Precision::float32});
   if (const Exchange* exchange = config.communicator->exchange())
     target.exchange.placement = exchange->placement();
   target.exchange.bfloat16 = config.compression == Compression::bf16;
@@ -55,9 +56,19 @@ RunConfig with_communicator(RunConfig config) {
 
 Session::Session(const RunConfig& config)
     : config_(with_communicator(config)),
+      communicator_(config_.communicator),
       target_(target_of(config_)),
       variables_(std::make_shared<VariableStore>(target_.device)) {
   if (config_.deadline) set_deadline(*config_.deadline);
+}
+
+void Session::connect_device() {
+  if (connected_) return;
+  together(communicator(), [&] { target_.device->probe(); });
+  communicator_ = target_.device->connect(config_.communicator, deadline());
+  if (const Exchange* exchange = communicator_->exchange())
+    target_.exchange.placement = exchange->placement();
+  connected_ = true;
 }
 
 void Session::on_first_rank(const std::function<void()>& work) const {
@@ -80,7 +91,22 @@ Manifest Session::require_checkpoint() {
   return std::move(*manifest);
 }
 
-void Session::arrange(const Graph& step) { variables_->arrange(plan_layout(step, target_), communicator()); }
+void Session::arrange(const Graph& step) {
+  connect_device();
+  variables_->arrange(plan_layout(step, target_), communicator());
+  for (Backend* shard : shards()) {
+    together(communicator(), [&] { shard->probe(); });
+    shard->connect(config_.communicator, deadline());
+  }
+}
+
+std::vector<Backend*> Session::shards() const {
+  std::vector<Backend*> found;
+  for (const auto& [variable, shard] : variables_->layout().on_shards) {
+    if (std::ranges::find(found, shard.get()) == found.end()) found.push_back(shard.get());
+  }
+  return found;
+}
 
 void Session::with_whole_variables(const std::function<void(const VariableStore&)>& work) const {
   const VariableStore whole = variables_->whole_on_first_rank();
@@ -89,6 +115,7 @@ void Session::with_whole_variables(const std::function<void(const VariableStore&
 }
 
 void Session::restore(const VariableTypes& wanted, Others others) {
+  connect_device();
   on_first_rank([&] { check_fit(*checkpoint_, wanted, others); });
   together(communicator(), [&] {
     for (const auto& [name, type] : wanted) variables_->declare(name, type);
@@ -101,6 +128,7 @@ void Session::restore(const VariableTypes& wanted, Others others) {
 
 // Rank 0's values serve all: another kind of CPU could round them differently.
 void Session::initialize(const Graph& initialization) {
+  connect_device();
   together(communicator(), [&] {
     for (const Update& update : initialization.updates())
       variables_->declare(update.variable, type_of(update.value));

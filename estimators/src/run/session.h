@@ -18,9 +18,11 @@ class Session {
   explicit Session(const RunConfig& config);
 
   const RunConfig& config() const { return config_; }
-  Communicator& communicator() const { return *config_.communicator; }
+  Communicator& communicator() const { return *communicator_; }
   const Target& target() const { return target_; }
   const std::shared_ptr<VariableStore>& variables() const { return variables_; }
+  /// The other devices that hold variables.
+  std::vector<Backend*> shards() const;
   bool is_first() const { return target_.rank.index == 0; }
   /// Whether this rank reports progress.
   bool speaks() const { return is_first() && !config_.quiet; }
@@ -51,7 +53,12 @@ class Session {
   void fix_variables() { target_.fixed.variables = true; }
 
  private:
+  /// Left until variables need memory, so that a step can be explained without its device.
+  void connect_device();
+
   RunConfig config_;
+  std::shared_ptr<Communicator> communicator_;  ///< the config's, and then the device's
+  bool connected_ = false;
   Target target_;
   std::shared_ptr<VariableStore> variables_;
   std::optional<Checkpoint> checkpoint_;  ///< on rank 0

@@ -102,9 +102,17 @@ SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>&
     }
     if (std::ranges::find(names, name) != names.end()) reject("two predictions are named '", name, "'");
     names.push_back(name);
-    outputs.push_back(tensor);
+    outputs.push_back(cast(tensor, widened(tensor.dtype())));
   }
   return {features, Graph(outputs), names, trace->layers(), spec.class_names, spec.head_class_names};
+}
+
+std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
+                                                    const std::vector<ModelInput>& features) {
+  const auto trace = std::make_shared<Trace>(Mode::predict);
+  trace->start_recalibration();
+  call(model_fn, *trace, features);
+  return trace->batch_statistics();
 }
 
 std::map<std::string, TensorType> variables_read(const Graph& graph) {

@@ -26,6 +26,10 @@ EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inp
 
 SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>& features);
 
+/// What batch norm finds while the model predicts by the statistics of each batch.
+std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
+                                                    const std::vector<ModelInput>& features);
+
 /// The variables that a graph reads.
 std::map<std::string, TensorType> variables_read(const Graph& graph);
 

@@ -1,6 +1,7 @@
 #include "run/training_checks.h"
 
 #include <algorithm>
+#include <set>
 
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/threads.h"
@@ -38,6 +39,7 @@ void describe(const RunConfig& config, Fingerprint& fingerprint) {
   fingerprint.add("log_every", config.log_every);
   fingerprint.add("checkpoint_every", config.checkpoint_every);
   fingerprint.add("compression", config.compression == Compression::bf16 ? "bf16" : "none");
+  fingerprint.add("precision", config.precision == Precision::mixed_bfloat16 ? "mixed_bfloat16" : "float32");
   fingerprint.add("profile", text_of(config.profile));
   fingerprint.add("compiler.simplify", text_of(config.compiler.simplify));
   fingerprint.add("warm_start_from", config.warm_start_from.path.empty() ? "not set" : "set");
@@ -46,6 +48,7 @@ void describe(const RunConfig& config, Fingerprint& fingerprint) {
 void describe(const TrainOptions& options, Fingerprint& fingerprint) {
   fingerprint.add("steps", text_of(options.steps));
   fingerprint.add("epochs", text_of(options.epochs));
+  fingerprint.add("recalibrate", text_of(options.recalibrate));
 }
 
 void describe(const EvalOptions& options, Fingerprint& fingerprint) {
@@ -103,7 +106,18 @@ void warn_of_lost_standing(const Standing& stored, const Standing& carried_over)
 void announce(const Session& session, const TrainContext& run, const Dataset& dataset,
               const PlanReport& plan) {
   if (!session.is_first()) return;
-  for (const Fallback& fallback : plan.fallbacks) warn(fallback);
+  std::set<std::string> on_host;
+  for (const Fallback& fallback : plan.fallbacks) {
+    if (fallback.kind == Fallback::Kind::host) {
+      on_host.insert(fallback.op);
+    } else {
+      warn(fallback);
+    }
+  }
+  if (!on_host.empty()) {
+    warn("these ops fall back to the host, as `lockstep explain` shows: ",
+         join(std::vector(on_host.begin(), on_host.end())));
+  }
   if (const int idle = idle_cores(session.communicator()); idle > 0) {
     warn("the launcher's binding leaves ", counted(idle, "core"),
          " of this host idle; give mpirun --bind-to none");
@@ -114,6 +128,20 @@ void announce(const Session& session, const TrainContext& run, const Dataset& da
            counted(dataset.source()->rows(), "row"), ", batch ", dataset.batch_size(), ", ",
            counted(session.target().rank.count, "rank"), " of ",
            counted(session.communicator().thread_share(), "thread"), " on ", session.config().device);
+  if (session.target().options.mixed_bfloat16 && !session.target().device->multiplies_bfloat16()) {
+    log_line("this ", session.config().device,
+             " has no kernels for bfloat16, so it stores activations in that and computes in float32");
+  }
+}
+
+void log_activity(const Session& session) {
+  if (!session.speaks()) return;
+  std::vector<Backend*> devices = session.shards();
+  devices.insert(devices.begin(), session.target().device.get());
+  for (const Backend* device : devices) {
+    if (const std::string activity = device->activity(); !activity.empty())
+      log_line(device->name(), ": ", activity);
+  }
 }
 
 }  // namespace lockstep::detail

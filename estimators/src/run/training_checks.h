@@ -25,5 +25,7 @@ void warn_of_lost_standing(const Standing& stored, const Standing& carried_over)
 /// Says what is about to run and how, on rank 0.
 void announce(const Session& session, const TrainContext& run, const Dataset& dataset,
               const PlanReport& plan);
+/// What the devices have to say of their work.
+void log_activity(const Session& session);
 
 }  // namespace lockstep::detail

@@ -13,6 +13,8 @@ const char* safetensors_name(DType dtype) {
   switch (dtype) {
     case DType::float32: return "F32";
     case DType::float64: return "F64";
+    case DType::float16: return "F16";
+    case DType::bfloat16: return "BF16";
     case DType::int32: return "I32";
     case DType::int64: return "I64";
     case DType::uint8: return "U8";

@@ -39,7 +39,7 @@ Tensor combine(const Tensor& vectors, const Tensor& weights, columns::Combiner c
 /// `ids` are padded with -1. `weights` may be empty.
 Tensor embed(const Scope& scope, const Tensor& ids, const Tensor& weights, std::int64_t id_count,
              const EmbeddingOptions& options) {
-  const detail::OriginGuard origin({.layer = scope.path()});
+  const detail::OriginGuard origin(detail::origin_in(scope));
   const Initializer initializer =
       options.initializer
           ? options.initializer

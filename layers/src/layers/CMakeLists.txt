@@ -1,6 +1,7 @@
 target_sources(lockstep_layers PRIVATE
   attention.cpp
   basic.cpp
+  batch_norm.cpp
   convolution.cpp
   layer.cpp
   merging.cpp
@@ -8,4 +9,6 @@ target_sources(lockstep_layers PRIVATE
   pooling.cpp
   recurrent.cpp
   reshaping.cpp
+  statistics.cpp
+  virtual_batch_norm.cpp
 )

@@ -19,7 +19,8 @@ Dim channels_of(const Tensor& x) {
 
 Tensor weight(const Scope& scope, std::string_view name, const Shape& shape, const Initializer& initializer,
               const Regularizer& regularizer) {
-  return scope.variable(name, shape, {.initializer = initializer, .regularizer = regularizer}).value();
+  return Trace::of(scope).filtered(
+      scope.variable(name, shape, {.initializer = initializer, .regularizer = regularizer}));
 }
 
 Tensor project(const Tensor& x, const Tensor& matrix) {

@@ -12,7 +12,7 @@ namespace lockstep::detail {
 template <class Build>
 auto layer(const Scope& parent, const std::string& type, const std::string& name, const Build& build) {
   const Scope scope = name.empty() ? parent.in_unique(type) : parent.in(name);
-  const OriginGuard origin({.layer = scope.path()});
+  const OriginGuard origin(origin_in(scope));
   auto result = located(cat("layer '", scope.path(), '\''), [&] { return build(scope); });
   if constexpr (std::is_same_v<decltype(result), Tensor>) {
     Trace::of(scope).record_layer(scope, type, result);

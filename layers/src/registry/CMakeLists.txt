@@ -9,6 +9,7 @@ target_sources(lockstep_layers PRIVATE
   merging.cpp
   normalization.cpp
   operations.cpp
+  plugin.cpp
   pooling.cpp
   recurrent.cpp
   reshaping.cpp

@@ -8,6 +8,7 @@
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/layers/reshaping.h"
+#include "lockstep/recompute.h"
 #include "registry/layer_types.h"
 
 namespace lockstep::detail {
@@ -27,6 +28,8 @@ schema::Fields common_fields() {
       optional("trainable", schema::boolean(), "False freezes it."),
       optional("training", schema::boolean(),
                "Makes it act as in training, or as outside it, in every mode."),
+      optional("device", schema::text(), "Where it runs and keeps its weights. The default is the job's."),
+      optional("recompute", schema::boolean(), "Computes its inner activations again for the backward pass."),
       optional("activity_regularizer", regularizer_schema(), "A penalty on its output, per example.")};
 }
 
@@ -185,15 +188,28 @@ class ModelBuilder {
     first_uses_.try_emplace(path, call);
     if (is_frozen(call)) call.scope = call.scope.frozen();
     if (call["training"]) call.scope = call.scope.with_training(call["training"].boolean());
+    if (call["device"]) call.scope = call.scope.on(call["device"].text());
 
     const std::uint64_t oldest = Node::of(constant(0)).serial;
-    const std::string type = call["type"].text();
-    LayerOutputs outputs = type == "model" ? nested_model(call)
-                           : type == "time_distributed"
-                               ? time_distributed(call)
-                               : schema::entry_named(layer_types(), call["type"]).build(call);
+    LayerOutputs outputs = call["recompute"] && call["recompute"].boolean() ? recomputed(call) : plain(call);
     check_sizes(outputs, oldest);
     if (call["activity_regularizer"]) penalize_activity(call, outputs);
+    return outputs;
+  }
+
+  LayerOutputs plain(const LayerCall& call) {
+    const std::string type = call["type"].text();
+    if (type == "model") return nested_model(call);
+    if (type == "time_distributed") return time_distributed(call);
+    return schema::entry_named(layer_types(), call["type"]).build(call);
+  }
+
+  LayerOutputs recomputed(const LayerCall& call) {
+    LayerOutputs outputs;
+    recompute(call.scope, [&](const Scope& /*same*/) {
+      outputs = plain(call);
+      return outputs.front().tensor;
+    });
     return outputs;
   }
 
@@ -211,7 +227,8 @@ class ModelBuilder {
 
   /// The call, with the scope and the settings of the layer that it uses again.
   LayerCall as_first_use(LayerCall call) const {
-    refuse_keys(call.settings, {"trainable", "activity_regularizer"}, "the layer that is reused");
+    refuse_keys(call.settings, {"trainable", "activity_regularizer", "device", "recompute"},
+                "the layer that is reused");
     const std::string name = call["layer"].text();
     const auto first =
         first_uses_.find((name.starts_with('/') ? root_.in(name.substr(1)) : call.scope.in(name)).path());

@@ -66,6 +66,7 @@ LayerTypes convolution_layers();
 LayerTypes merging_layers();
 LayerTypes normalization_layers();
 LayerTypes operation_layers();
+LayerTypes plugin_layers();
 LayerTypes pooling_layers();
 LayerTypes recurrent_layers();
 LayerTypes reshaping_layers();

@@ -31,8 +31,37 @@ LayerOutputs batch_normalization(const LayerCall& call) {
   auto options = affine_options<layers::BatchNormOptions>(call);
   options.axis = call["axis"].integers().front();
   options.momentum = call["momentum"].number();
+  if (call["num_virtual_batches"]) options.num_virtual_batches = call["num_virtual_batches"].integer();
+  if (call["virtual_batch_size"]) options.virtual_batch_size = call["virtual_batch_size"].integer();
   if (!call.dialect.statistics_ignore_masks) options.mask = call.mask();
   return call.with_mask(layers::batch_norm(call.scope, call.input(), options));
+}
+
+LayerOutputs group_normalization(const LayerCall& call) {
+  auto options = affine_options<layers::GroupNormOptions>(call);
+  options.groups = call["groups"].integer();
+  options.axis = call["axis"].integers().front();
+  if (!call.dialect.statistics_ignore_masks) options.mask = call.mask();
+  return call.with_mask(layers::group_norm(call.scope, call.input(), options));
+}
+
+LayerOutputs instance_normalization(const LayerCall& call) {
+  auto options = affine_options<layers::InstanceNormOptions>(call);
+  options.axis = call["axis"].integers().front();
+  options.mask = call.mask();
+  return call.with_mask(layers::instance_norm(call.scope, call.input(), options));
+}
+
+LayerOutputs virtual_batch_normalization(const LayerCall& call) {
+  auto options = affine_options<layers::VirtualBatchNormOptions>(call);
+  options.axis = call["axis"].integers().front();
+  options.batch_axis = call["batch_axis"].integer();
+  return call.with_mask(layers::virtual_batch_norm(call.scope, call.input(), options));
+}
+
+LayerOutputs reference_batch(const LayerCall& call) {
+  return call.with_mask(
+      layers::reference_batch(call.scope, call.input(), {call["size"].integer(), call.name()}));
 }
 
 LayerOutputs layer_normalization(const LayerCall& call) {
@@ -74,12 +103,29 @@ LayerOutputs normalization(const LayerCall& call) {
 LayerTypes normalization_layers() {
   const Schema one_axis = schema::either({schema::integer(), schema::list(schema::integer()).sized(1, 1)});
   const Schema values = one_or_more(schema::number());
+  const schema::Field channels =
+      defaulted("axis", one_axis, "-1", "The axis that has statistics of its own.");
   return {
       {{"batch_normalization",
-        with_affine({defaulted("axis", one_axis, "-1", "The axis that has statistics of its own."),
-                     defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99",
-                               "Decay of the moving statistics.")})},
+        with_affine(
+            {channels,
+             defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99",
+                       "Decay of the moving statistics."),
+             schema::optional("num_virtual_batches", positive(),
+                              "Splits the global batch into this many, each with statistics of its own."),
+             schema::optional("virtual_batch_size", positive(), "The same, by the rows of each.")})},
        batch_normalization},
+      {{"group_normalization",
+        with_affine(
+            {defaulted("groups", schema::integer(), "32", "Of channels; -1 gives each its own."), channels})},
+       group_normalization},
+      {{"instance_normalization", with_affine({channels})}, instance_normalization},
+      {{"virtual_batch_normalization", with_affine({channels, defaulted("batch_axis", schema::integer(), "0",
+                                                                        "The axis of the examples.")})},
+       virtual_batch_normalization},
+      {{"reference_batch",
+        {defaulted("size", positive(), "64", "The examples to keep for virtual batch norm.")}},
+       reference_batch},
       {{"layer_normalization", with_affine({defaulted("axis", one_or_more(schema::integer()), "-1",
                                                       "The axes to normalise over.")})},
        layer_normalization},

@@ -43,6 +43,11 @@ struct Region {
   bool winograd = true;
 };
 
+/// Runs of `bytes` bytes, whose starts lie a stride apart.
+struct StridedRows {
+  std::int64_t count, bytes, from_stride, to_stride;
+};
+
 /// A device: its memory, and the kernels that it has.
 class Backend {
  public:
@@ -55,6 +60,19 @@ class Backend {
   /// Fuses, and picks layouts and algorithms by rule. Steps may be reordered, but collectives never among
   /// themselves.
   virtual std::vector<Step> lower(const Region& region) = 0;
+  /// Whether products of bfloat16 have kernels of their own, rather than float32's.
+  virtual bool multiplies_bfloat16() const { return false; }
+  /// What the device has done so far, for the log. Most have nothing to say.
+  virtual std::string activity() const { return {}; }
+
+  /// Looks for the hardware, which lowering does not need, and describes it. Throws InputError if it is not
+  /// usable.
+  virtual std::string probe() { return {}; }
+  /// Called by all ranks before the first allocation. Returns the communicator for plans on this device,
+  /// which waits `deadline` seconds for another rank.
+  virtual std::shared_ptr<Communicator> connect(std::shared_ptr<Communicator> ranks, double /*deadline*/) {
+    return ranks;
+  }
 
   // The defaults below serve a back end that computes in host memory.
 
@@ -63,7 +81,11 @@ class Backend {
   /// Waits for the work that produces `device`.
   virtual void download(const std::byte* device, std::span<std::byte> host);
   virtual void copy(const std::byte* from, std::byte* to, std::size_t bytes);
+  virtual void copy_rows(const std::byte* from, std::byte* to, const StridedRows& rows);
+  /// A device that has one also has collectives of its own, in which every rank counts as a host.
   virtual Stream stream() { return {}; }
+  /// Returns once the stream's work is done, and throws if any of it has failed.
+  virtual void wait() {}
 
   /// Called around each run of a plan, to set and restore the state of the calling thread.
   virtual void enter() {}

@@ -8,11 +8,15 @@
 
 namespace lockstep::detail {
 
+class Backend;
 class Exchange;
 
 /// The queue of a device on which work is ordered. The host has none: its work is done on return.
 struct Stream {
-  void* handle = nullptr;
+  Backend* device = nullptr;
+
+  /// Within the memory that the stream works on. Does nothing if the data is there already.
+  void copy(const std::byte* from, std::byte* to, std::size_t bytes) const;
 };
 
 enum class Combiner : std::uint8_t {

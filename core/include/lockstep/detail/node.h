@@ -11,12 +11,19 @@
 
 namespace lockstep::detail {
 
-/// Where a node came from. It labels messages and reports, and never changes a result.
+/// Where a node came from. It labels messages and reports, and says where and when the node is computed.
 struct Origin {
   std::string layer;
   std::string fused_op;  ///< the op whose expansion made the node
   bool backward = false;
+  std::string device;                  ///< of its scope; empty for the job's
+  std::uint64_t recomputed_block = 0;  ///< the same for all nodes of a block, and 0 outside any
+
+  Origin for_gradient() const { return {.layer = layer, .backward = true, .device = device}; }
 };
+
+/// That of the nodes which this thread makes now.
+const Origin& current_origin();
 
 /// Labels the nodes that this thread makes while it lives.
 class OriginGuard {

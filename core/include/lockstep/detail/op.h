@@ -123,6 +123,10 @@ class Op {
 
   /// The definition of a fused op.
   virtual Tensors expand(const Tensors& inputs) const;
+  /// Whether for_batch() replaces the op before the graph is split over the ranks.
+  virtual bool depends_on_batch() const { return false; }
+  /// The definition of such an op for one batch size and rank count, still in terms of B.
+  virtual Tensors for_batch(const Tensors& inputs, std::int64_t batch, int ranks) const;
   /// Set if each element of the output is this function of the broadcast inputs.
   virtual std::optional<Primitive> primitive() const { return std::nullopt; }
   /// The reference kernel: plain loops on the host, in double precision.

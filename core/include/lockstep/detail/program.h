@@ -24,6 +24,8 @@ struct CompileOptions {
   bool reuse_memory = true;
   bool winograd = true;
   std::string dump_dir;  ///< if set, rank 0 writes the result of each pass there
+  bool mixed_bfloat16 = false;
+  bool tf32 = false;  ///< a device may round the factors of float32 products to 10 bits
 };
 
 /// How large gradients travel. All ranks need the same options.
@@ -49,6 +51,11 @@ struct Target {
   CompileOptions options;
   ExchangeOptions exchange;
   FixedLeaves fixed;
+  /// Gives the same back end each time for a name. Without it, device scopes are ignored.
+  std::function<std::shared_ptr<Backend>(const std::string& name)> open_shard;
+
+  /// The back end of a device scope.
+  std::shared_ptr<Backend> shard(const std::string& name) const;
 };
 
 struct KernelReport {
@@ -62,6 +69,7 @@ struct KernelReport {
   std::vector<std::string> ops;
   double flops = 0;
   std::int64_t bytes = 0;  ///< read and written; for a collective, given by this rank
+  std::string signature;   ///< all that its code depends on, so equal for launches of one compiled kernel
 };
 
 struct Fallback {

@@ -34,6 +34,15 @@ struct LayerRecord {
   Tensor value = {};  ///< its output, where a stored graph has it
 };
 
+/// The origin of the nodes that are made for a layer with this scope.
+Origin origin_in(const Scope& scope);
+
+/// What one call of batch norm found in a batch.
+struct BatchStatistics {
+  Variable moving_mean, moving_variance;
+  Tensor count, mean, variance;
+};
+
 /// What the scopes of one call of a model function share.
 class Trace : public std::enable_shared_from_this<Trace> {
  public:
@@ -64,12 +73,27 @@ class Trace : public std::enable_shared_from_this<Trace> {
   void set_preset(Preset preset) { preset_ = std::move(preset); }
   bool has_preset() const { return static_cast<bool>(preset_); }
 
+  /// What layers compute with in place of a weight's value, as spectral norm needs. Empty leaves them alone.
+  using WeightFilter = std::function<Tensor(const Variable& weight)>;
+  void set_weight_filter(WeightFilter filter) { weight_filter_ = std::move(filter); }
+  Tensor filtered(const Variable& weight) const {
+    return weight_filter_ ? weight_filter_(weight) : weight.value();
+  }
+
   /// Adds a scalar to the loss that trains the variables of `scope`.
   void add_penalty(const Scope& scope, const Tensor& penalty) {
     penalties_.emplace_back(scope.path(), penalty);
   }
   /// `loss` plus the penalties in `scope` and below it, those of the variables' regularizers among them.
   Tensor with_penalties(const Scope& scope, Tensor loss) const;
+
+  /// The values that tensors have for a reference batch of virtual batch norm.
+  std::map<ValueId, Tensor>& reference_values() { return reference_values_; }
+
+  /// Has batch norm use the statistics of the batch in any mode, and report them.
+  void start_recalibration() { recalibrates_ = true; }
+  bool recalibrates() const { return recalibrates_; }
+  std::vector<BatchStatistics>& batch_statistics() { return batch_statistics_; }
 
   /// A layer that is called again is listed once.
   void record_layer(const Scope& scope, std::string type, const Tensor& output);
@@ -86,6 +110,10 @@ class Trace : public std::enable_shared_from_this<Trace> {
   std::vector<LayerRecord> layers_;
   std::vector<std::pair<std::string, Tensor>> penalties_;
   Preset preset_;
+  std::map<ValueId, Tensor> reference_values_;
+  bool recalibrates_ = false;
+  std::vector<BatchStatistics> batch_statistics_;
+  WeightFilter weight_filter_;
 };
 
 }  // namespace lockstep::detail

@@ -17,12 +17,14 @@ struct Target;
 struct VariableLayout {
   std::map<std::string, TensorType> shared;       ///< a host holds one copy, and each rank updates its share
   std::map<std::string, TensorType> partitioned;  ///< each rank holds the rows that Rank::rows gives it
+  std::map<std::string, std::shared_ptr<Backend>> on_shards;  ///< those that a device scope puts elsewhere
 };
 
 /// The layout that suits a step. It does not depend on the batch size.
 VariableLayout plan_layout(const Graph& step, const Target& target);
 
-/// The values of a model's variables, in one device's memory and in Keras's layouts. Addresses never change.
+/// The values of a model's variables, in their devices' memory and in Keras's layouts. Addresses never
+/// change.
 class VariableStore {
  public:
   explicit VariableStore(std::shared_ptr<Backend> device) : device_(std::move(device)) {}
@@ -30,6 +32,8 @@ class VariableStore {
   /// Called by all ranks, before the variables are declared. If a host has no room in shared memory, nothing
   /// is shared.
   void arrange(VariableLayout layout, Communicator& communicator);
+  /// The same without other ranks.
+  void arrange(VariableLayout layout);
   const VariableLayout& layout() const { return layout_; }
 
   /// Makes room for a variable, whose value is undefined until it is written.
@@ -43,6 +47,7 @@ class VariableStore {
   /// Of a partitioned variable, this rank keeps its rows.
   void write(const std::string& name, const Array& value);
 
+  Backend& device_of(const std::string& name) const;
   /// What this rank holds: the whole variable, or its rows of a partitioned one.
   std::byte* address(const std::string& name) const { return find(name).memory.get(); }
   std::size_t held_bytes(const std::string& name) const { return byte_size(find(name).held); }

@@ -8,10 +8,13 @@
 #include <string_view>
 
 #include "lockstep/array.h"
+#include "lockstep/detail/half.h"
 
 namespace lockstep::detail {
 
-/// Calls `work` with a value of the C++ type that `dtype` names.
+[[noreturn]] void reject_half(DType dtype);
+
+/// Calls `work` with a value of the built-in type that `dtype` names. Throws for a 16-bit one.
 template <class Work>
 decltype(auto) with_type(DType dtype, const Work& work) {
   switch (dtype) {
@@ -20,21 +23,38 @@ decltype(auto) with_type(DType dtype, const Work& work) {
     case DType::int32: return work(std::int32_t{});
     case DType::int64: return work(std::int64_t{});
     case DType::uint8: return work(std::uint8_t{});
+    case DType::float16:
+    case DType::bfloat16: reject_half(dtype);
     case DType::boolean: break;
   }
   return work(bool{});
 }
 
+/// The same for any dtype.
+template <class Work>
+decltype(auto) with_stored_type(DType dtype, const Work& work) {
+  if (dtype == DType::float16) return work(Float16{});
+  if (dtype == DType::bfloat16) return work(BFloat16{});
+  return with_type(dtype, work);
+}
+
 /// static_cast, but defined for every value: a real number saturates to an integer type, and NaN becomes 0.
 template <class To, class From>
 To convert(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+  if constexpr (kIsHalf<From>) {
+    return convert<To>(static_cast<float>(value));
+  } else if constexpr (kIsHalf<To>) {
+    return To(static_cast<float>(value));
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
+                       !std::is_same_v<To, bool>) {
     using Limits = std::numeric_limits<To>;
     if (std::isnan(value)) return 0;
     if (value <= static_cast<From>(Limits::min())) return Limits::min();
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
+    return static_cast<To>(value);
+  } else {
+    return static_cast<To>(value);
   }
-  return static_cast<To>(value);
 }
 
 DType parse_dtype(std::string_view name);
@@ -54,11 +74,11 @@ struct View {
   }
   template <class T = double>
   T get(std::int64_t index) const {
-    return with_type(dtype, [&]<class Stored>(Stored) { return convert<T>(as<Stored>()[index]); });
+    return with_stored_type(dtype, [&]<class Stored>(Stored) { return convert<T>(as<Stored>()[index]); });
   }
   template <class T>
   void set(std::int64_t index, T value) const {
-    with_type(dtype, [&]<class Stored>(Stored) { as<Stored>()[index] = convert<Stored>(value); });
+    with_stored_type(dtype, [&]<class Stored>(Stored) { as<Stored>()[index] = convert<Stored>(value); });
   }
 };
 

@@ -23,10 +23,71 @@ struct BatchNormOptions {
   Regularizer gamma_regularizer = {};
   Tensor mask = {};  ///< of all axes but the last; what it leaves out takes no part in the statistics
   std::string name = {};
+  /// Either of these splits the global batch into runs of rows with statistics of their own: ghost batch
+  /// norm.
+  std::int64_t num_virtual_batches = 0;
+  std::int64_t virtual_batch_size = 0;
 };
 /// In training, unless its scope is frozen, it uses the statistics of the global batch, and each call updates
-/// the moving ones.
+/// the moving ones. This and the next three layers keep a 16-bit input's type, with float32 statistics.
 Tensor batch_norm(const Scope& scope, const Tensor& x, const BatchNormOptions& options = {});
+
+struct GroupNormOptions {
+  std::int64_t groups = 32;  ///< -1 gives each channel its own
+  std::int64_t axis = -1;
+  double epsilon = 1e-3;
+  bool center = true;
+  bool scale = true;
+  Initializer beta_initializer = initializers::zeros();
+  Initializer gamma_initializer = initializers::ones();
+  Regularizer beta_regularizer = {};
+  Regularizer gamma_regularizer = {};
+  Tensor mask = {};
+  std::string name = {};
+};
+/// Normalises each group of an example's channels.
+Tensor group_norm(const Scope& scope, const Tensor& x, const GroupNormOptions& options = {});
+
+struct InstanceNormOptions {
+  std::int64_t axis = -1;
+  double epsilon = 1e-3;
+  bool center = true;
+  bool scale = true;
+  Initializer beta_initializer = initializers::zeros();
+  Initializer gamma_initializer = initializers::ones();
+  Regularizer beta_regularizer = {};
+  Regularizer gamma_regularizer = {};
+  Tensor mask = {};
+  std::string name = {};
+};
+/// Normalises each channel of each example.
+Tensor instance_norm(const Scope& scope, const Tensor& x, const InstanceNormOptions& options = {});
+
+struct VirtualBatchNormOptions {
+  std::int64_t axis = -1;
+  std::int64_t batch_axis = 0;
+  double epsilon = 1e-3;
+  bool center = true;
+  bool scale = true;
+  Initializer beta_initializer = initializers::zeros();
+  Initializer gamma_initializer = initializers::ones();
+  Regularizer beta_regularizer = {};
+  Regularizer gamma_regularizer = {};
+  Tensor reference = {};  ///< the default is on_reference_batch(scope, x)
+  std::string name = {};
+};
+/// In every mode, normalises each example by the statistics of itself and a reference batch together, so that
+/// its result does not depend on the rest of its batch.
+Tensor virtual_batch_norm(const Scope& scope, const Tensor& x, const VirtualBatchNormOptions& options = {});
+
+struct ReferenceBatchOptions {
+  std::int64_t size = 64;  ///< examples; a smaller first batch is repeated
+  std::string name = {};
+};
+/// Returns `x`, and keeps the first examples that it meets in training as a variable.
+Tensor reference_batch(const Scope& scope, const Tensor& x, const ReferenceBatchOptions& options = {});
+/// What `x` is for the reference batch. Every input behind it must have gone through reference_batch().
+Tensor on_reference_batch(const Scope& scope, const Tensor& x);
 
 struct LayerNormOptions {
   Axes axis = {-1};

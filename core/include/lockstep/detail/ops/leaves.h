@@ -58,5 +58,7 @@ Tensor assignment(std::string variable, std::int64_t version, const Tensor& valu
 bool is_assignment(const Node& node);
 /// The same value under a node of its own.
 Tensor identity(const Tensor& x);
+/// The same, and nothing that reads it runs before `after` is made, if that is given.
+Tensor fence(const Tensor& x, const Tensor& after);
 
 }  // namespace lockstep::detail

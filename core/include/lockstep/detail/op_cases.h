@@ -8,7 +8,7 @@
 
 #include "lockstep/tensor.h"
 
-namespace lockstep::test {
+namespace lockstep::detail {
 
 struct InputSpec {
   Shape shape;
@@ -32,4 +32,4 @@ struct OpCase {
 /// Every case must take any batch of 2 rows or more.
 const std::vector<OpCase>& op_cases();
 
-}  // namespace lockstep::test
+}  // namespace lockstep::detail

@@ -1,16 +1,18 @@
-// The one table of op cases. A new op needs a row here, and gets every check of ops_test.cpp from it.
+// The one table of op cases. A new op needs a row here, from which the tests and the self-test check it.
 
-#include "core/op_cases.h"
+#include "lockstep/detail/op_cases.h"
 
-#include "core/harness.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
+#include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/detail/ops/scan.h"
 #include "lockstep/detail/ops/triangular.h"
+#include "lockstep/detail/ops/virtual_batches.h"
+#include "lockstep/detail/trace.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::test {
+namespace lockstep::detail {
 namespace {
 
 using X = const Tensors&;
@@ -19,6 +21,7 @@ using enum DType;
 using enum Padding;
 using enum Trait;
 
+constexpr Dim kB = Dim::batch();
 constexpr Dim k2B = Dim::batch(2);
 
 InputSpec any(Shape shape) { return {std::move(shape)}; }
@@ -26,7 +29,7 @@ InputSpec positive(Shape shape) { return {std::move(shape), 0.3, 3}; }
 InputSpec ids(Shape shape, double count, DType dtype = int64) { return {std::move(shape), 0, count, dtype}; }
 InputSpec integers(Shape shape, DType dtype = int32) { return {std::move(shape), -9, 9, dtype}; }
 
-RandomKey key() { return test_key(11); }
+RandomKey key() { return RandomStream{input(kClockInput, {int64, {3}}), 11}.key(); }
 
 Tensor both_moments(const Tensor& x, const Axes& axes, bool keep_dims = false) {
   const Moments found = moments(x, axes, keep_dims);
@@ -234,6 +237,11 @@ const std::vector<OpCase>& op_cases() {
     {"normalize", {any({kB, 7}), any({7}), any({7}), any({7})}, [](X x) { return normalize(x[0], x[1], x[2], x[3]); }},
     {"batch norm", {any({kB, 5, 4, 19}), any({19}), any({19})}, normalized_over({0, 1, 2})},
     {"layer norm", {any({kB, 7}), any({7}), any({7})}, normalized_over({1})},
+    {"moments between axes", {any({kB, 3, 2, 300})}, [](X x) { return both_moments(x[0], {1, 2}, true); }},
+    {"virtual batches by count", {any({kB, 3})}, [](X x) { return virtual_batch_mean(x[0], {.count = 2}); }},
+    {"virtual batches by size", {any({k2B, 2})}, [](X x) { return virtual_batch_mean(x[0], {.size = 4}); }},
+    {"first rows", {any({kB, 3})}, [](X x) { return first_rows(x[0], 3); }, not_derivative},
+    {"fence", {any({kB, 3}), any({kB})}, [](X x) { return fence(x[0], x[1]) * sum(x[1]); }},
 
     // Matrix products
     {"matmul", {any({kB, 37}), any({37, 19})}, product(false, false)},
@@ -303,4 +311,4 @@ const std::vector<OpCase>& op_cases() {
 }
 // clang-format on
 
-}  // namespace lockstep::test
+}  // namespace lockstep::detail

@@ -1,0 +1,94 @@
+#include "cpu/halves.h"
+
+#include "cpu/simd_targets.h"
+#include "lockstep/detail/half.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/halves.cpp"
+#include <hwy/foreach_target.h>  // includes this file again for each target
+// Keep after foreach_target.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lockstep::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+constexpr Floats kFloats;
+constexpr hn::RebindToUnsigned<Floats> kWords;
+constexpr hn::Rebind<std::uint16_t, Floats> kShorts;
+constexpr hn::Rebind<hwy::float16_t, Floats> kFloat16s;
+
+/// Highway's stand-in for missing float16 instructions leaves infinities and NaN undefined.
+template <class Half>
+constexpr bool kHasVectors = std::is_same_v<Half, BFloat16> || HWY_TARGET <= HWY_AVX2;
+
+template <class Half>
+void widen_as(const std::byte* from, std::span<float> to) {
+  const std::size_t lanes = hn::Lanes(kFloats);
+  std::size_t at = 0;
+  for (; kHasVectors<Half> && at + lanes <= to.size(); at += lanes) {
+    const auto bits = hn::LoadU(kShorts, reinterpret_cast<const std::uint16_t*>(from) + at);
+    if constexpr (std::is_same_v<Half, BFloat16>) {
+      hn::StoreU(hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, bits))), kFloats, &to[at]);
+    } else {
+      hn::StoreU(hn::PromoteTo(kFloats, hn::BitCast(kFloat16s, bits)), kFloats, &to[at]);
+    }
+  }
+  for (; at < to.size(); ++at) to[at] = reinterpret_cast<const Half*>(from)[at];
+}
+
+HWY_INLINE auto bfloat16_bits(hn::Vec<Floats> x) {
+  const auto word = hn::BitCast(kWords, x);
+  const auto odd = hn::And(hn::ShiftRight<16>(word), hn::Set(kWords, 1));
+  const auto rounded = hn::Add(word, hn::Add(odd, hn::Set(kWords, 0x7FFF)));
+  const auto quiet = hn::Or(word, hn::Set(kWords, 0x400000));
+  const auto chosen = hn::IfThenElse(hn::RebindMask(kWords, hn::IsNaN(x)), quiet, rounded);
+  return hn::TruncateTo(kShorts, hn::ShiftRight<16>(chosen));
+}
+
+template <class Half>
+void narrow_as(std::span<const float> from, std::byte* to) {
+  const std::size_t lanes = hn::Lanes(kFloats);
+  std::size_t at = 0;
+  for (; kHasVectors<Half> && at + lanes <= from.size(); at += lanes) {
+    const auto x = hn::LoadU(kFloats, &from[at]);
+    auto* const out = reinterpret_cast<std::uint16_t*>(to) + at;
+    if constexpr (std::is_same_v<Half, BFloat16>) {
+      hn::StoreU(bfloat16_bits(x), kShorts, out);
+    } else {
+      hn::StoreU(hn::BitCast(kShorts, hn::DemoteTo(kFloat16s, x)), kShorts, out);
+    }
+  }
+  for (; at < from.size(); ++at) reinterpret_cast<Half*>(to)[at] = Half(from[at]);
+}
+
+void widen_with(DType dtype, const std::byte* from, std::span<float> to) {
+  (dtype == DType::bfloat16 ? widen_as<BFloat16> : widen_as<Float16>)(from, to);
+}
+
+void narrow_with(std::span<const float> from, DType dtype, std::byte* to) {
+  (dtype == DType::bfloat16 ? narrow_as<BFloat16> : narrow_as<Float16>)(from, to);
+}
+
+}  // namespace
+}  // namespace lockstep::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lockstep::detail::cpu {
+
+HWY_EXPORT(widen_with);
+HWY_EXPORT(narrow_with);
+
+void widen(DType dtype, const std::byte* from, std::span<float> to) {
+  HWY_DYNAMIC_DISPATCH(widen_with)(dtype, from, to);
+}
+
+void narrow(std::span<const float> from, DType dtype, std::byte* to) {
+  HWY_DYNAMIC_DISPATCH(narrow_with)(from, dtype, to);
+}
+
+}  // namespace lockstep::detail::cpu
+#endif

@@ -1,0 +1,14 @@
+// Between float32 and the 16-bit types, a tile at a time.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "lockstep/dtype.h"
+
+namespace lockstep::detail::cpu {
+
+void widen(DType dtype, const std::byte* from, std::span<float> to);
+void narrow(std::span<const float> from, DType dtype, std::byte* to);
+
+}  // namespace lockstep::detail::cpu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "lockstep/detail/node.h"
+
+namespace lockstep::detail {
+
+/// Gives one backward pass copies of the activations of recomputed blocks. Each is made when it is first
+/// asked for, which puts it in program order just before its first reader.
+class Recomputation {
+ public:
+  /// `nodes` are those that the pass goes through.
+  explicit Recomputation(const std::vector<NodePtr>& nodes);
+
+  /// `tensors`, as a gradient rule of `reader` should read them. No copy can be computed before `cotangent`.
+  Tensors for_gradient(const Node& reader, Tensors tensors, const Tensor& cotangent);
+
+ private:
+  bool is_dropped(const Tensor& tensor, std::uint64_t block) const;
+  void copy(const Node& node, const Tensor& cotangent);
+
+  std::set<ValueId> exported_;  ///< read outside their own block
+  std::map<ValueId, Tensor> copies_;
+  std::map<std::pair<std::uint64_t, ValueId>, Tensor> fenced_;  ///< what each block's copies start from
+};
+
+}  // namespace lockstep::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "lockstep/estimator.h"
+#include "run/runner.h"
+
+namespace lockstep::detail {
+
+/// Replaces the moving statistics of batch norm by those of a whole data set. The model runs as it predicts,
+/// without dropout, but each layer normalises by the batch. Frozen layers stay as they are.
+class Recalibration {
+ public:
+  /// Throws if the model has nothing to recalibrate.
+  Recalibration(const ModelFn& model_fn, const Dataset& dataset, const std::vector<ModelInput>& features);
+
+  /// Called by all ranks.
+  void run(Session& session) const;
+
+ private:
+  struct Layer {
+    std::string mean, variance;  ///< the variables
+  };
+
+  ModelData data_;
+  std::vector<Layer> calls_;
+  Graph graph_;  ///< gives a count, a mean and a variance for each call
+};
+
+}  // namespace lockstep::detail

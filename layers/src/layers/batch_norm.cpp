@@ -1,0 +1,106 @@
+#include "layers/statistics.h"
+#include "lockstep/detail/ops/virtual_batches.h"
+#include "lockstep/layers/normalization.h"
+
+namespace lockstep::layers {
+namespace {
+
+/// The weight of a new batch in the moving statistics.
+Tensor novelty(const Scope& scope, const BatchNormOptions& options) {
+  if (!options.warm_up_momentum) return constant(1 - options.momentum, scope.float_type());
+  // The average then spans a two-hundredth of the run. Over a ninth, the weights move on too far: on
+  // Fashion-MNIST that costs about 0.01 of accuracy.
+  constexpr double kSpans = 200;
+  return maximum(kSpans / (kSpans + cast(scope.step(), scope.float_type())), 1 - options.momentum);
+}
+
+bool is_ghost(const BatchNormOptions& options) {
+  return options.num_virtual_batches != 0 || options.virtual_batch_size != 0;
+}
+
+/// One value for each channel, which is the last axis.
+Moments batch_moments(const Tensor& x, const Tensor& mask) {
+  const Axes axes = detail::first_axes(x.rank() - 1);
+  if (!mask) return moments(x, axes);
+  const Moments kept = detail::kept_moments(x, axes, mask);
+  return {reshape(kept.mean, {-1}), reshape(kept.variance, {-1})};
+}
+
+/// For each example, those of its virtual batch.
+Moments ghost_moments(const Tensor& x, const BatchNormOptions& options) {
+  return detail::pooled(
+      detail::kept_moments(x, detail::axes_but(x, {0, x.rank() - 1})), [&](const Tensor& rows) {
+        return detail::virtual_batch_mean(rows, {options.num_virtual_batches, options.virtual_batch_size});
+      });
+}
+
+Tensor counted_elements(const Tensor& x, const Tensor& mask) {
+  const Shape positions(x.shape().begin(), x.shape().end() - 1);
+  if (!mask) return element_count(positions, DType::float64);
+  return sum(broadcast_to(cast(detail::aligned_mask(mask, x), DType::float64), x.shape())) /
+         static_cast<double>(x.dim(-1).size());
+}
+
+Tensor normalize_last_axis(const Scope& scope, const Tensor& x, const BatchNormOptions& options) {
+  const Shape shape = {detail::channels_of(x)};
+  const detail::Affine affine(scope, shape, options);
+  const Variable moving_mean = scope.variable("moving_mean", shape, {initializers::zeros(), false});
+  const Variable moving_variance = scope.variable("moving_variance", shape, {initializers::ones(), false});
+  const auto normalized = [&](const Moments& used) {
+    return affine.normalized(x, x.rank() - 1, used, options.epsilon);
+  };
+  const Moments moving{moving_mean.value(), moving_variance.value()};
+  detail::Trace& trace = detail::Trace::of(scope);
+  if (scope.is_frozen() || !(scope.training() || trace.recalibrates())) return normalized(moving);
+
+  if (trace.recalibrates()) {
+    const Moments found = batch_moments(x, options.mask);
+    trace.batch_statistics().push_back(
+        {moving_mean, moving_variance, counted_elements(x, options.mask), found.mean, found.variance});
+    return normalized(found);
+  }
+  const Moments used = is_ghost(options) ? ghost_moments(x, options) : batch_moments(x, options.mask);
+  const Tensor weight = novelty(scope, options);
+  const auto move = [&](const Variable& variable, const Tensor& found) {
+    const Tensor target = mean(found, detail::first_axes(found.rank() - 1));
+    variable.assign(variable.value() + (target - variable.value()) * weight);
+  };
+  move(moving_mean, used.mean);
+  move(moving_variance, used.variance);
+  return normalized(used);
+}
+
+void check(const BatchNormOptions& options, const Tensor& x, std::int64_t axis) {
+  const bool in_range = options.momentum >= 0 && options.momentum <= 1 && options.epsilon > 0;
+  if (!in_range) {
+    detail::reject("expected a momentum in [0, 1] and a positive epsilon, found ", options.momentum, " and ",
+                   options.epsilon);
+  }
+  if (x.dim(axis).batched()) detail::reject("axis ", options.axis, " of ", x.shape(), " is the batch's");
+  if (options.mask && axis != x.rank() - 1) detail::reject("with a mask, the axis must be the last");
+  if (!is_ghost(options)) return;
+  if (options.num_virtual_batches != 0)
+    detail::require_positive("num_virtual_batches", options.num_virtual_batches);
+  if (options.virtual_batch_size != 0)
+    detail::require_positive("virtual_batch_size", options.virtual_batch_size);
+  if (options.num_virtual_batches != 0 && options.virtual_batch_size != 0)
+    detail::reject("give num_virtual_batches or virtual_batch_size, not both");
+  if (options.mask) detail::reject("virtual batches do not go with a mask");
+  if (axis == 0 || detail::batch_axis(x.shape()).value_or(0) != 0)
+    detail::reject("virtual batches need the batch as the first axis, found ", x.shape());
+}
+
+}  // namespace
+
+Tensor batch_norm(const Scope& scope, const Tensor& x, const BatchNormOptions& options) {
+  return detail::layer(scope, "batch_normalization", options.name, [&](const Scope& own) {
+    const std::int64_t axis = detail::resolve_axis(options.axis, x.shape());
+    check(options, x, axis);
+    Axes channels_last = detail::first_axes(x.rank());  // a swap, so also its own inverse
+    std::swap(channels_last[axis], channels_last.back());
+    const Tensor input = transpose(detail::normalization_input(own, x), channels_last);
+    return transpose(normalize_last_axis(own, input, options), channels_last);
+  });
+}
+
+}  // namespace lockstep::layers

@@ -1,0 +1,38 @@
+// What the normalisation layers share.
+#pragma once
+
+#include "layers/layer.h"
+
+namespace lockstep::detail {
+
+/// `x` in the float type, unless it has a 16-bit type that computes in that one.
+Tensor normalization_input(const Scope& scope, const Tensor& x);
+
+/// Keeps the reduced axes. What `mask` leaves out takes no part; it may be empty, and so may `axes`.
+Moments kept_moments(const Tensor& x, const Axes& axes, const Tensor& mask = {});
+
+/// The moments of the union of samples of one size, where `average` is the mean over the samples.
+Moments pooled(const Moments& samples, const std::function<Tensor(const Tensor&)>& average);
+
+/// All axes of `x` but these.
+Axes axes_but(const Tensor& x, const Axes& left_out);
+
+void require_positive_epsilon(double epsilon);
+
+/// The learned scale and offset.
+struct Affine {
+  Tensor gamma, beta;
+
+  template <class Options>
+  Affine(const Scope& scope, const Shape& shape, const Options& options)
+      : gamma(options.scale
+                  ? weight(scope, "gamma", shape, options.gamma_initializer, options.gamma_regularizer)
+                  : full(shape, 1, scope.float_type())),
+        beta(options.center ? weight(scope, "beta", shape, options.beta_initializer, options.beta_regularizer)
+                            : full(shape, 0, scope.float_type())) {}
+
+  /// For weights that are vectors along `axis` of `x`.
+  Tensor normalized(const Tensor& x, std::int64_t axis, const Moments& moments, double epsilon) const;
+};
+
+}  // namespace lockstep::detail
