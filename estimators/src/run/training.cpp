@@ -7,6 +7,7 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/log.h"
+#include "lockstep/detail/ops/virtual_batches.h"
 #include "run/progress_report.h"
 #include "run/summaries.h"
 #include "run/training_checks.h"
@@ -51,6 +52,8 @@ TrainGraph Training::trace(const ModelFn& model_fn, const TableInputs* table_inp
     log_notes(data_->notes, session_.config());
     if (resumed && session_.is_first()) warn_of_other_data(*dataset.source(), *data_, resumed->progress);
     traced = trace_train(model_fn, data_->inputs());
+    require_whole_virtual_batches(traced->graph, dataset.batch_size());
+    if (options_.recalibrate) recalibration_.emplace(model_fn, dataset, data_->features);
     summaries = summary_graph(traced->summaries);
     model_ = trace_predict(model_fn, data_->features);
     check_served_variables(*model_, traced->trace->initialization());
@@ -126,6 +129,7 @@ void Training::run() {
   set_stage("the end of training");
   together(session_.communicator(), [&] { notify(&Hook::end); });
   if (profiler_) profiler_->report(session_);
+  log_activity(session_);
 }
 
 bool Training::has_steps_left() const {
@@ -254,7 +258,10 @@ void Training::log_step() {
 
 // The evaluation comes first, so that the checkpoint knows whether it is the best.
 void Training::close_step(bool must_save) {
-  if (monitor_.is_due(progress_) || (ending_ == Ending::last_step && monitor_.keeps_best())) evaluate();
+  const bool evaluates =
+      monitor_.is_due(progress_) || (ending_ == Ending::last_step && monitor_.keeps_best());
+  if (recalibration_ && (evaluates || ending_ == Ending::last_step)) recalibration_->run(session_);
+  if (evaluates) evaluate();
   const bool is_best = progress_.standing.kept && progress_.standing.kept->step == step();
   if (must_save || is_best || ending_ != Ending::none || step() % session_.config().checkpoint_every == 0)
     save();

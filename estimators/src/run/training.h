@@ -10,6 +10,7 @@
 #include "run/model_hook.h"
 #include "run/monitor.h"
 #include "run/profiler.h"
+#include "run/recalibration.h"
 #include "run/runner.h"
 #include "run/stop_signals.h"
 #include "run/tracing.h"
@@ -83,6 +84,7 @@ class Training final : public TrainContext {
   std::map<std::string, Summary> summaries_;
   std::optional<Runner> summary_runner_;
   std::optional<Evaluation> evaluation_;
+  std::optional<Recalibration> recalibration_;
   Monitor monitor_;
 
   Progress progress_;
