@@ -5,10 +5,13 @@
 #include "commands.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/generation.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
+#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/shapes.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/transforms.h"
-#include "lockstep/detail/view.h"
 #include "lockstep/detail/vocabulary.h"
 #include "lockstep/distributed.h"
 #include "lockstep/predictor.h"
@@ -20,78 +23,157 @@ namespace fs = std::filesystem;
 using detail::cat;
 using detail::reject;
 
-struct Captions {
-  std::vector<std::string> texts;
-  fs::path file;
-
-  std::string place(std::int64_t index) const {
-    return file.empty() ? cat("--caption ", index + 1) : cat(file, ':', index + 1);
-  }
+/// What the pictures are asked to show: captions, embeddings, classes, or nothing.
+struct Prompts {
+  std::vector<std::string> labels;
+  /// The model's input, with `count` consecutive rows for each label.
+  std::function<Dataset(std::int64_t count)> rows;
 };
 
+Array repeated(const Array& rows, std::int64_t count) {
+  Dims dims = rows.dims();
+  const std::size_t width = rows.bytes().size() / dims.front();
+  dims.front() *= count;
+  Array result(rows.dtype(), dims);
+  for (std::int64_t row = 0; row < dims.front(); ++row)
+    std::ranges::copy(rows.bytes().subspan(row / count * width, width), &result.bytes()[row * width]);
+  return result;
+}
+
+Prompts array_prompts(std::vector<std::string> labels, const std::string& feature, const Array& rows) {
+  return {std::move(labels),
+          [=](std::int64_t count) { return data::from_arrays({{feature, repeated(rows, count)}}); }};
+}
+
 /// One per line. Blank lines count, or the images would not line up with the file, except at its end.
-Captions read_captions(const fs::path& file) {
-  const std::string contents = detail::from_first_rank(*world(), [&] { return detail::read_file(file); });
-  std::string_view rest = contents;
-  if (rest.find('\0') != std::string_view::npos)
-    reject(file, ": expected UTF-8 text, found zero bytes, as in UTF-16");
-  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-  rest = rest.substr(0, rest.find_last_not_of(" \t\r\n") + 1);
-  if (rest.empty()) reject(file, ": expected a caption on each line, found none");
-  Captions captions{.file = file};
-  while (!rest.empty()) {
-    const std::size_t end = std::min(rest.find_first_of("\r\n"), rest.size());
-    captions.texts.emplace_back(rest.substr(0, end));
-    rest.remove_prefix(std::min(rest.size(), end + (rest.substr(end).starts_with("\r\n") ? 2 : 1)));
+std::vector<std::string> read_captions(const fs::path& file) {
+  const std::string text =
+      detail::from_first_rank(*world(), [&] { return detail::join(detail::lines_of(file), "\n"); });
+  const std::size_t end = text.find_last_not_of(" \t\n") + 1;
+  if (end == 0) reject(file, ": expected a caption on each line, found none");
+  std::vector<std::string> captions(1);
+  for (const char c : text.substr(0, end)) {
+    if (c == '\n') {
+      captions.emplace_back();
+    } else {
+      captions.back() += c;
+    }
   }
   return captions;
 }
 
-void check_words(const Predictor& predictor, const std::string& feature, const Captions& captions) {
+Prompts caption_prompts(const Predictor& predictor, const std::string& feature,
+                        const GenerateArguments& given) {
+  const fs::path file = given.captions_file;
+  const std::vector<std::string> captions = file.empty() ? given.captions : read_captions(file);
+  if (captions.empty()) reject("command line: the model needs --caption or --captions");
+  const auto place = [file](std::int64_t index) {
+    return file.empty() ? cat("--caption ", index + 1) : cat(file, ':', index + 1);
+  };
   std::set<std::string> unknown;
-  for (std::int64_t index = 0; index < std::ssize(captions.texts); ++index) {
-    const std::string& text = captions.texts[index];
+  for (std::int64_t index = 0; const std::string& text : captions) {
     const std::vector<std::string> words = predictor.unknown_words(feature, text);
-    if (words.size() == detail::split_words(text).size()) {
-      reject(captions.place(index), ": the caption '", text, "' has no word that the model was trained on");
-    }
+    if (words.size() >= detail::caption_words(text).size())
+      reject(place(index), ": the caption '", text, "' has no word that the model was trained on");
     unknown.insert(words.begin(), words.end());
+    ++index;
   }
-  if (!unknown.empty() && rank_of(*world()) == 0) {
+  if (!unknown.empty() && rank_of(*world()) == 0)
     detail::warn("leaving out the words that the model was not trained on: ", detail::join(unknown));
-  }
+  return {captions, [=](std::int64_t count) {
+            std::vector<std::string> rows;
+            for (const std::string& text : captions) rows.insert(rows.end(), count, text);
+            return detail::from_texts(feature, std::move(rows),
+                                      [=](std::int64_t row) { return place(row / count); });
+          }};
 }
 
-Dataset captioned_rows(const Predictor& predictor, const Captions& captions, std::int64_t count) {
+Prompts class_prompts(const std::vector<std::string>& known, const data::Column& input,
+                      const std::vector<std::string>& given) {
+  const std::vector<std::string>& names = given.empty() ? known : given;
+  Array numbers = detail::array_for(input, std::ssize(names));
+  for (std::int64_t row = 0; const std::string& name : names) {
+    const auto found = std::ranges::find(known, name);
+    if (found == known.end())
+      reject("--class: there is no class '", name, "'; ", detail::suggest(name, known));
+    numbers.set(row++, static_cast<double>(found - known.begin()));
+  }
+  return array_prompts(names, input.name, numbers);
+}
+
+Prompts embedding_prompts(const data::Column& input, const fs::path& file) {
+  if (file.empty())
+    reject("command line: the model's '", input.name, "' is an array, and needs --embeddings");
+  Prompts prompts;
+  detail::together(*world(), [&] {
+    const detail::SourcePtr source = data::npy({{input.name, file}}).source();
+    if (const Dims& dims = source->columns().front().dims; dims != input.dims)
+      reject(file, ": found rows of shape ", dims, ", but the model's '", input.name, "' takes ", input.dims);
+    const std::vector<std::int64_t> rows = detail::first_axes(source->rows());
+    Array embeddings = detail::array_for(source->columns().front(), source->rows());
+    source->read(0, rows, embeddings);
+    std::vector<std::string> labels;
+    if (std::error_code ignored; fs::exists(detail::captions_beside(file), ignored))
+      labels = detail::lines_of(detail::captions_beside(file));
+    if (labels.size() != rows.size()) {
+      labels.clear();
+      for (const std::int64_t row : rows) labels.push_back(cat("row ", row));
+    }
+    prompts = array_prompts(labels, input.name, embeddings);
+  });
+  return prompts;
+}
+
+Prompts prompts_for(const Predictor& predictor, const GenerateArguments& given) {
   const std::vector<data::Column> inputs = predictor.inputs();
-  if (inputs.empty()) {
-    if (!captions.texts.empty()) reject("command line: the model takes no caption; give --count alone");
-    return detail::empty_rows(count);
-  }
-  if (inputs.size() > 1 || !inputs.front().is_text) {
-    reject("the model's '", inputs.back().name,
-           "' is an array, not text; give it to `lockstep predict` as an --input");
-  }
-  if (captions.texts.empty()) reject("command line: the model needs --caption or --captions");
-  check_words(predictor, inputs.front().name, captions);
-  std::vector<std::string> rows;
-  for (const std::string& text : captions.texts) rows.insert(rows.end(), count, text);
-  return detail::from_texts(inputs.front().name, std::move(rows),
-                            [=](std::int64_t row) { return captions.place(row / count); });
+  if (inputs.size() > 1)
+    reject("the model takes ", inputs.size(), " inputs; give them to `lockstep predict`");
+  const bool takes_text = !inputs.empty() && inputs.front().is_text;
+  const bool takes_class =
+      !inputs.empty() && !predictor.class_names().empty() && element_count(inputs.front().dims) == 1;
+  const bool takes_array = !inputs.empty() && !takes_text && !takes_class;
+  const char* wanted = takes_text    ? "give --caption or --captions"
+                       : takes_class ? "give --class"
+                       : takes_array ? "give --embeddings"
+                                     : "give --count alone";
+  if (!takes_text && (!given.captions.empty() || !given.captions_file.empty()))
+    reject("command line: the model takes no caption; ", wanted);
+  if (!takes_class && !given.classes.empty()) reject("command line: the model takes no class; ", wanted);
+  if (!takes_array && !given.embeddings.empty())
+    reject("command line: the model takes no embeddings; ", wanted);
+
+  if (takes_text) return caption_prompts(predictor, inputs.front().name, given);
+  if (takes_class) return class_prompts(predictor.class_names(), inputs.front(), given.classes);
+  return takes_array ? embedding_prompts(inputs.front(), given.embeddings)
+                     : Prompts{{""}, detail::empty_rows};
 }
 
-/// From [0, 1] to bytes of [N, height, width, channels].
-Array to_pixels(const Array& images) {
-  Dims dims = images.dims();
-  if (dims.size() == 3) dims.push_back(1);
-  if (dims.size() != 4 || (dims[3] != 1 && dims[3] != 3)) {
-    reject("the model predicts arrays of shape ", images.dims(), ", which are not pictures");
+/// `count` series of pictures from the first prompt to the second. A row's noise follows from its index, so
+/// the pictures of one series come from the same row of successive calls.
+Array interpolate(const Predictor& predictor, const Prompts& prompts, std::int64_t count,
+                  std::int64_t steps) {
+  if (prompts.labels.size() != 2)
+    reject("--interpolate goes between 2 captions, embeddings or classes, found ", prompts.labels.size());
+  const Array ends = detail::located("--interpolate", [&] {
+    return predictor.predict(prompts.rows(1), {detail::kConditionLayer})[detail::kConditionLayer];
+  });
+  Array between = ends;
+  between.resize_rows(1);
+  Array series;
+  for (std::int64_t step = 0; step < steps; ++step) {
+    const double share = static_cast<double>(step) / static_cast<double>(steps - 1);
+    for (std::int64_t at = 0; at < between.size(); ++at)
+      between.set(at, std::lerp(ends.at(at), ends.at(between.size() + at), share));
+    const Dataset rows =
+        data::from_arrays({{cat("layers/", detail::kConditionLayer), repeated(between, count)}});
+    const Array pictures = predictor.predict(rows).arrays.front().array;
+    if (step == 0) series = repeated(pictures, steps);
+    const std::size_t width = pictures.bytes().size() / count;
+    for (std::int64_t row = 0; row < count; ++row)
+      std::ranges::copy(pictures.bytes().subspan(row * width, width),
+                        &series.bytes()[(row * steps + step) * width]);
   }
-  Array pixels(DType::uint8, dims);
-  const Array values = images.cast(DType::float32);
-  std::ranges::transform(values.values<float>(), pixels.values<std::uint8_t>().begin(),
-                         [](float value) { return detail::convert<std::uint8_t>(std::round(value * 255)); });
-  return pixels;
+  return series;
 }
 
 /// Pictures from before would be overwritten, or be taken for new ones.
@@ -127,15 +209,20 @@ void generate(const Subject& model, const GenerateArguments& arguments) {
   on_first_rank([&] {
     if (!grid && !array) check_folder(output);
   });
-  Captions captions =
-      arguments.captions_file.empty() ? Captions{arguments.captions} : read_captions(arguments.captions_file);
-  Predictor predictor(config);
-  const Predictions predictions = predictor.predict(captioned_rows(predictor, captions, arguments.count));
+  const Predictor predictor = Predictor::load(model.path, config);
+  Prompts prompts = prompts_for(predictor, arguments);
+  const std::int64_t steps = arguments.interpolation_steps;
+  const Array samples =
+      steps > 0 ? interpolate(predictor, prompts, arguments.count, steps)
+                : std::move(predictor.predict(prompts.rows(arguments.count)).arrays.front().array);
+  if (steps > 0) prompts.labels.assign(arguments.count, detail::join(prompts.labels, " -> "));
   on_first_rank([&] {
-    const Array pixels = to_pixels(predictions.arrays.front().array);
-    if (captions.texts.empty()) captions.texts = {""};
+    // The samples of a GAN on other data than pixels are written as they are.
+    if (array && predictor.outputs().front() == "sample") return detail::write_npy(output, samples);
+    const Array pixels = detail::to_pixels(samples);
     if (grid) {
-      detail::write_png(output, detail::labelled_grid(pixels, captions.texts, arguments.count));
+      detail::write_png(output,
+                        detail::labelled_grid(pixels, prompts.labels, steps > 0 ? steps : arguments.count));
     } else if (array) {
       detail::write_npy(output, pixels);
     } else {

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "lockstep/estimator.h"
+#include "lockstep/gan_losses.h"
 
 namespace lockstep {
 
@@ -14,6 +18,15 @@ using GeneratorFn =
 /// Returns logits: high for real samples that fit their conditions.
 using DiscriminatorFn =
     std::function<Tensor(const Scope& scope, const Tensor& sample, const Features& conditions)>;
+
+/// A trained model in whose features an evaluation compares generated samples with real ones.
+struct FeatureExtractor {
+  std::filesystem::path model = {};   ///< a model directory or a Keras file; empty for none
+  std::string layer = {};             ///< the default is a classifier's logits, or else the first output
+  double black = 0, white = 1;        ///< the pixel values that the model expects
+  bool from_logits = false;           ///< whether its first output is the logits of classes
+  std::int64_t max_samples = 10'000;  ///< of larger data, a random choice of this many rows is compared
+};
 
 struct GanOptions {
   std::int64_t noise_size = 100;
@@ -28,17 +41,63 @@ struct GanOptions {
   std::string sample = "image";
   /// Whether samples are pixels in [0, 1]. Both networks then work in [-1, 1].
   bool pixels = true;
+
+  gan::Loss loss = gan::Loss::non_saturating;
+  double label_smoothing = 0;
+  /// The generator's weight on a second batch, made from the midpoints of neighbouring rows' conditions.
+  double interpolation_weight = 0;
+  /// If the feature `label` holds class numbers, the name of each.
+  std::vector<std::string> classes = {};
+  /// The weight of an auxiliary classifier's loss. The discriminator then returns [batch, 1 + classes]: its
+  /// logit, and those of the classes.
+  double auxiliary_weight = 0;
+
+  double gradient_penalty_weight = 0;
+  double r1_weight = 0;
+  /// Divide the kernels of that network's layers by their largest singular values.
+  bool generator_spectral_norm = false, discriminator_spectral_norm = false;
+  /// The largest magnitude of the discriminator's weights; 0 sets none.
+  double weight_clip = 0;
+  /// Of all that the discriminator sees in training.
+  gan::Augmentation augmentation = {};
+  /// The discriminator's updates in a step. They share the real samples, and each has new generated ones.
+  std::int64_t discriminator_steps = 1;
+
+  FeatureExtractor feature_extractor = {};
 };
 
-/// A GAN with the non-saturating loss. A step runs the generator once, updates the discriminator, and then
-/// updates the generator through the updated discriminator.
+/// Of a ready-made network.
+struct Normalization {
+  enum class Kind : std::uint8_t { batch, ghost, virtual_batch, instance, none };
+
+  Kind kind = Kind::batch;
+  std::int64_t rows = 32;  ///< of each ghost batch, or of the reference batch of virtual batch norm
+};
+
+/// A step runs the generator once, updates the discriminator, and then updates the generator through the
+/// updated discriminator.
 class GanEstimator : public Estimator {
  public:
   GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminator_fn, const GanOptions& options,
-               RunConfig config);
+               const RunConfig& config);
 
   /// Samples from a GAN without conditions. For one with conditions, give them to predict().
   Array generate(std::int64_t count) const;
+
+ protected:
+  GanEstimator(ModelFn model_fn, const RunConfig& config) : Estimator(std::move(model_fn), config) {}
 };
+
+/// A GAN's conditions are features, so this makes features of the labels.
+Dataset labels_as_features(const Dataset& dataset);
+
+struct SampleGridOptions {
+  std::int64_t every_steps = 1000;
+  std::int64_t count = 8;                  ///< pictures for each caption or class
+  std::vector<std::string> captions = {};  ///< the default is some of the data's
+};
+/// For training a GAN on `dataset`. At intervals it draws samples/step-N.png in the model directory, always
+/// from the same noise, and warns if the generator has collapsed.
+std::shared_ptr<Hook> sample_grids(const Dataset& dataset, const SampleGridOptions& options = {});
 
 }  // namespace lockstep

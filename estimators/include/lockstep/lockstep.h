@@ -3,6 +3,7 @@
 
 #include "lockstep/csv.h"
 #include "lockstep/dataset.h"
+#include "lockstep/dcgan.h"
 #include "lockstep/distributed.h"
 #include "lockstep/dnn_classifier.h"
 #include "lockstep/dnn_estimator.h"
@@ -15,4 +16,5 @@
 #include "lockstep/layers.h"
 #include "lockstep/losses.h"
 #include "lockstep/ops.h"
+#include "lockstep/recompute.h"
 #include "lockstep/text_to_image_gan.h"

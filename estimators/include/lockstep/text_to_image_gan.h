@@ -6,6 +6,9 @@
 
 namespace lockstep {
 
+/// What makes one vector of a caption's word vectors.
+enum class CaptionEncoder : std::uint8_t { mean, gru };
+
 struct TextToImageOptions {
   std::int64_t image_size = 64;  ///< 32, 64 or 128
   std::int64_t word_size = 64;   ///< of the word vectors that each network learns, if captions are text
@@ -13,13 +16,18 @@ struct TextToImageOptions {
   std::int64_t generator_width = 128;
   std::int64_t discriminator_width = 64;
   GanOptions gan = {.mismatch_weight = 0.5, .generator_average = 0.99};
+  CaptionEncoder caption_encoder = CaptionEncoder::mean;
+  Normalization generator_normalization = {};
+  Normalization discriminator_normalization = {};
+  /// Adds the product of the caption and the picture's features to the logit (Miyato and Koyama 2018).
+  bool projection = false;
 };
 
 /// The residual networks of Reed et al. (2016), on the features `image` ([size, size, 3] in [0, 1]) and
 /// `caption` (text, or a precomputed embedding).
 class TextToImageGan : public GanEstimator {
  public:
-  TextToImageGan(const TextToImageOptions& options, RunConfig config);
+  TextToImageGan(const TextToImageOptions& options, const RunConfig& config);
 };
 
 }  // namespace lockstep

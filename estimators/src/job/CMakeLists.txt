@@ -2,6 +2,8 @@ target_sources(lockstep_estimators PRIVATE
   column_settings.cpp
   datasets.cpp
   dnn_types.cpp
+  gan_settings.cpp
+  gan_type.cpp
   job.cpp
   job_schema.cpp
   layers_model_type.cpp

@@ -1,6 +1,7 @@
 #include "job/datasets.h"
 
 #include "lockstep/detail/csv_like.h"
+#include "lockstep/detail/pictures.h"
 
 namespace lockstep::detail {
 namespace {
@@ -57,6 +58,59 @@ char separator_of(const Setting& setting) {
   return text.front();
 }
 
+schema::Fields image_folder_fields() {
+  using schema::optional;
+  const Schema side = schema::integer().at_least(1);
+  return {schema::required("path", schema::path(), "A folder of PNG, JPEG or WebP files."),
+          optional("captions", schema::path(), "COCO's captions JSON."),
+          optional("embeddings", schema::path(), "A .npy file of the captions' embeddings."),
+          optional("classes", schema::list(schema::text()).sized(1),
+                   "The classes' folders, in the order of their numbers."),
+          optional("height", side, "The default is the estimator's, or else the first picture's."),
+          optional("width", side, "Likewise."),
+          optional("channels", schema::choice({"1", "3"}), "The default is 3."),
+          optional("random_flip", schema::boolean(), "From left to right, in training."),
+          optional("random_crop", schema::integer().at_least(0),
+                   "The pixels by which a crop may move, in training."),
+          optional("check_pixels", schema::boolean(),
+                   "Whether every picture is decoded before training, as by default."),
+          optional("skip_broken", schema::boolean(), "Leave out the pictures that cannot be read."),
+          schema::defaulted("cache_megabytes", schema::integer().at_least(0).at_most(1 << 30),
+                            cat(data::ImageOptions().cache_megabytes),
+                            "The most that each process keeps of this folder's decoded pictures.")};
+}
+
+Dataset open_image_folder(const Setting& settings, const data::ImageOptions& wanted) {
+  data::ImageOptions pictures = wanted;
+  pictures.cache_megabytes = settings["cache_megabytes"].integer();
+  if (const Setting height = settings["height"]) pictures.height = height.integer();
+  if (const Setting width = settings["width"]) pictures.width = width.integer();
+  if (const Setting channels = settings["channels"]) pictures.channels = channels.integer();
+  data::ImageFolderOptions options{.classes = settings["classes"].texts()};
+  if (const Setting captions = settings["captions"]) options.captions = captions.text();
+  if (const Setting embeddings = settings["embeddings"]) options.embeddings = embeddings.text();
+  if (const Setting check = settings["check_pixels"]) options.check_pixels = check.boolean();
+  if (const Setting skip = settings["skip_broken"]) options.skip_broken = skip.boolean();
+  if (const Setting flip = settings["random_flip"]) options.random_flip = flip.boolean();
+  if (const Setting crop = settings["random_crop"]) options.random_crop = crop.integer();
+  return data::image_folder(settings["path"].text(), pictures, options);
+}
+
+/// Its pictures get the size of those in training, and its classes their numbers, even if it lacks one.
+Setting like_training_folder(Setting settings, const Setting& train) {
+  for (const char* key : {"height", "width", "channels", "classes"}) {
+    if (!settings[key] && train[key]) settings.set(key, train[key]);
+  }
+  if (settings["classes"] || settings["captions"] || train["captions"] ||
+      classes_of_folder(settings["path"].text()).empty())
+    return settings;
+  std::vector<Setting> classes;
+  for (const std::string& name : classes_of_folder(train["path"].text()))
+    classes.push_back(Setting::scalar(name));
+  if (!classes.empty()) settings.set("classes", Setting::list(classes));
+  return settings;
+}
+
 const std::vector<DataFormat>& data_formats() {
   static const std::vector<DataFormat> formats = {
       {{"idx",
@@ -75,16 +129,7 @@ const std::vector<DataFormat>& data_formats() {
        [](const Setting& s, const data::ImageOptions&) {
          return data::csv(s["path"].text(), csv_options(s));
        }},
-      {{"image_folder",
-        {schema::required("path", schema::path(), "A folder of PNG files with a metadata.jsonl."),
-         schema::defaulted("cache_megabytes", schema::integer().at_least(0).at_most(1 << 30),
-                           cat(data::ImageOptions().cache_megabytes),
-                           "The most that each process keeps of this folder's decoded pictures.")}},
-       [](const Setting& s, const data::ImageOptions& pictures) {
-         data::ImageOptions options = pictures;
-         options.cache_megabytes = s["cache_megabytes"].integer();
-         return data::image_folder(s["path"].text(), options);
-       }},
+      {{"image_folder", image_folder_fields()}, open_image_folder},
   };
   return formats;
 }
@@ -119,6 +164,8 @@ Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures
 }
 
 Dataset open_eval_dataset(const Setting& settings, const Setting& train, const data::ImageOptions& pictures) {
+  if (settings["format"].text() == "image_folder" && train["format"].text() == "image_folder")
+    return open_dataset(like_training_folder(settings, train), pictures);
   if (settings["format"].text() != "csv" || train["format"].text() != "csv")
     return open_dataset(settings, pictures);
   const data::CsvOptions trained = csv_options(train);

@@ -171,10 +171,17 @@ Estimator make(const Setting& estimator, const Setting& optimizer, const RunConf
 
 bool learns_classes(const Setting& estimator) { return estimator["label"] || estimator["label_vocabulary"]; }
 
+/// The classes of an image folder go by their names, which the model then predicts.
+Dataset with_class_names(const Setting& /*estimator*/, const Dataset& dataset) {
+  const std::vector<data::Column>& columns = dataset.source()->columns();
+  const bool named = columns.back().is_label && columns.back().has_names;
+  return named ? with_names(dataset, static_cast<int>(columns.size()) - 1) : dataset;
+}
+
 /// Counts the classes of an array of labels.
 void adapt_classifier(Setting& estimator, const data::Source& source) {
   const std::vector<data::Column>& columns = source.columns();
-  if (learns_classes(estimator) || has_cells(source, 0)) return;
+  if (learns_classes(estimator) || has_cells(source, 0) || columns.back().is_text) return;
   if (const auto count = std::ranges::count_if(columns, &data::Column::is_label); count != 1) {
     estimator["type"].reject("a dnn_classifier needs one file of labels, but data.train has ", count);
   }
@@ -201,6 +208,7 @@ EstimatorType dnn_type(std::string name, const Fields& head_fields, decltype(Est
 
 EstimatorType dnn_classifier_type() {
   EstimatorType type = dnn_type("dnn_classifier", classifier_fields(), make<multi_class>);
+  type.prepare = with_class_names;
   type.adapt = adapt_classifier;
   type.incomplete = [](const Setting& estimator) {
     return !estimator["n_classes"] && !learns_classes(estimator);

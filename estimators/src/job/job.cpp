@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "job/datasets.h"
+#include "job/gan_settings.h"
 #include "job/job_schema.h"
 #include "job/run_settings.h"
 #include "job/status_keeper.h"
@@ -29,18 +30,15 @@ enum class Use : std::uint8_t { train, evaluate, explain };
 /// A job with the data that one use of it needs, opened and checked on every rank.
 class OpenJob {
  public:
-  OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use) : job_(std::move(job)) {
-    const EstimatorType& type = estimator_type(job_);
-    const data::ImageOptions pictures =
-        type.pictures ? type.pictures(job_["estimator"]) : data::ImageOptions();
+  OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use)
+      : job_(std::move(job)), type_(estimator_type(job_)) {
     together(*communicator, [&] {
-      const bool incomplete = type.incomplete && type.incomplete(job_["estimator"]);
-      if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete) open_training_data(type, pictures);
-      if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain)
-        eval_ = open_eval_dataset(eval, job_["data"]["train"], pictures);
+      open_data(use);
       if (use != Use::explain && communicator->rank().index == 0) compare_with_stored_job(job_, facts_);
-      estimator_ = type.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
+      if (type_.make)
+        estimator_ = type_.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
     });
+    if (type_.make_gan) estimator_ = type_.make_gan(job_, config_of(job_, communicator));
     const std::int64_t batch_size = job_["train"]["batch_size"].integer();
     if (train_)
       train_ = (job_["data"]["train"]["shuffle"].boolean() ? train_->shuffle() : *train_).batch(batch_size);
@@ -52,6 +50,8 @@ class OpenJob {
   std::optional<Metrics> train(const std::shared_ptr<StatusKeeper>& status, double seconds_used) const {
     TrainOptions options = train_options_of(job_);
     options.hooks = {job_keeper(job_, facts_), status};
+    if (const auto grids = type_.make_gan ? sample_grids_of(job_, *train_) : nullptr)
+      options.hooks.push_back(grids);
     if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
     const EvalOptions eval_options = eval_options_of(job_);
     if (eval_) {
@@ -73,12 +73,38 @@ class OpenJob {
   Explanation explain(const ExplainOptions& options) const { return estimator_->explain(*train_, options); }
 
  private:
-  void open_training_data(const EstimatorType& type, const data::ImageOptions& pictures) {
-    train_ = open_dataset(job_["data"]["train"], pictures);
+  /// A GAN is judged by how like its data its samples are, so it needs no rows of its own for that.
+  bool evaluates_on_training_data(Use use) const {
+    const Setting eval = job_["eval"];
+    if (!type_.make_gan || job_["data"]["eval"] || eval["holdout"]) return false;
+    return use == Use::evaluate || eval["every_steps"] || eval["every_epochs"] ||
+           eval["keep_best"].boolean() || eval["early_stopping"];
+  }
+
+  void open_data(Use use) {
+    for (const Setting& key : {job_["train"]["samples"], job_["eval"]["feature_extractor"]}) {
+      if (key && !type_.make_gan) key.reject("it would do nothing, since the estimator is no GAN");
+    }
+    const data::ImageOptions pictures =
+        type_.pictures ? type_.pictures(job_["estimator"]) : data::ImageOptions();
+    const bool incomplete = type_.incomplete && type_.incomplete(job_["estimator"]);
+    if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete || evaluates_on_training_data(use))
+      open_training_data(pictures);
+    if (evaluates_on_training_data(use)) eval_ = train_;
+    if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain)
+      eval_ = prepared(open_eval_dataset(eval, job_["data"]["train"], pictures));
+  }
+
+  Dataset prepared(const Dataset& dataset) const {
+    return type_.prepare ? type_.prepare(job_["estimator"], dataset) : dataset;
+  }
+
+  void open_training_data(const data::ImageOptions& pictures) {
+    train_ = prepared(open_dataset(job_["data"]["train"], pictures));
     facts_ = data_facts(job_, *train_->source());
-    if (type.adapt) {
+    if (type_.adapt) {
       Setting estimator = job_["estimator"];
-      type.adapt(estimator, *train_->source());
+      type_.adapt(estimator, *train_->source());
       job_.set("estimator", estimator);
     }
     if (const Setting share = job_["eval"]["holdout"]) {
@@ -90,6 +116,7 @@ class OpenJob {
   }
 
   Setting job_;
+  const EstimatorType& type_;
   DataFacts facts_;
   std::optional<Dataset> train_, eval_;
   std::optional<Estimator> estimator_;

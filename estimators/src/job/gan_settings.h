@@ -1,0 +1,28 @@
+// The keys that the GAN types of a job share.
+#pragma once
+
+#include "lockstep/detail/schema.h"
+#include "lockstep/gan_estimator.h"
+
+namespace lockstep::detail {
+
+struct GanDefaults {
+  GanOptions options;
+  std::int64_t generator_width, discriminator_width;
+};
+
+/// Of `estimator`. `network_fields` are further keys of both networks.
+schema::Fields gan_fields(const GanDefaults& usual, const schema::Fields& network_fields = {});
+/// One optimizer for both networks, or one for each.
+Schema gan_optimizer_schema();
+
+GanOptions gan_options_of(const Setting& job);
+/// Of `estimator.generator` or `estimator.discriminator`.
+Normalization normalization_of(const Setting& network);
+/// Null if the job wants none.
+std::shared_ptr<Hook> sample_grids_of(const Setting& job, const Dataset& training_data);
+
+/// Rejects pixels on another scale than [0, 1], by the first rows.
+void require_pixels(const data::Source& source, int column);
+
+}  // namespace lockstep::detail

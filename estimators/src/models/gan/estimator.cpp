@@ -1,0 +1,113 @@
+#include <cmath>
+
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/transforms.h"
+#include "lockstep/ops.h"
+#include "models/gan/game.h"
+#include "models/gan/quality.h"
+
+namespace lockstep {
+namespace detail {
+namespace {
+
+void check(const GanOptions& options) {
+  for (const auto& [name, value] :
+       {std::pair{"noise_size", options.noise_size}, {"discriminator_steps", options.discriminator_steps}}) {
+    if (value < 1) reject("expected a ", name, " of 1 or more, found ", value);
+  }
+  for (const auto& [name, value] : {std::pair{"mismatch_weight", options.mismatch_weight},
+                                    {"generator_average", options.generator_average}}) {
+    if (!(value >= 0 && value < 1)) reject("expected a ", name, " in [0, 1), found ", value);
+  }
+  for (const auto& [name, value] : {std::pair{"interpolation_weight", options.interpolation_weight},
+                                    {"auxiliary_weight", options.auxiliary_weight},
+                                    {"gradient_penalty_weight", options.gradient_penalty_weight},
+                                    {"r1_weight", options.r1_weight},
+                                    {"weight_clip", options.weight_clip}}) {
+    if (!(value >= 0 && std::isfinite(value))) reject("expected 0 or more for ", name, ", found ", value);
+  }
+  if (options.auxiliary_weight == 0) return;
+  if (options.classes.empty()) reject("an auxiliary_weight needs classes");
+  if (options.mismatch_weight > 0)
+    reject("an auxiliary classifier is not told the class, so it can have no mismatch_weight");
+}
+
+struct Gan {
+  GanDesign design;
+  GanOptions options;
+  std::shared_ptr<const Extractor> extractor;  ///< null if there is none
+
+  EstimatorSpec operator()(const Scope& scope, const Features& features, const Features& /*labels*/) const {
+    const auto game = std::make_shared<Game>(scope, features, design, options);
+    const Tensor fake = game->generate();
+    if (scope.mode() == Mode::predict) return prediction(fake, features);
+    return scope.mode() == Mode::eval ? evaluation(*game, fake) : training(game, fake);
+  }
+
+  Tensor on_data_scale(const Tensor& sample) const { return options.pixels ? (sample + 1) * 0.5 : sample; }
+
+  EstimatorSpec prediction(const Tensor& fake, const Features& features) const {
+    EstimatorSpec spec{.predictions = {{options.sample, on_data_scale(fake)}},
+                       .class_names = options.classes};
+    if (!options.classes.empty())
+      spec.predictions.emplace_back("class_ids",
+                                    reshape(cast(features[kLabel], DType::int64), {Dim::batch()}));
+    return spec;
+  }
+
+  EstimatorSpec evaluation(Game& game, const Tensor& fake) const {
+    const auto of_rows = [](const Tensor& loss) { return metrics::mean(broadcast_to(loss, {Dim::batch()})); };
+    EstimatorSpec spec{.loss = game.discriminator_loss(game.real(), fake)};
+    const Tensor real_samples = on_data_scale(game.real());
+    const Tensor fake_samples = on_data_scale(fake);
+    spec.metrics = {
+        {"discriminator_loss", of_rows(spec.loss)},
+        {"generator_loss", of_rows(game.generator_loss(game.real(), fake))},
+        {kDiversity, diversity(game.real(), fake, game.generate())},
+        {"sliced_wasserstein_distance", sliced_wasserstein(real_samples, fake_samples, options.pixels)}};
+    if (extractor) spec.metrics.merge(feature_metrics(extractor, real_samples, fake_samples));
+    return spec;
+  }
+
+  EstimatorSpec training(const std::shared_ptr<Game>& game, const Tensor& generated) const {
+    const Tensor real = game->shown(game->real());
+    const Tensor fake = game->shown(generated);
+    return {.phases = {{kDiscriminator, [=] { return game->discriminator_loss(real, fake); },
+                        options.discriminator_optimizer, kDiscriminator,
+                        [=] { game->after_discriminator_update(); }},
+                       {kGenerator, [=] { return game->generator_loss(real, fake); },
+                        options.generator_optimizer, kGenerator, [=] { game->after_generator_update(); }}}};
+  }
+};
+
+GanDesign fixed_design(GanNetworks networks) {
+  return [networks = std::move(networks)](const Shape& /*samples*/) { return networks; };
+}
+
+}  // namespace
+
+ModelFn gan_model_fn(GanDesign design, const GanOptions& options, const RunConfig& config) {
+  check(options);
+  Gan gan{std::move(design), options};
+  if (!options.feature_extractor.model.empty())
+    gan.extractor = std::make_shared<Extractor>(options.feature_extractor, config);
+  return gan;
+}
+
+}  // namespace detail
+
+GanEstimator::GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminator_fn,
+                           const GanOptions& options, const RunConfig& config)
+    : Estimator(detail::gan_model_fn(
+                    detail::fixed_design({{std::move(generator_fn)}, {std::move(discriminator_fn)}}), options,
+                    config),
+                config) {}
+
+Array GanEstimator::generate(std::int64_t count) const {
+  return std::move(predict(detail::empty_rows(count)).arrays.front().array);
+}
+
+Dataset labels_as_features(const Dataset& dataset) { return detail::with_labels(dataset, {}); }
+
+}  // namespace lockstep
