@@ -20,7 +20,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::int64_t kBlocks = 32, kBatch = 32, kSide = 32, kChannels = 32, kRounds = 7;
+constexpr std::int64_t kBlocks = 32, kBatch = 32, kSide = 32, kChannels = 32, kRounds = 5;
 
 Tensor convolve_and_normalize(const Scope& scope, const Tensor& x) {
   return layers::batch_norm(
@@ -29,16 +29,18 @@ Tensor convolve_and_normalize(const Scope& scope, const Tensor& x) {
                      {.filters = kChannels, .kernel_size = 3, .padding = Padding::same, .use_bias = false}));
 }
 
-Tensor loss_of(const Scope& root, bool recomputes) {
+/// `recomputed_together` blocks go into each call of recompute(); 0 recomputes nothing.
+Tensor loss_of(const Scope& root, std::int64_t recomputed_together) {
   Tensor x =
       relu(convolve_and_normalize(root, random_normal(root.random(), {Dim::batch(), kSide, kSide, 3})));
-  const auto block = [&](const Scope& scope) {
-    return relu(x + convolve_and_normalize(scope, relu(convolve_and_normalize(scope, x))));
+  const auto blocks = [&](const Scope& scope) {
+    Tensor y = x;
+    for (std::int64_t index = 0; index < std::max<std::int64_t>(recomputed_together, 1); ++index)
+      y = relu(y + convolve_and_normalize(scope, relu(convolve_and_normalize(scope, y))));
+    return y;
   };
-  for (int index = 0; index < kBlocks; ++index) {
-    const Scope scope = root.in_unique("block");
-    x = recomputes ? recompute(scope, block) : block(scope);
-  }
+  for (std::int64_t done = 0; done < kBlocks; done += std::max<std::int64_t>(recomputed_together, 1))
+    x = recomputed_together > 0 ? recompute(root, blocks) : blocks(root);
   const Tensor labels = cast(random_uniform(root.random(), {Dim::batch()}) * 10, DType::int64);
   return mean(losses::sparse_categorical_crossentropy(
       labels, layers::dense(root, mean(x, {1, 2}), {.units = 10}), true));
@@ -46,10 +48,10 @@ Tensor loss_of(const Scope& root, bool recomputes) {
 
 class Variant {
  public:
-  Variant(const char* label, bool recomputes, bool mixed) : name(label) {
+  Variant(const char* label, std::int64_t recomputed_together, bool mixed) : name(label) {
     const auto trace = std::make_shared<detail::Trace>(Mode::train);
     const Scope root = trace->root();
-    const Tensor loss = loss_of(root, recomputes);
+    const Tensor loss = loss_of(root, recomputed_together);
     optimizers::adam().minimize(root.in("optimizer"), loss, root.variables());
 
     const detail::Target target =
@@ -89,8 +91,9 @@ class Variant {
 
 int main() {
   using lockstep::Variant;
-  std::array variants = {Variant("float32", false, false), Variant("recomputed", true, false),
-                         Variant("mixed_bfloat16", false, true), Variant("both", true, true)};
+  std::array variants = {Variant("float32", 0, false), Variant("each block recomputed", 1, false),
+                         Variant("pairs of blocks recomputed", 2, false), Variant("mixed precision", 0, true),
+                         Variant("both, in pairs", 2, true)};
   for (int round = 0; round < lockstep::kRounds; ++round)
     std::ranges::for_each(variants, &Variant::take_step);
   std::puts("| Variant | Arena, MB | Of float32's | Step, ms | Of float32's |\n|---|---|---|---|---|");

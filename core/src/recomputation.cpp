@@ -61,6 +61,8 @@ void Recomputation::copy(const Node& node, const Tensor& cotangent) {
       Tensor& fenced = fenced_[{block, input}];
       if (!fenced) fenced = fence(input, is_source ? Tensor() : cotangent);
       input = fenced;
+    } else if (input.rank() > 1) {
+      input = identity(input);  // or the layouts that the forward pass derived from a kernel would be kept
     }
   }
   const Tensors outputs = detail::apply(node.op, std::move(inputs));

@@ -121,6 +121,17 @@ TEST_F(MixedPrecision, GradientsStillFindTheMaximum) {
   EXPECT_TRUE(close(run(graph, feed, {.options = kMixed}).all(), run(graph, feed).all(), 2e-2));
 }
 
+TEST_F(MixedPrecision, KeepsTheStatisticsOfEachExampleInFloat32) {
+  const Scope& root = traced_.root();
+  const Tensor x = traced_.input("x", {kB, 5, 2});
+  const Tensor z = layers::dense(root, x, {.units = 3});
+  const Moments found = moments(z, {1}, true);
+  const Tensor y = layers::dense(root, (z - found.mean) * found.variance, {.units = 1});
+  const Graph graph = traced_.graph({found.variance, gradients(sum(y * y), {x})[0]});
+  const Array variance = run(graph, traced_.feed(graph, 3), {.options = kMixed}).outputs[0];
+  EXPECT_NE(variance, variance.cast(bfloat16).cast(float32));
+}
+
 TEST_F(MixedPrecision, LeavesTheLastResultAndProductsWithoutWeightsAlone) {
   const Tensor x = traced_.input("x", {kB, 4});
   const Graph graph = traced_.graph({matmul(x, x, true), layers::dense(traced_.root(), x, {.units = 8})});

@@ -36,6 +36,8 @@ TEST(Recompute, ChangesNoResult) {
   const Network saving(true, 3);
   for (const Machine& machine : {judge(), Machine{}, Machine{.ranks = 3}})
     EXPECT_TRUE(close(saving.after_two_steps(machine).all(), plain.after_two_steps(machine).all(), 1e-6));
+  const Machine mixed{.options = {.mixed_bfloat16 = true}};
+  EXPECT_TRUE(close(saving.after_two_steps(mixed).all(), plain.after_two_steps(mixed).all(), 1e-3));
 }
 
 TEST(Recompute, ChangesNoSecondDerivative) {

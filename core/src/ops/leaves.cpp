@@ -1,6 +1,7 @@
 #include "lockstep/detail/ops/leaves.h"
 
 #include "ops/family.h"
+#include "ops/fence.h"
 
 namespace lockstep {
 namespace detail {
@@ -14,15 +15,6 @@ struct Marker : Rowwise {
 
 struct Identity final : OpOf<Identity, Marker> {
   static constexpr std::string_view kName = "identity";
-  Tensors gradient(const Backward& backward) const override { return {backward.dy()}; }
-};
-
-/// It outlasts the passes that merge and reorder nodes, and then leaves a view in its place.
-struct Fence final : OpOf<Fence, Rowwise> {
-  static constexpr std::string_view kName = "fence";
-  OpKind kind() const override { return OpKind::fused; }
-  Types infer(const Types& inputs) const override { return {inputs.front()}; }
-  Tensors expand(const Tensors& inputs) const override { return {identity(inputs.front())}; }
   Tensors gradient(const Backward& backward) const override { return {backward.dy()}; }
 };
 

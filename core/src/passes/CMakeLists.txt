@@ -10,6 +10,7 @@ target_sources(lockstep_core PRIVATE
   place.cpp
   plan_memory.cpp
   precision.cpp
+  rounded.cpp
   row_exchange.cpp
   simplify.cpp
   survey.cpp

@@ -166,10 +166,10 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
   verify_results("simplify", types_of(graph.results()), simple);
   dump("simplify", [&] { return to_string(simple); });
 
-  const Graph definite = for_batch(simple, batch, target.rank.count);
   // A model with fixed variables only predicts, and has no activations to keep.
   const bool mixed = target.options.mixed_bfloat16 && !target.fixed.variables;
-  const Graph global = widen_arithmetic(mixed ? round_activations(definite) : definite);
+  const Graph global =
+      widen_arithmetic(for_batch(mixed ? round_activations(simple) : simple, batch, target.rank.count));
   verify_results("precision", types_of(graph.results()), global);
 
   std::vector<Fallback> fallbacks;

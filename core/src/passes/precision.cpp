@@ -2,20 +2,14 @@
 // so a back end needs nothing but casts; one that can multiply bfloat16 takes the casts into its products.
 
 #include <algorithm>
-#include <ranges>
 
 #include "lockstep/detail/half.h"
-#include "lockstep/detail/ops/leaves.h"
-#include "lockstep/detail/ops/products.h"
 #include "lockstep/ops.h"
 #include "passes/passes.h"
+#include "passes/rounded.h"
 
 namespace lockstep::detail {
 namespace {
-
-bool is_product(const Node& node) { return node.op_as<MatMul>() || node.op_as<Convolution>(); }
-bool is_view(const Node& node) { return node.op->kind() == OpKind::view; }
-bool has_batch_axis(const Tensor& tensor) { return batch_axis(tensor.shape()).has_value(); }
 
 /// The 16-bit tensor of which `tensor` is the float32 form, or else `tensor`.
 Tensor stored_form(const Tensor& tensor) {
@@ -24,64 +18,6 @@ Tensor stored_form(const Tensor& tensor) {
                       is_half(node.inputs[0].dtype()) && node.inputs[0].shape() == tensor.shape();
   return widens ? node.inputs[0] : tensor;
 }
-
-/// Which float32 tensors mixed precision rounds.
-class Rounded {
- public:
-  explicit Rounded(const Graph& graph) {
-    find_activations(graph);
-    find_trunk(graph);
-    for (const NodePtr& node : graph.nodes()) {
-      if (multiplies(*node) && (node->origin.backward || in_trunk_.contains(node->output(0))))
-        add(node->output(0));
-      for (const Tensor& input : node->inputs) {
-        const bool is_saved = node->origin.backward && in_trunk_.contains(input);
-        if (multiplies(*node) || is_saved) add(input);
-      }
-    }
-  }
-
-  bool contains(const Tensor& tensor) const { return rounded_.contains(tensor); }
-
-  /// Whether the node is a product of the network, as opposed to one of weights alone or of a metric.
-  bool multiplies(const Node& node) const {
-    return is_product(node) && learned_.contains(node.output(0)) &&
-           std::ranges::any_of(node.inputs, has_batch_axis);
-  }
-
- private:
-  void find_activations(const Graph& graph) {
-    for (const NodePtr& node : graph.nodes()) {
-      const bool is_learned =
-          node->op_as<StoredValue>() || node->origin.backward ||
-          std::ranges::any_of(node->inputs, [&](const Tensor& input) { return learned_.contains(input); });
-      for (const Tensor& output : node->outputs()) {
-        if (is_learned && output.dtype() == DType::float32) learned_.insert(output);
-      }
-    }
-  }
-
-  // What comes after the last product, the logits and the loss, is small and needs its digits.
-  void find_trunk(const Graph& graph) {
-    for (const NodePtr& node : std::views::reverse(graph.nodes())) {
-      const auto is_in_trunk = [&](const Tensor& output) { return in_trunk_.contains(output); };
-      if (node->origin.backward || !(multiplies(*node) || std::ranges::any_of(node->outputs(), is_in_trunk)))
-        continue;
-      for (const Tensor& input : node->inputs) {
-        if (!Node::of(input).origin.backward) in_trunk_.insert(input);
-      }
-    }
-  }
-
-  void add(Tensor tensor) {
-    while (is_view(Node::of(tensor))) tensor = Node::of(tensor).inputs[0];
-    if (learned_.contains(tensor) && has_batch_axis(tensor)) rounded_.insert(tensor);
-  }
-
-  std::set<ValueId> learned_;   ///< float32 tensors that depend on a variable
-  std::set<ValueId> in_trunk_;  ///< forward tensors with a product still to come
-  std::set<ValueId> rounded_;
-};
 
 }  // namespace
 
@@ -96,8 +32,10 @@ Graph round_activations(const Graph& graph) {
     tensor = cast(narrow, DType::float32);
   };
   return rewrite(graph, [&](const Node& node, Tensors inputs) -> Tensors {
-    if (is_view(node) && inputs[0].dtype() == DType::float32 && is_rounded(inputs[0]))
-      return {cast(detail::apply(node.op, {stored_form(inputs[0])}).front(), DType::float32)};
+    if (passes_on(node) && inputs[0].dtype() == DType::float32 && is_rounded(inputs[0])) {
+      std::ranges::transform(inputs, inputs.begin(), stored_form);
+      return {cast(detail::apply(node.op, std::move(inputs)).front(), DType::float32)};
+    }
     // A gradient finds a maximum by comparing it with the operands, so both sides need the same rounding.
     const bool compares = node.types[0].dtype == DType::boolean && std::ranges::any_of(inputs, is_rounded);
     if (compares || rounded.multiplies(node)) std::ranges::for_each(inputs, round);
@@ -115,7 +53,7 @@ Graph widen_arithmetic(const Graph& graph) {
   };
   if (std::ranges::none_of(graph.nodes(), has_half)) return graph;
   return rewrite(graph, [](const Node& node, Tensors inputs) {
-    if (is_view(node) || node.op->kind() == OpKind::loop || node.op->primitive() == Primitive::copy)
+    if (passes_on(node) || node.op->kind() == OpKind::loop || node.op->primitive() == Primitive::copy)
       return detail::apply(node.op, std::move(inputs));
     // The casts are the node's own loads and stores. A float32 copy that readers shared would have to be
     // kept.
