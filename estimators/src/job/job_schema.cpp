@@ -17,9 +17,9 @@ using schema::record;
 using schema::required;
 
 const std::vector<EstimatorType>& estimator_types() {
-  static const std::vector<EstimatorType> types = {dnn_classifier_type(), dnn_regressor_type(),
-                                                   dnn_estimator_type(), text_to_image_gan_type(),
-                                                   layers_model_type()};
+  static const std::vector<EstimatorType> types = {dnn_classifier_type(),    dnn_regressor_type(),
+                                                   dnn_estimator_type(),     gan_type(),
+                                                   text_to_image_gan_type(), layers_model_type()};
   return types;
 }
 
