@@ -23,6 +23,7 @@ add_subdirectory(layers)
 add_subdirectory(data)
 add_subdirectory(interop)
 add_subdirectory(estimators)
+target_sources(lockstep_estimators PRIVATE estimators/src/op_library.cpp)
 add_subdirectory(cli)
 
 if(LOCKSTEP_BUILD_EXAMPLES)
