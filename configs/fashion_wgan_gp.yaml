@@ -15,5 +15,5 @@ data:
   train: {format: idx, features: ../datasets/fashion-mnist/train-images-idx3-ubyte.gz}
   eval: {format: idx, features: ../datasets/fashion-mnist/t10k-images-idx3-ubyte.gz}
 
-train: {batch_size: 64, steps: 3000}
+train: {batch_size: 64, steps: 2000}
 eval: {every_steps: 500, batch_size: 500, monitor: sliced_wasserstein_distance, keep_best: true}

@@ -8,17 +8,17 @@ estimator:
   noise_size: 32
   word_size: 32
   caption_units: 32
-  generator: {width: 16}
-  discriminator: {width: 32, normalization: none, spectral_norm: true, projection: true}
+  generator: {architecture: dcgan, width: 32}
+  discriminator: {width: 16, normalization: none, spectral_norm: true, projection: true}
   loss: hinge
   mismatch_weight: 0.1
-  generator_average: 0.998
+  generator_average: 0.997
 
 optimizer:
   generator:
     <<: &adam {type: adam, beta_1: 0, beta_2: 0.99}
     learning_rate:
-      <<: &decay {type: polynomial_decay, decay_steps: &steps 14000, end_learning_rate: 0, power: 0.5}
+      <<: &decay {type: polynomial_decay, decay_steps: &steps 10000, end_learning_rate: 0, power: 0.5}
       initial_learning_rate: 1e-3
   discriminator:
     <<: *adam
@@ -27,4 +27,4 @@ optimizer:
 data:
   train: {format: image_folder, path: ../datasets/captioned_fashion/train}
 
-train: {batch_size: 32, steps: *steps}
+train: {batch_size: 64, steps: *steps}

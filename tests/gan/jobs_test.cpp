@@ -106,7 +106,7 @@ TEST_F(GanJobs, GridsComeAtIntervalsFromFixedNoiseAndACollapseIsReported) {
 
   const auto log_with = [&](const std::string& initializer) {
     return run({"train", "classes.yaml", "model_dir=" + initializer, "estimator.conditional=false",
-                "optimizer.learning_rate=0", "train.samples.every_steps=4",
+                "optimizer.learning_rate=0", "train.samples.every_steps=2",
                 "estimator.generator={layers: [{type: dense, units: 192, activation: tanh, "
                 "kernel_initializer: " +
                     initializer + "}, {type: reshape, target_shape: [8, 8, 3]}]}"})
@@ -137,7 +137,8 @@ TEST_F(GanJobs, InterpolationEndsInEachCaptionsOwnPicture) {
 TEST_F(GanJobs, PrecomputedEmbeddingsTrainAndGenerateAt128Pixels) {
   detail::write_npy(dir_ / "vectors.npy", noise({2, 5}));
   dir_.write("vectors.txt", "blue dress\na red bag\n");
-  run({"train", "gan.yaml", "data.train.embeddings=vectors.npy", "estimator.image_size=128", "train.steps=1",
+  run({"train", "gan.yaml", "data.train.embeddings=vectors.npy", "estimator.image_size=128",
+       "estimator.generator.architecture=dcgan", "train.steps=1",
        "train.samples={every_steps: 1, count: 2}"});
   run({"generate", "model", "--embeddings", "vectors.npy", "--count", "2", "--output", "g.npy"});
   EXPECT_EQ(read_npy("g.npy").dims(), (Dims{4, 128, 128, 3}));

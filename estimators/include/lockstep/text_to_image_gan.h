@@ -9,6 +9,9 @@ namespace lockstep {
 /// What makes one vector of a caption's word vectors.
 enum class CaptionEncoder : std::uint8_t { mean, gru };
 
+/// DCGAN's has an activation after every layer, and so learns more variety at small widths.
+enum class GeneratorArchitecture : std::uint8_t { residual, dcgan };
+
 struct TextToImageOptions {
   std::int64_t image_size = 64;  ///< 32, 64 or 128
   std::int64_t word_size = 64;   ///< of the word vectors that each network learns, if captions are text
@@ -21,6 +24,7 @@ struct TextToImageOptions {
   Normalization discriminator_normalization = {};
   /// Adds the product of the caption and the picture's features to the logit (Miyato and Koyama 2018).
   bool projection = false;
+  GeneratorArchitecture generator_architecture = GeneratorArchitecture::residual;
 };
 
 /// The residual networks of Reed et al. (2016), on the features `image` ([size, size, 3] in [0, 1]) and

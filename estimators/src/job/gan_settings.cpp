@@ -75,11 +75,11 @@ FeatureExtractor extractor_of(const Setting& setting) {
 
 // A key that has a default is stored with the job, and a resume warns where the stored job lacks it. So keys
 // that earlier model directories lack are optional.
-Fields gan_fields(const GanDefaults& usual, const Fields& network_fields) {
+Fields gan_fields(const GanDefaults& usual, const Fields& of_generator, const Fields& of_discriminator) {
   return {
       defaulted("noise_size", positive(), cat(usual.options.noise_size), "The length of the noise vector."),
-      network("generator", usual.generator_width, {network_fields}),
-      network("discriminator", usual.discriminator_width, {network_fields, discriminator_fields()}),
+      network("generator", usual.generator_width, {of_generator}),
+      network("discriminator", usual.discriminator_width, {of_discriminator, discriminator_fields()}),
       defaulted("loss", schema::choice(loss_names()), "non_saturating", "The adversarial loss."),
       optional("label_smoothing", share(), "How far below 1 the target of real samples is."),
       defaulted("mismatch_weight", share(), cat(usual.options.mismatch_weight),

@@ -11,8 +11,9 @@ struct GanDefaults {
   std::int64_t generator_width, discriminator_width;
 };
 
-/// Of `estimator`. `network_fields` are further keys of both networks.
-schema::Fields gan_fields(const GanDefaults& usual, const schema::Fields& network_fields = {});
+/// Of `estimator`, with a type's further keys for each network.
+schema::Fields gan_fields(const GanDefaults& usual, const schema::Fields& of_generator,
+                          const schema::Fields& of_discriminator = {});
 /// One optimizer for both networks, or one for each.
 Schema gan_optimizer_schema();
 

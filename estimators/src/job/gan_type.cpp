@@ -128,9 +128,10 @@ EstimatorType gan_type() {
       defaulted("pixels", schema::boolean(), "true", "Whether the samples are pixels in [0, 1]."),
       defaulted("image_size", schema::integer().at_least(1), "64",
                 "To which an image_folder's pictures are fitted.")};
+  const schema::Fields layers = {
+      optional("layers", schema::list(layer_schema()).sized(1), "In place of DCGAN's.")};
   const schema::Fields shared =
-      gan_fields({usual.gan, usual.generator_width, usual.discriminator_width},
-                 {optional("layers", schema::list(layer_schema()).sized(1), "In place of DCGAN's.")});
+      gan_fields({usual.gan, usual.generator_width, usual.discriminator_width}, layers, layers);
   fields.insert(fields.end(), shared.begin(), shared.end());
   return {.schema = {"gan", fields},
           .optimizer = gan_optimizer_schema(),

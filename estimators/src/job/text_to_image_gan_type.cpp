@@ -13,6 +13,7 @@ Estimator make(const Setting& job, const RunConfig& config) {
   const Setting estimator = job["estimator"];
   const Setting encoder = estimator["caption_encoder"];
   const Setting projection = estimator["discriminator"]["projection"];
+  const Setting architecture = estimator["generator"]["architecture"];
   return TextToImageGan(
       {.image_size = estimator["image_size"].integer(),
        .word_size = estimator["word_size"].integer(),
@@ -23,7 +24,10 @@ Estimator make(const Setting& job, const RunConfig& config) {
        .caption_encoder = encoder && encoder.text() == "gru" ? CaptionEncoder::gru : CaptionEncoder::mean,
        .generator_normalization = normalization_of(estimator["generator"]),
        .discriminator_normalization = normalization_of(estimator["discriminator"]),
-       .projection = projection && projection.boolean()},
+       .projection = projection && projection.boolean(),
+       .generator_architecture = architecture && architecture.text() == "dcgan"
+                                     ? GeneratorArchitecture::dcgan
+                                     : GeneratorArchitecture::residual},
       config);
 }
 
@@ -73,7 +77,9 @@ EstimatorType text_to_image_gan_type() {
       schema::optional("caption_encoder", schema::choice({"mean", "gru"}),
                        "Of word vectors. The default is mean."),
       size("caption_units", usual.caption_units, "The size to which each network projects a caption.")};
-  const schema::Fields shared = gan_fields({usual.gan, usual.generator_width, usual.discriminator_width});
+  const schema::Fields shared = gan_fields(
+      {usual.gan, usual.generator_width, usual.discriminator_width},
+      {schema::optional("architecture", schema::choice({"residual", "dcgan"}), "The default is residual.")});
   fields.insert(fields.end(), shared.begin(), shared.end());
   return {.schema = {"text_to_image_gan", fields},
           .optimizer = gan_optimizer_schema(),

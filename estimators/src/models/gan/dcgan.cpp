@@ -23,37 +23,26 @@ layers::Conv2dOptions by_two(std::int64_t filters) {
           .kernel_initializer = small_weights()};
 }
 
+/// How often a network doubles or halves a picture.
+std::int64_t levels_of(std::int64_t height, std::int64_t width) {
+  std::int64_t count = 1;
+  while (ceil_div(std::max(height, width), std::int64_t{1} << count) > kLargestSeed) ++count;
+  return count;
+}
+
+std::int64_t filters(std::int64_t first, std::int64_t level) {
+  return first << std::min<std::int64_t>(level, 3);
+}
+
 struct DcganNetworks {
   DcganOptions options;
   std::int64_t height, width, channels;
-
-  /// How often each network doubles or halves the picture.
-  std::int64_t levels() const {
-    std::int64_t count = 1;
-    while (ceil_div(std::max(height, width), std::int64_t{1} << count) > kLargestSeed) ++count;
-    return count;
-  }
-
-  static std::int64_t filters(std::int64_t first, std::int64_t level) {
-    return first << std::min<std::int64_t>(level, 3);
-  }
 
   Tensor generator(const Scope& scope, const Tensor& noise, const Features& conditions) const {
     const Normalization& norm = options.generator_normalization;
     Tensor x = network_input(scope, noise, "noise", norm);
     if (!conditions.empty()) x = concat({x, network_input(scope, conditions.only(), kLabel, norm)}, 1);
-    const std::int64_t growth = std::int64_t{1} << levels();
-    const Dims seed = {ceil_div(height, growth), ceil_div(width, growth),
-                       filters(options.generator_width, levels() - 1)};
-    x = layers::dense(scope, x, {.units = element_count(seed), .kernel_initializer = small_weights()});
-    x = layers::reshape_examples(x, seed);
-    for (std::int64_t level = levels() - 1; level >= 0; --level) {
-      x = layers::conv2d_transpose(
-          scope, relu(normalized(scope, x, norm)),
-          by_two(level == 0 ? channels : filters(options.generator_width, level - 1)));
-    }
-    if (x.dim(1) != Dim(height)) x = slice(x, 1, 0, height);
-    if (x.dim(2) != Dim(width)) x = slice(x, 2, 0, width);
+    x = dcgan_generator(scope, x, {height, width, channels}, options.generator_width, norm);
     return options.gan.pixels ? tanh(x) : x;
   }
 
@@ -64,7 +53,7 @@ struct DcganNetworks {
     Tensor x = network_input(scope, reshape(image, {image.dim(0), height, width, channels}), "image", norm);
     if (is_told && !options.projection)
       x = with_vector_at_each_pixel(x, network_input(scope, conditions.only(), kLabel, norm));
-    for (std::int64_t level = 0; level < levels(); ++level) {
+    for (std::int64_t level = 0; level < levels_of(height, width); ++level) {
       x = layers::conv2d(scope, x, by_two(filters(options.discriminator_width, level)));
       x = leaky_relu(level == 0 ? x : normalized(scope, x, norm), 0.2);
     }
@@ -78,6 +67,24 @@ struct DcganNetworks {
 };
 
 }  // namespace
+
+Tensor dcgan_generator(const Scope& scope, const Tensor& code, const Dims& picture, std::int64_t width,
+                       const Normalization& normalization) {
+  const std::int64_t levels = levels_of(picture[0], picture[1]);
+  const std::int64_t growth = std::int64_t{1} << levels;
+  const Dims seed = {ceil_div(picture[0], growth), ceil_div(picture[1], growth), filters(width, levels - 1)};
+  Tensor x =
+      layers::dense(scope, code, {.units = element_count(seed), .kernel_initializer = small_weights()});
+  x = layers::reshape_examples(x, seed);
+  for (std::int64_t level = levels - 1; level >= 0; --level) {
+    x = layers::conv2d_transpose(scope, relu(normalized(scope, x, normalization)),
+                                 by_two(level == 0 ? picture[2] : filters(width, level - 1)));
+  }
+  for (const int axis : {1, 2}) {
+    if (x.dim(axis) != Dim(picture[axis - 1])) x = slice(x, axis, 0, picture[axis - 1]);
+  }
+  return x;
+}
 
 GanNetworks dcgan_networks(const DcganOptions& options, const Shape& samples) {
   if (samples.size() != 3 && samples.size() != 4)

@@ -172,8 +172,10 @@ class SampleGrids final : public ModelHook {
                   options_.captions, options_.count};
   }
 
+  /// One low figure may only show that an averaged generator is still near its start.
   void warn_of_collapse(double diversity, std::int64_t step) {
-    if (!(diversity < kCollapsedBelow) || std::exchange(warned_at_, step) == step) return;
+    const std::int64_t previous = std::exchange(low_at_, diversity < kCollapsedBelow ? step : 0);
+    if (low_at_ == 0 || previous == 0 || previous == step) return;
     warn("at step ", step, " the generator makes little use of its noise: its diversity is ",
          rounded_text(diversity, 2),
          ". Unless each caption or class has only one right picture, it has collapsed");
@@ -182,8 +184,8 @@ class SampleGrids final : public ModelHook {
   Dataset dataset_;
   SampleGridOptions options_;
   std::optional<Sheet> from_data_, captioned_;
-  Array real_;  ///< the samples that go with `from_data_`
-  std::int64_t warned_at_ = 0;
+  Array real_;               ///< the samples that go with `from_data_`
+  std::int64_t low_at_ = 0;  ///< the step of the latest figure, if that was low
 };
 
 }  // namespace

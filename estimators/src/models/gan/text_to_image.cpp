@@ -86,6 +86,9 @@ Tensor generator(const TextToImageOptions& options, const Scope& scope, const Te
   const std::int64_t width = options.generator_width;
   Tensor x =
       concat({network_input(scope, noise, "noise", norm), compress_caption(scope, caption, options)}, 1);
+  if (options.generator_architecture == GeneratorArchitecture::dcgan)
+    return tanh(
+        detail::dcgan_generator(scope, x, {options.image_size, options.image_size, kColours}, width, norm));
   x = normalized(scope, layers::dense(scope, x, {.units = kSeedSize * kSeedSize * 8 * width}), norm);
   x = residual(scope, reshape(x, {x.dim(0), kSeedSize, kSeedSize, 8 * width}), norm);
   x = residual(scope, normalized(scope, enlarge(scope, x, 4 * width, {}), norm), norm);
