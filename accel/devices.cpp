@@ -3,6 +3,7 @@
 #include <map>
 
 #include "cpu/backend.h"
+#include "fpga/backend.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
@@ -16,12 +17,13 @@ struct Device {
 Device open_device(std::string_view name, int threads) {
   if (name == "cpu") return {cpu::make_backend(threads), true};
   if (name == "reference") return {make_reference_backend(), true};
+  if (name.starts_with("fpga")) return {fpga::make_backend(name)};
   reject("unknown device '", name, "'; ", suggest(name, device_names()));
 }
 
 }  // namespace
 
-std::vector<std::string> device_names() { return {"cpu", "reference"}; }
+std::vector<std::string> device_names() { return {"cpu", "reference", "fpga", "fpga:sim"}; }
 
 Target make_target(std::string_view device, int threads, Rank rank, CompileOptions options) {
   const auto [backend, computes_on_host] = open_device(device, threads);
