@@ -5,6 +5,8 @@ find_library(HDF5_HIGH_LEVEL hdf5_hl PATH_SUFFIXES hdf5/serial REQUIRED)
 find_package(libzip REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
+lockstep_messages(lockstep_wire_formats src/onnx/onnx_model.proto src/tensorboard/event.proto)
+
 lockstep_library(interop
   src/keras/arguments.cpp
   src/keras/calls.cpp
@@ -15,9 +17,15 @@ lockstep_library(interop
   src/keras/operators.cpp
   src/keras/translation.cpp
   src/keras/weights.cpp
+  src/onnx/export.cpp
+  src/onnx/random.cpp
+  src/onnx/rules.cpp
+  src/onnx/windows.cpp
+  src/onnx/writer.cpp
+  src/tensorboard/events.cpp
 )
 target_include_directories(lockstep_interop SYSTEM PRIVATE ${HDF5_HEADERS})
 target_link_libraries(lockstep_interop
   PUBLIC lockstep_core lockstep_layers
-  PRIVATE ${HDF5_HIGH_LEVEL} ${HDF5_CORE} libzip::zip nlohmann_json::nlohmann_json
+  PRIVATE lockstep_wire_formats ${HDF5_HIGH_LEVEL} ${HDF5_CORE} libzip::zip nlohmann_json::nlohmann_json
 )

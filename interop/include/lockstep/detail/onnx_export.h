@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/graph.h"
+
+namespace lockstep::detail {
+
+struct OnnxModel {
+  struct Input {
+    std::string key;   ///< in the graph
+    std::string name;  ///< in the file, unless an output has it
+  };
+
+  Graph graph = Graph();
+  std::vector<Input> inputs;  ///< those that the graph does not read are left out
+  std::vector<std::string> output_names;
+  std::function<Array(const std::string& name)> read_variable = {};
+  std::map<std::string, std::string> properties = {};
+  bool noise_as_input = false;  ///< or it is computed from an input `seed`, as Lockstep would
+};
+
+/// The bytes of an .onnx file, for any batch size. Rejects an op that ONNX cannot express, by name and layer.
+std::string to_onnx(const OnnxModel& model);
+
+}  // namespace lockstep::detail

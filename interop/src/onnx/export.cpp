@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "lockstep/detail/onnx_export.h"
+#include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/random.h"
+#include "lockstep/detail/ops/reductions.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/trace.h"
+#include "lockstep/ops.h"
+#include "onnx/rules.h"
+#include "onnx_model.pb.h"
+
+namespace lockstep::detail {
+namespace onnx {
+namespace {
+
+using NamedValues = std::map<std::string, Value>;
+
+/// Runtimes move bytes and truth values about, but have few kernels that compute with them.
+Tensors on_wider_integers(const Node& node) {
+  const std::string_view name = node.op->name();
+  const std::optional<Primitive> primitive = node.op->primitive();
+  const bool computes =
+      primitive ? primitive != Primitive::copy : node.op_as<Reduction>() || name == "argmax" || name == "pad";
+  if (!computes ||
+      (node.inputs.back().dtype() != DType::boolean && node.inputs.back().dtype() != DType::uint8))
+    return {};
+  Tensors inputs = node.inputs;
+  for (Tensor& x : std::span(inputs).subspan(primitive == Primitive::select ? 1 : 0))
+    x = cast(x, DType::int32);
+  return {cast(detail::apply(node.op, inputs).front(), node.types[0].dtype)};
+}
+
+/// The node in other ops of ours, if that is how it is exported.
+Tensors rephrased(const Node& node) {
+  if (node.op->name() == "moments") {
+    const Reduction& op = *node.op_as<Reduction>();
+    const Tensor center = mean(node.inputs[0], op.axes, true);
+    return {reshape(center, node.types[0].shape),
+            mean(square(node.inputs[0] - center), op.axes, op.keep_dims)};
+  }
+  if (node.op->kind() == OpKind::fused && !node.op->depends_on_batch() &&
+      rule_for(node.op->name()) == nullptr)
+    return node.op->expand(node.inputs);
+  return on_wider_integers(node);
+}
+
+class Translator {
+ public:
+  /// `leaves` has the values of the graph's inputs and variables.
+  Translator(Writer& out, const Graph& graph, const NamedValues& leaves) : out_(out), leaves_(leaves) {
+    for (const NodePtr& node : graph.nodes()) read_.insert(node->inputs.begin(), node->inputs.end());
+    read_.insert(graph.outputs().begin(), graph.outputs().end());
+    for (const NodePtr& node : graph.nodes()) {
+      const std::string& layer = node->origin.layer;
+      out_.set_layer(layer);
+      located(layer.empty() ? "the model" : cat("layer '", layer, '\''), [&] { translate(*node); });
+    }
+  }
+
+  Values values_of(const Tensors& tensors) const {
+    Values values;
+    for (const Tensor& tensor : tensors) values.push_back(values_.at(tensor));
+    return values;
+  }
+
+ private:
+  void translate(const Node& node) {
+    if (node.op->kind() == OpKind::loop) return translate_scan(node);
+    const Values results = results_of(node);
+    for (int index = 0; index < std::ssize(results); ++index)
+      values_.emplace(node.output(index), results[index]);
+  }
+
+  Values results_of(const Node& node) {
+    if (const auto* leaf = node.op_as<NamedLeaf>()) return {leaves_.at(cat(leaf->name(), ' ', leaf->key))};
+    const std::uint64_t oldest = Node::of(constant(0)).serial;
+    if (const Tensors results = rephrased(node); !results.empty()) {
+      for (const NodePtr& part : nodes_behind(results, oldest)) translate(*part);
+      return values_of(results);
+    }
+    const Rule rule = rule_for(node.op->name());
+    if (rule == nullptr)
+      reject("ONNX cannot express the op '", node.op->name(), "'; export a .lockstep file");
+    return {rule({out_, node, values_of(node.inputs)})};
+  }
+
+  // core/src/ops/scan_op.h has the order of a scan's inputs and outputs.
+  void translate_scan(const Node& node) {
+    const Site site{out_, node, values_of(node.inputs)};
+    const std::int64_t states = site.get("states");
+    const std::int64_t sequences = site.get("sequences");
+    const auto time_axis = [](const Tensor& sequence) { return sequence.rank() > 1 ? 1 : 0; };
+
+    wire::Graph body;
+    Writer step(body, out_);
+    NamedValues inputs;
+    Dims input_axes;
+    for (std::int64_t index = 0; index < std::ssize(node.inputs); ++index) {
+      TensorType type = type_of(node.inputs[index]);
+      if (index >= states && index < states + sequences)
+        type.shape.erase(type.shape.begin() + input_axes.emplace_back(time_axis(node.inputs[index])));
+      inputs[cat(Input::kName, ' ', index)] =
+          index < states + sequences ? step.input(index < states ? "state" : "slice", type) : site.x[index];
+    }
+
+    Tensors kept;
+    Tensors results;
+    Dims output_axes;
+    for (int index = 0; index < std::ssize(node.types); ++index) {
+      if (index >= states && !read_.contains(node.output(index))) continue;
+      kept.push_back(node.output(index));
+      results.push_back(site.get<GraphPtr>("body")->outputs()[index]);
+      if (index >= states) output_axes.push_back(time_axis(kept.back()));
+    }
+    const Values made = Translator(step, Graph(results), inputs).values_of(results);
+    for (std::size_t index = 0; index < made.size(); ++index)
+      step.output(step.unique_name("result"), made[index], type_of(results[index]));
+
+    std::vector<Attribute> attributes = {{"body", &body},
+                                         {"num_scan_inputs", sequences},
+                                         {"scan_input_axes", input_axes},
+                                         {"scan_input_directions", Dims(sequences, site.get("reverse"))}};
+    if (!output_axes.empty()) {
+      attributes.push_back({"scan_output_axes", output_axes});
+      attributes.push_back({"scan_output_directions", Dims(output_axes.size(), site.get("reverse"))});
+    }
+    const Values outputs =
+        out_.op("Scan", kept.size(), {site.x.begin(), site.x.begin() + states + sequences}, attributes);
+    for (std::size_t index = 0; index < kept.size(); ++index) values_.emplace(kept[index], outputs[index]);
+  }
+
+  Writer& out_;
+  const NamedValues& leaves_;
+  std::set<ValueId> read_;
+  std::map<ValueId, Value> values_;
+};
+
+OnnxModel with_noise_inputs(OnnxModel model) {
+  model.graph = rewrite(model.graph, [&](const Node& node, Tensors inputs) {
+    if (node.op_as<RandomDraw>() == nullptr) return detail::apply(node.op, std::move(inputs));
+    model.inputs.push_back({cat("noise/", model.inputs.size()), "noise"});
+    return Tensors{input(model.inputs.back().key, node.types[0])};
+  });
+  return model;
+}
+
+NamedValues declare_leaves(Writer& out, const OnnxModel& model) {
+  NamedValues leaves;
+  std::map<std::string, TensorType> inputs;
+  std::set<std::string> variables;
+  for (const NodePtr& node : model.graph.nodes()) {
+    if (const auto* fed = node->op_as<Input>()) inputs[fed->key] = fed->type;
+    if (const auto* stored = node->op_as<StoredValue>()) variables.insert(stored->key);
+  }
+  for (const auto& [key, name] : model.inputs) {
+    if (inputs.contains(key)) leaves[cat(Input::kName, ' ', key)] = out.input(name, inputs.at(key));
+  }
+  if (inputs.contains(kClockInput)) {  // a prediction's step is 0, and so is its first example
+    const Value seed = out.op("Reshape", {out.input("seed", {DType::int64, {}}), out.integers({1})});
+    leaves[cat(Input::kName, ' ', kClockInput)] =
+        out.op("Concat", {seed, out.integers({0, 0})}, {{"axis", 0}});
+  }
+  for (const std::string& name : variables)
+    leaves[cat(StoredValue::kName, ' ', name)] = out.constant(model.read_variable(name), name);
+  return leaves;
+}
+
+std::string serialized(const OnnxModel& model) {
+  constexpr int kIrVersion = 8;  // the first with our operator set
+  wire::Model file;
+  file.set_ir_version(kIrVersion);
+  file.set_producer("Lockstep");
+  file.add_operator_sets()->set_version(kOperatorSet);
+  for (const auto& [key, value] : model.properties) {
+    wire::Model::Property& property = *file.add_properties();
+    property.set_key(key);
+    property.set_value(value);
+  }
+
+  Writer out(*file.mutable_graph());
+  Values names;
+  for (const std::string& name : model.output_names) names.push_back(out.unique_name(name));
+  const Tensors& outputs = model.graph.outputs();
+  const Values values = Translator(out, model.graph, declare_leaves(out, model)).values_of(outputs);
+  for (std::size_t index = 0; index < outputs.size(); ++index)
+    out.output(names[index], values[index], type_of(outputs[index]));
+
+  if (file.ByteSizeLong() > std::numeric_limits<int>::max())
+    reject("an .onnx file cannot exceed 2 GB, and the model has ", bytes_text(file.ByteSizeLong()));
+  return file.SerializeAsString();
+}
+
+}  // namespace
+}  // namespace onnx
+
+std::string to_onnx(const OnnxModel& model) {
+  return onnx::serialized(model.noise_as_input ? onnx::with_noise_inputs(model) : model);
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,145 @@
+#include "onnx/rules.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::onnx {
+namespace {
+
+/// The ops that differ from ONNX's in name alone.
+const std::map<std::string_view, const char*>& twins() {
+  static const std::map<std::string_view, const char*> names = {
+      {"negate", "Neg"},   {"abs", "Abs"},      {"sqrt", "Sqrt"},       {"exp", "Exp"},
+      {"log", "Log"},      {"tanh", "Tanh"},    {"erf", "Erf"},         {"sin", "Sin"},
+      {"cos", "Cos"},      {"add", "Add"},      {"subtract", "Sub"},    {"multiply", "Mul"},
+      {"divide", "Div"},   {"maximum", "Max"},  {"minimum", "Min"},     {"less", "Less"},
+      {"equal", "Equal"},  {"select", "Where"}, {"sigmoid", "Sigmoid"}, {"softplus", "Softplus"},
+      {"gather", "Gather"}};
+  return names;
+}
+
+Value twin(const Site& s) { return s.out.op(twins().at(s.node.op->name()), s.x); }
+Value same(const Site& s) { return s.x[0]; }
+
+Value converted(const Site& s) {
+  const DType from = s.node.inputs[0].dtype();
+  const bool saturates = s.result().dtype == DType::uint8 && from != DType::boolean;
+  return s.out.cast(
+      saturates ? s.out.op("Clip", {s.x[0], s.out.scalar(0, from), s.out.scalar(255, from)}) : s.x[0],
+      s.result().dtype);
+}
+
+Value leaky_relu(const Site& s) {
+  const auto slope = static_cast<float>(s.get<double>("slope"));
+  return slope == 0 ? s.out.op("Relu", s.x) : s.out.op("LeakyRelu", s.x, {{"alpha", slope}});
+}
+
+// A constant shape, where one will do, lets a runtime infer the shapes after it.
+Value reshaped(const Site& s) {
+  Shape shape = s.result().shape;
+  if (std::ranges::count(shape, Dim(0)) > 0)
+    return s.out.op("Reshape", {s.x[0], s.out.sizes(shape)}, {{"allowzero", 1}});
+  if (batch_axis_count(shape) == 1) shape[*batch_axis(shape)] = -1;
+  return s.out.op("Reshape", {s.x[0], s.out.sizes(shape)});
+}
+
+Value sliced(const Site& s) {
+  const Dim first = s.get<Dim>("start");
+  const Dim length = s.get<Dim>("length");
+  const Value start = s.out.sizes({first});
+  const Value end = first.batched() || length.batched() ? s.out.op("Add", {start, s.out.sizes({length})})
+                                                        : s.out.integers({first.size() + length.size()});
+  return s.out.op("Slice", {s.x[0], start, end, s.out.integers({s.get("axis")})});
+}
+
+Value padded(const Site& s) {
+  const std::int64_t axis = s.get("axis");
+  const Tensor& x = s.node.inputs[0];
+  if (s.result().shape[axis].batched()) reject("ONNX export cannot pad along the batch");
+  Dims pads(2 * x.rank());
+  pads[axis] = s.get<Dim>("start").size();
+  pads[x.rank() + axis] = s.result().shape[axis].size() - pads[axis] - x.dim(axis).size();
+  return s.out.op("Pad", {s.x[0], s.out.integers(pads)});
+}
+
+Value flipped(const Site& s) {
+  Writer& out = s.out;
+  return out.op("Slice",
+                {s.x[0], out.integers({-1}), out.integers({std::numeric_limits<std::int64_t>::min()}),
+                 out.integers({s.get("axis")}), out.integers({-1})});
+}
+
+Value rolled(const Site& s) {
+  Writer& out = s.out;
+  const Value length = out.op("Squeeze", {out.sizes({s.result().shape[s.get("axis")]})});
+  const Value places = out.op("Range", {out.scalar(0), length, out.scalar(1)});
+  const Value sources = out.op("Mod", {out.op("Sub", {places, out.integers({s.get("shift")})}), length});
+  return out.op("Gather", {s.x[0], sources}, {{"axis", s.get("axis")}});
+}
+
+Value reduced(const Site& s, const char* op) {
+  return s.out.op(op, {s.x[0], s.out.integers(s.get<Dims>("axes"))}, {{"keepdims", s.get("keep_dims")}});
+}
+
+Value counted(const Site& s) {
+  const auto shape = s.get<Shape>("shape");
+  if (!batch_axis(shape))
+    return s.out.scalar(static_cast<double>(element_count(dims_of(shape))), s.result().dtype);
+  return s.out.cast(s.out.op("ReduceProd", {s.out.sizes(shape)}, {{"keepdims", 0}}), s.result().dtype);
+}
+
+Value product(const Site& s) {
+  Axes order = first_axes(s.node.inputs[0].rank());
+  std::iter_swap(order.end() - 1, order.end() - 2);
+  const auto operand = [&](int index, const char* transposed) {
+    return s.get<bool>(transposed) ? s.out.op("Transpose", {s.x[index]}, {{"perm", order}}) : s.x[index];
+  };
+  return s.out.op("MatMul", {operand(0, "transpose_a"), operand(1, "transpose_b")});
+}
+
+// clang-format off
+const std::map<std::string_view, Rule>& rules() {
+  static const std::map<std::string_view, Rule> table = {
+    {"identity", same},
+    {"stop_gradient", same},
+    {"assign", same},
+    {"constant", [](const Site& s) { return s.out.constant(s.get<Array>("value")); }},
+    {"element_count", counted},
+    {"cast", converted},
+    {"checked_ids", converted},
+    {"log1p", [](const Site& s) { return s.out.op("Log", {s.out.op("Add", {s.x[0], s.out.scalar(1, s.result().dtype)})}); }},
+    {"leaky_relu", leaky_relu},
+    {"softmax", [](const Site& s) { return s.out.op("Softmax", s.x, {{"axis", s.get("axis")}}); }},
+    {"log_softmax", [](const Site& s) { return s.out.op("LogSoftmax", s.x, {{"axis", s.get("axis")}}); }},
+    {"reshape", reshaped},
+    {"transpose", [](const Site& s) { return s.out.op("Transpose", s.x, {{"perm", s.get<Dims>("order")}}); }},
+    {"broadcast", [](const Site& s) { return s.out.op("Expand", {s.x[0], s.out.sizes(s.result().shape)}); }},
+    {"concat", [](const Site& s) { return s.out.op("Concat", s.x, {{"axis", s.get("axis")}}); }},
+    {"slice", sliced},
+    {"pad", padded},
+    {"flip", flipped},
+    {"roll", rolled},
+    {"sum", [](const Site& s) { return reduced(s, "ReduceSum"); }},
+    {"max", [](const Site& s) { return reduced(s, "ReduceMax"); }},
+    {"argmax", [](const Site& s) { return s.out.op("ArgMax", s.x, {{"axis", s.get("axis")}, {"keepdims", 0}}); }},
+    {"matmul", product},
+    {"conv2d", convolution},
+    {"conv2d_transpose", transposed_convolution},
+    {"max_pool2d", max_pooling},
+    {"random", random_draw},
+  };
+  return table;
+}
+// clang-format on
+
+}  // namespace
+
+Rule rule_for(std::string_view op) {
+  if (twins().contains(op)) return twin;
+  const auto found = rules().find(op);
+  return found == rules().end() ? nullptr : found->second;
+}
+
+}  // namespace lockstep::detail::onnx

@@ -1,0 +1,37 @@
+// What each op of ours is in ONNX. A rule knows an op by its name and attributes, which stored models fix.
+#pragma once
+
+#include "lockstep/detail/attributes.h"
+#include "lockstep/detail/node.h"
+#include "onnx/writer.h"
+
+namespace lockstep::detail::onnx {
+
+inline constexpr int kOperatorSet = 18;
+
+/// A node with one output, whose inputs have been written.
+struct Site {
+  Writer& out;
+  const Node& node;
+  Values x;
+
+  const TensorType& result() const { return node.types.front(); }
+  template <class T = std::int64_t>
+  T get(std::string_view attribute) const {
+    T value{};
+    node.op->attributes().get(attribute, value);
+    return value;
+  }
+};
+
+using Rule = Value (*)(const Site&);
+
+/// Null if the op has none.
+Rule rule_for(std::string_view op);
+
+Value convolution(const Site& site);
+Value transposed_convolution(const Site& site);
+Value max_pooling(const Site& site);
+Value random_draw(const Site& site);
+
+}  // namespace lockstep::detail::onnx

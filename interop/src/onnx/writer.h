@@ -1,0 +1,75 @@
+// Appending to an ONNX graph.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lockstep/array.h"
+#include "lockstep/detail/shapes.h"
+
+namespace lockstep::detail::onnx {
+
+namespace wire {
+class Graph;
+class Node;
+}  // namespace wire
+
+/// A tensor of the ONNX graph, by its name.
+using Value = std::string;
+using Values = std::vector<Value>;
+
+struct Attribute {
+  const char* name;
+  std::variant<std::int64_t, float, Dims, const wire::Graph*> value;
+};
+
+/// 16-bit tensors are written as float32, which every runtime has kernels for.
+class Writer {
+ public:
+  explicit Writer(wire::Graph& graph);
+  /// For the body of a loop, which sees the values around it.
+  Writer(wire::Graph& body, const Writer& outer);
+
+  /// `wanted`, with a number if that is taken.
+  Value unique_name(const std::string& wanted);
+  /// What the names of the next nodes start with.
+  void set_layer(std::string path) { layer_ = std::move(path); }
+
+  Value input(const std::string& name, const TensorType& type);
+  /// `name` is from unique_name().
+  void output(const Value& name, const Value& value, const TensorType& type);
+
+  Value op(const char* type, const Values& inputs, const std::vector<Attribute>& attributes = {});
+  Values op(const char* type, std::size_t outputs, const Values& inputs,
+            const std::vector<Attribute>& attributes);
+  Value cast(const Value& value, DType dtype);
+
+  Value constant(const Array& array, const std::string& name = "constant");
+  Value scalar(double value, DType dtype = DType::int64);
+  Value integers(const Dims& values);
+  /// The sizes as an int64 vector. B is that of the first input that has it, or else a new input, `count`.
+  Value sizes(const Shape& shape);
+
+ private:
+  struct Model {
+    wire::Graph* graph;
+    std::map<std::string, int> names;  ///< and how often each was asked for
+    std::map<std::string, Value> small_constants;
+    Value batched_input;
+    Shape batched_shape;
+    Value batch;
+  };
+  Writer(wire::Graph& graph, std::shared_ptr<Model> model) : graph_(&graph), model_(std::move(model)) {}
+
+  wire::Node& add_node(const char* type, const Values& inputs, const Values& outputs);
+  Value batch();
+
+  wire::Graph* graph_;
+  std::shared_ptr<Model> model_;
+  std::string layer_;
+};
+
+}  // namespace lockstep::detail::onnx
