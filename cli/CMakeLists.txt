@@ -1,7 +1,7 @@
 find_package(CLI11 2.4 REQUIRED)
 
 lockstep_executable(lockstep
-  SOURCES common.cpp generate.cpp job_commands.cpp main.cpp predict.cpp
+  SOURCES common.cpp explain.cpp export.cpp generate.cpp job_commands.cpp main.cpp predict.cpp
   LIBRARIES Lockstep::lockstep CLI11::CLI11
 )
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")

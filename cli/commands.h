@@ -21,6 +21,7 @@ struct Subject {
 
 void train(const Subject& job);
 void evaluate(const Subject& job);
+void schema(bool markdown);
 
 struct LaunchArguments {
   std::optional<int> ranks;
@@ -38,6 +39,7 @@ int launch(const Subject& job, const LaunchArguments& arguments);
 struct ExplainArguments {
   ExplainOptions options;
   bool json = false;
+  std::filesystem::path plot;
   std::optional<std::int64_t> batch_size;
 };
 void explain(Subject subject, const ExplainArguments& arguments);
@@ -62,9 +64,16 @@ struct GenerateArguments {
 };
 void generate(const Subject& model, const GenerateArguments& arguments);
 
-/// Whether it is neither a folder nor a Keras file.
+struct ExportArguments {
+  std::filesystem::path output;
+  std::vector<std::string> input_shapes;
+  bool noise_as_input = false;
+};
+void export_model(const Subject& model, const ExportArguments& arguments);
+
+/// Whether it is neither a folder, an exported model nor a Keras file.
 bool is_job_file(const std::filesystem::path& path);
-/// The config for loading a trained model, which takes few overrides.
+/// The config for loading a trained model, which takes few overrides. It loads the plug-ins that they name.
 RunConfig config_for(const Subject& model);
 
 /// Runs `work` on rank 0. Its error is thrown on all.

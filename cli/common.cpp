@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/assigned_plugins.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/distributed.h"
@@ -11,7 +12,8 @@ namespace lockstep::cli {
 
 bool is_job_file(const std::filesystem::path& path) {
   std::error_code ignored;
-  return !std::filesystem::is_directory(path, ignored) && !detail::looks_like_keras_file(path);
+  return !std::filesystem::is_directory(path, ignored) && path.extension() != ".lockstep" &&
+         !detail::looks_like_keras_file(path);
 }
 
 RunConfig config_for(const Subject& model) {
@@ -22,17 +24,21 @@ RunConfig config_for(const Subject& model) {
       config.compiler.winograd = false;
       continue;
     }
+    if (assignment.starts_with("plugins=")) {
+      detail::together(*world(), [&] { detail::load_assigned_plugins(assignment); });
+      continue;
+    }
     if (!assignment.starts_with(kDevice)) {
       detail::reject(
           "command line: found '", assignment,
-          "', but a trained model takes only device=NAME and compiler.winograd=false",
+          "', but a trained model takes only device=NAME, plugins=FILE and compiler.winograd=false",
           assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
     }
     config.device = assignment.substr(kDevice.size());
   }
   on_first_rank([&] {
     if (std::error_code ignored; !std::filesystem::exists(model.path, ignored) || is_job_file(model.path)) {
-      detail::reject(model.path, " is not a model directory or a Keras file");
+      detail::reject(model.path, " is not a model directory, a .lockstep file or a Keras file");
     }
   });
   return config;

@@ -1,28 +1,25 @@
 #include "commands.h"
-#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/job_reference.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/distributed.h"
 #include "lockstep/job.h"
-#include "lockstep/predictor.h"
 
 namespace lockstep::cli {
+namespace {
+
+Job job_of(const Subject& subject) {
+  if (subject.path.extension() == ".lockstep" && !std::filesystem::is_directory(subject.path))
+    detail::reject(subject.path, ": an exported model only predicts; name a job file or a model directory");
+  return Job(subject.path, subject.overrides);
+}
+
+}  // namespace
 
 void train(const Subject& job) {
-  if (const std::optional<Metrics> metrics = Job(job.path, job.overrides).train())
-    print(to_json(*metrics) + '\n');
+  if (const std::optional<Metrics> metrics = job_of(job).train()) print(to_json(*metrics) + '\n');
 }
 
-void evaluate(const Subject& job) { print(to_json(Job(job.path, job.overrides).evaluate()) + '\n'); }
+void evaluate(const Subject& job) { print(to_json(job_of(job).evaluate()) + '\n'); }
 
-void explain(Subject subject, const ExplainArguments& arguments) {
-  const bool is_model = detail::agree(*world(), [&] { return !is_job_file(subject.path); });
-  if (!is_model && arguments.batch_size)
-    subject.overrides.push_back(detail::cat("train.batch_size=", *arguments.batch_size));
-  const Explanation explanation =
-      is_model ? Predictor::load(subject.path, config_for(subject))
-                     .explain(arguments.batch_size.value_or(PredictArguments().batch_size), arguments.options)
-               : Job(subject.path, subject.overrides).explain(arguments.options);
-  print(arguments.json ? explanation.json() + '\n' : explanation.text());
-}
+void schema(bool markdown) { print(markdown ? detail::job_key_table() : detail::job_json_schema()); }
 
 }  // namespace lockstep::cli

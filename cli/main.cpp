@@ -42,6 +42,8 @@ class CommandLine {
     add_predict();
     add_generate();
     add_explain();
+    add_export();
+    add_schema();
     app_.footer(kFooter);
   }
 
@@ -70,13 +72,14 @@ class CommandLine {
     const bool takes_job = subject.starts_with("JOB");
     command
         .add_option(subject == "JOB|MODEL" ? "JOB_OR_MODEL" : subject, subject_.path,
-                    takes_job ? "A YAML job file, or a model directory" : "A model directory")
+                    takes_job ? "A YAML job file, or a model directory"
+                              : "A model directory, a .lockstep file or a Keras file")
         ->required()
         ->type_name("PATH");
     command
         .add_option("overrides", subject_.overrides,
                     takes_job ? "Keys of the job to set, such as train.steps=100; null removes one"
-                              : "device=NAME, or compiler.winograd=false")
+                              : "device=NAME, plugins=FILE, or compiler.winograd=false")
         ->type_name("KEY=VALUE");
     return command;
   }
@@ -161,6 +164,8 @@ class CommandLine {
         add("explain", "Show the layers and the compiled step: a job's training, or a model's prediction",
             "JOB|MODEL", [this] { explain(subject_, explain_); });
     command.add_flag("--json", explain_.json, "Print JSON");
+    command.add_option("--plot", explain_.plot, "Draw the model with Graphviz, as .svg, .png, .pdf or .dot")
+        ->type_name("FILE");
     command
         .add_option("-n,--ranks", explain_.options.ranks,
                     "Compile for this many ranks, without launching them")
@@ -171,6 +176,28 @@ class CommandLine {
         ->transform(any_integer())
         ->capture_default_str();
     command.add_option("--batch-size", explain_.batch_size, "The global batch")->transform(positive());
+  }
+
+  void add_export() {
+    CLI::App& command = add("export", "Write a trained model as one file", "MODEL",
+                            [this] { export_model(subject_, export_); });
+    command.add_option("--output", export_.output, "A .lockstep or .onnx file")
+        ->required()
+        ->type_name("FILE");
+    command
+        .add_option("--input-shape", export_.input_shapes,
+                    "One row of an input, as 20,8, if a Keras file leaves sizes open; one for each input")
+        ->allow_extra_args(false)
+        ->type_name("SIZES");
+    command.add_flag("--noise-as-input", export_.noise_as_input,
+                     "Give an .onnx generator the input `noise`, in place of `seed`");
+  }
+
+  void add_schema() {
+    names_.emplace_back("schema");
+    app_.add_subcommand("schema", "Print a JSON Schema of job files, for editors")
+        ->callback([this] { schema(markdown_); })
+        ->add_flag("--markdown", markdown_, "Print a table of the keys instead");
   }
 
   void check_command(const std::string& word) const {
@@ -187,6 +214,8 @@ class CommandLine {
   PredictArguments predict_;
   GenerateArguments generate_;
   ExplainArguments explain_;
+  ExportArguments export_;
+  bool markdown_ = false;
 };
 
 }  // namespace

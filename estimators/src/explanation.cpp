@@ -7,6 +7,7 @@
 #include "lockstep/detail/text.h"
 #include "run/explaining.h"
 #include "text_table.h"
+#include "views/plot.h"
 
 namespace lockstep {
 namespace {
@@ -56,12 +57,12 @@ std::string layers_text(const ExplainedStep& step) {
              " not trainable\n");
 }
 
-std::string kernels_text(const ExplainedStep& step) {
+std::string kernels_text(const std::vector<Explanation::Kernel>& kernels) {
   std::vector<Row> rows = {{"kernel", "device", "implementation", "FLOPs", "bytes", "layer", "ops"}};
-  for (const KernelReport& kernel : step.plan.kernels) {
+  for (const Explanation::Kernel& kernel : kernels) {
     rows.push_back({cat(kernel.name, kernel.once ? " (once)" : ""), kernel.device, kernel.implementation,
                     flops_text(kernel.flops), bytes_text(kernel.bytes),
-                    cat(kernel.layer, kernel.backward ? " (gradient)" : ""), detail::join(kernel.ops)});
+                    cat(kernel.layer, kernel.gradient ? " (gradient)" : ""), detail::join(kernel.ops)});
   }
   return text_table(rows);
 }
@@ -88,11 +89,44 @@ std::string summary_text(const ExplainedStep& step) {
 
 }  // namespace
 
+std::vector<Explanation::Layer> Explanation::layers() const {
+  std::vector<Layer> layers;
+  layers.reserve(step_->layers.size());
+  for (const LayerRecord& layer : step_->layers)
+    layers.push_back(
+        {layer.path, layer.type, layer.output, layer.trainable_parameters, layer.other_parameters});
+  return layers;
+}
+
+std::vector<Explanation::Kernel> Explanation::kernels() const {
+  std::vector<Kernel> kernels;
+  std::map<std::string, int> codes;
+  for (const KernelReport& kernel : step_->plan.kernels) {
+    const int code = codes.try_emplace(kernel.signature, static_cast<int>(codes.size())).first->second;
+    kernels.push_back({kernel.name, kernel.device, kernel.implementation, kernel.layer, kernel.ops, code,
+                       kernel.flops, kernel.bytes, kernel.backward, kernel.collective, kernel.once});
+  }
+  return kernels;
+}
+
+std::vector<Explanation::Fallback> Explanation::fallbacks() const {
+  std::vector<Fallback> fallbacks;
+  fallbacks.reserve(step_->plan.fallbacks.size());
+  for (const detail::Fallback& fallback : step_->plan.fallbacks)
+    fallbacks.push_back(
+        {fallback.kind == detail::Fallback::Kind::host ? "host" : "gather", fallback.op, fallback.layer});
+  return fallbacks;
+}
+
+std::int64_t Explanation::arena_bytes() const { return step_->plan.arena_bytes; }
+
+std::string Explanation::dot() const { return detail::plot_of(step_->graph, step_->layers); }
+
 std::string Explanation::text() const {
   const ExplainedStep& step = *step_;
   return cat(layers_text(step), "\nThe ", step.mode, " step on rank ", step.rank.index, " of ",
              step.rank.count, ", with ", step.rank.rows(step.batch).size(), " of the batch's ", step.batch,
-             " rows:\n\n", kernels_text(step), '\n', summary_text(step));
+             " rows:\n\n", kernels_text(kernels()), '\n', summary_text(step));
 }
 
 std::string Explanation::json() const {
@@ -108,12 +142,13 @@ std::string Explanation::json() const {
   }
   Json kernels = Json::array();
   Json collectives = Json::array();
-  for (const KernelReport& kernel : step.plan.kernels) {
+  for (const Kernel& kernel : this->kernels()) {
     kernels.push_back({{"name", kernel.name},
                        {"device", kernel.device},
                        {"implementation", kernel.implementation},
                        {"layer", kernel.layer},
-                       {"gradient", kernel.backward},
+                       {"code", kernel.code},
+                       {"gradient", kernel.gradient},
                        {"once", kernel.once},
                        {"ops", kernel.ops},
                        {"flops", kernel.flops},
@@ -122,10 +157,8 @@ std::string Explanation::json() const {
       collectives.push_back({{"name", kernel.name}, {"layer", kernel.layer}, {"bytes", kernel.bytes}});
   }
   Json fallbacks = Json::array();
-  for (const detail::Fallback& fallback : step.plan.fallbacks) {
-    const char* kind = fallback.kind == detail::Fallback::Kind::host ? "host" : "gather";
-    fallbacks.push_back({{"kind", kind}, {"op", fallback.op}, {"layer", fallback.layer}});
-  }
+  for (const Fallback& fallback : this->fallbacks())
+    fallbacks.push_back({{"kind", fallback.kind}, {"op", fallback.op}, {"layer", fallback.layer}});
   return Json{{"mode", step.mode},
               {"batch_size", step.batch},
               {"ranks", step.rank.count},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "export/exported_model.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/text.h"
@@ -81,12 +82,13 @@ Predictor::Predictor(const RunConfig& config)
     : Predictor(std::make_unique<State>(config, [](SavedModel stored) { return stored; })) {}
 Predictor Predictor::load(const std::filesystem::path& model, RunConfig config) {
   config = detail::with_communicator(std::move(config));
-  const bool is_file = detail::agree(*config.communicator, [&] {
+  const bool is_keras = detail::agree(*config.communicator, [&] {
     std::error_code ignored;
-    return config.communicator->rank().index == 0 && !std::filesystem::is_directory(model, ignored);
+    return config.communicator->rank().index == 0 && !std::filesystem::is_directory(model, ignored) &&
+           !detail::is_exported_model(model);
   });
   config.model_dir = model;
-  return is_file ? Predictor(std::make_unique<State>(config, model)) : Predictor(config);
+  return is_keras ? Predictor(std::make_unique<State>(config, model)) : Predictor(config);
 }
 
 Predictor::Predictor(std::unique_ptr<State> state) : state_(std::move(state)) {}

@@ -24,6 +24,13 @@ struct Predictions {
   std::vector<std::string> classes(const std::string& head = {}) const;
 };
 
+struct ExportOptions {
+  /// For a Keras file that leaves sizes open: the shape of one row of each input.
+  std::vector<Dims> input_shapes = {};
+  /// An .onnx generator takes its noise as an input, rather than a seed from which it draws Lockstep's.
+  bool noise_as_input = false;
+};
+
 /// A trained model, loaded once. It needs neither the job nor the code that built the model, and takes
 /// batches of any size. Several threads may predict at once; on several ranks, all must make their calls in
 /// one order.
@@ -31,7 +38,7 @@ class Predictor {
  public:
   /// Loads the best checkpoint of `config.model_dir` where the run kept one, and else the newest whole one.
   explicit Predictor(const RunConfig& config);
-  /// `model` is a model directory or a Keras file.
+  /// `model` is a model directory, a .lockstep file or a Keras file.
   static Predictor load(const std::filesystem::path& model, RunConfig config = {});
   Predictor(Predictor&&) noexcept;
   Predictor& operator=(Predictor&&) noexcept;
@@ -53,6 +60,9 @@ class Predictor {
   Predictions predict(const Dataset& dataset, const std::vector<std::string>& layers = {}) const;
 
   Explanation explain(std::int64_t batch_size, const ExplainOptions& options = {}) const;
+
+  /// Writes the model as one file, .lockstep or .onnx. All ranks call it, and rank 0 writes.
+  void export_model(const std::filesystem::path& file, const ExportOptions& options = {}) const;
 
  private:
   friend class Estimator;

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "export/exported_model.h"
 #include "job/yaml.h"
 #include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/files.h"
@@ -118,13 +119,31 @@ DataFacts stored_data_facts(const std::string& job_text) {
 }
 
 std::optional<std::string> stored_job_text(const fs::path& model_dir) {
-  if (std::error_code ignored; !fs::exists(model_dir / kFile, ignored)) return std::nullopt;
-  std::string text = read_file(model_dir / kFile);
+  const bool exported = is_exported_model(model_dir);
+  if (std::error_code ignored; !exported && !fs::exists(model_dir / kFile, ignored)) return std::nullopt;
+  std::string text = exported ? read_exported_model(model_dir).job : read_file(model_dir / kFile);
   return text.starts_with(kHeader) ? std::optional(std::move(text)) : std::nullopt;
 }
 
 Setting parse_stored_job(const std::string& text, const fs::path& model_dir) {
-  return parse_yaml(text, (model_dir / kFile).string(), fs::weakly_canonical(fs::absolute(model_dir)));
+  Setting job = parse_yaml(text, (model_dir / kFile).string(), fs::weakly_canonical(fs::absolute(model_dir)));
+  if (job.is_map()) job.erase("plugins");
+  return job;
+}
+
+std::string job_text_to_export(const fs::path& model) {
+  const std::optional<std::string> text = stored_job_text(model);
+  if (!text) return "";
+  const Setting job = parse_stored_job(*text, model);
+  Setting train = job["data"]["train"];
+  if (!train || train["format"].text() != "csv") return "";
+  train.erase("path");
+  Setting labels = Setting::map();
+  for (const char* key : {"label", "head"}) {
+    if (const Setting value = job["estimator"][key]) labels.set(key, value);
+  }
+  return cat(kHeader, stored_data_facts(*text).decimal_commas ? kCommasLine : "", '\n',
+             to_yaml(Setting::map({{"estimator", labels}, {"data", Setting::map({{"train", train}})}})));
 }
 
 void compare_with_stored_job(const Setting& job, const DataFacts& facts) {

@@ -24,7 +24,11 @@ DataFacts stored_data_facts(const std::string& job_text);
 
 /// Empty unless Lockstep wrote the file: a job.yaml of the user's own makes no folder a model directory.
 std::optional<std::string> stored_job_text(const std::filesystem::path& model_dir);
+/// It leaves out `plugins`, since opening a model must never run code that the user did not name.
 Setting parse_stored_job(const std::string& text, const std::filesystem::path& model_dir);
+/// The part of a stored job that says how to read a CSV file, with no path in it; empty if there is none. It
+/// is the stored job of an exported model.
+std::string job_text_to_export(const std::filesystem::path& model);
 
 /// Rejects a model directory whose job.yaml is the user's own, and warns of each setting that the model was
 /// trained under another value of.

@@ -34,11 +34,12 @@ Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<Mo
   const int hosts = options.hosts == 0 ? hosts_of_run : options.hosts;
   const auto compile_for = [&](Rank rank) {
     target.rank = rank;
-    target.exchange.placement = placement_of(rank, hosts);
+    target.exchange.placement = placement_of(rank, target.device->stream().device ? rank.count : hosts);
     PlanReport plan = Program(graph, feed_keys(graph, inputs), target, nullptr).compile(step.batch);
     target.options.dump_dir.clear();  // the dump is of the first plan, the one that is shown
     return plan;
   };
+  step.graph = graph;
   step.plan = compile_for(step.rank);
   step.single_rank_flops = total_flops(step.rank.count == 1 ? step.plan : compile_for({}));
 

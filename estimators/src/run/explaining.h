@@ -13,6 +13,7 @@ struct ExplainedStep {
   PlanReport plan;                 ///< of `rank`
   std::vector<double> rank_flops;  ///< of every rank
   double single_rank_flops = 0;
+  Graph graph = Graph();
 };
 
 Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<ModelInput>& inputs,

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
+#include <fstream>
 #include <set>
+#include <sstream>
 
+#include "export/exported_model.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
@@ -111,6 +114,7 @@ std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
 }
 
 std::optional<Checkpoint> Checkpoint::served(const fs::path& model_dir) {
+  if (is_exported_model(model_dir)) return Checkpoint(model_dir);
   std::optional<Checkpoint> last = newest(model_dir);
   if (!last) return last;
   const Progress& progress = last->manifest().progress;
@@ -132,7 +136,9 @@ Checkpoint Checkpoint::at(const fs::path& path) {
 }
 
 Checkpoint::Checkpoint(fs::path folder, std::optional<std::int64_t> step)
-    : folder_(std::move(folder)), variables_(open_part(folder_ / kVariables)) {
+    : folder_(std::move(folder)),
+      variables_file_(folder_ / kVariables),
+      variables_(std::make_unique<std::ifstream>(open_part(variables_file_))) {
   std::ifstream stream = open_part(folder_ / kManifest);
   const std::string bytes(std::istreambuf_iterator<char>(stream), {});
   try {
@@ -143,30 +149,39 @@ Checkpoint::Checkpoint(fs::path folder, std::optional<std::int64_t> step)
   } catch (const InputError& error) {
     reject(folder_ / kManifest, ": ", error.what());
   }
-  located((folder_ / kVariables).string(), [&] { verify_variables(); });
+  located(variables_file_.string(), [&] { verify_variables(); });
+}
+
+Checkpoint::Checkpoint(fs::path exported_file) : folder_(std::move(exported_file)), variables_file_(folder_) {
+  ExportedModel exported = read_exported_model(folder_);
+  variables_ = std::make_unique<std::istringstream>(std::move(exported.variables));
+  located(folder_.string(), [&] {
+    manifest_ = decode_manifest(exported.manifest);
+    verify_variables();
+  });
 }
 
 void Checkpoint::verify_variables() {
   std::vector<char> chunk(std::size_t{1} << 20);
   std::uint64_t size = 0;
   std::uint32_t sum = 0;
-  while (variables_.read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
-    size += variables_.gcount();
-    sum = checksum(sum, std::as_bytes(std::span(chunk).first(variables_.gcount())));
+  while (variables_->read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+    size += variables_->gcount();
+    sum = checksum(sum, std::as_bytes(std::span(chunk).first(variables_->gcount())));
   }
-  if (variables_.bad()) fail("cannot read ", folder_ / kVariables);
+  if (variables_->bad()) fail("cannot read ", variables_file_);
   if (size != manifest_.file_bytes)
     reject("it is damaged: it has ", size, " bytes, expected ", manifest_.file_bytes);
   if (sum != manifest_.file_crc32) reject("it is damaged: its checksum is wrong");
-  variables_.clear();
+  variables_->clear();
 }
 
 Array Checkpoint::read(const std::string& variable) {
   const Manifest::Variable& entry = manifest_.variables.at(variable);
   Array value(entry.type.dtype, dims_of(entry.type.shape));
-  variables_.seekg(static_cast<std::streamoff>(entry.offset));
-  if (!variables_.read(reinterpret_cast<char*>(value.bytes().data()), std::ssize(value.bytes()))) {
-    fail("cannot read '", variable, "' from ", folder_ / kVariables);
+  variables_->seekg(static_cast<std::streamoff>(entry.offset));
+  if (!variables_->read(reinterpret_cast<char*>(value.bytes().data()), std::ssize(value.bytes()))) {
+    fail("cannot read '", variable, "' from ", variables_file_);
   }
   return value;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
+#include <istream>
+#include <memory>
 #include <optional>
 
 #include "lockstep/detail/variable_store.h"
@@ -17,7 +18,8 @@ class Checkpoint {
   /// Throws if there are only damaged ones, since starting afresh would throw a run away.
   static std::optional<Checkpoint> newest(const std::filesystem::path& model_dir);
 
-  /// The one to predict and evaluate from: the best where the run keeps one, and else the newest.
+  /// The one to predict and evaluate from: the best where the run keeps one, and else the newest. A .lockstep
+  /// file stands for a model directory.
   static std::optional<Checkpoint> served(const std::filesystem::path& model_dir);
   /// That of a model directory, or the one in a checkpoint's own folder.
   static Checkpoint at(const std::filesystem::path& path);
@@ -28,11 +30,12 @@ class Checkpoint {
 
  private:
   Checkpoint(std::filesystem::path folder, std::optional<std::int64_t> step);
+  explicit Checkpoint(std::filesystem::path exported_file);
   void verify_variables();
 
-  std::filesystem::path folder_;
+  std::filesystem::path folder_, variables_file_;
   Manifest manifest_;
-  std::ifstream variables_;
+  std::unique_ptr<std::istream> variables_;
 };
 
 /// Whole or not.

@@ -8,6 +8,7 @@
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
 #include "metrics_json.h"
+#include "views/dashboards.h"
 
 namespace lockstep::detail {
 namespace {
@@ -43,12 +44,14 @@ MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step
   });
   file_ = std::fopen(path_.c_str(), "ae");
   if (!file_) report_failure();
+  dashboards_ = std::make_unique<Dashboards>(model_dir, step);
 }
 
 MetricsLog::~MetricsLog() { std::fclose(file_); }
 
 void MetricsLog::append(std::string_view mode, std::int64_t step, const Metrics& metrics) {
   write_line(mode, step, json_entries(metrics));
+  dashboards_->add(mode, step, metrics);
 }
 
 void MetricsLog::append(std::int64_t step, const SummaryValues& summaries) {
@@ -58,6 +61,7 @@ void MetricsLog::append(std::int64_t step, const SummaryValues& summaries) {
   for (const auto& [name, histogram] : summaries.histograms)
     entries.push_back(entry(name, json_of(histogram)));
   write_line("summary", step, join(entries));
+  dashboards_->add(step, summaries);
 }
 
 void MetricsLog::write_line(std::string_view mode, std::int64_t step, std::string_view entries) {
@@ -67,6 +71,7 @@ void MetricsLog::write_line(std::string_view mode, std::int64_t step, std::strin
 
 void MetricsLog::sync() {
   if (fsync(fileno(file_)) != 0) report_failure();
+  dashboards_->sync();
 }
 
 void MetricsLog::report_failure() const {

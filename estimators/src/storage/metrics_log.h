@@ -4,27 +4,23 @@
 #include <cstdio>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "lockstep/detail/tensorboard.h"
 #include "lockstep/metrics.h"
 
 namespace lockstep::detail {
 
-/// Of the finite values of a tensor.
-struct Histogram {
-  double min = 0, max = 0, mean = 0, stddev = 0;
-  std::vector<std::int64_t> counts;  ///< of buckets of equal width from `min` to `max`
-  std::int64_t not_finite = 0;
-};
+class Dashboards;
 
 struct SummaryValues {
   std::map<std::string, double> scalars;
   std::map<std::string, Histogram> histograms;
 };
 
-/// The metrics.jsonl of a model directory.
+/// The metrics.jsonl of a model directory, and the dashboards that follow it.
 class MetricsLog {
  public:
   /// Drops the lines after `step`, and a last line that a kill left unfinished, so that each step stands
@@ -45,6 +41,7 @@ class MetricsLog {
 
   std::filesystem::path path_;
   std::FILE* file_ = nullptr;
+  std::unique_ptr<Dashboards> dashboards_;
 };
 
 }  // namespace lockstep::detail

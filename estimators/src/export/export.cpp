@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "export/exported_model.h"
+#include "export/onnx_properties.h"
+#include "job/stored_job.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/onnx_export.h"
+#include "lockstep/detail/text.h"
+#include "predictor_state.h"
+#include "run/tracing.h"
+
+namespace lockstep {
+namespace detail {
+namespace {
+
+/// The inputs of a Keras file, with the sizes that it leaves open filled in.
+std::vector<data::Column> with_shapes(std::vector<data::Column> inputs, const std::vector<Dims>& shapes) {
+  if (!shapes.empty() && shapes.size() != inputs.size())
+    reject("found ", counted(std::ssize(shapes), "input shape"), ", but the model has ",
+           counted(std::ssize(inputs), "input"));
+  for (std::size_t index = 0; index < shapes.size(); ++index) inputs[index].dims = shapes[index];
+  for (const data::Column& input : inputs) {
+    if (std::ranges::any_of(input.dims, [](std::int64_t size) { return size < 0; })) {
+      reject("the input '", input.name, "' takes any size, as ", input.dims,
+             ", but an export needs the shape of a row; give --input-shape, or ExportOptions::input_shapes");
+    }
+  }
+  return inputs;
+}
+
+ExportedModel packed(const SavedModel& model, const VariableStore& variables) {
+  ExportedModel exported;
+  Manifest manifest{.model = model};
+  for (const auto& [name, type] : variables_read(model.graph)) {
+    manifest.variables[name] = {type, exported.variables.size()};
+    const Array value = variables.read(name);
+    exported.variables.append(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
+  }
+  manifest.file_bytes = exported.variables.size();
+  manifest.file_crc32 = checksum(0, std::as_bytes(std::span(exported.variables)));
+  exported.manifest = encode(manifest);
+  return exported;
+}
+
+OnnxModel for_onnx(const SavedModel& model, const std::vector<ModelInput>& features,
+                   const VariableStore& variables) {
+  OnnxModel onnx{.graph = model.graph,
+                 .output_names = model.output_names,
+                 .read_variable = [&](const std::string& name) { return variables.read(name); },
+                 .properties = onnx_properties(model, features)};
+  for (const ModelInput& feature : features) onnx.inputs.push_back({feature.key(), feature.column.name});
+  return onnx;
+}
+
+}  // namespace
+}  // namespace detail
+
+void Predictor::export_model(const std::filesystem::path& file, const ExportOptions& options) const {
+  using detail::reject;
+  const bool as_onnx = file.extension() == ".onnx";
+  if (!as_onnx && file.extension() != ".lockstep")
+    reject(file, ": expected a name ending in .onnx or .lockstep");
+  if (options.noise_as_input && !as_onnx) reject(file, ": only an .onnx file can take its noise as an input");
+  if (!options.input_shapes.empty() && !state_->keras)
+    reject("only a Keras file takes input shapes; this model has its own");
+
+  State::Request request;
+  if (state_->keras) request.features = detail::with_shapes(inputs(), options.input_shapes);
+  const std::scoped_lock in_turn(state_->in_turn);
+  const std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
+  state_->session.with_whole_variables([&](const detail::VariableStore& variables) {
+    if (as_onnx) {
+      detail::OnnxModel onnx = detail::for_onnx(worker->model, worker->features, variables);
+      onnx.noise_as_input = options.noise_as_input;
+      return detail::write_file(file, to_onnx(onnx));
+    }
+    detail::ExportedModel exported = detail::packed(worker->model, variables);
+    exported.job = detail::job_text_to_export(state_->session.config().model_dir);
+    write_exported_model(file, std::move(exported));
+  });
+}
+
+}  // namespace lockstep

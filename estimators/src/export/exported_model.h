@@ -1,0 +1,19 @@
+// The .lockstep file: a checkpoint of what prediction needs, in one message.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace lockstep::detail {
+
+struct ExportedModel {
+  std::string manifest, variables, job;
+};
+
+/// By its name alone.
+bool is_exported_model(const std::filesystem::path& path);
+
+ExportedModel read_exported_model(const std::filesystem::path& file);
+void write_exported_model(const std::filesystem::path& file, ExportedModel model);
+
+}  // namespace lockstep::detail
