@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# usage: samples.sh SOURCE_DIR BUILD_DIR
+# Installs, moves the result, and then follows the manual's pages as a user would.
+set -euo pipefail
+
+readonly source=$1 build=$2
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+# follow PAGE: in a new folder, saves each block whose first line is a comment that names a file, and then runs the
+# page's shell blocks. Those marked `console` are left out.
+follow() {
+  mkdir "$scratch/$1" && cd "$scratch/$1"
+  awk '/^```/ { inside = !inside; file = $0 == "```sh" ? "commands.sh" : ""; first = 1; next }
+       inside && first && /^(#|\/\/) [A-Za-z_]+\.[a-z]+$/ { file = $2 }
+       inside && file != "" { print > file }
+       { first = 0 }' "$source/docs/$1.md"
+  bash -euxo pipefail commands.sh | tee output
+}
+
+expect() { grep -qE -- "$1" "$2" || fail "expected '$1' in $PWD/$2"; }
+
+cmake --install "$build" --prefix first >/dev/null
+mv first moved
+export PREFIX=$scratch/moved PATH=$scratch/moved/bin:$PATH
+if ldd moved/bin/lockstep moved/lib/liblockstep.so | grep -F -e "$source/" -e "$build/" -e "not found" ||
+  grep -rF -e "$source" -e "$build" moved/lib/cmake; then
+  fail "the installation needs the checkout"
+fi
+
+follow install
+expect '"accuracy": 1.0' output
+
+follow plugins
+expect 'plugin:snake' output
+
+follow tutorial_csv
+expect '"accuracy": (0\.9|1\.0)' output
+expect '^stays,' classes.csv
+
+follow tutorial_model_fn
+expect '"mean_error": 0\.0' output
+test -s wave.onnx
+
+# Building it all again would take minutes, so this only checks that Lockstep configures as a part of another project.
+cd "$scratch/install"
+sed -i "s|^find_package(Lockstep.*|add_subdirectory(\"$source\" lockstep EXCLUDE_FROM_ALL)|" CMakeLists.txt
+cmake -S . -B inside -DCMAKE_PREFIX_PATH="$DEPENDENCIES" >/dev/null
