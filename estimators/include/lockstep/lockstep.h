@@ -15,6 +15,7 @@
 #include "lockstep/keras.h"
 #include "lockstep/layers.h"
 #include "lockstep/losses.h"
+#include "lockstep/op_library.h"
 #include "lockstep/ops.h"
 #include "lockstep/recompute.h"
 #include "lockstep/text_to_image_gan.h"

@@ -15,6 +15,7 @@
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/distributed.h"
+#include "lockstep/op_library.h"
 #include "run/fingerprints.h"
 
 namespace lockstep {
@@ -154,6 +155,8 @@ Setting agreed_job(const fs::path& path, const std::vector<std::string>& overrid
   Setting job = read_job(path, communicator);
   together(communicator, [&] {
     job = resolve_job(job, overrides);
+    const Setting plugins = job["plugins"];
+    for (const std::string& file : plugins.texts()) located(plugins.where(), [&] { load_op_library(file); });
     train_options_of(job);
     eval_options_of(job);
     if (const auto seconds = config_of(job, nullptr).deadline) set_deadline(*seconds);
