@@ -64,6 +64,12 @@ struct GenerateArguments {
 };
 void generate(const Subject& model, const GenerateArguments& arguments);
 
+struct DevicesArguments {
+  std::vector<std::string> names;  ///< empty for all
+  bool self_test = false;
+};
+void devices(const DevicesArguments& arguments);
+
 struct ExportArguments {
   std::filesystem::path output;
   std::vector<std::string> input_shapes;

@@ -44,6 +44,7 @@ class CommandLine {
     add_explain();
     add_export();
     add_schema();
+    add_devices();
     app_.footer(kFooter);
   }
 
@@ -200,6 +201,14 @@ class CommandLine {
         ->add_flag("--markdown", markdown_, "Print a table of the keys instead");
   }
 
+  void add_devices() {
+    names_.emplace_back("devices");
+    CLI::App& command = *app_.add_subcommand("devices", "List the devices, and say why any is not usable")
+                             ->callback([this] { devices(devices_); });
+    command.add_option("NAME", devices_.names, "Only these, which must be usable");
+    command.add_flag("--self-test", devices_.self_test, "Check their ops and training, and time them");
+  }
+
   void check_command(const std::string& word) const {
     if (std::ranges::find(names_, word) == names_.end()) {
       detail::reject("command line: unknown command '", word, "'; ", detail::suggest(word, names_));
@@ -216,6 +225,7 @@ class CommandLine {
   ExplainArguments explain_;
   ExportArguments export_;
   bool markdown_ = false;
+  DevicesArguments devices_;
 };
 
 }  // namespace

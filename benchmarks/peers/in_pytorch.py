@@ -63,13 +63,21 @@ def make_step(workload: str, mode: str, batch: int, ranks: int, wrap: Wrap) -> S
     return gan_step(generator, discriminator, size, 64 // ranks, layout, wrap)
 
 
+def awaited(step: Step) -> Step:
+    return lambda: (step(), torch.cuda.synchronize())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=timing.TRAINING + timing.PREDICTION)
     parser.add_argument("mode", choices=["eager", "channels_last", "frozen"])
     parser.add_argument("--batch", type=int, default=1, help="of a prediction")
     parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("--cuda", action="store_true", help="in true float32 on one GPU")
     args = parser.parse_args()
+    if args.cuda:
+        torch.set_default_device("cuda")
+        torch.backends.cudnn.allow_tf32 = False
     ranks = int(os.environ.get("WORLD_SIZE", 1))
     if ranks > 1:
         dist.init_process_group("gloo")
@@ -82,6 +90,8 @@ def main() -> None:
         )
 
     step = make_step(args.workload, args.mode, args.batch, ranks, wrap)
+    if args.cuda:
+        step = awaited(step)
     calls = torch.tensor(timing.calls_for(step, args.seconds))
     if ranks > 1:
         dist.broadcast(calls, 0)

@@ -1,0 +1,102 @@
+#include "cuda/backend.h"
+
+#include "cuda/nccl_communicator.h"
+#include "cuda/steps/lowering.h"
+#include "lockstep/detail/log.h"
+
+namespace lockstep::detail::cuda {
+namespace {
+
+using Part = Toolkit::Part;
+
+std::string to_string(const GpuInfo& gpu) {
+  return cat(gpu.name, " (sm_", gpu.architecture, ", ", bytes_text(gpu.memory_bytes), ')');
+}
+
+/// For a library that only some jobs need.
+std::string version_or_lack(Part part, std::string_view lack) {
+  try {
+    return toolkit().version(part);
+  } catch (const InputError&) {
+    return std::string(lack);
+  }
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(const CompileOptions& options, Rank rank)
+      : device_(std::make_shared<Device>(options, rank)), rank_(rank) {}
+
+  std::string name() const override { return "cuda"; }
+  bool supports(const Node& node) const override { return has_kernel(node); }
+  std::vector<Step> lower(const Region& region) override { return lower_region(region, device_); }
+
+  std::string probe() override {
+    std::vector<std::string> gpus;
+    for (const GpuInfo& gpu : toolkit().gpus()) gpus.push_back(to_string(gpu));
+    std::vector<std::string> parts;
+    for (const Part part : {Part::driver, Part::nvrtc, Part::cublas})
+      parts.push_back(toolkit().version(part));
+    parts.push_back(version_or_lack(Part::cudnn, "no cuDNN, which convolutions need"));
+    parts.push_back(rank_.count > 1 ? toolkit().version(Part::nccl)
+                                    : version_or_lack(Part::nccl, "no NCCL, which several ranks need"));
+    return cat(join(gpus), "; ", join(parts));
+  }
+
+  std::shared_ptr<Communicator> connect(std::shared_ptr<Communicator> ranks, double deadline) override {
+    const std::shared_ptr<Queue>& queue = device_->open(choose_gpu(*ranks, toolkit().gpus()));
+    static std::atomic_flag announced;
+    if (ranks->rank().index == 0 && !announced.test_and_set()) {
+      warn("this release of the CUDA back end has not run on a GPU; check it on your ",
+           to_string(queue->gpu().info()), " with `lockstep devices --self-test`");
+    }
+    return ranks->rank().count == 1 ? ranks : make_nccl_communicator(ranks, queue, deadline);
+  }
+
+  std::string activity() const override {
+    const Queue* const queue = device_->queue();
+    return queue == nullptr ? "" : cat("replayed ", counted(queue->replays(), "CUDA graph"));
+  }
+
+  Buffer allocate(std::size_t bytes) override {
+    Buffer memory;
+    in_turn([&](Queue& queue) { memory = queue.gpu().allocate(bytes); });
+    return memory;
+  }
+  void upload(std::span<const std::byte> host, std::byte* device) override {
+    in_turn([&](Queue& queue) { queue.upload(host, device); });
+  }
+  void download(const std::byte* device, std::span<std::byte> host) override {
+    in_turn([&](Queue& queue) { queue.download(device, host); });
+  }
+  void copy(const std::byte* from, std::byte* to, std::size_t bytes) override {
+    copy_rows(from, to, {1, static_cast<std::int64_t>(bytes)});
+  }
+  void copy_rows(const std::byte* from, std::byte* to, const StridedRows& rows) override {
+    in_turn([&](Queue& queue) { queue.copy(from, to, rows); });
+  }
+  Stream stream() override { return {this}; }
+  void wait() override {
+    in_turn([](Queue& queue) { queue.wait(); });
+  }
+
+  void enter() override { device_->open()->begin(); }
+  void leave() override { device_->queue()->end(); }
+
+ private:
+  void in_turn(const auto& work) {
+    Queue& queue = *device_->open();
+    queue.in_turn([&] { work(queue); });
+  }
+
+  std::shared_ptr<Device> device_;
+  Rank rank_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_backend(const CompileOptions& options, Rank rank) {
+  return std::make_shared<CudaBackend>(options, rank);
+}
+
+}  // namespace lockstep::detail::cuda

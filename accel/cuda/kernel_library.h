@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <string_view>
+
+#include "cuda/task.h"
+
+namespace lockstep::detail::cuda {
+
+/// The files of device/.
+extern const std::string_view kDeviceHeaders;
+
+/// The name that device/scalars.cuh has for an element type.
+std::string type_name(DType dtype);
+/// A hash, in 16 hexadecimal digits.
+std::string digest(std::string_view text);
+
+/// The generated kernels of one back end. They are compiled when the first of them is about to run, so those
+/// of a whole plan cost one call of NVRTC, and explaining a plan costs none.
+class KernelLibrary {
+ public:
+  /// Unless `listing` is empty, that file gets the source of all kernels.
+  explicit KernelLibrary(std::filesystem::path listing = {}) : listing_(std::move(listing)) {}
+
+  /// Equal kernels are one. The task's first word is the number of blocks, and the others are the arguments.
+  TaskPtr add(std::string_view name, std::string_view parameters, std::string_view body);
+  /// Makes all that were added ready to run.
+  void load(Gpu& gpu);
+
+ private:
+  void list(const std::string& source) const;
+
+  std::filesystem::path listing_;
+  std::mutex mutex_;
+  std::map<std::string, TaskPtr> by_text_;
+  // Of those not yet loaded.
+  std::string source_;
+  std::vector<std::string> names_;
+  std::vector<std::shared_ptr<Gpu::Function>> functions_;
+};
+
+}  // namespace lockstep::detail::cuda

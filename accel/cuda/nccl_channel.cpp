@@ -1,0 +1,122 @@
+#include "cuda/nccl_channel.h"
+
+#include <chrono>
+#include <thread>
+
+#include "lockstep/detail/log.h"
+
+namespace lockstep::detail::cuda {
+namespace {
+
+constexpr double kSpinSeconds = 0.1;
+/// A longer gap between two polls means that this process was suspended, which is nobody's delay.
+constexpr double kLongestGap = 0.25;
+constexpr double kFarewellSeconds = 30;
+
+std::vector<Letter> letters_of(std::span<const Word> words) {
+  std::vector<Letter> letters;
+  for (; !words.empty(); words = words.subspan(4))
+    letters.push_back({words[0] != 0, static_cast<int>(words[1]), address(words[2]), words[3]});
+  return letters;
+}
+
+}  // namespace
+
+NcclChannel::NcclChannel(std::shared_ptr<Communicator> host, std::shared_ptr<Queue> queue, double deadline)
+    : host_(std::move(host)),
+      queue_(std::move(queue)),
+      deadline_(deadline),
+      sum_(call(
+          [this](auto words) { nccl_->sum(address(words[0]), words[1], static_cast<DType>(words[2])); })),
+      all_gather_(
+          call([this](auto words) { nccl_->all_gather(address(words[0]), address(words[1]), words[2]); })),
+      post_(call([this](auto words) { nccl_->post(letters_of(words)); })) {
+  NcclId id = host_->rank().index == 0 ? toolkit().new_nccl_id() : NcclId{};
+  host_->broadcast(std::as_writable_bytes(std::span(id)), 0, {});
+  queue_->in_turn([&] {
+    nccl_ = queue_->gpu().join(id, host_->rank());
+    await([] { return true; });
+  });
+  queue_->set_peers(this);
+}
+
+// An abort could drop what a slower rank has yet to receive, so it is for a job that has failed anyway.
+NcclChannel::~NcclChannel() {
+  queue_->set_peers(nullptr);
+  if (!nccl_ || std::uncaught_exceptions() > exceptions_at_start_) return;
+  deadline_ = std::min(deadline_, kFarewellSeconds);
+  try {
+    queue_->in_turn([&] {
+      nccl_->finalize();
+      await([] { return true; });
+    });
+  } catch (const Error& error) {
+    warn("NCCL did not end in order: ", error.what());
+  }
+}
+
+Task NcclChannel::call(std::function<void(std::span<const Word>)> start) {
+  return Task([this, start = std::move(start)](Gpu& /*gpu*/, std::span<const Word> words, Lane /*lane*/) {
+    start(words);
+    await([] { return true; });
+  });
+}
+
+void NcclChannel::sum(std::byte* data, std::int64_t count, DType dtype) {
+  if (count > 0)
+    queue_->push(sum_, std::array{word(data), word(count), static_cast<Word>(dtype)}, Lane::exchange);
+}
+
+void NcclChannel::all_gather(const std::byte* send, std::byte* receive, std::int64_t bytes_each) {
+  if (bytes_each > 0)
+    queue_->push(all_gather_, std::array{word(send), word(receive), word(bytes_each)}, Lane::exchange);
+}
+
+void NcclChannel::swap(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received) {
+  const Rank rank = host_->rank();
+  words_.clear();
+  for (int peer = 0; peer < rank.count; ++peer) {
+    const Piece out = sent(peer), in = received(peer);
+    if (peer == rank.index) {
+      queue_->copy(out.data, const_cast<std::byte*>(in.data), {1, in.bytes}, Lane::exchange);
+      continue;
+    }
+    if (out.bytes > 0) words_.insert(words_.end(), {1, word(peer), word(out.data), word(out.bytes)});
+    if (in.bytes > 0) words_.insert(words_.end(), {0, word(peer), word(in.data), word(in.bytes)});
+  }
+  if (!words_.empty()) queue_->push(post_, words_, Lane::exchange);
+}
+
+bool NcclChannel::agree(Word number) {
+  std::array extremes = {static_cast<std::int64_t>(number), -static_cast<std::int64_t>(number)};
+  host_->all_reduce(reinterpret_cast<std::byte*>(extremes.data()), 2, DType::int64, Combiner::max, {});
+  return extremes[0] == -extremes[1];
+}
+
+void NcclChannel::await(const std::function<bool()>& done) {
+  using Clock = std::chrono::steady_clock;
+  double waited = 0;
+  for (Clock::time_point before = Clock::now(); !(nccl_->ready() && done());) {
+    if (waited > deadline_)
+      fail("NCCL passed the deadline of ", deadline_, " s, waiting for the other ranks");
+    if (waited < kSpinSeconds) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    const Clock::time_point now = Clock::now();
+    waited += std::min(std::chrono::duration<double>(now - before).count(), kLongestGap);
+    before = now;
+  }
+  // An error ends the kernels that wait, and so looks like success to the stream.
+  nccl_->ready();
+  waited_ += waited;
+}
+
+// NCCL does not let go of a communicator while a graph refers to it.
+void NcclChannel::abort() noexcept {
+  queue_->set_peers(nullptr);
+  nccl_.reset();
+}
+
+}  // namespace lockstep::detail::cuda

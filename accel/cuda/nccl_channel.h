@@ -1,0 +1,43 @@
+#pragma once
+
+#include "cuda/queue.h"
+
+namespace lockstep::detail::cuda {
+
+/// One NCCL communicator from its start to its end: its calls as tasks of a queue, and the deadline on them.
+/// All run on the exchange lane, since two in flight at once could wait for each other.
+class NcclChannel final : private Peers {
+ public:
+  NcclChannel(std::shared_ptr<Communicator> host, std::shared_ptr<Queue> queue, double deadline);
+  NcclChannel(const NcclChannel&) = delete;
+  NcclChannel& operator=(const NcclChannel&) = delete;
+  ~NcclChannel();
+
+  void sum(std::byte* data, std::int64_t count, DType dtype);
+  void all_gather(const std::byte* send, std::byte* receive, std::int64_t bytes_each);
+
+  struct Piece {
+    const std::byte* data;
+    std::int64_t bytes;
+  };
+  /// Sends `sent(r)` to each rank r, this one too, and receives `received(r)` from it.
+  void swap(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received);
+
+  double seconds_waited() const { return waited_; }
+
+ private:
+  bool agree(Word number) override;
+  void await(const std::function<bool()>& done) override;
+  void abort() noexcept override;
+  Task call(std::function<void(std::span<const Word>)> start);
+
+  std::shared_ptr<Communicator> host_;
+  std::shared_ptr<Queue> queue_;
+  double deadline_, waited_ = 0;
+  int exceptions_at_start_ = std::uncaught_exceptions();
+  std::unique_ptr<Nccl> nccl_;
+  Task sum_, all_gather_, post_;
+  std::vector<Word> words_;
+};
+
+}  // namespace lockstep::detail::cuda

@@ -1,0 +1,88 @@
+// The ops in which a thread finds or makes one element of the result.
+
+#include "cuda/steps/steps.h"
+#include "lockstep/detail/ops/random.h"
+#include "lockstep/detail/ops/transpose.h"
+
+namespace lockstep::detail::cuda {
+namespace {
+
+std::int64_t axis_of(const Node& node) {
+  std::int64_t axis = 0;
+  node.op->attributes().get("axis", axis);
+  return axis;
+}
+
+AxisSplit split_of(const Tensor& tensor, std::int64_t axis) {
+  return split_around(dims_of(tensor.shape()), axis);
+}
+
+/// Finds element i of the result at [outer, at, inner] around the axis.
+Code around_axis(const AxisSplit& result) {
+  Code code;
+  code.line("const Index outer = i / ", result.extent * result.inner, ", at = i / ", result.inner, " % ",
+            result.extent, ", inner = i % ", result.inner, ';');
+  return code;
+}
+
+void for_each_output(StepBuilder& step, Code code) {
+  step.for_each(elements_of(step.node().output(0)), std::move(code));
+}
+
+}  // namespace
+
+void fill(StepBuilder& step, const Tensor& output, const std::string& value) {
+  step.for_each(elements_of(output), Code().line(step.write(output), "[i] = ", value, ';'));
+}
+
+void transpose(StepBuilder& step) {
+  const Node& node = step.node();
+  const Dims dims = dims_of(node.inputs[0].shape());
+  if (dims.size() == 2) return transpose_matrix(step, step.input(0), step.output(), dims[0], dims[1]);
+  const std::string from =
+      offset_of("i", dims_of(node.types[0].shape), node.op_as<Transpose>()->input_strides(dims));
+  for_each_output(step, Code().line(step.output(), "[i] = ", step.input(0), '[', from, "];"));
+}
+
+void transpose_matrix(StepBuilder& step, const Argument& from, const Argument& to, std::int64_t rows,
+                      std::int64_t columns) {
+  constexpr std::int64_t kSide = 32;
+  step.launch(
+      ceil_div(rows, kSide) * ceil_div(columns, kSide),
+      Code().line("transpose_tile(", from, ", ", to, ", ", number(rows), ", ", number(columns), ");"));
+}
+
+void move_blocks(StepBuilder& step) {
+  const Node& node = step.node();
+  const std::int64_t axis = axis_of(node);
+  const AxisSplit result = split_of(node.output(0), axis);
+  Code code = around_axis(result);
+  code.line(type_name(node.types[0].dtype), " value{};");
+  for (const auto& [input, from, to, count] : node.op->row_moves(node, 1)) {
+    if (count == 0) continue;
+    const Tensor& source = node.inputs[input];
+    code.line("if (at >= ", to, " && at < ", to + count, ") value = ", step.read(source), "[(outer * ",
+              split_of(source, axis).extent, " + at + ", from - to, ") * ", result.inner, " + inner];");
+  }
+  for_each_output(step, code.line(step.output(), "[i] = value;"));
+}
+
+void flip(StepBuilder& step) {
+  const AxisSplit split = split_of(step.node().output(0), axis_of(step.node()));
+  for_each_output(step, around_axis(split).line(step.output(), "[i] = ", step.input(0), "[((outer + 1) * ",
+                                                split.extent, " - 1 - at) * ", split.inner, " + inner];"));
+}
+
+void argmax(StepBuilder& step) {
+  const AxisSplit split = split_of(step.node().inputs[0], axis_of(step.node()));
+  for_each_output(step,
+                  Code().call("argmax<Index>", step.input(0), step.output(), split.extent, split.inner));
+}
+
+void random(StepBuilder& step) {
+  const RandomDraw& op = *step.node().op_as<RandomDraw>();
+  for_each_output(step, Code().call("draw", step.input(0), step.output(), op.normal ? "true" : "false",
+                                    number(op.stream), number(op.first_row), number(op.example_size)));
+}
+
+}  // namespace lockstep::detail::cuda

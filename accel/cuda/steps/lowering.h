@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cuda/device.h"
+
+namespace lockstep::detail::cuda {
+
+bool has_kernel(const Node& node);
+std::vector<Step> lower_region(const Region& region, const std::shared_ptr<Device>& device);
+
+}  // namespace lockstep::detail::cuda

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "cuda/device.h"
+#include "cuda/steps/code.h"
+
+namespace lockstep::detail::cuda {
+
+std::int64_t elements_of(const Tensor& tensor);
+
+/// Makes a Step out of launches. A tensor becomes its input or output by being asked for.
+class StepBuilder {
+ public:
+  StepBuilder(std::shared_ptr<Device> device, std::string name, std::vector<NodePtr> nodes);
+
+  Device& device() { return *device_; }
+  /// The first.
+  const Node& node() const { return *step_.nodes.front(); }
+
+  Argument read(const Tensor& tensor);
+  Argument write(const Tensor& tensor);
+  /// Those of node().
+  Argument input(int index) { return read(node().inputs[index]); }
+  Argument output(int index = 0) { return write(node().output(index)); }
+  Argument scratch(const std::string& type, std::size_t width, std::int64_t count);
+  Argument scratch(DType dtype, std::int64_t count) {
+    return scratch(type_name(dtype), size_of(dtype), count);
+  }
+  void allow_in_place(const Argument& input, const Argument& output);
+  void describe(std::string implementation) { step_.implementation = std::move(implementation); }
+
+  /// Launches `code` with a thread for each `i` below `count`.
+  void for_each(std::int64_t count, Code code);
+  void launch(std::int64_t blocks, const Code& code) { launch(blocks, code, ""); }
+  void add(TaskPtr task, std::vector<Argument> arguments);
+  /// Does nothing where the plan has given both the same memory.
+  void copy(const Argument& from, const Argument& to, std::size_t bytes);
+
+  Step finish();
+
+ private:
+  struct Launch {
+    TaskPtr task;  ///< null for a copy
+    std::vector<Argument> arguments;
+  };
+
+  void launch(std::int64_t blocks, const Code& code, const std::string& opening);
+  std::int64_t index_in(Tensors& tensors, const Tensor& tensor);
+
+  std::shared_ptr<Device> device_;
+  Step step_;
+  std::vector<Launch> launches_;
+  std::int64_t most_elements_ = 0;
+};
+
+}  // namespace lockstep::detail::cuda

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+
+#include "cuda/toolkit.h"
+
+namespace lockstep::detail::cuda {
+
+/// Something that a lane can be given: a kernel, or a call of a library. What it does depends on its words
+/// alone, so a recording of it stays right for as long as they are the same.
+class Task {
+ public:
+  using Issue = std::function<void(Gpu&, std::span<const Word>, Lane)>;
+
+  explicit Task(Issue issue) : issue_(std::move(issue)) {}
+
+  /// Unlike an address, it is never used again.
+  Word id() const { return id_; }
+  void issue(Gpu& gpu, std::span<const Word> words, Lane lane) const { issue_(gpu, words, lane); }
+
+ private:
+  static Word next_id() {
+    static std::atomic<Word> count = 0;
+    return ++count;
+  }
+
+  Word id_ = next_id();
+  Issue issue_;
+};
+
+using TaskPtr = std::shared_ptr<const Task>;
+
+inline Word word(const std::byte* address) { return std::bit_cast<Word>(address); }
+inline Word word(std::integral auto number) { return static_cast<Word>(number); }
+inline std::byte* address(Word word) { return std::bit_cast<std::byte*>(word); }
+
+}  // namespace lockstep::detail::cuda

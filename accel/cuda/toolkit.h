@@ -1,0 +1,154 @@
+// All that the back end asks of NVIDIA's libraries. The module in module/ implements it, and decides nothing
+// that could be decided on this side, where no GPU is needed to test it.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/communicator.h"
+
+namespace lockstep::detail::cuda {
+
+/// An argument of a launch: an address or a number.
+using Word = std::uint64_t;
+
+inline constexpr int kBlockThreads = 256;
+
+/// The streams of a GPU.
+enum class Lane : std::uint8_t { compute, copy, exchange };
+
+struct GpuInfo {
+  using Uuid = std::array<char, 16>;
+
+  std::string name;
+  Uuid uuid{};
+  int architecture = 0;  ///< 90 for sm_90
+  std::int64_t memory_bytes = 0;
+};
+
+/// `count` products of row-major matrices, [m, k] by [k, n] after the transpositions.
+struct Product {
+  DType dtype;
+  bool tf32, transpose_a, transpose_b;
+  std::int64_t count, m, k, n;
+};
+
+/// A convolution with as much padding after the image as before it.
+struct ConvolutionProblem {
+  /// Image [N, H, W, I], kernel [O, h, w, I / groups] and result [N, P, Q, O], as in Convolution::Role.
+  std::array<std::array<std::int64_t, 4>, 3> dims;
+  int computes;  ///< the index of the one that is written
+  std::array<std::int64_t, 2> padding, strides, dilations;
+  DType dtype;
+  bool tf32, winograd;
+
+  auto operator<=>(const ConvolutionProblem&) const = default;
+};
+
+class ConvolutionPlan {
+ public:
+  virtual ~ConvolutionPlan() = default;
+
+  virtual std::string engine() const = 0;
+  virtual std::size_t workspace_bytes() const = 0;
+  /// On the compute lane.
+  virtual void run(std::array<std::byte*, 3> tensors, std::byte* workspace) const = 0;
+};
+
+using NcclId = std::array<char, 128>;
+
+/// Bytes to send to a rank, or to receive from it.
+struct Letter {
+  bool sent;
+  int peer;
+  std::byte* data;
+  std::size_t bytes;
+};
+
+/// A nonblocking NCCL communicator on the exchange lane. After each call, nothing else may touch it or the
+/// lane until it is ready(). Destroying it aborts it, unless it has been finalized.
+class Nccl {
+ public:
+  virtual ~Nccl() = default;
+
+  /// Throws if it has met an error.
+  virtual bool ready() = 0;
+  virtual void sum(std::byte* data, std::int64_t count, DType dtype) = 0;
+  virtual void all_gather(const std::byte* send, std::byte* receive, std::size_t bytes_each) = 0;
+  virtual void post(std::span<const Letter> letters) = 0;
+  virtual void finalize() = 0;
+};
+
+/// One GPU. A thread calls make_current() before anything else.
+class Gpu {
+ public:
+  using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+  using Function = void*;
+
+  virtual ~Gpu() = default;
+
+  virtual const GpuInfo& info() const = 0;
+  virtual void make_current() = 0;
+
+  virtual Memory allocate(std::size_t bytes) = 0;
+  /// Host memory that the GPU can reach, at the same address.
+  virtual Memory allocate_pinned(std::size_t bytes) = 0;
+  virtual void upload(const std::byte* pinned, std::byte* device, std::size_t bytes, Lane lane) = 0;
+  virtual void download(const std::byte* device, std::byte* pinned, std::size_t bytes, Lane lane) = 0;
+
+  /// Events are numbered from 0.
+  virtual void record(std::size_t event, Lane lane) = 0;
+  virtual void await(std::size_t event, Lane lane) = 0;
+  /// Both are about the compute lane.
+  virtual bool idle() = 0;
+  virtual void synchronize() = 0;
+
+  virtual std::vector<Function> load(const std::string& cubin, std::span<const std::string> names) = 0;
+  virtual void launch(Function function, Word blocks, std::span<const Word> arguments, Lane lane) = 0;
+  /// Makes a CUDA graph of what `issue` gives the lanes, and returns a function that launches it.
+  virtual std::function<void()> capture(const std::function<void()>& issue) = 0;
+
+  /// On the compute lane.
+  virtual void multiply(const Product& product, const std::byte* a, const std::byte* b, std::byte* c) = 0;
+  /// Null if cuDNN has no engine that repeats its results and is as exact as the problem asks.
+  virtual std::unique_ptr<ConvolutionPlan> plan(const ConvolutionProblem& problem) = 0;
+  virtual std::unique_ptr<Nccl> join(const NcclId& id, Rank rank) = 0;
+};
+
+/// Each library is loaded when it is first needed. If it cannot be, that is an InputError.
+class Toolkit {
+ public:
+  enum class Part : std::uint8_t { driver, nvrtc, cublas, cudnn, nccl };
+
+  /// Such as "cuDNN 9.19.0".
+  virtual std::string version(Part part) = 0;
+  /// Throws InputError if there is none.
+  virtual std::vector<GpuInfo> gpus() = 0;
+  virtual std::shared_ptr<Gpu> open(int index) = 0;
+
+  virtual std::string compile(const std::string& source, int architecture) = 0;
+  /// As Gpu::plan, but it needs no GPU, and the plan cannot run.
+  virtual std::unique_ptr<ConvolutionPlan> plan_for_h100(const ConvolutionProblem& problem) = 0;
+  virtual NcclId new_nccl_id() = 0;
+
+ protected:
+  ~Toolkit() = default;
+};
+
+/// Raised with every change to this file, so that a module of another build is refused.
+inline constexpr int kToolkitVersion = 1;
+
+/// Loads the module. Throws InputError if this installation has none.
+Toolkit& toolkit();
+
+}  // namespace lockstep::detail::cuda
+
+/// The module's one symbol. Gives null for a version other than its own.
+extern "C" lockstep::detail::cuda::Toolkit* lockstep_cuda_toolkit(int version);
