@@ -4,6 +4,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 lockstep_library(accel
   devices.cpp
+  op_check.cpp
   cpu/backend.cpp
   cpu/convolution.cpp
   cpu/convolution_as_product.cpp
@@ -27,8 +28,6 @@ lockstep_library(accel
 target_include_directories(lockstep_accel PRIVATE .)
 target_link_libraries(lockstep_accel PUBLIC lockstep_core PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
 
-foreach(part fpga cuda plugins)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
-endforeach()
+add_subdirectory(cuda)
+add_subdirectory(fpga)
+add_subdirectory(plugins)

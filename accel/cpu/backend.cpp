@@ -7,6 +7,7 @@
 #include "cpu/denormals.h"
 #include "cpu/fusion.h"
 #include "cpu/kernels.h"
+#include "cpu/parallel.h"
 #include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/random.h"
@@ -63,6 +64,14 @@ class CpuBackend final : public Backend {
       }
     }
     return lowering.take_steps();
+  }
+
+  void copy_rows(const std::byte* from, std::byte* to, const StridedRows& rows) override {
+    const int parts = threads_for(rows.count * rows.bytes / 4, threads_);
+    parallel_ranges(rows.count, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+      for (std::int64_t row = begin; row < end; ++row)
+        std::copy_n(from + row * rows.from_stride, rows.bytes, to + row * rows.to_stride);
+    });
   }
 
   void enter() override {

@@ -10,7 +10,6 @@ endforeach()
 configure_file(device_headers.cpp.in device_headers.cpp @ONLY)
 
 target_sources(lockstep_accel PRIVATE
-  ../op_check.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/device_headers.cpp
   backend.cpp
   choose_gpu.cpp

@@ -241,6 +241,8 @@ const std::vector<OpCase>& op_cases() {
     {"virtual batches by count", {any({kB, 3})}, [](X x) { return virtual_batch_mean(x[0], {.count = 2}); }},
     {"virtual batches by size", {any({k2B, 2})}, [](X x) { return virtual_batch_mean(x[0], {.size = 4}); }},
     {"first rows", {any({kB, 3})}, [](X x) { return first_rows(x[0], 3); }, not_derivative},
+    {"slices side by side", {any({kB, 7})},
+     [](X x) { return slice(x[0], 1, 1, 2) * sin(slice(x[0], 1, 3, 2)) * slice(x[0], 1, 5, 2) + slice(x[0], 1, 0, 2); }},
     {"fence", {any({kB, 3}), any({kB})}, [](X x) { return fence(x[0], x[1]) * sum(x[1]); }},
 
     // Matrix products

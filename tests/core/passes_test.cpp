@@ -31,6 +31,15 @@ struct BatchNorm {
   Tensors backward = gradients(y * float_input("dy", x.shape()), {x, gamma, beta});
 };
 
+TEST(Simplify, JoinsTheGradientsOfNeighbouringSlices) {
+  const Tensor x = float_input("x", {kB, 6});
+  Tensor y = slice(x, 1, 0, 2);
+  for (const std::int64_t start : {2, 4}) y = y * slice(x, 1, start, 2);
+  const PlanReport report = explain(Graph(gradients(y, {x})), 3);
+  EXPECT_EQ(count_kernels(report, "pad"), 0);
+  EXPECT_EQ(count_kernels(report, "concat"), 1);
+}
+
 TEST(Simplify, MergesTwinsAndFoldsConstants) {
   const Tensor x = float_input("x", {kB});
   const Graph graph({exp(x) * (constant(2) + 1), exp(x) * 3});

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 lockstep_test(export_test
   SOURCES explain_test.cpp export_test.cpp
   LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_test_support lockstep_thread_communicator

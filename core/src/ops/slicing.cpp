@@ -1,6 +1,8 @@
 // Ops that move blocks along one axis. Each says once which blocks go where; that is both its kernel and,
 // along the batch, its exchange between ranks.
 
+#include "ops/slicing.h"
+
 #include <algorithm>
 
 #include "lockstep/detail/ops/patterns.h"
@@ -194,6 +196,21 @@ std::optional<Padded> as_padded(const Tensor& x) {
   const std::int64_t before = op->start.size();
   return Padded{node.inputs[0], op->axis, before,
                 op->length.size() - before - node.inputs[0].dim(op->axis).size()};
+}
+
+Tensor sum_of_neighbours(const Tensor& a, const Tensor& b) {
+  const std::optional<Padded> first = as_padded(a);
+  const std::optional<Padded> second = as_padded(b);
+  if (!first || !second || first->axis != second->axis || a.shape() != b.shape()) return {};
+  if (second->before < first->before) return sum_of_neighbours(b, a);
+  const std::int64_t axis = first->axis;
+  if (first->before + first->x.dim(axis).size() != second->before) return {};
+  const auto parts_of = [&](const Tensor& x) {
+    const auto* whole = Node::of(x).op_as<Concat>();
+    return whole && whole->axis == axis ? Node::of(x).inputs : Tensors{x};
+  };
+  return pad(concat(joined({parts_of(first->x), parts_of(second->x)}), axis), axis, first->before,
+             second->after);
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/ops/products.h"
+#include "ops/slicing.h"
 #include "passes/passes.h"
 
 namespace lockstep::detail {
@@ -62,7 +63,11 @@ Graph simplify(const Graph& graph) {
       op = absorb_padding(*convolution, inputs[0]);
     if (is_foldable(node, inputs)) op = fold(*op, node.types[0], std::exchange(inputs, {}));
     const auto [entry, fresh] = computed.try_emplace(computation_key(*op, inputs));
-    if (fresh) entry->second = detail::apply(op, std::move(inputs));
+    if (!fresh) return entry->second;
+    // The gradients of a tensor's slices meet in such sums.
+    const Tensor whole =
+        op->primitive() == Primitive::add ? sum_of_neighbours(inputs[0], inputs[1]) : Tensor();
+    entry->second = whole ? Tensors{whole} : detail::apply(op, std::move(inputs));
     return entry->second;
   });
 }
