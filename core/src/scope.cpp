@@ -32,9 +32,7 @@ void Variable::assign(const Tensor& value) const {
 struct Scope::NameCounts : std::map<std::string, int> {};
 
 Scope::Scope(std::shared_ptr<detail::Trace> trace)
-    : trace_(std::move(trace)),
-      training_(mode() == Mode::train),
-      name_counts_(std::make_shared<NameCounts>()) {}
+    : trace_(std::move(trace)), name_counts_(std::make_shared<NameCounts>()) {}
 
 std::string Scope::path_of(std::string_view name) const {
   if (name.empty() || name.starts_with('/') || name.ends_with('/')) {

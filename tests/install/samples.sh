@@ -45,6 +45,9 @@ follow tutorial_csv
 expect '"accuracy": (0\.9|1\.0)' output
 expect '^stays,' classes.csv
 
+follow tutorial_pictures
+test -s between.png -a -s bars/00003.png
+
 follow tutorial_model_fn
 expect '"mean_error": 0\.0' output
 test -s wave.onnx

@@ -49,6 +49,17 @@ TEST_F(NormalizedJobs, RefusesVirtualBatchesThatDoNotDivideTheBatch) {
   EXPECT_FALSE(fs::exists(dir_ / "model" / "checkpoints"));
 }
 
+TEST_F(NormalizedJobs, RecalibratesALayerThatIsUsedTwice) {
+  const char* layers =
+      "{type: batch_normalization, name: twice, training: false}, {type: reuse, layer: twice, name: again}";
+  EXPECT_NE(loss_of(train(layers, {"train.recalibrate=true"})), loss_of(train(layers, {"model_dir=stale"})));
+}
+
+TEST_F(NormalizedJobs, VirtualBatchNormRefusesAMask) {
+  EXPECT_TRUE(refuses(train("{type: reference_batch, size: 4}, {type: masking}, {type: virtual_batch_normalization}"),
+                      {"virtual_batch_normalization", "does not go with a mask"}));
+}
+
 TEST_F(NormalizedJobs, MixedPrecisionStaysCloseAndSaysWhenItComputesInFloat32) {
   const char* layers =
       "{type: dense, units: 8}, {type: batch_normalization}, {type: dense, units: 8, activation: relu}";
@@ -71,8 +82,10 @@ TEST(Recalibration, GivesTheMomentsOfTheWholeDataSet) {
     const Tensor dropped = layers::dropout(scope, features.only(), {.rate = 0.5});
     const Tensor y = layers::batch_norm(scope, dropped, {.epsilon = 1e-12, .center = false});
     const Tensor frozen = layers::batch_norm(scope.frozen(), features.only(), {.epsilon = 1e-12});
-    return EstimatorSpec{
-        .predictions = {{"y", y}, {"frozen", frozen}}, .loss = mean(y) * 0, .optimizer = optimizers::sgd()};
+    const Tensor pinned = layers::batch_norm(scope.with_training(false), features.only(), {.epsilon = 1e-12});
+    return EstimatorSpec{.predictions = {{"y", y}, {"frozen", frozen}, {"pinned", pinned}},
+                         .loss = mean(y + pinned) * 0,
+                         .optimizer = optimizers::sgd()};
   };
   for (const int ranks : {1, 3}) {
     on_ranks(ranks, config_in(dir / cat(ranks)), [&](const RunConfig& config) {
@@ -90,6 +103,7 @@ TEST(Recalibration, GivesTheMomentsOfTheWholeDataSet) {
       for (const double sum : sums) EXPECT_NEAR(sum, 0, 1e-4);
       for (const double sum : squares) EXPECT_NEAR(sum, 33, 1e-3);
       EXPECT_EQ(found["frozen"], x);
+      EXPECT_EQ(found["pinned"], x);
       EXPECT_EQ(estimator.train(rows, {.steps = 3}), 3);
     });
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -87,7 +88,7 @@ class Scope {
   /// Empty for the device of the run.
   const std::string& device() const { return device_; }
   Mode mode() const;
-  bool training() const { return training_; }
+  bool training() const { return training_.value_or(mode() == Mode::train); }
   bool is_frozen() const { return frozen_; }
   /// The type that layers compute in, and in which a variable made without a dtype is read.
   DType float_type() const;
@@ -113,7 +114,7 @@ class Scope {
   std::string path_;
   std::string device_;
   Reuse reuse_ = Reuse::no;
-  bool training_;
+  std::optional<bool> training_;
   bool frozen_ = false;
   bool partitioned_ = false;
   std::shared_ptr<NameCounts> name_counts_;

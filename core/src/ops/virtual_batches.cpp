@@ -149,11 +149,14 @@ struct FirstRows final : OpOf<FirstRows, BatchSpecific> {
 
 void register_virtual_batches(OpRegistry& registry) { registry.add<VirtualBatchMean, FirstRows>(); }
 
+void VirtualBatches::check() const {
+  if (count < 0) reject("expected a num_virtual_batches of 1 or more, found ", count);
+  if (size < 0) reject("expected a virtual_batch_size of 1 or more, found ", size);
+  if ((count > 0) == (size > 0)) reject("give num_virtual_batches or virtual_batch_size, not both");
+}
+
 Tensor virtual_batch_mean(const Tensor& x, VirtualBatches batches) {
-  if (batches.count < 0) reject("expected a num_virtual_batches of 1 or more, found ", batches.count);
-  if (batches.size < 0) reject("expected a virtual_batch_size of 1 or more, found ", batches.size);
-  if ((batches.count > 0) == (batches.size > 0))
-    reject("expected either num_virtual_batches or virtual_batch_size, but not both");
+  batches.check();
   VirtualBatchMean op;
   op.batches = batches;
   return apply_one(op, {x});

@@ -87,17 +87,17 @@ Schema train_schema() {
   const RunConfig usual;
   return record({
       required("batch_size", positive(), "The global batch, which the ranks share."),
-      optional("steps", positive(), "The step to reach."),
+      optional("steps", positive(), "The step to reach, counted over all runs. Give this or epochs."),
       optional("epochs", positive(), "The number of passes over the data to reach."),
-      optional("max_time", schema::text(), "The time after which this run stops, with a checkpoint."),
+      optional("max_time", schema::text(), "The time after which this run stops, with a checkpoint: seconds, or such as 90m, 1.5h, 7d."),
       defaulted("log_every", positive(), cat(usual.log_every), "Steps between lines of metrics.jsonl."),
-      defaulted("checkpoint_every", positive(), cat(usual.checkpoint_every), "Steps between checkpoints."),
+      defaulted("checkpoint_every", positive(), cat(usual.checkpoint_every), "Steps between checkpoints. The last step has one too."),
       defaulted("keep_checkpoints", positive(), cat(usual.keep_checkpoints),
                 "How many of the newest to keep."),
       optional("warm_start_from", warm_start_schema(),
                "A trained model that gives a new one its first values."),
       optional("samples", samples_schema(), "A GAN's grids of samples."),
-      optional("deadline", schema::text(), "The time that a rank waits for the others."),
+      optional("deadline", schema::text(), "The time that a rank waits for the others, written as max_time is. The default is 600 seconds."),
       defaulted("compression", schema::choice({"none", "bf16"}), "none", "Of large gradients between hosts."),
       defaulted("profile", schema::boolean(), "false",
                 "Time every kernel, for profile.txt and profile.json."),
@@ -111,7 +111,7 @@ Schema eval_schema() {
   const EarlyStopping usual;
   return record({
       optional("holdout", schema::number().above(0).below(1),
-               "A share of the training rows, never trained on."),
+               "In place of data.eval: a seeded share of the training rows, never trained on."),
       optional("batch_size", positive(), "The default is train.batch_size."),
       optional("every_steps", positive(), "Steps between evaluations during training."),
       optional("every_epochs", positive(), "Epochs between evaluations during training."),

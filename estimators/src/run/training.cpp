@@ -137,7 +137,7 @@ bool Training::has_steps_left() const {
   if (step() < last_step_ && !gave_up) return true;
   if (session_.speaks()) {
     log_line(session_.config().model_dir, gave_up ? " has stopped early at step " : " is already at step ",
-             step(), "; nothing to train");
+             step(), "; nothing to train", recalibration_ ? ", and so no recalibration" : "");
   }
   return false;
 }

@@ -21,6 +21,7 @@ struct Version {
   Dialect dialect() const {
     return {.merges_need_all_masks = before({3, 4}),
             .statistics_ignore_masks = before({2, 12}),
+            .groups_ignore_masks = true,
             .state_hides_mask = major == 3,
             .loops_end_masks = !before({3, 16}),
             .attention_takes_masks = !before({3, 8}),

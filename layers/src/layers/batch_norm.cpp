@@ -51,9 +51,9 @@ Tensor normalize_last_axis(const Scope& scope, const Tensor& x, const BatchNormO
   };
   const Moments moving{moving_mean.value(), moving_variance.value()};
   detail::Trace& trace = detail::Trace::of(scope);
-  if (scope.is_frozen() || !(scope.training() || trace.recalibrates())) return normalized(moving);
+  if (scope.is_frozen() || !(scope.training() || trace.recalibrates(scope))) return normalized(moving);
 
-  if (trace.recalibrates()) {
+  if (trace.recalibrates(scope)) {
     const Moments found = batch_moments(x, options.mask);
     trace.batch_statistics().push_back(
         {moving_mean, moving_variance, counted_elements(x, options.mask), found.mean, found.variance});
@@ -79,12 +79,7 @@ void check(const BatchNormOptions& options, const Tensor& x, std::int64_t axis) 
   if (x.dim(axis).batched()) detail::reject("axis ", options.axis, " of ", x.shape(), " is the batch's");
   if (options.mask && axis != x.rank() - 1) detail::reject("with a mask, the axis must be the last");
   if (!is_ghost(options)) return;
-  if (options.num_virtual_batches != 0)
-    detail::require_positive("num_virtual_batches", options.num_virtual_batches);
-  if (options.virtual_batch_size != 0)
-    detail::require_positive("virtual_batch_size", options.virtual_batch_size);
-  if (options.num_virtual_batches != 0 && options.virtual_batch_size != 0)
-    detail::reject("give num_virtual_batches or virtual_batch_size, not both");
+  detail::VirtualBatches{options.num_virtual_batches, options.virtual_batch_size}.check();
   if (options.mask) detail::reject("virtual batches do not go with a mask");
   if (axis == 0 || detail::batch_axis(x.shape()).value_or(0) != 0)
     detail::reject("virtual batches need the batch as the first axis, found ", x.shape());

@@ -238,7 +238,9 @@ class ModelBuilder {
     for (const char* key : {"use_causal_mask", "return_attention_scores"}) {
       if (call[key]) settings.set(key, call[key]);
     }
-    call.scope = first->second.scope.with_reuse(Reuse::yes).with_training(call.scope.training());
+    const std::optional<bool> training = Trace::training_of(call.scope);
+    call.scope = first->second.scope.with_reuse(Reuse::yes);
+    Trace::training_of(call.scope) = training;
     call.settings = settings;
     return call;
   }

@@ -41,7 +41,7 @@ LayerOutputs group_normalization(const LayerCall& call) {
   auto options = affine_options<layers::GroupNormOptions>(call);
   options.groups = call["groups"].integer();
   options.axis = call["axis"].integers().front();
-  if (!call.dialect.statistics_ignore_masks) options.mask = call.mask();
+  if (!call.dialect.groups_ignore_masks) options.mask = call.mask();
   return call.with_mask(layers::group_norm(call.scope, call.input(), options));
 }
 
@@ -56,7 +56,8 @@ LayerOutputs virtual_batch_normalization(const LayerCall& call) {
   auto options = affine_options<layers::VirtualBatchNormOptions>(call);
   options.axis = call["axis"].integers().front();
   options.batch_axis = call["batch_axis"].integer();
-  return call.with_mask(layers::virtual_batch_norm(call.scope, call.input(), options));
+  if (call.mask()) reject("virtual batch norm does not go with a mask; group and layer norm do");
+  return {{layers::virtual_batch_norm(call.scope, call.input(), options)}};
 }
 
 LayerOutputs reference_batch(const LayerCall& call) {

@@ -50,6 +50,8 @@ class Trace : public std::enable_shared_from_this<Trace> {
   explicit Trace(Mode mode, DType float_type = DType::float32);
 
   static Trace& of(const Scope& scope) { return *scope.trace_; }
+  /// What with_training() has set; empty if the scope follows the mode.
+  static std::optional<bool>& training_of(Scope& scope) { return scope.training_; }
   Scope root() { return Scope(shared_from_this()); }
 
   Mode mode() const { return mode_; }
@@ -90,9 +92,9 @@ class Trace : public std::enable_shared_from_this<Trace> {
   /// The values that tensors have for a reference batch of virtual batch norm.
   std::map<ValueId, Tensor>& reference_values() { return reference_values_; }
 
-  /// Has batch norm use the statistics of the batch in any mode, and report them.
+  /// Has batch norm use the statistics of the batch wherever training would, and report them.
   void start_recalibration() { recalibrates_ = true; }
-  bool recalibrates() const { return recalibrates_; }
+  bool recalibrates(const Scope& scope) const { return recalibrates_ && scope.training_.value_or(true); }
   std::vector<BatchStatistics>& batch_statistics() { return batch_statistics_; }
 
   /// A layer that is called again is listed once.

@@ -14,6 +14,7 @@ struct Dialect {
   bool merges_need_all_masks =
       false;  ///< a merged step is padding if it is in any input, and merges as it is
   bool statistics_ignore_masks = false;
+  bool groups_ignore_masks = false;
   bool state_hides_mask = false;  ///< a recurrent layer with an initial state ignores its input's own mask
   bool loops_end_masks = false;   ///< recurrent and time-distributed layers use a mask, but do not pass it on
   bool attention_takes_masks =

@@ -11,6 +11,9 @@ class Graph;
 /// Runs of consecutive rows of the global batch, by their number or by their size. The other field is 0.
 struct VirtualBatches {
   std::int64_t count = 0, size = 0;
+
+  /// Throws unless exactly one is positive.
+  void check() const;
 };
 
 /// Replaces each row by the mean of its virtual batch. Any batch size will do: by count the virtual batches
