@@ -23,18 +23,29 @@ Device open_device(std::string_view name, int threads, Rank rank, const CompileO
   reject("unknown device '", name, "'; ", suggest(name, device_names()));
 }
 
+std::string instance_of(std::string_view name) {
+  return name == "fpga:sim" ? "fpga:sim:0" : std::string(name);
+}
+
 }  // namespace
 
 std::vector<std::string> device_names() { return {"cpu", "reference", "cuda", "fpga", "fpga:sim"}; }
 
+std::string device_kind(std::string_view name) {
+  const std::size_t end = name.find_last_not_of("0123456789");
+  const bool is_numbered = name.starts_with("fpga") && name[end] == ':' && end + 1 < name.size();
+  return std::string(is_numbered ? name.substr(0, end) : name);
+}
+
 Target make_target(std::string_view device, int threads, Rank rank, CompileOptions options) {
   const auto [backend, computes_on_host] = open_device(device, threads, rank, options);
   Target target{backend, computes_on_host ? backend : cpu::make_backend(threads), rank, std::move(options)};
-  target.open_shard = [threads, rank, options = target.options,
-                       opened = std::make_shared<std::map<std::string, std::shared_ptr<Backend>>>()](
-                          const std::string& name) {
-    if (!opened->contains(name)) opened->emplace(name, open_device(name, threads, rank, options).backend);
-    return opened->at(name);
+  const auto opened = std::make_shared<std::map<std::string, std::shared_ptr<Backend>>>();
+  opened->emplace(instance_of(device), backend);
+  target.open_shard = [threads, rank, options = target.options, opened](const std::string& name) {
+    std::shared_ptr<Backend>& shard = (*opened)[instance_of(name)];
+    if (!shard) shard = open_device(name, threads, rank, options).backend;
+    return shard;
   };
   return target;
 }

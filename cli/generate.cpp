@@ -164,9 +164,10 @@ Array interpolate(const Predictor& predictor, const Prompts& prompts, std::int64
     const double share = static_cast<double>(step) / static_cast<double>(steps - 1);
     for (std::int64_t at = 0; at < between.size(); ++at)
       between.set(at, std::lerp(ends.at(at), ends.at(between.size() + at), share));
-    const Dataset rows =
-        data::from_arrays({{cat("layers/", detail::kConditionLayer), repeated(between, count)}});
-    const Array pictures = predictor.predict(rows).arrays.front().array;
+    std::vector<data::NamedArray> fed = {{cat("layers/", detail::kConditionLayer), repeated(between, count)}};
+    if (const data::Column label = predictor.inputs().front(); !predictor.class_names().empty())
+      fed.push_back({label.name, detail::array_for(label, count)});  // only the output class_ids reads it
+    const Array pictures = predictor.predict(data::from_arrays(std::move(fed))).arrays.front().array;
     if (step == 0) series = repeated(pictures, steps);
     const std::size_t width = pictures.bytes().size() / count;
     for (std::int64_t row = 0; row < count; ++row)
@@ -217,8 +218,10 @@ void generate(const Subject& model, const GenerateArguments& arguments) {
                 : std::move(predictor.predict(prompts.rows(arguments.count)).arrays.front().array);
   if (steps > 0) prompts.labels.assign(arguments.count, detail::join(prompts.labels, " -> "));
   on_first_rank([&] {
-    // The samples of a GAN on other data than pixels are written as they are.
-    if (array && predictor.outputs().front() == "sample") return detail::write_npy(output, samples);
+    // The samples of a GAN on other data than pictures are written as they are.
+    const bool are_pictures =
+        predictor.outputs().front() != "sample" && detail::is_picture(std::span(samples.dims()).subspan(1));
+    if (array && !are_pictures) return detail::write_npy(output, samples);
     const Array pixels = detail::to_pixels(samples);
     if (grid) {
       detail::write_png(output,

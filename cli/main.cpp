@@ -203,8 +203,10 @@ class CommandLine {
 
   void add_devices() {
     names_.emplace_back("devices");
-    CLI::App& command = *app_.add_subcommand("devices", "List the devices, and say why any is not usable")
-                             ->callback([this] { devices(devices_); });
+    CLI::App& command =
+        *app_.add_subcommand("devices", "List the devices, and say why any is not usable")->callback([this] {
+          devices(devices_);
+        });
     command.add_option("NAME", devices_.names, "Only these, which must be usable");
     command.add_flag("--self-test", devices_.self_test, "Check their ops and training, and time them");
   }

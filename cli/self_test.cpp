@@ -25,7 +25,7 @@ using detail::cat;
 using detail::rounded_text;
 using Clock = std::chrono::steady_clock;
 
-constexpr double kOpTolerance = 1e-4, kLossTolerance = 1e-3;
+constexpr double kOpTolerance = 1e-4, kLossTolerance = 1e-3, kRoundedLossTolerance = 3e-2;
 constexpr std::int64_t kComparedSteps = 4;
 /// A GPU runs a step call by call, and then records it, before it only replays it.
 constexpr std::int64_t kWarmUpSteps = 3;
@@ -98,7 +98,7 @@ class Observer final : public Hook {
 };
 
 Observer train(const Workload& workload, const std::string& device, std::int64_t steps,
-               double seconds = HUGE_VAL) {
+               double seconds = HUGE_VAL, Precision precision = Precision::float32) {
   const fs::path folder = detail::from_first_rank(*world(), [] {
     std::string name = fs::temp_directory_path() / "lockstep-self-test-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) detail::fail("cannot make ", name);
@@ -114,7 +114,8 @@ Observer train(const Workload& workload, const std::string& device, std::int64_t
               .device = device,
               .checkpoint_every = steps,
               .quiet = true,
-              .stop_on_signals = false})
+              .stop_on_signals = false,
+              .precision = precision})
       .train(workload.data(), {.steps = steps, .hooks = {observer}});
   return *observer;
 }
@@ -138,15 +139,18 @@ bool check_ops(const std::string& device) {
   return report("ops", !detail::agree(*world(), [&] { return !passed; }), finding);
 }
 
-bool check_training(const Workload& workload, const std::string& device) {
-  const std::vector<double> found = train(workload, device, kComparedSteps).losses;
+bool check_training(const Workload& workload, const std::string& device,
+                    Precision precision = Precision::float32) {
+  const std::vector<double> found = train(workload, device, kComparedSteps, HUGE_VAL, precision).losses;
+  const bool repeats = train(workload, device, kComparedSteps, HUGE_VAL, precision).losses == found;
   const std::vector<double> expected = train(workload, "cpu", kComparedSteps).losses;
   double error = 0;
   for (std::size_t at = 0; at < expected.size(); ++at)
     error = std::max(error, std::abs(found.at(at) - expected[at]) / (1 + std::abs(expected[at])));
-  return report(
-      workload.name, !detail::agree(*world(), [&] { return error > kLossTolerance; }),
-      cat(kComparedSteps, " steps against the CPU, largest error of a loss ", rounded_text(error, 2)));
+  const double tolerance = precision == Precision::float32 ? kLossTolerance : kRoundedLossTolerance;
+  return report(workload.name, !detail::agree(*world(), [&] { return error > tolerance || !repeats; }),
+                cat(kComparedSteps, " steps against the CPU, largest error of a loss ",
+                    rounded_text(error, 2), repeats ? "" : "; a second run gave other bits"));
 }
 
 void time_benchmarks(const std::string& device) {
@@ -172,9 +176,12 @@ void time_benchmarks(const std::string& device) {
 bool self_test(const std::string& device) {
   const Optimizer sgd = optimizers::sgd({.learning_rate = 1e-3});
   bool passed = check_ops(device);
-  // On the CPU itself, this checks that a run repeats.
   passed &= check_training(classifier("classifier", {128, 16}, 12, 24, optimizers::sgd()), device);
+  // Ranks exchange the rows of a small batch, and the gradients of a large one.
+  passed &= check_training(classifier("large batch", {128, 16}, 12, 96, optimizers::sgd()), device);
   passed &= check_training(gan("GAN", 32, 2, 2, 8, sgd), device);
+  passed &= check_training(gan("GAN in tf32", 32, 2, 2, 8, sgd), device, Precision::tf32);
+  passed &= check_training(gan("GAN in mixed_bfloat16", 32, 2, 2, 8, sgd), device, Precision::mixed_bfloat16);
   if (passed) time_benchmarks(device);
   return passed;
 }

@@ -1,5 +1,6 @@
 #include "cuda/backend.h"
 
+#include "cuda/cubin_cache.h"
 #include "cuda/nccl_communicator.h"
 #include "cuda/steps/lowering.h"
 #include "lockstep/detail/log.h"
@@ -17,9 +18,28 @@ std::string to_string(const GpuInfo& gpu) {
 std::string version_or_lack(Part part, std::string_view lack) {
   try {
     return toolkit().version(part);
-  } catch (const InputError&) {
-    return std::string(lack);
+  } catch (const InputError& error) {
+    return cat(lack, " (", error.what(), ')');
   }
+}
+
+void require_compiler_for(const GpuInfo& gpu) {
+  const std::string compiler = toolkit().version(Part::nvrtc);
+  try {
+    cubin_of("", gpu.architecture);
+  } catch (const Error& error) {
+    reject(compiler, " cannot compile for the ", to_string(gpu), ": ", error.what());
+  }
+}
+
+/// Each rank updates its own copy of the variables, and unlike GPUs round unlike.
+void warn_of_unlike_gpus(Communicator& ranks, const std::string& own) {
+  std::array<char, 256> first{};
+  own.copy(first.data(), first.size() - 1);
+  ranks.broadcast(std::as_writable_bytes(std::span(first)), 0, {});
+  if (own == first.data()) return;
+  warn("rank ", ranks.rank().index, " has the GPU ", own, " and rank 0 has ", first.data(),
+       ", so their copies of the variables may drift apart");
 }
 
 class CudaBackend final : public Backend {
@@ -33,7 +53,10 @@ class CudaBackend final : public Backend {
 
   std::string probe() override {
     std::vector<std::string> gpus;
-    for (const GpuInfo& gpu : toolkit().gpus()) gpus.push_back(to_string(gpu));
+    for (const GpuInfo& gpu : toolkit().gpus()) {
+      require_compiler_for(gpu);
+      gpus.push_back(to_string(gpu));
+    }
     std::vector<std::string> parts;
     for (const Part part : {Part::driver, Part::nvrtc, Part::cublas})
       parts.push_back(toolkit().version(part));
@@ -45,6 +68,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<Communicator> connect(std::shared_ptr<Communicator> ranks, double deadline) override {
     const std::shared_ptr<Queue>& queue = device_->open(choose_gpu(*ranks, toolkit().gpus()));
+    warn_of_unlike_gpus(*ranks, queue->gpu().info().name);
     static std::atomic_flag announced;
     if (ranks->rank().index == 0 && !announced.test_and_set()) {
       warn("this release of the CUDA back end has not run on a GPU; check it on your ",

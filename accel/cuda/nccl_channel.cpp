@@ -3,6 +3,7 @@
 #include <chrono>
 #include <thread>
 
+#include "lockstep/detail/exchange.h"
 #include "lockstep/detail/log.h"
 
 namespace lockstep::detail::cuda {
@@ -110,7 +111,11 @@ void NcclChannel::await(const std::function<bool()>& done) {
   }
   // An error ends the kernels that wait, and so looks like success to the stream.
   nccl_->ready();
-  waited_ += waited;
+}
+
+std::shared_ptr<void> NcclChannel::watch() {
+  Exchange* const exchange = host_->exchange();
+  return exchange == nullptr ? nullptr : exchange->watch("a step on the GPU");
 }
 
 // NCCL does not let go of a communicator while a graph refers to it.

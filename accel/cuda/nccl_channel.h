@@ -23,17 +23,16 @@ class NcclChannel final : private Peers {
   /// Sends `sent(r)` to each rank r, this one too, and receives `received(r)` from it.
   void swap(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received);
 
-  double seconds_waited() const { return waited_; }
-
  private:
   bool agree(Word number) override;
   void await(const std::function<bool()>& done) override;
+  std::shared_ptr<void> watch() override;
   void abort() noexcept override;
   Task call(std::function<void(std::span<const Word>)> start);
 
   std::shared_ptr<Communicator> host_;
   std::shared_ptr<Queue> queue_;
-  double deadline_, waited_ = 0;
+  double deadline_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<Nccl> nccl_;
   Task sum_, all_gather_, post_;

@@ -13,11 +13,9 @@ namespace {
 using Counts = Communicator::Counts;
 using Piece = NcclChannel::Piece;
 
-std::int64_t total(Counts counts) { return std::reduce(counts.begin(), counts.end()); }
-
 /// The piece of rank `peer`, where those of all ranks lie in a row.
 Piece piece_of(const std::byte* all, Counts counts, int peer, std::int64_t width = 1) {
-  return {all + total(counts.first(peer)) * width, counts[peer] * width};
+  return {all + std::reduce(counts.begin(), counts.begin() + peer) * width, counts[peer] * width};
 }
 
 class NcclCommunicator final : public Communicator, private Exchange {
@@ -35,7 +33,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
                   Stream stream) override {
     if (stream.device == nullptr) return host_->all_reduce(data, count, dtype, combiner, stream);
     const std::int64_t bytes = count * width_of(dtype);
-    in_order(bytes, [&] {
+    in_order([&] {
       if (combiner == Combiner::sum) return channel_.sum(data, count, dtype);
       // NCCL cannot merge moments, and its maximum may lose a NaN.
       std::byte* const terms = workspace(bytes * rank().count);
@@ -48,7 +46,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
                       Stream stream) override {
     if (stream.device == nullptr) return host_->reduce_scatter(send, receive, counts, dtype, stream);
     const std::int64_t width = width_of(dtype), own = counts[rank().index];
-    in_order(total(counts) * width, [&] {
+    in_order([&] {
       std::byte* const terms = workspace(own * width * rank().count);
       channel_.swap([&](int peer) { return piece_of(send, counts, peer, width); },
                     [&](int peer) { return Piece{terms + peer * own * width, own * width}; });
@@ -58,13 +56,13 @@ class NcclCommunicator final : public Communicator, private Exchange {
 
   void all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream stream) override {
     if (stream.device == nullptr) return host_->all_gather(send, receive, sizes, stream);
-    in_order(sizes[rank().index], [&] { gather(send, receive, sizes); });
+    in_order([&] { gather(send, receive, sizes); });
   }
 
   void all_to_all(const std::byte* send, Counts send_sizes, std::byte* receive, Counts receive_sizes,
                   Stream stream) override {
     if (stream.device == nullptr) return host_->all_to_all(send, send_sizes, receive, receive_sizes, stream);
-    in_order(total(send_sizes), [&] {
+    in_order([&] {
       channel_.swap([&](int peer) { return piece_of(send, send_sizes, peer); },
                     [&](int peer) { return piece_of(receive, receive_sizes, peer); });
     });
@@ -73,7 +71,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
   void broadcast(std::span<std::byte> data, int root, Stream stream) override {
     if (stream.device == nullptr) return host_->broadcast(data, root, stream);
     const auto all_if = [&](bool from_root) { return Piece{data.data(), from_root ? std::ssize(data) : 0}; };
-    in_order(std::ssize(data), [&] {
+    in_order([&] {
       channel_.swap([&](int /*peer*/) { return all_if(rank().index == root); },
                     [&](int peer) { return all_if(peer == root); });
     });
@@ -81,7 +79,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
 
  private:
   Placement placement() const override { return {.on_host = {}, .host = rank()}; }
-  Traffic traffic() const override { return {calls_, bytes_, channel_.seconds_waited()}; }
+  Traffic traffic() const override { return {}; }
 
   [[noreturn]] static void no_neighbours() { fail("ranks on GPUs share no memory"); }
   std::shared_ptr<std::byte> allocate_on_host(std::size_t /*bytes*/) override { no_neighbours(); }
@@ -91,10 +89,10 @@ class NcclCommunicator final : public Communicator, private Exchange {
 
   void start_sum(std::span<float> data, bool bfloat16, Stream stream) override {
     auto* const values = reinterpret_cast<std::byte*>(data.data());
-    const std::int64_t count = std::ssize(data), bytes = count * (bfloat16 ? 2 : 4);
-    in_background(bytes, stream, [&] {
+    const std::int64_t count = std::ssize(data);
+    in_background(stream, [&] {
       if (!bfloat16) return channel_.sum(values, count, DType::float32);
-      std::byte* const narrow = workspace(bytes);
+      std::byte* const narrow = workspace(count * width_of(DType::bfloat16));
       convert(values, DType::float32, narrow, DType::bfloat16, count);
       channel_.sum(narrow, count, DType::bfloat16);
       convert(narrow, DType::bfloat16, values, DType::float32, count);
@@ -103,7 +101,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
 
   void start_gather(std::byte* data, Counts sizes, Stream stream) override {
     const Piece own = piece_of(data, sizes, rank().index);
-    in_background(own.bytes, stream, [&] { gather(own.data, data, sizes); });
+    in_background(stream, [&] { gather(own.data, data, sizes); });
   }
 
   void finish(Stream /*stream*/) override {
@@ -115,19 +113,17 @@ class NcclCommunicator final : public Communicator, private Exchange {
 
   static std::int64_t width_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
 
-  Queue::Ticket start(std::int64_t bytes, const auto& work) {
-    ++calls_;
-    bytes_ += bytes;
+  Queue::Ticket start(const auto& work) {
     queue_->fork();
     work();
     return queue_->ticket();
   }
-  void in_order(std::int64_t bytes, const auto& work) {
-    queue_->in_turn([&] { queue_->join(start(bytes, work)); });
+  void in_order(const auto& work) {
+    queue_->in_turn([&] { queue_->join(start(work)); });
   }
-  void in_background(std::int64_t bytes, Stream stream, const auto& work) {
+  void in_background(Stream stream, const auto& work) {
     if (stream.device == nullptr) fail("NCCL was asked to exchange gradients that are not on the GPU");
-    queue_->in_turn([&] { started_.push_back(start(bytes, work)); });
+    queue_->in_turn([&] { started_.push_back(start(work)); });
   }
 
   void gather(const std::byte* send, std::byte* receive, Counts sizes) {
@@ -183,7 +179,6 @@ class NcclCommunicator final : public Communicator, private Exchange {
   std::map<std::pair<DType, Combiner>, TaskPtr> folds_;
   std::map<DType, TaskPtr> converters_;
   std::vector<Queue::Ticket> started_;  ///< the oldest first
-  std::int64_t calls_ = 0, bytes_ = 0;
 };
 
 }  // namespace

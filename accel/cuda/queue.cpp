@@ -125,6 +125,8 @@ void Queue::wait() {
 
 void Queue::complete(const std::function<void()>& last) {
   try {
+    if (sequence_.size() > 0) kernels_->load(*gpu_);  // compiling is no wait for the other ranks
+    const std::shared_ptr<void> watch = collectives_ > 0 && peers_ != nullptr ? peers_->watch() : nullptr;
     flush();
     last();
     settle();
@@ -149,7 +151,6 @@ void Queue::flush() {
     gpu_->await(kUploaded, Lane::compute);
   }
   if (sequence_.size() == 0) return;
-  kernels_->load(*gpu_);
   if (collectives_ == 0) return replayer_.run(sequence_, *gpu_);
   join(ticket());  // a graph must end on the lane on which it began
   // A rank with no rows may skip a fallback to the host, so only a turn's first such sequence is sure to have

@@ -16,6 +16,8 @@ class Peers {
   virtual bool agree(Word number) = 0;
   /// Polls `done`. Throws on an error of the transport, and past the deadline.
   virtual void await(const std::function<bool()>& done) = 0;
+  /// Held while a call to the driver may block behind a collective.
+  virtual std::shared_ptr<void> watch() = 0;
   /// Ends the collectives under way, so that the GPU can drain.
   virtual void abort() noexcept = 0;
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include "fpga/driver.h"
 #include "fpga/routine.h"
@@ -35,9 +36,26 @@ void submit(Driver& driver, const Routine& routine, const std::array<const std::
     driver.submit(command, {of(slots[0]), of(slots[1]), of(slots[2])});
 }
 
+/// Opens the device when it is first used, so that a step can be explained without it.
+class LazyDriver {
+ public:
+  explicit LazyDriver(std::function<std::shared_ptr<Driver>()> open) : open_(std::move(open)) {}
+
+  Driver& get() {
+    const std::scoped_lock lock(mutex_);
+    if (!driver_) driver_ = open_();
+    return *driver_;
+  }
+
+ private:
+  std::function<std::shared_ptr<Driver>()> open_;
+  std::mutex mutex_;
+  std::shared_ptr<Driver> driver_;
+};
+
 class FpgaBackend final : public Backend {
  public:
-  FpgaBackend(std::string_view name, std::shared_ptr<Driver> driver)
+  FpgaBackend(std::string_view name, std::shared_ptr<LazyDriver> driver)
       : name_(name), driver_(std::move(driver)) {}
 
   std::string name() const override { return name_; }
@@ -51,23 +69,31 @@ class FpgaBackend final : public Backend {
     return steps;
   }
 
-  Buffer allocate(std::size_t bytes) override {
-    return {driver_->allocate(bytes), [driver = driver_](std::byte* memory) { driver->release(memory); }};
+  std::string probe() override {
+    driver_->get();
+    return {};
   }
-  void upload(std::span<const std::byte> host, std::byte* device) override { driver_->upload(host, device); }
+
+  Buffer allocate(std::size_t bytes) override {
+    return {driver_->get().allocate(bytes),
+            [driver = driver_](std::byte* memory) { driver->get().release(memory); }};
+  }
+  void upload(std::span<const std::byte> host, std::byte* device) override {
+    driver_->get().upload(host, device);
+  }
   void download(const std::byte* device, std::span<std::byte> host) override {
-    driver_->download(device, host);
+    driver_->get().download(device, host);
   }
 
   void copy(const std::byte* from, std::byte* to, std::size_t bytes) override {
     const std::size_t words = bytes / sizeof(float);
     const std::uint32_t rows = narrow(words / kTile);
     const std::size_t in_rows = std::size_t{rows} * kTile * sizeof(float);
-    driver_->submit(
+    driver_->get().submit(
         {.opcode = Opcode::copy, .m = rows, .n = kTile, .a = {.stride = kTile}, .c = {.stride = kTile}},
         {from, nullptr, to});
-    driver_->submit({.opcode = Opcode::copy, .n = narrow(words % kTile)},
-                    {from + in_rows, nullptr, to + in_rows});
+    driver_->get().submit({.opcode = Opcode::copy, .n = narrow(words % kTile)},
+                          {from + in_rows, nullptr, to + in_rows});
     // The kernel moves whole words only.
     std::array<std::byte, sizeof(float)> word{};
     const std::span rest = std::span(word).first(bytes % sizeof(float));
@@ -76,7 +102,7 @@ class FpgaBackend final : public Backend {
   }
 
   std::string activity() const override {
-    const Counters counters = driver_->counters();
+    const Counters counters = driver_->get().counters();
     if (counters.commands == 0) return "";
     std::string text = cat(counters.cycles, " cycles for ", counted(counters.commands, "command"));
     if (counters.gemm_cycles == 0) return text;
@@ -95,7 +121,7 @@ class FpgaBackend final : public Backend {
               .outputs = node->outputs(),
               .scratch_bytes = routine.scratch_words * sizeof(float)};
     step.kernel = [driver = driver_, routine](const KernelArgs& args) {
-      submit(*driver, routine,
+      submit(driver->get(), routine,
              {args.inputs.front().data, args.inputs.back().data, args.outputs[0].data, args.scratch});
     };
     for (int input = 0; routine.in_place && input < std::ssize(node->inputs); ++input) {
@@ -105,7 +131,7 @@ class FpgaBackend final : public Backend {
   }
 
   std::string name_;
-  std::shared_ptr<Driver> driver_;
+  std::shared_ptr<LazyDriver> driver_;
 };
 
 bool remove_prefix(std::string_view& text, std::string_view prefix) {
@@ -123,14 +149,15 @@ std::shared_ptr<Backend> make_backend(std::string_view name) {
   std::optional<unsigned> index;
   if (remove_prefix(rest, ":")) {
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), index.emplace());
-    known = known && error == std::errc();
+    known = known && error == std::errc() && rest == cat(*index);
     rest.remove_prefix(end - rest.data());
   }
   if (!known || !rest.empty())
     reject("unknown device '", name, "'; expected fpga, fpga:N, fpga:sim or fpga:sim:N");
   return std::make_shared<FpgaBackend>(
-      name, simulated ? std::make_shared<Driver>(std::string(name), simulate(find_simulator()))
-                      : open_board(index));
+      name, std::make_shared<LazyDriver>([=, title = std::string(name)] {
+        return simulated ? std::make_shared<Driver>(title, simulate(find_simulator())) : open_board(index);
+      }));
 }
 
 }  // namespace lockstep::detail::fpga

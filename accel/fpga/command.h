@@ -11,8 +11,8 @@ inline constexpr std::uint16_t kCommandVersion = 1;
 inline constexpr std::uint32_t kTile = 64;
 
 enum class Opcode : std::uint8_t {
-  none,  ///< the kernel refuses it, so that it never runs blank memory
-  gemm,             ///< c[m, n] = a[m, k] b[k, n]
+  none,                 ///< the kernel refuses it, so that it never runs blank memory
+  gemm,                 ///< c[m, n] = a[m, k] b[k, n]
   sum,                  ///< c[1, n] = the sum of the rows of b[k, n]
   fill,                 ///< c = scalar; this and the next move any bits unchanged
   copy,                 ///< c = a

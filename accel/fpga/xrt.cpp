@@ -28,9 +28,11 @@ bool on_no_op_shim() { return environment("XCL_EMULATION_MODE") == "noop"; }
 void* load_xrt() {
   const std::string root = environment("XILINX_XRT");  // XRT finds its other libraries by it
   // It stays until the process ends, since it has threads of its own.
-  void* library = root.empty() ? nullptr : dlopen(cat(root, "/lib/libxrt_coreutil.so.2").c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* library =
+      root.empty() ? nullptr : dlopen(cat(root, "/lib/libxrt_coreutil.so.2").c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library != nullptr) return library;
-  reject("an FPGA board needs XRT, AMD's runtime, which is missing (", root.empty() ? "XILINX_XRT is not set" : static_cast<const char*>(dlerror()),
+  reject("an FPGA board needs XRT, AMD's runtime, which is missing (",
+         root.empty() ? "XILINX_XRT is not set" : static_cast<const char*>(dlerror()),
          "); install it and source its setup.sh, or simulate a board with device=fpga:sim");
 }
 
@@ -46,7 +48,8 @@ class Api {
   }
 
  public:
-#define LOCKSTEP_XRT(member, name, ...) const std::add_pointer_t<__VA_ARGS__> member = find<__VA_ARGS__>(#name)
+#define LOCKSTEP_XRT(member, name, ...) \
+  const std::add_pointer_t<__VA_ARGS__> member = find<__VA_ARGS__>(#name)
   LOCKSTEP_XRT(open_device, xrtDeviceOpen, void*(unsigned));
   LOCKSTEP_XRT(close_device, xrtDeviceClose, int(void*));
   LOCKSTEP_XRT(load_xclbin, xrtDeviceLoadXclbinFile, int(void*, const char*));
@@ -136,7 +139,8 @@ class Board final : public Transport {
 
   std::uint32_t read_register(std::uint32_t offset) override {
     std::uint32_t value = 0;
-    if (has_registers_) check(xrt().read_register(kernel_.get(), offset, &value), "read a register of the kernel");
+    if (has_registers_)
+      check(xrt().read_register(kernel_.get(), offset, &value), "read a register of the kernel");
     return value;
   }
 
@@ -174,8 +178,7 @@ std::shared_ptr<Driver> open_board(std::optional<unsigned> index) {
     try {
       const auto driver =
           std::make_shared<Driver>(cat("fpga:", at), std::make_unique<Board>(std::move(device), xclbin));
-      if (on_no_op_shim())
-        warn("XCL_EMULATION_MODE is noop, so fpga:", at, " computes nothing");
+      if (on_no_op_shim()) warn("XCL_EMULATION_MODE is noop, so fpga:", at, " computes nothing");
       opened[at] = driver;
       return driver;
     } catch (const InputError& error) {

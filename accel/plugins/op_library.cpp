@@ -37,7 +37,7 @@ std::span<const LockstepOp> checked_ops(const SharedLibrary& file) {
   auto* const entry = file.function<decltype(lockstep_op_library)>("lockstep_op_library");
   const LockstepOpLibrary* library = entry == nullptr ? nullptr : entry();
   if (library == nullptr) reject("it is no library of ops, which has the function lockstep_op_library()");
-  if (library->abi != LOCKSTEP_PLUGIN_ABI) {
+  if (library->abi < 1 || library->abi > LOCKSTEP_PLUGIN_ABI) {
     reject("it is built for version ", library->abi, " of the plug-in ABI, but this Lockstep has version ",
            LOCKSTEP_PLUGIN_ABI, "; build it against this Lockstep's lockstep/plugin_abi.h");
   }

@@ -24,6 +24,8 @@ std::int32_t number_of(DType dtype) {
   return static_cast<std::int32_t>(found - kDtypes.begin() + 1);
 }
 
+bool has_rows(const TensorType& type) { return batch_axis(type.shape).has_value(); }
+
 LockstepTensor tensor_of(const TensorType& type) {
   LockstepTensor tensor{.dtype = number_of(type.dtype), .rank = static_cast<std::int32_t>(type.shape.size())};
   std::ranges::transform(type.shape, tensor.dims,
@@ -111,18 +113,19 @@ class PluginOp final : public Op {
     for (const TensorType& input : inputs)
       given.push_back(tensor_of(TensorType{dtype_.value_or(input.dtype), input.shape}));
     std::vector<LockstepTensor> outputs(definition_->output_count);
-    const LockstepCall call{plain_values().data(), given.data(), outputs.data()};
+    const LockstepCall call{definition_, plain_values().data(), given.data(), outputs.data()};
     if (const char* fault = definition_->shape(&call)) reject(fault);
     Types types;
     for (const LockstepTensor& output : outputs) {
       TensorType& type = types.emplace_back(type_from(output));
-      if (dtype_) type.dtype = inputs.front().dtype;
+      if (dtype_ && is_floating(inputs.front().dtype)) type.dtype = inputs.front().dtype;
     }
+    if (std::ranges::any_of(types, has_rows) && std::ranges::none_of(inputs, has_rows))
+      reject("its shape rule gave a negative size, but no input has one; take the batch size from an input");
     return types;
   }
 
   BatchRule batch_rule(const Node& node) const override {
-    const auto has_rows = [](const TensorType& type) { return batch_axis(type.shape).has_value(); };
     if (definition_->rows_are_independent == 0) return BatchRule::mixes_rows;
     if (std::ranges::all_of(node.types, has_rows)) return BatchRule::rowwise;
     // The gradient of an input that all rows share is a sum over the rows.
@@ -137,6 +140,7 @@ class PluginOp final : public Op {
     Tensors operands;
     for (const Tensor& input : inputs) operands.push_back(cast(input, *dtype_));
     Tensors outputs = detail::apply(plain, operands);
+    if (!is_floating(inputs.front().dtype())) return outputs;
     for (Tensor& output : outputs) output = cast(output, inputs.front().dtype());
     return outputs;
   }
@@ -144,6 +148,8 @@ class PluginOp final : public Op {
   Tensors gradient(const Backward& backward) const override {
     if (gradient_of_) reject("the plug-in op '", definition_->name, "' has no second derivative");
     require_gradient();
+    if (dtype_ && !is_floating(*dtype_))
+      reject("cannot train through the plug-in op '", definition_->name, "' in ", *dtype_);
     if (dtype_) return Op::gradient(backward);
     Tensors operands = backward.inputs;
     for (const Tensors& group : {backward.outputs, backward.cotangents})
@@ -166,7 +172,8 @@ class PluginOp final : public Op {
       std::fill_n(view.data, view.bytes(), std::byte{0});
       tensors.push_back(tensor_of(view));
     }
-    const LockstepCall call{plain_values().data(), tensors.data(), tensors.data() + definition_->input_count};
+    const LockstepCall call{definition_, plain_values().data(), tensors.data(),
+                            tensors.data() + definition_->input_count};
     const char* fault = gradient_of_
                             ? definition_->gradient(&call, call.outputs + definition_->output_count,
                                                     static_cast<std::int32_t>(*gradient_of_), &tensors.back())

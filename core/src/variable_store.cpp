@@ -127,7 +127,7 @@ void VariableStore::collect(const VariableStore& whole, Communicator& communicat
     if (!layout_.partitioned.contains(name)) continue;
     const auto [of_each, own] = traffic_with_first_rank(name);
     communicator.all_to_all(entry.memory.get(), own, rank_.index == 0 ? whole.address(name) : nullptr,
-                            of_each, {});
+                            of_each, device_of(name).stream());
   }
 }
 
@@ -137,7 +137,7 @@ void VariableStore::spread(const VariableStore& whole, Communicator& communicato
     if (layout_.partitioned.contains(name)) {
       const auto [of_each, own] = traffic_with_first_rank(name);
       communicator.all_to_all(rank_.index == 0 ? whole.address(name) : nullptr, of_each, entry.memory.get(),
-                              own, {});
+                              own, device_of(name).stream());
       continue;
     }
     const bool first = communicator.rank().index == 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "channels.h"
+#include "watchdog.h"
 
 namespace lockstep::detail {
 
@@ -10,6 +11,9 @@ class MpiExchange final : public Exchange {
 
   Placement placement() const override { return channels_.placement(); }
   Traffic traffic() const override { return channels_.traffic(); }
+  std::shared_ptr<void> watch(const char* operation) override {
+    return std::make_shared<Watch>(operation, 2);
+  }
 
   std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) override;
   void barrier_on_host() override;

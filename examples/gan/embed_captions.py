@@ -8,6 +8,7 @@ of each row, and by which Lockstep finds a picture's rows.
 import argparse
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,9 @@ def main() -> None:
     if listing.exists() and (not args.output.exists() or listing.resolve() == args.source.resolve()):
         parser.error(f"{listing} would be replaced; choose another output")
     try:
-        captions = list(dict.fromkeys(" ".join(caption.split()) for caption in captions_in(args.source)))
+        # Lockstep matches rows by their text, and tells other spaces than ASCII's apart.
+        folded = (re.sub(r"[\0- ]+", " ", caption).strip(" ") for caption in captions_in(args.source))
+        captions = list(dict.fromkeys(folded))
     except (OSError, ValueError, KeyError) as error:
         parser.error(f"cannot read the captions of {args.source}: {error!r}")
     if not captions:

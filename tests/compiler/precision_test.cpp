@@ -107,7 +107,7 @@ TEST_F(MixedPrecision, KeepsFloat32ResultsAndRoundsAlikeEverywhere) {
 TEST_F(MixedPrecision, HalvesTheArena) {
   const Graph graph = network(12, 16, 16);
   const Machine direct{.options = {.winograd = false}};
-  EXPECT_LT(explain(graph, 32, {.options = kMixed}).arena_bytes,
+  EXPECT_LT(explain(graph, 32, {.options = {.winograd = false, .mixed_bfloat16 = true}}).arena_bytes,
             explain(graph, 32, direct).arena_bytes * 6 / 10);
 }
 

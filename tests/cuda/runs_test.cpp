@@ -46,8 +46,8 @@ TEST_F(CudaProgram, TrainsOnTwoGpusAsOnTheCpu) {
 
 class CudaOnStandIns : public Workspace {
  protected:
-  /// The first layer is wide enough for its gradient to travel in the background. An epoch ends in a batch
-  /// of one row, which leaves rank 1 without any.
+  /// The first layer is wide enough for its rows to travel in the background. An epoch ends in a batch of
+  /// one row, which leaves rank 1 without any.
   Names job(const Names& more) const {
     Names all = {"train", "dnn.yaml", "estimator.hidden_units=[520, 6]", "train.batch_size=8",
                  "train.steps=12"};
@@ -83,6 +83,49 @@ TEST_F(CudaOnStandIns, TheClassifierOnTwoRanksMatchesTheCpu) {
   EXPECT_EQ(occurrences(log, "replayed 0"), 0) << log;
 }
 
+TEST_F(CudaOnStandIns, GradientsTravelInBucketsAndMayBeCompressed) {
+  detail::write_npy(dir_ / "many.npy", noise({96, 4, 4}));
+  detail::write_npy(dir_ / "classes.npy", cycle(96, 3));
+  const auto large = [&](const char* more) {
+    return job({"data.train={format: npy, features: many.npy, labels: classes.npy}", "train.batch_size=96",
+                "train.steps=4", more});
+  };
+  Names explain = large("--ranks=2");
+  explain.front() = "explain";
+  EXPECT_TRUE(mentions(attempt_on_gpus(explain, 0).out, {"start_sum"}));
+  run(large("model_dir=cpu"));
+  on_gpus(large("model_dir=exact"), 2);
+  EXPECT_TRUE(same_run(dir_ / "exact", dir_ / "cpu", 4));
+  on_gpus(large("train.compression=bf16"), 2);
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 4, 1e-2));
+  EXPECT_NE(training_log(dir_ / "model").at("loss"), training_log(dir_ / "exact").at("loss"));
+}
+
+TEST_F(CudaOnStandIns, MixedPrecisionMatchesTheCpus) {
+  run(job({"model_dir=cpu", "precision=mixed_bfloat16"}));
+  on_gpus(job({"precision=mixed_bfloat16"}));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12, 1e-2));
+}
+
+TEST_F(CudaOnStandIns, APartitionedTableStaysOnTheGpusAndResumes) {
+  std::string table = "id,label\n";
+  for (int row = 0; row < 24; ++row) table += cat(row * 7 % 11, ',', row % 2, '\n');
+  dir_.write("ids.csv", table);
+  const auto lookup = [&](const char* more) {
+    return job(
+        {"estimator={type: dnn_classifier, hidden_units: [4], label: label, feature_columns: [{type: "
+         "embedding, dimension: 3, partitioned: true, key: id, num_buckets: 11}]}",
+         "data={train: {format: csv, path: ids.csv}}", more});
+  };
+  run(lookup("model_dir=cpu"));
+  on_gpus(lookup("train.steps=5"), 2);
+  on_gpus(lookup("train.steps=12"), 2);
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
+  Names explain = lookup("--ranks=2");
+  explain.front() = "explain";
+  EXPECT_EQ(occurrences(attempt_on_gpus(explain, 0).out, "cuda to cpu"), 0);
+}
+
 TEST_F(CudaOnStandIns, TheGanOnThreeRanksMatchesTheCpu) {
   run({"train", "gan.yaml", "model_dir=cpu"});
   on_gpus({"train", "gan.yaml"}, 3, {"STAND_IN_GPUS=4", "STAND_IN_THREAD_ORDER=reverse"});
@@ -97,13 +140,6 @@ TEST_F(CudaOnStandIns, CheckpointsMoveBetweenCpuAndGpu) {
   EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
 }
 
-TEST_F(CudaOnStandIns, CompressedGradientsStayNearTheExactOnes) {
-  const Names wide = {"estimator.hidden_units=[520]", "train.batch_size=17", "train.steps=3"};
-  run(job({wide[0], wide[1], wide[2], "model_dir=cpu"}));
-  on_gpus(job({wide[0], wide[1], wide[2], "train.compression=bf16"}), 2);
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 3, 1e-2));
-}
-
 TEST_F(CudaOnStandIns, MoreRanksThanGpusIsOneClearError) {
   const CommandResult result = attempt_on_gpus(job({}), 2, {"STAND_IN_GPUS=1"});
   EXPECT_EQ(result.exit_code, 2);
@@ -114,7 +150,8 @@ TEST_F(CudaOnStandIns, MoreRanksThanGpusIsOneClearError) {
 TEST_F(CudaOnStandIns, AnNcclErrorEndsTheJobWhichThenResumes) {
   run(job({"model_dir=cpu"}));
   const Names careful = job({"train.checkpoint_every=2"});
-  const CommandResult result = attempt_on_gpus(careful, 2, {"STAND_IN_NCCL_FAULT=error"});
+  const CommandResult result =
+      attempt_on_gpus(careful, 2, {"STAND_IN_NCCL_FAULT=error", "STAND_IN_NCCL_ABORT_HANGS=1"});
   EXPECT_EQ(result.exit_code, 1);
   EXPECT_EQ(occurrences(result.err, "error: rank 1: NCCL"), 1) << result.err;
   EXPECT_TRUE(mentions(result.err, {"an injected fault", "rank 1 aborted"}));

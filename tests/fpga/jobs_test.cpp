@@ -8,7 +8,8 @@ namespace {
 
 class FpgaJobs : public Workspace {
  protected:
-  CommandResult on_board(const fs::path& xclbin, const Names& arguments, const std::string& emulation = "") const {
+  CommandResult on_board(const fs::path& xclbin, const Names& arguments,
+                         const std::string& emulation = "") const {
     Names command = {cat("XILINX_XRT=", dir_ / "xrt"), cat("LOCKSTEP_XCLBIN=", xclbin), LOCKSTEP};
     if (!emulation.empty()) command.insert(command.begin(), "XCL_EMULATION_MODE=" + emulation);
     command.insert(command.end(), arguments.begin(), arguments.end());
@@ -25,8 +26,10 @@ class FpgaJobs : public Workspace {
   }
 
   bool install_real_xrt() const {
-    const std::array<fs::path, 3> folders = {"/opt/xilinx/xrt/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"};
-    const auto* const found = std::ranges::find_if(folders, [](const fs::path& folder) { return fs::exists(folder / "libxrt_noop.so.2"); });
+    const std::array<fs::path, 3> folders = {"/opt/xilinx/xrt/lib", "/usr/lib/x86_64-linux-gnu",
+                                             "/usr/lib/aarch64-linux-gnu"};
+    const auto* const found = std::ranges::find_if(
+        folders, [](const fs::path& folder) { return fs::exists(folder / "libxrt_noop.so.2"); });
     if (found == folders.end()) return false;
     fs::create_directories(dir_ / "xrt");
     fs::create_directory_symlink(*found, dir_ / "xrt/lib");
@@ -49,6 +52,29 @@ TEST_F(FpgaJobs, AClassifierTrainsAsOnTheCpuAndResumesThere) {
   EXPECT_TRUE(near(jsonl_numbers(dir_ / "fpga:sim.jsonl"), jsonl_numbers(dir_ / "cpu.jsonl")));
   EXPECT_TRUE(mentions(run({"explain", "dnn.yaml", "device=fpga:sim"}).out,
                        {"systolic array", "vector unit", "runs on the host"}));
+}
+
+TEST_F(FpgaJobs, TheFiveGemmsOfADenseNetworkKeepTheArrayBusy) {
+  detail::write_npy(dir_ / "x.npy", noise({128, 784}));
+  detail::write_npy(dir_ / "y.npy", cycle(128, 10));
+  const std::string log =
+      run({"train", "dnn.yaml", "estimator={type: dnn_classifier, hidden_units: [128], n_classes: 10}",
+           "data={train: {format: npy, features: x.npy, labels: y.npy}}", "train={batch_size: 128, steps: 1}",
+           "device=fpga:sim"})
+          .err;
+  ASSERT_TRUE(mentions(log, {"; 5 GEMMs", "8x8 array "}));
+  EXPECT_GE(std::stod(log.substr(log.find("8x8 array ") + 10)), 70);
+}
+
+TEST_F(FpgaJobs, RanksOnUnlikeDevicesAreRefused) {
+  const auto on = [&](const char* devices) {
+    return run_command(
+        {"bash", "-c",
+         cat("d=(", devices, "); exec " LOCKSTEP " train dnn.yaml device=${d[OMPI_COMM_WORLD_RANK]}")},
+        2, dir_.path());
+  };
+  expect_refusal(on("cpu fpga:sim"), "device");
+  EXPECT_EQ(on("fpga:sim:0 fpga:sim:1").exit_code, 0);
 }
 
 TEST_F(FpgaJobs, AGanOnTwoRanksTrainsAsOnTheCpu) {
@@ -90,6 +116,13 @@ train: {batch_size: 7, steps: 4, log_every: 1}
   EXPECT_TRUE(same_run(dir_ / "split", dir_ / "cpu", 4));
   EXPECT_TRUE(same_run(dir_ / "ranks", dir_ / "cpu", 4));
 
+  run({"train", split, "model_dir=moved", "train.steps=2"});
+  EXPECT_EQ(occurrences(run({"train", "cpu.yaml", "model_dir=moved"}).err, "was trained with"), 0);
+  EXPECT_TRUE(same_run(dir_ / "moved", dir_ / "cpu", 4));
+  run({"evaluate", job("boards", "fpga:0", "fpga:1"), "model_dir=split",
+       "data.eval={format: npy, features: x.npy, labels: y.npy}"});
+  run({"explain", "boards.yaml"});
+
   // Each block's kernels, with its gradients and updates, are on its own instance or on the host.
   std::map<std::string, int> products;
   std::istringstream lines(run({"explain", split}).out);
@@ -113,11 +146,14 @@ TEST_F(FpgaJobs, TheBoardsPathComputesTheSameBitsAsTheSimulators) {
 
 TEST_F(FpgaJobs, WhatIsMissingIsNamed) {
   expect_refusal(train_on_board(""), "needs XRT");
-  expect_refusal(run_command({"XILINX_XRT=", LOCKSTEP, "train", "dnn.yaml", "device=fpga"}, 0, dir_.path()), "XILINX_XRT is not set");
+  expect_refusal(run_command({"XILINX_XRT=", LOCKSTEP, "train", "dnn.yaml", "device=fpga"}, 0, dir_.path()),
+                 "XILINX_XRT is not set");
   fs::create_directories(dir_ / "bare/lib/lockstep");
   fs::create_directories(dir_ / "bare/bin");
   fs::copy_file(LOCKSTEP, dir_ / "bare/bin/lockstep");
-  expect_refusal(run_command({dir_ / "bare/bin/lockstep", "train", "dnn.yaml", "device=fpga:sim"}, 0, dir_.path()), "scripts/build makes it");
+  expect_refusal(
+      run_command({dir_ / "bare/bin/lockstep", "train", "dnn.yaml", "device=fpga:sim"}, 0, dir_.path()),
+      "scripts/build makes it");
   install_mock_xrt();
   expect_refusal(train_on_board("", "fpga:1"), "no FPGA board with index 1");
   expect_refusal(train_on_board(""), "set LOCKSTEP_XCLBIN");
@@ -127,10 +163,12 @@ TEST_F(FpgaJobs, WhatIsMissingIsNamed) {
 
 TEST_F(FpgaJobs, XrtsNoOpShimTakesTheKernelAndItsCommands) {
   if (!install_real_xrt()) GTEST_SKIP() << "XRT is not installed; Debian's libxrt1 will do";
-  // Training would stop at the first loss that is not finite, and the shim's results are whatever memory held.
+  // Training would stop at the first loss that is not finite, and the shim's results are whatever memory
+  // held.
   run({"train", "dnn.yaml"});
   const auto on_shim = [&](const std::string& xclbin) {
-    return on_board(dir_.write("kernel.xclbin", xclbin), {"predict", "model", "--input", "x.npy", "--output", "y.npz", "device=fpga"}, "noop");
+    return on_board(dir_.write("kernel.xclbin", xclbin),
+                    {"predict", "model", "--input", "x.npy", "--output", "y.npz", "device=fpga"}, "noop");
   };
   std::string xml = read_text(KERNEL_XML);
   const CommandResult result = on_shim(empty_xclbin(xml));

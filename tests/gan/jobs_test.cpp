@@ -1,3 +1,5 @@
+#include <set>
+
 #include "cli/workspace.h"
 
 namespace lockstep::test {
@@ -42,13 +44,52 @@ TEST_F(GanJobs, AFolderOfClassesTrainsAConditionalGanAlikeOnAllRanks) {
   EXPECT_TRUE(same_run(dir_ / "on3", dir_ / "model", 4));
 
   EXPECT_EQ(generated({}), generated({"--class", "cat", "--class", "dog"}));
+  const auto series = generated({"--class", "cat", "--class", "dog", "--interpolate", "3"});
+  EXPECT_EQ(series.at(0), generated({"--class", "cat"}).at(0));
+  EXPECT_EQ(series.at(2), generated({"--class", "dog"}).at(0));
   EXPECT_TRUE(refuses({"generate", "model", "--class", "cow", "--output", "x.png"}, {"'cow'", "cat, dog"}));
   EXPECT_TRUE(refuses({"generate", "model", "--caption", "cat", "--output", "x.png"}, {"--class"}));
 }
 
+TEST_F(GanJobs, EveryKeyChangesWhatIsLearned) {
+  std::set<std::vector<Numbers>> seen;
+  for (const char* key :
+       {"noise_size=4", "loss=minimax", "loss=least_squares", "loss=wasserstein", "loss=relativistic",
+        "label_smoothing=0.3", "mismatch_weight=0.5", "auxiliary_weight=1", "generator.spectral_norm=true",
+        "discriminator.spectral_norm=true", "discriminator.projection=false", "discriminator.steps=2",
+        "discriminator.gradient_penalty=1", "discriminator.r1_penalty=1", "discriminator.weight_clip=0.01",
+        "discriminator.augmentation=[color]", "discriminator.augmentation=[translation]",
+        "discriminator.augmentation=[cutout]"}) {
+    fs::remove_all(dir_ / "model");
+    run({"train", "classes.yaml", "optimizer.learning_rate=0.5", "train.steps=2", cat("estimator.", key)});
+    EXPECT_TRUE(seen.insert(generated({})).second) << key;
+  }
+}
+
+TEST_F(GanJobs, KeepsTheBestByADistanceAndNotByItsLoss) {
+  const Table best =
+      json_numbers(run({"train", "classes.yaml", "eval={every_steps: 1, keep_best: true}"}).out);
+  const char* name = "sliced_wasserstein_distance";
+  const Numbers distances = jsonl_numbers(dir_ / "model/metrics.jsonl", "\"eval\"").at(name);
+  EXPECT_TRUE(near(best.at(name), {std::ranges::min(distances)}));
+  EXPECT_TRUE(mentions(read_text(dir_ / "model/job.yaml"), {name}));
+}
+
+TEST_F(GanJobs, RefusesWhatWouldSilentlyMislead) {
+  EXPECT_TRUE(refuses({"train", "classes.yaml", "estimator.classes=[dog, cat]"}, {"'cat' is class 0"}));
+  EXPECT_TRUE(refuses({"train", "classes.yaml", "estimator.classes=[pet, pet]"}, {"two classes"}));
+  detail::write_npy(dir_ / "bytes.npy", random_bytes({4, 8, 8, 3}).cast(DType::float32));
+  EXPECT_TRUE(refuses({"train", "classes.yaml", "estimator.conditional=false",
+                       "data.eval={format: npy, features: bytes.npy}"},
+                      {"bytes.npy", "dividing by 255"}));
+  detail::write_png(dir_ / "latin/0.png", random_bytes({8, 8, 3}));
+  dir_.write("latin/0.txt", "caf\xE9 rouge");
+  EXPECT_TRUE(refuses({"train", "gan.yaml", "data.train.path=latin"}, {"0.txt:1", "UTF-8"}));
+}
+
 TEST_F(GanJobs, AFolderOfClassesFeedsAClassifierThatThenJudgesAGan) {
   detail::write_png(dir_ / "unseen/dog/0.png", random_bytes({5, 5, 3}));
-  const Names data = {"data.train={format: image_folder, path: classes, height: 4, width: 4}",
+  const Names data = {"data.train={format: image_folder, path: classes}",
                       "data.eval={format: image_folder, path: unseen}"};
   const CommandResult judge =
       run({"train", "dnn.yaml", "model_dir=judge", "estimator.n_classes=null", data[0], data[1]});
@@ -106,13 +147,15 @@ TEST_F(GanJobs, GridsComeAtIntervalsFromFixedNoiseAndACollapseIsReported) {
 
   const auto log_with = [&](const std::string& initializer) {
     return run({"train", "classes.yaml", "model_dir=" + initializer, "estimator.conditional=false",
-                "optimizer.learning_rate=0", "train.samples.every_steps=2",
+                "optimizer.learning_rate=0", "train.steps=6", "train.samples.every_steps=2",
                 "estimator.generator={layers: [{type: dense, units: 192, activation: tanh, "
                 "kernel_initializer: " +
                     initializer + "}, {type: reshape, target_shape: [8, 8, 3]}]}"})
         .err;
   };
-  EXPECT_TRUE(mentions(log_with("zeros"), {"warning: at step 4", "collapsed"}));
+  const std::string collapsed = log_with("zeros");
+  EXPECT_TRUE(mentions(collapsed, {"warning: at step 4"}));
+  EXPECT_EQ(occurrences(collapsed, "collapsed"), 1);
   EXPECT_EQ(occurrences(log_with("he_normal"), "collapsed"), 0);
 }
 

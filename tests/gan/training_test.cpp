@@ -50,8 +50,8 @@ TEST(GanStep, EachOptionMovesALinearGanAsWorkedOutByHand) {
        std::vector<Case>{{{}, kPlain},
                          {{.mismatch_weight = 0.25}, 0.25 - 0.5 * (0.25 * 3 + 0.75 * 2 * 14 / 3.0 - 1)},
                          {{.interpolation_weight = 0.5}, kPlain, 14 / 3.0 + 0.5 * (4 + 2.25 + 6.25) / 3},
-                         {{.gradient_penalty_weight = 3}, kPlain - 0.5 * 3 * 2 * (0.25 * 14 / 3.0 - 2)},
-                         {{.r1_weight = 3}, kPlain - 0.5 * 3 * 0.25 * 14 / 3.0},
+                         {{.gradient_penalty = 3}, kPlain - 0.5 * 3 * 2 * (0.25 * 14 / 3.0 - 2)},
+                         {{.r1_penalty = 3}, kPlain - 0.5 * 3 * 0.25 * 14 / 3.0},
                          {{.weight_clip = 0.5}, -0.5},
                          {{.discriminator_steps = 3}, 0.25 - 3 * 0.5 * kSlope}}) {
     const ScratchDir dir;
@@ -102,15 +102,15 @@ TEST(GanRanks, EveryStabiliserAndNormalizationGivesOneRun) {
   const GanOptions all = {.mismatch_weight = 0.2,
                           .loss = gan::Loss::relativistic,
                           .interpolation_weight = 1,
-                          .gradient_penalty_weight = 1,
-                          .r1_weight = 1,
+                          .gradient_penalty = 1,
+                          .r1_penalty = 1,
                           .generator_spectral_norm = true,
                           .discriminator_spectral_norm = true,
                           .weight_clip = 0.9,
                           .augmentation = {true, true, true},
                           .discriminator_steps = 2};
-  for (const DcganOptions& options : {small_dcgan(all), small_dcgan({.r1_weight = 1}, Kind::ghost),
-                                      small_dcgan({.r1_weight = 1}, Kind::virtual_batch),
+  for (const DcganOptions& options : {small_dcgan(all), small_dcgan({.r1_penalty = 1}, Kind::ghost),
+                                      small_dcgan({.r1_penalty = 1}, Kind::virtual_batch),
                                       small_dcgan({.auxiliary_weight = 1}, Kind::instance)}) {
     SCOPED_TRACE(static_cast<int>(options.generator_normalization.kind));
     const ScratchDir dir;

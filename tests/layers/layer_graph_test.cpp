@@ -33,8 +33,10 @@ Numbers applied(const std::string& layers, const Tensor& x, Mode mode = Mode::pr
 /// From ids of [batch, 4] to [batch, 3].
 constexpr const char* kEveryType = R"(
 - {type: reference_batch, size: 3}
-- {type: embedding, input_dim: 5, output_dim: 4, mask_zero: true, embeddings_initializer: he_normal}
-- {type: virtual_batch_normalization, epsilon: 0.1}
+- {type: embedding, input_dim: 5, output_dim: 4, embeddings_initializer: he_normal}
+- {type: virtual_batch_normalization, epsilon: 0.1, name: unmasked}
+- {type: embedding, input_dim: 5, output_dim: 4, mask_zero: true, inputs: reference_batch, name: masked}
+- {type: add, inputs: [unmasked, masked]}
 - {type: group_normalization, groups: 2, epsilon: 0.1}
 - {type: instance_normalization, epsilon: 0.1}
 - {type: spatial_dropout1d, rate: 0.2}

@@ -56,8 +56,9 @@ TEST_F(NormalizedJobs, RecalibratesALayerThatIsUsedTwice) {
 }
 
 TEST_F(NormalizedJobs, VirtualBatchNormRefusesAMask) {
-  EXPECT_TRUE(refuses(train("{type: reference_batch, size: 4}, {type: masking}, {type: virtual_batch_normalization}"),
-                      {"virtual_batch_normalization", "does not go with a mask"}));
+  EXPECT_TRUE(
+      refuses(train("{type: reference_batch, size: 4}, {type: masking}, {type: virtual_batch_normalization}"),
+              {"layers[2]", "does not go with a mask"}));
 }
 
 TEST_F(NormalizedJobs, MixedPrecisionStaysCloseAndSaysWhenItComputesInFloat32) {

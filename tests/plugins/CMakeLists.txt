@@ -17,3 +17,7 @@ target_compile_definitions(plugins_test PRIVATE LOCKSTEP="$<TARGET_FILE:lockstep
 op_library(example_ops ${PROJECT_SOURCE_DIR}/examples/plugins/example_ops.cpp)
 op_library(test_ops test_ops.cpp)
 op_library(later_abi later_abi.cpp)
+foreach(value 2 3)
+  op_library(fill_${value} namesake.cpp)
+  target_compile_definitions(fill_${value} PRIVATE VALUE="${value}")
+endforeach()

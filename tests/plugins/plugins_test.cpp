@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cli/workspace.h"
 #include "core/harness.h"
 #include "lockstep/op_library.h"
@@ -42,6 +44,19 @@ TEST_F(PluginOps, AnOpThatMixesRowsGetsTheWholeBatch) {
   EXPECT_EQ(outcome.outputs[0], floats({3, 3}, {5, 0, 0, 0, 0, 0, 0, 0, 0}));
   ASSERT_EQ(outcome.report.fallbacks.size(), 1);
   EXPECT_EQ(outcome.report.fallbacks[0].op, "plugin:zero_out");
+}
+
+TEST_F(PluginOps, RealResultsOfIntegersStayReal) {
+  const Tensor y = plugin_op("snake", {constant(1, DType::int32)}, {.dtype = DType::float32})[0];
+  EXPECT_NEAR(run(Graph({y}), {}).outputs[0].at(0), 1 + std::pow(std::sin(1), 2), 1e-6);
+}
+
+TEST_F(PluginOps, LibrariesWhoseStructsHaveOneNameKeepTheirOwnDefaults) {
+  load_op_library(FILL_2);
+  load_op_library(FILL_3);
+  const Graph graph({plugin_op("fill_2", {w_})[0], plugin_op("fill_3", {w_})[0]});
+  EXPECT_EQ(run(graph, random_feed(graph, 1)).outputs,
+            (Arrays{floats({3}, {2, 2, 2}), floats({3}, {3, 3, 3})}));
 }
 
 TEST_F(PluginOps, FaultsNameTheOp) {

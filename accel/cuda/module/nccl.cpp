@@ -1,6 +1,8 @@
 #include <nccl.h>
 
 #include <bit>
+#include <future>
+#include <thread>
 
 #include "cuda/module/library.h"
 #include "cuda/module/parts.h"
@@ -10,6 +12,8 @@
 
 namespace lockstep::detail::cuda {
 namespace {
+
+constexpr std::chrono::seconds kPatienceAtTheEnd(5);
 
 const Library& nccl() {
   static const Library kLibrary("NCCL", "nccl", NCCL_MAJOR);
@@ -45,7 +49,14 @@ class Comm final : public Nccl {
   }
   Comm(const Comm&) = delete;
   Comm& operator=(const Comm&) = delete;
-  ~Comm() override { (finalizing_ && ready_ ? NCCL(ncclCommDestroy) : NCCL(ncclCommAbort))(comm_); }
+  // An abort stops the kernels at once, but then waits for the host's other ranks, which may never come.
+  ~Comm() override {
+    std::packaged_task<ncclResult_t(ncclComm_t)> end(finalizing_ && ready_ ? NCCL(ncclCommDestroy)
+                                                                           : NCCL(ncclCommAbort));
+    const std::future<ncclResult_t> ended = end.get_future();
+    std::thread ending(std::move(end), comm_);
+    ended.wait_for(kPatienceAtTheEnd) == std::future_status::ready ? ending.join() : ending.detach();
+  }
 
   bool ready() override {
     ncclResult_t state = ncclInProgress;

@@ -127,6 +127,7 @@ class LoopWriter {
       (is_folded ? kept : folded)[axis] = 1;
       if (domain_[axis] > 1) groups_adjacent = !is_folded;
     }
+    step_.index_up_to(element_count(domain_));
     Teams teams(element_count(kept), element_count(folded), groups_adjacent);
     teams.spread_over_gpu();
     const auto add_term = [&](Code& code) {

@@ -28,6 +28,8 @@ class StepBuilder {
   void allow_in_place(const Argument& input, const Argument& output);
   void describe(std::string implementation) { step_.implementation = std::move(implementation); }
 
+  /// For indices that run past the size of every tensor, as over a broadcast that is never stored.
+  void index_up_to(std::int64_t count) { most_elements_ = std::max(most_elements_, count); }
   /// Launches `code` with a thread for each `i` below `count`.
   void for_each(std::int64_t count, Code code);
   void launch(std::int64_t blocks, const Code& code) { launch(blocks, code, ""); }

@@ -243,8 +243,9 @@ VariableLayout plan_layout(const Graph& step, const Target& target) {
     if (!stored) continue;
     if (stored->partitioned && target.rank.count > 1) {
       layout.partitioned[stored->key] = stored->type;
-      // Its rows travel to and from checkpoints by their addresses.
-      if (target.host != target.device) layout.on_shards[stored->key] = target.host;
+      // Its rows travel to and from checkpoints by their addresses, which takes collectives on its device.
+      if (target.host != target.device && target.device->stream().device == nullptr)
+        layout.on_shards[stored->key] = target.host;
     } else if (device != target.device) {
       layout.on_shards[stored->key] = device;
     }

@@ -9,6 +9,7 @@
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
+#include "unicode.h"
 
 namespace lockstep::detail {
 namespace {
@@ -130,6 +131,8 @@ FolderEntries read_caption_lines(const fs::path& path, const std::string& file_n
   FolderEntries entries;
   for (std::int64_t number = 0; const std::string& line : lines_of(path)) {
     ++number;
+    if (decode_utf8(line).find(kReplacementCharacter) != std::u32string::npos)
+      reject(path, ':', number, ": found bytes that are not UTF-8; save the file as UTF-8");
     if (!trimmed(line).empty())
       entries.push_back({file_name, std::string(trimmed(line)), cat(path, ':', number)});
   }

@@ -14,7 +14,7 @@ struct DcganOptions {
   /// How the discriminator learns of the class, unless it is an auxiliary classifier: by projection (Miyato
   /// and Koyama 2018), or else as further channels of the picture.
   bool projection = true;
-  GanOptions gan = {.generator_average = 0.99};
+  GanOptions gan = {.generator_average = 0.99};  ///< a braced value replaces this default
 };
 
 /// The networks of Radford et al. (2016), for pictures of any size. With `gan.classes` they are conditional

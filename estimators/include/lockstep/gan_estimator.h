@@ -52,8 +52,7 @@ struct GanOptions {
   /// logit, and those of the classes.
   double auxiliary_weight = 0;
 
-  double gradient_penalty_weight = 0;
-  double r1_weight = 0;
+  double gradient_penalty = 0, r1_penalty = 0;  ///< their weights
   /// Divide the kernels of that network's layers by their largest singular values.
   bool generator_spectral_norm = false, discriminator_spectral_norm = false;
   /// The largest magnitude of the discriminator's weights; 0 sets none.

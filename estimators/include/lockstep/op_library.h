@@ -18,7 +18,7 @@ void load_op_library(const std::filesystem::path& file);
 
 struct PluginOpOptions {
   std::map<std::string, std::variant<std::int64_t, double, std::string>> attributes = {};
-  /// If set, the inputs are cast to it, and the results back to the type of the first input.
+  /// If set, the inputs are cast to it, and the results back to the first input's type if that is real.
   std::optional<DType> dtype = {};
 };
 

@@ -18,6 +18,7 @@ struct TextToImageOptions {
   std::int64_t caption_units = 128;
   std::int64_t generator_width = 128;
   std::int64_t discriminator_width = 64;
+  /// A braced value replaces these defaults.
   GanOptions gan = {.mismatch_weight = 0.5, .generator_average = 0.99};
   CaptionEncoder caption_encoder = CaptionEncoder::mean;
   Normalization generator_normalization = {};

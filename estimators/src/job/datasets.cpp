@@ -97,9 +97,16 @@ Dataset open_image_folder(const Setting& settings, const data::ImageOptions& wan
 }
 
 /// Its pictures get the size of those in training, and its classes their numbers, even if it lacks one.
-Setting like_training_folder(Setting settings, const Setting& train) {
-  for (const char* key : {"height", "width", "channels", "classes"}) {
+Setting like_training_folder(Setting settings, const Setting& train, const data::ImageOptions& pictures) {
+  for (const char* key : {"height", "width", "channels", "classes", "embeddings"}) {
     if (!settings[key] && train[key]) settings.set(key, train[key]);
+  }
+  if (pictures.height == 0 && !(settings["height"] && settings["width"])) {
+    Setting quickly = train;
+    quickly.set("check_pixels", Setting::scalar("false"));
+    const Dims dims = open_dataset(quickly, pictures).source()->columns().front().dims;
+    if (!settings["height"]) settings.set("height", Setting::scalar(cat(dims[0])));
+    if (!settings["width"]) settings.set("width", Setting::scalar(cat(dims[1])));
   }
   if (settings["classes"] || settings["captions"] || train["captions"] ||
       classes_of_folder(settings["path"].text()).empty())
@@ -165,7 +172,7 @@ Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures
 
 Dataset open_eval_dataset(const Setting& settings, const Setting& train, const data::ImageOptions& pictures) {
   if (settings["format"].text() == "image_folder" && train["format"].text() == "image_folder")
-    return open_dataset(like_training_folder(settings, train), pictures);
+    return open_dataset(like_training_folder(settings, train, pictures), pictures);
   if (settings["format"].text() != "csv" || train["format"].text() != "csv")
     return open_dataset(settings, pictures);
   const data::CsvOptions trained = csv_options(train);

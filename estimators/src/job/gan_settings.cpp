@@ -111,8 +111,8 @@ GanOptions gan_options_of(const Setting& job) {
                      .label_smoothing = number_in(estimator["label_smoothing"]),
                      .interpolation_weight = number_in(estimator["interpolation_weight"]),
                      .auxiliary_weight = number_in(estimator["auxiliary_weight"]),
-                     .gradient_penalty_weight = number_in(discriminator["gradient_penalty"]),
-                     .r1_weight = number_in(discriminator["r1_penalty"]),
+                     .gradient_penalty = number_in(discriminator["gradient_penalty"]),
+                     .r1_penalty = number_in(discriminator["r1_penalty"]),
                      .generator_spectral_norm = is_on(estimator["generator"]["spectral_norm"]),
                      .discriminator_spectral_norm = is_on(discriminator["spectral_norm"]),
                      .weight_clip = number_in(discriminator["weight_clip"]),
@@ -143,10 +143,15 @@ std::shared_ptr<Hook> sample_grids_of(const Setting& job, const Dataset& trainin
   return options.every_steps == 0 ? nullptr : sample_grids(training_data, options);
 }
 
-void require_pixels(const data::Source& source, int column) {
-  constexpr std::int64_t kSampledRows =
-      256;  // enough to notice another scale, without decoding every picture
-  require_unit_interval(source, column, kSampledRows, "a pixel");
+void require_pixels(const data::Source& source, int column, std::string_view advice) {
+  // Enough to notice another scale, without decoding every picture.
+  constexpr std::int64_t kSampledRows = 256;
+  try {
+    require_unit_interval(source, column, kSampledRows, "a pixel");
+  } catch (const InputError& error) {
+    if (!std::string_view(error.what()).ends_with("[0, 1]")) throw;
+    reject(error.what(), "; bytes need dividing by 255", advice);
+  }
 }
 
 }  // namespace lockstep::detail

@@ -47,6 +47,8 @@ DcganOptions options_of(const Setting& job) {
   options.gan.pixels = estimator["pixels"].boolean();
   if (estimator["conditional"].boolean()) {
     options.gan.classes = estimator["classes"].texts();
+    if (projection && options.projection && options.gan.auxiliary_weight > 0)
+      projection.reject("it would do nothing, since an auxiliary classifier is not told the class");
     return options;
   }
   for (const Setting& key : {estimator["classes"], estimator["auxiliary_weight"], projection}) {
@@ -88,6 +90,8 @@ Dataset prepare(const Setting& estimator, const Dataset& dataset) {
   if (features.size() != 1 || source.columns()[features.front()].dims.empty())
     estimator["type"].reject(
         "a gan needs one array of samples as its feature, such as pictures or a .npy file");
+  if (estimator["pixels"].boolean())
+    require_pixels(source, features.front(), ", and other data needs estimator.pixels: false");
   Dataset samples = dataset;
   if (const Dims& dims = source.columns()[features.front()].dims;
       estimator["pixels"].boolean() && dims.size() == 2)
@@ -105,9 +109,20 @@ bool lacks_classes(const Setting& estimator) {
   return estimator["conditional"].boolean() && !estimator["classes"];
 }
 
+/// The key names class numbers, so it cannot reorder folders.
+void check_classes(const Setting& given, const data::Source& source) {
+  if (!source.columns()[1].has_names) return;
+  const std::vector<std::string> names = given.texts();
+  for (std::int64_t number = 0; const std::string& folder : class_names(source, 1, kMostClasses)) {
+    const auto found = std::ranges::find(names, folder);
+    if (found != names.end() && found - names.begin() != number)
+      given.reject("the folder '", folder, "' is class ", number, "; order folders with data.train.classes");
+    ++number;
+  }
+}
+
 void adapt(Setting& estimator, const data::Source& source) {
-  if (estimator["pixels"].boolean())
-    located("without estimator.pixels: false", [&] { require_pixels(source, 0); });
+  if (estimator["classes"] && estimator["conditional"].boolean()) check_classes(estimator["classes"], source);
   if (!lacks_classes(estimator)) return;
   std::vector<Setting> names;
   for (std::string& name : class_names(source, 1, kMostClasses))

@@ -12,6 +12,7 @@
 #include "job/yaml.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
+#include "lockstep/detail/devices.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/distributed.h"
@@ -164,7 +165,7 @@ Setting agreed_job(const fs::path& path, const std::vector<std::string>& overrid
   require_same(communicator, [&](Fingerprint& fingerprint) {
     fingerprint.add_build();
     Setting common = job;
-    common.erase("device");
+    common.set("device", Setting::scalar(device_kind(job["device"].text())));
     describe(common, "", fingerprint);
   });
   return job;

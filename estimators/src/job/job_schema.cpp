@@ -39,7 +39,7 @@ Schema job_schema(const Schema& optimizer) {
       defaulted("seed", schema::integer(), "0",
                 "Decides the initial weights, the data order and every random draw."),
       defaulted("device", schema::text(), "cpu",
-                cat("One of ", join(device_names()), ". A number after a colon picks among several.")),
+                cat("One of ", join(device_names()), ". A number after a colon picks one of several FPGAs.")),
       defaulted("precision", schema::choice({"float32", "tf32", "mixed_bfloat16"}), "float32",
                 "Of activations and products. Weights are always float32."),
       optional("plugins", schema::either({schema::path(), schema::list(schema::path())}),
@@ -76,11 +76,16 @@ void complete_optimizer(Setting& job, const char* default_yaml) {
                            : Setting::map({{"type", Setting::scalar(name, given.place())}}, given.place()));
 }
 
+/// A GAN's loss is lowest where its samples are easiest to tell from real ones.
+void monitor_quality(Setting& job) {
+  Setting eval = job["eval"];
+  if (!eval.is_map() || eval["monitor"] || !(eval["keep_best"] || eval["early_stopping"])) return;
+  eval.set("monitor", Setting::scalar("sliced_wasserstein_distance", eval.place()));
+  job.set("eval", eval);
+}
+
 void check_device(const Setting& device) {
-  std::string kind = device.text();
-  const std::size_t end = kind.find_last_not_of("0123456789");
-  if (end != std::string::npos && end + 1 < kind.size() && kind[end] == ':') kind.resize(end);
-  schema::choice(device_names()).check(Setting::scalar(kind, device.place()));
+  schema::choice(device_names()).check(Setting::scalar(device_kind(device.text()), device.place()));
 }
 
 struct Key {
@@ -112,6 +117,7 @@ Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   apply_overrides(job, overrides);
   const EstimatorType& type = likely_type(job);
   if (job.is_map() && type.default_optimizer) complete_optimizer(job, type.default_optimizer);
+  if (type.make_gan) monitor_quality(job);
   job = job_schema(type.optimizer).check(job);
   check_device(job["device"]);
   const Setting train = job["train"];

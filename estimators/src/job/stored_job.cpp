@@ -86,6 +86,10 @@ void warn_of_changes(const Setting& now, const Setting& before, const std::strin
     std::set<std::string> names;
     for (const auto& [name, value] : now.entries()) names.insert(name);
     for (const auto& [name, value] : before.entries()) names.insert(name);
+    if (now["type"]) {  // neither changes what a layer computes
+      names.erase("device");
+      names.erase("recompute");
+    }
     for (const std::string& name : names) warn_of_changes(now[name], before[name], cat(key, '.', name));
   } else if (now.is_list() && before.is_list() && now.items().size() == before.items().size()) {
     for (std::size_t at = 0; at < now.items().size(); ++at) {

@@ -36,12 +36,13 @@ data::ImageOptions pictures(const Setting& estimator) {
   return {.height = size, .width = size, .channels = 3};
 }
 
-void adapt(Setting& estimator, const data::Source& source) {
+Dataset checked(const Setting& estimator, const Dataset& dataset) {
+  const data::Source& source = *dataset.source();
   const auto column_named = [&](std::string_view name) {
     const auto found = std::ranges::find(source.columns(), name, &data::Column::name);
     if (found == source.columns().end()) {
       estimator["type"].reject(
-          "a text_to_image_gan needs the features 'image' and 'caption', but data.train has no '", name, "'");
+          "a text_to_image_gan needs the features 'image' and 'caption', but the data has no '", name, "'");
     }
     return static_cast<int>(found - source.columns().begin());
   };
@@ -60,6 +61,7 @@ void adapt(Setting& estimator, const data::Source& source) {
     reject(source.origin(caption), ": found rows of shape ", captions.dims,
            ", expected one embedding vector per row");
   }
+  return dataset;
 }
 
 schema::Field size(const char* name, std::int64_t fallback, const char* doc) {
@@ -83,8 +85,8 @@ EstimatorType text_to_image_gan_type() {
   fields.insert(fields.end(), shared.begin(), shared.end());
   return {.schema = {"text_to_image_gan", fields},
           .optimizer = gan_optimizer_schema(),
-          .adapt = adapt,
           .pictures = pictures,
+          .prepare = checked,
           .make_gan = make};
 }
 

@@ -94,18 +94,13 @@ Manifest Session::require_checkpoint() {
 void Session::arrange(const Graph& step) {
   connect_device();
   variables_->arrange(plan_layout(step, target_), communicator());
-  for (Backend* shard : shards()) {
+  for (const NodePtr& node : step.nodes()) {
+    Backend* const shard = target_.shard(node->origin.device).get();
+    if (shard == target_.device.get() || std::ranges::count(shards_, shard) > 0) continue;
+    shards_.push_back(shard);
     together(communicator(), [&] { shard->probe(); });
     shard->connect(config_.communicator, deadline());
   }
-}
-
-std::vector<Backend*> Session::shards() const {
-  std::vector<Backend*> found;
-  for (const auto& [variable, shard] : variables_->layout().on_shards) {
-    if (std::ranges::find(found, shard.get()) == found.end()) found.push_back(shard.get());
-  }
-  return found;
 }
 
 void Session::with_whole_variables(const std::function<void(const VariableStore&)>& work) const {

@@ -21,8 +21,10 @@ class Session {
   Communicator& communicator() const { return *communicator_; }
   const Target& target() const { return target_; }
   const std::shared_ptr<VariableStore>& variables() const { return variables_; }
-  /// The other devices that hold variables.
-  std::vector<Backend*> shards() const;
+  /// The other devices that the step runs on.
+  const std::vector<Backend*>& shards() const { return shards_; }
+  /// Runs every layer on the device of the run, whatever its scope says.
+  void ignore_device_scopes() { target_.open_shard = nullptr; }
   bool is_first() const { return target_.rank.index == 0; }
   /// Whether this rank reports progress.
   bool speaks() const { return is_first() && !config_.quiet; }
@@ -58,6 +60,7 @@ class Session {
 
   RunConfig config_;
   std::shared_ptr<Communicator> communicator_;  ///< the config's, and then the device's
+  std::vector<Backend*> shards_;
   bool connected_ = false;
   Target target_;
   std::shared_ptr<VariableStore> variables_;

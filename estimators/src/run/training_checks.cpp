@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "lockstep/detail/devices.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/threads.h"
 #include "run/tracing.h"
@@ -36,10 +37,12 @@ void check_options(const RunConfig& config, const TrainOptions& options) {
 void describe(const RunConfig& config, Fingerprint& fingerprint) {
   fingerprint.add_build();
   fingerprint.add("seed", config.seed);
+  fingerprint.add("device", device_kind(config.device));
   fingerprint.add("log_every", config.log_every);
   fingerprint.add("checkpoint_every", config.checkpoint_every);
   fingerprint.add("compression", config.compression == Compression::bf16 ? "bf16" : "none");
-  fingerprint.add("precision", config.precision == Precision::mixed_bfloat16 ? "mixed_bfloat16" : "float32");
+  fingerprint.add("precision",
+                  std::array{"float32", "tf32", "mixed_bfloat16"}.at(static_cast<int>(config.precision)));
   fingerprint.add("profile", text_of(config.profile));
   fingerprint.add("compiler.simplify", text_of(config.compiler.simplify));
   fingerprint.add("warm_start_from", config.warm_start_from.path.empty() ? "not set" : "set");

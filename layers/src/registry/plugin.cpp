@@ -24,12 +24,13 @@ LayerOutputs plugin_layer(const LayerCall& call) {
 
 LayerTypes plugin_layers() {
   using schema::optional;
-  return {{{"plugin",
-            {schema::required("op", schema::text(), "An op of one of the job's `plugins`."),
-             optional("attributes", schema::map_of(schema::text()), "The op's attributes, by name."),
-             optional("dtype", schema::choice({"float32", "float64", "int32", "int64", "uint8", "bool"}),
-                      "The inputs are cast to it, and the results back to the type of the first.")}},
-           plugin_layer}};
+  return {
+      {{"plugin",
+        {schema::required("op", schema::text(), "An op of one of the job's `plugins`."),
+         optional("attributes", schema::map_of(schema::text()), "The op's attributes, by name."),
+         optional("dtype", schema::choice({"float32", "float64", "int32", "int64", "uint8", "bool"}),
+                  "The inputs are cast to it, and the results back to the first's type if that is real.")}},
+       plugin_layer}};
 }
 
 }  // namespace lockstep::detail

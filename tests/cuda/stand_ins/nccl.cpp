@@ -5,6 +5,7 @@
 
 #include <mpi.h>
 #include <nccl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -188,7 +189,11 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) { return end(comm, "ended in order"); }
-ncclResult_t ncclCommAbort(ncclComm_t comm) { return end(comm, "aborted"); }
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  const ncclResult_t result = end(comm, "aborted");
+  if (!setting("STAND_IN_NCCL_ABORT_HANGS").empty()) pause();
+  return result;
+}
 
 ncclResult_t ncclAllReduce(const void* send, void* receive, std::size_t count, ncclDataType_t type,
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {

@@ -58,26 +58,34 @@ std::span<T> elements(const LockstepTensor& tensor) {
 
 class Call {
  public:
-  Call(const LockstepCall& call, std::span<const Attribute> attributes)
-      : call_(call), attributes_(attributes) {}
+  explicit Call(const LockstepCall& call) : call_(call) {}
 
-  const LockstepTensor& input(int index = 0) const { return call_.inputs[index]; }
-  LockstepTensor& output(int index = 0) const { return call_.outputs[index]; }
+  const LockstepTensor& input(int index = 0) const {
+    return call_.inputs[checked(index, call_.op->input_count)];
+  }
+  LockstepTensor& output(int index = 0) const {
+    return call_.outputs[checked(index, call_.op->output_count)];
+  }
 
   std::int64_t integer(std::string_view name) const { return value(name, LOCKSTEP_INTEGER).integer; }
   double number(std::string_view name) const { return value(name, LOCKSTEP_NUMBER).number; }
   std::string_view text(std::string_view name) const { return value(name, LOCKSTEP_TEXT).text; }
 
  private:
+  static int checked(int index, int count) {
+    if (index >= 0 && index < count) return index;
+    throw std::out_of_range("the op has no input or output " + std::to_string(index));
+  }
+
   const LockstepValue& value(std::string_view name, std::int32_t kind) const {
-    for (std::size_t index = 0; index < attributes_.size(); ++index) {
-      if (attributes_[index].name == name && attributes_[index].kind == kind) return call_.attributes[index];
+    for (int index = 0; index < call_.op->attribute_count; ++index) {
+      const Attribute& listed = call_.op->attributes[index];
+      if (listed.name == name && listed.kind == kind) return call_.attributes[index];
     }
     throw std::logic_error("the op lists no attribute '" + std::string(name) + "' of that kind");
   }
 
   LockstepCall call_;
-  std::span<const Attribute> attributes_;
 };
 
 struct GradientCall : Call {
@@ -103,9 +111,13 @@ const char* guarded(const Work& work) noexcept {
   }
 }
 
+/// A hidden copy, for the reason given at library_of().
+template <class Op>
+[[gnu::visibility("hidden")]] inline constexpr auto kAttributesOf = Op::kAttributes;
+
 template <class Op>
 constexpr std::span<const Attribute> attributes_of() {
-  if constexpr (requires { Op::kAttributes; }) return Op::kAttributes;
+  if constexpr (requires { Op::kAttributes; }) return kAttributesOf<Op>;
   return {};
 }
 
@@ -119,17 +131,12 @@ constexpr LockstepOp describe() {
   if constexpr (requires { Op::kInputs; }) op.input_count = Op::kInputs;
   if constexpr (requires { Op::kOutputs; }) op.output_count = Op::kOutputs;
   if constexpr (requires { Op::kRowsAreIndependent; }) op.rows_are_independent = Op::kRowsAreIndependent;
-  op.shape = [](const LockstepCall* call) {
-    return guarded([&] { Op::shape(Call(*call, attributes_of<Op>())); });
-  };
-  op.kernel = [](const LockstepCall* call) {
-    return guarded([&] { Op::kernel(Call(*call, attributes_of<Op>())); });
-  };
+  op.shape = [](const LockstepCall* call) { return guarded([&] { Op::shape(Call(*call)); }); };
+  op.kernel = [](const LockstepCall* call) { return guarded([&] { Op::kernel(Call(*call)); }); };
   if constexpr (requires { &Op::gradient; }) {
     op.gradient = [](const LockstepCall* call, const LockstepTensor* given, std::int32_t input,
                      LockstepTensor* result) {
-      return guarded(
-          [&] { Op::gradient(GradientCall{Call(*call, attributes_of<Op>()), given, input, *result}); });
+      return guarded([&] { Op::gradient(GradientCall{Call(*call), given, input, *result}); });
     };
   }
   return op;

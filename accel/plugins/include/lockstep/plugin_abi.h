@@ -26,7 +26,8 @@ enum LockstepDtype {
 enum LockstepKind { LOCKSTEP_INTEGER = 1, LOCKSTEP_NUMBER = 2, LOCKSTEP_TEXT = 3 };
 
 /* Dense, row-major and in host memory. A shape rule gets no data, and there a size of -k stands for k times
- * the batch size. In a kernel every size is known, and may be 0 on a rank that has no rows. */
+ * the batch size. The rule is called again with each rank's real sizes, so it must take a batch size from an
+ * input. In a kernel every size is known, and may be 0 on a rank that has no rows. */
 typedef struct LockstepTensor {
   int32_t dtype; /* a LockstepDtype */
   int32_t rank;
@@ -49,6 +50,7 @@ typedef struct LockstepValue {
 
 /* It lasts until the function that got it returns. */
 typedef struct LockstepCall {
+  const struct LockstepOp* op;
   const LockstepValue* attributes; /* in the order in which the op lists them */
   const LockstepTensor* inputs;
   LockstepTensor* outputs;
@@ -65,6 +67,7 @@ typedef struct LockstepOp {
   /* Not 0 if each row of the outputs depends on no other row of the batch, nor on the number of rows. Each
    * rank then computes its own rows. Otherwise the op is given the whole batch. */
   int32_t rows_are_independent;
+  void* context; /* the library's own, for functions that serve several ops */
 
   /* Sets the dtype, rank and sizes of each output. */
   const char* (*shape)(const LockstepCall* call);

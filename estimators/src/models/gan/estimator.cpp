@@ -1,4 +1,5 @@
 #include <cmath>
+#include <set>
 
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/text.h"
@@ -22,10 +23,14 @@ void check(const GanOptions& options) {
   }
   for (const auto& [name, value] : {std::pair{"interpolation_weight", options.interpolation_weight},
                                     {"auxiliary_weight", options.auxiliary_weight},
-                                    {"gradient_penalty_weight", options.gradient_penalty_weight},
-                                    {"r1_weight", options.r1_weight},
+                                    {"gradient_penalty", options.gradient_penalty},
+                                    {"r1_penalty", options.r1_penalty},
                                     {"weight_clip", options.weight_clip}}) {
     if (!(value >= 0 && std::isfinite(value))) reject("expected 0 or more for ", name, ", found ", value);
+  }
+  std::set<std::string> seen;
+  for (const std::string& name : options.classes) {
+    if (!seen.insert(name).second) reject("two classes are named '", name, "'");
   }
   if (options.auxiliary_weight == 0) return;
   if (options.classes.empty()) reject("an auxiliary_weight needs classes");

@@ -138,9 +138,8 @@ Tensor Game::discriminator_loss(const Tensor& real, const Tensor& fake) {
   Tensor loss = mismatched ? mismatched * weight + against(on_fake) * (1 - weight) : against(on_fake);
   if (on_real.class_logits) loss = loss + class_loss(on_real) + class_loss(on_fake);
   if (!root_.training()) return loss;
-  if (options_.r1_weight > 0) loss = loss + gan::r1_penalty(on_real.logit, real) * options_.r1_weight;
-  if (options_.gradient_penalty_weight > 0)
-    loss = loss + penalty_between(real, fake) * options_.gradient_penalty_weight;
+  if (options_.r1_penalty > 0) loss = loss + gan::r1_penalty(on_real.logit, real) * options_.r1_penalty;
+  if (options_.gradient_penalty > 0) loss = loss + penalty_between(real, fake) * options_.gradient_penalty;
   return loss;
 }
 

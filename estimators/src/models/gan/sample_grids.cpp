@@ -175,7 +175,8 @@ class SampleGrids final : public ModelHook {
   /// One low figure may only show that an averaged generator is still near its start.
   void warn_of_collapse(double diversity, std::int64_t step) {
     const std::int64_t previous = std::exchange(low_at_, diversity < kCollapsedBelow ? step : 0);
-    if (low_at_ == 0 || previous == 0 || previous == step) return;
+    if (low_at_ == 0) has_warned_ = false;
+    if (low_at_ == 0 || previous == 0 || previous == step || std::exchange(has_warned_, true)) return;
     warn("at step ", step, " the generator makes little use of its noise: its diversity is ",
          rounded_text(diversity, 2),
          ". Unless each caption or class has only one right picture, it has collapsed");
@@ -186,6 +187,7 @@ class SampleGrids final : public ModelHook {
   std::optional<Sheet> from_data_, captioned_;
   Array real_;               ///< the samples that go with `from_data_`
   std::int64_t low_at_ = 0;  ///< the step of the latest figure, if that was low
+  bool has_warned_ = false;  ///< since the figure was last high
 };
 
 }  // namespace
