@@ -46,7 +46,7 @@ std::string drawn(const fs::path& source, const std::string& format) {
 
 void write_plot(const fs::path& file, const std::string& dot) {
   if (file.extension() == ".dot") return detail::write_file(file, dot);
-  const ScratchFile source{fs::absolute(cat(file, '.', getpid(), ".dot"))};
+  const ScratchFile source{fs::temp_directory_path() / cat("lockstep-plot-", getpid(), ".dot")};
   detail::write_file(source.path, dot);
   detail::write_file(file, drawn(source.path, file.extension().string().substr(1)));
 }

@@ -23,7 +23,7 @@ function(lockstep_executable name)
 endfunction()
 
 # An optional back end, which detail::find_module() finds when the program runs. It takes Lockstep's symbols from
-# the program that loads it, so LIBRARIES names only others. It is installed if it has been built.
+# the program that loads it, so LIBRARIES names only others.
 function(lockstep_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_library(${name} MODULE ${arg_SOURCES})

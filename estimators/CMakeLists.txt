@@ -1,19 +1,7 @@
-find_package(Protobuf CONFIG QUIET)
-if(NOT Protobuf_FOUND)
-  find_package(Protobuf REQUIRED)
-endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Generated code has a target of its own, which our warnings leave alone.
-set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-file(MAKE_DIRECTORY ${generated})
-add_library(lockstep_formats STATIC src/storage/formats.proto)
-protobuf_generate(TARGET lockstep_formats APPEND_PATH PROTOC_OUT_DIR ${generated})
-target_compile_features(lockstep_formats PUBLIC cxx_std_20)
-target_include_directories(lockstep_formats SYSTEM PUBLIC ${generated})
-target_link_libraries(lockstep_formats PUBLIC protobuf::libprotobuf-lite)
-set_target_properties(lockstep_formats PROPERTIES POSITION_INDEPENDENT_CODE ON)
+lockstep_messages(lockstep_formats src/storage/formats.proto)
 
 lockstep_library(estimators
   src/estimator.cpp

@@ -1,5 +1,8 @@
+#include <dlfcn.h>
+
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "launcher.h"
 #include "lockstep/detail/deadline.h"
@@ -29,7 +32,18 @@ void finalise_on_success(int exit_code, void*) {
   MPI_Finalize();
 }
 
+/// An installation has its own copy of Open MPI's library, which would look for its messages where it was
+/// built.
+void find_bundled_messages() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&MPI_Init_thread), &library) == 0) return;
+  const std::filesystem::path folder = std::filesystem::path(library.dli_fname).parent_path() / "messages";
+  if (std::error_code ignored; is_directory(folder, ignored))
+    setenv("OPAL_PKGDATADIR", folder.c_str(), /*replace=*/0);
+}
+
 void start_mpi(const detail::Launcher& launcher) {
+  find_bundled_messages();
   if (launcher.single_host()) skip_network_probes();
   // Shared windows need no UCX, which complains where it finds no fabric.
   setenv("OMPI_MCA_osc", "^ucx", /*replace=*/0);

@@ -100,10 +100,11 @@ std::vector<Explanation::Layer> Explanation::layers() const {
 
 std::vector<Explanation::Kernel> Explanation::kernels() const {
   std::vector<Kernel> kernels;
-  std::map<std::string, int> codes;
+  std::map<std::string, int> numbers;
   for (const KernelReport& kernel : step_->plan.kernels) {
-    const int code = codes.try_emplace(kernel.signature, static_cast<int>(codes.size())).first->second;
-    kernels.push_back({kernel.name, kernel.device, kernel.implementation, kernel.layer, kernel.ops, code,
+    const int signature =
+        numbers.try_emplace(kernel.signature, static_cast<int>(numbers.size())).first->second;
+    kernels.push_back({kernel.name, kernel.device, kernel.implementation, kernel.layer, kernel.ops, signature,
                        kernel.flops, kernel.bytes, kernel.backward, kernel.collective, kernel.once});
   }
   return kernels;
@@ -147,8 +148,9 @@ std::string Explanation::json() const {
                        {"device", kernel.device},
                        {"implementation", kernel.implementation},
                        {"layer", kernel.layer},
-                       {"code", kernel.code},
+                       {"signature", kernel.signature},
                        {"gradient", kernel.gradient},
+                       {"collective", kernel.collective},
                        {"once", kernel.once},
                        {"ops", kernel.ops},
                        {"flops", kernel.flops},

@@ -20,12 +20,14 @@ constexpr std::size_t kIdleWorkers = 32;
 Tensor activations(const SavedModel& model, const std::string& name) {
   const auto layer = std::ranges::find(model.layers, name, &detail::LayerRecord::path);
   if (layer == model.layers.end()) {
-    for (const detail::NodePtr& node : model.graph.nodes()) {  // an input, as it is after its encoding
-      if (const auto* input = node->op_as<detail::Input>();
-          input != nullptr && input->key == name && name.starts_with("features/"))
-        return node->output(0);
-    }
     std::vector<std::string> names;
+    for (const detail::NodePtr& node : model.graph.nodes()) {  // an input, as it is after its encoding
+      const auto* input = node->op_as<detail::Input>();
+      if (input == nullptr || !name.starts_with("features/") || !input->key.starts_with("features/"))
+        continue;
+      if (input->key == name) return node->output(0);
+      names.push_back(input->key);
+    }
     for (const detail::LayerRecord& other : model.layers) {
       if (model.layers.size() < 20 || detail::resembles(name, other.path) || other.path.ends_with('/' + name))
         names.push_back(other.path);

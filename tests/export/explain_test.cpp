@@ -39,18 +39,19 @@ class Explaining : public testing::Test {
 TEST_F(Explaining, ConvolutionBatchNormAndReluAreOneKernelForPredict) {
   estimator_.train(rows_, {.steps = 1});
   const Explanation explanation = Predictor(estimator_.config()).explain(4);
+  ASSERT_EQ(convolutions_in(explanation).size(), 3);
   for (const Kernel& kernel : convolutions_in(explanation))
     EXPECT_EQ(std::ranges::count(kernel.ops, "leaky_relu"), 1);
   EXPECT_EQ(std::ranges::count(explanation.kernels(), false, &Kernel::once), 4) << explanation.text();
   EXPECT_TRUE(explanation.fallbacks().empty());
 }
 
-TEST_F(Explaining, IdenticalLayersRunTheSameCode) {
+TEST_F(Explaining, IdenticalLayersHaveOneSignature) {
   const std::vector<Kernel> convolutions = convolutions_in(estimator_.explain(rows_));
   ASSERT_EQ(convolutions.size(), 3);
   EXPECT_EQ(convolutions[2].layer, "net/c/conv2d");
-  EXPECT_NE(convolutions[0].code, convolutions[1].code);
-  EXPECT_EQ(convolutions[1].code, convolutions[2].code);
+  EXPECT_NE(convolutions[0].signature, convolutions[1].signature);
+  EXPECT_EQ(convolutions[1].signature, convolutions[2].signature);
 }
 
 TEST_F(Explaining, TheStepCompilesOnceForEachBatchSize) {

@@ -107,6 +107,33 @@ TEST_F(Report, ARunGoesOnWithoutItsDashboards) {
   EXPECT_EQ(training_log(dir_ / "model").at("step").size(), 4);
 }
 
+using Compiling = Workspace;
+
+TEST_F(Compiling, IdenticalLayersShareOneDnnsCode) {
+  detail::write_npy(dir_ / "x.npy", noise({11, 20, 20, 32}));
+  const auto kernels_made = [&](int layers) {
+    std::string job = "estimator={type: model, loss: sparse_categorical_crossentropy, layers: [";
+    for (int layer = 0; layer < layers; ++layer)
+      job += "{type: conv2d, filters: 32, kernel_size: 5, padding: same}, ";
+    job += "{type: global_average_pooling2d}, {type: dense, units: 3, activation: softmax}]}";
+    const Names command = {"ONEDNN_VERBOSE=profile_create",
+                           LOCKSTEP,
+                           "explain",
+                           "dnn.yaml",
+                           job,
+                           "data={train: {format: npy, features: x.npy, labels: y.npy}}"};
+    return occurrences(run_command(command, 0, dir_.path()).out, "cache_miss");
+  };
+  EXPECT_GT(kernels_made(3), 0);
+  EXPECT_EQ(kernels_made(6), kernels_made(3));
+}
+
+using Manual = Workspace;
+
+TEST_F(Manual, HasTheKeysThatTheSchemaHas) {
+  EXPECT_TRUE(mentions(read_text(SOURCE_DIR "/docs/jobs.md"), {run({"schema", "--markdown"}).out}));
+}
+
 using Plot = Workspace;
 
 TEST_F(Plot, NeedsGraphvizOnlyForPictures) {

@@ -67,6 +67,8 @@ class Onnx(InFolder):
         return dict(np.load(self.folder / "out.npz"))
 
     def assert_predicts(self, session: Any, inputs: dict[str, Any], expected: dict[str, Any]) -> None:
+        numeric = {name for name in expected if not name.endswith("classes") and "features/" not in name}
+        self.assertEqual({port.name for port in session.get_outputs()}, numeric)
         for rows in (slice(1), slice(None)):
             for name, values in run_onnx(session, {key: x[rows] for key, x in inputs.items()}).items():
                 np.testing.assert_allclose(values, expected[name][rows], rtol=1e-4, atol=1e-4, strict=True)
@@ -241,6 +243,8 @@ class JsonSchema(InFolder):
             (JOB, "batch_size: 8", "batch_size: many"),
             (JOB, "batch_size: 8, ", ""),
             (JOB, "dropout: 0.2", "dropout: 1"),
+            (JOB, "dropout: 0.2", "dropout: 0.1.2"),
+            (JOB, "model_dir: run", "device: gpu"),
             (layers, "units:", "filters:"),
         ]:
             with self.subTest(wrong):

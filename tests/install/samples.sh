@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: samples.sh SOURCE_DIR BUILD_DIR
-# Installs, moves the result, and then follows the manual's pages as a user would.
+# Packs the archive, unpacks it elsewhere, and then follows the manual's pages as a user would.
 set -euo pipefail
 
 readonly source=$1 build=$2
@@ -27,10 +27,12 @@ follow() {
 
 expect() { grep -qE -- "$1" "$2" || fail "expected '$1' in $PWD/$2"; }
 
-cmake --install "$build" --prefix first >/dev/null
-mv first moved
+cpack --config "$build/CPackConfig.cmake" -B archive >/dev/null
+mkdir moved
+tar -xf archive/lockstep-*.tar.gz --strip-components 1 -C moved
 export PREFIX=$scratch/moved PATH=$scratch/moved/bin:$PATH
 if ldd moved/bin/lockstep moved/lib/liblockstep.so | grep -F -e "$source/" -e "$build/" -e "not found" ||
+  find moved/bin moved/lib -maxdepth 2 -type f -exec readelf -d {} + | grep -F -e "$source" ||
   grep -rF -e "$source" -e "$build" moved/lib/cmake; then
   fail "the installation needs the checkout"
 fi

@@ -35,8 +35,8 @@ class Explanation {
     std::string name, device, implementation;
     std::string layer;             ///< the one that does most of its work
     std::vector<std::string> ops;  ///< all that are fused into it
-    /// The number of the code that it runs. Launches of the same ops on the same shapes and device have one.
-    int code = 0;
+    /// Equal for launches of the same ops on the same shapes and device.
+    int signature = 0;
     double flops = 0;
     std::int64_t bytes = 0;  ///< read and written; for a collective, given by this rank
     bool gradient = false;
@@ -45,8 +45,8 @@ class Explanation {
   };
 
   struct Fallback {
-    std::string
-        kind;  ///< "host" for an op that its device lacks, or "gather" for one that needs other ranks' rows
+    /// "host" for an op that its device lacks, or "gather" for one that needs other ranks' rows.
+    std::string kind;
     std::string op, layer;
   };
 

@@ -22,12 +22,18 @@ Json json_of(const NumberScale& scale, const EncodingRule& rule) {
 Json json_of(const InputEncoding& encoding) {
   constexpr std::array kKinds = {"number", "date", "bucket", "identity", "vocabulary", "hash", "cross"};
   constexpr std::array kForms = {"multi_hot", "ids", "id_weights"};
+  constexpr std::array kCombiners = {"sum", "mean", "sqrtn"};
   const EncodingRule& rule = encoding.rule;
   Json json = {{"kind", kKinds.at(static_cast<std::size_t>(rule.kind))}, {"columns", rule.all_keys()}};
   for (const NumberScale& scale : encoding.scales) json["scales"].push_back(json_of(scale, rule));
   if (rule.mark_missing) json["mark_missing"] = true;
   if (!rule.is_categorical()) return json;
   json["form"] = kForms.at(static_cast<std::size_t>(rule.form));
+  if (rule.form == EncodingRule::Form::multi_hot)
+    json["combiner"] = kCombiners.at(static_cast<std::size_t>(rule.combiner));
+  if (rule.split_words) json["words"] = true;
+  if (!rule.separators.empty()) json["separator"] = rule.separators;
+  if (!rule.weight_key.empty()) json["weight_key"] = rule.weight_key;
   json["id_count"] = encoding.id_count();
   if (!rule.boundaries.empty()) json["boundaries"] = rule.boundaries;
   if (!encoding.vocabulary.empty()) json["vocabulary"] = encoding.vocabulary.names();

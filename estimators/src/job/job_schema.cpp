@@ -120,6 +120,8 @@ Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   if (type.make_gan) monitor_quality(job);
   job = job_schema(type.optimizer).check(job);
   check_device(job["device"]);
+  if (job["model_dir"].text().ends_with(".lockstep"))
+    job["model_dir"].reject("a name that ends in .lockstep is for an exported model");
   const Setting train = job["train"];
   if (train["steps"] && train["epochs"]) train["epochs"].reject("give steps or epochs, not both");
   if (!train["steps"] && !train["epochs"]) train.reject("expected steps or epochs, found neither");

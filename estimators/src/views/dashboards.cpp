@@ -19,7 +19,7 @@ Dashboards::Dashboards(fs::path model_dir, std::int64_t step)
   try {
     const fs::path folder = model_dir_ / "tensorboard";
     for (const auto& [at, file] : sample_files(model_dir_)) {
-      if (at > step) stale_samples_[at] = fs::last_write_time(file);
+      if (at > step) fs::remove(file);  // as the log's lines of those steps are
     }
     runs_.emplace(Runs{{folder / "train", step}, {folder / "eval", step}, {folder / "samples", step - 1}});
   } catch (const std::exception& error) {
@@ -69,9 +69,7 @@ void Dashboards::with_events(const std::function<void()>& work) {
 
 void Dashboards::add_new_samples() {
   for (const auto& [step, file] : sample_files(model_dir_)) {
-    const auto stale = stale_samples_.find(step);
-    if (step < next_sample_ || (stale != stale_samples_.end() && stale->second == fs::last_write_time(file)))
-      continue;
+    if (step < next_sample_) continue;
     runs_->samples.add_png(step, "samples", read_file(file));
     next_sample_ = step + 1;
   }

@@ -38,8 +38,6 @@ class Dashboards {
   std::filesystem::path model_dir_;
   std::optional<Runs> runs_;  ///< empty after a failure
   std::int64_t next_sample_;
-  /// Pictures of later steps that an earlier run left. They count once they are replaced.
-  std::map<std::int64_t, std::filesystem::file_time_type> stale_samples_;
   Clock::time_point reported_ = Clock::now();
 };
 

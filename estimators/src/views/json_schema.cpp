@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "job/job_schema.h"
+#include "lockstep/detail/devices.h"
 #include "lockstep/detail/job_reference.h"
 
 namespace lockstep::detail {
@@ -27,7 +28,7 @@ Json json_of(const Setting& value) {
 /// Text such as 100_000 is a number to Lockstep.
 Json numeric(const Schema::Rules& rules) {
   Json json = {{"type", {rules.kind == Kind::integer ? "integer" : "number", "string"}},
-               {"pattern", "^[-+]?[0-9.][-+0-9._eE]*$"}};
+               {"pattern", R"(^[-+]?([0-9][0-9_]*\.?[0-9_]*|\.[0-9_]+)([eE][-+]?[0-9]+)?$)"}};
   if (rules.lower) json[rules.lower->inclusive ? "minimum" : "exclusiveMinimum"] = rules.lower->value;
   if (rules.upper) json[rules.upper->inclusive ? "maximum" : "exclusiveMaximum"] = rules.upper->value;
   return json;
@@ -132,6 +133,8 @@ std::string job_json_schema() {
   Translation translation;
   Json json = {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "A Lockstep job"}};
   json.update(translation.record(fields));
+  const Json numbered = {{"type", "string"}, {"pattern", "^fpga(:sim)?:[0-9]+$"}};
+  json["properties"]["device"]["anyOf"] = {choice_of(device_names()), numbered, {{"type", "null"}}};
   json["definitions"] = translation.definitions();
   return json.dump() + '\n';
 }

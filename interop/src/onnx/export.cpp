@@ -139,11 +139,13 @@ class Translator {
 };
 
 OnnxModel with_noise_inputs(OnnxModel model) {
+  const std::size_t features = model.inputs.size();
   model.graph = rewrite(model.graph, [&](const Node& node, Tensors inputs) {
     if (node.op_as<RandomDraw>() == nullptr) return detail::apply(node.op, std::move(inputs));
     model.inputs.push_back({cat("noise/", model.inputs.size()), "noise"});
     return Tensors{input(model.inputs.back().key, node.types[0])};
   });
+  if (model.inputs.size() == features) reject("the model draws no random numbers, so it can take no noise");
   return model;
 }
 
@@ -174,17 +176,19 @@ std::string serialized(const OnnxModel& model) {
   file.set_ir_version(kIrVersion);
   file.set_producer("Lockstep");
   file.add_operator_sets()->set_version(kOperatorSet);
-  for (const auto& [key, value] : model.properties) {
-    wire::Model::Property& property = *file.add_properties();
-    property.set_key(key);
-    property.set_value(value);
-  }
 
   Writer out(*file.mutable_graph());
   Values names;
   for (const std::string& name : model.output_names) names.push_back(out.unique_name(name));
   const Tensors& outputs = model.graph.outputs();
-  const Values values = Translator(out, model.graph, declare_leaves(out, model)).values_of(outputs);
+  const NamedValues leaves = declare_leaves(out, model);
+  for (const auto& [key, value] : model.properties) {
+    const auto described = leaves.find(cat(Input::kName, ' ', key));  // whose name an output may have taken
+    wire::Model::Property& property = *file.add_properties();
+    property.set_key(described == leaves.end() ? key : "features/" + described->second);
+    property.set_value(value);
+  }
+  const Values values = Translator(out, model.graph, leaves).values_of(outputs);
   for (std::size_t index = 0; index < outputs.size(); ++index)
     out.output(names[index], values[index], type_of(outputs[index]));
 

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstring>
+#include <ctime>
 #include <fstream>
 #include <numeric>
 
@@ -20,10 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 using tensorboard::Event;
 
-/// TensorBoard reads files in the order of their names. A number follows, not the usual time, because the
-/// clock of another host may be behind.
+/// The time follows. TensorBoard reads files in the order of their names, and never the same name twice.
 constexpr std::string_view kPrefix = "events.out.tfevents.";
-constexpr std::size_t kDigits = 6;
 constexpr std::size_t kHeadBytes = 12, kTailBytes = 4;
 
 /// CRC-32C, masked as TensorFlow's records have it.
@@ -90,15 +89,17 @@ EventWriter::EventWriter(fs::path folder, std::int64_t step)
   std::int64_t last = 0;
   for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(path_, absent)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix) || name.size() != kPrefix.size() + kDigits) continue;
+    if (!name.starts_with(kPrefix) ||
+        name.find_first_not_of("0123456789", kPrefix.size()) != std::string::npos)
+      continue;
     std::int64_t number = 0;
     std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
     last = std::max(last, number);
     if (const std::uintmax_t kept = bytes_until(entry, step); kept < entry.file_size())
       fs::resize_file(entry, kept);
   }
-  const std::string number = cat(last + 1);
-  path_ /= cat(kPrefix, std::string(kDigits - std::min(kDigits, number.size()), '0'), number);
+  path_ /=
+      cat(kPrefix, std::max<std::int64_t>(last + 1, std::time(nullptr)));  // a host's clock may be behind
 }
 
 void EventWriter::add_scalar(std::int64_t step, const std::string& tag, double value) {
