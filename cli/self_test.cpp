@@ -66,7 +66,7 @@ Workload gan(std::string name, std::int64_t side, std::int64_t generator, std::i
       .image_size = side, .generator_width = generator, .discriminator_width = discriminator};
   options.gan.generator_optimizer = options.gan.discriminator_optimizer = optimizer;
   options.gan.generator_average = 0;
-  return {std::move(name), [=](RunConfig config) { return TextToImageGan(options, std::move(config)); },
+  return {std::move(name), [=](const RunConfig& config) { return TextToImageGan(options, config); },
           [=] {
             return data::from_arrays(
                        {{"image", noise({8 * batch, side, side, 3})}, {"caption", noise({8 * batch, 256})}})

@@ -30,12 +30,14 @@ add_custom_target(installable DEPENDS lockstep lockstep_shared ${modules})
 set_target_properties(lockstep PROPERTIES INSTALL_RPATH $ORIGIN/../${runtime})
 set_target_properties(lockstep_shared PROPERTIES INSTALL_RPATH $ORIGIN/../${runtime})
 foreach(module IN LISTS modules)
-  set_target_properties(${module} PROPERTIES BUILD_RPATH $ORIGIN/runtime INSTALL_RPATH $ORIGIN/runtime)
+  set_target_properties(${module} PROPERTIES INSTALL_RPATH $ORIGIN/runtime)
   install(TARGETS ${module} LIBRARY DESTINATION lib/lockstep)
 endforeach()
 
 if(LOCKSTEP_BUNDLE_FROM AND EXISTS ${LOCKSTEP_BUNDLE_FROM})
   set(bundles TRUE)
+  # Conda's compiler adds this path by itself, and CMake removes it again only if it is one of its own.
+  set_property(TARGET ${modules} PROPERTY BUILD_RPATH ${LOCKSTEP_BUNDLE_FROM}/lib)
 endif()
 # Libraries that are not bundled, such as a cluster's MPI, are used where the build found them.
 set_target_properties(lockstep lockstep_shared ${modules} PROPERTIES

@@ -98,7 +98,7 @@ class Fuser {
     const auto widens = [&](int maker) {
       return is_cast(node(maker), DType::bfloat16, DType::float32) && has_one_reader(maker);
     };
-    const bool is_product = node(at).op_as<MatMul>() || node(at).op_as<Convolution>();
+    const bool is_product = node(at).op_as<MatMul>() != nullptr || node(at).op_as<Convolution>() != nullptr;
     if (!is_product || std::ranges::count_if(makers_[at], widens) != 2 || !suits_fast_kernels(node(at)) ||
         !rules_.has_narrow_products)
       return false;

@@ -80,6 +80,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
  private:
   Placement placement() const override { return {.on_host = {}, .host = rank()}; }
   Traffic traffic() const override { return {}; }
+  std::shared_ptr<void> watch(const char* /*operation*/) override { return {}; }
 
   [[noreturn]] static void no_neighbours() { fail("ranks on GPUs share no memory"); }
   std::shared_ptr<std::byte> allocate_on_host(std::size_t /*bytes*/) override { no_neighbours(); }

@@ -104,11 +104,17 @@ TEST_F(MixedPrecision, KeepsFloat32ResultsAndRoundsAlikeEverywhere) {
     EXPECT_TRUE(close(run(graph, feed, {.ranks = ranks, .options = kMixed}).all(), defined, 2e-3));
 }
 
-TEST_F(MixedPrecision, HalvesTheArena) {
-  const Graph graph = network(12, 16, 16);
-  const Machine direct{.options = {.winograd = false}};
-  EXPECT_LT(explain(graph, 32, {.options = {.winograd = false, .mixed_bfloat16 = true}}).arena_bytes,
-            explain(graph, 32, direct).arena_bytes * 6 / 10);
+// A block keeps five activations, which halve, and its dropout mask. What does not grow with the depth
+// differs between CPUs.
+TEST_F(MixedPrecision, HalvesWhatEachBlockAddsToTheArena) {
+  const Graph shallow = network(4, 16, 16);
+  const Graph deep = network(12, 16, 16);
+  const auto growth = [&](bool mixed) {
+    const Machine machine{.options = {.winograd = false, .mixed_bfloat16 = mixed}};
+    return static_cast<double>(explain(deep, 32, machine).arena_bytes -
+                               explain(shallow, 32, machine).arena_bytes);
+  };
+  EXPECT_NEAR(growth(true) / growth(false), 3.5 / 6, 0.02);
 }
 
 TEST_F(MixedPrecision, GradientsStillFindTheMaximum) {

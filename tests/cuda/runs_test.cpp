@@ -48,7 +48,7 @@ class CudaOnStandIns : public Workspace {
  protected:
   /// The first layer is wide enough for its rows to travel in the background. An epoch ends in a batch of
   /// one row, which leaves rank 1 without any.
-  Names job(const Names& more) const {
+  static Names job(const Names& more) {
     Names all = {"train", "dnn.yaml", "estimator.hidden_units=[520, 6]", "train.batch_size=8",
                  "train.steps=12"};
     all.insert(all.end(), more.begin(), more.end());
@@ -123,7 +123,7 @@ TEST_F(CudaOnStandIns, APartitionedTableStaysOnTheGpusAndResumes) {
   EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
   Names explain = lookup("--ranks=2");
   explain.front() = "explain";
-  EXPECT_EQ(occurrences(attempt_on_gpus(explain, 0).out, "cuda to cpu"), 0);
+  EXPECT_EQ(occurrences(attempt_on_gpus(explain, 0).out, "cuda to cpu"), 1);  // the loss
 }
 
 TEST_F(CudaOnStandIns, TheGanOnThreeRanksMatchesTheCpu) {

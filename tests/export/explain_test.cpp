@@ -8,9 +8,11 @@ namespace {
 
 using Kernel = Explanation::Kernel;
 
+constexpr const char* kMarkup = R"(<b>"x" & \N)";
+
 /// Three blocks, of which the last two are alike.
 EstimatorSpec blocks(const Scope& scope, const Features& features, const Features& labels) {
-  Tensor x = features["<b>\"x\" & \\N"];
+  Tensor x = features[kMarkup];
   for (const char* name : {"net/a", "net/b", "net/c"}) {
     const Scope block = scope.in(name);
     x = relu(layers::batch_norm(
@@ -31,8 +33,7 @@ class Explaining : public testing::Test {
   }
 
   ScratchDir dir_;
-  Dataset rows_ =
-      data::from_arrays({{"<b>\"x\" & \\N", noise({10, 6, 6, 3})}}, {{"y", noise({10, 1})}}).batch(4);
+  Dataset rows_ = data::from_arrays({{kMarkup, noise({10, 6, 6, 3})}}, {{"y", noise({10, 1})}}).batch(4);
   Estimator estimator_{blocks, config_in(dir_ / "model")};
 };
 

@@ -1,5 +1,7 @@
 // Batch, ghost, group and instance norm against plain loops in float64.
 
+#include <numbers>
+
 #include "normalization/by_hand.h"
 
 namespace lockstep::test {
@@ -97,7 +99,7 @@ TEST(BatchNorm, StatisticsAreStable) {
       EXPECT_EQ(outcome_of(layer, floats({1, 1}, {3e38}), machine).outputs[0], floats({1, 1}, {0}));
     }
   }
-  const double reach = std::sqrt(3.0);  // of a uniform spread of 1
+  const double reach = std::numbers::sqrt3;  // of a uniform spread of 1
   const Array far = values({600, 5, 4}, 1e4 - reach, 1e4 + reach);
   expect_groups(batch_norm(), far, [](const Dims& index) { return index[2]; }, 1e-3);
   expect_groups(
@@ -129,7 +131,7 @@ TEST(GhostBatchNorm, WithOneVirtualBatchIsBatchNorm) {
 }
 
 TEST(GhostBatchNorm, SplitsAShortBatchAsWellAsItCan) {
-  const auto by_rows = [](Dims groups) {
+  const auto by_rows = [](const Dims& groups) {
     return [groups](const Dims& index) { return groups[index[0]] * 2 + index[1]; };
   };
   expect_groups(batch_norm({.num_virtual_batches = 3}), values({7, 2}), by_rows({0, 0, 0, 1, 1, 2, 2}));

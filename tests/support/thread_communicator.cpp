@@ -159,6 +159,7 @@ class ThreadCommunicator final : public Communicator, Exchange {
     return {{rank_.index / hosts_, rank_.count / hosts_}, {rank_.index % hosts_, hosts_}};
   }
   Traffic traffic() const override { return {}; }
+  std::shared_ptr<void> watch(const char* /*operation*/) override { return {}; }
   int neighbour(int on_host) const { return on_host * hosts_ + placement().host.index; }
 
   std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) override {

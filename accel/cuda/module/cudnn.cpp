@@ -85,7 +85,7 @@ class Descriptor {
     return *this;
   }
   Descriptor& set(Attribute name, cudnnBackendAttributeType_t type, auto value) {
-    return set(name, type, 1, &value);
+    return set(name, type, 1, static_cast<const void*>(&value));
   }
   Descriptor& set(Attribute name, Numbers values) {
     return set(name, CUDNN_TYPE_INT64, values.size(), values.data());

@@ -141,7 +141,7 @@ bool has_kernel(const Node& node) {
       });
     }
   }
-  return node.op->primitive() || node.op_as<Reduction>() || node.op_as<Convolution>() ||
+  return node.op->primitive() || node.op_as<Reduction>() != nullptr || node.op_as<Convolution>() != nullptr ||
          writer_of(node) != nullptr;
 }
 

@@ -17,7 +17,7 @@ bool has_batch_axis(const Tensor& tensor) { return batch_axis(tensor.shape()).ha
 
 }  // namespace
 
-bool passes_on(const Node& node) { return node.op->kind() == OpKind::view || node.op_as<Fence>(); }
+bool passes_on(const Node& node) { return node.op->kind() == OpKind::view || node.op_as<Fence>() != nullptr; }
 
 Rounded::Rounded(const Graph& graph) {
   find_copies(graph);
@@ -34,8 +34,8 @@ Rounded::Rounded(const Graph& graph) {
 }
 
 bool Rounded::multiplies(const Node& node) const {
-  return (node.op_as<MatMul>() || node.op_as<Convolution>()) && learned_.contains(node.output(0)) &&
-         std::ranges::any_of(node.inputs, has_batch_axis);
+  return (node.op_as<MatMul>() != nullptr || node.op_as<Convolution>() != nullptr) &&
+         learned_.contains(node.output(0)) && std::ranges::any_of(node.inputs, has_batch_axis);
 }
 
 void Rounded::find_copies(const Graph& graph) {
@@ -59,8 +59,9 @@ void Rounded::find_activations(const Graph& graph) {
     return has_batch_axis(input) && !statistics_.contains(input);
   };
   for (const NodePtr& node : graph.nodes()) {
-    const bool learned = node->op_as<StoredValue>() || std::ranges::any_of(node->inputs, is_learned);
-    const bool statistic = node->op_as<Reduction>() || node->op->depends_on_batch() ||
+    const bool learned =
+        node->op_as<StoredValue>() != nullptr || std::ranges::any_of(node->inputs, is_learned);
+    const bool statistic = node->op_as<Reduction>() != nullptr || node->op->depends_on_batch() ||
                            (!node->origin.backward && std::ranges::any_of(node->inputs, has_batch_axis) &&
                             std::ranges::none_of(node->inputs, is_activation));
     for (const Tensor& output : node->outputs()) {

@@ -16,7 +16,7 @@ namespace {
 /// A JPEG file is decoded at no less than this many times the wanted size, so that our own filter decides.
 constexpr std::int64_t kOversampling = 2;
 
-const data::ImageOptions& checked(const data::ImageOptions& options) {
+data::ImageOptions checked(const data::ImageOptions& options) {
   const auto [height, width, channels, cache_megabytes] = options;
   constexpr std::int64_t kMostMegabytes = std::int64_t{1} << 30;
   if (cache_megabytes < 0 || cache_megabytes > kMostMegabytes)

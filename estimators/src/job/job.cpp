@@ -78,7 +78,7 @@ class OpenJob {
   /// A GAN is judged by how like its data its samples are, so it needs no rows of its own for that.
   bool evaluates_on_training_data(Use use) const {
     const Setting eval = job_["eval"];
-    if (!type_.make_gan || job_["data"]["eval"] || eval["holdout"]) return false;
+    if (type_.make_gan == nullptr || job_["data"]["eval"] || eval["holdout"]) return false;
     return use == Use::evaluate || eval["every_steps"] || eval["every_epochs"] ||
            eval["keep_best"].boolean() || eval["early_stopping"];
   }
@@ -89,7 +89,7 @@ class OpenJob {
     }
     const data::ImageOptions pictures =
         type_.pictures ? type_.pictures(job_["estimator"]) : data::ImageOptions();
-    const bool incomplete = type_.incomplete && type_.incomplete(job_["estimator"]);
+    const bool incomplete = type_.incomplete != nullptr && type_.incomplete(job_["estimator"]);
     if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete || evaluates_on_training_data(use))
       open_training_data(pictures);
     if (evaluates_on_training_data(use)) eval_ = train_;

@@ -137,7 +137,7 @@ void Session::initialize(const Graph& initialization) {
 
 void Session::set_variables(const std::function<void(const std::shared_ptr<VariableStore>&)>& work) {
   const auto whole = std::make_shared<VariableStore>(variables_->whole_on_first_rank());
-  variables_->collect(*whole, communicator());
+  if (std::exchange(has_values_, true)) variables_->collect(*whole, communicator());
   on_first_rank([&] { work(whole); });
   variables_->spread(*whole, communicator());
 }

@@ -61,7 +61,7 @@ class Session {
   RunConfig config_;
   std::shared_ptr<Communicator> communicator_;  ///< the config's, and then the device's
   std::vector<Backend*> shards_;
-  bool connected_ = false;
+  bool connected_ = false, has_values_ = false;
   Target target_;
   std::shared_ptr<VariableStore> variables_;
   std::optional<Checkpoint> checkpoint_;  ///< on rank 0

@@ -10,7 +10,7 @@
 
 #include "machine.h"
 
-struct Coordinates {
+struct Coordinates {  // NOLINT(misc-use-internal-linkage): the kernels declare it too
   unsigned x;
 };
 
@@ -24,7 +24,7 @@ namespace {
 constexpr std::size_t kMostThreads = 1024, kMostArguments = 512, kStackBytes = std::size_t{64} << 10;
 
 struct Scheduler {
-  std::byte* stacks = new std::byte[kMostThreads * kStackBytes];
+  std::byte* stacks = new (std::nothrow) std::byte[kMostThreads * kStackBytes];
   std::array<ucontext_t, kMostThreads> fibers;
   ucontext_t home;
   ucontext_t* running = nullptr;

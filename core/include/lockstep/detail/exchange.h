@@ -40,7 +40,7 @@ class Exchange {
   virtual Traffic traffic() const = 0;
   /// Ends the process if the result outlives two deadlines. It is for a wait on other ranks that cannot be
   /// polled. `operation` must be a literal.
-  virtual std::shared_ptr<void> watch(const char* /*operation*/) { return {}; }
+  virtual std::shared_ptr<void> watch(const char* operation) = 0;
 
   // Within a host. None is called where a host has one rank.
 

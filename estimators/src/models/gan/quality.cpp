@@ -46,7 +46,7 @@ class Reservoir {
 /// A Metric's merge, for rows that are gathered in `kept` instead of its totals. Each evaluation starts
 /// afresh.
 template <class Kept, class Add>
-auto keeping(std::shared_ptr<Kept> kept, Add add) {
+auto keeping(const std::shared_ptr<Kept>& kept, const Add& add) {
   return [kept, empty = *kept, add](Arrays& totals, const Arrays& batch) {
     if (totals.empty()) *kept = empty;
     totals.resize(1);
