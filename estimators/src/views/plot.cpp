@@ -48,13 +48,16 @@ struct Cluster {
 
 class Plot {
  public:
-  /// A layer that holds others is the box around them.
-  explicit Plot(const std::vector<LayerRecord>& layers) {
+  /// A layer that holds others is the box around them. One that has no node, as dropout in predict, is left
+  /// out.
+  Plot(const Graph& graph, const std::vector<LayerRecord>& layers) {
+    std::set<std::string> with_nodes;
+    for (const NodePtr& node : graph.nodes()) with_nodes.insert(node->origin.layer);
     for (const LayerRecord& layer : layers) {
       const auto is_inside = [&](const LayerRecord& other) {
         return other.path.starts_with(layer.path + '/');
       };
-      if (std::ranges::any_of(layers, is_inside)) continue;
+      if (!with_nodes.contains(layer.path) || std::ranges::any_of(layers, is_inside)) continue;
       const std::size_t slash = layer.path.rfind('/');
       const std::string name = layer.path.substr(slash + 1);
       std::vector<std::string> lines = {name.starts_with(layer.type) ? name : cat(name, ": ", layer.type),
@@ -121,7 +124,7 @@ edge [color="#52606d" arrowsize=0.7]
 }  // namespace
 
 std::string plot_of(const Graph& graph, const std::vector<LayerRecord>& layers) {
-  Plot plot(layers);
+  Plot plot(graph, layers);
   plot.connect(graph);
   return plot.text();
 }

@@ -29,7 +29,7 @@ body { font: 15px/1.5 system-ui, sans-serif; max-width: 1100px; margin: 2em auto
 h2 { margin-top: 1.6em; border-bottom: 1px solid #8884 }
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(330px, 100%), 1fr)); gap: 1em 1.5em }
 .samples { display: flex; flex-wrap: wrap; gap: 1em 1.5em }
-figure { margin: 0 } figcaption { font-size: 13px; font-weight: 600; overflow-wrap: anywhere } figcaption span { font-weight: 400; margin-left: .8em }
+figure { margin: 0 } figcaption { font-size: 13px; font-weight: 600; overflow-wrap: anywhere } figcaption span { display: inline-block; font-weight: 400; margin-left: .8em }
 img { max-width: 100% } svg text { font-size: 13px; fill: currentColor; opacity: .7 } .grid { stroke: #8883 }
 polyline { fill: none; stroke: currentColor; stroke-width: 1.6 } circle { fill: currentColor }
 .train { color: #2b7bd6 } .eval { color: #e0701a } .summary { color: #2a9d6a }
