@@ -149,7 +149,7 @@ def table_row(workload: str, rounds: list[tuple[Timing, Timing]]) -> str:
     ratio = statistics.median_low(ratios)
     peer, own = rounds[ratios.index(ratio)]
     spread = f"{ratio:.1f}× ({min(ratios):.1f} to {max(ratios):.1f})"
-    times = f"{own.step_ms:.3g} | {peer.peer} | {peer.step_ms:.4g}"
+    times = f"{own.step_ms:.4g} | {peer.peer} | {peer.step_ms:.4g}"
     return f"| `{workload}` | {times} | {spread} | {own.peak_mb}, {peer.peak_mb} |"
 
 

@@ -1,4 +1,4 @@
-# The quickstart's GAN: text_to_image_best.yaml in a third of the steps. Make its data first:
+# The quickstart's GAN: text_to_image_best.yaml in a third of the steps, with a shorter average. Make its data first:
 #   build/bin/make_captioned_fashion datasets/captioned_fashion --source "$(scripts/fashion-mnist)"
 model_dir: ../runs/text_to_image_quick
 
@@ -8,7 +8,7 @@ estimator:
   noise_size: 32
   word_size: 32
   caption_units: 32
-  generator: {width: 16}
+  generator: {architecture: dcgan, width: 32}
   discriminator: {width: 16, normalization: none, spectral_norm: true, projection: true}
   loss: hinge
   mismatch_weight: 0.1
