@@ -7,6 +7,7 @@ target_sources(lockstep_estimators PRIVATE
   job.cpp
   job_schema.cpp
   layers_model_type.cpp
+  open_job.cpp
   rows_to_predict.cpp
   run_settings.cpp
   status_keeper.cpp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats.pb.h"
+#include "encoding.pb.h"
 #include "tables/encoding.h"
 
 namespace lockstep::detail {

@@ -19,7 +19,7 @@ struct Format {
   const char* name;
   std::uint32_t version;
 };
-constexpr Format kManifestFormat{"lockstep.checkpoint", 2};
+constexpr Format kManifestFormat{"lockstep.checkpoint", 3};
 
 std::uint32_t checksum_of(const stored::Envelope& envelope) {
   const std::string head = cat(envelope.format(), envelope.version());
@@ -235,13 +235,15 @@ void store(const Standing& standing, stored::Standing& out) {
   if (standing.kept) store(*standing.kept, *out.mutable_kept());
   if (standing.improved) store(*standing.improved, *out.mutable_improved());
   out.set_idle_evaluations(standing.idle_evaluations);
+  out.set_data_checksum(standing.data_checksum);
 }
 
 Standing load(const stored::Standing& in) {
   Standing standing{.metric = in.metric(),
                     .maximize = in.maximize(),
                     .rows = in.rows(),
-                    .idle_evaluations = in.idle_evaluations()};
+                    .idle_evaluations = in.idle_evaluations(),
+                    .data_checksum = in.data_checksum()};
   if (in.has_kept()) standing.kept = {in.kept().step(), in.kept().value()};
   if (in.has_improved()) standing.improved = {in.improved().step(), in.improved().value()};
   return standing;
@@ -266,6 +268,7 @@ std::string encode(const Manifest& manifest) {
   out.set_epoch(manifest.progress.position.epoch);
   out.set_row(manifest.progress.position.row);
   out.set_rows(manifest.progress.rows);
+  out.set_record(manifest.progress.record);
   if (!manifest.progress.standing.metric.empty()) store(manifest.progress.standing, *out.mutable_standing());
   store(manifest.model, *out.mutable_model());
   out.set_file_bytes(manifest.file_bytes);
@@ -277,16 +280,15 @@ std::string encode(const Manifest& manifest) {
     store(variable.type.shape, *entry.mutable_shape());
     entry.set_offset(variable.offset);
   }
-  // Only a model that a reader of version 1 would get wrong is closed to it.
-  const bool has_encodings = std::ranges::any_of(out.model().inputs(), &stored::Model::Input::has_encoding);
-  return seal({kManifestFormat.name, has_encodings ? 2U : 1U}, out);
+  return seal(kManifestFormat, out);
 }
 
 Manifest decode_manifest(std::string_view bytes) {
   const auto in = unseal<stored::Manifest>(kManifestFormat, bytes);
-  Manifest manifest{.progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.standing())},
-                    .file_bytes = in.file_bytes(),
-                    .file_crc32 = in.file_crc32()};
+  Manifest manifest{
+      .progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.standing()), in.record()},
+      .file_bytes = in.file_bytes(),
+      .file_crc32 = in.file_crc32()};
   try {
     manifest.model = load(in.model());
   } catch (const InputError& error) {

@@ -36,6 +36,7 @@ struct Standing {
   std::optional<Score> kept;          ///< the best checkpoint, if the run keeps one
   std::optional<Score> improved;      ///< the latest gain that counted for early stopping
   std::int64_t idle_evaluations = 0;  ///< since that
+  std::string data_checksum = {};     ///< of the evaluation data; empty before version 3
 };
 
 /// How far training has come.
@@ -44,6 +45,7 @@ struct Progress {
   DataPosition position;
   std::int64_t rows = 0;  ///< of the training data
   Standing standing;
+  std::string record = {};  ///< an encoded RunRecord; empty before version 3
 };
 
 struct InputEncoding;

@@ -1,0 +1,102 @@
+#include "job/open_job.h"
+
+#include <algorithm>
+
+#include "job/datasets.h"
+#include "job/gan_settings.h"
+#include "job/job_schema.h"
+#include "job/run_settings.h"
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/log.h"
+#include "lockstep/detail/transforms.h"
+#include "lockstep/distributed.h"
+
+namespace lockstep::detail {
+
+OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use)
+    : job_(std::move(job)), type_(estimator_type(job_)) {
+  together(*communicator, [&] {
+    open_data(use);
+    if (use != Use::explain && communicator->rank().index == 0) compare_with_stored_job(job_, facts_);
+    if (type_.make)
+      estimator_ = type_.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
+  });
+  if (type_.make_gan) estimator_ = type_.make_gan(job_, config_of(job_, communicator));
+  const std::int64_t batch_size = job_["train"]["batch_size"].integer();
+  if (train_)
+    train_ = (job_["data"]["train"]["shuffle"].boolean() ? train_->shuffle() : *train_).batch(batch_size);
+  const Setting eval_batch_size = job_["eval"]["batch_size"];
+  if (eval_) eval_ = eval_->batch(eval_batch_size ? eval_batch_size.integer() : batch_size);
+}
+
+std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusKeeper>& status,
+                                      double seconds_used) const {
+  TrainOptions options = train_options_of(job_);
+  options.hooks = {job_keeper(job_, facts_), status};
+  if (const auto grids = type_.make_gan ? sample_grids_of(job_, *train_) : nullptr)
+    options.hooks.push_back(grids);
+  if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
+  const EvalOptions eval_options = eval_options_of(job_);
+  if (eval_) {
+    const Metrics metrics = estimator_->train_and_evaluate(*train_, *eval_, options, eval_options);
+    return status->ending() == Ending::signal ? std::nullopt : std::optional(metrics);
+  }
+  if ((eval_options.keep_best || eval_options.early_stopping) &&
+      rank_of(*estimator_->config().communicator) == 0)
+    warn("eval.keep_best and eval.early_stopping do nothing without data.eval or eval.holdout");
+  estimator_->train(*train_, options);
+  return std::nullopt;
+}
+
+Metrics OpenJob::evaluate() const {
+  if (!eval_) job_["data"].reject("evaluation needs data.eval or eval.holdout, found neither");
+  return estimator_->evaluate(*eval_);
+}
+
+Explanation OpenJob::explain(const ExplainOptions& options) const {
+  return estimator_->explain(*train_, options);
+}
+
+/// A GAN is judged by how like its data its samples are, so it needs no rows of its own for that.
+bool OpenJob::evaluates_on_training_data(Use use) const {
+  const Setting eval = job_["eval"];
+  if (type_.make_gan == nullptr || job_["data"]["eval"] || eval["holdout"]) return false;
+  return use == Use::evaluate || eval["every_steps"] || eval["every_epochs"] || eval["keep_best"].boolean() ||
+         eval["early_stopping"];
+}
+
+void OpenJob::open_data(Use use) {
+  for (const Setting& key : {job_["train"]["samples"], job_["eval"]["feature_extractor"]}) {
+    if (key && !type_.make_gan) key.reject("it would do nothing, since the estimator is no GAN");
+  }
+  const data::ImageOptions pictures =
+      type_.pictures ? type_.pictures(job_["estimator"]) : data::ImageOptions();
+  const bool incomplete = type_.incomplete != nullptr && type_.incomplete(job_["estimator"]);
+  if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete || evaluates_on_training_data(use))
+    open_training_data(pictures);
+  if (evaluates_on_training_data(use)) eval_ = train_;
+  if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain)
+    eval_ = prepared(open_eval_dataset(eval, job_["data"]["train"], pictures));
+}
+
+Dataset OpenJob::prepared(const Dataset& dataset) const {
+  return type_.prepare ? type_.prepare(job_["estimator"], dataset) : dataset;
+}
+
+void OpenJob::open_training_data(const data::ImageOptions& pictures) {
+  train_ = prepared(open_dataset(job_["data"]["train"], pictures));
+  facts_ = data_facts(job_, *train_->source());
+  if (type_.adapt) {
+    Setting estimator = job_["estimator"];
+    type_.adapt(estimator, *train_->source());
+    job_.set("estimator", estimator);
+  }
+  if (const Setting share = job_["eval"]["holdout"]) {
+    const Holdout parts =
+        located(share.where(), [&] { return holdout(*train_, share.number(), job_["seed"].integer()); });
+    train_ = parts.train;
+    eval_ = parts.eval;
+  }
+}
+
+}  // namespace lockstep::detail
