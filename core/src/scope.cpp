@@ -18,7 +18,11 @@ bool Variable::partitioned() const { return state_->partitioned; }
 const std::string& Variable::device() const {
   return detail::Node::of(state_->versions.front()).origin.device;
 }
-Tensor Variable::value() const { return state_->versions.back(); }
+Tensor Variable::value() const {
+  const Tensor latest = state_->versions.back();
+  const std::shared_ptr<const detail::Trace> trace = state_->trace.lock();
+  return trace ? trace->filtered(*this, latest) : latest;
+}
 Tensor Variable::initial_value() const { return state_->initial; }
 
 void Variable::assign(const Tensor& value) const {

@@ -22,6 +22,17 @@ Origin origin_in(const Scope& scope) {
 Trace::Trace(Mode mode, DType float_type)
     : mode_(mode), float_type_(float_type), clock_(input(kClockInput, {DType::int64, {3}})) {}
 
+std::shared_ptr<Trace> Trace::fork() const {
+  const auto copy = std::make_shared<Trace>(*this);
+  for (Variable& variable : copy->variables_) {
+    std::shared_ptr<VariableState>& state = copy->states_.at(variable.name());
+    state = std::make_shared<VariableState>(*state);
+    state->trace = copy;
+    variable = Variable(state);
+  }
+  return copy;
+}
+
 RandomKey Trace::next_key(const std::string& path) {
   const std::string place = cat(phase_, ':', path);
   return RandomStream{clock_, stream_key(cat(place, '#', key_counts_[place]++))}.key();
@@ -54,7 +65,8 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
                                                     .regularizer = options.regularizer,
                                                     .partitioned = partitioned,
                                                     .initial = initial,
-                                                    .versions = {stored_value(name, type, partitioned)}});
+                                                    .versions = {stored_value(name, type, partitioned)},
+                                                    .trace = weak_from_this()});
   states_.emplace(name, state);
   return variables_.emplace_back(state);
 }

@@ -19,8 +19,7 @@ Dim channels_of(const Tensor& x) {
 
 Tensor weight(const Scope& scope, std::string_view name, const Shape& shape, const Initializer& initializer,
               const Regularizer& regularizer) {
-  return Trace::of(scope).filtered(
-      scope.variable(name, shape, {.initializer = initializer, .regularizer = regularizer}));
+  return scope.variable(name, shape, {.initializer = initializer, .regularizer = regularizer}).value();
 }
 
 Tensor project(const Tensor& x, const Tensor& matrix) {

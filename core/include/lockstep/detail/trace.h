@@ -23,6 +23,7 @@ struct VariableState {
   bool partitioned = false;
   Tensor initial;
   Tensors versions;  ///< the stored value, then each assigned one
+  std::weak_ptr<const Trace> trace;
 };
 
 struct LayerRecord {
@@ -53,6 +54,8 @@ class Trace : public std::enable_shared_from_this<Trace> {
   /// What with_training() has set; empty if the scope follows the mode.
   static std::optional<bool>& training_of(Scope& scope) { return scope.training_; }
   Scope root() { return Scope(shared_from_this()); }
+  /// A copy of the trace so far, on which code can be tried without an effect on this one.
+  std::shared_ptr<Trace> fork() const;
 
   Mode mode() const { return mode_; }
   DType float_type() const { return float_type_; }
@@ -75,11 +78,11 @@ class Trace : public std::enable_shared_from_this<Trace> {
   void set_preset(Preset preset) { preset_ = std::move(preset); }
   bool has_preset() const { return static_cast<bool>(preset_); }
 
-  /// What layers compute with in place of a weight's value, as spectral norm needs. Empty leaves them alone.
-  using WeightFilter = std::function<Tensor(const Variable& weight)>;
+  /// While it is set, Variable::value() gives what it makes of a value, as spectral norm needs.
+  using WeightFilter = std::function<Tensor(const Variable& variable, const Tensor& value)>;
   void set_weight_filter(WeightFilter filter) { weight_filter_ = std::move(filter); }
-  Tensor filtered(const Variable& weight) const {
-    return weight_filter_ ? weight_filter_(weight) : weight.value();
+  Tensor filtered(const Variable& variable, const Tensor& value) const {
+    return weight_filter_ ? weight_filter_(variable, value) : value;
   }
 
   /// Adds a scalar to the loss that trains the variables of `scope`.

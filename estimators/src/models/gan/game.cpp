@@ -29,6 +29,10 @@ Tensor real_samples(const Scope& scope, const Tensor& given, const GanOptions& o
   return options.pixels ? real * 2 - 1 : real;
 }
 
+Scope enter(const Scope& root, const char* network) {
+  return root.in(network, root.in(network).variables().empty() ? Reuse::no : Reuse::yes);
+}
+
 /// Each row gets the conditions of the row before it in the global batch.
 Features of_neighbours(const Features& conditions) {
   std::vector<Features::Feature> shifted(conditions.begin(), conditions.end());
@@ -59,10 +63,6 @@ Game::Game(Scope root, const Features& features, const GanDesign& design, GanOpt
   if (options_.interpolation_weight > 0) reject("an interpolation_weight needs conditions to interpolate");
 }
 
-Scope Game::enter(const char* network) const {
-  return root_.in(network, root_.in(network).variables().empty() ? Reuse::no : Reuse::yes);
-}
-
 Features Game::encoded(const GanNetwork& network, const Scope& scope, Given given) const {
   const auto encode = [&](const Features& raw) { return network.encode ? network.encode(scope, raw) : raw; };
   if (given == Given::own) return encode(conditions_);
@@ -72,14 +72,14 @@ Features Game::encoded(const GanNetwork& network, const Scope& scope, Given give
 
 Tensor Game::run(const GanNetwork& network, const char* name, bool spectral_norm, const Tensor& input,
                  Given given) {
-  const Scope scope = enter(name);
-  const auto call = [&] {
+  const auto call = [&](const Scope& root) {
+    const Scope scope = enter(root, name);
     const Features conditions = encoded(network, scope, given);
     if (scope.mode() == Mode::predict && conditions.size() == 1 && is_floating(conditions.only().dtype()))
-      Trace::of(scope).record_layer(root_.in(kConditionLayer), "condition", conditions.only());
+      Trace::of(scope).record_layer(root.in(kConditionLayer), "condition", conditions.only());
     return network.body(scope, input, conditions);
   };
-  return spectral_norm ? spectral_norm_.around(scope, call) : call();
+  return spectral_norm ? spectral_norm_.around(root_, name, call) : call(root_);
 }
 
 Tensor Game::generate() { return generate(Given::own); }

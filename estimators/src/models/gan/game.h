@@ -38,7 +38,6 @@ class Game {
     Tensor class_logits = {};  ///< of an auxiliary classifier
   };
 
-  Scope enter(const char* network) const;
   Features encoded(const GanNetwork& network, const Scope& scope, Given given) const;
   Tensor run(const GanNetwork& network, const char* name, bool spectral_norm, const Tensor& input,
              Given given);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <string>
 
 #include "lockstep/detail/node.h"
 #include "lockstep/scope.h"
@@ -12,10 +13,17 @@ namespace lockstep::detail {
 /// one round of power iteration, however often a network is called with it.
 class SpectralNorm {
  public:
-  /// Runs `network`, whose layers then compute with normalised kernels.
-  Tensor around(const Scope& scope, const std::function<Tensor()>& network);
+  using Network = std::function<Tensor(const Scope& root)>;
+
+  /// Runs the network called `name`, which then reads normalised kernels. Throws if none of them trains.
+  Tensor around(const Scope& root, const std::string& name, const Network& network);
 
  private:
+  /// The variables that are kernels, each with its number of columns as a matrix.
+  using Kernels = std::map<std::string, Dim>;
+  static Kernels kernels_of(const Scope& root, const std::string& name, const Network& network);
+
+  std::map<std::string, Kernels> kernels_;  ///< by network
   std::map<ValueId, Tensor> normalized_;
 };
 
