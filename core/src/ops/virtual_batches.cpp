@@ -181,4 +181,14 @@ Tensor first_rows(const Tensor& x, std::int64_t count) {
   return apply_one(op, {x});
 }
 
+void require_whole_reference_batches(const Graph& graph, std::int64_t batch) {
+  for (const NodePtr& node : graph.nodes()) {
+    const auto* op = node->op_as<FirstRows>();
+    if (op == nullptr || op->count <= node->inputs[0].dim(0).at_batch(batch)) continue;
+    reject("layer '", node->origin.layer, "': the reference batch is taken from the first batch, which has ",
+           counted(batch, "row"), ", too few for it; set its size (a GAN's normalization_rows) to ", batch,
+           " or less");
+  }
+}
+
 }  // namespace lockstep::detail

@@ -24,5 +24,7 @@ void require_whole_virtual_batches(const Graph& graph, std::int64_t batch);
 
 /// The first rows of the global batch, starting over if it has too few. No gradient passes through.
 Tensor first_rows(const Tensor& x, std::int64_t count);
+/// Throws if a first batch of this size is too small for a reference batch of the graph.
+void require_whole_reference_batches(const Graph& graph, std::int64_t batch);
 
 }  // namespace lockstep::detail
