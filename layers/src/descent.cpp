@@ -70,7 +70,9 @@ void clip(const DescentOptions& options, std::vector<Rows>& gradients) {
 void update_all(const DescentOptions& options, const DescentRule& rule, const std::vector<Update>& updates) {
   const Tensor& step = updates.front().iteration;
   const auto period = static_cast<double>(options.gradient_accumulation_steps);
-  Pace pace{.rate = options.learning_rate(step - 1), .updates = step};
+  // A schedule counts the job's steps, since an optimizer may make several updates in each.
+  const Tensor job_step = cast(updates.front().slots.step(), DType::float64);
+  Pace pace{.rate = options.learning_rate(job_step), .updates = step};
   Tensor due;
   if (period > 1) {
     pace.updates = cast(cast((step - 1) / period, DType::int64) + 1, DType::float64);
@@ -143,7 +145,8 @@ void Descent::commit() {
 Optimizer descend(const DescentOptions& options, const DescentRule& rule) {
   check(options);
   return Optimizer::jointly(
-      [options, rule](const std::vector<Update>& updates) { update_all(options, rule, updates); });
+      [options, rule](const std::vector<Update>& updates) { update_all(options, rule, updates); },
+      options.learning_rate.end());
 }
 
 }  // namespace lockstep::detail

@@ -42,9 +42,10 @@ Optimizer::Optimizer(Rule rule) {
   };
 }
 
-Optimizer Optimizer::jointly(JointRule rule) {
+Optimizer Optimizer::jointly(JointRule rule, std::optional<LearningRate::End> schedule_end) {
   Optimizer optimizer;
   optimizer.rule_ = std::move(rule);
+  optimizer.schedule_end_ = std::move(schedule_end);
   return optimizer;
 }
 

@@ -73,7 +73,11 @@ Schema number_or(std::vector<schema::Variant> schedules) {
 LearningRate without_warmup(const Setting& settings) {
   if (settings.is_scalar()) return settings.number();
   const auto make = schema::entry_named(decay_types(), settings["type"]).make;
-  return located(settings.where(), [&] { return make(settings); });
+  LearningRate rate = located(settings.where(), [&] { return make(settings); });
+  std::optional<LearningRate::End> end = rate.end();
+  if (!end) return rate;
+  end->key = settings.where();
+  return LearningRate(LearningRate::Schedule(rate), std::move(end));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "arguments.h"
 #include "lockstep/detail/node.h"
+#include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 
 namespace lockstep {
@@ -19,7 +20,8 @@ LearningRate::LearningRate(double rate)
   require_not_negative("optimizer", "a learning_rate", rate);
 }
 
-LearningRate::LearningRate(Schedule schedule) : schedule_(std::move(schedule)) {
+LearningRate::LearningRate(Schedule schedule, std::optional<End> end)
+    : schedule_(std::move(schedule)), end_(std::move(end)) {
   if (!schedule_) reject("optimizer: the learning_rate's schedule is empty");
 }
 
@@ -43,15 +45,62 @@ double length_of(std::string_view schedule, const auto& options) {
   return steps;
 }
 
+using End = LearningRate::End;
+
+/// Of a schedule whose rate stays above 0 if `argument` is.
+End end_at(std::int64_t steps, const char* argument) {
+  return {steps,
+          [argument](std::int64_t /*further_steps*/) { return detail::cat("set ", argument, " above 0"); }};
+}
+
+/// Of a decay that takes `decay_steps` from step `start`, and that ends above 0 if `argument` is.
+End end_of_decay(std::int64_t start, std::int64_t decay_steps, const char* argument) {
+  return {start + decay_steps, [=](std::int64_t further_steps) {
+            return detail::cat("set its decay_steps to ", decay_steps + further_steps, " or its ", argument,
+                               " above 0");
+          }};
+}
+
+std::optional<End> end_of(const std::vector<std::int64_t>& boundaries, const std::vector<double>& values) {
+  if (values.back() > 0) return std::nullopt;
+  std::size_t first_zero = values.size() - 1;
+  while (first_zero > 0 && values[first_zero - 1] == 0) --first_zero;
+  return end_at(first_zero == 0 ? 0 : boundaries[first_zero - 1] + 1, "the last of its values");
+}
+
+std::optional<End> end_of(const PolynomialDecayOptions& options) {
+  if (options.end_learning_rate > 0) return std::nullopt;
+  if (options.initial_learning_rate == 0) return end_at(0, "its initial_learning_rate");
+  if (options.cycle) return std::nullopt;
+  return end_of_decay(0, options.decay_steps, "end_learning_rate");
+}
+
+std::optional<End> end_of(const DecayOptions& options) {
+  if (options.initial_learning_rate > 0) return std::nullopt;
+  return end_at(0, "its initial_learning_rate");
+}
+
+std::optional<End> end_of(const CosineDecayOptions& options) {
+  if (options.warmup_target == 0.0) return end_at(options.warmup_steps, "its warmup_target");
+  if (!options.warmup_target && options.initial_learning_rate == 0)
+    return end_at(0, "its initial_learning_rate");
+  if (options.alpha > 0) return std::nullopt;
+  return end_of_decay(options.warmup_steps, options.decay_steps, "alpha");
+}
+
 }  // namespace
 
 LearningRate warmup(std::int64_t steps, const LearningRate& then) {
   const auto length = static_cast<double>(steps);
   require_not_negative("warmup", "steps", length);
   if (steps == 0) return then;
-  return LearningRate([length, then](const Tensor& step) {
-    return then(maximum(step - length, 0)) * minimum((step + 1) / length, 1);
-  });
+  std::optional<End> end = then.end();
+  if (end && end->steps > 0) end->steps += steps;
+  return LearningRate(
+      [length, then](const Tensor& step) {
+        return then(maximum(step - length, 0)) * minimum((step + 1) / length, 1);
+      },
+      std::move(end));
 }
 
 LearningRate piecewise_constant_decay(const std::vector<std::int64_t>& boundaries,
@@ -64,43 +113,51 @@ LearningRate piecewise_constant_decay(const std::vector<std::int64_t>& boundarie
   if (std::ranges::adjacent_find(boundaries, std::greater_equal()) != boundaries.end())
     reject(kName, ": expected rising boundaries, found ", boundaries);
   for (const double value : values) require_not_negative(kName, "values", value);
-  return LearningRate([boundaries, values](const Tensor& step) {
-    Tensor rate = constant(values.front(), step.dtype());
-    for (std::size_t at = 0; at < boundaries.size(); ++at) {
-      rate = select(greater(step, static_cast<double>(boundaries[at])), values[at + 1], rate);
-    }
-    return rate;
-  });
+  return LearningRate(
+      [boundaries, values](const Tensor& step) {
+        Tensor rate = constant(values.front(), step.dtype());
+        for (std::size_t at = 0; at < boundaries.size(); ++at) {
+          rate = select(greater(step, static_cast<double>(boundaries[at])), values[at + 1], rate);
+        }
+        return rate;
+      },
+      end_of(boundaries, values));
 }
 
 LearningRate exponential_decay(const DecayOptions& options) {
   const double length = length_of("exponential_decay", options);
   require_positive("exponential_decay", "a decay_rate", options.decay_rate);
-  return LearningRate([options, length](const Tensor& step) {
-    const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
-    return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
-  });
+  return LearningRate(
+      [options, length](const Tensor& step) {
+        const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
+        return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
+      },
+      end_of(options));
 }
 
 LearningRate inverse_time_decay(const DecayOptions& options) {
   const double length = length_of("inverse_time_decay", options);
   require_positive("inverse_time_decay", "a decay_rate", options.decay_rate);
-  return LearningRate([options, length](const Tensor& step) {
-    const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
-    return options.initial_learning_rate / (1 + periods * options.decay_rate);
-  });
+  return LearningRate(
+      [options, length](const Tensor& step) {
+        const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
+        return options.initial_learning_rate / (1 + periods * options.decay_rate);
+      },
+      end_of(options));
 }
 
 LearningRate polynomial_decay(const PolynomialDecayOptions& options) {
   const double length = length_of("polynomial_decay", options);
   require_not_negative("polynomial_decay", "an end_learning_rate", options.end_learning_rate);
   require_positive("polynomial_decay", "a power", options.power);
-  return LearningRate([options, length](const Tensor& step) {
-    const Tensor done = options.cycle ? step / (length * (whole_part(maximum(step - 1, 0) / length) + 1))
-                                      : minimum(step / length, 1);
-    const double range = options.initial_learning_rate - options.end_learning_rate;
-    return options.end_learning_rate + range * exp(log1p(-done) * options.power);
-  });
+  return LearningRate(
+      [options, length](const Tensor& step) {
+        const Tensor done = options.cycle ? step / (length * (whole_part(maximum(step - 1, 0) / length) + 1))
+                                          : minimum(step / length, 1);
+        const double range = options.initial_learning_rate - options.end_learning_rate;
+        return options.end_learning_rate + range * exp(log1p(-done) * options.power);
+      },
+      end_of(options));
 }
 
 LearningRate cosine_decay(const CosineDecayOptions& options) {
@@ -113,14 +170,16 @@ LearningRate cosine_decay(const CosineDecayOptions& options) {
   require_not_negative(kName, "warmup_steps", climb);
   // Keras ignores them in silence.
   if (climb > 0 && !options.warmup_target) reject(kName, ": warmup_steps needs a warmup_target");
-  return LearningRate([options, length, peak, climb](const Tensor& step) {
-    const Tensor done = minimum(maximum(step - climb, 0) / length, 1);
-    const Tensor fall = (1 + cos(done * std::numbers::pi)) / 2;
-    Tensor decayed = peak * (options.alpha + (1 - options.alpha) * fall);
-    if (climb == 0) return decayed;
-    const double start = options.initial_learning_rate;
-    return select(less(step, climb), start + (peak - start) * step / climb, decayed);
-  });
+  return LearningRate(
+      [options, length, peak, climb](const Tensor& step) {
+        const Tensor done = minimum(maximum(step - climb, 0) / length, 1);
+        const Tensor fall = (1 + cos(done * std::numbers::pi)) / 2;
+        Tensor decayed = peak * (options.alpha + (1 - options.alpha) * fall);
+        if (climb == 0) return decayed;
+        const double start = options.initial_learning_rate;
+        return select(less(step, climb), start + (peak - start) * step / climb, decayed);
+      },
+      end_of(options));
 }
 
 }  // namespace schedules

@@ -52,6 +52,7 @@ TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& i
   Tensors losses;
   std::vector<std::string> names;
   std::vector<std::string> optimizer_variables;
+  std::optional<LearningRate::End> schedule_end;
   EstimatorSpec spec = call(model_fn, *trace, inputs);
   for (const Phase& phase : phases_of(spec)) {
     const std::string name = phase.name.empty() ? "loss" : phase.name + "_loss";
@@ -63,11 +64,24 @@ TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& i
     const Scope state = root.in(phase.name.empty() ? "optimizer" : phase.name + "_optimizer");
     phase.optimizer.minimize(state, loss, trained.variables());
     for (const Variable& slot : state.variables()) optimizer_variables.push_back(slot.name());
+    if (const auto& end = phase.optimizer.schedule_end();
+        end && (!schedule_end || end->steps < schedule_end->steps))
+      schedule_end = end;
     if (phase.after_update) phase.after_update();
     names.push_back(name);
     losses.push_back(cast(loss, DType::float64));
   }
-  return {trace, Graph(losses, trace->updates()), names, std::move(spec.summaries), optimizer_variables};
+  return {trace,       Graph(losses, trace->updates()), names, std::move(spec.summaries), optimizer_variables,
+          schedule_end};
+}
+
+void require_schedule_covers(const TrainGraph& traced, std::int64_t last_step) {
+  const std::optional<LearningRate::End>& end = traced.schedule_end;
+  if (!end || last_step <= end->steps) return;
+  reject(end->key, ": the schedule's rate is 0 after ", counted(end->steps, "step"), ", so a run to step ",
+         last_step, " would learn nothing from there on; ",
+         end->advice ? end->advice(last_step - end->steps) : "lengthen the schedule",
+         end->steps > 0 ? cat(", or set train.steps to ", end->steps) : "");
 }
 
 // Evaluating and predicting drop the model function's assignments: they never change a model.

@@ -13,8 +13,11 @@ struct TrainGraph {
   std::vector<std::string> loss_names;
   std::map<std::string, Summary> summaries;
   std::vector<std::string> optimizer_variables;
+  std::optional<LearningRate::End> schedule_end;  ///< the earliest among the phases
 };
 TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
+/// Rejects a run to `last_step` whose last steps would have a learning rate of 0.
+void require_schedule_covers(const TrainGraph& traced, std::int64_t last_step);
 
 /// The outputs are the states of the metrics in order, as float64.
 struct EvalGraph {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ class Optimizer {
   struct Update {
     Variable variable;
     Tensor gradient;
-    Tensor iteration;  ///< a float64 scalar that counts this optimizer's steps from 1
+    Tensor iteration;  ///< a float64 scalar that counts this optimizer's updates from 1
     Scope slots;       ///< for the state that goes with the variable
   };
   using Rule = std::function<void(const Update&)>;
@@ -27,8 +28,10 @@ class Optimizer {
 
   Optimizer() = default;
   explicit Optimizer(Rule rule);
-  static Optimizer jointly(JointRule rule);
+  static Optimizer jointly(JointRule rule, std::optional<LearningRate::End> schedule_end = {});
   explicit operator bool() const { return static_cast<bool>(rule_); }
+  /// Empty unless the learning rate falls to 0 and stays there.
+  const std::optional<LearningRate::End>& schedule_end() const { return schedule_end_; }
 
   /// Adds one update of those of `variables` that are trainable and that the scalar `loss` depends on.
   /// The optimizer's own variables go in `scope`.
@@ -36,6 +39,7 @@ class Optimizer {
 
  private:
   JointRule rule_;
+  std::optional<LearningRate::End> schedule_end_;
 };
 
 namespace optimizers {

@@ -1,10 +1,11 @@
 // Learning rates that change over a run, with the arguments and formulas of Keras 3. Each is a function of
-// the optimizer's own count of steps, which is checkpointed, so a resumed run stays on its curve.
+// the job's count of steps, which is checkpointed, so a resumed run stays on its curve.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "lockstep/tensor.h"
@@ -17,13 +18,23 @@ class LearningRate {
   /// From the number of steps before this one to the rate; both are float64 scalars.
   using Schedule = std::function<Tensor(const Tensor& step)>;
 
+  /// Where a schedule falls to 0 and stays there. An estimator refuses to train past it.
+  struct End {
+    std::int64_t steps = 0;  ///< the steps before the rate is 0 for good
+    /// What to set so that a run with this many further steps learns to its last one.
+    std::function<std::string(std::int64_t further_steps)> advice = {};
+    std::string key = "learning_rate";  ///< names the schedule in the message
+  };
+
   LearningRate(double rate);
-  explicit LearningRate(Schedule schedule);
+  explicit LearningRate(Schedule schedule, std::optional<End> end = {});
 
   Tensor operator()(const Tensor& step) const;
+  const std::optional<End>& end() const { return end_; }
 
  private:
   Schedule schedule_;
+  std::optional<End> end_;
 };
 
 namespace schedules {
