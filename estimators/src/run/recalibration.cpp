@@ -10,12 +10,19 @@ namespace {
 /// The (count, mean, variance) of each channel, over the batches so far.
 class Pool {
  public:
-  void add(double count, const View& mean, const View& variance) {
+  /// Ghost batch norm never sees the variance between virtual batches, so that between batches is left out.
+  void add(double count, const View& mean, const View& variance, bool is_ghost) {
     triples_.resize(mean.size());
     for (std::int64_t channel = 0; channel < mean.size(); ++channel) {
       const Triple found = {count, mean.get(channel), variance.get(channel)};
-      merge_moments(std::as_bytes(std::span(found)).data(),
-                    std::as_writable_bytes(std::span(triples_[channel])).data(), 1, DType::float64);
+      Triple& pooled = triples_[channel];
+      if (is_ghost) {
+        pooled[0] += count;
+        for (const int field : {1, 2}) pooled[field] += (found[field] - pooled[field]) * count / pooled[0];
+      } else {
+        merge_moments(std::as_bytes(std::span(found)).data(),
+                      std::as_writable_bytes(std::span(pooled)).data(), 1, DType::float64);
+      }
     }
   }
 
@@ -42,7 +49,7 @@ Recalibration::Recalibration(const ModelFn& model_fn, const Dataset& dataset,
     : data_(conform(dataset.batch_size() == 0 ? in_order(dataset) : dataset, features)) {
   Tensors outputs;
   for (const BatchStatistics& call : trace_batch_statistics(model_fn, data_.features)) {
-    calls_.push_back({call.moving_mean.name(), call.moving_variance.name()});
+    calls_.push_back({call.moving_mean.name(), call.moving_variance.name(), call.is_ghost});
     outputs.insert(outputs.end(), {call.count, call.mean, call.variance});
   }
   if (calls_.empty())
@@ -54,12 +61,12 @@ void Recalibration::run(Session& session) const {
   std::map<std::string, Pool> pools;
   Runner(session, graph_, data_.columns).run_epoch(data_, [&](const Batch&, std::span<const View> found) {
     for (const Layer& layer : calls_) {
-      pools[layer.mean].add(found[0].get(0), found[1], found[2]);
+      pools[layer.mean].add(found[0].get(0), found[1], found[2], layer.is_ghost);
       found = found.subspan(3);
     }
   });
   session.set_variables([&](const std::shared_ptr<VariableStore>& variables) {
-    for (const auto& [mean, variance] : calls_) {
+    for (const auto& [mean, variance, is_ghost] : calls_) {
       const DType dtype = variables->type(mean).dtype;
       variables->write(mean, pools[mean].means().cast(dtype));
       variables->write(variance, pools[mean].variances().cast(dtype));

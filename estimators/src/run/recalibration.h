@@ -6,7 +6,7 @@
 namespace lockstep::detail {
 
 /// Replaces the moving statistics of batch norm by those of a whole data set. The model runs as it predicts,
-/// without dropout, but each layer normalises by the batch. Frozen layers stay as they are.
+/// without dropout, but each layer normalises as in training. Frozen layers stay as they are.
 class Recalibration {
  public:
   /// Throws if the model has nothing to recalibrate.
@@ -18,6 +18,7 @@ class Recalibration {
  private:
   struct Layer {
     std::string mean, variance;  ///< the variables
+    bool is_ghost;
   };
 
   ModelData data_;

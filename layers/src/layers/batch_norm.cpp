@@ -53,17 +53,19 @@ Tensor normalize_last_axis(const Scope& scope, const Tensor& x, const BatchNormO
   detail::Trace& trace = detail::Trace::of(scope);
   if (scope.is_frozen() || !(scope.training() || trace.recalibrates(scope))) return normalized(moving);
 
-  if (trace.recalibrates(scope)) {
-    const Moments found = batch_moments(x, options.mask);
-    trace.batch_statistics().push_back(
-        {moving_mean, moving_variance, counted_elements(x, options.mask), found.mean, found.variance});
-    return normalized(found);
-  }
   const Moments used = is_ghost(options) ? ghost_moments(x, options) : batch_moments(x, options.mask);
+  const auto per_channel = [](const Tensor& found) {
+    return mean(found, detail::first_axes(found.rank() - 1));
+  };
+  if (trace.recalibrates(scope)) {
+    trace.batch_statistics().push_back({moving_mean, moving_variance, counted_elements(x, options.mask),
+                                        per_channel(used.mean), per_channel(used.variance),
+                                        is_ghost(options)});
+    return normalized(used);
+  }
   const Tensor weight = novelty(scope, options);
   const auto move = [&](const Variable& variable, const Tensor& found) {
-    const Tensor target = mean(found, detail::first_axes(found.rank() - 1));
-    variable.assign(variable.value() + (target - variable.value()) * weight);
+    variable.assign(variable.value() + (per_channel(found) - variable.value()) * weight);
   };
   move(moving_mean, used.mean);
   move(moving_variance, used.variance);

@@ -42,6 +42,7 @@ Origin origin_in(const Scope& scope);
 struct BatchStatistics {
   Variable moving_mean, moving_variance;
   Tensor count, mean, variance;
+  bool is_ghost = false;  ///< the variance is the mean of those within the virtual batches
 };
 
 /// What the scopes of one call of a model function share.
