@@ -12,6 +12,13 @@ double lockstep::Metrics::at(const std::string& name) const {
   detail::reject("there is no metric '", name, "'; ", detail::suggest(name, names));
 }
 
+void lockstep::Metrics::add_positive_class(const std::string& name, const Metric& metric) {
+  if (metric.positive_class.empty()) return;
+  const std::size_t slash = name.find('/');
+  positive_classes["positive_class" + (slash == std::string::npos ? "" : name.substr(slash))] =
+      metric.positive_class;
+}
+
 namespace lockstep::metrics {
 namespace {
 

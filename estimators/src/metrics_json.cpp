@@ -37,6 +37,8 @@ std::string detail::json_entries(const Metrics& metrics) {
     const Json number = name == "global_step" ? Json(std::llround(value)) : Json(value);
     entries.push_back(cat(json_text(name), ": ", number.dump()));
   }
+  for (const auto& [name, positive] : metrics.positive_classes)
+    entries.push_back(cat(json_text(name), ": ", json_text(positive)));
   for (auto [name, classes] : metrics.class_names) {
     for (std::string& text : classes) text = json_text(text);
     entries.push_back(cat(json_text(name), ": [", join(classes), ']'));

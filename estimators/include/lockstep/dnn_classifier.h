@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct DnnClassifierOptions {
   LossReduction loss_reduction = LossReduction::sum_over_batch_size;
   bool input_layer_partitioner = false;
   WarmStart warm_start_from = {};
+  std::string positive_class = {};
+  std::optional<bool> day_first = {};
 };
 
 /// A DnnEstimator with heads::multi_class(). It predicts `class_ids`, `probabilities`, `logits` and

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct DnnEstimatorOptions {
   bool batch_norm = false;
   bool input_layer_partitioner = false;  ///< spreads the rows of every embedding table over the ranks
   WarmStart warm_start_from = {};        ///< in place of the config's
+  std::optional<bool> day_first = {};    ///< for the date columns that do not say, chosen ones included
 };
 
 /// A multi-layer perceptron between input_layer() and any head. Each hidden layer is dense with its
@@ -45,6 +47,7 @@ struct DnnRegressorOptions {
   LossReduction loss_reduction = LossReduction::sum_over_batch_size;
   bool input_layer_partitioner = false;
   WarmStart warm_start_from = {};
+  std::optional<bool> day_first = {};
 };
 
 /// A DnnEstimator with heads::regression(). It predicts `predictions`.

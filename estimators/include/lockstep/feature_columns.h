@@ -57,6 +57,9 @@ struct NumericOptions {
   bool mark_missing = false;  ///< adds a number that is 1 where the value is missing
   bool lenient = false;       ///< takes text that is no number for missing
   std::function<Tensor(const Tensor&)> normalizer_fn = {};  ///< applied last
+  /// Above 1, the model stores no value or unit that fewer training rows have: its statistics are rounded,
+  /// and each quantile is the mean of this many values.
+  std::int64_t min_count = 1;
 };
 /// Of a column of numbers, or of arrays.
 FeatureColumn numeric(const std::string& key, const NumericOptions& options = {});
@@ -64,7 +67,8 @@ FeatureColumn numeric(const std::string& key, const NumericOptions& options = {}
 struct DateOptions {
   std::optional<bool> day_first = {};  ///< where the year is last; else found from the dates of training
   bool mark_missing = false;
-  bool lenient = false;  ///< takes text that is no date for missing
+  bool lenient = false;        ///< takes text that is no date for missing
+  std::int64_t min_count = 1;  ///< above 1, the range and statistics that the model stores are rounded
 };
 /// The time, standardised, and its phase in the year, the week and the day.
 FeatureColumn date(const std::string& key, const DateOptions& options = {});
@@ -81,7 +85,7 @@ struct VocabularyOptions {
   std::optional<std::int64_t> default_value = {};  ///< its id
   std::int64_t num_oov_buckets = 0;                ///< further ids, to which it is hashed
   std::int64_t vocabulary_size = 0;                ///< keeps the first, or the most frequent; 0 for all
-  std::int64_t min_count = 1;                      ///< of a value in training, for it to be learned
+  std::int64_t min_count = 1;                      ///< the training rows that a value needs to be learned
 };
 /// Learned from the training rows: the most frequent first, and equally frequent ones in bytewise order.
 CategoricalColumn vocabulary(const std::string& key, const VocabularyOptions& options = {});
@@ -114,6 +118,8 @@ struct EmbeddingOptions {
   std::optional<double> max_norm = {};  ///< of each vector, before they are combined
   bool trainable = true;
   bool partitioned = false;  ///< spreads the table's rows over the ranks
+  /// The most values that a row may have. The default is 1.5 times those of the longest row in training.
+  std::int64_t max_values = 0;
 };
 /// A row without an id gets zeros.
 FeatureColumn embedding(const CategoricalColumn& column, const EmbeddingOptions& options);

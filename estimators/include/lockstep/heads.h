@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ class Head {
 struct TableInputs {
   std::vector<FeatureColumn> feature_columns = {};  ///< if there are none, they are chosen from the data
   std::shared_ptr<const Head> head = {};
+  std::optional<bool> day_first = {};  ///< for the date columns that do not say, chosen ones included
 };
 
 /// The weighted sum of a global batch's losses is divided by its rows, by 1, or by the sum of its weights.
@@ -50,6 +52,9 @@ struct ClassOptions {
   std::map<std::string, double> class_weights = {};  ///< by label, for `loss` alone; the others have 1
   LossReduction loss_reduction = LossReduction::sum_over_batch_size;
   std::string name = {};
+  /// Of two classes, the one that `precision`, `recall` and their like are about. The default is the one with
+  /// fewer training rows, or the second if they have equally many.
+  std::string positive_class = {};
 };
 /// One class per row. With two classes it is binary().
 std::shared_ptr<const Head> multi_class(const ClassOptions& options = {});

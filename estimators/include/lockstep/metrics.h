@@ -21,6 +21,7 @@ struct Metric {
   /// In place of adding up. The state may then have a batch axis, and arrives as float64 with the rows of all
   /// ranks. `totals` starts empty.
   std::function<void(std::vector<Array>& totals, const std::vector<Array>& state)> merge = {};
+  std::string positive_class = {};  ///< of two classes, the one that the figure is about
 };
 
 /// What an evaluation gives: figures by name, in the order of their names.
@@ -37,6 +38,12 @@ class Metrics {
   std::map<std::string, Array> arrays;
   /// The classes along the axes of those arrays, under "classes" or "classes/HEAD".
   std::map<std::string, std::vector<std::string>> class_names;
+  /// The class that `precision`, `recall` and their like are about, under "positive_class" or
+  /// "positive_class/HEAD".
+  std::map<std::string, std::string> positive_classes;
+
+  /// Records the class of the metric "NAME" or "NAME/HEAD", if it has one.
+  void add_positive_class(const std::string& name, const Metric& metric);
 
  private:
   std::map<std::string, double> figures_;

@@ -51,7 +51,8 @@ Estimator dnn_with_head(const std::shared_ptr<const Head>& head, const Options& 
                        .dropout = options.dropout,
                        .batch_norm = options.batch_norm,
                        .input_layer_partitioner = options.input_layer_partitioner,
-                       .warm_start_from = options.warm_start_from},
+                       .warm_start_from = options.warm_start_from,
+                       .day_first = options.day_first},
                       std::move(config));
 }
 
@@ -61,7 +62,7 @@ DnnEstimator::DnnEstimator(const DnnEstimatorOptions& options, RunConfig config)
     : Estimator([options](const Scope& scope, const Features& features,
                           const Features& labels) { return dnn(scope, features, labels, options); },
                 with_warm_start(std::move(config), options.warm_start_from),
-                {options.feature_columns, options.head}) {
+                {options.feature_columns, options.head, options.day_first}) {
   if (!options.head) detail::reject("a DnnEstimator needs a head");
 }
 
@@ -71,7 +72,8 @@ DnnClassifier::DnnClassifier(const DnnClassifierOptions& options, RunConfig conf
                                                   .label_vocabulary = options.label_vocabulary,
                                                   .weight_column = options.weight_column,
                                                   .class_weights = options.class_weights,
-                                                  .loss_reduction = options.loss_reduction}),
+                                                  .loss_reduction = options.loss_reduction,
+                                                  .positive_class = options.positive_class}),
                               options, std::move(config))) {}
 
 DnnRegressor::DnnRegressor(const DnnRegressorOptions& options, RunConfig config)
