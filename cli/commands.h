@@ -19,7 +19,7 @@ struct Subject {
   std::vector<std::string> overrides;
 };
 
-void train(const Subject& job);
+void train(const Subject& job, bool fresh);
 void evaluate(const Subject& job);
 void schema(bool markdown);
 
@@ -32,6 +32,7 @@ struct LaunchArguments {
   int start_timeout = 300;
   std::string mpirun;
   std::string mpirun_args;
+  bool fresh = false;
 };
 /// Returns the exit code. The job has printed its own error.
 int launch(const Subject& job, const LaunchArguments& arguments);

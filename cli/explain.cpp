@@ -1,8 +1,11 @@
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "commands.h"
 #include "launch/child_process.h"
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/distributed.h"
@@ -16,8 +19,13 @@ namespace fs = std::filesystem;
 using detail::cat;
 
 struct ScratchFile {
-  fs::path path;
+  std::string path = fs::temp_directory_path() / "lockstep-plot-XXXXXX";
 
+  ScratchFile() {
+    const int descriptor = mkstemp(path.data());
+    if (descriptor < 0) detail::throw_file_error(errno, path, ": cannot write");
+    close(descriptor);
+  }
   ~ScratchFile() {
     std::error_code ignored;
     fs::remove(path, ignored);
@@ -46,7 +54,7 @@ std::string drawn(const fs::path& source, const std::string& format) {
 
 void write_plot(const fs::path& file, const std::string& dot) {
   if (file.extension() == ".dot") return detail::write_file(file, dot);
-  const ScratchFile source{fs::temp_directory_path() / cat("lockstep-plot-", getpid(), ".dot")};
+  const ScratchFile source;
   detail::write_file(source.path, dot);
   detail::write_file(file, drawn(source.path, file.extension().string().substr(1)));
 }

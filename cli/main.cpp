@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.h"
+#include "lockstep/detail/guards.h"
 #include "lockstep/detail/schema.h"
 #include "lockstep/distributed.h"
 
@@ -14,6 +15,8 @@ constexpr const char* kFooter = R"(Examples:
   lockstep generate runs/gan --caption 'a red dress' --output dress.png
 
 Exit codes: 0 success, 2 a bad command, job or input file, 1 any other failure.)";
+
+constexpr const char* kFreshHelp = "Move the model directory aside, and start at step 0";
 
 /// Integers are read as in a job file, where 010 is 10.
 CLI::Validator integer(const detail::Schema& schema) {
@@ -36,7 +39,9 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "lockstep " LOCKSTEP_VERSION);
     app_.require_subcommand(1);
-    add("train", "Start or resume a job; the same under mpirun", "JOB", [this] { train(subject_); });
+    add("train", "Start or resume a job; the same under mpirun", "JOB", [this] {
+      train(subject_, fresh_);
+    }).add_flag("--fresh", fresh_, kFreshHelp);
     add("evaluate", "Print one JSON object of metrics", "JOB|MODEL", [this] { evaluate(subject_); });
     add_launch();
     add_predict();
@@ -85,6 +90,20 @@ class CommandLine {
     return command;
   }
 
+  /// To be called before the work, so that a refusal costs no time.
+  void guard(const std::filesystem::path& output,
+             const std::vector<std::filesystem::path>& inputs = {}) const {
+    on_first_rank(
+        [&] { detail::require_harmless_output(output, {subject_.path, subject_.overrides, inputs}); });
+  }
+
+  void guard_generate() const {
+    const std::filesystem::path& output = generate_.output;
+    if (output.empty()) return;
+    const bool is_folder = output.extension() != ".png" && output.extension() != ".npy";
+    guard(is_folder ? output / "00000.png" : output, {generate_.captions_file, generate_.embeddings});
+  }
+
   void add_launch() {
     CLI::App& command =
         add("launch", "Train under mpirun, stop cleanly on Ctrl-C, and restart after a failure", "JOB",
@@ -97,6 +116,7 @@ class CommandLine {
     command.add_option("-n,--ranks", launch_.ranks, "The default is one per slot")->transform(positive());
     command.add_option("--hostfile", launch_.hostfile, "A line such as 'node1 slots=2' for each host")
         ->type_name("FILE");
+    command.add_flag("--fresh", launch_.fresh, kFreshHelp);
     add_count("--max-restarts", launch_.max_restarts, "Restarts before giving up", 0);
     add_count("--min-hosts", launch_.min_hosts, "The fewest hosts to go on with", 1);
     add_count("--host-timeout", launch_.host_timeout, "Seconds for a host to answer", 1);
@@ -107,8 +127,10 @@ class CommandLine {
   }
 
   void add_predict() {
-    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL",
-                            [this] { predict(subject_, predict_); });
+    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL", [this] {
+      guard(predict_.output, predict_.inputs);
+      predict(subject_, predict_);
+    });
     command
         .add_option("--input", predict_.inputs,
                     "A .npy or CSV file, a picture, or a folder of pictures, for each input; one CSV file "
@@ -128,8 +150,10 @@ class CommandLine {
   }
 
   void add_generate() {
-    CLI::App& command = add("generate", "Make pictures with a trained GAN", "MODEL",
-                            [this] { generate(subject_, generate_); });
+    CLI::App& command = add("generate", "Make pictures with a trained GAN", "MODEL", [this] {
+      guard_generate();
+      generate(subject_, generate_);
+    });
     CLI::Option* caption = command.add_option("--caption", generate_.captions, "A caption; may be repeated")
                                ->allow_extra_args(false);
     command.add_option("--captions", generate_.captions_file, "A file with a caption on each line")
@@ -163,7 +187,10 @@ class CommandLine {
   void add_explain() {
     CLI::App& command =
         add("explain", "Show the layers and the compiled step: a job's training, or a model's prediction",
-            "JOB|MODEL", [this] { explain(subject_, explain_); });
+            "JOB|MODEL", [this] {
+              guard(explain_.plot);
+              explain(subject_, explain_);
+            });
     command.add_flag("--json", explain_.json, "Print JSON");
     command.add_option("--plot", explain_.plot, "Draw the model with Graphviz, as .svg, .png, .pdf or .dot")
         ->type_name("FILE");
@@ -180,8 +207,10 @@ class CommandLine {
   }
 
   void add_export() {
-    CLI::App& command = add("export", "Write a trained model as one file", "MODEL",
-                            [this] { export_model(subject_, export_); });
+    CLI::App& command = add("export", "Write a trained model as one file", "MODEL", [this] {
+      guard(export_.output);
+      export_model(subject_, export_);
+    });
     command.add_option("--output", export_.output, "A .lockstep or .onnx file")
         ->required()
         ->type_name("FILE");
@@ -220,6 +249,7 @@ class CommandLine {
   CLI::App app_{"Trains GANs and DNNs, and gives the same run on one rank or many.", "lockstep"};
   std::vector<std::string> names_;
   Subject subject_;
+  bool fresh_ = false;
   int exit_code_ = 0;
   LaunchArguments launch_;
   PredictArguments predict_;

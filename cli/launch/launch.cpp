@@ -11,6 +11,7 @@
 #include "launch/attempt.h"
 #include "launch/hosts.h"
 #include "launch/stop_requests.h"
+#include "lockstep/detail/guards.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/distributed.h"
 
@@ -78,6 +79,11 @@ std::string failure_of(const Outcome& outcome) {
   return cat(fate, " near step ", outcome.status->step);
 }
 
+/// A job that never ran cannot take back an earlier run's status itself.
+void record_unstarted(const Subject& job, State state, const std::string& reason) {
+  detail::record_unstarted_run(job.path, job.overrides, {.state = state, .reason = reason});
+}
+
 class Supervisor {
  public:
   Supervisor(const Subject& job, const LaunchArguments& arguments)
@@ -99,8 +105,11 @@ class Supervisor {
       const Outcome outcome = attempt_on(hosts);
       if (const std::optional<int> exit_code = verdict(outcome)) return *exit_code;
       if (stop_is_requested()) break;
-      if (!may_restart_after(outcome, hosts)) return 1;
+      if (may_restart_after(outcome, hosts)) continue;
+      if (!outcome.status) record_unstarted(job_, State::failed, failure_of(outcome));
+      return 1;
     }
+    if (!has_trained_) record_unstarted(job_, State::stopped, "signal");
     log_line("launch: stopped while the job was starting");
     return 0;
   }
@@ -131,6 +140,8 @@ class Supervisor {
       extend(command, {"-n", cat(hosts.empty() ? *ranks : ranks_on(hosts, all_hosts_, *ranks))});
     extend(command, {program_, "train", job_.path});
     extend(command, job_.overrides);
+    // An attempt that was lost before it trained may not have moved the old directory yet.
+    if (arguments_.fresh && !has_trained_) command.emplace_back("--fresh");
     if (hosts.size() < all_hosts_.size())
       log_line("launch: going on with ", hosts.size(), " of ", counted(std::ssize(all_hosts_), "host"));
 
@@ -180,9 +191,14 @@ class Supervisor {
 
 int launch(const Subject& job, const LaunchArguments& arguments) {
   if (size_of(*world()) > 1) detail::reject("launch starts mpirun itself; under mpirun or srun, use train");
-  Supervisor supervisor(job, arguments);
-  listen_for_stop_requests();
-  return supervisor.run();
+  try {
+    Supervisor supervisor(job, arguments);
+    listen_for_stop_requests();
+    return supervisor.run();
+  } catch (const Error& error) {
+    record_unstarted(job, detail::state_after(error), error.what());
+    throw;
+  }
 }
 
 }  // namespace lockstep::cli

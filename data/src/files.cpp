@@ -1,10 +1,14 @@
 #include "lockstep/detail/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <optional>
+#include <tuple>
 
 #include "descriptor.h"
 #include "lockstep/detail/file_errors.h"
@@ -29,10 +33,41 @@ void make_folders_for(const fs::path& path) {
   if (error) cannot_write(path, error.value());
 }
 
+/// The file that a write to `path` reaches. stat() lets the kernel refuse a link that it would not follow.
+fs::path target_of(const fs::path& path) {
+  if (std::error_code ignored; !fs::is_symlink(path, ignored)) return path;
+  if (struct stat status{}; stat(path.c_str(), &status) != 0 && errno != ENOENT) cannot_write(path);
+  return real_path(path);
+}
+
+std::optional<struct stat> status_of(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+/// A list that the new file has inherited from its folder goes, if the old file had none.
+bool copy_access_list(const fs::path& from, int to) {
+  constexpr const char* kName = "system.posix_acl_access";
+  std::vector<char> list(kBufferBytes);
+  const ssize_t size = getxattr(from.c_str(), kName, list.data(), list.size());
+  if (size > 0) return fsetxattr(to, kName, list.data(), size, 0) == 0;
+  fremovexattr(to, kName);
+  return true;
+}
+
+/// Only root may give a file away. If the group cannot be kept either, the new one gets what everyone has.
+void copy_access(const fs::path& from, const struct stat& old, int to) {
+  const bool same_group =
+      fchown(to, old.st_uid, old.st_gid) == 0 || fchown(to, static_cast<uid_t>(-1), old.st_gid) == 0;
+  mode_t mode = old.st_mode & ACCESSPERMS;
+  if (!same_group || !copy_access_list(from, to)) mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+  std::ignore = fchmod(to, mode);  // a file system without modes refuses
+}
+
 /// A hidden file beside its target, which it replaces on commit() and otherwise leaves alone.
 class Draft final : public FileWriter {
  public:
-  explicit Draft(fs::path target) : target_(std::move(target)), file_(create()) {}
+  explicit Draft(fs::path target) : target_(std::move(target)), old_(status_of(target_)), file_(create()) {}
   ~Draft() {
     if (!committed_) unlink(path_.c_str());
   }
@@ -48,18 +83,20 @@ class Draft final : public FileWriter {
 
   void commit() {
     flush();
+    if (old_) copy_access(target_, *old_, file_.number());
     if (fsync(file_.number()) != 0 || std::rename(path_.c_str(), target_.c_str()) != 0) cannot_write(target_);
     committed_ = true;
     sync_directory(folder_of(target_));
   }
 
  private:
-  // Not mkstemp, whose files ignore the umask and stay private to their owner.
+  // Not mkstemp, whose files ignore the umask and stay private to their owner. The draft of a file that
+  // exists is private until commit().
   int create() {
     static std::atomic<int> serial = 0;
     while (true) {
       path_ = folder_of(target_) / cat(".lockstep-", getpid(), '-', serial++, ".tmp");
-      const int number = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      const int number = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old_ ? 0600 : 0666);
       if (number >= 0) return number;
       if (errno != EEXIST) cannot_write(target_);
     }
@@ -79,6 +116,7 @@ class Draft final : public FileWriter {
   }
 
   fs::path target_, path_;
+  std::optional<struct stat> old_;
   Descriptor file_;
   std::vector<std::byte> buffer_;
   bool committed_ = false;
@@ -120,8 +158,9 @@ void write_file(const fs::path& path, const std::function<void(FileWriter&)>& fi
   std::error_code ignored;
   if (fs::is_other(path, ignored)) reject(path, ": cannot write: found a device or pipe, expected a file");
   if (!path.has_filename() || fs::is_directory(path, ignored)) cannot_write(path, EISDIR);
-  make_folders_for(path);
-  Draft draft(path);
+  const fs::path target = target_of(path);
+  make_folders_for(target);
+  Draft draft(target);
   fill(draft);
   draft.commit();
 }
@@ -132,6 +171,21 @@ void write_file(const fs::path& path, std::span<const std::byte> contents) {
 
 void write_file(const fs::path& path, std::string_view contents) {
   write_file(path, std::as_bytes(std::span(contents)));
+}
+
+fs::path real_path(const fs::path& path) {
+  constexpr int kMostLinks = 40;
+  fs::path real = fs::absolute(path);
+  std::error_code error;
+  for (int links = 0; links < kMostLinks; ++links) {
+    // weakly_canonical() leaves a link whose target is missing.
+    if (fs::path resolved = fs::weakly_canonical(real, error); !error) real = std::move(resolved);
+    if (!real.has_filename()) real = real.parent_path();
+    const fs::path target = fs::read_symlink(real, error);
+    if (error) break;
+    real = real.parent_path() / target;
+  }
+  return real;
 }
 
 void sync_directory(const fs::path& folder) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -24,13 +25,17 @@ class Job {
   explicit Job(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
                std::shared_ptr<Communicator> communicator = {});
 
+  /// `fresh` moves an existing model directory aside, to NAME.old-N, and starts at step 0.
+  enum class Start : std::uint8_t { resume, fresh };
+
   /// Starts or resumes. Returns the final evaluation, if the job has data for one and no signal has stopped
   /// it.
-  std::optional<Metrics> train() const;
+  std::optional<Metrics> train(Start start = Start::resume) const;
   Metrics evaluate() const;
   Explanation explain(const ExplainOptions& options = {}) const;
 
  private:
+  std::filesystem::path path_;
   std::shared_ptr<Communicator> communicator_;
   std::shared_ptr<const detail::Setting> settings_;
 };

@@ -4,10 +4,13 @@ target_sources(lockstep_estimators PRIVATE
   dnn_types.cpp
   gan_settings.cpp
   gan_type.cpp
+  fresh_start.cpp
   job.cpp
+  job_inputs.cpp
   job_schema.cpp
   layers_model_type.cpp
   open_job.cpp
+  output_guard.cpp
   rows_to_predict.cpp
   run_settings.cpp
   status_keeper.cpp

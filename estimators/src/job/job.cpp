@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "job/fresh_start.h"
+#include "job/job_inputs.h"
 #include "job/job_schema.h"
 #include "job/open_job.h"
 #include "job/run_settings.h"
@@ -11,9 +13,13 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/devices.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/guards.h"
 #include "lockstep/distributed.h"
 #include "lockstep/op_library.h"
 #include "run/fingerprints.h"
+#include "storage/checkpoints.h"
+#include "storage/model_directory.h"
 
 namespace lockstep {
 namespace detail {
@@ -23,17 +29,22 @@ namespace fs = std::filesystem;
 
 using Clock = std::chrono::steady_clock;
 
-/// Rank 0 reads a stored job for all, since it alone need see a model directory.
+/// Rank 0 reads a stored job for all, since it alone need see a model directory. A checkpoint's own folder
+/// stands for its directory's job, with that checkpoint as the model.
 Setting read_job(const fs::path& path, Communicator& communicator) {
+  const fs::path model_dir = from_first_rank(communicator, [&] { return model_directory_of(path).string(); });
   const std::string text = from_first_rank(communicator, [&] {
     if (std::error_code ignored; !fs::is_directory(path, ignored)) return std::string();
-    const std::optional<std::string> stored = stored_job_text(path);
+    const std::optional<std::string> stored = stored_job_text(model_dir);
     if (!stored)
       reject(path, " is a folder in which no job was trained; name a job file or a model directory");
     return *stored;
   });
   Setting job;
-  together(communicator, [&] { job = text.empty() ? load_yaml(path) : parse_stored_job(text, path); });
+  together(communicator, [&] {
+    job = text.empty() ? load_yaml(path) : parse_stored_job(text, model_dir);
+    if (!text.empty() && model_dir != path) job.set("model_dir", Setting::scalar(real_path(path)));
+  });
   return job;
 }
 
@@ -67,10 +78,45 @@ Setting agreed_job(const fs::path& path, const std::vector<std::string>& overrid
     common.set("device", Setting::scalar(device_kind(job["device"].text())));
     describe(common, "", fingerprint);
   });
+  on_first_rank(communicator, [&] { require_harmless_outputs(job, path); });
   return job;
 }
 
-std::optional<Metrics> train_job(const Setting& job, const std::shared_ptr<Communicator>& communicator) {
+/// The model_dir of a job that may have any other fault. If the file does not parse, that key's line may.
+fs::path model_dir_of(const fs::path& path, const std::vector<std::string>& overrides) {
+  Setting job = Setting::map();
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) {
+    job.set("model_dir", Setting::scalar(real_path(path)));
+  } else if (fs::is_regular_file(path, ignored)) {
+    try {
+      job.set("model_dir", load_yaml(path)["model_dir"]);
+    } catch (const InputError&) {
+      for (const std::string& line : lines_of(path)) {
+        if (line.starts_with("model_dir:"))
+          job = parse_yaml(line, "", real_path(fs::absolute(path).parent_path()));
+      }
+    }
+  }
+  for (const std::string& assignment : overrides) {
+    if (assignment.starts_with("model_dir=")) apply_override(job, assignment);
+  }
+  return schema::path().check(job["model_dir"]).text();
+}
+
+/// A job writes more files than an estimator, which checks the folder itself.
+void require_own_model_dir(const Setting& job) {
+  const fs::path model_dir = job["model_dir"].text();
+  located(job["model_dir"].where(), [&] {
+    for (const char* name : {"job.yaml", "status.json"}) require_replaceable(model_dir / name);
+    require_usable_as_model_directory(model_dir);
+    if (!job["train"]["profile"].boolean()) return;
+    for (const char* name : {"profile.txt", "profile.json"}) require_replaceable(model_dir / name);
+  });
+}
+
+std::optional<Metrics> train_job(const Setting& job, const fs::path& path, Job::Start start,
+                                 const std::shared_ptr<Communicator>& communicator) {
   const Clock::time_point started = Clock::now();
   const fs::path model_dir = job["model_dir"].text();
   const std::optional<Supervision> supervisor = Supervision::from_environment();
@@ -78,21 +124,37 @@ std::optional<Metrics> train_job(const Setting& job, const std::shared_ptr<Commu
   const JobIdentity identity = supervisor ? identity_of(job) : JobIdentity();
   const auto status =
       std::make_shared<StatusKeeper>(model_dir, communicator->rank(), supervisor.has_value(), identity);
+  std::optional<FreshStart> fresh;
   try {
     require_unchanged(identity, supervision.identity, *communicator);
     await_model_dir(model_dir, supervision, *communicator);
-    const OpenJob open(job, communicator, Use::train);
+    if (start == Job::Start::fresh) fresh.emplace(job, path, *communicator);
+    on_first_rank(*communicator, [&] {
+      require_own_model_dir(job);
+      status->start(job);
+    });
+    const OpenJob open(fresh ? fresh->job() : job, communicator, Use::train);
     const std::chrono::duration<double> opening = Clock::now() - started;
     std::optional<Metrics> metrics = open.train(status, supervision.seconds_used + opening.count());
     status->succeed();
     return metrics;
   } catch (const std::exception& error) {
+    if (fresh && !status->has_begun()) fresh->undo();
     status->fail(error);
     throw;
   }
 }
 
 }  // namespace
+
+void record_unstarted_run(const fs::path& job, const std::vector<std::string>& overrides, RunStatus status) {
+  try {
+    record_status(model_dir_of(job, overrides), std::move(status));
+  } catch (const Error&) {
+    return;  // the job names no model directory
+  }
+}
+
 }  // namespace detail
 
 using detail::OpenJob;
@@ -100,10 +162,14 @@ using detail::Use;
 
 Job::Job(const std::filesystem::path& path, const std::vector<std::string>& overrides,
          std::shared_ptr<Communicator> communicator)
-    : communicator_(communicator ? std::move(communicator) : world()),
+    : path_(path.empty() ? path : std::filesystem::absolute(path)),
+      communicator_(communicator ? std::move(communicator) : world()),
       settings_(std::make_shared<detail::Setting>(detail::agreed_job(path, overrides, *communicator_))) {}
 
-std::optional<Metrics> Job::train() const { return detail::train_job(*settings_, communicator_); }
+std::optional<Metrics> Job::train(Start start) const {
+  return detail::train_job(*settings_, path_, start, communicator_);
+}
+
 Metrics Job::evaluate() const { return OpenJob(*settings_, communicator_, Use::evaluate).evaluate(); }
 
 Explanation Job::explain(const ExplainOptions& options) const {

@@ -2,19 +2,24 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <utility>
 
+#include "job/stored_job.h"
 #include "job/yaml.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/guards.h"
 #include "lockstep/detail/log.h"
 #include "run/batches_run.h"
 #include "run/divergence.h"
 #include "run/fingerprints.h"
 #include "storage/checkpoints.h"
 #include "storage/directory_lock.h"
+#include "storage/model_directory.h"
 
 namespace lockstep::detail {
 namespace {
@@ -38,18 +43,57 @@ const char* name_of(Ending ending) {
   return "nothing_to_train";
 }
 
+std::optional<RunStatus> stored_status(const fs::path& model_dir) {
+  if (std::error_code ignored; !fs::is_regular_file(model_dir / kFile, ignored)) return std::nullopt;
+  return parse_status(read_file(model_dir / kFile));
+}
+
+// A full disk must not hide the error that it has caused, nor end a run for the sake of this file.
+void store(const fs::path& model_dir, const RunStatus& status) {
+  try {
+    write_file(model_dir / kFile, to_json(status) + '\n');
+  } catch (const Error& error) {
+    warn(error.what());
+    std::error_code ignored;
+    fs::remove(model_dir / kFile, ignored);  // it would speak of an earlier run
+  }
+}
+
+/// A stored job also has the keys that the data has filled in.
+bool is_within(const Setting& given, const Setting& stored) {
+  if (!given.is_map() || !stored.is_map()) return given == stored;
+  return std::ranges::all_of(given.entries(),
+                             [&](const auto& entry) { return is_within(entry.second, stored[entry.first]); });
+}
+
+/// Whether `status` says that this very job has finished, which stays true while it runs again.
+bool has_finished(Setting job, const RunStatus& status, const fs::path& model_dir) {
+  if (status.state != State::finished || status.reason == name_of(Ending::none)) return false;
+  const std::optional<std::string> text = stored_job_text(model_dir);
+  if (!text || status.checkpoint != newest_step(model_dir)) return false;
+  const Setting stored = parse_stored_job(*text, model_dir);
+  for (const char* key : {"model_dir", "plugins"}) job.erase(key);
+  return is_within(job, stored) && job["eval"] == stored["eval"];
+}
+
+}  // namespace
+
 State state_after(const std::exception& error) {
   if (dynamic_cast<const InputError*>(&error)) return State::refused;
   return dynamic_cast<const Diverged*>(&error) ? State::diverged : State::failed;
 }
 
-bool is_recorded_as_finished(const fs::path& model_dir) {
-  if (std::error_code ignored; !fs::is_regular_file(model_dir / kFile, ignored)) return false;
-  const std::optional<RunStatus> stored = parse_status(read_file(model_dir / kFile));
-  return !stored || stored->state == State::finished;  // a later version's is left alone
+void record_status(const fs::path& model_dir, RunStatus status) {
+  try {
+    if (!is_model_directory(model_dir) || !is_replaceable(model_dir / kFile)) return;
+    const DirectoryLock lock(model_dir);
+    status.checkpoint = newest_step(model_dir);
+    status.step = std::max(status.step, status.checkpoint.value_or(0));
+    if (stored_status(model_dir) != status) store(model_dir, status);
+  } catch (const Error&) {
+    return;  // the status is that of the job that holds the directory
+  }
 }
-
-}  // namespace
 
 StatusKeeper::StatusKeeper(fs::path model_dir, Rank rank, bool supervised, JobIdentity identity)
     : model_dir_(std::move(model_dir)),
@@ -68,6 +112,13 @@ StatusKeeper::StatusKeeper(fs::path model_dir, Rank rank, bool supervised, JobId
   });
 }
 
+void StatusKeeper::start(const Setting& job) {
+  if (!is_model_directory(model_dir_)) return;
+  if (const std::optional<std::string> refusal = DirectoryLock::refusal(model_dir_)) reject(*refusal);
+  earlier_ = stored_status(model_dir_);
+  if (earlier_ && !has_finished(job, *earlier_, model_dir_)) record_status(model_dir_, status_);
+}
+
 void StatusKeeper::begin(TrainContext& context) {
   if (!is_first_) return;
   has_begun_ = true;
@@ -76,7 +127,7 @@ void StatusKeeper::begin(TrainContext& context) {
     status.step = context.step();
     if (context.step() > 0) status.checkpoint = context.step();
   });
-  store();
+  store(model_dir_, status_);
 }
 
 void StatusKeeper::after_step(TrainContext& context) {
@@ -96,33 +147,22 @@ void StatusKeeper::succeed() {
     status.reason = name_of(ending_);
     if (!has_begun_) status.checkpoint = status.step = newest_step(model_dir_).value_or(0);
   });
-  if (has_begun_ || !is_recorded_as_finished(model_dir_)) store();
+  const bool was_finished = earlier_ && earlier_->state == State::finished && earlier_->step == status_.step;
+  record_status(model_dir_, !has_begun_ && was_finished ? *earlier_ : status_);
 }
 
-// A job that fails before it begins may not own the model directory.
 void StatusKeeper::fail(const std::exception& error) {
   change([&](RunStatus& status) {
     status.state = state_after(error);
     status.reason = error.what();
   });
-  if (has_begun_) store();
+  if (is_first_) record_status(model_dir_, status_);
 }
 
 void StatusKeeper::change(const std::function<void(RunStatus&)>& edit) {
   const std::scoped_lock lock(mutex_);
   edit(status_);
   if (supervised_) tell_supervisor();
-}
-
-// A full disk must not hide the error that it has caused, nor end a run for the sake of this file.
-void StatusKeeper::store() const {
-  try {
-    write_file(model_dir_ / kFile, to_json(status_) + '\n');
-  } catch (const Error& error) {
-    warn(error.what());
-    std::error_code ignored;
-    fs::remove(model_dir_ / kFile, ignored);  // it would speak of an earlier run
-  }
 }
 
 // Start-up runs no batches and may take any time, but its thread gets no CPU time while it is blocked.
@@ -159,16 +199,17 @@ void require_unchanged(const JobIdentity& now, const JobIdentity& first, Communi
 void await_model_dir(const fs::path& model_dir, const Supervision& supervision, Communicator& communicator) {
   if (supervision.restarts == 0) return;
   constexpr std::chrono::duration<double> kPause = 100ms;
-  int pauses = 0;
-  const auto must_wait = [&] {
-    if (communicator.rank().index != 0) return false;
+  const auto limit =
+      std::chrono::steady_clock::now() + std::chrono::duration<double>(kDeadlinesOfPatience * deadline());
+  bool has_said = false;
+  const auto look = [&] {
     const std::optional<std::string> refusal = DirectoryLock::refusal(model_dir);
-    if (!refusal) return false;
-    if (pauses == 0) log_line("waiting for the earlier attempt to leave ", model_dir);
-    if (pauses++ * kPause.count() > kDeadlinesOfPatience * deadline()) fail(*refusal);
-    return true;
+    if (!refusal) return std::string();
+    if (!std::exchange(has_said, true)) log_line("waiting for the earlier attempt to leave ", model_dir);
+    if (std::chrono::steady_clock::now() > limit) fail(*refusal);
+    return *refusal;
   };
-  while (agree(communicator, must_wait)) std::this_thread::sleep_for(kPause);
+  while (!from_first_rank(communicator, look).empty()) std::this_thread::sleep_for(kPause);
   on_first_rank(communicator, [&] {
     if (newest_step(model_dir) >= supervision.checkpoint) return;
     reject("rank 0 now runs on ", host_name(), ", which does not see the checkpoint of step ",

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "lockstep/detail/communicator.h"
@@ -21,19 +22,22 @@ class StatusKeeper final : public Hook {
   /// To be made by the thread that runs the job.
   StatusKeeper(std::filesystem::path model_dir, Rank rank, bool supervised, JobIdentity identity);
 
+  /// On rank 0, before the data is opened: rejects a model directory that another job holds, and takes back
+  /// what an earlier run's status says, in case this one is killed.
+  void start(const Setting& job);
   void begin(TrainContext& context) override;
   void after_step(TrainContext& context) override;
   void after_checkpoint(TrainContext& context) override;
   void end(TrainContext& context) override { ending_ = context.ending(); }
 
   Ending ending() const { return ending_; }
+  bool has_begun() const { return has_begun_; }
   /// Records the end of the job, its evaluation included.
   void succeed();
   void fail(const std::exception& error);
 
  private:
   void change(const std::function<void(RunStatus&)>& edit);
-  void store() const;
   std::int64_t progress() const;
   void tell_supervisor() const;
 
@@ -43,6 +47,7 @@ class StatusKeeper final : public Hook {
   JobIdentity identity_;
   clockid_t cpu_clock_{};  ///< of the thread that runs the job
   bool has_begun_ = false;
+  std::optional<RunStatus> earlier_;  ///< what start() found
   Ending ending_ = Ending::none;
 
   std::mutex mutex_;  ///< of the status and of stdout
@@ -50,6 +55,10 @@ class StatusKeeper final : public Hook {
   std::condition_variable_any pause_;
   std::jthread heartbeat_;
 };
+
+/// Writes status.json from outside the training, if the folder is a model directory that no job holds. Its
+/// step is at least that of the newest checkpoint.
+void record_status(const std::filesystem::path& model_dir, RunStatus status);
 
 JobIdentity identity_of(const Setting& job);
 

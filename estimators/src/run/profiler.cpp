@@ -7,6 +7,7 @@
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
+#include "storage/model_directory.h"
 #include "text_table.h"
 
 namespace lockstep::detail {
@@ -158,6 +159,7 @@ void Profiler::report(const Session& session) const {
   session.on_first_rank([&] {
     const std::filesystem::path& folder = session.config().model_dir;
     const std::string table = table_text();
+    for (const char* name : {"profile.txt", "profile.json"}) require_replaceable(folder / name);
     write_file(folder / "profile.txt", table);
     write_file(folder / "profile.json",
                cat(R"({"traceEvents": [)", '\n', events.substr(0, events.rfind(',')), "\n]}\n"));

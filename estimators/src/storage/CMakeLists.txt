@@ -3,7 +3,9 @@ target_sources(lockstep_estimators PRIVATE
   directory_lock.cpp
   encoding_format.cpp
   formats.cpp
+  lease.cpp
   metrics_log.cpp
+  model_directory.cpp
   run_status.cpp
   safetensors.cpp
 )

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "export/exported_model.h"
 #include "lockstep/detail/file_errors.h"
@@ -53,11 +54,56 @@ std::ifstream open_part(const fs::path& file) {
   fail("cannot read ", file, ": ", std::generic_category().message(errno));
 }
 
-/// Takes the name away, so that a kill never leaves half a checkpoint under it. sweep() does the rest.
-void discard(const fs::path& folder) {
+bool is_checkpoint(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / kManifest, ignored) || fs::exists(folder / kVariables, ignored);
+}
+
+Manifest read_manifest(const fs::path& folder, std::optional<std::int64_t> step) {
+  std::ifstream stream = open_part(folder / kManifest);
+  const std::string bytes(std::istreambuf_iterator<char>(stream), {});
+  try {
+    Manifest manifest = decode_manifest(bytes);
+    if (step && manifest.progress.step != *step) reject("it is that of step ", manifest.progress.step);
+    return manifest;
+  } catch (const NewerFormat& error) {
+    throw NewerFormat(cat(folder / kManifest, ": ", error.what()));
+  } catch (const InputError& error) {
+    reject(folder / kManifest, ": ", error.what());
+  }
+}
+
+/// What the user has put in a checkpoint's folder. Hidden files are those of NFS or of a file manager.
+std::vector<fs::path> users_files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (name != kManifest && name != kVariables && !name.starts_with('.')) files.push_back(entry.path());
+  }
+  return files;
+}
+
+/// Renames a folder to `stem`-N, with the first N that is free.
+fs::path rename_to_free(const fs::path& folder, std::string_view stem) {
   for (int serial = 0;; ++serial) {
-    const fs::path doomed = folder.parent_path() / cat(kRemoved, '-', serial);
-    if (!fs::exists(doomed)) return fs::rename(folder, doomed);
+    fs::path renamed = folder.parent_path() / cat(stem, '-', serial);
+    if (fs::exists(renamed)) continue;
+    fs::rename(folder, renamed);
+    return renamed;
+  }
+}
+
+/// Takes the name away, so that a kill never leaves half a checkpoint under it. sweep() does the rest.
+fs::path discard(const fs::path& folder) { return rename_to_free(folder, kRemoved); }
+
+/// Gives a new checkpoint the permissions of the one that it replaces.
+void copy_permissions(const fs::path& old, const fs::path& folder) {
+  for (const char* part : {kManifest, kVariables, "."}) {
+    std::error_code error;
+    const fs::perms mode = fs::status(old / part, error).permissions();
+    if (!error)
+      fs::permissions(folder / part, mode | (fs::status(folder / part).permissions() & fs::perms::owner_all),
+                      error);
   }
 }
 
@@ -67,6 +113,20 @@ void sweep(const fs::path& checkpoints) {
     if (std::error_code ignored; entry.path().filename().string().starts_with(kRemoved))
       fs::remove_all(entry.path(), ignored);
   }
+}
+
+/// Puts a whole checkpoint under its name. The user's files in one that it replaces stay there.
+void install(const fs::path& partial, const fs::path& folder) {
+  if (!fs::exists(folder)) return fs::rename(partial, folder);
+  copy_permissions(folder, partial);
+  fs::path old = partial;
+  if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) {
+    old = discard(folder);  // the file system cannot swap folders
+    fs::rename(partial, folder);
+  }
+  for (const fs::path& file : users_files_in(old)) fs::rename(file, folder / file.filename());
+  if (old == partial) discard(partial);
+  sweep(folder.parent_path());
 }
 
 std::optional<Standing::Score> best_named_by(const fs::path& folder) {
@@ -81,9 +141,12 @@ std::optional<Standing::Score> best_named_by(const fs::path& folder) {
 void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t keep) {
   std::set<std::int64_t> best;
   for (const auto& [step, folder] : folders_by_step(checkpoints)) {
-    if (step > newest.step) continue;
-    if (--keep < 0) {
-      if (!best.contains(step)) discard(folder);
+    if (step >
+        newest.step) {  // the resume found it damaged, and under its name it would keep this one from serving
+      const fs::path renamed = rename_to_free(folder, cat("damaged-", folder.filename()));
+      log_line("moved the damaged ", folder, " to ", renamed.filename());
+    } else if (--keep < 0) {
+      if (!best.contains(step) && users_files_in(folder).empty()) discard(folder);
     } else if (newest.standing.kept) {
       if (const auto kept = step == newest.step ? newest.standing.kept : best_named_by(folder))
         best.insert(kept->step);
@@ -92,9 +155,24 @@ void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t kee
   sweep(checkpoints);
 }
 
+/// The end of a message about a checkpoint that cannot be served.
+std::string other_checkpoint(const fs::path& model_dir) {
+  for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
+    try {
+      Checkpoint::at(folder);
+      read_manifest(folder, step);
+      return cat("To use another checkpoint, give its folder as the model, such as ", folder);
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  return "It has no whole checkpoint";
+}
+
 }  // namespace
 
 std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
+  if (is_checkpoint(model_dir)) return Checkpoint(model_dir, std::nullopt);
   std::vector<std::string> faults;
   for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
     try {
@@ -110,26 +188,36 @@ std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
   }
   if (faults.empty()) return std::nullopt;
   reject(model_dir, " has no whole checkpoint: ", join(faults, "; "),
-         ". To start afresh, use another model_dir");
+         ". To start again, train with --fresh or use another model_dir");
 }
 
+// A running job may prune or replace a checkpoint while it is being opened, so only a fault that shows twice
+// in a row is damage.
 std::optional<Checkpoint> Checkpoint::served(const fs::path& model_dir) {
   if (is_exported_model(model_dir)) return Checkpoint(model_dir);
-  std::optional<Checkpoint> last = newest(model_dir);
-  if (!last) return last;
-  const Progress& progress = last->manifest().progress;
-  const std::optional<Standing::Score>& best = progress.standing.kept;
-  if (!best || best->step == progress.step) return last;
-  try {
-    return Checkpoint(model_dir / kCheckpoints / cat(kPrefix, best->step), best->step);
-  } catch (const InputError& error) {
-    warn(error.what(), "; using ", last->folder().filename(), " instead of the best checkpoint");
-    return last;
+  if (is_checkpoint(model_dir)) return Checkpoint(model_dir, std::nullopt);
+  for (std::string fault;;) {
+    try {
+      return find_served(model_dir);
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const InputError& error) {
+      if (std::exchange(fault, error.what()) != error.what()) continue;
+      reject(fault, ", so ", model_dir, " cannot serve its model. ", other_checkpoint(model_dir));
+    }
   }
 }
 
+std::optional<Checkpoint> Checkpoint::find_served(const fs::path& model_dir) {
+  const auto folders = folders_by_step(model_dir / kCheckpoints);
+  if (folders.empty()) return std::nullopt;
+  const auto& [last, folder] = *folders.begin();
+  const std::optional<Standing::Score> best = read_manifest(folder, last).progress.standing.kept;
+  const std::int64_t step = best ? best->step : last;
+  return Checkpoint(model_dir / kCheckpoints / cat(kPrefix, step), step);
+}
+
 Checkpoint Checkpoint::at(const fs::path& path) {
-  if (std::error_code ignored; fs::exists(path / kManifest, ignored)) return {path, std::nullopt};
   std::optional<Checkpoint> checkpoint = served(path);
   if (!checkpoint) reject(path, " is neither a checkpoint nor a model directory that has one");
   return std::move(*checkpoint);
@@ -139,16 +227,7 @@ Checkpoint::Checkpoint(fs::path folder, std::optional<std::int64_t> step)
     : folder_(std::move(folder)),
       variables_file_(folder_ / kVariables),
       variables_(std::make_unique<std::ifstream>(open_part(variables_file_))) {
-  std::ifstream stream = open_part(folder_ / kManifest);
-  const std::string bytes(std::istreambuf_iterator<char>(stream), {});
-  try {
-    manifest_ = decode_manifest(bytes);
-    if (step && manifest_.progress.step != *step) reject("it is that of step ", manifest_.progress.step);
-  } catch (const NewerFormat& error) {
-    throw NewerFormat(cat(folder_ / kManifest, ": ", error.what()));
-  } catch (const InputError& error) {
-    reject(folder_ / kManifest, ": ", error.what());
-  }
+  manifest_ = read_manifest(folder_, step);
   located(variables_file_.string(), [&] { verify_variables(); });
 }
 
@@ -193,6 +272,46 @@ std::optional<std::int64_t> newest_step(const fs::path& model_dir) {
   return folders.empty() ? std::nullopt : std::optional(folders.begin()->first);
 }
 
+bool has_own_checkpoint(const fs::path& model_dir) {
+  if (std::error_code ignored; !fs::is_directory(model_dir / kCheckpoints, ignored)) return false;
+  return std::ranges::any_of(folders_by_step(model_dir / kCheckpoints),
+                             [](const auto& entry) { return is_checkpoint(entry.second); });
+}
+
+fs::path model_directory_of(const fs::path& path) {
+  if (!is_checkpoint(path)) return path;
+  const fs::path above = real_path(path).parent_path();
+  return above.filename() == kCheckpoints ? above.parent_path() : path;
+}
+
+std::optional<Manifest> newest_manifest(const fs::path& model_dir) {
+  if (is_checkpoint(model_dir)) return read_manifest(model_dir, std::nullopt);
+  for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
+    try {
+      return read_manifest(folder, step);
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const InputError&) {
+      if (!fs::exists(fs::symlink_status(folder))) return newest_manifest(model_dir);  // a job has pruned it
+    }
+  }
+  return std::nullopt;
+}
+
+fs::path preserve_checkpoint(const fs::path& model_dir, std::int64_t step) {
+  const fs::path checkpoints = model_dir / kCheckpoints;
+  fs::path preserved = checkpoints / cat("best-", kPrefix, step);
+  if (fs::exists(preserved)) return preserved;
+  const fs::path partial = checkpoints / kPartial;
+  const fs::path folder = checkpoints / cat(kPrefix, step);
+  fs::remove_all(partial);
+  for (const char* part : {kVariables, kManifest}) write_file(partial / part, read_file(folder / part));
+  copy_permissions(folder, partial);
+  fs::rename(partial, preserved);
+  sync_directory(checkpoints);
+  return preserved;
+}
+
 void require_writable_checkpoints(const fs::path& model_dir) {
   const fs::path partial = model_dir / kCheckpoints / kPartial;
   write_file(partial / kManifest, "");
@@ -210,13 +329,7 @@ void replace_checkpoint(const fs::path& model_dir, const Progress& progress, con
     manifest.progress = progress;
     manifest.model = model;
     write_file(partial / kManifest, encode(manifest));
-    if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) {
-      discard(partial);
-      sweep(checkpoints);
-    } else {  // there is none to replace, or the file system cannot swap folders
-      if (fs::exists(folder)) discard(folder);
-      fs::rename(partial, folder);
-    }
+    install(partial, folder);
   } catch (const std::exception& error) {
     std::error_code ignored;
     fs::remove_all(partial, ignored);

@@ -4,38 +4,24 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <array>
+#include <chrono>
 #include <fstream>
+#include <thread>
 #include <tuple>
 #include <utility>
 
 #include "lockstep/detail/file_errors.h"
-#include "lockstep/detail/log.h"
+#include "storage/checkpoints.h"
+#include "storage/model_directory.h"
 
 namespace lockstep::detail {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 
-constexpr const char* kFile = ".lock";
-
-bool is_stopped(int process) {
-  std::ifstream status(cat("/proc/", process, "/status"));
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("State:")) return line.find("(stopped)") != std::string::npos;
-  }
-  return false;
-}
-
-/// Who has signed the lock, as the end of a message.
-std::string holder_of(const fs::path& folder) {
-  std::string host;
-  int process = 0;
-  if (!(std::ifstream(folder / kFile) >> host >> process)) return "";
-  const bool stopped = host == host_name() && is_stopped(process);
-  return cat(": process ", process, " on ", host,
-             stopped ? ", which is suspended; continue it or end it" : "");
-}
+constexpr auto kPause = 20ms;
+constexpr int kMostPauses = 50;
 
 /// The signature only serves messages, so it may fail.
 void sign(int descriptor, const std::string& text) {
@@ -46,21 +32,25 @@ void sign(int descriptor, const std::string& text) {
 
 }  // namespace
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
+// After the delegation, an exception runs the destructor.
+DirectoryLock::DirectoryLock(fs::path folder) : DirectoryLock() {
+  folder_ = std::move(folder);
+  if (folder_.empty()) reject("a model_dir is needed");
+  require_usable_as_model_directory(folder_);
+  take(0);
+  Lease::require_free(folder_);
+  if (descriptor_ >= 0) sign(descriptor_, "");  // a killed job leaves its name
+  newest_step_ = newest_step(folder_);
 }
 
-DirectoryLock::DirectoryLock(fs::path folder) : folder_(std::move(folder)) { take(0); }
-
 DirectoryLock::~DirectoryLock() {
-  if (descriptor_ < 0) return;
-  sign(descriptor_, "");
-  close(descriptor_);
+  if (lease_ && lease_->is_held()) sign(descriptor_, "");
+  lease_.reset();
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
 void DirectoryLock::secure() {
+  if (lease_) return;
   if (descriptor_ < 0) {
     std::error_code error;
     fs::create_directories(folder_, error);
@@ -68,14 +58,18 @@ void DirectoryLock::secure() {
     if (descriptor_ < 0)
       throw_file_error(error ? error.value() : errno, "cannot use ", folder_, " as the model directory");
   }
-  if (unsupported_ != 0) {
-    warn("cannot lock ", folder_,
-         ", so nothing keeps a second job out of it: ", std::generic_category().message(unsupported_));
-  }
+  lease_.emplace(folder_);
   sign(descriptor_, cat(host_name(), ' ', getpid(), '\n'));
+  if (newest_step(folder_) != newest_step_)
+    reject("another job has trained in ", folder_, " while this one was starting");
+}
+
+void DirectoryLock::require_held() const {
+  if (lease_ && !lease_->is_held()) reject("another job has taken over ", folder_, ", or it was moved");
 }
 
 std::optional<std::string> DirectoryLock::refusal(const fs::path& folder) {
+  require_usable_as_model_directory(folder);
   try {
     const DirectoryLock lock(folder);
     return std::nullopt;
@@ -84,18 +78,18 @@ std::optional<std::string> DirectoryLock::refusal(const fs::path& folder) {
   }
 }
 
-// NFS shares a lock among hosts only if it is on a file that is open for writing.
+// NFS shares a lock among hosts only if it is on a file that is open for writing. A holder who has not signed
+// may only be writing the status, and is worth a short wait.
 void DirectoryLock::take(int flags) {
-  descriptor_ = open((folder_ / kFile).c_str(), O_RDWR | O_CLOEXEC | flags, 0666);
+  descriptor_ = open((folder_ / kLockFile).c_str(), O_RDWR | O_CLOEXEC | flags, 0666);
   if (descriptor_ < 0) return;
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0)
-    return sign(descriptor_, "");  // a killed job leaves its name
-  if (errno != EWOULDBLOCK) {
-    unsupported_ = errno;
-    return;
+  for (int pauses = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++pauses) {
+    std::string host;
+    int process = 0;
+    if (std::ifstream(folder_ / kLockFile) >> host >> process || pauses == kMostPauses)
+      reject_as_held(folder_, host, process);
+    std::this_thread::sleep_for(kPause);
   }
-  close(std::exchange(descriptor_, -1));
-  reject("another job is training in ", folder_, holder_of(folder_));
 }
 
 }  // namespace lockstep::detail

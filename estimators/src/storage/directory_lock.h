@@ -1,19 +1,26 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 
+#include "storage/lease.h"
+
 namespace lockstep::detail {
 
-/// Keeps a second job out of a model directory. It ends with the process, or a while after a lost host.
-/// A file system without locks goes unguarded, after a warning.
+/// Keeps a second job out of a model directory, and any job out of a folder of the user's. It ends with the
+/// process, or a while after a lost host. It is both an flock and a Lease, since a file system may lack
+/// flock, or grant it on each host separately.
 class DirectoryLock {
  public:
-  /// Takes the lock if the directory has a lock file, and makes nothing.
+  /// Rejects a folder that is held or is the user's. It takes the flock if there is a lock file, and makes
+  /// nothing.
   explicit DirectoryLock(std::filesystem::path folder);
-  /// Makes the directory and its lock file if need be, takes the lock, and signs it.
+  /// Makes the directory if need be, and takes the whole lock. Call it before writing there.
   void secure();
+  /// Throws if another job has taken over since secure().
+  void require_held() const;
   DirectoryLock(const DirectoryLock&) = delete;
   DirectoryLock& operator=(const DirectoryLock&) = delete;
   ~DirectoryLock();
@@ -22,13 +29,13 @@ class DirectoryLock {
   static std::optional<std::string> refusal(const std::filesystem::path& folder);
 
  private:
+  DirectoryLock() = default;
   void take(int flags);
 
   std::filesystem::path folder_;
   int descriptor_ = -1;
-  int unsupported_ = 0;  ///< the error of a file system without locks
+  std::optional<std::int64_t> newest_step_;  ///< when this was made
+  std::optional<Lease> lease_;
 };
-
-std::string host_name();
 
 }  // namespace lockstep::detail

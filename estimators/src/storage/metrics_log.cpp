@@ -42,6 +42,9 @@ MetricsLog::MetricsLog(const std::filesystem::path& model_dir, std::int64_t step
       if (!later && !unfinished) writer.write(line + '\n');
     }
   });
+  std::error_code ignored;  // a copy from a read-only place has kept its mode
+  std::filesystem::permissions(path_, std::filesystem::perms::owner_write, std::filesystem::perm_options::add,
+                               ignored);
   file_ = std::fopen(path_.c_str(), "ae");
   if (!file_) report_failure();
   dashboards_ = std::make_unique<Dashboards>(model_dir, step);

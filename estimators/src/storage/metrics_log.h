@@ -23,8 +23,8 @@ struct SummaryValues {
 /// The metrics.jsonl of a model directory, and the dashboards that follow it.
 class MetricsLog {
  public:
-  /// Drops the lines after `step`, and a last line that a kill left unfinished, so that each step stands
-  /// once.
+  /// Drops the lines after `step`, and a last line that a kill left unfinished, so that each step is
+  /// trained once. The lines need not be in the order of their steps.
   MetricsLog(const std::filesystem::path& model_dir, std::int64_t step);
   MetricsLog(const MetricsLog&) = delete;
   MetricsLog& operator=(const MetricsLog&) = delete;

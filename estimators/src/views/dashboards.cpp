@@ -2,6 +2,7 @@
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
+#include "storage/model_directory.h"
 #include "views/report.h"
 
 namespace lockstep::detail {
@@ -15,7 +16,7 @@ constexpr std::chrono::seconds kReportPeriod(30);
 
 // A step's samples are drawn after its checkpoint, so those of `step` may not have been added yet.
 Dashboards::Dashboards(fs::path model_dir, std::int64_t step)
-    : model_dir_(std::move(model_dir)), next_sample_(step) {
+    : model_dir_(std::move(model_dir)), first_step_(step), next_sample_(step) {
   try {
     const fs::path folder = model_dir_ / "tensorboard";
     for (const auto& [at, file] : sample_files(model_dir_)) {
@@ -33,6 +34,8 @@ Dashboards::~Dashboards() {
 }
 
 void Dashboards::add(std::string_view mode, std::int64_t step, const Metrics& metrics) {
+  if (report_is_due_) write_report();
+  if (step < first_step_) return;  // an earlier checkpoint scored again; TensorBoard would draw a line back
   with_events([&] {
     for (const auto& [name, value] : metrics) {
       if (name != "global_step") (mode == "eval" ? runs_->eval : runs_->train).add_scalar(step, name, value);
@@ -55,7 +58,7 @@ void Dashboards::sync() {
     add_new_samples();
     for (EventWriter* run : {&runs_->train, &runs_->eval, &runs_->samples}) run->sync();
   });
-  if (Clock::now() - reported_ >= kReportPeriod) write_report();
+  report_is_due_ = Clock::now() - reported_ >= kReportPeriod;
 }
 
 void Dashboards::with_events(const std::function<void()>& work) {
@@ -77,11 +80,14 @@ void Dashboards::add_new_samples() {
 
 void Dashboards::write_report() {
   try {
-    write_file(model_dir_ / "report.html", report_of(model_dir_));
+    const fs::path file = model_dir_ / "report.html";
+    if (!is_replaceable(file)) fail("Lockstep did not write ", file, ", and leaves it alone");
+    write_file(file, report_of(model_dir_));
   } catch (const std::exception& error) {
     warn("report.html is not up to date: ", error.what());
   }
   reported_ = Clock::now();
+  report_is_due_ = false;
 }
 
 }  // namespace lockstep::detail

@@ -22,7 +22,8 @@ class Dashboards {
 
   void add(std::string_view mode, std::int64_t step, const Metrics& metrics);
   void add(std::int64_t step, const SummaryValues& summaries);
-  /// Makes the events durable, and renews the report unless that is fresh.
+  /// Makes the events durable, and has the report renewed with the next line, unless it is fresh. By then
+  /// the checkpoint that follows this call is there, which decides what the report shows.
   void sync();
 
  private:
@@ -37,7 +38,8 @@ class Dashboards {
 
   std::filesystem::path model_dir_;
   std::optional<Runs> runs_;  ///< empty after a failure
-  std::int64_t next_sample_;
+  std::int64_t first_step_, next_sample_;
+  bool report_is_due_ = false;
   Clock::time_point reported_ = Clock::now();
 };
 

@@ -5,10 +5,13 @@
 #include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "job/stored_job.h"
+#include "job/yaml.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
+#include "storage/checkpoints.h"
 #include "views/chart.h"
 #include "views/markup.h"
 
@@ -42,10 +45,28 @@ th, td { padding: .15em .7em; text-align: right } tr > th:first-child { text-ali
 struct Log {
   std::int64_t last_step = 0;
   std::map<std::string, Curves> curves;  ///< by figure, then by mode
-  Json evaluation = Json::object();      ///< the latest
+  Json evaluation = Json::object();      ///< the last of the served step, or else of any
+  std::optional<std::int64_t> evaluated_step;
 };
 
-Log read_log(const fs::path& file) {
+std::optional<std::int64_t> served_step(const fs::path& model_dir) {
+  const std::optional<Manifest> newest = newest_manifest(model_dir);
+  if (!newest) return std::nullopt;
+  const std::optional<Standing::Score>& best = newest->progress.standing.kept;
+  return best ? best->step : newest->progress.step;
+}
+
+/// A resume may score an earlier step again, and that score replaces the first.
+void add_point(std::vector<Point>& curve, Point point) {
+  const auto place = std::ranges::lower_bound(curve, point.step, {}, &Point::step);
+  if (place != curve.end() && place->step == point.step) {
+    *place = point;
+  } else {
+    curve.insert(place, point);
+  }
+}
+
+Log read_log(const fs::path& file, std::optional<std::int64_t> served) {
   Log log;
   std::ifstream stream(file);
   for (std::string line; std::getline(stream, line);) {
@@ -53,12 +74,15 @@ Log read_log(const fs::path& file) {
     if (!row.is_object() || !row["step"].is_number_integer()) continue;
     const Json mode = row["mode"];
     if (mode != "train" && mode != "eval" && mode != "summary") continue;
-    log.last_step = row["step"];
+    const std::int64_t step = row["step"];
+    log.last_step = std::max(log.last_step, step);
     for (const char* key : {"mode", "step", "global_step"}) row.erase(key);
     for (const auto& [name, value] : row.items()) {
-      if (value.is_number()) log.curves[name][mode].push_back({static_cast<double>(log.last_step), value});
+      if (value.is_number()) add_point(log.curves[name][mode], {static_cast<double>(step), value});
     }
-    if (mode == "eval") log.evaluation = row;
+    if (mode != "eval" || (served && log.evaluated_step == served && step != served)) continue;
+    log.evaluation = row;
+    log.evaluated_step = step;
   }
   return log;
 }
@@ -84,6 +108,14 @@ std::string figures_table(const Json& evaluation) {
     if (value.is_primitive()) rows += cat("<tr><th>", escaped(name), "<td>", cell_text(value));
   }
   return table(rows);
+}
+
+std::string evaluation_section(const Log& log, std::optional<std::int64_t> served) {
+  if (!log.evaluated_step) return "";
+  std::string note = "<p>This is the model that predict and export use.";
+  if (log.evaluated_step != served)
+    note = served ? cat("<p>predict and export use step ", *served, ", which has not been evaluated.") : "";
+  return section(cat("Evaluation of step ", *log.evaluated_step), note + figures_table(log.evaluation));
 }
 
 /// Those of training come first. A figure that was measured once is in the table.
@@ -145,6 +177,29 @@ std::string sample_grids(const fs::path& model_dir) {
   return items.empty() ? "" : cat("<div class='samples'>", items, "</div>");
 }
 
+/// A stored job's paths are absolute. Each is cut to its last name.
+Setting without_folders(const Setting& setting) {
+  if (setting.is_scalar()) {
+    const fs::path path = setting.text();
+    return path.is_absolute() && path.has_filename() ? Setting::scalar(path.filename()) : setting;
+  }
+  if (setting.is_list()) {
+    std::vector<Setting> items = setting.items();
+    for (Setting& item : items) item = without_folders(item);
+    return Setting::list(std::move(items));
+  }
+  Setting map = setting;
+  for (const auto& [key, value] : setting.entries()) map.set(key, without_folders(value));
+  return map;
+}
+
+std::string job_section(const fs::path& model_dir) {
+  const std::optional<std::string> text = stored_job_text(model_dir);
+  if (!text) return "";
+  const Setting job = without_folders(parse_yaml(*text, "job.yaml", model_dir));
+  return section("Job", cat("<pre>", escaped(to_yaml(job)), "</pre>"));
+}
+
 }  // namespace
 
 std::map<std::int64_t, fs::path> sample_files(const fs::path& model_dir) {
@@ -162,15 +217,14 @@ std::map<std::int64_t, fs::path> sample_files(const fs::path& model_dir) {
 }
 
 std::string report_of(const fs::path& model_dir) {
-  const Log log = read_log(model_dir / "metrics.jsonl");
+  const std::optional<std::int64_t> served = served_step(model_dir);
+  const Log log = read_log(model_dir / "metrics.jsonl", served);
   const std::string name = escaped(fs::canonical(model_dir).filename().string());
-  const std::optional<std::string> job = stored_job_text(model_dir);
   return cat(kHead, "<title>", name, "</title>\n<h1>", name, "</h1>\n<p>",
              log.curves.empty() ? "No step has been logged yet" : cat("Logged up to step ", log.last_step),
-             ".\n", section("Curves, by step", charts(log)),
-             section("Latest evaluation", figures_table(log.evaluation)), confusion_sections(log.evaluation),
-             section("Samples", sample_grids(model_dir)),
-             section("Job", job ? cat("<pre>", escaped(*job), "</pre>") : ""), "</html>\n");
+             ".\n", section("Curves, by step", charts(log)), evaluation_section(log, served),
+             confusion_sections(log.evaluation), section("Samples", sample_grids(model_dir)),
+             job_section(model_dir), "</html>\n");
 }
 
 }  // namespace lockstep::detail

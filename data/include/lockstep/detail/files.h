@@ -26,9 +26,13 @@ class FileWriter {
 };
 
 /// Replaces a file atomically and durably, making its folders. After a failure the old file is still there.
+/// The new file has the old one's permissions, and a symbolic link is written through.
 void write_file(const std::filesystem::path& path, const std::function<void(FileWriter&)>& fill);
 void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
 void write_file(const std::filesystem::path& path, std::string_view contents);
+
+/// The absolute path without links, dots or a last slash. It need not exist, nor need the target of a link.
+std::filesystem::path real_path(const std::filesystem::path& path);
 
 /// Makes the names in a folder durable, as a rename needs.
 void sync_directory(const std::filesystem::path& folder);

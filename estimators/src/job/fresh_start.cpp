@@ -1,0 +1,75 @@
+#include "job/fresh_start.h"
+
+#include <utility>
+
+#include "job/job_inputs.h"
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/log.h"
+#include "storage/directory_lock.h"
+#include "storage/model_directory.h"
+
+namespace lockstep::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+void require_movable(const fs::path& folder, const Setting& job, const fs::path& job_file) {
+  const auto require_outside = [&](const fs::path& path, const std::string& role) {
+    if (!lies_in(path, folder)) return;
+    reject("--fresh cannot move ", folder, " aside, since it holds ", role, ", ", path,
+           "; use another model_dir");
+  };
+  require_outside(fs::current_path(), "the working directory");
+  // The stored job has been read, and the new run stores its own.
+  if (const fs::path file = real_path(job_file); file != folder && file != folder / "job.yaml")
+    require_outside(job_file, "the job file");
+  for (const InputPath& input : inputs_of(job)) {
+    if (input.role.starts_with("train.warm_start_from")) continue;
+    for (const fs::path& file : existing_matches(input.path)) require_outside(file, input.role);
+  }
+}
+
+fs::path warm_start_path(const Setting& job) {
+  const Setting source = job["train"]["warm_start_from"];
+  if (!source) return {};
+  return source.is_map() ? source["path"].text() : source.text();
+}
+
+void set_warm_start_path(Setting& job, const std::string& path) {
+  Setting train = job["train"];
+  Setting source = train["warm_start_from"];
+  if (source.is_map()) source.set("path", Setting::scalar(path));
+  train.set("warm_start_from", source.is_map() ? source : Setting::scalar(path));
+  job.set("train", train);
+}
+
+}  // namespace
+
+FreshStart::FreshStart(Setting job, const fs::path& job_file, Communicator& communicator)
+    : job_(std::move(job)) {
+  const std::string moved_source = from_first_rank(communicator, [&]() -> std::string {
+    folder_ = real_path(job_["model_dir"].text());
+    if (!is_model_directory(folder_)) return "";
+    require_movable(folder_, job_, job_file);
+    const fs::path source = warm_start_path(job_);
+    const bool source_moves = !source.empty() && lies_in(real_path(source), folder_);
+    const fs::path within = source_moves ? real_path(source).lexically_relative(folder_) : "";
+    const DirectoryLock lock(folder_);
+    aside_ = move_aside(folder_);
+    log_line("moved the old model directory to ", aside_);
+    return source_moves ? real_path(aside_ / within) : "";
+  });
+  if (!moved_source.empty()) set_warm_start_path(job_, moved_source);
+}
+
+// The rename fails unless the new folder is still empty, so it never costs another job its files.
+void FreshStart::undo() const {
+  if (aside_.empty()) return;
+  std::error_code error;
+  fs::rename(aside_, folder_, error);
+  log_line(error ? "the old model directory stays at " : "moved the old model directory back to ",
+           error ? aside_ : folder_);
+}
+
+}  // namespace lockstep::detail
