@@ -126,12 +126,15 @@ Dataset read_like(const Dataset& model, SourcePtr source) {
   return model.batch_size() == 0 ? dataset : dataset.batch(model.batch_size());
 }
 
-ColumnSource::ColumnSource(std::string origin, DType dtype, const Dims& dims) : origin_(std::move(origin)) {
+ColumnSource::ColumnSource(std::string origin, DType dtype, const Dims& dims,
+                           std::optional<data::PixelRange> pixels)
+    : origin_(std::move(origin)) {
   if (dims.empty()) reject(origin_, ": found a scalar, expected an array of rows");
   if (dims.front() == 0) reject(origin_, ": found no rows (shape ", dims, "), expected at least one");
   if (element_count(dims) == 0) reject(origin_, ": found empty rows (shape ", dims, "), expected values");
   rows_ = dims.front();
-  columns_.push_back({.name = origin_, .dtype = dtype, .dims = {dims.begin() + 1, dims.end()}});
+  columns_.push_back(
+      {.name = origin_, .dtype = dtype, .dims = {dims.begin() + 1, dims.end()}, .pixels = pixels});
 }
 
 void ColumnSource::read(int column, Rows rows, Array& out) const {

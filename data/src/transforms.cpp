@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <mutex>
+#include <utility>
 
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
@@ -94,16 +96,13 @@ class ConvertedSource final : public SourceAdapter {
   mutable Pool<Array> pool_;
 };
 
-class ChosenFeatures final : public SourceAdapter {
+/// Some columns of a source, in any order.
+class ChosenColumns : public SourceAdapter {
  public:
-  ChosenFeatures(SourcePtr inner, std::vector<int> chosen, const std::vector<std::string>& names)
+  ChosenColumns(SourcePtr inner, std::vector<int> chosen)
       : SourceAdapter(std::move(inner)), chosen_(std::move(chosen)) {
     columns_.clear();
-    for (const std::string& name : names) {
-      Column& column = columns_.emplace_back(column_of(*inner_, chosen_.at(columns_.size())));
-      column.name = name;
-      column.is_label = false;
-    }
+    for (const int column : chosen_) columns_.push_back(column_of(*inner_, column));
   }
 
   void read(int column, Rows rows, Array& out) const override { inner_->read(chosen_.at(column), rows, out); }
@@ -114,10 +113,57 @@ class ChosenFeatures final : public SourceAdapter {
   std::string locate(int column, std::int64_t row) const override {
     return inner_->locate(chosen_.at(column), row);
   }
-  const ColumnProfile* profile(int /*column*/) const override { return nullptr; }
+  const ColumnProfile* profile(int column) const override {
+    return column_profile(*inner_, chosen_.at(column));
+  }
+  void cells(int column, Rows rows, Cells& out) const override {
+    read_cells(*inner_, chosen_.at(column), rows, out);
+  }
 
  private:
   std::vector<int> chosen_;
+};
+
+class ChosenFeatures final : public ChosenColumns {
+ public:
+  ChosenFeatures(SourcePtr inner, std::vector<int> chosen, const std::vector<std::string>& names)
+      : ChosenColumns(std::move(inner), std::move(chosen)) {
+    for (std::size_t index = 0; index < columns_.size(); ++index) {
+      columns_[index].name = names.at(index);
+      columns_[index].is_label = false;
+    }
+  }
+
+  const ColumnProfile* profile(int /*column*/) const override { return nullptr; }
+};
+
+class RenumberedSource final : public SourceAdapter {
+ public:
+  RenumberedSource(SourcePtr inner, int column, const std::vector<std::string>& classes)
+      : SourceAdapter(std::move(inner)), column_(column) {
+    std::map<std::string_view, std::int32_t> known;
+    for (const std::string& name : classes) known.emplace(name, std::ssize(known));
+    for (const std::string& name : std::exchange(columns_[column].classes, classes))
+      numbers_.push_back(known.contains(name) ? known[name] : -1);
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    inner_->read(column, rows, out);
+    if (column != column_) return;
+    for (std::int64_t at = 0; at < out.size(); ++at) {
+      const auto given = static_cast<std::size_t>(out.at(at));
+      if (numbers_.at(given) < 0) {
+        const std::string& name = inner_->columns()[column].classes[given];
+        reject(locate(column, rows[at]), ": the model has no class '", name, "'; ",
+               suggest(name, columns_[column].classes));
+      }
+      out.set(at, numbers_[given]);
+    }
+  }
+
+ private:
+  int column_;
+  std::vector<std::int32_t> numbers_;  ///< for each of the inner source's; -1 for a class that is not listed
 };
 
 class NamesSource final : public SourceAdapter {
@@ -178,6 +224,18 @@ Dataset chosen_features(const Dataset& dataset, const std::vector<int>& columns,
   return read_like(dataset, std::make_shared<ChosenFeatures>(dataset.source(), columns, names));
 }
 
+Dataset with_column_order(const Dataset& dataset, const std::vector<int>& order) {
+  if (std::ranges::is_sorted(order)) return dataset;
+  return read_like(dataset, std::make_shared<ChosenColumns>(dataset.source(), order));
+}
+
+Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::string>& classes) {
+  if (numeric_column(*dataset.source(), column).classes == classes) return dataset;
+  const auto renumbered = std::make_shared<RenumberedSource>(dataset.source(), column, classes);
+  class_count(*renumbered, column);  // reads every row, so that an unknown class shows before a run
+  return read_like(dataset, renumbered);
+}
+
 Dataset with_names(const Dataset& dataset, int column) {
   return read_like(dataset, std::make_shared<NamesSource>(dataset.source(), column));
 }
@@ -211,6 +269,8 @@ std::int64_t class_count(const Source& source, int column, std::int64_t limit) {
 }
 
 std::vector<std::string> class_names(const Source& source, int column, std::int64_t limit) {
+  if (const Column& described = column_of(source, column); !described.classes.empty())
+    return described.classes;
   std::vector<std::string> names(class_count(source, column, limit));
   for (std::size_t number = 0; number < names.size(); ++number) names[number] = cat(number);
   if (!source.columns()[column].has_names) return names;

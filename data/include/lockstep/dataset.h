@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,14 @@
 
 namespace lockstep::data {
 
+struct CsvOptions;
+
+/// The values that stand for black and for white.
+struct PixelRange {
+  double black = 0, white = 1;
+  bool operator==(const PixelRange&) const = default;
+};
+
 struct Column {
   std::string name;
   DType dtype = DType::float32;
@@ -18,6 +27,13 @@ struct Column {
   bool is_label = false;
   bool is_text = false;    ///< read by Source::text; dtype and dims do not apply
   bool has_names = false;  ///< it holds numbers, but Source::text says what each row's stand for
+  bool is_file = false;    ///< each row is a file of its own, which Source::locate names
+
+  std::optional<PixelRange> pixels = {};  ///< set if the rows are known to be pictures
+  std::int64_t random_crop = 0;           ///< of pictures, as in ImageFolderOptions
+  std::vector<std::string> classes = {};  ///< if it holds class numbers, the name of each
+  /// How its table was read, if it is a column of a CSV file. `decimal` is set if the file has commas.
+  std::shared_ptr<const CsvOptions> csv = {};
 };
 
 /// A table whose rows can be read in any order, from several threads at once.
@@ -120,6 +136,9 @@ Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& op
 
 /// One picture, or those of a folder in the order of their names: "image", as in image_folder().
 Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});
+
+/// Says that the dataset's arrays of pictures are in this range. A model then converts them to its own.
+Dataset with_pixel_range(const Dataset& dataset, PixelRange range);
 
 }  // namespace lockstep::data
 

@@ -8,6 +8,7 @@ target_sources(lockstep_data PRIVATE
   orientation.cpp
   picture.cpp
   picture_files.cpp
+  pixel_ranges.cpp
   png_codec.cpp
   resize.cpp
   row_cache.cpp

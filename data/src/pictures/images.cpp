@@ -20,11 +20,15 @@ constexpr std::size_t kListedFaults = 20;
 class PictureSource final : public Source {
  public:
   PictureSource(std::string origin, std::unique_ptr<const PictureFiles> files,
-                std::vector<std::int64_t> file_of_row)
+                std::vector<std::int64_t> file_of_row, std::int64_t random_crop)
       : origin_(std::move(origin)),
         files_(std::move(files)),
         file_of_row_(std::move(file_of_row)),
-        columns_{{.name = "image", .dims = files_->dims()}} {}
+        columns_{{.name = "image",
+                  .dims = files_->dims(),
+                  .is_file = true,
+                  .pixels = data::PixelRange(),
+                  .random_crop = random_crop}} {}
 
   std::int64_t rows() const override { return std::ssize(file_of_row_); }
   const std::vector<Column>& columns() const override { return columns_; }
@@ -54,8 +58,9 @@ class EntrySource final : public Source {
  public:
   explicit EntrySource(FolderListing listing)
       : listing_(std::move(listing)),
-        columns_{listing_.text == Text::captions ? Column{.is_text = true}
-                                                 : Column{.dtype = DType::int32, .has_names = true}} {
+        columns_{listing_.text == Text::captions
+                     ? Column{.is_text = true}
+                     : Column{.dtype = DType::int32, .has_names = true, .classes = listing_.classes}} {
     for (const std::string& name : listing_.classes) numbers_.emplace(name, std::ssize(numbers_));
   }
 
@@ -135,7 +140,8 @@ SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data
                                 counted(std::ssize(faults), "picture"), ":\n  ", listed(broken)));
   }
   listing.entries = std::move(sound);
-  return std::make_shared<PictureSource>(folder, std::move(files), std::move(file_of_row));
+  return std::make_shared<PictureSource>(folder, std::move(files), std::move(file_of_row),
+                                         options.random_crop);
 }
 
 SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& pictures,

@@ -23,7 +23,7 @@ using DiscriminatorFn =
 struct FeatureExtractor {
   std::filesystem::path model = {};   ///< a model directory or a Keras file; empty for none
   std::string layer = {};             ///< the default is a classifier's logits, or else the first output
-  double black = 0, white = 1;        ///< the pixel values that the model expects
+  double black = 0, white = 0;        ///< the pixel values that the model takes; equal if it knows its own
   bool from_logits = false;           ///< whether its first output is the logits of classes
   std::int64_t max_samples = 10'000;  ///< of larger data, a random choice of this many rows is compared
 };

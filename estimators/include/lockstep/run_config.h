@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/dataset.h"
+
 namespace lockstep {
 
 class Communicator;
@@ -62,6 +64,11 @@ struct RunConfig {
   /// Times every kernel of training, for profile.txt and profile.json in the model directory.
   bool profile = false;
   Precision precision = Precision::float32;
+  /// The values of black and white that the model takes. A new model stores it, and a Predictor needs it only
+  /// for a model that does not know its own.
+  std::optional<data::PixelRange> input_range = {};
+  /// Set by a job that starts from a Keras file: the file's layers, which each checkpoint then holds.
+  std::string imported_network = {};
 };
 
 }  // namespace lockstep

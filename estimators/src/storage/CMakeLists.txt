@@ -8,4 +8,5 @@ target_sources(lockstep_estimators PRIVATE
   model_directory.cpp
   run_status.cpp
   safetensors.cpp
+  signature_format.cpp
 )

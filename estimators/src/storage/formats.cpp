@@ -8,7 +8,7 @@
 #include "formats.pb.h"
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/text.h"
-#include "storage/encoding_format.h"
+#include "storage/signature_format.h"
 
 namespace lockstep::detail {
 namespace {
@@ -188,16 +188,9 @@ void load_graph(const stored::Model& in, SavedModel& model) {
 }
 
 void store(const SavedModel& model, stored::Model& out) {
-  for (const ModelInput& input : model.inputs) {
-    stored::Model::Input& entry = *out.add_inputs();
-    entry.set_name(input.column.name);
-    entry.set_dtype(to_string(input.column.dtype));
-    store(shape_of(input.column.dims), *entry.mutable_row());
-    entry.set_is_text(input.vocabulary.has_value());
-    if (input.encoding) store_encoding(*input.encoding, *entry.mutable_encoding());
-    if (!input.vocabulary) continue;
-    for (const std::string& word : input.vocabulary->words()) entry.add_words(word);
-  }
+  for (const ModelInput& input : model.inputs) store_input(input, *out.add_inputs());
+  if (model.csv) store_csv_options(*model.csv, *out.mutable_csv());
+  out.set_imported_network(model.imported_network);
   store_graph(model, out);
   for (const std::string& name : model.class_names) out.add_class_names(name);
   for (const auto& [name, classes] : model.head_class_names) {
@@ -209,14 +202,9 @@ void store(const SavedModel& model, stored::Model& out) {
 
 SavedModel load(const stored::Model& in) {
   SavedModel model{.class_names = {in.class_names().begin(), in.class_names().end()}};
-  for (const stored::Model::Input& entry : in.inputs()) {
-    ModelInput& input = model.inputs.emplace_back();
-    input.column = {entry.name(), parse_dtype(entry.dtype()), dims_of(load(entry.row()))};
-    if (entry.is_text()) input.vocabulary = Vocabulary({entry.words().begin(), entry.words().end()});
-    if (!entry.has_encoding()) continue;
-    input.encoding = std::make_shared<InputEncoding>(load_encoding(entry.name(), entry.encoding()));
-    input.column.is_label = input.encoding->rule.is_label();
-  }
+  for (const stored::Model::Input& entry : in.inputs()) model.inputs.push_back(load_input(entry));
+  if (in.has_csv()) model.csv = std::make_shared<data::CsvOptions>(load_csv_options(in.csv()));
+  model.imported_network = in.imported_network();
   for (const stored::Model::Head& head : in.heads())
     model.head_class_names[head.name()] = {head.class_names().begin(), head.class_names().end()};
   load_graph(in, model);

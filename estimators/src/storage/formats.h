@@ -56,18 +56,33 @@ struct ModelInput {
   std::optional<Vocabulary> vocabulary;  ///< set if the column is text, which `column` then describes as ids
   std::shared_ptr<const InputEncoding> encoding;  ///< set if the column is made from those of a table
 
+  /// What stands behind `column.pixels`. The numbers are stored.
+  enum class Pixels : std::uint8_t {
+    unrecorded,  ///< a checkpoint before version 3, whose model takes all data as it is read
+    unknown,     ///< it has no range
+    inferred,    ///< the training array's values lie in it, though they may be no pictures
+    known,
+  };
+  Pixels pixels = Pixels::unrecorded;
+  /// The signs, such as "%", of the numbers in the table's columns that it reads. Unset before version 3.
+  std::optional<std::map<std::string, std::string>> signs = {};
+
   /// Its name in the graph.
   std::string key() const { return (column.is_label ? "labels/" : "features/") + column.name; }
 };
 
 struct SavedModel {
-  /// All features of the training data, whether or not the graph reads them, and the labels that are encoded.
+  /// All features of the training data, whether or not the graph reads them, and its labels. Before version 3
+  /// it has only those labels that are encoded.
   std::vector<ModelInput> inputs;
   Graph graph = Graph();
   std::vector<std::string> output_names;
   std::vector<LayerRecord> layers;
   std::vector<std::string> class_names;
   std::map<std::string, std::vector<std::string>> head_class_names;
+  /// How the training table was read, if the data was one. Its `labels` include those that heads name.
+  std::shared_ptr<const data::CsvOptions> csv = {};
+  std::string imported_network = {};  ///< as RunConfig::imported_network
 };
 
 struct Manifest {

@@ -12,7 +12,7 @@ namespace lockstep::detail {
 /// What holds for a file that does not show otherwise.
 struct CsvFallbacks {
   std::optional<char> decimal;  ///< for numbers such as 1.234
-  std::string encoding;         ///< for text that is not Unicode
+  std::string encoding;         ///< for a file without a byte order mark
 };
 
 /// As data::csv().

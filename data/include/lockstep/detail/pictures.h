@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/array.h"
+#include "lockstep/dataset.h"
 
 namespace lockstep::detail {
 
@@ -18,6 +18,20 @@ bool is_picture(std::span<const std::int64_t> row);
 Array to_pixels(const Array& pictures);
 /// Crops and resizes pictures in [0, 1] as those of files are.
 Array fit_pictures(const Array& pictures, std::int64_t height, std::int64_t width, std::int64_t channels);
+
+struct ValueRange {
+  double lowest = 0, highest = 0;
+  bool whole = true;  ///< whether every value is an integer
+};
+/// Of every row of a column.
+ValueRange range_of_values(const data::Source& source, int column);
+
+/// Converts a column of pictures from one range to another as it is read. An integer `dtype` rounds them.
+Dataset with_pixels(const Dataset& dataset, int column, data::PixelRange from, data::PixelRange to,
+                    DType dtype);
+/// Outside training, gives the centre of each picture after fitting it to `margin` more pixels each way. That
+/// is the scale of a random crop. The column's pixels must be float32 in [0, 1].
+Dataset with_centre_crop(const Dataset& dataset, int column, std::int64_t margin);
 
 /// The classes that data::image_folder() would find, or none.
 std::vector<std::string> classes_of_folder(const std::filesystem::path& folder);

@@ -42,7 +42,8 @@ Dataset read_like(const Dataset& model, SourcePtr source);
 class ColumnSource : public Source {
  public:
   /// Rejects an array without rows, or with nothing in them.
-  ColumnSource(std::string origin, DType dtype, const Dims& dims);
+  ColumnSource(std::string origin, DType dtype, const Dims& dims,
+               std::optional<data::PixelRange> pixels = {});
 
   std::int64_t rows() const final { return rows_; }
   const std::vector<Column>& columns() const final { return columns_; }

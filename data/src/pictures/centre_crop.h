@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lockstep::detail {
+
+/// While it lives, this thread reads picture files outside training as the centre of a larger picture. Like
+/// TrainingDraw, it passes through every adapter.
+class CentreCrop {
+ public:
+  explicit CentreCrop(std::int64_t margin) { slot() = margin; }
+  CentreCrop(const CentreCrop&) = delete;
+  CentreCrop& operator=(const CentreCrop&) = delete;
+  ~CentreCrop() { slot() = 0; }
+
+  /// The pixels by which the larger picture is higher and wider.
+  static std::int64_t margin() { return slot(); }
+
+ private:
+  static std::int64_t& slot() {
+    thread_local std::int64_t margin = 0;
+    return margin;
+  }
+};
+
+}  // namespace lockstep::detail
