@@ -20,6 +20,7 @@ lockstep_library(accel
   cpu/random.cpp
   cpu/reduction.cpp
   cpu/simd.cpp
+  cpu/team.cpp
   cpu/transpose.cpp
   cpu/winograd/blocks.cpp
   cpu/winograd/convolution.cpp

@@ -1,13 +1,12 @@
 #include "cpu/backend.h"
 
-#include <omp.h>
-
 #include <algorithm>
 
 #include "cpu/denormals.h"
 #include "cpu/fusion.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
+#include "cpu/team.h"
 #include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/random.h"
@@ -16,18 +15,6 @@
 
 namespace lockstep::detail::cpu {
 namespace {
-
-/// Sets OpenMP's team size, which oneDNN follows both when it plans a primitive and when it runs one.
-class TeamSize {
- public:
-  explicit TeamSize(int threads) : previous_(omp_get_max_threads()) { omp_set_num_threads(threads); }
-  TeamSize(const TeamSize&) = delete;
-  TeamSize& operator=(const TeamSize&) = delete;
-  ~TeamSize() { omp_set_num_threads(previous_); }
-
- private:
-  int previous_;
-};
 
 thread_local std::optional<TeamSize> running_team;  // several threads may each run a plan
 
@@ -43,13 +30,14 @@ class CpuBackend final : public Backend {
   bool multiplies_bfloat16() const override { return has_bfloat16(); }
 
   std::vector<Step> lower(const Region& region) override {
-    const TeamSize team(threads_);
-    Lowering lowering(region, threads_);
+    const int threads = granted_threads(threads_);
+    const TeamSize team(threads);
+    Lowering lowering(region, threads);
     for (const Group& group : group_nodes(region)) {
       const NodePtr& node = group.nodes.front();
       const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
-        lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
+        lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads));
       } else if (group.narrow) {
         (group.narrow->product->op_as<MatMul>() ? lower_narrow_matmul : lower_narrow_convolution)(
             *group.narrow, lowering);
@@ -60,7 +48,7 @@ class CpuBackend final : public Backend {
       } else if (node->op_as<MatMul>()) {
         lower_matmul(node, group.epilogue, lowering);
       } else {
-        lowering.add(fast_step(node).value_or(reference_step(node)));
+        lowering.add(fast_step(node, threads).value_or(reference_step(node)));
       }
     }
     return lowering.take_steps();
@@ -75,7 +63,7 @@ class CpuBackend final : public Backend {
   }
 
   void enter() override {
-    running_team.emplace(threads_);
+    running_team.emplace(granted_threads(threads_));
 #pragma omp parallel
     flush_denormals();
   }
@@ -87,11 +75,11 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  std::optional<Step> fast_step(const NodePtr& node) const {
+  static std::optional<Step> fast_step(const NodePtr& node, int threads) {
     if (node->op_as<Transpose>()) return transpose_step(node);
-    if (node->op_as<PeakRouting>()) return pooling_step(node, threads_);
-    if (node->op_as<Reduction>()) return reduction_step(node, threads_);
-    if (node->op_as<RandomDraw>()) return random_step(node, threads_);
+    if (node->op_as<PeakRouting>()) return pooling_step(node, threads);
+    if (node->op_as<Reduction>()) return reduction_step(node, threads);
+    if (node->op_as<RandomDraw>()) return random_step(node, threads);
     return std::nullopt;
   }
 

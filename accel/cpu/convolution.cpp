@@ -1,6 +1,7 @@
 // Activations stay channels-last, as in the graph. Kernels go into the layout that each primitive asks for.
 
 #include <algorithm>
+#include <array>
 
 #include "cpu/kernels.h"
 #include "cpu/onednn.h"
@@ -135,6 +136,19 @@ void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& 
   if (lowering.region().winograd && lower_by_winograd(node, epilogue, lowering)) return;
   if (lower_as_product(node, epilogue, lowering)) return;
   lower_directly(*node->op_as<Convolution>(), node->inputs, node->output(0), {node}, epilogue, lowering);
+}
+
+// For the kernel's gradient, oneDNN sorts each row of the image by its column's remainder under the stride
+// (jit_trans_iw_ic_t). It writes nothing for a remainder that no column has, not even the padding's zeros,
+// and then sums whatever the scratch memory held. That takes an image narrower than the stride; the rule
+// leaves a margin, on both axes.
+bool suits_bfloat16_kernels(const Node& product) {
+  const auto* op = product.op_as<Convolution>();
+  if (op == nullptr || op->computes() != Convolution::kernel) return true;
+  const Window& w = op->window;
+  return std::ranges::all_of(std::array{0, 1}, [&](int axis) {
+    return w.strides[axis] == 1 || w.image[axis] >= 2 * w.strides[axis];
+  });
 }
 
 void lower_narrow_convolution(const NarrowProduct& narrow, Lowering& lowering) {

@@ -100,7 +100,7 @@ class Fuser {
     };
     const bool is_product = node(at).op_as<MatMul>() != nullptr || node(at).op_as<Convolution>() != nullptr;
     if (!is_product || std::ranges::count_if(makers_[at], widens) != 2 || !suits_fast_kernels(node(at)) ||
-        !rules_.has_narrow_products)
+        rules_.reads_bfloat16 == nullptr || !rules_.reads_bfloat16(node(at)))
       return false;
     const bool narrows =
         has_one_reader(at) && is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
@@ -224,7 +224,8 @@ std::vector<Group> group_nodes(const Region& region, const FusionRules& rules) {
 }
 
 std::vector<Group> group_nodes(const Region& region) {
-  return group_nodes(region, {loop_domain, takes_epilogue, has_bfloat16()});
+  return group_nodes(region,
+                     {loop_domain, takes_epilogue, has_bfloat16() ? suits_bfloat16_kernels : nullptr});
 }
 
 }  // namespace lockstep::detail::cpu

@@ -22,7 +22,8 @@ struct FusionRules {
   /// The shape that the node runs over as part of a loop, if it can be one.
   std::optional<Dims> (*loop_domain)(const Node&);
   bool (*takes_epilogue)(const Node&, const Region&);
-  bool has_narrow_products = false;
+  /// Whether the product can read bfloat16. Null if none can.
+  bool (*reads_bfloat16)(const Node&) = nullptr;
 };
 
 /// Groups a region's nodes, in an order in which they can run.

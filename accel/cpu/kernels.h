@@ -17,6 +17,8 @@ bool takes_epilogue(const Node& node, const Region& region);
 
 /// Whether oneDNN has kernels for bfloat16 on this processor.
 bool has_bfloat16();
+/// Whether those kernels compute the product rightly. If not, it widens its operands and runs in float32.
+bool suits_bfloat16_kernels(const Node& product);
 
 /// A product with the casts around it: it reads bfloat16, sums in float32, and writes either.
 struct NarrowProduct {

@@ -1,6 +1,7 @@
 #include "cpu/onednn.h"
 
 #include "cpu/kernels.h"
+#include "cpu/team.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::cpu {
@@ -22,14 +23,17 @@ class PrimitiveKernel {
     for (const View& input : args.inputs) (memory++)->set_data_handle(input.data);
     (memory++)->set_data_handle(args.outputs[0].data);
     if (memory != memories_.end()) memory->set_data_handle(args.scratch);
-    dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive_.get(), stream_.get(),
-                                                   static_cast<int>(arguments_.size()), arguments_.data()),
-                            "a oneDNN primitive failed");
+    run_with_team(threads_, [this] {
+      dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive_.get(), stream_.get(),
+                                                     static_cast<int>(arguments_.size()), arguments_.data()),
+                              "a oneDNN primitive failed");
+    });
   }
 
  private:
   dnnl::primitive primitive_;
   dnnl::stream stream_;
+  int threads_ = team_size();           ///< that the primitive was planned for
   std::vector<dnnl::memory> memories_;  ///< the inputs, the output, and the scratch memory if there is any
   std::vector<dnnl_exec_arg_t> arguments_;
 };

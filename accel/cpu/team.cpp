@@ -1,0 +1,44 @@
+#include "cpu/team.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <future>
+
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::cpu {
+
+int granted_threads(int wanted) {
+  // oneDNN starts no team inside an active region, even where OpenMP would nest one.
+  if (omp_in_parallel() != 0 || omp_get_max_active_levels() == 0) return 1;
+  return std::min(wanted, omp_get_thread_limit());
+}
+
+TeamSize::TeamSize(int threads)
+    : previous_threads_(omp_get_max_threads()), previous_dynamic_(omp_get_dynamic()) {
+  omp_set_num_threads(threads);
+  omp_set_dynamic(0);
+}
+
+TeamSize::~TeamSize() {
+  omp_set_num_threads(previous_threads_);
+  omp_set_dynamic(previous_dynamic_);
+}
+
+int team_size() { return omp_get_max_threads(); }
+
+void run_with_team(int threads, const std::function<void()>& work) {
+  const auto run = [&] {
+    if (granted_threads(threads) != threads)
+      fail("a kernel was planned for ", threads, " threads, but OpenMP grants ", granted_threads(threads));
+    const TeamSize team(threads);
+    work();
+  };
+  if (granted_threads(threads) == threads) return run();
+  // The kernel was planned outside a parallel region of the host program, and is called inside one. A new
+  // thread is in no region.
+  std::async(std::launch::async, run).get();
+}
+
+}  // namespace lockstep::detail::cpu
