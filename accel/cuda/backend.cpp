@@ -32,14 +32,22 @@ void require_compiler_for(const GpuInfo& gpu) {
   }
 }
 
-/// Each rank updates its own copy of the variables, and unlike GPUs round unlike.
-void warn_of_unlike_gpus(Communicator& ranks, const std::string& own) {
-  std::array<char, 256> first{};
-  own.copy(first.data(), first.size() - 1);
-  ranks.broadcast(std::as_writable_bytes(std::span(first)), 0, {});
-  if (own == first.data()) return;
-  warn("rank ", ranks.rank().index, " has the GPU ", own, " and rank 0 has ", first.data(),
-       ", so their copies of the variables may drift apart");
+std::string gpu_of_rank(Communicator& ranks, int rank, const std::string& own) {
+  std::array<char, 256> name{};
+  own.copy(name.data(), name.size() - 1);
+  ranks.broadcast(std::as_writable_bytes(std::span(name)), rank, {});
+  return name.data();
+}
+
+/// Each rank updates its own copy of the variables, and unlike GPUs round unlike. All ranks throw, or none.
+void require_like_gpus(Communicator& ranks, const std::string& own) {
+  const std::string first = gpu_of_rank(ranks, 0, own);
+  std::int32_t odd_rank = own == first ? 0 : ranks.rank().index;
+  ranks.all_reduce(reinterpret_cast<std::byte*>(&odd_rank), 1, DType::int32, Combiner::max, {});
+  if (odd_rank == 0) return;
+  reject("rank ", odd_rank, " has the GPU ", gpu_of_rank(ranks, odd_rank, own), " and rank 0 has ", first,
+         ", so their copies of the variables would drift apart; choose GPUs of one model with "
+         "CUDA_VISIBLE_DEVICES");
 }
 
 class CudaBackend final : public Backend {
@@ -68,7 +76,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<Communicator> connect(std::shared_ptr<Communicator> ranks, double deadline) override {
     const std::shared_ptr<Queue>& queue = device_->open(choose_gpu(*ranks, toolkit().gpus()));
-    warn_of_unlike_gpus(*ranks, queue->gpu().info().name);
+    require_like_gpus(*ranks, queue->gpu().info().name);
     static std::atomic_flag announced;
     if (ranks->rank().index == 0 && !announced.test_and_set()) {
       warn("this release of the CUDA back end has not run on a GPU; check it on your ",

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "lockstep/detail/log.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::fpga {
 namespace {
@@ -178,7 +178,7 @@ std::shared_ptr<Driver> open_board(std::optional<unsigned> index) {
     try {
       const auto driver =
           std::make_shared<Driver>(cat("fpga:", at), std::make_unique<Board>(std::move(device), xclbin));
-      if (on_no_op_shim()) warn("XCL_EMULATION_MODE is noop, so fpga:", at, " computes nothing");
+      if (on_no_op_shim()) reject("XCL_EMULATION_MODE is noop, under which XRT computes nothing; unset it");
       opened[at] = driver;
       return driver;
     } catch (const InputError& error) {

@@ -83,6 +83,12 @@ TEST_F(CudaOnStandIns, TheClassifierOnTwoRanksMatchesTheCpu) {
   EXPECT_EQ(occurrences(log, "replayed 0"), 0) << log;
 }
 
+TEST_F(CudaOnStandIns, UnlikeGpusAreRefused) {
+  const CommandResult result = attempt_on_gpus(job({}), 2, {"STAND_IN_UNLIKE_GPU=1"});
+  EXPECT_EQ(result.exit_code, 2);
+  EXPECT_TRUE(mentions(result.err, {"rank 1 has the GPU other stand-in", "CUDA_VISIBLE_DEVICES"}));
+}
+
 TEST_F(CudaOnStandIns, GradientsTravelInBucketsAndMayBeCompressed) {
   detail::write_npy(dir_ / "many.npy", noise({96, 4, 4}));
   detail::write_npy(dir_ / "classes.npy", cycle(96, 3));

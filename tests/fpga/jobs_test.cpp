@@ -161,10 +161,8 @@ TEST_F(FpgaJobs, WhatIsMissingIsNamed) {
   EXPECT_FALSE(fs::exists(dir_ / "model"));
 }
 
-TEST_F(FpgaJobs, XrtsNoOpShimTakesTheKernelAndItsCommands) {
+TEST_F(FpgaJobs, XrtsNoOpShimTakesTheKernelAndIsRefused) {
   if (!install_real_xrt()) GTEST_SKIP() << "XRT is not installed; Debian's libxrt1 will do";
-  // Training would stop at the first loss that is not finite, and the shim's results are whatever memory
-  // held.
   run({"train", "dnn.yaml"});
   const auto on_shim = [&](const std::string& xclbin) {
     return on_board(dir_.write("kernel.xclbin", xclbin),
@@ -172,9 +170,8 @@ TEST_F(FpgaJobs, XrtsNoOpShimTakesTheKernelAndItsCommands) {
   };
   std::string xml = read_text(KERNEL_XML);
   const CommandResult result = on_shim(empty_xclbin(xml));
-  EXPECT_EQ(result.exit_code, 0) << result.err;
-  EXPECT_TRUE(mentions(result.err, {"computes nothing"}));
-  EXPECT_TRUE(fs::exists(dir_ / "y.npz"));
+  expect_refusal(result, "computes nothing");
+  EXPECT_FALSE(fs::exists(dir_ / "y.npz"));
 
   expect_refusal(on_shim("not an xclbin"), "cannot load");
   xml.replace(xml.find("lockstep_kernel"), 8, "stranger");

@@ -66,8 +66,9 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetName(char* name, int room, CUdevice /*device*/) {
-  std::snprintf(name, room, "stand-in");
+CUresult cuDeviceGetName(char* name, int room, CUdevice device) {
+  const bool is_unlike = device == std::stoi(setting("STAND_IN_UNLIKE_GPU", "-1"));
+  std::snprintf(name, room, "%s", is_unlike ? "other stand-in" : "stand-in");
   return CUDA_SUCCESS;
 }
 
