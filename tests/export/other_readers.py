@@ -93,6 +93,20 @@ class Onnx(InFolder):
                     np.testing.assert_allclose(y, arrays["y"], rtol=tolerance, atol=tolerance, strict=True)
         self.assertGreater(exported, 150)
 
+    def test_an_id_out_of_range_is_an_error(self) -> None:
+        layers = "[{type: embedding, input_dim: 3, output_dim: 3}, {type: flatten}]"
+        estimator = f"estimator={{type: model, loss: sparse_categorical_crossentropy, layers: {layers}}}"
+        for dtype, wrong in ((np.int64, [-1, -3, 3]), (np.float32, [-1, 0.5, np.nan])):
+            name = dtype.__name__
+            np.save(self.folder / "x.npy", (np.arange(40) % 3).reshape(40, 1).astype(dtype))
+            self.lockstep("train", "job.yaml", estimator, "optimizer.type=sgd", f"model_dir={name}")
+            session = self.export(name)
+            expected = self.predict(name, "--input", "x.npy")
+            self.assert_predicts(session, {"input": np.load(self.folder / "x.npy")}, expected)
+            for value in wrong:
+                with self.assertRaisesRegex(Exception, "out of data bounds"):
+                    run_onnx(session, {"input": np.array([[1], [value]], dtype)})
+
     def test_a_classifier(self) -> None:
         self.lockstep("train", "job.yaml")
         session = self.export("run")

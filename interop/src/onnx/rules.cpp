@@ -11,12 +11,11 @@ namespace {
 /// The ops that differ from ONNX's in name alone.
 const std::map<std::string_view, const char*>& twins() {
   static const std::map<std::string_view, const char*> names = {
-      {"negate", "Neg"},   {"abs", "Abs"},      {"sqrt", "Sqrt"},       {"exp", "Exp"},
-      {"log", "Log"},      {"tanh", "Tanh"},    {"erf", "Erf"},         {"sin", "Sin"},
-      {"cos", "Cos"},      {"add", "Add"},      {"subtract", "Sub"},    {"multiply", "Mul"},
-      {"divide", "Div"},   {"maximum", "Max"},  {"minimum", "Min"},     {"less", "Less"},
-      {"equal", "Equal"},  {"select", "Where"}, {"sigmoid", "Sigmoid"}, {"softplus", "Softplus"},
-      {"gather", "Gather"}};
+      {"negate", "Neg"},  {"abs", "Abs"},      {"sqrt", "Sqrt"},       {"exp", "Exp"},
+      {"log", "Log"},     {"tanh", "Tanh"},    {"erf", "Erf"},         {"sin", "Sin"},
+      {"cos", "Cos"},     {"add", "Add"},      {"subtract", "Sub"},    {"multiply", "Mul"},
+      {"divide", "Div"},  {"maximum", "Max"},  {"minimum", "Min"},     {"less", "Less"},
+      {"equal", "Equal"}, {"select", "Where"}, {"sigmoid", "Sigmoid"}, {"softplus", "Softplus"}};
   return names;
 }
 
@@ -25,10 +24,35 @@ Value same(const Site& s) { return s.x[0]; }
 
 Value converted(const Site& s) {
   const DType from = s.node.inputs[0].dtype();
-  const bool saturates = s.result().dtype == DType::uint8 && from != DType::boolean;
+  const bool saturates = s.result().dtype == DType::uint8 && is_floating(from);
   return s.out.cast(
       saturates ? s.out.op("Clip", {s.x[0], s.out.scalar(0, from), s.out.scalar(255, from)}) : s.x[0],
       s.result().dtype);
+}
+
+/// `ids` if all are `valid`, and else an error at run time. ONNX has no assertion, but an index beyond a
+/// table is an error, so each id looks up a table of one zero at 0 if it is valid and at 1 if not.
+Value asserted(Writer& out, const Value& ids, const Value& valid) {
+  const Value zeros = out.op("Gather", {out.integers({0}), out.cast(out.op("Not", {valid}), DType::int64)});
+  return out.op("Add", {ids, zeros});
+}
+
+Value checked_ids(const Site& s) {
+  Writer& out = s.out;
+  const DType given = s.node.inputs[0].dtype();
+  const Value ids = out.cast(s.x[0], DType::int64);
+  const Value count = out.scalar(static_cast<double>(s.get("count")));
+  Value valid = out.op("And", {out.op("GreaterOrEqual", {ids, out.scalar(0)}), out.op("Less", {ids, count})});
+  if (is_floating(given)) valid = out.op("And", {valid, out.op("Equal", {out.cast(ids, given), s.x[0]})});
+  return asserted(out, ids, valid);
+}
+
+// ONNX counts a negative id from the end. The ids of a table of fixed size have been checked already.
+Value gathered(const Site& s) {
+  Writer& out = s.out;
+  if (!s.node.inputs[0].dim(0).batched()) return out.op("Gather", s.x);
+  const Value ids = out.cast(s.x[1], DType::int64);
+  return out.op("Gather", {s.x[0], asserted(out, ids, out.op("GreaterOrEqual", {ids, out.scalar(0)}))});
 }
 
 Value leaky_relu(const Site& s) {
@@ -108,7 +132,8 @@ const std::map<std::string_view, Rule>& rules() {
     {"constant", [](const Site& s) { return s.out.constant(s.get<Array>("value")); }},
     {"element_count", counted},
     {"cast", converted},
-    {"checked_ids", converted},
+    {"checked_ids", checked_ids},
+    {"gather", gathered},
     {"log1p", [](const Site& s) { return s.out.op("Log", {s.out.op("Add", {s.x[0], s.out.scalar(1, s.result().dtype)})}); }},
     {"leaky_relu", leaky_relu},
     {"softmax", [](const Site& s) { return s.out.op("Softmax", s.x, {{"axis", s.get("axis")}}); }},
