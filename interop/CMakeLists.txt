@@ -10,11 +10,14 @@ lockstep_messages(lockstep_wire_formats src/onnx/onnx_model.proto src/tensorboar
 lockstep_library(interop
   src/keras/arguments.cpp
   src/keras/calls.cpp
+  src/keras/classes.cpp
+  src/keras/description.cpp
   src/keras/hdf5_file.cpp
   src/keras/json.cpp
   src/keras/keras_file.cpp
   src/keras/keras_model.cpp
   src/keras/operators.cpp
+  src/keras/small_integers.cpp
   src/keras/translation.cpp
   src/keras/weights.cpp
   src/onnx/export.cpp

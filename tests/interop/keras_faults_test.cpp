@@ -1,5 +1,6 @@
 #include <zip.h>
 
+#include <algorithm>
 #include <functional>
 
 #include "interop/keras_fixtures.h"
@@ -48,6 +49,30 @@ TEST_F(KerasFaults, OneMessageListsAllThatIsUnsupported) {
   EXPECT_TRUE(rejects(loading("images-3.16.keras", R"("module": "keras.layers", "class_name": "Conv2D")",
                               R"("module": "mine", "class_name": "Conv2D")"),
                       {"(Conv2D): this class is not supported"}));
+}
+
+TEST_F(KerasFaults, AUsersClassIsNeverTakenForABuiltInOne) {
+  EXPECT_TRUE(rejects([] { KerasModel(keras_fixture("namesakes-3.16.h5")); },
+                      {"(InstanceNormalization): this class", "(LayerNormalization): this class",
+                       "(Softmax): this class", "(RandomFlip): this class", "(Mish): this class"}));
+  EXPECT_TRUE(rejects(loading("images-3.16.keras", R"("module": "keras.layers", "class_name": "Conv2D")",
+                              R"("module": "keras_extras", "class_name": "Conv2D")"),
+                      {"(Conv2D): this class is not supported"}));
+  EXPECT_TRUE(rejects(
+      loading("any_length-3.16.keras", R"("activation": "softmax")",
+              R"("activation": {"module": "keras_extras", "class_name": "function", "config": "softmax"})"),
+      {"activation = the function softmax"}));
+}
+
+TEST_F(KerasFaults, ArithmeticThatWrapsRoundInKerasIsRefused) {
+  try {
+    KerasModel(keras_fixture("wrapping-3.16.keras"));
+    FAIL() << "nothing was thrown";
+  } catch (const InputError& error) {
+    EXPECT_TRUE(
+        mentions(error.what(), {"(Subtract): its integers would wrap", "'doubled' (Add)", "cast them"}));
+    EXPECT_EQ(std::ranges::count(std::string_view(error.what()), '\n'), 2) << error.what();
+  }
 }
 
 TEST_F(KerasFaults, AConstraintIsRefusedOnlyForTraining) {

@@ -5,11 +5,14 @@
 #include <thread>
 
 #include "interop/keras_fixtures.h"
+#include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/trace.h"
 #include "lockstep/estimator.h"
 #include "lockstep/job.h"
 #include "lockstep/layers.h"
+#include "lockstep/ops.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
 #include "support/thread_communicator.h"
@@ -51,6 +54,19 @@ TEST_P(Fixture, PredictsAsKerasDoes) {
   for (const std::int64_t batch : {5, 2})
     EXPECT_TRUE(matches(predictor.predict(as_dataset(recorded(GetParam(), "inputs")).batch(batch)),
                         recorded(GetParam(), "outputs")));
+}
+
+TEST_P(Fixture, BuildsTheSameGraphFromItsDescription) {
+  const auto graph_of = [](const KerasModel& model) {
+    Tensors inputs;
+    for (const Array& array : recorded(GetParam(), "inputs")) inputs.push_back(constant(array));
+    const auto trace = std::make_shared<detail::Trace>(Mode::train);
+    const Tensors outputs = model(trace->root(), inputs);
+    return to_string(detail::Graph(outputs, trace->updates()));
+  };
+  const KerasModel model(keras_fixture(GetParam()));
+  EXPECT_EQ(graph_of(detail::KerasImport::described(detail::KerasImport::of(model).description())),
+            graph_of(model));
 }
 
 TEST_P(Fixture, TrainsOnThreeRanksAsKerasDoes) {

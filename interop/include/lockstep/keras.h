@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lockstep/scope.h"
@@ -34,6 +35,8 @@ class KerasModel {
 
  private:
   friend class detail::KerasImport;
+  explicit KerasModel(std::shared_ptr<const detail::KerasImport> import) : import_(std::move(import)) {}
+
   std::shared_ptr<const detail::KerasImport> import_;
 };
 

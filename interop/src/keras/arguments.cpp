@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "keras/classes.h"
 #include "keras/json.h"
 
 namespace lockstep::detail::keras {
@@ -42,10 +43,7 @@ std::string letters_of(std::string name) {
 const schema::Variant* variant_for(const Setting& layer) {
   static const Schema layers = layer_schema();
   const std::string letters = letters_of(class_of(layer));
-  // The first four are ours alone, and the last is known only as a part of keras.applications.
-  const bool foreign = letters == "model" || letters == "reuse" || letters == "operation" ||
-                       letters == "constant" || (letters == "layerscale" && !layer["module"]);
-  if (foreign || is_custom(layer)) return nullptr;
+  if (!is_built_in(layer)) return nullptr;
   const auto& variants = layers.rules().variants;
   const auto found = std::ranges::find_if(
       variants, [&](const schema::Variant& variant) { return letters_of(variant.name) == letters; });
@@ -56,6 +54,11 @@ std::vector<std::string> texts_of(const Setting& value) {
   std::vector<std::string> texts;
   for (const Setting& item : flattened(value)) texts.push_back(text_or_empty(item));
   return texts;
+}
+
+bool has_only_l1_l2(const Setting& config) {
+  const auto is_term = [](const Setting::Entry& entry) { return entry.first == "l1" || entry.first == "l2"; };
+  return !config.entries().empty() && std::ranges::all_of(config.entries(), is_term);
 }
 
 class ArgumentTranslator {
@@ -141,7 +144,8 @@ class ArgumentTranslator {
 
   void translate_regularizer(const std::string& key, const Setting& value) {
     const std::string kind = class_of(value);
-    const bool known = (kind == "L1" || kind == "L2" || kind == "L1L2") && !is_custom(value);
+    const bool known = (kind == "L1" || kind == "L2" || kind == "L1L2") && !is_custom(value) &&
+                       has_only_l1_l2(value["config"]);
     if (!known || (key != "activity_regularizer" && !takes(key)))
       return refusals_.add_for_training(layer_, shown(key, value));
     Setting penalty = Setting::map({{"type", Setting::scalar("l1_l2")}});
@@ -158,8 +162,10 @@ class ArgumentTranslator {
     }
     const std::string module = value.is_map() ? text_or_empty(value["module"]) : "keras";
     const std::string name = text_or_empty(value.is_map() ? value["config"] : value);
-    if (!module.starts_with("keras") && !module.starts_with("tensorflow"))
+    if (!is_in_package(module, "keras") && !is_in_package(module, "tensorflow"))
       return refusals_.add(layer_, cat(key, " = the function ", name));
+    // Unlike keras.activations.gelu, keras.ops.gelu is approximate by default.
+    if (name == "gelu" && is_in_package(module, "keras.ops")) return set(key, "approximate_gelu");
     set(key, name == "hard_sigmoid" && version_.major == 2 ? "keras2_hard_sigmoid" : name);
   }
 
@@ -190,12 +196,6 @@ std::string name_of(const Setting& layer) {
   return layer["config"].is_map() ? text_or_empty(layer["config"]["name"]) : "";
 }
 
-bool is_custom(const Setting& layer) {
-  const std::string module = text_or_empty(layer["module"]);
-  return module.empty() ? static_cast<bool>(layer["registered_name"])
-                        : !module.starts_with("keras") && !module.starts_with("tf_keras");
-}
-
 std::string type_of(const Setting& layer) {
   const schema::Variant* variant = variant_for(layer);
   return variant ? variant->name : "";
@@ -204,7 +204,7 @@ std::string type_of(const Setting& layer) {
 Setting translate_arguments(const Setting& layer, Version version, Refusals& refusals) {
   if (const schema::Variant* variant = variant_for(layer))
     return ArgumentTranslator(layer, *variant, version, refusals).run();
-  if (std::ranges::count(kAugmentations, class_of(layer)) > 0 && !is_custom(layer)) {
+  if (std::ranges::count(kAugmentations, class_of(layer)) > 0 && is_built_in(layer)) {
     refusals.add_for_training(layer, "its augmentation");
     return Setting::map({{"type", Setting::scalar("identity")}});
   }

@@ -29,8 +29,6 @@ struct Refusals {
 };
 
 std::string name_of(const Setting& layer);
-/// Whether the class is a user's, whatever it is called.
-bool is_custom(const Setting& layer);
 /// Our name for the layer's class, or "" if we lack it.
 std::string type_of(const Setting& layer);
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "keras/arguments.h"
+#include "keras/classes.h"
 #include "keras/json.h"
 
 namespace lockstep::detail::keras {

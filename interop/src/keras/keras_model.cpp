@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "keras/translation.h"
+#include "keras/description.h"
 #include "keras/weights.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/ops/leaves.h"
@@ -11,60 +11,51 @@ namespace lockstep {
 namespace detail {
 namespace {
 
-/// While it lives, the new variables of a trace start from the weights of a file.
-class PresetWeights {
+/// While it lives, the new variables of a trace start from a preset.
+class PresetGuard {
  public:
-  PresetWeights(const Scope& scope, const std::filesystem::path& path, const keras::KerasFile& file)
-      : trace_(Trace::of(scope)) {
-    const std::size_t prefix = scope.path().empty() ? 0 : scope.path().size() + 1;
-    trace_.set_preset(
-        [this, prefix, path, weights = file.weights](const std::string& name, const TensorType& type) {
-          wanted_.push_back({name.substr(prefix), dims_of(type.shape)});
-          return external_value(
-              name, type, [path, weights, datasets = datasets_, own = wanted_.back().name](const View& into) {
-                located(path.string(), [&] { weights->read(datasets->at(own), into); });
-              });
-        });
+  PresetGuard(const Scope& scope, Trace::Preset preset) : trace_(Trace::of(scope)) {
+    trace_.set_preset(std::move(preset));
   }
-  PresetWeights(const PresetWeights&) = delete;
-  PresetWeights& operator=(const PresetWeights&) = delete;
-  ~PresetWeights() { trace_.set_preset({}); }
-
-  /// Where a weight lies is known only once all have been asked for.
-  void locate(const keras::KerasFile& file, const keras::Translation& translation) {
-    if (!wanted_.empty()) *datasets_ = keras::locate_weights(file, translation.shared_scopes, wanted_);
-  }
+  PresetGuard(const PresetGuard&) = delete;
+  PresetGuard& operator=(const PresetGuard&) = delete;
+  ~PresetGuard() { trace_.set_preset({}); }
 
  private:
   Trace& trace_;
-  std::vector<keras::WantedWeight> wanted_;
-  std::shared_ptr<std::map<std::string, std::string>> datasets_ =
-      std::make_shared<std::map<std::string, std::string>>();
 };
 
-class FileImport final : public KerasImport {
+/// A model without its weights, which start as zeros.
+class Network : public KerasImport {
  public:
-  explicit FileImport(const std::filesystem::path& path)
-      : path_(path), file_(keras::open_keras_file(path)), translation_(keras::translate(file_)) {
+  explicit Network(keras::Translation translation) : translation_(std::move(translation)) {
     if (!translation_.refusals.always.empty())
       reject("the model has what Lockstep does not support:", keras::listed(translation_.refusals.always));
   }
 
+  Setting description() const override { return keras::description_of(translation_); }
   const std::vector<KerasModel::Input>& inputs() const override { return translation_.inputs; }
   const Setting& settings() const override { return translation_.model; }
 
   std::vector<Masked> build(const Scope& scope, const Tensors& given,
                             const std::vector<std::string>& freeze) const override {
-    return located(path_.string(), [&] {
-      const Setting trainable = translation_.model["trainable"];
-      PresetWeights weights(scope, path_, file_);
-      std::vector<Masked> outputs =
-          build_model(!trainable || trainable.boolean() ? scope : scope.frozen(), translation_.model,
-                      fitted(given), {file_.version.dialect(), freeze});
-      weights.locate(file_, translation_);
-      if (scope.training()) check_training(scope);
-      return outputs;
-    });
+    return build_from(
+        [](const std::string& /*name*/, const TensorType& type) { return full(type.shape, 0, type.dtype); },
+        scope, given, freeze);
+  }
+
+ protected:
+  const keras::Translation& translation() const { return translation_; }
+
+  std::vector<Masked> build_from(Trace::Preset weights, const Scope& scope, const Tensors& given,
+                                 const std::vector<std::string>& freeze) const {
+    const Setting trainable = translation_.model["trainable"];
+    const PresetGuard preset(scope, std::move(weights));
+    std::vector<Masked> outputs =
+        build_model(!trainable || trainable.boolean() ? scope : scope.frozen(), translation_.model,
+                    fitted(given), {translation_.version.dialect(), freeze});
+    if (scope.training()) check_training(scope);
+    return outputs;
   }
 
  private:
@@ -105,12 +96,45 @@ class FileImport final : public KerasImport {
     return values;
   }
 
-  std::filesystem::path path_;
-  keras::KerasFile file_;
   keras::Translation translation_;
 };
 
+class FileImport final : public Network {
+ public:
+  FileImport(std::filesystem::path path, keras::KerasFile file)
+      : Network(keras::translate(file)), path_(std::move(path)), file_(std::move(file)) {}
+
+  std::vector<Masked> build(const Scope& scope, const Tensors& given,
+                            const std::vector<std::string>& freeze) const override {
+    const std::size_t prefix = scope.path().empty() ? 0 : scope.path().size() + 1;
+    std::vector<keras::WantedWeight> wanted;
+    const auto datasets = std::make_shared<std::map<std::string, std::string>>();
+    const auto from_file = [&](const std::string& name, const TensorType& type) {
+      wanted.push_back({name.substr(prefix), dims_of(type.shape)});
+      return external_value(
+          name, type,
+          [path = path_, weights = file_.weights, datasets, own = wanted.back().name](const View& into) {
+            located(path.string(), [&] { weights->read(datasets->at(own), into); });
+          });
+    };
+    return located(path_.string(), [&] {
+      std::vector<Masked> outputs = build_from(from_file, scope, given, freeze);
+      // Where a weight lies is known only once all have been asked for.
+      if (!wanted.empty()) *datasets = keras::locate_weights(file_, translation().shared_scopes, wanted);
+      return outputs;
+    });
+  }
+
+ private:
+  std::filesystem::path path_;
+  keras::KerasFile file_;
+};
+
 }  // namespace
+
+KerasModel KerasImport::described(const Setting& description) {
+  return KerasModel(std::make_shared<const Network>(keras::translation_of(description)));
+}
 
 Dims fitted_dims(const KerasModel::Input& input, Dims rows) {
   const Dims given = rows;
@@ -126,7 +150,9 @@ Dims fitted_dims(const KerasModel::Input& input, Dims rows) {
 }  // namespace detail
 
 KerasModel::KerasModel(const std::filesystem::path& file)
-    : import_(detail::located(file.string(), [&] { return std::make_shared<detail::FileImport>(file); })) {}
+    : import_(detail::located(file.string(), [&] {
+        return std::make_shared<detail::FileImport>(file, detail::keras::open_keras_file(file));
+      })) {}
 
 const std::vector<KerasModel::Input>& KerasModel::inputs() const { return import_->inputs(); }
 

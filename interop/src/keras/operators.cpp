@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "keras/classes.h"
 #include "keras/json.h"
 #include "keras/weights.h"
 #include "lockstep/detail/registries.h"
@@ -15,18 +16,6 @@ using Renames = std::map<std::string, std::string, std::less<>>;
 std::string renamed(const std::string& name, const Renames& renames) {
   const auto found = renames.find(name);
   return found == renames.end() ? name : found->second;
-}
-
-std::string function_of(const Setting& layer) {
-  static const Renames functions = {
-      {"true_divide", "divide"}, {"truediv", "divide"},   {"pow", "power"},
-      {"abs", "absolute"},       {"eq", "equal"},         {"ne", "not_equal"},
-      {"reduce_sum", "sum"},     {"reduce_mean", "mean"}, {"reduce_max", "max"},
-      {"reduce_min", "min"},     {"reduce_any", "any"},   {"reduce_all", "all"},
-      {"concat", "concatenate"}, {"getitem", "get_item"}, {"convert_to_tensor", "cast"},
-      {"identity", "cast"},      {"re_lu", "relu"}};
-  const std::string path = text_or_empty(layer["config"]["function"]);
-  return renamed(path.empty() ? snake_case(class_of(layer)) : path.substr(path.rfind('.') + 1), functions);
 }
 
 schema::Fields fields_of(const std::string& type) {
@@ -82,6 +71,7 @@ class OperatorTranslator {
           key == "function" || key == "trainable" || (key == "dtype" && config["function"]);
       if (!of_the_layer) add_argument(key, value);
     }
+    treat_masks_as_keras_does();
     settings_.set("name", Setting::scalar(call_.name));
     settings_.set("inputs", list_of(operands_));
     layers_.push_back(settings_);
@@ -104,6 +94,19 @@ class OperatorTranslator {
       set("activation", function_);
     }
     return static_cast<bool>(settings_["type"]);
+  }
+
+  /// An operator neither reads a mask nor passes one on, unlike the activation layer that computes it. But a
+  /// cast that has nothing to do returns its very operand, with the mask, and only float32 values have one.
+  void treat_masks_as_keras_does() {
+    const std::string dtype = text_or_empty(settings_["dtype"]);
+    const bool copies = text_or_empty(call_.layer["config"]["function"]).ends_with("identity");
+    if (settings_["type"].text() != "operation") {
+      settings_.set("mask", list_of({""}));
+    } else if (function_ == "cast" && !copies && (dtype.empty() || dtype == "float32")) {
+      settings_ = Setting::map({{"type", Setting::scalar(dtype.empty() ? "identity" : "activation")}});
+      if (!dtype.empty()) settings_.set("activation", Setting::scalar("linear"));
+    }
   }
 
   void add_argument(const std::string& key, const Setting& value) {
@@ -155,6 +158,18 @@ class OperatorTranslator {
 };
 
 }  // namespace
+
+std::string function_of(const Setting& layer) {
+  static const Renames functions = {
+      {"true_divide", "divide"}, {"truediv", "divide"},   {"pow", "power"},
+      {"abs", "absolute"},       {"eq", "equal"},         {"ne", "not_equal"},
+      {"reduce_sum", "sum"},     {"reduce_mean", "mean"}, {"reduce_max", "max"},
+      {"reduce_min", "min"},     {"reduce_any", "any"},   {"reduce_all", "all"},
+      {"concat", "concatenate"}, {"getitem", "get_item"}, {"convert_to_tensor", "cast"},
+      {"identity", "cast"},      {"re_lu", "relu"}};
+  const std::string path = text_or_empty(layer["config"]["function"]);
+  return renamed(path.empty() ? snake_case(class_of(layer)) : path.substr(path.rfind('.') + 1), functions);
+}
 
 std::vector<std::string> operands_in(const Setting& argument, const std::string& call,
                                      std::vector<Setting>& constants) {

@@ -9,6 +9,8 @@
 namespace lockstep::detail::keras {
 
 bool is_operator(const Setting& layer);
+/// An operator's name in keras.ops.
+std::string function_of(const Setting& layer);
 
 /// The names of an operand, or of a list of them. Each that is no tensor is added to `constants` as a layer.
 std::vector<std::string> operands_in(const Setting& argument, const std::string& call,

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "keras/calls.h"
+#include "keras/classes.h"
 #include "keras/json.h"
 #include "keras/operators.h"
+#include "keras/small_integers.h"
 #include "lockstep/detail/view.h"
 
 namespace lockstep::detail::keras {
@@ -59,7 +61,7 @@ bool learns_statistics(const Setting& layer) {
 
 class Translator {
  public:
-  explicit Translator(const KerasFile& file) : file_(file) {}
+  explicit Translator(const KerasFile& file) : file_(file), result_{.version = file.version} {}
 
   Translation run() {
     if (!is_model(file_.model)) {
@@ -77,9 +79,11 @@ class Translator {
   /// `prefix` is the model's path, with its slash.
   Setting translate_graph(const CallGraph& graph, const std::string& prefix) {
     std::vector<Setting> layers;
+    SmallIntegers small_integers(graph.inputs);
     for (const Call& call : graph.calls) {
       const std::size_t refused = result_.refusals.always.size();
       try {
+        small_integers.follow(call);
         for (const Setting& layer : translate_call(call, prefix)) {
           if (result_.refusals.always.size() == refused) layers.push_back(layer_schema().check(layer));
         }
@@ -98,7 +102,10 @@ class Translator {
   }
 
   std::vector<Setting> translate_call(const Call& call, const std::string& prefix) {
-    if (is_operator(call.layer)) return translate_operator(call, result_.refusals);
+    if (is_operator(call.layer)) {
+      if (is_layer_without_flags(call.layer, prefix)) reject("this class is not supported");
+      return translate_operator(call, result_.refusals);
+    }
     if (class_of(call.layer) == "CustomScaleLayer" && !is_custom(call.layer) && call.layer["module"])
       return scaled_sum(call);
     const std::string path = prefix + name_of(call.layer);
@@ -113,6 +120,14 @@ class Translator {
     if (layer["type"]) bind_arguments(with_plain_inputs(call, layers), layer);
     layers.push_back(layer);
     return layers;
+  }
+
+  /// In an .h5 file, a user's layer whose config leaves out `trainable` looks like an operator of Keras 3.
+  /// But only a layer has a group of weights.
+  bool is_layer_without_flags(const Setting& layer, const std::string& prefix) const {
+    if (!file_.is_legacy || class_of(layer).ends_with("OpLambda")) return false;
+    return file_.version.major == 2 || name_of(layer).empty() ||
+           (prefix.empty() && file_.weights->contains("model_weights/" + name_of(layer)));
   }
 
   /// The call with its inputs as a list of tensors, where they were a dict of a model's inputs or had

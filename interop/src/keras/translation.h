@@ -12,6 +12,7 @@ namespace lockstep::detail::keras {
 
 /// A Keras model as a job would write it.
 struct Translation {
+  Version version;
   Setting model;  ///< with checked `layers`, `input_names` and `outputs`
   std::vector<KerasModel::Input> inputs;
   /// Where each layer that several nested models share has its variables, by its `shared_object_id`.

@@ -22,10 +22,11 @@ struct Operands {
   Tensor operator[](std::size_t index) const { return cast(as_given(index), call.scope.float_type()); }
   /// The same, but whole numbers stay exact if all operands are such: ids may be too large for a float.
   Tensor exact(std::size_t index) const {
-    const auto is_whole = [](const Masked& x) {
+    const auto is_integer = [](const Masked& x) {
       return !is_floating(x.tensor.dtype()) || fixed_value(x.tensor) == std::round(fixed_value(x.tensor));
     };
-    return std::ranges::all_of(call.inputs, is_whole) ? cast(as_given(index), DType::int64) : (*this)[index];
+    return std::ranges::all_of(call.inputs, is_integer) ? cast(as_given(index), DType::int64)
+                                                        : (*this)[index];
   }
   Tensor truth(std::size_t index = 0) const { return cast(as_given(index), DType::boolean); }
   Tensor count_of(const Tensor& truths) const {
@@ -39,11 +40,27 @@ struct Operands {
 
 Tensor negation(const Tensor& truth) { return equal(truth, 0); }
 
+/// False for NaN.
+Tensor is_at_most(const Tensor& a, const Tensor& b) { return select(less(a, b), 1, equal(a, b)); }
+
+Tensor is_whole(const Tensor& x) { return equal(cast(cast(x, DType::int64), x.dtype()), x); }
+
+/// As C's pow: a negative base needs a whole exponent. The logarithm never sees 0, so gradients stay finite.
+Tensor general_power(const Tensor& base, const Tensor& exponent) {
+  const Tensor is_zero = equal(base, 0);
+  const Tensor size = exp(exponent * log(select(is_zero, 1, abs(base))));
+  const Tensor of_negative =
+      select(is_whole(exponent), select(is_whole(exponent * 0.5), size, -size), std::nan(""));
+  const Tensor of_zero =
+      select(less(exponent, 0), HUGE_VAL, select(equal(exponent, 0), 1, select(equal(exponent, 1), base, 0)));
+  return select(is_zero, of_zero, select(less(base, 0), of_negative, size));
+}
+
 Tensor power(const Operands& x) {
   const double exponent = fixed_value(x.as_given(1));
   if (exponent == 0.5) return sqrt(x[0]);
-  if (exponent != std::round(exponent) || std::abs(exponent) > 64) return exp(x[1] * log(x[0]));
-  Tensor product = full(x[0].shape(), 1, x[0].dtype());  // products serve a negative base too
+  if (exponent != std::round(exponent) || std::abs(exponent) > 64) return general_power(x[0], x[1]);
+  Tensor product = full(x[0].shape(), 1, x[0].dtype());
   for (int count = 0; count < std::abs(exponent); ++count) product = product * x[0];
   return exponent < 0 ? 1 / product : product;
 }
@@ -128,8 +145,8 @@ constexpr std::array kFunctions = {
   Function{"not_equal", 2, [](const Operands& x) { return negation(equal(x.exact(0), x.exact(1))); }},
   Function{"less", 2, [](const Operands& x) { return less(x.exact(0), x.exact(1)); }},
   Function{"greater", 2, [](const Operands& x) { return greater(x.exact(0), x.exact(1)); }},
-  Function{"less_equal", 2, [](const Operands& x) { return negation(greater(x.exact(0), x.exact(1))); }},
-  Function{"greater_equal", 2, [](const Operands& x) { return negation(less(x.exact(0), x.exact(1))); }},
+  Function{"less_equal", 2, [](const Operands& x) { return is_at_most(x.exact(0), x.exact(1)); }},
+  Function{"greater_equal", 2, [](const Operands& x) { return is_at_most(x.exact(1), x.exact(0)); }},
   Function{"logical_not", 1, [](const Operands& x) { return negation(x.truth()); }},
   Function{"logical_and", 2, [](const Operands& x) { return select(x.truth(0), x.truth(1), 0); }},
   Function{"logical_or", 2, [](const Operands& x) { return select(x.truth(0), 1, x.truth(1)); }},

@@ -10,7 +10,14 @@ class KerasImport {
  public:
   static const KerasImport& of(const KerasModel& model) { return *model.import_; }
 
+  /// The model of a description(), for variables that are restored from a checkpoint. Its weights start as
+  /// zeros.
+  static KerasModel described(const Setting& description);
+
   virtual ~KerasImport() = default;
+
+  /// All that building the model needs but its weights. It is equal for equal networks, and holds no path.
+  virtual Setting description() const = 0;
 
   virtual const std::vector<KerasModel::Input>& inputs() const = 0;
   /// The model as a job would write it, with `layers` and `outputs`.
