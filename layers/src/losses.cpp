@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "arguments.h"
+#include "lockstep/detail/node.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/detail/text.h"
@@ -34,8 +35,18 @@ void require_last_axis(const Tensor& predictions) {
                    predictions.shape());
 }
 
-Tensor one_hot_like(const Tensor& labels, const Tensor& predictions) {
+/// One class has the probability 1 whatever the model does, so the loss is 0 and has no gradient.
+void require_two_classes(const Tensor& predictions) {
   require_last_axis(predictions);
+  if (predictions.dim(-1) != Dim(1)) return;
+  detail::reject(
+      "a loss over classes can learn nothing from one unit, but the predictions are ", predictions.shape(),
+      "; give the last layer a unit for each class, or for two classes use activation: sigmoid and loss: "
+      "binary_crossentropy");
+}
+
+Tensor one_hot_like(const Tensor& labels, const Tensor& predictions) {
+  require_two_classes(predictions);
   const Shape examples(predictions.shape().begin(), predictions.shape().end() - 1);
   if (without_last_one(labels.shape()) != without_last_one(examples)) {
     detail::reject("expected class numbers of shape ", examples, " for predictions of shape ",
@@ -80,6 +91,14 @@ Tensor margin_shortfall(const Tensor& labels, const Tensor& predictions) {
   return maximum(1 - select(equal(targets, 0), -1, targets) * predictions, 0);
 }
 
+/// Looks through reshapes and casts, as of a flatten layer.
+bool is_softmax_of_one(const Tensor& predictions) {
+  const detail::Node& maker = detail::Node::of(predictions);
+  if (maker.op->kind() == detail::OpKind::view || maker.op->primitive() == detail::Primitive::copy)
+    return is_softmax_of_one(maker.inputs[0]);
+  return detail::softmax_logits(predictions) && predictions.dim(-1) == Dim(1);
+}
+
 Tensor error(const Tensor& labels, const Tensor& predictions) {
   return predictions - labels_like(labels, predictions);
 }
@@ -87,6 +106,11 @@ Tensor error(const Tensor& labels, const Tensor& predictions) {
 }  // namespace
 
 Tensor detail::labels_like(const Tensor& labels, const Tensor& predictions) {
+  if (is_softmax_of_one(predictions)) {
+    reject(
+        "the predictions are a softmax over one unit, which is always 1, so nothing can be learned; use "
+        "activation: sigmoid for a probability, or no activation for a number");
+  }
   if (without_last_one(labels.shape()) != without_last_one(predictions.shape())) {
     reject("expected labels of the predictions' shape, ", predictions.shape(), ", found ", labels.shape());
   }
@@ -105,6 +129,7 @@ Tensor sparse_categorical_crossentropy(const Tensor& labels, const Tensor& predi
 
 Tensor categorical_crossentropy(const Tensor& labels, const Tensor& predictions, bool from_logits,
                                 double label_smoothing) {
+  require_two_classes(predictions);
   const Tensor targets = class_targets(labels, predictions, label_smoothing);
   return -sum(targets * log_probabilities(predictions, from_logits), {-1});
 }
@@ -123,6 +148,7 @@ Tensor sparse_categorical_focal_crossentropy(const Tensor& labels, const Tensor&
 Tensor categorical_focal_crossentropy(const Tensor& labels, const Tensor& predictions,
                                       const FocalOptions& options) {
   if (options.apply_class_balancing) detail::reject("apply_class_balancing is for binary_focal_crossentropy");
+  require_two_classes(predictions);
   const Tensor targets = class_targets(labels, predictions, options.label_smoothing);
   const Tensor logs = log_probabilities(predictions, options.from_logits);
   return -options.alpha * sum(targets * logs * focus(exp(logs), options), {-1});
@@ -142,6 +168,7 @@ Tensor binary_focal_crossentropy(const Tensor& labels, const Tensor& predictions
 }
 
 Tensor kl_divergence(const Tensor& labels, const Tensor& predictions) {
+  require_two_classes(predictions);
   const Tensor targets = clipped(class_targets(labels, predictions, 0), 1);
   return sum(targets * log(targets / clipped(predictions, 1)), {-1});
 }
@@ -197,6 +224,9 @@ Tensor cosine_similarity(const Tensor& labels, const Tensor& predictions) {
     return x / sqrt(maximum(sum(square(x), {-1}, true), kEpsilon * kEpsilon));
   };
   const Tensor targets = class_targets(labels, predictions, 0);
+  if (predictions.dim(-1) == Dim(1))
+    detail::reject(
+        "cosine_similarity has no gradient on one unit; use a loss such as mean_squared_error or hinge");
   return -sum(unit(targets) * unit(predictions), {-1});
 }
 

@@ -1,5 +1,5 @@
 lockstep_test(gan_test
-  SOURCES distances_test.cpp jobs_test.cpp losses_test.cpp training_test.cpp
+  SOURCES distances_test.cpp jobs_test.cpp losses_test.cpp no_effect_test.cpp spectral_norm_test.cpp training_test.cpp
   LIBRARIES Lockstep::lockstep Lockstep::accel lockstep_model_files lockstep_test_support lockstep_thread_communicator
 )
 add_dependencies(gan_test lockstep)

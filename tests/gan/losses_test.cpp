@@ -127,8 +127,9 @@ TEST(GanPenalties, HaveAFiniteGradientWhereTheDiscriminatorIsFlat) {
 /// Of a dense layer that is shown the identity, so it gives the kernel that it computes with.
 Tensor normalized_kernel(const Scope& scope, const Numbers& kernel, Tensor* stored = nullptr) {
   const auto start = [&](const RandomKey&, const Shape&, DType) { return exact({2, 2}, kernel); };
-  Tensor result = detail::SpectralNorm().around(scope, [&] {
-    return layers::dense(scope, exact({2, 2}, {1, 0, 0, 1}), {.units = 2, .kernel_initializer = start});
+  Tensor result = detail::SpectralNorm().around(scope, "network", [&](const Scope& root) {
+    return layers::dense(root.in("network"), exact({2, 2}, {1, 0, 0, 1}),
+                         {.units = 2, .kernel_initializer = start});
   });
   if (stored != nullptr) *stored = scope.variables().front().value();
   return result;

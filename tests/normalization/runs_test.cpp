@@ -49,6 +49,12 @@ TEST_F(NormalizedJobs, RefusesVirtualBatchesThatDoNotDivideTheBatch) {
   EXPECT_FALSE(fs::exists(dir_ / "model" / "checkpoints"));
 }
 
+TEST_F(NormalizedJobs, RefusesAReferenceBatchThatTheFirstBatchCannotFill) {
+  EXPECT_TRUE(refuses(train("{type: reference_batch, size: 9}, {type: virtual_batch_normalization}"),
+                      {"'reference_batch'", "to 8 or less"}));
+  run(train("{type: reference_batch, size: 8}, {type: virtual_batch_normalization}"));
+}
+
 TEST_F(NormalizedJobs, RecalibratesALayerThatIsUsedTwice) {
   const char* layers =
       "{type: batch_normalization, name: twice, training: false}, {type: reuse, layer: twice, name: again}";
@@ -74,6 +80,26 @@ TEST_F(NormalizedJobs, MixedPrecisionStaysCloseAndSaysWhenItComputesInFloat32) {
   const CommandResult result = run_command(without, 0, dir_.path());
   EXPECT_TRUE(mentions(result.err, {"no kernels for bfloat16", "computes in float32"}));
   EXPECT_NEAR(std::stod(result.out.substr(result.out.find("\"loss\"") + 7)), mixed, 2e-3);
+}
+
+// The pairs have the means 1, 12, 103 and 1004, and the variances 1, 4, 9 and 16.
+TEST(Recalibration, MeasuresGhostBatchNormInItsVirtualBatches) {
+  const ScratchDir dir;
+  const Dataset rows =
+      data::from_arrays({{"x", Array({8, 1}, std::vector<float>{0, 2, 10, 14, 100, 106, 1000, 1008})}})
+          .batch(4);
+  const auto model_fn = [](const Scope& scope, const Features& features, const Features&) {
+    const Tensor y = layers::batch_norm(scope, features.only(), {.virtual_batch_size = 2});
+    return EstimatorSpec{.predictions = {{"y", y}}, .loss = mean(y), .optimizer = optimizers::sgd()};
+  };
+  for (const int ranks : {1, 3}) {
+    on_ranks(ranks, config_in(dir / cat(ranks)), [&](const RunConfig& config) {
+      Estimator(model_fn, config).train(rows, {.steps = 1, .recalibrate = true});
+    });
+    const Table variables = stored_variables(dir / cat(ranks), 1);
+    EXPECT_TRUE(near(variables.at("batch_normalization/moving_mean"), {280}));
+    EXPECT_TRUE(near(variables.at("batch_normalization/moving_variance"), {7.5}));
+  }
 }
 
 TEST(Recalibration, GivesTheMomentsOfTheWholeDataSet) {

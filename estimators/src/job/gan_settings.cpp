@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "lockstep/dcgan.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/detail/transforms.h"
+#include "lockstep/text_to_image_gan.h"
 
 namespace lockstep::detail {
 namespace {
@@ -71,6 +73,39 @@ FeatureExtractor extractor_of(const Setting& setting) {
   return extractor;
 }
 
+/// A key of `estimator`, or of one of its networks, that the rest of the job leaves without effect. A checked
+/// job has every default filled in, so only another value shows that the key was given.
+struct IdleKey {
+  const char* network;  ///< null for a key of `estimator` itself
+  const char* name;
+  std::int64_t usual;
+  const char* reason;
+};
+
+std::vector<IdleKey> idle_keys(const Setting& job) {
+  const Setting estimator = job["estimator"];
+  std::vector<IdleKey> keys;
+  if (!estimator.is_map() || !estimator["type"].is_scalar()) return keys;
+  if (estimator["type"].text() == "gan") {
+    const DcganOptions usual;
+    for (const auto& [network, width] :
+         {std::pair{"generator", usual.generator_width}, {"discriminator", usual.discriminator_width}}) {
+      if (estimator[network]["layers"])
+        keys.push_back({network, "width", width, "the network is written as layers"});
+    }
+  } else if (estimator["type"].text() == "text_to_image_gan" && job["data"]["train"]["embeddings"]) {
+    keys.push_back({nullptr, "word_size", TextToImageOptions().word_size, "the captions are embeddings"});
+  }
+  return keys;
+}
+
+void reject_idle_keys(const Setting& job) {
+  for (const auto& [network, name, usual, reason] : idle_keys(job)) {
+    const Setting key = (network ? job["estimator"][network] : job["estimator"])[name];
+    if (key.integer() != usual) key.reject("it would do nothing, since ", reason, "; remove it");
+  }
+}
+
 }  // namespace
 
 // A key that has a default is stored with the job, and a resume warns where the stored job lacks it. So keys
@@ -96,7 +131,18 @@ Schema gan_optimizer_schema() {
                        schema::required("discriminator", optimizer_schema(), "The discriminator's.")})});
 }
 
+void reset_idle_gan_keys(Setting& job) {
+  for (const auto& [network, name, usual, reason] : idle_keys(job)) {
+    Setting estimator = job["estimator"];
+    Setting owner = network ? estimator[network] : estimator;
+    owner.set(name, Setting::scalar(cat(usual)));
+    if (network) estimator.set(network, owner);
+    job.set("estimator", network ? estimator : owner);
+  }
+}
+
 GanOptions gan_options_of(const Setting& job) {
+  reject_idle_keys(job);
   const Setting estimator = job["estimator"];
   const Setting discriminator = estimator["discriminator"];
   const auto optimizer = [given = job["optimizer"]](const char* network) {

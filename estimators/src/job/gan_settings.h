@@ -17,7 +17,10 @@ schema::Fields gan_fields(const GanDefaults& usual, const schema::Fields& of_gen
 /// One optimizer for both networks, or one for each.
 Schema gan_optimizer_schema();
 
+/// Rejects a key that would do nothing.
 GanOptions gan_options_of(const Setting& job);
+/// Gives each such key its default. A stored job may have one, and its model was trained without it.
+void reset_idle_gan_keys(Setting& job);
 /// Of `estimator.generator` or `estimator.discriminator`.
 Normalization normalization_of(const Setting& network);
 /// Null if the job wants none.

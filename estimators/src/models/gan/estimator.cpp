@@ -34,6 +34,7 @@ void check(const GanOptions& options) {
   }
   if (options.auxiliary_weight == 0) return;
   if (options.classes.empty()) reject("an auxiliary_weight needs classes");
+  if (options.classes.size() == 1) reject("an auxiliary_weight would do nothing with one class; remove it");
   if (options.mismatch_weight > 0)
     reject("an auxiliary classifier is not told the class, so it can have no mismatch_weight");
 }
