@@ -29,9 +29,11 @@ lockstep_library(data
   src/sources.cpp
   src/spill_store.cpp
   src/tables.cpp
+  src/text_encoding.cpp
   src/transforms.cpp
   src/unicode.cpp
   src/vocabulary.cpp
+  src/watched_file.cpp
   src/word_breaks.cpp
 )
 add_subdirectory(src/csv)

@@ -13,6 +13,7 @@
 #include "descriptor.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/text_encoding.h"
 
 namespace lockstep::detail {
 namespace {
@@ -139,12 +140,8 @@ std::string read_file(const fs::path& path) {
 }
 
 std::vector<std::string> lines_of(const std::filesystem::path& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  const std::string contents = read_file(path);
+  const std::string contents = read_text_file(path);
   std::string_view rest = contents;
-  if (rest.find('\0') != std::string_view::npos)
-    reject(path, ": expected UTF-8 text, found zero bytes, as in UTF-16");
-  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
   std::vector<std::string> lines;
   while (!rest.empty()) {
     const std::size_t end = std::min(rest.find_first_of("\r\n"), rest.size());

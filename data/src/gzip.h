@@ -40,6 +40,7 @@ class GzipReader {
   /// The next `count` bytes, or all that remain. Memory follows what the file holds, whatever `count` is.
   /// Rejects a gzip stream that is cut short or damaged; its checksum is met only by reading to the end.
   std::vector<std::byte> read(std::int64_t count);
+  void require_unchanged() const { file_.require_unchanged(); }
 
  private:
   struct Stream : z_stream {

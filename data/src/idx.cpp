@@ -60,6 +60,7 @@ IdxFile read_idx(const fs::path& path) {
     reject(path, ": found more than the ", counted(expected, "byte"), " of values expected for the shape ",
            dims);
   }
+  reader.require_unchanged();
   return {*encoding, std::move(dims), std::move(stored)};
 }
 
@@ -67,7 +68,8 @@ IdxFile read_idx(const fs::path& path) {
 class PixelSource final : public ColumnSource {
  public:
   PixelSource(const fs::path& path, IdxFile file)
-      : ColumnSource(path.string(), DType::float32, file.dims), pixels_(std::move(file.stored)) {}
+      : ColumnSource(path.string(), DType::float32, file.dims, data::PixelRange()),
+        pixels_(std::move(file.stored)) {}
 
  private:
   void fill(Rows rows, Array& out) const override {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "lockstep/detail/files.h"
@@ -7,9 +8,12 @@
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "npy_header.h"
+#include "watched_file.h"
 
 namespace lockstep::detail {
 namespace {
+
+using Bytes = std::span<std::byte>;
 
 // A file up to this size, as labels are, is not worth a system call per row.
 constexpr std::int64_t kSmallFileBytes = 4 << 20;
@@ -38,34 +42,42 @@ class NpySource final : public ColumnSource {
  public:
   NpySource(std::unique_ptr<const InputFile> file, const NpyHeader& header)
       : ColumnSource(file->path().string(), header.encoding.dtype(), header.dims),
-        file_(std::move(file)),
         encoding_(header.encoding),
         data_offset_(header.data_offset),
         row_bytes_(encoding_.stored_bytes(header.dims) / rows()) {
-    if (!header.fortran_order && file_->size() > kSmallFileBytes) return;
+    if (!header.fortran_order && file->size() > kSmallFileBytes) {
+      file_.emplace(std::move(file));
+      return;
+    }
     loaded_.resize(rows() * row_bytes_);
-    file_->read(data_offset_, loaded_);
+    file->read(data_offset_, loaded_);
+    file->require_unchanged();
     if (header.fortran_order) loaded_ = to_c_order(loaded_, header.dims, encoding_.size);
-    file_.reset();
   }
 
  private:
   void fill(Rows rows, Array& out) const override {
-    // A run of consecutive rows takes one read.
-    for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
-      for (end = first + 1; end < rows.size() && rows[end] == rows[end - 1] + 1;) ++end;
-      fetch(rows[first] * row_bytes_, out.bytes().subspan(first * row_bytes_, (end - first) * row_bytes_));
+    if (file_) {
+      file_->read([&](const InputFile& file) {
+        for_each_run(rows, out,
+                     [&](std::int64_t offset, Bytes into) { file.read(data_offset_ + offset, into); });
+      });
+    } else {
+      for_each_run(rows, out, [&](std::int64_t offset, Bytes into) {
+        std::copy_n(loaded_.begin() + offset, into.size(), into.begin());
+      });
     }
     encoding_.decode(out.bytes());
     require_finite(*this, 0, rows, out);
     if (encoding_.kind == Encoding::Kind::unsigned_integer && encoding_.size == 8) require_int64(rows, out);
   }
 
-  void fetch(std::int64_t offset, std::span<std::byte> into) const {
-    if (file_) {
-      file_->read(data_offset_ + offset, into);
-    } else {
-      std::copy_n(loaded_.begin() + offset, into.size(), into.begin());
+  /// A run of consecutive rows takes one call of `fetch`, with its offset among the values.
+  template <class Fetch>
+  void for_each_run(Rows rows, Array& out, const Fetch& fetch) const {
+    for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
+      for (end = first + 1; end < rows.size() && rows[end] == rows[end - 1] + 1;) ++end;
+      fetch(rows[first] * row_bytes_, out.bytes().subspan(first * row_bytes_, (end - first) * row_bytes_));
     }
   }
 
@@ -78,7 +90,7 @@ class NpySource final : public ColumnSource {
            std::numeric_limits<std::int64_t>::max());
   }
 
-  std::unique_ptr<const InputFile> file_;  ///< null if the values are in `loaded_`
+  std::optional<WatchedFile> file_;  ///< none if the values are in `loaded_`
   std::vector<std::byte> loaded_;
   Encoding encoding_;
   std::int64_t data_offset_, row_bytes_;

@@ -45,23 +45,28 @@ TEST_F(Csv, ReadsEveryEncodingAsTheCleanTable) {
   const std::u16string wide = u"name,size,kind\r\n\"Zo\u00EB, A\",1.5,x\r\nBo,1200,y\r\nCy,,x\r\n";
   const std::string western = header_ + "\"Zo\xEB, A\",1.5,x\nBo,1200,y\nCy,,x\n";
   for (const std::string& file :
-       {"\uFEFF" + file_, utf16_of(u"\uFEFF" + wide), utf16_of(u"\uFEFF" + wide, true), utf16_of(wide),
-        utf16_of(wide, true), western}) {
+       {"\uFEFF" + file_, utf16_of(u"\uFEFF" + wide), utf16_of(u"\uFEFF" + wide, true)}) {
     EXPECT_EQ(read(file), clean_);
     EXPECT_EQ(read(gzip_of(file)), clean_);
   }
-  EXPECT_TRUE(mentions(notes(western), {"t.csv: read as Windows-1252"}));
-  EXPECT_EQ(read("a,b\n1,\x80 caf\xE9"), (Lines{"a|b", "1|'\u20AC caf\u00E9'"}));
+  for (const auto& [file, encoding] :
+       {std::pair(utf16_of(wide), "utf-16le"), std::pair(utf16_of(wide, true), "utf-16be"),
+        std::pair(western, "windows-1252")}) {
+    EXPECT_EQ(read(file, {.encoding = encoding}), clean_);
+    EXPECT_EQ(read(gzip_of(file), {.encoding = encoding}), clean_);
+  }
+  EXPECT_EQ(read("a,b\n1,\x80 caf\xE9", {.encoding = "windows-1252"}),
+            (Lines{"a|b", "1|'\u20AC caf\u00E9'"}));
 
   const std::string cyrillic = "a,b\n1,x\n2,\xCC\xEE\xF1\xEA\xE2\xE0\n";
   EXPECT_TRUE(refuses(cyrillic, {"t.csv: line 3", "`encoding`"}));
   EXPECT_EQ(read(cyrillic, {.encoding = "windows-1251"})[2], "2|'\u041C\u043E\u0441\u043A\u0432\u0430'");
   EXPECT_TRUE(refuses("a,b\n1,\u00E9\n2,\xE9\n", {"line 3", "not UTF-8"}));
-  EXPECT_TRUE(refuses("a,b\n1,\xE9\n2,\u00E9\n", {"line 3", "`encoding`"}));
-  EXPECT_TRUE(refuses(utf16_of(wide) + "x", {"line 5", "UTF-16LE"}));
+  EXPECT_TRUE(refuses("a,b\n1,\xE9\n2,\u00E9\n", {"line 2", "`encoding`"}));
+  EXPECT_TRUE(refuses(utf16_of(u"\uFEFF" + wide) + "x", {"line 5", "UTF-16LE"}));
   EXPECT_TRUE(refuses(western, {"'klingon' is unknown"}, {.encoding = "klingon"}));
   EXPECT_TRUE(refuses("PK\3\4...", {"Excel workbook", "expected CSV"}));
-  EXPECT_TRUE(refuses(gzip_of(western).substr(0, 40), {"t.csv", "truncated"}));
+  EXPECT_TRUE(refuses(gzip_of(file_).substr(0, 40), {"t.csv", "truncated"}));
 }
 
 TEST_F(Csv, KeepsQuotedLineEndsAndCountsTheirLines) {
@@ -173,7 +178,7 @@ TEST_F(Csv, ReadsRowsToPredictAsInTrainingUnlessTheyShowOtherwise) {
   };
   EXPECT_EQ(rows("a\tb\n5.399\t1\n", {.decimal = ','})[1], "5399|1");
   EXPECT_EQ(rows("a\tb\n5.399\t1.5\n", {.decimal = ','})[1], "5.399|1.5");
-  for (const char* file : {"a,b\nP\xB3ock,1\n", "a,b\nP\u0142ock,1\n"}) {
+  for (const char* file : {"a,b\nP\xB3ock,1\n", "\uFEFFa,b\nP\u0142ock,1\n"}) {
     EXPECT_EQ(rows(file, {.encoding = "windows-1250"})[1], "'P\u0142ock'|1");
   }
   EXPECT_EQ(rows("x,note,note\n1.5,\"1,5\",b\n"),
@@ -188,7 +193,7 @@ TEST_F(Csv, ReadsRowsToPredictAsInTrainingUnlessTheyShowOtherwise) {
 TEST_F(Csv, ReadsNumbersAsTheyAreWritten) {
   EXPECT_EQ(read("x\n+1\n.5\n-2.\n1E-2\n\u22123\n(4.5)\n6-\n$7\n-$8.25\n9 "
                  "\u20AC\n10%\n1'234\n\"1,234,567.5\"\n007\n"),
-            (Lines{"x", "1", "0.5", "-2", "0.01", "-3", "-4.5", "-6", "7", "-8.25", "9", "10", "1234",
+            (Lines{"x", "1", "0.5", "-2", "0.01", "-3", "-4.5", "-6", "7", "-8.25", "9", "0.1", "1234",
                    "1234567.5", "7"}));
   EXPECT_EQ(read("x\n\uFF11\uFF0E\uFF15\n")[1], "1.5");
   const Lines texts = {"inf",   "1e999",      "0x10", "1-2", "--1", "1.2.3",
@@ -234,7 +239,7 @@ TEST_F(Csv, ProfilesColumnsAndLocatesBadCells) {
   EXPECT_TRUE(rejects([&] { read_all(dataset, 2); }, {"t.csv: line 3, column 'c'", "'inf'", "a number"}));
   EXPECT_TRUE(rejects([&] { read_all(dataset, 3); }, {"line 3, column 'd'", "a missing value"}));
   EXPECT_TRUE(rejects([&] { read_all(dataset, 4); }, {"line 4, column 'e'", "float32"}));
-  EXPECT_TRUE(mentions(notes("a,b\n1,39.1 mm\n"), {"'39.1 mm' is read as text"}));
+  EXPECT_TRUE(rejects([&] { read_all(open("a,b\n1,39.1 mm\n"), 1); }, {"'39.1 mm'", "a number"}));
 }
 
 TEST_F(Csv, TrimsAndReplacesCellsBeforeAnythingElse) {

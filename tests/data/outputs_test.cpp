@@ -85,7 +85,7 @@ TEST_F(Outputs, Jsonl) {
 {"class": "\u00e9\ud83d\ude00", "id": -1, "p": [[3, null]]}
 )");
   EXPECT_EQ(written("t.jsonl", {{"x", Texts{"\n\xFF"}}, {"y", Array(DType::boolean, {1})}}),
-            "{\"x\": \"\\u000a\\ufffd\", \"y\": false}\n");
+            "{\"x\": \"\\n\\ufffd\", \"y\": false}\n");
 }
 
 TEST_F(Outputs, NpzStoresOneNpyPerColumn) {

@@ -143,11 +143,9 @@ TEST_F(Pictures, FoldersAreClassesInBytewiseOrder) {
   dot("cat/old/1.png", 2);
   dot("Zebra/1.png", 1);
   dot(".cache/1.png", 9);
-  dir.write("dog/3.gif", "GIF89a");
   EXPECT_EQ(levels(open()), (Numbers{1, 2, 3, 4}));
   EXPECT_EQ(numbers(read_all(open(), 1)), (Numbers{0, 1, 2, 2}));
   EXPECT_EQ(detail::class_names(*open().source(), 1, 0), (Texts{"Zebra", "cat", "dog"}));
-  EXPECT_TRUE(mentions(detail::reading_notes(*open().source()).at(0), {"1 picture", "3.gif"}));
   EXPECT_EQ(numbers(read_all(open({.classes = {"dog", "ant", "cat", "Zebra"}}), 1)), (Numbers{3, 2, 0, 0}));
   EXPECT_TRUE(rejects([&] { open({.classes = {"dog", "cat"}}); }, {"Zebra", "no such class"}));
   fs::create_directory_symlink("..", dir / "dog/up");

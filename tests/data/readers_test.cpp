@@ -270,10 +270,13 @@ TEST_F(Readers, DecodedImagesAreKeptWithinTheBudget) {
     for (const char* name : {"a.png", "b.png", "c.png"}) dir.write(name, dot(1));
     const Dataset dataset =
         data::images(dir.path(), {.height = 320, .width = 320, .channels = 1, .cache_megabytes = megabytes});
-    const float old_level = read_all(dataset).values<float>().front();
+    read_all(dataset);
     for (const char* name : {"a.png", "b.png", "c.png"}) dir.write(name, dot(2));
-    const Array again = read_all(dataset);
-    return std::ranges::count(again.values<float>(), old_level) / (320 * 320);
+    // A picture that is not kept is decoded again, which shows the change.
+    return std::ranges::count_if(first(3), [&](std::int64_t row) {
+      return !rejects([&] { expect_levels(read_rows(dataset, 0, {row}), Numbers(320 * 320, 1)); },
+                      {"has changed"});
+    });
   };
   EXPECT_EQ(kept_with(0), 0);
   EXPECT_EQ(kept_with(1), 2);

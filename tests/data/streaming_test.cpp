@@ -67,8 +67,8 @@ class Counter final : public detail::ColumnSource {
 
 class Streaming : public CsvFiles {
  protected:
-  Dataset large(std::string_view name) const {
-    return detail::open_csv(scratch_ / name, {}, detail::CsvUse::labelled, kSmall);
+  Dataset large(std::string_view name, const data::CsvOptions& options = {}) const {
+    return detail::open_csv(scratch_ / name, options, detail::CsvUse::labelled, kSmall);
   }
   Dataset large(std::string_view name, std::string_view contents) const {
     scratch_.write(name, contents);
@@ -89,18 +89,20 @@ TEST_F(Streaming, EveryWayToStoreATableGivesTheSameRowsAndOrder) {
   const std::string western = table_text("\r\n", "\xE9");
   std::u16string wide = u"\uFEFF";
   for (const char c : western) wide += static_cast<unsigned char>(c);
-  scratch_.write("part-1.csv", table_text("\n", "\u00E9", 0, 500));
+  const data::CsvOptions in_western{.encoding = "windows-1252"};
+  scratch_.write("western.csv", western);
+  scratch_.write("part-1.csv", "\uFEFF" + table_text("\n", "\u00E9", 0, 500));
   scratch_.write("part-2.csv", gzip_of(table_text("\r", "\xE9", 500, kRows), 100));
   for (const Dataset& twin :
-       {large("bom.csv", "\uFEFF" + table_text("\r\n", "e\u0301")), large("western.csv", western),
+       {large("bom.csv", "\uFEFF" + table_text("\r\n", "e\u0301")), large("western.csv", in_western),
         large("wide.gz", gzip_of(utf16_of(wide), 333)),
         large("members.gz", gzip_of(plain_.substr(0, 5001), 200) + gzip_of(plain_.substr(5001), 200)),
-        large("part-?.csv")}) {
+        large("part-?.csv", in_western)}) {
     SCOPED_TRACE(twin.source()->origin(0));
     EXPECT_EQ(epoch_of(twin, 0, 3), order);
     EXPECT_EQ(lines_of(twin), lines);
   }
-  EXPECT_TRUE(mentions(large("part-?.csv").source()->locate(0, 501), {"part-2.csv: line 4"}));
+  EXPECT_TRUE(mentions(large("part-?.csv", in_western).source()->locate(0, 501), {"part-2.csv: line 4"}));
 }
 
 TEST_F(Streaming, AnEpochHasEveryRowOnceAndResumesAnywhere) {
@@ -177,6 +179,10 @@ TEST_F(Streaming, NoticesThatAFileHasChanged) {
   scratch_.write("t.csv", edited.replace(edited.find("\n500,"), 4, "\n999"));
   EXPECT_EQ(read_rows(dataset, 0, {100}).at(0), 100);
   EXPECT_TRUE(rejects([&] { read_rows(dataset, 0, {500}); }, {"t.csv", "has changed"}));
+  scratch_.write("t.csv", plain_ + "1000,appended\n");
+  EXPECT_TRUE(rejects([&] { read_rows(dataset, 0, {600}); }, {"t.csv", "has changed"}));
+  scratch_.write("t.csv", std::string(plain_.size(), '\xFF'));
+  EXPECT_TRUE(rejects([&] { read_rows(dataset, 0, {700}); }, {"t.csv", "has changed"}));
   scratch_.write("t.csv", plain_.substr(0, 20));
   EXPECT_TRUE(rejects([&] { read_rows(dataset, 0, {900}); }, {"t.csv", "has changed"}));
 }

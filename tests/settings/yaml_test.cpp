@@ -70,16 +70,19 @@ TEST(Yaml, RefusesUnboundedExpansion) {
 
 TEST(Yaml, ReadsWhatWindowsWrites) {
   const Setting expected = Setting::map({{"a", Setting::scalar("é€😀")}, {"b", Setting::scalar("2")}});
-  EXPECT_EQ(parse("\xEF\xBB\xBF---\r\na: é€😀\r\nb: 2\r\n"), expected);
+  const test::ScratchDir dir;
+  const auto load = [&](const std::string& bytes) { return load_yaml(dir.write("job.yaml", bytes)); };
+  EXPECT_EQ(load("\xEF\xBB\xBF---\r\na: é€😀\r\nb: 2\r\n"), expected);
   std::string little;
   std::string big;
   for (const char16_t unit : std::u16string_view(u"\uFEFFa: é€😀\r\nb: 2\r\n")) {
     little += {static_cast<char>(unit), static_cast<char>(unit >> 8)};
     big += {static_cast<char>(unit >> 8), static_cast<char>(unit)};
   }
-  EXPECT_EQ(parse(little), expected);
-  EXPECT_EQ(parse(big), expected);
-  EXPECT_TRUE(refused(little + 'x', {"ends inside a character"}));
+  EXPECT_EQ(load(little), expected);
+  EXPECT_EQ(load(big), expected);
+  EXPECT_TRUE(rejects([&] { load(little + 'x'); }, {"job.yaml:3", "not UTF-16LE"}));
+  EXPECT_TRUE(rejects([&] { load("a: 1\nb: Pozna\xF1\n"); }, {"job.yaml:2", "save the file as UTF-8"}));
 }
 
 TEST(Yaml, LoadsFiles) {

@@ -11,6 +11,12 @@
 
 namespace lockstep::data {
 
+/// What the sign of a number such as "12%" or "$5" does. Neither tells one currency from another.
+enum class NumberSigns : std::uint8_t {
+  convert,  ///< 12% is 0.12
+  drop,     ///< 12% is 12
+};
+
 /// What is left unset is found from the file. Where the file could be read in two ways, the error names the
 /// option that settles it.
 struct CsvOptions {
@@ -23,7 +29,7 @@ struct CsvOptions {
   std::optional<char> separator;
   /// '.' or ','. The other may group thousands.
   std::optional<char> decimal;
-  /// One of iconv's names, such as "windows-1250".
+  /// One of iconv's names, such as "windows-1250". The default is UTF-8. A byte order mark overrules both.
   std::string encoding;
   /// The lines above the table, in each file.
   std::optional<std::int64_t> skip_lines;
@@ -33,6 +39,8 @@ struct CsvOptions {
   std::optional<std::vector<std::string>> missing;
   /// For each column, cells and the text to read in their place.
   std::map<std::string, std::map<std::string, std::string>> replace;
+  /// Without it 12% is 0.12, and a column that mixes 12% with 12, or two currencies, is refused.
+  std::optional<NumberSigns> signs;
 };
 
 /// A table in a CSV or TSV file, plain or gzip, or in the files that match a pattern such as "part-*.csv".

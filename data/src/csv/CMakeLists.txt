@@ -7,6 +7,7 @@ target_sources(lockstep_data PRIVATE
   paths.cpp
   records.cpp
   sample.cpp
+  signs.cpp
   source.cpp
   table.cpp
   tally.cpp

@@ -11,8 +11,8 @@ namespace lockstep::detail {
 namespace {
 
 constexpr std::int64_t kMostFooterRows = 32;
-constexpr std::array<std::string_view, 7> kTotalWords = {"total", "totals", "grand total", "sum",
-                                                         "summe", "gesamt", "totale"};
+constexpr std::array<std::string_view, 8> kTotalWords = {"total", "totals", "grand total", "subtotal",
+                                                         "sum",   "summe",  "gesamt",      "totale"};
 
 char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
@@ -41,10 +41,18 @@ bool is_remark(const KeptRecord& row, const Layout& layout, const MissingWords& 
 }
 
 /// "Total" could be a category, but hardly where the rows have numbers, or with no other text beside it.
-bool is_surely_total(const KeptRecord& row, const Layout& layout) {
-  const bool only_sums = std::ranges::count_if(row.cells, could_be_number) + 1 == row.filled();
-  return row.after_blank || (layout.starts_with_numbers && !row.cells.front().empty()) ||
-         (only_sums && row.filled() < std::ssize(layout.names));
+bool is_unlike_data(const KeptRecord& total, const Layout& layout) {
+  const bool only_sums = std::ranges::count_if(total.cells, could_be_number) + 1 == total.filled();
+  return (layout.starts_with_numbers && !total.cells.front().empty()) ||
+         (only_sums && total.filled() < std::ssize(layout.names));
+}
+
+/// For a row that names a total and has data below it.
+void require_no_subtotal(const TextFile& file, const KeptRecord& total, const Layout& layout) {
+  if (total.cells.size() != layout.width || !is_unlike_data(total, layout)) return;
+  reject_line(file, total.place.line,
+              "found what may be a row of totals inside the table: ", shown(trimmed(total.raw)),
+              "; remove it, or set `skip_footer` if it is data: 0 keeps every row");
 }
 
 }  // namespace
@@ -64,7 +72,10 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
   const auto release_down_to = [&](std::int64_t count) {
     for (; std::ssize(held) > count; held.pop_front()) {
       const Record row = held.front().view();
-      totals_are_data |= names_a_total(row);
+      if (names_a_total(row)) {
+        if (!skip_footer) require_no_subtotal(file, held.front(), layout);
+        totals_are_data = true;
+      }
       emit(row);
     }
   };
@@ -91,7 +102,7 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
   for (; !skip_footer && !held.empty(); release_down_to(std::ssize(held) - 1)) {
     const KeptRecord& row = held.front();
     if (!totals_are_data && names_a_total(row.view())) {
-      if (!is_surely_total(row, layout)) {
+      if (!row.after_blank && !is_unlike_data(row, layout)) {
         reject_line(file, row.place.line, "found what may be a row of totals: ", shown(trimmed(row.raw)),
                     "; set `skip_footer` to ", held.size(), " to leave it out, or to 0 if it is data");
       }

@@ -21,6 +21,14 @@ std::set<std::string> keys_of(const Names& names) {
   return keys;
 }
 
+bool has_all_names(const Record& record, const Names& header) {
+  if (record.cells.size() != header.size()) return false;
+  const auto filled = std::ranges::find_if_not(record.cells, &std::string_view::empty);
+  if (filled == record.cells.end() || std::ranges::find(header, *filled) == header.end()) return false;
+  return std::multiset<std::string_view>(header.begin(), header.end()) ==
+         std::multiset<std::string_view>(record.cells.begin(), record.cells.end());
+}
+
 /// Tells titles, headers and data apart, mostly by what they have in the columns of numbers.
 class LayoutFinder {
  public:
@@ -47,7 +55,7 @@ class LayoutFinder {
     layout_.names = options_.columns;
     if (header) {
       use_header(rows_[first]);
-      if (!predicting() && !options_.header && first + 1 < rows_.size() && holds_units(rows_[first + 1])) {
+      if (!predicting() && !options_.header && first + 1 < rows_.size() && holds_units(first + 1)) {
         note(rows_[++first], "left out a row of units; with `header: true` it is data");
       }
       layout_.data = place_after(rows_[first]);
@@ -110,7 +118,9 @@ class LayoutFinder {
                                [&](const std::string& word) { return !missing_.among_numbers(word); });
   }
 
-  bool holds_units(const KeptRecord& row) const {
+  /// A unit is not among the values of its column, as a word for a category or for "unknown" is.
+  bool holds_units(std::size_t index) const {
+    const KeptRecord& row = rows_[index];
     if (row.cells.size() != sample_.width || sample_.width == 1 || row.cells == layout_.header) return false;
     const Contents found = contents(row);
     bool has_text = false;
@@ -118,7 +128,7 @@ class LayoutFinder {
       has_text |= !numeric_[column] && !row.cells[column].empty();
     }
     const auto is_word = [&](const std::string& word) { return !missing_.among_numbers(word); };
-    return found.numbers == 0 &&
+    return found.numbers == 0 && recurring_cells(index) == 0 &&
            (has_text ? std::ranges::count_if(found.words, is_word) >= 2 : !found.words.empty());
   }
 
@@ -205,6 +215,9 @@ class LayoutFinder {
 
   void use_header(const KeptRecord& row) {
     layout_.header = row.cells;
+    layout_.header_may_be_data =
+        !is_heading(row) && (sample_.width == 1 || std::ranges::all_of(row.cells, could_be_number));
+    layout_.has_one_header = options_.header == true;
     if (renames_header() && !(predicting() && given_names_in(row) == row.filled())) return use_given_names();
     layout_.names = row.cells;
     while (layout_.names.size() > sample_.width && layout_.names.back().empty()) layout_.names.pop_back();
@@ -247,10 +260,21 @@ class LayoutFinder {
 
 bool Layout::passes_over(const Record& record) const {
   if (record.is_blank()) return !keeps_every_row || record.cells.size() != width;
-  return std::ranges::equal(record.cells, header);
+  return !header_may_be_data && std::ranges::equal(record.cells, header);
 }
 
-void Layout::check_width(const TextFile& file, const Record& record) const {
+void Layout::check_row(const TextFile& file, const Record& record) const {
+  if (header_may_be_data) {
+    if (!keeps_every_row && !has_one_header && std::ranges::equal(record.cells, header)) {
+      reject_line(
+          file, record.place.line, "found ", shown(trimmed(record.raw)),
+          ", which could be data or the header again; set `header: true` if it is data, or remove it");
+    }
+  } else if (has_all_names(record, header)) {
+    reject_line(file, record.place.line,
+                "found the header again in another order: ", shown(trimmed(record.raw)),
+                "; keep the joined files apart, and give a pattern such as part-*.csv as the `path`");
+  }
   const std::size_t count = record.cells.size();
   if (count == width &&
       std::ranges::all_of(std::span(record.cells).subspan(names.size()), &std::string_view::empty)) {

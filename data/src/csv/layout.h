@@ -21,12 +21,15 @@ struct Layout {
   std::vector<std::string> header;   ///< its cells, if there is one
   bool starts_with_numbers = false;  ///< whether the first column seems to hold them
   bool keeps_every_row = false;
+  /// Whether a row of data could equal the header, as it can 0,1,2 or the one name of a column of words.
+  bool header_may_be_data = false;
+  bool has_one_header = false;  ///< as `header: true` says
   std::vector<std::string> notes;
 
   /// Whether a row is blank and not to be kept, or the header once more, as in files that were joined.
   bool passes_over(const Record& record) const;
-  /// Rejects a row of another width.
-  void check_width(const TextFile& file, const Record& record) const;
+  /// Rejects a row of another width, and one that may be the header of a file that was joined on.
+  void check_row(const TextFile& file, const Record& record) const;
 };
 
 Layout find_layout(TextFile& file, const data::CsvOptions& options, CsvUse use);

@@ -14,13 +14,16 @@ class MissingWords {
  public:
   explicit MissingWords(const std::optional<std::vector<std::string>>& given)
       : words_(given.value_or(std::vector<std::string>{"NA", "N/A", "n/a", "#N/A", "<NA>", "?", "NaN", "nan",
-                                                       "null", "NULL", "\\N"})) {
+                                                       "null", "NULL", "\\N"})),
+        are_given_(given.has_value()) {
     if (!given) among_numbers_ = {"-", "--", "\u2013", "\u2014", ".", "na", "None", "none", "Null", "NAN"};
     for (const auto* list : {&words_, &among_numbers_}) {
       for (const std::string& word : *list) may_match_[slot(word)] = true;
     }
   }
 
+  /// Whether the user listed the words. If not, one of them may yet be the name of a class.
+  bool are_given() const { return are_given_; }
   bool anywhere(std::string_view cell) const { return cell.empty() || is_among(words_, cell); }
   /// These could be categories, so they are missing values only in a column of numbers.
   bool among_numbers(std::string_view cell) const { return is_among(among_numbers_, cell); }
@@ -37,6 +40,7 @@ class MissingWords {
   }
 
   std::vector<std::string> words_, among_numbers_;
+  bool are_given_;
   std::array<bool, std::size_t{8} * 256> may_match_ =
       {};  ///< by length and last byte, which rules out most cells at once
 };

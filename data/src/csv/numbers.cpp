@@ -121,6 +121,27 @@ double written_number(std::string_view text, char decimal) {
   return negative ? -value : value;
 }
 
+std::string_view sign_of(std::string_view number) {
+  if (is_digit(number.front()) && is_digit(number.back())) return {};
+  std::string narrow;
+  if (starts_full_width(number)) number = narrow = narrowed(number);
+  const auto is_there = [&](std::string_view sign) { return number.find(sign) != std::string_view::npos; };
+  if (is_there(kPercent)) return kPercent;
+  const auto* currency = std::ranges::find_if(kCurrencies, is_there);
+  return currency == kCurrencies.end() ? std::string_view() : *currency;
+}
+
+double hundredth(double number) {
+  std::array<char, 2 * kLongestNumber> digits;
+  constexpr std::string_view kExponent = "e-2";
+  char* end =
+      std::to_chars(digits.data(), digits.data() + kLongestNumber, number, std::chars_format::fixed).ptr;
+  end = std::ranges::copy(kExponent, end).out;
+  double value = 0;
+  std::from_chars(digits.data(), end, value);
+  return value;
+}
+
 Readings both_readings(std::string_view text) {
   if (is_plainly_text(text)) return {kNoNumber, kNoNumber};
   const auto* mark = std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; });

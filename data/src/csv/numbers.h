@@ -15,6 +15,14 @@ double plain_number(std::string_view text);
 /// apostrophe. A currency or percent sign is dropped. "(5)" and "5-" are negative.
 double written_number(std::string_view text, char decimal);
 
+inline constexpr std::string_view kPercent = "%", kPlain = "plain";
+
+/// The percent or currency sign in the text of a number. Empty if it has none.
+std::string_view sign_of(std::string_view number);
+
+/// 0.123 for 12.3: the very double that "0.123" gives, which dividing by 100 may miss.
+double hundredth(double number);
+
 struct Readings {
   double with_point, with_comma;
 };

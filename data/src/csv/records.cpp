@@ -4,21 +4,12 @@
 #include <utility>
 
 #include "csv/cell_text.h"
+#include "unicode.h"
 
 namespace lockstep::detail {
 namespace {
 
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-
-std::int64_t line_ends(std::string_view text) {
-  std::int64_t count = 0;
-  char before = 0;
-  for (const char c : text) {
-    if (c == '\r' || (c == '\n' && before != '\r')) ++count;
-    before = c;
-  }
-  return count;
-}
 
 std::string with_single_quotes(std::string_view text) {
   std::string single;

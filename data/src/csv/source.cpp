@@ -1,9 +1,8 @@
 #include <algorithm>
-#include <limits>
 
 #include "csv/block_cache.h"
 #include "csv/cell_text.h"
-#include "csv/numbers.h"
+#include "csv/signs.h"
 #include "lockstep/detail/sources.h"
 
 namespace lockstep::detail {
@@ -27,6 +26,7 @@ class CsvSource final : public CellSource {
   CsvSource(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
             const CsvSizes& sizes, const CsvFallbacks& fallbacks)
       : origin_(pattern),
+        use_(use),
         table_(pattern, options, use, sizes, fallbacks),
         cache_(table_),
         in_memory_(cache_.hold_everything()) {
@@ -38,6 +38,9 @@ class CsvSource final : public CellSource {
       if (use == CsvUse::prediction && !find_column(*this, label)) continue;
       columns_[column_named(*this, label)].is_label = true;
     }
+    const auto as_read = std::make_shared<data::CsvOptions>(options);
+    if (has_decimal_commas()) as_read->decimal = ',';
+    for (Column& column : columns_) column.csv = as_read;
   }
 
   bool has_decimal_commas() const {
@@ -61,39 +64,29 @@ class CsvSource final : public CellSource {
   }
 
   std::string text(int column, std::int64_t row) const override {
-    return std::string(cache_.gather({&row, 1})->cell(0, checked(column)));
+    const std::shared_ptr<const RowStore> store = cache_.gather({&row, 1});
+    return std::string(table_.value(store->cell(0, checked(column)), store->origin(0).file, column).text);
   }
 
   void cells(int column, Rows rows, Cells& out) const override {
-    const bool has_numbers = profile(column)->numbers > 0;
+    checked(column);
     const std::shared_ptr<const RowStore> store = cache_.gather(rows);
     out.storage = store;
     out.values.resize(rows.size());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      const std::string_view text = store->cell(row, column);
-      out.values[row] = {
-          text, has_numbers ? written_number(text, table_.decimal_mark(store->origin(row).file, column))
-                            : kNoNumber};
-    }
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      out.values[row] = table_.value(store->cell(row, column), store->origin(row).file, column);
   }
 
   void read(int column, Rows rows, Array& out) const override {
-    if (const ColumnProfile& found = *profile(column); found.texts > 0) {
-      reject(found.first_text_place, ": found ", shown(found.first_text), ", expected a number");
+    const ColumnProfile& found = *profile(column);
+    if (const std::string fault = mixed_signs(found); !fault.empty()) reject(fault);
+    if (use_ == CsvUse::labelled && float32_merges(found)) {
+      reject(origin_, ": the column '", columns_[column].name, "' has integers from ", found.low, " to ",
+             found.high,
+             ", which float32 cannot tell apart; subtract a constant from them, or read them with a feature "
+             "column");
     }
-    check_read(*this, column, rows, out);
-    Cells read;
-    cells(column, rows, read);
-    const std::span<float> values = out.values<float>();
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      const Cell& cell = read.values[row];
-      if (!(std::abs(cell.number) <= std::numeric_limits<float>::max())) {
-        reject_cell(*this, column, rows[row], cell,
-                    cell.is_missing() ? "a number; `replace` can put one in its place"
-                                      : "a number that float32 holds");
-      }
-      values[row] = static_cast<float>(cell.number);
-    }
+    read_floats(*this, column, rows, out);
   }
 
  private:
@@ -103,6 +96,7 @@ class CsvSource final : public CellSource {
   }
 
   std::string origin_;
+  CsvUse use_;
   CsvTable table_;
   mutable BlockCache cache_;
   bool in_memory_;
@@ -122,12 +116,17 @@ Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& opti
   return open_csv(path, options, CsvUse::labelled, {}, fallbacks);
 }
 
-// The options are those of training, so the file's own decimal mark and encoding come first.
+Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions& options,
+                       const CsvFallbacks& fallbacks) {
+  return open_csv(path, options, CsvUse::prediction, {},
+                  {fallbacks.decimal.value_or('.'), fallbacks.encoding});
+}
+
 Dataset csv_without_labels(const std::filesystem::path& path, const data::CsvOptions& options) {
   data::CsvOptions own = options;
   own.decimal.reset();
   own.encoding.clear();
-  return open_csv(path, own, CsvUse::prediction, {}, {options.decimal.value_or('.'), options.encoding});
+  return csv_to_predict(path, own, {options.decimal, options.encoding});
 }
 
 bool has_decimal_commas(const Source& source) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "csv/cell_text.h"
 #include "csv/footer.h"
@@ -38,28 +39,42 @@ std::size_t with_record(std::size_t checksum, const Record& record) {
   return checksum * 31 + (record.is_blank() ? 0 : std::hash<std::string_view>()(record.raw));
 }
 
-/// Whether a text is like "39.1 mm".
-bool is_quantity(std::string_view text) {
-  constexpr std::size_t kLongestUnit = 4;
-  const std::size_t space = text.rfind(' ');
-  return space != std::string_view::npos && text.size() - space - 1 <= kLongestUnit &&
-         could_be_number(text.substr(0, space));
+/// The checksums of the blocks would miss rows that were appended.
+void require_same_size(const TextFile& file) {
+  std::error_code ignored;
+  if (std::cmp_not_equal(std::filesystem::file_size(file.path(), ignored), file.stamp().size))
+    reject_changed_file(file.path());
+}
+
+/// The next record of a file that was sound when it was opened.
+const Record* next_again(RecordReader& reader, const TextFile& file) {
+  try {
+    return reader.next();
+  } catch (const InputError&) {
+    if (InputFile(file.path()).stamp() == file.stamp()) throw;
+    reject_changed_file(file.path());
+  }
 }
 
 }  // namespace
 
 CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
                    const CsvSizes& sizes, const CsvFallbacks& fallbacks)
-    : fallbacks_(fallbacks), missing_(options.missing), spill_(sizes.gzip_index_bytes_in_memory) {
+    : fallbacks_(fallbacks),
+      signs_(options.signs),
+      missing_(options.missing),
+      spill_(sizes.gzip_index_bytes_in_memory) {
   for (const std::filesystem::path& path : matching_files(pattern)) {
-    const bool falls_back = options.encoding.empty() && !fallbacks.encoding.empty() && !is_unicode(path);
+    const bool inherits = options.encoding.empty() && !fallbacks.encoding.empty();
     File& file = files_.emplace_back(
-        File{.text = {path, falls_back ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
+        File{.text = {path, inherits ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
+    if (inherits) require_one_reading(file.text, fallbacks.encoding);
     file.layout = find_layout(file.text, options, use);
     notes_.insert(notes_.end(), file.layout.notes.begin(), file.layout.notes.end());
     if (files_.size() == 1) define_columns(file, options, use);
     match_columns(file);
     scan(file, options, sizes);
+    if (!InputFile(path).stamp().same_size_and_mtime(file.text.stamp())) reject_changed_file(path);
   }
   if (rows_ == 0)
     reject(pattern, ": found no rows of data", files_[0].layout.header.empty() ? "" : " below the header");
@@ -74,7 +89,7 @@ void CsvTable::define_columns(const File& file, const data::CsvOptions& options,
   const NameIndex index(all);
   for (const auto& [name, replacements] : options.replace) {
     const std::optional<std::size_t> column = index.find(name);
-    if (!column && use == CsvUse::prediction) continue;
+    if (!column && (use == CsvUse::prediction || fallbacks_.replaced_columns.contains(name))) continue;
     if (!column)
       reject(file.text.path(), ": there is no column '", name, "' for `replace`; ", suggest(name, all));
     for (const auto& [from, to] : replacements) {
@@ -107,8 +122,10 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
       std::ranges::count_if(columns_, [](const Column& c) { return !c.profile.unnamed; });
   const auto block_rows = std::clamp<std::int64_t>(sizes.block_cells / (named + 1), 1, sizes.block_rows);
   std::vector<Tally> tallies(columns_.size());
+  std::int64_t last_line = 0;
   const auto add_row = [&](const Record& record) {
-    file.layout.check_width(file.text, record);
+    file.layout.check_row(file.text, record);
+    last_line = record.place.line;
     if (blocks_.empty() || rows_ - block_starts_.back() == block_rows ||
         blocks_.back().text_bytes >= sizes.block_text_bytes) {
       blocks_.push_back({files_.size() - 1, record.place});
@@ -118,7 +135,7 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
     block.checksum = with_record(block.checksum, record);
     for (std::size_t column = 0; column < tallies.size(); ++column) {
       const std::string_view text = cell(file, record, column);
-      if (!missing_.anywhere(text)) block.text_bytes += std::ssize(text);
+      (missing_.anywhere(text) ? block.missing_word_bytes : block.text_bytes) += std::ssize(text);
       tallies[column].add(text, record.place.line, missing_);
     }
     ++rows_;
@@ -131,11 +148,16 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
                                                   : find_decimal_marks(file.text, file.layout.separator,
                                                                        tallies, names(), fallbacks_.decimal);
   for (std::size_t column = 0; column < marks.size(); ++column) file.columns[column].decimal = marks[column];
+  if (!options.skip_footer && !file.layout.keeps_every_row && ends_with_sums(tallies, marks, last_line)) {
+    reject_line(
+        file.text, last_line,
+        "found what may be a row of totals, whose numbers are the sums of those above; set `skip_footer` "
+        "to the number of rows from here to the end to leave them out, or to 0 if they are data");
+  }
   add_to_profiles(file, tallies);
   if (!options.decimal && std::ranges::count(marks, ',') > 0) {
     notes_.push_back(cat(file.text.path(), ": read with decimal commas"));
   }
-  if (file.text.guessed_windows_1252()) notes_.push_back(cat(file.text.path(), ": read as Windows-1252"));
 }
 
 void CsvTable::add_to_profiles(const File& file, std::span<const Tally> tallies) {
@@ -153,7 +175,20 @@ void CsvTable::add_to_profiles(const File& file, std::span<const Tally> tallies)
     profile.texts += tally.values - reading.numbers;
     profile.missing += tally.missing;
     profile.whole = profile.whole && reading.whole;
+    profile.low = std::min(profile.low, reading.low);
+    profile.high = std::max(profile.high, reading.high);
+    if (!missing_.are_given()) profile.missing_words += tally.missing_by_word;
     columns_[index].placeholders += tally.placeholders;
+    add_signs(reading, index);
+  }
+}
+
+void CsvTable::add_signs(const Tally::Reading& reading, std::size_t column) {
+  std::vector<SignExample>& known = columns_[column].profile.signs;
+  for (const auto& [sign, example] : reading.signs) {
+    columns_[column].has_percents |= sign == kPercent && signs_ != data::NumberSigns::drop;
+    if (signs_ || std::ranges::count(known, sign, &SignExample::sign) > 0) continue;
+    known.push_back({std::string(sign), example.text, place({files_.size() - 1, example.line}, column)});
   }
 }
 
@@ -163,10 +198,7 @@ void CsvTable::finish_columns() {
     column.placeholders_are_missing = profile.numbers > profile.texts;
     (column.placeholders_are_missing ? profile.missing : profile.texts) += column.placeholders;
     if (profile.texts == 0) profile.first_text = profile.first_text_place = "";
-    if (profile.numbers == 0 && is_quantity(profile.first_text)) {
-      notes_.push_back(cat("warning: ", profile.first_text_place, ": ", shown(profile.first_text),
-                           " is read as text; take the unit out of the cells if they are numbers"));
-    }
+    if (column.placeholders_are_missing) profile.missing_words += column.placeholders;
   }
   // Separators at the ends of the lines make no columns.
   for (std::ptrdiff_t index = std::ssize(columns_) - 1; index >= 0 && columns_.size() > 1; --index) {
@@ -177,38 +209,43 @@ void CsvTable::finish_columns() {
   }
 }
 
+Cell CsvTable::value(std::string_view text, std::size_t file, std::size_t column) const {
+  const Column& described = columns_[column];
+  if (missing_.anywhere(text) || (described.placeholders_are_missing && missing_.among_numbers(text)))
+    return {.number = kNoNumber, .missing_word = missing_.are_given() ? std::string_view() : text};
+  if (described.profile.numbers == 0) return {text, kNoNumber};
+  const double number = written_number(text, decimal_mark(file, column));
+  if (!described.has_percents || std::isnan(number) || sign_of(text) != kPercent) return {text, number};
+  return {.text = text, .number = hundredth(number), .percent = number};
+}
+
 void CsvTable::read_block(std::size_t index, RowStore& out) {
   const Block& block = blocks_[index];
   const std::int64_t first = block_starts_[index];
   const std::int64_t end = index + 1 < blocks_.size() ? block_starts_[index + 1] : rows_;
   out.reset(end - first, columns_.size());
-  out.reserve_text(block.text_bytes);
+  out.reserve_text(block.text_bytes + block.missing_word_bytes);
   std::vector<std::string_view> cells(columns_.size());
   std::size_t checksum = 0;
-  const auto reject_change = [](const File& file) {
-    reject(file.text.path(), ": the file has changed since it was opened");
-  };
 
   std::size_t number = block.file;
   for (std::int64_t row = first; row < end; ++number) {
     File& file = files_[number];
+    require_same_size(file.text);
     RecordReader reader(file.text, file.layout.separator,
                         number == block.file ? block.place : file.layout.data);
     while (row < std::min(end, file.end_row)) {
-      const Record* record = reader.next();
+      const Record* record = next_again(reader, file.text);
       if (record != nullptr && file.layout.passes_over(*record)) continue;
-      if (record == nullptr || record->cells.size() != file.layout.width) return reject_change(file);
+      if (record == nullptr || record->cells.size() != file.layout.width)
+        reject_changed_file(file.text.path());
       checksum = with_record(checksum, *record);
-      for (std::size_t column = 0; column < cells.size(); ++column) {
-        const std::string_view text = cell(file, *record, column);
-        const bool missing = missing_.anywhere(text) ||
-                             (columns_[column].placeholders_are_missing && missing_.among_numbers(text));
-        cells[column] = missing ? "" : text;
-      }
+      for (std::size_t column = 0; column < cells.size(); ++column)
+        cells[column] = cell(file, *record, column);
       out.set(row++ - first, cells, {number, record->place.line});
     }
   }
-  if (checksum != block.checksum) reject_change(files_[number - 1]);
+  if (checksum != block.checksum) reject_changed_file(files_[number - 1].text.path());
 }
 
 std::string CsvTable::place(RowStore::Origin origin, std::size_t column) const {

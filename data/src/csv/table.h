@@ -30,6 +30,7 @@ class CsvTable {
     std::map<std::string, std::string, std::less<>> replacements;
     std::int64_t placeholders = 0;
     bool placeholders_are_missing = false;
+    bool has_percents = false;  ///< that are to be read as fractions
   };
 
   CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
@@ -47,7 +48,9 @@ class CsvTable {
     return files_[file].columns[column].decimal;
   }
 
-  /// Missing values become empty. For one thread at a time. Rejects a file that has changed.
+  /// What a cell of a block means.
+  Cell value(std::string_view text, std::size_t file, std::size_t column) const;
+  /// For one thread at a time. Rejects a file that has changed.
   void read_block(std::size_t index, RowStore& out);
 
  private:
@@ -67,7 +70,7 @@ class CsvTable {
   struct Block {
     std::size_t file;
     TextPlace place;
-    std::int64_t text_bytes = 0;
+    std::int64_t text_bytes = 0, missing_word_bytes = 0;
     std::size_t checksum = 0;
   };
 
@@ -75,11 +78,13 @@ class CsvTable {
   void match_columns(File& file) const;
   void scan(File& file, const data::CsvOptions& options, const CsvSizes& sizes);
   void add_to_profiles(const File& file, std::span<const Tally> tallies);
+  void add_signs(const Tally::Reading& reading, std::size_t column);
   void finish_columns();
   std::vector<std::string> names() const;
   std::string_view cell(const File& file, const Record& record, std::size_t column) const;
 
   CsvFallbacks fallbacks_;
+  std::optional<data::NumberSigns> signs_;
   MissingWords missing_;
   SpillStore spill_;
   std::deque<File> files_;

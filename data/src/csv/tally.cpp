@@ -1,7 +1,9 @@
 #include "csv/tally.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "csv/cell_text.h"
 #include "csv/numbers.h"
@@ -13,13 +15,37 @@ namespace {
 constexpr std::size_t kMostExampleBytes = 100;
 constexpr std::string_view kAdvice = R"(; set `decimal` to "." or ",")";
 
-void count(Tally::Reading& reading, double number, std::string_view cell, std::int64_t line) {
-  if (std::isnan(number)) {
-    reading.text.keep_first(cell, line);
-  } else {
-    ++reading.numbers;
-    reading.whole = reading.whole && number == std::trunc(number);
-  }
+void count(Tally::Reading& reading, double number, std::string_view sign, std::string_view cell,
+           std::int64_t line) {
+  if (std::isnan(number)) return reading.text.keep_first(cell, line);
+  ++reading.numbers;
+  reading.whole = reading.whole && number == std::trunc(number) && sign != kPercent;
+  reading.low = std::min(reading.low, number);
+  reading.high = std::max(reading.high, number);
+  reading.nonzero += number != 0 ? 1 : 0;
+  reading.sum += number;
+  reading.largest_before_last = std::max(reading.largest_before_last, std::abs(reading.last));
+  reading.last = number;
+  reading.last_line = line;
+
+  if (sign.empty() && std::abs(number) > 1) sign = kPlain;
+  const auto is_known = [&](const auto& known) { return known.first == sign; };
+  if (sign.empty() || std::ranges::any_of(reading.signs, is_known)) return;
+  reading.signs.emplace_back(sign, Example()).second.keep_first(cell, line);
+}
+
+/// A few small numbers may add up to the next by chance. The sum may be of numbers that are shown rounded.
+bool last_is_sum(const Tally::Reading& reading) {
+  constexpr std::int64_t kFewestTerms = 6;
+  constexpr double kRounding = 1e-3;
+  const double size = std::abs(reading.last);
+  return reading.nonzero > kFewestTerms && size > 2 * reading.largest_before_last &&
+         std::abs(reading.sum - 2 * reading.last) <= kRounding * size;
+}
+
+/// Whether 1.234 may be 1234. Where thousands have points, cells have no commas between them.
+bool may_group_with_points(const Tally& tally, char separator) {
+  return separator == ';' || (separator != ',' && tally.has_tens_or_hundreds);
 }
 
 /// The mark that makes more of the cells numbers.
@@ -64,16 +90,32 @@ void Example::keep_first(std::string_view cell, std::int64_t cell_line) {
 void Tally::add(std::string_view cell, std::int64_t line, const MissingWords& missing_words) {
   if (missing_words.anywhere(cell)) {
     ++missing;
+    missing_by_word += cell.empty() ? 0 : 1;
   } else if (missing_words.among_numbers(cell)) {
     ++placeholders;
     placeholder.keep_first(cell, line);
   } else {
     ++values;
     const Readings number = both_readings(cell);
-    count(with_point, number.with_point, cell, line);
-    count(with_comma, number.with_comma, cell, line);
+    const bool is_number = !std::isnan(number.with_point) || !std::isnan(number.with_comma);
+    const std::string_view sign = is_number ? sign_of(cell) : "";
+    count(with_point, number.with_point, sign, cell, line);
+    count(with_comma, number.with_comma, sign, cell, line);
+    has_tens_or_hundreds |=
+        number.with_point == number.with_comma && number.with_point >= 10 && number.with_point < 1000;
     if (std::islessgreater(number.with_point, number.with_comma)) two_numbers.keep_first(cell, line);
   }
+}
+
+bool ends_with_sums(std::span<const Tally> tallies, std::span<const char> marks, std::int64_t line) {
+  std::int64_t numbers = 0, sums = 0;
+  for (std::size_t column = 0; column < tallies.size(); ++column) {
+    const Tally::Reading& reading = tallies[column].with(marks[column]);
+    if (reading.last_line != line || reading.last == 0) continue;
+    ++numbers;
+    sums += last_is_sum(reading) ? 1 : 0;
+  }
+  return sums > 0 && 2 * sums >= numbers;
 }
 
 std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
@@ -88,7 +130,7 @@ std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::
     } else if (doubtful.line != 0 && fallback) {
       marks[column] = *fallback;
     } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
-               (separator == ';' || doubtful.text.find(',') != std::string::npos)) {
+               (may_group_with_points(tally, separator) || doubtful.text.find(',') != std::string::npos)) {
       reject_line(file, doubtful.line, "found ", shown(doubtful.text), " in the column '", names[column],
                   "', which could be ", written_number(doubtful.text, '.'), " or ",
                   written_number(doubtful.text, ','), kAdvice);

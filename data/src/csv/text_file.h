@@ -1,16 +1,13 @@
 // A text file in any encoding, plain or gzip, as UTF-8.
 #pragma once
 
-#include <iconv.h>
-
 #include <cstdint>
 #include <filesystem>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "gzip.h"
+#include "lockstep/detail/text_encoding.h"
 
 namespace lockstep::detail {
 
@@ -18,12 +15,14 @@ namespace lockstep::detail {
 /// count the bytes of the UTF-8 text.
 class TextFile {
  public:
-  /// Without an `encoding`, a byte order mark decides, and then the first character outside ASCII: UTF-8 if
-  /// it is valid as such, else Windows-1252.
-  TextFile(std::filesystem::path path, std::string encoding, SpillStore& spill, std::int64_t chunk_bytes);
+  /// A byte order mark overrules `encoding`. Without either, the text is UTF-8.
+  TextFile(std::filesystem::path path, std::string_view encoding, SpillStore& spill,
+           std::int64_t chunk_bytes);
 
   const std::filesystem::path& path() const { return path_; }
-  bool guessed_windows_1252() const { return guessed_windows_1252_; }
+  /// From before the first read.
+  const FileStamp& stamp() const { return stamp_; }
+  bool has_byte_order_mark() const { return marks_.front().stored > 0; }
 
  private:
   friend class TextReader;
@@ -34,15 +33,16 @@ class TextFile {
   };
 
   std::filesystem::path path_;
-  std::string encoding_;  ///< empty while all has been ASCII
-  bool guessed_windows_1252_ = false;
+  FileStamp stamp_;
+  std::string encoding_;
   std::int64_t chunk_bytes_;
   std::vector<Mark> marks_;
   GzipIndex index_;
 };
 
-/// Whether a file has a byte order mark, or is valid UTF-8 throughout.
-bool is_unicode(const std::filesystem::path& path);
+/// Rejects a file without a byte order mark that is valid as UTF-8 too, and then has other characters than in
+/// `assumed`, the encoding of the training data. Either reading could be the right one.
+void require_one_reading(const TextFile& file, std::string_view assumed);
 
 class TextReader {
  public:
@@ -55,22 +55,15 @@ class TextReader {
   const std::string& fault() const { return fault_; }
 
  private:
-  struct CloseConverter {
-    void operator()(void* converter) const { iconv_close(static_cast<iconv_t>(converter)); }
-  };
-
   void decode(std::string& text, bool is_last);
-  /// Takes the whole characters at the front of `stored_`. False if it stops at an invalid one.
-  bool convert(const std::string& encoding, std::string& text);
 
   TextFile& file_;
   TextFile::Mark next_;  ///< the place of `stored_`
   std::int64_t first_wanted_;
   GzipReader bytes_;
+  TextDecoder decoder_;
   std::string stored_;  ///< read, but not yet decoded
   std::string fault_;
-  std::string converter_encoding_;
-  std::unique_ptr<void, CloseConverter> converter_;
 };
 
 }  // namespace lockstep::detail

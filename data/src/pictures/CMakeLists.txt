@@ -12,5 +12,6 @@ target_sources(lockstep_data PRIVATE
   png_codec.cpp
   resize.cpp
   row_cache.cpp
+  splits.cpp
   webp_codec.cpp
 )

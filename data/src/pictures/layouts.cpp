@@ -7,6 +7,7 @@
 
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/pictures.h"
+#include "pictures/splits.h"
 
 namespace lockstep::detail {
 namespace {
@@ -15,8 +16,9 @@ namespace fs = std::filesystem;
 using Text = FolderListing::Text;
 
 constexpr std::array<std::string_view, 5> kExtensions = {".png", ".jpg", ".jpeg", ".jfif", ".webp"};
-constexpr std::array<std::string_view, 7> kUnreadExtensions = {".gif",  ".bmp",  ".tif", ".tiff",
-                                                               ".heic", ".avif", ".jxl"};
+constexpr std::array<std::string_view, 23> kUnreadExtensions = {
+    ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".jxl", ".jp2", ".jpe", ".apng", ".ppm",
+    ".pgm", ".pbm", ".pnm", ".tga",  ".exr",  ".dcm",  ".psd",  ".dng", ".cr2", ".nef", ".arw"};
 /// Folders may be links, and so may lead back to themselves.
 constexpr int kDeepestFolder = 16;
 
@@ -57,12 +59,13 @@ std::vector<std::string> pictures_among(const std::set<std::string>& files, cons
   return names;
 }
 
-std::vector<std::string> note_unread(const std::set<std::string>& files, const fs::path& folder) {
+/// Says which of the files are pictures that we cannot decode. Empty if none is.
+std::string unread_pictures(const std::set<std::string>& files, const fs::path& folder) {
   const auto is_unread = [](const std::string& name) { return has_extension(name, kUnreadExtensions); };
   const auto first = std::ranges::find_if(files, is_unread);
-  if (first == files.end()) return {};
-  return {cat("warning: leaving out ", counted(std::ranges::count_if(files, is_unread), "picture"),
-              " in formats other than PNG, JPEG and WebP, such as ", folder / *first)};
+  if (first == files.end()) return "";
+  return cat(counted(std::ranges::count_if(files, is_unread), "picture"),
+             " in formats other than PNG, JPEG and WebP, such as ", folder / *first);
 }
 
 void add_captions(const fs::path& folder, const std::vector<std::string>& pictures,
@@ -93,17 +96,29 @@ void add_classes(const fs::path& folder, const std::vector<std::string>& picture
   }
 }
 
-FolderListing list_files(const fs::path& folder, const std::vector<std::string>& classes) {
+/// What could give a wrong result is refused only if the folder `is_read`, and not merely asked for its
+/// classes.
+FolderListing list_files(const fs::path& folder, const data::ImageFolderOptions& options, bool is_read) {
   std::set<std::string> files;
   find_files(folder, {}, true, files);
   const std::vector<std::string> pictures = pictures_among(files, folder);
-  FolderListing listing{.origin = folder, .notes = note_unread(files, folder)};
   const auto is_in_folder = [](const std::string& name) { return name.find('/') != std::string::npos; };
-  if (std::ranges::any_of(pictures,
-                          [&](const std::string& name) { return files.contains(captions_beside(name)); })) {
+  const bool has_captions = std::ranges::any_of(
+      pictures, [&](const std::string& name) { return files.contains(captions_beside(name)); });
+  const bool has_classes = !has_captions && std::ranges::all_of(pictures, is_in_folder);
+  if (is_read && options.classes.empty()) require_one_split(folder, pictures, has_classes);
+
+  FolderListing listing{.origin = folder};
+  if (const std::string unread = is_read ? unread_pictures(files, folder) : ""; !unread.empty()) {
+    if (!options.skip_broken)
+      reject("found ", unread,
+             "; replace them with converted ones, or set `skip_broken: true` to leave them out");
+    listing.notes.push_back(cat("warning: leaving out ", unread));
+  }
+  if (has_captions) {
     add_captions(folder, pictures, files, listing);
-  } else if (std::ranges::all_of(pictures, is_in_folder)) {
-    add_classes(folder, pictures, classes, listing);
+  } else if (has_classes) {
+    add_classes(folder, pictures, options.classes, listing);
   } else {
     for (const std::string& name : pictures) listing.entries.push_back({name});
     if (std::ranges::any_of(pictures, is_in_folder)) {
@@ -121,11 +136,7 @@ void require_folder(const fs::path& folder) {
   reject(folder, ": found a file, expected a folder of pictures");
 }
 
-}  // namespace
-
-fs::path captions_beside(const fs::path& file) { return fs::path(file).replace_extension(".txt"); }
-
-FolderListing list_folder(const fs::path& folder, const data::ImageFolderOptions& options) {
+FolderListing list_layout(const fs::path& folder, const data::ImageFolderOptions& options, bool is_read) {
   require_folder(folder);
   if (!options.captions.empty())
     return {read_coco_captions(options.captions), Text::captions, options.captions};
@@ -133,17 +144,27 @@ FolderListing list_folder(const fs::path& folder, const data::ImageFolderOptions
   const fs::path csv = folder / "metadata.csv";
   if (is_present(jsonl)) return {read_metadata_jsonl(jsonl), Text::captions, jsonl};
   if (is_present(csv)) return {read_metadata_csv(csv), Text::captions, csv};
-  return list_files(folder, options.classes);
+  return list_files(folder, options, is_read);
+}
+
+}  // namespace
+
+fs::path captions_beside(const fs::path& file) { return fs::path(file).replace_extension(".txt"); }
+
+FolderListing list_folder(const fs::path& folder, const data::ImageFolderOptions& options) {
+  return list_layout(folder, options, true);
 }
 
 std::vector<std::string> pictures_in(const fs::path& folder) {
   std::set<std::string> files;
   find_files(folder, {}, false, files);
+  if (const std::string unread = unread_pictures(files, folder); !unread.empty())
+    reject("found ", unread, "; replace them with converted ones, or move them out of the folder");
   return pictures_among(files, folder);
 }
 
 std::vector<std::string> classes_of_folder(const fs::path& folder) {
-  return is_present(folder) ? list_folder(folder, {}).classes : std::vector<std::string>();
+  return is_present(folder) ? list_layout(folder, {}, false).classes : std::vector<std::string>();
 }
 
 }  // namespace lockstep::detail

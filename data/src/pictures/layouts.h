@@ -20,7 +20,7 @@ struct FolderListing {
 
 /// Tells the layout from what is in the folder. The order is the same on every machine.
 FolderListing list_folder(const std::filesystem::path& folder, const data::ImageFolderOptions& options);
-/// The pictures right in a folder, in bytewise order. There is at least one.
+/// The pictures right in a folder, in bytewise order. There is at least one, and none in another format.
 std::vector<std::string> pictures_in(const std::filesystem::path& folder);
 
 }  // namespace lockstep::detail

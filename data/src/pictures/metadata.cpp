@@ -9,7 +9,7 @@
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
-#include "unicode.h"
+#include "lockstep/detail/text_encoding.h"
 
 namespace lockstep::detail {
 namespace {
@@ -87,6 +87,7 @@ FolderEntries read_metadata_jsonl(const fs::path& path) {
 }
 
 FolderEntries read_metadata_csv(const fs::path& path) {
+  read_text_file(path);  // no `encoding` applies to this file, so its faults must not name that key
   const Dataset table = data::csv(
       path, {.header = true, .skip_lines = 0, .skip_footer = 0, .missing = std::vector<std::string>()});
   const data::Source& source = *table.source();
@@ -103,7 +104,7 @@ FolderEntries read_metadata_csv(const fs::path& path) {
 }
 
 FolderEntries read_coco_captions(const fs::path& path) {
-  const std::string contents = read_file(path);
+  const std::string contents = read_text_file(path);
   return located(path.native(), [&] {
     const json root = parse_object(contents, kExpectedCoco);
     std::map<std::string, std::string> file_names;  // by id, which may be a number or a string
@@ -131,8 +132,6 @@ FolderEntries read_caption_lines(const fs::path& path, const std::string& file_n
   FolderEntries entries;
   for (std::int64_t number = 0; const std::string& line : lines_of(path)) {
     ++number;
-    if (decode_utf8(line).find(kReplacementCharacter) != std::u32string::npos)
-      reject(path, ':', number, ": found bytes that are not UTF-8; save the file as UTF-8");
     if (!trimmed(line).empty())
       entries.push_back({file_name, std::string(trimmed(line)), cat(path, ':', number)});
   }

@@ -52,13 +52,17 @@ void check_size(PictureSize size) {
            " pixels");
 }
 
-void probe_picture(const std::filesystem::path& path) { format_of(InputFile(path)); }
+void probe_picture(const InputFile& file) { format_of(file); }
 
 Picture read_picture(const std::filesystem::path& path, std::int64_t least_side) {
   const InputFile file(path);
+  probe_picture(file);
+  return decode_picture(file, file.read(0, file.size()), least_side);
+}
+
+Picture decode_picture(const InputFile& file, const std::string& bytes, std::int64_t least_side) {
   const Format format = format_of(file);
-  const std::string bytes = file.read(0, file.size());
-  Decoded decoded = located(path.native(), [&] {
+  Decoded decoded = located(file.path().native(), [&] {
     return format == Format::png    ? decode_png(bytes)
            : format == Format::jpeg ? decode_jpeg(bytes, least_side)
                                     : decode_webp(bytes);

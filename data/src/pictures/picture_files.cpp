@@ -66,7 +66,8 @@ PictureFiles::PictureFiles(std::vector<std::filesystem::path> paths, const data:
       channels_(options.channels),
       random_flip_(random_flip),
       random_crop_(random_crop),
-      cache_(static_cast<std::size_t>(checked(options).cache_megabytes) << 20) {
+      cache_(static_cast<std::size_t>(checked(options).cache_megabytes) << 20),
+      first_sights_(paths_.size()) {
   if (size_.height == 0 || size_.width == 0) {
     const PictureSize first = size_of_first(paths_);
     size_ = {size_.height == 0 ? first.height : size_.height, size_.width == 0 ? first.width : size_.width};
@@ -80,10 +81,24 @@ std::size_t PictureFiles::floats(std::int64_t margin) const {
   return (size_.height + margin) * (size_.width + margin) * channels_;
 }
 
+void PictureFiles::compare_with_first_sight(std::int64_t file, const FileStamp& stamp,
+                                            std::optional<std::size_t> checksum) const {
+  const std::scoped_lock lock(mutex_);
+  FirstSight& first = first_sights_[file];
+  const bool same = first.checksum && checksum ? first.checksum == checksum
+                                               : stamp.same_size_and_mtime(first.stamp.value_or(stamp));
+  if (!same) reject_changed_file(path(file));
+  first = {stamp, checksum ? checksum : first.checksum};
+}
+
 void PictureFiles::decode(std::int64_t file, std::int64_t margin, std::span<float> out) const {
+  const InputFile input(path(file));
+  probe_picture(input);
+  const std::string bytes = input.read(0, input.size());
+  compare_with_first_sight(file, input.stamp(), std::hash<std::string>()(bytes));
   const PictureSize size = {size_.height + margin, size_.width + margin};
-  fit_picture(read_picture(path(file), kOversampling * std::max(size.height, size.width)), size, channels_,
-              out);
+  fit_picture(decode_picture(input, bytes, kOversampling * std::max(size.height, size.width)), size,
+              channels_, out);
   cache_.offer(key(file, margin), out);
 }
 
@@ -91,7 +106,11 @@ std::vector<std::string> PictureFiles::faults(bool decoding) const {
   std::vector<std::string> found(paths_.size());
   for_each_picture(paths_.size(), [&](std::size_t file) {
     try {
-      if (!decoding) return probe_picture(paths_[file]);
+      if (!decoding) {
+        const InputFile input(paths_[file]);
+        probe_picture(input);
+        return compare_with_first_sight(file, input.stamp(), std::nullopt);
+      }
       std::vector<float> pixels(floats(random_crop_));
       decode(file, random_crop_, pixels);
     } catch (const InputError& error) {
@@ -102,7 +121,7 @@ std::vector<std::string> PictureFiles::faults(bool decoding) const {
 }
 
 bool PictureFiles::serve(const Request& request, bool may_decode, std::span<float> out) const {
-  const std::int64_t margin = request.draw ? random_crop_ : 0;
+  const std::int64_t margin = request.draw ? random_crop_ : request.margin;
   const bool flips = request.draw && random_flip_ && random_below(2, *request.draw, 0) == 1;
   std::vector<float> scratch(margin > 0 || flips ? floats(margin) : 0);
   const std::span<float> whole = scratch.empty() ? out : scratch;
@@ -112,8 +131,8 @@ bool PictureFiles::serve(const Request& request, bool may_decode, std::span<floa
   }
   if (scratch.empty()) return true;
 
-  const std::int64_t top = random_below(margin + 1, *request.draw, 1);
-  const std::int64_t left = random_below(margin + 1, *request.draw, 2);
+  const std::int64_t top = request.draw ? random_below(margin + 1, *request.draw, 1) : margin / 2;
+  const std::int64_t left = request.draw ? random_below(margin + 1, *request.draw, 2) : margin / 2;
   float* to = out.data();
   for (std::int64_t y = 0; y < size_.height; ++y) {
     for (std::int64_t x = 0; x < size_.width; ++x) {

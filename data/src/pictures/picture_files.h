@@ -1,7 +1,9 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 
+#include "input_file.h"
 #include "lockstep/dataset.h"
 #include "pictures/picture.h"
 #include "pictures/row_cache.h"
@@ -9,6 +11,7 @@
 namespace lockstep::detail {
 
 /// Pictures on disk, decoded and fitted as they are first read. Safe to read from several threads.
+/// A file that has changed since it was first seen is rejected when it is next decoded.
 class PictureFiles {
  public:
   /// Where `options` leave the size open, it is that of the first file that can be read.
@@ -24,13 +27,24 @@ class PictureFiles {
   struct Request {
     std::int64_t file = 0;
     std::optional<std::uint64_t> draw = {};  ///< random bits that decide the flip and the crop
+    std::int64_t margin = 0;  ///< without a draw, it is the centre of a picture this much larger
   };
   /// Fills one row of `out` for each request.
   void read(const std::vector<Request>& requests, std::span<float> out) const;
 
  private:
+  struct FirstSight {
+    std::optional<FileStamp> stamp;
+    std::optional<std::size_t> checksum;  ///< once the file has been read whole; it then overrules the stamp
+  };
+
+  /// Records what is new of a file, and rejects one that differs from its record.
+  void compare_with_first_sight(std::int64_t file, const FileStamp& stamp,
+                                std::optional<std::size_t> checksum) const;
   /// The cache's number for a file at the size that has `margin` more pixels.
-  static std::int64_t key(std::int64_t file, std::int64_t margin) { return 2 * file + (margin > 0 ? 1 : 0); }
+  std::int64_t key(std::int64_t file, std::int64_t margin) const {
+    return margin * std::ssize(paths_) + file;
+  }
   std::size_t floats(std::int64_t margin) const;
   void decode(std::int64_t file, std::int64_t margin, std::span<float> out) const;
   /// Returns false, and does nothing, for a picture that is not in the cache, unless it `may_decode`.
@@ -42,6 +56,8 @@ class PictureFiles {
   bool random_flip_;
   std::int64_t random_crop_;
   mutable RowCache cache_;
+  mutable std::mutex mutex_;
+  mutable std::vector<FirstSight> first_sights_;
 };
 
 }  // namespace lockstep::detail

@@ -1,11 +1,9 @@
 // From YAML to settings: expanding aliases and merges, and giving each value its place.
-#include <cerrno>
-#include <fstream>
 #include <iterator>
 #include <unordered_map>
 #include <utility>
 
-#include "lockstep/detail/file_errors.h"
+#include "lockstep/detail/text_encoding.h"
 #include "yaml.h"
 #include "yaml_syntax.h"
 
@@ -137,11 +135,9 @@ Setting load_yaml(const std::filesystem::path& file) {
   namespace fs = std::filesystem;
   if (std::error_code ignored; fs::is_directory(file, ignored))
     reject(file, ": found a folder, expected a YAML file");
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw_file_error(errno, file, ": cannot read the file");
-  const std::string bytes(std::istreambuf_iterator<char>(stream), {});
+  const std::string text = read_text_file(file);
   // Links in the folder are resolved, so that `../data` means what it does to a shell's commands.
-  return parse_yaml(bytes, file.string(), fs::weakly_canonical(fs::absolute(file).parent_path()));
+  return parse_yaml(text, file.string(), fs::weakly_canonical(fs::absolute(file).parent_path()));
 }
 
 }  // namespace lockstep::detail

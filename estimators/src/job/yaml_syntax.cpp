@@ -15,35 +15,6 @@ namespace {
 
 using Form = YamlNode::Form;
 
-void append_utf8(std::string& text, char32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const char32_t lead = trailing == 0 ? 0 : 0xFF80U >> trailing;
-  text += static_cast<char>(lead | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
-// Windows PowerShell writes UTF-16. It is decoded here, not by yaml-cpp, so that check_lines can read it.
-std::string to_utf8(std::string_view bytes, const YamlOrigin& origin) {
-  const bool big_endian = bytes.starts_with("\xFE\xFF");
-  if (!big_endian && !bytes.starts_with("\xFF\xFE")) {
-    return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-  }
-  std::size_t at = 2;
-  const auto next_unit = [&]() -> char32_t {
-    if (at + 2 > bytes.size()) origin.reject(origin.root.source, "the UTF-16 text ends inside a character");
-    const auto first = static_cast<unsigned char>(bytes[at++]);
-    const auto second = static_cast<unsigned char>(bytes[at++]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  while (at < bytes.size()) {
-    const char32_t unit = next_unit();
-    const bool surrogate = (unit & 0xFC00) == 0xD800;
-    append_utf8(text, surrogate ? 0x10000 + ((unit & 0x3FF) << 10 | (next_unit() & 0x3FF)) : unit);
-  }
-  return text;
-}
-
 // YAML counts a CR by itself as a line end, but yaml-cpp does not.
 void replace_lone_returns(std::string& text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -180,8 +151,8 @@ std::string YamlOrigin::source_at(std::int64_t line, std::int64_t column) const 
   return has_lines ? cat(root.source, ':', line + 1, ':', column + 1) : root.source;
 }
 
-std::deque<YamlNode> parse_yaml_syntax(std::string_view bytes, const YamlOrigin& origin) {
-  std::string text = to_utf8(bytes, origin);
+std::deque<YamlNode> parse_yaml_syntax(std::string_view document, const YamlOrigin& origin) {
+  std::string text(document);
   replace_lone_returns(text);
   check_lines(text, origin);
   // yaml-cpp misses an unclosed quote if the text ends in a line break, so it is made to end in a comment.

@@ -37,8 +37,8 @@ struct YamlOrigin {
   }
 };
 
-/// The nodes of the one document in `bytes`, the root first; none if it is empty.
-std::deque<YamlNode> parse_yaml_syntax(std::string_view bytes, const YamlOrigin& origin);
+/// The nodes of one document in UTF-8, the root first; none if it is empty.
+std::deque<YamlNode> parse_yaml_syntax(std::string_view document, const YamlOrigin& origin);
 
 /// That document as settings. Rejects an empty one.
 Setting read_yaml(std::string_view bytes, const YamlOrigin& origin);

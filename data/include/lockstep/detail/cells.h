@@ -19,6 +19,8 @@ struct CsvOptions;
 
 namespace lockstep::detail {
 
+struct CsvFallbacks;
+
 using Rows = std::span<const std::int64_t>;
 
 struct Cell {
@@ -26,6 +28,11 @@ struct Cell {
   std::string_view text;
   /// As the file writes numbers. Finite, or NaN if the text is no number. "inf" is no number.
   double number = 0;
+  /// The word, such as "NA", for which a CSV cell is taken as missing by default. It is empty if the cell is,
+  /// or if `missing` lists the word.
+  std::string_view missing_word = {};
+  /// 12 for "12%", whose number is 0.12.
+  std::optional<double> percent = {};
 
   bool is_missing() const { return text.empty(); }
   bool is_number() const { return !std::isnan(number); }
@@ -36,6 +43,12 @@ struct Cells {
   std::shared_ptr<const void> storage;  ///< of their text
 };
 
+/// The first cell of a column that has one kind of sign.
+struct SignExample {
+  std::string sign;  ///< "%", a currency, or "plain" for a number without either that is outside [-1, 1]
+  std::string text, place;
+};
+
 /// What opening a table found in one column. It covers every row of the files, held out or not.
 struct ColumnProfile {
   std::int64_t numbers = 0, texts = 0, missing = 0;
@@ -43,6 +56,9 @@ struct ColumnProfile {
   bool unnamed = false;    ///< its header is empty, as that of the row numbers from pandas and R is
   std::string first_text;  ///< the first cell that is neither missing nor a number
   std::string first_text_place;
+  std::int64_t missing_words = 0;           ///< the missing cells that have a Cell::missing_word
+  double low = HUGE_VAL, high = -HUGE_VAL;  ///< of the numbers, with 12% as 12
+  std::vector<SignExample> signs;           ///< none if CsvOptions::signs says how to read them
 };
 
 /// A source that may have cells of its own. The functions below take any source.
@@ -82,6 +98,9 @@ int column_named(const data::Source& source, std::string_view name);
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names);
 
 /// As data::csv(), for rows to predict: the files may lack the labels and any column of `replace`.
+Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions& options,
+                       const CsvFallbacks& fallbacks);
+/// The same, with the decimal mark and encoding of `options` as the fallbacks.
 Dataset csv_without_labels(const std::filesystem::path& path, const data::CsvOptions& options);
 
 }  // namespace lockstep::detail

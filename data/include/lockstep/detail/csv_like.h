@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,8 @@ namespace lockstep::detail {
 struct CsvFallbacks {
   std::optional<char> decimal;  ///< for numbers such as 1.234
   std::string encoding;         ///< for a file without a byte order mark
+  /// The columns of training's `replace`, which this file may lack.
+  std::set<std::string> replaced_columns = {};
 };
 
 /// As data::csv().
