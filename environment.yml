@@ -21,6 +21,7 @@ dependencies:
   - libjpeg-turbo >=3,<4
   - libwebp-base >=1.4,<2
   - zlib >=1.3,<2
+  - xxhash >=0.8,<0.9
   - libzip >=1.10,<2
   - hdf5 >=1.14,<2 nompi*
   - benchmark >=1.8,<2

@@ -8,11 +8,13 @@ find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(WebP CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 lockstep_library(data
   src/batches.cpp
   src/cells.cpp
   src/dataset.cpp
+  src/digest.cpp
   src/encoding.cpp
   src/epoch_order.cpp
   src/files.cpp
@@ -26,6 +28,7 @@ lockstep_library(data
   src/npy_header.cpp
   src/npz.cpp
   src/pixels.cpp
+  src/row_history.cpp
   src/sources.cpp
   src/spill_store.cpp
   src/tables.cpp
@@ -43,3 +46,6 @@ target_link_libraries(lockstep_data
   PRIVATE hwy::hwy Iconv::Iconv ICU::uc JPEG::JPEG libzip::zip nlohmann_json::nlohmann_json PNG::PNG
           Threads::Threads WebP::webp WebP::webpdemux ZLIB::ZLIB
 )
+# xxHash is used as a header alone.
+set_source_files_properties(src/digest.cpp PROPERTIES COMPILE_DEFINITIONS XXH_INLINE_ALL)
+target_include_directories(lockstep_data SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

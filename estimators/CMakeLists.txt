@@ -1,7 +1,8 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-lockstep_messages(lockstep_formats src/storage/encoding.proto src/storage/formats.proto)
+lockstep_messages(lockstep_formats src/storage/encoding.proto src/storage/formats.proto
+                  src/storage/run_record.proto)
 
 lockstep_library(estimators
   src/estimator.cpp

@@ -1,10 +1,11 @@
+#include "lockstep/detail/holdout.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/detail/transforms.h"
 
 namespace lockstep::detail {
 namespace {
@@ -13,12 +14,14 @@ namespace {
 /// A prime falls in step with no pattern in the data.
 constexpr std::int64_t kLongestPeriod = 1'048'573;
 
-/// The `chosen` rows of every `period` rows of a source, in their order.
+/// The rows of a source whose flag in `held` is `side`, in their order.
 class SubsetSource final : public SourceAdapter {
  public:
-  SubsetSource(SourcePtr inner, Rows chosen, std::int64_t period)
-      : SourceAdapter(std::move(inner)), chosen_(chosen.begin(), chosen.end()), period_(period) {
-    std::ranges::sort(chosen_);
+  SubsetSource(SourcePtr inner, const HeldRows& held, bool side)
+      : SourceAdapter(std::move(inner)), period_(std::ssize(held)) {
+    for (std::int64_t row = 0; row < period_; ++row) {
+      if (held[row] == side) chosen_.push_back(row);
+    }
     rows_ = count_before(inner_->rows());
     for (const std::int64_t start : checked_blocks(*inner_)) {
       const std::int64_t first = count_before(start);
@@ -64,22 +67,31 @@ class SubsetSource final : public SourceAdapter {
 
 }  // namespace
 
-Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
-  const SourcePtr& source = dataset.source();
-  const std::int64_t rows = source->rows();
+HeldRows draw_held_rows(std::int64_t count, double fraction, std::int64_t seed) {
   if (!(fraction > 0 && fraction < 1))
     reject("found the holdout ", fraction, ", expected a share between 0 and 1");
-  if (rows < 2) reject("found 1 row, expected at least 2 to hold some out");
-  const std::int64_t period = source->blocks().empty() ? rows : std::min(rows, kLongestPeriod);
-  const auto held =
-      std::clamp<std::int64_t>(std::llround(fraction * static_cast<double>(period)), 1, period - 1);
-
-  std::vector<std::int64_t> order(period);
+  if (count < 2) reject("found 1 row or picture, expected at least 2 to hold some out");
+  std::vector<std::int64_t> order(count);
   permute(order, draw_key("holdout", seed));
-  const Dataset eval(std::make_shared<SubsetSource>(source, Rows(order).first(held), period));
-  return {
-      .train = read_like(dataset, std::make_shared<SubsetSource>(source, Rows(order).subspan(held), period)),
-      .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
+  order.resize(std::clamp<std::int64_t>(std::llround(fraction * static_cast<double>(count)), 1, count - 1));
+  HeldRows held(count);
+  for (const std::int64_t row : order) held[row] = true;
+  return held;
+}
+
+HeldRows draw_held_rows(const Source& source, double fraction, std::int64_t seed) {
+  return draw_held_rows(source.blocks().empty() ? source.rows() : std::min(source.rows(), kLongestPeriod),
+                        fraction, seed);
+}
+
+Holdout split_rows(const Dataset& dataset, const HeldRows& held) {
+  const Dataset eval(std::make_shared<SubsetSource>(dataset.source(), held, true));
+  return {.train = read_like(dataset, std::make_shared<SubsetSource>(dataset.source(), held, false)),
+          .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
+}
+
+Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
+  return split_rows(dataset, draw_held_rows(*dataset.source(), fraction, seed));
 }
 
 const Source& whole_of(const Source& source) {

@@ -11,6 +11,7 @@
 #include "run/evaluation.h"
 #include "run/explaining.h"
 #include "run/recalibration.h"
+#include "run/served_checkpoint.h"
 #include "run/training.h"
 #include "run/training_checks.h"
 
@@ -86,7 +87,7 @@ Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& 
   const Evaluation evaluation =
       checked_evaluation(model_fn_, config_, eval_data, training.model().inputs, eval_options);
   detail::together(*config_.communicator, [&] {
-    training.evaluate_with(evaluation, eval_options, eval_data.source()->rows());
+    training.evaluate_with(evaluation, eval_options, *eval_data.source());
     evaluation.read_through(config_.communicator->rank());
   });
   log_reading_notes(config_, {train_data, eval_data});
@@ -103,13 +104,8 @@ void Estimator::recalibrate(const Dataset& dataset) const {
   std::optional<detail::Recalibration> recalibration;
   detail::together(*config_.communicator,
                    [&] { recalibration.emplace(model_fn_, dataset, stored.model.inputs); });
-  detail::VariableTypes types;
-  for (const auto& [name, variable] : stored.variables) types[name] = variable.type;
-  session.restore(types, Session::Others::refuse);
-  recalibration->run(session);
-  session.with_whole_variables([&](const detail::VariableStore& variables) {
-    detail::replace_checkpoint(config_.model_dir, stored.progress, stored.model, variables);
-  });
+  session.on_first_rank([&] { lock->secure(); });
+  detail::recalibrate_checkpoint(session, stored, *recalibration);
 }
 
 Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& options) const {

@@ -1,7 +1,7 @@
 find_package(ZLIB REQUIRED)
 
 lockstep_test(data_test
-  SOURCES batches_test.cpp csv_test.cpp outputs_test.cpp pictures_test.cpp readers_test.cpp streaming_test.cpp
+  SOURCES batches_test.cpp csv_test.cpp outputs_test.cpp pictures_test.cpp readers_test.cpp row_history_test.cpp streaming_test.cpp
           changed_files_test.cpp csv_guesses_test.cpp folder_guesses_test.cpp text_encoding_test.cpp
   LIBRARIES Lockstep::data ZLIB::ZLIB
 )

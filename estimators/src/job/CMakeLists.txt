@@ -2,16 +2,19 @@ target_sources(lockstep_estimators PRIVATE
   column_settings.cpp
   datasets.cpp
   dnn_types.cpp
+  earlier_run.cpp
   gan_settings.cpp
   gan_type.cpp
   fresh_start.cpp
   job.cpp
   job_inputs.cpp
+  job_changes.cpp
   job_schema.cpp
   layers_model_type.cpp
   open_job.cpp
   output_guard.cpp
   rows_to_predict.cpp
+  run_keeper.cpp
   run_settings.cpp
   status_keeper.cpp
   stored_job.cpp

@@ -7,9 +7,6 @@
 #include "job/job_schema.h"
 #include "job/run_settings.h"
 #include "lockstep/detail/agreement.h"
-#include "lockstep/detail/log.h"
-#include "lockstep/detail/transforms.h"
-#include "lockstep/distributed.h"
 
 namespace lockstep::detail {
 
@@ -17,10 +14,14 @@ OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator,
     : job_(std::move(job)), type_(estimator_type(job_)) {
   together(*communicator, [&] {
     open_data(use);
-    if (use != Use::explain && communicator->rank().index == 0) compare_with_stored_job(job_, facts_);
     if (type_.make)
       estimator_ = type_.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
   });
+  if (const HeldRows held = held_rows(*communicator, use); job_["eval"]["holdout"]) {
+    const Holdout parts = split_rows(*train_, held);
+    train_ = parts.train;
+    eval_ = parts.eval;
+  }
   if (type_.make_gan) estimator_ = type_.make_gan(job_, config_of(job_, communicator));
   const std::int64_t batch_size = job_["train"]["batch_size"].integer();
   if (train_)
@@ -32,7 +33,7 @@ OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator,
 std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusKeeper>& status,
                                       double seconds_used) const {
   TrainOptions options = train_options_of(job_);
-  options.hooks = {job_keeper(job_, facts_), status};
+  options.hooks = {keeper_, status};
   if (const auto grids = type_.make_gan ? sample_grids_of(job_, *train_) : nullptr)
     options.hooks.push_back(grids);
   if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
@@ -41,9 +42,10 @@ std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusKeeper>& statu
     const Metrics metrics = estimator_->train_and_evaluate(*train_, *eval_, options, eval_options);
     return status->ending() == Ending::signal ? std::nullopt : std::optional(metrics);
   }
-  if ((eval_options.keep_best || eval_options.early_stopping) &&
-      rank_of(*estimator_->config().communicator) == 0)
-    warn("eval.keep_best and eval.early_stopping do nothing without data.eval or eval.holdout");
+  if (eval_options.keep_best || eval_options.early_stopping) {
+    job_["eval"][eval_options.keep_best ? "keep_best" : "early_stopping"].reject(
+        "it would do nothing without data.eval or eval.holdout");
+  }
   estimator_->train(*train_, options);
   return std::nullopt;
 }
@@ -84,19 +86,33 @@ Dataset OpenJob::prepared(const Dataset& dataset) const {
 }
 
 void OpenJob::open_training_data(const data::ImageOptions& pictures) {
-  train_ = prepared(open_dataset(job_["data"]["train"], pictures));
-  facts_ = data_facts(job_, *train_->source());
+  train_as_read_ = open_dataset(job_["data"]["train"], pictures);
+  train_ = prepared(*train_as_read_);
   if (type_.adapt) {
     Setting estimator = job_["estimator"];
     type_.adapt(estimator, *train_->source());
     job_.set("estimator", estimator);
   }
-  if (const Setting share = job_["eval"]["holdout"]) {
-    const Holdout parts =
-        located(share.where(), [&] { return holdout(*train_, share.number(), job_["seed"].integer()); });
-    train_ = parts.train;
-    eval_ = parts.eval;
+}
+
+/// Rank 0 checks the job against the model directory, which it alone need see, and tells the others.
+HeldRows OpenJob::held_rows(Communicator& communicator, Use use) {
+  const Setting share = job_["eval"]["holdout"];
+  if (use == Use::explain) {
+    if (!share) return {};
+    return located(share.where(),
+                   [&] { return draw_held_rows(*train_->source(), share.number(), job_["seed"].integer()); });
   }
+  const std::string flags = from_first_rank(communicator, [&] {
+    if (use == Use::evaluate && !share) {
+      keeper_->open(job_, nullptr);
+      return std::string();
+    }
+    const TrainingData data{*train_as_read_->source(), *train_->source()};
+    keeper_->open(job_, &data);
+    return std::string(keeper_->held_rows().begin(), keeper_->held_rows().end());
+  });
+  return {flags.begin(), flags.end()};
 }
 
 }  // namespace lockstep::detail

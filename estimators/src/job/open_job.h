@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "job/estimator_types.h"
+#include "job/run_keeper.h"
 #include "job/status_keeper.h"
-#include "job/stored_job.h"
 
 namespace lockstep::detail {
 
@@ -27,11 +27,12 @@ class OpenJob {
   void open_data(Use use);
   Dataset prepared(const Dataset& dataset) const;
   void open_training_data(const data::ImageOptions& pictures);
+  HeldRows held_rows(Communicator& communicator, Use use);
 
   Setting job_;
   const EstimatorType& type_;
-  DataFacts facts_;
-  std::optional<Dataset> train_, eval_;
+  std::shared_ptr<RunKeeper> keeper_ = std::make_shared<RunKeeper>();
+  std::optional<Dataset> train_as_read_, train_, eval_;
   std::optional<Estimator> estimator_;
 };
 

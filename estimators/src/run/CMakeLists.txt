@@ -9,6 +9,7 @@ target_sources(lockstep_estimators PRIVATE
   progress_report.cpp
   recalibration.cpp
   runner.cpp
+  served_checkpoint.cpp
   session.cpp
   stop_signals.cpp
   summaries.cpp

@@ -73,6 +73,7 @@ Metrics Evaluation::measure(const Session& session, std::int64_t step) const {
     results.class_names[head.empty() ? "classes" : "classes/" + head] = classes;
   auto next = totals.begin();
   for (const auto& [name, metric] : traced_.metrics) {
+    results.add_positive_class(name, metric);
     if (!metric.result) {
       results.arrays[name] = metric.array_result(*next++);
       continue;

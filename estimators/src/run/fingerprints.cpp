@@ -11,7 +11,7 @@
 
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/attributes.h"
-#include "lockstep/detail/cells.h"
+#include "lockstep/detail/digest.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "storage/directory_lock.h"
 
@@ -19,17 +19,14 @@ namespace lockstep::detail {
 namespace {
 
 constexpr const char* kMixedBuilds = "LOCKSTEP_ALLOW_MIXED_BUILDS";
-constexpr std::int64_t kSampleBytes = 8 << 20;
-/// What reading a row of a column is taken to cost at least.
-constexpr std::int64_t kBytesPerCell = 16;
 constexpr std::size_t kListedDifferences = 6;
 
 std::uint32_t checksum_of(std::string_view text, std::uint32_t so_far = 0) {
   return checksum(so_far, std::as_bytes(std::span(text)));
 }
 
-std::string hex(std::uint32_t sum) {
-  std::array<char, 8> digits{};
+std::string hex(std::uint64_t sum) {
+  std::array<char, 16> digits{};
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), sum, 16).ptr};
 }
 
@@ -46,44 +43,15 @@ int sum_own_code(dl_phdr_info* object, std::size_t /*size*/, void* sum) {
   return 0;
 }
 
-/// `count` rows at even distances from the first to the last, or the first ones where seeking is slow.
-std::vector<std::int64_t> sample_rows(const data::Source& source, std::int64_t count) {
-  count = std::min(source.rows(), std::max<std::int64_t>(count, 2));
-  const std::int64_t last = source.blocks().empty() ? source.rows() - 1 : count - 1;
-  std::vector<std::int64_t> rows(count);
-  for (std::int64_t index = 1; index < count; ++index) rows[index] = index * last / (count - 1);
-  return rows;
-}
-
-std::uint32_t checksum_of_cells(const data::Source& source, int index, std::int64_t bytes) {
-  Cells cells;
-  read_cells(source, index, sample_rows(source, bytes / kBytesPerCell), cells);
-  std::uint32_t sum = 0;
-  for (const Cell& cell : cells.values) sum = checksum_of("\n", checksum_of(cell.text, sum));
-  return sum;
-}
-
-std::uint32_t checksum_of_numbers(const data::Source& source, int index, std::int64_t bytes) {
-  const data::Column& column = source.columns()[index];
-  const std::int64_t row_bytes = element_count(column.dims) * size_of(column.dtype);
-  const std::vector<std::int64_t> rows = sample_rows(source, bytes / std::max(row_bytes, kBytesPerCell));
-  Dims dims = column.dims;
-  dims.insert(dims.begin(), std::ssize(rows));
-  Array values(column.dtype, dims);
-  source.read(index, rows, values);
-  return checksum(0, values.bytes());
-}
-
-/// Empty if a row cannot be read, which the step that needs that row reports.
-std::string sample_checksum(const data::Source& source, int index) {
-  const std::int64_t bytes = kSampleBytes / std::ssize(source.columns());
-  const bool has_cells = source.columns()[index].is_text || column_profile(source, index) != nullptr;
+/// One for each column. They are empty if a row cannot be read, which the step that needs that row reports.
+std::vector<std::string> column_checksums(const data::Source& source) {
+  std::vector<std::string> sums(source.columns().size());
   try {
-    return hex(has_cells ? checksum_of_cells(source, index, bytes)
-                         : checksum_of_numbers(source, index, bytes));
+    std::ranges::transform(digest_of(source).columns, sums.begin(), hex);
   } catch (const std::exception&) {
-    return "";
+    std::ranges::fill(sums, "");
   }
+  return sums;
 }
 
 std::string pack(const Fingerprint& fingerprint) {
@@ -140,12 +108,13 @@ void Fingerprint::add_data(std::string_view role, const Dataset& dataset) {
   add(cat("the batch size of ", role), dataset.batch_size());
   add(cat("the order of ", role), dataset.shuffled() ? "shuffled" : "as stored");
   const std::vector<data::Column>& columns = source.columns();
+  const std::vector<std::string> checksums = column_checksums(source);
   for (int index = 0; index < std::ssize(columns); ++index) {
     const data::Column& column = columns[index];
     const std::string name =
         cat("the ", column.is_label ? "label" : "feature", " '", column.name, "' of ", role);
     add(name, column.is_text ? "text" : cat(column.dtype, ' ', column.dims));
-    add("the checksum of " + name, sample_checksum(source, index));
+    add("the checksum of " + name, checksums[index]);
   }
 }
 

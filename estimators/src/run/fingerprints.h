@@ -27,7 +27,7 @@ class Fingerprint {
   }
   /// The machine code that Lockstep is part of.
   void add_build();
-  /// Its form, and the values of as many rows as are quickly read. `role` is such as "the training data".
+  /// Its form, and all its values. `role` is such as "the training data".
   void add_data(std::string_view role, const Dataset& dataset);
   void add_inputs(const std::vector<ModelInput>& inputs);
   void add_graph(const Graph& graph);

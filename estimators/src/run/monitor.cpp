@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "lockstep/detail/digest.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail {
@@ -33,22 +35,39 @@ void check(const EvalOptions& options) {
 
 }  // namespace
 
-Monitor::Monitor(EvalOptions options, const std::vector<std::string>& metrics, std::int64_t rows)
+Monitor::Monitor(EvalOptions options, const std::vector<std::string>& metrics, const data::Source& data)
     : options_(std::move(options)) {
   check(options_);
   if (!options_.keep_best && !options_.early_stopping) return;
   if (std::ranges::find(metrics, options_.monitor) == metrics.end())
     reject("there is no metric '", options_.monitor, "' to monitor; ", suggest(options_.monitor, metrics));
   if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
-  fresh_ = {.metric = options_.monitor, .maximize = more_is_better(options_), .rows = rows};
+  fresh_ = {.metric = options_.monitor,
+            .maximize = more_is_better(options_),
+            .rows = data.rows(),
+            .data_checksum = cat(digest_of(data).total)};
+}
+
+bool Monitor::differs_from(const Standing& stored) const {
+  return stored.metric != fresh_.metric || stored.maximize != fresh_.maximize || stored.rows != fresh_.rows ||
+         (!stored.data_checksum.empty() && stored.data_checksum != fresh_.data_checksum);
 }
 
 Standing Monitor::carry_over(const Standing& stored) const {
-  if (stored.metric != fresh_.metric || stored.maximize != fresh_.maximize || stored.rows != fresh_.rows)
-    return fresh_;
-  Standing standing = stored;
-  if (!options_.keep_best) standing.kept.reset();
+  Standing standing = differs_from(stored) ? fresh_ : stored;
+  standing.data_checksum = fresh_.data_checksum;
+  standing.kept = options_.keep_best ? stored.kept : std::nullopt;
   return standing;
+}
+
+bool Monitor::rescore(Standing& standing, double value) {
+  constexpr double kRounding = 1e-4;  // as between rank counts, which must not move the stored score
+  Standing::Score& best = *standing.kept;
+  if (std::isfinite(value) && std::abs(value - best.value) <= kRounding * std::abs(value)) return false;
+  const double worst = (standing.maximize ? -1 : 1) * std::numeric_limits<double>::infinity();
+  best.value = std::isfinite(value) ? value : worst;
+  standing.improved = best;
+  return true;
 }
 
 bool Monitor::is_due(const Progress& progress) const {

@@ -11,11 +11,15 @@ class Monitor {
  public:
   /// Never due.
   Monitor() = default;
-  /// `metrics` are the names that an evaluation gives, and `rows` the size of its data.
-  Monitor(EvalOptions options, const std::vector<std::string>& metrics, std::int64_t rows);
+  /// `metrics` are the names that an evaluation gives, and `data` is what it reads.
+  Monitor(EvalOptions options, const std::vector<std::string>& metrics, const data::Source& data);
 
-  /// The stored standing, as far as it holds under these options.
+  /// Whether a stored standing comes from another metric, goal or data.
+  bool differs_from(const Standing& stored) const;
+  /// The stored standing, as far as it holds under these options. Its best checkpoint needs rescore().
   Standing carry_over(const Standing& stored) const;
+  /// Takes in the monitored metric of the best checkpoint, measured again. Returns whether it has changed.
+  static bool rescore(Standing& standing, double value);
 
   bool keeps_best() const { return options_.keep_best; }
   /// Whether the step that led to `progress` is followed by an evaluation.

@@ -23,10 +23,18 @@ Target target_of(const RunConfig& config) {
   return target;
 }
 
+/// Before version 3, spectral norm kept no vector for a kernel of the user's own. Zeros leave that kernel as
+/// it is.
+bool starts_at_zero(const Manifest& manifest, const std::string& name) {
+  return manifest.progress.record.empty() && name.ends_with("/singular_vector") &&
+         !manifest.variables.contains(name);
+}
+
 void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Session::Others others) {
   const auto& stored = checkpoint.manifest().variables;
   std::vector<std::string> faults;
   for (const auto& [name, type] : wanted) {
+    if (starts_at_zero(checkpoint.manifest(), name)) continue;
     const auto found = stored.find(name);
     if (found == stored.end()) {
       faults.push_back(cat('\'', name, "' is not stored"));
@@ -43,7 +51,8 @@ void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Sessio
   const std::string rest = faults.size() > kListed ? cat("\n  and ", faults.size() - kListed, " more") : "";
   faults.resize(std::min(faults.size(), kListed));
   reject(checkpoint.folder(),
-         " does not fit the model; restore the earlier settings or use another model_dir:\n  ",
+         " does not fit the model; restore the earlier settings, or start again with --fresh or another "
+         "model_dir:\n  ",
          join(faults, "\n  "), rest);
 }
 
@@ -116,7 +125,11 @@ void Session::restore(const VariableTypes& wanted, Others others) {
     for (const auto& [name, type] : wanted) variables_->declare(name, type);
   });
   set_variables([&](const std::shared_ptr<VariableStore>& whole) {
-    for (const auto& [name, type] : wanted) whole->write(name, checkpoint_->read(name));
+    for (const auto& [name, type] : wanted) {
+      whole->write(name, starts_at_zero(checkpoint_->manifest(), name)
+                             ? Array(type.dtype, dims_of(type.shape))
+                             : checkpoint_->read(name));
+    }
     checkpoint_.reset();
   });
 }

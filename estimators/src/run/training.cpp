@@ -9,6 +9,7 @@
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/ops/virtual_batches.h"
 #include "run/progress_report.h"
+#include "run/served_checkpoint.h"
 #include "run/summaries.h"
 #include "run/training_checks.h"
 #include "run/warm_start.h"
@@ -32,12 +33,17 @@ Training::Training(const ModelFn& model_fn, const TableInputs* table_inputs, con
   resumed_ = resumed.has_value();
   if (resumed) progress_ = resumed->progress;
   progress_.rows = dataset.source()->rows();
+  for (const std::shared_ptr<Hook>& hook : options_.hooks) {
+    if (auto* recorder = dynamic_cast<RecordHook*>(hook.get())) recorder_ = recorder;
+  }
+  record_ = recorder_ ? recorder_->record() : decode_run_record(progress_.record);
 
   const TrainGraph traced = trace(model_fn, table_inputs, dataset, resumed);
   for (const std::string& name : traced.loss_names) losses_.push_back({name});
   last_step_ = options_.steps
                    ? *options_.steps
                    : step() + batches_until_epoch(data_->dataset, progress_.position, *options_.epochs);
+  if (step() < last_step_) require_schedule_covers(traced, last_step_);
   load_variables(traced);
 }
 
@@ -50,9 +56,11 @@ TrainGraph Training::trace(const ModelFn& model_fn, const TableInputs* table_inp
   together(session_.communicator(), [&] {
     data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset, table_inputs, inherited);
     log_notes(data_->notes, session_.config());
-    if (resumed && session_.is_first()) warn_of_other_data(*dataset.source(), *data_, resumed->progress);
+    if (resumed && session_.is_first()) require_known_inputs(*dataset.source(), *data_);
     traced = trace_train(model_fn, data_->inputs());
     require_whole_virtual_batches(traced->graph, dataset.batch_size());
+    if (!resumed)
+      require_whole_reference_batches(traced->graph, std::min(dataset.batch_size(), progress_.rows));
     if (options_.recalibrate) recalibration_.emplace(model_fn, dataset, data_->features);
     summaries = summary_graph(traced->summaries);
     model_ = trace_predict(model_fn, data_->features);
@@ -88,16 +96,16 @@ void Training::load_variables(const TrainGraph& traced) {
   finite_check_.emplace(session_, traced.graph);
 }
 
-void Training::evaluate_with(Evaluation evaluation, const EvalOptions& options, std::int64_t rows) {
-  monitor_ = Monitor(options, evaluation.metric_names(), rows);
+void Training::evaluate_with(Evaluation evaluation, const EvalOptions& options, const data::Source& data) {
+  monitor_ = Monitor(options, evaluation.metric_names(), data);
   evaluation_ = std::move(evaluation);
 }
 
 void Training::run() {
-  if (!has_steps_left()) return;
-  Standing standing = monitor_.carry_over(progress_.standing);
-  if (session_.is_first()) warn_of_lost_standing(progress_.standing, standing);
-  progress_.standing = std::move(standing);
+  if (step() >= last_step_ || gives_up()) return settle_finished_run();
+  if (progress_.standing.kept && !monitor_.keeps_best()) former_best_ = progress_.standing.kept->step;
+  const std::optional<Metrics> rescored =
+      resume_standing(session_, monitor_, evaluation_, progress_.standing);
 
   BatchStream batches = runner_->open(*data_, progress_.position, last_step_ - step(), Reading::training);
   together(session_.communicator(), [&] {
@@ -107,6 +115,8 @@ void Training::run() {
     announce(session_, *this, data_->dataset, runner_->program().compile(batch_->size));
   });
   open_model_dir();
+  if (rescored)
+    session_.on_first_rank([&] { log_->append("eval", progress_.standing.kept->step, *rescored); });
   if (session_.config().profile) profiler_.emplace(runner_->program());
   if (session_.speaks())
     options_.hooks.push_back(std::make_shared<ProgressReport>(session_.config().log_every));
@@ -132,14 +142,36 @@ void Training::run() {
   log_activity(session_);
 }
 
-bool Training::has_steps_left() const {
-  const bool gave_up = monitor_.gives_up(monitor_.carry_over(progress_.standing));
-  if (step() < last_step_ && !gave_up) return true;
+void Training::settle_finished_run() {
+  const bool is_past_end = options_.steps ? step() > *options_.steps
+                                          : std::pair(epoch(), progress_.position.row) >
+                                                std::pair(*options_.epochs, std::int64_t{0});
+  if (recorder_) session_.on_first_rank([&] { recorder_->require_own_result(*this, is_past_end); });
   if (session_.speaks()) {
-    log_line(session_.config().model_dir, gave_up ? " has stopped early at step " : " is already at step ",
-             step(), "; nothing to train", recalibration_ ? ", and so no recalibration" : "");
+    log_line(session_.config().model_dir, gives_up() ? " has stopped early at step " : " is already at step ",
+             step(), "; nothing to train");
   }
-  return false;
+  if (recalibration_) recalibrate_finished_run();
+}
+
+void Training::recalibrate_finished_run() {
+  Session served(session_.config());
+  Manifest stored = served.require_checkpoint();
+  if (decode_run_record(stored.progress.record).recalibrated) return;
+  record_.recalibrated = true;
+  stored.progress.record = encode(record_);
+  open_model_dir();
+  recalibrate_checkpoint(served, stored, *recalibration_);
+  if (recorder_) {
+    session_.on_first_rank([&] {
+      recorder_->before_checkpoint();
+      recorder_->after_checkpoint(*this);
+    });
+  }
+  if (session_.speaks()) log_line("recalibrated the checkpoint of step ", stored.progress.step);
+  if (!evaluation_) return;
+  metrics_ = evaluation_->measure(served, stored.progress.step);
+  session_.on_first_rank([&] { log_->append("eval", stored.progress.step, *metrics_); });
 }
 
 void Training::prepare_model_hooks() {
@@ -153,8 +185,6 @@ void Training::open_model_dir() {
   const std::filesystem::path& folder = session_.config().model_dir;
   session_.on_first_rank([&] {
     lock_->secure();
-    if (!resumed_ && has_checkpoints(folder))
-      reject("another job has trained in ", folder, " while this one was starting");
     require_writable_checkpoints(folder);
     log_.emplace(folder, step());
   });
@@ -260,7 +290,8 @@ void Training::log_step() {
 void Training::close_step(bool must_save) {
   const bool evaluates =
       monitor_.is_due(progress_) || (ending_ == Ending::last_step && monitor_.keeps_best());
-  if (recalibration_ && (evaluates || ending_ == Ending::last_step)) recalibration_->run(session_);
+  record_.recalibrated = recalibration_ && (evaluates || ending_ == Ending::last_step);
+  if (record_.recalibrated) recalibration_->run(session_);
   if (evaluates) evaluate();
   const bool is_best = progress_.standing.kept && progress_.standing.kept->step == step();
   if (must_save || is_best || ending_ != Ending::none || step() % session_.config().checkpoint_every == 0)
@@ -283,8 +314,15 @@ void Training::evaluate() {
 
 void Training::save() {
   set_stage("the checkpoint of step", step());
+  progress_.record = encode(record_);
   session_.with_whole_variables([&](const VariableStore& variables) {
+    lock_->require_held();
     log_->sync();
+    if (recorder_) recorder_->before_checkpoint();
+    if (const auto best = std::exchange(former_best_, std::nullopt)) {
+      log_line("this run keeps no best checkpoint; the former one stays in ",
+               preserve_checkpoint(session_.config().model_dir, *best));
+    }
     try {
       save_checkpoint(session_.config().model_dir, progress_, *model_, variables,
                       session_.config().keep_checkpoints);
@@ -311,8 +349,7 @@ Metrics Training::final_evaluation() {
   if (!best || best->step == step()) return metrics_ ? *metrics_ : evaluation_->measure(session_, step());
   if (session_.speaks())
     log_line("the best checkpoint by ", progress_.standing.metric, " is that of step ", best->step);
-  Session served(session_.config());
-  return evaluation_->run(served, served.require_checkpoint().progress.step);
+  return evaluate_served(session_.config(), *evaluation_);
 }
 
 }  // namespace lockstep::detail

@@ -11,6 +11,7 @@
 #include "run/monitor.h"
 #include "run/profiler.h"
 #include "run/recalibration.h"
+#include "run/record_hook.h"
 #include "run/runner.h"
 #include "run/stop_signals.h"
 #include "run/tracing.h"
@@ -27,8 +28,8 @@ class Training final : public TrainContext {
            const Dataset& dataset, TrainOptions options);
 
   const SavedModel& model() const { return *model_; }
-  /// Makes run() evaluate. `rows` is the size of the evaluation's data.
-  void evaluate_with(Evaluation evaluation, const EvalOptions& options, std::int64_t rows);
+  /// Makes run() evaluate. `data` is what the evaluation reads.
+  void evaluate_with(Evaluation evaluation, const EvalOptions& options, const data::Source& data);
   void run();
   /// After run(), the metrics of the checkpoint that the model directory serves.
   Metrics final_evaluation();
@@ -49,7 +50,9 @@ class Training final : public TrainContext {
   TrainGraph trace(const ModelFn& model_fn, const TableInputs* table_inputs, const Dataset& dataset,
                    const std::optional<Manifest>& resumed);
   void load_variables(const TrainGraph& traced);
-  bool has_steps_left() const;
+  bool gives_up() const { return monitor_.gives_up(monitor_.carry_over(progress_.standing)); }
+  void settle_finished_run();
+  void recalibrate_finished_run();
   void prepare_model_hooks();
   void open_model_dir();
   void fetch(BatchStream& batches);
@@ -70,6 +73,7 @@ class Training final : public TrainContext {
   Session session_;
   TrainOptions options_;
   std::vector<ModelHook*> model_hooks_;  ///< among those of `options_`
+  RecordHook* recorder_ = nullptr;       ///< likewise, if a job runs this
   std::optional<DirectoryLock> lock_;    ///< on rank 0
   std::optional<MetricsLog> log_;        ///< on rank 0
   std::optional<StopSignals> signals_;
@@ -88,7 +92,9 @@ class Training final : public TrainContext {
   Monitor monitor_;
 
   Progress progress_;
-  const Batch* batch_ = nullptr;  ///< of the next step
+  RunRecord record_;
+  std::optional<std::int64_t> former_best_;  ///< the step of a best checkpoint that this run does not keep
+  const Batch* batch_ = nullptr;             ///< of the next step
   std::vector<Loss> losses_;
   SummaryValues summary_values_;    ///< of the latest logged step, on rank 0
   std::optional<Metrics> metrics_;  ///< of this step

@@ -75,34 +75,21 @@ void check_served_variables(const SavedModel& model, const Graph& initialization
   }
 }
 
-void warn_of_other_data(const data::Source& source, const ModelData& data, const Progress& stored) {
-  if (source.rows() != stored.rows) {
-    warn("the training data has ", counted(source.rows(), "row"), ", but had ", stored.rows, " at step ",
-         stored.step);
-  }
+void require_known_inputs(const data::Source& source, const ModelData& data) {
+  constexpr const char* kAdvice = "; to learn it, train in another model_dir with warm_start_from";
   for (int column = 0; column < std::ssize(data.columns); ++column) {
     const ModelInput& input = data.columns[column];
     if (input.column.is_label) continue;
     if (std::ranges::find(data.features, input.key(), &ModelInput::key) == data.features.end()) {
-      warn("leaving out the feature '", input.column.name, "', which the model was made without");
-    } else if (input.vocabulary) {
-      const std::vector<std::string> words = Vocabulary::learn(source, column).words();
-      const std::vector<std::string> unknown = input.vocabulary->encode(join(words, " ")).unknown;
-      if (unknown.size() == words.size())
-        reject(source.origin(column), ": no word is in the model's vocabulary");
-      if (unknown.empty()) continue;
-      warn(source.origin(column), ": leaving out ", unknown.size(), " of ", words.size(), " words, such as '",
-           unknown.front(), "', since the vocabulary stays that of the first run");
+      reject(data.dataset.source()->origin(column), ": the model was made without the feature '",
+             input.column.name, '\'', kAdvice);
     }
-  }
-}
-
-void warn_of_lost_standing(const Standing& stored, const Standing& carried_over) {
-  if (stored.kept && !carried_over.kept) {
-    warn("step ", stored.kept->step,
-         " is no longer kept as the best checkpoint, since the evaluation has changed");
-  } else if (stored.improved && !carried_over.improved && !carried_over.metric.empty()) {
-    warn("early stopping counts afresh, since the evaluation has changed");
+    if (!input.vocabulary) continue;
+    const std::vector<std::string> words = Vocabulary::learn(source, column).words();
+    const std::vector<std::string> unknown = input.vocabulary->encode(join(words, " ")).unknown;
+    if (unknown.empty()) continue;
+    reject(source.origin(column), ": the model's vocabulary lacks ", unknown.size(), " of ",
+           counted(std::ssize(words), "word"), ", such as '", unknown.front(), '\'', kAdvice);
   }
 }
 

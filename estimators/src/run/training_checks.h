@@ -19,8 +19,8 @@ void describe(const EvalOptions& options, Fingerprint& fingerprint);
 /// A model that could be trained but never loaded would waste the run.
 void check_served_variables(const SavedModel& model, const Graph& initialization);
 
-void warn_of_other_data(const data::Source& source, const ModelData& data, const Progress& stored);
-void warn_of_lost_standing(const Standing& stored, const Standing& carried_over);
+/// Rejects new features and words in the data of a resume, which could only leave them out.
+void require_known_inputs(const data::Source& source, const ModelData& data);
 
 /// Says what is about to run and how, on rank 0.
 void announce(const Session& session, const TrainContext& run, const Dataset& dataset,

@@ -1,0 +1,24 @@
+// Checksums of all the values of a source. They depend on the values alone, and not on how a table was saved.
+// Model directories store them, so they are part of the formats.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lockstep/dataset.h"
+
+namespace lockstep::detail {
+
+struct Digest {
+  std::vector<std::uint64_t> columns;  ///< for each column, of its values in the order of the rows
+  std::vector<std::uint64_t> rows;     ///< for each row, of its key columns; empty if there are none
+
+  /// Of the whole source, whatever the order of its columns.
+  std::uint64_t total = 0;
+};
+
+/// Reads every row once. A picture counts by the bytes of its file, and is not decoded.
+Digest digest_of(const data::Source& source, std::span<const int> key_columns = {});
+
+}  // namespace lockstep::detail

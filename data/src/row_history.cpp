@@ -1,0 +1,277 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "lockstep/detail/digest.h"
+#include "lockstep/detail/holdout.h"
+#include "lockstep/detail/permutation.h"
+#include "lockstep/detail/sources.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail {
+namespace {
+
+/// What a model has had of a row. A group of rows has the greatest of theirs.
+enum class Past : std::uint8_t { unseen, held, trained };
+using Pasts = std::vector<Past>;
+using Keys = std::vector<std::uint64_t>;
+
+/// An index such as pandas writes, which changes in every row below an edit.
+bool counts_rows(const Source& source, int column) {
+  constexpr std::int64_t kCheckedRows = 64;
+  const ColumnProfile* profile = column_profile(source, column);
+  if (profile == nullptr) return false;
+  if (profile->unnamed) return true;
+  std::vector<std::int64_t> rows(std::min(source.rows(), kCheckedRows));
+  std::iota(rows.begin(), rows.end(), 0);
+  Cells cells;
+  read_cells(source, column, rows, cells);
+  const auto skips = [](const Cell& cell, const Cell& next) { return next.number != cell.number + 1; };
+  return std::ranges::adjacent_find(cells.values, skips) == cells.values.end();
+}
+
+bool has_captions(const Source& source) {
+  const std::optional<int> image = find_column(source, "image");
+  return image && find_column(source, "caption") && source.columns()[*image].dims.size() >= 2;
+}
+
+/// A picture stays the same row when its class or its captions are corrected.
+std::vector<int> own_key_columns(const Source& source) {
+  if (has_captions(source)) return {column_named(source, "image")};
+  std::vector<int> columns;
+  for (int column = 0; column < std::ssize(source.columns()); ++column) {
+    if (source.columns()[column].is_file) return {column};
+    if (!counts_rows(source, column)) columns.push_back(column);
+  }
+  return columns.empty() ? std::vector{0} : columns;
+}
+
+std::vector<int> key_columns(const Source& source, const std::vector<std::string>& earlier) {
+  std::vector<int> columns;
+  for (const std::string& name : earlier) {
+    if (const std::optional<int> column = find_column(source, name)) columns.push_back(*column);
+  }
+  return !earlier.empty() && columns.size() == earlier.size() ? columns : own_key_columns(source);
+}
+
+/// For each row the number of its group, counted in the order in which they first occur.
+std::vector<std::size_t> groups_of(const Keys& keys) {
+  std::unordered_map<std::uint64_t, std::size_t> numbers;
+  std::vector<std::size_t> groups;
+  groups.reserve(keys.size());
+  for (const std::uint64_t key : keys)
+    groups.push_back(numbers.try_emplace(key, numbers.size()).first->second);
+  return groups;
+}
+
+HeldRows for_each_row(const HeldRows& held_groups, const std::vector<std::size_t>& groups) {
+  HeldRows held;
+  held.reserve(groups.size());
+  for (const std::size_t group : groups) held.push_back(held_groups[group]);
+  return held;
+}
+
+Past past_at(const RowHistory& history, std::size_t row) {
+  return history.held[row % history.held.size()] ? Past::held : Past::trained;
+}
+
+bool is_most(std::int64_t part, std::int64_t whole) { return 2 * part > whole; }
+
+std::int64_t unchanged_columns(const RowHistory& before, const RowHistory& now) {
+  if (before.rows != now.rows) return 0;
+  return std::ranges::count_if(before.columns, [&](const auto& column) {
+    const auto found = now.columns.find(column.first);
+    return found != now.columns.end() && found->second == column.second;
+  });
+}
+
+bool has_comparable_keys(const RowHistory& before, const RowHistory& now) {
+  return !before.keys.empty() && !now.keys.empty() && before.key_columns == now.key_columns;
+}
+
+/// Whether cells or columns were edited, and every row is still in its place.
+bool is_edited_in_place(const RowHistory& before, const RowHistory& now) {
+  if (before.rows != now.rows) return false;
+  if (is_most(unchanged_columns(before, now), std::ssize(before.columns))) return true;
+  if (!has_comparable_keys(before, now)) return false;
+  return is_most(std::transform_reduce(before.keys.begin(), before.keys.end(), now.keys.begin(),
+                                       std::int64_t{0}, std::plus(), std::equal_to()),
+                 now.rows);
+}
+
+Pasts by_position(const RowHistory& before, std::size_t count) {
+  Pasts pasts(count);
+  for (std::size_t row = 0; row < count; ++row) pasts[row] = past_at(before, row);
+  return pasts;
+}
+
+/// Equal rows may have been on both sides. As many of them as were held out then are again.
+Pasts by_key(const RowHistory& before, const Keys& keys) {
+  struct Copies {
+    std::int32_t held = 0;
+    bool trained = false;
+  };
+  std::unordered_map<std::uint64_t, Copies> known;
+  for (const std::uint64_t key : before.former_keys) known[key].trained = true;
+  for (std::size_t row = 0; row < before.keys.size(); ++row) {
+    Copies& copies = known[before.keys[row]];
+    copies.held += past_at(before, row) == Past::held ? 1 : 0;
+    copies.trained = copies.trained || past_at(before, row) == Past::trained;
+  }
+  Pasts pasts;
+  pasts.reserve(keys.size());
+  for (const std::uint64_t key : keys) {
+    const auto found = known.find(key);
+    if (found == known.end()) {
+      pasts.push_back(Past::unseen);
+    } else {
+      pasts.push_back(found->second.held-- > 0 || !found->second.trained ? Past::held : Past::trained);
+    }
+  }
+  return pasts;
+}
+
+/// The rows of `before` whose keys are not in `now`.
+std::vector<std::size_t> lost_rows(const RowHistory& before, const RowHistory& now) {
+  const std::unordered_set<std::uint64_t> present(now.keys.begin(), now.keys.end());
+  std::vector<std::size_t> lost;
+  for (std::size_t row = 0; row < before.keys.size(); ++row) {
+    if (!present.contains(before.keys[row])) lost.push_back(row);
+  }
+  return lost;
+}
+
+Pasts recognise_by_key(const RowHistory& before, const RowHistory& now, Descent descent) {
+  Pasts pasts = by_key(before, now.keys);
+  const std::vector<std::size_t> lost = lost_rows(before, now);
+  const bool in_place = is_edited_in_place(before, now);
+  bool has_lost_trained_rows = false;
+  for (const std::size_t row : lost) {
+    if (in_place && pasts[row] == Past::unseen) {
+      pasts[row] = past_at(before, row);
+    } else if (past_at(before, row) == Past::trained) {
+      has_lost_trained_rows = true;
+    }
+  }
+  const bool is_other_data = descent == Descent::warm_start && is_most(std::ssize(lost), before.rows);
+  if (has_lost_trained_rows && !is_other_data) std::ranges::replace(pasts, Past::unseen, Past::trained);
+  return pasts;
+}
+
+/// Empty if the data is another data set. Like HeldRows, it repeats over data that has no keys.
+Pasts recognise(const RowHistory& before, const RowHistory& now, Descent descent) {
+  if (has_comparable_keys(before, now)) return recognise_by_key(before, now, descent);
+  const std::size_t count = now.keys.empty() ? before.held.size() : now.keys.size();
+  if (is_edited_in_place(before, now)) return by_position(before, count);
+  const std::int64_t shared = std::ranges::count_if(
+      before.columns, [&](const auto& column) { return now.columns.contains(column.first); });
+  if (descent == Descent::warm_start && !is_most(shared, std::ssize(before.columns))) return {};
+  return Pasts(count, Past::trained);
+}
+
+/// Up to `wanted` of the rows: first those that were held out, and then unseen ones.
+HeldRows choose(const Pasts& pasts, std::int64_t wanted, bool keep_all_held, std::int64_t seed) {
+  std::vector<std::int64_t> order(pasts.size());
+  permute(order, draw_key("holdout", seed));
+  HeldRows held(pasts.size());
+  for (const Past past : {Past::held, Past::unseen}) {
+    for (const std::int64_t row : order) {
+      if (pasts[row] != past || (wanted <= 0 && !(keep_all_held && past == Past::held))) continue;
+      held[row] = true;
+      --wanted;
+    }
+  }
+  return held;
+}
+
+/// A holdout may shrink with the edits of its file, but not to less than half.
+HeldRows held_again(const Pasts& pasts, const RowHistory& before, const RowHistory& now) {
+  const auto count = std::ssize(pasts);
+  const auto share_of = [&](double share) { return std::llround(share * static_cast<double>(count)); };
+  const std::int64_t wanted =
+      std::max<std::int64_t>(std::min<std::int64_t>(share_of(now.share), count - 1), 1);
+  HeldRows held = choose(pasts, wanted, now.share >= before.share, now.seed);
+  const std::int64_t found = std::ranges::count(held, true);
+  if (now.share > before.share && found < wanted) {
+    reject("a share of ", now.share,
+           " would hold out rows that the model was trained on, since its training ",
+           before.share == 0 ? "had no holdout" : cat("held out ", before.share));
+  }
+  const double former_share = static_cast<double>(std::ranges::count(before.held, true)) /
+                              static_cast<double>(before.held.size()) * static_cast<double>(before.rows) /
+                              static_cast<double>(now.rows);
+  if (found == 0 || 2 * found < std::min<std::int64_t>(wanted, share_of(former_share))) {
+    reject("the training data has changed so much that the rows which were held out cannot be told from ",
+           "those that the model was trained on");
+  }
+  if (found == count) reject("every row of the training data is one that was held out");
+  return held;
+}
+
+HeldRows groups_held_again(const Pasts& pasts, const RowHistory& before, const RowHistory& now) {
+  const std::vector<std::size_t> groups = groups_of(now.keys);
+  Pasts of_groups(std::ranges::max(groups) + 1, Past::unseen);
+  for (std::size_t row = 0; row < groups.size(); ++row)
+    of_groups[groups[row]] = std::max(of_groups[groups[row]], pasts[row]);
+  return for_each_row(held_again(of_groups, before, now), groups);
+}
+
+Keys former_keys(const RowHistory& before, const RowHistory& now) {
+  if (!has_comparable_keys(before, now)) return {};
+  Keys keys = before.former_keys;
+  for (const std::size_t row : lost_rows(before, now)) {
+    if (past_at(before, row) == Past::trained) keys.push_back(before.keys[row]);
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  return keys;
+}
+
+}  // namespace
+
+RowHistory survey_rows(const Source& source, const std::vector<std::string>& earlier_key_columns) {
+  RowHistory history{.rows = source.rows(), .grouped = has_captions(source)};
+  const std::vector<int> keys = history.grouped || source.rows() <= RowHistory::kMostKeys
+                                    ? key_columns(source, earlier_key_columns)
+                                    : std::vector<int>();
+  Digest digest = digest_of(source, keys);
+  history.checksum = digest.total;
+  history.keys = std::move(digest.rows);
+  for (std::size_t column = 0; column < digest.columns.size(); ++column)
+    history.columns[name_key(source.columns()[column].name)] += digest.columns[column];
+  for (const int column : keys) history.key_columns.push_back(name_key(source.columns()[column].name));
+  return history;
+}
+
+void hold_out_afresh(RowHistory& now, const Source& source, double share, std::int64_t seed) {
+  now.share = share;
+  now.seed = seed;
+  if (share == 0) return;
+  if (now.grouped) {
+    const std::vector<std::size_t> groups = groups_of(now.keys);
+    const auto count = static_cast<std::int64_t>(std::ranges::max(groups)) + 1;
+    now.held = for_each_row(draw_held_rows(count, share, seed), groups);
+  } else {
+    now.held = draw_held_rows(source, share, seed);
+  }
+}
+
+void hold_out_after(RowHistory& now, const Source& source, double share, const RowHistory& before,
+                    Descent descent) {
+  now.share = share;
+  now.seed = before.seed;
+  const bool unchanged = unchanged_columns(before, now) == std::ssize(before.columns);
+  now.former_keys = unchanged ? before.former_keys : former_keys(before, now);
+  if (share == 0) return;
+  if (unchanged && share == before.share) {
+    now.held = before.held;
+    return;
+  }
+  const Pasts pasts = recognise(before, now, descent);
+  if (pasts.empty()) return hold_out_afresh(now, source, share, before.seed);
+  now.held = now.grouped ? groups_held_again(pasts, before, now) : held_again(pasts, before, now);
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/earlier_run.h"
+#include "run/record_hook.h"
+
+namespace lockstep::detail {
+
+/// Compares a job with the run that it resumes, and keeps the model directory's record of it: job.yaml,
+/// rows.pb and the record in each checkpoint. A resume writes nothing until it has a checkpoint to save, so
+/// one that fails changes nothing.
+class RunKeeper final : public RecordHook {
+ public:
+  /// On rank 0. `data` is null if the job's use does not need the rows of its training data.
+  void open(Setting job, const TrainingData* data);
+  const HeldRows& held_rows() const { return rows_->held; }
+
+  const RunRecord& record() const override { return record_; }
+  void require_own_result(const TrainContext& context, bool is_past_end) const override;
+  void begin(TrainContext& context) override;
+  void before_checkpoint() override;
+  void after_checkpoint(TrainContext& context) override { store_job_once(context); }
+
+ private:
+  void store_job_once(const TrainContext& context);
+
+  Setting job_;
+  RunRecord record_;
+  std::vector<std::string> changes_;  ///< to how the earlier run trained
+  std::optional<RowHistory> rows_;    ///< until it is written
+  bool has_stored_job_ = false;
+};
+
+}  // namespace lockstep::detail

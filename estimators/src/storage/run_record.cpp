@@ -1,0 +1,78 @@
+#include "storage/run_record.h"
+
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/text.h"
+#include "run_record.pb.h"
+#include "storage/envelope.h"
+
+namespace lockstep::detail {
+namespace {
+
+constexpr const char* kRowsFile = "rows.pb";
+constexpr Format kRowsFormat{"lockstep.rows", 1};
+
+RowHistory load(const stored::RowHistory& in) {
+  RowHistory history{.rows = in.rows(),
+                     .checksum = in.checksum(),
+                     .key_columns = {in.key_columns().begin(), in.key_columns().end()},
+                     .keys = {in.keys().begin(), in.keys().end()},
+                     .grouped = in.grouped(),
+                     .share = in.share(),
+                     .seed = in.seed(),
+                     .held = HeldRows(in.held().begin(), in.held().end()),
+                     .former_keys = {in.former_keys().begin(), in.former_keys().end()}};
+  for (const stored::RowHistory::Column& column : in.columns())
+    history.columns[column.name()] = column.checksum();
+  if (history.held.empty() || std::ssize(history.held) > history.rows ||
+      (!history.keys.empty() && std::ssize(history.keys) != history.rows))
+    reject("it is damaged");
+  return history;
+}
+
+}  // namespace
+
+std::string encode(const RunRecord& record) {
+  stored::RunRecord out;
+  out.set_job(record.job);
+  out.set_data_checksum(record.data_checksum);
+  out.set_recalibrated(record.recalibrated);
+  return out.SerializeAsString();
+}
+
+RunRecord decode_run_record(const std::string& bytes) {
+  stored::RunRecord in;
+  if (!in.ParseFromString(bytes)) reject("the checkpoint's record of its run is damaged");
+  return {in.job(), in.data_checksum(), in.recalibrated()};
+}
+
+std::optional<RowHistory> read_row_history(const std::filesystem::path& model_dir) {
+  const std::filesystem::path file = model_dir / kRowsFile;
+  if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return std::nullopt;
+  const std::string bytes = read_file(file);
+  return located(file.string(), [&] {
+    stored::RowHistory in;
+    unseal(kRowsFormat, bytes, in);
+    return load(in);
+  });
+}
+
+void write_row_history(const std::filesystem::path& model_dir, const RowHistory& history) {
+  stored::RowHistory out;
+  out.set_rows(history.rows);
+  out.set_checksum(history.checksum);
+  for (const auto& [name, sum] : history.columns) {
+    stored::RowHistory::Column& column = *out.add_columns();
+    column.set_name(name);
+    column.set_checksum(sum);
+  }
+  out.mutable_key_columns()->Add(history.key_columns.begin(), history.key_columns.end());
+  out.mutable_keys()->Add(history.keys.begin(), history.keys.end());
+  out.set_grouped(history.grouped);
+  out.set_share(history.share);
+  out.set_seed(history.seed);
+  out.mutable_held()->Add(history.held.begin(), history.held.end());
+  out.mutable_former_keys()->Add(history.former_keys.begin(), history.former_keys.end());
+  write_file(model_dir / kRowsFile, seal(kRowsFormat, out));
+}
+
+}  // namespace lockstep::detail

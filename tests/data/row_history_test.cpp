@@ -1,0 +1,164 @@
+// A holdout through edits of its table. Each row has a number that the edits keep, so the test knows by
+// itself which rows were trained on.
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "lockstep/csv.h"
+#include "lockstep/detail/digest.h"
+#include "lockstep/detail/holdout.h"
+#include "lockstep/detail/text.h"
+#include "support/rejects.h"
+#include "support/scratch_dir.h"
+
+namespace lockstep::test {
+namespace {
+
+using detail::cat;
+using detail::Descent;
+using detail::RowHistory;
+using Ids = std::set<int>;
+
+struct Row {
+  int id = 0;
+  int edits = 0;  ///< of the cell `b`
+};
+using Rows = std::vector<Row>;
+
+Rows rows_from(int first, int count) {
+  Rows rows;
+  for (int id = first; id < first + count; ++id) rows.push_back({id});
+  return rows;
+}
+
+Ids held_ids(const Rows& rows, const RowHistory& history, bool side = true) {
+  Ids ids;
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    if (history.held[at % history.held.size()] == side) ids.insert(rows[at].id);
+  }
+  return ids;
+}
+
+class RowHistories : public testing::Test {
+ protected:
+  /// With pandas' index before the cells.
+  Dataset table(const Rows& rows) const {
+    std::string text = ",a,b,c\n";
+    for (int index = 0; const Row& row : rows)
+      text += cat(index++, ',', row.id * 7 % 1009, ".5,", row.id * 3 + row.edits * 10'000, ",w", row.id % 5,
+                  '\n');
+    return data::csv(dir_.write("t.csv", text));
+  }
+
+  RowHistory first(const Rows& rows, double share) const {
+    const Dataset data = table(rows);
+    RowHistory history = detail::survey_rows(*data.source());
+    hold_out_afresh(history, *data.source(), share, 3);
+    return history;
+  }
+
+  RowHistory after(const RowHistory& before, const Rows& rows, double share,
+                   Descent descent = Descent::resume) const {
+    const Dataset data = table(rows);
+    RowHistory history = detail::survey_rows(*data.source(), before.key_columns);
+    hold_out_after(history, *data.source(), share, before, descent);
+    return history;
+  }
+
+  ScratchDir dir_;
+};
+
+TEST_F(RowHistories, NoTrainedRowIsEverHeldOutWhateverTheEdits) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    Rows rows = rows_from(0, 200), removed;
+    RowHistory history = first(rows, 0.25);
+    Ids trained = held_ids(rows, history, false);
+    for (int round = 0, next_id = 200; round < 8; ++round) {
+      const auto any_row = [&] { return rows.begin() + static_cast<int>(random() % rows.size()); };
+      if (random() % 2 == 0) std::ranges::shuffle(rows, random);
+      if (random() % 2 == 0) rows.insert(any_row(), {next_id++});
+      if (random() % 3 == 0) ++any_row()->edits;
+      if (random() % 3 == 0) rows.push_back(*any_row());
+      if (random() % 3 == 0 && !removed.empty()) rows.push_back(removed.back());
+      if (const auto row = any_row(); random() % 2 == 0) {
+        removed.push_back(*row);
+        rows.erase(row);
+      }
+      history = after(history, rows, 0.25, random() % 2 == 0 ? Descent::resume : Descent::warm_start);
+      const Ids held = held_ids(rows, history);
+      ASSERT_GE(held.size(), 40) << seed;
+      for (const int id : held) ASSERT_FALSE(trained.contains(id)) << "seed " << seed << ", row " << id;
+      trained.merge(held_ids(rows, history, false));
+    }
+  }
+}
+
+TEST_F(RowHistories, TheSameRowsStayHeldOutWhenSortedOrEditedInPlace) {
+  Rows rows = rows_from(0, 100);
+  const RowHistory history = first(rows, 0.3);
+  const Ids held = held_ids(rows, history);
+  ASSERT_EQ(held.size(), 30);
+  for (Row& row : rows) ++row.edits;
+  const RowHistory edited = after(history, rows, 0.3);
+  EXPECT_EQ(held_ids(rows, edited), held);
+  std::ranges::reverse(rows);
+  EXPECT_EQ(held_ids(rows, after(edited, rows, 0.3)), held);
+  EXPECT_TRUE(rejects([&] { after(history, rows, 0.3); }, {"cannot be told"}));
+}
+
+TEST_F(RowHistories, AddedRowsFillTheShare) {
+  const Rows few = rows_from(0, 100), more = rows_from(0, 300);
+  const RowHistory history = first(few, 0.2);
+  const Ids held = held_ids(more, after(history, more, 0.2));
+  EXPECT_EQ(held.size(), 60);
+  EXPECT_EQ(Ids(held.begin(), held.lower_bound(100)), held_ids(few, history));
+
+  const Ids of_new_rows = held_ids(more, after(first(few, 0), more, 0.2));
+  EXPECT_EQ(of_new_rows.size(), 60);
+  EXPECT_GE(*of_new_rows.begin(), 100);
+}
+
+TEST_F(RowHistories, TheShareMayShrinkButNotGrow) {
+  const Rows rows = rows_from(0, 100);
+  const RowHistory history = first(rows, 0.3);
+  const Ids fewer = held_ids(rows, after(history, rows, 0.1));
+  EXPECT_EQ(fewer.size(), 10);
+  EXPECT_TRUE(std::ranges::includes(held_ids(rows, history), fewer));
+  EXPECT_TRUE(rejects([&] { after(history, rows, 0.4); }, {"trained on", "held out 0.3"}));
+  EXPECT_TRUE(rejects([&] { after(after(history, rows, 0), rows, 0.3); }, {"had no holdout"}));
+}
+
+TEST_F(RowHistories, OnlyAWarmStartTakesOtherRowsForAnotherDataSet) {
+  const RowHistory history = first(rows_from(0, 100), 0.2);
+  const Rows other = rows_from(500, 150);
+  EXPECT_EQ(held_ids(other, after(history, other, 0.4, Descent::warm_start)).size(), 60);
+  EXPECT_TRUE(rejects([&] { after(history, other, 0.2); }, {"cannot be told"}));
+}
+
+TEST_F(RowHistories, APicturesCaptionsStayOnOneSide) {
+  Array pictures(DType::float32, {40, 2, 2}), captions(DType::float32, {40, 1});
+  for (std::int64_t row = 0; row < 40; ++row) {
+    pictures.set(row * 4, static_cast<double>(row % 8));
+    captions.set(row, static_cast<double>(row));
+  }
+  const Dataset data = data::from_arrays({{"image", pictures}, {"caption", captions}});
+  RowHistory history = detail::survey_rows(*data.source());
+  hold_out_afresh(history, *data.source(), 0.25, 0);
+  EXPECT_EQ(std::ranges::count(history.held, true), 10);
+  for (std::size_t row = 8; row < 40; ++row) EXPECT_EQ(history.held[row], history.held[row - 8]) << row;
+}
+
+TEST_F(RowHistories, AChecksumFollowsTheValuesAndNotTheirSpelling) {
+  const auto total = [&](std::string_view text) {
+    return detail::digest_of(*data::csv(dir_.write("t.csv", text)).source()).total;
+  };
+  const std::uint64_t plain = total("a,b\n0.5,x\n900000000000000001,y\n");
+  EXPECT_EQ(total("B;A\r\nx;0,50\r\ny;900000000000000001\r\n"), plain);
+  EXPECT_NE(total("a,b\n0.5,x\n900000000000000002,y\n"), plain);
+  EXPECT_NE(total("a,b\n900000000000000001,y\n0.5,x\n"), plain);
+}
+
+}  // namespace
+}  // namespace lockstep::test
