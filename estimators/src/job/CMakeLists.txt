@@ -30,6 +30,6 @@ add_library(lockstep_yaml STATIC
   yaml_write.cpp
 )
 target_include_directories(lockstep_yaml PUBLIC .)
-target_link_libraries(lockstep_yaml PUBLIC Lockstep::core PRIVATE yaml-cpp::yaml-cpp)
+target_link_libraries(lockstep_yaml PUBLIC Lockstep::core PRIVATE Lockstep::data yaml-cpp::yaml-cpp)
 set_target_properties(lockstep_yaml PROPERTIES POSITION_INDEPENDENT_CODE ON)
 lockstep_compile_options(lockstep_yaml)
