@@ -86,7 +86,7 @@ TEST_F(LongRuns, AScriptThatRemovesTheStatusFirstIsNeverMisled) {
   fs::remove(dir_ / "model/status.json");
   EXPECT_TRUE(
       refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"}, {"does not fit"}));
-  EXPECT_FALSE(fs::exists(dir_ / "model/status.json"));
+  EXPECT_TRUE(mentions(status(), {R"("state":"refused")"}));
   run({"train", "dnn.yaml"});
   EXPECT_TRUE(mentions(status(), {R"("state":"finished")"}));
 }

@@ -74,14 +74,14 @@ class Faults : public Workspace {
   void expect_refusal(const std::string& job, const Names& overrides,
                       std::initializer_list<std::string_view> fragments) const {
     ASSERT_TRUE(fs::exists(dir_ / "model"));
-    const auto before = snapshot(dir_.path());
+    const auto before = without_status(snapshot(dir_.path()));
     for (const char* model_dir : {"model_dir=model", "model_dir=fresh"}) {
       Names args = {"train", job, "train.steps=20", model_dir};
       args.insert(args.end(), overrides.begin(), overrides.end());
       for (const int ranks : {0, 2})
         EXPECT_TRUE(refuses(args, fragments, ranks)) << model_dir << ", " << ranks;
     }
-    EXPECT_EQ(snapshot(dir_.path()), before);
+    EXPECT_EQ(without_status(snapshot(dir_.path())), before);
   }
 
   void truncate(const char* name) const { fs::resize_file(dir_ / name, fs::file_size(dir_ / name) - 20); }
@@ -148,12 +148,12 @@ TEST_F(Faults, ALayerThatDoesNotFitItsInput) {
 
 TEST_F(Faults, AModelThatDoesNotFitItsCheckpoint) {
   run({"train", "dnn.yaml"});
-  const auto before = snapshot(dir_.path());
+  const auto before = without_status(snapshot(dir_.path()));
   for (const int ranks : {0, 2}) {
     EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"},
                         {"dnn/hiddenlayer_0/kernel", "[16, 6]", "[16, 7]"}, ranks));
   }
-  EXPECT_EQ(snapshot(dir_.path()), before);
+  EXPECT_EQ(without_status(snapshot(dir_.path())), before);
 }
 
 }  // namespace

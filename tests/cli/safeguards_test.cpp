@@ -89,8 +89,7 @@ TEST_F(Safeguards, AResumeSaysWhatItLeavesOutOfNewData) {
 
 TEST_F(Safeguards, GenerateOverwritesNoPictures) {
   run({"train", "gan.yaml"});
-  EXPECT_TRUE(
-      refuses({"generate", "model", "--caption", "red", "--output", "pictures"}, {"new or empty folder"}));
+  EXPECT_TRUE(refuses({"generate", "model", "--caption", "red", "--output", "."}, {"new or empty folder"}));
   EXPECT_TRUE(refuses({"generate", "model", "--caption", "red", "--output", ""}, {"--output"}));
   run({"generate", "model", "--caption", "red", "--count", "010", "--output", "ten"});
   EXPECT_EQ(names_in(dir_ / "ten").size(), 10);

@@ -40,6 +40,14 @@ inline Array contents(const Dataset& dataset) {
   return array;
 }
 
+/// A snapshot but for what a refused job changes: the status of `model`, and so the time of that folder.
+inline std::map<std::string, std::string> without_status(std::map<std::string, std::string> snapshot) {
+  std::erase_if(snapshot, [](const auto& entry) {
+    return entry.first.ends_with("/model") || entry.first.ends_with("/model/status.json");
+  });
+  return snapshot;
+}
+
 /// A folder with two small jobs, dnn.yaml and gan.yaml, which train into `model`, and their data.
 class Workspace : public testing::Test {
  protected:

@@ -100,6 +100,8 @@ train: {batch_size: 4, steps: 3, log_every: 1}
 }
 
 TEST_F(Report, ARunGoesOnWithoutItsDashboards) {
+  run({"train", "dnn.yaml", "train.steps=1"});
+  for (const char* name : {"model/tensorboard", "model/report.html"}) fs::remove_all(dir_ / name);
   dir_.write("model/tensorboard", "a file where the folder belongs");
   dir_.write("model/report.html/file", "and the other way round");
   EXPECT_TRUE(mentions(run({"train", "dnn.yaml"}).err,

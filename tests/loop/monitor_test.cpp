@@ -75,16 +75,16 @@ TEST_F(Monitoring, WithoutAPeriodItLooksAfterEachEpochAndTheLastStep) {
   EXPECT_EQ(evaluations().at("step"), (Numbers{3, 6, 7}));
 }
 
-TEST_F(Monitoring, DamageFallsBackToTheEarlierBestOrLoudlyToTheNewest) {
+TEST_F(Monitoring, DamageIsRefusedAndTheEarlierBestIsStillThere) {
   config_.checkpoint_every = 1;
   config_.keep_checkpoints = 2;
   train(10, {.every_steps = 1, .keep_best = true});
   dir_.write("m/checkpoints/step-10/manifest.pb", "");
-  testing::internal::CaptureStderr();
+  EXPECT_TRUE(rejects([&] { served_step(); }, {"step-10", "damaged", "step-9"}));
+  fs::remove_all(dir_ / "m/checkpoints/step-10");
   EXPECT_EQ(served_step(), 7);
   fs::remove(dir_ / "m/checkpoints/step-7/variables.safetensors");
-  EXPECT_EQ(served_step(), 9);
-  EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(), {"step-7", "instead of the best"}));
+  EXPECT_TRUE(rejects([&] { served_step(); }, {"step-7", "missing", "step-9"}));
 }
 
 TEST_F(Monitoring, EarlyStoppingCountsEvaluationsWithoutAGainOfMinDelta) {

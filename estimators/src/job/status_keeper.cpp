@@ -66,9 +66,16 @@ bool is_within(const Setting& given, const Setting& stored) {
                              [&](const auto& entry) { return is_within(entry.second, stored[entry.first]); });
 }
 
-/// Whether `status` says that this very job has finished, which stays true while it runs again.
+/// Whether `status` says that this job has finished, which stays true while it runs again. It is the stored
+/// job, or that with no more steps than were trained.
 bool has_finished(Setting job, const RunStatus& status, const fs::path& model_dir) {
-  if (status.state != State::finished || status.reason == name_of(Ending::none)) return false;
+  if (status.state != State::finished) return false;
+  if (Setting train = job["train"]; train["steps"] && train["steps"].integer() <= status.step) {
+    for (const char* key : {"steps", "log_every", "checkpoint_every", "keep_checkpoints"}) train.erase(key);
+    job.set("train", train);
+  } else if (status.reason == name_of(Ending::none)) {
+    return false;  // it is the status of a shorter job than the stored one
+  }
   const std::optional<std::string> text = stored_job_text(model_dir);
   if (!text || status.checkpoint != newest_step(model_dir)) return false;
   const Setting stored = parse_stored_job(*text, model_dir);
