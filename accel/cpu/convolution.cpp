@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 #include "cpu/kernels.h"
 #include "cpu/onednn.h"
 #include "cpu/parallel.h"
 #include "lockstep/detail/ops/products.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::cpu {
 namespace {
@@ -57,6 +59,16 @@ Tensor in_layout(const Tensor& kernel, const Layout& master, Layout wanted, Lowe
   });
 }
 
+/// For the gradient of a strided 1 x 1 kernel, oneDNN's 1x1 implementations copy the pixels that count. They
+/// book room for the image's channels, but step through it in whole vectors, into the next thread's room and
+/// past the end.
+bool overruns_scratch(const dnnl::primitive_desc& kernel_gradient, const Convolution& op,
+                      const Layout& image) {
+  constexpr std::int64_t kWidestVector = 16;
+  return op.window.strides != Dims{1, 1} && image.get_dims()[1] / op.groups % kWidestVector != 0 &&
+         std::string_view(kernel_gradient.impl_info_str()).find("1x1") != std::string_view::npos;
+}
+
 dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const Layout& kernel,
                               const Layout& result, const Layout& bias, const Epilogue& epilogue) {
   const Window& w = op.window;
@@ -84,9 +96,14 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
                                                            w.strides, gaps, w.padding, padding_after, forward,
                                                            arena_scratch());
   }
-  return dnnl::convolution_backward_weights::primitive_desc(engine(), kDirect, image, kernel, result,
-                                                            w.strides, gaps, w.padding, padding_after,
-                                                            forward, arena_scratch());
+  dnnl::convolution_backward_weights::primitive_desc gradient(engine(), kDirect, image, kernel, result,
+                                                              w.strides, gaps, w.padding, padding_after,
+                                                              forward, arena_scratch());
+  while (overruns_scratch(gradient, op, image)) {
+    if (!gradient.next_impl())
+      fail("oneDNN has no sound kernel for the gradient of a strided 1 x 1 convolution");
+  }
+  return gradient;
 }
 
 void lower_directly(const Convolution& op, const Tensors& operands, const Tensor& output,

@@ -52,7 +52,7 @@ class RandomNetwork {
 
   /// It has strides or a dilation, as in Keras, and padding unless it fits.
   Window window(const Tensor& x) {
-    const Dims size = below(4) == 0 ? Dims{3, 3} : Dims{1 + below(5), 1 + below(5)};
+    const Dims size = below(3) == 0 ? Dims(2, one_of({1, 3})) : Dims{1 + below(5), 1 + below(5)};
     const std::int64_t kind = below(4);
     const Dims strides = kind < 2 ? Dims{1 + below(4), 1 + below(4)} : Dims{1, 1};
     const Dims dilation = kind == 2 ? Dims{1 + below(3), 1 + below(3)} : Dims{1, 1};
@@ -201,6 +201,23 @@ TEST(Teams, LeaveTheHostProgramsSettingsAsTheyWere) {
   EXPECT_EQ(omp_get_max_threads(), threads);
   EXPECT_NE(omp_get_dynamic(), 0);
   omp_set_dynamic(dynamic);
+}
+
+// oneDNN's 1x1 kernels let threads overwrite each other's pixels here, so a wrong result would depend on
+// timing.
+TEST(StridedOneByOne, FewChannelsGetTheReferenceKernelGradient) {
+  for (const std::int64_t channels : {1, 3, 4, 9}) {
+    const Tensor kernel = float_input("kernel", {1, 1, channels, 16});
+    const Tensor y = conv2d(float_input("x", {kB, 6, 12, channels}), kernel, {.strides = 2});
+    const Graph graph(gradients(sum(y * float_input("dy", y.shape())), {kernel}));
+    const Feed feed = random_feed(graph, 5);
+    for (const int threads : {1, 4, 7}) {
+      EXPECT_TRUE(
+          close(run(graph, feed, {.threads = threads}).outputs, run(graph, feed, judge()).outputs, 1e-4));
+      for (const KernelReport& step : explain(graph, 5, {.threads = threads}).kernels)
+        EXPECT_EQ(occurrences(step.implementation, "1x1"), 0) << step.implementation;
+    }
+  }
 }
 
 struct NarrowCase {
