@@ -5,7 +5,6 @@
 #include "lockstep/dcgan.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/detail/transforms.h"
-#include "lockstep/text_to_image_gan.h"
 
 namespace lockstep::detail {
 namespace {
@@ -73,36 +72,22 @@ FeatureExtractor extractor_of(const Setting& setting) {
   return extractor;
 }
 
-/// A key of `estimator`, or of one of its networks, that the rest of the job leaves without effect. A checked
-/// job has every default filled in, so only another value shows that the key was given.
-struct IdleKey {
-  const char* network;  ///< null for a key of `estimator` itself
-  const char* name;
-  std::int64_t usual;
-  const char* reason;
-};
-
-std::vector<IdleKey> idle_keys(const Setting& job) {
+/// The networks of a `gan` that are written as layers, each with the default of its width.
+std::vector<std::pair<const char*, std::int64_t>> written_networks(const Setting& job) {
   const Setting estimator = job["estimator"];
-  std::vector<IdleKey> keys;
-  if (!estimator.is_map() || !estimator["type"].is_scalar()) return keys;
-  if (estimator["type"].text() == "gan") {
-    const DcganOptions usual;
-    for (const auto& [network, width] :
-         {std::pair{"generator", usual.generator_width}, {"discriminator", usual.discriminator_width}}) {
-      if (estimator[network]["layers"])
-        keys.push_back({network, "width", width, "the network is written as layers"});
-    }
-  } else if (estimator["type"].text() == "text_to_image_gan" && job["data"]["train"]["embeddings"]) {
-    keys.push_back({nullptr, "word_size", TextToImageOptions().word_size, "the captions are embeddings"});
-  }
-  return keys;
+  if (!estimator.is_map() || !estimator["type"].is_scalar() || estimator["type"].text() != "gan") return {};
+  const DcganOptions usual;
+  std::vector networks = {std::pair{"generator", usual.generator_width},
+                          std::pair{"discriminator", usual.discriminator_width}};
+  std::erase_if(networks, [&](const auto& network) { return !estimator[network.first]["layers"]; });
+  return networks;
 }
 
+// A checked job has every default filled in, so only another value shows that the key was given.
 void reject_idle_keys(const Setting& job) {
-  for (const auto& [network, name, usual, reason] : idle_keys(job)) {
-    const Setting key = (network ? job["estimator"][network] : job["estimator"])[name];
-    if (key.integer() != usual) key.reject("it would do nothing, since ", reason, "; remove it");
+  for (const auto& [name, usual] : written_networks(job)) {
+    if (const Setting width = job["estimator"][name]["width"]; width.integer() != usual)
+      width.reject("it would do nothing, since the network is written as layers; remove it");
   }
 }
 
@@ -132,12 +117,12 @@ Schema gan_optimizer_schema() {
 }
 
 void reset_idle_gan_keys(Setting& job) {
-  for (const auto& [network, name, usual, reason] : idle_keys(job)) {
+  for (const auto& [name, usual] : written_networks(job)) {
     Setting estimator = job["estimator"];
-    Setting owner = network ? estimator[network] : estimator;
-    owner.set(name, Setting::scalar(cat(usual)));
-    if (network) estimator.set(network, owner);
-    job.set("estimator", network ? estimator : owner);
+    Setting network = estimator[name];
+    network.set("width", Setting::scalar(cat(usual)));
+    estimator.set(name, network);
+    job.set("estimator", estimator);
   }
 }
 
