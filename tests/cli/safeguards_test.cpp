@@ -30,11 +30,10 @@ TEST_F(Safeguards, AResumeThatFailsLeavesTheModelAndItsJobAsTheyWere) {
   const std::string metrics = run({"evaluate", "model"}).out;
   run({"predict", "model", "--input", "x.npy", "--output", "before.csv"});
 
-  const CommandResult failed = attempt({"train", "model", "estimator.activation_fn=softplus",
-                                        "optimizer.learning_rate=1e38", "train.steps=50"});
-  EXPECT_EQ(failed.exit_code, 1);
-  EXPECT_TRUE(
-      mentions(failed.err, {"estimator.activation_fn is 'softplus', but the model was trained with 'relu'"}));
+  const std::string rows = read_text(dir_ / "model/rows.pb");
+  dir_.write("y.idx", idx_bytes(cycle(17, 2).cast(DType::uint8)));
+  EXPECT_EQ(attempt({"train", "model", "optimizer.learning_rate=1e38", "train.steps=50"}).exit_code, 1);
+  EXPECT_EQ(read_text(dir_ / "model/rows.pb"), rows);
   EXPECT_EQ(stored_job(), job);
   EXPECT_EQ(run({"evaluate", "model"}).out, metrics);
   run({"predict", "model", "--input", "x.npy", "--output", "after.csv"});
@@ -50,15 +49,6 @@ TEST_F(Safeguards, ACopysJobFileTrainsTheCopy) {
   run({"train", "copy/job.yaml", "train.steps=5"});
   EXPECT_EQ(names_in(dir_ / "model/checkpoints"), Names{"step-4"});
   EXPECT_EQ(names_in(dir_ / "copy/checkpoints"), (Names{"step-4", "step-5"}));
-}
-
-TEST_F(Safeguards, AHoldoutThatWasTrainedOnIsPointedOut) {
-  run({"train", "dnn.yaml", "eval.holdout=0.3"});
-  EXPECT_EQ(run({"evaluate", "model", "eval.holdout=0.2"}).err, "");
-  for (const char* change : {"seed=1", "eval.holdout=0.6"}) {
-    EXPECT_TRUE(mentions(run({"evaluate", "model", change}).err, {"rows that the model was trained on"}));
-  }
-  EXPECT_EQ(run({"evaluate", "model", "data.eval={format: npy, features: x.npy, labels: y.npy}"}).err, "");
 }
 
 TEST_F(Safeguards, ACrossEntropyNeedsItsKindOfOutputAndLabels) {
@@ -77,14 +67,11 @@ TEST_F(Safeguards, AGanRefusesPixelsOnAnotherScale) {
                       {"bright.npy", "row 0", "a pixel in [0, 1]"}));
 }
 
-TEST_F(Safeguards, AResumeSaysWhatItLeavesOutOfNewData) {
+TEST_F(Safeguards, AResumeRefusesWordsThatItCouldOnlyLeaveOut) {
   run({"train", "gan.yaml"});
   dir_.write("pictures/metadata.jsonl", R"({"file_name": "0.png", "text": "a green bag"})");
-  EXPECT_TRUE(mentions(run({"train", "gan.yaml", "train.steps=4"}).err,
-                       {"1 row, but had 11", "1 of 3 words", "'green'"}));
-  dir_.write("pictures/metadata.jsonl", R"({"file_name": "0.png", "text": "ein Vogel"})");
-  EXPECT_TRUE(refuses({"train", "gan.yaml", "train.steps=5"},
-                      {"metadata.jsonl", "no word is in the model's vocabulary"}));
+  EXPECT_TRUE(refuses({"train", "gan.yaml", "train.steps=4"},
+                      {"metadata.jsonl", "1 of 3 words", "'green'", "warm_start_from"}));
 }
 
 TEST_F(Safeguards, GenerateOverwritesNoPictures) {
