@@ -58,6 +58,15 @@ TEST_F(TextEncoding, AFileTakesTheEncodingOfTrainingUnlessItCouldBeUtf8) {
   EXPECT_EQ(rows(north, "windows-1250")[1], "1|'P\u00D3\u0141NOC'");
 }
 
+TEST_F(TextEncoding, APatternMayNotMixUtf8WithItsEncoding) {
+  const auto joined = [&] { return data::csv(scratch_ / "part-*.csv", {.encoding = "windows-1258"}); };
+  scratch_.write("part-1.csv", "n,city\n1,Hu\xEA\n");
+  scratch_.write("part-2.csv", "n,city\n2,Pha");
+  EXPECT_EQ(lines_of(joined()), (Lines{"n|city", "1|'Hu\u00EA'", "2|'Pha'"}));
+  scratch_.write("part-3.csv", "n,city\n3,Hu\u00EA\n");
+  EXPECT_TRUE(rejects(joined, {"part-3.csv: line 2", "`encoding`", "UTF-8"}));
+}
+
 TEST_F(TextEncoding, OtherTextFilesAreUnicodeOrRefusedByLine) {
   const auto text = [&](const std::string& bytes) {
     return detail::read_text_file(scratch_.write("a.txt", bytes));

@@ -39,6 +39,18 @@ std::size_t with_record(std::size_t checksum, const Record& record) {
   return checksum * 31 + (record.is_blank() ? 0 : std::hash<std::string_view>()(record.raw));
 }
 
+/// For a file whose encoding was stated for others: those of training, or all of a pattern.
+void require_one_reading(const TextFile& file, bool is_inherited) {
+  const std::optional<std::int64_t> line = line_with_two_readings(file);
+  if (!line) return;
+  reject_line(file, *line, "found text that could be UTF-8, but ",
+              is_inherited
+                  ? cat("the training data is ", file.encoding(),
+                        "; set `encoding` for this file to utf-8 or to ", file.encoding())
+                  : cat("`encoding` is ", file.encoding(),
+                        " for all files of the pattern; save them all as UTF-8, and remove that key"));
+}
+
 /// The checksums of the blocks would miss rows that were appended.
 void require_same_size(const TextFile& file) {
   std::error_code ignored;
@@ -64,11 +76,12 @@ CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions&
       signs_(options.signs),
       missing_(options.missing),
       spill_(sizes.gzip_index_bytes_in_memory) {
-  for (const std::filesystem::path& path : matching_files(pattern)) {
+  const std::vector<std::filesystem::path> paths = matching_files(pattern);
+  for (const std::filesystem::path& path : paths) {
     const bool inherits = options.encoding.empty() && !fallbacks.encoding.empty();
     File& file = files_.emplace_back(
         File{.text = {path, inherits ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
-    if (inherits) require_one_reading(file.text, fallbacks.encoding);
+    if (inherits || paths.size() > 1) require_one_reading(file.text, inherits);
     file.layout = find_layout(file.text, options, use);
     notes_.insert(notes_.end(), file.layout.notes.begin(), file.layout.notes.end());
     if (files_.size() == 1) define_columns(file, options, use);

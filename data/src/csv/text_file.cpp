@@ -34,6 +34,10 @@ bool is_ascii_without_zeros(std::string_view bytes) {
   return bits < 0x80;
 }
 
+TextDecoder decoder_for(const TextFile& file) {
+  return located(file.path().native(), [&] { return TextDecoder(file.encoding()); });
+}
+
 }  // namespace
 
 TextFile::TextFile(std::filesystem::path path, std::string_view encoding, SpillStore& spill,
@@ -54,26 +58,28 @@ TextFile::TextFile(std::filesystem::path path, std::string_view encoding, SpillS
   }
 }
 
-void require_one_reading(const TextFile& file, std::string_view assumed) {
+std::optional<std::int64_t> line_with_two_readings(const TextFile& file) {
   constexpr std::int64_t kChunkBytes = 1 << 16;
-  if (file.has_byte_order_mark()) return;
+  if (file.has_byte_order_mark() || file.encoding() == kUtf8) return std::nullopt;
   GzipReader reader(file.path());
-  TextDecoder utf8(kUtf8), other(assumed);
-  std::string bytes, other_bytes;
+  TextDecoder utf8(kUtf8), own = decoder_for(file);
+  std::string bytes, own_bytes, text, own_text;
   std::int64_t line = 1;
   bool differs = false;
   for (bool is_last = false; !is_last;) {
     const std::vector<std::byte> chunk = reader.read(kChunkBytes);
     is_last = chunk.empty();
-    std::string text, other_text;
-    if (!utf8.decode(bytes += as_text(chunk), is_last, text)) return;
+    if (differs) text.clear();
+    if (!utf8.decode(bytes += as_text(chunk), is_last, text)) return std::nullopt;
     if (differs) continue;
-    differs = !other.decode(other_bytes += as_text(chunk), is_last, other_text) || text != other_text;
-    line += std::count(text.begin(), std::ranges::mismatch(text, other_text).in1, '\n');
+    const bool valid = own.decode(own_bytes += as_text(chunk), is_last, own_text);
+    const auto [end, own_end] = std::ranges::mismatch(text, own_text);
+    differs = !valid || (end != text.end() && own_end != own_text.end());
+    line += std::count(text.begin(), end, '\n');
+    text.erase(text.begin(), end);
+    own_text.erase(own_text.begin(), own_end);
   }
-  if (!differs) return;
-  reject(file.path(), ": line ", line, ": found text that could be UTF-8, but the training data is ", assumed,
-         "; set `encoding` for this file to utf-8 or to ", assumed);
+  return differs ? std::optional(line) : std::nullopt;
 }
 
 TextReader::TextReader(TextFile& file, std::int64_t offset)
@@ -81,7 +87,7 @@ TextReader::TextReader(TextFile& file, std::int64_t offset)
       next_(*std::prev(std::ranges::upper_bound(file.marks_, offset, {}, &TextFile::Mark::text))),
       first_wanted_(offset),
       bytes_(file.path_, &file.index_, next_.stored),
-      decoder_(located(file.path_.native(), [&] { return TextDecoder(file.encoding_); })) {}
+      decoder_(decoder_for(file)) {}
 
 bool TextReader::append_to(std::string& text) {
   const std::int64_t start = std::ssize(text);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ class TextFile {
            std::int64_t chunk_bytes);
 
   const std::filesystem::path& path() const { return path_; }
+  const std::string& encoding() const { return encoding_; }
   /// From before the first read.
   const FileStamp& stamp() const { return stamp_; }
   bool has_byte_order_mark() const { return marks_.front().stored > 0; }
@@ -40,9 +42,9 @@ class TextFile {
   GzipIndex index_;
 };
 
-/// Rejects a file without a byte order mark that is valid as UTF-8 too, and then has other characters than in
-/// `assumed`, the encoding of the training data. Either reading could be the right one.
-void require_one_reading(const TextFile& file, std::string_view assumed);
+/// For a file without a byte order mark that is valid UTF-8 throughout: the first line at which it has other
+/// characters in its own encoding. Either reading could then be the right one.
+std::optional<std::int64_t> line_with_two_readings(const TextFile& file);
 
 class TextReader {
  public:
