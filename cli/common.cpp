@@ -5,6 +5,7 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/assigned_plugins.h"
 #include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/rows_to_predict.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/distributed.h"
 
@@ -24,6 +25,10 @@ RunConfig config_for(const Subject& model) {
       config.compiler.winograd = false;
       continue;
     }
+    if (assignment.starts_with("input_range=")) {
+      config.input_range = detail::assigned_input_range(assignment);
+      continue;
+    }
     if (assignment.starts_with("plugins=")) {
       detail::together(*world(), [&] { detail::load_assigned_plugins(assignment); });
       continue;
@@ -31,7 +36,8 @@ RunConfig config_for(const Subject& model) {
     if (!assignment.starts_with(kDevice)) {
       detail::reject(
           "command line: found '", assignment,
-          "', but a trained model takes only device=NAME, plugins=FILE and compiler.winograd=false",
+          "', but a trained model takes only device=NAME, plugins=FILE, input_range=[BLACK,WHITE] and "
+          "compiler.winograd=false",
           assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
     }
     config.device = assignment.substr(kDevice.size());

@@ -1,15 +1,14 @@
 #include <algorithm>
 
 #include "commands.h"
-#include "lockstep/csv.h"
 #include "lockstep/detail/agreement.h"
+#include "lockstep/detail/cells.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/rows_to_predict.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
-#include "lockstep/detail/view.h"
 #include "lockstep/distributed.h"
 #include "lockstep/predictor.h"
 
@@ -28,10 +27,9 @@ Dataset open_pictures(const std::filesystem::path& path, const data::Column& inp
     reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims,
            ", which is no picture");
   }
-  if (!is_floating(input.dtype)) {
-    reject(path, ": pictures are read as pixels in [0, 1], but the model's '", input.name, "' is ",
-           input.dtype, "; give a .npy file");
-  }
+  if (!is_floating(input.dtype) && input.dtype != DType::uint8 && !input.pixels)
+    reject(path, ": expected a .npy file, since the model's '", input.name, "' is ", input.dtype,
+           ", which holds no pixels");
   const Dataset pictures = data::images(path, {.height = std::max<std::int64_t>(dims[0], 0),
                                                .width = std::max<std::int64_t>(dims[1], 0),
                                                .channels = grey ? 1 : dims[2],
@@ -41,8 +39,9 @@ Dataset open_pictures(const std::filesystem::path& path, const data::Column& inp
 }
 
 /// The numbers of a CSV file as one feature of [rows, columns].
-Dataset open_matrix(const std::filesystem::path& path, const data::Column& input) {
-  const Dataset table = data::csv(path);
+Dataset open_matrix(const std::filesystem::path& path, const data::Column& input,
+                    const detail::InputReader& reader) {
+  const Dataset table = reader.numbers(path);
   const data::Source& source = *table.source();
   const std::int64_t width = std::ssize(source.columns());
   if (input.dims.front() >= 0 && width != input.dims.front())
@@ -61,14 +60,32 @@ Dataset open_matrix(const std::filesystem::path& path, const data::Column& input
   return data::from_arrays({{input.name, std::move(matrix)}});
 }
 
-Dataset open_input(const std::filesystem::path& path, const data::Column& input) {
-  if (path.extension() == ".npy") return data::npy({{input.name, path}});
-  const bool is_text = path.extension() == ".csv" || path.extension() == ".tsv" || path.extension() == ".gz";
-  return is_text && input.dims.size() == 1 ? open_matrix(path, input) : open_pictures(path, input);
+bool is_csv(const std::filesystem::path& path) {
+  return path.extension() == ".csv" || path.extension() == ".tsv" || path.extension() == ".gz";
 }
 
-Dataset open_inputs(const std::vector<std::filesystem::path>& files,
-                    const std::vector<data::Column>& inputs) {
+Dataset open_input(const std::filesystem::path& path, const data::Column& input,
+                   const detail::InputReader& reader) {
+  if (path.extension() == ".npy") return data::npy({{input.name, path}});
+  return is_csv(path) && input.dims.size() == 1 ? open_matrix(path, input, reader)
+                                                : open_pictures(path, input);
+}
+
+/// Files that are all named after the inputs go by name, and others in order.
+std::vector<std::filesystem::path> in_order_of(const std::vector<std::string>& names,
+                                               const std::vector<std::filesystem::path>& files) {
+  std::vector<std::filesystem::path> ordered;
+  for (const std::string& name : names) {
+    const auto file = std::ranges::find(
+        files, name, [](const std::filesystem::path& path) { return path.stem().string(); });
+    if (file == files.end()) return files;
+    ordered.push_back(*file);
+  }
+  return ordered;
+}
+
+Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::vector<data::Column>& inputs,
+                    const detail::InputReader& reader) {
   std::vector<std::string> names;
   for (const data::Column& input : inputs) {
     if (input.is_text) reject("the model's '", input.name, "' is text; use `lockstep generate`");
@@ -80,12 +97,14 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files,
   }
   std::vector<Dataset> columns;
   columns.reserve(files.size());
-  for (std::size_t index = 0; index < files.size(); ++index)
-    columns.push_back(open_input(files[index], inputs[index]));
-  return detail::side_by_side(columns, names);
+  for (const std::filesystem::path& file : in_order_of(names, files))
+    columns.push_back(open_input(file, inputs[columns.size()], reader));
+  const Dataset rows = detail::side_by_side(columns, names);
+  return reader.pixel_range() ? data::with_pixel_range(rows, *reader.pixel_range()) : rows;
 }
 
-/// In a CSV file, a head with classes has the class and their probabilities, and nothing else.
+/// In a CSV file, a head with classes has the class and their probabilities, and nothing else. A model
+/// without `probabilities` has the class and its own outputs.
 std::vector<OutputColumn> table_of(Predictions predictions, bool csv) {
   std::vector<OutputColumn> table;
   std::vector<OutputColumn> last;
@@ -96,12 +115,17 @@ std::vector<OutputColumn> table_of(Predictions predictions, bool csv) {
       last.push_back({.name = prefix + "all_classes", .values = names, .same_texts = true});
       continue;
     }
-    std::vector<std::string> headers;
-    headers.reserve(names.size());
-    for (const std::string& name : names) headers.push_back(detail::cat(prefix, "probability_", name));
-    table.push_back({prefix + "probabilities", predictions[prefix + "probabilities"], headers});
-    std::erase_if(predictions.arrays,
-                  [&](const data::NamedArray& named) { return named.name.starts_with(prefix); });
+    const bool has_probabilities =
+        std::ranges::count(predictions.arrays, prefix + "probabilities", &data::NamedArray::name) > 0;
+    if (has_probabilities) {
+      std::vector<std::string> headers;
+      headers.reserve(names.size());
+      for (const std::string& name : names) headers.push_back(detail::cat(prefix, "probability_", name));
+      table.push_back({prefix + "probabilities", predictions[prefix + "probabilities"], headers});
+    }
+    std::erase_if(predictions.arrays, [&](const data::NamedArray& named) {
+      return has_probabilities ? named.name.starts_with(prefix) : named.name == prefix + "class_ids";
+    });
   }
   for (data::NamedArray& named : predictions.arrays) table.push_back({named.name, std::move(named.array)});
   table.insert(table.end(), last.begin(), last.end());
@@ -120,19 +144,24 @@ bool is_table(const std::vector<std::filesystem::path>& files, const std::vector
 
 void predict(const Subject& model, const PredictArguments& arguments) {
   detail::check_table_path(arguments.output);
-  const Predictor predictor = Predictor::load(model.path, config_for(model));
+  Subject subject{model.path};
+  std::vector<std::string> of_input;
+  for (const std::string& assignment : model.overrides)
+    (detail::is_input_assignment(assignment) ? of_input : subject.overrides).push_back(assignment);
+  detail::InputReader reader(of_input);
+  const Predictor predictor = Predictor::load(model.path, config_for(subject));
+  const bool table = detail::agree(*world(), [&] { return is_table(arguments.inputs, predictor.inputs()); });
+  if (table || std::ranges::any_of(arguments.inputs, is_csv)) reader.follow(model.path, *world());
   std::optional<Dataset> rows;
-  if (detail::agree(*world(), [&] { return is_table(arguments.inputs, predictor.inputs()); })) {
-    rows = detail::rows_to_predict(arguments.inputs.front(), model.path, *world());
-  } else {
-    detail::together(*world(), [&] { rows = open_inputs(arguments.inputs, predictor.inputs()); });
+  detail::together(*world(), [&] {
+    rows = table ? reader.rows(arguments.inputs.front())
+                 : open_inputs(arguments.inputs, predictor.inputs(), reader);
+  });
+  if (rank_of(*world()) == 0) {
+    for (const std::string& note : detail::reading_notes(*rows->source())) detail::log_line(note);
   }
   Predictions predictions = predictor.predict(rows->batch(arguments.batch_size), arguments.tensors);
   on_first_rank([&] {
-    for (const data::NamedArray& named : predictions.arrays) {
-      if (!detail::is_finite(named.array))
-        detail::warn("some of the predicted '", named.name, "' are not finite");
-    }
     const bool csv = arguments.output.extension() == ".csv";
     detail::write_table(arguments.output, table_of(std::move(predictions), csv));
   });

@@ -12,6 +12,7 @@
 #include "run/explaining.h"
 #include "run/recalibration.h"
 #include "run/served_checkpoint.h"
+#include "run/signature.h"
 #include "run/training.h"
 #include "run/training_checks.h"
 
@@ -110,7 +111,7 @@ void Estimator::recalibrate(const Dataset& dataset) const {
 
 Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& options) const {
   detail::require_batch_size(dataset);
-  const detail::ModelData data = detail::prepare_new(dataset, table_inputs_.get());
+  const detail::ModelData data = detail::prepare_new(dataset, {model_fn_, table_inputs_.get(), config_});
   detail::log_notes(data.notes, config_);
   const detail::TrainGraph traced = trace_train(model_fn_, data.inputs());
   const std::int64_t batch = std::min(dataset.batch_size(), dataset.source()->rows());

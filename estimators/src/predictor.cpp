@@ -1,11 +1,14 @@
 #include "lockstep/predictor.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "export/exported_model.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/pictures.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/view.h"
 #include "predictor_state.h"
 #include "run/explaining.h"
 #include "run/fingerprints.h"
@@ -18,8 +21,15 @@ using detail::SavedModel;
 
 namespace {
 
+/// A Keras file takes an array as it is, as in Keras, unless bytes are to be brought to a given range.
+bool is_converted_for_keras(const data::Column& column, const RunConfig& config) {
+  return column.pixels ||
+         (config.input_range && column.dtype == DType::uint8 && detail::is_picture(column.dims));
+}
+
 /// Rejects data that does not fit, while the message can still name its file.
-std::vector<data::Column> keras_features(const KerasModel& model, const data::Source& source) {
+std::vector<data::Column> keras_features(const KerasModel& model, const data::Source& source,
+                                         const RunConfig& config) {
   std::vector<data::Column> features;
   std::vector<int> places;
   for (int place = 0; const data::Column& column : source.columns()) {
@@ -41,8 +51,31 @@ std::vector<data::Column> keras_features(const KerasModel& model, const data::So
     const KerasModel::Input& input = model.inputs()[index];
     const std::size_t given = by_name ? named(input) - features.begin() : index;
     detail::located(source.origin(places[given]), [&] { detail::fitted_dims(input, features[given].dims); });
+    if (is_converted_for_keras(features[given], config))
+      features[given].dtype = input.dtype == DType::uint8 ? DType::uint8 : DType::float32;
   }
   return features;
+}
+
+detail::ModelData conform_for_keras(const Dataset& dataset, std::vector<ModelInput> features,
+                                    const RunConfig& config) {
+  for (ModelInput& feature : features) {
+    const auto given =
+        std::ranges::find(dataset.source()->columns(), feature.column.name, &data::Column::name);
+    if (!is_converted_for_keras(*given, config)) feature.column.pixels.reset();
+  }
+  return conform(dataset, features);
+}
+
+void require_finite(const data::NamedArray& prediction, const data::Source& source) {
+  const Array& values = prediction.array;
+  if (detail::is_finite(values)) return;
+  std::int64_t at = 0;
+  while (std::isfinite(values.at(at))) ++at;
+  const std::int64_t row = at / (values.size() / source.rows());
+  reject(source.columns().empty() ? detail::cat("row ", row) : source.locate(0, row), ": the model's '",
+         prediction.name, "' is ", values.at(at),
+         " for this row, expected a finite number; its values may be far outside those of training");
 }
 
 }  // namespace
@@ -125,6 +158,7 @@ std::vector<std::string> Predictor::unknown_words(std::string_view feature, std:
 
 Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::string>& layers) const {
   Communicator& ranks = state_->session.communicator();
+  const RunConfig& config = state_->session.config();
   std::unique_lock in_turn(state_->in_turn, std::defer_lock);
   if (ranks.rank().count > 1) in_turn.lock();
   detail::require_same(ranks,
@@ -135,7 +169,8 @@ Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::st
       request.fed_layers.push_back(column.name.substr(State::kFedPrefix.size()));
   }
   if (state_->keras)
-    detail::together(ranks, [&] { request.features = keras_features(*state_->keras, *dataset.source()); });
+    detail::together(ranks,
+                     [&] { request.features = keras_features(*state_->keras, *dataset.source(), config); });
   std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
 
   const SavedModel& model = worker->model;
@@ -143,9 +178,9 @@ Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::st
   Predictions predictions{.all_classes = model.head_class_names};
   if (!model.class_names.empty()) predictions.all_classes[""] = model.class_names;
   detail::together(ranks, [&] {
-    data = state_->keras ? detail::prepare_new(detail::in_order(dataset), nullptr)
+    data = state_->keras ? conform_for_keras(detail::in_order(dataset), worker->features, config)
                          : conform(detail::in_order(dataset), worker->features);
-    detail::log_notes(check_values(model.graph, *data), state_->session.config());
+    detail::log_notes(check_values(model.graph, *data), config);
     for (std::size_t index = 0; index < model.output_names.size(); ++index) {
       const Tensor& output = model.graph.outputs()[index];
       const Dims dims = detail::dims_of(detail::at_batch(output.shape(), dataset.source()->rows()));
@@ -160,6 +195,9 @@ Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::st
     }
   });
   state_->give_back(std::move(worker));
+  // Every rank has every row. A layer's output may rightly be infinite, as a masked logit is.
+  for (const data::NamedArray& named : std::span(predictions.arrays).first(outputs().size()))
+    require_finite(named, *dataset.source());
   return predictions;
 }
 

@@ -6,6 +6,8 @@
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "models/model_inputs.h"
+#include "run/graph_inputs.h"
+#include "run/pixel_inputs.h"
 #include "run/tracing.h"
 
 namespace lockstep {
@@ -66,6 +68,15 @@ SavedModel with_fed_layers(SavedModel model, const std::vector<std::string>& lay
   return model;
 }
 
+SavedModel with_input_range(SavedModel model, const RunConfig& config) {
+  if (!config.input_range) return model;
+  // A generator has pictures among its inputs, but predicts without them.
+  if (inputs_read(model.graph, model.inputs).empty())
+    reject("input_range would do nothing, since the model takes no input");
+  detail::set_input_range(model.inputs, *config.input_range);
+  return model;
+}
+
 std::vector<ModelInput> features_read(const SavedModel& model) {
   std::vector<ModelInput> features;
   for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
@@ -89,7 +100,9 @@ Predictor::State::Worker::Worker(const detail::Session& session, Request compile
       runner(session, model.graph, model.inputs) {}
 
 Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
-    : session(config), model(adapt(session.require_checkpoint().model)), features(features_read(model)) {
+    : session(config),
+      model(with_input_range(adapt(session.require_checkpoint().model), config)),
+      features(features_read(model)) {
   if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
   session.restore(variables_read(model.graph), detail::Session::Others::ignore);
   session.fix_variables();
@@ -115,7 +128,10 @@ std::vector<data::Column> Predictor::State::declared_inputs() const {
 SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& columns) {
   std::vector<ModelInput> inputs;
   inputs.reserve(columns.size());
-  for (const data::Column& column : columns) inputs.push_back({column});
+  for (const data::Column& column : columns)
+    inputs.push_back({.column = {column.name, column.dtype, column.dims},
+                      .pixels = ModelInput::Pixels::unknown,
+                      .signs = detail::ColumnSigns()});
   detail::Graph initialization;
   const auto model_fn = [&](const Scope& scope, const Features& given, const Features& /*labels*/) {
     EstimatorSpec spec;
@@ -125,7 +141,15 @@ SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& column
     return spec;
   };
   SavedModel traced;
-  detail::together(session.communicator(), [&] { traced = detail::trace_predict(model_fn, inputs); });
+  detail::together(session.communicator(), [&] {
+    traced = detail::trace_predict(model_fn, inputs);
+    for (ModelInput& input : traced.inputs) {
+      if (const auto range = detail::range_by_rescaling(traced.graph, input.key());
+          range && input.column.dims.size() > 1)
+        detail::set_pixels(input, *range);
+    }
+    traced = with_input_range(std::move(traced), session.config());
+  });
   if (!has_variables_) {
     session.initialize(initialization);
     session.fix_variables();

@@ -3,6 +3,7 @@
 
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "pictures/centre_crop.h"
 #include "pictures/embeddings.h"
 #include "pictures/layouts.h"
 #include "pictures/picture_files.h"
@@ -42,7 +43,8 @@ class PictureSource final : public Source {
     const std::optional<std::uint64_t> key = TrainingDraw::key();
     std::vector<PictureFiles::Request> requests;
     for (const std::int64_t row : rows)
-      requests.push_back({file_of_row_[row], key ? std::optional(threefry(*key, row)) : std::nullopt});
+      requests.push_back(
+          {file_of_row_[row], key ? std::optional(threefry(*key, row)) : std::nullopt, CentreCrop::margin()});
     files_->read(requests, out.values<float>());
   }
 

@@ -2,8 +2,9 @@
 
 #include "export/exported_model.h"
 #include "export/onnx_properties.h"
-#include "job/stored_job.h"
+#include "job/stored_model.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/guards.h"
 #include "lockstep/detail/onnx_export.h"
 #include "lockstep/detail/text.h"
 #include "predictor_state.h"
@@ -31,6 +32,7 @@ std::vector<data::Column> with_shapes(std::vector<data::Column> inputs, const st
 ExportedModel packed(const SavedModel& model, const VariableStore& variables) {
   ExportedModel exported;
   Manifest manifest{.model = model};
+  manifest.model.imported_network.clear();  // only training builds from it
   for (const auto& [name, type] : variables_read(model.graph)) {
     manifest.variables[name] = {type, exported.variables.size()};
     const Array value = variables.read(name);
@@ -64,6 +66,9 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
   if (!options.input_shapes.empty() && !state_->keras)
     reject("only a Keras file takes input shapes; this model has its own");
 
+  state_->session.on_first_rank(
+      [&] { detail::require_harmless_output(file, {state_->session.config().model_dir}); });
+
   State::Request request;
   if (state_->keras) request.features = detail::with_shapes(inputs(), options.input_shapes);
   const std::scoped_lock in_turn(state_->in_turn);
@@ -74,9 +79,9 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
       onnx.noise_as_input = options.noise_as_input;
       return detail::write_file(file, to_onnx(onnx));
     }
-    detail::ExportedModel exported = detail::packed(worker->model, variables);
-    exported.job = detail::job_text_to_export(state_->session.config().model_dir);
-    write_exported_model(file, std::move(exported));
+    if (!worker->model.csv)
+      worker->model.csv = detail::csv_options_in_job(state_->session.config().model_dir);
+    write_exported_model(file, detail::packed(worker->model, variables));
   });
 }
 

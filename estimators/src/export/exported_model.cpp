@@ -11,7 +11,7 @@ namespace lockstep::detail {
 namespace {
 
 constexpr const char* kFormat = "lockstep.model";
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 
 std::uint32_t checksum_of(std::string_view text) { return checksum(0, std::as_bytes(std::span(text))); }
 
@@ -40,8 +40,6 @@ void write_exported_model(const std::filesystem::path& file, ExportedModel model
   out.set_version(kVersion);
   out.set_manifest(std::move(model.manifest));
   out.set_variables(std::move(model.variables));
-  out.set_job(model.job);
-  out.set_job_crc32(checksum_of(model.job));
   if (out.ByteSizeLong() > std::numeric_limits<int>::max()) {
     reject("a .lockstep file cannot exceed 2 GB, and the model has ", bytes_text(out.ByteSizeLong()),
            "; copy its model directory instead");

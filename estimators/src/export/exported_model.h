@@ -7,7 +7,8 @@
 namespace lockstep::detail {
 
 struct ExportedModel {
-  std::string manifest, variables, job;
+  std::string manifest, variables;
+  std::string job = {};  ///< only version 1 has it
 };
 
 /// By its name alone.

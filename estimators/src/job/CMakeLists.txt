@@ -3,10 +3,12 @@ target_sources(lockstep_estimators PRIVATE
   datasets.cpp
   dnn_types.cpp
   earlier_run.cpp
+  gan_pixels.cpp
   gan_settings.cpp
   gan_type.cpp
   fresh_start.cpp
   job.cpp
+  job_data.cpp
   job_inputs.cpp
   job_changes.cpp
   job_schema.cpp
@@ -18,6 +20,7 @@ target_sources(lockstep_estimators PRIVATE
   run_settings.cpp
   status_keeper.cpp
   stored_job.cpp
+  stored_model.cpp
   text_to_image_gan_type.cpp
 )
 

@@ -1,8 +1,5 @@
 #include "job/datasets.h"
 
-#include "lockstep/detail/csv_like.h"
-#include "lockstep/detail/pictures.h"
-
 namespace lockstep::detail {
 namespace {
 
@@ -29,25 +26,23 @@ std::vector<data::NamedFile> named_files(const Setting& files, const std::string
 }
 
 schema::Fields csv_fields() {
-  using schema::optional;
-  const Schema names = schema::list(schema::text()).sized(1);
-  const Schema count = schema::integer().at_least(0);
-  return {
+  schema::Fields fields = {
       schema::required("path", schema::path(),
                        "A CSV or TSV file, plain or gzip, or a pattern of such files."),
-      optional("labels", schema::either({schema::text(), names}), "The columns that are labels."),
-      optional("columns", names, "The names of the columns, for a file without a header."),
-      optional("header", schema::boolean(), "Whether the table's first row is a header."),
-      optional("separator", schema::text(), "One character, or `tab` or `space`."),
-      optional("decimal", schema::choice({".", ","}), "The decimal mark."),
-      optional("encoding", schema::text(), "One of iconv's names, such as windows-1250."),
-      optional("skip_lines", count, "The lines above the table."),
-      optional("skip_footer", count, "The rows below the table."),
-      optional("missing", schema::list(schema::text()),
-               "The words for a missing value, in place of the usual ones."),
-      optional("replace", schema::map_of(schema::map_of(schema::text())),
-               "For each column, cells and the text to read in their place."),
-  };
+      schema::optional("labels", schema::either({schema::text(), schema::list(schema::text()).sized(1)}),
+                       "The columns that are labels.")};
+  for (const schema::Field& field : csv_reading_fields()) fields.push_back(field);
+  return fields;
+}
+
+schema::Field pixel_range_field() {
+  return schema::optional("pixel_range", pixel_range_schema(),
+                          "Black and white, if the features are pictures.");
+}
+
+Dataset with_stated_range(const Dataset& dataset, const Setting& settings) {
+  const Setting range = settings["pixel_range"];
+  return range ? data::with_pixel_range(dataset, pixel_range_of(range)) : dataset;
 }
 
 char separator_of(const Setting& setting) {
@@ -96,41 +91,21 @@ Dataset open_image_folder(const Setting& settings, const data::ImageOptions& wan
   return data::image_folder(settings["path"].text(), pictures, options);
 }
 
-/// Its pictures get the size of those in training, and its classes their numbers, even if it lacks one.
-Setting like_training_folder(Setting settings, const Setting& train, const data::ImageOptions& pictures) {
-  for (const char* key : {"height", "width", "channels", "classes", "embeddings"}) {
-    if (!settings[key] && train[key]) settings.set(key, train[key]);
-  }
-  if (pictures.height == 0 && !(settings["height"] && settings["width"])) {
-    Setting quickly = train;
-    quickly.set("check_pixels", Setting::scalar("false"));
-    const Dims dims = open_dataset(quickly, pictures).source()->columns().front().dims;
-    if (!settings["height"]) settings.set("height", Setting::scalar(cat(dims[0])));
-    if (!settings["width"]) settings.set("width", Setting::scalar(cat(dims[1])));
-  }
-  if (settings["classes"] || settings["captions"] || train["captions"] ||
-      classes_of_folder(settings["path"].text()).empty())
-    return settings;
-  std::vector<Setting> classes;
-  for (const std::string& name : classes_of_folder(train["path"].text()))
-    classes.push_back(Setting::scalar(name));
-  if (!classes.empty()) settings.set("classes", Setting::list(classes));
-  return settings;
-}
-
 const std::vector<DataFormat>& data_formats() {
   static const std::vector<DataFormat> formats = {
       {{"idx",
         {schema::required("features", schema::path(), "The images, plain or gzip."),
-         schema::optional("labels", schema::path(), "Their classes.")}},
+         schema::optional("labels", schema::path(), "Their classes."), pixel_range_field()}},
        [](const Setting& s, const data::ImageOptions&) {
-         return data::idx(s["features"].text(), s["labels"] ? s["labels"].text() : "");
+         return with_stated_range(data::idx(s["features"].text(), s["labels"] ? s["labels"].text() : ""), s);
        }},
       {{"npy",
         {schema::required("features", npy_files(), "A file, a list of files, or a map from names to files."),
-         schema::optional("labels", npy_files(), "The same, in the order of the model's outputs.")}},
+         schema::optional("labels", npy_files(), "The same, in the order of the model's outputs."),
+         pixel_range_field()}},
        [](const Setting& s, const data::ImageOptions&) {
-         return data::npy(named_files(s["features"], "input"), named_files(s["labels"], "label"));
+         return with_stated_range(
+             data::npy(named_files(s["features"], "input"), named_files(s["labels"], "label")), s);
        }},
       {{"csv", csv_fields()},
        [](const Setting& s, const data::ImageOptions&) {
@@ -143,8 +118,31 @@ const std::vector<DataFormat>& data_formats() {
 
 }  // namespace
 
-data::CsvOptions csv_options(const Setting& settings) {
-  data::CsvOptions options{.labels = settings["labels"].texts(), .columns = settings["columns"].texts()};
+schema::Fields csv_reading_fields() {
+  using schema::optional;
+  const Schema names = schema::list(schema::text()).sized(1);
+  const Schema count = schema::integer().at_least(0);
+  return {
+      optional("columns", names, "The names of the columns, for a file without a header."),
+      optional("header", schema::boolean(), "Whether the table's first row is a header."),
+      optional("separator", schema::text(), "One character, or `tab` or `space`."),
+      optional("decimal", schema::choice({".", ","}), "The decimal mark."),
+      optional("encoding", schema::text(), "One of iconv's names, such as windows-1250."),
+      optional("skip_lines", count, "The lines above the table."),
+      optional("skip_footer", count, "The rows below the table."),
+      optional("missing", schema::list(schema::text()),
+               "The words for a missing value, in place of the usual ones."),
+      optional("replace", schema::map_of(schema::map_of(schema::text())),
+               "For each column, cells and the text to read in their place."),
+      optional("signs", schema::choice({"convert", "drop"}),
+               "For a column that mixes signs: `convert` reads 12% as 0.12, and `drop` as 12. Both ignore "
+               "currencies."),
+  };
+}
+
+data::CsvOptions csv_options(const Setting& settings, data::CsvOptions options) {
+  if (const Setting labels = settings["labels"]) options.labels = labels.texts();
+  if (const Setting columns = settings["columns"]) options.columns = columns.texts();
   if (const Setting header = settings["header"]) options.header = header.boolean();
   if (const Setting separator = settings["separator"]) options.separator = separator_of(separator);
   if (const Setting decimal = settings["decimal"]) options.decimal = decimal.text().front();
@@ -152,11 +150,22 @@ data::CsvOptions csv_options(const Setting& settings) {
   if (const Setting lines = settings["skip_lines"]) options.skip_lines = lines.integer();
   if (const Setting rows = settings["skip_footer"]) options.skip_footer = rows.integer();
   if (const Setting words = settings["missing"]) options.missing = words.texts();
+  if (const Setting signs = settings["signs"])
+    options.signs = signs.text() == "drop" ? data::NumberSigns::drop : data::NumberSigns::convert;
   const Setting replace = settings["replace"];
   for (const auto& [column, cells] : replace.entries()) {
     for (const auto& [from, to] : cells.entries()) options.replace[column][from] = to.text();
   }
   return options;
+}
+
+Schema pixel_range_schema() { return schema::list(schema::number()).sized(2, 2); }
+
+data::PixelRange pixel_range_of(const Setting& setting) {
+  const data::PixelRange range{setting.items().front().number(), setting.items().back().number()};
+  if (range.black >= range.white)
+    setting.reject("expected black and then a higher value for white, such as [0, 255]");
+  return range;
 }
 
 Schema dataset_schema() {
@@ -168,17 +177,6 @@ Schema dataset_schema() {
 Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures) {
   const auto open = schema::entry_named(data_formats(), settings["format"]).open;
   return located(settings.where(), [&] { return open(settings, pictures); });
-}
-
-Dataset open_eval_dataset(const Setting& settings, const Setting& train, const data::ImageOptions& pictures) {
-  if (settings["format"].text() == "image_folder" && train["format"].text() == "image_folder")
-    return open_dataset(like_training_folder(settings, train, pictures), pictures);
-  if (settings["format"].text() != "csv" || train["format"].text() != "csv")
-    return open_dataset(settings, pictures);
-  const data::CsvOptions trained = csv_options(train);
-  return located(settings.where(), [&] {
-    return csv_like(settings["path"].text(), csv_options(settings), {trained.decimal, trained.encoding});
-  });
 }
 
 }  // namespace lockstep::detail

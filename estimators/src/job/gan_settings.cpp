@@ -4,7 +4,6 @@
 
 #include "lockstep/dcgan.h"
 #include "lockstep/detail/registries.h"
-#include "lockstep/detail/transforms.h"
 
 namespace lockstep::detail {
 namespace {
@@ -172,17 +171,6 @@ std::shared_ptr<Hook> sample_grids_of(const Setting& job, const Dataset& trainin
   if (const Setting count = samples["count"]) options.count = count.integer();
   if (const Setting captions = samples["captions"]) options.captions = captions.texts();
   return options.every_steps == 0 ? nullptr : sample_grids(training_data, options);
-}
-
-void require_pixels(const data::Source& source, int column, std::string_view advice) {
-  // Enough to notice another scale, without decoding every picture.
-  constexpr std::int64_t kSampledRows = 256;
-  try {
-    require_unit_interval(source, column, kSampledRows, "a pixel");
-  } catch (const InputError& error) {
-    if (!std::string_view(error.what()).ends_with("[0, 1]")) throw;
-    reject(error.what(), "; bytes need dividing by 255", advice);
-  }
 }
 
 }  // namespace lockstep::detail

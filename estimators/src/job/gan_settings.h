@@ -26,7 +26,4 @@ Normalization normalization_of(const Setting& network);
 /// Null if the job wants none.
 std::shared_ptr<Hook> sample_grids_of(const Setting& job, const Dataset& training_data);
 
-/// Rejects pixels on another scale than [0, 1], by the first rows.
-void require_pixels(const data::Source& source, int column, std::string_view advice = "");
-
 }  // namespace lockstep::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/estimator_types.h"
+#include "job/gan_pixels.h"
 #include "job/gan_settings.h"
 #include "lockstep/detail/layer_graph.h"
 #include "lockstep/detail/transforms.h"
@@ -90,12 +91,12 @@ Dataset prepare(const Setting& estimator, const Dataset& dataset) {
   if (features.size() != 1 || source.columns()[features.front()].dims.empty())
     estimator["type"].reject(
         "a gan needs one array of samples as its feature, such as pictures or a .npy file");
-  if (estimator["pixels"].boolean())
-    require_pixels(source, features.front(), ", and other data needs estimator.pixels: false");
   Dataset samples = dataset;
+  if (estimator["pixels"].boolean())
+    samples = with_unit_pixels(dataset, features.front(), ", and other data needs estimator.pixels: false");
   if (const Dims& dims = source.columns()[features.front()].dims;
       estimator["pixels"].boolean() && dims.size() == 2)
-    samples = with_dims(dataset, features.front(), {dims[0], dims[1], 1});
+    samples = with_dims(samples, features.front(), {dims[0], dims[1], 1});
   if (!estimator["conditional"].boolean())
     return chosen_features(samples, features, {sample_name(estimator)});
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "job/datasets.h"
 #include "job/estimator_types.h"
+#include "job/yaml.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
@@ -11,6 +13,7 @@
 #include "lockstep/detail/transforms.h"
 #include "lockstep/ops.h"
 #include "models/model_inputs.h"
+#include "run/label_columns.h"
 
 namespace lockstep::detail {
 namespace {
@@ -87,12 +90,31 @@ void check_output(const Tensor& output, const Loss& loss) {
          loss.from_logits ? "true expects logits" : "false expects a softmax or a sigmoid");
 }
 
+/// A model that learns the classes of folders also predicts `class_ids`, and says what they stand for.
+void add_classes(EstimatorSpec& spec, const Setting& model) {
+  std::vector<std::string> names = model["classes"].texts();
+  const Tensor output = spec.predictions.front().second;
+  const Loss loss = loss_of(model, 0);
+  const bool is_hinge = loss.name.ends_with("hinge");
+  if (names.empty() || spec.predictions.size() != 1 || output.rank() != 2) return;
+  if (!is_hinge && !loss.name.ends_with("crossentropy")) return;
+  const std::int64_t width = output.dim(1).size();
+  while (std::ssize(names) < std::max<std::int64_t>(width, 2)) names.push_back(cat(names.size()));
+  const double threshold = loss.from_logits || is_hinge ? 0 : 0.5;
+  const Tensor ids = width == 1 ? reshape(greater(output, threshold), {Dim::batch()}) : argmax(output);
+  spec.predictions.emplace_back("class_ids", cast(ids, DType::int64));
+  spec.class_names = std::move(names);
+}
+
 EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, const Features& labels,
                       const Setting& model) {
   EstimatorSpec spec;
   for (const Masked& output : outputs)
     spec.predictions.emplace_back(cat("output_", spec.predictions.size()), output.tensor);
-  if (scope.mode() == Mode::predict) return spec;
+  if (scope.mode() == Mode::predict) {
+    add_classes(spec, model);
+    return spec;
+  }
 
   const Setting loss = model["loss"];
   const Tensors targets = for_places(scope, labels, outputs.size());
@@ -127,21 +149,28 @@ EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, co
 
 void adapt(Setting& model, const data::Source& source) {
   std::size_t output = 0;
-  for (int column = 0; column < std::ssize(source.columns()); ++column) {
-    if (!source.columns()[column].is_label) continue;
+  for (const int column : label_columns(source)) {
     const std::string loss = loss_of(model, output++).name;
     if (loss.ends_with("crossentropy") && !loss.starts_with("sparse"))
       require_unit_interval(source, column, source.rows(), "for " + loss + " a label");
   }
 }
 
-Estimator make(const Setting& model, const Setting& optimizer, const RunConfig& config) {
+/// `model` is as estimator_to_build() gives it.
+Estimator make(const Setting& model, const Setting& optimizer, const RunConfig& given) {
   if (static_cast<bool>(model["model"]) == static_cast<bool>(model["layers"]))
     model.reject("expected either `model`, a Keras file, or `layers`, found ",
                  model["model"] ? "both" : "neither");
   if (model["model"] && model["outputs"]) model["outputs"].reject("a Keras file names its own outputs");
   std::optional<KerasModel> file;
-  if (model["model"]) file.emplace(model["model"].text());
+  if (const Setting stored = model["network"]) {
+    file = KerasImport::described(parse_yaml(stored.text(), "the stored network", {}));
+  } else if (model["model"]) {
+    file.emplace(model["model"].text());
+  }
+  RunConfig config = given;
+  if (file) config.imported_network = to_yaml(KerasImport::of(*file).description());
+  if (const Setting range = model["input_range"]) config.input_range = pixel_range_of(range);
   const auto model_fn = [model, file, rule = make_optimizer(optimizer)](
                             const Scope& scope, const Features& features, const Features& labels) {
     EstimatorSpec spec =
@@ -166,6 +195,8 @@ EstimatorType layers_model_type() {
                              "In place of a file: the layers, each after its inputs."),
             schema::optional("outputs", schema::list(schema::text()).sized(1),
                              "Layer names. The default is the last layer."),
+            schema::optional("input_range", pixel_range_schema(),
+                             "Black and white as the model takes them, unless it starts by rescaling."),
             schema::optional("freeze", schema::list(schema::text()),
                              "Layers not to train, as patterns of their paths."),
             schema::required("loss", schema::either({loss_schema(), schema::list(loss_schema()).sized(1)}),

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "job/datasets.h"
 #include "job/gan_settings.h"
+#include "job/job_data.h"
 #include "job/job_schema.h"
 #include "job/run_settings.h"
 #include "lockstep/detail/agreement.h"
@@ -12,10 +12,12 @@ namespace lockstep::detail {
 
 OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use)
     : job_(std::move(job)), type_(estimator_type(job_)) {
+  if (use != Use::explain) stored_ = stored_model(job_["model_dir"].text(), *communicator);
   together(*communicator, [&] {
     open_data(use);
-    if (type_.make)
-      estimator_ = type_.make(job_["estimator"], job_["optimizer"], config_of(job_, communicator));
+    if (!type_.make) return;
+    const Setting estimator = estimator_to_build(job_, stored_, train_, use == Use::train);
+    estimator_ = type_.make(estimator, job_["optimizer"], config_of(job_, communicator));
   });
   if (const HeldRows held = held_rows(*communicator, use); job_["eval"]["holdout"]) {
     const Holdout parts = split_rows(*train_, held);
@@ -77,8 +79,8 @@ void OpenJob::open_data(Use use) {
   if (use != Use::evaluate || job_["eval"]["holdout"] || incomplete || evaluates_on_training_data(use))
     open_training_data(pictures);
   if (evaluates_on_training_data(use)) eval_ = train_;
-  if (const Setting eval = job_["data"]["eval"]; eval && use != Use::explain)
-    eval_ = prepared(open_eval_dataset(eval, job_["data"]["train"], pictures));
+  if (job_["data"]["eval"] && use != Use::explain)
+    eval_ = prepared(open_eval_data(job_, pictures, stored_, train_as_read_));
 }
 
 Dataset OpenJob::prepared(const Dataset& dataset) const {
@@ -86,7 +88,7 @@ Dataset OpenJob::prepared(const Dataset& dataset) const {
 }
 
 void OpenJob::open_training_data(const data::ImageOptions& pictures) {
-  train_as_read_ = open_dataset(job_["data"]["train"], pictures);
+  train_as_read_ = open_train_data(job_, pictures, stored_);
   train_ = prepared(*train_as_read_);
   if (type_.adapt) {
     Setting estimator = job_["estimator"];

@@ -7,6 +7,7 @@
 #include "job/estimator_types.h"
 #include "job/run_keeper.h"
 #include "job/status_keeper.h"
+#include "storage/formats.h"
 
 namespace lockstep::detail {
 
@@ -32,6 +33,7 @@ class OpenJob {
   Setting job_;
   const EstimatorType& type_;
   std::shared_ptr<RunKeeper> keeper_ = std::make_shared<RunKeeper>();
+  std::optional<SavedModel> stored_;
   std::optional<Dataset> train_as_read_, train_, eval_;
   std::optional<Estimator> estimator_;
 };

@@ -1,66 +1,108 @@
 #include "lockstep/detail/rows_to_predict.h"
 
+#include <algorithm>
+
 #include "job/datasets.h"
-#include "job/stored_job.h"
-#include "lockstep/csv.h"
-#include "lockstep/detail/agreement.h"
+#include "job/stored_model.h"
+#include "job/yaml.h"
 #include "lockstep/detail/cells.h"
-#include "lockstep/detail/log.h"
+#include "lockstep/detail/csv_like.h"
+#include "run/inputs.h"
 
 namespace lockstep::detail {
 namespace {
 
-/// `owner` is an estimator or a head.
-void add_labels(const Setting& owner, std::vector<std::string>& labels) {
-  if (const Setting label = owner["label"]) {
-    for (const std::string& name : label.texts()) labels.push_back(name);
-  }
-  const Setting head = owner["head"];
-  if (head.is_map()) return add_labels(head, labels);
-  for (const Setting& item : head.items()) add_labels(item, labels);
+schema::Fields input_fields() {
+  schema::Fields fields = csv_reading_fields();
+  fields.push_back(
+      schema::optional("pixel_range", pixel_range_schema(), "Black and white in an array of pictures."));
+  return fields;
 }
 
-// How the training files were saved need not be how this one was, so that counts only where the file does
-// not speak for itself.
-Dataset open_like(const std::filesystem::path& file, const data::CsvOptions& trained) {
-  const bool renames_header = trained.header == true && !trained.columns.empty();
+std::string_view without_section(std::string_view assignment) {
+  constexpr std::string_view kSection = "data.";
+  return assignment.substr(assignment.starts_with(kSection) ? kSection.size() : 0);
+}
+
+/// A mark such as "," is no YAML by itself.
+std::string with_quoted_mark(std::string_view assignment) {
+  if (assignment.size() < 2 || assignment.find('=') != assignment.size() - 2) return std::string(assignment);
+  return cat(assignment.substr(0, assignment.size() - 1), '\'', assignment.back(), '\'');
+}
+
+/// The readers' messages name keys as a job has them.
+template <class Open>
+Dataset with_advice(const Open& open) {
   try {
-    return csv_without_labels(file, {.labels = trained.labels,
-                                     .columns = trained.columns,
-                                     .header = renames_header ? trained.header : std::nullopt,
-                                     .decimal = trained.decimal,
-                                     .encoding = trained.encoding,
-                                     .missing = trained.missing,
-                                     .replace = trained.replace});
-  } catch (const InputError& first) {
-    try {
-      return csv_without_labels(file, trained);
-    } catch (const InputError&) {
-      throw first;
-    }
+    return open();
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).find('`') == std::string_view::npos) throw;
+    reject(error.what(), "; predict takes such a key as data.KEY=VALUE");
   }
 }
 
 }  // namespace
 
-Dataset rows_to_predict(const std::filesystem::path& file, const std::filesystem::path& model,
-                        Communicator& communicator) {
-  const std::string text = from_first_rank(communicator, [&] { return stored_job_text(model).value_or(""); });
-  std::optional<Dataset> rows;
-  together(communicator, [&] {
-    data::CsvOptions options;
-    const Setting job = text.empty() ? Setting() : parse_stored_job(text, model);
-    if (const Setting train = job["data"]["train"]; train && train["format"].text() == "csv") {
-      options = csv_options(train);
-      if (stored_data_facts(text).decimal_commas) options.decimal = ',';
-      add_labels(job["estimator"], options.labels);
+bool is_input_assignment(std::string_view assignment) {
+  const std::string_view rest = without_section(assignment);
+  const std::string_view key = rest.substr(0, rest.find_first_of(".="));
+  return rest.find('=') != std::string_view::npos &&
+         std::ranges::count(input_fields(), key, &schema::Field::name) > 0;
+}
+
+data::PixelRange assigned_input_range(std::string_view assignment) {
+  Setting given = Setting::map();
+  apply_override(given, assignment);
+  return pixel_range_of(pixel_range_schema().check(given["input_range"]));
+}
+
+InputReader::InputReader(const std::vector<std::string>& assignments) : stated_(Setting::map()) {
+  for (const std::string& assignment : assignments)
+    apply_override(stated_, with_quoted_mark(without_section(assignment)));
+  stated_ = schema::record(input_fields()).check(stated_);
+}
+
+void InputReader::follow(const std::filesystem::path& model, Communicator& communicator) {
+  const std::optional<SavedModel> stored = stored_model(model, communicator);
+  if (!stored) return;
+  if (stored->csv) trained_ = *stored->csv;
+  signs_ = signs_of(stored->inputs);
+}
+
+// How the training files were saved need not be how this one was, so that counts only where the file does not
+// speak for itself.
+Dataset InputReader::rows(const std::filesystem::path& file) const {
+  const CsvFallbacks fallbacks{trained_.decimal.value_or('.'), trained_.encoding};
+  data::CsvOptions same_form = trained_;
+  same_form.decimal.reset();
+  same_form.encoding.clear();
+  const bool renames_header = trained_.header == true && !trained_.columns.empty();
+  const data::CsvOptions own_form{.labels = trained_.labels,
+                                  .columns = trained_.columns,
+                                  .header = renames_header ? trained_.header : std::nullopt,
+                                  .missing = trained_.missing,
+                                  .replace = trained_.replace,
+                                  .signs = trained_.signs};
+  return with_advice([&] {
+    try {
+      return csv_to_predict(file, csv_options(stated_, own_form), fallbacks);
+    } catch (const InputError& first) {
+      try {
+        return csv_to_predict(file, csv_options(stated_, same_form), fallbacks);
+      } catch (const InputError&) {
+        throw first;
+      }
     }
-    rows = open_like(file, options);
   });
-  if (communicator.rank().index == 0) {
-    for (const std::string& note : reading_notes(*rows->source())) log_line(note);
-  }
-  return *rows;
+}
+
+Dataset InputReader::numbers(const std::filesystem::path& file) const {
+  return with_signs(with_advice([&] { return data::csv(file, csv_options(stated_)); }), signs_);
+}
+
+std::optional<data::PixelRange> InputReader::pixel_range() const {
+  const Setting range = stated_["pixel_range"];
+  return range ? std::optional(pixel_range_of(range)) : std::nullopt;
 }
 
 }  // namespace lockstep::detail

@@ -53,21 +53,6 @@ Setting parse_stored_job(const std::string& text, const fs::path& model_dir) {
   return job;
 }
 
-std::string job_text_to_export(const fs::path& model) {
-  const std::optional<std::string> text = stored_job_text(model);
-  if (!text) return "";
-  const Setting job = parse_stored_job(*text, model);
-  Setting train = job["data"]["train"];
-  if (!train || train["format"].text() != "csv") return "";
-  train.erase("path");
-  Setting labels = Setting::map();
-  for (const char* key : {"label", "head"}) {
-    if (const Setting value = job["estimator"][key]) labels.set(key, value);
-  }
-  return cat(kHeader, stored_data_facts(*text).decimal_commas ? kCommasLine : "", '\n',
-             to_yaml(Setting::map({{"estimator", labels}, {"data", Setting::map({{"train", train}})}})));
-}
-
 void store_job(Setting job) {
   const fs::path file = fs::path(job["model_dir"].text()) / kFile;
   job.set("model_dir", Setting::scalar("."));  // so that the directory can be moved

@@ -21,9 +21,6 @@ DataFacts stored_data_facts(const std::string& job_text);
 std::optional<std::string> stored_job_text(const std::filesystem::path& model);
 /// It leaves out `plugins`, since opening a model must never run code that the user did not name.
 Setting parse_stored_job(const std::string& text, const std::filesystem::path& model_dir);
-/// The part of a stored job that says how to read a CSV file, with no path in it; empty if there is none. It
-/// is the stored job of an exported model.
-std::string job_text_to_export(const std::filesystem::path& model);
 
 /// Writes a resolved job into its model directory.
 void store_job(Setting job);

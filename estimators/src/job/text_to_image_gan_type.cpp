@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "job/estimator_types.h"
+#include "job/gan_pixels.h"
 #include "job/gan_settings.h"
 #include "lockstep/text_to_image_gan.h"
 
@@ -50,18 +51,16 @@ Dataset checked(const Setting& estimator, const Dataset& dataset) {
   const int caption = column_named("caption");
   const data::ImageOptions wanted = pictures(estimator);
   const Dims dims = {wanted.height, wanted.width, wanted.channels};
-  const data::Column& images = source.columns()[image];
-  if (images.dims != dims || !is_floating(images.dtype)) {
-    reject(source.origin(image), ": found ", images.dtype, " rows of shape ", images.dims,
-           ", but estimator.image_size asks for float32 ", dims, " with pixels in [0, 1]");
-  }
-  require_pixels(source, image);
+  Dataset pixels = with_unit_pixels(dataset, image);
+  if (const Dims& found = source.columns()[image].dims; found != dims)
+    reject(source.origin(image), ": found rows of shape ", found, ", but estimator.image_size asks for ",
+           dims);
   const data::Column& captions = source.columns()[caption];
   if (!captions.is_text && captions.dims.size() != 1) {
     reject(source.origin(caption), ": found rows of shape ", captions.dims,
            ", expected one embedding vector per row");
   }
-  return dataset;
+  return pixels;
 }
 
 schema::Field size(const char* name, std::int64_t fallback, const char* doc) {

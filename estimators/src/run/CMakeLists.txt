@@ -3,14 +3,18 @@ target_sources(lockstep_estimators PRIVATE
   evaluation.cpp
   explaining.cpp
   fingerprints.cpp
+  graph_inputs.cpp
   inputs.cpp
+  label_columns.cpp
   monitor.cpp
+  pixel_inputs.cpp
   profiler.cpp
   progress_report.cpp
   recalibration.cpp
   runner.cpp
   served_checkpoint.cpp
   session.cpp
+  signature.cpp
   stop_signals.cpp
   summaries.cpp
   tracing.cpp

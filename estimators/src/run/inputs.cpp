@@ -8,9 +8,12 @@
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
+#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
-#include "lockstep/heads.h"
+#include "run/label_columns.h"
+#include "run/pixel_inputs.h"
 #include "tables/table.h"
 
 namespace lockstep::detail {
@@ -18,44 +21,7 @@ namespace {
 
 constexpr std::int64_t kDefaultBatch = 128;
 
-/// Text has one length in every mode, or the model would compute another function. It leaves room for texts
-/// that are longer than any in training.
-std::int64_t padded_length(std::int64_t longest) { return std::max<std::int64_t>(longest + longest / 2, 32); }
-
-ModelData as_given(const Dataset& dataset) {
-  ModelData data{dataset};
-  for (const data::Column& column : dataset.source()->columns())
-    data.columns.push_back({column, std::nullopt});
-  return data;
-}
-
-/// `keep` picks among the columns that no encoding reads.
-ModelData as_encoded(const Dataset& dataset, const Encodings& encodings,
-                     const std::function<bool(int)>& keep) {
-  if (encodings.empty()) return as_given(dataset);
-  ModelData data = as_given(with_encodings(dataset, encodings, keep));
-  data.encoded = data.dataset.source();
-  const std::span encoded = std::span(data.columns).last(encodings.size());
-  for (std::size_t index = 0; index < encodings.size(); ++index) encoded[index].encoding = encodings[index];
-  return data;
-}
-
-ModelData as_learned(const Dataset& dataset, const TableInputs& inputs, const Encodings& inherited) {
-  const data::Source& source = *dataset.source();
-  Notes notes;
-  const Encodings encodings = learn_encodings(inputs, source, inherited, notes);
-  ModelData data = as_encoded(dataset, encodings, [&](int column) {
-    return source.columns()[column].is_label ||
-           (inputs.feature_columns.empty() && !has_cells(source, column));
-  });
-  data.notes = std::move(notes);
-  return data;
-}
-
-void tokenize(ModelData& data, int column, const Vocabulary& vocabulary, std::int64_t length) {
-  data.dataset = with_tokens(data.dataset, column, vocabulary, length);
-  data.columns[column] = {data.dataset.source()->columns()[column], vocabulary};
-}
+bool is_plain_feature(const ModelInput& input) { return !input.encoding && !input.column.is_label; }
 
 int column_for(const ModelInput& feature, const data::Source& source, bool any_name) {
   std::vector<std::string> names;
@@ -73,64 +39,131 @@ int column_for(const ModelInput& feature, const data::Source& source, bool any_n
          names.empty() ? "none" : join(names));
 }
 
+/// A head that names no label reads the data's labels by their places.
+Dataset in_order_of_heads(Dataset dataset, const Encodings& encodings) {
+  for (const auto& encoding : encodings) {
+    if (!encoding->rule.is_label() || !encoding->rule.keys.empty() || encoding->sources.size() < 2) continue;
+    std::vector<std::string> names;
+    for (const data::Column& column : encoding->sources) names.push_back(column.name);
+    dataset = with_label_order(dataset, names);
+  }
+  return dataset;
+}
+
+/// Grey pictures come with or without an axis for their one channel.
+bool differs_by_grey_axis(const data::Column& given, const data::Column& wanted) {
+  return (given.pixels || wanted.pixels) && given.dims != wanted.dims && is_picture(given.dims) &&
+         is_picture(wanted.dims) && given.dims[0] == wanted.dims[0] && given.dims[1] == wanted.dims[1] &&
+         element_count(given.dims) == element_count(wanted.dims);
+}
+
+void conform_classes(ModelData& data, int column, const data::Column& wanted) {
+  if (!wanted.classes.empty() && !data.columns[column].column.classes.empty())
+    data.dataset = with_classes(data.dataset, column, wanted.classes);
+}
+
+void conform_feature(ModelData& data, int column, const ModelInput& feature) {
+  const data::Column& wanted = feature.column;
+  if (differs_by_grey_axis(data.columns[column].column, wanted))
+    data.dataset = with_dims(data.dataset, column, wanted.dims);
+  const data::Source& source = *data.dataset.source();  // each adapter that follows keeps it alive
+  const data::Column& given = source.columns()[column];
+  if (given.is_text != feature.vocabulary.has_value() || (!given.is_text && given.dims != wanted.dims)) {
+    reject(source.origin(column), ": found ", given.is_text ? "text" : cat("rows of shape ", given.dims),
+           ", but the model's '", wanted.name, "' takes ",
+           feature.vocabulary ? "text" : cat("rows of shape ", wanted.dims));
+  }
+  if (given.is_text) {
+    tokenize(data, column, *feature.vocabulary, wanted.dims.front());
+  } else {
+    conform_classes(data, column, wanted);
+    data.dataset = conform_values(data.dataset, column, feature);
+  }
+  data.columns[column] = feature;
+}
+
+/// Labels keep the dtype and shape that they have, since a loss takes several.
+void conform_labels(ModelData& data) {
+  const auto is_plain_label = [](const ModelInput& input) {
+    return input.column.is_label && !input.encoding;
+  };
+  std::vector<ModelInput*> labels;
+  std::vector<std::string> names;
+  for (ModelInput& input : data.features) {
+    if (!is_plain_label(input)) continue;
+    labels.push_back(&input);
+    names.push_back(input.column.name);
+  }
+  const std::vector<int> columns = match_labels(*data.dataset.source(), names);
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const data::Column& given = numeric_column(*data.dataset.source(), columns[index]);
+    data::Column& wanted = labels[index]->column;
+    wanted.dtype = given.dtype;
+    wanted.dims = given.dims;
+    conform_classes(data, columns[index], wanted);
+    data.columns[columns[index]] = *labels[index];
+  }
+  if (columns.empty()) std::erase_if(data.features, is_plain_label);
+}
+
 }  // namespace
 
 Dataset in_order(const Dataset& dataset) {
   return Dataset(dataset.source()).batch(dataset.batch_size() > 0 ? dataset.batch_size() : kDefaultBatch);
 }
 
-ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs, const Encodings& inherited) {
-  ModelData data =
-      table_inputs != nullptr ? as_learned(dataset, *table_inputs, inherited) : as_given(dataset);
-  const data::Source& source = *data.dataset.source();  // each adapter that follows keeps it alive
-  for (int column = 0; column < std::ssize(data.columns); ++column) {
-    if (!data.columns[column].column.is_text) continue;
-    const std::int64_t longest = longest_text(source, column);
-    if (longest == 0)
-      reject(source.origin(column), ": no row has a word in '", source.columns()[column].name, "'");
-    tokenize(data, column, Vocabulary::learn(source, column), padded_length(longest));
+Encodings encodings_of(const std::vector<ModelInput>& inputs) {
+  Encodings encodings;
+  for (const ModelInput& input : inputs) {
+    if (input.encoding) encodings.push_back(input.encoding);
   }
-  std::ranges::copy_if(data.columns, std::back_inserter(data.features),
-                       [](const ModelInput& input) { return !input.column.is_label || input.encoding; });
+  return encodings;
+}
+
+std::optional<ColumnSigns> signs_of(const std::vector<ModelInput>& inputs) {
+  if (!inputs.empty() && !inputs.front().signs) return std::nullopt;
+  ColumnSigns signs;
+  for (const ModelInput& input : inputs) signs.merge(input.signs.value_or(ColumnSigns()));
+  return signs;
+}
+
+ModelData as_encoded(const Dataset& dataset, const Encodings& encodings,
+                     const std::function<bool(int)>& keep) {
+  ModelData data{encodings.empty() ? dataset : with_encodings(dataset, encodings, keep)};
+  for (const data::Column& column : data.dataset.source()->columns()) data.columns.push_back({column});
+  if (!encodings.empty()) data.encoded = data.dataset.source();
+  const std::span encoded = std::span(data.columns).last(encodings.size());
+  for (std::size_t index = 0; index < encodings.size(); ++index) encoded[index].encoding = encodings[index];
   return data;
 }
 
+void tokenize(ModelData& data, int column, const Vocabulary& vocabulary, std::int64_t length) {
+  data.dataset = with_tokens(data.dataset, column, vocabulary, length);
+  data.columns[column] = {data.dataset.source()->columns()[column], vocabulary};
+}
+
 ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& features) {
-  Encodings encodings;
-  for (const ModelInput& feature : features) {
-    if (feature.encoding) encodings.push_back(feature.encoding);
-  }
-  const std::size_t plain_features = features.size() - encodings.size();
-  ModelData data = as_encoded(dataset, encodings, [&](int column) {
-    return dataset.source()->columns()[column].is_label ||
-           (plain_features > 0 && !has_cells(*dataset.source(), column));
+  const Encodings encodings = encodings_of(features);
+  const Dataset rows = in_order_of_heads(with_signs(dataset, signs_of(features)), encodings);
+  const auto plain_features = std::ranges::count_if(features, is_plain_feature);
+  ModelData data = as_encoded(rows, encodings, [&](int column) {
+    return rows.source()->columns()[column].is_label ||
+           (plain_features > 0 && !has_cells(*rows.source(), column));
   });
-  const data::Source& source = *data.dataset.source();
   data.features = features;
   for (const ModelInput& feature : features) {
-    if (feature.encoding) continue;
-    const int column = column_for(feature, source, plain_features == 1);
-    const data::Column& given = source.columns()[column];
-    const data::Column& wanted = feature.column;
-    if (given.is_text != feature.vocabulary.has_value() || (!given.is_text && given.dims != wanted.dims)) {
-      reject(source.origin(column), ": found ", given.is_text ? "text" : cat("rows of shape ", given.dims),
-             ", but the model's '", wanted.name, "' takes ",
-             feature.vocabulary ? "text" : cat("rows of shape ", wanted.dims));
-    }
-    if (given.is_text) {
-      tokenize(data, column, *feature.vocabulary, wanted.dims.front());
-    } else if (given.dtype != wanted.dtype) {
-      data.dataset = with_dtype(data.dataset, column, wanted.dtype);
-    }
-    data.columns[column] = feature;
+    if (is_plain_feature(feature))
+      conform_feature(data, column_for(feature, *data.dataset.source(), plain_features == 1), feature);
   }
+  conform_labels(data);
   return data;
 }
 
 std::vector<ModelInput> ModelData::inputs() const {
   std::vector<ModelInput> all = features;
-  std::ranges::copy_if(columns, std::back_inserter(all),
-                       [](const ModelInput& input) { return input.column.is_label && !input.encoding; });
+  std::ranges::copy_if(columns, std::back_inserter(all), [&](const ModelInput& input) {
+    return input.column.is_label && std::ranges::count(features, input.key(), &ModelInput::key) == 0;
+  });
   return all;
 }
 

@@ -1,9 +1,12 @@
 // Between a data set and the inputs of a graph.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "lockstep/dataset.h"
+#include "lockstep/detail/number_signs.h"
 #include "lockstep/run_config.h"
 #include "storage/formats.h"
 #include "tables/encoded_data.h"
@@ -25,13 +28,18 @@ struct ModelData {
 /// Not shuffled, and with a batch size.
 Dataset in_order(const Dataset& dataset);
 
-/// For a new model, which learns its vocabularies and statistics here. Without `table_inputs` it takes all
-/// the features.
-ModelData prepare_new(const Dataset& dataset, const TableInputs* table_inputs,
-                      const Encodings& inherited = {});
+Encodings encodings_of(const std::vector<ModelInput>& inputs);
+/// None for a model before version 3 of the checkpoint.
+std::optional<ColumnSigns> signs_of(const std::vector<ModelInput>& inputs);
 
-/// For a model that has `features`. Rejects data that lacks one or has it in another shape, and converts each
-/// to its dtype or ids.
+/// The columns that `keep` picks among those that no encoding reads, and then one for each encoding.
+ModelData as_encoded(const Dataset& dataset, const Encodings& encodings,
+                     const std::function<bool(int)>& keep);
+/// Turns a column of text into ids.
+void tokenize(ModelData& data, int column, const Vocabulary& vocabulary, std::int64_t length);
+
+/// For a model that has `features`. Rejects data that lacks one or has it in another shape. Converts each to
+/// its dtype, ids, pixel range and class numbers, and matches labels by name.
 ModelData conform(const Dataset& dataset, const std::vector<ModelInput>& features);
 
 /// The indices of the inputs that the graph reads.

@@ -10,6 +10,7 @@
 #include "lockstep/detail/ops/virtual_batches.h"
 #include "run/progress_report.h"
 #include "run/served_checkpoint.h"
+#include "run/signature.h"
 #include "run/summaries.h"
 #include "run/training_checks.h"
 #include "run/warm_start.h"
@@ -51,10 +52,12 @@ TrainGraph Training::trace(const ModelFn& model_fn, const TableInputs* table_inp
                            const std::optional<Manifest>& resumed) {
   std::optional<TrainGraph> traced;
   Graph summaries;
-  const Encodings inherited =
-      resumed || table_inputs == nullptr ? Encodings() : warm_start_encodings(session_);
+  const std::optional<SavedModel> earlier = resumed ? std::nullopt : warm_start_model(session_);
   together(session_.communicator(), [&] {
-    data_ = resumed ? conform(dataset, resumed->model.inputs) : prepare_new(dataset, table_inputs, inherited);
+    if (resumed) require_same_reading(*dataset.source(), resumed->model);
+    data_ = resumed ? conform(dataset, resumed->model.inputs)
+                    : prepare_new(dataset,
+                                  {model_fn, table_inputs, session_.config(), earlier ? &*earlier : nullptr});
     log_notes(data_->notes, session_.config());
     if (resumed && session_.is_first()) require_known_inputs(*dataset.source(), *data_);
     traced = trace_train(model_fn, data_->inputs());
@@ -64,6 +67,7 @@ TrainGraph Training::trace(const ModelFn& model_fn, const TableInputs* table_inp
     if (options_.recalibrate) recalibration_.emplace(model_fn, dataset, data_->features);
     summaries = summary_graph(traced->summaries);
     model_ = trace_predict(model_fn, data_->features);
+    add_signature(*model_, dataset, session_.config());
     check_served_variables(*model_, traced->trace->initialization());
     log_notes(check_values(traced->graph, *data_), session_.config());
   });

@@ -1,11 +1,15 @@
 #include "run/warm_start.h"
 
 #include <algorithm>
+#include <map>
 #include <regex>
 #include <set>
 
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/log.h"
+#include "lockstep/detail/ops/leaves.h"
+#include "run/graph_inputs.h"
+#include "tables/categories.h"
 
 namespace lockstep::detail {
 namespace {
@@ -62,8 +66,22 @@ std::string name_in_source(const WarmStart& options, const std::string& name) {
   return result;
 }
 
+/// Whether the variable has a row for each word, and the model only has more words than the source.
+bool has_new_words(const TensorType& here, const TensorType& there, const SavedModel& model,
+                   const SavedModel& source) {
+  const auto has_vocabulary = [](const SavedModel& owner, const TensorType& type) {
+    return !type.shape.empty() && std::ranges::any_of(owner.inputs, [&](const ModelInput& input) {
+      return input.vocabulary && Dim(input.vocabulary->size()) == type.shape.front();
+    });
+  };
+  if (!has_vocabulary(model, here) || !has_vocabulary(source, there)) return false;
+  TensorType longer = there;
+  longer.shape.front() = here.shape.front();
+  return longer == here && there.shape.front().size() < here.shape.front().size();
+}
+
 void check_fit(const WarmStart& options, const std::set<std::string>& names, const VariableStore& variables,
-               const Checkpoint& source) {
+               const SavedModel& model, const Checkpoint& source) {
   for (const auto& renaming : options.renamed) {
     if (std::ranges::none_of(names, [&](const std::string& name) { return is_within(name, renaming.first); }))
       reject("'", renaming.first, "' is renamed, but is no selected variable or scope of this model");
@@ -75,7 +93,8 @@ void check_fit(const WarmStart& options, const std::set<std::string>& names, con
     const auto found = stored.find(there);
     if (found == stored.end()) {
       faults.push_back(cat('\'', there, "' is not stored"));
-    } else if (found->second.type != variables.type(name)) {
+    } else if (found->second.type != variables.type(name) &&
+               !has_new_words(variables.type(name), found->second.type, model, source.manifest().model)) {
       faults.push_back(cat('\'', there, "' is stored as ", found->second.type, ", but the model has ",
                            variables.type(name)));
     }
@@ -85,29 +104,78 @@ void check_fit(const WarmStart& options, const std::set<std::string>& names, con
          some_of(faults, "\n  "));
 }
 
-/// Under another vocabulary or scale the shapes may still fit, but the weights mean something else.
-void warn_of_other_inputs(const SavedModel& model, const Checkpoint& source) {
-  for (const ModelInput& there : source.manifest().model.inputs) {
-    const auto here = std::ranges::find(model.inputs, there.key(), &ModelInput::key);
-    if (here == model.inputs.end() || encode(*here) == encode(there)) continue;
-    warn("the feature '", there.column.name, "' is encoded otherwise than in ", source.folder(),
-         ", so warm-started weights that read it may not suit it");
+/// A column of a table is known by its name, and an array by its place.
+bool reads_alike(const ModelInput& here, const SavedModel& source) {
+  const auto there = std::ranges::find(source.inputs, here.key(), &ModelInput::key);
+  if (there == source.inputs.end()) {
+    const auto is_of_table = [](const ModelInput& input) {
+      return !input.column.is_label && (input.encoding || input.column.dims.empty());
+    };
+    return !is_of_table(here) || std::ranges::none_of(source.inputs, is_of_table);
   }
+  return encode(ModelInput{.encoding = here.encoding}) == encode(ModelInput{.encoding = there->encoding});
+}
+
+/// Under another encoding the shapes may still fit, but the weights mean something else.
+void check_inputs(const std::set<std::string>& names, const SavedModel& model, const Checkpoint& source) {
+  for (const ModelInput& input : model.inputs) {
+    if (reads_alike(input, source.manifest().model)) continue;
+    for (const std::string& name : first_variables(model.graph, input.key())) {
+      if (!names.contains(name)) continue;
+      reject("'", name, "' reads the feature '", input.column.name, "', which ", source.folder(),
+             " lacks or encodes otherwise; keep its features, or select `variables` without that one");
+    }
+  }
+}
+
+/// The lists of classes that have names, by head.
+std::map<std::string, Names> named_classes(const SavedModel& model) {
+  std::map<std::string, Names> classes = model.head_class_names;
+  for (const ModelInput& input : model.inputs) {
+    if (!input.column.classes.empty()) classes[""] = input.column.classes;
+  }
+  if (!model.class_names.empty()) classes[""] = model.class_names;
+  std::erase_if(classes,
+                [](const auto& head) { return head.second == numbered_categories(std::ssize(head.second)); });
+  return classes;
+}
+
+/// The last variable that a prediction reads stands for those that have a place for each class.
+void check_classes(const std::set<std::string>& names, const SavedModel& model, const Checkpoint& source) {
+  std::string last;
+  for (const NodePtr& node : model.graph.nodes()) {
+    if (const auto* stored = node->op_as<StoredValue>()) last = stored->key;
+  }
+  if (!names.contains(last)) return;
+  const std::map<std::string, Names> earlier = named_classes(source.manifest().model);
+  for (const auto& [head, classes] : named_classes(model)) {
+    const auto there = earlier.find(head);
+    if (there == earlier.end() || there->second == classes) continue;
+    reject(source.folder(), " has the classes ", some_of(there->second, ", "), ", but this model has ",
+           some_of(classes, ", "),
+           "; list the same ones, as a folder's `classes` or a `label_vocabulary`, or select `variables` "
+           "without '",
+           last.substr(0, last.rfind('/')), '\'');
+  }
+}
+
+/// The rows of new words keep their initial values.
+void overwrite_variable(VariableStore& variables, const std::string& name, const Array& stored) {
+  if (shape_of(stored.dims()) == variables.type(name).shape) return variables.write(name, stored);
+  Array value = variables.read(name);
+  std::ranges::copy(stored.bytes(), value.bytes().begin());
+  variables.write(name, value);
 }
 
 }  // namespace
 
-Encodings warm_start_encodings(const Session& session) {
+std::optional<SavedModel> warm_start_model(const Session& session) {
   const std::filesystem::path& path = session.config().warm_start_from.path;
-  if (path.empty()) return {};
-  const Manifest source = decode_manifest(from_first_rank(session.communicator(), [&] {
+  if (path.empty()) return std::nullopt;
+  const std::string manifest = from_first_rank(session.communicator(), [&] {
     return located("warm_start_from", [&] { return encode(Checkpoint::at(path).manifest()); });
-  }));
-  Encodings encodings;
-  for (const ModelInput& input : source.model.inputs) {
-    if (input.encoding) encodings.push_back(input.encoding);
-  }
-  return encodings;
+  });
+  return decode_manifest(manifest).model;
 }
 
 void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model) {
@@ -115,9 +183,11 @@ void warm_start(Session& session, const TrainGraph& traced, const SavedModel& mo
   const auto overwrite = [&](VariableStore& variables) {
     const std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
     Checkpoint source = Checkpoint::at(options.path);
-    check_fit(options, names, variables, source);
-    warn_of_other_inputs(model, source);
-    for (const std::string& name : names) variables.write(name, source.read(name_in_source(options, name)));
+    check_fit(options, names, variables, model, source);
+    check_inputs(names, model, source);
+    check_classes(names, model, source);
+    for (const std::string& name : names)
+      overwrite_variable(variables, name, source.read(name_in_source(options, name)));
     if (session.speaks())
       log_line("warm start: ", counted(std::ssize(names), "variable"), " from ", source.folder());
   };

@@ -8,6 +8,7 @@
 #include "formats.pb.h"
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/text.h"
+#include "storage/envelope.h"
 #include "storage/signature_format.h"
 
 namespace lockstep::detail {
@@ -15,41 +16,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "stored arrays are little-endian");
 
-struct Format {
-  const char* name;
-  std::uint32_t version;
-};
 constexpr Format kManifestFormat{"lockstep.checkpoint", 3};
-
-std::uint32_t checksum_of(const stored::Envelope& envelope) {
-  const std::string head = cat(envelope.format(), envelope.version());
-  return checksum(checksum(0, std::as_bytes(std::span(head))), std::as_bytes(std::span(envelope.payload())));
-}
-
-std::string seal(Format format, const google::protobuf::MessageLite& message) {
-  stored::Envelope envelope;
-  envelope.set_format(format.name);
-  envelope.set_version(format.version);
-  if (!message.SerializeToString(envelope.mutable_payload())) fail("a ", format.name, " cannot exceed 2 GB");
-  envelope.set_crc32(checksum_of(envelope));
-  return envelope.SerializeAsString();
-}
-
-template <class Message>
-Message unseal(Format format, std::string_view bytes) {
-  stored::Envelope envelope;
-  if (!envelope.ParseFromString(std::string(bytes)) || envelope.format() != format.name ||
-      envelope.crc32() != checksum_of(envelope)) {
-    reject("it is damaged, or is not in the format ", format.name);
-  }
-  if (envelope.version() > format.version) {
-    throw NewerFormat(cat("a later Lockstep wrote it, in version ", envelope.version(), " of ", format.name,
-                          "; this one reads up to version ", format.version));
-  }
-  Message message;
-  if (!message.ParseFromString(envelope.payload())) reject("it is damaged");
-  return message;
-}
 
 void store(const Shape& shape, stored::Shape& out) {
   for (const Dim dim : shape) {
@@ -272,7 +239,8 @@ std::string encode(const Manifest& manifest) {
 }
 
 Manifest decode_manifest(std::string_view bytes) {
-  const auto in = unseal<stored::Manifest>(kManifestFormat, bytes);
+  stored::Manifest in;
+  unseal(kManifestFormat, bytes, in);
   Manifest manifest{
       .progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.standing()), in.record()},
       .file_bytes = in.file_bytes(),

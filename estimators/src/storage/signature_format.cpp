@@ -71,6 +71,7 @@ void store_csv_options(const data::CsvOptions& options, stored::CsvOptions& out)
   out.set_encoding(options.encoding);
   if (options.skip_lines) out.set_skip_lines(*options.skip_lines);
   if (options.skip_footer) out.set_skip_footer(*options.skip_footer);
+  if (options.signs) out.set_signs(static_cast<std::uint32_t>(*options.signs));
   if (options.missing) store(*options.missing, *out.mutable_missing()->mutable_words());
   for (const auto& [column, cells] : options.replace) {
     for (const auto& [cell, text] : cells) {
@@ -90,6 +91,7 @@ data::CsvOptions load_csv_options(const stored::CsvOptions& in) {
   if (in.has_decimal()) options.decimal = static_cast<char>(in.decimal());
   if (in.has_skip_lines()) options.skip_lines = in.skip_lines();
   if (in.has_skip_footer()) options.skip_footer = in.skip_footer();
+  if (in.has_signs()) options.signs = static_cast<data::NumberSigns>(in.signs());
   if (in.has_missing()) options.missing = load(in.missing().words());
   for (const stored::CsvOptions::Replacement& entry : in.replace())
     options.replace[entry.column()][entry.cell()] = entry.text();

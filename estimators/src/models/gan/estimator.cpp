@@ -97,7 +97,7 @@ ModelFn gan_model_fn(GanDesign design, const GanOptions& options, const RunConfi
   check(options);
   Gan gan{std::move(design), options};
   if (!options.feature_extractor.model.empty())
-    gan.extractor = std::make_shared<Extractor>(options.feature_extractor, config);
+    gan.extractor = std::make_shared<Extractor>(options.feature_extractor, config, options.pixels);
   return gan;
 }
 

@@ -6,16 +6,20 @@
 
 #include "lockstep/detail/pictures.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/transforms.h"
 
 namespace lockstep::detail {
 namespace {
 
 constexpr std::int64_t kTrialSide = 128;  // for a model that takes any size
 
+bool has_range(const FeatureExtractor& options) { return options.black != options.white; }
+
 Predictor load(const FeatureExtractor& options, const RunConfig& run) {
   if (options.max_samples < 2) reject("expected max_samples of 2 or more, found ", options.max_samples);
-  return Predictor::load(options.model,
-                         {.device = run.device, .quiet = true, .communicator = run.communicator});
+  RunConfig config{.device = run.device, .quiet = true, .communicator = run.communicator};
+  if (has_range(options)) config.input_range = {options.black, options.white};
+  return Predictor::load(options.model, config);
 }
 
 bool has_output(const Predictor& model, const std::string& name) {
@@ -49,19 +53,24 @@ bool is_distribution(std::span<const double> values) {
 
 }  // namespace
 
-Extractor::Extractor(FeatureExtractor options, const RunConfig& config)
-    : options_(std::move(options)), model_(load(options_, config)) {
+Extractor::Extractor(FeatureExtractor options, const RunConfig& config, bool pixels)
+    : options_(std::move(options)), model_(load(options_, config)), pixels_(pixels) {
   located(cat("the feature extractor ", options_.model), [&] {
     const std::vector<data::Column> inputs = model_.inputs();
-    if (inputs.size() != 1 || inputs.front().is_text || !is_floating(inputs.front().dtype))
-      reject("expected a model with one real-valued input, for the samples");
+    if (inputs.size() != 1 || inputs.front().is_text ||
+        !(is_floating(inputs.front().dtype) || inputs.front().dtype == DType::uint8))
+      reject("expected a model with one input of real numbers or bytes, for the samples");
     input_ = inputs.front();
     if (options_.layer.empty())
       options_.layer = has_output(model_, "logits") ? "logits" : model_.outputs().front();
     Dims trial = input_.dims;
     std::ranges::replace(trial, -1, kTrialSide);
     trial.insert(trial.begin(), 1);
-    classifies_ = is_distribution(probabilities_in(predict(Array(DType::float32, trial)))[0]);
+    Array ones(DType::float32, trial);
+    std::ranges::fill(ones.values<float>(), 1);
+    const Dataset sample = data::from_arrays({{input_.name, std::move(ones)}});
+    classifies_ =
+        is_distribution(probabilities_in(predict(pixels_ ? data::with_pixel_range(sample, {}) : sample))[0]);
   });
 }
 
@@ -71,7 +80,7 @@ void Extractor::check_fit(const Dims& sample) const {
   fitted(Array(DType::float32, one));
 }
 
-Array Extractor::fitted(const Array& samples) const {
+Dataset Extractor::fitted(const Array& samples) const {
   const Dims given(samples.dims().begin() + 1, samples.dims().end());
   Dims wanted = input_.dims;
   Array fit = samples.cast(DType::float32);
@@ -82,18 +91,15 @@ Array Extractor::fitted(const Array& samples) const {
     reject("the feature extractor ", options_.model, " takes rows of shape ", wanted,
            ", but the samples have ", given);
   }
-  wanted.insert(wanted.begin(), samples.dims().front());
-  Array scaled(DType::float32, wanted);
-  std::ranges::transform(fit.values<float>(), scaled.values<float>().begin(), [&](float value) {
-    return static_cast<float>(options_.black + value * (options_.white - options_.black));
-  });
-  return scaled;
+  const Dataset rows = with_dims(data::from_arrays({{input_.name, std::move(fit)}}), 0, wanted);
+  if (pixels_ || has_range(options_)) return data::with_pixel_range(rows, {});
+  // Other samples go in as they are, whatever their values suggest.
+  return input_.pixels ? data::with_pixel_range(rows, *input_.pixels) : rows;
 }
 
-Predictions Extractor::predict(const Array& samples) const {
-  return model_.predict(data::from_arrays({{input_.name, samples}}), has_output(model_, options_.layer)
-                                                                         ? std::vector<std::string>()
-                                                                         : std::vector{options_.layer});
+Predictions Extractor::predict(const Dataset& samples) const {
+  return model_.predict(
+      samples, has_output(model_, options_.layer) ? std::vector<std::string>() : std::vector{options_.layer});
 }
 
 Matrix Extractor::probabilities_in(const Predictions& predictions) const {

@@ -14,8 +14,9 @@ class Extractor {
     Matrix probabilities;  ///< empty unless the model classifies
   };
 
-  /// Tries the model out, so that a fault shows now rather than at the first evaluation.
-  Extractor(FeatureExtractor options, const RunConfig& config);
+  /// Tries the model out, so that a fault shows now rather than at the first evaluation. `pixels` says
+  /// whether the samples are pictures.
+  Extractor(FeatureExtractor options, const RunConfig& config, bool pixels);
 
   bool classifies() const { return classifies_; }
   std::int64_t max_samples() const { return options_.max_samples; }
@@ -25,13 +26,14 @@ class Extractor {
   Reading read(const Array& samples) const;
 
  private:
-  Array fitted(const Array& samples) const;
-  Predictions predict(const Array& samples) const;
+  Dataset fitted(const Array& samples) const;
+  Predictions predict(const Dataset& samples) const;
   Matrix probabilities_in(const Predictions& predictions) const;
 
   FeatureExtractor options_;
   Predictor model_;
   data::Column input_;
+  bool pixels_;
   bool classifies_ = false;
 };
 

@@ -1,0 +1,143 @@
+#include "job/job_data.h"
+
+#include <algorithm>
+
+#include "job/datasets.h"
+#include "job/yaml.h"
+#include "lockstep/detail/csv_like.h"
+#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/pictures.h"
+#include "run/signature.h"
+#include "tables/encoding.h"
+
+namespace lockstep::detail {
+namespace {
+
+using Columns = std::vector<data::Column>;
+using Names = std::vector<std::string>;
+
+bool has_format(const Setting& settings, std::string_view format) {
+  return settings["format"].text() == format;
+}
+
+Setting list_of(const Names& names) {
+  std::vector<Setting> items;
+  items.reserve(names.size());
+  for (const std::string& name : names) items.push_back(Setting::scalar(name));
+  return Setting::list(std::move(items));
+}
+
+/// The columns of the model's first training data.
+Columns trained_columns(const std::optional<SavedModel>& stored, const std::optional<Dataset>& train) {
+  if (!stored) return train ? train->source()->columns() : Columns();
+  Columns columns;
+  for (const ModelInput& input : stored->inputs) {
+    const Columns own = input.encoding ? input.encoding->sources : Columns{input.column};
+    columns.insert(columns.end(), own.begin(), own.end());
+  }
+  return columns;
+}
+
+Names classes_in(const Columns& columns) {
+  const auto named =
+      std::ranges::find_if(columns, [](const data::Column& column) { return !column.classes.empty(); });
+  return named == columns.end() ? Names() : named->classes;
+}
+
+/// A size that the estimator leaves open is that of training, whichever picture now comes first.
+data::ImageOptions trained_size(data::ImageOptions pictures, const Columns& columns) {
+  const auto found = std::ranges::find_if(
+      columns, [](const data::Column& column) { return !column.is_label && is_picture(column.dims); });
+  if (pictures.height != 0 || found == columns.end()) return pictures;
+  return {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
+}
+
+Names folder_classes(const Setting& settings) {
+  return settings["captions"] ? Names() : classes_of_folder(settings["path"].text());
+}
+
+/// Classes keep their numbers even if a folder has gone.
+Setting with_trained_classes(Setting settings, const Names& classes) {
+  if (classes.empty() || settings["classes"]) return settings;
+  const Names found = located(settings.where(), [&] { return folder_classes(settings); });
+  for (const std::string& name : found) {
+    if (std::ranges::count(classes, name) > 0) continue;
+    settings["path"].reject("the model has no class '", name, "'; ", suggest(name, classes),
+                            ". For other classes, train in another model_dir");
+  }
+  if (!found.empty()) settings.set("classes", list_of(classes));
+  return settings;
+}
+
+Setting like_training_folder(Setting settings, const Setting& train,
+                             const std::optional<SavedModel>& stored) {
+  if (!has_format(train, "image_folder")) return settings;
+  for (const char* key : {"height", "width", "channels", "classes", "embeddings"}) {
+    if (!settings[key] && train[key]) settings.set(key, train[key]);
+  }
+  // Only its training folder has the classes of a model without a signature.
+  return stored && lacks_signature(*stored) ? with_trained_classes(settings, folder_classes(train))
+                                            : settings;
+}
+
+/// What cells mean holds for every file, beside what its own keys add. How a file is saved is its own matter,
+/// so the decimal mark and encoding of training count only where it does not show them.
+Dataset open_like_training_table(const Setting& settings, const data::CsvOptions& trained,
+                                 const Names& labels) {
+  data::CsvOptions options = csv_options(
+      settings,
+      {.labels = labels, .missing = trained.missing, .replace = trained.replace, .signs = trained.signs});
+  if (settings["missing"] && trained.missing)
+    options.missing->insert(options.missing->end(), trained.missing->begin(), trained.missing->end());
+  CsvFallbacks fallbacks{trained.decimal, trained.encoding};
+  for (const auto& [column, cells] : trained.replace) fallbacks.replaced_columns.insert(column);
+  return located(settings.where(), [&] { return csv_like(settings["path"].text(), options, fallbacks); });
+}
+
+void require_same_network(const Setting& file, const std::string& stored) {
+  if (std::error_code ignored; !std::filesystem::exists(file.text(), ignored)) return;
+  if (KerasImport::of(KerasModel(file.text())).description() == parse_yaml(stored, "the stored network", {}))
+    return;
+  file.reject(file.text(),
+              " has another network than the one in the model directory. To train it, use --fresh or "
+              "another model_dir; to resume the stored one, move the file away");
+}
+
+}  // namespace
+
+Dataset open_train_data(const Setting& job, const data::ImageOptions& pictures,
+                        const std::optional<SavedModel>& stored) {
+  Setting settings = job["data"]["train"];
+  if (!stored) return open_dataset(settings, pictures);
+  const Columns columns = trained_columns(stored, std::nullopt);
+  if (has_format(settings, "image_folder")) settings = with_trained_classes(settings, classes_in(columns));
+  Dataset dataset = open_dataset(settings, trained_size(pictures, columns));
+  located(settings.where(), [&] { require_same_reading(*dataset.source(), *stored); });
+  return dataset;
+}
+
+Dataset open_eval_data(const Setting& job, const data::ImageOptions& pictures,
+                       const std::optional<SavedModel>& stored, const std::optional<Dataset>& train) {
+  const Setting settings = job["data"]["eval"];
+  const Setting of_training = job["data"]["train"];
+  const Columns columns = trained_columns(stored, train);
+  if (has_format(settings, "image_folder"))
+    return open_dataset(like_training_folder(settings, of_training, stored), trained_size(pictures, columns));
+  const auto table = stored ? stored->csv : columns.empty() ? nullptr : columns.front().csv;
+  if (!has_format(settings, "csv") || !table) return open_dataset(settings, pictures);
+  return open_like_training_table(settings, *table,
+                                  has_format(of_training, "csv") ? of_training["labels"].texts() : Names());
+}
+
+Setting estimator_to_build(const Setting& job, const std::optional<SavedModel>& stored,
+                           const std::optional<Dataset>& train, bool trains) {
+  Setting estimator = job["estimator"];
+  if (estimator["type"].text() != "model") return estimator;
+  estimator.set("classes", list_of(classes_in(trained_columns(stored, train))));
+  if (!estimator["model"] || !stored || stored->imported_network.empty()) return estimator;
+  if (trains) require_same_network(estimator["model"], stored->imported_network);
+  estimator.set("network", Setting::scalar(stored->imported_network));
+  return estimator;
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,62 @@
+#include "run/label_columns.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "lockstep/csv.h"
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/transforms.h"
+
+namespace lockstep::detail {
+
+std::vector<int> label_columns(const data::Source& source) {
+  const std::vector<data::Column>& columns = source.columns();
+  std::vector<int> labels;
+  for (int column = 0; column < std::ssize(columns); ++column) {
+    if (columns[column].is_label) labels.push_back(column);
+  }
+  if (labels.empty() || !columns[labels.front()].csv) return labels;
+  std::vector<std::optional<int>> listed;
+  for (const std::string& name : columns[labels.front()].csv->labels)
+    listed.push_back(find_column(source, name));
+  std::ranges::stable_sort(labels, {},
+                           [&](int column) { return std::ranges::find(listed, column) - listed.begin(); });
+  return labels;
+}
+
+std::vector<int> match_labels(const data::Source& source, const std::vector<std::string>& names) {
+  std::vector<int> labels = label_columns(source);
+  if (labels.empty()) return labels;
+  std::vector<std::string> given;
+  std::vector<std::string> keys;
+  for (const int column : labels) {
+    given.push_back(source.columns()[column].name);
+    keys.push_back(name_key(given.back()));
+  }
+  std::vector<int> matched;
+  for (const std::string& name : names) {
+    if (const auto same = std::ranges::find(given, name); same != given.end()) {
+      matched.push_back(labels[same - given.begin()]);
+    } else if (std::ranges::count(keys, name_key(name)) == 1) {
+      matched.push_back(labels[std::ranges::find(keys, name_key(name)) - keys.begin()]);
+    }
+  }
+  if (matched.size() == names.size()) return matched;
+  const bool in_order = matched.empty() && (labels.size() == 1 || !source.columns()[labels.front()].csv);
+  if (in_order && labels.size() == names.size()) return labels;
+  reject(source.origin(labels.front()), ": the model was trained on the labels ", join(names),
+         ", but the data has ", join(given));
+}
+
+Dataset with_label_order(const Dataset& dataset, const std::vector<std::string>& names) {
+  const std::vector<int> matched = match_labels(*dataset.source(), names);
+  std::vector<int> places = matched;
+  std::ranges::sort(places);
+  std::vector<int> order(dataset.source()->columns().size());
+  std::iota(order.begin(), order.end(), 0);
+  for (std::size_t index = 0; index < places.size(); ++index) order[places[index]] = matched[index];
+  return with_column_order(dataset, order);
+}
+
+}  // namespace lockstep::detail

@@ -1,0 +1,142 @@
+// Classes, labels, cells and words mean to a trained model what they meant in its training.
+
+#include "cli/signature_workspace.h"
+
+namespace lockstep::test {
+namespace {
+
+class Signature : public SignatureWorkspace {
+ protected:
+  void write_classifier() const {
+    write_greys("tones/dark", {10, 20});
+    write_greys("tones/light", {235, 245});
+    write_greys("tones/mid", {120, 130});
+    write_greys("only_mid/mid", {125});
+    dir_.write("cnn.yaml", R"(model_dir: model
+estimator:
+  type: model
+  loss: sparse_categorical_crossentropy
+  metrics: [accuracy]
+  layers: [{type: global_average_pooling2d}, {type: dense, units: 3, activation: softmax, name: head}]
+optimizer: {type: adam, learning_rate: 0.3}
+data: {train: {format: image_folder, path: tones}, eval: {format: image_folder, path: only_mid}}
+train: {batch_size: 6, steps: 150}
+)");
+  }
+
+  /// u is a, and v is -3b.
+  void write_table(const std::string& file, std::string_view order) const {
+    std::string text = detail::join(Names{{order[0]}, {order[1]}, {order[2]}, {order[3]}}, ",") + '\n';
+    for (int row = 0; row < 12; ++row) {
+      const std::map<char, int> cells = {
+          {'a', row % 3 - 1}, {'b', row % 4 - 2}, {'u', row % 3 - 1}, {'v', 6 - row % 4 * 3}};
+      for (const char name : order) text += cat(cells.at(name), name == order.back() ? '\n' : ',');
+    }
+    dir_.write(file, text);
+    dir_.write("table.yaml", R"(model_dir: model
+estimator: {type: model, loss: mse, layers: [{type: dense, units: 2}]}
+optimizer: {type: sgd, learning_rate: 0.3}
+data: {train: {format: csv, path: t.csv, labels: [u, v]}, eval: {format: csv, path: e.csv}}
+train: {batch_size: 12, steps: 100, log_every: 1}
+)");
+  }
+};
+
+TEST_F(Signature, NamesTheClassesOfAModelOfLayers) {
+  write_classifier();
+  EXPECT_EQ(metric({"train", "cnn.yaml"}, "accuracy"), 1);
+  run({"predict", "model", "--input", "only_mid/mid", "--output", "p.csv"});
+  EXPECT_TRUE(read_text(dir_ / "p.csv").starts_with("class,output_0_0,output_0_1,output_0_2\nmid,"));
+}
+
+TEST_F(Signature, KeepsClassNumbersWhenFoldersChange) {
+  write_classifier();
+  run({"train", "cnn.yaml"});
+  fs::remove_all(dir_ / "tones/dark");
+  EXPECT_EQ(metric({"train", "cnn.yaml", "train.steps=151"}, "accuracy"), 1);
+  EXPECT_TRUE(refuses({"train", "cnn.yaml", "model_dir=tuned", "train.warm_start_from=model",
+                       "data.train.classes=[mid, light, dark]"},
+                      {"dark, light, mid", "without 'head'"}));
+  write_greys("tones/black", {0});
+  EXPECT_TRUE(refuses({"train", "cnn.yaml", "train.steps=152"}, {"no class 'black'"}));
+  fs::rename(dir_ / "tones", dir_ / "moved");
+  EXPECT_EQ(metric({"evaluate", "model"}, "accuracy", 2), 1);
+  EXPECT_TRUE(refuses({"evaluate", "model", "data.eval.path=moved"}, {"no class 'black'"}));
+}
+
+TEST_F(Signature, MatchesLabelsAndColumnsByName) {
+  write_table("t.csv", "abvu");
+  write_table("e.csv", "ubav");
+  EXPECT_LT(metric({"train", "table.yaml"}, "loss"), 1e-6);
+  dir_.write("new.csv", "b,a\n2,5\n");
+  EXPECT_TRUE(near(predicted("model", "new.csv"), {5, -6}, 1e-3));
+  EXPECT_LT(metric({"evaluate", "model", "data.eval.labels=[v, u]"}, "loss"), 1e-6);
+  run({"train", "table.yaml", "model_dir=tuned", "data.train.path=e.csv", "data.train.labels=[v, u]",
+       "train.warm_start_from=model", "train.steps=1"});
+  EXPECT_LT(training_log(dir_ / "tuned").at("loss").front(), 1e-6);
+
+  const std::string regressor = "estimator={type: dnn_regressor, hidden_units: []}";
+  EXPECT_NEAR(metric({"train", "table.yaml", "model_dir=dnn", regressor}, "loss"),
+              metric({"evaluate", "dnn", "data.eval.path=t.csv"}, "loss"), 1e-6);
+}
+
+TEST_F(Signature, KeepsHowTheTableWasRead) {
+  dir_.write("t.csv", "a;y\n1,5;1\n-999;2\n2,5;3\nlow;0\n");
+  dir_.write("plain.csv", "a,y\n1.5,1\n,2\n2.5,3\n0.5,0\n");
+  dir_.write("job.yaml", R"(model_dir: model
+estimator: {type: dnn_regressor, hidden_units: [], label: y, feature_columns: [{type: numeric, key: a}]}
+data:
+  train: {format: csv, path: t.csv, missing: ["-999"], replace: {a: {low: "0,5"}}}
+  eval: {format: csv, path: t.csv}
+train: {batch_size: 4, steps: 5}
+)");
+  const double loss = metric({"train", "job.yaml"}, "loss");
+  EXPECT_EQ(loss, metric({"evaluate", "model", "data.eval.path=plain.csv"}, "loss"));
+  EXPECT_TRUE(refuses({"train", "job.yaml", "train.steps=9", "data.train.missing=[]"}, {"`missing`"}));
+
+  const Numbers expected = predicted("model", "plain.csv", {}, "predictions");
+  fs::remove(dir_ / "model/job.yaml");
+  run({"export", "model", "--output", "m.lockstep"});
+  EXPECT_EQ(predicted("model", "t.csv", {}, "predictions"), expected);
+  EXPECT_EQ(predicted("m.lockstep", "t.csv", {}, "predictions"), expected);
+  dir_.write("latin.csv", "a|note\n1,5|caf\xE9\n");
+  EXPECT_TRUE(refuses({"predict", "model", "--input", "latin.csv", "--output", "o.csv"},
+                      {"`encoding`", "data.KEY=VALUE"}));
+  EXPECT_EQ(predicted("model", "latin.csv", {"data.encoding=windows-1252", "separator=|", "data.decimal=,"},
+                      "predictions"),
+            Numbers{expected.front()});
+}
+
+TEST_F(Signature, KeepsTheVectorsOfKnownWordsInAWarmStart) {
+  const std::string plain = "estimator.generator.normalization=none";
+  run({"train", "gan.yaml", plain, "estimator.generator_average=0"});
+  write_greys("others", {10, 200});
+  dir_.write("others/0.txt", "an amber bag");
+  dir_.write("others/1.txt", "red hat");
+  run({"train", "gan.yaml", plain, "estimator.generator_average=0", "model_dir=tuned",
+       "data.train.path=others", "train.warm_start_from=model", "train.steps=1",
+       "optimizer.learning_rate=1e-12"});
+  dir_.write("captions.csv", "caption\nred bag\nblue dress\n");
+  EXPECT_TRUE(near(predicted("tuned", "captions.csv", {}, "image"),
+                   predicted("model", "captions.csv", {}, "image"), 1e-6));
+  EXPECT_EQ(run({"generate", "tuned", "--caption", "amber hat", "--output", "hat.png"}).err, "");
+}
+
+TEST_F(Signature, RejectsARowWhosePredictionIsNotFinite) {
+  Array rows(DType::float32, {3, 4, 4});
+  dir_.write("roots.yaml", R"(model_dir: roots
+estimator: {type: model, loss: mse, layers: [{type: operation, function: sqrt}, {type: flatten}, {type: dense, units: 1}]}
+optimizer: {type: sgd}
+data: {train: {format: npy, features: x.npy, labels: y.npy}}
+train: {batch_size: 4, steps: 1}
+)");
+  run({"train", "roots.yaml"});
+  rows.set(40, -0.1);
+  detail::write_npy(dir_ / "negative.npy", rows);
+  EXPECT_TRUE(refuses({"predict", "roots", "--input", "negative.npy", "--output", "p.csv"},
+                      {"negative.npy: row 2", "finite"}, 2));
+  EXPECT_FALSE(fs::exists(dir_ / "p.csv"));
+}
+
+}  // namespace
+}  // namespace lockstep::test
