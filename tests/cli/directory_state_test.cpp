@@ -78,6 +78,16 @@ TEST_F(DirectoryState, ARefusalReplacesTheStatusOfAnEarlierRun) {
   }
 }
 
+TEST_F(DirectoryState, AFinishedJobKeepsItsStatusWhenItIsRunAgain) {
+  for (const char* job : {"dnn.yaml", "gan.yaml"}) {
+    run({"train", job, "--fresh"});
+    const auto before = snapshot(dir_ / "model");
+    run({"train", job, "train.log_every=3"});
+    run({"train", "model"});
+    EXPECT_EQ(snapshot(dir_ / "model"), before) << job;
+  }
+}
+
 TEST_F(DirectoryState, ARunThatIsKilledWhileStartingHasNotFinished) {
   run({"train", "dnn.yaml"});
   const fs::path manifest = dir_ / "model/checkpoints/step-4/manifest.pb";

@@ -183,7 +183,8 @@ TEST_F(Fresh, ARefusedJobLeavesTheDirectoryInPlace) {
   fs::copy(dir_ / "x.idx", dir_ / "model/x.idx");
   fs::copy(dir_ / "dnn.yaml", dir_ / "model/mine.yaml");
   const auto before = snapshot(dir_ / "model/checkpoints");
-  EXPECT_TRUE(refuses({"train", "dnn.yaml", "--fresh", "estimator.n_classes=2"}, {"y.idx"}));
+  for (const char* job : {"dnn.yaml", "model"})
+    EXPECT_TRUE(refuses({"train", job, "--fresh", "estimator.n_classes=2"}, {"y.idx"}));
   EXPECT_TRUE(refuses({"train", "dnn.yaml", "--fresh", "data.train.features=model/x.idx"},
                       {"holds data.train.features"}));
   EXPECT_TRUE(refuses({"train", "model/mine.yaml", "--fresh", "model_dir=model"}, {"holds the job file"}));

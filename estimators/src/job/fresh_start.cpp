@@ -14,6 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kStoredJob = "job.yaml";
+
+bool is_stored_job(const fs::path& job_file, const fs::path& folder) {
+  const fs::path file = real_path(job_file);
+  return (file == folder || file == folder / kStoredJob) && is_replaceable(folder / kStoredJob);
+}
+
 void require_movable(const fs::path& folder, const Setting& job, const fs::path& job_file) {
   const auto require_outside = [&](const fs::path& path, const std::string& role) {
     if (!lies_in(path, folder)) return;
@@ -21,9 +28,7 @@ void require_movable(const fs::path& folder, const Setting& job, const fs::path&
            "; use another model_dir");
   };
   require_outside(fs::current_path(), "the working directory");
-  // The stored job has been read, and the new run stores its own.
-  if (const fs::path file = real_path(job_file); file != folder && file != folder / "job.yaml")
-    require_outside(job_file, "the job file");
+  if (!is_stored_job(job_file, folder)) require_outside(job_file, "the job file");
   for (const InputPath& input : inputs_of(job)) {
     if (input.role.starts_with("train.warm_start_from")) continue;
     for (const fs::path& file : existing_matches(input.path)) require_outside(file, input.role);
@@ -55,9 +60,12 @@ FreshStart::FreshStart(Setting job, const fs::path& job_file, Communicator& comm
     const fs::path source = warm_start_path(job_);
     const bool source_moves = !source.empty() && lies_in(real_path(source), folder_);
     const fs::path within = source_moves ? real_path(source).lexically_relative(folder_) : "";
+    const bool runs_stored_job = is_stored_job(job_file, folder_);
     const DirectoryLock lock(folder_);
     aside_ = move_aside(folder_);
     log_line("moved the old model directory to ", aside_);
+    // If this run is killed while it starts, the same command must still find its job.
+    if (runs_stored_job) fs::copy_file(aside_ / kStoredJob, folder_ / kStoredJob);
     return source_moves ? real_path(aside_ / within) : "";
   });
   if (!moved_source.empty()) set_warm_start_path(job_, moved_source);
@@ -67,6 +75,7 @@ FreshStart::FreshStart(Setting job, const fs::path& job_file, Communicator& comm
 void FreshStart::undo() const {
   if (aside_.empty()) return;
   std::error_code error;
+  if (!fs::exists(folder_ / kLockFile, error)) fs::remove(folder_ / kStoredJob, error);
   fs::rename(aside_, folder_, error);
   log_line(error ? "the old model directory stays at " : "moved the old model directory back to ",
            error ? aside_ : folder_);

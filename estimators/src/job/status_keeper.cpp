@@ -67,20 +67,19 @@ bool is_within(const Setting& given, const Setting& stored) {
 }
 
 /// Whether `status` says that this job has finished, which stays true while it runs again. It is the stored
-/// job, or that with no more steps than were trained.
+/// job, however often that logs and saves.
 bool has_finished(Setting job, const RunStatus& status, const fs::path& model_dir) {
-  if (status.state != State::finished) return false;
-  if (Setting train = job["train"]; train["steps"] && train["steps"].integer() <= status.step) {
-    for (const char* key : {"steps", "log_every", "checkpoint_every", "keep_checkpoints"}) train.erase(key);
-    job.set("train", train);
-  } else if (status.reason == name_of(Ending::none)) {
-    return false;  // it is the status of a shorter job than the stored one
-  }
   const std::optional<std::string> text = stored_job_text(model_dir);
-  if (!text || status.checkpoint != newest_step(model_dir)) return false;
-  const Setting stored = parse_stored_job(*text, model_dir);
+  if (status.state != State::finished || !text || status.checkpoint != newest_step(model_dir)) return false;
+  Setting train = job["train"];
+  for (const char* key : {"log_every", "checkpoint_every", "keep_checkpoints"}) train.erase(key);
+  job.set("train", train);
   for (const char* key : {"model_dir", "plugins"}) job.erase(key);
-  return is_within(job, stored) && job["eval"] == stored["eval"];
+  const Setting stored = parse_stored_job(*text, model_dir);
+  Setting eval = job["eval"];
+  if (!eval["keep_best"].boolean() && !eval["early_stopping"]) eval.erase("monitor");  // it is unused
+  job.set("eval", eval);
+  return is_within(job, stored) && eval["early_stopping"] == stored["eval"]["early_stopping"];
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "job/job_changes.h"
 #include "job/stored_job.h"
 #include "job/yaml.h"
 #include "lockstep/detail/files.h"
@@ -175,22 +176,6 @@ std::string sample_grids(const fs::path& model_dir) {
                  base64(read_file(file)), "'></figure>\n");
   }
   return items.empty() ? "" : cat("<div class='samples'>", items, "</div>");
-}
-
-/// A stored job's paths are absolute. Each is cut to its last name.
-Setting without_folders(const Setting& setting) {
-  if (setting.is_scalar()) {
-    const fs::path path = setting.text();
-    return path.is_absolute() && path.has_filename() ? Setting::scalar(path.filename()) : setting;
-  }
-  if (setting.is_list()) {
-    std::vector<Setting> items = setting.items();
-    for (Setting& item : items) item = without_folders(item);
-    return Setting::list(std::move(items));
-  }
-  Setting map = setting;
-  for (const auto& [key, value] : setting.entries()) map.set(key, without_folders(value));
-  return map;
 }
 
 std::string job_section(const fs::path& model_dir) {
