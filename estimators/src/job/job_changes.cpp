@@ -8,6 +8,8 @@
 #include <ranges>
 #include <set>
 
+#include "job/job_inputs.h"
+
 namespace lockstep::detail {
 namespace {
 
@@ -117,6 +119,12 @@ Setting warm_start_as_map(const Setting& job) {
   return source.is_scalar() ? Setting::map({{"path", source}}) : source;
 }
 
+/// With --fresh a job may start from its own model directory, which the record names by where it was moved.
+bool starts_from_another_model(const Setting& job) {
+  const Setting source = warm_start_as_map(job);
+  return source && !lies_in(source["path"].text(), job["model_dir"].text());
+}
+
 }  // namespace
 
 Setting without_folders(const Setting& job) {
@@ -142,8 +150,8 @@ std::vector<std::string> training_changes(const Setting& job, const Setting& tra
     for (const char* path : paths) changes.add(at_path(now, path), at_path(before, path), path, effect);
   };
   compare({"estimator"}, Effect::meaning);
-  if (const Setting source = warm_start_as_map(now))
-    changes.add(source, warm_start_as_map(before), "train.warm_start_from", Effect::meaning);
+  if (starts_from_another_model(job))
+    changes.add(warm_start_as_map(now), warm_start_as_map(before), "train.warm_start_from", Effect::meaning);
   if (!changes.of_meaning.empty()) {
     reject("the job no longer describes the model in ", std::filesystem::path(job["model_dir"].text()),
            ":\n  ", join(changes.of_meaning, "\n  "), "\nrestore the earlier settings, or ", kStartAgain);
