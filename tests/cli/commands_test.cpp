@@ -29,7 +29,7 @@ TEST_F(Commands, TrainLogsAndEvaluatesAndThenHasNothingToDo) {
   EXPECT_EQ(run({"evaluate", "dnn.yaml"}).out, metrics);
   EXPECT_EQ(run({"evaluate", "model"}).out, metrics);
   for (const int ranks : {0, 2}) {
-    EXPECT_EQ(occurrences(run({"train", "dnn.yaml"}, ranks).err, "nothing to train"), 1);
+    EXPECT_EQ(occurrences(run({"train", "dnn.yaml", "train.steps=5"}, ranks).err, "nothing to train"), 1);
   }
   EXPECT_EQ(snapshot(dir_.path()), before);
 }

@@ -37,7 +37,8 @@ TEST_F(Launch, GivesTheResultsAndRefusalsOfTheJob) {
   EXPECT_EQ(launched.out, run({"evaluate", "model"}, 2).out);
   EXPECT_TRUE(mentions(launched.out, {R"("global_step": 3)"}));
   EXPECT_TRUE(refuses({"launch", "-n", "2", "dnn.yaml", "sead=1"}, {"sead"}));
-  EXPECT_TRUE(refuses({"launch", "-n", "2", "dnn.yaml", "estimator.hidden_units=[7]"}, {"does not fit"}));
+  EXPECT_TRUE(refuses({"launch", "-n", "2", "dnn.yaml", "estimator.hidden_units=[7]"},
+                      {"estimator.hidden_units[0]"}));
 }
 
 TEST_F(Launch, DoesNotRestartADivergedJob) {

@@ -84,8 +84,8 @@ TEST_F(LongRuns, ARestartWaitsForTheEarlierAttemptToLetGo) {
 TEST_F(LongRuns, AScriptThatRemovesTheStatusFirstIsNeverMisled) {
   run({"train", "dnn.yaml"});
   fs::remove(dir_ / "model/status.json");
-  EXPECT_TRUE(
-      refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"}, {"does not fit"}));
+  EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"},
+                      {"estimator.hidden_units[0]"}));
   EXPECT_TRUE(mentions(status(), {R"("state":"refused")"}));
   run({"train", "dnn.yaml"});
   EXPECT_TRUE(mentions(status(), {R"("state":"finished")"}));

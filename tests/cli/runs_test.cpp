@@ -141,9 +141,10 @@ TEST_F(Faults, EvaluationRowsOfAnotherShape) {
 
 TEST_F(Faults, ALayerThatDoesNotFitItsInput) {
   run({"train", "dnn.yaml"});
-  expect_refusal("dnn.yaml",
-                 {"estimator={type: model, loss: mse, layers: [{type: reshape, target_shape: [5]}]}"},
-                 {"estimator.layers[0]", "[B, 4, 4]"});
+  expect_refusal(
+      "dnn.yaml",
+      {"estimator={type: model, loss: mse, layers: [{type: reshape, target_shape: [5]}]}", "model_dir=new"},
+      {"estimator.layers[0]", "[B, 4, 4]"});
 }
 
 TEST_F(Faults, AModelThatDoesNotFitItsCheckpoint) {
@@ -151,7 +152,9 @@ TEST_F(Faults, AModelThatDoesNotFitItsCheckpoint) {
   const auto before = without_status(snapshot(dir_.path()));
   for (const int ranks : {0, 2}) {
     EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"},
-                        {"dnn/hiddenlayer_0/kernel", "[16, 6]", "[16, 7]"}, ranks));
+                        {"estimator.hidden_units[0] is '7', but was '6'"}, ranks));
+    EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.steps=9", "optimizer.type=adam"},
+                        {"does not fit", "optimizer/dnn/hiddenlayer_0/kernel", "is not stored"}, ranks));
   }
   EXPECT_EQ(without_status(snapshot(dir_.path())), before);
 }
