@@ -32,10 +32,12 @@ Translation translation_of(const Setting& description) {
       schema::list(schema::integer()).sized(2, 2).check(description["keras_version"]).integers();
   Translation translation{.version = {static_cast<int>(version[0]), static_cast<int>(version[1])},
                           .model = description["model"]};
-  for (const Setting& input : description["inputs"].items())
+  const Setting inputs = description["inputs"];
+  const Setting untrainable = description["untrainable"];
+  for (const Setting& input : inputs.items())
     translation.inputs.push_back(
         {input["name"].text(), parse_dtype(input["dtype"].text()), input["dims"].integers()});
-  for (const Setting& refusal : description["untrainable"].items())
+  for (const Setting& refusal : untrainable.items())
     translation.refusals.in_training.push_back({refusal["reason"].text(), refusal["weights_of"].text()});
   return translation;
 }

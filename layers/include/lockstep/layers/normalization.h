@@ -81,7 +81,7 @@ struct VirtualBatchNormOptions {
 Tensor virtual_batch_norm(const Scope& scope, const Tensor& x, const VirtualBatchNormOptions& options = {});
 
 struct ReferenceBatchOptions {
-  std::int64_t size = 64;  ///< examples; a smaller first batch is repeated
+  std::int64_t size = 64;  ///< examples; an estimator refuses a first batch with fewer
   std::string name = {};
 };
 /// Returns `x`, and keeps the first examples that it meets in training as a variable.
