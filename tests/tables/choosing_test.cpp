@@ -33,10 +33,12 @@ TEST_F(Choosing, EachKindOfColumnIsUsedOrLeftOutAndTheLogSaysSo) {
   const std::string log = log_of([&] { model.train(rows, {.steps = 50}); });
   EXPECT_TRUE(mentions(
       log, {"left out as identifier-like: 'CustomerId', 'row'\n", "cannot read: 'ref'\n",
-            "left out as constant: 'country'\n", "left out as empty: 'blank'\n", "{type: date, key: joined}",
-            "key: income, quantiles: true}", "{type: numeric, key: plan, standardize: true}",
-            "{type: indicator, key: plan}", "{type: indicator, key: zip}", "key: note, words: true",
-            "mark_missing: true, lenient: true}", "warning: column 'height'", "'n.k.'", "line 7"}));
+            "left out as constant: 'country'\n", "left out as empty: 'blank'\n",
+            "{type: date, key: joined, min_count: 5}", "key: income, quantiles: true, min_count: 5}",
+            "{type: numeric, key: plan, standardize: true, min_count: 5}",
+            "{type: indicator, key: plan, min_count: 5}", "{type: indicator, key: zip, min_count: 5}",
+            "key: note, words: true", "mark_missing: true, lenient: true, min_count: 5}",
+            "warning: column 'height'", "'n.k.'", "line 7"}));
   EXPECT_EQ(log.find("numeric, key: zip"), std::string::npos);
   EXPECT_GT(model.evaluate(rows).at("accuracy"), 0.97);
   const Dataset later = table("note,height,zip,plan,income,joined\nvery angry,170,1001,0,5,2021-05-05\n");
@@ -55,10 +57,11 @@ TEST_F(Choosing, PredictorsThatHardlyRecurAreKeptAndEmptyVocabulariesAreNot) {
   const std::string log =
       log_of([&] { DnnClassifier({.label = "y"}, config).train(table(text), {.steps = 1}); });
   EXPECT_TRUE(mentions(
-      log, {"numeric, key: dose", "numeric, key: year", "key: mass, standardize: true, lenient: true}",
-            "numeric, key: 'Reynolds number'", "numeric, key: departs", "{type: date, key: clock}",
-            "{type: date, key: day}", "key: subject, vocabulary_size: 100000, min_count: 2",
-            "left out 'name', in which no word occurs 5 times"}));
+      log, {"numeric, key: dose", "numeric, key: year",
+            "key: mass, standardize: true, lenient: true, min_count: 5}", "numeric, key: 'Reynolds number'",
+            "numeric, key: departs", "{type: date, key: clock, min_count: 5}",
+            "{type: date, key: day, min_count: 5}", "left out 'subject', in which no value occurs in 5 rows",
+            "left out 'name', in which no word occurs in 5 rows"}));
   EXPECT_EQ(log.find("identifier"), std::string::npos);
 }
 

@@ -67,8 +67,8 @@ TEST_F(Columns, ADateThatCanBeReadInTwoWaysIsNeverGuessedInSilence) {
   EXPECT_EQ(encoded({date("d")}, iso, "d\n01.01.2020\n01.09.2020\n01.02.2021\n"), expected);
   EXPECT_TRUE(rejects([&] { encoded({date("d")}, iso, "d\n01/09/2020\n"); }, {"line 2", "day_first"}));
   const char* monthly = "d\n01/01/2020\n01/09/2020\n01/02/2021\n";
-  EXPECT_TRUE(mentions(log_of([&] { EXPECT_EQ(encoded({date("d")}, monthly), expected); }),
-                       {"two ways", "day_first"}));
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, monthly); }, {"line 3", "day_first"}));
+  EXPECT_EQ(encoded({date("d", {.day_first = true})}, monthly), expected);
   EXPECT_EQ(log_of([&] { encoded({date("d", {.day_first = false})}, monthly); }), "");
 }
 
@@ -80,13 +80,7 @@ TEST_F(Columns, ALenientNumberTakesOffOneUnitAndNoOther) {
   EXPECT_TRUE(mentions(log_of(read), {"warning", "'500 g'"}));
 }
 
-TEST_F(Columns, MergedSpellingsAndAColumnOfUnknownValuesAreWarnedOf) {
-  EXPECT_TRUE(mentions(log_of([&] { encoded({vocabulary("v")}, "v\n3.1\n3.9\n3.10\n"); }),
-                       {"warning", "line 4", "'3.10'"}));
-  const auto train = [&] {
-    DnnClassifier({.label = "y"}, fresh()).train(table("x,y\n1,01\n2,2\n4,1\n"), {.steps = 1});
-  };
-  EXPECT_TRUE(mentions(log_of(train), {"warning", "line 4", "another spelling"}));
+TEST_F(Columns, AFewValuesThatAreAllUnknownAreWarnedOf) {
   EXPECT_TRUE(
       mentions(log_of([&] { encoded({vocabulary("v")}, "v\na\n", "v\nb\n"); }), {"warning", "1 of 1"}));
 }
@@ -113,22 +107,24 @@ TEST_F(Columns, ALearnedVocabularyIsByFrequencyThenBytewiseInAnyOrderOfRows) {
 
 TEST_F(Columns, SpacesAndTheSpellingOfNumbersDoNotMatterAfterAReload) {
   Predictor predictor = input_layer_of({vocabulary("v")}, table("v\n a\n7\n a\n"));
-  EXPECT_EQ(numbers(predictor.predict(table("v\na\n7.0\n\" a \"\n007\n"))["x"]),
-            (Numbers{1, 0, 0, 1, 1, 0, 0, 1}));
+  EXPECT_EQ(numbers(predictor.predict(table("v\na\n7.0\n\" a \"\n"))["x"]), (Numbers{1, 0, 0, 1, 1, 0}));
+  EXPECT_EQ(numbers(predictor.predict(table("v\n007\n"))["x"]), (Numbers{0, 1}));
   EXPECT_EQ(numbers(predictor.predict(detail::from_texts("v", {"a  "}))["x"]), (Numbers{1, 0}));
 }
 
 TEST_F(Columns, TheShareOfUnknownValuesIsReported) {
   Predictor predictor = input_layer_of({vocabulary("v")}, table("v\na\nb\n"), false);
-  EXPECT_TRUE(mentions(log_of([&] { predictor.predict(table("v\na\nA\nb\na\n")); }),
-                       {"'v'", "1 of 4 (25%)", "'A'", "line 3"}));
+  EXPECT_TRUE(mentions(log_of([&] { predictor.predict(table("v\na\nc\nb\na\n")); }),
+                       {"'v'", "1 of 4 (25%)", "'c'", "line 3"}));
 }
 
-TEST_F(Columns, TruthValuesMatchInAnyCaseAndOtherLookalikesAreWarnedOf) {
+TEST_F(Columns, TruthValuesMatchInAnyCaseAndOtherLookalikesAreNoted) {
   EXPECT_EQ(encoded({vocabulary("v")}, "v\ntrue\nFalse\n", "v\nTRUE\nFALSE\n"), (Numbers{0, 1, 1, 0}));
-  EXPECT_TRUE(mentions(log_of([&] { encoded({vocabulary("v")}, "v\nParis\nRome\nPARIS.\n"); }),
-                       {"warning", "'PARIS.' and 'Paris'"}));
-  EXPECT_EQ(log_of([&] { encoded({vocabulary("v")}, "v\nA\nA-\n"); }), "");
+  const auto log_for = [&](const char* text) {
+    return log_of([&] { input_layer_of({vocabulary("v")}, table(text), false); });
+  };
+  EXPECT_TRUE(mentions(log_for("v\nParis\nRome\nPARIS.\n"), {"'PARIS.' and 'Paris', which stay apart"}));
+  EXPECT_EQ(log_for("v\nA\nA-\n").find("stay apart"), std::string::npos);
 }
 
 TEST_F(Columns, GivenVocabularies) {

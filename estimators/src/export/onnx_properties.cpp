@@ -37,6 +37,8 @@ Json json_of(const InputEncoding& encoding) {
   json["id_count"] = encoding.id_count();
   if (!rule.boundaries.empty()) json["boundaries"] = rule.boundaries;
   if (!encoding.vocabulary.empty()) json["vocabulary"] = encoding.vocabulary.names();
+  if (encoding.matching.by_spelling) json["by_spelling"] = true;
+  if (encoding.matching.any_case && rule.kind == EncodingRule::Kind::vocabulary) json["any_case"] = true;
   if (rule.oov_buckets > 0) json["oov_buckets"] = rule.oov_buckets;
   if (rule.default_id) json["default_id"] = *rule.default_id;
   return json;
@@ -54,6 +56,11 @@ std::map<std::string, std::string> onnx_properties(const SavedModel& model,
   for (const ModelInput& feature : features) {
     if (feature.vocabulary)
       properties[feature.key()] = text_of({{"kind", "text"}, {"words", feature.vocabulary->words()}});
+    if (const auto& range = feature.column.pixels) {
+      properties[feature.key()] = text_of({{"kind", "pixels"},
+                                           {"range", {range->black, range->white}},
+                                           {"crop_margin", feature.column.random_crop}});
+    }
     if (feature.encoding) properties[feature.key()] = text_of(json_of(*feature.encoding));
   }
   return properties;

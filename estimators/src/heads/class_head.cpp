@@ -19,20 +19,22 @@ EncodingRule rule_of(const heads::ClassOptions& options) {
   return rule;
 }
 
+/// `labels` and `predicted` are 1 for the positive class, and `scores` are its probabilities.
 void add_binary_metrics(EstimatorSpec& spec, const Tensor& labels, const Tensor& predicted,
-                        const Tensor& probabilities, const Tensor& weights) {
-  const Tensor second = reshape(slice(probabilities, 1, 1, 1), labels.shape());
+                        const Tensor& scores, const Tensor& weights, const std::string& positive_class) {
   const Metric label_mean = metrics::mean(labels, weights);
   const auto baseline = [mean = label_mean.result](const std::vector<Array>& totals) {
     return std::max(mean(totals), 1 - mean(totals));
   };
   spec.metrics.insert({{"accuracy_baseline", {label_mean.state, baseline}},
-                       {"auc", metrics::auc(labels, second, weights)},
-                       {"auc_precision_recall", metrics::auc_precision_recall(labels, second, weights)},
+                       {"auc", metrics::auc(labels, scores, weights)},
+                       {"auc_precision_recall", metrics::auc_precision_recall(labels, scores, weights)},
                        {"label/mean", label_mean},
                        {"precision", metrics::precision(labels, predicted, weights)},
-                       {"prediction/mean", metrics::mean(second, weights)},
+                       {"prediction/mean", metrics::mean(scores, weights)},
                        {"recall", metrics::recall(labels, predicted, weights)}});
+  for (const char* name : {"auc_precision_recall", "precision", "recall"})
+    spec.metrics[name].positive_class = positive_class;
 }
 
 class ClassHead final : public LabelHead {
@@ -40,20 +42,31 @@ class ClassHead final : public LabelHead {
   ClassHead(const heads::ClassOptions& options, bool must_be_binary)
       : LabelHead(options.name, rule_of(options), options.weight_column, options.loss_reduction),
         class_weights_(options.class_weights),
+        positive_class_(options.positive_class),
         may_read_arrays_(options.label.empty() && options.label_vocabulary.empty()),
         must_be_binary_(must_be_binary) {}
 
-  /// An array of class numbers goes to the graph as it is.
+  /// An array of class numbers goes to the graph as it is, unless there is a rarer one of two to find.
   Encodings encodings(const data::Source& data) const override {
     Encodings all = LabelHead::encodings(data);
-    if (may_read_arrays_ && !has_cells(data, Table(data).columns_of(label().rule).front()))
+    if (!may_read_arrays_) return all;
+    const int column = Table(data).columns_of(label().rule).front();
+    if (has_cells(data, column)) return all;
+    if (label().rule.count > 2) {
       all.erase(all.begin());
+    } else {
+      all.front() = std::make_shared<InputEncoding>(two_class_numbers());
+    }
     return all;
   }
 
   std::int64_t logits_dimension(const Features& features) const override {
     const std::int64_t count = std::ssize(classes(features));
     if (must_be_binary_ && count != 2) reject("a binary head takes 2 classes, but the label has ", count);
+    if (!positive_class_.empty()) {
+      if (count != 2) reject("positive_class is for 2 classes, but the label has ", count);
+      positive_id(features, classes(features));
+    }
     return count == 2 ? 1 : count;
   }
 
@@ -80,7 +93,13 @@ class ClassHead final : public LabelHead {
 
     spec.class_names = names;
     spec.metrics["accuracy"] = metrics::accuracy(ids, predicted, weights);
-    if (count == 2) add_binary_metrics(spec, ids, predicted, softmax(scores), weights);
+    if (count == 2) {
+      const std::int64_t positive = positive_id(features, names);
+      const auto is_positive = [&](const Tensor& classes) { return positive == 1 ? classes : 1 - classes; };
+      add_binary_metrics(spec, is_positive(ids), is_positive(predicted),
+                         reshape(slice(softmax(scores), 1, positive, 1), ids.shape()), weights,
+                         names[positive]);
+    }
     add_per_class_metrics(spec, one_hot(ids, count), one_hot(predicted, count), weights);
     if (count <= kMostConfusedClasses)
       spec.metrics["confusion_matrix"] = metrics::confusion_matrix(ids, predicted, count, weights);
@@ -88,6 +107,30 @@ class ClassHead final : public LabelHead {
   }
 
  private:
+  InputEncoding two_class_numbers() const {
+    return {label().name, {.kind = EncodingRule::Kind::class_id, .count = 2}};
+  }
+
+  /// Null if the labels go to the graph as they are.
+  const InputEncoding* label_encoding(const Features& features) const {
+    if (reads_arrays(features)) return nullptr;
+    const InputEncoding* found = find_encoding(features.encodings(), label().name);
+    const bool numbered =
+        may_read_arrays_ && label().rule.count == 0 && found->rule == two_class_numbers().rule;
+    return numbered ? found : &learned(features);
+  }
+
+  std::int64_t positive_id(const Features& features, const std::vector<std::string>& names) const {
+    if (positive_class_.empty()) {
+      const InputEncoding* encoding = label_encoding(features);
+      return encoding != nullptr && encoding->first_class_is_rarer ? 0 : 1;
+    }
+    const std::int64_t id = class_named(CategoryList(names), positive_class_);
+    if (id < 0)
+      reject("positive_class: there is no class '", positive_class_, "'; ", suggest(positive_class_, names));
+    return id;
+  }
+
   bool reads_arrays(const Features& features) const {
     return may_read_arrays_ && find_encoding(features.encodings(), label().name) == nullptr;
   }
@@ -101,8 +144,9 @@ class ClassHead final : public LabelHead {
   }
 
   std::vector<std::string> classes(const Features& features) const {
-    return reads_arrays(features) ? numbered_categories(std::max<std::int64_t>(label().rule.count, 2))
-                                  : learned(features).class_names();
+    const InputEncoding* encoding = label_encoding(features);
+    return encoding != nullptr ? encoding->class_names()
+                               : numbered_categories(std::max<std::int64_t>(label().rule.count, 2));
   }
 
   static EstimatorSpec predictions(const Tensor& logits, const Tensor& scores, const Tensor& predicted,
@@ -119,6 +163,7 @@ class ClassHead final : public LabelHead {
   }
 
   std::map<std::string, double> class_weights_;
+  std::string positive_class_;
   bool may_read_arrays_, must_be_binary_;
 };
 

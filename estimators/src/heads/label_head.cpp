@@ -61,14 +61,18 @@ EncodingRule class_rule(EncodingRule::Kind kind, std::int64_t n_classes,
   return {.kind = kind, .given = located("label_vocabulary", [&] { return CategoryList(vocabulary); })};
 }
 
+std::int64_t class_named(const CategoryList& classes, std::string_view name) {
+  const std::int64_t id = classes.find(name, {.by_spelling = true});
+  return id >= 0 ? id : classes.find(name);
+}
+
 Tensor weights_of_classes(const std::map<std::string, double>& given,
                           const std::vector<std::string>& classes) {
   if (given.empty()) return {};
   const CategoryList list(classes);
   std::vector<float> weights(classes.size(), 1);
-  std::string scratch;
   for (const auto& [name, weight] : given) {
-    const std::int64_t id = list.find(canonical(name, scratch));
+    const std::int64_t id = class_named(list, name);
     if (id < 0) reject("class_weights: there is no class '", name, "'; ", suggest(name, classes));
     if (!(weight >= 0 && std::isfinite(weight)))
       reject("class_weights: found ", weight, " for '", name, "', expected 0 or more");

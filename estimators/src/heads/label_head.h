@@ -41,6 +41,9 @@ Tensor product(const Tensor& a, const Tensor& b);
 EncodingRule class_rule(EncodingRule::Kind kind, std::int64_t n_classes,
                         const std::vector<std::string>& vocabulary);
 
+/// The class of that spelling, or else of that value. -1 if there is none.
+std::int64_t class_named(const CategoryList& classes, std::string_view name);
+
 /// One for each class, or empty if none is given.
 Tensor weights_of_classes(const std::map<std::string, double>& given,
                           const std::vector<std::string>& classes);

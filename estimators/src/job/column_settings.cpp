@@ -35,7 +35,7 @@ Fields category_fields() {
           optional("num_oov_buckets", schema::integer().at_least(0),
                    "Further ids, to which unknown values are hashed."),
           optional("vocabulary_size", positive(), "Keeps the first, or the most frequent, values."),
-          optional("min_count", positive(), "How often a value must occur to be learned."),
+          optional("min_count", positive(), "The training rows that a value needs to be learned."),
           optional("separator", schema::text(), "The characters between the values of one cell."),
           flag("words", "Whether the values are the words of a text."),
           optional("weight_key", schema::text(), "A column with a weight for each value.")};
@@ -57,13 +57,15 @@ schema::Field combiner() {
 }
 
 Fields embedding_fields() {
-  return {required("dimension", positive(), "The length of a vector."),
-          combiner(),
-          optional("initializer", initializer_schema(),
-                   "The default is a truncated normal of 1 / sqrt(dimension)."),
-          optional("max_norm", schema::number().above(0), "Longer vectors are scaled down to it."),
-          flag("trainable", "The default is true."),
-          flag("partitioned", "Spreads the table's rows over the ranks.")};
+  return {
+      required("dimension", positive(), "The length of a vector."),
+      combiner(),
+      optional("initializer", initializer_schema(),
+               "The default is a truncated normal of 1 / sqrt(dimension)."),
+      optional("max_norm", schema::number().above(0), "Longer vectors are scaled down to it."),
+      flag("trainable", "The default is true."),
+      flag("partitioned", "Spreads the table's rows over the ranks."),
+      optional("max_values", positive(), "The most values in a row. The default follows the training rows.")};
 }
 
 bool is_set(const Setting& flag) { return flag && flag.boolean(); }
@@ -149,7 +151,8 @@ EmbeddingOptions embedding_options(const Setting& s) {
           .initializer = s["initializer"] ? make_initializer(s["initializer"]) : Initializer(),
           .max_norm = number_in(s["max_norm"]),
           .trainable = !s["trainable"] || s["trainable"].boolean(),
-          .partitioned = is_set(s["partitioned"])};
+          .partitioned = is_set(s["partitioned"]),
+          .max_values = integer_in(s["max_values"]).value_or(0)};
 }
 
 using Columns = std::vector<FeatureColumn>;
@@ -165,14 +168,16 @@ Columns numeric(const Setting& s) {
                                              .quantiles = is_set(s["quantiles"]),
                                              .clip = is_set(s["clip"]),
                                              .mark_missing = is_set(s["mark_missing"]),
-                                             .lenient = is_set(s["lenient"])})};
+                                             .lenient = is_set(s["lenient"]),
+                                             .min_count = integer_in(s["min_count"]).value_or(1)})};
 }
 
 Columns date(const Setting& s) {
   return {columns::date(s["key"].text(),
                         {.day_first = s["day_first"] ? std::optional(s["day_first"].boolean()) : std::nullopt,
                          .mark_missing = is_set(s["mark_missing"]),
-                         .lenient = is_set(s["lenient"])})};
+                         .lenient = is_set(s["lenient"]),
+                         .min_count = integer_in(s["min_count"]).value_or(1)})};
 }
 
 Columns shared_embedding(const Setting& s) {
@@ -185,6 +190,8 @@ const std::vector<ColumnType>& column_types() {
   static const schema::Field mark_missing =
       flag("mark_missing", "Adds a number that is 1 where the value is missing.");
   static const schema::Field lenient = flag("lenient", "Takes text that it cannot read for missing.");
+  static const schema::Field min_count =
+      optional("min_count", positive(), "The model stores no value that fewer training rows have.");
   static const std::vector<ColumnType> types = {
       {{"numeric",
         {key(),
@@ -192,11 +199,11 @@ const std::vector<ColumnType>& column_types() {
                   "For a missing value. The default is the mean in training."),
          flag("standardize", "Scales to mean 0 and variance 1 in training."),
          flag("quantiles", "Takes the value's rank among those of training, standardised."),
-         flag("clip", "Keeps values within the range of training."), mark_missing, lenient}},
+         flag("clip", "Keeps values within the range of training."), mark_missing, lenient, min_count}},
        numeric},
       {{"date",
         {key(), flag("day_first", "Whether 1/2/2024 is in February. The default follows the data."),
-         mark_missing, lenient}},
+         mark_missing, lenient, min_count}},
        date},
       {{"bucketized",
         {key(), required("boundaries", boundaries(), "Where each bucket but the first begins.")}},

@@ -33,7 +33,10 @@ Fields network_fields() {
       defaulted("dropout", schema::number().at_least(0).below(1), "0", "The rate after each hidden layer."),
       defaulted("batch_norm", schema::boolean(), "false", "Whether batch norm follows each hidden layer."),
       optional("input_layer_partitioner", schema::boolean(),
-               "Spreads the rows of every embedding over the ranks.")};
+               "Spreads the rows of every embedding over the ranks."),
+      optional(
+          "day_first", schema::boolean(),
+          "Whether 1/2/2024 is in February, in date columns that do not say. The default follows the data.")};
 }
 
 Fields loss_fields() {
@@ -59,7 +62,9 @@ schema::Field label_columns() {
 
 Fields classifier_fields() {
   return joined(
-      {{optional("label", schema::text(), "The column to predict. The default is the data's one label.")},
+      {{optional("label", schema::text(), "The column to predict. The default is the data's one label."),
+        optional("positive_class", schema::text(),
+                 "Of two classes, the one that precision and recall are about. The default is the rarer.")},
        class_fields(),
        loss_fields()});
 }
@@ -95,7 +100,8 @@ Options with_classes(const Setting& s, Options options) {
 }
 
 heads::ClassOptions class_options(const Setting& s) {
-  return with_classes(s, heads::ClassOptions{.label = text_in(s["label"])});
+  return with_classes(
+      s, heads::ClassOptions{.label = text_in(s["label"]), .positive_class = text_in(s["positive_class"])});
 }
 
 HeadPtr multi_class(const Setting& s) { return heads::multi_class(class_options(s)); }
@@ -158,6 +164,7 @@ HeadPtr any_head(const Setting& estimator) {
 template <HeadPtr (*make_head)(const Setting&)>
 Estimator make(const Setting& estimator, const Setting& optimizer, const RunConfig& config) {
   const Setting partitioner = estimator["input_layer_partitioner"];
+  const Setting day_first = estimator["day_first"];
   return DnnEstimator({.head = located(estimator.where(), [&] { return make_head(estimator); }),
                        .hidden_units = estimator["hidden_units"].integers(),
                        .feature_columns = make_feature_columns(estimator["feature_columns"]),
@@ -165,7 +172,8 @@ Estimator make(const Setting& estimator, const Setting& optimizer, const RunConf
                        .activation_fn = estimator["activation_fn"].text(),
                        .dropout = estimator["dropout"].number(),
                        .batch_norm = estimator["batch_norm"].boolean(),
-                       .input_layer_partitioner = partitioner && partitioner.boolean()},
+                       .input_layer_partitioner = partitioner && partitioner.boolean(),
+                       .day_first = day_first ? std::optional(day_first.boolean()) : std::nullopt},
                       config);
 }
 

@@ -2,6 +2,7 @@
 
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
+#include "tables/encoding_checks.h"
 
 namespace lockstep::detail {
 namespace {
@@ -46,6 +47,7 @@ void store(const EncodingRule& rule, stored::Encoding::Rule& out) {
   out.set_separators(rule.separators);
   out.set_split_words(rule.split_words);
   out.set_weight_key(rule.weight_key);
+  out.set_max_values(rule.max_values);
   out.set_form(static_cast<std::uint32_t>(rule.form));
   out.set_combiner(static_cast<std::uint32_t>(rule.combiner));
 }
@@ -69,6 +71,7 @@ EncodingRule load(const stored::Encoding::Rule& in) {
                     .separators = in.separators(),
                     .split_words = in.split_words(),
                     .weight_key = in.weight_key(),
+                    .max_values = in.max_values(),
                     .form = enum_of(in.form(), EncodingRule::Form::id_weights),
                     .combiner = enum_of(in.combiner(), columns::Combiner::sqrtn)};
   if (in.has_default_value()) rule.default_value = in.default_value();
@@ -76,6 +79,15 @@ EncodingRule load(const stored::Encoding::Rule& in) {
   if (in.has_default_id()) rule.default_id = in.default_id();
   for (const stored::Encoding::Rule& part : in.parts()) rule.parts.push_back(load(part));
   return rule;
+}
+
+void store_notation(const InputEncoding& encoding, stored::Encoding::Notation& out) {
+  out.set_zone(encoding.zone);
+  out.set_has_several_zones(encoding.has_several_zones);
+  out.set_by_spelling(encoding.matching.by_spelling);
+  out.set_any_case(encoding.matching.any_case);
+  out.set_unknown_share(encoding.unknown_share);
+  out.set_has_stray_digits(encoding.has_stray_digits);
 }
 
 }  // namespace
@@ -105,16 +117,26 @@ void store_encoding(const InputEncoding& encoding, stored::Encoding& out) {
   store_list(encoding.periods, out.mutable_periods());
   if (encoding.day_first) out.set_day_first(*encoding.day_first);
   out.set_unit(encoding.unit);
+  out.set_first_class_is_rarer(encoding.first_class_is_rarer);
+  if (!encoding.legacy) store_notation(encoding, *out.mutable_notation());
 }
 
-InputEncoding load_encoding(std::string name, const stored::Encoding& in) {
-  InputEncoding encoding{.name = std::move(name),
+InputEncoding load_encoding(const data::Column& input, const stored::Encoding& in) {
+  const stored::Encoding::Notation& notation = in.notation();
+  InputEncoding encoding{.name = input.name,
                          .rule = load(in.rule()),
                          .chosen = in.chosen(),
                          .chosen_dimension = in.chosen_dimension(),
                          .width = in.width(),
                          .periods = list_of(in.periods()),
-                         .unit = in.unit()};
+                         .unit = in.unit(),
+                         .zone = notation.zone(),
+                         .has_several_zones = notation.has_several_zones(),
+                         .matching = {.by_spelling = notation.by_spelling(), .any_case = notation.any_case()},
+                         .unknown_share = notation.unknown_share(),
+                         .has_stray_digits = notation.has_stray_digits(),
+                         .first_class_is_rarer = in.first_class_is_rarer(),
+                         .legacy = !in.has_notation()};
   if (in.has_day_first()) encoding.day_first = in.day_first();
   for (const stored::Encoding::Source& source : in.sources()) {
     encoding.sources.push_back({.name = source.name(),
@@ -128,6 +150,7 @@ InputEncoding load_encoding(std::string name, const stored::Encoding& in) {
   }
   encoding.vocabulary =
       encoding.rule.given.empty() ? CategoryList(list_of(in.learned())) : encoding.rule.given;
+  check_encoding(encoding, input);
   return encoding;
 }
 

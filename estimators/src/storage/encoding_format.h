@@ -6,7 +6,7 @@
 namespace lockstep::detail {
 
 void store_encoding(const InputEncoding& encoding, stored::Encoding& out);
-/// Rejects one that this version cannot apply.
-InputEncoding load_encoding(std::string name, const stored::Encoding& in);
+/// Rejects one that this version cannot apply, or that does not make `input`.
+InputEncoding load_encoding(const data::Column& input, const stored::Encoding& in);
 
 }  // namespace lockstep::detail

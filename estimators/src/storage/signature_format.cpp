@@ -56,7 +56,7 @@ ModelInput load_input(const stored::Model::Input& in) {
   for (const stored::Model::Signs::Column& entry : in.signs().columns())
     (*input.signs)[entry.name()] = entry.sign();
   if (in.has_encoding()) {
-    input.encoding = std::make_shared<InputEncoding>(load_encoding(in.name(), in.encoding()));
+    input.encoding = std::make_shared<InputEncoding>(load_encoding(input.column, in.encoding()));
     input.column.is_label = input.encoding->rule.is_label();
   }
   return input;

@@ -1,17 +1,24 @@
 target_sources(lockstep_estimators PRIVATE
+  audit.cpp
   categories.cpp
   category_learners.cpp
   category_reader.cpp
+  cell_values.cpp
   choosing.cpp
+  class_learners.cpp
   dates.cpp
   encoded_data.cpp
   encoders.cpp
   encoding.cpp
+  encoding_checks.cpp
   feature_columns.cpp
   input_layer.cpp
   learning.cpp
+  missing_labels.cpp
   new_encodings.cpp
+  notation_learners.cpp
   number_learners.cpp
+  statistics.cpp
   survey.cpp
   table.cpp
 )

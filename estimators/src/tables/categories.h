@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace lockstep::detail {
@@ -24,15 +25,43 @@ struct Quantity {
 };
 Quantity quantity_in(std::string_view text);
 
-std::string_view without_spaces(std::string_view text);
+/// How often each unit occurs among the cells of a column.
+class UnitCounts {
+ public:
+  void add(std::string_view text);
+  /// The first of equally frequent ones, and its count. That is 0 if no cell has a unit.
+  std::pair<std::string, std::int64_t> most_frequent() const;
 
-/// The form in which categories are compared: without spaces around it, and a number or truth value by its
-/// meaning, since programs that save a table turn 7 into "7.0", "007" into 7 and "true" into "TRUE". The
-/// result may point into `scratch`.
+ private:
+  std::vector<std::pair<std::string, std::int64_t>> counts_;
+};
+
+std::string_view without_spaces(std::string_view text);
+bool has_digit(std::string_view text);
+/// Whether a number has so many digits that a double may have lost some.
+bool is_long(double number);
+
+/// A category without what never tells two apart: the spaces around it, the case of "TRUE", and the ".0" that
+/// pandas puts after an integer.
+std::string_view spelling(std::string_view text);
+/// The same, but a number by its value, since a spreadsheet turns "007" into 7. The result may point into
+/// `scratch`.
 std::string_view canonical(std::string_view text, std::string& scratch);
+/// What texts that differ only by case have in common.
+std::string case_key(std::string_view text);
+
+/// Which texts are one category.
+struct Matching {
+  bool by_spelling = false;  ///< whether 3.1 and 3.10 are two
+  bool any_case = false;     ///< whether "PARIS" and "Paris" are one
+
+  std::string_view key(std::string_view text, std::string& scratch) const {
+    return by_spelling ? spelling(text) : canonical(text, scratch);
+  }
+};
 
 /// The same on every platform. Stored models depend on it.
-std::uint64_t category_hash(std::string_view canonical_text);
+std::uint64_t category_hash(std::string_view key);
 
 /// "0", "1", ...
 std::vector<std::string> numbered_categories(std::int64_t count);
@@ -54,7 +83,7 @@ class CategoryList {
   std::int64_t size() const { return std::ssize(names()); }
   bool empty() const { return names().empty(); }
   /// -1 if it is not listed.
-  std::int64_t find(std::string_view canonical_text) const;
+  std::int64_t find(std::string_view text, Matching matching = {}) const;
 
   bool operator==(const CategoryList& other) const { return names() == other.names(); }
 

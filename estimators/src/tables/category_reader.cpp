@@ -19,10 +19,10 @@ std::int64_t bucket_of(std::uint64_t hash, std::int64_t buckets) {
 
 }  // namespace
 
-CategoryReader::CategoryReader(const Table& table, const EncodingRule& rule, CategoryList vocabulary,
-                               Rows rows)
-    : rule_(&rule), vocabulary_(std::move(vocabulary)) {
-  for (const EncodingRule& part : rule.parts) parts_.emplace_back(table, part, part.given, rows);
+CategoryReader::CategoryReader(const Table& table, const InputEncoding& encoding, const EncodingRule& rule,
+                               CategoryList vocabulary, Rows rows)
+    : encoding_(&encoding), rule_(&rule), vocabulary_(std::move(vocabulary)) {
+  for (const EncodingRule& part : rule.parts) parts_.push_back({table, encoding, part, part.given, rows});
   if (parts_.empty()) column_.emplace(table.source(), table.find(rule.keys.front()), rows, true);
   if (!rule.weight_key.empty()) weights_.emplace(table.source(), table.find(rule.weight_key), rows, true);
 }
@@ -31,8 +31,8 @@ const std::vector<CategoryReader::Category>& CategoryReader::read(std::int64_t r
   categories_.clear();
   if (column_) {
     for (const Cell& cell : (*column_)[row]) {
-      if (may_mean_missing(cell) && vocabulary_.find(cell.text) < 0) continue;
-      for_each_value(*rule_, cell,
+      if (encoding_->legacy && cell.is_missing()) continue;
+      for_each_value(*rule_, missing_unless_listed(cell, vocabulary_),
                      [&](const Cell& value) { categories_.push_back({id_of(row, value, counts), 1}); });
     }
   } else {
@@ -56,9 +56,17 @@ std::int64_t CategoryReader::id_of(std::int64_t row, const Cell& value, ValueCou
     counts.add_unknown(*column_, row, value.text);
     return *rule_->default_id;
   }
-  const std::string_view text = canonical(value.text, scratch_);
-  if (rule_->kind == Kind::hash) return bucket_of(category_hash(text), rule_->count);
-  if (const std::int64_t id = vocabulary_.find(text); id >= 0) return id;
+  const std::string_view text = encoding_->matching.key(value.text, scratch_);
+  if (rule_->kind == Kind::hash) {
+    counts.check_spelling(*encoding_, *column_, row, value.text, {});
+    return bucket_of(encoding_->matching.any_case ? category_hash(case_key(text)) : category_hash(text),
+                     rule_->count);
+  }
+  if (const std::int64_t id = vocabulary_.find(value.text, encoding_->matching); id >= 0) {
+    counts.check_spelling(*encoding_, *column_, row, value.text,
+                          rule_->given.empty() ? vocabulary_.names()[id] : std::string_view());
+    return id;
+  }
   counts.add_unknown(*column_, row, value.text);
   if (rule_->oov_buckets > 0) return vocabulary_.size() + bucket_of(category_hash(text), rule_->oov_buckets);
   return rule_->default_id.value_or(-1);

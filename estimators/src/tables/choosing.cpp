@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/text.h"
@@ -17,6 +18,7 @@ constexpr std::int64_t kMostIndicated = 256;
 constexpr std::int64_t kWideTable = 100;  // columns; these are pixels or measurements, and get one input each
 constexpr std::int64_t kMostStrayWords = 10;  // such as "unknown", among numbers
 constexpr double kLongTails = 8;              // kurtosis
+constexpr std::int64_t kMinCount = 5;         // rows; the model stores no value that fewer have
 constexpr std::size_t kMostLogged = 150;
 
 bool most(std::int64_t part, std::int64_t all) { return 10 * part >= 9 * all; }
@@ -46,16 +48,54 @@ std::string yaml_text(const std::string& text) {
   return quoted + '\'';
 }
 
+/// Whether pandas or R gives this name to an index without one, on reading a file that has it.
+bool is_name_for_no_name(std::string_view name) {
+  return name == "Unnamed: 0" || name.starts_with("Unnamed: 0.") || name == "...1";
+}
+
+/// Whether pandas gives this name to an index that it makes a column.
+bool is_name_of_index(std::string_view name) {
+  const auto is_numbered = [&](std::string_view start) {
+    return name.starts_with(start) && !std::isnan(number_in(name.substr(start.size())));
+  };
+  return name == "index" || is_numbered("level_") || is_numbered("Unnamed: ") ||
+         name.starts_with("__index_level_");
+}
+
+bool is_unnamed(const data::Source& source, int column) {
+  const ColumnProfile* profile = column_profile(source, column);
+  return profile != nullptr && profile->unnamed;
+}
+
+/// Whether a column is a data frame's index. After a sample or a concat its numbers have gaps and repeats, so
+/// its name and place must tell. An index of dates or measurements is data.
+bool is_index(const data::Source& source, int column, const ColumnSurvey& survey) {
+  const auto may_be_index = [&](int at) {
+    const std::string& name = source.columns()[at].name;
+    return is_unnamed(source, at) || is_name_for_no_name(name) || is_name_of_index(name);
+  };
+  if (!may_be_index(column) || survey.present == 0 || most(survey.dates, survey.present)) return false;
+  const std::string& name = source.columns()[column].name;
+  const bool unnamed = is_unnamed(source, column);
+  if (survey.numbers < survey.present) return (unnamed && column == 0) || is_name_for_no_name(name);
+  if (!survey.whole || survey.low < 0) return false;
+  if (std::ranges::all_of(std::views::iota(0, column), may_be_index) || is_name_for_no_name(name))
+    return true;
+  if (unnamed || name.starts_with("Unnamed")) return survey.distinct == survey.sampled;
+  return survey.distinct > kFewestToJudge;
+}
+
 /// Chooses for one column of the table.
 class Chooser {
  public:
-  Chooser(std::string key, const ColumnSurvey& survey, bool unnamed, bool wide)
-      : key_(std::move(key)), word_(last_word(key_)), survey_(survey), unnamed_(unnamed), wide_(wide) {}
+  Chooser(std::string key, const ColumnSurvey& survey, bool wide)
+      : key_(std::move(key)), word_(last_word(key_)), survey_(survey), wide_(wide) {}
 
   /// Empty if the column is of use.
   std::string reason_to_leave_out() const {
     if (survey_.present == 0) return "empty";
     if (!survey_.varies) return survey_.missing == 0 ? "constant" : "";
+    if (survey_.present < kMinCount && survey_.missing > survey_.present) return "nearly empty";
     if (is_date()) return "";
     if (is_number()) return is_numbering() ? "identifier-like" : "";
     return mostly_distinct() && !is_prose() && !is_list()
@@ -89,13 +129,22 @@ class Chooser {
             survey_.distinct - survey_.distinct_numbers <= kMostStrayWords);
   }
 
+  /// The cells that are read as numbers. A rare unit is not stored, so its cells are not.
+  std::int64_t readable() const {
+    return survey_.numbers + (survey_.quantities >= kMinCount ? survey_.quantities : 0);
+  }
+
   bool is_whole() const { return survey_.whole && survey_.quantities == 0; }
 
-  /// Leading zeros alone make no code of numbers that hardly recur, such as the time 0930.
+  /// Leading zeros alone make no code of numbers that hardly recur, such as the time 0930. Integers that a
+  /// double cannot tell apart are codes, be they 007 and 7 or ids of 18 digits.
   bool is_code() const {
-    return is_whole() && survey_.distinct > 2 &&
-           (is_among(word_, {"id", "code", "zip", "zipcode", "postcode"}) ||
-            (survey_.padded > 0 && !mostly_distinct()));
+    if (!is_whole()) return false;
+    const bool has_long = is_long(survey_.low) || is_long(survey_.high);
+    if (has_long ? survey_.respelled || !mostly_distinct() : survey_.respelled && !mostly_distinct())
+      return true;
+    return survey_.distinct > 2 && (is_among(word_, {"id", "code", "zip", "zipcode", "postcode"}) ||
+                                    (survey_.padded > 0 && !mostly_distinct()));
   }
 
   bool is_list() const {
@@ -110,7 +159,6 @@ class Chooser {
   bool is_numbering() const {
     if (!is_whole()) return false;
     const bool unique = survey_.distinct == survey_.sampled;
-    if (unnamed_ && unique) return true;
     // Row numbers are dense and start near 0, though a holdout leaves gaps. Years are only dense.
     const bool dense = survey_.high - survey_.low < 2.5 * static_cast<double>(survey_.present);
     const bool counts_rows = unique && survey_.low >= 0 && survey_.low <= 10;
@@ -126,67 +174,73 @@ class Chooser {
 
   Chosen date() const {
     const columns::DateOptions options{.mark_missing = survey_.dates < survey_.present + survey_.missing,
-                                       .lenient = survey_.dates < survey_.present};
+                                       .lenient = survey_.dates < survey_.present,
+                                       .min_count = kMinCount};
     return {columns::date(key_, options),
-            yaml("date", flag("mark_missing", options.mark_missing) + flag("lenient", options.lenient))};
+            yaml("date", cat(flag("mark_missing", options.mark_missing), flag("lenient", options.lenient),
+                             ", min_count: ", kMinCount))};
   }
 
   Chosen number(columns::NumericOptions options) const {
     options.lenient = survey_.numbers < survey_.present;
+    options.min_count = kMinCount;
     return {
         columns::numeric(key_, options),
         yaml("numeric", cat(flag("standardize", options.standardize), flag("quantiles", options.quantiles),
                             flag("clip", options.clip), flag("mark_missing", options.mark_missing),
-                            flag("lenient", options.lenient)))};
+                            flag("lenient", options.lenient), ", min_count: ", kMinCount))};
   }
 
   std::vector<Chosen> quantity() const {
     const bool long_tails = survey_.kurtosis > kLongTails && survey_.distinct > 2;
-    const bool gaps = survey_.numbers + survey_.quantities < survey_.present + survey_.missing;
+    const bool gaps = readable() < survey_.present + survey_.missing;
     std::vector<Chosen> chosen = {number({.standardize = true, .clip = long_tails, .mark_missing = gaps})};
     if (wide_) return chosen;
     if (long_tails && survey_.distinct > kFewestToJudge) chosen.push_back(number({.quantiles = true}));
     // A few integers that each recur may be codes, whose order means nothing.
     const bool recur = (survey_.distinct <= 12 && survey_.sampled >= 10 * survey_.distinct) ||
                        (survey_.distinct <= 64 && survey_.sampled >= 40 * survey_.distinct);
-    if (is_whole() && survey_.distinct > 2 && recur) chosen.push_back(category());
+    // Numbers such as 3.1 and 3.10 may be versions.
+    const bool versions = survey_.respelled && !mostly_distinct() && survey_.distinct <= kMostIndicated;
+    if (versions || (is_whole() && survey_.distinct > 2 && recur)) chosen.push_back(category());
     return chosen;
   }
 
-  /// The size has a bound, since the sample may have missed many values. A value as frequent as the average
-  /// is never too rare.
+  /// The size has a bound, since the sample may have missed many values.
   Chosen category() const {
-    const std::int64_t average = survey_.present / std::max<std::int64_t>(survey_.distinct, 1);
+    // In a table of a few rows, kMinCount would leave no value.
+    const std::int64_t min_count =
+        std::clamp<std::int64_t>((survey_.present + survey_.missing) / 10, 2, kMinCount);
     if (survey_.distinct > kMostIndicated) {
-      const std::int64_t min_count = std::min<std::int64_t>(average, 5);
       return {
           columns::embedding(columns::vocabulary(key_, {.vocabulary_size = 100'000, .min_count = min_count}),
                              {.dimension = 8}),
           yaml("embedding", cat(", vocabulary_size: 100000, min_count: ", min_count, ", dimension: 8"))};
     }
-    const std::int64_t min_count = survey_.distinct > kFewestToJudge ? std::min<std::int64_t>(average, 3) : 1;
     const bool sampled_all = survey_.sampled == survey_.present;
     return {columns::vocabulary(key_, {.vocabulary_size = sampled_all ? 0 : 1000, .min_count = min_count}),
-            yaml("indicator", cat(sampled_all ? "" : ", vocabulary_size: 1000",
-                                  min_count > 1 ? cat(", min_count: ", min_count) : ""))};
+            yaml("indicator", cat(sampled_all ? "" : ", vocabulary_size: 1000", ", min_count: ", min_count))};
   }
 
   Chosen list() const {
-    const CategoricalColumn values = columns::vocabulary(key_, {.vocabulary_size = 1000, .min_count = 3});
-    return {
-        columns::multi_valued(values, kListSeparators),
-        yaml("indicator", cat(", separator: '", kListSeparators, "', vocabulary_size: 1000, min_count: 3"))};
+    const CategoricalColumn values =
+        columns::vocabulary(key_, {.vocabulary_size = 1000, .min_count = kMinCount});
+    return {columns::multi_valued(values, kListSeparators),
+            yaml("indicator",
+                 cat(", separator: '", kListSeparators, "', vocabulary_size: 1000, min_count: ", kMinCount))};
   }
 
   Chosen prose() const {
-    const CategoricalColumn values = columns::vocabulary(key_, {.vocabulary_size = 4000, .min_count = 5});
+    const CategoricalColumn values =
+        columns::vocabulary(key_, {.vocabulary_size = 4000, .min_count = kMinCount});
     return {columns::indicator(columns::words(values), columns::Combiner::sqrtn),
-            yaml("indicator", ", words: true, vocabulary_size: 4000, min_count: 5, combiner: sqrtn")};
+            yaml("indicator",
+                 cat(", words: true, vocabulary_size: 4000, min_count: ", kMinCount, ", combiner: sqrtn"))};
   }
 
   std::string key_, word_;
   ColumnSurvey survey_;
-  bool unnamed_, wide_;
+  bool wide_;
 };
 
 }  // namespace
@@ -202,10 +256,11 @@ Choice choose_columns(const data::Source& source, std::vector<int> columns) {
   std::map<std::string, std::vector<std::string>> left_out;
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const std::string& key = name_of(columns[index]);
-    const ColumnProfile* profile = column_profile(source, columns[index]);
-    const Chooser chooser(key, surveys[index], profile != nullptr && profile->unnamed,
-                          std::ssize(columns) > kWideTable);
-    if (const std::string reason = chooser.reason_to_leave_out(); !reason.empty()) {
+    const Chooser chooser(key, surveys[index], std::ssize(columns) > kWideTable);
+    const std::string reason = is_index(source, columns[index], surveys[index])
+                                   ? "a data frame's index"
+                                   : chooser.reason_to_leave_out();
+    if (!reason.empty()) {
       left_out[reason].push_back(cat('\'', key, '\''));
       continue;
     }

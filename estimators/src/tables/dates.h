@@ -1,14 +1,31 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace lockstep::detail {
 
-/// The days since 1970 of "2024-03-01", "2024/3/1", "3/1/2024", "1.3.24", "1-Mar-2024" or "March 1, 2024",
-/// with or without a time such as " 14:05", "T14:05:09Z" or " 2:05 PM"; or of a time alone. A time zone is
-/// ignored. `day_first` applies where the year is last and the month is a number.
-std::optional<double> parse_date(std::string_view text, bool day_first);
+/// What the first number is, in a date such as 01/02/03 that does not start with a year of four digits.
+enum class DateOrder : std::uint8_t { month_first, day_first, year_first };
+
+inline DateOrder date_order(bool day_first) {
+  return day_first ? DateOrder::day_first : DateOrder::month_first;
+}
+
+struct Date {
+  double days = 0;  ///< since 1970, in its own zone
+  bool has_time = false;
+  std::string_view zone;  ///< as written, or empty
+};
+
+/// Reads "2024-03-01", "2024/3/1", "3/1/2024", "1.3.24", "1-Mar-2024" or "March 1, 2024", with or without a
+/// time such as " 14:05", "T14:05:09Z" or " 2:05 p.m. EST"; or a time alone. `legacy` is the reading of an
+/// InputEncoding with that flag, which ignores all after the seconds but a final AM or PM.
+std::optional<Date> parse_date(std::string_view text, DateOrder order, bool legacy = false);
+
+/// The minutes by which a zone such as "Z", "+05:30" or "EST" is ahead of UTC, if it is known.
+std::optional<int> utc_offset(std::string_view zone);
 
 /// Whether it starts as "1.3.24" does. Nobody who writes dates so puts the month first.
 inline bool is_dotted(std::string_view date) { return date.substr(0, 3).find('.') != std::string_view::npos; }

@@ -5,52 +5,13 @@
 
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "tables/audit.h"
 #include "tables/encoders.h"
 
 namespace lockstep::detail {
 namespace {
 
-using Kind = EncodingRule::Kind;
-
-constexpr std::int64_t kFewestToWarn = 20;  // values
 constexpr std::int64_t kAuditElements = 1 << 20;
-
-std::string share_text(std::int64_t part, std::int64_t all) {
-  return cat(part, " of ", all, " (",
-             rounded_text(100.0 * static_cast<double>(part) / static_cast<double>(all), 3), "%)");
-}
-
-/// What is worth saying about the values of one encoding.
-Notes notes_on(const InputEncoding& encoding, const ValueCounts& counts, const std::string& place) {
-  const EncodingRule& rule = encoding.rule;
-  Notes notes;
-  if (counts.unknown > 0 && rule.is_categorical()) {
-    const bool most =
-        counts.unknown == counts.values ||
-        (2 * counts.unknown > counts.values && counts.values >= kFewestToWarn && !rule.split_words);
-    notes.push_back(cat(most ? "warning: " : "", place, share_text(counts.unknown, counts.values),
-                        rule.split_words ? " words" : " values", " are unknown to the model, first ",
-                        counts.first_unknown));
-  } else if (counts.unknown > 0) {
-    notes.push_back(cat("warning: ", place, share_text(counts.unknown, counts.values), " values are no ",
-                        rule.kind == Kind::date ? "dates" : "numbers", " and count as missing, first ",
-                        counts.first_unknown, "; list such text under `missing` or `replace`"));
-  }
-  if (counts.missing > 0 && rule.is_label()) {
-    if (counts.missing == counts.values) reject(place, "no row has a label");
-    notes.push_back(cat("warning: ", place, share_text(counts.missing, counts.values),
-                        " labels are missing, and count in neither the loss nor the metrics"));
-  } else if (counts.missing > 0 && rule.kind == Kind::number && !rule.default_value && !rule.mark_missing &&
-             !rule.quantiles) {
-    notes.push_back(cat(place, share_text(counts.missing, counts.values),
-                        " values are missing, and take the mean of the training rows"));
-  }
-  if (counts.dropped > 0) {
-    notes.push_back(cat("warning: ", place, "leaving out ", counted(counts.dropped, "value"),
-                        " of rows that have more than ", encoding.width));
-  }
-  return notes;
-}
 
 class EncodedSource final : public SourceAdapter {
  public:
@@ -91,7 +52,7 @@ class EncodedSource final : public SourceAdapter {
   const ColumnProfile* profile(int /*column*/) const override { return nullptr; }
 
   Notes audit() const {
-    std::vector<ValueCounts> counts(encodings_.size(), {.wants_place = true});
+    std::vector<ValueCounts> counts(encodings_.size(), {.audits = true});
     scan_rows(*inner_, [&](Rows rows) {
       for (std::size_t index = 0; index < encodings_.size(); ++index) {
         const Column& column = columns_[kept_ + index];
@@ -107,7 +68,7 @@ class EncodedSource final : public SourceAdapter {
     for (std::size_t index = 0; index < encodings_.size(); ++index) {
       const std::string place = cat("column '", inner_->columns()[origins_[kept_ + index]].name, "' of ",
                                     counted(rows(), "row"), ": ");
-      for (const std::string& note : notes_on(*encodings_[index], counts[index], place)) {
+      for (const std::string& note : judge_values(*encodings_[index], counts[index], rows(), place)) {
         if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
       }
     }

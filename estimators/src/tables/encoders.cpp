@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "lockstep/detail/text.h"
-#include "tables/dates.h"
+#include "tables/missing_labels.h"
 
 namespace lockstep::detail {
 namespace {
@@ -16,11 +16,6 @@ using Combining = columns::Combiner;
 
 constexpr double kLargestFloat = std::numeric_limits<float>::max();
 constexpr std::int64_t kClassesInMessage = 100;
-
-bool is_infinity(std::string_view text) {
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  return text == "inf" || text == "Inf" || text == "INF" || text == "Infinity" || text == "infinity";
-}
 
 double scaled(const EncodingRule& rule, const NumberScale& scale, double value) {
   if (rule.clip) value = std::clamp(value, scale.low, scale.high);
@@ -90,26 +85,11 @@ class RowEncoder {
     }
   }
 
-  std::optional<double> date_of(const ColumnValues& column, std::int64_t row, const Cell& cell) const {
-    if (encoding_.day_first || is_dotted(cell.text))
-      return parse_date(cell.text, encoding_.day_first.value_or(true));
-    const std::optional<double> month_first = parse_date(cell.text, false);
-    const std::optional<double> day_first = parse_date(cell.text, true);
-    if (month_first && day_first && month_first != day_first) {
-      column.reject(row, cell,
-                    "a date such as 2024-03-31, since neither training nor day_first told the model whether "
-                    "the day is first");
-    }
-    return month_first ? month_first : day_first;
-  }
-
   void dates() {
     const ColumnValues column = read(1).front();
     for (std::int64_t row = 0; row < rows(); ++row) {
       const std::span<float> out = output(row);
-      const Cell& cell = column[row].front();
-      const std::optional<double> days = date_of(column, row, cell);
-      ++counts_.values;
+      const std::optional<double> days = days_of(encoding_, column, row, counts_);
       if (days) {
         out[0] = static_cast<float>(scaled(rule_, encoding_.scales.front(), *days));
         for (std::size_t index = 0; index < encoding_.periods.size(); ++index) {
@@ -117,23 +97,14 @@ class RowEncoder {
           out[2 * index + 1] = static_cast<float>(std::sin(angle));
           out[2 * index + 2] = static_cast<float>(std::cos(angle));
         }
-        continue;
-      }
-      if (rule_.mark_missing) out.back() = 1;
-      if (cell.is_missing() || may_mean_missing(cell)) {
-        ++counts_.missing;
-      } else if (rule_.lenient) {
-        counts_.add_unknown(column, row, cell.text);
-      } else {
-        column.reject(row, cell,
-                      cat("a date such as 2024-03-31 or ",
-                          encoding_.day_first.value_or(false) ? "31/3" : "3/31", "/2024"));
+      } else if (rule_.mark_missing) {
+        out.back() = 1;
       }
     }
   }
 
   void multi_hot() {
-    CategoryReader reader(table_, rule_, encoding_.vocabulary, rows_);
+    CategoryReader reader(table_, encoding_, rows_);
     for (std::int64_t row = 0; row < rows(); ++row) {
       const std::vector<CategoryReader::Category>& categories = reader.read(row, counts_);
       double total = 0;
@@ -149,14 +120,22 @@ class RowEncoder {
     }
   }
 
+  [[noreturn]] void reject_long_row(std::int64_t row) const {
+    reject(table_.source().locate(table_.all_columns_of(rule_).front(), rows_[row]), ": found more than the ",
+           counted(encoding_.width, "value"),
+           " that the model takes in a row; train it with a larger max_values on ", "the feature column '",
+           encoding_.name, '\'');
+  }
+
   void ids() {
-    CategoryReader reader(table_, rule_, encoding_.vocabulary, rows_);
+    CategoryReader reader(table_, encoding_, rows_);
     if (rule_.form == Form::ids) std::ranges::fill(out_.values<std::int32_t>(), -1);
     for (std::int64_t row = 0; row < rows(); ++row) {
       std::int64_t at = 0;
       for (const auto& [id, weight] : reader.read(row, counts_)) {
         if (id < 0) continue;
         if (at == encoding_.width) {
+          if (!encoding_.legacy) reject_long_row(row);
           ++counts_.dropped;
         } else if (rule_.form == Form::ids) {
           output<std::int32_t>(row)[at++] = static_cast<std::int32_t>(id);
@@ -176,18 +155,32 @@ class RowEncoder {
       reject(column.place(row), ": found the label '", text, "', expected an integer from 0 to ",
              rule_.count - 1, "; without n_classes, the classes are the labels that training finds");
     }
-    if (const std::int64_t id = classes.find(canonical(text, scratch_)); id >= 0) return id;
+    if (const std::int64_t id = classes.find(text, encoding_.matching); id >= 0) {
+      counts_.check_spelling(encoding_, column, row, text,
+                             rule_.given.empty() ? classes.names()[id] : std::string_view());
+      return id;
+    }
     reject(column.place(row), ": found the label '", text,
            "', which is not a class of the model; rename it with `replace`, or list it in label_vocabulary",
            classes.size() > kClassesInMessage ? "" : "; " + suggest(text, classes.names()));
+  }
+
+  /// Rejects a word such as NA that is no class of the model, if nothing says that it is missing.
+  Cell label_in(const ColumnValues& column, std::int64_t row) const {
+    const CategoryList& classes = encoding_.vocabulary;
+    const Cell label = missing_unless_listed(column[row].front(), classes);
+    const bool settled = encoding_.legacy || !rule_.given.empty() || rule_.count > 0;
+    if (counts_.audits && !settled && !label.missing_word.empty() && !is_never_a_class(label.missing_word) &&
+        !are_numbers_or_truths(classes.names()))
+      reject_doubtful_label(column.place(row), label.missing_word, classes.names());
+    return label;
   }
 
   void class_ids() {
     const ColumnValues column = read(1).front();
     for (std::int64_t row = 0; row < rows(); ++row) {
       std::int32_t& id = output<std::int32_t>(row)[0] = -1;
-      for_each_value(rule_, column[row].front(), [&](const Cell& label) {
-        if (may_mean_missing(label) && encoding_.vocabulary.find(label.text) < 0) return;
+      for_each_value(rule_, label_in(column, row), [&](const Cell& label) {
         id = static_cast<std::int32_t>(class_of(column, row, label.text));
       });
       ++counts_.values;
@@ -198,7 +191,7 @@ class RowEncoder {
   void class_lists() {
     const ColumnValues column = read(1).front();
     for (std::int64_t row = 0; row < rows(); ++row) {
-      for_each_value(rule_, column[row].front(),
+      for_each_value(rule_, label_in(column, row),
                      [&](const Cell& label) { output(row)[class_of(column, row, label.text)] = 1; });
     }
   }
@@ -232,31 +225,9 @@ class RowEncoder {
   Rows rows_;
   Array& out_;
   ValueCounts& counts_;
-  std::string scratch_;
 };
 
 }  // namespace
-
-void ValueCounts::add_unknown(const ColumnValues& column, std::int64_t row, std::string_view text) {
-  if (unknown++ == 0 && wants_place)
-    first_unknown = cat('\'', text.substr(0, 40), "' in ", column.place(row));
-}
-
-double number_of(const InputEncoding& encoding, const ColumnValues& column, std::int64_t row,
-                 const Cell& cell, ValueCounts& counts) {
-  ++counts.values;
-  if (cell.is_number()) return cell.number;
-  if (cell.is_missing() || may_mean_missing(cell)) {
-    ++counts.missing;
-    return cell.number;
-  }
-  if (const Quantity quantity = quantity_in(cell.text);
-      !quantity.unit.empty() && quantity.unit == encoding.unit)
-    return quantity.number;
-  if (!encoding.rule.lenient || is_infinity(cell.text)) column.reject(row, cell, "a finite number");
-  counts.add_unknown(column, row, cell.text);
-  return cell.number;
-}
 
 bool reads_flags(const Table& table, const EncodingRule& rule) {
   const std::vector<int> columns = table.columns_of(rule);

@@ -59,6 +59,7 @@ struct EncodingRule {
   std::string separators;  ///< between the values of one cell
   bool split_words = false;
   std::string weight_key;
+  std::int64_t max_values = 0;  ///< in a row of ids; 0 if the data decides
   Form form = Form::multi_hot;
   columns::Combiner combiner = columns::Combiner::sum;  ///< of a multi-hot row
 
@@ -72,8 +73,8 @@ struct EncodingRule {
 /// What training found in one element of a numeric column. A value is clipped, ranked among the knots if
 /// there are any, and then scaled.
 struct NumberScale {
-  double fill = 0;  ///< for a missing value
-  double low = 0, high = 0;
+  double fill = 0;           ///< for a missing value
+  double low = 0, high = 0;  ///< if the rule clips
   std::vector<double> knots;
   double center = 0, spread = 1;
 
@@ -95,6 +96,15 @@ struct InputEncoding {
   std::vector<double> periods;    ///< of a date, in days
   std::optional<bool> day_first;  ///< unset if no date of training had its year last
   std::string unit;               ///< what a lenient rule takes off its numbers, such as "kg"
+  std::string zone;               ///< in which a date's times are taken; empty if no time of training had one
+  bool has_several_zones = false;
+  Matching matching;
+  double unknown_share = 0;       ///< of the values that new rows like those of training would have
+  bool has_stray_digits = false;  ///< whether a lenient rule met text such as "<5" in training
+  bool first_class_is_rarer = false;
+  /// Whether it comes from a checkpoint of version 1 or 2. Its weights suit the reading of those: see
+  /// "Older models" in docs/tables.md.
+  bool legacy = false;
 
   /// The number of ids or classes.
   std::int64_t id_count() const;

@@ -5,8 +5,8 @@
 #include <limits>
 #include <set>
 
-#include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/text_encoding.h"
 #include "tables/column_definition.h"
 
 namespace lockstep {
@@ -93,6 +93,7 @@ ColumnDefinition split(const CategoricalColumn& column) {
 FeatureColumn numeric(const std::string& key, const NumericOptions& options) {
   if (!std::isfinite(options.default_value.value_or(0)))
     reject_column(key, "expected a finite default_value");
+  require_range(key, "min_count", options.min_count, 1, kMostIds);
   return FeatureColumn(ColumnDefinition{options.quantiles ? key + "_quantiles" : key,
                                         {.kind = Kind::number,
                                          .keys = {key},
@@ -101,11 +102,13 @@ FeatureColumn numeric(const std::string& key, const NumericOptions& options) {
                                          .quantiles = options.quantiles,
                                          .clip = options.clip,
                                          .mark_missing = options.mark_missing,
-                                         .lenient = options.lenient},
+                                         .lenient = options.lenient,
+                                         .min_count = options.min_count},
                                         options.normalizer_fn});
 }
 
 FeatureColumn date(const std::string& key, const DateOptions& options) {
+  require_range(key, "min_count", options.min_count, 1, kMostIds);
   return FeatureColumn(ColumnDefinition{key + "_date",
                                         {.kind = Kind::date,
                                          .keys = {key},
@@ -113,7 +116,8 @@ FeatureColumn date(const std::string& key, const DateOptions& options) {
                                          .clip = true,
                                          .mark_missing = options.mark_missing,
                                          .lenient = options.lenient,
-                                         .day_first = options.day_first}});
+                                         .day_first = options.day_first,
+                                         .min_count = options.min_count}});
 }
 
 CategoricalColumn bucketized(const std::string& key, std::vector<double> boundaries) {
@@ -159,10 +163,8 @@ CategoricalColumn vocabulary_list(const std::string& key, std::vector<std::strin
 
 CategoricalColumn vocabulary_file(const std::string& key, const std::filesystem::path& file,
                                   const VocabularyOptions& options) {
-  const std::string contents = detail::read_file(file);
+  const std::string contents = detail::read_text_file(file);
   std::string_view text = contents;
-  if (text.find('\0') != std::string_view::npos) detail::reject(file, ": expected a vocabulary in UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<std::string> lines;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
@@ -222,7 +224,9 @@ FeatureColumn embedding(const CategoricalColumn& column, const EmbeddingOptions&
   ColumnDefinition definition = column.definition();
   require_range(definition.name, "dimension", options.dimension, 1, kMostIds);
   if (!(options.max_norm.value_or(1) > 0)) reject_column(definition.name, "expected a max_norm above 0");
+  require_range(definition.name, "max_values", options.max_values, 0, detail::kMostCategories);
   definition.name += "_embedding";
+  definition.rule.max_values = options.max_values;
   definition.rule.form = EncodingRule::Form::ids;
   definition.embedding = options;
   return FeatureColumn(std::move(definition));

@@ -1,6 +1,7 @@
 // Each learner sees all rows in order, and then fills in a part of one encoding.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "tables/table.h"
@@ -17,8 +18,6 @@ class Learner {
 
   virtual void add(Rows rows) = 0;
   virtual void finish() = 0;
-  /// Empty if there is nothing to warn of.
-  const std::string& warning() const { return warning_; }
 
  protected:
   /// The file and name of the first column, for messages.
@@ -27,14 +26,31 @@ class Learner {
   const Table& table_;
   InputEncoding& encoding_;
   const EncodingRule& rule_;
-  std::string warning_;
 };
 
+std::unique_ptr<Learner> spelling_learner(const Table& table, InputEncoding& encoding);
+std::unique_ptr<Learner> unit_learner(const Table& table, InputEncoding& encoding);
+std::unique_ptr<Learner> date_notation_learner(const Table& table, InputEncoding& encoding);
+std::unique_ptr<Learner> width_learner(const Table& table, InputEncoding& encoding);
+std::unique_ptr<Learner> class_learner(const Table& table, InputEncoding& encoding);
+
+// These read cells by what those above have found.
 std::unique_ptr<Learner> number_learner(const Table& table, InputEncoding& encoding);
 std::unique_ptr<Learner> date_learner(const Table& table, InputEncoding& encoding);
 std::unique_ptr<Learner> vocabulary_learner(const Table& table, InputEncoding& encoding);
-std::unique_ptr<Learner> width_learner(const Table& table, InputEncoding& encoding);
-std::unique_ptr<Learner> class_learner(const Table& table, InputEncoding& encoding);
+std::unique_ptr<Learner> coverage_learner(const Table& table, InputEncoding& encoding);
+std::unique_ptr<Learner> rarer_class_learner(const Table& table, InputEncoding& encoding);
+
+/// Calls `visit` with each value of a column, and the row that it is in.
+template <class Visit>
+void visit_values(const EncodingRule& rule, const ColumnValues& column, std::int64_t rows,
+                  const Visit& visit) {
+  std::int64_t row = 0;
+  const std::function<void(const Cell&)> in_row = [&](const Cell& value) { visit(value.text, row); };
+  for (; row < rows; ++row) {
+    for (const Cell& cell : column[row]) for_each_value(rule, cell, in_row);
+  }
+}
 
 /// Whether a row is in a fixed, scattered sample of about `size` among `rows`.
 bool is_sampled(std::int64_t row, std::int64_t rows, std::int64_t size);

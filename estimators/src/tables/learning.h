@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "tables/encoding.h"
 
 namespace lockstep::detail {
 
-/// Fills in the statistics and vocabularies of encodings that have only a name and a rule, in one pass over
+/// Fills in the statistics and vocabularies of encodings that have only a name and a rule, in two passes over
 /// the rows. The result depends on nothing else, and the memory it takes has a bound.
-void learn(std::vector<InputEncoding>& encodings, const data::Source& source,
-           std::vector<std::string>& notes);
+void learn(std::vector<InputEncoding>& encodings, const data::Source& source);
 
 }  // namespace lockstep::detail

@@ -20,7 +20,7 @@ using Kind = EncodingRule::Kind;
 
 constexpr std::int64_t kWidestIndicator = 100'000;
 
-/// Warns of learned values such as "Paris" and "PARIS.", which stay apart.
+/// Notes learned values such as "Paris" and "PARIS.", which stay apart.
 void note_lookalikes(const InputEncoding& encoding, Notes& notes) {
   if (!encoding.rule.given.empty() || encoding.rule.split_words) return;
   ByText<std::string_view> first_spellings;
@@ -29,8 +29,8 @@ void note_lookalikes(const InputEncoding& encoding, Notes& notes) {
     if (name.find_first_of("-#0123456789") != std::string::npos) continue;
     const auto [first, fresh] = first_spellings.emplace(name_key(name), name);
     if (fresh) continue;
-    notes.push_back(cat("warning: column '", encoding.sources.front().name, "' has both '", first->second,
-                        "' and '", name, "'; if they mean the same, join them with `replace`"));
+    notes.push_back(cat("column '", encoding.sources.front().name, "' has both '", first->second, "' and '",
+                        name, "', which stay apart; if they mean the same, join them with `replace`"));
     return;
   }
 }
@@ -74,14 +74,17 @@ std::vector<InputEncoding> chosen_features(const Source& source, const std::set<
 
 /// Moves the encodings that are already known from `wanted` to the result. Classes are always learned, since
 /// a label that the earlier model lacks must be no error.
-Encodings inherit(std::vector<InputEncoding>& wanted, const Encodings& inherited, Notes& notes) {
+Encodings inherit(std::vector<InputEncoding>& wanted, const Encodings& inherited,
+                  std::optional<bool> day_first, Notes& notes) {
   Encodings kept;
   for (const auto& earlier : inherited) {
     if (earlier->rule.kind == Kind::class_id || earlier->rule.kind == Kind::class_flags) continue;
     const auto same = std::ranges::find(wanted, earlier->name, &InputEncoding::name);
     if (same == wanted.end() || same->rule != earlier->rule || same->chosen != earlier->chosen) continue;
     wanted.erase(same);
-    kept.push_back(earlier);
+    const auto copy = std::make_shared<InputEncoding>(*earlier);
+    if (copy->rule.kind == Kind::date && !copy->rule.day_first && day_first) copy->day_first = day_first;
+    kept.push_back(copy);
   }
   if (!kept.empty())
     notes.push_back(
@@ -95,11 +98,13 @@ void keep_earlier_classes(InputEncoding& encoding, const Encodings& inherited) {
   if (earlier == nullptr || !encoding.rule.is_label() || earlier->rule != encoding.rule ||
       encoding.vocabulary.empty())
     return;
-  std::string scratch;
+  const Matching matching{.by_spelling = encoding.matching.by_spelling || earlier->matching.by_spelling};
   const auto is_known = [&](const std::string& name) {
-    return earlier->vocabulary.find(canonical(name, scratch)) >= 0;
+    return earlier->vocabulary.find(name, matching) >= 0;
   };
-  if (std::ranges::all_of(encoding.vocabulary.names(), is_known)) encoding.vocabulary = earlier->vocabulary;
+  if (!std::ranges::all_of(encoding.vocabulary.names(), is_known)) return;
+  encoding.vocabulary = earlier->vocabulary;
+  encoding.matching = matching;
 }
 
 /// Whether a feature that has just been learned is of use. Rejects one that was asked for and is too wide.
@@ -113,8 +118,8 @@ bool review(const InputEncoding& encoding, Notes& notes) {
   note_lookalikes(encoding, notes);
   if (rule.kind != Kind::vocabulary || !encoding.vocabulary.empty()) return true;
   notes.push_back(cat(encoding.chosen ? "left out '" : "warning: learned nothing from '", rule.keys.front(),
-                      "', in which no ", rule.split_words ? "word" : "value", " occurs ",
-                      counted(rule.min_count, "time")));
+                      "', in which no ", rule.split_words ? "word" : "value", " occurs in ",
+                      counted(rule.min_count, "row")));
   return !encoding.chosen;
 }
 
@@ -149,8 +154,11 @@ Encodings learn_encodings(const TableInputs& inputs, const Source& source, const
                         : given_features(inputs.feature_columns, table, labels),
                     std::back_inserter(wanted));
 
-  Encodings encodings = inherit(wanted, inherited, notes);
-  learn(wanted, source, notes);
+  Encodings encodings = inherit(wanted, inherited, inputs.day_first, notes);
+  for (InputEncoding& encoding : wanted) {
+    if (encoding.rule.kind == Kind::date) encoding.day_first = inputs.day_first;
+  }
+  learn(wanted, source);
   for (InputEncoding& encoding : wanted) {
     keep_earlier_classes(encoding, inherited);
     if (review(encoding, notes)) encodings.push_back(std::make_shared<InputEncoding>(std::move(encoding)));

@@ -1,7 +1,6 @@
 #include "tables/survey.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "tables/dates.h"
 #include "tables/learners.h"
@@ -40,33 +39,37 @@ class Surveyor {
       survey_.low = std::min(survey_.low, cell.number);
       survey_.high = std::max(survey_.high, cell.number);
       survey_.whole = survey_.whole && cell.number == std::trunc(cell.number);
-    } else if (parse_date(cell.text, false) || parse_date(cell.text, true)) {
+    } else if (parse_date(cell.text, DateOrder::month_first) || parse_date(cell.text, DateOrder::day_first)) {
       ++survey_.dates;
-    } else if (const std::string_view unit = quantity_in(cell.text).unit; !unit.empty()) {
-      if (unit_.empty()) unit_ = unit;
-      if (unit == unit_) ++survey_.quantities;
+    } else {
+      units_.add(cell.text);
     }
     if (sampled) sample(cell);
   }
 
   ColumnSurvey finish() {
-    std::ranges::sort(identities_);
-    survey_.sampled = std::ssize(identities_);
-    survey_.distinct = std::ranges::unique(identities_).begin() - identities_.begin();
+    survey_.quantities = units_.most_frequent().second;
+    survey_.sampled = std::ssize(texts_) + std::ssize(numbers_);
+    const std::int64_t spellings = count_distinct(spellings_);
+    survey_.distinct = count_distinct(texts_) + spellings;
     std::ranges::sort(numbers_);
     survey_.kurtosis = kurtosis_of(numbers_);
     survey_.distinct_numbers = std::ranges::unique(numbers_).begin() - numbers_.begin();
+    survey_.respelled = spellings > survey_.distinct_numbers;
     return survey_;
   }
 
  private:
-  static std::uint64_t identity_of(const Cell& cell) {
-    return cell.is_number() ? std::bit_cast<std::uint64_t>(cell.number + 0.0) : category_hash(cell.text);
+  static std::uint64_t identity_of(const Cell& cell) { return category_hash(spelling(cell.text)); }
+
+  static std::int64_t count_distinct(std::vector<std::uint64_t>& identities) {
+    std::ranges::sort(identities);
+    return std::ranges::unique(identities).begin() - identities.begin();
   }
 
   void sample(const Cell& cell) {
     const std::string_view text = cell.text;
-    identities_.push_back(identity_of(cell));
+    (cell.is_number() ? spellings_ : texts_).push_back(identity_of(cell));
     if (cell.is_number()) {
       numbers_.push_back(cell.number);
       if (text.size() > 3 && text.front() == '0' &&
@@ -80,8 +83,8 @@ class Surveyor {
 
   ColumnSurvey survey_;
   std::uint64_t first_ = 0;
-  std::string unit_;
-  std::vector<std::uint64_t> identities_;
+  UnitCounts units_;
+  std::vector<std::uint64_t> texts_, spellings_;  ///< the identities of text, and of numbers
   std::vector<double> numbers_;
 };
 

@@ -11,7 +11,7 @@ namespace lockstep::detail {
 struct ColumnSurvey {
   // Of all rows
   std::int64_t present = 0, missing = 0, numbers = 0, dates = 0;
-  std::int64_t quantities = 0;  ///< cells such as "20.5 kg", in the unit of the first
+  std::int64_t quantities = 0;  ///< cells such as "20.5 kg", in the most frequent unit
   bool varies = false;
   bool whole = true;  ///< whether every number is an integer
   double low = 0, high = 0;
@@ -22,6 +22,7 @@ struct ColumnSurvey {
   std::int64_t spaces = 0;
   std::int64_t lists = 0;   ///< cells with one of kListSeparators
   std::int64_t padded = 0;  ///< integers with a leading zero
+  bool respelled = false;   ///< whether different cells, such as 3.1 and 3.10, are the same double
   double kurtosis = 0;      ///< 3 for a normal distribution, and more for long tails
 };
 

@@ -80,6 +80,13 @@ bool may_mean_missing(const Cell& cell) {
   return !cell.is_number() && std::ranges::find(kWords, cell.text) != kWords.end();
 }
 
+Cell missing_unless_listed(const Cell& cell, const CategoryList& listed) {
+  if (!cell.missing_word.empty() && listed.find(cell.missing_word) >= 0)
+    return {cell.missing_word, cell.number};
+  if (!may_mean_missing(cell) || listed.find(cell.text) >= 0) return cell;
+  return {.text = {}, .number = cell.number, .missing_word = cell.text};
+}
+
 void for_each_value(const EncodingRule& rule, const Cell& cell,
                     const std::function<void(const Cell&)>& visit) {
   if (cell.is_missing()) return;
@@ -89,7 +96,10 @@ void for_each_value(const EncodingRule& rule, const Cell& cell,
   }
   if (rule.separators.empty()) {
     if (!cell.is_number() || cell.text.find(',') == std::string_view::npos) return visit(cell);
-    return visit({number_text(cell.number), cell.number});
+    std::string text(cell.text);
+    std::ranges::replace(text, ',', '.');
+    if (number_in(text) != cell.number) text = number_text(cell.number);
+    return visit({text, cell.number});
   }
   for (std::string_view rest = cell.text; !rest.empty();) {
     const std::size_t end = std::min(rest.find_first_of(rule.separators), rest.size());

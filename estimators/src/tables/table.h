@@ -21,6 +21,7 @@ class ColumnValues {
   std::span<const Cell> operator[](std::int64_t row) const {
     return std::span(cells_.values).subspan(row * width_, width_);
   }
+  const std::string& name() const { return source_->columns()[column_].name; }
   std::string place(std::int64_t row) const { return source_->locate(column_, rows_[row]); }
   [[noreturn]] void reject(std::int64_t row, const Cell& cell, std::string_view expected) const {
     reject_cell(*source_, column_, rows_[row], cell, expected);
@@ -62,6 +63,9 @@ bool has_cells(const data::Source& source, int column);
 /// Whether a cell is a word such as "-" or "None". A file can only guess whether it is a value, so the model
 /// decides: it is missing, unless a vocabulary has it.
 bool may_mean_missing(const Cell& cell);
+
+/// The cell, where a word such as NA or None is a value if it is `listed`, and otherwise missing.
+Cell missing_unless_listed(const Cell& cell, const CategoryList& listed);
 
 /// Calls `visit` with each value in a cell: none if it is missing, and all of it unless the rule splits it. A
 /// number that was written with a comma arrives without one.

@@ -1,0 +1,93 @@
+#include <cmath>
+#include <numbers>
+
+#include "tables/bench.h"
+
+namespace lockstep::test {
+namespace {
+
+using columns::date;
+using Dates = TableBench;
+
+constexpr const char* kLocalTimes = "d\n2024-03-05 08:00\n2024-03-06 20:00\n";
+
+/// The first ten days of each month, with the day first or as ISO 8601 has them.
+std::string days_of_2024(bool iso) {
+  std::string text = "d,y\n";
+  for (int month = 1; month <= 12; ++month) {
+    for (int day = 1; day <= 10; ++day)
+      text += cat(iso ? cat("2024-", month, '-', day) : cat(day, '/', month, "/2024"), ',', month, ".5\n");
+  }
+  return text;
+}
+
+TEST_F(Dates, AnOrderThatTheDataDoesNotSettleNeedsDayFirst) {
+  const auto train = [&](bool iso, std::optional<bool> day_first) {
+    DnnRegressor({.label = {"y"}, .day_first = day_first}, fresh())
+        .train(table(days_of_2024(iso)), {.steps = 2});
+    return stored_variables(latest().model_dir, 2);
+  };
+  EXPECT_TRUE(rejects([&] { train(false, {}); }, {"'2/1/2024'", "line 3", "estimator.day_first"}));
+  EXPECT_EQ(train(false, true), train(true, {}));
+  EXPECT_NE(train(false, false), train(true, {}));
+}
+
+TEST_F(Dates, ContradictionsAreRefusedEvenInALenientColumn) {
+  const char* both = "d\n13/1/2024\n14/1/2024\n1/15/2024\n";
+  EXPECT_TRUE(rejects([&] { encoded({date("d", {.lenient = true})}, both); },
+                      {"contradict", "'1/15/2024'", "line 4", "'13/1/2024'", "line 2"}));
+  EXPECT_TRUE(rejects([&] { encoded({date("d", {.day_first = true, .lenient = true})}, both); },
+                      {"line 4", "the day first"}));
+  EXPECT_TRUE(rejects([&] { encoded({date("d", {.lenient = true})}, "d\n13/1/2024\n", "d\n1/15/2024\n"); },
+                      {"line 2", "the day first"}));
+}
+
+TEST_F(Dates, AYearOfTwoDigitsThatMayBeFirstIsRefused) {
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, "d\n24/03/01\n24/03/02\n24/03/15\n"); },
+                      {"the year may be first", "day_first"}));
+  EXPECT_EQ(encoded({date("d")}, "d\n01/03/24\n02/03/24\n15/03/24\n"),
+            encoded({date("d")}, "d\n2024-03-01\n2024-03-02\n2024-03-15\n"));
+}
+
+TEST_F(Dates, AmAndPmAreReadInEverySpelling) {
+  const Predictor model = input_layer_of({date("d")}, table(kLocalTimes));
+  const std::vector<std::pair<const char*, double>> hours = {
+      {"22:30", 22.5},       {"10:30 PM", 22.5},        {"10:30pm", 22.5}, {"10:30 p.m.", 22.5},
+      {"10:30 P. M.", 22.5}, {"10:30:00.000 Pm", 22.5}, {"10:30p", 22.5},  {"10 PM", 22},
+      {"12:30 a.m.", 0.5},   {"12:30 PM", 12.5},        {"9:00 AM", 9}};
+  for (const auto& [time, hour] : hours) {
+    const Numbers x = numbers(model.predict(table(cat("d\n2024-03-05 ", time, '\n')))["x"]);
+    const double angle = 2 * std::numbers::pi * hour / 24;
+    EXPECT_TRUE(near({x[1], x[2]}, Numbers{std::sin(angle), std::cos(angle)})) << time;
+  }
+  for (const char* time : {"13:30 AM", "10:30 at night", "10:30 - 11:45 PM"})
+    EXPECT_TRUE(rejects([&] { model.predict(table(cat("d\n2024-03-05 ", time, '\n'))); }, {"line 2", time}));
+}
+
+TEST_F(Dates, OneInstantReadsAlikeInEveryZone) {
+  for (const char* training : {"d\n2024-03-05 08:00 EST\n2024-03-07 20:00 EST\n",
+                               "d\n2024-03-05T08:00+01:00\n2024-03-07T20:00+02:00\n"}) {
+    const Predictor model = input_layer_of({date("d")}, table(training));
+    const auto read = [&](const char* time) {
+      return numbers(model.predict(table(cat("d\n", time, '\n')))["x"]);
+    };
+    const Numbers expected = read("2024-03-06T03:30:00Z");
+    for (const char* time : {"2024-03-05 10:30 PM EST", "2024-03-06 09:00+05:30", "2024-03-05 19:30 -0800",
+                             "2024-03-06 04:30:00 GMT+0100 (CET)"})
+      EXPECT_TRUE(near(read(time), expected)) << time;
+    EXPECT_TRUE(rejects([&] { read("2024-03-06 09:00 IST"); }, {"line 2", "an offset"}));
+  }
+}
+
+TEST_F(Dates, AZoneThatCannotBeRelatedToThoseOfTrainingIsRefused) {
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, kLocalTimes, "d\n2024-03-05 10:30 PM EST\n"); },
+                      {"line 2", "without a zone"}));
+  EXPECT_TRUE(
+      rejects([&] { encoded({date("d")}, "d\n2024-03-05 8:00 EST\n2024-03-05 8:00 PST\n", kLocalTimes); },
+              {"line 2", "several zones"}));
+  EXPECT_EQ(encoded({date("d")}, "d\n2024-03-05 8:00 AM IST\n2024-03-06 8:00 PM IST\n", kLocalTimes),
+            encoded({date("d")}, kLocalTimes));
+}
+
+}  // namespace
+}  // namespace lockstep::test

@@ -1,0 +1,104 @@
+#include <bit>
+#include <cmath>
+
+#include "tables/bench.h"
+#include "tables/encoding_checks.h"
+
+namespace lockstep::test {
+namespace {
+
+using detail::InputEncoding;
+using Kind = detail::EncodingRule::Kind;
+using StoredEncodings = TableBench;
+
+TEST_F(StoredEncodings, AnExportOfChosenColumnsHoldsNoValueOfOneRow) {
+  const Array random = noise({200, 3});
+  Numbers values;
+  std::string text = "doctor,income,bonus,mass,born,tags,note,ward,y\n";
+  for (int row = 0; row < 200; ++row) {
+    const double income =
+        row == 3 ? 9876543.21 : std::round(100 * std::exp(14 * random.at(3 * row))) / 100 + 7;
+    const double y = 1000 * random.at(3 * row + 1);
+    values.insert(values.end(), {income, y});
+    text += cat(row < 4        ? "Rarename"
+                : row % 2 == 0 ? "Annabel"
+                               : "Robert",
+                ',', income, ',', row == 9 ? 4321.5 : 0, ',', row + 0.25, row == 7 ? " Oddunit," : ",",
+                row == 0 ? 1901 : 1950 + row % 40, "-03-14,t", row % 7, "|u", row % 5,
+                row < 4 ? "|Raretag," : ",", "call ", row, " was fine",
+                row == 2 ? " smith smith smith smith smith," : ",", row == 1 ? 86421 : row % 3, ',', y, '\n');
+  }
+  values.insert(values.end(), {4321.5, 86421, 199.25, -25130});  // the last is 1901-03-14, in days since 1970
+  DnnRegressor({.label = {"y"}}, fresh()).train(table(text), {.steps = 1});
+  for (const char* name : {"m.lockstep", "m.onnx"}) {
+    Predictor(latest()).export_model(dir_ / name);
+    const std::string bytes = read_text(dir_ / name);
+    EXPECT_TRUE(mentions(bytes, {"Annabel", "fine"}));
+    for (const char* word : {"Rarename", "Raretag", "Oddunit", "smith", "86421", "9876543"})
+      EXPECT_EQ(bytes.find(word), std::string::npos) << word << " in " << name;
+    for (const double value : values) {
+      const auto raw = std::bit_cast<std::array<char, 8>>(value);
+      EXPECT_EQ(bytes.find(std::string_view(raw.data(), raw.size())), std::string::npos) << value;
+      EXPECT_EQ(bytes.find(cat(value, ',')), std::string::npos) << value;
+    }
+  }
+}
+
+TEST_F(StoredEncodings, AMinimumCountHardlyChangesTheInputs) {
+  const Array random = noise({2000});
+  std::string text = "x\n";
+  for (const double value : numbers(random)) text += cat(std::exp(8 * value), '\n');
+  for (columns::NumericOptions options : {columns::NumericOptions{.standardize = true, .clip = true},
+                                          columns::NumericOptions{.quantiles = true}}) {
+    const Numbers exact = encoded({columns::numeric("x", options)}, text);
+    options.min_count = 5;
+    EXPECT_TRUE(near(encoded({columns::numeric("x", options)}, text), exact, 0.05));
+  }
+}
+
+TEST_F(StoredEncodings, OneThatContradictsItselfIsRefused) {
+  const std::vector<data::Column> sources = {{.name = "c"}};
+  const InputEncoding category{.name = "c",
+                               .rule = {.kind = Kind::vocabulary, .keys = {"c"}},
+                               .sources = sources,
+                               .vocabulary = detail::CategoryList({"a", "b"})};
+  const InputEncoding number{.name = "c", .rule = {.keys = {"c"}}, .sources = sources, .scales = {{}}};
+  const std::vector<std::function<void(InputEncoding&)>> damages = {
+      [](InputEncoding& e) { e.rule.keys.clear(); },
+      [](InputEncoding& e) { e.sources.clear(); },
+      [](InputEncoding& e) { e.rule.default_id = 2; },
+      [](InputEncoding& e) { e.rule.oov_buckets = -1; },
+      [](InputEncoding& e) { e.rule.form = detail::EncodingRule::Form::ids; },
+      [](InputEncoding& e) { e.rule.parts = {e.rule, e.rule}; },
+      [](InputEncoding& e) { e.scales.emplace_back(); },
+      [](InputEncoding& e) { e.scales = {{.spread = 0}}; },
+      [](InputEncoding& e) { e.scales = {{.knots = {2, 1}}}; },
+      [](InputEncoding& e) { e.periods = {7}; },
+      [](InputEncoding& e) { e.vocabulary = detail::CategoryList({"a", "b", "c"}); }};
+  for (const InputEncoding& sound : {category, number}) {
+    check_encoding(sound, sound.column());
+    for (const auto& damage : damages) {
+      InputEncoding damaged = sound;
+      damage(damaged);
+      EXPECT_TRUE(rejects([&] { check_encoding(damaged, sound.column()); }, {"'c' is damaged"}));
+    }
+  }
+  for (int kind = 0; kind <= static_cast<int>(Kind::weight); ++kind) {
+    InputEncoding damaged = category;
+    damaged.rule.kind = static_cast<Kind>(kind);
+    damaged.chosen = true;
+    EXPECT_EQ(failure_of([&] { check_encoding(damaged, category.column()); }).empty(),
+              damaged.rule.kind == Kind::vocabulary);
+  }
+}
+
+TEST_F(StoredEncodings, AModelOfVersion2KeepsItsReadingOfCells) {
+  const std::filesystem::path folder = SOURCE_DIR "/tests/fixtures/v2_readings";
+  const Predictions predictions =
+      Predictor::load(folder / "model.lockstep").predict(data::csv(folder / "rows.csv"));
+  EXPECT_TRUE(near(numbers(predictions["predictions"]),
+                   jsonl_numbers(folder / "predictions.jsonl").at("predictions")));
+}
+
+}  // namespace
+}  // namespace lockstep::test
