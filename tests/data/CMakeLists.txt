@@ -9,7 +9,7 @@ target_include_directories(data_test PRIVATE ${PROJECT_SOURCE_DIR}/data/src)
 target_compile_definitions(data_test PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
 lockstep_test(csv_jobs_test
-  SOURCES csv_jobs_test.cpp
+  SOURCES csv_jobs_test.cpp reading_jobs_test.cpp
   LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_test_support
 )
 add_dependencies(csv_jobs_test lockstep)
