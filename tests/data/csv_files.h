@@ -4,10 +4,12 @@
 #include <zlib.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lockstep/csv.h"
 #include "lockstep/detail/cells.h"
+#include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/text.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
@@ -70,6 +72,12 @@ class CsvFiles : public testing::Test {
   }
   Lines read(std::string_view contents, const data::CsvOptions& options = {}) const {
     return lines_of(open(contents, options));
+  }
+  /// The rows of a file, for a model that was trained with these options.
+  Lines to_predict(std::string_view contents, data::CsvOptions options = {}) const {
+    const detail::CsvFallbacks trained{std::exchange(options.decimal, {}),
+                                       std::exchange(options.encoding, {})};
+    return lines_of(detail::csv_to_predict(scratch_.write("p.csv", contents), options, trained));
   }
   std::string notes(std::string_view contents, const data::CsvOptions& options = {}) const {
     return detail::join(detail::reading_notes(*open(contents, options).source()));

@@ -108,8 +108,7 @@ TEST_F(CsvGuesses, ARowOfDataIsNotTakenForUnitsOrAHeader) {
   const std::string_view counted = "0,1,2\n5,6,7\n0,1,2\n";
   EXPECT_TRUE(refuses(counted, {"line 3", "`header: true`"}));
   EXPECT_EQ(read(counted, {.header = true}), (Lines{"0|1|2", "5|6|7", "0|1|2"}));
-  EXPECT_EQ(lines_of(detail::csv_without_labels(scratch_.write("p.csv", "word\nred\nword\nblue\n"), {})),
-            (Lines{"word", "'red'", "'word'", "'blue'"}));
+  EXPECT_EQ(to_predict("word\nred\nword\nblue\n"), (Lines{"word", "'red'", "'word'", "'blue'"}));
 }
 
 TEST_F(CsvGuesses, JoinedFilesWithTheirColumnsInAnotherOrderAreRefused) {

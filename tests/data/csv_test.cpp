@@ -152,7 +152,7 @@ TEST_F(Csv, ReadsRowsToPredictWithOrWithoutLabels) {
   const auto names = [&](std::string_view file) {
     const data::CsvOptions options{
         .labels = {"size"}, .columns = names_, .replace = {{"size", {{"a", "b"}}}}};
-    return lines_of(detail::csv_without_labels(scratch_.write("p.csv", file), options))[0];
+    return to_predict(file, options)[0];
   };
   EXPECT_EQ(names("Al,1,x\n"), "name|size|kind");
   EXPECT_EQ(names("Al,x\n"), "name|kind");
@@ -160,34 +160,28 @@ TEST_F(Csv, ReadsRowsToPredictWithOrWithoutLabels) {
 }
 
 TEST_F(Csv, KeepsEveryRowToPredict) {
-  const auto rows = [&](std::string_view file, const data::CsvOptions& options = {}) {
-    return lines_of(detail::csv_without_labels(scratch_.write("p.csv", file), options));
-  };
-  EXPECT_EQ(rows("Title\na,b\n,\n1,2\n\n,\n3,4\n,\n,\n"), (Lines{"a|b", "|", "1|2", "|", "3|4"}));
-  EXPECT_EQ(rows(",\n1,2\n,\n3,4\n", {.columns = {"a", "b"}}), (Lines{"a|b", "|", "1|2", "|", "3|4"}));
-  EXPECT_EQ(rows("x\n1\n\n2\n\n"), (Lines{"x", "1", "", "2"}));
-  EXPECT_EQ(rows("id,x\n1,2\n3,4\nA-3,\nTotal,\n\nSource: me\n").size(), 5);
+  EXPECT_EQ(to_predict("Title\na,b\n,\n1,2\n\n,\n3,4\n,\n,\n"), (Lines{"a|b", "|", "1|2", "|", "3|4"}));
+  EXPECT_EQ(to_predict(",\n1,2\n,\n3,4\n", {.columns = {"a", "b"}}), (Lines{"a|b", "|", "1|2", "|", "3|4"}));
+  EXPECT_EQ(to_predict("x\n1\n\n2\n\n"), (Lines{"x", "1", "", "2"}));
+  EXPECT_EQ(to_predict("id,x\n1,2\n3,4\nA-3,\nTotal,\n\nSource: me\n").size(), 5);
   const std::string_view dashes = "city,x,n\nOslo,-,--\nRome,2.5,40\nRome,2.5,4\n";
-  EXPECT_EQ(rows(dashes).size(), 4);
+  EXPECT_EQ(to_predict(dashes).size(), 4);
   EXPECT_EQ(read(dashes).size(), 4);
 }
 
 TEST_F(Csv, ReadsRowsToPredictAsInTrainingUnlessTheyShowOtherwise) {
-  const auto rows = [&](std::string_view file, const data::CsvOptions& options = {}) {
-    return lines_of(detail::csv_without_labels(scratch_.write("p.csv", file), options));
-  };
-  EXPECT_EQ(rows("a\tb\n5.399\t1\n", {.decimal = ','})[1], "5399|1");
-  EXPECT_EQ(rows("a\tb\n5.399\t1.5\n", {.decimal = ','})[1], "5.399|1.5");
+  EXPECT_EQ(to_predict("a\tb\n5.399\t1\n", {.decimal = ','})[1], "5399|1");
+  EXPECT_EQ(to_predict("a\tb\n5.399\t1.5\n", {.decimal = ','})[1], "5.399|1.5");
   for (const char* file : {"a,b\nP\xB3ock,1\n", "\uFEFFa,b\nP\u0142ock,1\n"}) {
-    EXPECT_EQ(rows(file, {.encoding = "windows-1250"})[1], "'P\u0142ock'|1");
+    EXPECT_EQ(to_predict(file, {.encoding = "windows-1250"})[1], "'P\u0142ock'|1");
   }
-  EXPECT_EQ(rows("x,note,note\n1.5,\"1,5\",b\n"),
+  EXPECT_EQ(to_predict("x,note,note\n1.5,\"1,5\",b\n"),
             (Lines{"x|note (column 2)|note (column 3)", "1.5|1.5|'b'"}));
   const data::CsvOptions renamed{.labels = {"y"}, .columns = {"a", "b", "y"}, .header = true};
-  EXPECT_EQ(rows("P,Q,R\n1,2,3\n", renamed), (Lines{"a|b|y", "1|2|3"}));
-  EXPECT_EQ(rows("P,Q\n1,2\n", renamed), (Lines{"a|b", "1|2"}));
-  EXPECT_EQ(rows("1,2\n", renamed), (Lines{"a|b", "1|2"}));
-  EXPECT_EQ(rows("b,a\n2,1\n", renamed), (Lines{"b|a", "2|1"}));
+  EXPECT_EQ(to_predict("P,Q,R\n1,2,3\n", renamed), (Lines{"a|b|y", "1|2|3"}));
+  EXPECT_EQ(to_predict("P,Q\n1,2\n", renamed), (Lines{"a|b", "1|2"}));
+  EXPECT_EQ(to_predict("1,2\n", renamed), (Lines{"a|b", "1|2"}));
+  EXPECT_EQ(to_predict("b,a\n2,1\n", renamed), (Lines{"b|a", "2|1"}));
 }
 
 TEST_F(Csv, ReadsNumbersAsTheyAreWritten) {

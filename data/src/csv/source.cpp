@@ -43,13 +43,6 @@ class CsvSource final : public CellSource {
     for (Column& column : columns_) column.csv = as_read;
   }
 
-  bool has_decimal_commas() const {
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      if (table_.decimal_mark(0, column) == ',') return true;
-    }
-    return false;
-  }
-
   std::int64_t rows() const override { return table_.rows(); }
   const std::vector<Column>& columns() const override { return columns_; }
   Rows blocks() const override { return in_memory_ ? Rows() : table_.block_starts(); }
@@ -90,6 +83,13 @@ class CsvSource final : public CellSource {
   }
 
  private:
+  bool has_decimal_commas() const {
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      if (table_.decimal_mark(0, column) == ',') return true;
+    }
+    return false;
+  }
+
   std::size_t checked(int column) const {
     column_of(*this, column);
     return column;
@@ -120,23 +120,6 @@ Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions
                        const CsvFallbacks& fallbacks) {
   return open_csv(path, options, CsvUse::prediction, {},
                   {fallbacks.decimal.value_or('.'), fallbacks.encoding});
-}
-
-Dataset csv_without_labels(const std::filesystem::path& path, const data::CsvOptions& options) {
-  data::CsvOptions own = options;
-  own.decimal.reset();
-  own.encoding.clear();
-  return csv_to_predict(path, own, {options.decimal, options.encoding});
-}
-
-bool has_decimal_commas(const Source& source) {
-  const auto* table = dynamic_cast<const CsvSource*>(&source);
-  return table != nullptr && table->has_decimal_commas();
-}
-
-bool is_placeholder(std::string_view cell) {
-  static const MissingWords usual(std::nullopt);
-  return usual.among_numbers(cell);
 }
 
 }  // namespace lockstep::detail

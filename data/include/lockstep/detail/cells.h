@@ -100,7 +100,5 @@ Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& name
 /// As data::csv(), for rows to predict: the files may lack the labels and any column of `replace`.
 Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions& options,
                        const CsvFallbacks& fallbacks);
-/// The same, with the decimal mark and encoding of `options` as the fallbacks.
-Dataset csv_without_labels(const std::filesystem::path& path, const data::CsvOptions& options);
 
 }  // namespace lockstep::detail
