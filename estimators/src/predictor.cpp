@@ -74,7 +74,7 @@ void require_finite(const data::NamedArray& prediction, const data::Source& sour
   while (std::isfinite(values.at(at))) ++at;
   const std::int64_t row = at / (values.size() / source.rows());
   reject(source.columns().empty() ? detail::cat("row ", row) : source.locate(0, row), ": the model's '",
-         prediction.name, "' is ", values.at(at),
+         prediction.name, "' is ", std::isnan(values.at(at)) ? "NaN" : "infinite",
          " for this row, expected a finite number; its values may be far outside those of training");
 }
 

@@ -92,6 +92,12 @@ TEST_F(Pixels, GivesBytesToAModelThatRescales) {
       refuses({"train", "mean.yaml", "model_dir=twice", arrays("to_1.npy")}, {"to_1.npy", "pixel_range"}));
 }
 
+TEST_F(Pixels, KeepsAStatedRangeInAWarmStart) {
+  run({"train", "mean.yaml", keras("rescaling.keras"), "estimator.input_range=[0,510]"});
+  run({"train", "mean.yaml", keras("rescaling.keras"), "model_dir=tuned", "train.warm_start_from=model"});
+  EXPECT_TRUE(near(predicted("tuned", "greys/a"), {0.4, 0.8, 1.6}));
+}
+
 TEST_F(Pixels, AsksForTheRangeOfAKerasFile) {
   EXPECT_TRUE(
       refuses({"predict", "plain.keras", "--input", "greys/a", "--output", "o.csv"}, {"input_range"}));

@@ -64,6 +64,30 @@ TEST_F(Signature, KeepsClassNumbersWhenFoldersChange) {
   EXPECT_TRUE(refuses({"evaluate", "model", "data.eval.path=moved"}, {"no class 'black'"}));
 }
 
+TEST_F(Signature, KeepsTheClassesOfAConditionalGan) {
+  write_classifier();
+  dir_.write("cgan.yaml", R"(model_dir: model
+estimator: {type: gan, conditional: true, image_size: 8, generator: {width: 2}, discriminator: {width: 2}}
+data: {train: {format: image_folder, path: tones}, eval: {format: image_folder, path: only_mid}}
+train: {batch_size: 4, steps: 2}
+)");
+  run({"train", "cgan.yaml"});
+  const double loss = metric({"evaluate", "model", "data.eval.classes=[dark, light, mid]"}, "loss");
+  fs::remove_all(dir_ / "tones/dark");
+  EXPECT_EQ(metric({"evaluate", "cgan.yaml"}, "loss"), loss);
+  run({"train", "cgan.yaml", "train.steps=3"});
+  run({"generate", "model", "--class", "dark", "--output", "dark.png"});
+}
+
+TEST_F(Signature, RefusesAWarmStartOfWeightsThatReadOtherColumns) {
+  write_table("t.csv", "abuv");
+  write_table("e.csv", "abuv");
+  run({"train", "table.yaml"});
+  EXPECT_TRUE(refuses(
+      {"train", "table.yaml", "model_dir=tuned", "train.warm_start_from=model", "data.train.labels=[a, v]"},
+      {"dense/kernel", "the feature 'u'", "`variables`"}));
+}
+
 TEST_F(Signature, MatchesLabelsAndColumnsByName) {
   write_table("t.csv", "abvu");
   write_table("e.csv", "ubav");

@@ -75,7 +75,7 @@ TEST_F(Export, DamageAndMisuseAreRefused) {
     EXPECT_TRUE(refused(flipped, "damaged")) << at;
     EXPECT_TRUE(refused(whole.substr(0, at), "damaged")) << at;
   }
-  EXPECT_TRUE(refused(whole + "\x10\x02", "version 2"));  // of a field that is repeated, the last counts
+  EXPECT_TRUE(refused(whole + "\x10\x03", "version 3"));  // of a field that is repeated, the last counts
   EXPECT_TRUE(refuses({"evaluate", "bad.lockstep"}, {"only predicts"}));
   EXPECT_TRUE(
       refuses({"export", cat(kFixtures, "v1/gan"), "--output", "a.pb"}, {"a.pb", ".onnx or .lockstep"}));

@@ -81,7 +81,7 @@ TEST_F(GanJobs, RefusesWhatWouldSilentlyMislead) {
   detail::write_npy(dir_ / "bytes.npy", random_bytes({4, 8, 8, 3}).cast(DType::float32));
   EXPECT_TRUE(refuses({"train", "classes.yaml", "estimator.conditional=false",
                        "data.eval={format: npy, features: bytes.npy}"},
-                      {"bytes.npy", "dividing by 255"}));
+                      {"bytes.npy", "pixel_range"}));
   detail::write_png(dir_ / "latin/0.png", random_bytes({8, 8, 3}));
   dir_.write("latin/0.txt", "caf\xE9 rouge");
   EXPECT_TRUE(refuses({"train", "gan.yaml", "data.train.path=latin"}, {"0.txt:1", "UTF-8"}));

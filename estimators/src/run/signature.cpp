@@ -88,27 +88,35 @@ void keep_earlier_order(Inputs& inputs, const Inputs& earlier) {
     std::ranges::stable_sort(inputs, {}, place);
 }
 
+/// Whether the weights of an earlier model came to suit a range that it does not record.
+bool hides_range(const ModelInput& before, const NewModel& model) {
+  if (model.table_inputs != nullptr) return false;  // a ready-made DNN has no key for the range
+  return before.pixels == Pixels::unknown ||
+         range_by_rescaling(model.earlier->graph, before.key()).has_value();
+}
+
 /// Sets the range that the config, the graph or the earlier model asks for. Returns false if none does.
 bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& model,
                          const std::string& origin) {
   if (inputs_read(graph, {input}).empty()) return false;  // such as a GAN's real samples
-  std::optional<data::PixelRange> range = model.config.input_range;
-  if (!range) range = range_by_rescaling(graph, input.key());
+  const ModelInput* before =
+      model.earlier ? counterpart(input, model.earlier->inputs, may_be_pictures) : nullptr;
+  std::optional<data::PixelRange> range = range_by_rescaling(graph, input.key());
+  // An earlier model that rescales alike shows what the weights were really given.
+  if (before != nullptr && range == range_by_rescaling(model.earlier->graph, before->key())) range.reset();
+  if (model.config.input_range) range = model.config.input_range;
   if (range) {
     set_pixels(input, *range);
     return true;
   }
-  const ModelInput* before =
-      model.earlier ? counterpart(input, model.earlier->inputs, may_be_pictures) : nullptr;
-  if (before != nullptr && before->column.pixels) {
-    input.pixels = input.column.pixels ? Pixels::known : before->pixels;
-    input.column.pixels = before->column.pixels;
+  if (before != nullptr && (before->column.pixels || before->column.dtype == DType::uint8)) {
+    input.pixels = input.column.pixels ? Pixels::known : std::max(before->pixels, Pixels::inferred);
+    input.column.pixels = before->column.pixels.value_or(kBytePixels);
     return true;
   }
-  const bool has_weights = before != nullptr
-                               ? before->pixels == Pixels::unknown && model.table_inputs == nullptr
-                               : !model.config.imported_network.empty();
-  if (has_weights && input.column.pixels) reject_unknown_range(origin, input);
+  const bool is_trained =
+      before != nullptr ? hides_range(*before, model) : !model.config.imported_network.empty();
+  if (is_trained && input.column.pixels) reject_unknown_range(origin, input);
   return false;
 }
 
