@@ -4,7 +4,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 
 #include "lockstep/csv.h"
 
@@ -21,11 +20,5 @@ struct CsvFallbacks {
 /// As data::csv().
 Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options,
                  const CsvFallbacks& fallbacks);
-
-/// Whether the source is a CSV table, and was read with decimal commas.
-bool has_decimal_commas(const data::Source& source);
-
-/// Whether a cell is one of those, such as "-" and "None", that are a missing value only among numbers.
-bool is_placeholder(std::string_view cell);
 
 }  // namespace lockstep::detail
