@@ -1,5 +1,5 @@
 lockstep_test(cli_test
-  SOURCES changed_job_test.cpp commands_test.cpp launch_test.cpp long_runs_test.cpp runs_test.cpp safeguards_test.cpp
+  SOURCES changed_job_test.cpp commands_test.cpp launch_test.cpp long_runs_test.cpp runs_test.cpp safeguards_test.cpp stored_models_test.cpp
           pixels_test.cpp signature_test.cpp
   LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_test_support
 )

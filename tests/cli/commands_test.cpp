@@ -177,33 +177,5 @@ TEST(Configs, PassTheSchema) {
   for (const std::string& name : names) EXPECT_NO_THROW(Job(configs / name, {}, single_process())) << name;
 }
 
-/// Works on a copy of the model directories that version 1 of the formats has.
-class StoredV1 : public Workspace {
- protected:
-  StoredV1() {
-    fs::copy(fs::path(SOURCE_DIR) / "tests/fixtures/v1", dir_ / "v1", fs::copy_options::recursive);
-  }
-
-  void expect_resumes(const std::string& model) const {
-    run({"train", "v1/" + model, "train.steps=402", "train.log_every=1"});
-    EXPECT_TRUE(near(training_log(dir_ / "v1" / model),
-                     jsonl_numbers(dir_ / cat("v1/", model, "_resumed.jsonl")), 1e-3));
-  }
-};
-
-TEST_F(StoredV1, TheClassifierPredictsAndResumes) {
-  run({"predict", "v1/classifier", "--input", "v1/x.npy", "--output", "p.jsonl"});
-  EXPECT_TRUE(near(jsonl_numbers(dir_ / "p.jsonl"), jsonl_numbers(dir_ / "v1/classifier_predictions.jsonl")));
-  expect_resumes("classifier");
-}
-
-TEST_F(StoredV1, TheGanGeneratesAndResumes) {
-  run({"generate", "v1/gan", "--caption", "a red bag", "--output", "g.npy"});
-  const Numbers pixels = numbers(read_npy("g.npy"));
-  const Numbers expected = numbers(read_npy("v1/gan_red_bag.npy"));
-  EXPECT_TRUE(std::ranges::equal(pixels, expected, [](double a, double b) { return std::abs(a - b) <= 1; }));
-  expect_resumes("gan");
-}
-
 }  // namespace
 }  // namespace lockstep::test

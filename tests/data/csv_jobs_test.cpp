@@ -48,15 +48,13 @@ TEST_F(CsvJobs, ADoubtfulNumberIsReadAsInTraining) {
   EXPECT_EQ(evaluated("x\ty\n1.005\t1\n"), evaluated("x\ty\n1005\t1\n"));
 }
 
-TEST_F(CsvJobs, WarnsWhenOtherRowsAreHeldOut) {
-  const std::string_view warning = "has changed or been reordered";
+TEST_F(CsvJobs, TheSameRowsAreHeldOutHoweverTheTableIsSaved) {
   write_table("", '.');
-  run({"train", "table.yaml"});
+  const Table metrics = json_numbers(run({"train", "table.yaml"}).out);
   write_table(".", ',');
-  EXPECT_FALSE(mentions(run({"evaluate", "model"}).err, {warning}));
+  EXPECT_TRUE(near(json_numbers(run({"train", "table.yaml"}).out), metrics));
   write_table("", '.', true);
-  EXPECT_TRUE(mentions(run({"train", "table.yaml", "train.steps=2"}).err, {warning}));
-  EXPECT_TRUE(mentions(run({"evaluate", "model"}).err, {warning}));
+  EXPECT_TRUE(near(json_numbers(run({"evaluate", "model"}).out), metrics));
 }
 
 }  // namespace

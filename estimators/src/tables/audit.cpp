@@ -86,11 +86,6 @@ Notes judge_values(const InputEncoding& encoding, const ValueCounts& counts, std
     notes.push_back(cat(place, share_text(counts.missing, counts.values),
                         " values are missing, and take the mean of the training rows"));
   }
-  if (counts.dropped > 0) {
-    notes.push_back(cat("warning: ", place, "leaving out ", counted(counts.dropped, "value"),
-                        " of rows that have more than ", encoding.width,
-                        ", as this model did in training; to use them, train a new one with max_values"));
-  }
   return notes;
 }
 

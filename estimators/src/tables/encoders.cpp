@@ -134,10 +134,8 @@ class RowEncoder {
       std::int64_t at = 0;
       for (const auto& [id, weight] : reader.read(row, counts_)) {
         if (id < 0) continue;
-        if (at == encoding_.width) {
-          if (!encoding_.legacy) reject_long_row(row);
-          ++counts_.dropped;
-        } else if (rule_.form == Form::ids) {
+        if (at == encoding_.width) reject_long_row(row);
+        if (rule_.form == Form::ids) {
           output<std::int32_t>(row)[at++] = static_cast<std::int32_t>(id);
         } else {
           output(row)[at++] = weight;

@@ -16,7 +16,6 @@ struct ValueCounts {
   std::int64_t values = 0;
   std::int64_t missing = 0;
   std::int64_t unknown = 0;   ///< categories outside the vocabulary, or text where a lenient rule takes none
-  std::int64_t dropped = 0;   ///< ids past the width of a row, which only a legacy encoding takes
   std::string first_unknown;  ///< with its place
   Spellings numbers;
 

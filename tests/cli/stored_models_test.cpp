@@ -1,0 +1,71 @@
+// The model directories of tests/fixtures, which stand for those that users have on disk.
+
+#include "cli/workspace.h"
+#include "lockstep/detail/files.h"
+
+namespace lockstep::test {
+namespace {
+
+/// Works on a copy of the model directories that version 1 of the formats has.
+class StoredV1 : public Workspace {
+ protected:
+  StoredV1() {
+    fs::copy(fs::path(SOURCE_DIR) / "tests/fixtures/v1", dir_ / "v1", fs::copy_options::recursive);
+  }
+
+  void expect_resumes(const std::string& model) const {
+    run({"train", "v1/" + model, "train.steps=402", "train.log_every=1"});
+    EXPECT_TRUE(near(training_log(dir_ / "v1" / model),
+                     jsonl_numbers(dir_ / cat("v1/", model, "_resumed.jsonl")), 1e-3));
+  }
+};
+
+TEST_F(StoredV1, TheClassifierPredictsAndResumes) {
+  run({"predict", "v1/classifier", "--input", "v1/x.npy", "--output", "p.jsonl"});
+  EXPECT_TRUE(near(jsonl_numbers(dir_ / "p.jsonl"), jsonl_numbers(dir_ / "v1/classifier_predictions.jsonl")));
+  expect_resumes("classifier");
+}
+
+TEST_F(StoredV1, TheGanGeneratesAndResumes) {
+  run({"generate", "v1/gan", "--caption", "a red bag", "--output", "g.npy"});
+  const Numbers pixels = numbers(read_npy("g.npy"));
+  const Numbers expected = numbers(read_npy("v1/gan_red_bag.npy"));
+  EXPECT_TRUE(std::ranges::equal(pixels, expected, [](double a, double b) { return std::abs(a - b) <= 1; }));
+  expect_resumes("gan");
+}
+
+class StoredHoldout : public Workspace {
+ protected:
+  StoredHoldout() {
+    fs::copy(fs::path(SOURCE_DIR) / "tests/fixtures/v2_holdout", dir_ / "v2", fs::copy_options::recursive);
+  }
+
+  /// Of the rows that a command evaluates on, which tells one holdout from another.
+  Numbers label_mean(const Names& args) const { return json_numbers(run(args).out).at("label/mean"); }
+
+  void reverse_table() const {
+    Names lines = detail::lines_of(dir_ / "v2/table.csv");
+    std::reverse(lines.begin() + 1, lines.end());
+    dir_.write("v2/table.csv", detail::join(lines, "\n"));
+  }
+};
+
+TEST_F(StoredHoldout, StaysThatOfVersion2) {
+  const Table stored = json_numbers(read_text(dir_ / "v2/metrics.json"));
+  EXPECT_TRUE(near(json_numbers(run({"evaluate", "v2/model", "seed=1"}).out), stored));
+  const Numbers& expected = stored.at("label/mean");
+  EXPECT_TRUE(
+      near(label_mean({"train", "v2/model", "model_dir=tuned", "train.warm_start_from=v2/model", "seed=1"}),
+           expected));
+  EXPECT_TRUE(near(label_mean({"train", "v2/model", "train.steps=4", "seed=1"}), expected));
+  reverse_table();
+  EXPECT_TRUE(near(label_mean({"train", "v2/model", "train.steps=5"}), expected));
+}
+
+TEST_F(StoredHoldout, IsRefusedIfItsRowsHaveMovedSinceVersion2) {
+  reverse_table();
+  EXPECT_TRUE(refuses({"evaluate", "v2/model"}, {"eval.holdout", "the data has changed", "data.eval"}));
+}
+
+}  // namespace
+}  // namespace lockstep::test
