@@ -6,6 +6,7 @@
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "part_source.h"
 
 namespace lockstep::detail {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 constexpr std::int64_t kLongestPeriod = 1'048'573;
 
 /// The rows of a source whose flag in `held` is `side`, in their order.
-class SubsetSource final : public SourceAdapter {
+class SubsetSource final : public SourceAdapter, public PartSource {
  public:
   SubsetSource(SourcePtr inner, const HeldRows& held, bool side)
       : SourceAdapter(std::move(inner)), period_(std::ssize(held)) {
@@ -29,7 +30,7 @@ class SubsetSource final : public SourceAdapter {
     }
   }
 
-  const Source& whole() const { return *inner_; }
+  const Source* whole() const override { return &whole_of(*inner_); }
 
   std::int64_t rows() const override { return rows_; }
   Rows blocks() const override { return blocks_; }
@@ -95,9 +96,8 @@ Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
 }
 
 const Source& whole_of(const Source& source) {
-  const Source* whole = &source;
-  while (const auto* part = dynamic_cast<const SubsetSource*>(whole)) whole = &part->whole();
-  return *whole;
+  const auto* part = dynamic_cast<const PartSource*>(&source);
+  return part != nullptr && part->whole() != nullptr ? *part->whole() : source;
 }
 
 }  // namespace lockstep::detail

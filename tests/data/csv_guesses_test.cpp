@@ -2,6 +2,7 @@
 // it.
 #include "csv_files.h"
 #include "lockstep/detail/number_signs.h"
+#include "lockstep/detail/transforms.h"
 
 namespace lockstep::test {
 namespace {
@@ -60,6 +61,29 @@ TEST_F(CsvGuesses, AModelThatStoresNoSignsReadsNumbersWithoutThem) {
   EXPECT_EQ(lines_of(dataset), (Lines{"x|y", "12.5|1", "12|2"}));
   EXPECT_EQ(numbers(read_all(dataset, 0)), (Numbers{12.5, 12}));
   EXPECT_EQ(numbers(read_all(dataset, 1)), (Numbers{1, 2}));
+}
+
+TEST_F(CsvGuesses, ExcelsAccountingFormatIsNumbers) {
+  const Dataset dataset = open("x\n\" $1,200.50 \"\n\" $(1,034.25)\"\n $-   \n$ (5.00)\n");
+  EXPECT_EQ(numbers(read_all(dataset)), (Numbers{1200.5, -1034.25, 0, -5}));
+  EXPECT_EQ(numbers(read_all(open("x;y\n2,50 \u20AC;1\n -   \u20AC ;2\n"))), (Numbers{2.5, 0}));
+  // The weights of a model that stores no signs suit the reading of these cells as text.
+  detail::Cells cells;
+  detail::read_cells(*detail::with_signs(dataset, std::nullopt).source(), 0,
+                     std::vector<std::int64_t>{0, 1, 2}, cells);
+  EXPECT_EQ(cells.values[0].number, 1200.5);
+  EXPECT_FALSE(cells.values[1].is_number() || cells.values[2].is_number());
+}
+
+TEST_F(CsvGuesses, AReadingOfSignsCoversHeldOutRows) {
+  const Dataset part = detail::holdout(open("x,y\n12%,1\n13%,2\n14,3\n15%,4\n"), 0.5, 0).train;
+  const Dataset dropped = detail::with_signs(part, std::nullopt);
+  const Dataset guarded = detail::with_signs(part, detail::ColumnSigns());
+  EXPECT_EQ(detail::whole_of(*guarded.source()).rows(), 4);
+  detail::Cells cells;
+  detail::read_cells(detail::whole_of(*dropped.source()), 0, std::vector<std::int64_t>{0, 3}, cells);
+  EXPECT_EQ(cells.values[0].number, 12);
+  EXPECT_EQ(cells.values[1].number, 15);
 }
 
 TEST_F(CsvGuesses, IntegersThatFloat32WouldMergeAreRefused) {

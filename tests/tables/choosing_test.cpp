@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "lockstep/detail/holdout.h"
 #include "tables/bench.h"
 
 namespace lockstep::test {
@@ -43,6 +44,30 @@ TEST_F(Choosing, EachKindOfColumnIsUsedOrLeftOutAndTheLogSaysSo) {
   EXPECT_GT(model.evaluate(rows).at("accuracy"), 0.97);
   const Dataset later = table("note,height,zip,plan,income,joined\nvery angry,170,1001,0,5,2021-05-05\n");
   EXPECT_EQ(Predictor(latest()).predict(later).classes(), Names{"left"});
+}
+
+TEST_F(Choosing, StrayTextInAHeldOutRowIsMissingAsInATrainingRow) {
+  std::string text = "size,day,y\nunknown,TBD,1\n";
+  for (int row = 1; row < 30; ++row) text += cat(row, ".5,2024-01-", row, ',', row, '\n');
+  detail::HeldRows held(30);
+  held[0] = true;
+  const detail::Holdout parts = detail::split_rows(table(text), held);
+  DnnRegressor({.label = {"y"}}, fresh()).train(parts.train, {.steps = 1});
+  const Predictor model(latest());
+  EXPECT_EQ(numbers(model.predict(parts.eval)["predictions"]),
+            numbers(model.predict(table("size,day\nNA,NA\n"))["predictions"]));
+}
+
+TEST_F(Choosing, DatesAmongManyPlaceholdersAreDates) {
+  const auto trained = [&](const std::string& none) {
+    std::string text = "day,y\n";
+    for (int row = 1; row < 30; ++row)
+      text += cat(row % 3 == 0 ? none : cat("2024-01-", row), ',', row, '\n');
+    DnnRegressor({.label = {"y"}}, fresh()).train(table(text), {.steps = 1});
+    return stored_variables(latest().model_dir, 1);
+  };
+  EXPECT_EQ(trained("NaT"), trained(""));
+  EXPECT_EQ(trained("-"), trained(""));
 }
 
 TEST_F(Choosing, PredictorsThatHardlyRecurAreKeptAndEmptyVocabulariesAreNot) {

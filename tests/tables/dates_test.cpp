@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -47,6 +48,42 @@ TEST_F(Dates, AYearOfTwoDigitsThatMayBeFirstIsRefused) {
                       {"the year may be first", "day_first"}));
   EXPECT_EQ(encoded({date("d")}, "d\n01/03/24\n02/03/24\n15/03/24\n"),
             encoded({date("d")}, "d\n2024-03-01\n2024-03-02\n2024-03-15\n"));
+}
+
+TEST_F(Dates, TheOrderOfTrainingHoldsOnlyForItsOwnMarks) {
+  const char* american = "d\n1/13/2024\n6/20/2024\n";
+  const char* german = "d\n13.01.2024\n20.06.2024\n";
+  EXPECT_EQ(encoded({date("d")}, american, "d\n02.03.2024\n15.03.2024\n3/2/2024\n"),
+            encoded({date("d")}, american, "d\n2024-03-02\n2024-03-15\n2024-03-02\n"));
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, german, "d\n2024-01-01\n3/2/2024\n"); },
+                      {"'3/2/2024'", "line 3", "day_first"}));
+  EXPECT_EQ(encoded({date("d")}, german, "d\n3/2/2024\n13/2/2024\n"),
+            encoded({date("d")}, german, "d\n2024-02-03\n2024-02-13\n"));
+  EXPECT_EQ(encoded({date("d", {.day_first = true})}, german, "d\n3/2/2024\n"),
+            encoded({date("d")}, german, "d\n2024-02-03\n"));
+}
+
+TEST_F(Dates, YearsOfTwoDigitsThatRunPast68StayInOrder) {
+  const auto years = [](int first, int last, int step, bool in_full) {
+    std::string text = "d\n";
+    for (int year = first; year <= last; year += step)
+      text += cat("3/15/", cat(year).substr(in_full ? 0 : 2), '\n');
+    return text;
+  };
+  for (const auto& [first, last, step] : {std::array{1940, 2006, 3}, {1970, 2024, 54}, {2025, 2071, 2}}) {
+    EXPECT_EQ(encoded({date("d")}, years(first, last, step, false)),
+              encoded({date("d")}, years(first, last, step, true)))
+        << first;
+  }
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, years(1920, 2020, 1, false)); }, {"'d'", "four digits"}));
+}
+
+TEST_F(Dates, ATimeAloneIsNoDayOf1970) {
+  const char* times = "d\n08:00\n20:00\n";
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, kLocalTimes, times); }, {"line 2", "a day"}));
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, times, kLocalTimes); }, {"line 2", "without a day"}));
+  EXPECT_TRUE(
+      rejects([&] { encoded({date("d")}, cat(kLocalTimes, "00:00:00\n")); }, {"line 4", "`missing`"}));
 }
 
 TEST_F(Dates, AmAndPmAreReadInEverySpelling) {

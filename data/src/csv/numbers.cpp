@@ -64,9 +64,20 @@ bool drop_back(std::string_view& text, std::string_view part) {
   return true;
 }
 
-void drop_unit(std::string_view& text) {
+bool drop_currency(std::string_view& text) {
   const auto dropped = [&](std::string_view sign) { return drop_front(text, sign) || drop_back(text, sign); };
-  if (drop_back(text, "%") || std::ranges::any_of(kCurrencies, dropped)) text = trimmed(text);
+  return std::ranges::any_of(kCurrencies, dropped);
+}
+
+void drop_unit(std::string_view& text) {
+  if (drop_back(text, "%") || drop_currency(text)) text = trimmed(text);
+}
+
+/// The "(5.00)" of "$ (5.00)", the "-" of "$-", and nothing for any other text.
+std::string_view accounting_amount(std::string_view text) {
+  if (!drop_currency(text)) return {};
+  text = trimmed(text);
+  return text == "-" || (text.starts_with('(') && text.ends_with(')')) ? text : std::string_view();
 }
 
 /// Leaves the digits and marks, and says whether the number is negative.
@@ -116,10 +127,15 @@ double written_number(std::string_view text, char decimal) {
   double value = short_decimal(text, decimal);
   if (std::isnan(value) && decimal == '.') value = plain_number(text);
   if (!std::isnan(value)) return value;
+  const std::string_view amount = accounting_amount(text);
+  if (amount == "-") return 0;
+  if (!amount.empty()) return -unsigned_number(amount.substr(1, amount.size() - 2), decimal);
   const bool negative = drop_signs(text);
   value = unsigned_number(text, decimal);
   return negative ? -value : value;
 }
+
+bool is_accounting(std::string_view text) { return !accounting_amount(text).empty(); }
 
 std::string_view sign_of(std::string_view number) {
   if (is_digit(number.front()) && is_digit(number.back())) return {};

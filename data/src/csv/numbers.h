@@ -15,6 +15,9 @@ double plain_number(std::string_view text);
 /// apostrophe. A currency or percent sign is dropped. "(5)" and "5-" are negative.
 double written_number(std::string_view text, char decimal);
 
+/// Whether it is written as only Excel's accounting format does: "$(5.00)" for -5, or "$-" for 0.
+bool is_accounting(std::string_view text);
+
 inline constexpr std::string_view kPercent = "%", kPlain = "plain";
 
 /// The percent or currency sign in the text of a number. Empty if it has none.

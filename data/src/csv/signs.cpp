@@ -9,6 +9,8 @@
 #include "lockstep/detail/number_signs.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/transforms.h"
+#include "part_source.h"
 
 namespace lockstep::detail {
 namespace {
@@ -19,8 +21,9 @@ bool conflict(std::string_view sign, std::string_view other) {
   return sign == kPercent || other == kPercent || (sign != kPlain && other != kPlain);
 }
 
-bool has_percents(const ColumnProfile& profile) {
-  return std::ranges::count(profile.signs, kPercent, &SignExample::sign) > 0;
+bool has_signs(const ColumnProfile& profile) {
+  return std::ranges::any_of(profile.signs,
+                             [](const SignExample& example) { return example.sign != kPlain; });
 }
 
 std::string_view advice(std::string_view sign, std::string_view other) {
@@ -42,11 +45,31 @@ std::string unlike_training(const ColumnProfile& profile, std::string_view train
   return "";
 }
 
-/// Rejects the columns that have a fault, and only once they are read: a model may not need them.
-class GuardedSource final : public SourceAdapter {
+/// Another reading of a source, and of its held-out rows.
+class RereadSource : public SourceAdapter, public PartSource {
  public:
-  GuardedSource(SourcePtr inner, std::vector<std::string> faults)
-      : SourceAdapter(std::move(inner)), faults_(std::move(faults)) {}
+  RereadSource(SourcePtr inner, SourcePtr whole)
+      : SourceAdapter(std::move(inner)), whole_(std::move(whole)) {}
+
+  const Source* whole() const override { return whole_.get(); }
+
+ private:
+  SourcePtr whole_;
+};
+
+template <class Reading, class... Arguments>
+Dataset reread(const Dataset& dataset, const Arguments&... arguments) {
+  const SourcePtr& source = dataset.source();
+  const SourcePtr all(source, &whole_of(*source));
+  const SourcePtr whole = all == source ? nullptr : std::make_shared<Reading>(all, nullptr, arguments...);
+  return read_like(dataset, std::make_shared<Reading>(source, whole, arguments...));
+}
+
+/// Rejects the columns that have a fault, and only once they are read: a model may not need them.
+class GuardedSource final : public RereadSource {
+ public:
+  GuardedSource(SourcePtr inner, SourcePtr whole, std::vector<std::string> faults)
+      : RereadSource(std::move(inner), std::move(whole)), faults_(std::move(faults)) {}
 
   void read(int column, Rows rows, Array& out) const override {
     check(column);
@@ -66,10 +89,10 @@ class GuardedSource final : public SourceAdapter {
   std::vector<std::string> faults_;
 };
 
-/// Reads 12% as 12, and rejects neither a mix of signs nor long integers.
-class DroppedSignsSource final : public SourceAdapter {
+/// Reads 12% as 12 and $(5) as text, and rejects neither a mix of signs nor long integers.
+class DroppedSignsSource final : public RereadSource {
  public:
-  using SourceAdapter::SourceAdapter;
+  using RereadSource::RereadSource;
 
   void read(int column, Rows rows, Array& out) const override {
     if (profile(column) == nullptr) return inner_->read(column, rows, out);
@@ -78,7 +101,8 @@ class DroppedSignsSource final : public SourceAdapter {
 
   void cells(int column, Rows rows, Cells& out) const override {
     read_cells(*inner_, column, rows, out);
-    for (Cell& cell : out.values) cell.number = cell.percent.value_or(cell.number);
+    for (Cell& cell : out.values)
+      cell.number = is_accounting(cell.text) ? kNoNumber : cell.percent.value_or(cell.number);
   }
 };
 
@@ -141,7 +165,7 @@ Dataset with_signs(const Dataset& dataset, const std::optional<ColumnSigns>& tra
   for (int column = 0; column < std::ssize(faults); ++column) {
     const ColumnProfile* profile = column_profile(source, column);
     if (profile == nullptr) continue;
-    differs = differs || has_percents(*profile) || float32_merges(*profile);
+    differs = differs || has_signs(*profile) || float32_merges(*profile);
     faults[column] = mixed_signs(*profile);
   }
   for (const auto& [name, sign] : trained.value_or(ColumnSigns())) {
@@ -150,9 +174,8 @@ Dataset with_signs(const Dataset& dataset, const std::optional<ColumnSigns>& tra
     if (profile != nullptr && faults[*column].empty()) faults[*column] = unlike_training(*profile, sign);
   }
   const bool sound = std::ranges::all_of(faults, &std::string::empty);
-  if (!trained && (differs || !sound))
-    return read_like(dataset, std::make_shared<DroppedSignsSource>(dataset.source()));
-  return sound ? dataset : read_like(dataset, std::make_shared<GuardedSource>(dataset.source(), faults));
+  if (!trained && (differs || !sound)) return reread<DroppedSignsSource>(dataset);
+  return sound ? dataset : reread<GuardedSource>(dataset, faults);
 }
 
 }  // namespace lockstep::detail

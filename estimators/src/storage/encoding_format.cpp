@@ -84,6 +84,9 @@ EncodingRule load(const stored::Encoding::Rule& in) {
 void store_notation(const InputEncoding& encoding, stored::Encoding::Notation& out) {
   out.set_zone(encoding.zone);
   out.set_has_several_zones(encoding.has_several_zones);
+  out.set_date_marks(encoding.date_marks);
+  if (encoding.first_year != kUsualFirstYear) out.set_first_year(encoding.first_year);
+  out.set_times_alone(encoding.times_alone);
   out.set_by_spelling(encoding.matching.by_spelling);
   out.set_any_case(encoding.matching.any_case);
   out.set_unknown_share(encoding.unknown_share);
@@ -132,6 +135,9 @@ InputEncoding load_encoding(const data::Column& input, const stored::Encoding& i
                          .unit = in.unit(),
                          .zone = notation.zone(),
                          .has_several_zones = notation.has_several_zones(),
+                         .date_marks = notation.date_marks(),
+                         .first_year = notation.has_first_year() ? notation.first_year() : kUsualFirstYear,
+                         .times_alone = notation.times_alone(),
                          .matching = {.by_spelling = notation.by_spelling(), .any_case = notation.any_case()},
                          .unknown_share = notation.unknown_share(),
                          .has_stray_digits = notation.has_stray_digits(),

@@ -73,6 +73,11 @@ std::string unreadable_cells(const InputEncoding& encoding, const ValueCounts& c
 Notes judge_values(const InputEncoding& encoding, const ValueCounts& counts, std::int64_t rows,
                    const std::string& place) {
   const EncodingRule& rule = encoding.rule;
+  if (!counts.first_in_either_order.empty() && !counts.shows_order) {
+    reject(place, "no date shows whether the day or the month is first in ", counts.first_in_either_order,
+           ", and training wrote its dates with '", encoding.date_marks,
+           "'; write them as 2024-03-31, or train with estimator.day_first");
+  }
   Notes notes;
   if (counts.unknown > 0)
     notes.push_back(

@@ -23,13 +23,31 @@ bool counts_as_missing(const InputEncoding& encoding, std::string_view text) {
   return encoding.rule.lenient && (takes_digits || !has_digit(text));
 }
 
+/// The order that training showed for 3/31/2024 says nothing of 02.03.2024, nor the reverse.
+bool has_other_marks(const InputEncoding& encoding, std::string_view text) {
+  return !encoding.date_marks.empty() && encoding.date_marks.find(mark_of(text)) == std::string::npos;
+}
+
+void count_order(const InputEncoding& encoding, const Date& date, const ColumnValues& column,
+                 std::int64_t row, ValueCounts& counts) {
+  const std::string_view text = column[row].front().text;
+  if (is_dotted(text) || !has_other_marks(encoding, text)) return;
+  const std::optional<Date> swapped = parse_date(text, date_order(!encoding.day_first.value_or(true)));
+  if (!swapped) {
+    counts.shows_order = true;
+  } else if (swapped->days != date.days && counts.first_in_either_order.empty()) {
+    counts.first_in_either_order = cat('\'', text, "' in ", column.place(row));
+  }
+}
+
 std::optional<Date> date_in(const InputEncoding& encoding, const ColumnValues& column, std::int64_t row) {
   const Cell& cell = column[row].front();
   const auto read = [&](bool day_first) {
     return parse_date(cell.text, date_order(day_first), encoding.legacy);
   };
   if (encoding.day_first || is_dotted(cell.text)) {
-    const bool day_first = encoding.day_first.value_or(true);
+    const bool day_first =
+        encoding.day_first.value_or(true) || (is_dotted(cell.text) && has_other_marks(encoding, cell.text));
     const std::optional<Date> date = read(day_first);
     if (!date && !encoding.legacy && read(!day_first))
       column.reject(row, cell,
@@ -56,7 +74,9 @@ double zone_shift(const InputEncoding& encoding, const Date& date, const ColumnV
   if (date.zone.empty() || date.zone == encoding.zone) return 0;
   if (encoding.zone.empty()) {
     if (std::ranges::count(encoding.periods, 1.0) == 0) return 0;  // the model knows only calendar days
-    column.reject(row, cell, "a local time without a zone, since no time of training has one");
+    column.reject(row, cell,
+                  "a local time without a zone, since no time of training has one; convert it to the local "
+                  "time of training");
   }
   const std::optional<int> from = utc_offset(date.zone);
   const std::optional<int> to = utc_offset(encoding.zone);
@@ -110,10 +130,17 @@ double number_of(const InputEncoding& encoding, const ColumnValues& column, std:
 std::optional<double> days_of(const InputEncoding& encoding, const ColumnValues& column, std::int64_t row,
                               ValueCounts& counts) {
   ++counts.values;
-  if (const std::optional<Date> date = date_in(encoding, column, row))
-    return date->days + zone_shift(encoding, *date, column, row);
   const Cell& cell = column[row].front();
-  if (cell.is_missing() || may_mean_missing(cell)) {
+  if (const std::optional<Date> date = date_in(encoding, column, row)) {
+    if (!encoding.legacy && date->has_day == encoding.times_alone) {
+      column.reject(row, cell,
+                    date->has_day ? "a time without a day, as in training"
+                                  : "a day, as in training; if it stands for none, list it under `missing`");
+    }
+    if (counts.audits) count_order(encoding, *date, column, row, counts);
+    return date->days_from(encoding.first_year) + zone_shift(encoding, *date, column, row);
+  }
+  if (is_no_date(cell)) {
     ++counts.missing;
   } else if (counts_as_missing(encoding, cell.text)) {
     counts.add_unknown(column, row, cell.text);

@@ -115,7 +115,10 @@ class Chooser {
  private:
   using Chosen = std::pair<FeatureColumn, std::string>;
 
-  bool is_date() const { return most(survey_.dates, survey_.present); }
+  bool is_date() const {
+    return survey_.dates >= std::min(survey_.present, kMinCount) &&
+           most(survey_.dates, survey_.present - survey_.placeholders);
+  }
   bool mostly_distinct() const {
     return survey_.sampled >= kFewestToJudge && 2 * survey_.distinct > survey_.sampled;
   }
@@ -173,16 +176,17 @@ class Chooser {
   static std::string flag(std::string_view name, bool set) { return set ? cat(", ", name, ": true") : ""; }
 
   Chosen date() const {
-    const columns::DateOptions options{.mark_missing = survey_.dates < survey_.present + survey_.missing,
-                                       .lenient = survey_.dates < survey_.present,
-                                       .min_count = kMinCount};
+    const columns::DateOptions options{
+        .mark_missing = survey_.dates < survey_.present + survey_.missing,
+        .lenient = survey_.dates < survey_.present || survey_.has_held_out_strays,
+        .min_count = kMinCount};
     return {columns::date(key_, options),
             yaml("date", cat(flag("mark_missing", options.mark_missing), flag("lenient", options.lenient),
                              ", min_count: ", kMinCount))};
   }
 
   Chosen number(columns::NumericOptions options) const {
-    options.lenient = survey_.numbers < survey_.present;
+    options.lenient = survey_.numbers < survey_.present || survey_.has_held_out_strays;
     options.min_count = kMinCount;
     return {
         columns::numeric(key_, options),

@@ -99,13 +99,15 @@ int take_month_name(std::string_view& text) {
 /// `rest` is what follows the date.
 std::optional<Date> date_of(Field year, Field month, Field day, std::string_view rest, bool legacy) {
   if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits > 2) return std::nullopt;
-  if (year.digits == 2) year.value += year.value < 69 ? 2000 : 1900;  // as strptime has it
+  if (year.digits == 2) year.value += year.value < kUsualFirstYear % 100 ? 2000 : 1900;
   if (!legacy && rest.starts_with(", ")) rest.remove_prefix(1);
   if (!rest.empty() && !take(rest, ' ') && !take(rest, 'T')) return std::nullopt;
   const std::chrono::year_month_day date = std::chrono::year(year.value) / month.value / day.value;
   std::optional<Date> time = time_of_day(rest, legacy);
   if (!date.ok() || !time) return std::nullopt;
   time->days += static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
+  time->has_day = true;
+  if (year.digits == 2) time->short_year = year.value;
   return time;
 }
 
@@ -137,6 +139,13 @@ std::optional<int> signed_offset(std::string_view text) {
 }
 
 }  // namespace
+
+double Date::days_from(int first_year) const {
+  constexpr double kCentury = 36525;  // days, anywhere from 1901 to 2099
+  if (short_year == 0) return days;
+  if (short_year < first_year) return days + kCentury;
+  return short_year < first_year + 100 ? days : days - kCentury;
+}
 
 std::optional<Date> parse_date(std::string_view text, DateOrder order, bool legacy) {
   const std::string_view whole = text;

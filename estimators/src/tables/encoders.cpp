@@ -159,7 +159,8 @@ class RowEncoder {
       return id;
     }
     reject(column.place(row), ": found the label '", text,
-           "', which is not a class of the model; rename it with `replace`, or list it in label_vocabulary",
+           "', which is not a class of the model; rename it with `replace`, or train a new model that has it "
+           "in label_vocabulary",
            classes.size() > kClassesInMessage ? "" : "; " + suggest(text, classes.names()));
   }
 

@@ -18,6 +18,10 @@ struct ValueCounts {
   std::int64_t unknown = 0;   ///< categories outside the vocabulary, or text where a lenient rule takes none
   std::string first_unknown;  ///< with its place
   Spellings numbers;
+  /// Of dates whose marks training lacks: the first that fits both orders, and whether any fits only the
+  /// model's.
+  std::string first_in_either_order;
+  bool shows_order = false;
 
   void add_unknown(const ColumnValues& column, std::int64_t row, std::string_view text);
   /// Rejects a number that the encoding would take for one with another spelling, where the two may differ.

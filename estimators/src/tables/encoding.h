@@ -11,6 +11,7 @@
 #include "lockstep/feature_columns.h"
 #include "lockstep/features.h"
 #include "tables/categories.h"
+#include "tables/dates.h"
 
 namespace lockstep::detail {
 
@@ -98,6 +99,10 @@ struct InputEncoding {
   std::string unit;               ///< what a lenient rule takes off its numbers, such as "kg"
   std::string zone;               ///< in which a date's times are taken; empty if no time of training had one
   bool has_several_zones = false;
+  std::string
+      date_marks;  ///< such as "/", of the dates for which training showed day_first; empty if a key gave it
+  int first_year = kUsualFirstYear;  ///< of the hundred that years of two digits stand for
+  bool times_alone = false;          ///< whether a date column has times without days
   Matching matching;
   double unknown_share = 0;       ///< of the values that new rows like those of training would have
   bool has_stray_digits = false;  ///< whether a lenient rule met text such as "<5" in training

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "lockstep/detail/text.h"
 #include "tables/dates.h"
@@ -115,6 +116,27 @@ class UnitLearner final : public Learner {
   UnitCounts units_;
 };
 
+/// Years that run on from 68 to 69, as those of births do, are not a century apart there. Their hundred
+/// years start amid the longest stretch that none of them has. `years` are from kUsualFirstYear.
+int first_year_of(const std::set<int>& years) {
+  constexpr int kNear = 5;
+  if (years.empty() || *years.begin() + 100 - *years.rbegin() > kNear) return kUsualFirstYear;
+  int longest = kNear;
+  int middle = 0;
+  for (int last = *years.begin(); const int year : years) {
+    if (year - last > longest) {
+      longest = year - last;
+      middle = (last + year + 1) / 2;
+    }
+    last = year;
+  }
+  if (middle == 0)
+    reject(
+        "years of two digits from all over a century do not show where it begins; write them with four "
+        "digits");
+  return 1900 + std::max(middle % 100, 1);
+}
+
 /// Reads each date in every order. One that fits only one order settles it.
 class DateNotationLearner final : public Learner {
  public:
@@ -124,14 +146,20 @@ class DateNotationLearner final : public Learner {
     const ColumnValues column(table_.source(), table_.find(rule_.keys.front()), rows, true);
     for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
       const Cell& cell = column[row].front();
-      if (!cell.is_missing() && !may_mean_missing(cell)) add(column, row, cell.text);
+      if (!is_no_date(cell)) add(column, row, cell.text);
     }
   }
 
   void finish() override {
     strays_.store(encoding_);
     if (rule_.day_first) encoding_.day_first = rule_.day_first;
-    if (!encoding_.day_first) encoding_.day_first = shown_order();
+    if (!encoding_.day_first) {
+      encoding_.day_first = shown_order();
+      if (encoding_.day_first)
+        encoding_.date_marks = marks_.empty() ? "." : std::string(marks_.begin(), marks_.end());
+    }
+    encoding_.first_year = located(origin(), [&] { return first_year_of(short_years_); });
+    encoding_.times_alone = 2 * times_alone_ > strays_.present - strays_.count;
   }
 
  private:
@@ -140,9 +168,13 @@ class DateNotationLearner final : public Learner {
     const std::array dates = {parse_date(text, DateOrder::month_first),
                               parse_date(text, DateOrder::day_first)};
     if (!dates[0] && !dates[1]) return strays_.add(text);
-    add_zone((dates[0] ? dates[0] : dates[1])->zone);
+    const Date& either = dates[0] ? *dates[0] : *dates[1];
+    add_zone(either.zone);
+    if (either.short_year != 0) short_years_.insert(either.short_year);
+    if (!either.has_day) ++times_alone_;
     if (dates[0] && dates[1] && dates[0]->days == dates[1]->days) return;
 
+    if (!(dates[0] && dates[1] && is_dotted(text))) marks_.insert(mark_of(text));
     std::string& example =
         dates[0] && dates[1] ? either_way_[is_dotted(text) ? 1 : 0] : only_[dates[1] ? 1 : 0];
     if (example.empty()) example = cat('\'', text, "' in ", column.place(row));
@@ -191,6 +223,9 @@ class DateNotationLearner final : public Learner {
   std::array<std::string, 2> either_way_;  ///< the first that fits both orders without dots, and with them
   std::array<Statistics, 2> days_;         ///< of the dates that depend on the order, in each order
   Statistics year_first_;
+  std::set<char> marks_;
+  std::set<int> short_years_;
+  std::int64_t times_alone_ = 0;
 };
 
 }  // namespace

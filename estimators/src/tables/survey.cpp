@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lockstep/detail/transforms.h"
 #include "tables/dates.h"
 #include "tables/learners.h"
 
@@ -42,6 +43,7 @@ class Surveyor {
     } else if (parse_date(cell.text, DateOrder::month_first) || parse_date(cell.text, DateOrder::day_first)) {
       ++survey_.dates;
     } else {
+      if (is_no_date(cell)) ++survey_.placeholders;
       units_.add(cell.text);
     }
     if (sampled) sample(cell);
@@ -88,9 +90,7 @@ class Surveyor {
   std::vector<double> numbers_;
 };
 
-}  // namespace
-
-std::vector<ColumnSurvey> survey(const data::Source& source, const std::vector<int>& columns) {
+std::vector<ColumnSurvey> survey_all(const data::Source& source, const std::vector<int>& columns) {
   if (columns.empty()) return {};
   const std::int64_t sample_rows =
       std::clamp(kSampleCells / std::ssize(columns), kFewestSampleRows, kMostSampleRows);
@@ -108,6 +108,27 @@ std::vector<ColumnSurvey> survey(const data::Source& source, const std::vector<i
   });
   std::vector<ColumnSurvey> surveys(columns.size());
   std::ranges::transform(surveyors, surveys.begin(), &Surveyor::finish);
+  return surveys;
+}
+
+}  // namespace
+
+std::vector<ColumnSurvey> survey(const data::Source& source, const std::vector<int>& columns) {
+  std::vector<ColumnSurvey> surveys = survey_all(source, columns);
+  const data::Source& whole = whole_of(source);
+  if (&whole == &source) return surveys;
+  std::vector<int> of_dates;
+  std::vector<ColumnSurvey*> their_surveys;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    ColumnSurvey& found = surveys[index];
+    const ColumnProfile* profile = column_profile(source, columns[index]);
+    found.has_held_out_strays = found.numbers == found.present && profile != nullptr && profile->texts > 0;
+    if (found.dates == 0 || found.dates < found.present) continue;
+    of_dates.push_back(columns[index]);
+    their_surveys.push_back(&found);
+  }
+  for (std::size_t index = 0; const ColumnSurvey& all : survey_all(whole, of_dates))
+    their_surveys[index++]->has_held_out_strays = all.dates < all.present;
   return surveys;
 }
 

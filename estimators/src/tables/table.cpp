@@ -80,6 +80,10 @@ bool may_mean_missing(const Cell& cell) {
   return !cell.is_number() && std::ranges::find(kWords, cell.text) != kWords.end();
 }
 
+bool is_no_date(const Cell& cell) {
+  return cell.is_missing() || may_mean_missing(cell) || cell.text == "NaT";
+}
+
 Cell missing_unless_listed(const Cell& cell, const CategoryList& listed) {
   if (!cell.missing_word.empty() && listed.find(cell.missing_word) >= 0)
     return {cell.missing_word, cell.number};

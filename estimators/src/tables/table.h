@@ -63,6 +63,8 @@ bool has_cells(const data::Source& source, int column);
 /// Whether a cell is a word such as "-" or "None". A file can only guess whether it is a value, so the model
 /// decides: it is missing, unless a vocabulary has it.
 bool may_mean_missing(const Cell& cell);
+/// Whether a cell is missing if it stands among dates.
+bool is_no_date(const Cell& cell);
 
 /// The cell, where a word such as NA or None is a value if it is `listed`, and otherwise missing.
 Cell missing_unless_listed(const Cell& cell, const CategoryList& listed);
