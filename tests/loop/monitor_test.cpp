@@ -102,14 +102,17 @@ TEST_F(Monitoring, EarlyStoppingEndsAtTheSameStepWhereverTheRunWasCut) {
   }
 }
 
-TEST_F(Monitoring, AnotherMetricCountsAfresh) {
-  train(6, {.every_steps = 1, .keep_best = true});
-  testing::internal::CaptureStderr();
+TEST_F(Monitoring, TheBestCheckpointCompetesUnderAnotherMetric) {
+  EXPECT_EQ(train(6, {.every_steps = 1, .keep_best = true}), 5);
+  // Under its old score of 4.5, step 5 would beat every accuracy.
+  EXPECT_EQ(train(8, {.every_steps = 1, .monitor = "accuracy", .keep_best = true}), 7);
+  const EvalOptions by_flair{
+      .every_steps = 1, .monitor = "flair", .goal = EvalOptions::Goal::minimize, .keep_best = true};
+  EXPECT_EQ(train(10, by_flair), 9);
   EXPECT_EQ(
-      train(10,
-            {.every_steps = 1, .monitor = "flair", .goal = EvalOptions::Goal::minimize, .keep_best = true}),
+      train(12,
+            {.every_steps = 1, .monitor = "loss", .goal = EvalOptions::Goal::maximize, .keep_best = true}),
       9);
-  EXPECT_TRUE(mentions(testing::internal::GetCapturedStderr(), {"step 5 is no longer kept"}));
 }
 
 TEST_F(Monitoring, BadOptionsShowBeforeTraining) {
