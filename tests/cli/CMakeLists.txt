@@ -1,9 +1,9 @@
 lockstep_test(cli_test
-  SOURCES changed_job_test.cpp commands_test.cpp launch_test.cpp long_runs_test.cpp runs_test.cpp safeguards_test.cpp stored_models_test.cpp
-          pixels_test.cpp signature_test.cpp
+  SOURCES changed_job_test.cpp commands_test.cpp directory_state_test.cpp launch_test.cpp long_runs_test.cpp
+          pixels_test.cpp runs_test.cpp safeguards_test.cpp signature_test.cpp stored_models_test.cpp
+          users_files_test.cpp
   LIBRARIES Lockstep::lockstep lockstep_model_files lockstep_test_support
 )
-target_sources(cli_test PRIVATE directory_state_test.cpp users_files_test.cpp)
 add_library(no_flock MODULE no_flock.cpp)
 lockstep_compile_options(no_flock)
 target_compile_definitions(cli_test PRIVATE NO_FLOCK="$<TARGET_FILE:no_flock>")

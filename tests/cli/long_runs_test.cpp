@@ -81,7 +81,7 @@ TEST_F(LongRuns, ARestartWaitsForTheEarlierAttemptToLetGo) {
   EXPECT_EQ(patient.result().exit_code, 0) << read_text(dir_ / "log");
 }
 
-TEST_F(LongRuns, AScriptThatRemovesTheStatusFirstIsNeverMisled) {
+TEST_F(LongRuns, ARemovedStatusIsWrittenAgain) {
   run({"train", "dnn.yaml"});
   fs::remove(dir_ / "model/status.json");
   EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.steps=9", "estimator.hidden_units=[7]"},

@@ -140,11 +140,13 @@ TEST_F(Faults, EvaluationRowsOfAnotherShape) {
 }
 
 TEST_F(Faults, ALayerThatDoesNotFitItsInput) {
-  run({"train", "dnn.yaml"});
-  expect_refusal(
-      "dnn.yaml",
-      {"estimator={type: model, loss: mse, layers: [{type: reshape, target_shape: [5]}]}", "model_dir=new"},
-      {"estimator.layers[0]", "[B, 4, 4]"});
+  const auto before = snapshot(dir_.path());
+  for (const int ranks : {0, 2}) {
+    EXPECT_TRUE(refuses({"train", "dnn.yaml",
+                         "estimator={type: model, loss: mse, layers: [{type: reshape, target_shape: [5]}]}"},
+                        {"estimator.layers[0]", "[B, 4, 4]"}, ranks));
+  }
+  EXPECT_EQ(snapshot(dir_.path()), before);
 }
 
 TEST_F(Faults, AModelThatDoesNotFitItsCheckpoint) {

@@ -274,8 +274,13 @@ TEST_F(Readers, DecodedImagesAreKeptWithinTheBudget) {
     for (const char* name : {"a.png", "b.png", "c.png"}) dir.write(name, dot(2));
     // A picture that is not kept is decoded again, which shows the change.
     return std::ranges::count_if(first(3), [&](std::int64_t row) {
-      return !rejects([&] { expect_levels(read_rows(dataset, 0, {row}), Numbers(320 * 320, 1)); },
-                      {"has changed"});
+      try {
+        expect_levels(read_rows(dataset, 0, {row}), Numbers(320 * 320, 1));
+        return true;
+      } catch (const InputError& error) {
+        EXPECT_TRUE(mentions(error.what(), {"has changed"}));
+        return false;
+      }
     });
   };
   EXPECT_EQ(kept_with(0), 0);

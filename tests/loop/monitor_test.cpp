@@ -115,6 +115,14 @@ TEST_F(Monitoring, TheBestCheckpointCompetesUnderAnotherMetric) {
       9);
 }
 
+TEST_F(Monitoring, AResumeOutlivesTheLossOfItsBestCheckpoint) {
+  EXPECT_EQ(train(6, {.every_steps = 1, .keep_best = true}), 5);
+  fs::remove_all(dir_ / "m/checkpoints/step-5");
+  EXPECT_EQ(train(9, {.every_steps = 1, .keep_best = true}), 7);
+  fs::remove_all(dir_ / "m/checkpoints/step-7");
+  EXPECT_EQ(train(10, {}), 10);
+}
+
 TEST_F(Monitoring, BadOptionsShowBeforeTraining) {
   EXPECT_TRUE(
       rejects([&] { train(3, {.monitor = "acuracy", .keep_best = true}); }, {"'acuracy'", "accuracy"}));

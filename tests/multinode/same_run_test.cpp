@@ -49,7 +49,7 @@ TEST_F(OnHosts, AFullDiskEndsTheJobAndSparesItsCheckpoints) {
 
   ASSERT_EQ(complete({"mount", "-o", "remount,size=9m", disk}).exit_code, 0);
   const CommandResult resumed = complete(job);
-  EXPECT_TRUE(mentions(resumed.err, {"resuming from step"}));
+  EXPECT_TRUE(mentions(resumed.err, {cat("resuming from step ", newest, ' ')}));
   EXPECT_EQ(occurrences(resumed.err, "damaged"), 0);
   run({"train", "long.yaml", "train.log_every=20"});
   EXPECT_TRUE(same_run(disk, dir_ / "model", kSteps));
@@ -65,7 +65,12 @@ class UnderPlainMpirun : public OnHosts {
       await("the ranks to end", [&] { return ranks_on(host).empty(); });
     job.send(SIGKILL);
     EXPECT_EQ(occurrences(read_text(dir_ / "model/status.json"), "finished"), 0);
-    EXPECT_TRUE(mentions(run({"train", "long.yaml", "train.steps=20"}).err, {"nothing to train"}));
+    int newest = 0;
+    for (const std::string& name : names_in(dir_ / "model/checkpoints")) {
+      if (name.starts_with("step-")) newest = std::max(newest, std::stoi(name.substr(5)));
+    }
+    const std::string steps = cat("train.steps=", newest + 1);
+    EXPECT_TRUE(mentions(run({"train", "long.yaml", steps}).err, {"resuming from step"}));
     return job.result().err;
   }
 };

@@ -14,8 +14,6 @@ class Monitor {
   /// `metrics` are the names that an evaluation gives, and `data` is what it reads.
   Monitor(EvalOptions options, const std::vector<std::string>& metrics, const data::Source& data);
 
-  /// Whether a stored standing comes from another metric, goal or data.
-  bool differs_from(const Standing& stored) const;
   /// The stored standing, as far as it holds under these options. Its best checkpoint needs rescore().
   Standing carry_over(const Standing& stored) const;
   /// Takes in the monitored metric of the best checkpoint, measured again. Returns whether it has changed.
@@ -30,6 +28,9 @@ class Monitor {
   bool gives_up(const Standing& standing) const;
 
  private:
+  /// Whether a stored standing comes from another metric, goal or data.
+  bool differs_from(const Standing& stored) const;
+
   EvalOptions options_;
   Standing fresh_;
 };

@@ -8,17 +8,8 @@
 namespace lockstep::detail {
 namespace {
 
-bool is_whole(const Session& session, const std::filesystem::path& checkpoint) {
-  const std::string answer = from_first_rank(session.communicator(), [&] {
-    try {
-      Checkpoint::at(checkpoint);
-      return "whole";
-    } catch (const InputError& error) {
-      warn(error.what(), "; the best checkpoint will be chosen among the steps from here on");
-      return "";
-    }
-  });
-  return !answer.empty();
+std::filesystem::path folder_of_best(const RunConfig& config, const Standing& standing) {
+  return config.model_dir / cat("checkpoints/step-", standing.kept->step);
 }
 
 }  // namespace
@@ -38,6 +29,21 @@ Metrics evaluate_served(const RunConfig& config, const Evaluation& evaluation) {
   return evaluation.run(served, served.require_checkpoint().progress.step);
 }
 
+void forget_lost_best(const Session& session, Standing& standing) {
+  if (!standing.kept) return;
+  const std::string fault = from_first_rank(session.communicator(), [&]() -> std::string {
+    try {
+      Checkpoint::at(folder_of_best(session.config(), standing));
+      return "";
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  });
+  if (fault.empty()) return;
+  if (session.is_first()) warn("going on without the best checkpoint so far: ", fault);
+  standing.kept.reset();
+}
+
 std::optional<Metrics> resume_standing(const Session& session, const Monitor& monitor,
                                        const std::optional<Evaluation>& evaluation, Standing& standing) {
   const Standing stored = std::exchange(standing, monitor.carry_over(standing));
@@ -45,11 +51,7 @@ std::optional<Metrics> resume_standing(const Session& session, const Monitor& mo
     log_line("the evaluation has changed, so the count of evaluations without a gain starts again");
   if (!standing.kept) return std::nullopt;
   RunConfig best = session.config();
-  best.model_dir /= cat("checkpoints/step-", standing.kept->step);
-  if (!is_whole(session, best.model_dir)) {
-    standing.kept.reset();
-    return std::nullopt;
-  }
+  best.model_dir = folder_of_best(best, standing);
   Metrics metrics = evaluate_served(best, *evaluation);
   double value = metrics.at(standing.metric);  // rank 0's decides, since another CPU may round it otherwise
   session.communicator().broadcast(std::as_writable_bytes(std::span(&value, 1)), 0, {});

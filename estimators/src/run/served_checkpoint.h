@@ -12,6 +12,9 @@ void recalibrate_checkpoint(Session& session, const Manifest& stored, const Reca
 
 Metrics evaluate_served(const RunConfig& config, const Evaluation& evaluation);
 
+/// Lets a run resume although its best checkpoint has been damaged or removed. All ranks call it.
+void forget_lost_best(const Session& session, Standing& standing);
+
 /// Carries a stored standing over to a resumed run. Its best checkpoint is scored again, since the data, the
 /// metric or the loss may have changed; if the score has, this returns that checkpoint's metrics. All ranks
 /// call it.

@@ -107,6 +107,7 @@ void Training::evaluate_with(Evaluation evaluation, const EvalOptions& options, 
 
 void Training::run() {
   if (step() >= last_step_ || gives_up()) return settle_finished_run();
+  forget_lost_best(session_, progress_.standing);
   if (progress_.standing.kept && !monitor_.keeps_best()) former_best_ = progress_.standing.kept->step;
   const std::optional<Metrics> rescored =
       resume_standing(session_, monitor_, evaluation_, progress_.standing);

@@ -265,8 +265,6 @@ Array Checkpoint::read(const std::string& variable) {
   return value;
 }
 
-bool has_checkpoints(const fs::path& model_dir) { return newest_step(model_dir).has_value(); }
-
 std::optional<std::int64_t> newest_step(const fs::path& model_dir) {
   const auto folders = folders_by_step(model_dir / kCheckpoints);
   return folders.empty() ? std::nullopt : std::optional(folders.begin()->first);

@@ -40,8 +40,7 @@ class Checkpoint {
   std::unique_ptr<std::istream> variables_;
 };
 
-/// Whole or not.
-bool has_checkpoints(const std::filesystem::path& model_dir);
+/// Of any checkpoint, whole or not.
 std::optional<std::int64_t> newest_step(const std::filesystem::path& model_dir);
 /// Whether one has a file by Lockstep's names, unlike the checkpoints/step-N of another tool.
 bool has_own_checkpoint(const std::filesystem::path& model_dir);
@@ -51,7 +50,7 @@ std::filesystem::path model_directory_of(const std::filesystem::path& path);
 /// That of the newest checkpoint whose manifest is whole. The variables are not read, and nothing is logged.
 std::optional<Manifest> newest_manifest(const std::filesystem::path& model_dir);
 
-/// Gives a checkpoint a second name, checkpoints/best-step-N, which is never pruned. Returns it.
+/// Copies a checkpoint to checkpoints/best-step-N, which is never pruned. Returns that folder.
 std::filesystem::path preserve_checkpoint(const std::filesystem::path& model_dir, std::int64_t step);
 
 /// Finds out before the first step what a save would find out after a thousand.

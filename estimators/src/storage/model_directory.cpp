@@ -49,8 +49,9 @@ bool begins_as_ours(const fs::path& file) {
 
 /// A shell or scheduler makes these before the job starts: train.log, slurm-7.out, job.o7, stderr.txt.
 bool is_log(const fs::path& file) {
-  static const std::regex name(R"(.*\.(log|out|err|[oe]\d+)(\.\d+)?|.*(log|out|err)[^.]*(\.txt)?)",
-                               std::regex::icase);
+  static const std::regex name(
+      R"(.*\.(log|out|err|[oe]\d+)(\.\d+)?|(.*[-_.])?(logs?|(std)?(out|err)|output|errors?)([-_\d][^.]*)?(\.txt)?)",
+      std::regex::icase);
   return std::regex_match(file.filename().string(), name);
 }
 
