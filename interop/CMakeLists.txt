@@ -3,6 +3,7 @@ find_path(HDF5_HEADERS hdf5_hl.h PATH_SUFFIXES hdf5/serial REQUIRED)
 find_library(HDF5_CORE hdf5 PATH_SUFFIXES hdf5/serial REQUIRED)
 find_library(HDF5_HIGH_LEVEL hdf5_hl PATH_SUFFIXES hdf5/serial REQUIRED)
 find_package(libzip REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 lockstep_messages(lockstep_wire_formats src/onnx/onnx_model.proto src/tensorboard/event.proto)
@@ -30,5 +31,5 @@ lockstep_library(interop
 target_include_directories(lockstep_interop SYSTEM PRIVATE ${HDF5_HEADERS})
 target_link_libraries(lockstep_interop
   PUBLIC lockstep_core lockstep_layers
-  PRIVATE lockstep_wire_formats ${HDF5_HIGH_LEVEL} ${HDF5_CORE} libzip::zip nlohmann_json::nlohmann_json
+  PRIVATE lockstep_wire_formats ${HDF5_HIGH_LEVEL} ${HDF5_CORE} libzip::zip ZLIB::ZLIB nlohmann_json::nlohmann_json
 )

@@ -12,6 +12,7 @@
 #include "predictor_state.h"
 #include "run/explaining.h"
 #include "run/fingerprints.h"
+#include "run/pixel_inputs.h"
 #include "tables/encoding.h"
 
 namespace lockstep {
@@ -23,8 +24,8 @@ namespace {
 
 /// A Keras file takes an array as it is, as in Keras, unless bytes are to be brought to a given range.
 bool is_converted_for_keras(const data::Column& column, const RunConfig& config) {
-  return column.pixels ||
-         (config.input_range && column.dtype == DType::uint8 && detail::is_picture(column.dims));
+  const bool has_layout = detail::is_picture(column.dims) || detail::has_other_picture_layout(column.dims);
+  return column.pixels || (config.input_range && column.dtype == DType::uint8 && has_layout);
 }
 
 /// Rejects data that does not fit, while the message can still name its file.

@@ -145,7 +145,7 @@ SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& column
     traced = detail::trace_predict(model_fn, inputs);
     for (ModelInput& input : traced.inputs) {
       if (const auto range = detail::range_by_rescaling(traced.graph, input.key());
-          range && input.column.dims.size() > 1)
+          range && (input.column.dims.size() > 1 || detail::has_other_picture_layout(input.column.dims)))
         detail::set_pixels(input, *range);
     }
     traced = with_input_range(std::move(traced), session.config());

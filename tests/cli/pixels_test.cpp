@@ -16,7 +16,7 @@ class Pixels : public SignatureWorkspace {
     detail::write_npy(dir_ / "to_1.npy", greys(levels, DType::float32, 1 / 255.0));
     detail::write_npy(dir_ / "zeros.npy", Array(DType::float32, {3}));
     write_job("");
-    for (const char* name : {"plain.keras", "rescaling.keras"})
+    for (const char* name : {"plain.keras", "plain.h5", "doubled.keras", "rescaling.keras"})
       fs::copy_file(fs::path(SOURCE_DIR) / "tests/fixtures/brightness" / name, dir_ / name);
   }
 
@@ -92,6 +92,22 @@ TEST_F(Pixels, GivesBytesToAModelThatRescales) {
       refuses({"train", "mean.yaml", "model_dir=twice", arrays("to_1.npy")}, {"to_1.npy", "pixel_range"}));
 }
 
+TEST_F(Pixels, TakesNoRangeFromOtherScalings) {
+  write_job("{type: rescaling, scale: 0.5, offset: 0.5}, {type: rescaling, scale: 255}, ");
+  detail::write_npy(dir_ / "signed.npy", greys({-1, 0, 1}, DType::float32));
+  run({"train", "mean.yaml", arrays("signed.npy")});
+  EXPECT_TRUE(near(predicted("model", "greys/a"), byte_sums_));
+
+  Array signal(DType::float32, {3, 16, 8});
+  std::ranges::fill(signal.values<float>(), -512);
+  detail::write_npy(dir_ / "signal.npy", signal);
+  run({"train", "mean.yaml", "model_dir=series", arrays("signal.npy"),
+       "estimator.layers=[{type: rescaling, scale: 0.0078125}, {type: global_average_pooling1d}, {type: "
+       "dense, "
+       "units: 1, use_bias: false, kernel_initializer: ones}]"});
+  EXPECT_TRUE(near(predicted("series", "signal.npy"), {-32, -32, -32}));
+}
+
 TEST_F(Pixels, KeepsAStatedRangeInAWarmStart) {
   run({"train", "mean.yaml", keras("rescaling.keras"), "estimator.input_range=[0,510]"});
   run({"train", "mean.yaml", keras("rescaling.keras"), "model_dir=tuned", "train.warm_start_from=model"});
@@ -117,6 +133,42 @@ TEST_F(Pixels, KeepsTheImportedNetwork) {
   fs::remove(dir_ / "rescaling.keras");
   run({"train", "model", "train.steps=2"}, 2);
   EXPECT_TRUE(near(training_log(dir_ / "model").at("loss"), {1.4 / 3, 1.4 / 3}));
+}
+
+TEST_F(Pixels, KnowsAKerasFileByItsWeights) {
+  run({"train", "mean.yaml", keras("plain.keras"), arrays("to_1.npy"), arrays("to_1.npy", "eval")});
+  EXPECT_NEAR(metric({"train", "model", "estimator.model=plain.h5"}, "loss"), 1.4 / 3, 1e-5);
+  for (const char* command : {"train", "evaluate"}) {
+    EXPECT_TRUE(
+        refuses({command, "model", "estimator.model=doubled.keras"}, {"doubled.keras", "other weights"}));
+    EXPECT_TRUE(refuses({command, "model", "estimator.model=misspelt.keras"}, {"misspelt.keras"}));
+  }
+  fs::rename(dir_ / "doubled.keras", dir_ / "plain.keras");
+  EXPECT_TRUE(refuses({"train", "model"}, {"plain.keras", "other weights", "--fresh"}, 2));
+  EXPECT_NEAR(metric({"train", "model", "--fresh"}, "loss"), 2.8 / 3, 1e-5);
+}
+
+TEST_F(Pixels, GivesARangeToFlatRowsAndOtherLayouts) {
+  for (const Dims& dims : {Dims{3, 192}, Dims{3, 3, 8, 8}}) {
+    const auto write = [&](const char* name, DType dtype, double scale) {
+      const Array pictures = greys({51, 102, 204}, dtype, scale);
+      Array laid_out(dtype, dims);
+      std::ranges::copy(pictures.bytes(), laid_out.bytes().begin());
+      detail::write_npy(dir_ / name, laid_out);
+    };
+    write("bytes.npy", DType::uint8, 1);
+    write("to_255.npy", DType::float32, 1);
+    write("to_1.npy", DType::float32, 1 / 255.0);
+    write("beyond.npy", DType::float32, -1 / 51.0);
+    run({"train", "mean.yaml", "--fresh", arrays("to_1.npy"),
+         "estimator.layers=[{type: flatten}, {type: dense, units: 1, use_bias: false, kernel_initializer: "
+         "ones}]"});
+    const Numbers sums = {38.4, 76.8, 153.6};
+    EXPECT_TRUE(near(predicted("model", "bytes.npy"), sums));
+    EXPECT_TRUE(near(predicted("model", "to_255.npy", {"pixel_range=[0,255]"}), sums));
+    EXPECT_TRUE(refuses({"predict", "model", "--input", "to_255.npy", "--output", "o.csv"}, {"pixel_range"}));
+    EXPECT_TRUE(near(predicted("model", "beyond.npy"), {-192, -384, -768}));
+  }
 }
 
 TEST_F(Pixels, ShowsTheCentreOfARandomCropsPicture) {

@@ -49,6 +49,40 @@ TEST_F(Signature, NamesTheClassesOfAModelOfLayers) {
   EXPECT_TRUE(read_text(dir_ / "p.csv").starts_with("class,output_0_0,output_0_1,output_0_2\nmid,"));
 }
 
+TEST_F(Signature, MatchesClassNumbersToFoldersOfThoseNames) {
+  write_classifier();
+  Numbers levels;
+  Array labels(DType::int64, {12});
+  for (int number = 0; number < 12; ++number) {
+    levels.push_back(20 * number);
+    labels.set(number, number);
+    write_greys(cat("numbered/", number), {levels.back()});
+  }
+  detail::write_npy(dir_ / "x.npy", greys(levels, DType::float32, 1 / 255.0));
+  detail::write_npy(dir_ / "y.npy", labels);
+  const std::string arrays = "={format: npy, features: x.npy, labels: y.npy}";
+  const std::string folders = "={format: image_folder, path: numbered}";
+  const std::string layers =
+      "estimator.layers=[{type: global_average_pooling2d}, {type: dense, units: 12, activation: softmax}]";
+  for (const auto& [own, other] : {std::pair{arrays, folders}, {folders, arrays}}) {
+    const double loss = metric(
+        {"train", "cnn.yaml", "--fresh", layers, "train.steps=10", "data.train" + own, "data.eval" + own},
+        "loss");
+    EXPECT_NEAR(metric({"evaluate", "model", "data.eval" + other}, "loss"), loss, 1e-5) << own;
+  }
+}
+
+TEST_F(Signature, AsksForTheNumbersOfNamedFolders) {
+  write_classifier();
+  detail::write_npy(dir_ / "x.npy", greys({10, 125, 245}, DType::float32, 1 / 255.0));
+  Array labels(DType::int64, {3});
+  for (int number = 0; number < 3; ++number) labels.set(number, number);
+  detail::write_npy(dir_ / "y.npy", labels);
+  const std::string arrays = "data.train={format: npy, features: x.npy, labels: y.npy}";
+  EXPECT_TRUE(refuses({"train", "cnn.yaml", arrays}, {"'mid'", "`classes`"}));
+  EXPECT_EQ(metric({"train", "cnn.yaml", arrays, "data.eval.classes=[dark, mid, light]"}, "accuracy"), 1);
+}
+
 TEST_F(Signature, KeepsClassNumbersWhenFoldersChange) {
   write_classifier();
   run({"train", "cnn.yaml"});

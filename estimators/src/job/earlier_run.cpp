@@ -104,7 +104,9 @@ std::optional<EarlierRun> earlier_run(const fs::path& model) {
   const std::optional<Manifest> manifest = newest_manifest(model);
   if (!manifest) return std::nullopt;
   const fs::path model_dir = model_directory_of(model);
-  EarlierRun run{.model_dir = model_dir, .trained_rows = manifest->progress.rows};
+  EarlierRun run{.model_dir = model_dir,
+                 .trained_rows = manifest->progress.rows,
+                 .imported_network = manifest->model.imported_network};
   if (const RunRecord record = decode_run_record(manifest->progress.record); !record.job.empty()) {
     run.job = parse_yaml(record.job, cat("the checkpoint's record in ", model_dir), "/");
     run.data_checksum = record.data_checksum;

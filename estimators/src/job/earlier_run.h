@@ -14,6 +14,7 @@ struct EarlierRun {
   Setting job;                                 ///< resolved; null if a program trained the model without one
   std::optional<std::uint64_t> data_checksum;  ///< of the job's training data; none before version 3
   std::int64_t trained_rows = 0;               ///< those of its data that were not held out
+  std::string imported_network = {};           ///< as RunConfig::imported_network
 };
 
 /// Of a model directory or of a checkpoint's own folder. Empty if there is no checkpoint.

@@ -11,10 +11,11 @@ namespace {
 constexpr std::int64_t kMostChannels = 4;
 
 void require_unit_pixels(const data::Source& source, int column, std::string_view advice) {
-  try {
+  const ValueRange values = range_of_values(source, column);
+  if (values.lowest >= 0 && values.highest <= 1) return;
+  try {  // for the place of the first such value
     require_unit_interval(source, column, source.rows(), "a pixel");
   } catch (const InputError& error) {
-    if (!std::string_view(error.what()).ends_with("[0, 1]")) throw;
     reject(error.what(),
            "; if all the pictures have another range, give it as `pixel_range`, such as [0, 255]", advice);
   }

@@ -1,13 +1,17 @@
 #include "job/job_data.h"
 
 #include <algorithm>
+#include <map>
 
 #include "job/datasets.h"
 #include "job/yaml.h"
 #include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/pictures.h"
+#include "lockstep/detail/sources.h"
+#include "models/gan/networks.h"
 #include "run/signature.h"
+#include "tables/categories.h"
 #include "tables/encoding.h"
 
 namespace lockstep::detail {
@@ -94,24 +98,85 @@ Dataset open_like_training_table(const Setting& settings, const data::CsvOptions
   return located(settings.where(), [&] { return csv_like(settings["path"].text(), options, fallbacks); });
 }
 
-void require_same_network(const Setting& file, const std::string& stored) {
-  if (std::error_code ignored; !std::filesystem::exists(file.text(), ignored)) return;
-  if (KerasImport::of(KerasModel(file.text())).description() == parse_yaml(stored, "the stored network", {}))
-    return;
-  file.reject(file.text(),
-              " has another network than the one in the model directory. To train it, use --fresh or "
-              "another model_dir; to resume the stored one, move the file away");
+/// Whether the model learned its classes as numbers, without the names of folders.
+bool has_numbered_classes(const Setting& job, const Columns& columns) {
+  const Setting estimator = job["estimator"];
+  const std::string& type = estimator["type"].text();
+  if (type == "text_to_image_gan" || (type == "gan" && !estimator["conditional"].boolean())) return false;
+  const auto is_numbered = [&](const data::Column& column) {
+    return (column.is_label || (type == "gan" && column.name == kLabel)) && !column.is_text && !column.csv;
+  };
+  return classes_in(columns).empty() && std::ranges::any_of(columns, is_numbered);
+}
+
+/// Each folder at the place that its name gives. None unless all names are different whole numbers.
+std::optional<Names> in_places_of_numbers(const Names& folders) {
+  constexpr std::size_t kMostDigits = 5;
+  std::map<std::size_t, std::string> numbered;
+  for (const std::string& name : folders) {
+    const bool is_number =
+        name.size() <= kMostDigits && name.find_first_not_of("0123456789") == std::string::npos;
+    if (!is_number || !numbered.emplace(std::stoul(name), name).second) return std::nullopt;
+  }
+  Names classes = numbered_categories(static_cast<std::int64_t>(numbered.rbegin()->first) + 1);
+  for (const auto& [number, name] : numbered) classes[number] = name;
+  return classes;
+}
+
+/// Labels as the numbers that they are, like those of an array.
+class UnnamedLabels final : public SourceAdapter {
+ public:
+  explicit UnnamedLabels(SourcePtr inner) : SourceAdapter(std::move(inner)) {
+    for (data::Column& column : columns_) {
+      if (!column.is_label) continue;
+      column.has_names = false;
+      column.classes.clear();
+    }
+  }
+};
+
+/// The bytewise order of folders need not be that of a model's class numbers, so it is not taken for it.
+Dataset open_numbered_folders(Setting settings, const Setting& estimator,
+                              const data::ImageOptions& pictures) {
+  const Names folders = located(settings.where(), [&] { return folder_classes(settings); });
+  if (!settings["classes"] && !folders.empty()) {
+    const Names named = estimator["classes"].texts();
+    const auto is_named = [&](const std::string& name) { return std::ranges::count(named, name) > 0; };
+    const std::optional<Names> classes =
+        std::ranges::all_of(folders, is_named) ? named : in_places_of_numbers(folders);
+    if (!classes) {
+      settings["path"].reject(
+          "the model learned its classes as numbers, and does not know that of '", folders.back(),
+          "'; list the folders in the order of their numbers, as `classes` beside this path");
+    }
+    settings.set("classes", list_of(*classes));
+  }
+  return Dataset(std::make_shared<UnnamedLabels>(open_dataset(settings, pictures).source()));
 }
 
 }  // namespace
+
+void require_same_import(const Setting& file, const std::string& stored) {
+  const Setting before = parse_yaml(stored, "the stored network", {});
+  Setting now = KerasImport::of(KerasModel(file.text())).description();
+  if (now == before) return;
+  now.set("weights_checksum", before["weights_checksum"]);
+  file.reject(file.text(), now == before ? " has other weights" : " has another network",
+              " than the file that the model directory was trained from. To train it, use --fresh or another "
+              "model_dir; to go on with the stored model, name the earlier file, or move away one that has "
+              "replaced it");
+}
 
 Dataset open_train_data(const Setting& job, const data::ImageOptions& pictures,
                         const std::optional<SavedModel>& stored) {
   Setting settings = job["data"]["train"];
   if (!stored) return open_dataset(settings, pictures);
   const Columns columns = trained_columns(stored, std::nullopt);
-  if (has_format(settings, "image_folder")) settings = with_trained_classes(settings, classes_in(columns));
-  Dataset dataset = open_dataset(settings, trained_size(pictures, columns));
+  const bool is_folder = has_format(settings, "image_folder");
+  if (is_folder) settings = with_trained_classes(settings, classes_in(columns));
+  Dataset dataset = is_folder && !lacks_signature(*stored) && has_numbered_classes(job, columns)
+                        ? open_numbered_folders(settings, job["estimator"], trained_size(pictures, columns))
+                        : open_dataset(settings, trained_size(pictures, columns));
   located(settings.where(), [&] { require_same_reading(*dataset.source(), *stored); });
   return dataset;
 }
@@ -121,8 +186,12 @@ Dataset open_eval_data(const Setting& job, const data::ImageOptions& pictures,
   const Setting settings = job["data"]["eval"];
   const Setting of_training = job["data"]["train"];
   const Columns columns = trained_columns(stored, train);
-  if (has_format(settings, "image_folder"))
-    return open_dataset(like_training_folder(settings, of_training, stored), trained_size(pictures, columns));
+  if (has_format(settings, "image_folder")) {
+    const Setting folder = like_training_folder(settings, of_training, stored);
+    if (!(stored && lacks_signature(*stored)) && has_numbered_classes(job, columns))
+      return open_numbered_folders(folder, job["estimator"], trained_size(pictures, columns));
+    return open_dataset(folder, trained_size(pictures, columns));
+  }
   const auto table = stored ? stored->csv : columns.empty() ? nullptr : columns.front().csv;
   if (!has_format(settings, "csv") || !table) return open_dataset(settings, pictures);
   return open_like_training_table(settings, *table,
@@ -135,7 +204,8 @@ Setting estimator_to_build(const Setting& job, const std::optional<SavedModel>& 
   if (estimator["type"].text() != "model") return estimator;
   estimator.set("classes", list_of(classes_in(trained_columns(stored, train))));
   if (!estimator["model"] || !stored || stored->imported_network.empty()) return estimator;
-  if (trains) require_same_network(estimator["model"], stored->imported_network);
+  if (std::error_code ignored; trains && std::filesystem::exists(estimator["model"].text(), ignored))
+    require_same_import(estimator["model"], stored->imported_network);
   estimator.set("network", Setting::scalar(stored->imported_network));
   return estimator;
 }

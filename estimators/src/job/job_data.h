@@ -17,8 +17,11 @@ Dataset open_train_data(const Setting& job, const data::ImageOptions& pictures,
 Dataset open_eval_data(const Setting& job, const data::ImageOptions& pictures,
                        const std::optional<SavedModel>& stored, const std::optional<Dataset>& train);
 
+/// Rejects a Keras file whose layers or weights differ from those of a stored model's `imported_network`.
+void require_same_import(const Setting& file, const std::string& stored);
+
 /// The `estimator` section to build from. For `type: model` it adds the names of the `classes`, and the
-/// stored `network`. A job that `trains` is rejected if its Keras file has become another network.
+/// stored `network`. A job that `trains` is rejected if its Keras file has changed.
 Setting estimator_to_build(const Setting& job, const std::optional<SavedModel>& stored,
                            const std::optional<Dataset>& train, bool trains);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "job/job_changes.h"
+#include "job/job_data.h"
 #include "job/stored_job.h"
 #include "job/yaml.h"
 #include "lockstep/detail/log.h"
@@ -25,6 +26,14 @@ bool has_other_data(const EarlierRun& earlier, const RowHistory& rows) {
   return rows.share == 0 && !earlier.job["eval"]["holdout"] && earlier.trained_rows != rows.rows;
 }
 
+/// The Keras file that a run started from may be gone, but a file of another name must be a copy of it.
+void check_renamed_import(const Setting& job, const EarlierRun& earlier) {
+  const Setting now = job["estimator"]["model"], before = earlier.job["estimator"]["model"];
+  if (now && before && !earlier.imported_network.empty() &&
+      fs::path(now.text()).filename() != fs::path(before.text()).filename())
+    require_same_import(now, earlier.imported_network);
+}
+
 }  // namespace
 
 void RunKeeper::open(Setting job, const TrainingData* data) {
@@ -32,6 +41,7 @@ void RunKeeper::open(Setting job, const TrainingData* data) {
   const std::optional<EarlierRun> earlier = earlier_run(job_["model_dir"].text());
   const Setting trained = earlier ? earlier->job : Setting();
   if (trained) changes_ = training_changes(job_, trained);
+  if (trained) check_renamed_import(job_, *earlier);
   if (data == nullptr) return;
   rows_ = plan_rows(job_, *data, earlier);
   if (trained && has_other_data(*earlier, *rows_))

@@ -55,19 +55,28 @@ double factor_of(const Node& node) {
   return uniform_value(node.inputs.front()).value_or(1) * uniform_value(node.inputs.back()).value_or(1);
 }
 
-/// Loosely enough for 0.0039 and 1/256 to count as 1/255.
-bool is_about(double value, double wanted) { return std::abs(value / wanted - 1) < 0.01; }
+bool adds_offset(const Node& node) {
+  const bool is_sum = node.op->primitive() == Primitive::add || node.op->primitive() == Primitive::subtract;
+  return is_sum && std::ranges::none_of(node.inputs, [](const Tensor& x) { return uniform_value(x) == 0.0; });
+}
+
+/// For rows with channels, 1/256 counts as 1/255. Other rows that are divided so are likelier a signal.
+bool is_about(double value, double wanted, const Node& node) {
+  return std::abs(value / wanted - 1) < (node.output(0).rank() == 4 ? 0.01 : 0.001);
+}
 
 }  // namespace
 
 std::optional<data::PixelRange> range_by_rescaling(const Graph& graph, const std::string& key) {
   std::optional<data::PixelRange> range;
   bool settled = false;
+  bool is_shifted = false;  // such as by x * 0.5 + 0.5, after which a factor of 255 says nothing of x
   follow_input(graph, key, [&](const Node& node, const Names& /*variables*/) {
     if (settled) return;
     const double factor = factor_of(node);
-    if (is_about(factor, 1 / 255.0) || is_about(factor, 1 / 127.5)) range = {0, 255};
-    if (is_about(factor, 255)) range = {0, 1};
+    if (is_about(factor, 1 / 255.0, node) || is_about(factor, 1 / 127.5, node)) range = {0, 255};
+    if (is_about(factor, 255, node) && !is_shifted) range = {0, 1};
+    is_shifted = is_shifted || factor != 1 || adds_offset(node);
     settled = range || factor > 1;  // other small factors are those of resizing and pooling
   });
   return range;

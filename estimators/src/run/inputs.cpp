@@ -14,6 +14,7 @@
 #include "lockstep/detail/transforms.h"
 #include "run/label_columns.h"
 #include "run/pixel_inputs.h"
+#include "tables/categories.h"
 #include "tables/table.h"
 
 namespace lockstep::detail {
@@ -57,9 +58,30 @@ bool differs_by_grey_axis(const data::Column& given, const data::Column& wanted)
          element_count(given.dims) == element_count(wanted.dims);
 }
 
+/// Numbers that stand for classes of the same names, such as 10 for the folder "10".
+class NumbersAsClasses final : public SourceAdapter {
+ public:
+  NumbersAsClasses(SourcePtr inner, int column, std::int64_t count) : SourceAdapter(std::move(inner)) {
+    class_count(*inner_, column, count);
+    columns_[column].classes = numbered_categories(count);
+  }
+};
+
+/// As the folders 0 to 11 are, in their bytewise order.
+bool are_reordered_numbers(const std::vector<std::string>& classes) {
+  const std::vector<std::string> numbers = numbered_categories(std::ssize(classes));
+  return classes != numbers &&
+         std::set(classes.begin(), classes.end()) == std::set(numbers.begin(), numbers.end());
+}
+
 void conform_classes(ModelData& data, int column, const data::Column& wanted) {
-  if (!wanted.classes.empty() && !data.columns[column].column.classes.empty())
-    data.dataset = with_classes(data.dataset, column, wanted.classes);
+  if (wanted.classes.empty()) return;
+  if (const data::Column& given = data.columns[column].column; given.classes.empty()) {
+    if (element_count(given.dims) != 1 || !are_reordered_numbers(wanted.classes)) return;
+    data.dataset = read_like(data.dataset, std::make_shared<NumbersAsClasses>(data.dataset.source(), column,
+                                                                              std::ssize(wanted.classes)));
+  }
+  data.dataset = with_classes(data.dataset, column, wanted.classes);
 }
 
 void conform_feature(ModelData& data, int column, const ModelInput& feature) {

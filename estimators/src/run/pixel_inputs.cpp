@@ -1,6 +1,7 @@
 #include "run/pixel_inputs.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "lockstep/detail/pictures.h"
 #include "lockstep/detail/text.h"
@@ -17,18 +18,27 @@ constexpr PixelRange kSignedPixels{-1, 1};
 constexpr double kDimmestWhite = 32;
 /// Fewer pictures may all be brighter than mid-grey.
 constexpr std::int64_t kFewestWithDarkPixels = 8;
+constexpr std::int64_t kSmallestSide = 8;
 
 bool is_array(const ModelInput& input) {
   return !input.column.is_label && !input.encoding && !input.vocabulary && !input.column.dims.empty();
 }
 
-/// Rows such as [100, 3] have a picture's shape, but are likelier a series of measurements.
-bool has_picture_size(const Dims& dims) {
-  return is_picture(dims) && std::min(dims[0], dims[1]) >= (dims.size() == 3 ? 4 : 8);
+bool is_square_picture(std::int64_t pixels) {
+  const std::int64_t side = std::llround(std::sqrt(static_cast<double>(pixels)));
+  return side >= kSmallestSide && side * side == pixels;
 }
 
-std::optional<PixelRange> likely_range(const ValueRange& values) {
+/// Rows such as [100, 3] have a picture's shape, but are likelier a series of measurements.
+bool has_picture_size(const Dims& dims) {
+  if (!is_picture(dims)) return has_other_picture_layout(dims);
+  return std::min(dims[0], dims[1]) >= (dims.size() == 3 ? 4 : kSmallestSide);
+}
+
+std::optional<PixelRange> likely_range(const ValueRange& values, const Dims& dims) {
   if (values.lowest >= 0 && values.highest <= 1) return kUnitPixels;
+  // Other real numbers in flat rows are likelier embeddings or measurements.
+  if (dims.size() == 1 && !values.whole) return std::nullopt;
   if (values.lowest >= 0 && values.highest <= 255 && values.highest > kDimmestWhite) return kBytePixels;
   const bool fills_signed =
       values.lowest >= -1 && values.lowest < -0.75 && values.highest <= 1 && values.highest > 0.75;
@@ -42,7 +52,7 @@ bool contradicts(const ValueRange& values, std::int64_t rows, const ModelInput& 
   const double slack = (own.white - own.black) / 2;
   const bool too_high = values.highest > own.white + slack;
   if (known && (too_high || values.lowest < own.black - slack)) return true;
-  const std::optional<PixelRange> likely = likely_range(values);
+  const std::optional<PixelRange> likely = likely_range(values, input.column.dims);
   if (!likely || likely == own) return false;
   if (likely == kBytePixels) return too_high;
   if (values.whole) return false;
@@ -54,7 +64,8 @@ bool contradicts(const ValueRange& values, std::int64_t rows, const ModelInput& 
 std::optional<PixelRange> range_of_bytes(const ValueRange& values, const ModelInput& input) {
   if (input.pixels == Pixels::known) return values.highest == 1 ? std::nullopt : std::optional(kBytePixels);
   if (values.highest > kDimmestWhite) return kBytePixels;
-  return values.highest <= 1 || !is_floating(input.column.dtype) ? input.column.pixels : std::nullopt;
+  const bool may_be_counts = !is_floating(input.column.dtype) || input.column.dims.size() == 1;
+  return values.highest <= 1 || may_be_counts ? input.column.pixels : std::nullopt;
 }
 
 /// The range of an array that does not say its own.
@@ -66,18 +77,38 @@ PixelRange range_of_array(const data::Source& source, int column, const ModelInp
   const ValueRange values = range_of_values(source, column);
   if (const auto range = is_bytes ? range_of_bytes(values, input) : std::nullopt) return *range;
   if (!is_bytes && !contradicts(values, source.rows(), input)) return own;
-  const PixelRange likely = likely_range(values).value_or(is_bytes ? kBytePixels : own);
+  const PixelRange likely = likely_range(values, input.column.dims).value_or(is_bytes ? kBytePixels : own);
   reject(source.origin(column), ": found values from ", rounded_text(values.lowest, 4), " to ",
          rounded_text(values.highest, 4), ", but the model's '", input.column.name, "' takes pixels from ",
          own.black, " to ", own.white,
          "; say which values are black and white in this array, as with pixel_range=[", likely.black, ',',
-         likely.white, "] after `predict`, or `pixel_range` in a job's data");
+         likely.white, "] after `predict`, or `pixel_range` in a job's data. With [", own.black, ',',
+         own.white, "] it goes in as it is");
 }
 
 }  // namespace
 
 bool may_be_pictures(const ModelInput& input) {
   return is_array(input) && (input.column.pixels || is_picture(input.column.dims));
+}
+
+bool has_other_picture_layout(const Dims& dims) {
+  constexpr std::int64_t kMostChannels = 4;
+  if (dims.size() == 1)
+    return is_square_picture(dims[0]) || (dims[0] % 3 == 0 && is_square_picture(dims[0] / 3));
+  return dims.size() == 3 && !is_picture(dims) && std::min(dims[0], dims[2]) <= kMostChannels &&
+         std::min(dims[1], std::max(dims[0], dims[2])) >= kSmallestSide;
+}
+
+std::vector<ModelInput*> picture_inputs(std::vector<ModelInput>& inputs) {
+  const bool has_one_array = std::ranges::count_if(inputs, is_array) == 1;
+  std::vector<ModelInput*> pictures;
+  for (ModelInput& input : inputs) {
+    if (may_be_pictures(input) ||
+        (has_one_array && is_array(input) && has_other_picture_layout(input.column.dims)))
+      pictures.push_back(&input);
+  }
+  return pictures;
 }
 
 void set_pixels(ModelInput& input, PixelRange range) {
@@ -100,7 +131,7 @@ void set_input_range(std::vector<ModelInput>& inputs, PixelRange range) {
 void infer_pixels(ModelInput& input, const data::Source& source, int column) {
   const ValueRange values = range_of_values(source, column);
   const bool is_bytes = input.column.dtype == DType::uint8 && values.highest > 1;
-  input.column.pixels = is_bytes ? kBytePixels : likely_range(values);
+  input.column.pixels = is_bytes ? kBytePixels : likely_range(values, input.column.dims);
   input.pixels = input.column.pixels ? Pixels::inferred : Pixels::unknown;
 }
 
@@ -117,8 +148,8 @@ Dataset conform_values(const Dataset& dataset, int column, const ModelInput& inp
   std::optional<PixelRange> to = wanted.pixels;
   if (!to && given.pixels) {
     // A checkpoint before version 3 takes pictures as their readers give them.
-    const bool as_read =
-        input.pixels == Pixels::unrecorded ? given.pixels == kUnitPixels : wanted.dims.size() < 2;
+    const bool is_vector = wanted.dims.size() < 2 && !has_other_picture_layout(wanted.dims);
+    const bool as_read = given.pixels == kUnitPixels && (input.pixels == Pixels::unrecorded || is_vector);
     if (wanted.dtype == DType::uint8) {
       to = kBytePixels;
     } else if (!as_read) {

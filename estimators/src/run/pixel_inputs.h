@@ -11,6 +11,11 @@ inline constexpr data::PixelRange kUnitPixels{0, 1}, kBytePixels{0, 255};
 /// Whether the input is an array that holds pictures or has their shape.
 bool may_be_pictures(const ModelInput& input);
 
+/// Whether rows could be pictures that are flattened, such as [784], or have their channels first, or four.
+bool has_other_picture_layout(const Dims& dims);
+/// Those that may be pictures. An array of another layout counts only if there is no other array.
+std::vector<ModelInput*> picture_inputs(std::vector<ModelInput>& inputs);
+
 /// Sets a range that is known.
 void set_pixels(ModelInput& input, data::PixelRange range);
 /// The same for each input of a trained model that could be meant. Rejects a model without one.

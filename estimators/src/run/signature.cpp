@@ -121,13 +121,14 @@ bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& 
 }
 
 void choose_pixel_ranges(ModelData& data, const NewModel& model) {
-  if (std::ranges::none_of(data.features, may_be_pictures)) {
+  const std::vector<ModelInput*> pictures = picture_inputs(data.features);
+  if (pictures.empty()) {
     if (model.config.input_range) reject("input_range would do nothing, since the data has no pictures");
     return;
   }
   const Graph graph = trace_predict(model.model_fn, data.features).graph;
-  for (ModelInput& input : data.features) {
-    if (!may_be_pictures(input)) continue;
+  for (ModelInput* picture : pictures) {
+    ModelInput& input = *picture;
     const auto column = static_cast<int>(std::ranges::find(data.columns, input.key(), &ModelInput::key) -
                                          data.columns.begin());
     if (take_required_range(input, graph, model, data.dataset.source()->origin(column))) {

@@ -140,6 +140,22 @@ std::vector<std::string> Hdf5File::texts(const std::string& object, const std::s
       Handle(H5Aopen_by_name(file_, object.c_str(), attribute.c_str(), H5P_DEFAULT, H5P_DEFAULT)));
 }
 
+std::vector<std::string> Hdf5File::datasets_in(const std::string& group) const {
+  const Library library;
+  std::vector<std::string> paths;
+  if (!contains(group)) return paths;
+  const auto keep = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* found) {
+    if (link->type == H5L_TYPE_HARD) static_cast<std::vector<std::string>*>(found)->emplace_back(name);
+    return 0;
+  };
+  checked(H5Lvisit_by_name(file_, group.c_str(), H5_INDEX_NAME, H5_ITER_NATIVE, keep, &paths, H5P_DEFAULT));
+  for (std::string& path : paths) path = cat(group, '/', path);
+  std::erase_if(paths, [&](const std::string& path) {
+    return H5Iget_type(Handle(H5Oopen(file_, path.c_str(), H5P_DEFAULT))) != H5I_DATASET;
+  });
+  return paths;
+}
+
 std::optional<Dims> Hdf5File::dims(const std::string& dataset) const {
   const Library library;
   if (!contains(dataset)) return std::nullopt;

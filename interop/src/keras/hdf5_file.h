@@ -24,6 +24,8 @@ class Hdf5File {
   bool contains(const std::string& path) const;
   /// The strings of an object's attribute; none if either is missing.
   std::vector<std::string> texts(const std::string& object, const std::string& attribute) const;
+  /// The paths of the data sets in a group, at any depth; none if it is missing.
+  std::vector<std::string> datasets_in(const std::string& group) const;
   /// Empty if there is no such data set. Rejects one that is not of numbers, or whose data the file lacks.
   std::optional<Dims> dims(const std::string& dataset) const;
   /// `into` is real-valued, and has as many elements.

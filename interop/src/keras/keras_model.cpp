@@ -33,7 +33,6 @@ class Network : public KerasImport {
       reject("the model has what Lockstep does not support:", keras::listed(translation_.refusals.always));
   }
 
-  Setting description() const override { return keras::description_of(translation_); }
   const std::vector<KerasModel::Input>& inputs() const override { return translation_.inputs; }
   const Setting& settings() const override { return translation_.model; }
 
@@ -99,10 +98,28 @@ class Network : public KerasImport {
   keras::Translation translation_;
 };
 
+class DescribedNetwork final : public Network {
+ public:
+  explicit DescribedNetwork(const Setting& description)
+      : Network(keras::translation_of(description)), description_(description) {}
+
+  Setting description() const override { return description_; }
+
+ private:
+  Setting description_;
+};
+
 class FileImport final : public Network {
  public:
   FileImport(std::filesystem::path path, keras::KerasFile file)
       : Network(keras::translate(file)), path_(std::move(path)), file_(std::move(file)) {}
+
+  Setting description() const override {
+    Setting all = keras::description_of(translation());
+    all.set("weights_checksum",
+            Setting::scalar(cat(located(path_.string(), [&] { return keras::weights_checksum(file_); }))));
+    return all;
+  }
 
   std::vector<Masked> build(const Scope& scope, const Tensors& given,
                             const std::vector<std::string>& freeze) const override {
@@ -133,7 +150,7 @@ class FileImport final : public Network {
 }  // namespace
 
 KerasModel KerasImport::described(const Setting& description) {
-  return KerasModel(std::make_shared<const Network>(keras::translation_of(description)));
+  return KerasModel(std::make_shared<const DescribedNetwork>(description));
 }
 
 Dims fitted_dims(const KerasModel::Input& input, Dims rows) {

@@ -1,8 +1,11 @@
 #include "keras/weights.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <cctype>
 #include <functional>
+#include <numeric>
 #include <set>
 
 #include "keras/arguments.h"
@@ -219,6 +222,19 @@ std::string listed(std::vector<std::string> items) {
   const std::string rest = items.size() > kMost ? cat("\n  and ", items.size() - kMost, " more") : "";
   items.resize(std::min(items.size(), kMost));
   return cat("\n  ", join(items, "\n  "), rest);
+}
+
+std::uint64_t weights_checksum(const KerasFile& file) {
+  std::set<std::uint64_t>
+      sums;  // the formats differ in their order, and in how often they hold a shared weight
+  for (const std::string& dataset : file.weights->datasets_in(file.is_legacy ? "model_weights" : "layers")) {
+    const auto has = [&](const char* part) { return dataset.find(part) != std::string::npos; };
+    if (!file.is_legacy && (has("optimizer/") || has("metrics/"))) continue;  // of a compiled inner model
+    Array values(DType::float32, file.weights->dims(dataset).value());
+    file.weights->read(dataset, view_of(values));
+    sums.insert(crc32_z(0, reinterpret_cast<const Bytef*>(values.bytes().data()), values.bytes().size()));
+  }
+  return std::accumulate(sums.begin(), sums.end(), std::uint64_t{0});
 }
 
 }  // namespace lockstep::detail::keras

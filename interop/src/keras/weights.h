@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ struct WantedWeight {
 std::map<std::string, std::string> locate_weights(const KerasFile& file,
                                                   const std::map<std::string, std::string>& shared_scopes,
                                                   const std::vector<WantedWeight>& wanted);
+
+/// Of the values of all the layers' weights. It stays the same when a model is saved again, in either format.
+std::uint64_t weights_checksum(const KerasFile& file);
 
 /// Keras's name for a class in a path: Conv2DTranspose is conv2d_transpose, and PReLU p_re_lu.
 std::string snake_case(std::string_view class_name);

@@ -16,7 +16,8 @@ class KerasImport {
 
   virtual ~KerasImport() = default;
 
-  /// All that building the model needs but its weights. It is equal for equal networks, and holds no path.
+  /// All that building the model needs but its weights, of which it has a `weights_checksum`. It is equal for
+  /// equal models, and holds no path.
   virtual Setting description() const = 0;
 
   virtual const std::vector<KerasModel::Input>& inputs() const = 0;
