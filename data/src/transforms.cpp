@@ -225,7 +225,7 @@ Dataset chosen_features(const Dataset& dataset, const std::vector<int>& columns,
 }
 
 Dataset with_column_order(const Dataset& dataset, const std::vector<int>& order) {
-  if (std::ranges::is_sorted(order)) return dataset;
+  if (std::ranges::is_sorted(order) && order.size() == dataset.source()->columns().size()) return dataset;
   return read_like(dataset, std::make_shared<ChosenColumns>(dataset.source(), order));
 }
 

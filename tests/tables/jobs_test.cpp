@@ -46,6 +46,31 @@ train: {batch_size: 10, epochs: 20}
   }
 };
 
+TEST_F(TableJobs, AModelOfLayersLeavesOutADataFramesIndex) {
+  dir_.write("layers.yaml", R"(model_dir: model
+estimator: {type: model, layers: [{type: dense, units: 1}], loss: mean_squared_error}
+optimizer: {type: adam}
+data: {train: {format: csv, path: frame.csv, labels: [y]}}
+eval: {holdout: 0.25}
+train: {batch_size: 8, steps: 3}
+)");
+  const auto resumed_on = [&](const std::string& index_names) {
+    std::string text = index_names + "a,b,y\n";
+    for (int row = 0; row < 24; ++row) {
+      for (const char mark : index_names) text += mark == ',' ? cat(3 * row, ',') : "";
+      text += cat(row % 5, ',', row % 7, ',', row, '\n');
+    }
+    dir_.write("frame.csv", text);
+    fs::remove_all(dir_ / "model");
+    EXPECT_EQ(run({"train", "layers.yaml"}).err.find("index") != std::string::npos, !index_names.empty());
+    const std::string metrics = run({"train", "layers.yaml", "train.steps=6"}).out;
+    return metrics + predicted("b,a\n1,2\n", "p.csv");
+  };
+  const std::string plain = resumed_on("");
+  EXPECT_EQ(resumed_on(","), plain);
+  EXPECT_EQ(resumed_on("Unnamed: 0,index,"), plain);
+}
+
 TEST_F(TableJobs, ALabelIsEnoughAndPredictTakesRowsWithOrWithoutIt) {
   const CommandResult trained = run({"train", "job.yaml"});
   EXPECT_EQ(json_numbers(trained.out).at("accuracy"), Numbers{1});

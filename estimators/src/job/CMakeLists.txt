@@ -3,6 +3,7 @@ target_sources(lockstep_estimators PRIVATE
   datasets.cpp
   dnn_types.cpp
   earlier_run.cpp
+  frame_index.cpp
   gan_pixels.cpp
   gan_settings.cpp
   gan_type.cpp

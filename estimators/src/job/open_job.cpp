@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "job/frame_index.h"
 #include "job/gan_settings.h"
 #include "job/job_data.h"
 #include "job/job_schema.h"
@@ -89,7 +90,7 @@ Dataset OpenJob::prepared(const Dataset& dataset) const {
 
 void OpenJob::open_training_data(const data::ImageOptions& pictures) {
   train_as_read_ = open_train_data(job_, pictures, stored_);
-  train_ = prepared(*train_as_read_);
+  train_ = without_frame_index(prepared(*train_as_read_), job_["estimator"], stored_);
   if (type_.adapt) {
     Setting estimator = job_["estimator"];
     type_.adapt(estimator, *train_->source());

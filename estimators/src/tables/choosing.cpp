@@ -67,13 +67,15 @@ bool is_unnamed(const data::Source& source, int column) {
   return profile != nullptr && profile->unnamed;
 }
 
+bool is_named_as_index(const data::Source& source, int column) {
+  const std::string& name = source.columns()[column].name;
+  return is_unnamed(source, column) || is_name_for_no_name(name) || is_name_of_index(name);
+}
+
 /// Whether a column is a data frame's index. After a sample or a concat its numbers have gaps and repeats, so
 /// its name and place must tell. An index of dates or measurements is data.
 bool is_index(const data::Source& source, int column, const ColumnSurvey& survey) {
-  const auto may_be_index = [&](int at) {
-    const std::string& name = source.columns()[at].name;
-    return is_unnamed(source, at) || is_name_for_no_name(name) || is_name_of_index(name);
-  };
+  const auto may_be_index = [&](int at) { return is_named_as_index(source, at); };
   if (!may_be_index(column) || survey.present == 0 || most(survey.dates, survey.present)) return false;
   const std::string& name = source.columns()[column].name;
   const bool unnamed = is_unnamed(source, column);
@@ -248,6 +250,20 @@ class Chooser {
 };
 
 }  // namespace
+
+std::vector<int> index_columns(const data::Source& source) {
+  std::vector<int> named;
+  for (int column = 0; column < std::ssize(source.columns()); ++column) {
+    if (column_profile(source, column) != nullptr && is_named_as_index(source, column))
+      named.push_back(column);
+  }
+  const std::vector<ColumnSurvey> surveys = survey(source, named);
+  std::vector<int> columns;
+  for (std::size_t at = 0; at < named.size(); ++at) {
+    if (is_index(source, named[at], surveys[at])) columns.push_back(named[at]);
+  }
+  return columns;
+}
 
 Choice choose_columns(const data::Source& source, std::vector<int> columns) {
   const auto name_of = [&](int column) -> const std::string& { return source.columns()[column].name; };

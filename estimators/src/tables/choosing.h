@@ -16,4 +16,7 @@ struct Choice {
 /// part.
 Choice choose_columns(const data::Source& source, std::vector<int> columns);
 
+/// The columns of a table that are a data frame's index.
+std::vector<int> index_columns(const data::Source& source);
+
 }  // namespace lockstep::detail

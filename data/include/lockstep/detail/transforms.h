@@ -30,7 +30,7 @@ Dataset with_dims(const Dataset& dataset, int column, const Dims& dims);
 Dataset chosen_features(const Dataset& dataset, const std::vector<int>& columns,
                         const std::vector<std::string>& names);
 
-/// The same data with its columns in another order, which lists each of them once.
+/// The same data with its columns in another order, which lists each of them at most once.
 Dataset with_column_order(const Dataset& dataset, const std::vector<int>& order);
 
 /// Numbers a column of named classes as `classes` lists them. Rejects a row of any other class.
