@@ -1,3 +1,4 @@
+#include <cmath>
 #include <set>
 
 #include "lockstep/detail/cells.h"
@@ -82,11 +83,18 @@ TEST_F(Categories, AColumnOfUnknownValuesIsRefusedUnlessTheyAreExpected) {
   Names mostly = Names(19, "rot");
   mostly.emplace_back("red");
   EXPECT_TRUE(rejects([&] { model.predict(table(cycling(mostly))); }, {"57 of 60"}));
+  EXPECT_TRUE(rejects([&] { model.predict(table(cycling({"rot", "green", "blau"}))); }, {"40 of 60"}));
   EXPECT_EQ(numbers(model.predict(table("v\npink\n"))["x"]), (Numbers{0, 0, 0}));
   EXPECT_EQ(encoded({vocabulary("v", {.num_oov_buckets = 1})}, cycling({"a"}), "v\n1\n2\n3\n"),
             (Numbers{0, 1, 0, 1, 0, 1}));
   // Where no value recurs in training, new ones are the rule.
   EXPECT_EQ(encoded({vocabulary("v")}, "v\na\n", "v\n1\n2\n3\n"), (Numbers{0, 0, 0}));
+}
+
+TEST_F(Categories, ANewValueOfAColumnThatIsAlsoANumberIsNoError) {
+  const Predictor model = chosen_for(cycling({"2021", "2022", "2023"}));
+  const Numbers x = numbers(model.predict(table(cycling({"2024"})))["x"]);
+  EXPECT_TRUE(near(Numbers(x.begin(), x.begin() + 4), Numbers{2 / std::sqrt(2.0 / 3), 0, 0, 0}, 0.05));
 }
 
 TEST_F(Categories, AListedValueIsNotMissing) {

@@ -33,6 +33,17 @@ TEST_F(Dates, AnOrderThatTheDataDoesNotSettleNeedsDayFirst) {
   EXPECT_NE(train(false, false), train(true, {}));
 }
 
+TEST_F(Dates, AWarmStartTakesDayFirst) {
+  DnnRegressor({.label = {"y"}}, fresh()).train(table(days_of_2024(true)), {.steps = 1});
+  const std::filesystem::path source = latest().model_dir;
+  const auto train = [&](bool iso, std::optional<bool> day_first) {
+    DnnRegressor({.label = {"y"}, .warm_start_from = {source}, .day_first = day_first}, fresh())
+        .train(table(days_of_2024(iso)), {.steps = 2});
+    return stored_variables(latest().model_dir, 2);
+  };
+  EXPECT_EQ(train(false, true), train(true, {}));
+}
+
 TEST_F(Dates, ContradictionsAreRefusedEvenInALenientColumn) {
   const char* both = "d\n13/1/2024\n14/1/2024\n1/15/2024\n";
   EXPECT_TRUE(rejects([&] { encoded({date("d", {.lenient = true})}, both); },

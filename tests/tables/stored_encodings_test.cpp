@@ -44,6 +44,19 @@ TEST_F(StoredEncodings, AnExportOfChosenColumnsHoldsNoValueOfOneRow) {
   }
 }
 
+TEST_F(StoredEncodings, AWarmStartDoesNotPassOnTheRareNamesOfVersion2) {
+  const std::filesystem::path folder = SOURCE_DIR "/tests/fixtures/v2_chosen";
+  const auto exported = [&](const std::filesystem::path& source) {
+    DnnRegressor({.hidden_units = {2}, .label = {"y"}, .warm_start_from = {source}}, fresh())
+        .train(data::csv(folder / "table.csv").batch(4), {.steps = 1});
+    Predictor(latest()).export_model(dir_ / "m.onnx");
+    return read_text(dir_ / "m.onnx");
+  };
+  EXPECT_TRUE(rejects([&] { exported(folder / "step-1"); }, {"'doctor'", "without warm_start_from"}));
+  EXPECT_EQ(exported({}).find("Rarename"), std::string::npos);
+  EXPECT_TRUE(mentions(exported(latest().model_dir), {"Ann"}));
+}
+
 TEST_F(StoredEncodings, AMinimumCountHardlyChangesTheInputs) {
   const Array random = noise({2000});
   std::string text = "x\n";

@@ -5,10 +5,12 @@
 #include "job/stored_model.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/guards.h"
+#include "lockstep/detail/log.h"
 #include "lockstep/detail/onnx_export.h"
 #include "lockstep/detail/text.h"
 #include "predictor_state.h"
 #include "run/tracing.h"
+#include "tables/encoding.h"
 
 namespace lockstep {
 namespace detail {
@@ -27,6 +29,23 @@ std::vector<data::Column> with_shapes(std::vector<data::Column> inputs, const st
     }
   }
   return inputs;
+}
+
+/// Columns that Lockstep 0.1.0 chose have no min_count. Its own models export as they did, but a new one must
+/// not pass their values on.
+void check_rows_are_private(const SavedModel& model, bool speaks) {
+  for (const auto& encoding : encodings_of(model.inputs)) {
+    const EncodingRule& rule = encoding->rule;
+    if (!encoding->legacy || !encoding->chosen || !(rule.quantiles || rule.clip || rule.is_categorical()))
+      continue;
+    const std::string found =
+        cat("column '", rule.keys.front(),
+            "' was learned by Lockstep 0.1.0, and may hold values of single training rows");
+    if (encoding->inherited)
+      reject(found, "; to export without them, train with --fresh and without warm_start_from");
+    if (speaks) log_line(found, "; train again with --fresh before you share the export");
+    return;
+  }
 }
 
 ExportedModel packed(const SavedModel& model, const VariableStore& variables) {
@@ -73,6 +92,7 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
   if (state_->keras) request.features = detail::with_shapes(inputs(), options.input_shapes);
   const std::scoped_lock in_turn(state_->in_turn);
   const std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
+  detail::check_rows_are_private(worker->model, state_->session.speaks());
   state_->session.with_whole_variables([&](const detail::VariableStore& variables) {
     if (as_onnx) {
       detail::OnnxModel onnx = detail::for_onnx(worker->model, worker->features, variables);

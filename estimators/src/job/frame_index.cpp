@@ -38,7 +38,8 @@ Dataset without_frame_index(const Dataset& dataset, const Setting& estimator,
   const data::Source& source = *dataset.source();
   std::vector<int> index = index_columns(source);
   if (stored) {
-    for (const ModelInput& input : stored->inputs) std::erase(index, find_column(source, input.column.name).value_or(-1));
+    for (const ModelInput& input : stored->inputs)
+      std::erase(index, find_column(source, input.column.name).value_or(-1));
   }
   std::vector<int> kept;
   std::vector<std::string> left_out;

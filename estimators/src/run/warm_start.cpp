@@ -10,6 +10,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "run/graph_inputs.h"
 #include "tables/categories.h"
+#include "tables/encoding.h"
 
 namespace lockstep::detail {
 namespace {
@@ -104,6 +105,16 @@ void check_fit(const WarmStart& options, const std::set<std::string>& names, con
          some_of(faults, "\n  "));
 }
 
+/// What the weights depend on. A date is the same date in either order.
+std::string encoded_meaning(const ModelInput& input) {
+  if (!input.encoding) return {};
+  const auto encoding = std::make_shared<InputEncoding>(*input.encoding);
+  encoding->inherited = false;
+  encoding->day_first.reset();
+  encoding->date_marks.clear();
+  return encode(ModelInput{.encoding = encoding});
+}
+
 /// A column of a table is known by its name, and an array by its place.
 bool reads_alike(const ModelInput& here, const SavedModel& source) {
   const auto there = std::ranges::find(source.inputs, here.key(), &ModelInput::key);
@@ -113,7 +124,7 @@ bool reads_alike(const ModelInput& here, const SavedModel& source) {
     };
     return !is_of_table(here) || std::ranges::none_of(source.inputs, is_of_table);
   }
-  return encode(ModelInput{.encoding = here.encoding}) == encode(ModelInput{.encoding = there->encoding});
+  return encoded_meaning(here) == encoded_meaning(*there);
 }
 
 /// Under another encoding the shapes may still fit, but the weights mean something else.

@@ -121,6 +121,7 @@ void store_encoding(const InputEncoding& encoding, stored::Encoding& out) {
   if (encoding.day_first) out.set_day_first(*encoding.day_first);
   out.set_unit(encoding.unit);
   out.set_first_class_is_rarer(encoding.first_class_is_rarer);
+  out.set_inherited(encoding.inherited);
   if (!encoding.legacy) store_notation(encoding, *out.mutable_notation());
 }
 
@@ -142,7 +143,8 @@ InputEncoding load_encoding(const data::Column& input, const stored::Encoding& i
                          .unknown_share = notation.unknown_share(),
                          .has_stray_digits = notation.has_stray_digits(),
                          .first_class_is_rarer = in.first_class_is_rarer(),
-                         .legacy = !in.has_notation()};
+                         .legacy = !in.has_notation(),
+                         .inherited = in.inherited()};
   if (in.has_day_first()) encoding.day_first = in.day_first();
   for (const stored::Encoding::Source& source : in.sources()) {
     encoding.sources.push_back({.name = source.name(),

@@ -36,9 +36,10 @@ bool is_another_notation(const InputEncoding& encoding, const ValueCounts& count
       std::max(encoding.unknown_share, rule.split_words ? kUsualUnknownWords : kUsualUnknown);
   if (chance_of(found, usual, std::min(rows, present)) > kNoChance) return false;
   // A legacy model does not know its share, but it could read some cell of training.
-  if (!rule.is_categorical()) return found == 1 || (!encoding.legacy && found > 0.5 && usual < 0.25);
+  const bool most = !encoding.legacy && found > 0.5 && usual < 0.25;
+  if (!rule.is_categorical()) return found == 1 || most;
   const bool expects_unknown = rule.kind != Kind::vocabulary || rule.oov_buckets > 0 || rule.default_id;
-  return !encoding.legacy && !expects_unknown && found >= 0.9 && encoding.unknown_share < 0.5;
+  return !expects_unknown && (most || (!encoding.legacy && found >= 0.9 && encoding.unknown_share < 0.5));
 }
 
 std::string unknown_categories(const InputEncoding& encoding, const ValueCounts& counts, std::int64_t rows,

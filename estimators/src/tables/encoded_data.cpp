@@ -66,6 +66,7 @@ class EncodedSource final : public SourceAdapter {
     });
     Notes notes;
     for (std::size_t index = 0; index < encodings_.size(); ++index) {
+      if (is_also_a_number(*encodings_[index])) continue;
       const std::string place = cat("column '", inner_->columns()[origins_[kept_ + index]].name, "' of ",
                                     counted(rows(), "row"), ": ");
       for (const std::string& note : judge_values(*encodings_[index], counts[index], rows(), place)) {
@@ -76,6 +77,14 @@ class EncodedSource final : public SourceAdapter {
   }
 
  private:
+  /// A number outside such a vocabulary, such as next year, still reaches the model.
+  bool is_also_a_number(const InputEncoding& encoding) const {
+    return encoding.rule.kind == EncodingRule::Kind::vocabulary &&
+           std::ranges::any_of(encodings_, [&](const auto& other) {
+             return other->rule.kind == EncodingRule::Kind::number && other->rule.keys == encoding.rule.keys;
+           });
+  }
+
   Table table_;
   Encodings encodings_;
   int kept_ = 0;              ///< the columns before the encoded ones

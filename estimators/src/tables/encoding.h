@@ -110,6 +110,7 @@ struct InputEncoding {
   /// Whether it comes from a checkpoint of version 1 or 2. Its weights suit the reading of those: see
   /// "Older models" in docs/tables.md.
   bool legacy = false;
+  bool inherited = false;  ///< from the source of a warm start
 
   /// The number of ids or classes.
   std::int64_t id_count() const;

@@ -5,8 +5,8 @@
 #include <limits>
 #include <set>
 
+#include "lockstep/detail/files.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/detail/text_encoding.h"
 #include "tables/column_definition.h"
 
 namespace lockstep {
@@ -163,14 +163,8 @@ CategoricalColumn vocabulary_list(const std::string& key, std::vector<std::strin
 
 CategoricalColumn vocabulary_file(const std::string& key, const std::filesystem::path& file,
                                   const VocabularyOptions& options) {
-  const std::string contents = detail::read_text_file(file);
-  std::string_view text = contents;
-  std::vector<std::string> lines;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    if (line.find_first_not_of(" \t") != std::string_view::npos) lines.emplace_back(line);
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
+  std::vector<std::string> lines = detail::lines_of(file);
+  std::erase_if(lines, [](const std::string& line) { return detail::without_spaces(line).empty(); });
   return detail::located(file.string(), [&] { return vocabulary_list(key, std::move(lines), options); });
 }
 

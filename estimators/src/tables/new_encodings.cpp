@@ -83,7 +83,11 @@ Encodings inherit(std::vector<InputEncoding>& wanted, const Encodings& inherited
     if (same == wanted.end() || same->rule != earlier->rule || same->chosen != earlier->chosen) continue;
     wanted.erase(same);
     const auto copy = std::make_shared<InputEncoding>(*earlier);
-    if (copy->rule.kind == Kind::date && !copy->rule.day_first && day_first) copy->day_first = day_first;
+    copy->inherited = true;
+    if (copy->rule.kind == Kind::date && !copy->rule.day_first && day_first) {
+      copy->day_first = day_first;
+      copy->date_marks.clear();
+    }
     kept.push_back(copy);
   }
   if (!kept.empty())
