@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/sources.h"
@@ -14,6 +15,9 @@ namespace {
 
 /// From here on a double cannot tell neighbouring integers apart.
 constexpr double kLargestExactInteger = 0x1p53;
+constexpr std::size_t kParts = 4;
+/// The rows that tell whether a column is irregular.
+constexpr std::size_t kFirstRows = 256;
 
 template <class Item>
 std::uint64_t hash_of(std::span<const Item> items, std::uint64_t seed = 0) {
@@ -29,6 +33,7 @@ std::uint64_t combined(std::uint64_t so_far, std::uint64_t next) {
 
 /// A fraction counts as float32, since a spreadsheet that saves a table again changes its last digits.
 std::uint64_t hash_of(const Cell& cell) {
+  if (cell.is_missing()) return hash_of(cell.missing_word);  // which is a class like any other in a label
   if (!cell.is_number() || std::abs(cell.number) >= kLargestExactInteger) return hash_of(cell.text);
   const double value = cell.number == std::trunc(cell.number) ? cell.number : static_cast<float>(cell.number);
   return hash_of(std::span(&value, 1), 1);
@@ -46,6 +51,7 @@ void hash_files(const Source& source, int column, Rows rows, std::span<std::uint
 void hash_arrays(const Source& source, int column, Rows rows, std::span<std::uint64_t> out) {
   Array values = array_for(source.columns()[column], std::ssize(rows));
   source.read(column, rows, values);
+  if (values.dtype() == DType::float64) values = values.cast(DType::float32);  // as a model reads it
   const std::span<const std::byte> bytes = values.bytes();
   const std::size_t row_bytes = bytes.size() / rows.size();
   for (std::size_t at = 0; at < rows.size(); ++at)
@@ -68,9 +74,23 @@ void hash_values(const Source& source, int column, Rows rows, std::span<std::uin
   }
 }
 
+/// Whether most stretches of the values differ from each other, and not only where a long run ends.
+bool is_irregular(std::span<const std::uint64_t> hashes) {
+  constexpr std::size_t kStretch = 16;
+  if (hashes.size() < 3 * kStretch) return false;
+  std::set<std::uint64_t> stretches;
+  std::size_t changes = 0;
+  for (std::size_t end = kStretch; end < hashes.size(); ++end) {
+    stretches.insert(hash_of(hashes.subspan(end - kStretch, kStretch)));
+    changes += hashes[end] != hashes[end - 1] ? 1 : 0;
+  }
+  const std::size_t count = hashes.size() - kStretch;
+  return 2 * stretches.size() > count && 4 * changes > count;
+}
+
 }  // namespace
 
-Digest digest_of(const Source& source, std::span<const int> key_columns) {
+Digest digest_of(const Source& source, std::span<const int> key_columns, bool with_parts) {
   const std::vector<Column>& columns = source.columns();
   Digest digest{.columns = std::vector<std::uint64_t>(columns.size()),
                 .rows = std::vector<std::uint64_t>(key_columns.empty() ? 0 : source.rows())};
@@ -80,19 +100,38 @@ Digest digest_of(const Source& source, std::span<const int> key_columns) {
   std::vector<bool> is_key(columns.size());
   for (const int column : key_columns) is_key[column] = true;
 
+  // A column of a table is known by its name, and an array by its values alone. Of many columns the name also
+  // chooses the part, so that dropping one leaves the other parts as they were.
+  std::vector<std::size_t> part_of(columns.size());
+  std::vector<std::uint64_t> name_in_part(columns.size());
+  if (with_parts) digest.parts.resize(kParts);
+  for (std::size_t at = 0; with_parts && at < key_columns.size(); ++at) {
+    const int column = key_columns[at];
+    if (column_profile(source, column) != nullptr) name_in_part[column] = names[column];
+    part_of[column] = key_columns.size() <= kParts ? at : names[column] % kParts;
+    digest.parts[part_of[column]].resize(source.rows());
+  }
+
   std::vector<std::uint64_t> hashes;
+  std::vector<std::vector<std::uint64_t>> first_hashes(columns.size());
   scan_rows(source, [&](Rows rows) {
     hashes.resize(rows.size());
     for (int column = 0; column < std::ssize(columns); ++column) {
       hash_values(source, column, rows, hashes);
       for (std::size_t at = 0; at < rows.size(); ++at) {
         digest.columns[column] = combined(digest.columns[column], hashes[at]);
-        if (is_key[column]) digest.rows[rows[at]] += combined(names[column], hashes[at]);
+        if (first_hashes[column].size() < kFirstRows) first_hashes[column].push_back(hashes[at]);
+        if (!is_key[column]) continue;
+        digest.rows[rows[at]] += combined(names[column], hashes[at]);
+        if (with_parts) digest.parts[part_of[column]][rows[at]] += combined(name_in_part[column], hashes[at]);
       }
     }
   });
-  for (std::size_t column = 0; column < columns.size(); ++column)
+  for (std::size_t column = 0; column < columns.size(); ++column) {
     digest.total += combined(names[column], digest.columns[column]);
+    digest.irregular.push_back(is_irregular(first_hashes[column]));
+  }
+  std::erase_if(digest.parts, [](const auto& part) { return part.empty(); });
   return digest;
 }
 

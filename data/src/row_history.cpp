@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -54,6 +55,23 @@ std::vector<int> key_columns(const Source& source, const std::vector<std::string
     if (const std::optional<int> column = find_column(source, name)) columns.push_back(*column);
   }
   return !earlier.empty() && columns.size() == earlier.size() ? columns : own_key_columns(source);
+}
+
+/// Those that count the rows under a name. They may be numbered anew, but may also be all that tells two
+/// apart.
+std::vector<int> named_counters(const Source& source, const std::vector<int>& keys) {
+  std::vector<int> columns;
+  for (int column = 0; column < std::ssize(source.columns()); ++column) {
+    if (std::ranges::count(keys, column) == 0 && counts_rows(source, column) &&
+        !column_profile(source, column)->unnamed)
+      columns.push_back(column);
+  }
+  return columns;
+}
+
+bool has_duplicates(Keys keys) {
+  std::ranges::sort(keys);
+  return std::ranges::adjacent_find(keys) != keys.end();
 }
 
 /// For each row the number of its group, counted in the order in which they first occur.
@@ -160,15 +178,108 @@ Pasts recognise_by_key(const RowHistory& before, const RowHistory& now, Descent 
   return pasts;
 }
 
-/// Empty if the data is another data set. Like HeldRows, it repeats over data that has no keys.
+/// Whether one part of the key names the same rows in both. Of the values that occur once in a sample, chance
+/// puts at most 37% once into another, so it takes more than half of all rows of the smaller.
+bool names_same_rows(const Keys& before, const Keys& now) {
+  std::unordered_map<std::uint64_t, std::pair<std::int32_t, std::int32_t>> counts;
+  for (const std::uint64_t key : before) ++counts[key].first;
+  for (const std::uint64_t key : now) {
+    if (const auto found = counts.find(key); found != counts.end()) ++found->second.second;
+  }
+  const std::int64_t pairs =
+      std::ranges::count_if(counts, [](const auto& key) { return key.second == std::pair(1, 1); });
+  return is_most(pairs, std::min(std::ssize(before), std::ssize(now)));
+}
+
+/// Different rows may be equal in a part, so each has the greatest past of those.
+void raise_by_part(const RowHistory& before, const Keys& then, const Keys& now, Pasts& pasts) {
+  std::unordered_map<std::uint64_t, Past> known;
+  for (std::size_t row = 0; row < then.size(); ++row)
+    known[then[row]] = std::max(known[then[row]], past_at(before, row));
+  for (std::size_t row = 0; row < now.size(); ++row) {
+    if (const auto found = known.find(now[row]); found != known.end())
+      pasts[row] = std::max(pasts[row], found->second);
+  }
+}
+
+bool has_lost_trained_rows(const RowHistory& before, const Keys& then, const Keys& now) {
+  const std::unordered_set<std::uint64_t> present(now.begin(), now.end());
+  for (std::size_t row = 0; row < then.size(); ++row) {
+    if (past_at(before, row) == Past::trained && !present.contains(then[row])) return true;
+  }
+  return false;
+}
+
+/// The sum of all parts, and of all but each one. They tell rows apart where columns have few values.
+std::vector<Keys> complements(const std::vector<Keys>& parts) {
+  if (parts.empty()) return {};
+  std::vector<Keys> sums(parts.size() + 1, Keys(parts.front().size()));
+  for (std::size_t left_out = 0; left_out < sums.size(); ++left_out) {
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      if (part != left_out)
+        std::ranges::transform(sums[left_out], parts[part], sums[left_out].begin(), std::plus());
+    }
+  }
+  return sums;
+}
+
+/// For data in which most rows have changed: by the columns that have not. Empty if none tells the rows.
+std::optional<Pasts> recognise_by_parts(const RowHistory& before, const std::vector<Keys>& earlier,
+                                        const std::vector<Keys>& parts) {
+  std::optional<Pasts> pasts;
+  bool has_lost_rows = true;
+  for (const Keys& then : earlier) {
+    for (const Keys& part : parts) {
+      if (!names_same_rows(then, part)) continue;
+      if (!pasts) pasts.emplace(part.size(), Past::unseen);
+      raise_by_part(before, then, part, *pasts);
+      has_lost_rows = has_lost_rows && has_lost_trained_rows(before, then, part);
+    }
+  }
+  if (pasts && has_lost_rows) std::ranges::replace(*pasts, Past::unseen, Past::trained);
+  return pasts;
+}
+
+/// Such as labels in no order, beside features that were all rescaled.
+bool shares_telling_column(const RowHistory& before, const RowHistory& now) {
+  return before.rows == now.rows && std::ranges::find_first_of(before.telling_columns, now.telling_columns) !=
+                                        before.telling_columns.end();
+}
+
+bool finds_most_keys(const RowHistory& before, const RowHistory& now) {
+  return has_comparable_keys(before, now) &&
+         is_most(before.rows - std::ssize(lost_rows(before, now)), std::min(before.rows, now.rows));
+}
+
+/// For data of which most keys are not found, and most columns have changed. Empty if nothing tells its rows.
+std::optional<Pasts> recognise_rewritten(const RowHistory& before, const RowHistory& now, Descent descent) {
+  std::optional<Pasts> pasts = recognise_by_parts(before, before.parts, now.parts);
+  if (!pasts) pasts = recognise_by_parts(before, complements(before.parts), complements(now.parts));
+  const bool keeps_half =
+      descent == Descent::resume && 2 * unchanged_columns(before, now) >= std::ssize(before.columns);
+  if (!pasts && !now.keys.empty() && (keeps_half || shares_telling_column(before, now)))
+    pasts = by_position(before, now.keys.size());
+  if (pasts && has_comparable_keys(before, now))  // whole keys know the rows that have left and come back
+    std::ranges::transform(*pasts, by_key(before, now.keys), pasts->begin(), std::ranges::max);
+  return pasts;
+}
+
+/// Like HeldRows, it repeats over data that has no keys. It is empty if such data is another data set.
 Pasts recognise(const RowHistory& before, const RowHistory& now, Descent descent) {
+  if (!finds_most_keys(before, now) && !is_edited_in_place(before, now)) {
+    if (std::optional<Pasts> pasts = recognise_rewritten(before, now, descent)) return std::move(*pasts);
+  }
   if (has_comparable_keys(before, now)) return recognise_by_key(before, now, descent);
   const std::size_t count = now.keys.empty() ? before.held.size() : now.keys.size();
   if (is_edited_in_place(before, now)) return by_position(before, count);
   const std::int64_t shared = std::ranges::count_if(
       before.columns, [&](const auto& column) { return now.columns.contains(column.first); });
-  if (descent == Descent::warm_start && !is_most(shared, std::ssize(before.columns))) return {};
-  return Pasts(count, Past::trained);
+  // With several parts that tell the rows apart, one would have outlived the change of columns.
+  const auto tells_rows = [](const Keys& part) { return names_same_rows(part, part); };
+  const bool is_other_data = !is_most(shared, std::ssize(before.columns)) ||
+                             (!now.parts.empty() && std::ranges::count_if(before.parts, tells_rows) > 2);
+  if (descent == Descent::resume || !is_other_data) return Pasts(count, Past::trained);
+  return by_key(before, now.keys);  // which finds the rows of a model further up the chain
 }
 
 /// Up to `wanted` of the rows: first those that were held out, and then unseen ones.
@@ -219,7 +330,6 @@ HeldRows groups_held_again(const Pasts& pasts, const RowHistory& before, const R
 }
 
 Keys former_keys(const RowHistory& before, const RowHistory& now) {
-  if (!has_comparable_keys(before, now)) return {};
   Keys keys = before.former_keys;
   for (const std::size_t row : lost_rows(before, now)) {
     if (past_at(before, row) == Past::trained) keys.push_back(before.keys[row]);
@@ -233,15 +343,26 @@ Keys former_keys(const RowHistory& before, const RowHistory& now) {
 
 RowHistory survey_rows(const Source& source, const std::vector<std::string>& earlier_key_columns) {
   RowHistory history{.rows = source.rows(), .grouped = has_captions(source)};
-  const std::vector<int> keys = history.grouped || source.rows() <= RowHistory::kMostKeys
-                                    ? key_columns(source, earlier_key_columns)
-                                    : std::vector<int>();
-  Digest digest = digest_of(source, keys);
+  std::vector<int> keys = history.grouped || source.rows() <= RowHistory::kMostKeys
+                              ? key_columns(source, earlier_key_columns)
+                              : std::vector<int>();
+  const bool with_parts = source.rows() <= RowHistory::kMostParted;
+  Digest digest = digest_of(source, keys, with_parts);
+  if (const std::vector<int> counters = named_counters(source, keys);
+      earlier_key_columns.empty() && !counters.empty() && has_duplicates(digest.rows)) {
+    keys.insert(keys.end(), counters.begin(), counters.end());
+    digest = digest_of(source, keys, with_parts);
+  }
   history.checksum = digest.total;
   history.keys = std::move(digest.rows);
   for (std::size_t column = 0; column < digest.columns.size(); ++column)
     history.columns[name_key(source.columns()[column].name)] += digest.columns[column];
-  for (const int column : keys) history.key_columns.push_back(name_key(source.columns()[column].name));
+  history.parts = std::move(digest.parts);
+  for (const int column : keys) {
+    history.key_columns.push_back(name_key(source.columns()[column].name));
+    if (digest.irregular[column] && !counts_rows(source, column))
+      history.telling_columns.push_back(digest.columns[column]);
+  }
   return history;
 }
 

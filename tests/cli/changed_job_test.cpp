@@ -73,6 +73,13 @@ TEST_F(ChangedJob, AFinishedRunIsNotTheResultOfOtherSettings) {
   EXPECT_EQ(metric({"train", "model"}, "global_step"), 5);
 }
 
+TEST_F(ChangedJob, AFinishedRunIsNotTheResultOfAnotherPixelRange) {
+  run({"train", "dnn.yaml", "data.eval=null", "data.train={format: npy, features: x.npy, labels: y.npy}",
+       "data.train.pixel_range=[0,1]"});
+  EXPECT_TRUE(
+      refuses({"train", "model", "data.train.pixel_range=[0,2]"}, {"data.train.pixel_range", "--fresh"}));
+}
+
 TEST_F(ChangedJob, AFinishedRunIsRecalibratedAsItsLastStepWouldHaveBeen) {
   const std::string plain = run({"train", "dnn.yaml"}).out;
   const std::string expected = run({"train", "dnn.yaml", "model_dir=at_once", "train.recalibrate=true"}).out;
@@ -114,6 +121,43 @@ TEST_F(ChangedJob, AHoldoutOfTrainedRowsIsRefused) {
                       {"eval.holdout", "warm start", "had no holdout"}));
   fs::remove(dir_ / "model/rows.pb");
   EXPECT_TRUE(refuses({"train", "table.yaml"}, {"eval.holdout", "nothing records"}));
+}
+
+TEST_F(ChangedJob, AWarmStartThatRecordsNoRowsHasNoHoldout) {
+  run({"train", "table.yaml", "train.steps=2"});
+  run({"export", "model", "--output", "m.lockstep"});
+  fs::copy(dir_ / "model/checkpoints/step-2", dir_ / "copy");
+  write_table("t.csv", 1, 200);
+  for (const std::string source : {"m.lockstep", "copy"}) {
+    Names tune = {"train", "table.yaml", "model_dir=from_" + source.substr(0, 1), "train.steps=1",
+                  "train.warm_start_from=" + source};
+    EXPECT_TRUE(refuses(tune, {"eval.holdout", "record", "data.eval"}));
+    tune.emplace_back("data.eval={format: csv, path: t.csv}");
+    EXPECT_EQ(metric(tune, "global_step"), 1);
+  }
+}
+
+TEST_F(ChangedJob, AWarmStartTakesOnlyOtherFilesForAnotherDataSet) {
+  run({"train", "table.yaml", "train.steps=2"});
+  Names tune = {"train", "table.yaml", "model_dir=tuned", "train.steps=1", "train.warm_start_from=model"};
+  write_table("t.csv", 200, 300);
+  EXPECT_TRUE(refuses(tune, {"cannot be told", "other names"}));
+  fs::rename(dir_ / "t.csv", dir_ / "u.csv");
+  tune.emplace_back("data.train.path=u.csv");
+  EXPECT_EQ(metric(tune, "global_step"), 1);
+  EXPECT_EQ(metric({"evaluate", "model", "data.eval.format=csv", "data.eval.path=u.csv"}, "global_step"), 2);
+}
+
+TEST_F(ChangedJob, AFinishedRunIsNotTheResultOfOtherFirstWeights) {
+  run({"train", "dnn.yaml", "model_dir=one/base"});
+  run({"train", "dnn.yaml", "model_dir=two/base", "seed=1"});
+  const std::string metrics = run({"train", "dnn.yaml", "train.warm_start_from=one/base"}).out;
+  EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.warm_start_from=two/base"}, {"other weights", "--fresh"}));
+  EXPECT_TRUE(refuses({"train", "dnn.yaml"}, {"train.warm_start_from is not set"}));
+  fs::remove_all(dir_ / "one");
+  EXPECT_EQ(run({"train", "model"}).out, metrics);
+  const std::string resumed = run({"train", "dnn.yaml", "train.steps=5"}).out;
+  EXPECT_EQ(run({"train", "model"}).out, resumed);
 }
 
 TEST_F(ChangedJob, TheBestCheckpointIsScoredAgainOnNewData) {

@@ -34,6 +34,14 @@ TEST_F(StoredV1, TheGanGeneratesAndResumes) {
   expect_resumes("gan");
 }
 
+TEST_F(StoredV1, AFinishedRunThatWasRecalibratedIsLeftAsItIs) {
+  std::string job = read_text(dir_ / "v1/classifier/job.yaml");
+  dir_.write("v1/classifier/job.yaml", job.insert(job.find("steps: 400"), "recalibrate: true, "));
+  const auto before = snapshot(dir_ / "v1/classifier/checkpoints");
+  run({"train", "v1/classifier"});
+  EXPECT_EQ(snapshot(dir_ / "v1/classifier/checkpoints"), before);
+}
+
 class StoredHoldout : public Workspace {
  protected:
   StoredHoldout() {
@@ -60,6 +68,18 @@ TEST_F(StoredHoldout, StaysThatOfVersion2) {
   EXPECT_TRUE(near(label_mean({"train", "v2/model", "train.steps=4", "seed=1"}), expected));
   reverse_table();
   EXPECT_TRUE(near(label_mean({"train", "v2/model", "train.steps=5"}), expected));
+}
+
+TEST_F(StoredHoldout, IsFoundInASortedCopyOfItsTable) {
+  const Numbers expected = json_numbers(read_text(dir_ / "v2/metrics.json")).at("label/mean");
+  fs::copy(dir_ / "v2/table.csv", dir_ / "original.csv");
+  reverse_table();
+  fs::rename(dir_ / "v2/table.csv", dir_ / "sorted.csv");
+  const Names tune = {"train", "v2/model", "model_dir=tuned", "train.warm_start_from=v2/model",
+                      "data.train.path=sorted.csv"};
+  EXPECT_TRUE(refuses(tune, {"eval.holdout", "nothing records"}));
+  fs::rename(dir_ / "original.csv", dir_ / "v2/table.csv");
+  EXPECT_TRUE(near(label_mean(tune), expected));
 }
 
 TEST_F(StoredHoldout, IsRefusedIfItsRowsHaveMovedSinceVersion2) {

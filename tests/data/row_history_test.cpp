@@ -105,7 +105,63 @@ TEST_F(RowHistories, TheSameRowsStayHeldOutWhenSortedOrEditedInPlace) {
   EXPECT_EQ(held_ids(rows, edited), held);
   std::ranges::reverse(rows);
   EXPECT_EQ(held_ids(rows, after(edited, rows, 0.3)), held);
-  EXPECT_TRUE(rejects([&] { after(history, rows, 0.3); }, {"cannot be told"}));
+}
+
+TEST_F(RowHistories, RowsAreFoundByTheColumnsThatAnEditLeft) {
+  Rows rows = rows_from(0, 100);
+  const RowHistory history = first(rows, 0.3);
+  const Ids held = held_ids(rows, history);
+  rows = rows_from(0, 150);
+  for (Row& row : rows) ++row.edits;
+  std::ranges::reverse(rows);
+  for (const Descent descent : {Descent::resume, Descent::warm_start}) {
+    const Ids found = held_ids(rows, after(history, rows, 0.3, descent));
+    EXPECT_EQ(found.size(), 45);
+    EXPECT_EQ(Ids(found.begin(), found.lower_bound(100)), held);
+  }
+}
+
+TEST_F(RowHistories, ColumnsOfFewValuesTellRowsTogether) {
+  const auto digits = [&](const Rows& rows, const char* unit) {
+    std::string text = "a,b,c,d\n";
+    for (const Row& row : rows)
+      text += cat('x', row.id % 5, ",x", row.id / 5 % 5, ",x", row.id / 25, ',', unit, '\n');
+    return data::csv(dir_.write("t.csv", text));
+  };
+  Rows rows = rows_from(0, 100);
+  const Dataset data = digits(rows, "m");
+  RowHistory history = detail::survey_rows(*data.source());
+  hold_out_afresh(history, *data.source(), 0.3, 0);
+  const Ids held = held_ids(rows, history);
+  std::ranges::reverse(rows);
+  const Dataset edited = digits(rows, "km");
+  RowHistory now = detail::survey_rows(*edited.source(), history.key_columns);
+  hold_out_after(now, *edited.source(), 0.3, history, Descent::warm_start);
+  EXPECT_EQ(held_ids(rows, now), held);
+}
+
+TEST_F(RowHistories, ArraysAreFoundUnderOtherNamesTypesAndScales) {
+  std::mt19937 random(1);
+  Array x(DType::float32, {100, 1}), scaled(DType::float32, {100, 1}), y(DType::int64, {100});
+  Array reversed_x(DType::float64, {100, 1}), reversed_y(DType::int32, {100});
+  for (std::int64_t row = 0; row < 100; ++row) {
+    x.set(row, static_cast<double>(row) + 0.25);
+    scaled.set(row, x.values<float>()[row] / 3);
+    y.set(row, static_cast<double>(random() % 2));
+    reversed_x.set(99 - row, x.values<float>()[row]);
+    reversed_y.set(99 - row, static_cast<double>(y.values<std::int64_t>()[row]));
+  }
+  const Dataset data = data::from_arrays({{"x", x}, {"y", y}});
+  RowHistory history = detail::survey_rows(*data.source());
+  hold_out_afresh(history, *data.source(), 0.3, 0);
+  const auto held_in = [&](const Dataset& edited, Descent descent) {
+    RowHistory now = detail::survey_rows(*edited.source(), history.key_columns);
+    hold_out_after(now, *edited.source(), 0.3, history, descent);
+    return now.held;
+  };
+  EXPECT_EQ(held_in(data::from_arrays({{"x", scaled}, {"y", y}}), Descent::resume), history.held);
+  EXPECT_EQ(held_in(data::from_arrays({{"input", reversed_x}, {"y", reversed_y}}), Descent::warm_start),
+            detail::HeldRows(history.held.rbegin(), history.held.rend()));
 }
 
 TEST_F(RowHistories, AddedRowsFillTheShare) {
@@ -135,6 +191,17 @@ TEST_F(RowHistories, OnlyAWarmStartTakesOtherRowsForAnotherDataSet) {
   const Rows other = rows_from(500, 150);
   EXPECT_EQ(held_ids(other, after(history, other, 0.4, Descent::warm_start)).size(), 60);
   EXPECT_TRUE(rejects([&] { after(history, other, 0.2); }, {"cannot be told"}));
+}
+
+TEST_F(RowHistories, AChainOfWarmStartsRemembersRowsAcrossOtherColumns) {
+  const RowHistory history = first(rows_from(0, 100), 0);
+  const Dataset other = data::from_arrays({{"x", Array(DType::float32, {10, 2})}});
+  RowHistory between = detail::survey_rows(*other.source(), history.key_columns);
+  hold_out_after(between, *other.source(), 0, history, Descent::warm_start);
+  const Rows rows = rows_from(0, 200);
+  const Ids held = held_ids(rows, after(between, rows, 0.2, Descent::warm_start));
+  ASSERT_EQ(held.size(), 40);
+  EXPECT_GE(*held.begin(), 100);
 }
 
 TEST_F(RowHistories, APicturesCaptionsStayOnOneSide) {

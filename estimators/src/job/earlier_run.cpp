@@ -1,10 +1,14 @@
 #include "job/earlier_run.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "export/exported_model.h"
+#include "job/datasets.h"
+#include "job/estimator_types.h"
 #include "job/job_changes.h"
+#include "job/job_inputs.h"
 #include "job/job_schema.h"
-#include "job/run_settings.h"
 #include "job/stored_job.h"
 #include "job/yaml.h"
 #include "lockstep/detail/sources.h"
@@ -22,7 +26,12 @@ double holdout_share(const Setting& job) {
 }
 
 std::optional<EarlierRun> warm_start_run(const Setting& job) {
-  const fs::path path = config_of(job, nullptr).warm_start_from.path;
+  const fs::path path = warm_start_path(job);
+  if (holdout_share(job) > 0 && is_exported_model(path)) {
+    job["eval"]["holdout"].reject(
+        "the export ", path, " does not record which rows it was trained on; ",
+        "warm-start from its model directory, or give rows that it has never seen as data.eval");
+  }
   if (std::error_code ignored; path.empty() || !fs::is_directory(path, ignored)) return std::nullopt;
   return located("warm_start_from", [&] { return earlier_run(path); });
 }
@@ -77,15 +86,42 @@ std::optional<RowHistory> migrated_history(const Setting& job, const TrainingDat
   return is_same ? std::optional(std::move(now)) : std::nullopt;
 }
 
+/// The history of a run from before version 3, read from its own data if that is still as it was.
+std::optional<RowHistory> history_of_own_data(const EarlierRun& run) {
+  try {
+    const EstimatorType& type = estimator_type(run.job);
+    const Setting estimator = run.job["estimator"];
+    const Dataset as_read = open_dataset(run.job["data"]["train"],
+                                         type.pictures ? type.pictures(estimator) : data::ImageOptions());
+    const Dataset prepared = type.prepare ? type.prepare(estimator, as_read) : as_read;
+    RowHistory rows = survey_rows(*as_read.source());
+    if (holdout_share(run.job) == 0 && rows.rows != run.trained_rows) return std::nullopt;
+    return migrated_history(run.job, {*as_read.source(), *prepared.source()}, run, std::move(rows),
+                            Descent::warm_start);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 /// For a run that has left no history of its rows.
 bool may_have_seen(const Setting& job, const RowHistory& now, const EarlierRun& run, Descent descent) {
-  if (descent == Descent::resume || run.data_checksum == now.checksum) return true;
-  return run.job && !run.data_checksum && names_same_files(job, run);
+  if (descent == Descent::resume || run.data_checksum) return true;
+  if (!run.job) return now.rows == run.trained_rows;
+  const std::int64_t held = std::llround(holdout_share(run.job) * static_cast<double>(now.rows));
+  return names_same_files(job, run) || now.rows - held == run.trained_rows;
+}
+
+/// Whether the job trains on the very files that `run` did, whose record has only their last names.
+bool rereads_files(const Setting& job, EarlierRun run) {
+  const std::optional<std::string> text = stored_job_text(run.model_dir);
+  if (!text) return false;
+  run.job = resolve_job(parse_stored_job(*text, run.model_dir), {});
+  return names_same_files(job, run);
 }
 
 /// Runs `work` on the holdout, and says what to do if that cannot be had.
 void with_advice(const Setting& job, const EarlierRun& run, Descent descent,
-                 const std::function<void()>& work) {
+                 const std::function<void()>& work, std::string_view more = "") {
   try {
     work();
   } catch (const NewerFormat&) {
@@ -94,7 +130,7 @@ void with_advice(const Setting& job, const EarlierRun& run, Descent descent,
     const bool resumes = descent == Descent::resume;
     job["eval"]["holdout"].reject(resumes ? "in " : "for a warm start from ", run.model_dir, ", ",
                                   error.what(), "; give rows that it has never seen as data.eval, or ",
-                                  resumes ? kStartAgain : "leave out train.warm_start_from");
+                                  resumes ? kStartAgain : "leave out train.warm_start_from", more);
   }
 }
 
@@ -106,8 +142,9 @@ std::optional<EarlierRun> earlier_run(const fs::path& model) {
   const fs::path model_dir = model_directory_of(model);
   EarlierRun run{.model_dir = model_dir,
                  .trained_rows = manifest->progress.rows,
-                 .imported_network = manifest->model.imported_network};
-  if (const RunRecord record = decode_run_record(manifest->progress.record); !record.job.empty()) {
+                 .imported_network = manifest->model.imported_network,
+                 .record = decode_run_record(manifest->progress.record)};
+  if (const RunRecord& record = run.record; !record.job.empty()) {
     run.job = parse_yaml(record.job, cat("the checkpoint's record in ", model_dir), "/");
     run.data_checksum = record.data_checksum;
   } else if (const std::optional<std::string> text = stored_job_text(model_dir)) {
@@ -122,16 +159,22 @@ RowHistory plan_rows(const Setting& job, const TrainingData& data, const std::op
   const Descent descent = resumed ? Descent::resume : Descent::warm_start;
   const std::optional<EarlierRun> run = resumed ? resumed : warm_start_run(job);
   std::optional<RowHistory> before = run ? read_row_history(run->model_dir) : std::nullopt;
+  const bool predates_histories = !before && run && run->job && !run->data_checksum;
+  if (predates_histories && !resumed && !names_same_files(job, *run)) before = history_of_own_data(*run);
   RowHistory now = survey_rows(data.as_read, before ? before->key_columns : std::vector<std::string>());
-  if (!before && run && run->job && !run->data_checksum)
-    before = migrated_history(job, data, *run, now, descent);
+  if (predates_histories && !before) before = migrated_history(job, data, *run, now, descent);
 
-  if (before) {
+  if (before && !resumed && share > 0 && rereads_files(job, *run)) {
+    // Rows that are not recognised in the same files may be edits of trained ones, as on a resume.
+    with_advice(
+        job, *run, descent, [&] { hold_out_after(now, data.as_read, share, *before, Descent::resume); },
+        ". If the files hold another data set by now, give them other names");
+  } else if (before) {
     with_advice(job, *run, descent, [&] { hold_out_after(now, data.as_read, share, *before, descent); });
   } else if (share > 0 && run && may_have_seen(job, now, *run, descent)) {
     with_advice(job, *run, descent, [&] {
       reject("nothing records which of these rows the model was trained on",
-             run->job && !run->data_checksum ? ", since the data has changed" : "");
+             predates_histories ? ", since the data has changed" : ", since it has no rows.pb");
     });
   } else {
     located(job["eval"]["holdout"].where(),

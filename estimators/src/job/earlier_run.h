@@ -6,6 +6,7 @@
 
 #include "lockstep/detail/holdout.h"
 #include "lockstep/detail/setting.h"
+#include "storage/run_record.h"
 
 namespace lockstep::detail {
 
@@ -15,6 +16,7 @@ struct EarlierRun {
   std::optional<std::uint64_t> data_checksum;  ///< of the job's training data; none before version 3
   std::int64_t trained_rows = 0;               ///< those of its data that were not held out
   std::string imported_network = {};           ///< as RunConfig::imported_network
+  RunRecord record = {};
 };
 
 /// Of a model directory or of a checkpoint's own folder. Empty if there is no checkpoint.

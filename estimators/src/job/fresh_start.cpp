@@ -35,12 +35,6 @@ void require_movable(const fs::path& folder, const Setting& job, const fs::path&
   }
 }
 
-fs::path warm_start_path(const Setting& job) {
-  const Setting source = job["train"]["warm_start_from"];
-  if (!source) return {};
-  return source.is_map() ? source["path"].text() : source.text();
-}
-
 void set_warm_start_path(Setting& job, const std::string& path) {
   Setting train = job["train"];
   Setting source = train["warm_start_from"];

@@ -121,8 +121,8 @@ Setting warm_start_as_map(const Setting& job) {
 
 /// With --fresh a job may start from its own model directory, which the record names by where it was moved.
 bool starts_from_another_model(const Setting& job) {
-  const Setting source = warm_start_as_map(job);
-  return source && !lies_in(source["path"].text(), job["model_dir"].text());
+  const std::filesystem::path source = warm_start_path(job);
+  return !source.empty() && !lies_in(source, job["model_dir"].text());
 }
 
 }  // namespace
@@ -139,7 +139,10 @@ Setting without_folders(const Setting& job) {
     return Setting::list(std::move(items));
   }
   std::vector<Setting::Entry> entries;
-  for (const auto& [key, value] : job.entries()) entries.emplace_back(key, without_folders(value));
+  for (const auto& [key, value] : job.entries()) {
+    const bool is_text = key.ends_with("vocabulary") || key == "classes";  // which may start with a slash too
+    entries.emplace_back(key, is_text ? value : without_folders(value));
+  }
   return job.is_map() ? Setting::map(std::move(entries)) : job;
 }
 
@@ -156,9 +159,10 @@ std::vector<std::string> training_changes(const Setting& job, const Setting& tra
     reject("the job no longer describes the model in ", std::filesystem::path(job["model_dir"].text()),
            ":\n  ", join(changes.of_meaning, "\n  "), "\nrestore the earlier settings, or ", kStartAgain);
   }
-  compare({"seed", "precision", "optimizer", "train.batch_size", "train.compression", "eval.holdout",
-           "data.train.shuffle", "data.train.random_flip", "data.train.random_crop"},
-          Effect::training);
+  compare(
+      {"seed", "precision", "optimizer", "train.batch_size", "train.compression", "eval.holdout",
+       "data.train.pixel_range", "data.train.shuffle", "data.train.random_flip", "data.train.random_crop"},
+      Effect::training);
   if (before["train"]["recalibrate"].boolean()) compare({"train.recalibrate"}, Effect::training);
   if (chooses_by_evaluation(now) || chooses_by_evaluation(before)) {
     compare({"eval.keep_best", "eval.early_stopping", "eval.monitor", "eval.goal", "eval.every_steps",

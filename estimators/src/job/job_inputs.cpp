@@ -27,6 +27,12 @@ void add_paths(const Setting& setting, const std::string& key, std::vector<Input
 
 }  // namespace
 
+fs::path warm_start_path(const Setting& job) {
+  const Setting source = job["train"]["warm_start_from"];
+  if (!source) return {};
+  return source.is_map() ? source["path"].text() : source.text();
+}
+
 std::vector<InputPath> inputs_of(const Setting& job) {
   std::vector<InputPath> inputs;
   add_paths(job, "", inputs);

@@ -18,6 +18,9 @@ struct InputPath {
 /// What a resolved job reads, apart from its model directory.
 std::vector<InputPath> inputs_of(const Setting& job);
 
+/// Empty if the job has no warm start.
+std::filesystem::path warm_start_path(const Setting& job);
+
 /// The paths that exist and match a shell pattern. A part of it that exists stands for itself.
 std::vector<std::filesystem::path> existing_matches(const std::filesystem::path& pattern);
 

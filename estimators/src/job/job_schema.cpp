@@ -102,7 +102,9 @@ void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
   for (const std::string& assignment : overrides) {
     const std::string key = apply_override(job, assignment);
     for (const auto& [given, displaced] : kRivalKeys) {
-      if (key != cat(given.section, '.', given.name) || !job[given.section][given.name]) continue;
+      if (!cat(key, '.').starts_with(cat(given.section, '.', given.name, '.')) ||
+          !job[given.section][given.name])
+        continue;
       if (Setting section = job[displaced.section]; section.is_map()) {
         section.erase(displaced.name);
         job.set(displaced.section, section);

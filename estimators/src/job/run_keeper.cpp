@@ -4,9 +4,11 @@
 
 #include "job/job_changes.h"
 #include "job/job_data.h"
+#include "job/job_inputs.h"
 #include "job/stored_job.h"
 #include "job/yaml.h"
 #include "lockstep/detail/log.h"
+#include "storage/checkpoints.h"
 
 namespace lockstep::detail {
 namespace {
@@ -34,6 +36,25 @@ void check_renamed_import(const Setting& job, const EarlierRun& earlier) {
     require_same_import(now, earlier.imported_network);
 }
 
+/// Before version 3 such a schedule moved on with each update of the discriminator.
+bool schedules_several_updates(const Setting& job) {
+  const Setting updates = job["estimator"]["discriminator"]["steps"], both = job["optimizer"];
+  return updates && updates.integer() > 1 &&
+         (both["type"] ? both : both["discriminator"])["learning_rate"].is_map();
+}
+
+/// A resume does not need the source, so one that is gone counts as what it was.
+std::optional<std::uint32_t> warm_start_checksum(const Setting& job, const RunRecord& earlier) {
+  const fs::path path = warm_start_path(job);
+  if (path.empty()) return std::nullopt;
+  if (lies_in(path, job["model_dir"].text())) return earlier.warm_start;  // --fresh has moved that model
+  try {
+    return Checkpoint::at(path).manifest().file_crc32;
+  } catch (const InputError&) {
+    return earlier.warm_start;
+  }
+}
+
 }  // namespace
 
 void RunKeeper::open(Setting job, const TrainingData* data) {
@@ -43,11 +64,23 @@ void RunKeeper::open(Setting job, const TrainingData* data) {
   if (trained) changes_ = training_changes(job_, trained);
   if (trained) check_renamed_import(job_, *earlier);
   if (data == nullptr) return;
+  compare_warm_start(earlier ? earlier->record : RunRecord());
+  if (trained && !earlier->data_checksum) {
+    record_.recalibrated = trained["train"]["recalibrate"].boolean();
+    has_slower_schedule_ = schedules_several_updates(trained) && job_["optimizer"] == trained["optimizer"];
+  }
   rows_ = plan_rows(job_, *data, earlier);
   if (trained && has_other_data(*earlier, *rows_))
     changes_.emplace_back("data.train has other rows or values");
-  record_ = {.job = to_yaml(without_folders(with_warm_start_of(job_, trained))),
-             .data_checksum = rows_->checksum};
+  record_.job = to_yaml(without_folders(with_warm_start_of(job_, trained)));
+  record_.data_checksum = rows_->checksum;
+}
+
+void RunKeeper::compare_warm_start(const RunRecord& earlier) {
+  record_.warm_start = warm_start_checksum(job_, earlier);
+  if (!earlier.warm_start || record_.warm_start == earlier.warm_start) return;
+  other_start_ = record_.warm_start ? "train.warm_start_from has other weights than the model started from"
+                                    : "train.warm_start_from is not set, but the model started from one";
 }
 
 void RunKeeper::require_own_result(const TrainContext& context, bool is_past_end) const {
@@ -61,14 +94,22 @@ void RunKeeper::require_own_result(const TrainContext& context, bool is_past_end
                   counted(context.epoch(), "whole epoch"),
                   "; `lockstep evaluate` gives its metrics. To train this job, ", kStartAgain);
   }
-  if (changes_.empty()) return;
+  std::vector<std::string> changes = changes_;
+  if (!other_start_.empty()) changes.push_back(other_start_);
+  if (changes.empty()) return;
   reject("the model in ", model_dir, " has finished training, under other settings than this job's:\n  ",
-         join(changes_, "\n  "), "\n", kStartAgain, ", or train it further by raising ",
+         join(changes, "\n  "), "\n", kStartAgain, ", or train it further by raising ",
          reached < length.integer() ? "eval.early_stopping.patience" : length.place().key);
 }
 
 void RunKeeper::begin(TrainContext& context) {
   for (const std::string& change : changes_) log_line("from step ", context.step(), " on, ", change);
+  if (!other_start_.empty()) log_line(other_start_, "; a resume goes on from its checkpoint");
+  if (has_slower_schedule_) {
+    log_line("from step ", context.step(),
+             " on, the discriminator's schedule counts steps, where it counted ",
+             "updates; to keep its curve, divide its lengths by estimator.discriminator.steps");
+  }
   if (context.step() == 0) store_job_once(context);
 }
 

@@ -25,12 +25,15 @@ class RunKeeper final : public RecordHook {
   void after_checkpoint(TrainContext& context) override { store_job_once(context); }
 
  private:
+  void compare_warm_start(const RunRecord& earlier);
   void store_job_once(const TrainContext& context);
 
   Setting job_;
   RunRecord record_;
   std::vector<std::string> changes_;  ///< to how the earlier run trained
-  std::optional<RowHistory> rows_;    ///< until it is written
+  std::string other_start_;           ///< how the warm start differs, which a resume does not act on
+  bool has_slower_schedule_ = false;
+  std::optional<RowHistory> rows_;  ///< until it is written
   bool has_stored_job_ = false;
 };
 

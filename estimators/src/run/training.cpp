@@ -162,7 +162,9 @@ void Training::settle_finished_run() {
 void Training::recalibrate_finished_run() {
   Session served(session_.config());
   Manifest stored = served.require_checkpoint();
-  if (decode_run_record(stored.progress.record).recalibrated) return;
+  // Before version 3 a checkpoint has no record, and the recorder knows from the stored job.
+  if ((stored.progress.record.empty() ? record_ : decode_run_record(stored.progress.record)).recalibrated)
+    return;
   record_.recalibrated = true;
   stored.progress.record = encode(record_);
   open_model_dir();

@@ -21,6 +21,11 @@ RowHistory load(const stored::RowHistory& in) {
                      .seed = in.seed(),
                      .held = HeldRows(in.held().begin(), in.held().end()),
                      .former_keys = {in.former_keys().begin(), in.former_keys().end()}};
+  history.telling_columns.assign(in.telling_columns().begin(), in.telling_columns().end());
+  for (const stored::RowHistory::Part& part : in.parts()) {
+    if (part.keys_size() != history.rows) reject("it is damaged");
+    history.parts.emplace_back(part.keys().begin(), part.keys().end());
+  }
   for (const stored::RowHistory::Column& column : in.columns())
     history.columns[column.name()] = column.checksum();
   if (history.held.empty() || std::ssize(history.held) > history.rows ||
@@ -36,13 +41,16 @@ std::string encode(const RunRecord& record) {
   out.set_job(record.job);
   out.set_data_checksum(record.data_checksum);
   out.set_recalibrated(record.recalibrated);
+  if (record.warm_start) out.set_warm_start(*record.warm_start);
   return out.SerializeAsString();
 }
 
 RunRecord decode_run_record(const std::string& bytes) {
   stored::RunRecord in;
   if (!in.ParseFromString(bytes)) reject("the checkpoint's record of its run is damaged");
-  return {in.job(), in.data_checksum(), in.recalibrated()};
+  RunRecord record{in.job(), in.data_checksum(), in.recalibrated()};
+  if (in.has_warm_start()) record.warm_start = in.warm_start();
+  return record;
 }
 
 std::optional<RowHistory> read_row_history(const std::filesystem::path& model_dir) {
@@ -72,6 +80,8 @@ void write_row_history(const std::filesystem::path& model_dir, const RowHistory&
   out.set_seed(history.seed);
   out.mutable_held()->Add(history.held.begin(), history.held.end());
   out.mutable_former_keys()->Add(history.former_keys.begin(), history.former_keys.end());
+  for (const auto& part : history.parts) out.add_parts()->mutable_keys()->Add(part.begin(), part.end());
+  out.mutable_telling_columns()->Add(history.telling_columns.begin(), history.telling_columns.end());
   write_file(model_dir / kRowsFile, seal(kRowsFormat, out));
 }
 

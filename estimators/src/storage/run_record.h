@@ -15,6 +15,8 @@ struct RunRecord {
   std::string job = {};             ///< YAML, with the last name of each path; empty without a job
   std::uint64_t data_checksum = 0;  ///< of the job's training data, held-out rows included
   bool recalibrated = false;        ///< whether the batch norm statistics of this step were
+  /// A checksum of the weights that the job warm-starts from, if it names any.
+  std::optional<std::uint32_t> warm_start = {};
 };
 
 std::string encode(const RunRecord& record);

@@ -13,12 +13,17 @@ namespace lockstep::detail {
 struct Digest {
   std::vector<std::uint64_t> columns;  ///< for each column, of its values in the order of the rows
   std::vector<std::uint64_t> rows;     ///< for each row, of its key columns; empty if there are none
+  /// The same of each of a few parts of the key columns. An edit of one column changes only one part.
+  std::vector<std::vector<std::uint64_t>> parts;
+  /// For each column, whether its first values follow no simple pattern, as constant, sorted or cyclic ones
+  /// do.
+  std::vector<bool> irregular;
 
   /// Of the whole source, whatever the order of its columns.
   std::uint64_t total = 0;
 };
 
 /// Reads every row once. A picture counts by the bytes of its file, and is not decoded.
-Digest digest_of(const data::Source& source, std::span<const int> key_columns = {});
+Digest digest_of(const data::Source& source, std::span<const int> key_columns = {}, bool with_parts = false);
 
 }  // namespace lockstep::detail

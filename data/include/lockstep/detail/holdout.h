@@ -25,6 +25,8 @@ Holdout split_rows(const Dataset& dataset, const HeldRows& held);
 struct RowHistory {
   /// Larger data is known only as a whole.
   static constexpr std::int64_t kMostKeys = 1 << 22;
+  /// Larger data has no `parts`.
+  static constexpr std::int64_t kMostParted = 1 << 20;
 
   std::int64_t rows = 0;
   std::uint64_t checksum = 0;                    ///< of all the data
@@ -32,6 +34,10 @@ struct RowHistory {
   std::vector<std::string> key_columns;          ///< those that tell one row from another
   std::vector<std::uint64_t> keys;               ///< a checksum of those for each row
   bool grouped = false;  ///< whether rows of one key, a picture's captions, stay together
+  /// Checksums of parts of the key columns, for each row. They find rows in which a column was edited.
+  std::vector<std::vector<std::uint64_t>> parts = {};
+  /// Those of `columns` that two data sets would not share by chance.
+  std::vector<std::uint64_t> telling_columns = {};
 
   double share = 0;  ///< of the holdout; 0 if there is none
   std::int64_t seed = 0;
