@@ -87,5 +87,39 @@ TEST_F(StoredHoldout, IsRefusedIfItsRowsHaveMovedSinceVersion2) {
   EXPECT_TRUE(refuses({"evaluate", "v2/model"}, {"eval.holdout", "the data has changed", "data.eval"}));
 }
 
+class StoredV3 : public Workspace {
+ protected:
+  StoredV3() {
+    fs::copy(fs::path(SOURCE_DIR) / "tests/fixtures/v3", dir_ / "v3", fs::copy_options::recursive);
+  }
+
+  void expect_predicts(const std::string& model, const std::string& input,
+                       const std::string& expected) const {
+    run({"predict", "v3/" + model, "--input", "v3/" + input, "--output", "p.jsonl"});
+    EXPECT_TRUE(near(jsonl_numbers(dir_ / "p.jsonl"), jsonl_numbers(dir_ / "v3" / expected))) << model;
+  }
+};
+
+TEST_F(StoredV3, TheTableModelPredictsAndKeepsItsHoldoutInASortedFile) {
+  for (const char* model : {"table", "table.lockstep"})
+    expect_predicts(model, "table.csv", "table_predictions.jsonl");
+  Names lines = detail::lines_of(dir_ / "v3/table.csv");
+  std::sort(lines.begin() + 1, lines.end());
+  dir_.write("v3/table.csv", detail::join(lines, "\n"));
+  EXPECT_TRUE(near(json_numbers(run({"evaluate", "v3/table"}).out),
+                   json_numbers(read_text(dir_ / "v3/table_metrics.json"))));
+  EXPECT_TRUE(
+      refuses({"train", "v3/table", "train.steps=5", "estimator.activation_fn=relu"}, {"activation_fn"}));
+  EXPECT_TRUE(mentions(run({"train", "v3/table", "train.steps=5"}).err, {"resuming from step 4"}));
+}
+
+TEST_F(StoredV3, ThePictureModelKeepsItsRangeCropAndClasses) {
+  for (const char* model : {"pictures_model", "pictures.lockstep"}) {
+    expect_predicts(model, "pictures/light", "pictures_predictions.jsonl");
+    EXPECT_EQ(occurrences(read_text(dir_ / "p.jsonl"), R"("classes": "light")"), 2);
+  }
+  EXPECT_TRUE(mentions(run({"train", "v3/pictures_model", "train.steps=3"}).err, {"resuming from step 2"}));
+}
+
 }  // namespace
 }  // namespace lockstep::test
