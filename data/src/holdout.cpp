@@ -91,10 +91,6 @@ Holdout split_rows(const Dataset& dataset, const HeldRows& held) {
           .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
 }
 
-Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed) {
-  return split_rows(dataset, draw_held_rows(*dataset.source(), fraction, seed));
-}
-
 const Source& whole_of(const Source& source) {
   const auto* part = dynamic_cast<const PartSource*>(&source);
   return part != nullptr && part->whole() != nullptr ? *part->whole() : source;

@@ -10,6 +10,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/vocabulary.h"
+#include "support/holdout.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

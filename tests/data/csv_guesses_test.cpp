@@ -3,6 +3,7 @@
 #include "csv_files.h"
 #include "lockstep/detail/number_signs.h"
 #include "lockstep/detail/transforms.h"
+#include "support/holdout.h"
 
 namespace lockstep::test {
 namespace {
@@ -76,7 +77,7 @@ TEST_F(CsvGuesses, ExcelsAccountingFormatIsNumbers) {
 }
 
 TEST_F(CsvGuesses, AReadingOfSignsCoversHeldOutRows) {
-  const Dataset part = detail::holdout(open("x,y\n12%,1\n13%,2\n14,3\n15%,4\n"), 0.5, 0).train;
+  const Dataset part = holdout(open("x,y\n12%,1\n13%,2\n14,3\n15%,4\n"), 0.5, 0).train;
   const Dataset dropped = detail::with_signs(part, std::nullopt);
   const Dataset guarded = detail::with_signs(part, detail::ColumnSigns());
   EXPECT_EQ(detail::whole_of(*guarded.source()).rows(), 4);

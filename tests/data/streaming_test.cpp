@@ -8,6 +8,7 @@
 #include "lockstep/detail/batches.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/transforms.h"
+#include "support/holdout.h"
 
 namespace lockstep::test {
 namespace {
@@ -121,7 +122,7 @@ TEST_F(Streaming, AnEpochHasEveryRowOnceAndResumesAnywhere) {
 
 TEST_F(Streaming, ShufflingKeepsABoundedNumberOfBlocksOpen) {
   const Dataset whole(std::make_shared<Counter>(6000, 10));
-  for (const Dataset& dataset : {whole, detail::holdout(whole, 0.3, 1).train}) {
+  for (const Dataset& dataset : {whole, holdout(whole, 0.3, 1).train}) {
     const Numbers order = epoch_of(dataset);
     std::multiset<int> unread;
     for (const double row : order) unread.insert(static_cast<int>(row) / 10);
@@ -139,8 +140,8 @@ TEST_F(Streaming, ShufflingKeepsABoundedNumberOfBlocksOpen) {
 }
 
 TEST_F(Streaming, AHoldoutIsThatOfTheTableInMemory) {
-  const detail::Holdout parts = detail::holdout(large("t.csv", plain_), 0.2, 3);
-  const detail::Holdout expected = detail::holdout(open(plain_), 0.2, 3);
+  const detail::Holdout parts = holdout(large("t.csv", plain_), 0.2, 3);
+  const detail::Holdout expected = holdout(open(plain_), 0.2, 3);
   EXPECT_EQ(lines_of(parts.train), lines_of(expected.train));
   EXPECT_EQ(lines_of(parts.eval), lines_of(expected.eval));
   EXPECT_EQ(detail::whole_of(*parts.eval.source()).rows(), kRows);
@@ -150,7 +151,7 @@ TEST_F(Streaming, AHoldoutIsThatOfTheTableInMemory) {
 
 TEST_F(Streaming, AHoldoutOfABillionRowsSplitsThemWithoutListingThem) {
   constexpr std::int64_t kMany = 1'000'000'000;
-  const auto [train, eval] = detail::holdout(Dataset(std::make_shared<Counter>(kMany, 1'000'000)), 0.25, 0);
+  const auto [train, eval] = holdout(Dataset(std::make_shared<Counter>(kMany, 1'000'000)), 0.25, 0);
   EXPECT_EQ(train.source()->rows() + eval.source()->rows(), kMany);
   EXPECT_NEAR(eval.source()->rows(), 0.25 * kMany, 2000);
   Numbers last;

@@ -3,6 +3,7 @@
 
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/transforms.h"
+#include "support/holdout.h"
 #include "tables/bench.h"
 
 namespace lockstep::test {
@@ -133,7 +134,7 @@ TEST_F(Categories, AListIsUsedWholeOrRefused) {
 
 TEST_F(Categories, HeldOutRowsFitTheWidth) {
   const Dataset rows = table("v\na\na\na\na\na+a+a+a+a+a+a+a\n");
-  const auto [training, held_out] = detail::holdout(rows, 0.8, 1);
+  const auto [training, held_out] = holdout(rows, 0.8, 1);
   const Predictor model = input_layer_of(
       {embedding(multi_valued("v", "+"), {.dimension = 1, .combiner = Combiner::sum})}, training);
   const Numbers sums = numbers(model.predict(rows)["x"]);

@@ -5,6 +5,7 @@
 
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/vocabulary.h"
+#include "support/holdout.h"
 #include "tables/bench.h"
 
 namespace lockstep::test {
@@ -198,7 +199,7 @@ TEST_F(Columns, WordsAndArraysAreSeveralValues) {
 TEST_F(Columns, HeldOutRowsTeachNothingButTheirClasses) {
   std::string text = "x,y\n";
   for (int row = 0; row < 10; ++row) text += cat(row * row, ",class", row, '\n');
-  const auto [training, held_out] = detail::holdout(table(text), 0.3, 1);
+  const auto [training, held_out] = holdout(table(text), 0.3, 1);
   const Numbers x =
       numbers(input_layer_of({numeric("x", {.standardize = true})}, training).predict(training)["x"]);
   EXPECT_NEAR(std::reduce(x.begin(), x.end()), 0, 1e-5);

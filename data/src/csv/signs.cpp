@@ -6,10 +6,10 @@
 
 #include "csv/cell_text.h"
 #include "csv/numbers.h"
+#include "lockstep/detail/holdout.h"
 #include "lockstep/detail/number_signs.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/detail/transforms.h"
 #include "part_source.h"
 
 namespace lockstep::detail {

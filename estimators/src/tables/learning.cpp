@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "lockstep/detail/transforms.h"
+#include "lockstep/detail/holdout.h"
 #include "tables/encoders.h"
 #include "tables/learners.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lockstep/detail/transforms.h"
+#include "lockstep/detail/holdout.h"
 #include "tables/dates.h"
 #include "tables/learners.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/detail/transforms.h"
+#include "lockstep/dataset.h"
 
 namespace lockstep::detail {
 
@@ -18,8 +18,15 @@ HeldRows draw_held_rows(std::int64_t count, double fraction, std::int64_t seed);
 /// The same for a source. If that stays on disk the flags repeat, which bounds their memory.
 HeldRows draw_held_rows(const data::Source& source, double fraction, std::int64_t seed);
 
+struct Holdout {
+  Dataset train, eval;
+};
+
 /// `eval` has the held rows, and is never shuffled.
 Holdout split_rows(const Dataset& dataset, const HeldRows& held);
+
+/// The source of which split_rows() made this one a part, else itself.
+const data::Source& whole_of(const data::Source& source);
 
 /// The rows that a model has met, so that a later run can tell them from new ones whatever their order.
 struct RowHistory {

@@ -10,16 +10,6 @@
 
 namespace lockstep::detail {
 
-struct Holdout {
-  Dataset train, eval;
-};
-
-/// Sets aside a seeded random share of the rows for `eval`, which is never shuffled. Neither part is empty.
-Holdout holdout(const Dataset& dataset, double fraction, std::int64_t seed);
-
-/// The source of which holdout() made this one a part, else itself.
-const data::Source& whole_of(const data::Source& source);
-
 /// Converts a column as it is read, and rejects a value that `dtype` cannot hold. Real types may round.
 Dataset with_dtype(const Dataset& dataset, int column, DType dtype);
 
