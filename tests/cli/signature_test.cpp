@@ -69,6 +69,9 @@ TEST_F(Signature, MatchesClassNumbersToFoldersOfThoseNames) {
         {"train", "cnn.yaml", "--fresh", layers, "train.steps=10", "data.train" + own, "data.eval" + own},
         "loss");
     EXPECT_NEAR(metric({"evaluate", "model", "data.eval" + other}, "loss"), loss, 1e-5) << own;
+    EXPECT_TRUE(refuses({"train", "cnn.yaml", layers, "model_dir=tuned", "train.warm_start_from=model",
+                         "data.train" + other, "data.eval" + other},
+                        {"0, 1, 10", "0, 1, 2", "`classes`"}));
   }
 }
 

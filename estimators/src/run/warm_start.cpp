@@ -151,6 +151,15 @@ std::map<std::string, Names> named_classes(const SavedModel& model) {
   return classes;
 }
 
+/// A model without names has its classes in the order of their numbers, which folders 0, 1, 10, 2 are not in.
+void add_numbered_classes(std::map<std::string, Names>& classes, const std::map<std::string, Names>& others) {
+  for (const auto& [head, names] : others) {
+    const Names numbers = numbered_categories(std::ssize(names));
+    if (std::set(names.begin(), names.end()) == std::set(numbers.begin(), numbers.end()))
+      classes.try_emplace(head, numbers);
+  }
+}
+
 /// The last variable that a prediction reads stands for those that have a place for each class.
 void check_classes(const std::set<std::string>& names, const SavedModel& model, const Checkpoint& source) {
   std::string last;
@@ -158,8 +167,11 @@ void check_classes(const std::set<std::string>& names, const SavedModel& model, 
     if (const auto* stored = node->op_as<StoredValue>()) last = stored->key;
   }
   if (!names.contains(last)) return;
-  const std::map<std::string, Names> earlier = named_classes(source.manifest().model);
-  for (const auto& [head, classes] : named_classes(model)) {
+  std::map<std::string, Names> earlier = named_classes(source.manifest().model);
+  std::map<std::string, Names> now = named_classes(model);
+  add_numbered_classes(earlier, now);
+  add_numbered_classes(now, earlier);
+  for (const auto& [head, classes] : now) {
     const auto there = earlier.find(head);
     if (there == earlier.end() || there->second == classes) continue;
     reject(source.folder(), " has the classes ", some_of(there->second, ", "), ", but this model has ",
