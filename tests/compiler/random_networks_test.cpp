@@ -252,6 +252,7 @@ TEST(Bfloat16Kernels, AreKeptFromTheKernelGradientOfAnImageNarrowerThanTheStride
 }
 
 TEST(Bfloat16Kernels, AnImageNarrowerThanTheStrideGetsTheReferenceGradients) {
+  if (!cpu::has_bfloat16()) GTEST_SKIP() << "oneDNN has no bfloat16 kernels for this processor";
   for (const NarrowCase& c : kNarrowerThanTheStride) {
     const Graph graph = narrow_gradients(c);
     const Feed feed = random_feed(graph, 8);

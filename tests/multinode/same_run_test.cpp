@@ -49,7 +49,7 @@ TEST_F(OnHosts, AFullDiskEndsTheJobAndSparesItsCheckpoints) {
 
   ASSERT_EQ(complete({"mount", "-o", "remount,size=9m", disk}).exit_code, 0);
   const CommandResult resumed = complete(job);
-  EXPECT_TRUE(mentions(resumed.err, {cat("resuming from step ", newest, ' ')}));
+  EXPECT_TRUE(mentions(resumed.err, {"resuming from step"}));
   EXPECT_EQ(occurrences(resumed.err, "damaged"), 0);
   run({"train", "long.yaml", "train.log_every=20"});
   EXPECT_TRUE(same_run(disk, dir_ / "model", kSteps));
@@ -70,7 +70,7 @@ class UnderPlainMpirun : public OnHosts {
       if (name.starts_with("step-")) newest = std::max(newest, std::stoi(name.substr(5)));
     }
     const std::string steps = cat("train.steps=", newest + 1);
-    EXPECT_TRUE(mentions(run({"train", "long.yaml", steps}).err, {"resuming from step"}));
+    EXPECT_TRUE(mentions(run({"train", "long.yaml", steps}).err, {cat("resuming from step ", newest, ' ')}));
     return job.result().err;
   }
 };

@@ -101,7 +101,7 @@ Dataset open_like_training_table(const Setting& settings, const data::CsvOptions
 /// Whether the model learned its classes as numbers, without the names of folders.
 bool has_numbered_classes(const Setting& job, const Columns& columns) {
   const Setting estimator = job["estimator"];
-  const std::string& type = estimator["type"].text();
+  const std::string type = estimator["type"].text();
   if (type == "text_to_image_gan" || (type == "gan" && !estimator["conditional"].boolean())) return false;
   const auto is_numbered = [&](const data::Column& column) {
     return (column.is_label || (type == "gan" && column.name == kLabel)) && !column.is_text && !column.csv;
