@@ -59,8 +59,15 @@ Estimator::Estimator(ModelFn model_fn, RunConfig config, TableInputs inputs)
   table_inputs_ = std::make_shared<TableInputs>(std::move(inputs));
 }
 
+Dataset Estimator::preprocessed(const Dataset& dataset) const {
+  Dataset result = dataset;
+  if (preprocess_) detail::together(*config_.communicator, [&] { result = preprocess_(dataset); });
+  return result;
+}
+
 std::int64_t Estimator::train(const Dataset& dataset, const TrainOptions& options) const {
-  detail::Training training(model_fn_, table_inputs_.get(), config_, dataset, options);
+  const Dataset rows = preprocessed(dataset);
+  detail::Training training(model_fn_, table_inputs_.get(), config_, rows, options);
   log_reading_notes(config_, {dataset});
   training.run();
   return training.step();
@@ -71,7 +78,7 @@ Metrics Estimator::evaluate(const Dataset& dataset) const {
   Session session(config_);
   const detail::Manifest stored = session.require_checkpoint();
   log_reading_notes(config_, {dataset});
-  return checked_evaluation(model_fn_, config_, dataset, stored.model.inputs)
+  return checked_evaluation(model_fn_, config_, preprocessed(dataset), stored.model.inputs)
       .run(session, stored.progress.step);
 }
 
@@ -84,11 +91,13 @@ Predictions Estimator::predict(const Dataset& dataset) const {
 
 Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,
                                       const TrainOptions& options, const EvalOptions& eval_options) const {
-  detail::Training training(model_fn_, table_inputs_.get(), config_, train_data, options);
+  const Dataset train_rows = preprocessed(train_data);
+  const Dataset eval_rows = preprocessed(eval_data);
+  detail::Training training(model_fn_, table_inputs_.get(), config_, train_rows, options);
   const Evaluation evaluation =
-      checked_evaluation(model_fn_, config_, eval_data, training.model().inputs, eval_options);
+      checked_evaluation(model_fn_, config_, eval_rows, training.model().inputs, eval_options);
   detail::together(*config_.communicator, [&] {
-    training.evaluate_with(evaluation, eval_options, *eval_data.source());
+    training.evaluate_with(evaluation, eval_options, *eval_rows.source());
     evaluation.read_through(config_.communicator->rank());
   });
   log_reading_notes(config_, {train_data, eval_data});
@@ -102,16 +111,18 @@ void Estimator::recalibrate(const Dataset& dataset) const {
   std::optional<detail::DirectoryLock> lock;
   session.on_first_rank([&] { lock.emplace(config_.model_dir); });
   const detail::Manifest stored = session.require_checkpoint();
+  const Dataset rows = preprocessed(dataset);
   std::optional<detail::Recalibration> recalibration;
   detail::together(*config_.communicator,
-                   [&] { recalibration.emplace(model_fn_, dataset, stored.model.inputs); });
+                   [&] { recalibration.emplace(model_fn_, rows, stored.model.inputs); });
   session.on_first_rank([&] { lock->secure(); });
   detail::recalibrate_checkpoint(session, stored, *recalibration);
 }
 
 Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& options) const {
   detail::require_batch_size(dataset);
-  const detail::ModelData data = detail::prepare_new(dataset, {model_fn_, table_inputs_.get(), config_});
+  const detail::ModelData data =
+      detail::prepare_new(preprocessed(dataset), {model_fn_, table_inputs_.get(), config_});
   detail::log_notes(data.notes, config_);
   const detail::TrainGraph traced = trace_train(model_fn_, data.inputs());
   const std::int64_t batch = std::min(dataset.batch_size(), dataset.source()->rows());

@@ -142,6 +142,21 @@ TEST(GanEvaluation, DependsOnNeitherTheBatchNorTheRanks) {
   });
 }
 
+TEST(GanPixels, BytesTrainAsTheirSharesAndAnyOtherRangeIsRefused) {
+  const ScratchDir dir;
+  const auto network = [](const Scope& scope, const Tensor& x, const Features&) {
+    return weight(scope, 0.5) * x;
+  };
+  const auto train = [&](const char* model, const Array& pixels) {
+    GanEstimator(network, network, {.noise_size = 1}, config_in(dir / model))
+        .train(data::from_arrays({{"image", pixels}}).batch(3), {.steps = 2});
+    return stored_variables(dir / model, 2);
+  };
+  const Array bytes = column({0, 51, 255});
+  EXPECT_TRUE(near(train("bytes", bytes.cast(DType::uint8)), train("shares", column({0, 0.2, 1}))));
+  EXPECT_TRUE(rejects([&] { train("floats", bytes); }, {"51", "pixel_range", "GanOptions::pixels"}));
+}
+
 TEST(GanEvaluation, TellsAPerfectGeneratorFromANarrowAndACollapsedOne) {
   const auto evaluate = [](double spread) {
     const ScratchDir dir;

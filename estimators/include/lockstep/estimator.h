@@ -110,10 +110,18 @@ class Estimator {
 
   const RunConfig& config() const { return config_; }
 
+ protected:
+  /// Checks or converts the data of every call but predict().
+  using Preprocess = std::function<Dataset(const Dataset&)>;
+  void set_preprocess(Preprocess preprocess) { preprocess_ = std::move(preprocess); }
+
  private:
+  Dataset preprocessed(const Dataset& dataset) const;
+
   ModelFn model_fn_;
   RunConfig config_;
   std::shared_ptr<const TableInputs> table_inputs_;
+  Preprocess preprocess_;
 };
 
 }  // namespace lockstep

@@ -84,7 +84,7 @@ class GanEstimator : public Estimator {
   Array generate(std::int64_t count) const;
 
  protected:
-  GanEstimator(ModelFn model_fn, const RunConfig& config) : Estimator(std::move(model_fn), config) {}
+  GanEstimator(ModelFn model_fn, const GanOptions& options, const RunConfig& config);
 };
 
 /// A GAN's conditions are features, so this makes features of the labels.

@@ -4,7 +4,6 @@ target_sources(lockstep_estimators PRIVATE
   dnn_types.cpp
   earlier_run.cpp
   frame_index.cpp
-  gan_pixels.cpp
   gan_settings.cpp
   gan_type.cpp
   fresh_start.cpp

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "job/estimator_types.h"
-#include "job/gan_pixels.h"
 #include "job/gan_settings.h"
 #include "lockstep/detail/layer_graph.h"
 #include "lockstep/detail/transforms.h"
 #include "models/gan/networks.h"
+#include "models/gan/pixels.h"
 
 namespace lockstep::detail {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "job/estimator_types.h"
-#include "job/gan_pixels.h"
 #include "job/gan_settings.h"
 #include "lockstep/text_to_image_gan.h"
+#include "models/gan/pixels.h"
 
 namespace lockstep::detail {
 namespace {

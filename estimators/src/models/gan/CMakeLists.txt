@@ -8,6 +8,7 @@ target_sources(lockstep_estimators PRIVATE
   losses.cpp
   matrix.cpp
   networks.cpp
+  pixels.cpp
   quality.cpp
   sample_grids.cpp
   spectral_norm.cpp

@@ -103,6 +103,6 @@ GanNetworks dcgan_networks(const DcganOptions& options, const Shape& samples) {
 Dcgan::Dcgan(const DcganOptions& options, const RunConfig& config)
     : GanEstimator(
           detail::gan_model_fn(std::bind_front(detail::dcgan_networks, options), options.gan, config),
-          config) {}
+          options.gan, config) {}
 
 }  // namespace lockstep

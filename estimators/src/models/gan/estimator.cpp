@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -6,7 +7,9 @@
 #include "lockstep/detail/transforms.h"
 #include "lockstep/ops.h"
 #include "models/gan/game.h"
+#include "models/gan/pixels.h"
 #include "models/gan/quality.h"
+#include "run/pixel_inputs.h"
 
 namespace lockstep {
 namespace detail {
@@ -87,6 +90,16 @@ struct Gan {
   }
 };
 
+/// Data that lacks the feature is left for the model to refuse.
+Dataset with_unit_samples(const std::string& feature, const Dataset& dataset) {
+  const std::vector<data::Column>& columns = dataset.source()->columns();
+  const auto samples = std::ranges::find(columns, feature, &data::Column::name);
+  if (samples == columns.end() || (samples->pixels == kUnitPixels && is_floating(samples->dtype)))
+    return dataset;
+  return with_unit_pixels(dataset, static_cast<int>(samples - columns.begin()),
+                          ", and other data needs GanOptions::pixels = false");
+}
+
 GanDesign fixed_design(GanNetworks networks) {
   return [networks = std::move(networks)](const Shape& /*samples*/) { return networks; };
 }
@@ -105,10 +118,15 @@ ModelFn gan_model_fn(GanDesign design, const GanOptions& options, const RunConfi
 
 GanEstimator::GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminator_fn,
                            const GanOptions& options, const RunConfig& config)
-    : Estimator(detail::gan_model_fn(
-                    detail::fixed_design({{std::move(generator_fn)}, {std::move(discriminator_fn)}}), options,
-                    config),
-                config) {}
+    : GanEstimator(detail::gan_model_fn(
+                       detail::fixed_design({{std::move(generator_fn)}, {std::move(discriminator_fn)}}),
+                       options, config),
+                   options, config) {}
+
+GanEstimator::GanEstimator(ModelFn model_fn, const GanOptions& options, const RunConfig& config)
+    : Estimator(std::move(model_fn), config) {
+  if (options.pixels) set_preprocess(std::bind_front(detail::with_unit_samples, options.sample));
+}
 
 Array GanEstimator::generate(std::int64_t count) const {
   return std::move(predict(detail::empty_rows(count)).arrays.front().array);

@@ -22,9 +22,6 @@ Features all_but(const Features& features, const std::string& sample) {
 }
 
 Tensor real_samples(const Scope& scope, const Tensor& given, const GanOptions& options) {
-  if (options.pixels && !is_floating(given.dtype()))
-    reject("the feature '", options.sample, "' is ", given.dtype(),
-           ", expected real-valued pixels in [0, 1]");
   const Tensor real = cast(given, scope.float_type());
   return options.pixels ? real * 2 - 1 : real;
 }

@@ -134,6 +134,6 @@ ModelFn model_fn(const TextToImageOptions& options, const RunConfig& config) {
 }  // namespace
 
 TextToImageGan::TextToImageGan(const TextToImageOptions& options, const RunConfig& config)
-    : GanEstimator(model_fn(options, config), config) {}
+    : GanEstimator(model_fn(options, config), options.gan, config) {}
 
 }  // namespace lockstep

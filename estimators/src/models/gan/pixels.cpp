@@ -1,4 +1,4 @@
-#include "job/gan_pixels.h"
+#include "models/gan/pixels.h"
 
 #include "lockstep/detail/pictures.h"
 #include "lockstep/detail/text.h"
