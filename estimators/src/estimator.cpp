@@ -60,9 +60,7 @@ Estimator::Estimator(ModelFn model_fn, RunConfig config, TableInputs inputs)
 }
 
 Dataset Estimator::preprocessed(const Dataset& dataset) const {
-  Dataset result = dataset;
-  if (preprocess_) detail::together(*config_.communicator, [&] { result = preprocess_(dataset); });
-  return result;
+  return preprocess_ ? preprocess_(dataset) : dataset;
 }
 
 std::int64_t Estimator::train(const Dataset& dataset, const TrainOptions& options) const {

@@ -10,7 +10,8 @@ namespace {
 class LongRuns : public Workspace {
  protected:
   static Names endless(Names launcher) {
-    launcher.insert(launcher.end(), {LOCKSTEP, "train", "dnn.yaml", "train.steps=1e9", "train.log_every=1"});
+    launcher.insert(launcher.end(), {LOCKSTEP, "train", "dnn.yaml", "train.steps=1e9", "train.log_every=1",
+                                     "train.checkpoint_every=1e9"});
     return launcher;
   }
   static Names mpirun(const Names& more) {
