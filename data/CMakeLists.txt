@@ -29,6 +29,7 @@ lockstep_library(data
   src/npz.cpp
   src/pixels.cpp
   src/row_history.cpp
+  src/row_keys.cpp
   src/sources.cpp
   src/spill_store.cpp
   src/tables.cpp

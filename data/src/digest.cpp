@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <set>
 
 #include "lockstep/detail/files.h"
@@ -74,6 +75,22 @@ void hash_values(const Source& source, int column, Rows rows, std::span<std::uin
   }
 }
 
+/// Adds a column's term to Digest::lasting. `hashes` are those of its values.
+void add_lasting(const Source& source, int column, Rows rows, std::span<const std::uint64_t> hashes,
+                 std::vector<std::uint64_t>& sums) {
+  const Column& described = source.columns()[column];
+  const ColumnProfile* profile = column_profile(source, column);
+  const bool lasts = profile != nullptr ? !profile->unnamed && (profile->whole || described.is_text)
+                                        : described.is_file || described.is_text || described.has_names;
+  if (!lasts) return;
+  const std::uint64_t name = hash_of(name_key(described.name));
+  const auto stem = [&](std::int64_t row) {
+    return hash_of(std::filesystem::path(source.locate(column, row)).stem().native());
+  };
+  for (std::size_t at = 0; at < rows.size(); ++at)
+    sums[rows[at]] += combined(name, described.is_file ? stem(rows[at]) : hashes[at]);
+}
+
 /// Whether most stretches of the values differ from each other, and not only where a long run ends.
 bool is_irregular(std::span<const std::uint64_t> hashes) {
   constexpr std::size_t kStretch = 16;
@@ -104,7 +121,10 @@ Digest digest_of(const Source& source, std::span<const int> key_columns, bool wi
   // chooses the part, so that dropping one leaves the other parts as they were.
   std::vector<std::size_t> part_of(columns.size());
   std::vector<std::uint64_t> name_in_part(columns.size());
-  if (with_parts) digest.parts.resize(kParts);
+  if (with_parts) {
+    digest.parts.resize(kParts);
+    digest.lasting.resize(source.rows());
+  }
   for (std::size_t at = 0; with_parts && at < key_columns.size(); ++at) {
     const int column = key_columns[at];
     if (column_profile(source, column) != nullptr) name_in_part[column] = names[column];
@@ -118,6 +138,7 @@ Digest digest_of(const Source& source, std::span<const int> key_columns, bool wi
     hashes.resize(rows.size());
     for (int column = 0; column < std::ssize(columns); ++column) {
       hash_values(source, column, rows, hashes);
+      if (with_parts) add_lasting(source, column, rows, hashes, digest.lasting);
       for (std::size_t at = 0; at < rows.size(); ++at) {
         digest.columns[column] = combined(digest.columns[column], hashes[at]);
         if (first_hashes[column].size() < kFirstRows) first_hashes[column].push_back(hashes[at]);

@@ -5,11 +5,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "lockstep/detail/digest.h"
 #include "lockstep/detail/holdout.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "row_keys.h"
 
 namespace lockstep::detail {
 namespace {
@@ -17,62 +17,6 @@ namespace {
 /// What a model has had of a row. A group of rows has the greatest of theirs.
 enum class Past : std::uint8_t { unseen, held, trained };
 using Pasts = std::vector<Past>;
-using Keys = std::vector<std::uint64_t>;
-
-/// An index such as pandas writes, which changes in every row below an edit.
-bool counts_rows(const Source& source, int column) {
-  constexpr std::int64_t kCheckedRows = 64;
-  const ColumnProfile* profile = column_profile(source, column);
-  if (profile == nullptr) return false;
-  if (profile->unnamed) return true;
-  std::vector<std::int64_t> rows(std::min(source.rows(), kCheckedRows));
-  std::iota(rows.begin(), rows.end(), 0);
-  Cells cells;
-  read_cells(source, column, rows, cells);
-  const auto skips = [](const Cell& cell, const Cell& next) { return next.number != cell.number + 1; };
-  return std::ranges::adjacent_find(cells.values, skips) == cells.values.end();
-}
-
-bool has_captions(const Source& source) {
-  const std::optional<int> image = find_column(source, "image");
-  return image && find_column(source, "caption") && source.columns()[*image].dims.size() >= 2;
-}
-
-/// A picture stays the same row when its class or its captions are corrected.
-std::vector<int> own_key_columns(const Source& source) {
-  if (has_captions(source)) return {column_named(source, "image")};
-  std::vector<int> columns;
-  for (int column = 0; column < std::ssize(source.columns()); ++column) {
-    if (source.columns()[column].is_file) return {column};
-    if (!counts_rows(source, column)) columns.push_back(column);
-  }
-  return columns.empty() ? std::vector{0} : columns;
-}
-
-std::vector<int> key_columns(const Source& source, const std::vector<std::string>& earlier) {
-  std::vector<int> columns;
-  for (const std::string& name : earlier) {
-    if (const std::optional<int> column = find_column(source, name)) columns.push_back(*column);
-  }
-  return !earlier.empty() && columns.size() == earlier.size() ? columns : own_key_columns(source);
-}
-
-/// Those that count the rows under a name. They may be numbered anew, but may also be all that tells two
-/// apart.
-std::vector<int> named_counters(const Source& source, const std::vector<int>& keys) {
-  std::vector<int> columns;
-  for (int column = 0; column < std::ssize(source.columns()); ++column) {
-    if (std::ranges::count(keys, column) == 0 && counts_rows(source, column) &&
-        !column_profile(source, column)->unnamed)
-      columns.push_back(column);
-  }
-  return columns;
-}
-
-bool has_duplicates(Keys keys) {
-  std::ranges::sort(keys);
-  return std::ranges::adjacent_find(keys) != keys.end();
-}
 
 /// For each row the number of its group, counted in the order in which they first occur.
 std::vector<std::size_t> groups_of(const Keys& keys) {
@@ -161,6 +105,31 @@ std::vector<std::size_t> lost_rows(const RowHistory& before, const RowHistory& n
   return lost;
 }
 
+/// Different rows may be equal in a part, so each has the greatest past of those.
+void raise_by_part(const RowHistory& before, const Keys& then, const Keys& now, Pasts& pasts) {
+  std::unordered_map<std::uint64_t, Past> known;
+  for (std::size_t row = 0; row < then.size(); ++row)
+    known[then[row]] = std::max(known[then[row]], past_at(before, row));
+  for (std::size_t row = 0; row < now.size(); ++row) {
+    if (const auto found = known.find(now[row]); found != known.end())
+      pasts[row] = std::max(pasts[row], found->second);
+  }
+}
+
+/// An added row that repeats an earlier one in a part that tells rows apart is that row, written otherwise.
+void recognise_near_copies(const RowHistory& before, const RowHistory& now, Pasts& pasts) {
+  if (before.parts.size() != now.parts.size() || std::ranges::count(pasts, Past::unseen) == 0) return;
+  const std::int64_t distinct = distinct_count(before.keys);
+  Pasts of_parts(pasts.size(), Past::unseen);
+  for (std::size_t part = 0; part < now.parts.size(); ++part) {
+    if (100 * distinct_count(before.parts[part]) >= 99 * distinct)
+      raise_by_part(before, before.parts[part], now.parts[part], of_parts);
+  }
+  for (std::size_t row = 0; row < pasts.size(); ++row) {
+    if (pasts[row] == Past::unseen) pasts[row] = of_parts[row];
+  }
+}
+
 Pasts recognise_by_key(const RowHistory& before, const RowHistory& now, Descent descent) {
   Pasts pasts = by_key(before, now.keys);
   const std::vector<std::size_t> lost = lost_rows(before, now);
@@ -174,32 +143,32 @@ Pasts recognise_by_key(const RowHistory& before, const RowHistory& now, Descent 
     }
   }
   const bool is_other_data = descent == Descent::warm_start && is_most(std::ssize(lost), before.rows);
-  if (has_lost_trained_rows && !is_other_data) std::ranges::replace(pasts, Past::unseen, Past::trained);
+  if (is_other_data) return pasts;
+  if (has_lost_trained_rows) std::ranges::replace(pasts, Past::unseen, Past::trained);
+  recognise_near_copies(before, now, pasts);
   return pasts;
 }
 
-/// Whether one part of the key names the same rows in both. Of the values that occur once in a sample, chance
-/// puts at most 37% once into another, so it takes more than half of all rows of the smaller.
-bool names_same_rows(const Keys& before, const Keys& now) {
+/// The values that occur exactly once in each.
+std::int64_t unique_matches(const Keys& before, const Keys& now) {
   std::unordered_map<std::uint64_t, std::pair<std::int32_t, std::int32_t>> counts;
   for (const std::uint64_t key : before) ++counts[key].first;
   for (const std::uint64_t key : now) {
     if (const auto found = counts.find(key); found != counts.end()) ++found->second.second;
   }
-  const std::int64_t pairs =
-      std::ranges::count_if(counts, [](const auto& key) { return key.second == std::pair(1, 1); });
-  return is_most(pairs, std::min(std::ssize(before), std::ssize(now)));
+  return std::ranges::count_if(counts, [](const auto& key) { return key.second == std::pair(1, 1); });
 }
 
-/// Different rows may be equal in a part, so each has the greatest past of those.
-void raise_by_part(const RowHistory& before, const Keys& then, const Keys& now, Pasts& pasts) {
-  std::unordered_map<std::uint64_t, Past> known;
-  for (std::size_t row = 0; row < then.size(); ++row)
-    known[then[row]] = std::max(known[then[row]], past_at(before, row));
-  for (std::size_t row = 0; row < now.size(); ++row) {
-    if (const auto found = known.find(now[row]); found != known.end())
-      pasts[row] = std::max(pasts[row], found->second);
-  }
+/// Whether one part of the key names the same rows in both. Of the values that occur once in a sample, chance
+/// puts at most 37% once into another, so it takes more than half of all rows of the smaller.
+bool names_same_rows(const Keys& before, const Keys& now) {
+  return is_most(unique_matches(before, now), std::min(std::ssize(before), std::ssize(now)));
+}
+
+/// Whether only fractions differ. Row numbers and a label that is mostly one class also match often in
+/// another data set, so it takes nearly all rows, and does not show which row is which.
+bool has_same_exact_cells(const RowHistory& before, const RowHistory& now) {
+  return 20 * unique_matches(before.exact_cells, now.exact_cells) > 19 * std::min(before.rows, now.rows);
 }
 
 bool has_lost_trained_rows(const RowHistory& before, const Keys& then, const Keys& now) {
@@ -208,19 +177,6 @@ bool has_lost_trained_rows(const RowHistory& before, const Keys& then, const Key
     if (past_at(before, row) == Past::trained && !present.contains(then[row])) return true;
   }
   return false;
-}
-
-/// The sum of all parts, and of all but each one. They tell rows apart where columns have few values.
-std::vector<Keys> complements(const std::vector<Keys>& parts) {
-  if (parts.empty()) return {};
-  std::vector<Keys> sums(parts.size() + 1, Keys(parts.front().size()));
-  for (std::size_t left_out = 0; left_out < sums.size(); ++left_out) {
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-      if (part != left_out)
-        std::ranges::transform(sums[left_out], parts[part], sums[left_out].begin(), std::plus());
-    }
-  }
-  return sums;
 }
 
 /// For data in which most rows have changed: by the columns that have not. Empty if none tells the rows.
@@ -255,8 +211,10 @@ bool finds_most_keys(const RowHistory& before, const RowHistory& now) {
 std::optional<Pasts> recognise_rewritten(const RowHistory& before, const RowHistory& now, Descent descent) {
   std::optional<Pasts> pasts = recognise_by_parts(before, before.parts, now.parts);
   if (!pasts) pasts = recognise_by_parts(before, complements(before.parts), complements(now.parts));
-  const bool keeps_half =
-      descent == Descent::resume && 2 * unchanged_columns(before, now) >= std::ssize(before.columns);
+  if (!pasts) pasts = recognise_by_parts(before, {before.file_names}, {now.file_names});
+  // The classes of a folder are sorted, and so stay as they are while its pictures move.
+  const bool keeps_half = descent == Descent::resume && now.file_names.empty() &&
+                          2 * unchanged_columns(before, now) >= std::ssize(before.columns);
   if (!pasts && !now.keys.empty() && (keeps_half || shares_telling_column(before, now)))
     pasts = by_position(before, now.keys.size());
   if (pasts && has_comparable_keys(before, now))  // whole keys know the rows that have left and come back
@@ -341,31 +299,6 @@ Keys former_keys(const RowHistory& before, const RowHistory& now) {
 
 }  // namespace
 
-RowHistory survey_rows(const Source& source, const std::vector<std::string>& earlier_key_columns) {
-  RowHistory history{.rows = source.rows(), .grouped = has_captions(source)};
-  std::vector<int> keys = history.grouped || source.rows() <= RowHistory::kMostKeys
-                              ? key_columns(source, earlier_key_columns)
-                              : std::vector<int>();
-  const bool with_parts = source.rows() <= RowHistory::kMostParted;
-  Digest digest = digest_of(source, keys, with_parts);
-  if (const std::vector<int> counters = named_counters(source, keys);
-      earlier_key_columns.empty() && !counters.empty() && has_duplicates(digest.rows)) {
-    keys.insert(keys.end(), counters.begin(), counters.end());
-    digest = digest_of(source, keys, with_parts);
-  }
-  history.checksum = digest.total;
-  history.keys = std::move(digest.rows);
-  for (std::size_t column = 0; column < digest.columns.size(); ++column)
-    history.columns[name_key(source.columns()[column].name)] += digest.columns[column];
-  history.parts = std::move(digest.parts);
-  for (const int column : keys) {
-    history.key_columns.push_back(name_key(source.columns()[column].name));
-    if (digest.irregular[column] && !counts_rows(source, column))
-      history.telling_columns.push_back(digest.columns[column]);
-  }
-  return history;
-}
-
 void hold_out_afresh(RowHistory& now, const Source& source, double share, std::int64_t seed) {
   now.share = share;
   now.seed = seed;
@@ -390,7 +323,7 @@ void hold_out_after(RowHistory& now, const Source& source, double share, const R
     now.held = before.held;
     return;
   }
-  const Pasts pasts = recognise(before, now, descent);
+  const Pasts pasts = recognise(before, now, has_same_exact_cells(before, now) ? Descent::resume : descent);
   if (pasts.empty()) return hold_out_afresh(now, source, share, before.seed);
   now.held = now.grouped ? groups_held_again(pasts, before, now) : held_again(pasts, before, now);
 }

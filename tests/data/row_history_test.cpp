@@ -8,6 +8,7 @@
 #include "lockstep/csv.h"
 #include "lockstep/detail/digest.h"
 #include "lockstep/detail/holdout.h"
+#include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
@@ -215,6 +216,91 @@ TEST_F(RowHistories, APicturesCaptionsStayOnOneSide) {
   hold_out_afresh(history, *data.source(), 0.25, 0);
   EXPECT_EQ(std::ranges::count(history.held, true), 10);
   for (std::size_t row = 8; row < 40; ++row) EXPECT_EQ(history.held[row], history.held[row - 8]) << row;
+}
+
+TEST_F(RowHistories, CopiesOfARowStayOnOneSide) {
+  Rows rows = rows_from(0, 100);
+  for (int copy = 0; copy < 3; ++copy) std::ranges::copy(rows_from(0, 30), std::back_inserter(rows));
+  const RowHistory history = first(rows, 0.3);
+  const Ids held = held_ids(rows, history);
+  EXPECT_EQ(held.size(), 30);
+  for (const int id : held_ids(rows, history, false)) EXPECT_FALSE(held.contains(id)) << id;
+}
+
+TEST_F(RowHistories, RowsThatAreEqualByChanceAreDrawnOneByOne) {
+  std::mt19937 random(2);
+  std::string text = "town,zip,y\n";
+  for (int row = 0; row < 400; ++row)
+    text += cat('t', row * 7 % 100, ",z", row * 7 % 100, ',', random() % 2, '\n');
+  const Dataset data = data::csv(dir_.write("t.csv", text));
+  RowHistory history = detail::survey_rows(*data.source());
+  hold_out_afresh(history, *data.source(), 0.25, 0);
+  EXPECT_EQ(history.held, detail::draw_held_rows(400, 0.25, 0));
+}
+
+TEST_F(RowHistories, AnAddedCopyWithAnEditedCellFollowsItsOriginal) {
+  Rows rows = rows_from(0, 100);
+  const RowHistory history = first(rows, 0.3);
+  const Ids held = held_ids(rows, history);
+  for (int id = 0; id < 60; ++id) rows.push_back({id, 1});
+  const RowHistory later = after(history, rows, 0.3);
+  EXPECT_EQ(held_ids(rows, later), held);
+  for (const int id : held_ids(rows, later, false)) EXPECT_FALSE(held.contains(id)) << id;
+}
+
+TEST_F(RowHistories, ARoundedAndSortedCopyIsNoOtherDataSet) {
+  const auto measured = [&](const Rows& rows, const char* digits, unsigned seed) {
+    std::string text = "id,a,b,y\n";
+    for (const Row& row : rows)
+      text += cat(row.id, ',', row.id * 7, digits, ',', row.id * 3, digits, ',',
+                  std::mt19937(seed + row.id)() % 2, '\n');
+    return data::csv(dir_.write("t.csv", text));
+  };
+  Rows rows = rows_from(0, 100);
+  const Dataset data = measured(rows, ".123", 0);
+  RowHistory history = detail::survey_rows(*data.source());
+  hold_out_afresh(history, *data.source(), 0.3, 0);
+  std::ranges::reverse(rows);
+  const auto held_in = [&](const Dataset& later) {
+    RowHistory now = detail::survey_rows(*later.source(), history.key_columns);
+    hold_out_after(now, *later.source(), 0.3, history, Descent::warm_start);
+    return std::ranges::count(now.held, true);
+  };
+  EXPECT_TRUE(rejects([&] { held_in(measured(rows, ".1", 0)); }, {"cannot be told"}));
+  EXPECT_EQ(held_in(measured(rows, ".1", 1000)), 30);
+}
+
+TEST_F(RowHistories, PicturesThatWereSavedAgainAreFoundByNameAndNeverByPlace) {
+  const auto folder = [&](const char* name, const Rows& rows, int shade, const char* prefix = "") {
+    for (const Row& row : rows) {
+      Array picture(DType::uint8, {2, 2, 3});
+      picture.set(0, row.id);
+      picture.set(1, shade);
+      detail::write_png(dir_ / cat(name, row.id % 2 == 0 ? "/a/" : "/b/", prefix, 100 + row.id, ".png"),
+                        picture);
+    }
+    return data::image_folder(dir_ / name);
+  };
+  const auto held_files = [](const Dataset& data, const RowHistory& history) {
+    std::set<std::string> names;
+    for (std::int64_t row = 0; row < history.rows; ++row) {
+      if (history.held[row]) names.insert(std::filesystem::path(data.source()->locate(0, row)).filename());
+    }
+    return names;
+  };
+  const Dataset data = folder("first", rows_from(0, 40), 0);
+  RowHistory history = detail::survey_rows(*data.source());
+  hold_out_afresh(history, *data.source(), 0.25, 0);
+  const auto held_in = [&](const Dataset& later, Descent descent) {
+    RowHistory now = detail::survey_rows(*later.source(), history.key_columns);
+    hold_out_after(now, *later.source(), 0.25, history, descent);
+    return held_files(later, now);
+  };
+  for (const Descent descent : {Descent::resume, Descent::warm_start})
+    EXPECT_TRUE(std::ranges::includes(held_files(data, history),
+                                      held_in(folder("shifted", rows_from(4, 40), 1), descent)));
+  EXPECT_TRUE(rejects([&] { held_in(folder("renamed", rows_from(0, 40), 1, "x"), Descent::resume); },
+                      {"cannot be told"}));
 }
 
 TEST_F(RowHistories, AChecksumFollowsTheValuesAndNotTheirSpelling) {

@@ -22,14 +22,19 @@ RowHistory load(const stored::RowHistory& in) {
                      .held = HeldRows(in.held().begin(), in.held().end()),
                      .former_keys = {in.former_keys().begin(), in.former_keys().end()}};
   history.telling_columns.assign(in.telling_columns().begin(), in.telling_columns().end());
+  history.file_names.assign(in.file_names().begin(), in.file_names().end());
+  history.exact_cells.assign(in.exact_cells().begin(), in.exact_cells().end());
   for (const stored::RowHistory::Part& part : in.parts()) {
     if (part.keys_size() != history.rows) reject("it is damaged");
     history.parts.emplace_back(part.keys().begin(), part.keys().end());
   }
   for (const stored::RowHistory::Column& column : in.columns())
     history.columns[column.name()] = column.checksum();
-  if (history.held.empty() || std::ssize(history.held) > history.rows ||
-      (!history.keys.empty() && std::ssize(history.keys) != history.rows))
+  const auto fits = [&](const auto& of_rows) {
+    return of_rows.empty() || std::ssize(of_rows) == history.rows;
+  };
+  if (history.held.empty() || std::ssize(history.held) > history.rows || !fits(history.keys) ||
+      !fits(history.file_names) || !fits(history.exact_cells))
     reject("it is damaged");
   return history;
 }
@@ -82,6 +87,8 @@ void write_row_history(const std::filesystem::path& model_dir, const RowHistory&
   out.mutable_former_keys()->Add(history.former_keys.begin(), history.former_keys.end());
   for (const auto& part : history.parts) out.add_parts()->mutable_keys()->Add(part.begin(), part.end());
   out.mutable_telling_columns()->Add(history.telling_columns.begin(), history.telling_columns.end());
+  out.mutable_file_names()->Add(history.file_names.begin(), history.file_names.end());
+  out.mutable_exact_cells()->Add(history.exact_cells.begin(), history.exact_cells.end());
   write_file(model_dir / kRowsFile, seal(kRowsFormat, out));
 }
 

@@ -15,6 +15,9 @@ struct Digest {
   std::vector<std::uint64_t> rows;     ///< for each row, of its key columns; empty if there are none
   /// The same of each of a few parts of the key columns. An edit of one column changes only one part.
   std::vector<std::vector<std::uint64_t>> parts;
+  /// With `parts`: for each row, of what outlasts rounding and saving a picture again. That is text, columns
+  /// of whole numbers, and the names of files.
+  std::vector<std::uint64_t> lasting;
   /// For each column, whether its first values follow no simple pattern, as constant, sorted or cyclic ones
   /// do.
   std::vector<bool> irregular;

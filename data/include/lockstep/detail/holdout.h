@@ -40,11 +40,13 @@ struct RowHistory {
   std::map<std::string, std::uint64_t> columns;  ///< the checksum of each, by its name_key()
   std::vector<std::string> key_columns;          ///< those that tell one row from another
   std::vector<std::uint64_t> keys;               ///< a checksum of those for each row
-  bool grouped = false;  ///< whether rows of one key, a picture's captions, stay together
+  bool grouped = false;  ///< whether rows of one key stay together: copies, or a picture's captions
   /// Checksums of parts of the key columns, for each row. They find rows in which a column was edited.
   std::vector<std::vector<std::uint64_t>> parts = {};
   /// Those of `columns` that two data sets would not share by chance.
   std::vector<std::uint64_t> telling_columns = {};
+  /// Digest::lasting: the first of picture files, and the second of a table.
+  std::vector<std::uint64_t> file_names = {}, exact_cells = {};
 
   double share = 0;  ///< of the holdout; 0 if there is none
   std::int64_t seed = 0;
