@@ -89,6 +89,24 @@ TEST_F(Dates, YearsOfTwoDigitsThatRunPast68StayInOrder) {
   EXPECT_TRUE(rejects([&] { encoded({date("d")}, years(1920, 2020, 1, false)); }, {"'d'", "four digits"}));
 }
 
+TEST_F(Dates, LaterYearsOfTwoDigitsLieAroundThoseOfTraining) {
+  const char* births = "d\n1940-02-01\n2005-11-30\n";
+  EXPECT_EQ(encoded({date("d")}, births, "d\n14-Mar-55\n20-Jun-85\n2-Jan-06\n"),
+            encoded({date("d")}, births, "d\n1955-03-14\n1985-06-20\n2006-01-02\n"));
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, "d\n1890-02-01\n2005-11-30\n", "d\n14-Mar-95\n"); },
+                      {"line 2", "four digits"}));
+}
+
+TEST_F(Dates, AfterIsoDatesALaterFileSettlesItsOwnOrder) {
+  const char* iso = "d\n2022-01-01\n2023-12-31\n";
+  const auto expected = encoded({date("d")}, iso, "d\n2023-04-11\n2023-08-19\n");
+  EXPECT_EQ(encoded({date("d")}, iso, "d\n4/11/2023\n8/19/2023\n"), expected);
+  EXPECT_EQ(encoded({date("d")}, iso, "d\n11/4/23\n19/8/23\n"), expected);
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, iso, "d\n4/11/2023\n"); }, {"line 2", "day_first"}));
+  for (const char* year_first : {"d\n23-04-11\n23-08-19\n", "d\n23-08-19\n"})
+    EXPECT_TRUE(rejects([&] { encoded({date("d")}, iso, year_first); }, {"the year may be first"}));
+}
+
 TEST_F(Dates, ATimeAloneIsNoDayOf1970) {
   const char* times = "d\n08:00\n20:00\n";
   EXPECT_TRUE(rejects([&] { encoded({date("d")}, kLocalTimes, times); }, {"line 2", "a day"}));

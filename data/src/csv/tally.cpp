@@ -48,6 +48,12 @@ bool may_group_with_points(const Tally& tally, char separator) {
   return separator == ';' || (separator != ',' && tally.has_tens_or_hundreds);
 }
 
+/// Programs that write decimal commas separate cells by semicolons, and the others by commas.
+bool speaks_against(char separator, char decimal, const Example& doubtful, std::span<const Tally> columns) {
+  if (columns.size() == 1) return false;
+  return decimal == ',' ? separator == ',' : separator == ';' && doubtful.text.find(',') != std::string::npos;
+}
+
 /// The mark that makes more of the cells numbers.
 std::optional<char> better_mark(const Tally& tally) {
   if (tally.with_point.numbers == tally.with_comma.numbers) return std::nullopt;
@@ -127,7 +133,7 @@ std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::
     const Example& doubtful = tally.two_numbers;
     if (const std::optional<char> mark = better_mark(tally)) {
       if (is_mostly_numbers(tally, *mark)) marks[column] = *mark;
-    } else if (doubtful.line != 0 && fallback) {
+    } else if (doubtful.line != 0 && fallback && !speaks_against(separator, *fallback, doubtful, tallies)) {
       marks[column] = *fallback;
     } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
                (may_group_with_points(tally, separator) || doubtful.text.find(',') != std::string::npos)) {

@@ -56,7 +56,8 @@ struct Tally {
 bool ends_with_sums(std::span<const Tally> tallies, std::span<const char> marks, std::int64_t line);
 
 /// The decimal mark of each column. A column that could have either takes that of the others. Rejects a file
-/// that shows both, or that has a number such as 1,234 and shows neither, unless there is a `fallback`.
+/// that shows both, or that has a number such as 1,234 and shows neither, unless there is a `fallback` that
+/// suits its separator.
 std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
                                      std::span<const std::string> names, std::optional<char> fallback);
 

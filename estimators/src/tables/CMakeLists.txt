@@ -6,6 +6,7 @@ target_sources(lockstep_estimators PRIVATE
   cell_values.cpp
   choosing.cpp
   class_learners.cpp
+  date_notation.cpp
   dates.cpp
   encoded_data.cpp
   encoders.cpp

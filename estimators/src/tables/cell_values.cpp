@@ -137,6 +137,8 @@ std::optional<double> days_of(const InputEncoding& encoding, const ColumnValues&
                     date->has_day ? "a time without a day, as in training"
                                   : "a day, as in training; if it stands for none, list it under `missing`");
     }
+    if (date->short_year != 0 && encoding.first_year == kNoFirstYear)
+      column.reject(row, cell, "a year of four digits, since the dates of training do not show its century");
     if (counts.audits) count_order(encoding, *date, column, row, counts);
     return date->days_from(encoding.first_year) + zone_shift(encoding, *date, column, row);
   }

@@ -15,6 +15,8 @@ inline DateOrder date_order(bool day_first) {
 
 /// The first of the hundred years that a year of two digits stands for, as strptime has it.
 inline constexpr int kUsualFirstYear = 1969;
+/// In its place, where no hundred years hold all dates of training.
+inline constexpr int kNoFirstYear = 0;
 
 struct Date {
   double days = 0;  ///< since 1970, in its own zone

@@ -7,6 +7,7 @@
 #include "lockstep/detail/text.h"
 #include "tables/audit.h"
 #include "tables/encoders.h"
+#include "tables/learning.h"
 
 namespace lockstep::detail {
 namespace {
@@ -22,6 +23,7 @@ class EncodedSource final : public SourceAdapter {
       const std::vector<int> columns = table_.all_columns_of(encoding->rule);
       read.insert(columns.begin(), columns.end());
     }
+    for (auto& encoding : encodings_) take_own_date_order(encoding);
     columns_.clear();
     for (int column = 0; column < std::ssize(inner_->columns()); ++column) {
       if (read.contains(column) || !keep(column)) continue;
@@ -77,6 +79,13 @@ class EncodedSource final : public SourceAdapter {
   }
 
  private:
+  void take_own_date_order(Encodings::value_type& encoding) const {
+    if (encoding->rule.kind != EncodingRule::Kind::date || encoding->day_first || encoding->legacy) return;
+    const auto own = std::make_shared<InputEncoding>(*encoding);
+    own->day_first = own_date_order(*encoding, *inner_);
+    encoding = own;
+  }
+
   /// A number outside such a vocabulary, such as next year, still reaches the model.
   bool is_also_a_number(const InputEncoding& encoding) const {
     return encoding.rule.kind == EncodingRule::Kind::vocabulary &&

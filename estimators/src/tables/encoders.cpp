@@ -144,6 +144,17 @@ class RowEncoder {
     }
   }
 
+  /// An array holds the numbers of classes that have names, such as those of folders.
+  std::optional<std::int64_t> place_among_named_classes(std::string_view text) const {
+    const double place = number_in(text);
+    const std::vector<std::string>& names = encoding_.vocabulary.names();
+    const auto is_number = [](const std::string& name) { return !std::isnan(number_in(name)); };
+    if (!(place >= 0 && place < static_cast<double>(names.size())) || place != std::trunc(place) ||
+        has_cells(table_.source(), table_.columns_of(rule_).front()) || std::ranges::any_of(names, is_number))
+      return std::nullopt;
+    return static_cast<std::int64_t>(place);
+  }
+
   std::int64_t class_of(const ColumnValues& column, std::int64_t row, std::string_view text) {
     const CategoryList& classes = encoding_.vocabulary;
     if (classes.empty()) {
@@ -158,8 +169,10 @@ class RowEncoder {
                              rule_.given.empty() ? classes.names()[id] : std::string_view());
       return id;
     }
+    if (const std::optional<std::int64_t> place = place_among_named_classes(text)) return *place;
     reject(column.place(row), ": found the label '", text,
-           "', which is not a class of the model; rename it with `replace`, or train a new model that has it "
+           "', which is not a class of the model; rename it in the data or, except on a resume, with a "
+           "table's `replace`, or train a new model that has it "
            "in label_vocabulary",
            classes.size() > kClassesInMessage ? "" : "; " + suggest(text, classes.names()));
   }

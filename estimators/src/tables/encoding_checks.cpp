@@ -72,7 +72,8 @@ void check_scales(const InputEncoding& encoding) {
   const auto is_period = [](double days) { return is_finite(days) && days > 0; };
   require(kind == Kind::date ? std::ranges::all_of(encoding.periods, is_period) : encoding.periods.empty(),
           "periods");
-  require(encoding.first_year > 1900 && encoding.first_year < 2000, "first year");
+  require(encoding.first_year == kNoFirstYear || (encoding.first_year > 1900 && encoding.first_year < 2000),
+          "first year");
 }
 
 void check_ids(const InputEncoding& encoding) {

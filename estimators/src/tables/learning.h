@@ -10,4 +10,8 @@ namespace lockstep::detail {
 /// the rows. The result depends on nothing else, and the memory it takes has a bound.
 void learn(std::vector<InputEncoding>& encodings, const data::Source& source);
 
+/// Whether the day is first in later data, for an encoding whose training did not show that. It is unset if
+/// no date depends on it. Rejects dates that do not settle it.
+std::optional<bool> own_date_order(InputEncoding encoding, const data::Source& source);
+
 }  // namespace lockstep::detail
