@@ -37,7 +37,7 @@ RunConfig config_for(const Subject& model) {
       detail::reject(
           "command line: found '", assignment,
           "', but a trained model takes only device=NAME, plugins=FILE, input_range=[BLACK,WHITE] and "
-          "compiler.winograd=false",
+          "compiler.winograd=false, and predict also pixel_range and the keys of a CSV file",
           assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
     }
     config.device = assignment.substr(kDevice.size());

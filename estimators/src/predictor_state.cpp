@@ -77,6 +77,20 @@ SavedModel with_input_range(SavedModel model, const RunConfig& config) {
   return model;
 }
 
+/// `input_range` is for a model that does not know its range. The weights of any other suit only their own.
+SavedModel with_missing_range(const SavedModel& model, const RunConfig& config) {
+  SavedModel told = with_input_range(model, config);
+  for (std::size_t index = 0; index < model.inputs.size(); ++index) {
+    const ModelInput& input = model.inputs[index];
+    const std::optional<data::PixelRange> own = input.column.pixels;
+    if (input.pixels != ModelInput::Pixels::known || !own || own == told.inputs[index].column.pixels)
+      continue;
+    reject("the model's '", input.column.name, "' was trained on pixels from ", own->black, " to ",
+           own->white, "; leave out input_range, and give an array's own range as pixel_range");
+  }
+  return told;
+}
+
 std::vector<ModelInput> features_read(const SavedModel& model) {
   std::vector<ModelInput> features;
   for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
@@ -101,7 +115,7 @@ Predictor::State::Worker::Worker(const detail::Session& session, Request compile
 
 Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
     : session(config),
-      model(with_input_range(adapt(session.require_checkpoint().model), config)),
+      model(with_missing_range(adapt(session.require_checkpoint().model), config)),
       features(features_read(model)) {
   if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
   session.restore(variables_read(model.graph), detail::Session::Others::ignore);

@@ -114,6 +114,66 @@ train: {batch_size: 4, steps: 2}
   EXPECT_EQ(metric({"evaluate", "cgan.yaml"}, "loss"), loss);
   run({"train", "cgan.yaml", "train.steps=3"});
   run({"generate", "model", "--class", "dark", "--output", "dark.png"});
+
+  write_greys("tones/white", {255});
+  const std::string start = "train.warm_start_from={path: model, variables: [generator/]}";
+  EXPECT_TRUE(refuses({"train", "cgan.yaml", "model_dir=tuned", start}, {"without 'generator/dense'"}));
+}
+
+TEST_F(Signature, StartsAGansAverageFromItsWarmStartedGenerator) {
+  run({"train", "gan.yaml", "optimizer.learning_rate=0.1"});
+  run({"train", "gan.yaml", "model_dir=tuned", "train.steps=1", "optimizer.learning_rate=1e-9",
+       "train.warm_start_from={path: model, variables: [generator/]}"});
+  const Table source = stored_variables(dir_ / "model", 3), tuned = stored_variables(dir_ / "tuned", 1);
+  int kernels = 0;
+  for (const auto& [name, values] : source) {
+    if (!name.starts_with("generator/") || !name.ends_with("kernel")) continue;
+    EXPECT_TRUE(near(tuned.at("averaged_" + name), values)) << name;
+    ++kernels;
+  }
+  EXPECT_GT(kernels, 0);
+}
+
+TEST_F(Signature, TakesAnArrayOfClassNumbersForADnnOfFolders) {
+  write_classifier();
+  detail::write_npy(dir_ / "x.npy", greys({10, 235, 120}));
+  detail::write_npy(dir_ / "y.npy", cycle(3, 3));
+  write_greys("same/dark", {10});
+  write_greys("same/light", {235});
+  write_greys("same/mid", {120});
+  const double loss = metric({"train", "cnn.yaml", "estimator={type: dnn_classifier, hidden_units: [4]}",
+                              "train.steps=5", "data.eval.path=same"},
+                             "loss");
+  EXPECT_NEAR(
+      metric({"evaluate", "model", "data.eval={format: npy, features: x.npy, labels: y.npy}"}, "loss"), loss,
+      1e-5);
+}
+
+TEST_F(Signature, RefusesAnotherInputRangeAndSuggestsTheRangeOfAnArray) {
+  write_classifier();
+  run({"train", "cnn.yaml", "train.steps=1"});
+  EXPECT_TRUE(
+      refuses({"predict", "model", "--input", "only_mid/mid", "--output", "p.csv", "input_range=[0,255]"},
+              {"from 0 to 1", "pixel_range"}));
+  for (const auto& [levels, range] :
+       {std::pair{Numbers{-1, 0.6}, "pixel_range=[-1,1]"}, {Numbers{0, 64000}, "pixel_range=[0,65535]"}}) {
+    detail::write_npy(dir_ / "x.npy", greys(levels, DType::float32));
+    EXPECT_TRUE(refuses({"predict", "model", "--input", "x.npy", "--output", "p.csv"}, {range}));
+  }
+}
+
+TEST_F(Signature, TakesTheDecimalMarkOfTrainingUnlessTheSeparatorSpeaksAgainstIt) {
+  write_table("t.csv", "abuv");
+  run({"train", "table.yaml", "data.eval=null"});
+  dir_.write("german.csv", "a;b\n0,125;1\n1,125;1\n");
+  dir_.write("doubtful.csv", "a;b\n1,125;1\n");
+  EXPECT_TRUE(near(predicted("model", "german.csv"), {0.125, -3, 1.125, -3}, 1e-3));
+  EXPECT_TRUE(refuses({"predict", "model", "--input", "doubtful.csv", "--output", "p.csv"}, {"`decimal`"}));
+
+  run({"train", "table.yaml", "data.eval=null", "--fresh", "data.train.decimal=','"});
+  dir_.write("plain.csv", "a,b\n1.125,1\n");
+  EXPECT_TRUE(near(predicted("model", "doubtful.csv"), {1.125, -3}, 1e-3));
+  EXPECT_TRUE(near(predicted("model", "plain.csv"), {1.125, -3}, 1e-3));
 }
 
 TEST_F(Signature, RefusesAWarmStartOfWeightsThatReadOtherColumns) {
@@ -137,8 +197,8 @@ TEST_F(Signature, MatchesLabelsAndColumnsByName) {
   EXPECT_LT(training_log(dir_ / "tuned").at("loss").front(), 1e-6);
 
   const std::string regressor = "estimator={type: dnn_regressor, hidden_units: []}";
-  EXPECT_NEAR(metric({"train", "table.yaml", "model_dir=dnn", regressor}, "loss"),
-              metric({"evaluate", "dnn", "data.eval.path=t.csv"}, "loss"), 1e-6);
+  const double loss = metric({"train", "table.yaml", "model_dir=dnn", regressor}, "loss");
+  EXPECT_NEAR(metric({"evaluate", "dnn", "data.eval.path=t.csv"}, "loss"), loss, 1e-6);
 }
 
 TEST_F(Signature, KeepsHowTheTableWasRead) {

@@ -68,6 +68,14 @@ std::optional<PixelRange> range_of_bytes(const ValueRange& values, const ModelIn
   return values.highest <= 1 || may_be_counts ? input.column.pixels : std::nullopt;
 }
 
+/// The first usual range that holds the values, or else their own.
+PixelRange range_around(const ValueRange& values) {
+  for (const PixelRange range : {kUnitPixels, kSignedPixels, kBytePixels, PixelRange{0, 65535}}) {
+    if (values.lowest >= range.black && values.highest <= range.white) return range;
+  }
+  return {std::floor(values.lowest), std::ceil(values.highest)};
+}
+
 /// The range of an array that does not say its own.
 PixelRange range_of_array(const data::Source& source, int column, const ModelInput& input) {
   const PixelRange own = *input.column.pixels;
@@ -77,7 +85,7 @@ PixelRange range_of_array(const data::Source& source, int column, const ModelInp
   const ValueRange values = range_of_values(source, column);
   if (const auto range = is_bytes ? range_of_bytes(values, input) : std::nullopt) return *range;
   if (!is_bytes && !contradicts(values, source.rows(), input)) return own;
-  const PixelRange likely = likely_range(values, input.column.dims).value_or(is_bytes ? kBytePixels : own);
+  const PixelRange likely = is_bytes ? kBytePixels : range_around(values);
   reject(source.origin(column), ": found values from ", rounded_text(values.lowest, 4), " to ",
          rounded_text(values.highest, 4), ", but the model's '", input.column.name, "' takes pixels from ",
          own.black, " to ", own.white,

@@ -8,6 +8,7 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/trace.h"
 #include "run/graph_inputs.h"
 #include "tables/categories.h"
 #include "tables/encoding.h"
@@ -160,13 +161,47 @@ void add_numbered_classes(std::map<std::string, Names>& classes, const std::map<
   }
 }
 
-/// The last variable that a prediction reads stands for those that have a place for each class.
-void check_classes(const std::set<std::string>& names, const SavedModel& model, const Checkpoint& source) {
+/// From each variable that starts as a copy of another, as an average of weights does, to that other.
+using Originals = std::map<std::string, std::string>;
+
+Originals originals_of_copies(const Trace& trace) {
+  std::map<ValueId, std::string> by_start;
+  Originals originals;
+  for (const Variable& variable : trace.variables()) {
+    const auto [first, is_first] = by_start.try_emplace(variable.initial_value(), variable.name());
+    if (!is_first && !variable.trainable()) originals[variable.name()] = first->second;
+  }
+  return originals;
+}
+
+/// The variables that have a place for each class. A conditional generator's are those that read the class.
+/// The last one that a prediction reads stands for a classifier's.
+std::set<std::string> variables_of_classes(const SavedModel& model, const Originals& originals) {
+  const bool has_labels =
+      std::ranges::any_of(model.inputs, [](const ModelInput& input) { return input.column.is_label; });
+  for (const ModelInput& input : model.inputs) {
+    if (has_labels || input.column.name != "label") continue;
+    std::set<std::string> readers = first_variables(model.graph, input.key());
+    for (const auto& [copy, original] : originals) {
+      if (readers.contains(copy)) readers.insert(original);
+    }
+    return readers;
+  }
   std::string last;
   for (const NodePtr& node : model.graph.nodes()) {
     if (const auto* stored = node->op_as<StoredValue>()) last = stored->key;
   }
-  if (!names.contains(last)) return;
+  return {last};
+}
+
+void check_classes(const std::set<std::string>& names, const SavedModel& model, const Originals& originals,
+                   const Checkpoint& source) {
+  std::set<std::string> layers;
+  for (const std::string& name : variables_of_classes(model, originals)) {
+    if (names.contains(name) && !name.ends_with("/singular_vector"))
+      layers.insert(name.substr(0, name.rfind('/')));
+  }
+  if (layers.empty()) return;
   std::map<std::string, Names> earlier = named_classes(source.manifest().model);
   std::map<std::string, Names> now = named_classes(model);
   add_numbered_classes(earlier, now);
@@ -178,7 +213,7 @@ void check_classes(const std::set<std::string>& names, const SavedModel& model, 
            some_of(classes, ", "),
            "; list the same ones, as a folder's `classes` or a `label_vocabulary`, or select `variables` "
            "without '",
-           last.substr(0, last.rfind('/')), '\'');
+           join(Names(layers.begin(), layers.end()), "', '"), '\'');
   }
 }
 
@@ -208,9 +243,13 @@ void warm_start(Session& session, const TrainGraph& traced, const SavedModel& mo
     Checkpoint source = Checkpoint::at(options.path);
     check_fit(options, names, variables, model, source);
     check_inputs(names, model, source);
-    check_classes(names, model, source);
+    const Originals originals = originals_of_copies(*traced.trace);
+    check_classes(names, model, originals, source);
     for (const std::string& name : names)
       overwrite_variable(variables, name, source.read(name_in_source(options, name)));
+    for (const auto& [copy, original] : originals) {
+      if (names.contains(original) && !names.contains(copy)) variables.write(copy, variables.read(original));
+    }
     if (session.speaks())
       log_line("warm start: ", counted(std::ssize(names), "variable"), " from ", source.folder());
   };
