@@ -79,10 +79,6 @@ void hash_values(const Source& source, int column, Rows rows, std::span<std::uin
 void add_lasting(const Source& source, int column, Rows rows, std::span<const std::uint64_t> hashes,
                  std::vector<std::uint64_t>& sums) {
   const Column& described = source.columns()[column];
-  const ColumnProfile* profile = column_profile(source, column);
-  const bool lasts = profile != nullptr ? !profile->unnamed && (profile->whole || described.is_text)
-                                        : described.is_file || described.is_text || described.has_names;
-  if (!lasts) return;
   const std::uint64_t name = hash_of(name_key(described.name));
   const auto stem = [&](std::int64_t row) {
     return hash_of(std::filesystem::path(source.locate(column, row)).stem().native());
@@ -107,13 +103,21 @@ bool is_irregular(std::span<const std::uint64_t> hashes) {
 
 }  // namespace
 
+bool is_lasting(const Source& source, int column) {
+  const Column& described = source.columns()[column];
+  const ColumnProfile* profile = column_profile(source, column);
+  return profile != nullptr ? !profile->unnamed && (profile->whole || described.is_text)
+                            : described.is_file || described.is_text || described.has_names;
+}
+
 Digest digest_of(const Source& source, std::span<const int> key_columns, bool with_parts) {
   const std::vector<Column>& columns = source.columns();
   Digest digest{.columns = std::vector<std::uint64_t>(columns.size()),
                 .rows = std::vector<std::uint64_t>(key_columns.empty() ? 0 : source.rows())};
   // Each column's name goes into its terms, so that sums over columns need no order.
-  std::vector<std::uint64_t> names;
-  for (const Column& column : columns) names.push_back(hash_of(name_key(column.name)));
+  std::vector<std::uint64_t> names(columns.size());
+  std::ranges::transform(columns, names.begin(),
+                         [](const Column& column) { return hash_of(name_key(column.name)); });
   std::vector<bool> is_key(columns.size());
   for (const int column : key_columns) is_key[column] = true;
 
@@ -138,10 +142,12 @@ Digest digest_of(const Source& source, std::span<const int> key_columns, bool wi
     hashes.resize(rows.size());
     for (int column = 0; column < std::ssize(columns); ++column) {
       hash_values(source, column, rows, hashes);
-      if (with_parts) add_lasting(source, column, rows, hashes, digest.lasting);
+      if (with_parts && is_lasting(source, column)) add_lasting(source, column, rows, hashes, digest.lasting);
+      std::vector<std::uint64_t>& first = first_hashes[column];
+      std::copy_n(hashes.begin(), std::min(hashes.size(), kFirstRows - first.size()),
+                  std::back_inserter(first));
       for (std::size_t at = 0; at < rows.size(); ++at) {
         digest.columns[column] = combined(digest.columns[column], hashes[at]);
-        if (first_hashes[column].size() < kFirstRows) first_hashes[column].push_back(hashes[at]);
         if (!is_key[column]) continue;
         digest.rows[rows[at]] += combined(names[column], hashes[at]);
         if (with_parts) digest.parts[part_of[column]][rows[at]] += combined(name_in_part[column], hashes[at]);

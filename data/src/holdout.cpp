@@ -93,7 +93,8 @@ Holdout split_rows(const Dataset& dataset, const HeldRows& held) {
 
 const Source& whole_of(const Source& source) {
   const auto* part = dynamic_cast<const PartSource*>(&source);
-  return part != nullptr && part->whole() != nullptr ? *part->whole() : source;
+  const Source* whole = part != nullptr ? part->whole() : nullptr;
+  return *(whole != nullptr ? whole : &source);
 }
 
 }  // namespace lockstep::detail

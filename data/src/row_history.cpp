@@ -165,8 +165,8 @@ bool names_same_rows(const Keys& before, const Keys& now) {
   return is_most(unique_matches(before, now), std::min(std::ssize(before), std::ssize(now)));
 }
 
-/// Whether only fractions differ. Row numbers and a label that is mostly one class also match often in
-/// another data set, so it takes nearly all rows, and does not show which row is which.
+/// Whether a table is the earlier one with other fractions, as after rounding. Row numbers and a label match
+/// often in another data set too, so nearly all rows must match.
 bool has_same_exact_cells(const RowHistory& before, const RowHistory& now) {
   return 20 * unique_matches(before.exact_cells, now.exact_cells) > 19 * std::min(before.rows, now.rows);
 }
@@ -207,11 +207,21 @@ bool finds_most_keys(const RowHistory& before, const RowHistory& now) {
          is_most(before.rows - std::ssize(lost_rows(before, now)), std::min(before.rows, now.rows));
 }
 
+/// Numbers may have been given anew, or to other pictures. So they count only if all are as they were, and
+/// then keep the sides of a warm start without refusing one.
+bool names_tell_pictures(const RowHistory& before, const RowHistory& now, const Source& source,
+                         Descent descent) {
+  if (!has_counted_names(source)) return true;
+  return before.file_names == now.file_names && (descent == Descent::resume || now.share <= before.share);
+}
+
 /// For data of which most keys are not found, and most columns have changed. Empty if nothing tells its rows.
-std::optional<Pasts> recognise_rewritten(const RowHistory& before, const RowHistory& now, Descent descent) {
+std::optional<Pasts> recognise_rewritten(const RowHistory& before, const RowHistory& now,
+                                         const Source& source, Descent descent) {
   std::optional<Pasts> pasts = recognise_by_parts(before, before.parts, now.parts);
   if (!pasts) pasts = recognise_by_parts(before, complements(before.parts), complements(now.parts));
-  if (!pasts) pasts = recognise_by_parts(before, {before.file_names}, {now.file_names});
+  if (!pasts && names_tell_pictures(before, now, source, descent))
+    pasts = recognise_by_parts(before, {before.file_names}, {now.file_names});
   // The classes of a folder are sorted, and so stay as they are while its pictures move.
   const bool keeps_half = descent == Descent::resume && now.file_names.empty() &&
                           2 * unchanged_columns(before, now) >= std::ssize(before.columns);
@@ -223,9 +233,10 @@ std::optional<Pasts> recognise_rewritten(const RowHistory& before, const RowHist
 }
 
 /// Like HeldRows, it repeats over data that has no keys. It is empty if such data is another data set.
-Pasts recognise(const RowHistory& before, const RowHistory& now, Descent descent) {
+Pasts recognise(const RowHistory& before, const RowHistory& now, const Source& source, Descent descent) {
   if (!finds_most_keys(before, now) && !is_edited_in_place(before, now)) {
-    if (std::optional<Pasts> pasts = recognise_rewritten(before, now, descent)) return std::move(*pasts);
+    if (std::optional<Pasts> pasts = recognise_rewritten(before, now, source, descent))
+      return std::move(*pasts);
   }
   if (has_comparable_keys(before, now)) return recognise_by_key(before, now, descent);
   const std::size_t count = now.keys.empty() ? before.held.size() : now.keys.size();
@@ -323,7 +334,8 @@ void hold_out_after(RowHistory& now, const Source& source, double share, const R
     now.held = before.held;
     return;
   }
-  const Pasts pasts = recognise(before, now, has_same_exact_cells(before, now) ? Descent::resume : descent);
+  const Pasts pasts =
+      recognise(before, now, source, has_same_exact_cells(before, now) ? Descent::resume : descent);
   if (pasts.empty()) return hold_out_afresh(now, source, share, before.seed);
   now.held = now.grouped ? groups_held_again(pasts, before, now) : held_again(pasts, before, now);
 }

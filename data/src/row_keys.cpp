@@ -3,6 +3,9 @@
 #include "row_keys.h"
 
 #include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <limits>
 #include <numeric>
 #include <optional>
 
@@ -64,19 +67,24 @@ std::vector<int> named_counters(const Source& source, const std::vector<int>& ke
 }
 
 /// Whether equal rows are copies of one example. Columns of few values also agree by chance, in separate
-/// examples; then many more rows agree in all parts but one.
+/// examples. Those repeat often, or many more rows agree in all but the label.
 bool are_copies(const Source& source, const std::vector<int>& keys, const Digest& digest,
                 std::int64_t distinct) {
-  constexpr std::int64_t kMostCopies = 8;  // on average
-  constexpr std::int64_t kLargeArray = 16;
-  if (distinct * kMostCopies < source.rows() || distinct < 2) return false;
-  const auto is_large = [&](int column) {
-    return element_count(source.columns()[column].dims) >= kLargeArray;
+  constexpr std::int64_t kUsualCopies = 4;  // on average
+  constexpr std::int64_t kManyArrays = 100;
+  const auto has_key = [&](std::size_t axes, std::int64_t elements) {
+    return std::ranges::any_of(keys, [&](int column) {
+      const Dims& dims = source.columns()[column].dims;
+      return dims.size() >= axes && element_count(dims) >= elements;
+    });
   };
-  if (std::ranges::any_of(keys, is_large)) return true;
-  return digest.parts.size() > 1 && std::ranges::all_of(complements(digest.parts), [&](const Keys& others) {
-           return 10 * distinct_count(others) >= 9 * distinct;
-         });
+  const auto tells_rows = [&](const Keys& part) { return 10 * distinct_count(part) >= 9 * distinct; };
+  if (has_key(2, 16)) return distinct > 1;  // pictures
+  const bool repeats_little = distinct * kUsualCopies >= source.rows();
+  if (has_key(1, 4))
+    return (repeats_little || distinct >= kManyArrays) && std::ranges::any_of(digest.parts, tells_rows);
+  return repeats_little && digest.parts.size() > 1 &&
+         std::ranges::all_of(complements(digest.parts), tells_rows);
 }
 
 }  // namespace
@@ -84,6 +92,21 @@ bool are_copies(const Source& source, const std::vector<int>& keys, const Digest
 std::int64_t distinct_count(Keys keys) {
   std::ranges::sort(keys);
   return std::ranges::unique(keys).begin() - keys.begin();
+}
+
+bool has_counted_names(const Source& source) {
+  const auto files = std::ranges::find_if(source.columns(), &Column::is_file);
+  if (files == source.columns().end()) return false;
+  std::int64_t counted = 0;
+  for (std::int64_t row = 0; row < source.rows(); ++row) {
+    const std::string stem =
+        std::filesystem::path(source.locate(static_cast<int>(files - source.columns().begin()), row)).stem();
+    const std::string_view digits = std::string_view(stem).substr(stem.find_last_not_of("0123456789") + 1);
+    std::int64_t number = std::numeric_limits<std::int64_t>::max();
+    std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    counted += number <= source.rows() ? 1 : 0;
+  }
+  return 2 * counted > source.rows();
 }
 
 std::vector<Keys> complements(const std::vector<Keys>& parts) {
@@ -119,15 +142,17 @@ RowHistory survey_rows(const Source& source, const std::vector<std::string>& ear
   for (std::size_t column = 0; column < digest.columns.size(); ++column)
     history.columns[name_key(source.columns()[column].name)] += digest.columns[column];
   history.parts = std::move(digest.parts);
-  if (std::ranges::any_of(source.columns(), &Column::is_file)) {
-    history.file_names = std::move(digest.lasting);
-  } else if (column_profile(source, 0) != nullptr) {
-    history.exact_cells = std::move(digest.lasting);
-  }
+  bool has_telling_cells = false;
   for (const int column : keys) {
     history.key_columns.push_back(name_key(source.columns()[column].name));
-    if (digest.irregular[column] && !counts_rows(source, column))
-      history.telling_columns.push_back(digest.columns[column]);
+    if (!digest.irregular[column] || counts_rows(source, column)) continue;
+    history.telling_columns.push_back(digest.columns[column]);
+    has_telling_cells = has_telling_cells || is_lasting(source, column);
+  }
+  if (std::ranges::any_of(source.columns(), &Column::is_file)) {
+    history.file_names = std::move(digest.lasting);
+  } else if (has_telling_cells) {
+    history.exact_cells = std::move(digest.lasting);
   }
   return history;
 }

@@ -5,6 +5,12 @@
 namespace lockstep::test {
 namespace {
 
+/// The override for a model of these layers, and then the sum of what they give.
+std::string then_sum(std::string_view layers) {
+  return cat("estimator.layers=[", layers,
+             ", {type: dense, units: 1, use_bias: false, kernel_initializer: ones}]");
+}
+
 /// mean.yaml is a model that learns nothing, and predicts the sum of its input's three channel means.
 class Pixels : public SignatureWorkspace {
  protected:
@@ -60,8 +66,7 @@ TEST_F(Pixels, BringsEveryContainerToTheRangeOfPictureFiles) {
 TEST_F(Pixels, BringsPictureFilesToTheRangeOfATrainingArray) {
   for (const std::string file : {"bytes.npy", "to_255.npy"}) {
     run({"train", "mean.yaml", arrays(file), "model_dir=of_" + file.substr(0, 2),
-         "estimator.layers=[{type: rescaling, scale: 1}, {type: global_average_pooling2d}, {type: dense, "
-         "units: 1, use_bias: false, kernel_initializer: ones}]"});
+         then_sum("{type: rescaling, scale: 1}, {type: global_average_pooling2d}")});
     EXPECT_TRUE(near(predicted("of_" + file.substr(0, 2), "greys/a"), byte_sums_)) << file;
   }
   EXPECT_TRUE(
@@ -102,9 +107,7 @@ TEST_F(Pixels, TakesNoRangeFromOtherScalings) {
   std::ranges::fill(signal.values<float>(), -512);
   detail::write_npy(dir_ / "signal.npy", signal);
   run({"train", "mean.yaml", "model_dir=series", arrays("signal.npy"),
-       "estimator.layers=[{type: rescaling, scale: 0.0078125}, {type: global_average_pooling1d}, {type: "
-       "dense, "
-       "units: 1, use_bias: false, kernel_initializer: ones}]"});
+       then_sum("{type: rescaling, scale: 0.0078125}, {type: global_average_pooling1d}")});
   EXPECT_TRUE(near(predicted("series", "signal.npy"), {-32, -32, -32}));
 }
 
@@ -160,9 +163,7 @@ TEST_F(Pixels, GivesARangeToFlatRowsAndOtherLayouts) {
     write("to_255.npy", DType::float32, 1);
     write("to_1.npy", DType::float32, 1 / 255.0);
     write("beyond.npy", DType::float32, -1 / 51.0);
-    run({"train", "mean.yaml", "--fresh", arrays("to_1.npy"),
-         "estimator.layers=[{type: flatten}, {type: dense, units: 1, use_bias: false, kernel_initializer: "
-         "ones}]"});
+    run({"train", "mean.yaml", "--fresh", arrays("to_1.npy"), then_sum("{type: flatten}")});
     const Numbers sums = {38.4, 76.8, 153.6};
     EXPECT_TRUE(near(predicted("model", "bytes.npy"), sums));
     EXPECT_TRUE(near(predicted("model", "to_255.npy", {"pixel_range=[0,255]"}), sums));

@@ -173,7 +173,8 @@ TEST_F(Signature, TakesTheDecimalMarkOfTrainingUnlessTheSeparatorSpeaksAgainstIt
   run({"train", "table.yaml", "data.eval=null", "--fresh", "data.train.decimal=','"});
   dir_.write("plain.csv", "a,b\n1.125,1\n");
   EXPECT_TRUE(near(predicted("model", "doubtful.csv"), {1.125, -3}, 1e-3));
-  EXPECT_TRUE(near(predicted("model", "plain.csv"), {1.125, -3}, 1e-3));
+  EXPECT_TRUE(refuses({"predict", "model", "--input", "plain.csv", "--output", "p.csv"}, {"`decimal`"}));
+  EXPECT_TRUE(near(predicted("model", "plain.csv", {"data.decimal=."}), {1.125, -3}, 1e-3));
 }
 
 TEST_F(Signature, RefusesAWarmStartOfWeightsThatReadOtherColumns) {

@@ -142,7 +142,7 @@ TEST_F(RowHistories, ColumnsOfFewValuesTellRowsTogether) {
 }
 
 TEST_F(RowHistories, ArraysAreFoundUnderOtherNamesTypesAndScales) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same data every time
   Array x(DType::float32, {100, 1}), scaled(DType::float32, {100, 1}), y(DType::int64, {100});
   Array reversed_x(DType::float64, {100, 1}), reversed_y(DType::int32, {100});
   for (std::int64_t row = 0; row < 100; ++row) {
@@ -228,7 +228,7 @@ TEST_F(RowHistories, CopiesOfARowStayOnOneSide) {
 }
 
 TEST_F(RowHistories, RowsThatAreEqualByChanceAreDrawnOneByOne) {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): the same data every time
   std::string text = "town,zip,y\n";
   for (int row = 0; row < 400; ++row)
     text += cat('t', row * 7 % 100, ",z", row * 7 % 100, ',', random() % 2, '\n');
@@ -301,6 +301,42 @@ TEST_F(RowHistories, PicturesThatWereSavedAgainAreFoundByNameAndNeverByPlace) {
                                       held_in(folder("shifted", rows_from(4, 40), 1), descent)));
   EXPECT_TRUE(rejects([&] { held_in(folder("renamed", rows_from(0, 40), 1, "x"), Descent::resume); },
                       {"cannot be told"}));
+}
+
+TEST_F(RowHistories, NumberedNamesDoNotTellPictures) {
+  const auto folder = [&](const char* name, int first, int count, int shade) {
+    for (int number = 0; number < count; ++number) {
+      Array picture(DType::uint8, {2, 2, 3});
+      picture.set(0, first + number);
+      picture.set(1, shade);
+      detail::write_png(dir_ / cat(name, '/', number, ".png"), picture);
+    }
+    return data::image_folder(dir_ / name);
+  };
+  const auto held_after = [&](double earlier_share, const Dataset& later, Descent descent) {
+    const Dataset data = folder("first", 0, 40, 0);
+    RowHistory before = detail::survey_rows(*data.source()), now = detail::survey_rows(*later.source());
+    hold_out_afresh(before, *data.source(), earlier_share, 0);
+    hold_out_after(now, *later.source(), 0.25, before, descent);
+    return std::ranges::count(now.held, true);
+  };
+  EXPECT_EQ(held_after(0.25, folder("saved", 0, 40, 1), Descent::resume), 10);
+  EXPECT_TRUE(rejects([&] { held_after(0.25, folder("renumbered", 1, 39, 1), Descent::resume); },
+                      {"cannot be told"}));
+  EXPECT_EQ(held_after(0, folder("others", 100, 40, 1), Descent::warm_start), 10);
+}
+
+TEST_F(RowHistories, CopiesOfAnArrayStayOnOneSide) {
+  Array x(DType::float32, {900, 5}), y(DType::int32, {900});
+  for (std::int64_t row = 0; row < 900; ++row) {
+    x.set(row * 5, static_cast<double>(row % 100));
+    y.set(row, static_cast<double>(row % 2));
+  }
+  const Dataset data = data::from_arrays({{"x", x}}, {{"y", y}});
+  RowHistory history = detail::survey_rows(*data.source());
+  hold_out_afresh(history, *data.source(), 0.3, 0);
+  EXPECT_EQ(std::ranges::count(history.held, true), 270);
+  for (std::size_t row = 100; row < 900; ++row) ASSERT_EQ(history.held[row], history.held[row - 100]) << row;
 }
 
 TEST_F(RowHistories, AChecksumFollowsTheValuesAndNotTheirSpelling) {

@@ -45,10 +45,11 @@ TEST_F(NoEffect, AStoredJobWithAWidthBesideLayersStillRuns) {
 
 // The generator stays at 0 and the samples are 1, so each update adds its rate to the discriminator's kernel.
 TEST_F(NoEffect, TheDiscriminatorsScheduleCountsTheJobsSteps) {
+  const std::string optimizers =
+      "optimizer={generator: {type: sgd, learning_rate: 0}, discriminator: {type: sgd, learning_rate: "
+      "{type: piecewise_constant_decay, boundaries: [0], values: [1, 0.25]}}}";
   run({"train", "layers.yaml", "estimator.discriminator.steps=3",
-       "estimator.generator.layers.0.kernel_initializer=zeros",
-       "optimizer={generator: {type: sgd, learning_rate: 0}, discriminator: {type: sgd, learning_rate: "
-       "{type: piecewise_constant_decay, boundaries: [0], values: [1, 0.25]}}}"});
+       "estimator.generator.layers.0.kernel_initializer=zeros", optimizers});
   EXPECT_TRUE(near(stored_variables(dir_ / "model", 2).at("discriminator/dense/kernel"), {3 * 1 + 3 * 0.25}));
 }
 

@@ -66,7 +66,7 @@ TEST_F(KerasFaults, AUsersClassIsNeverTakenForABuiltInOne) {
 
 TEST_F(KerasFaults, ArithmeticThatWrapsRoundInKerasIsRefused) {
   try {
-    KerasModel(keras_fixture("wrapping-3.16.keras"));
+    const KerasModel model(keras_fixture("wrapping-3.16.keras"));
     FAIL() << "nothing was thrown";
   } catch (const InputError& error) {
     EXPECT_TRUE(

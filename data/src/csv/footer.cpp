@@ -55,6 +55,17 @@ void require_no_subtotal(const TextFile& file, const KeptRecord& total, const La
               "; remove it, or set `skip_footer` if it is data: 0 keeps every row");
 }
 
+/// Whether the footer begins at `row`, which is one of the last `rows`. Rejects totals that may be data.
+bool begins_footer(const TextFile& file, const KeptRecord& row, std::size_t rows, bool totals_are_data,
+                   const Layout& layout, const MissingWords& missing) {
+  if (totals_are_data || !names_a_total(row.view())) return is_remark(row, layout, missing);
+  if (!row.after_blank && !is_unlike_data(row, layout)) {
+    reject_line(file, row.place.line, "found what may be a row of totals: ", shown(trimmed(row.raw)),
+                "; set `skip_footer` to ", rows, " to leave it out, or to 0 if it is data");
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, const MissingWords& missing,
@@ -101,14 +112,7 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
 
   for (; !skip_footer && !held.empty(); release_down_to(std::ssize(held) - 1)) {
     const KeptRecord& row = held.front();
-    if (!totals_are_data && names_a_total(row.view())) {
-      if (!row.after_blank && !is_unlike_data(row, layout)) {
-        reject_line(file, row.place.line, "found what may be a row of totals: ", shown(trimmed(row.raw)),
-                    "; set `skip_footer` to ", held.size(), " to leave it out, or to 0 if it is data");
-      }
-    } else if (!is_remark(row, layout, missing)) {
-      continue;
-    }
+    if (!begins_footer(file, row, held.size(), totals_are_data, layout, missing)) continue;
     return cat(file.path(), ": line ", row.place.line, ": left out ", counted(std::ssize(held), "row"),
                " below the table, from ", shown(trimmed(row.raw)));
   }

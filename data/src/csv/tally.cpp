@@ -48,7 +48,7 @@ bool may_group_with_points(const Tally& tally, char separator) {
   return separator == ';' || (separator != ',' && tally.has_tens_or_hundreds);
 }
 
-/// Programs that write decimal commas separate cells by semicolons, and the others by commas.
+/// Most programs that write decimal commas separate cells by semicolons, and the others by commas.
 bool speaks_against(char separator, char decimal, const Example& doubtful, std::span<const Tally> columns) {
   if (columns.size() == 1) return false;
   return decimal == ',' ? separator == ',' : separator == ';' && doubtful.text.find(',') != std::string::npos;
@@ -136,7 +136,8 @@ std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::
     } else if (doubtful.line != 0 && fallback && !speaks_against(separator, *fallback, doubtful, tallies)) {
       marks[column] = *fallback;
     } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
-               (may_group_with_points(tally, separator) || doubtful.text.find(',') != std::string::npos)) {
+               (fallback || may_group_with_points(tally, separator) ||
+                doubtful.text.find(',') != std::string::npos)) {
       reject_line(file, doubtful.line, "found ", shown(doubtful.text), " in the column '", names[column],
                   "', which could be ", written_number(doubtful.text, '.'), " or ",
                   written_number(doubtful.text, ','), kAdvice);

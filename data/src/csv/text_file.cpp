@@ -70,9 +70,11 @@ std::optional<std::int64_t> line_with_two_readings(const TextFile& file) {
     const std::vector<std::byte> chunk = reader.read(kChunkBytes);
     is_last = chunk.empty();
     if (differs) text.clear();
-    if (!utf8.decode(bytes += as_text(chunk), is_last, text)) return std::nullopt;
+    bytes += as_text(chunk);
+    if (!utf8.decode(bytes, is_last, text)) return std::nullopt;
     if (differs) continue;
-    const bool valid = own.decode(own_bytes += as_text(chunk), is_last, own_text);
+    own_bytes += as_text(chunk);
+    const bool valid = own.decode(own_bytes, is_last, own_text);
     const auto [end, own_end] = std::ranges::mismatch(text, own_text);
     differs = !valid || (end != text.end() && own_end != own_text.end());
     line += std::count(text.begin(), end, '\n');

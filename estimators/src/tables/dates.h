@@ -15,7 +15,7 @@ inline DateOrder date_order(bool day_first) {
 
 /// The first of the hundred years that a year of two digits stands for, as strptime has it.
 inline constexpr int kUsualFirstYear = 1969;
-/// In its place, where no hundred years hold all dates of training.
+/// The first year of a column whose training dates fit no hundred years from 1901 to 2098.
 inline constexpr int kNoFirstYear = 0;
 
 struct Date {

@@ -144,15 +144,11 @@ class RowEncoder {
     }
   }
 
-  /// An array holds the numbers of classes that have names, such as those of folders.
-  std::optional<std::int64_t> place_among_named_classes(std::string_view text) const {
-    const double place = number_in(text);
-    const std::vector<std::string>& names = encoding_.vocabulary.names();
+  /// Whether the labels are an array of the numbers of classes that have names, such as those of folders.
+  bool has_numbers_for_names() const {
     const auto is_number = [](const std::string& name) { return !std::isnan(number_in(name)); };
-    if (!(place >= 0 && place < static_cast<double>(names.size())) || place != std::trunc(place) ||
-        has_cells(table_.source(), table_.columns_of(rule_).front()) || std::ranges::any_of(names, is_number))
-      return std::nullopt;
-    return static_cast<std::int64_t>(place);
+    return !has_cells(table_.source(), table_.columns_of(rule_).front()) &&
+           std::ranges::none_of(encoding_.vocabulary.names(), is_number);
   }
 
   std::int64_t class_of(const ColumnValues& column, std::int64_t row, std::string_view text) {
@@ -169,7 +165,9 @@ class RowEncoder {
                              rule_.given.empty() ? classes.names()[id] : std::string_view());
       return id;
     }
-    if (const std::optional<std::int64_t> place = place_among_named_classes(text)) return *place;
+    if (const double id = number_in(text);
+        takes_numbers_ && id >= 0 && id < static_cast<double>(classes.size()) && id == std::trunc(id))
+      return static_cast<std::int64_t>(id);
     reject(column.place(row), ": found the label '", text,
            "', which is not a class of the model; rename it in the data or, except on a resume, with a "
            "table's `replace`, or train a new model that has it "
@@ -189,6 +187,7 @@ class RowEncoder {
   }
 
   void class_ids() {
+    takes_numbers_ = has_numbers_for_names();
     const ColumnValues column = read(1).front();
     for (std::int64_t row = 0; row < rows(); ++row) {
       std::int32_t& id = output<std::int32_t>(row)[0] = -1;
@@ -237,6 +236,7 @@ class RowEncoder {
   Rows rows_;
   Array& out_;
   ValueCounts& counts_;
+  bool takes_numbers_ = false;
 };
 
 }  // namespace

@@ -15,8 +15,7 @@ struct Digest {
   std::vector<std::uint64_t> rows;     ///< for each row, of its key columns; empty if there are none
   /// The same of each of a few parts of the key columns. An edit of one column changes only one part.
   std::vector<std::vector<std::uint64_t>> parts;
-  /// With `parts`: for each row, of what outlasts rounding and saving a picture again. That is text, columns
-  /// of whole numbers, and the names of files.
+  /// With `parts`: for each row, of the columns that are lasting. A picture counts by its name.
   std::vector<std::uint64_t> lasting;
   /// For each column, whether its first values follow no simple pattern, as constant, sorted or cyclic ones
   /// do.
@@ -25,6 +24,9 @@ struct Digest {
   /// Of the whole source, whatever the order of its columns.
   std::uint64_t total = 0;
 };
+
+/// Whether a column outlasts rounding a table or saving pictures again: text, whole numbers and names do.
+bool is_lasting(const data::Source& source, int column);
 
 /// Reads every row once. A picture counts by the bytes of its file, and is not decoded.
 Digest digest_of(const data::Source& source, std::span<const int> key_columns = {}, bool with_parts = false);

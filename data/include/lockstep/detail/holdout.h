@@ -45,8 +45,10 @@ struct RowHistory {
   std::vector<std::vector<std::uint64_t>> parts = {};
   /// Those of `columns` that two data sets would not share by chance.
   std::vector<std::uint64_t> telling_columns = {};
-  /// Digest::lasting: the first of picture files, and the second of a table.
-  std::vector<std::uint64_t> file_names = {}, exact_cells = {};
+  /// For each row of a folder, a checksum of the picture's name with its class or caption.
+  std::vector<std::uint64_t> file_names = {};
+  /// For each row of a table, a checksum of its text and whole numbers. Empty if those only count the rows.
+  std::vector<std::uint64_t> exact_cells = {};
 
   double share = 0;  ///< of the holdout; 0 if there is none
   std::int64_t seed = 0;

@@ -44,9 +44,9 @@ Tensor normalized(const Scope& root, const Variable& kernel, const Tensor& value
 /// Whether the node only rearranges, converts or scales its inputs.
 bool passes_kernel_on(const Node& node) {
   const std::optional<Primitive> primitive = node.op->primitive();
-  return node.op->kind() == OpKind::view || node.op_as<Transpose>() || primitive == Primitive::copy ||
-         primitive == Primitive::multiply || primitive == Primitive::divide || node.op->name() == "slice" ||
-         node.op->name() == "flip" || node.op->name() == "broadcast";
+  return node.op->kind() == OpKind::view || node.op_as<Transpose>() != nullptr ||
+         primitive == Primitive::copy || primitive == Primitive::multiply || primitive == Primitive::divide ||
+         node.op->name() == "slice" || node.op->name() == "flip" || node.op->name() == "broadcast";
 }
 
 /// Adds the variables that `factor`, an operand of a product, is made of. A vector counts only if it is the
