@@ -334,8 +334,8 @@ void hold_out_after(RowHistory& now, const Source& source, double share, const R
     now.held = before.held;
     return;
   }
-  const Pasts pasts =
-      recognise(before, now, source, has_same_exact_cells(before, now) ? Descent::resume : descent);
+  if (descent == Descent::warm_start && has_same_exact_cells(before, now)) descent = Descent::resume;
+  const Pasts pasts = recognise(before, now, source, descent);
   if (pasts.empty()) return hold_out_afresh(now, source, share, before.seed);
   now.held = now.grouped ? groups_held_again(pasts, before, now) : held_again(pasts, before, now);
 }

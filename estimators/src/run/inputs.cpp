@@ -67,13 +67,6 @@ class NumbersAsClasses final : public SourceAdapter {
   }
 };
 
-/// As the folders 0 to 11 are, in their bytewise order.
-bool are_reordered_numbers(const std::vector<std::string>& classes) {
-  const std::vector<std::string> numbers = numbered_categories(std::ssize(classes));
-  return classes != numbers &&
-         std::set(classes.begin(), classes.end()) == std::set(numbers.begin(), numbers.end());
-}
-
 void conform_classes(ModelData& data, int column, const data::Column& wanted) {
   if (wanted.classes.empty()) return;
   if (const data::Column& given = data.columns[column].column; given.classes.empty()) {

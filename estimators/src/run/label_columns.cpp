@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "lockstep/csv.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
+#include "tables/categories.h"
 
 namespace lockstep::detail {
 
@@ -57,6 +59,12 @@ Dataset with_label_order(const Dataset& dataset, const std::vector<std::string>&
   std::iota(order.begin(), order.end(), 0);
   for (std::size_t index = 0; index < places.size(); ++index) order[places[index]] = matched[index];
   return with_column_order(dataset, order);
+}
+
+bool are_reordered_numbers(const std::vector<std::string>& classes) {
+  const std::vector<std::string> numbers = numbered_categories(std::ssize(classes));
+  return classes != numbers &&
+         std::set(classes.begin(), classes.end()) == std::set(numbers.begin(), numbers.end());
 }
 
 }  // namespace lockstep::detail

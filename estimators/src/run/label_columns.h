@@ -18,4 +18,8 @@ std::vector<int> match_labels(const data::Source& source, const std::vector<std:
 /// The same data, with the labels in the order of these names.
 Dataset with_label_order(const Dataset& dataset, const std::vector<std::string>& names);
 
+/// Whether the classes are the numbers from 0 in another order, as the folders 0 to 11 are when sorted
+/// bytewise.
+bool are_reordered_numbers(const std::vector<std::string>& classes);
+
 }  // namespace lockstep::detail

@@ -10,6 +10,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/trace.h"
 #include "run/graph_inputs.h"
+#include "run/label_columns.h"
 #include "tables/categories.h"
 #include "tables/encoding.h"
 
@@ -155,9 +156,7 @@ std::map<std::string, Names> named_classes(const SavedModel& model) {
 /// A model without names has its classes in the order of their numbers, which folders 0, 1, 10, 2 are not in.
 void add_numbered_classes(std::map<std::string, Names>& classes, const std::map<std::string, Names>& others) {
   for (const auto& [head, names] : others) {
-    const Names numbers = numbered_categories(std::ssize(names));
-    if (std::set(names.begin(), names.end()) == std::set(numbers.begin(), numbers.end()))
-      classes.try_emplace(head, numbers);
+    if (are_reordered_numbers(names)) classes.try_emplace(head, numbered_categories(std::ssize(names)));
   }
 }
 

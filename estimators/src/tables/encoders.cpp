@@ -23,6 +23,13 @@ double scaled(const EncodingRule& rule, const NumberScale& scale, double value) 
   return (value - scale.center) / scale.spread;
 }
 
+/// The integer from 0 to `count` - 1 that the text is, if it is one.
+std::optional<std::int64_t> class_number(std::string_view text, std::int64_t count) {
+  const double id = number_in(text);
+  if (!(id >= 0 && id < static_cast<double>(count) && id == std::trunc(id))) return std::nullopt;
+  return static_cast<std::int64_t>(id);
+}
+
 /// One encoding at work on some rows. The output starts as zeros.
 class RowEncoder {
  public:
@@ -154,9 +161,7 @@ class RowEncoder {
   std::int64_t class_of(const ColumnValues& column, std::int64_t row, std::string_view text) {
     const CategoryList& classes = encoding_.vocabulary;
     if (classes.empty()) {
-      const double id = number_in(text);
-      if (id >= 0 && id < static_cast<double>(rule_.count) && id == std::trunc(id))
-        return static_cast<std::int64_t>(id);
+      if (const auto id = class_number(text, rule_.count)) return *id;
       reject(column.place(row), ": found the label '", text, "', expected an integer from 0 to ",
              rule_.count - 1, "; without n_classes, the classes are the labels that training finds");
     }
@@ -165,13 +170,10 @@ class RowEncoder {
                              rule_.given.empty() ? classes.names()[id] : std::string_view());
       return id;
     }
-    if (const double id = number_in(text);
-        takes_numbers_ && id >= 0 && id < static_cast<double>(classes.size()) && id == std::trunc(id))
-      return static_cast<std::int64_t>(id);
+    if (const auto id = class_number(text, classes.size()); id && takes_numbers_) return *id;
     reject(column.place(row), ": found the label '", text,
            "', which is not a class of the model; rename it in the data or, except on a resume, with a "
-           "table's `replace`, or train a new model that has it "
-           "in label_vocabulary",
+           "table's `replace`, or train a new model that has it in label_vocabulary",
            classes.size() > kClassesInMessage ? "" : "; " + suggest(text, classes.names()));
   }
 
