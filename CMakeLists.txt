@@ -5,6 +5,7 @@ option(LOCKSTEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_INSTALL "Make the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_UNITY_BUILD "Compile the files of each folder as one unit, which halves a full build" ON)
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -17,14 +18,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/targets.cmake)
 
-add_subdirectory(core)
-add_subdirectory(accel)
-add_subdirectory(distributed)
-add_subdirectory(layers)
-add_subdirectory(data)
-add_subdirectory(interop)
-add_subdirectory(estimators)
-add_subdirectory(cli)
+# From the lowest to the highest. Each may use only those before it; see docs/architecture.md.
+foreach(folder base core layers data distributed accel tables store interop reports train estimators jobs cli)
+  add_subdirectory(${folder})
+endforeach()
 
 if(LOCKSTEP_INSTALL)
   include(cmake/install.cmake)

@@ -14,6 +14,8 @@ dependencies:
   - libhwy >=1.2,<2
   - openmpi >=5,<6
   - libprotobuf >=5
+  - libabseil
+  - eigen >=3.4
   - yaml-cpp >=0.8,<0.9
   - nlohmann_json >=3.11,<4
   - cli11 >=2.4,<3
@@ -29,6 +31,7 @@ dependencies:
   - icu
   - gtest >=1.15,<2
   - verilator >=5.030,<6  # simulates the FPGA's RTL, and lints it
+  - doxygen  # for scripts/api-reference
   # Lint
   - clang-tools >=22,<23
   - clang-22  # the compiler headers that clang-tidy needs

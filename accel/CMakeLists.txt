@@ -2,32 +2,13 @@ find_package(dnnl 3 REQUIRED)
 find_package(hwy REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-lockstep_library(accel
-  devices.cpp
-  op_check.cpp
-  cpu/backend.cpp
-  cpu/convolution.cpp
-  cpu/convolution_as_product.cpp
-  cpu/epilogue.cpp
-  cpu/fusion.cpp
-  cpu/gemm.cpp
-  cpu/halves.cpp
-  cpu/loop_kernel.cpp
-  cpu/loop_program.cpp
-  cpu/matmul.cpp
-  cpu/onednn.cpp
-  cpu/pooling.cpp
-  cpu/random.cpp
-  cpu/reduction.cpp
-  cpu/simd.cpp
-  cpu/team.cpp
-  cpu/transpose.cpp
-  cpu/winograd/blocks.cpp
-  cpu/winograd/convolution.cpp
-  cpu/winograd/transforms.cpp
-)
-target_include_directories(lockstep_accel PRIVATE .)
-target_link_libraries(lockstep_accel PUBLIC lockstep_core PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
+lockstep_library(accel USES core LINKS DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} OWN_HEADER)
+lockstep_sources(lockstep_accel . cpu cpu/winograd cuda cuda/steps fpga plugins)
+lockstep_compile_alone(cpu/gemm.cpp cpu/halves.cpp cpu/simd.cpp cpu/winograd/transforms.cpp)
+target_include_directories(lockstep_accel PRIVATE . plugins/include)
+target_sources(lockstep_accel PRIVATE self_test/op_cases.cpp self_test/op_check.cpp)
+# A long table that runs once.
+set_source_files_properties(self_test/op_cases.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_subdirectory(cuda)
 add_subdirectory(fpga)

@@ -7,7 +7,7 @@
 #include "fpga/backend.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libaccel {
 namespace {
 
 struct Device {
@@ -50,4 +50,4 @@ Target make_target(std::string_view device, int threads, Rank rank, CompileOptio
   return target;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libaccel

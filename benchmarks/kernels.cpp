@@ -32,7 +32,8 @@ void measure(benchmark::State& state, const std::vector<Dims>& shapes, const Bui
   std::vector<const Array*> feeds;
   feeds.reserve(values.size());
   for (const Array& value : values) feeds.push_back(&value);
-  const detail::Target target = detail::make_target("cpu", omp_get_max_threads(), {}, {.winograd = winograd});
+  const detail::Target target =
+      detail::make_target("cpu", omp_get_max_threads(), {}, {.switches = {.winograd = winograd}});
   detail::Program program(detail::Graph(build(inputs)), names, target, nullptr);
   program.run(1, feeds, nullptr);
   for ([[maybe_unused]] const auto& run : state) program.run(1, feeds, nullptr);

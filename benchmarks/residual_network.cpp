@@ -55,7 +55,8 @@ class Variant {
     optimizers::adam().minimize(root.in("optimizer"), loss, root.variables());
 
     const detail::Target target =
-        detail::make_target("cpu", omp_get_max_threads(), {}, {.mixed_bfloat16 = mixed});
+        detail::make_target("cpu", omp_get_max_threads(), {},
+                            {.precision = mixed ? Precision::mixed_bfloat16 : Precision::float32});
     const auto store = std::make_shared<detail::VariableStore>(target.device);
     const detail::Graph start = trace->initialization();
     for (const auto& [variable, value] : start.updates()) store->declare(variable, detail::type_of(value));

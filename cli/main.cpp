@@ -1,12 +1,13 @@
 #include <CLI/CLI.hpp>
 
-#include "commands.h"
-#include "lockstep/detail/guards.h"
-#include "lockstep/detail/schema.h"
+#include "lockstep/commands.h"
 #include "lockstep/distributed.h"
+#include "lockstep/error.h"
 
 namespace lockstep::cli {
 namespace {
+
+using namespace commands;
 
 constexpr const char* kFooter = R"(Examples:
   lockstep train job.yaml train.steps=100 'optimizer={type: sgd}'
@@ -18,11 +19,10 @@ Exit codes: 0 success, 2 a bad command, job or input file, 1 any other failure.)
 
 constexpr const char* kFreshHelp = "Move the model directory aside, and start at step 0";
 
-/// Integers are read as in a job file, where 010 is 10.
-CLI::Validator integer(const detail::Schema& schema) {
-  return {[schema](std::string& text) {
+CLI::Validator integer(std::optional<std::int64_t> least = {}, std::optional<std::int64_t> most = {}) {
+  return {[=](std::string& text) {
             try {
-              text = schema.check(detail::Setting::scalar(text)).text();
+              text = std::to_string(parse_integer(text, least, most));
               return std::string();
             } catch (const InputError& error) {
               return std::string(error.what());
@@ -31,8 +31,7 @@ CLI::Validator integer(const detail::Schema& schema) {
           ""};
 }
 
-CLI::Validator any_integer() { return integer(detail::schema::integer()); }
-CLI::Validator positive() { return integer(detail::schema::integer().at_least(1).at_most(1 << 24)); }
+CLI::Validator positive() { return integer(1, 1 << 24); }
 
 class CommandLine {
  public:
@@ -55,7 +54,7 @@ class CommandLine {
 
   /// Returns the exit code of a command that reports its own failures.
   int run(int argc, char** argv) {
-    if (argc > 1 && argv[1][0] != '-') check_command(argv[1]);
+    if (argc > 1 && argv[1][0] != '-') require_known_command(argv[1], names_);
     try {
       app_.parse(argc, argv);
     } catch (const CLI::CallForVersion&) {
@@ -64,8 +63,8 @@ class CommandLine {
       print(app_.help());
     } catch (const CLI::ParseError& error) {
       const std::vector<CLI::App*> chosen = app_.get_subcommands();
-      detail::reject("command line: ", error.what(), "; see `lockstep ",
-                     chosen.empty() ? "" : chosen.front()->get_name() + ' ', "--help`");
+      throw InputError("command line: " + std::string(error.what()) + "; see `lockstep " +
+                       (chosen.empty() ? "" : chosen.front()->get_name() + ' ') + "--help`");
     }
     return exit_code_;
   }
@@ -90,28 +89,12 @@ class CommandLine {
     return command;
   }
 
-  /// To be called before the work, so that a refusal costs no time.
-  void guard(const std::filesystem::path& output,
-             const std::vector<std::filesystem::path>& inputs = {}) const {
-    on_first_rank(
-        [&] { detail::require_harmless_output(output, {subject_.path, subject_.overrides, inputs}); });
-  }
-
-  void guard_generate() const {
-    const std::filesystem::path& output = generate_.output;
-    if (output.empty()) return;
-    const bool is_folder = output.extension() != ".png" && output.extension() != ".npy";
-    guard(is_folder ? output / "00000.png" : output, {generate_.captions_file, generate_.embeddings});
-  }
-
   void add_launch() {
     CLI::App& command =
         add("launch", "Train under mpirun, stop cleanly on Ctrl-C, and restart after a failure", "JOB",
             [this] { exit_code_ = launch(subject_, launch_); });
     const auto add_count = [&](const char* name, int& value, const char* help, int least) {
-      command.add_option(name, value, help)
-          ->transform(integer(detail::schema::integer().at_least(least).at_most(1 << 24)))
-          ->capture_default_str();
+      command.add_option(name, value, help)->transform(integer(least, 1 << 24))->capture_default_str();
     };
     command.add_option("-n,--ranks", launch_.ranks, "The default is one per slot")->transform(positive());
     command.add_option("--hostfile", launch_.hostfile, "A line such as 'node1 slots=2' for each host")
@@ -127,10 +110,8 @@ class CommandLine {
   }
 
   void add_predict() {
-    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL", [this] {
-      guard(predict_.output, predict_.inputs);
-      predict(subject_, predict_);
-    });
+    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL",
+                            [this] { predict(subject_, predict_); });
     command
         .add_option("--input", predict_.inputs,
                     "A .npy or CSV file, a picture, or a folder of pictures, for each input; one CSV file "
@@ -150,10 +131,8 @@ class CommandLine {
   }
 
   void add_generate() {
-    CLI::App& command = add("generate", "Make pictures with a trained GAN", "MODEL", [this] {
-      guard_generate();
-      generate(subject_, generate_);
-    });
+    CLI::App& command = add("generate", "Make pictures with a trained GAN", "MODEL",
+                            [this] { generate(subject_, generate_); });
     CLI::Option* caption = command.add_option("--caption", generate_.captions, "A caption; may be repeated")
                                ->allow_extra_args(false);
     command.add_option("--captions", generate_.captions_file, "A file with a caption on each line")
@@ -169,13 +148,13 @@ class CommandLine {
     command
         .add_option("--interpolate", generate_.interpolation_steps,
                     "Go from one caption, embedding or class to another in this many pictures")
-        ->transform(integer(detail::schema::integer().at_least(2).at_most(1 << 12)))
+        ->transform(integer(2, 1 << 12))
         ->type_name("STEPS");
     command.add_option("--count", generate_.count, "Pictures per caption")
         ->transform(positive())
         ->capture_default_str();
     command.add_option("--seed", generate_.seed, "Decides the noise")
-        ->transform(any_integer())
+        ->transform(integer())
         ->capture_default_str();
     command
         .add_option("--output", generate_.output,
@@ -187,10 +166,7 @@ class CommandLine {
   void add_explain() {
     CLI::App& command =
         add("explain", "Show the layers and the compiled step: a job's training, or a model's prediction",
-            "JOB|MODEL", [this] {
-              guard(explain_.plot);
-              explain(subject_, explain_);
-            });
+            "JOB|MODEL", [this] { explain(subject_, explain_); });
     command.add_flag("--json", explain_.json, "Print JSON");
     command.add_option("--plot", explain_.plot, "Draw the model with Graphviz, as .svg, .png, .pdf or .dot")
         ->type_name("FILE");
@@ -201,16 +177,14 @@ class CommandLine {
     command.add_option("--hosts", explain_.options.hosts, "Spread those ranks over this many hosts")
         ->transform(positive());
     command.add_option("--rank", explain_.options.rank, "The rank whose kernels to list")
-        ->transform(any_integer())
+        ->transform(integer())
         ->capture_default_str();
     command.add_option("--batch-size", explain_.batch_size, "The global batch")->transform(positive());
   }
 
   void add_export() {
-    CLI::App& command = add("export", "Write a trained model as one file", "MODEL", [this] {
-      guard(export_.output);
-      export_model(subject_, export_);
-    });
+    CLI::App& command = add("export", "Write a trained model as one file", "MODEL",
+                            [this] { export_model(subject_, export_); });
     command.add_option("--output", export_.output, "A .lockstep or .onnx file")
         ->required()
         ->type_name("FILE");
@@ -226,7 +200,7 @@ class CommandLine {
   void add_schema() {
     names_.emplace_back("schema");
     app_.add_subcommand("schema", "Print a JSON Schema of job files, for editors")
-        ->callback([this] { schema(markdown_); })
+        ->callback([this] { print_schema(markdown_); })
         ->add_flag("--markdown", markdown_, "Print a table of the keys instead");
   }
 
@@ -238,12 +212,6 @@ class CommandLine {
         });
     command.add_option("NAME", devices_.names, "Only these, which must be usable");
     command.add_flag("--self-test", devices_.self_test, "Check their ops and training, and time them");
-  }
-
-  void check_command(const std::string& word) const {
-    if (std::ranges::find(names_, word) == names_.end()) {
-      detail::reject("command line: unknown command '", word, "'; ", detail::suggest(word, names_));
-    }
   }
 
   CLI::App app_{"Trains GANs and DNNs, and gives the same run on one rank or many.", "lockstep"};

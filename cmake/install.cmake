@@ -4,14 +4,14 @@ include(CMakePackageConfigHelpers)
 set(LOCKSTEP_BUNDLE_FROM ${PROJECT_SOURCE_DIR}/.conda CACHE PATH
     "Shared libraries from under this folder are installed with Lockstep; empty for none")
 
-set(folders core accel distributed layers data interop estimators)
+get_property(folders GLOBAL PROPERTY LOCKSTEP_LIBRARIES)
 set(runtime lib/lockstep/runtime)
 
 # The folders' libraries as one, so that a program needs none of Lockstep's dependencies to build against it.
 list(TRANSFORM folders PREPEND lockstep_ OUTPUT_VARIABLE libraries)
 list(TRANSFORM libraries REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 add_library(lockstep_shared SHARED ${objects})
-target_link_libraries(lockstep_shared PRIVATE lockstep_estimators)
+target_link_libraries(lockstep_shared PRIVATE Lockstep::lockstep)
 target_link_options(lockstep_shared PRIVATE LINKER:--no-undefined)
 target_include_directories(lockstep_shared INTERFACE $<INSTALL_INTERFACE:include>)
 target_compile_features(lockstep_shared INTERFACE cxx_std_20)

@@ -3,17 +3,64 @@ function(lockstep_compile_options target)
   # Options are structs filled by designated initializers, which leave fields out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                                            $<$<BOOL:${LOCKSTEP_WERROR}>:-Werror>)
+  # GCC takes a .cpp file that a unity build includes for a header, where private types would be a fault.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
-# The library of one folder: include/ is seen by its users, src/ by itself alone.
-function(lockstep_library name)
-  add_library(lockstep_${name} STATIC ${ARGN})
-  add_library(Lockstep::${name} ALIAS lockstep_${name})
-  target_include_directories(lockstep_${name} PUBLIC include PRIVATE src)
-  set_target_properties(lockstep_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(lockstep_${name} PRIVATE -fno-semantic-interposition)
-  lockstep_compile_options(lockstep_${name})
+# lockstep_sources(TARGET FOLDER...): adds every .cpp file right in those folders. The files of one folder compile as
+# one unit, unless LOCKSTEP_UNITY_BUILD is off.
+function(lockstep_sources target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    cmake_path(GET folder FILENAME group)
+    string(REPLACE . top group ${group})
+    set_property(SOURCE ${sources} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${LOCKSTEP_UNITY_BUILD} UNITY_BUILD_MODE GROUP
+                                             UNITY_BUILD_RELOCATABLE ON)
 endfunction()
+
+# Keeps files out of their folder's unit. Highway includes such a file again for each instruction set.
+function(lockstep_compile_alone)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# lockstep_library(NAME [USES LIBRARY...] [LINKS TARGET...] [OWN_HEADER])
+# The library of one folder, from all the files under its src/. It sees the include/ of the Lockstep libraries that it
+# USES and of no other, which keeps their order. LINKS are other projects' libraries. OWN_HEADER is for a library
+# whose flags do not suit the shared precompiled header.
+function(lockstep_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OWN_HEADER" "" "USES;LINKS")
+  set(target lockstep_${name})
+  add_library(${target} STATIC)
+  add_library(Lockstep::${name} ALIAS ${target})
+  set_property(GLOBAL APPEND PROPERTY LOCKSTEP_LIBRARIES ${name})
+  file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true src/*)
+  list(FILTER folders EXCLUDE REGEX "\\.[a-z]+$")
+  lockstep_sources(${target} src ${folders})
+  list(TRANSFORM arg_USES PREPEND lockstep_)
+  target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
+  target_include_directories(${target} PUBLIC include PRIVATE src)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -pthread)
+  lockstep_compile_options(${target})
+  if(arg_OWN_HEADER)
+    target_precompile_headers(${target} PRIVATE ${LOCKSTEP_STANDARD_HEADERS})
+  else()
+    target_precompile_headers(${target} REUSE_FROM lockstep_precompiled)
+  endif()
+endfunction()
+
+# Most files parse these, so they are parsed once.
+set(LOCKSTEP_STANDARD_HEADERS <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex>
+    <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <variant> <vector>)
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(lockstep_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+set_target_properties(lockstep_precompiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(lockstep_precompiled PRIVATE -fno-semantic-interposition -pthread)
+target_precompile_headers(lockstep_precompiled PRIVATE ${LOCKSTEP_STANDARD_HEADERS})
+lockstep_compile_options(lockstep_precompiled)
 
 function(lockstep_executable name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

@@ -13,7 +13,7 @@
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/transpose.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 thread_local std::optional<TeamSize> running_team;  // several threads may each run a plan
@@ -106,4 +106,4 @@ bool takes_epilogue(const Node& node, const Region& region) {
 
 std::shared_ptr<Backend> make_backend(int threads) { return std::make_shared<CpuBackend>(threads); }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -4,9 +4,9 @@
 
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// float32 runs on oneDNN and on fused Highway loops; other types use the reference kernels.
 std::shared_ptr<Backend> make_backend(int threads);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

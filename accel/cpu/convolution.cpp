@@ -10,11 +10,10 @@
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 using Layout = dnnl::memory::desc;
-using Tag = dnnl::memory::format_tag;
 
 Layout activation_layout(const Tensor& tensor) {
   const Dims dims = dims_of(tensor.shape());
@@ -173,4 +172,4 @@ void lower_narrow_convolution(const NarrowProduct& narrow, Lowering& lowering) {
                  lowering);
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

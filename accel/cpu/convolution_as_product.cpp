@@ -6,7 +6,7 @@
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 /// The patches of a batch of images: for each result pixel, the [height, width, channels] under its window.
@@ -149,4 +149,4 @@ bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& l
   return true;
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

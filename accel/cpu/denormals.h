@@ -7,7 +7,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 #ifdef __x86_64__
 inline constexpr std::uint64_t kFlushToZero = 0x8040;  // results and operands
@@ -38,4 +38,4 @@ inline void flush_denormals() {
 
 inline void restore_denormals() { set_float_mode((float_mode() & ~kFlushToZero) | saved_flush_bits); }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

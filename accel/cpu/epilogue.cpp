@@ -4,7 +4,7 @@
 
 #include "lockstep/detail/ops/leaves.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 bool same(const Tensor& a, const Tensor& b) { return ValueId(a) == ValueId(b); }
@@ -111,4 +111,4 @@ Finish Epilogue::bind(const KernelArgs& args) const {
   return finish;
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

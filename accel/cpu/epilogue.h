@@ -7,7 +7,7 @@
 #include "cpu/simd.h"
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// result = min(leaky_relu(product + bias + addend, slope), ceiling), or any part of that.
 struct Epilogue {
@@ -26,4 +26,4 @@ struct Epilogue {
   Finish bind(const KernelArgs& args) const;
 };
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -9,7 +9,7 @@
 #include "cpu/kernels.h"
 #include "lockstep/detail/ops/reductions.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 /// Loops compute in float32, and hold a bool as 0 or 1.
@@ -228,4 +228,4 @@ std::vector<Group> group_nodes(const Region& region) {
                      {loop_domain, takes_epilogue, has_bfloat16() ? suits_bfloat16_kernels : nullptr});
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -6,7 +6,7 @@
 
 #include "cpu/kernels.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// One node, which may be a product with an epilogue or casts, or the nodes of one fused loop.
 struct Group {
@@ -31,4 +31,4 @@ std::vector<Group> group_nodes(const Region& region, const FusionRules& rules);
 /// The same by the CPU's rules.
 std::vector<Group> group_nodes(const Region& region);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

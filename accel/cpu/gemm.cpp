@@ -13,7 +13,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace lockstep::detail::cpu::HWY_NAMESPACE {
+namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -149,11 +149,11 @@ void transpose_block_with(const SourceBlock& block, float* to, std::int64_t to_s
 }
 
 }  // namespace
-}  // namespace lockstep::detail::cpu::HWY_NAMESPACE
+}  // namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 HWY_EXPORT(multiply_blocks_with);
 HWY_EXPORT(copy_block_with);
@@ -169,5 +169,5 @@ void transpose_block(const SourceBlock& from, float* to, std::int64_t to_step) {
   HWY_DYNAMIC_DISPATCH(transpose_block_with)(from, to, to_step);
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu
 #endif

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// c[rows, columns] = a[rows, depth] · b[depth, columns]. Steps are in floats.
 struct Gemm {
@@ -35,4 +35,4 @@ struct SourceBlock {
 void copy_block(const SourceBlock& from, float* to, std::int64_t to_step);
 void transpose_block(const SourceBlock& from, float* to, std::int64_t to_step);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

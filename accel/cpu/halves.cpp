@@ -10,7 +10,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace lockstep::detail::cpu::HWY_NAMESPACE {
+namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -73,11 +73,11 @@ void narrow_with(std::span<const float> from, DType dtype, std::byte* to) {
 }
 
 }  // namespace
-}  // namespace lockstep::detail::cpu::HWY_NAMESPACE
+}  // namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 HWY_EXPORT(widen_with);
 HWY_EXPORT(narrow_with);
@@ -90,5 +90,5 @@ void narrow(std::span<const float> from, DType dtype, std::byte* to) {
   HWY_DYNAMIC_DISPATCH(narrow_with)(from, dtype, to);
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu
 #endif

@@ -6,9 +6,9 @@
 
 #include "lockstep/dtype.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 void widen(DType dtype, const std::byte* from, std::span<float> to);
 void narrow(std::span<const float> from, DType dtype, std::byte* to);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

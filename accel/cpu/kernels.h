@@ -8,7 +8,7 @@
 #include "cpu/lowering.h"
 #include "lockstep/detail/ops/products.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// Whether the node gives float32, and none of its tensors is empty.
 bool suits_fast_kernels(const Node& node);
@@ -58,4 +58,4 @@ Step pooling_step(const NodePtr& node, int threads);
 std::optional<Step> reduction_step(const NodePtr& node, int threads);
 std::optional<Step> random_step(const NodePtr& node, int threads);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

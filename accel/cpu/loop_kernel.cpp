@@ -8,7 +8,7 @@
 #include "cpu/parallel.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 bool accumulates(Role role) {
@@ -255,4 +255,4 @@ Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std:
   return step;
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

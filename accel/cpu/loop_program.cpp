@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/ops/reductions.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 class LoopCompiler {
@@ -152,4 +152,4 @@ LoopProgram compile_loop(const std::vector<NodePtr>& nodes, const Dims& domain,
   return LoopCompiler(nodes, domain, read_elsewhere).run();
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -6,7 +6,7 @@
 #include "cpu/simd.h"
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// How a register meets memory. The domain is seen as rows of its last axis.
 enum class Role : std::uint8_t {
@@ -41,4 +41,4 @@ struct LoopProgram {
 LoopProgram compile_loop(const std::vector<NodePtr>& nodes, const Dims& domain,
                          const std::set<ValueId>& read_elsewhere);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

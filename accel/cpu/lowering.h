@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// The steps of a region, as they are being made.
 class Lowering {
@@ -35,4 +35,4 @@ class Lowering {
   std::map<std::pair<ValueId, std::string>, Tensor> derived_;
 };
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -10,7 +10,7 @@
 #include "cpu/parallel.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 // The right factor is copied into panels that fit the first-level cache, whatever its own row length.
@@ -180,7 +180,6 @@ Packing packing_for(const MatMul::Sizes& sizes, const Factor& b, const Lowering&
 
 Step onednn_product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Tensor& result) {
   const auto matrices = [&](int id, const Factor& factor, std::int64_t rows, std::int64_t columns) {
-    using Tag = dnnl::memory::format_tag;
     return DnnlArgument{
         id,
         {{sizes.count, rows, columns}, data_type_of(factor.tensor), factor.transposed ? Tag::acb : Tag::abc},
@@ -232,4 +231,4 @@ void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lower
                                  node));
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

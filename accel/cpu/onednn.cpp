@@ -4,7 +4,7 @@
 #include "cpu/team.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 class PrimitiveKernel {
@@ -82,4 +82,4 @@ Step reorder_step(const Tensor& from, const dnnl::memory::desc& from_layout, con
                    {DNNL_ARG_TO, to_layout, to});
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

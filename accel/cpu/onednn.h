@@ -5,7 +5,9 @@
 
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
+
+using Tag = dnnl::memory::format_tag;
 
 const dnnl::engine& engine();
 
@@ -27,4 +29,4 @@ Step dnnl_step(std::string name, const dnnl::primitive_desc_base& description,
 Step reorder_step(const Tensor& from, const dnnl::memory::desc& from_layout, const Tensor& to,
                   const dnnl::memory::desc& to_layout);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// The threads worth waking for a pass over this many elements: all or one, because OpenMP resizes its pool
 /// whenever a team of another size starts.
@@ -23,4 +23,4 @@ void parallel_ranges(std::int64_t count, int parts, const Work& work) {
   for (int part = 0; part < parts; ++part) work(part, count * part / parts, count * (part + 1) / parts);
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

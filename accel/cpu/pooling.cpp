@@ -8,19 +8,19 @@
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
-constexpr std::int64_t kBlock = 64;
+constexpr std::int64_t kPoolBlock = 64;
 
 /// Some adjacent channels of one result pixel.
-struct Block {
+struct PoolBlock {
   std::int64_t pixel, first, count;
 };
 
 struct Peaks {
-  std::array<float, kBlock> values;
-  std::array<std::int32_t, kBlock> taps;
+  std::array<float, kPoolBlock> values;
+  std::array<std::int32_t, kPoolBlock> taps;
 };
 
 class Router {
@@ -33,7 +33,7 @@ class Router {
         out_(args.outputs[0].as<float>()) {}
 
   void pool(std::int64_t image) const {
-    for_each_block(image, [&](const Block& block) {
+    for_each_block(image, [&](const PoolBlock& block) {
       const Peaks peaks = find_peaks(block);
       float* to = out_ + block.pixel * channels_ + block.first;
       if (values_ == images_) {
@@ -52,7 +52,7 @@ class Router {
   void unpool(std::int64_t image) const {
     const std::int64_t image_size = element_count(window_.image) * channels_;
     std::fill_n(out_ + image * image_size, image_size, 0);
-    for_each_block(image, [&](const Block& block) {
+    for_each_block(image, [&](const PoolBlock& block) {
       const Peaks peaks = find_peaks(block);
       const float* from = values_ + block.pixel * channels_ + block.first;
       window_.for_each_tap_of(block.pixel, [&](std::int64_t pixel, std::int64_t tap) {
@@ -71,12 +71,12 @@ class Router {
   void for_each_block(std::int64_t image, const auto& visit) const {
     const std::int64_t pixels = element_count(window_.result);
     for (std::int64_t pixel = image * pixels; pixel < (image + 1) * pixels; ++pixel) {
-      for (std::int64_t first = 0; first < channels_; first += kBlock)
-        visit(Block{pixel, first, std::min(kBlock, channels_ - first)});
+      for (std::int64_t first = 0; first < channels_; first += kPoolBlock)
+        visit(PoolBlock{pixel, first, std::min(kPoolBlock, channels_ - first)});
     }
   }
 
-  Peaks find_peaks(const Block& block) const {
+  Peaks find_peaks(const PoolBlock& block) const {
     Peaks peaks;
     bool started = false;
     window_.for_each_tap_of(block.pixel, [&](std::int64_t pixel, std::int64_t tap) {
@@ -124,4 +124,4 @@ Step pooling_step(const NodePtr& node, int threads) {
   return step;
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -5,7 +5,7 @@
 #include "cpu/simd.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 std::optional<Step> random_step(const NodePtr& node, int threads) {
   const auto* op = node->op_as<RandomDraw>();
@@ -23,4 +23,4 @@ std::optional<Step> random_step(const NodePtr& node, int threads) {
   return step;
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -7,7 +7,7 @@
 #include "cpu/parallel.h"
 #include "lockstep/detail/ops/reductions.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 constexpr std::int64_t kBlock = 256;
@@ -90,4 +90,4 @@ std::optional<Step> reduction_step(const NodePtr& node, int threads) {
   return step;
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -17,7 +17,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace lockstep::detail::cpu::HWY_NAMESPACE {
+namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -304,11 +304,11 @@ void fill_uniform_with(std::uint64_t key, std::int64_t first, std::span<float> o
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace
-}  // namespace lockstep::detail::cpu::HWY_NAMESPACE
+}  // namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 HWY_EXPORT(run_tile_with);
 HWY_EXPORT(finish_with);
@@ -329,5 +329,5 @@ void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out) {
 
 const char* simd_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu
 #endif

@@ -8,7 +8,7 @@
 
 #include "lockstep/detail/op.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 inline constexpr std::int64_t kTile = 512;  // floats
 /// No instruction set takes more floats of a tile at once.
@@ -80,4 +80,4 @@ void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out);
 /// The instruction set in use.
 const char* simd_name();
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 int granted_threads(int wanted) {
   // oneDNN starts no team inside an active region, even where OpenMP would nest one.
@@ -41,4 +41,4 @@ void run_with_team(int threads, const std::function<void()>& work) {
   std::async(std::launch::async, run).get();
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 
 /// The largest team up to `wanted` that oneDNN gets on this thread, given OMP_THREAD_LIMIT,
 /// OMP_MAX_ACTIVE_LEVELS and any parallel region of the host program.
@@ -29,4 +29,4 @@ int team_size();
 /// Calls `work` where its parallel regions get exactly `threads`.
 void run_with_team(int threads, const std::function<void()>& work);
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

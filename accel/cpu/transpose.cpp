@@ -5,7 +5,7 @@
 #include "cpu/kernels.h"
 #include "cpu/onednn.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 Step reorder_axes(const Transpose& op, const Tensor& x, const Tensor& result) {
@@ -36,4 +36,4 @@ Step transpose_step(const Tensor& x, const Axes& order) {
   return reorder_axes(op, x, private_buffer(byte_size(type_of(x))));
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

@@ -9,27 +9,7 @@ foreach(name scalars folds rows windows matrices random)
 endforeach()
 configure_file(device_headers.cpp.in device_headers.cpp @ONLY)
 
-target_sources(lockstep_accel PRIVATE
-  ${CMAKE_CURRENT_BINARY_DIR}/device_headers.cpp
-  backend.cpp
-  choose_gpu.cpp
-  cubin_cache.cpp
-  device.cpp
-  kernel_library.cpp
-  nccl_channel.cpp
-  nccl_communicator.cpp
-  queue.cpp
-  replayer.cpp
-  steps/code.cpp
-  steps/elements.cpp
-  steps/loop.cpp
-  steps/lowering.cpp
-  steps/matrices.cpp
-  steps/rows.cpp
-  steps/step_builder.cpp
-  steps/windows.cpp
-  toolkit.cpp
-)
+target_sources(lockstep_accel PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/device_headers.cpp)
 
 if(NOT LOCKSTEP_BUILD_CUDA)
   return()

@@ -5,7 +5,7 @@
 #include "cuda/steps/lowering.h"
 #include "lockstep/detail/log.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 using Part = Toolkit::Part;
@@ -131,4 +131,4 @@ std::shared_ptr<Backend> make_backend(const CompileOptions& options, Rank rank) 
   return std::make_shared<CudaBackend>(options, rank);
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

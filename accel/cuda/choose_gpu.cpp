@@ -8,7 +8,7 @@
 #include "cuda/nccl_communicator.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 int choose_gpu(Communicator& ranks, const std::vector<GpuInfo>& visible) {
   using Uuid = GpuInfo::Uuid;
@@ -40,4 +40,4 @@ int choose_gpu(Communicator& ranks, const std::vector<GpuInfo>& visible) {
   return chosen;
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -15,7 +15,7 @@
 #include "cuda/kernel_library.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 namespace fs = std::filesystem;
@@ -67,4 +67,4 @@ std::string cubin_of(const std::string& source, int architecture) {
   return cubin;
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

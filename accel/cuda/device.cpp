@@ -2,7 +2,7 @@
 
 #include "lockstep/detail/log.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 bool has_gpu() {
@@ -14,14 +14,15 @@ bool has_gpu() {
 }
 
 std::filesystem::path listing_of(const CompileOptions& options, Rank rank) {
-  if (options.dump_dir.empty() || rank.index != 0) return {};
-  return std::filesystem::path(options.dump_dir) / "kernels.cu";
+  if (options.switches.dump_dir.empty() || rank.index != 0) return {};
+  return std::filesystem::path(options.switches.dump_dir) / "kernels.cu";
 }
 
 }  // namespace
 
 Device::Device(const CompileOptions& options, Rank rank)
-    : tf32_(options.tf32), kernels_(std::make_shared<KernelLibrary>(listing_of(options, rank))) {}
+    : tf32_(options.precision != Precision::float32),
+      kernels_(std::make_shared<KernelLibrary>(listing_of(options, rank))) {}
 
 const std::shared_ptr<Queue>& Device::open(int index) {
   const std::scoped_lock lock(opening_);
@@ -49,4 +50,4 @@ std::optional<Device::PlanPtr> Device::plan(const ConvolutionProblem& problem) {
   return found;
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

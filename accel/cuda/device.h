@@ -5,7 +5,7 @@
 #include "cuda/queue.h"
 #include "lockstep/detail/program.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// What the steps of one back end share. The GPU is opened late, so that a plan can be explained without one.
 class Device {
@@ -34,4 +34,4 @@ class Device {
   std::map<ConvolutionProblem, PlanPtr> plans_;  ///< for the GPU, and guarded by the queue's turns
 };
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

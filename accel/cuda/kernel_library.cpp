@@ -5,7 +5,7 @@
 #include "cuda/cubin_cache.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 std::string type_name(DType dtype) {
   switch (dtype) {
@@ -68,4 +68,4 @@ void KernelLibrary::list(const std::string& source) const {
   if (!(file << (first ? kDeviceHeaders : "") << source << std::flush)) reject("cannot write ", listing_);
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

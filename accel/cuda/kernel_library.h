@@ -7,7 +7,7 @@
 
 #include "cuda/task.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// The files of device/.
 extern const std::string_view kDeviceHeaders;
@@ -41,4 +41,4 @@ class KernelLibrary {
   std::vector<std::shared_ptr<Gpu::Function>> functions_;
 };
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

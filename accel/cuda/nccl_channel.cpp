@@ -6,7 +6,7 @@
 #include "lockstep/detail/exchange.h"
 #include "lockstep/detail/log.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 constexpr double kSpinSeconds = 0.1;
@@ -124,4 +124,4 @@ void NcclChannel::abort() noexcept {
   nccl_.reset();
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -2,7 +2,7 @@
 
 #include "cuda/queue.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// One NCCL communicator from its start to its end: its calls as tasks of a queue, and the deadline on them.
 /// All run on the exchange lane, since two in flight at once could wait for each other.
@@ -39,4 +39,4 @@ class NcclChannel final : private Peers {
   std::vector<Word> words_;
 };
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -7,7 +7,7 @@
 #include "lockstep/detail/exchange.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 using Counts = Communicator::Counts;
@@ -189,4 +189,4 @@ std::shared_ptr<Communicator> make_nccl_communicator(const std::shared_ptr<Commu
   return std::make_shared<NcclCommunicator>(host, queue, deadline);
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

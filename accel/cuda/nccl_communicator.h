@@ -2,7 +2,7 @@
 
 #include "cuda/queue.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// The index of this rank's GPU: the first that it sees and no lower rank has taken. All ranks call it, and
 /// all throw InputError if one is left without.
@@ -12,4 +12,4 @@ int choose_gpu(Communicator& ranks, const std::vector<GpuInfo>& visible);
 std::shared_ptr<Communicator> make_nccl_communicator(const std::shared_ptr<Communicator>& host,
                                                      const std::shared_ptr<Queue>& queue, double deadline);
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -6,7 +6,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 constexpr Word kUploaded = 0, kForked = 1, kFirstTicket = 2;  // events
@@ -188,4 +188,4 @@ void Queue::join(Ticket ticket) {
   if (ticket.sequence == sequence_number_) push(await_, {&ticket.event, 1}, Lane::compute);
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

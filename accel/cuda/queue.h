@@ -7,7 +7,7 @@
 #include "cuda/replayer.h"
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// The other ranks, as a queue with collectives needs them.
 class Peers {
@@ -101,4 +101,4 @@ class Queue {
   std::size_t staging_bytes_ = 0, staged_ = 0;
 };
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

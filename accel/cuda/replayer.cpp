@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 constexpr std::size_t kKeptSequences = 32;
@@ -65,4 +65,4 @@ void Replayer::replay(Known& known, const Sequence& sequence, Gpu& gpu) {
   ++replays_;
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -4,7 +4,7 @@
 
 #include "cuda/task.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// Tasks with their lanes and words, in the order in which they are to be issued.
 class Sequence {
@@ -55,4 +55,4 @@ class Replayer {
   std::int64_t replays_ = 0;
 };
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

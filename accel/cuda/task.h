@@ -5,7 +5,7 @@
 
 #include "cuda/toolkit.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// Something that a lane can be given: a kernel, or a call of a library. What it does depends on its words
 /// alone, so a recording of it stays right for as long as they are the same.
@@ -35,4 +35,4 @@ inline Word word(const std::byte* address) { return std::bit_cast<Word>(address)
 inline Word word(std::integral auto number) { return static_cast<Word>(number); }
 inline std::byte* address(Word word) { return std::bit_cast<std::byte*>(word); }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

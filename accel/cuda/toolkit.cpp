@@ -3,7 +3,7 @@
 #include "lockstep/detail/modules.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 Toolkit* load_module() {
@@ -25,4 +25,4 @@ Toolkit& toolkit() {
   return *instance;
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -14,7 +14,7 @@
 
 #include "lockstep/detail/communicator.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// An argument of a launch: an address or a number.
 using Word = std::uint64_t;
@@ -148,7 +148,7 @@ inline constexpr int kToolkitVersion = 1;
 /// Loads the module. Throws InputError if this installation has none.
 Toolkit& toolkit();
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda
 
 /// The module's one symbol. Gives null for a version other than its own.
 extern "C" lockstep::detail::cuda::Toolkit* lockstep_cuda_toolkit(int version);

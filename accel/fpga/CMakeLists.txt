@@ -1,10 +1,6 @@
 set(LOCKSTEP_FPGA_LANES 8 CACHE STRING "The side of the simulated FPGA's systolic array: 2, 4, 8 or 16")
 option(LOCKSTEP_BUILD_FPGA_SIMULATOR "Build the FPGA simulator, if Verilator is found" ON)
 
-# The driver needs neither XRT nor Verilator to build: it loads them when a device is opened.
-target_sources(lockstep_accel PRIVATE backend.cpp driver.cpp products.cpp routine.cpp simulation.cpp vector_ops.cpp xrt.cpp)
-target_link_libraries(lockstep_accel PRIVATE ${CMAKE_DL_LIBS})
-
 # Verilator's own CMake package is not used: it runs Verilator while configuring, and sets a launcher for every target.
 find_program(VERILATOR verilator)
 if(NOT VERILATOR OR NOT LOCKSTEP_BUILD_FPGA_SIMULATOR)
@@ -28,7 +24,7 @@ target_compile_options(lockstep_verilated PRIVATE -O1)
 target_link_libraries(lockstep_verilated PUBLIC Threads::Threads)
 
 add_library(lockstep_axi_memory STATIC sim/axi_memory.cpp)
-target_include_directories(lockstep_axi_memory PUBLIC .. ${PROJECT_SOURCE_DIR}/core/include)
+target_include_directories(lockstep_axi_memory PUBLIC .. ${PROJECT_SOURCE_DIR}/core/include ${PROJECT_SOURCE_DIR}/base/include)
 lockstep_compile_options(lockstep_axi_memory)
 
 # lockstep_fpga_simulator(MODULE LANES): makes an empty module the simulator of the RTL at one size.

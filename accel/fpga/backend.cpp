@@ -12,7 +12,7 @@
 #include "fpga/xrt.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 /// The kernel's offsets within a tensor have 32 bits.
@@ -160,4 +160,4 @@ std::shared_ptr<Backend> make_backend(std::string_view name) {
       }));
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

@@ -5,9 +5,9 @@
 
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 /// For `fpga`, `fpga:N`, `fpga:sim` and `fpga:sim:N`. Throws InputError, saying what is missing.
 std::shared_ptr<Backend> make_backend(std::string_view name);
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

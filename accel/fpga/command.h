@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 inline constexpr std::uint16_t kCommandVersion = 1;
 /// The kernel works on squares of this side, so rows of this length suit it best.
@@ -54,4 +54,4 @@ struct Command {
 
 static_assert(sizeof(Command) == 128);
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 /// The kernel reads whole bus words, of up to this size.
@@ -154,4 +154,4 @@ std::uint64_t Driver::read_wide(Register name) {
   return low | std::uint64_t{transport_->read_register(offset_of(name) + 4)} << 32;
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

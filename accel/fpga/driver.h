@@ -10,7 +10,7 @@
 #include "fpga/command.h"
 #include "fpga/transport.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 /// What the kernel has counted, over all its runs.
 struct Counters {
@@ -75,4 +75,4 @@ class Driver {
   std::mutex mutex_;
 };
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

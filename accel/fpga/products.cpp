@@ -6,7 +6,7 @@
 
 #include "fpga/routine.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 constexpr const char* kArray = "systolic array";
@@ -181,4 +181,4 @@ std::optional<Routine> product_routine(const Node& node) {
   return std::nullopt;
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 constexpr std::array kMatrices = {&Command::a, &Command::b, &Command::c};
@@ -85,4 +85,4 @@ void Routine::add_run(Command command, const Axis& axis, Locations locations) {
   add(command, locations);
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

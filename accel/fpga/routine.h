@@ -8,7 +8,7 @@
 #include "fpga/command.h"
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 enum class Slot : std::uint8_t { first_input, second_input, output, scratch };
 
@@ -60,4 +60,4 @@ constexpr std::uint32_t narrow(std::int64_t words) { return static_cast<std::uin
 std::optional<Routine> product_routine(const Node& node);
 std::optional<Routine> vector_routine(const Node& node);
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

@@ -3,7 +3,7 @@
 #include "lockstep/detail/modules.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 std::string find_simulator() {
   if (const auto file = find_module("lockstep_fpga_sim")) return *file;
@@ -19,4 +19,4 @@ std::unique_ptr<Transport> simulate(const std::string& module, const SimulationO
   return std::unique_ptr<Transport>(make(options));
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

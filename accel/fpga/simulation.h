@@ -7,7 +7,7 @@
 
 #include "fpga/transport.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 /// The world around the simulated kernel.
 struct SimulationOptions {
@@ -24,4 +24,4 @@ extern "C" [[gnu::visibility("default")]] Transport* lockstep_fpga_simulate_v1(
 std::string find_simulator();
 std::unique_ptr<Transport> simulate(const std::string& module, const SimulationOptions& options = {});
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

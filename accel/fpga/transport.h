@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 /// Offsets in rtl/control_registers.sv. Those from `list` and `cycles` on are 64 bits wide, low word first.
 enum class Register : std::uint8_t {
@@ -52,4 +52,4 @@ class Transport {
   virtual std::uint32_t read_register(std::uint32_t offset) = 0;
 };
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

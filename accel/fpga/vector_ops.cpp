@@ -3,7 +3,7 @@
 #include "fpga/routine.h"
 #include "lockstep/detail/ops/reductions.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 std::optional<Opcode> opcode_of(const Op& op) {
@@ -63,4 +63,4 @@ std::optional<Routine> vector_routine(const Node& node) {
   return std::nullopt;
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

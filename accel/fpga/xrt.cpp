@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 constexpr const char* kKernel = "lockstep_kernel";
@@ -190,4 +190,4 @@ std::shared_ptr<Driver> open_board(std::optional<unsigned> index) {
          "; check the board and its kernel driver, or simulate one with device=fpga:sim");
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

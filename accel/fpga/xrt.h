@@ -6,10 +6,10 @@
 
 #include "fpga/driver.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 /// Loads the xclbin that LOCKSTEP_XCLBIN names onto a board, or with no index onto the first that no other
 /// process holds. A process has one driver for each board. Throws InputError, saying what is missing.
 std::shared_ptr<Driver> open_board(std::optional<unsigned> index);
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

@@ -9,7 +9,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libaccel {
 namespace {
 
 namespace fs = std::filesystem;
@@ -59,4 +59,4 @@ std::optional<fs::path> find_module(std::string_view name) {
   return std::nullopt;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libaccel

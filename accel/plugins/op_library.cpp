@@ -8,7 +8,7 @@
 #include "lockstep/detail/text.h"
 #include "plugins/plugin_op.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libaccel {
 namespace {
 
 void check_name(const char* name, std::string_view owner) {
@@ -75,4 +75,4 @@ void load_plugin_ops(const std::filesystem::path& file) {
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libaccel

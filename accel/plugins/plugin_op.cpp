@@ -8,7 +8,7 @@
 #include "lockstep/detail/setting.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libaccel {
 namespace {
 
 static_assert(LOCKSTEP_MAX_RANK == kMaxRank);
@@ -217,4 +217,4 @@ OpPtr make_plugin_op(const LockstepOp& definition, const Attributes& attributes)
   return std::make_shared<PluginOp>(definition, attributes);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libaccel

@@ -72,7 +72,7 @@ void Array::require_index(std::int64_t index) const {
   if (index < 0 || index >= size()) reject("an array of shape ", dims_, " has no element ", index);
 }
 
-namespace detail {
+namespace detail::inline libcore {
 
 void reject_half(DType dtype) {
   reject("found ", dtype, ", which only a graph can compute on; cast it to float32");
@@ -110,5 +110,5 @@ void convert_elements(const View& from, const View& to) {
   });
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 }  // namespace lockstep

@@ -5,7 +5,7 @@
 #include "lockstep/detail/graph.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 std::string value_text(const Attributes::Value& value) {
@@ -88,4 +88,4 @@ std::string Attributes::text() const {
   return join(parts);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

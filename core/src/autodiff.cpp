@@ -13,7 +13,7 @@
 #include "recomputation.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 /// Reverse-mode differentiation. Nodes that compute the same thing share one cotangent, so a trunk that the
@@ -111,7 +111,7 @@ Tensors pull_back(const Tensors& ys, const Tensors& cotangents, const Tensors& x
   return results;
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensors gradients(const Tensor& y, const Tensors& xs) {
   for (const Tensor& x : xs) {

@@ -8,7 +8,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 constexpr std::size_t kCacheLine = 64;
@@ -78,4 +78,4 @@ Tensor private_buffer(std::size_t bytes) {
 
 std::shared_ptr<Backend> make_reference_backend() { return std::make_shared<ReferenceBackend>(); }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -6,7 +6,7 @@
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 void merge_moments(const std::byte* from, std::byte* into, std::int64_t triples, DType dtype) {
   with_type(dtype, [&]<class T>(T) {
@@ -30,4 +30,4 @@ RowRange share_of(std::int64_t elements, Rank on_host) {
   return {std::min(lines.begin * kLine, elements), std::min(lines.end * kLine, elements)};
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -6,7 +6,7 @@
 #include "lockstep/detail/node.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Equal for two nodes exactly when they apply equal ops to the same tensors.
 inline std::string computation_key(const Op& op, const Tensors& inputs) {
@@ -15,4 +15,4 @@ inline std::string computation_key(const Op& op, const Tensors& inputs) {
   return cat(key, ';', op.attributes().fingerprint());
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

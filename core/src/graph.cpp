@@ -7,7 +7,7 @@
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 std::vector<NodePtr> nodes_behind(const Tensors& results, std::uint64_t oldest) {
   std::vector<NodePtr> nodes;
@@ -96,4 +96,4 @@ std::string to_string(const Graph& graph) {
   return text;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 constexpr int kFractionBits = 10;
@@ -39,4 +39,4 @@ Float16::operator float() const {
   return (bits_ & kSign) != 0 ? -size : size;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -10,7 +10,7 @@ DType Tensor::dtype() const { return detail::type_of(*this).dtype; }
 const Shape& Tensor::shape() const { return detail::type_of(*this).shape; }
 Dim Tensor::dim(std::int64_t axis) const { return shape()[detail::resolve_axis(axis, shape())]; }
 
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 thread_local Origin origin_now;
@@ -76,5 +76,5 @@ Tensors apply(OpPtr op, Tensors inputs) {
   return node->outputs();
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 }  // namespace lockstep

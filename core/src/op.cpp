@@ -5,7 +5,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 Tensors Op::gradient(const Backward& backward) const {
   if (kind() != OpKind::fused) reject("the op '", name(), "' has no gradient");
@@ -29,4 +29,4 @@ void Op::evaluate(const KernelArgs& /*args*/) const { fail("the op '", name(), "
 
 double Op::flops(const Node& /*node*/) const { return 0; }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -7,7 +7,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/variable_store.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 bool has_work(const Step& step) {
@@ -196,4 +196,4 @@ std::span<const View> Plan::launch_all(Communicator* communicator, std::vector<K
   return views.subspan(first_output_, compiled_.outputs);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

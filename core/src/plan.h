@@ -2,7 +2,7 @@
 
 #include "passes/pipeline.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// One arena per back end. The plans of a program share them, since only one runs at a time.
 class Arenas {
@@ -68,4 +68,4 @@ class Plan {
   std::size_t first_output_ = 0;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -6,7 +6,7 @@
 #include "lockstep/detail/text.h"
 #include "plan.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 struct Program::State {
   Graph graph;
@@ -53,4 +53,4 @@ std::span<const View> Program::run(std::int64_t batch, std::span<const Array* co
   return plan_for(batch).run(feeds, state_->arenas, communicator, times);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

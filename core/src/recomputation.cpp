@@ -7,12 +7,8 @@
 #include "lockstep/recompute.h"
 
 namespace lockstep {
-namespace detail {
-namespace {
-
-bool has_batch_axis(const Tensor& tensor) { return batch_axis(tensor.shape()).has_value(); }
-
-}  // namespace
+namespace detail::inline libcore {
+namespace {}  // namespace
 
 Recomputation::Recomputation(const std::vector<NodePtr>& nodes) {
   for (const NodePtr& node : nodes) {
@@ -69,7 +65,7 @@ void Recomputation::copy(const Node& node, const Tensor& cotangent) {
   for (int index = 0; index < std::ssize(outputs); ++index) copies_[node.output(index)] = outputs[index];
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensors recompute(const Scope& scope, const std::function<Tensors(const Scope&)>& block) {
   detail::Origin origin = detail::current_origin();

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Gives one backward pass copies of the activations of recomputed blocks. Each is made when it is first
 /// asked for, which puts it in program order just before its first reader.
@@ -26,4 +26,4 @@ class Recomputation {
   std::map<std::pair<std::uint64_t, ValueId>, Tensor> fenced_;  ///< what each block's copies start from
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -7,10 +7,10 @@
 #include "ops/scan_op.h"
 #include "plan.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
-constexpr std::int64_t kAlignment = 64;
+constexpr std::int64_t kScratchAlignment = 64;
 
 /// A sequence as `rows` runs of `length` slices of `bytes` each.
 struct Timeline {
@@ -105,7 +105,7 @@ class ScanKernel {
 
   std::size_t reserve(std::size_t bytes) {
     const std::size_t offset = scratch_bytes_;
-    scratch_bytes_ += ceil_div(static_cast<std::int64_t>(bytes), kAlignment) * kAlignment;
+    scratch_bytes_ += ceil_div(static_cast<std::int64_t>(bytes), kScratchAlignment) * kScratchAlignment;
     return offset;
   }
 
@@ -137,7 +137,7 @@ Step scan_step(const NodePtr& node, const std::set<ValueId>& read, const std::sh
     kept.push_back(index);
     step.outputs.push_back(node->output(index));
   }
-  options.dump_dir.clear();
+  options.switches.dump_dir.clear();
   ScanKernel kernel(*node, kept, {.device = backend, .host = backend, .options = std::move(options)});
   step.implementation = kernel.summary();
   step.scratch_bytes = kernel.scratch_bytes();
@@ -145,4 +145,4 @@ Step scan_step(const NodePtr& node, const std::set<ValueId>& read, const std::sh
   return step;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

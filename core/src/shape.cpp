@@ -22,9 +22,9 @@ std::string to_string(Dim dim) {
 }
 
 std::string to_string(const Shape& shape) { return detail::cat('[', detail::join(shape), ']'); }
-std::string to_string(const Dims& dims) { return detail::cat('[', detail::join(dims), ']'); }
+std::string to_string(const Dims& dims) { return detail::list_text(dims); }
 
-namespace detail {
+namespace detail::inline libcore {
 
 std::string to_string(const TensorType& type) { return cat(type.dtype, ' ', type.shape); }
 
@@ -107,5 +107,5 @@ std::int64_t strided_offset(std::int64_t index, std::span<const std::int64_t> di
   return offset;
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 }  // namespace lockstep

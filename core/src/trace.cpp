@@ -8,7 +8,7 @@
 #include "lockstep/detail/threefry.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 Array clock_value(std::int64_t seed, std::int64_t step, std::int64_t first_example) {
   return {{3}, std::vector{seed, step, first_example}};
@@ -127,4 +127,4 @@ void Trace::record_layer(const Scope& scope, std::string type, const Tensor& out
   layers_.push_back(std::move(record));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

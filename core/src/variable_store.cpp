@@ -3,7 +3,7 @@
 #include "lockstep/detail/exchange.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 constexpr std::int64_t kAlignment = 64;
@@ -154,4 +154,4 @@ const VariableStore::Entry& VariableStore::find(const std::string& name) const {
   return found->second;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

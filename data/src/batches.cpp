@@ -16,7 +16,7 @@
 #include "lockstep/detail/text.h"
 #include "training_draw.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 constexpr std::int64_t kRingBytes = 64 << 20;
@@ -226,4 +226,4 @@ std::int64_t batches_until_epoch(const Dataset& dataset, DataPosition position, 
   return in_this_epoch + whole_epochs * batches_in(rows);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "csv/cell_text.h"
-#include "csv/names.h"
-#include "csv/numbers.h"
+#include "lockstep/detail/cell_text.h"
+#include "lockstep/detail/name_index.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/written_numbers.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 constexpr std::int64_t kScanElements = 1 << 16;
@@ -62,9 +62,9 @@ const ColumnProfile* column_profile(const Source& source, int column) {
   return table != nullptr ? table->profile(column) : nullptr;
 }
 
-std::vector<std::string> reading_notes(const Source& source) {
+Notes reading_notes(const Source& source) {
   const auto* table = dynamic_cast<const CellSource*>(&source);
-  return table != nullptr ? table->notes() : std::vector<std::string>();
+  return table != nullptr ? table->notes() : Notes();
 }
 
 void read_cells(const Source& source, int column, Rows rows, Cells& out) {
@@ -113,4 +113,4 @@ Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& name
   return read_like(dataset, std::make_shared<RelabelledSource>(dataset.source(), names));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -4,7 +4,7 @@
 
 #include "lockstep/detail/permutation.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 EpochOrder::EpochOrder(const Source& source, std::uint64_t key) {
   const Rows starts = checked_blocks(source);
@@ -49,4 +49,4 @@ void EpochOrder::fill(std::size_t buffer) {
   shuffle(rows_, key);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

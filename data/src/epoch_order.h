@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/sources.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// The shuffled order of one epoch, which depends on the key and the source's blocks alone. The blocks are
 /// dealt into buffers of about equal size, and the rows of each buffer are permuted. A source without blocks
@@ -34,4 +34,4 @@ class EpochOrder {
   std::int64_t first_ = 0;          ///< the position of those rows
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -1,11 +1,11 @@
-#include "gzip.h"
+#include "lockstep/detail/gzip.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 constexpr std::string_view kMagic = "\x1F\x8B";
@@ -117,4 +117,4 @@ void GzipReader::extend_index() {
                      .window = index_->windows->put(window)});
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

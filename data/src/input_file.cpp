@@ -1,4 +1,4 @@
-#include "input_file.h"
+#include "lockstep/detail/input_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 FileStamp stamp_of(const struct stat& status) {
@@ -73,4 +73,4 @@ void InputFile::reject_truncated(std::int64_t needed) const {
          ", expected at least ", needed);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

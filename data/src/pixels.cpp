@@ -12,7 +12,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace lockstep::detail::HWY_NAMESPACE {
+namespace lockstep::detail::inline libdata::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -32,11 +32,11 @@ void scale_pixels_with(std::span<const std::byte> pixels, float* out, const std:
 }
 
 }  // namespace
-}  // namespace lockstep::detail::HWY_NAMESPACE
+}  // namespace lockstep::detail::inline libdata::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 HWY_EXPORT(scale_pixels_with);
 
@@ -44,5 +44,5 @@ void scale_pixels(std::span<const std::byte> pixels, float* out, const std::byte
   HWY_DYNAMIC_DISPATCH(scale_pixels_with)(pixels, out, upcoming);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata
 #endif

@@ -6,7 +6,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 /// Has no early exit, so that it is vectorised.
@@ -153,4 +153,4 @@ void ArraySource::copy_rows(Rows rows, Array& out) const {
 
 SourcePtr join_columns(std::vector<Part> parts) { return std::make_shared<JoinedSource>(std::move(parts)); }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -1,4 +1,4 @@
-#include "spill_store.h"
+#include "lockstep/detail/spill_store.h"
 
 #include <fcntl.h>
 
@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 [[noreturn]] void cannot_spill(const std::string& reason) {
@@ -47,4 +47,4 @@ std::string SpillStore::get(Span span) const {
   return bytes;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/permutation.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// While it lives, this thread reads rows for an epoch of training, and a source may vary them at random. It
 /// is not an argument of Source::read, so that it passes through every adapter, a user's own among them.
@@ -26,4 +26,4 @@ class TrainingDraw {
   }
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

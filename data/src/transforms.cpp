@@ -11,7 +11,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 /// Working memory that outlives a read, so that the next need not allocate. Each thread borrows its own.
@@ -288,4 +288,4 @@ void require_unit_interval(const Source& source, int column, std::int64_t rows, 
                  [](double value) { return value >= 0 && value <= 1; });
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -1,17 +1,17 @@
-#include "watched_file.h"
+#include "lockstep/detail/watched_file.h"
 
 #include <algorithm>
 #include <string>
 #include <utility>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 std::size_t checksum_of(const InputFile& file) {
-  constexpr std::int64_t kChunkBytes = 1 << 16;
+  constexpr std::int64_t kDigestChunk = 1 << 16;
   std::size_t checksum = 0;
-  for (std::int64_t offset = 0; offset < file.size(); offset += kChunkBytes) {
-    const std::string chunk = file.read(offset, std::min(kChunkBytes, file.size() - offset));
+  for (std::int64_t offset = 0; offset < file.size(); offset += kDigestChunk) {
+    const std::string chunk = file.read(offset, std::min(kDigestChunk, file.size() - offset));
     checksum = checksum * 31 + std::hash<std::string>()(chunk);
   }
   return checksum;
@@ -50,4 +50,4 @@ void WatchedFile::verify() const {
   trusted_ = now;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -9,7 +9,7 @@
 #include "lockstep/detail/text.h"
 #include "watchdog.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 constexpr int kDeadlinesForFirstRank = 20;
@@ -28,11 +28,9 @@ void share(Communicator& communicator, std::string& text, int root) {
 }
 
 [[noreturn]] void throw_everywhere(Communicator& communicator, Failure failure, int root) {
-  share(communicator, failure.bad_input, root);
+  share(communicator, failure.kind, root);
   share(communicator, failure.message, root);
-  const std::string place = root == 0 ? "" : cat("rank ", root, ": ");
-  if (failure.bad_input) reject(place, failure.message);
-  fail(place, failure.message);
+  failure.rethrow(root == 0 ? "" : cat("rank ", root, ": "));
 }
 
 }  // namespace
@@ -84,4 +82,4 @@ std::string from_first_rank(Communicator& communicator, const std::function<std:
   return result;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

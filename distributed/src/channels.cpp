@@ -6,7 +6,7 @@
 #include "lockstep/detail/log.h"
 #include "shared_memory.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 /// The ranks' numbers in MPI_COMM_WORLD, which are those that the launcher prints.
@@ -93,4 +93,4 @@ Channels::Call::~Call() {
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -7,7 +7,7 @@
 #include "host_window.h"
 #include "poller.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// The ways by which the ranks of a communicator reach each other. All of them make it together.
 class Channels {
@@ -64,4 +64,4 @@ class Channels {
   bool out_of_step_ = false;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

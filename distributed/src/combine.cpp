@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 void combine(const std::byte* a, const std::byte* b, std::byte* result, std::int64_t items, Item item) {
   if (item.combiner == Combiner::moments) {
@@ -25,4 +25,4 @@ void combine(const std::byte* a, const std::byte* b, std::byte* result, std::int
   });
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

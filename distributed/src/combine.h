@@ -2,7 +2,7 @@
 
 #include "lockstep/detail/communicator.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// What a reduction treats as one: an element, or a triple of moments.
 struct Item {
@@ -16,4 +16,4 @@ struct Item {
 /// Combines `a` and `b` item by item. `result` may be `a`.
 void combine(const std::byte* a, const std::byte* b, std::byte* result, std::int64_t items, Item item);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

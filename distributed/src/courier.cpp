@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/shapes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 /// Open MPI sends this much over TCP without first asking the receiver.
@@ -159,4 +159,4 @@ bool Courier::abandon() {
   return any;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

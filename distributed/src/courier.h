@@ -3,10 +3,11 @@
 #include <deque>
 #include <vector>
 
+#include "lockstep/shape.h"
 #include "mpi_handles.h"
 #include "wire_format.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// Sums and gathers between hosts that go on while the caller computes, in the order of their starts. They
 /// move only in advance(), and in small pieces, so that a batch norm's few bytes never queue behind
@@ -75,4 +76,4 @@ class Courier {
   bool hurried_ = false;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

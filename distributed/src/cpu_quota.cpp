@@ -3,7 +3,7 @@
 
 #include "lockstep/detail/threads.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 namespace fs = std::filesystem;
@@ -47,4 +47,4 @@ std::optional<double> cpu_quota(const fs::path& root) {
   return tightest;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -4,13 +4,17 @@
 
 #include "lockstep/error.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 Failure Failure::current() {
   try {
     throw;
   } catch (const InputError& error) {
-    return {.bad_input = true, .message = error.what()};
+    return {Kind::bad_input, error.what()};
+  } catch (const DivergenceError& error) {
+    return {Kind::divergence, error.what()};
+  } catch (const ReadError& error) {
+    return {Kind::read, error.what()};
   } catch (const std::bad_alloc&) {
     return {.message = "out of memory"};
   } catch (const std::exception& error) {
@@ -20,4 +24,11 @@ Failure Failure::current() {
   }
 }
 
-}  // namespace lockstep::detail
+void Failure::rethrow(const std::string& prefix) const {
+  if (kind == Kind::bad_input) throw InputError(prefix + message);
+  if (kind == Kind::divergence) throw DivergenceError(prefix + message);
+  if (kind == Kind::read) throw ReadError(prefix + message);
+  throw Error(prefix + message);
+}
+
+}  // namespace lockstep::detail::inline libdistributed

@@ -1,19 +1,24 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// A caught exception, in a form that can be sent to other ranks.
 struct Failure {
-  bool bad_input = false;
+  enum class Kind : std::uint8_t { other, bad_input, divergence, read };
+
+  Kind kind = Kind::other;
   std::string message;
 
   /// The exception being handled.
   static Failure current();
 
-  int exit_code() const { return bad_input ? 2 : 1; }
+  /// Throws an error of the same kind, with `prefix` before the message.
+  [[noreturn]] void rethrow(const std::string& prefix) const;
+  int exit_code() const { return kind == Kind::bad_input ? 2 : 1; }
 };
 
 template <class Work>
@@ -26,4 +31,4 @@ std::optional<Failure> attempt(const Work& work) {
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

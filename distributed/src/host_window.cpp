@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/shapes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 constexpr std::int64_t kLine = 64;
@@ -150,4 +150,4 @@ void HostWindow::gather(std::span<const SharedOut> tensors, Item item, int owner
   in_rounds(tensors, item, owners, on_host_.count * lane_bytes_, waiter, put, take);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -7,7 +7,7 @@
 #include "lockstep/detail/exchange.h"
 #include "waiter.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// Collectives among the ranks of a host, through memory that they share. Each rank writes to a slot of its
 /// own, small enough to stay in the cache, and the others read that after a barrier. Two sets of slots take
@@ -56,4 +56,4 @@ class HostWindow {
   std::vector<Stretch> round_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

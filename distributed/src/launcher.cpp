@@ -2,7 +2,7 @@
 
 #include "this_process.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 std::optional<Launcher> from_variables(const char* rank, const char* ranks, const char* ranks_on_host) {
@@ -30,4 +30,4 @@ std::optional<Launcher> find_launcher() {
   return std::nullopt;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

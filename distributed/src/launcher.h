@@ -2,7 +2,7 @@
 
 #include <optional>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// What the launcher that started this process says of the job in the environment.
 struct Launcher {
@@ -16,4 +16,4 @@ struct Launcher {
 /// Nothing if the process was started directly.
 std::optional<Launcher> find_launcher();
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

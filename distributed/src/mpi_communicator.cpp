@@ -10,7 +10,7 @@
 #include "mpi_reductions.h"
 #include "this_process.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 std::vector<CpuSet> gather_bindings(const OwnedComm& neighbours) {
@@ -227,7 +227,7 @@ int idle_cores(const Communicator& communicator) {
   return mpi == nullptr || requested_threads() ? 0 : idle_cores(mpi->host());
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed
 
 namespace lockstep {
 

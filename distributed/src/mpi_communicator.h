@@ -6,7 +6,7 @@
 #include "mpi_exchange.h"
 #include "staging.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 struct MpiOptions {
   /// MPI counts in `int`, so anything longer travels in pieces.
@@ -59,4 +59,4 @@ class MpiCommunicator final : public Communicator {
   std::vector<std::pair<int, MPI_Request>> letters_;  ///< with the peer of each
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -2,7 +2,7 @@
 
 #include "shared_memory.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 std::int64_t bytes_of(std::span<const SharedOut> tensors, DType dtype) {
@@ -72,4 +72,4 @@ void MpiExchange::finish(Stream) {
   transfers.hurry(false);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

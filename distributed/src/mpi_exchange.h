@@ -3,7 +3,7 @@
 #include "channels.h"
 #include "watchdog.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 class MpiExchange final : public Exchange {
  public:
@@ -33,4 +33,4 @@ class MpiExchange final : public Exchange {
   Channels& channels_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -10,7 +10,7 @@
 #include "lockstep/detail/communicator.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 inline void check(int status, std::string_view call) {
   if (status == MPI_SUCCESS) return;
@@ -87,4 +87,4 @@ class OwnedComm {
   Rank rank_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -4,7 +4,7 @@
 
 #include "mpi_handles.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 // NOLINTBEGIN(readability-non-const-parameter): MPI fixes the signature.
@@ -62,4 +62,4 @@ Reduction reduction_of(DType dtype, Combiner combiner) {
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

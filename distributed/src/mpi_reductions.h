@@ -4,7 +4,7 @@
 
 #include "lockstep/detail/communicator.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// A combiner on one element type, in MPI's terms. The handles last until MPI_Finalize.
 struct Reduction {
@@ -14,4 +14,4 @@ struct Reduction {
 
 Reduction reduction_of(DType dtype, Combiner combiner);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

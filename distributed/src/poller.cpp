@@ -7,7 +7,7 @@
 #include <chrono>
 #include <csignal>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 using namespace std::chrono_literals;
@@ -100,4 +100,4 @@ void Poller::poll() {
   for (int fruitless = 0; fruitless < kFruitlessCalls;) fruitless = courier_.advance() ? 0 : fruitless + 1;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -8,7 +8,7 @@
 
 #include "courier.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// A thread that advances a courier while kernels run, because MPI moves nothing unless it is called. It
 /// sleeps while there is nothing to move. Where MPI allows no second thread there is none, and transfers move
@@ -40,4 +40,4 @@ class Poller {
   std::thread thread_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

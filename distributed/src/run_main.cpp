@@ -7,11 +7,12 @@
 #include "failure.h"
 #include "launcher.h"
 #include "lockstep/detail/deadline.h"
+#include "lockstep/detail/log.h"
 #include "lockstep/distributed.h"
 #include "mpi_handles.h"
 #include "watchdog.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 using namespace std::chrono_literals;
@@ -31,7 +32,7 @@ Clock::time_point after(std::chrono::duration<double> wanted) {
 
 void print_error(const std::string& message) {
   std::fflush(stdout);
-  std::fputs(cat("error: ", message, '\n').c_str(), stderr);
+  write_log(LogLevel::error, message);
 }
 
 int conclude_alone(const std::optional<Failure>& failure) {
@@ -104,7 +105,7 @@ int conclude_together(const OwnedComm& comm, const std::optional<Failure>& failu
 }
 
 }  // namespace
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed
 
 namespace lockstep {
 

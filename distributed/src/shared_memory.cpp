@@ -9,7 +9,7 @@
 
 #include "lockstep/detail/log.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 /// A window that outgrows /dev/shm, which has 64 MB in many containers, kills whoever touches it.
@@ -67,4 +67,4 @@ std::shared_ptr<std::byte> allocate_shared(std::size_t bytes, const OwnedComm& h
           }};
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -4,7 +4,7 @@
 #include "staging.h"
 #include "this_process.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 int threads_when_alone() {
@@ -41,7 +41,7 @@ class SingleProcess final : public Communicator {
 };
 
 }  // namespace
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed
 
 namespace lockstep {
 

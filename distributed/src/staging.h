@@ -4,7 +4,7 @@
 #include <memory>
 #include <new>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// Scratch memory on a cache line that only ever grows, so that steps after the first allocate nothing.
 class Staging {
@@ -27,4 +27,4 @@ class Staging {
   std::size_t capacity_ = 0;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

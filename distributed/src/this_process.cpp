@@ -8,7 +8,7 @@
 #include <cstring>
 #include <thread>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 /// The most that Linux can be built for. One cpu_set_t holds only 1024.
@@ -52,4 +52,4 @@ int unbound_cpu_count() {
   return static_cast<int>(granted);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/threads.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// The non-negative integer with which an environment variable starts, if it does.
 std::optional<int> environment_number(const char* name);
@@ -18,4 +18,4 @@ CpuSet bound_cpus();
 /// How many CPUs this process could use if it were not bound.
 int unbound_cpu_count();
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

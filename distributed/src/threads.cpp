@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 std::map<int, int> ranks_per_cpu(const Host& host) {
@@ -43,4 +43,4 @@ int idle_cores(const Host& host) {
   return std::max(0, usable - static_cast<int>(ranks_per_cpu(host).size()));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -5,7 +5,7 @@
 #include "courier.h"
 #include "mpi_handles.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 using namespace std::chrono_literals;
@@ -34,4 +34,4 @@ void Waiter::pause() {
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

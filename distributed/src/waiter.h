@@ -7,7 +7,7 @@
 
 #include "watchdog.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 class Courier;
 
@@ -44,4 +44,4 @@ inline std::vector<int> sole(const std::vector<int>& others) {
   return others.size() == 1 ? std::vector{others.front()} : std::vector<int>();
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

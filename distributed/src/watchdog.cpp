@@ -12,7 +12,7 @@
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 using namespace std::chrono_literals;
@@ -131,4 +131,4 @@ void set_stage(const char* name, std::int64_t number) {
 
 void set_own_rank(int rank) { own_rank = rank; }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// Holds the operation during which it lives to the deadline. A thread keeps the time, so that it also covers
 /// calls that block inside MPI.
@@ -33,4 +33,4 @@ class Watch {
 /// This process's rank in the whole job, for messages.
 void set_own_rank(int rank);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

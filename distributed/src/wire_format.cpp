@@ -5,7 +5,7 @@
 #include <cmath>
 #include <functional>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 namespace {
 
 std::uint16_t narrow(float value) {
@@ -44,4 +44,4 @@ void WireFormat::add(const std::byte* wire, std::span<float> sums) const {
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 struct WireFormat {
   bool bfloat16 = false;
@@ -17,4 +17,4 @@ struct WireFormat {
   void add(const std::byte* wire, std::span<float> sums) const;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

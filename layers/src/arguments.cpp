@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 void require(bool fits, std::string_view owner, std::string_view name, std::string_view range, double value) {
@@ -63,4 +63,4 @@ Setting spelled_out(const std::vector<schema::Variant>& variants, const Setting&
       .check(settings.is_scalar() ? Setting::map({{"type", settings}}, settings.place()) : settings);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/schema.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 void require_not_negative(std::string_view owner, std::string_view name, double value);
 void require_positive(std::string_view owner, std::string_view name, double value);
@@ -45,4 +45,4 @@ Product make_from(const Registry<Product>& registry, const Setting& settings) {
   return schema::entry_named(registry, arguments["type"]).make(arguments);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -8,7 +8,7 @@
 #include "lockstep/initializers.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 using Update = Optimizer::Update;
@@ -149,4 +149,4 @@ Optimizer descend(const DescentOptions& options, const DescentRule& rule) {
       options.learning_rate.end());
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

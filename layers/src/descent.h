@@ -7,7 +7,7 @@
 
 #include "lockstep/optimizers.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 /// One variable's update as a formula sees it. The formula replaces the weights and its slots with their new
 /// values, element by element, and never learns whether they are whole or just some rows.
@@ -75,4 +75,4 @@ struct DescentOptions {
 
 Optimizer descend(const DescentOptions& options, const DescentRule& rule);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -2,7 +2,7 @@
 #include "lockstep/detail/registries.h"
 #include "lockstep/initializers.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 using initializers::Distribution;
@@ -74,4 +74,4 @@ Schema initializer_schema() { return name_or_map(schema::variants_of(initializer
 
 Initializer make_initializer(const Setting& settings) { return make_from(initializer_types(), settings); }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

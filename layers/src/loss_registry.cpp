@@ -2,7 +2,7 @@
 #include "lockstep/detail/registries.h"
 #include "lockstep/losses.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 using LossFunction = decltype(Loss::function);
@@ -101,4 +101,4 @@ Loss make_loss(const Setting& settings, bool from_logits) {
           schema::entry_named(loss_types(), type).make(arguments)};
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

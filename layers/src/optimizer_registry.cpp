@@ -1,7 +1,7 @@
 #include "arguments.h"
 #include "lockstep/detail/registries.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 constexpr const char* kEpsilon = "Keeps the divisor from zero.";
@@ -152,4 +152,4 @@ Optimizer make_optimizer(const Setting& settings) {
   return schema::entry_named(optimizer_types(), settings["type"]).make(settings);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

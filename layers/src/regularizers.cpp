@@ -23,7 +23,7 @@ Regularizer l1_l2(double l1_factor, double l2_factor) {
 
 }  // namespace regularizers
 
-namespace detail {
+namespace detail::inline liblayers {
 namespace {
 
 const Registry<Regularizer>& regularizer_types() {
@@ -48,5 +48,5 @@ Regularizer make_regularizer(const Setting& settings) {
   return settings ? make_from(regularizer_types(), settings) : Regularizer();
 }
 
-}  // namespace detail
+}  // namespace detail::inline liblayers
 }  // namespace lockstep

@@ -1,7 +1,7 @@
 #include "arguments.h"
 #include "lockstep/detail/registries.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 schema::Fields decay_fields(const schema::Fields& own) {
@@ -96,4 +96,4 @@ LearningRate make_learning_rate(const Setting& settings) {
   return schedules::warmup(settings["steps"].integer(), without_warmup(settings["then"]));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "cli/workspace.h"
 #include "lockstep/distributed.h"
 #include "lockstep/job.h"
+#include "support/workspace.h"
 
 namespace lockstep::test {
 namespace {

@@ -1,6 +1,6 @@
 // Whole runs alone and under mpirun: that they agree, and how they fail.
 
-#include "cli/workspace.h"
+#include "support/workspace.h"
 
 namespace lockstep::test {
 namespace {

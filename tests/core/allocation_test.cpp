@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/harness.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/variable_store.h"
+#include "support/harness.h"
 
 namespace {
 std::atomic<std::int64_t> allocations = 0;

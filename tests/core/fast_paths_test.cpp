@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/harness.h"
 #include "lockstep/detail/ops/patterns.h"
+#include "support/harness.h"
 
 namespace lockstep::test {
 namespace {
@@ -161,7 +161,8 @@ TEST(FastPaths, WinogradServesBothGradientsAndCanBeTurnedOff) {
     if (fast_case.path != "Winograd" || !fast_case.smooth) continue;
     const Graph graph = graph_of(fast_case, DType::float32, true);
     EXPECT_EQ(occurrences_of_winograd(explain(graph, kBatch)), 3) << fast_case.name;
-    EXPECT_EQ(occurrences_of_winograd(explain(graph, kBatch, {.options = {.winograd = false}})), 0);
+    EXPECT_EQ(occurrences_of_winograd(explain(graph, kBatch, {.options = {.switches = {.winograd = false}}})),
+              0);
   }
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/harness.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/ops/random.h"
+#include "support/harness.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

@@ -5,8 +5,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "core/harness.h"
 #include "lockstep/detail/threefry.h"
+#include "support/harness.h"
 
 namespace lockstep::test {
 namespace {
@@ -23,7 +23,7 @@ Tensor counting(Dims dims, float first = 0) {
 /// Without simplification, which would fold the constants before a back end saw them.
 void expect_value(const Tensor& tensor, const Array& expected, double tolerance = 0) {
   for (const char* device : {"reference", "cpu"}) {
-    const Machine machine{.device = device, .options = {.simplify = false}};
+    const Machine machine{.device = device, .options = {.switches = {.simplify = false}}};
     EXPECT_TRUE(close(run(Graph({tensor}), {}, machine).outputs, {expected}, tolerance)) << device;
   }
 }

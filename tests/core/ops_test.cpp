@@ -6,8 +6,8 @@
 #include <set>
 #include <sstream>
 
-#include "core/harness.h"
 #include "lockstep/detail/op_cases.h"
+#include "support/harness.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

@@ -4,9 +4,9 @@
 #include <cfloat>
 #include <set>
 
-#include "core/harness.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/variable_store.h"
+#include "support/harness.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
 #include "support/thread_communicator.h"
@@ -62,7 +62,7 @@ TEST(Fusion, BiasActivationAndMomentsAreOneLoop) {
   const Moments statistics = moments(y, {0, 1});
   const Graph graph({y, statistics.mean, statistics.variance});
   EXPECT_EQ(explain(graph, 4).kernels.size(), 1U);
-  EXPECT_GT(explain(graph, 4, {.options = {.fuse = false}}).kernels.size(), 3U);
+  EXPECT_GT(explain(graph, 4, {.options = {.switches = {.fuse = false}}}).kernels.size(), 3U);
 }
 
 TEST(Fusion, BatchNormIsTwoPassesEachWay) {
@@ -167,7 +167,7 @@ TEST(Programs, KeepThePlansOfTheLatestBatchSizes) {
 TEST(Programs, DumpEveryPass) {
   const ScratchDir dir;
   explain(Graph({sum(relu(float_input("x", {kB})))}), 6,
-          {.ranks = 2, .options = {.dump_dir = dir / "passes"}});
+          {.ranks = 2, .options = {.switches = {.dump_dir = dir / "passes"}}});
   const auto dump = [&](std::string_view stage) {
     return read_text(dir / cat("passes/batch6-", stage, ".txt"));
   };

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/harness.h"
+#include "support/harness.h"
 
 namespace lockstep::test {
 namespace {
@@ -129,7 +129,8 @@ TEST(RandomGraphs, EveryLayoutOfHostsTrainsLikeTheReference) {
     const Graph graph = model.graph();
     const Feed feed = model.feed(std::array{1, 2, 4, 5}[seed % 4]);
     const auto [ranks, hosts] = kRanksAndHosts[seed % kRanksAndHosts.size()];
-    const Machine machine{.ranks = ranks, .options = {.simplify = seed % 3 != 0}, .hosts = hosts};
+    const Machine machine{
+        .ranks = ranks, .options = {.switches = {.simplify = seed % 3 != 0}}, .hosts = hosts};
     SCOPED_TRACE(cat("seed ", seed));
     ASSERT_TRUE(close(run(graph, feed, machine, 2).all(), run(graph, feed, judge(), 2).all(), 1e-4))
         << to_string(graph);

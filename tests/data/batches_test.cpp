@@ -5,13 +5,13 @@
 #include <cmath>
 #include <thread>
 
-#include "data/tables.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/vocabulary.h"
 #include "support/holdout.h"
 #include "support/rejects.h"
+#include "support/tables.h"
 
 namespace lockstep::test {
 namespace {

@@ -2,11 +2,11 @@
 #include <chrono>
 #include <fstream>
 
-#include "data/tables.h"
 #include "lockstep/detail/outputs.h"
+#include "lockstep/detail/watched_file.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
-#include "watched_file.h"
+#include "support/tables.h"
 
 namespace lockstep::test {
 namespace {

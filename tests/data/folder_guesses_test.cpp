@@ -1,10 +1,10 @@
 // Folders that would give the wrong classes, or fewer pictures than they hold.
-#include "data/tables.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/pictures.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
+#include "support/tables.h"
 
 namespace lockstep::test {
 namespace {

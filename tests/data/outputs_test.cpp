@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/tables.h"
 #include "lockstep/detail/files.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
+#include "support/tables.h"
 
 namespace lockstep::test {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "data/tables.h"
 #include "lockstep/detail/batches.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/outputs.h"
@@ -11,6 +10,7 @@
 #include "lockstep/detail/vocabulary.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
+#include "support/tables.h"
 
 namespace lockstep::test {
 namespace {

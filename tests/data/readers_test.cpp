@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "data/tables.h"
 #include "lockstep/detail/text.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
+#include "support/tables.h"
 
 namespace lockstep::test {
 namespace {

@@ -1,9 +1,9 @@
 // Text is UTF-8 unless a byte order mark or `encoding` says otherwise.
 #include "lockstep/detail/text_encoding.h"
 
-#include "csv_files.h"
 #include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/outputs.h"
+#include "support/csv_files.h"
 
 namespace lockstep::test {
 namespace {

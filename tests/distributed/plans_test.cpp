@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "core/harness.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/variable_store.h"
 #include "lockstep/layers.h"
 #include "lockstep/optimizers.h"
+#include "support/harness.h"
 #include "support/rejects.h"
 #include "support/thread_communicator.h"
 

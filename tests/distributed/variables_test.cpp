@@ -1,6 +1,6 @@
 // Shared and partitioned variables, as checkpoints and hooks see them.
 
-#include "estimators/models.h"
+#include "support/models.h"
 
 namespace lockstep::test {
 namespace {

@@ -3,7 +3,7 @@ find_package(ICU REQUIRED COMPONENTS uc)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
-set(private_headers ${PROJECT_SOURCE_DIR}/data/src ${PROJECT_SOURCE_DIR}/estimators/src)
+set(private_headers ${PROJECT_SOURCE_DIR}/data/src ${PROJECT_SOURCE_DIR}/tables/src ${PROJECT_SOURCE_DIR}/jobs/src)
 
 lockstep_test(fuzz_seeds_test
   SOURCES arrays.cpp csv.cpp entry.cpp job.cpp reading.cpp seeds_test.cpp
@@ -31,6 +31,8 @@ function(use_clang target)
   target_compile_options(${target} PRIVATE -O1 -gline-tables-only -UNDEBUG -D_GLIBCXX_ASSERTIONS
                                            -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer,address,undefined)
+  # The ordinary libraries have a whole folder in one object, so the linker meets both twins, and takes the first.
+  target_link_options(${target} PRIVATE LINKER:--allow-multiple-definition)
   # Conda's GCC searches its environment unasked, so CMake does not name it.
   foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
     target_compile_options(${target} PRIVATE -isystem${prefix}/include)
@@ -62,20 +64,20 @@ instrumented(fuzzed_files
   LIBRARIES Lockstep::data ZLIB::ZLIB
 )
 instrumented(fuzzed_arrays
-  SOURCES data/src/encoding.cpp data/src/idx.cpp data/src/npy.cpp data/src/npy_header.cpp data/src/transforms.cpp
+  SOURCES data/src/arrays/*.cpp data/src/transforms.cpp
           tests/fuzz/arrays.cpp
   LIBRARIES Lockstep::data ZLIB::ZLIB
 )
 instrumented(fuzzed_csv
-  SOURCES data/src/cells.cpp data/src/csv/*.cpp tests/fuzz/csv.cpp
-  LIBRARIES Lockstep::data Iconv::Iconv ICU::uc ZLIB::ZLIB
+  SOURCES data/src/cells.cpp data/src/text/*.cpp tables/src/csv/*.cpp tests/fuzz/csv.cpp
+  LIBRARIES Lockstep::tables Iconv::Iconv ICU::uc ZLIB::ZLIB
 )
 instrumented(fuzzed_job
-  SOURCES core/src/settings/*.cpp core/src/text.cpp estimators/src/job/job_schema.cpp estimators/src/job/yaml_*.cpp
+  SOURCES base/src/settings/*.cpp base/src/text.cpp base/src/yaml/*.cpp jobs/src/job_schema.cpp
           tests/fuzz/job.cpp
   LIBRARIES Lockstep::lockstep Lockstep::accel yaml-cpp::yaml-cpp
 )
-target_include_directories(fuzzed_job PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+target_include_directories(fuzzed_job PRIVATE ${PROJECT_SOURCE_DIR}/base/src)
 
 fuzzer(csv fuzzed_files fuzzed_csv)
 fuzzer(idx fuzzed_files fuzzed_arrays)

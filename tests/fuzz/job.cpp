@@ -1,5 +1,5 @@
-#include "job/job_schema.h"
-#include "job/yaml.h"
+#include "job_schema.h"
+#include "lockstep/detail/yaml.h"
 #include "targets.h"
 
 namespace lockstep::fuzz {

@@ -9,12 +9,12 @@
 namespace lockstep::test {
 
 std::filesystem::path keras_fixture(const std::string& name) {
-  return std::filesystem::path(KERAS_FIXTURES) / name;
+  return std::filesystem::path(FIXTURES "/keras") / name;
 }
 
 std::vector<std::string> keras_fixtures() {
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(KERAS_FIXTURES)) {
+  for (const auto& entry : std::filesystem::directory_iterator(FIXTURES "/keras")) {
     if (entry.path().extension() == ".json") names.push_back(entry.path().stem());
   }
   std::ranges::sort(names);

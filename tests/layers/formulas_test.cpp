@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/parse.h"
 #include "layers/bench.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/layers.h"
 #include "lockstep/losses.h"
-#include "settings/parse.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

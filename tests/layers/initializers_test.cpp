@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/parse.h"
 #include "layers/bench.h"
 #include "lockstep/detail/registries.h"
-#include "settings/parse.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

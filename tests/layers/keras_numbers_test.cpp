@@ -3,9 +3,9 @@
 #include <fstream>
 #include <iterator>
 
+#include "base/parse.h"
 #include "layers/bench.h"
 #include "lockstep/detail/registries.h"
-#include "settings/parse.h"
 
 namespace lockstep::test {
 namespace {
@@ -14,7 +14,7 @@ using detail::Setting;
 
 const Setting& table() {
   static const Setting parsed = [] {
-    std::ifstream file(LOCKSTEP_FIXTURES "/keras_training/numbers.yaml");
+    std::ifstream file(FIXTURES "/keras_training/numbers.yaml");
     return detail::parse(std::string(std::istreambuf_iterator<char>(file), {}));
   }();
   return parsed;

@@ -6,11 +6,11 @@
 
 #include <set>
 
-#include "core/harness.h"
+#include "base/parse.h"
 #include "layers/bench.h"
 #include "lockstep/layers.h"
 #include "lockstep/optimizers.h"
-#include "settings/parse.h"
+#include "support/harness.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
 
@@ -137,7 +137,7 @@ TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
 }
 
 TEST(YamlLayers, TheManualListsEveryLayerAndArgument) {
-  const std::string manual = read_text(LOCKSTEP_DOCS "/layers.md");
+  const std::string manual = read_text(SOURCE_DIR "/docs/layers.md");
   const Schema layers = layer_schema();
   std::set<std::string> words;
   for (const schema::Variant& type : layers.rules().variants) {

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "core/harness.h"
+#include "base/parse.h"
 #include "lockstep/detail/layer_graph.h"
-#include "settings/parse.h"
+#include "support/harness.h"
 #include "support/scratch_dir.h"
 
 namespace lockstep::test {

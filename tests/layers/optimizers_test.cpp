@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/harness.h"
+#include "base/parse.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/initializers.h"
-#include "settings/parse.h"
+#include "support/harness.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

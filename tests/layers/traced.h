@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/harness.h"
 #include "lockstep/layers.h"
+#include "support/harness.h"
 #include "support/rejects.h"
 
 namespace lockstep::test {

@@ -2,8 +2,8 @@
 
 #include <sstream>
 
-#include "cli/background.h"
-#include "cli/workspace.h"
+#include "support/background.h"
+#include "support/workspace.h"
 
 namespace lockstep::test {
 

@@ -4,7 +4,7 @@
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/transforms.h"
 #include "support/holdout.h"
-#include "tables/bench.h"
+#include "support/table_bench.h"
 
 namespace lockstep::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "tables/bench.h"
+#include "support/table_bench.h"
 
 namespace lockstep::test {
 namespace {

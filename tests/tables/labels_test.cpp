@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tables/bench.h"
+#include "support/table_bench.h"
 
 namespace lockstep::test {
 namespace {

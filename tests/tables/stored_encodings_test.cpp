@@ -1,13 +1,13 @@
 #include <bit>
 #include <cmath>
 
-#include "tables/bench.h"
-#include "tables/encoding_checks.h"
+#include "lockstep/detail/encoding_checks.h"
+#include "support/table_bench.h"
 
 namespace lockstep::test {
 namespace {
 
-using detail::InputEncoding;
+using detail::ColumnEncoding;
 using Kind = detail::EncodingRule::Kind;
 using StoredEncodings = TableBench;
 
@@ -71,33 +71,33 @@ TEST_F(StoredEncodings, AMinimumCountHardlyChangesTheInputs) {
 
 TEST_F(StoredEncodings, OneThatContradictsItselfIsRefused) {
   const std::vector<data::Column> sources = {{.name = "c"}};
-  const InputEncoding category{.name = "c",
-                               .rule = {.kind = Kind::vocabulary, .keys = {"c"}},
-                               .sources = sources,
-                               .vocabulary = detail::CategoryList({"a", "b"})};
-  const InputEncoding number{.name = "c", .rule = {.keys = {"c"}}, .sources = sources, .scales = {{}}};
-  const std::vector<std::function<void(InputEncoding&)>> damages = {
-      [](InputEncoding& e) { e.rule.keys.clear(); },
-      [](InputEncoding& e) { e.sources.clear(); },
-      [](InputEncoding& e) { e.rule.default_id = 2; },
-      [](InputEncoding& e) { e.rule.oov_buckets = -1; },
-      [](InputEncoding& e) { e.rule.form = detail::EncodingRule::Form::ids; },
-      [](InputEncoding& e) { e.rule.parts = {e.rule, e.rule}; },
-      [](InputEncoding& e) { e.scales.emplace_back(); },
-      [](InputEncoding& e) { e.scales = {{.spread = 0}}; },
-      [](InputEncoding& e) { e.scales = {{.knots = {2, 1}}}; },
-      [](InputEncoding& e) { e.periods = {7}; },
-      [](InputEncoding& e) { e.vocabulary = detail::CategoryList({"a", "b", "c"}); }};
-  for (const InputEncoding& sound : {category, number}) {
+  const ColumnEncoding category{.name = "c",
+                                .rule = {.kind = Kind::vocabulary, .keys = {"c"}},
+                                .sources = sources,
+                                .vocabulary = detail::CategoryList({"a", "b"})};
+  const ColumnEncoding number{.name = "c", .rule = {.keys = {"c"}}, .sources = sources, .scales = {{}}};
+  const std::vector<std::function<void(ColumnEncoding&)>> damages = {
+      [](ColumnEncoding& e) { e.rule.keys.clear(); },
+      [](ColumnEncoding& e) { e.sources.clear(); },
+      [](ColumnEncoding& e) { e.rule.default_id = 2; },
+      [](ColumnEncoding& e) { e.rule.oov_buckets = -1; },
+      [](ColumnEncoding& e) { e.rule.form = detail::EncodingRule::Form::ids; },
+      [](ColumnEncoding& e) { e.rule.parts = {e.rule, e.rule}; },
+      [](ColumnEncoding& e) { e.scales.emplace_back(); },
+      [](ColumnEncoding& e) { e.scales = {{.spread = 0}}; },
+      [](ColumnEncoding& e) { e.scales = {{.knots = {2, 1}}}; },
+      [](ColumnEncoding& e) { e.periods = {7}; },
+      [](ColumnEncoding& e) { e.vocabulary = detail::CategoryList({"a", "b", "c"}); }};
+  for (const ColumnEncoding& sound : {category, number}) {
     check_encoding(sound, sound.column());
     for (const auto& damage : damages) {
-      InputEncoding damaged = sound;
+      ColumnEncoding damaged = sound;
       damage(damaged);
       EXPECT_TRUE(rejects([&] { check_encoding(damaged, sound.column()); }, {"'c' is damaged"}));
     }
   }
   for (int kind = 0; kind <= static_cast<int>(Kind::weight); ++kind) {
-    InputEncoding damaged = category;
+    ColumnEncoding damaged = category;
     damaged.rule.kind = static_cast<Kind>(kind);
     damaged.chosen = true;
     EXPECT_EQ(failure_of([&] { check_encoding(damaged, category.column()); }).empty(),

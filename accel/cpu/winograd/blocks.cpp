@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::detail::cpu::winograd {
+namespace lockstep::detail::inline libaccel::cpu::winograd {
 namespace {
 
 using Role = Convolution::Role;
@@ -143,4 +143,4 @@ void Blocks::to_cells(const Stack& stack, float* tensor, Span rows, Span columns
   }
 }
 
-}  // namespace lockstep::detail::cpu::winograd
+}  // namespace lockstep::detail::inline libaccel::cpu::winograd

@@ -8,7 +8,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/winograd/transforms.h"
 
-namespace lockstep::detail::cpu::winograd {
+namespace lockstep::detail::inline libaccel::cpu::winograd {
 
 inline constexpr std::int64_t kBlockSide = 64;
 /// From one point's matrix to the next. The spare row keeps a tile's points out of each other's cache sets.
@@ -77,4 +77,4 @@ class Blocks {
   std::vector<Phase> phases_;
 };
 
-}  // namespace lockstep::detail::cpu::winograd
+}  // namespace lockstep::detail::inline libaccel::cpu::winograd

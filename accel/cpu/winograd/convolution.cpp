@@ -11,7 +11,7 @@
 #include "cpu/winograd/blocks.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cpu {
+namespace lockstep::detail::inline libaccel::cpu {
 namespace winograd {
 namespace {
 
@@ -236,4 +236,4 @@ bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& 
   return true;
 }
 
-}  // namespace lockstep::detail::cpu
+}  // namespace lockstep::detail::inline libaccel::cpu

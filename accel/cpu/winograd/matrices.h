@@ -6,7 +6,7 @@
 
 #include "cpu/winograd/transforms.h"
 
-namespace lockstep::detail::cpu::winograd {
+namespace lockstep::detail::inline libaccel::cpu::winograd {
 
 struct Matrix {
   int rows, columns;
@@ -59,4 +59,4 @@ constexpr Matrix cells_to_points(Convolution::Role role, int taps, int size) {
   return matrix;
 }
 
-}  // namespace lockstep::detail::cpu::winograd
+}  // namespace lockstep::detail::inline libaccel::cpu::winograd

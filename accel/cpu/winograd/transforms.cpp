@@ -10,7 +10,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace lockstep::detail::cpu::winograd::HWY_NAMESPACE {
+namespace lockstep::detail::inline libaccel::cpu::winograd::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -130,11 +130,11 @@ Transform choose_transform(Convolution::Role role, Filter filter, Direction dire
 }
 
 }  // namespace
-}  // namespace lockstep::detail::cpu::winograd::HWY_NAMESPACE
+}  // namespace lockstep::detail::inline libaccel::cpu::winograd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace lockstep::detail::cpu::winograd {
+namespace lockstep::detail::inline libaccel::cpu::winograd {
 
 HWY_EXPORT(choose_transform);
 
@@ -142,5 +142,5 @@ Transform transform_for(Convolution::Role role, Filter filter, Direction directi
   return HWY_DYNAMIC_DISPATCH(choose_transform)(role, filter, direction);
 }
 
-}  // namespace lockstep::detail::cpu::winograd
+}  // namespace lockstep::detail::inline libaccel::cpu::winograd
 #endif

@@ -10,7 +10,7 @@
 
 #include "lockstep/detail/ops/products.h"
 
-namespace lockstep::detail::cpu::winograd {
+namespace lockstep::detail::inline libaccel::cpu::winograd {
 
 /// The height and width of a tile of the result.
 inline constexpr int kTile = 4;
@@ -47,4 +47,4 @@ enum class Direction : std::uint8_t { to_points, to_cells };
 
 Transform transform_for(Convolution::Role role, Filter filter, Direction direction);
 
-}  // namespace lockstep::detail::cpu::winograd
+}  // namespace lockstep::detail::inline libaccel::cpu::winograd

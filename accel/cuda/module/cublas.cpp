@@ -6,7 +6,7 @@
 #define CUBLAS(name) LOCKSTEP_IMPORTED(cublas, name)
 #define CHECKED(name, ...) check(CUBLAS(name)(__VA_ARGS__), #name)
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 const Library& cublas() {
@@ -53,4 +53,4 @@ Multiplier open_cublas(CUstream_st* stream, std::span<std::byte> workspace) {
   };
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -13,7 +13,7 @@
 #define CUDNN(name) LOCKSTEP_IMPORTED(cudnn, name)
 #define CHECKED(name, ...) check(CUDNN(name)(__VA_ARGS__), #name)
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 using Handle = std::shared_ptr<cudnnContext>;
@@ -277,4 +277,4 @@ std::unique_ptr<ConvolutionPlan> plan_for_described_h100(const ConvolutionProble
   return first_plan(problem, nullptr, &h100);
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -9,7 +9,7 @@
 #define DRIVER(name) LOCKSTEP_IMPORTED(driver, name)
 #define CHECKED(name, ...) check(DRIVER(name)(__VA_ARGS__), #name)
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 /// What cuBLAS's manual recommends from Hopper on. With its own workspace it allocates nothing in a graph.
@@ -236,4 +236,4 @@ std::shared_ptr<Gpu> open_gpu(int index) {
   return std::make_shared<DriverGpu>(device_at(index));
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -1,6 +1,6 @@
 #include "cuda/module/parts.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 class Libraries final : public Toolkit {
@@ -27,7 +27,7 @@ class Libraries final : public Toolkit {
 };
 
 }  // namespace
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda
 
 [[gnu::visibility("default")]] lockstep::detail::cuda::Toolkit* lockstep_cuda_toolkit(int version) {
   static lockstep::detail::cuda::Libraries libraries;

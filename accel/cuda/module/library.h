@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 class Library {
  public:
@@ -29,7 +29,7 @@ class Library {
   void* handle_;
 };
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda
 
 #define LOCKSTEP_QUOTED(name) #name
 /// A function of `library()`, looked up once. The headers give it its type, and turn its name into that of

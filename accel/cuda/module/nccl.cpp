@@ -10,7 +10,7 @@
 #define NCCL(name) LOCKSTEP_IMPORTED(nccl, name)
 #define CHECKED(name, ...) check(NCCL(name)(__VA_ARGS__), #name)
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 constexpr std::chrono::seconds kPatienceAtTheEnd(5);
@@ -117,4 +117,4 @@ std::unique_ptr<Nccl> open_nccl(const NcclId& id, Rank rank, CUstream_st* stream
   return std::make_unique<Comm>(id, rank, stream);
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -7,7 +7,7 @@
 #define NVRTC(name) LOCKSTEP_IMPORTED(nvrtc, name)
 #define CHECKED(name, ...) check(NVRTC(name)(__VA_ARGS__), #name)
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 const Library& nvrtc() {
@@ -51,4 +51,4 @@ std::string compile_cubin(const std::string& source, int architecture) {
   return cubin;
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -5,7 +5,7 @@
 
 struct CUstream_st;
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 std::string driver_version();
 std::vector<GpuInfo> find_gpus();
@@ -27,4 +27,4 @@ std::string nccl_version();
 NcclId make_nccl_id();
 std::unique_ptr<Nccl> open_nccl(const NcclId& id, Rank rank, CUstream_st* stream);
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 void Code::put(std::string& to, const Argument& argument) {
   const auto known = std::ranges::find_if(arguments_, [&](const Argument& other) {
@@ -54,4 +54,4 @@ std::string offset_of(std::string_view index, std::span<const std::int64_t> dims
   return terms.empty() ? "0" : join(terms, " + ");
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -7,7 +7,7 @@
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// A value that a launch gets when its step runs.
 struct Argument {
@@ -66,4 +66,4 @@ class Code {
 /// first dimension, so it is the same for every batch size.
 std::string offset_of(std::string_view index, std::span<const std::int64_t> dims, const Strides& strides);
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -4,7 +4,7 @@
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/transpose.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 std::int64_t axis_of(const Node& node) {
@@ -85,4 +85,4 @@ void random(StepBuilder& step) {
                                     number(op.stream), number(op.first_row), number(op.example_size)));
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -9,7 +9,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/reductions.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 // These fix the order of every sum. They hold for all GPUs, so that results do not depend on the model.
@@ -205,4 +205,4 @@ void loop(StepBuilder& step, const std::vector<NodePtr>& nodes, const Dims& doma
   LoopWriter(step, nodes, domain, kept).write();
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

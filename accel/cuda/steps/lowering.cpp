@@ -7,12 +7,12 @@
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 using Writer = void (*)(StepBuilder&);
 
-void element_count(StepBuilder& step) {
+void lower_element_count(StepBuilder& step) {
   fill(step, step.node().output(0), *literal_of(step.node().output(0)));
 }
 
@@ -21,7 +21,7 @@ Writer writer_of(const Node& node) {
   static const std::map<std::string_view, Writer> kWriters = {{"argmax", argmax},
                                                               {"checked_ids", checked_ids},
                                                               {"concat", move_blocks},
-                                                              {"element_count", element_count},
+                                                              {"element_count", lower_element_count},
                                                               {"flip", flip},
                                                               {"gather", gather},
                                                               {"matmul", matmul},
@@ -149,4 +149,4 @@ std::vector<Step> lower_region(const Region& region, const std::shared_ptr<Devic
   return Lowering(region, device).run();
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -2,9 +2,9 @@
 
 #include "cuda/device.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 bool has_kernel(const Node& node);
 std::vector<Step> lower_region(const Region& region, const std::shared_ptr<Device>& device);
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -1,7 +1,7 @@
 #include "cuda/steps/steps.h"
 #include "lockstep/detail/ops/products.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 void matmul(StepBuilder& step) {
   const Node& node = step.node();
@@ -23,4 +23,4 @@ void upper_inverse(StepBuilder& step) {
   step.for_each(size, Code().call("upper_inverse", step.input(0), step.output(), number(size)));
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -3,7 +3,7 @@
 #include "cuda/steps/steps.h"
 #include "lockstep/detail/attributes.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 constexpr std::int64_t kFirstRun = 128;
@@ -112,4 +112,4 @@ void merge_rows(StepBuilder& step) {
   step.for_each(count * width, Code(keys).call("merge_rows", "keys", starts, rows, step.output(1), width));
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 constexpr std::int64_t kScratchAlignment = 256;
@@ -101,4 +101,4 @@ Step StepBuilder::finish() {
   return std::move(step_);
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -3,7 +3,7 @@
 #include "cuda/device.h"
 #include "cuda/steps/code.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 std::int64_t elements_of(const Tensor& tensor);
 
@@ -54,4 +54,4 @@ class StepBuilder {
   std::int64_t most_elements_ = 0;
 };
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

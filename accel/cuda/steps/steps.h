@@ -5,7 +5,7 @@
 
 #include "cuda/steps/step_builder.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 
 /// Element-wise nodes over `domain`, and reductions of tensors of that shape which all fold the same axes.
 /// Only the `kept` results are stored.
@@ -38,4 +38,4 @@ void pooling(StepBuilder& step);
 void convolution(StepBuilder& step, bool winograd,
                  const std::function<Tensor(const Tensor&)>& in_cudnn_layout);
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

@@ -6,7 +6,7 @@
 #include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 
-namespace lockstep::detail::cuda {
+namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 using Role = Convolution::Role;
@@ -142,4 +142,4 @@ void convolution(StepBuilder& step, bool winograd,
   writer.compute_directly();
 }
 
-}  // namespace lockstep::detail::cuda
+}  // namespace lockstep::detail::inline libaccel::cuda

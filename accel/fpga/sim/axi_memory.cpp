@@ -5,7 +5,7 @@
 
 #include "lockstep/error.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 constexpr std::uint64_t kPage = 4096;
@@ -124,4 +124,4 @@ void AxiMemory::offer_response() {
   }
 }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

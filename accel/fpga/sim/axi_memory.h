@@ -11,7 +11,7 @@
 
 #include "fpga/simulation.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 
 /// Throws Error, naming the rule, unless it `holds`.
 void require_axi(bool holds, const char* rule);
@@ -94,4 +94,4 @@ class AxiMemory {
   std::size_t paired_beats_ = 0;
 };
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

@@ -10,7 +10,7 @@
 #include "fpga/sim/axi_memory.h"
 #include "lockstep/error.h"
 
-namespace lockstep::detail::fpga {
+namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 constexpr std::uint32_t kStart = 1, kDone = 2, kIdle = 4;  // of Register::control
@@ -201,4 +201,4 @@ class Simulator final : public Transport {
 
 Transport* lockstep_fpga_simulate_v1(const SimulationOptions& options) { return new Simulator(options); }
 
-}  // namespace lockstep::detail::fpga
+}  // namespace lockstep::detail::inline libaccel::fpga

@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-namespace detail {
+namespace detail::inline libcore {
 struct RandomStream;
 }
 

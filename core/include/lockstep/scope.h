@@ -14,10 +14,10 @@
 
 namespace lockstep {
 
-namespace detail {
+namespace detail::inline libcore {
 class Trace;
 struct VariableState;
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 enum class Mode : std::uint8_t { train, eval, predict };
 

@@ -10,7 +10,7 @@
 
 namespace lockstep {
 
-namespace detail {
+namespace detail::inline libcore {
 struct Node;
 }
 

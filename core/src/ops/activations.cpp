@@ -2,7 +2,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 Tensor leaked(const Tensor& x, double slope) { return slope == 0 ? constant(0, x.dtype()) : x * slope; }
@@ -112,7 +112,7 @@ Tensor sigmoid_logits(const Tensor& x) {
   return Node::of(x).op_as<Sigmoid>() ? Node::of(x).inputs[0] : Tensor();
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor relu(const Tensor& x) { return leaky_relu(x, 0); }
 

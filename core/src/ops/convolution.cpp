@@ -4,7 +4,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 using Role = Convolution::Role;
@@ -108,7 +108,7 @@ double Convolution::flops(const Node& node) const {
          static_cast<double>(std::max<std::int64_t>(weights.shape[3].size(), 1));
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   const detail::Window window = detail::located("conv2d", [&] {

@@ -7,7 +7,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 using Int = std::int64_t;
@@ -209,7 +209,7 @@ void register_elementwise(OpRegistry& registry) {
   registry.add<Cast>();
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 using detail::binary;
 using detail::compute;

@@ -7,7 +7,7 @@
 #include "ops/family.h"
 #include "ops/transfers.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 Exchange& exchange_of(const KernelArgs& args) {
@@ -183,4 +183,4 @@ std::optional<std::int64_t> bytes_given(const Node& collective) {
   return sum != nullptr && sum->bfloat16 ? bytes / 2 : bytes;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// This rank's share of the host's sum of each tensor. They have one dtype.
 Tensors sum_on_host(const Tensors& tensors, Rank on_host);
@@ -29,4 +29,4 @@ bool is_publication(const Node& node);
 /// What this rank gives to a collective node, or nothing if the node only waits for an earlier one.
 std::optional<std::int64_t> bytes_given(const Node& collective);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

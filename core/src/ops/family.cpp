@@ -1,6 +1,6 @@
 #include "ops/family.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 Types FusedLikeInput::infer(const Types& inputs) const {
   require_floating(inputs.front());
@@ -46,4 +46,4 @@ Tensors joined(std::initializer_list<Tensors> groups) {
   return all;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -10,7 +10,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// The ops that a stored graph may name. Their names and attributes are part of the stored format.
 class OpRegistry {
@@ -69,4 +69,4 @@ double elements(const TensorType& type);
 
 Tensors joined(std::initializer_list<Tensors> groups);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -3,7 +3,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "ops/family.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// It outlasts the passes that merge and reorder nodes, and then leaves a view in its place.
 struct Fence final : OpOf<Fence, Rowwise> {
@@ -14,4 +14,4 @@ struct Fence final : OpOf<Fence, Rowwise> {
   Tensors gradient(const Backward& backward) const override { return {backward.dy()}; }
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -11,7 +11,7 @@
 #include "ops/prefetch.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 std::int64_t id_at(const View& ids, std::int64_t index, std::int64_t count) {
@@ -138,7 +138,7 @@ std::vector<IdInput> id_inputs(const Graph& graph) {
   return found;
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor gather(const Tensor& table, const Tensor& ids) {
   const Dim rows = table.dim(0);

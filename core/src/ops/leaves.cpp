@@ -4,7 +4,7 @@
 #include "ops/fence.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 struct Marker : Rowwise {
@@ -104,7 +104,7 @@ Tensor fence(const Tensor& x, const Tensor& after) {
   return apply_one(Fence(), after ? Tensors{x, after} : Tensors{x});
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor constant(Array value) {
   detail::Constant op;

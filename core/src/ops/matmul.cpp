@@ -4,7 +4,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 /// The rows and columns of the matrices in a tensor, after the optional transposition.
@@ -71,7 +71,7 @@ double MatMul::flops(const Node& node) const {
   return 2 * elements(node.types[0]) * static_cast<double>(depth);
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose_b) {
   detail::MatMul op;

@@ -4,7 +4,7 @@
 #include "ops/reduction_kernel.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 struct MomentsOp final : ReductionOf<MomentsOp> {
@@ -75,7 +75,7 @@ void register_normalization(OpRegistry& registry) { registry.add<MomentsOp, Norm
 
 bool is_normalized(const Tensor& x) { return Node::of(x).op_as<Normalize>() != nullptr; }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Moments moments(const Tensor& x, const Axes& axes, bool keep_dims) {
   const Tensors results = detail::MomentsOp::of(x, axes, keep_dims);

@@ -6,7 +6,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 template <bool Pools>
@@ -73,7 +73,7 @@ void PeakRouting::evaluate(const KernelArgs& args) const {
   }
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor max_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding) {
   const detail::Window window = detail::located(

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 inline constexpr std::int64_t kPrefetchedRows = 16;
 
@@ -19,4 +19,4 @@ inline void prefetch_row(const View& table, std::int64_t id, std::size_t row_byt
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

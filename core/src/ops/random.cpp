@@ -8,7 +8,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 /// Its inputs are x and uniform noise of the same shape.
@@ -76,7 +76,7 @@ void RandomDraw::evaluate(const KernelArgs& args) const {
   }
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor random_uniform(const RandomKey& key, const Shape& shape, DType dtype) {
   return detail::draw(key, {dtype, shape}, false);

@@ -5,7 +5,7 @@
 #include "lockstep/detail/ops/reductions.h"
 #include "ops/family.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 template <class Self>
 struct ReductionOf : OpOf<Self, Reduction> {
@@ -52,4 +52,4 @@ class ReductionGroups {
 /// The number of elements in each group, as a scalar of the type in which x is computed.
 Tensor reduced_count(const Tensor& x, const Axes& axes);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -4,7 +4,7 @@
 #include "ops/reduction_kernel.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 template <class T>
@@ -95,7 +95,7 @@ Tensor reduced_count(const Tensor& x, const Axes& axes) {
   return element_count(reduced, widened(x.dtype()));
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor sum(const Tensor& x) { return sum(x, detail::first_axes(x.rank())); }
 Tensor mean(const Tensor& x) { return mean(x, detail::first_axes(x.rank())); }

@@ -3,7 +3,7 @@
 #include "lockstep/detail/plugin_ops.h"
 #include "ops/family.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 const OpRegistry& registry() {
@@ -82,4 +82,4 @@ std::vector<std::string> registered_ops() {
   return names;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

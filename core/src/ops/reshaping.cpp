@@ -7,7 +7,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 /// factor · B^power
@@ -107,7 +107,7 @@ void Transpose::evaluate(const KernelArgs& args) const {
   copy_strided(args.inputs[0], input_strides(args.inputs[0].dims), args.outputs[0]);
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor reshape(const Tensor& x, Shape shape) {
   if (const auto open = std::ranges::find(shape, Dim(-1)); open != shape.end()) {

@@ -5,7 +5,7 @@
 #include "ops/family.h"
 #include "ops/prefetch.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 std::span<const std::int64_t> ids_in(const View& ids) {
@@ -173,4 +173,4 @@ std::optional<Rows> rows_of_gradient(const Tensor& gradient) {
   return merge_rows(parts);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

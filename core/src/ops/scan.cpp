@@ -10,7 +10,7 @@
 #include "ops/family.h"
 #include "ops/scan_op.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 TensorType slice_type(TensorType sequence) {
@@ -172,4 +172,4 @@ Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& bod
   return whole;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

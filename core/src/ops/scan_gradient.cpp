@@ -10,7 +10,7 @@
 #include "ops/family.h"
 #include "ops/scan_op.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// Makes a result from the histories of the backward scan.
@@ -148,4 +148,4 @@ class ScanGradient {
 
 Tensors Scan::gradient(const Backward& backward) const { return ScanGradient(*this, backward).run(); }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -5,7 +5,7 @@
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/graph.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// The inputs are the first state, the sequences, and the values that every step reads alike. The body reads
 /// input i, or its slice, under the name scan_input_name(i).
@@ -41,4 +41,4 @@ std::string scan_input_name(std::size_t index);
 /// The axis of time in a sequence of this rank.
 constexpr std::int64_t time_axis(std::int64_t rank) { return rank > 1 ? 1 : 0; }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

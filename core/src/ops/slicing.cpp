@@ -9,7 +9,7 @@
 #include "ops/family.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libcore {
 namespace {
 
 using MoveVisitor = std::function<void(const RowMove&)>;
@@ -213,7 +213,7 @@ Tensor sum_of_neighbours(const Tensor& a, const Tensor& b) {
              second->after);
 }
 
-}  // namespace detail
+}  // namespace detail::inline libcore
 
 Tensor concat(const Tensors& parts, std::int64_t axis) {
   if (parts.empty()) detail::reject("concat: expected at least one tensor");

@@ -2,9 +2,9 @@
 
 #include "lockstep/tensor.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// a + b as one concatenation, if both are padded and what they pad lies side by side. Otherwise empty.
 Tensor sum_of_neighbours(const Tensor& a, const Tensor& b);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

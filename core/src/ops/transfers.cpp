@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 struct AllReduce final : OpOf<AllReduce, Collective> {
@@ -109,4 +109,4 @@ Tensor all_to_all(const Tensor& x, Dims rows_sent, Dims rows_received) {
 Tensor transfer(const Tensor& x) { return apply_one(Transfer(), {x}); }
 bool is_transfer(const Node& node) { return node.op_as<Transfer>() != nullptr; }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -3,7 +3,7 @@
 
 #include "ops/family.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 struct Collective : Rowwise {
   OpKind kind() const override { return OpKind::collective; }
@@ -20,4 +20,4 @@ Tensor all_to_all(const Tensor& x, Dims rows_sent, Dims rows_received);
 Tensor transfer(const Tensor& x);
 bool is_transfer(const Node& node);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -4,7 +4,7 @@
 
 #include "ops/family.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// Solves X U = I for some rows of X, which stay in the cache while the rows of U pass by once.
@@ -63,4 +63,4 @@ void register_triangular(OpRegistry& registry) { registry.add<UpperInverse>(); }
 
 Tensor upper_inverse(const Tensor& matrix) { return apply_one(UpperInverse(), {matrix}); }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -10,7 +10,7 @@
 #include "lockstep/detail/ops/rows.h"
 #include "ops/family.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 Tensor id_constant(const Dims& ids) { return constant(Array({std::ssize(ids)}, ids)); }
@@ -191,4 +191,4 @@ void require_whole_reference_batches(const Graph& graph, std::int64_t batch) {
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

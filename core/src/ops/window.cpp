@@ -5,7 +5,7 @@
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// Keeps every product of a window's sizes far from overflow.
@@ -80,4 +80,4 @@ Window Window::giving(const Shape& results, Size2d size, const ConvOptions& opti
   return padded(std::move(window), options.padding);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -7,7 +7,7 @@
 #include "ops/exchanges.h"
 #include "ops/transfers.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 void Reductions::add(const Tensor& global, const Tensor& partial, Combiner combiner) {
   holdings_[global].pending = true;
@@ -150,4 +150,4 @@ void GradientTraffic::complete_oldest() {
   under_way_.pop_front();
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -7,7 +7,7 @@
 
 #include "passes/holdings.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// All-reduces that the step waits for.
 class Reductions {
@@ -72,4 +72,4 @@ class GradientTraffic {
   std::deque<std::function<void()>> under_way_;  ///< each places the finish of one start
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

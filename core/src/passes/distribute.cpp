@@ -8,7 +8,7 @@
 #include "passes/parts.h"
 #include "passes/passes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// Walks the global graph in program order. A node that needs a pending value is put off, unless it works on
@@ -248,4 +248,4 @@ LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& targ
   return Distributor(graph, survey, batch, target, layout, fallbacks).run();
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -3,7 +3,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "passes/passes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 std::set<ValueId> fixed_values(const Graph& graph, const FixedLeaves& leaves) {
   std::set<ValueId> fixed;
@@ -22,4 +22,4 @@ std::set<ValueId> fixed_values(const Graph& graph, const FixedLeaves& leaves) {
   return fixed;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -6,7 +6,7 @@
 #include "lockstep/detail/ops/products.h"
 #include "passes/passes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// An input of a product, and its axis that becomes the result's last.
@@ -94,4 +94,4 @@ Graph fold_normalization(const Graph& graph, const FixedLeaves& leaves) {
   return leaves.variables ? Folder(graph, leaves).run() : graph;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

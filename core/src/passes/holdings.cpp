@@ -6,7 +6,7 @@
 #include "ops/exchanges.h"
 #include "ops/transfers.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// The variable in whose memory a tensor lies, if any.
@@ -169,4 +169,4 @@ Graph Holdings::results() {
   return Graph(std::move(outputs), std::move(updates));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -4,7 +4,7 @@
 #include "passes/row_exchange.h"
 #include "passes/survey.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// The forms in which this rank holds a tensor of the global graph.
 struct Holding {
@@ -57,4 +57,4 @@ class Holdings {
   bool writes_shared_memory_ = false;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -6,7 +6,7 @@
 #include "passes/passes.h"
 #include "scan_step.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 Step transfer_step(const NodePtr& node, Backend* from, Backend* to, const Backend* host) {
@@ -57,7 +57,7 @@ std::vector<PlacedRegion> cut_into_regions(const PlacedGraph& placed, const std:
     if (regions.empty() || regions.back().backend != backend || stands_alone(*node) ||
         stands_alone(*regions.back().nodes.back()) ||
         is_fixed(node) != is_fixed(regions.back().nodes.back())) {
-      regions.push_back({{.fuse = options.fuse, .winograd = options.winograd}, backend});
+      regions.push_back({{.fuse = options.switches.fuse, .winograd = options.switches.winograd}, backend});
     }
     regions.back().nodes.push_back(node);
     region_of[node.get()] = regions.size() - 1;
@@ -104,4 +104,4 @@ std::vector<PlacedStep> lower(const PlacedGraph& placed, const Target& target) {
   return steps;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

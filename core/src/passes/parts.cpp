@@ -4,7 +4,7 @@
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// A view or a broadcast names the shape of its result, so it is made anew.
@@ -64,4 +64,4 @@ Tensor reduce_part(const Node& node, const Tensor& part) {
   return reshape(sums ? sum(part) : max(part, first_axes(part.rank())), node.types[0].shape);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -4,7 +4,7 @@
 
 #include "passes/holdings.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// This rank's share of an element-wise node.
 Tensor on_shares(const Node& node, Holdings& holdings);
@@ -18,4 +18,4 @@ Tensor own_rows_looked_up(const Node& node, Holdings& holdings, Rank rank);
 /// The node's sum or maximum, over all of `part`.
 Tensor reduce_part(const Node& node, const Tensor& part);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -10,7 +10,7 @@
 #include "lockstep/detail/program.h"
 #include "lockstep/detail/variable_store.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Merges common subexpressions, folds constants, and moves zero padding into the convolutions after it.
 Graph simplify(const Graph& graph);
@@ -82,4 +82,4 @@ struct MemoryPlan {
 /// An update that cannot be written straight into the store waits in the arena until the last step has run.
 MemoryPlan plan_memory(const PlacedGraph& placed, const std::vector<PlacedStep>& steps, bool reuse);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -8,7 +8,7 @@
 #include "lockstep/detail/text.h"
 #include "ops/exchanges.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 // Every node is checked by its shape rule when it is made. These checks add what holds across nodes.
@@ -92,7 +92,7 @@ std::string steps_text(const Compiled& compiled, bool with_memory) {
 class Dumper {
  public:
   Dumper(const Target& target, std::int64_t batch)
-      : folder_(target.rank.index == 0 ? target.options.dump_dir : ""), batch_(batch) {}
+      : folder_(target.rank.index == 0 ? target.options.switches.dump_dir : ""), batch_(batch) {}
 
   void operator()(std::string_view stage, const std::function<std::string()>& text) {
     if (folder_.empty()) return;
@@ -162,12 +162,13 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
   Dumper dump(target, batch);
   dump("traced", [&] { return to_string(graph); });
 
-  const Graph simple = target.options.simplify ? fold_normalization(simplify(graph), target.fixed) : graph;
+  const Graph simple =
+      target.options.switches.simplify ? fold_normalization(simplify(graph), target.fixed) : graph;
   verify_results("simplify", types_of(graph.results()), simple);
   dump("simplify", [&] { return to_string(simple); });
 
   // A model with fixed variables only predicts, and has no activations to keep.
-  const bool mixed = target.options.mixed_bfloat16 && !target.fixed.variables;
+  const bool mixed = target.options.precision == Precision::mixed_bfloat16 && !target.fixed.variables;
   const Graph global =
       widen_arithmetic(for_batch(mixed ? round_activations(simple) : simple, batch, target.rank.count));
   verify_results("precision", types_of(graph.results()), global);
@@ -191,7 +192,7 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
   verify_order(compiled.placed.graph, compiled.steps);
   dump("lower", [&] { return steps_text(compiled, false); });
 
-  compiled.memory = plan_memory(compiled.placed, compiled.steps, target.options.reuse_memory);
+  compiled.memory = plan_memory(compiled.placed, compiled.steps, target.options.switches.reuse_memory);
   verify_memory(compiled.memory);
   dump("plan_memory", [&] { return steps_text(compiled, true); });
   return compiled;
@@ -223,4 +224,4 @@ std::string to_string(const Fallback& fallback) {
   return node + " has no kernel on the device, so it runs on the host";
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -2,7 +2,7 @@
 
 #include "passes/passes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// What the passes make of a graph, for one batch size on one rank.
 struct Compiled {
@@ -20,4 +20,4 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target,
 
 PlanReport report_of(const Compiled& compiled);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

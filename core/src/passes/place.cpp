@@ -5,7 +5,7 @@
 #include "ops/transfers.h"
 #include "passes/passes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// The device that a node is meant for. Collectives stay with the job's own, which the communicator knows.
@@ -133,4 +133,4 @@ PlacedGraph place(const Graph& graph, const Target& target, const VariableLayout
   return Placer(target, layout, fallbacks).run(expand_unsupported(with_devices_inferred(graph), target));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -3,7 +3,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "passes/passes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 constexpr std::int64_t kAlignment = 64;
@@ -148,4 +148,4 @@ MemoryPlan plan_memory(const PlacedGraph& placed, const std::vector<PlacedStep>&
   return MemoryPlanner(placed, steps).run(reuse);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

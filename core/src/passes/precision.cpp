@@ -8,7 +8,7 @@
 #include "passes/passes.h"
 #include "passes/rounded.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// The 16-bit tensor of which `tensor` is the float32 form, or else `tensor`.
@@ -71,4 +71,4 @@ Graph widen_arithmetic(const Graph& graph) {
   });
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

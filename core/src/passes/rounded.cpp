@@ -10,12 +10,7 @@
 #include "lockstep/detail/ops/reductions.h"
 #include "ops/fence.h"
 
-namespace lockstep::detail {
-namespace {
-
-bool has_batch_axis(const Tensor& tensor) { return batch_axis(tensor.shape()).has_value(); }
-
-}  // namespace
+namespace lockstep::detail::inline libcore {
 
 bool passes_on(const Node& node) { return node.op->kind() == OpKind::view || node.op_as<Fence>() != nullptr; }
 
@@ -96,4 +91,4 @@ void Rounded::add(Tensor tensor) {
     rounded_.insert(tensor);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

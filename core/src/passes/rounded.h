@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/graph.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Whether the node's result is the elements of its first input.
 bool passes_on(const Node& node);
@@ -33,4 +33,4 @@ class Rounded {
   std::set<ValueId> rounded_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -7,7 +7,7 @@
 #include "ops/exchanges.h"
 #include "ops/transfers.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// Its own inverse.
@@ -118,4 +118,4 @@ Tensor move_rows(const Node& node, const Tensors& local_inputs, std::int64_t bat
   return swap_to_front(rows, result.axis());
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -3,7 +3,7 @@
 
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// How a tensor with one batch axis is split: each rank holds the rows of its own examples.
 class RowLayout {
@@ -30,4 +30,4 @@ Tensor finish_gathering_rows(const Tensor& started, const RowLayout& layout, Sha
 /// This rank's rows of a node whose batch rule is `moves_rows`, from its rows of the inputs.
 Tensor move_rows(const Node& node, const Tensors& local_inputs, std::int64_t batch, Rank rank);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -7,7 +7,7 @@
 #include "ops/slicing.h"
 #include "passes/passes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 constexpr std::int64_t kLargestFolded = 1024;  // elements; a larger constant costs more than its kernel
@@ -72,4 +72,4 @@ Graph simplify(const Graph& graph) {
   });
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

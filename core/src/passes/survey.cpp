@@ -8,7 +8,7 @@
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 namespace {
 
 /// Arithmetic that is worth a byte on the network. A core does about 1000 operations while a 1 Gbit/s link
@@ -22,8 +22,6 @@ std::int64_t batch_axes(const Node& node) {
   for (const Tensor& input : node.inputs) most = std::max(most, batch_axis_count(input.shape()));
   return most;
 }
-
-bool has_batch_axis(const Tensor& tensor) { return batch_axis(tensor.shape()).has_value(); }
 
 std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
 
@@ -261,4 +259,4 @@ VariableLayout plan_layout(const Graph& step, const Target& target) {
   return layout;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -7,7 +7,7 @@
 #include "lockstep/detail/program.h"
 #include "lockstep/detail/variable_store.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// How the ranks compute a node.
 enum class Way : std::uint8_t {
@@ -81,4 +81,4 @@ class Survey {
 /// Whether an element of the result depends on the elements at its place alone.
 bool is_elementwise(const Node& node);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -9,10 +9,9 @@
 #include <vector>
 
 #include "lockstep/array.h"
+#include "lockstep/csv_options.h"
 
 namespace lockstep::data {
-
-struct CsvOptions;
 
 /// The values that stand for black and for white.
 struct PixelRange {

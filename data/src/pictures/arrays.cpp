@@ -6,7 +6,7 @@
 #include "lockstep/detail/view.h"
 #include "pictures/resize.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 /// [N, height, width, channels]
@@ -56,4 +56,4 @@ Array fit_pictures(const Array& pictures, std::int64_t height, std::int64_t widt
   return fitted;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// While it lives, this thread reads picture files outside training as the centre of a larger picture. Like
 /// TrainingDraw, it passes through every adapter.
@@ -23,4 +23,4 @@ class CentreCrop {
   }
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

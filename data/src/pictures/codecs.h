@@ -6,7 +6,7 @@
 
 #include "pictures/picture.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 struct Decoded {
   Picture picture;   ///< as stored
@@ -26,4 +26,4 @@ constexpr std::uint16_t widened(std::uint8_t level) { return level * 257; }
 /// Turns a picture as the orientation in `exif` says. EXIF that cannot be read says nothing.
 Picture upright(Picture picture, std::string_view exif);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -2,13 +2,13 @@
 
 #include <unordered_map>
 
-#include "csv/cell_text.h"
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/pictures.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 /// What spellings that differ only in their spaces, line ends and composition have in common.
@@ -66,4 +66,4 @@ SourcePtr embedded(SourcePtr captions, const std::filesystem::path& file) {
   return std::make_shared<EmbeddingSource>(std::move(captions), file);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

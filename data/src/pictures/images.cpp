@@ -9,7 +9,7 @@
 #include "pictures/picture_files.h"
 #include "training_draw.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 namespace fs = std::filesystem;
@@ -88,16 +88,6 @@ class EntrySource final : public Source {
   std::map<std::string, std::int32_t> numbers_;
 };
 
-class NotedSource final : public SourceAdapter {
- public:
-  NotedSource(SourcePtr inner, std::vector<std::string> notes)
-      : SourceAdapter(std::move(inner)), notes_(std::move(notes)) {}
-  std::vector<std::string> notes() const override { return notes_; }
-
- private:
-  std::vector<std::string> notes_;
-};
-
 std::string listed(std::vector<std::string> faults) {
   if (const std::size_t count = faults.size(); count > kListedFaults) {
     faults.resize(kListedFaults);
@@ -138,8 +128,9 @@ SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data
                                : "\n  skip_broken: true would leave out what cannot be read");
   }
   if (!broken.empty()) {
-    listing.notes.push_back(cat("warning: leaving out ", broken.size(), " of ",
-                                counted(std::ssize(faults), "picture"), ":\n  ", listed(broken)));
+    listing.notes.emplace_back(cat("leaving out ", broken.size(), " of ",
+                                   counted(std::ssize(faults), "picture"), ":\n  ", listed(broken)),
+                               LogLevel::warning);
   }
   listing.entries = std::move(sound);
   return std::make_shared<PictureSource>(folder, std::move(files), std::move(file_of_row),
@@ -155,7 +146,7 @@ SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& pictures
   if (text != Text::classes && !options.classes.empty())
     reject(folder, ": expected a folder for each of the classes ", join(options.classes));
   std::vector<Part> parts = {{"image", open_listed(folder, listing, pictures, options)}};
-  std::vector<std::string> notes = listing.notes;
+  Notes notes = listing.notes;
   const SourcePtr entries = std::make_shared<EntrySource>(std::move(listing));
   if (text == Text::classes) parts.push_back({"label", entries, true});
   if (text == Text::captions)
@@ -177,7 +168,7 @@ SourcePtr open_pictures(const fs::path& path, const data::ImageOptions& options)
 }
 
 }  // namespace
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata
 
 namespace lockstep::data {
 

@@ -12,7 +12,7 @@
 #include "lockstep/detail/text.h"
 #include "pictures/codecs.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 using namespace std::string_view_literals;
@@ -26,18 +26,18 @@ constexpr std::array kLostPixels = {JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BA
                                     JWRN_BOGUS_PROGRESSION};
 
 /// libjpeg reports a fault by longjmp, so nothing with a destructor lives in the frames that it skips.
-class Decoder {
+class JpegDecoder {
  public:
-  Decoder() {
+  JpegDecoder() {
     jpeg_.err = jpeg_std_error(&errors_);
     jpeg_.client_data = this;
     errors_.error_exit = on_error;
     errors_.emit_message = on_message;
     progress_.progress_monitor = on_progress;
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { jpeg_destroy_decompress(&jpeg_); }
+  JpegDecoder(const JpegDecoder&) = delete;
+  JpegDecoder& operator=(const JpegDecoder&) = delete;
+  ~JpegDecoder() { jpeg_destroy_decompress(&jpeg_); }
 
   void decode(std::string_view bytes, std::int64_t least_side, Decoded& out) {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): libjpeg has no other way to fail.
@@ -100,7 +100,7 @@ class Decoder {
     reject("the file is damaged, or is a rare kind of JPEG: ", message.data());
   }
 
-  static Decoder& of(j_common_ptr jpeg) { return *static_cast<Decoder*>(jpeg->client_data); }
+  static JpegDecoder& of(j_common_ptr jpeg) { return *static_cast<JpegDecoder*>(jpeg->client_data); }
 
   [[noreturn]] static void on_error(j_common_ptr jpeg) {
     std::longjmp(of(jpeg).escape_, 1);  // NOLINT(modernize-avoid-setjmp-longjmp)
@@ -123,8 +123,8 @@ class Decoder {
 
 Decoded decode_jpeg(std::string_view bytes, std::int64_t least_side) {
   Decoded decoded;
-  Decoder().decode(bytes, least_side, decoded);
+  JpegDecoder().decode(bytes, least_side, decoded);
   return decoded;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

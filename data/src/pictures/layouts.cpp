@@ -9,7 +9,7 @@
 #include "lockstep/detail/pictures.h"
 #include "pictures/splits.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 namespace fs = std::filesystem;
@@ -113,7 +113,7 @@ FolderListing list_files(const fs::path& folder, const data::ImageFolderOptions&
     if (!options.skip_broken)
       reject("found ", unread,
              "; replace them with converted ones, or set `skip_broken: true` to leave them out");
-    listing.notes.push_back(cat("warning: leaving out ", unread));
+    listing.notes.emplace_back(cat("leaving out ", unread), LogLevel::warning);
   }
   if (has_captions) {
     add_captions(folder, pictures, files, listing);
@@ -122,8 +122,8 @@ FolderListing list_files(const fs::path& folder, const data::ImageFolderOptions&
   } else {
     for (const std::string& name : pictures) listing.entries.push_back({name});
     if (std::ranges::any_of(pictures, is_in_folder)) {
-      listing.notes.push_back(cat("the folders in ", folder, " are not taken for classes, since ",
-                                  *std::ranges::find_if_not(pictures, is_in_folder), " is in none"));
+      listing.notes.emplace_back(cat("the folders in ", folder, " are not taken for classes, since ",
+                                     *std::ranges::find_if_not(pictures, is_in_folder), " is in none"));
     }
   }
   return listing;
@@ -167,4 +167,4 @@ std::vector<std::string> classes_of_folder(const fs::path& folder) {
   return is_present(folder) ? list_layout(folder, {}, false).classes : std::vector<std::string>();
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -4,9 +4,10 @@
 #include <cstdint>
 
 #include "lockstep/dataset.h"
+#include "lockstep/detail/log.h"
 #include "pictures/metadata.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 struct FolderListing {
   enum class Text : std::uint8_t { none, captions, classes };
@@ -15,7 +16,7 @@ struct FolderListing {
   Text text = Text::none;  ///< what the entries' texts are
   std::string origin;      ///< of those, for messages
   std::vector<std::string> classes = {};
-  std::vector<std::string> notes = {};
+  Notes notes = {};
 };
 
 /// Tells the layout from what is in the folder. The order is the same on every machine.
@@ -23,4 +24,4 @@ FolderListing list_folder(const std::filesystem::path& folder, const data::Image
 /// The pictures right in a folder, in bytewise order. There is at least one, and none in another format.
 std::vector<std::string> pictures_in(const std::filesystem::path& folder);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

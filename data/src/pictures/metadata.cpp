@@ -4,19 +4,20 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "csv/cell_text.h"
-#include "lockstep/csv.h"
-#include "lockstep/detail/cells.h"
+#include "lockstep/detail/cell_text.h"
+#include "lockstep/detail/csv_sample.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/name_index.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/text_encoding.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
 
+constexpr std::int64_t kChunkBytes = 1 << 16;
 constexpr std::string_view kExpectedLine =
     R"(expected an object such as {"file_name": "1.png", "text": "a red bag"})";
 constexpr std::string_view kExpectedCoco = "expected COCO's object with 'images' and 'annotations'";
@@ -88,18 +89,31 @@ FolderEntries read_metadata_jsonl(const fs::path& path) {
 
 FolderEntries read_metadata_csv(const fs::path& path) {
   read_text_file(path);  // no `encoding` applies to this file, so its faults must not name that key
-  const Dataset table = data::csv(
-      path, {.header = true, .skip_lines = 0, .skip_footer = 0, .missing = std::vector<std::string>()});
-  const data::Source& source = *table.source();
-  const int name = column_named(source, "file_name");
-  const int text = column_named(
-      source, !find_column(source, "text") && find_column(source, "caption") ? "caption" : "text");
+  SpillStore spill(kChunkBytes);
+  TextFile file(path, "", spill, kChunkBytes);
+  const Sample sample = take_sample(file, {.skip_lines = 0});
+  const std::vector<std::string>& header = sample.rows.front().cells;
+  const NameIndex columns(header);
+  const auto column_of = [&](const char* name) {
+    if (const std::optional<std::size_t> column = columns.find(name)) return *column;
+    reject(path, ": there is no column '", name, "'; ", suggest(name, header));
+  };
+  const std::size_t name = column_of("file_name");
+  const std::size_t text = column_of(!columns.find("text") && columns.find("caption") ? "caption" : "text");
   FolderEntries entries;
-  for (std::int64_t row = 0; row < source.rows(); ++row) {
-    const std::string place = source.locate(name, row);
-    entries.push_back({located(place, [&] { return inside_folder(source.text(name, row)); }),
-                       source.text(text, row), place});
+  RecordReader reader(file, sample.separator, sample.start);
+  while (const Record* row = reader.next()) {
+    if (row->is_blank() || std::ranges::equal(row->cells, header)) continue;
+    if (row->cells.size() != std::max(header.size(), sample.width) ||
+        !std::ranges::all_of(std::span(row->cells).subspan(header.size()), &std::string_view::empty)) {
+      reject_line(file, row->place.line, "found ", counted(std::ssize(row->cells), "cell"), ", expected ",
+                  header.size(), ": ", shown(trimmed(row->raw)), "; quote a cell that holds the separator");
+    }
+    const std::string place = cat(path, ": line ", row->place.line, ", column '", header[name], '\'');
+    entries.push_back({located(place, [&] { return inside_folder(std::string(row->cells[name])); }),
+                       std::string(row->cells[text]), place});
   }
+  if (entries.empty()) reject(path, ": found a header and no rows, expected one row for each picture");
   return entries;
 }
 
@@ -139,4 +153,4 @@ FolderEntries read_caption_lines(const fs::path& path, const std::string& file_n
   return entries;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// One row of an image folder.
 struct FolderEntry {
@@ -22,4 +22,4 @@ FolderEntries read_coco_captions(const std::filesystem::path& path);
 /// Each line of a text file, as a caption of `file_name`.
 FolderEntries read_caption_lines(const std::filesystem::path& path, const std::string& file_name);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -1,7 +1,7 @@
-#include "encoding.h"
+#include "arrays/encoding.h"
 #include "pictures/codecs.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 using namespace std::string_view_literals;
@@ -51,4 +51,4 @@ Picture upright(Picture picture, std::string_view exif) {
   return turned;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "input_file.h"
+#include "lockstep/detail/input_file.h"
 #include "lockstep/detail/text.h"
 #include "pictures/codecs.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 using namespace std::string_view_literals;
@@ -70,4 +70,4 @@ Picture decode_picture(const InputFile& file, const std::string& bytes, std::int
   return upright(std::move(decoded.picture), decoded.exif);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 class InputFile;
 
@@ -35,4 +35,4 @@ Picture read_picture(const std::filesystem::path& path, std::int64_t least_side 
 /// The same, from the `bytes` that were read from a file.
 Picture decode_picture(const InputFile& file, const std::string& bytes, std::int64_t least_side);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -10,7 +10,7 @@
 #include "lockstep/detail/text.h"
 #include "pictures/resize.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 /// A JPEG file is decoded at no less than this many times the wanted size, so that our own filter decides.
@@ -153,4 +153,4 @@ void PictureFiles::read(const std::vector<Request>& requests, std::span<float> o
                    [&](std::size_t at) { serve(requests[missing[at]], true, row(missing[at])); });
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -3,12 +3,12 @@
 #include <mutex>
 #include <optional>
 
-#include "input_file.h"
 #include "lockstep/dataset.h"
+#include "lockstep/detail/input_file.h"
 #include "pictures/picture.h"
 #include "pictures/row_cache.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// Pictures on disk, decoded and fitted as they are first read. Safe to read from several threads.
 /// A file that has changed since it was first seen is rejected when it is next decoded.
@@ -60,4 +60,4 @@ class PictureFiles {
   mutable std::vector<FirstSight> first_sights_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

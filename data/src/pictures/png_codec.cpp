@@ -6,13 +6,13 @@
 #include <cstdio>
 #include <new>
 
-#include "encoding.h"
+#include "arrays/encoding.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
 #include "pictures/codecs.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 /// The signature, then the first chunk's length, name, width and height.
@@ -26,9 +26,9 @@ PictureSize declared_size(std::string_view bytes) {
 }
 
 /// libpng reports a fault by longjmp, so nothing with a destructor lives in the frames that it skips.
-class Decoder {
+class PngDecoder {
  public:
-  explicit Decoder(std::string_view bytes)
+  explicit PngDecoder(std::string_view bytes)
       : unread_(bytes),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
         info_(png_create_info_struct(png_)) {
@@ -36,9 +36,9 @@ class Decoder {
     png_destroy_read_struct(&png_, nullptr, nullptr);
     throw std::bad_alloc();
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   /// Fills a picture of the declared size. If it cannot, fault() says why.
   bool decode(Picture& picture) {
@@ -79,14 +79,14 @@ class Decoder {
   }
 
   static void on_read(png_structp png, png_bytep into, std::size_t count) {
-    Decoder& self = *static_cast<Decoder*>(png_get_io_ptr(png));
+    PngDecoder& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
     if (count > self.unread_.size()) self.give_up("truncated", "it ends before the PNG's last chunk");
     std::copy_n(self.unread_.begin(), count, into);
     self.unread_.remove_prefix(count);
   }
 
   [[noreturn]] static void on_error(png_structp png, png_const_charp message) {
-    static_cast<Decoder*>(png_get_error_ptr(png))->give_up("damaged", message);
+    static_cast<PngDecoder*>(png_get_error_ptr(png))->give_up("damaged", message);
   }
   static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
@@ -107,7 +107,7 @@ Decoded decode_png(std::string_view bytes) {
   Picture picture = {.size = declared_size(bytes)};
   check_size(picture.size);
   picture.pixels.resize(picture.size.height * picture.size.width);
-  Decoder decoder(bytes);
+  PngDecoder decoder(bytes);
   if (!decoder.decode(picture)) reject(decoder.fault());
   return {std::move(picture), decoder.exif()};
 }
@@ -133,4 +133,4 @@ std::string encode_png(const Array& image) {
 
 void write_png(const std::filesystem::path& path, const Array& image) { write_file(path, encode_png(image)); }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

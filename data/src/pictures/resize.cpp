@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 void flatten(std::span<const Picture::Pixel> pixels, std::int64_t channels, float* to) {
@@ -86,4 +86,4 @@ void fit_picture(const Picture& picture, PictureSize size, std::int64_t channels
   for (float& value : out) value = std::min(value, 1.0F);  // rounded weights may sum to just over 1
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 bool RowCache::read(std::int64_t row, std::span<float> out) const {
   const std::scoped_lock lock(mutex_);
@@ -18,4 +18,4 @@ void RowCache::offer(std::int64_t row, std::span<const float> values) {
   if (bytes <= room_ && rows_.try_emplace(row, values.begin(), values.end()).second) room_ -= bytes;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

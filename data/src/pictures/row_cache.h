@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// Rows that were costly to make, within a budget. It keeps the first that it is given: every epoch reads
 /// each row once in a new order, so replacing them would gain nothing. Safe to use from several threads.
@@ -24,4 +24,4 @@ class RowCache {
   std::unordered_map<std::int64_t, std::vector<float>> rows_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -9,7 +9,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 namespace fs = std::filesystem;
@@ -109,4 +109,4 @@ void require_one_split(const fs::path& folder, const std::vector<std::string>& p
   }
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

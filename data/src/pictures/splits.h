@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// Rejects a folder whose `pictures` lie in folders such as train/ and test/. Reading it as one would train
 /// on the test pictures, and could take the splits for classes.
 void require_one_split(const std::filesystem::path& folder, const std::vector<std::string>& pictures,
                        bool has_classes);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

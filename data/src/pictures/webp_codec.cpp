@@ -5,7 +5,7 @@
 #include "lockstep/detail/text.h"
 #include "pictures/codecs.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 namespace {
 
 std::string exif_of(const WebPDemuxer* container) {
@@ -45,4 +45,4 @@ Decoded decode_webp(std::string_view bytes) {
   return {std::move(picture), exif_of(WebPAnimDecoderGetDemuxer(decoder.get()))};
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -11,12 +11,13 @@
 #include <utility>
 #include <vector>
 
+#include "lockstep/combiner.h"
 #include "lockstep/features.h"
 #include "lockstep/scope.h"
 
 namespace lockstep {
 
-namespace detail {
+namespace detail::inline libestimators {
 struct ColumnDefinition;
 }
 
@@ -104,9 +105,6 @@ CategoricalColumn multi_valued(const CategoricalColumn& column, const std::strin
 CategoricalColumn words(const CategoricalColumn& column);
 /// The column `weight_feature_key` has a weight for each value, with the same separators.
 CategoricalColumn weighted(const CategoricalColumn& column, const std::string& weight_feature_key);
-
-/// The weighted sum over a row's values is divided by 1, the sum of the weights, or their Euclidean norm.
-enum class Combiner : std::uint8_t { sum, mean, sqrtn };
 
 /// One number per id.
 FeatureColumn indicator(const CategoricalColumn& column, Combiner combiner = Combiner::sum);

@@ -34,6 +34,8 @@ struct TableInputs {
   std::vector<FeatureColumn> feature_columns = {};  ///< if there are none, they are chosen from the data
   std::shared_ptr<const Head> head = {};
   std::optional<bool> day_first = {};  ///< for the date columns that do not say, chosen ones included
+
+  std::shared_ptr<const detail::InputLearner> learner() const;
 };
 
 /// The weighted sum of a global batch's losses is divided by its rows, by 1, or by the sum of its weights.

@@ -2,13 +2,14 @@
 #include <numeric>
 
 #include "heads/label_head.h"
+#include "lockstep/detail/label_columns.h"
+#include "lockstep/detail/table.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/losses.h"
 #include "lockstep/ops.h"
-#include "tables/table.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libestimators {
 namespace {
 
 constexpr std::int64_t kMostConfusedClasses = 100;  // a larger matrix would swamp the log
@@ -55,7 +56,7 @@ class ClassHead final : public LabelHead {
     if (label().rule.count > 2) {
       all.erase(all.begin());
     } else {
-      all.front() = std::make_shared<InputEncoding>(two_class_numbers());
+      all.front() = std::make_shared<ColumnEncoding>(two_class_numbers());
     }
     return all;
   }
@@ -107,14 +108,14 @@ class ClassHead final : public LabelHead {
   }
 
  private:
-  InputEncoding two_class_numbers() const {
+  ColumnEncoding two_class_numbers() const {
     return {label().name, {.kind = EncodingRule::Kind::class_id, .count = 2}};
   }
 
   /// Null if the labels go to the graph as they are.
-  const InputEncoding* label_encoding(const Features& features) const {
+  const ColumnEncoding* label_encoding(const Features& features) const {
     if (reads_arrays(features)) return nullptr;
-    const InputEncoding* found = find_encoding(features.encodings(), label().name);
+    const ColumnEncoding* found = find_encoding(features.encodings(), label().name);
     const bool numbered =
         may_read_arrays_ && label().rule.count == 0 && found->rule == two_class_numbers().rule;
     return numbered ? found : &learned(features);
@@ -122,7 +123,7 @@ class ClassHead final : public LabelHead {
 
   std::int64_t positive_id(const Features& features, const std::vector<std::string>& names) const {
     if (positive_class_.empty()) {
-      const InputEncoding* encoding = label_encoding(features);
+      const ColumnEncoding* encoding = label_encoding(features);
       return encoding != nullptr && encoding->first_class_is_rarer ? 0 : 1;
     }
     const std::int64_t id = class_named(CategoryList(names), positive_class_);
@@ -144,7 +145,7 @@ class ClassHead final : public LabelHead {
   }
 
   std::vector<std::string> classes(const Features& features) const {
-    const InputEncoding* encoding = label_encoding(features);
+    const ColumnEncoding* encoding = label_encoding(features);
     return encoding != nullptr ? encoding->class_names()
                                : numbered_categories(std::max<std::int64_t>(label().rule.count, 2));
   }
@@ -168,7 +169,7 @@ class ClassHead final : public LabelHead {
 };
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::inline libestimators
 
 std::shared_ptr<const Head> heads::multi_class(const ClassOptions& options) {
   return std::make_shared<detail::ClassHead>(options, false);

@@ -5,7 +5,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libestimators {
 
 LabelHead::LabelHead(std::string name, EncodingRule rule, const std::string& weight_column,
                      LossReduction reduction)
@@ -17,8 +17,8 @@ LabelHead::LabelHead(std::string name, EncodingRule rule, const std::string& wei
 }
 
 Encodings LabelHead::encodings(const data::Source& /*training_data*/) const {
-  Encodings all = {std::make_shared<InputEncoding>(label_)};
-  if (weight_) all.push_back(std::make_shared<InputEncoding>(*weight_));
+  Encodings all = {std::make_shared<ColumnEncoding>(label_)};
+  if (weight_) all.push_back(std::make_shared<ColumnEncoding>(*weight_));
   return all;
 }
 
@@ -90,4 +90,4 @@ void add_per_class_metrics(EstimatorSpec& spec, const Tensor& labels, const Tens
   spec.metrics["per_class_support"] = metrics::support(labels, column);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libestimators

@@ -1,10 +1,10 @@
 // What the heads that read one label share.
 #pragma once
 
+#include "lockstep/detail/column_encoding.h"
 #include "lockstep/heads.h"
-#include "tables/encoding.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libestimators {
 
 class LabelHead : public Head {
  public:
@@ -15,8 +15,8 @@ class LabelHead : public Head {
   LabelHead(std::string name, EncodingRule rule, const std::string& weight_column, LossReduction reduction);
 
   /// The rule and the input's name. learned() adds what training found.
-  const InputEncoding& label() const { return label_; }
-  const InputEncoding& learned(const Features& features) const {
+  const ColumnEncoding& label() const { return label_; }
+  const ColumnEncoding& learned(const Features& features) const {
     return encoding_for(features.encodings(), label_);
   }
 
@@ -29,8 +29,8 @@ class LabelHead : public Head {
 
  private:
   std::string name_;
-  InputEncoding label_;
-  std::optional<InputEncoding> weight_;
+  ColumnEncoding label_;
+  std::optional<ColumnEncoding> weight_;
   LossReduction reduction_;
 };
 
@@ -52,4 +52,4 @@ Tensor weights_of_classes(const std::map<std::string, double>& given,
 void add_per_class_metrics(EstimatorSpec& spec, const Tensor& labels, const Tensor& predicted,
                            const Tensor& weights);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libestimators

@@ -3,7 +3,7 @@
 #include "lockstep/ops.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libestimators {
 namespace {
 
 EncodingRule rule_of(const heads::MultiLabelOptions& options) {
@@ -54,7 +54,7 @@ class MultiLabelHead final : public LabelHead {
 };
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::inline libestimators
 
 std::shared_ptr<const Head> heads::multi_label(const MultiLabelOptions& options) {
   return std::make_shared<detail::MultiLabelHead>(options);

@@ -5,11 +5,11 @@
 #include "lockstep/ops.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libestimators {
 namespace {
 
 /// One field of each label's scale, as float64.
-Tensor each(const InputEncoding& encoding, double NumberScale::* field) {
+Tensor each(const ColumnEncoding& encoding, double NumberScale::* field) {
   std::vector<double> values;
   values.reserve(encoding.scales.size());
   for (const NumberScale& scale : encoding.scales) values.push_back(scale.*field);
@@ -83,7 +83,7 @@ class RegressionHead final : public LabelHead {
 };
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::inline libestimators
 
 std::shared_ptr<const Head> heads::regression(const RegressionOptions& options) {
   return std::make_shared<detail::RegressionHead>(options);

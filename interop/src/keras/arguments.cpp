@@ -7,7 +7,7 @@
 #include "keras/classes.h"
 #include "keras/json.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 /// These choose how Keras computes, or how it makes weights that the file already has.
@@ -213,4 +213,4 @@ Setting translate_arguments(const Setting& layer, Version version, Refusals& ref
   return Setting::map();
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

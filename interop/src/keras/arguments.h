@@ -6,7 +6,7 @@
 
 #include "keras/version.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// What cannot be honoured. All of it is gathered, so that one message can list it.
 struct Refusals {
@@ -39,4 +39,4 @@ std::string shown(const std::string& key, const Setting& value);
 /// make no difference, or refused.
 Setting translate_arguments(const Setting& layer, Version version, Refusals& refusals);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -11,7 +11,7 @@
 #include "keras/classes.h"
 #include "keras/json.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 std::string call_name(const std::string& layer, std::int64_t call) {
@@ -221,4 +221,4 @@ std::vector<std::string> tensors_in(const Setting& argument) {
   return names;
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -6,7 +6,7 @@
 
 #include "lockstep/detail/setting.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// One call of a layer or an operator. In its arguments, a tensor is a map whose `tensor` is a value's name.
 struct Call {
@@ -33,4 +33,4 @@ bool is_tensor(const Setting& argument);
 /// The names of the tensors in an argument, in Keras's order, with "" for None.
 std::vector<std::string> tensors_in(const Setting& argument);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

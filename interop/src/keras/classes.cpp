@@ -6,7 +6,7 @@
 
 #include "keras/json.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 /// A class of Keras, and keys that its config has in every release. One that has renamed a key is listed
@@ -117,4 +117,4 @@ bool is_built_in(const Setting& layer) {
   });
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/setting.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// Whether `module` is the Python package or lies in it. `keras_hub` is not in `keras`.
 bool is_in_package(std::string_view module, std::string_view package);
@@ -16,4 +16,4 @@ bool is_custom(const Setting& object);
 /// Whether the layer's class is one of Keras's own that Lockstep reads.
 bool is_built_in(const Setting& layer);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -2,7 +2,7 @@
 
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 Setting text(const auto& value) { return Setting::scalar(cat(value)); }
@@ -42,4 +42,4 @@ Translation translation_of(const Setting& description) {
   return translation;
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -3,10 +3,10 @@
 
 #include "keras/translation.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 Setting description_of(const Translation& translation);
 /// It has no shared scopes, which serve only to find weights in a file.
 Translation translation_of(const Setting& description);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -9,7 +9,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 static_assert(std::is_same_v<hid_t, std::int64_t>);
@@ -189,4 +189,4 @@ void Hdf5File::read(const std::string& dataset, const View& into) const {
   checked(H5Dread(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, into.data));
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -8,7 +8,7 @@
 
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// An HDF5 file to read. It follows no link out of the file and loads no filter plug-in. Any thread may use
 /// it.
@@ -36,4 +36,4 @@ class Hdf5File {
   std::int64_t file_;
 };
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 using Json = nlohmann::json;
@@ -71,4 +71,4 @@ Setting list_of(const std::vector<std::string>& texts) {
   return Setting::list(std::move(items));
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

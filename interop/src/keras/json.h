@@ -4,7 +4,7 @@
 
 #include "lockstep/detail/setting.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// Keras's JSON as settings. A map's keys are sorted, which is the order in which Keras flattens it, and
 /// tuples and arrays become lists.
@@ -18,4 +18,4 @@ std::string text_or_empty(const Setting& value);
 std::string class_of(const Setting& value);
 Setting list_of(const std::vector<std::string>& texts);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -9,7 +9,7 @@
 #include "keras/json.h"
 #include "lockstep/detail/keras_import.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 namespace fs = std::filesystem;
@@ -22,12 +22,12 @@ class Archive {
   }
 
   std::string read(const char* name) const {
-    constexpr std::uint64_t kBestCompression = 100;  // far beyond what weights reach
+    constexpr std::uint64_t kBestZipRatio = 100;  // far beyond what weights reach
     constexpr std::uint64_t kAlwaysRead = std::uint64_t{64} << 20;
     zip_stat_t entry{};
     if (zip_stat(zip_.get(), name, 0, &entry) != 0) reject("the archive has no ", name);
     const std::uint64_t plausible =
-        entry.comp_method == ZIP_CM_STORE ? bytes_ : std::max(bytes_ * kBestCompression, kAlwaysRead);
+        entry.comp_method == ZIP_CM_STORE ? bytes_ : std::max(bytes_ * kBestZipRatio, kAlwaysRead);
     if (entry.size > plausible) reject(name, " declares ", entry.size, " bytes, in an archive of ", bytes_);
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(zip_.get(), name, 0), zip_fclose);
     if (!file) reject("cannot read ", name, ": ", zip_strerror(zip_.get()));
@@ -103,7 +103,7 @@ KerasFile open_keras_file(const fs::path& path) {
                                          : "it is neither a .keras archive nor an HDF5 file");
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras
 
 bool lockstep::detail::looks_like_keras_file(const std::filesystem::path& path) {
   if (path.extension() == ".keras" || path.extension() == ".h5") return true;

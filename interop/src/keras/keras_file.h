@@ -6,7 +6,7 @@
 #include "keras/hdf5_file.h"
 #include "keras/version.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// The parts of a model file, in either format.
 struct KerasFile {
@@ -19,4 +19,4 @@ struct KerasFile {
 /// The format is told by the content.
 KerasFile open_keras_file(const std::filesystem::path& path);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

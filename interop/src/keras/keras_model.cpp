@@ -8,7 +8,7 @@
 #include "lockstep/ops.h"
 
 namespace lockstep {
-namespace detail {
+namespace detail::inline libinterop {
 namespace {
 
 /// While it lives, the new variables of a trace start from a preset.
@@ -164,7 +164,7 @@ Dims fitted_dims(const KerasModel::Input& input, Dims rows) {
          std::ranges::count(input.dims, -1) > 0 ? ", where -1 is any size" : "");
 }
 
-}  // namespace detail
+}  // namespace detail::inline libinterop
 
 KerasModel::KerasModel(const std::filesystem::path& file)
     : import_(detail::located(file.string(), [&] {

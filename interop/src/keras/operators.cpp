@@ -8,7 +8,7 @@
 #include "keras/weights.h"
 #include "lockstep/detail/registries.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 using Renames = std::map<std::string, std::string, std::less<>>;
@@ -196,4 +196,4 @@ std::vector<Setting> translate_operator(const Call& call, Refusals& refusals) {
   return OperatorTranslator(call, refusals).run();
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

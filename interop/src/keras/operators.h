@@ -6,7 +6,7 @@
 #include "keras/arguments.h"
 #include "keras/calls.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 bool is_operator(const Setting& layer);
 /// An operator's name in keras.ops.
@@ -19,4 +19,4 @@ std::vector<std::string> operands_in(const Setting& argument, const std::string&
 /// The layers that compute a call of an operator: its constants, and then itself.
 std::vector<Setting> translate_operator(const Call& call, Refusals& refusals);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

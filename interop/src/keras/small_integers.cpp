@@ -6,7 +6,7 @@
 #include "keras/json.h"
 #include "keras/operators.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 constexpr std::array kSmallTypes = {"int8", "int16", "uint8", "uint16", "uint32", "uint64"};
@@ -89,4 +89,4 @@ void SmallIntegers::follow(const Call& call) {
   if (!casts && std::ranges::count(kKeepType, function) > 0) values_.insert(call.name);
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

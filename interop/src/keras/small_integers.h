@@ -5,7 +5,7 @@
 
 #include "keras/calls.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// Follows inputs such as uint8 through the calls of one model. Keras computes on them in their own type,
 /// where 4 - 128 wraps round to 132, and Lockstep does not.
@@ -20,4 +20,4 @@ class SmallIntegers {
   std::set<std::string> values_;
 };
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -9,7 +9,7 @@
 #include "keras/small_integers.h"
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 Setting text(std::string value) { return Setting::scalar(std::move(value)); }
@@ -242,4 +242,4 @@ class Translator {
 
 Translation translate(const KerasFile& file) { return Translator(file).run(); }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

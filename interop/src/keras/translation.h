@@ -8,7 +8,7 @@
 #include "keras/keras_file.h"
 #include "lockstep/keras.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 /// A Keras model as a job would write it.
 struct Translation {
@@ -22,4 +22,4 @@ struct Translation {
 
 Translation translate(const KerasFile& file);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/layer_graph.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 struct Version {
   int major = 0, minor = 0;
@@ -30,4 +30,4 @@ struct Version {
   }
 };
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

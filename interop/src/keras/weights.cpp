@@ -13,7 +13,7 @@
 #include "keras/json.h"
 #include "keras/operators.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 /// A layer or a part of one, with weights of its own or parts that have them.
@@ -237,4 +237,4 @@ std::uint64_t weights_checksum(const KerasFile& file) {
   return std::accumulate(sums.begin(), sums.end(), std::uint64_t{0});
 }
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -7,7 +7,7 @@
 
 #include "keras/keras_file.h"
 
-namespace lockstep::detail::keras {
+namespace lockstep::detail::inline libinterop::keras {
 
 struct WantedWeight {
   std::string name;  ///< the variable's, from the model's scope on
@@ -29,4 +29,4 @@ std::string snake_case(std::string_view class_name);
 /// A list for a message: one item to a line, and only the first few of many.
 std::string listed(std::vector<std::string> items);
 
-}  // namespace lockstep::detail::keras
+}  // namespace lockstep::detail::inline libinterop::keras

@@ -12,7 +12,7 @@
 #include "onnx/rules.h"
 #include "onnx_model.pb.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libinterop {
 namespace onnx {
 namespace {
 
@@ -204,4 +204,4 @@ std::string to_onnx(const OnnxModel& model) {
   return onnx::serialized(model.noise_as_input ? onnx::with_noise_inputs(model) : model);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libinterop

@@ -8,7 +8,7 @@
 #include "lockstep/detail/threefry.h"
 #include "onnx/rules.h"
 
-namespace lockstep::detail::onnx {
+namespace lockstep::detail::inline libinterop::onnx {
 namespace {
 
 /// 64 bits as two 32-bit words. They are held in int64, since runtimes lack most unsigned kernels.
@@ -91,4 +91,4 @@ Value random_draw(const Site& site) {
   return out.op("Reshape", {out.op("Where", {is_odd, odd, even}), shape});
 }
 
-}  // namespace lockstep::detail::onnx
+}  // namespace lockstep::detail::inline libinterop::onnx

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/text.h"
 
-namespace lockstep::detail::onnx {
+namespace lockstep::detail::inline libinterop::onnx {
 namespace {
 
 /// The ops that differ from ONNX's in name alone.
@@ -167,4 +167,4 @@ Rule rule_for(std::string_view op) {
   return found == rules().end() ? nullptr : found->second;
 }
 
-}  // namespace lockstep::detail::onnx
+}  // namespace lockstep::detail::inline libinterop::onnx

@@ -5,7 +5,7 @@
 #include "lockstep/detail/node.h"
 #include "onnx/writer.h"
 
-namespace lockstep::detail::onnx {
+namespace lockstep::detail::inline libinterop::onnx {
 
 inline constexpr int kOperatorSet = 18;
 
@@ -34,4 +34,4 @@ Value transposed_convolution(const Site& site);
 Value max_pooling(const Site& site);
 Value random_draw(const Site& site);
 
-}  // namespace lockstep::detail::onnx
+}  // namespace lockstep::detail::inline libinterop::onnx

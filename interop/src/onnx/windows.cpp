@@ -7,7 +7,7 @@
 #include "lockstep/detail/text.h"
 #include "onnx/rules.h"
 
-namespace lockstep::detail::onnx {
+namespace lockstep::detail::inline libinterop::onnx {
 namespace {
 
 Value permuted(const Site& s, const Value& value, Axes order) {
@@ -61,4 +61,4 @@ Value max_pooling(const Site& site) {
                        site.out.op("MaxPool", {channels_first(site, site.x[0])}, attributes_of(window)));
 }
 
-}  // namespace lockstep::detail::onnx
+}  // namespace lockstep::detail::inline libinterop::onnx

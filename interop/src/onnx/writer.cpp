@@ -4,7 +4,7 @@
 #include "lockstep/detail/text.h"
 #include "onnx_model.pb.h"
 
-namespace lockstep::detail::onnx {
+namespace lockstep::detail::inline libinterop::onnx {
 namespace {
 
 std::int32_t number_of(DType dtype) {
@@ -152,4 +152,4 @@ Value Writer::batch() {
   return factor == 1 ? known : known = top.op("Div", {known, integers({factor})});
 }
 
-}  // namespace lockstep::detail::onnx
+}  // namespace lockstep::detail::inline libinterop::onnx

@@ -10,12 +10,14 @@
 #include "lockstep/array.h"
 #include "lockstep/detail/shapes.h"
 
-namespace lockstep::detail::onnx {
-
-namespace wire {
+namespace lockstep::onnx_wire {
 class Graph;
 class Node;
-}  // namespace wire
+}  // namespace lockstep::onnx_wire
+
+namespace lockstep::detail::inline libinterop::onnx {
+
+namespace wire = onnx_wire;
 
 /// A tensor of the ONNX graph, by its name.
 using Value = std::string;
@@ -72,4 +74,4 @@ class Writer {
   std::string layer_;
 };
 
-}  // namespace lockstep::detail::onnx
+}  // namespace lockstep::detail::inline libinterop::onnx

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 void require_positive(std::string_view argument, std::int64_t value) {
   if (value < 1) reject("expected ", argument, " of 1 or more, found ", value);
@@ -56,4 +56,4 @@ Tensor as_image(const Tensor& sequence) {
 
 Tensor as_sequence(const Tensor& image) { return reshape(image, {image.dim(0), image.dim(2), image.dim(3)}); }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -5,7 +5,7 @@
 #include "lockstep/detail/trace.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 /// Runs `build` in the layer's own scope, so that its nodes, its errors and its row in `explain` carry its
 /// name. `build` gives a tensor, or a struct with an `output`.
@@ -52,4 +52,4 @@ Tensor add_bias_and_activate(const Scope& scope, const Tensor& x, const Options&
       x + weight(scope, "bias", {x.dim(-1)}, options.bias_initializer, options.bias_regularizer));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -2,9 +2,9 @@
 
 #include "lockstep/layers/merging.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 /// The inputs of a merging layer, each with as many axes as the one that has most.
 Tensors of_one_rank(Tensors inputs);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -2,7 +2,7 @@
 
 #include "lockstep/layers/recurrent.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 struct Direction {
   layers::RecurrentLayer layer;
@@ -19,4 +19,4 @@ struct BothWays {
 BothWays run_both_ways(const Scope& scope, const Tensor& x, Direction forward, Direction backward);
 Tensor merge_directions(const BothWays& both, layers::MergeMode mode);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -4,7 +4,7 @@
 
 #include "lockstep/detail/half.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 Tensor normalization_input(const Scope& scope, const Tensor& x) {
   return widened(x.dtype()) == scope.float_type() ? x : cast(x, scope.float_type());
@@ -43,4 +43,4 @@ Tensor Affine::normalized(const Tensor& x, std::int64_t axis, const Moments& mom
   return normalize(x, moments.mean, scale, reshape(beta, aligned));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

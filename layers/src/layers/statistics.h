@@ -3,7 +3,7 @@
 
 #include "layers/layer.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 /// `x` in the float type, unless it has a 16-bit type that computes in that one.
 Tensor normalization_input(const Scope& scope, const Tensor& x);
@@ -35,4 +35,4 @@ struct Affine {
   Tensor normalized(const Tensor& x, std::int64_t axis, const Moments& moments, double epsilon) const;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -2,7 +2,7 @@
 #include "lockstep/layers/basic.h"
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 using schema::defaulted;
@@ -81,4 +81,4 @@ LayerTypes activation_layers() {
   return types;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

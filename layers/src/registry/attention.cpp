@@ -2,7 +2,7 @@
 
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 layers::AttentionInputs inputs_of(const LayerCall& call) {
@@ -84,4 +84,4 @@ LayerTypes attention_layers() {
   };
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

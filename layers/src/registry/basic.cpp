@@ -3,7 +3,7 @@
 #include "lockstep/initializers.h"
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 using schema::required;
@@ -79,7 +79,8 @@ LayerOutputs layer_scale(const LayerCall& call) {
 
 LayerTypes basic_layers() {
   const schema::Field rate =
-      required("rate", schema::number().at_least(0).below(1), "The share that training drops.");
+      required("rate", schema::number().at_least(0).below(1), "The share that training drops.")
+          .affects(schema::Effect::training);
   return {
       {{"dense", with_bias(with_weight({required("units", positive(), "The size of the output's last axis."),
                                         activation_field()},
@@ -98,17 +99,20 @@ LayerTypes basic_layers() {
        [](const LayerCall& call) { return call.with_mask(call.rearrange(std::identity())); }},
       {{"dropout",
         {rate, schema::optional("noise_shape", schema::list(schema::integer().at_least(-1)),
-                                "With the batch axis: 1 where elements are dropped together, and else -1.")}},
+                                "With the batch axis: 1 where elements are dropped together, and else -1.")
+                   .affects(schema::Effect::training)}},
        dropout},
       {{"spatial_dropout1d", {rate}}, [](const LayerCall& call) { return dropout_along(call, {1}); }},
       {{"spatial_dropout2d", {rate}}, [](const LayerCall& call) { return dropout_along(call, {1, 2}); }},
       {{"gaussian_noise",
-        {required("stddev", schema::number().at_least(0), "Of the noise that training adds.")}},
+        {required("stddev", schema::number().at_least(0), "Of the noise that training adds.")
+             .affects(schema::Effect::training)}},
        gaussian_noise},
       {{"layer_scale",
-        {required("init_values", schema::number(), "The first value of each channel's factor.")}},
+        {required("init_values", schema::number(), "The first value of each channel's factor.")
+             .affects(schema::Effect::training)}},
        layer_scale},
   };
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -8,7 +8,7 @@
 #include "lockstep/detail/shapes.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 Tensor at_position(const Tensor& x, std::int64_t axis, std::int64_t position) {
@@ -75,4 +75,4 @@ Tensor indexed(Tensor x, const std::vector<std::string>& parts) {
   return x;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -11,7 +11,7 @@
 #include "lockstep/recompute.h"
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 constexpr int kDeepestNesting = 8;
@@ -25,12 +25,15 @@ schema::Fields common_fields() {
       optional("inputs", one_or_more(schema::text()),
                "The values that it takes. The default is the layer before it."),
       optional("mask", one_or_more(schema::text()), "Values to use as the inputs' masks, with '' for none."),
-      optional("trainable", schema::boolean(), "False freezes it."),
+      optional("trainable", schema::boolean(), "False freezes it.").affects(schema::Effect::training),
       optional("training", schema::boolean(),
                "Makes it act as in training, or as outside it, in every mode."),
-      optional("device", schema::text(), "Where it runs and keeps its weights. The default is the job's."),
-      optional("recompute", schema::boolean(), "Computes its inner activations again for the backward pass."),
-      optional("activity_regularizer", regularizer_schema(), "A penalty on its output, per example.")};
+      optional("device", schema::text(), "Where it runs and keeps its weights. The default is the job's.")
+          .affects(schema::Effect::none),
+      optional("recompute", schema::boolean(), "Computes its inner activations again for the backward pass.")
+          .affects(schema::Effect::none),
+      optional("activity_regularizer", regularizer_schema(), "A penalty on its output, per example.")
+          .affects(schema::Effect::training)};
 }
 
 /// The layers that hold others, given the schema of those.
@@ -319,4 +322,4 @@ std::vector<Masked> build_model(const Scope& scope, const Setting& model,
   return outputs;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -1,6 +1,6 @@
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 void LayerCall::require_inputs(std::size_t least, std::size_t most) const {
   if (inputs.size() >= least && inputs.size() <= most) return;
@@ -40,8 +40,6 @@ const LayerTypes& layer_types() {
   return types;
 }
 
-Schema positive() { return schema::integer().at_least(1); }
-
 Schema sizes(std::size_t axes) {
   const Schema size = positive().at_most(1 << 20);
   return schema::either({size, schema::list(size).sized(axes, axes)});
@@ -69,7 +67,8 @@ schema::Field activation_field(const char* name, const char* fallback) {
 }
 
 schema::Field rate_field(const char* name, const char* doc) {
-  return schema::defaulted(name, schema::number().at_least(0).below(1), "0", doc);
+  return schema::defaulted(name, schema::number().at_least(0).below(1), "0", doc)
+      .affects(schema::Effect::training);
 }
 
 schema::Field switch_field(const char* name, bool fallback, const char* doc) {
@@ -80,8 +79,10 @@ schema::Fields with_weight(schema::Fields fields, std::string_view weight, const
   static const Schema initializers = initializer_schema();
   static const Schema regularizers = regularizer_schema();
   fields.push_back(
-      schema::defaulted(cat(weight, "_initializer"), initializers, initializer, "Its first value."));
-  fields.push_back(schema::optional(cat(weight, "_regularizer"), regularizers, "Its penalty in the loss."));
+      schema::defaulted(cat(weight, "_initializer"), initializers, initializer, "Its first value.")
+          .affects(schema::Effect::training));
+  fields.push_back(schema::optional(cat(weight, "_regularizer"), regularizers, "Its penalty in the loss.")
+                       .affects(schema::Effect::training));
   return fields;
 }
 
@@ -97,4 +98,4 @@ Tensor numbers(const Setting& setting, DType dtype) {
   return constant(std::move(values));
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -9,7 +9,7 @@
 #include "lockstep/detail/layer_graph.h"
 #include "lockstep/detail/registries.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 using LayerOutputs = std::vector<Masked>;
 
@@ -75,7 +75,7 @@ const LayerTypes& layer_types();
 
 // Parts of the schemas.
 
-Schema positive();
+using schema::positive;
 /// One size for all `axes`, or a list of one for each.
 Schema sizes(std::size_t axes);
 Dims sizes(const Setting& setting, std::size_t axes);
@@ -94,4 +94,4 @@ schema::Fields with_bias(schema::Fields fields);
 /// A number or a list of them, as a scalar or a vector.
 Tensor numbers(const Setting& setting, DType dtype);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

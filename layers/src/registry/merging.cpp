@@ -4,7 +4,7 @@
 
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 Tensors floats_of(const LayerCall& call) {
@@ -97,4 +97,4 @@ LayerTypes merging_layers() {
   };
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

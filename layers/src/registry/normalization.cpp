@@ -2,7 +2,7 @@
 
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 using schema::defaulted;
@@ -111,10 +111,13 @@ LayerTypes normalization_layers() {
         with_affine(
             {channels,
              defaulted("momentum", schema::number().at_least(0).at_most(1), "0.99",
-                       "Decay of the moving statistics."),
+                       "Decay of the moving statistics.")
+                 .affects(schema::Effect::training),
              schema::optional("num_virtual_batches", positive(),
-                              "Splits the global batch into this many, each with statistics of its own."),
-             schema::optional("virtual_batch_size", positive(), "The same, by the rows of each.")})},
+                              "Splits the global batch into this many, each with statistics of its own.")
+                 .affects(schema::Effect::training),
+             schema::optional("virtual_batch_size", positive(), "The same, by the rows of each.")
+                 .affects(schema::Effect::training)})},
        batch_normalization},
       {{"group_normalization",
         with_affine(
@@ -144,4 +147,4 @@ LayerTypes normalization_layers() {
   };
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

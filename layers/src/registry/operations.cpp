@@ -5,7 +5,7 @@
 #include "registry/indexing.h"
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 /// The value of a scalar constant, and else NaN.
@@ -218,4 +218,4 @@ LayerTypes operation_layers() {
   };
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -1,7 +1,7 @@
 #include "lockstep/detail/plugin_ops.h"
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 LayerOutputs plugin_layer(const LayerCall& call) {
@@ -33,4 +33,4 @@ LayerTypes plugin_layers() {
        plugin_layer}};
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -2,7 +2,7 @@
 
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 template <class Size>
@@ -55,4 +55,4 @@ LayerTypes pooling_layers() {
   };
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -4,7 +4,7 @@
 
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 struct RecurrentType {
@@ -120,4 +120,4 @@ LayerTypes recurrent_layers() {
   return types;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

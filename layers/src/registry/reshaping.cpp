@@ -2,7 +2,7 @@
 
 #include "registry/layer_types.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 namespace {
 
 using schema::defaulted;
@@ -84,4 +84,4 @@ LayerTypes reshaping_layers() {
   return types;
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libaccel {
 
 /// It is never unloaded, since graphs and threads may hold its code until the process ends.
 class SharedLibrary {
@@ -32,4 +32,4 @@ std::optional<std::filesystem::path> find_module(std::string_view name);
 /// Registers the ops of a library that follows lockstep/plugin_abi.h: all of them, or none.
 void load_plugin_ops(const std::filesystem::path& file);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libaccel

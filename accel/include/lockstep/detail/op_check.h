@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/program.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libaccel {
 
 class OpCheck {
  public:
@@ -35,4 +35,4 @@ class OpCheck {
   std::vector<PlanReport> plans_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libaccel

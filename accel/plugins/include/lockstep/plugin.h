@@ -94,7 +94,7 @@ struct GradientCall : Call {
   LockstepTensor result;
 };
 
-namespace detail {
+namespace detail::inline libaccel {
 
 /// No exception may cross the C interface.
 template <class Work>
@@ -150,7 +150,7 @@ template <class... Ops>
   return &kLibrary;
 }
 
-}  // namespace detail
+}  // namespace detail::inline libaccel
 }  // namespace lockstep::plugin
 
 #define LOCKSTEP_OP_LIBRARY(...)                                  \

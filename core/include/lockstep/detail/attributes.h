@@ -11,7 +11,7 @@
 
 #include "lockstep/detail/op.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 class Graph;
 using GraphPtr = std::shared_ptr<const Graph>;
@@ -105,4 +105,4 @@ class OpOf : public Base {
 OpPtr load_op(std::string_view name, const Attributes& attributes);
 std::vector<std::string> registered_ops();
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -10,7 +10,7 @@
 
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 using Kernel = std::function<void(const KernelArgs&)>;
@@ -101,4 +101,4 @@ Tensor private_buffer(std::size_t bytes);
 /// Runs every node by its reference kernel, with no optimisation. It is the judge of the other back ends.
 std::shared_ptr<Backend> make_reference_backend();
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

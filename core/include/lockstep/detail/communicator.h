@@ -6,7 +6,7 @@
 
 #include "lockstep/dtype.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 class Backend;
 class Exchange;
@@ -48,7 +48,7 @@ struct Rank {
   }
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore
 
 namespace lockstep {
 

@@ -6,7 +6,7 @@
 
 #include "lockstep/detail/communicator.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// A rank's place among hosts that all run as many ranks. Where they do not, each rank counts as a host.
 struct Placement {
@@ -66,4 +66,4 @@ class Exchange {
   virtual void abandon() noexcept = 0;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

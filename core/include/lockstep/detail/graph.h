@@ -8,7 +8,7 @@
 
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// The value that a variable has once the graph has run.
 struct Update {
@@ -46,4 +46,4 @@ Tensors substitute(const Tensors& results, std::map<ValueId, Tensor> replacement
 
 std::string to_string(const Graph& graph);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

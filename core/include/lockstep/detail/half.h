@@ -6,7 +6,7 @@
 
 #include "lockstep/dtype.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 constexpr bool is_half(DType dtype) { return dtype == DType::float16 || dtype == DType::bfloat16; }
 /// The type in which arithmetic on `dtype` is done.
@@ -41,4 +41,4 @@ class Float16 {
 template <class T>
 inline constexpr bool kIsHalf = std::is_same_v<T, BFloat16> || std::is_same_v<T, Float16>;
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

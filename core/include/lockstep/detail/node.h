@@ -9,7 +9,7 @@
 #include "lockstep/detail/op.h"
 #include "lockstep/tensor.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Where a node came from. It labels messages and reports, and says where and when the node is computed.
 struct Origin {
@@ -87,4 +87,6 @@ Tensor apply_one(T op, Tensors inputs) {
   return detail::apply(std::make_shared<const T>(std::move(op)), std::move(inputs)).front();
 }
 
-}  // namespace lockstep::detail
+inline bool has_batch_axis(const Tensor& tensor) { return batch_axis(tensor.shape()).has_value(); }
+
+}  // namespace lockstep::detail::inline libcore

@@ -13,7 +13,7 @@
 #include "lockstep/detail/view.h"
 #include "lockstep/tensor.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 class Attributes;
 class Op;
@@ -137,4 +137,4 @@ class Op {
   virtual double flops(const Node& node) const;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -6,7 +6,7 @@
 
 #include "lockstep/detail/attributes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// What their names start with in a graph, so that no later op of Lockstep's own can take one.
 inline constexpr std::string_view kPluginPrefix = "plugin:";
@@ -16,4 +16,4 @@ inline constexpr std::string_view kPluginDtype = "lockstep/dtype";
 /// Lets load_op() make the op. `name` has no prefix, and must be new.
 void register_plugin_op(const std::string& name, std::function<OpPtr(const Attributes&)> loader);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -9,23 +9,19 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/compiler_config.h"
 #include "lockstep/detail/backend.h"
 #include "lockstep/detail/exchange.h"
 #include "lockstep/detail/graph.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 class Plan;
 class VariableStore;
 
 struct CompileOptions {
-  bool simplify = true;
-  bool fuse = true;
-  bool reuse_memory = true;
-  bool winograd = true;
-  std::string dump_dir;  ///< if set, rank 0 writes the result of each pass there
-  bool mixed_bfloat16 = false;
-  bool tf32 = false;  ///< a device may round the factors of float32 products to 10 bits
+  CompilerConfig switches = {};
+  Precision precision = Precision::float32;
 };
 
 /// How large gradients travel. All ranks need the same options.
@@ -128,4 +124,4 @@ class Program {
   std::int64_t compilations_ = 0;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -10,7 +10,7 @@
 #include "lockstep/dtype.h"
 #include "lockstep/shape.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 inline constexpr int kMaxRank = 8;
 
@@ -21,6 +21,7 @@ struct TensorType {
   bool operator==(const TensorType&) const = default;
 };
 
+using lockstep::to_string;  // which the next overload would hide
 std::string to_string(const TensorType& type);
 /// Throws if the shape depends on the batch size.
 std::size_t byte_size(const TensorType& type);
@@ -56,4 +57,4 @@ std::int64_t strided_offset(std::int64_t index, std::span<const std::int64_t> di
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 inline constexpr std::array<int, 8> kThreefryRotations = {13, 15, 26, 6, 17, 29, 16, 24};
 inline constexpr int kThreefryRounds = 20;
@@ -44,4 +44,4 @@ constexpr std::uint64_t stream_key(std::string_view name) {
 /// A multiple of 2^-24 in [0, 1), which float32 and float64 hold alike.
 constexpr float unit_interval(std::uint32_t bits) { return static_cast<float>(bits >> 8) * 0x1p-24F; }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

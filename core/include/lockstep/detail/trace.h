@@ -10,7 +10,7 @@
 #include "lockstep/detail/graph.h"
 #include "lockstep/scope.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// The input that random ops and schedules read: int64 [seed, completed steps, index of the first example].
 inline constexpr const char* kClockInput = "lockstep/clock";
@@ -122,4 +122,4 @@ class Trace : public std::enable_shared_from_this<Trace> {
   WeightFilter weight_filter_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

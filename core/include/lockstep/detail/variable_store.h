@@ -8,7 +8,7 @@
 #include "lockstep/array.h"
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 class Graph;
 struct Target;
@@ -78,4 +78,4 @@ class VariableStore {
   std::map<std::string, std::shared_ptr<std::byte>> shared_memory_;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -10,7 +10,7 @@
 #include "lockstep/array.h"
 #include "lockstep/detail/half.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 [[noreturn]] void reject_half(DType dtype);
 
@@ -88,4 +88,4 @@ bool is_finite(const Array& array);
 /// Copies the elements, converting them to the dtype of `to`.
 void convert_elements(const View& from, const View& to);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

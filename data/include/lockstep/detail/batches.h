@@ -7,7 +7,7 @@
 #include "lockstep/dataset.h"
 #include "lockstep/detail/communicator.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// How far training has read. With the seed, it decides every later batch, on any number of ranks.
 struct DataPosition {
@@ -46,4 +46,4 @@ class BatchStream {
 /// The number of batches from `position` to the start of `epoch`; 0 if that is behind.
 std::int64_t batches_until_epoch(const Dataset& dataset, DataPosition position, std::int64_t epoch);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -12,14 +12,9 @@
 #include <vector>
 
 #include "lockstep/dataset.h"
+#include "lockstep/detail/log.h"
 
-namespace lockstep::data {
-struct CsvOptions;
-}  // namespace lockstep::data
-
-namespace lockstep::detail {
-
-struct CsvFallbacks;
+namespace lockstep::detail::inline libdata {
 
 using Rows = std::span<const std::int64_t>;
 
@@ -66,14 +61,14 @@ class CellSource : public data::Source {
  public:
   virtual const ColumnProfile* profile(int column) const = 0;
   virtual void cells(int column, Rows rows, Cells& out) const = 0;
-  virtual std::vector<std::string> notes() const = 0;
+  virtual Notes notes() const = 0;
 };
 
 /// Null unless the column comes from a CSV file.
 const ColumnProfile* column_profile(const data::Source& source, int column);
 
 /// What reading left out or assumed, such as a title above the header: one line each, for the log.
-std::vector<std::string> reading_notes(const data::Source& source);
+Notes reading_notes(const data::Source& source);
 
 /// One cell per row, from a column of text or of one number per row. Columns that are read in turn for the
 /// same rows share the work of finding them.
@@ -97,8 +92,4 @@ int column_named(const data::Source& source, std::string_view name);
 /// The same data with these columns, and no others, as its labels.
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names);
 
-/// As data::csv(), for rows to predict: the files may lack the labels and any column of `replace`.
-Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions& options,
-                       const CsvFallbacks& fallbacks);
-
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -8,7 +8,7 @@
 
 #include "lockstep/dataset.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 struct Digest {
   std::vector<std::uint64_t> columns;  ///< for each column, of its values in the order of the rows
@@ -31,4 +31,4 @@ bool is_lasting(const data::Source& source, int column);
 /// Reads every row once. A picture counts by the bytes of its file, and is not decoded.
 Digest digest_of(const data::Source& source, std::span<const int> key_columns = {}, bool with_parts = false);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

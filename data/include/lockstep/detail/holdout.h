@@ -8,7 +8,7 @@
 
 #include "lockstep/dataset.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// Which rows are held out. Where there are more rows than flags, the flags repeat.
 using HeldRows = std::vector<bool>;
@@ -75,4 +75,4 @@ enum class Descent : std::uint8_t {
 void hold_out_after(RowHistory& now, const data::Source& source, double share, const RowHistory& before,
                     Descent descent);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -9,7 +9,7 @@
 
 #include "lockstep/array.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 void write_npy(const std::filesystem::path& path, const Array& array);
 
@@ -35,4 +35,4 @@ void write_png(const std::filesystem::path& path, const Array& image);
 Array labelled_grid(const Array& images, const std::vector<std::string>& labels,
                     std::int64_t images_per_label);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -8,7 +8,7 @@
 
 #include "lockstep/detail/threefry.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// The key of one of the many draws, such as epochs, that a seed gives for a purpose.
 constexpr std::uint64_t draw_key(std::string_view purpose, std::int64_t seed, std::int64_t draw = 0) {
@@ -33,4 +33,4 @@ inline void permute(std::span<std::int64_t> order, std::uint64_t key) {
   shuffle(order, key);
 }
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -9,7 +9,7 @@
 
 #include "lockstep/dataset.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// Whether one row has the shape [height, width] or [height, width, 1 or 3].
 bool is_picture(std::span<const std::int64_t> row);
@@ -38,4 +38,4 @@ std::vector<std::string> classes_of_folder(const std::filesystem::path& folder);
 /// The text file that goes with a picture, or with a .npy file of embeddings.
 std::filesystem::path captions_beside(const std::filesystem::path& file);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

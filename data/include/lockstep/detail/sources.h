@@ -9,7 +9,7 @@
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/view.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 using data::Column;
 using data::Source;
@@ -96,11 +96,24 @@ class SourceAdapter : public CellSource {
   Rows blocks() const override { return inner_->blocks(); }
   const ColumnProfile* profile(int column) const override { return column_profile(*inner_, column); }
   void cells(int column, Rows rows, Cells& out) const override { read_cells(*inner_, column, rows, out); }
-  std::vector<std::string> notes() const override { return reading_notes(*inner_); }
+  Notes notes() const override { return reading_notes(*inner_); }
 
  protected:
   SourcePtr inner_;
   std::vector<Column> columns_;
+};
+
+/// Another source, with further notes for the log.
+class NotedSource final : public SourceAdapter {
+ public:
+  NotedSource(SourcePtr inner, const Notes& added)
+      : SourceAdapter(std::move(inner)), notes_(SourceAdapter::notes()) {
+    notes_.insert(notes_.end(), added.begin(), added.end());
+  }
+  Notes notes() const override { return notes_; }
+
+ private:
+  Notes notes_;
 };
 
 /// A source of one column, and its role in a table.
@@ -113,4 +126,4 @@ struct Part {
 /// The table of these columns. Rejects repeated names and differing row counts.
 SourcePtr join_columns(std::vector<Part> parts);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -8,7 +8,7 @@
 
 #include "lockstep/dataset.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// Converts a column as it is read, and rejects a value that `dtype` cannot hold. Real types may round.
 Dataset with_dtype(const Dataset& dataset, int column, DType dtype);
@@ -45,4 +45,4 @@ std::vector<std::string> class_names(const data::Source& source, int column, std
 /// Rejects a value outside [0, 1] among the first `rows` rows. `what` names such a value, as "a pixel".
 void require_unit_interval(const data::Source& source, int column, std::int64_t rows, std::string_view what);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -9,7 +9,7 @@
 
 #include "lockstep/dataset.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdata {
 
 /// Lower-cases ASCII letters, and splits at spaces and punctuation, but not at a - or ' inside a
 /// word. No locale has a say, so all machines agree.
@@ -52,4 +52,4 @@ Dataset with_tokens(const Dataset& dataset, int column, Vocabulary vocabulary, s
 Dataset from_texts(std::string name, std::vector<std::string> texts,
                    std::function<std::string(std::int64_t row)> locate = {});
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdata

@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/communicator.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// Runs `work`, which calls no collective, on every rank and returns whether it returned true on any. If it
 /// threw on any, all throw the error of the lowest such rank. When nothing fails this costs one 8-byte
@@ -24,4 +24,4 @@ void on_first_rank(Communicator& communicator, const std::function<void()>& work
 /// The same, and gives every rank its result.
 std::string from_first_rank(Communicator& communicator, const std::function<std::string()>& work);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// The seconds that a collective may take: as last set, or else LOCKSTEP_DEADLINE, or else 600.
 double deadline();
@@ -13,4 +13,4 @@ void set_deadline(double seconds);
 /// Names what the job is doing, for that message: ("step", 12) or ("evaluation"). `name` must be a literal.
 void set_stage(const char* name, std::int64_t number = -1);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -8,7 +8,7 @@
 
 #include "lockstep/detail/communicator.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libdistributed {
 
 /// The numbers of the CPUs on which a process may run, ascending.
 using CpuSet = std::vector<int>;
@@ -38,4 +38,4 @@ int idle_cores(const Communicator& communicator);
 /// The tightest CPU quota of this process's control group (v1 or v2) and those above it.
 std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libdistributed

@@ -4,7 +4,7 @@
 #include "lockstep/detail/layer_graph.h"
 #include "lockstep/keras.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libinterop {
 
 class KerasImport {
  public:
@@ -35,4 +35,4 @@ bool looks_like_keras_file(const std::filesystem::path& path);
 /// dims.
 Dims fitted_dims(const KerasModel::Input& input, Dims rows);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libinterop

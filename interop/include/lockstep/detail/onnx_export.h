@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/graph.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libinterop {
 
 struct OnnxModel {
   struct Input {
@@ -26,4 +26,4 @@ struct OnnxModel {
 /// The bytes of an .onnx file, for any batch size. Rejects an op that ONNX cannot express, by name and layer.
 std::string to_onnx(const OnnxModel& model);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libinterop

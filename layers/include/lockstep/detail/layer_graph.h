@@ -7,7 +7,7 @@
 #include "lockstep/detail/schema.h"
 #include "lockstep/scope.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 /// Where releases of Keras differ from a job's layers. An imported model goes on as it was trained.
 struct Dialect {
@@ -46,4 +46,4 @@ Schema layer_schema();
 std::vector<Masked> build_model(const Scope& scope, const Setting& model,
                                 const std::vector<ModelInputValue>& inputs, const ModelOptions& options = {});
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

@@ -11,7 +11,7 @@
 #include "lockstep/regularizers.h"
 #include "lockstep/scope.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline liblayers {
 
 std::vector<std::string> activation_names();
 
@@ -47,4 +47,4 @@ Optimizer make_optimizer(const Setting& settings);
 /// else would broadcast to a wrong result in silence.
 Tensor labels_like(const Tensor& labels, const Tensor& predictions);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline liblayers

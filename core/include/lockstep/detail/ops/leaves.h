@@ -7,7 +7,7 @@
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 struct NamedLeaf : Op {
   std::string key;
@@ -61,4 +61,4 @@ Tensor identity(const Tensor& x);
 /// The same, and nothing that reads it runs before `after` is made, if that is given.
 Tensor fence(const Tensor& x, const Tensor& after);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -8,7 +8,7 @@
 
 #include "lockstep/tensor.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 class Graph;
 
@@ -42,4 +42,4 @@ Tensor softmax_logits(const Tensor& x);
 /// The logits, if `x` is a sigmoid; otherwise an empty Tensor.
 Tensor sigmoid_logits(const Tensor& x);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -3,7 +3,7 @@
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/ops/window.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Max pooling and all its derivatives. The first input is images, and the first largest cell of each window
 /// in them is its peak. The second input's values move between the peaks and the windows' result pixels.
@@ -19,4 +19,4 @@ struct PeakRouting : Op {
   void evaluate(const KernelArgs& args) const override;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -4,7 +4,7 @@
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/ops/window.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 struct MatMul final : OpOf<MatMul> {
   static constexpr std::string_view kName = "matmul";
@@ -52,4 +52,4 @@ struct Convolution : Op {
   double flops(const Node& node) const override;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

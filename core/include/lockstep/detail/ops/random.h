@@ -3,7 +3,7 @@
 #include "lockstep/detail/attributes.h"
 #include "lockstep/random.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// What a RandomKey holds.
 struct RandomStream {
@@ -43,4 +43,4 @@ struct RandomDraw final : OpOf<RandomDraw> {
   void evaluate(const KernelArgs& args) const override;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -2,7 +2,7 @@
 
 #include "lockstep/detail/attributes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// The ops that fold some axes away.
 struct Reduction : Op {
@@ -19,4 +19,4 @@ struct Reduction : Op {
   Tensor aligned(const Tensor& result, const Tensor& x) const;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -8,7 +8,7 @@
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/node.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Inputs: table, ids.
 struct Gather final : OpOf<Gather> {
@@ -84,4 +84,4 @@ Tensor write_rows(const Tensor& table, const Rows& rows);
 /// the gathers' ids have a batch axis, since their number is then no dimension.
 std::optional<Rows> rows_of_gradient(const Tensor& gradient);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

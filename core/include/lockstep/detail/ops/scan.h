@@ -5,7 +5,7 @@
 
 #include "lockstep/tensor.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// What one step of a scan gives; or, for the whole scan, the last state and the outputs of all steps.
 struct Scanned {
@@ -23,4 +23,4 @@ using ScanBody = std::function<Scanned(const Tensors& state, const Tensors& slic
 /// on neither the state nor the slices, a random draw too, is computed once. It must not assign a variable.
 Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse = false);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

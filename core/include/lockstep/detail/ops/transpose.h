@@ -2,7 +2,7 @@
 
 #include "lockstep/detail/attributes.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 struct Transpose final : OpOf<Transpose> {
   static constexpr std::string_view kName = "transpose";
@@ -19,4 +19,4 @@ struct Transpose final : OpOf<Transpose> {
   void evaluate(const KernelArgs& args) const override;
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

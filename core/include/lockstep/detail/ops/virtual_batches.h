@@ -4,7 +4,7 @@
 
 #include "lockstep/tensor.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 class Graph;
 
@@ -27,4 +27,4 @@ Tensor first_rows(const Tensor& x, std::int64_t count);
 /// Throws if a first batch of this size is too small for a reference batch of the graph.
 void require_whole_reference_batches(const Graph& graph, std::int64_t batch);
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

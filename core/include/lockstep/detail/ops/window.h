@@ -4,7 +4,7 @@
 
 #include "lockstep/ops.h"
 
-namespace lockstep::detail {
+namespace lockstep::detail::inline libcore {
 
 /// Where the window of a convolution or a pooling sits. Each field holds a height and a width.
 struct Window {
@@ -55,4 +55,4 @@ struct Window {
   }
 };
 
-}  // namespace lockstep::detail
+}  // namespace lockstep::detail::inline libcore

@@ -1,0 +1,6 @@
+find_package(Iconv REQUIRED)
+find_package(ICU 60 REQUIRED COMPONENTS uc)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(yaml-cpp 0.8 REQUIRED)
+
+lockstep_library(base LINKS Iconv::Iconv ICU::uc nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)

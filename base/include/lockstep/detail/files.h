@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep::detail::inline libbase {
+
+/// The contents of a file or pipe. A wrong path or permission is an InputError.
+std::string read_file(const std::filesystem::path& path);
+/// Those of a UTF-8 text file, without their ends.
+std::vector<std::string> lines_of(const std::filesystem::path& path);
+
+/// Appends to the file that write_file() is making.
+class FileWriter {
+ public:
+  virtual void write(std::span<const std::byte> bytes) = 0;
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+
+ protected:
+  ~FileWriter() = default;
+};
+
+/// Replaces a file atomically and durably, making its folders. After a failure the old file is still there.
+/// The new file has the old one's permissions, and a symbolic link is written through.
+void write_file(const std::filesystem::path& path, const std::function<void(FileWriter&)>& fill);
+void write_file(const std::filesystem::path& path, std::span<const std::byte> contents);
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+/// The absolute path without links, dots or a last slash. It need not exist, nor need the target of a link.
+std::filesystem::path real_path(const std::filesystem::path& path);
+
+/// Makes the names in a folder durable, as a rename needs.
+void sync_directory(const std::filesystem::path& folder);
+
+}  // namespace lockstep::detail::inline libbase

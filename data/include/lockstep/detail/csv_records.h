@@ -1,0 +1,92 @@
+// The syntax of RFC 4180, with any separator and line end, and with spaces around cells.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/text_file.h"
+
+namespace lockstep::detail::inline libdata {
+
+inline constexpr std::int64_t kMostRecordBytes = 4 << 20;
+inline constexpr std::int64_t kMostColumns = 1 << 16;
+
+struct TextPlace {
+  std::int64_t offset = 0, line = 1;
+};
+
+/// Its views last until its reader moves on.
+struct Record {
+  TextPlace place;
+  std::string_view raw;                 ///< with its line end, if it has one
+  std::vector<std::string_view> cells;  ///< unquoted and normalised
+
+  bool is_blank() const;
+};
+
+/// A record that outlasts its reader.
+struct KeptRecord {
+  KeptRecord(const Record& record, bool follows_blank);
+  Record view() const;
+  /// The number of cells that are not empty.
+  std::int64_t filled() const;
+
+  TextPlace place;
+  std::string raw;
+  std::vector<std::string> cells;
+  bool after_blank;  ///< whether a blank row comes right before it
+};
+
+template <class... Parts>
+[[noreturn]] void reject_line(const TextFile& file, std::int64_t line, const Parts&... parts) {
+  reject(file.path(), ": line ", line, ": ", parts...);
+}
+
+class RecordReader {
+ public:
+  /// A space as the `separator` stands for any run of spaces and tabs.
+  RecordReader(TextFile& file, char separator, TextPlace start = {});
+
+  /// Null at the end of the file.
+  const Record* next();
+  /// The next line, whatever its quotes, without its end.
+  std::optional<std::string_view> next_line();
+  /// Of what comes next.
+  TextPlace place() const { return place_; }
+
+ private:
+  using Cursor = const char*;
+
+  /// These return the end of what they have read, or null if that takes more text.
+  Cursor read_record();
+  Cursor read_quoted(Cursor quote);
+  Cursor past_line_end(Cursor at) const;
+
+  Cursor skip_padding(Cursor at) const;
+  bool ends_cell(char c) const { return c == separator_ || c == '\n' || c == '\r' || c == second_separator_; }
+  void add_cell(std::string_view text, bool is_plain);
+  std::string_view take(Cursor until, std::int64_t lines);
+  void read_more();
+  void check_length(Cursor until) const;
+  Cursor begin() const { return buffer_.data() + taken_; }
+  Cursor end() const { return buffer_.data() + buffer_.size(); }
+
+  const TextFile& file_;
+  TextReader text_;
+  char separator_, second_separator_;
+  TextPlace place_;
+  std::string buffer_;
+  std::size_t taken_ = 0;
+  bool at_end_ = false;
+
+  Record record_;
+  std::int64_t quoted_lines_ = 0;
+  std::deque<std::string> rewritten_;  ///< the cells that are not in the buffer as they are
+};
+
+}  // namespace lockstep::detail::inline libdata

@@ -1,0 +1,24 @@
+// The first rows of a file, and the separator that they show.
+#pragma once
+
+#include <exception>
+#include <vector>
+
+#include "lockstep/csv_options.h"
+#include "lockstep/detail/csv_records.h"
+
+namespace lockstep::detail::inline libdata {
+
+struct Sample {
+  char separator = ',';
+  TextPlace start;
+  std::vector<KeptRecord> rows;  ///< without the blank ones
+  std::size_t width = 1;         ///< the usual number of cells in a row
+  std::exception_ptr error;      ///< that cut the rows short
+};
+
+/// Starts below `skip_lines` and Excel's "sep=" line. Rejects a file without rows, and one that two
+/// separators fit equally well.
+Sample take_sample(TextFile& file, const data::CsvOptions& options);
+
+}  // namespace lockstep::detail::inline libdata

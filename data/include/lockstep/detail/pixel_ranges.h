@@ -1,0 +1,32 @@
+// The range of pixels that a model takes, and how pictures in any container are brought to it.
+#pragma once
+
+#include "lockstep/dataset.h"
+#include "lockstep/detail/input_encoding.h"
+
+namespace lockstep::detail::inline libdata {
+
+inline constexpr data::PixelRange kUnitPixels{0, 1}, kBytePixels{0, 255};
+
+/// Whether the input is an array that holds pictures or has their shape.
+bool may_be_pictures(const ModelInput& input);
+
+/// Whether rows could be pictures that are flattened, such as [784], or have their channels first, or four.
+bool has_other_picture_layout(const Dims& dims);
+/// Those that may be pictures. An array of another layout counts only if there is no other array.
+std::vector<ModelInput*> picture_inputs(std::vector<ModelInput>& inputs);
+
+/// Sets a range that is known.
+void set_pixels(ModelInput& input, data::PixelRange range);
+/// The same for each input of a trained model that could be meant. Rejects a model without one.
+void set_input_range(std::vector<ModelInput>& inputs, data::PixelRange range);
+/// Sets the range that all the values of a training array suggest, if they suggest one.
+void infer_pixels(ModelInput& input, const data::Source& source, int column);
+
+[[noreturn]] void reject_unknown_range(const std::string& origin, const ModelInput& input);
+
+/// Converts a column of numbers to the input's dtype, and pictures also to its range and scale. Rejects an
+/// array whose values contradict that range.
+Dataset conform_values(const Dataset& dataset, int column, const ModelInput& input);
+
+}  // namespace lockstep::detail::inline libdata

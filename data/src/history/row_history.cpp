@@ -1,0 +1,343 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "history/row_keys.h"
+#include "lockstep/detail/holdout.h"
+#include "lockstep/detail/permutation.h"
+#include "lockstep/detail/sources.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::inline libdata {
+namespace {
+
+/// What a model has had of a row. A group of rows has the greatest of theirs.
+enum class Past : std::uint8_t { unseen, held, trained };
+using Pasts = std::vector<Past>;
+
+/// For each row the number of its group, counted in the order in which they first occur.
+std::vector<std::size_t> groups_of(const Keys& keys) {
+  std::unordered_map<std::uint64_t, std::size_t> numbers;
+  std::vector<std::size_t> groups;
+  groups.reserve(keys.size());
+  for (const std::uint64_t key : keys)
+    groups.push_back(numbers.try_emplace(key, numbers.size()).first->second);
+  return groups;
+}
+
+HeldRows for_each_row(const HeldRows& held_groups, const std::vector<std::size_t>& groups) {
+  HeldRows held;
+  held.reserve(groups.size());
+  for (const std::size_t group : groups) held.push_back(held_groups[group]);
+  return held;
+}
+
+Past past_at(const RowHistory& history, std::size_t row) {
+  return history.held[row % history.held.size()] ? Past::held : Past::trained;
+}
+
+bool is_most(std::int64_t part, std::int64_t whole) { return 2 * part > whole; }
+
+std::int64_t unchanged_columns(const RowHistory& before, const RowHistory& now) {
+  if (before.rows != now.rows) return 0;
+  return std::ranges::count_if(before.columns, [&](const auto& column) {
+    const auto found = now.columns.find(column.first);
+    return found != now.columns.end() && found->second == column.second;
+  });
+}
+
+bool has_comparable_keys(const RowHistory& before, const RowHistory& now) {
+  return !before.keys.empty() && !now.keys.empty() && before.key_columns == now.key_columns;
+}
+
+/// Whether cells or columns were edited, and every row is still in its place.
+bool is_edited_in_place(const RowHistory& before, const RowHistory& now) {
+  if (before.rows != now.rows) return false;
+  if (is_most(unchanged_columns(before, now), std::ssize(before.columns))) return true;
+  if (!has_comparable_keys(before, now)) return false;
+  return is_most(std::transform_reduce(before.keys.begin(), before.keys.end(), now.keys.begin(),
+                                       std::int64_t{0}, std::plus(), std::equal_to()),
+                 now.rows);
+}
+
+Pasts by_position(const RowHistory& before, std::size_t count) {
+  Pasts pasts(count);
+  for (std::size_t row = 0; row < count; ++row) pasts[row] = past_at(before, row);
+  return pasts;
+}
+
+/// Equal rows may have been on both sides. As many of them as were held out then are again.
+Pasts by_key(const RowHistory& before, const Keys& keys) {
+  struct Copies {
+    std::int32_t held = 0;
+    bool trained = false;
+  };
+  std::unordered_map<std::uint64_t, Copies> known;
+  for (const std::uint64_t key : before.former_keys) known[key].trained = true;
+  for (std::size_t row = 0; row < before.keys.size(); ++row) {
+    Copies& copies = known[before.keys[row]];
+    copies.held += past_at(before, row) == Past::held ? 1 : 0;
+    copies.trained = copies.trained || past_at(before, row) == Past::trained;
+  }
+  Pasts pasts;
+  pasts.reserve(keys.size());
+  for (const std::uint64_t key : keys) {
+    const auto found = known.find(key);
+    if (found == known.end()) {
+      pasts.push_back(Past::unseen);
+    } else {
+      pasts.push_back(found->second.held-- > 0 || !found->second.trained ? Past::held : Past::trained);
+    }
+  }
+  return pasts;
+}
+
+/// The rows of `before` whose keys are not in `now`.
+std::vector<std::size_t> lost_rows(const RowHistory& before, const RowHistory& now) {
+  const std::unordered_set<std::uint64_t> present(now.keys.begin(), now.keys.end());
+  std::vector<std::size_t> lost;
+  for (std::size_t row = 0; row < before.keys.size(); ++row) {
+    if (!present.contains(before.keys[row])) lost.push_back(row);
+  }
+  return lost;
+}
+
+/// Different rows may be equal in a part, so each has the greatest past of those.
+void raise_by_part(const RowHistory& before, const Keys& then, const Keys& now, Pasts& pasts) {
+  std::unordered_map<std::uint64_t, Past> known;
+  for (std::size_t row = 0; row < then.size(); ++row)
+    known[then[row]] = std::max(known[then[row]], past_at(before, row));
+  for (std::size_t row = 0; row < now.size(); ++row) {
+    if (const auto found = known.find(now[row]); found != known.end())
+      pasts[row] = std::max(pasts[row], found->second);
+  }
+}
+
+/// An added row that repeats an earlier one in a part that tells rows apart is that row, written otherwise.
+void recognise_near_copies(const RowHistory& before, const RowHistory& now, Pasts& pasts) {
+  if (before.parts.size() != now.parts.size() || std::ranges::count(pasts, Past::unseen) == 0) return;
+  const std::int64_t distinct = distinct_count(before.keys);
+  Pasts of_parts(pasts.size(), Past::unseen);
+  for (std::size_t part = 0; part < now.parts.size(); ++part) {
+    if (100 * distinct_count(before.parts[part]) >= 99 * distinct)
+      raise_by_part(before, before.parts[part], now.parts[part], of_parts);
+  }
+  for (std::size_t row = 0; row < pasts.size(); ++row) {
+    if (pasts[row] == Past::unseen) pasts[row] = of_parts[row];
+  }
+}
+
+Pasts recognise_by_key(const RowHistory& before, const RowHistory& now, Descent descent) {
+  Pasts pasts = by_key(before, now.keys);
+  const std::vector<std::size_t> lost = lost_rows(before, now);
+  const bool in_place = is_edited_in_place(before, now);
+  bool has_lost_trained_rows = false;
+  for (const std::size_t row : lost) {
+    if (in_place && pasts[row] == Past::unseen) {
+      pasts[row] = past_at(before, row);
+    } else if (past_at(before, row) == Past::trained) {
+      has_lost_trained_rows = true;
+    }
+  }
+  const bool is_other_data = descent == Descent::warm_start && is_most(std::ssize(lost), before.rows);
+  if (is_other_data) return pasts;
+  if (has_lost_trained_rows) std::ranges::replace(pasts, Past::unseen, Past::trained);
+  recognise_near_copies(before, now, pasts);
+  return pasts;
+}
+
+/// The values that occur exactly once in each.
+std::int64_t unique_matches(const Keys& before, const Keys& now) {
+  std::unordered_map<std::uint64_t, std::pair<std::int32_t, std::int32_t>> counts;
+  for (const std::uint64_t key : before) ++counts[key].first;
+  for (const std::uint64_t key : now) {
+    if (const auto found = counts.find(key); found != counts.end()) ++found->second.second;
+  }
+  return std::ranges::count_if(counts, [](const auto& key) { return key.second == std::pair(1, 1); });
+}
+
+/// Whether one part of the key names the same rows in both. Of the values that occur once in a sample, chance
+/// puts at most 37% once into another, so it takes more than half of all rows of the smaller.
+bool names_same_rows(const Keys& before, const Keys& now) {
+  return is_most(unique_matches(before, now), std::min(std::ssize(before), std::ssize(now)));
+}
+
+/// Whether a table is the earlier one with other fractions, as after rounding. Row numbers and a label match
+/// often in another data set too, so nearly all rows must match.
+bool has_same_exact_cells(const RowHistory& before, const RowHistory& now) {
+  return 20 * unique_matches(before.exact_cells, now.exact_cells) > 19 * std::min(before.rows, now.rows);
+}
+
+bool has_lost_trained_rows(const RowHistory& before, const Keys& then, const Keys& now) {
+  const std::unordered_set<std::uint64_t> present(now.begin(), now.end());
+  for (std::size_t row = 0; row < then.size(); ++row) {
+    if (past_at(before, row) == Past::trained && !present.contains(then[row])) return true;
+  }
+  return false;
+}
+
+/// For data in which most rows have changed: by the columns that have not. Empty if none tells the rows.
+std::optional<Pasts> recognise_by_parts(const RowHistory& before, const std::vector<Keys>& earlier,
+                                        const std::vector<Keys>& parts) {
+  std::optional<Pasts> pasts;
+  bool has_lost_rows = true;
+  for (const Keys& then : earlier) {
+    for (const Keys& part : parts) {
+      if (!names_same_rows(then, part)) continue;
+      if (!pasts) pasts.emplace(part.size(), Past::unseen);
+      raise_by_part(before, then, part, *pasts);
+      has_lost_rows = has_lost_rows && has_lost_trained_rows(before, then, part);
+    }
+  }
+  if (pasts && has_lost_rows) std::ranges::replace(*pasts, Past::unseen, Past::trained);
+  return pasts;
+}
+
+/// Such as labels in no order, beside features that were all rescaled.
+bool shares_telling_column(const RowHistory& before, const RowHistory& now) {
+  return before.rows == now.rows && std::ranges::find_first_of(before.telling_columns, now.telling_columns) !=
+                                        before.telling_columns.end();
+}
+
+bool finds_most_keys(const RowHistory& before, const RowHistory& now) {
+  return has_comparable_keys(before, now) &&
+         is_most(before.rows - std::ssize(lost_rows(before, now)), std::min(before.rows, now.rows));
+}
+
+/// Numbers may have been given anew, or to other pictures. So they count only if all are as they were, and
+/// then keep the sides of a warm start without refusing one.
+bool names_tell_pictures(const RowHistory& before, const RowHistory& now, const Source& source,
+                         Descent descent) {
+  if (!has_counted_names(source)) return true;
+  return before.file_names == now.file_names && (descent == Descent::resume || now.share <= before.share);
+}
+
+/// For data of which most keys are not found, and most columns have changed. Empty if nothing tells its rows.
+std::optional<Pasts> recognise_rewritten(const RowHistory& before, const RowHistory& now,
+                                         const Source& source, Descent descent) {
+  std::optional<Pasts> pasts = recognise_by_parts(before, before.parts, now.parts);
+  if (!pasts) pasts = recognise_by_parts(before, complements(before.parts), complements(now.parts));
+  if (!pasts && names_tell_pictures(before, now, source, descent))
+    pasts = recognise_by_parts(before, {before.file_names}, {now.file_names});
+  // The classes of a folder are sorted, and so stay as they are while its pictures move.
+  const bool keeps_half = descent == Descent::resume && now.file_names.empty() &&
+                          2 * unchanged_columns(before, now) >= std::ssize(before.columns);
+  if (!pasts && !now.keys.empty() && (keeps_half || shares_telling_column(before, now)))
+    pasts = by_position(before, now.keys.size());
+  if (pasts && has_comparable_keys(before, now))  // whole keys know the rows that have left and come back
+    std::ranges::transform(*pasts, by_key(before, now.keys), pasts->begin(), std::ranges::max);
+  return pasts;
+}
+
+/// Like HeldRows, it repeats over data that has no keys. It is empty if such data is another data set.
+Pasts recognise(const RowHistory& before, const RowHistory& now, const Source& source, Descent descent) {
+  if (!finds_most_keys(before, now) && !is_edited_in_place(before, now)) {
+    if (std::optional<Pasts> pasts = recognise_rewritten(before, now, source, descent))
+      return std::move(*pasts);
+  }
+  if (has_comparable_keys(before, now)) return recognise_by_key(before, now, descent);
+  const std::size_t count = now.keys.empty() ? before.held.size() : now.keys.size();
+  if (is_edited_in_place(before, now)) return by_position(before, count);
+  const std::int64_t shared = std::ranges::count_if(
+      before.columns, [&](const auto& column) { return now.columns.contains(column.first); });
+  // With several parts that tell the rows apart, one would have outlived the change of columns.
+  const auto tells_rows = [](const Keys& part) { return names_same_rows(part, part); };
+  const bool is_other_data = !is_most(shared, std::ssize(before.columns)) ||
+                             (!now.parts.empty() && std::ranges::count_if(before.parts, tells_rows) > 2);
+  if (descent == Descent::resume || !is_other_data) return Pasts(count, Past::trained);
+  return by_key(before, now.keys);  // which finds the rows of a model further up the chain
+}
+
+/// Up to `wanted` of the rows: first those that were held out, and then unseen ones.
+HeldRows choose(const Pasts& pasts, std::int64_t wanted, bool keep_all_held, std::int64_t seed) {
+  std::vector<std::int64_t> order(pasts.size());
+  permute(order, draw_key("holdout", seed));
+  HeldRows held(pasts.size());
+  for (const Past past : {Past::held, Past::unseen}) {
+    for (const std::int64_t row : order) {
+      if (pasts[row] != past || (wanted <= 0 && !(keep_all_held && past == Past::held))) continue;
+      held[row] = true;
+      --wanted;
+    }
+  }
+  return held;
+}
+
+/// A holdout may shrink with the edits of its file, but not to less than half.
+HeldRows held_again(const Pasts& pasts, const RowHistory& before, const RowHistory& now) {
+  const auto count = std::ssize(pasts);
+  const auto share_of = [&](double share) { return std::llround(share * static_cast<double>(count)); };
+  const std::int64_t wanted =
+      std::max<std::int64_t>(std::min<std::int64_t>(share_of(now.share), count - 1), 1);
+  HeldRows held = choose(pasts, wanted, now.share >= before.share, now.seed);
+  const std::int64_t found = std::ranges::count(held, true);
+  if (now.share > before.share && found < wanted) {
+    reject("a share of ", now.share,
+           " would hold out rows that the model was trained on, since its training ",
+           before.share == 0 ? "had no holdout" : cat("held out ", before.share));
+  }
+  const double former_share = static_cast<double>(std::ranges::count(before.held, true)) /
+                              static_cast<double>(before.held.size()) * static_cast<double>(before.rows) /
+                              static_cast<double>(now.rows);
+  if (found == 0 || 2 * found < std::min<std::int64_t>(wanted, share_of(former_share))) {
+    reject("the training data has changed so much that the rows which were held out cannot be told from ",
+           "those that the model was trained on");
+  }
+  if (found == count) reject("every row of the training data is one that was held out");
+  return held;
+}
+
+HeldRows groups_held_again(const Pasts& pasts, const RowHistory& before, const RowHistory& now) {
+  const std::vector<std::size_t> groups = groups_of(now.keys);
+  Pasts of_groups(std::ranges::max(groups) + 1, Past::unseen);
+  for (std::size_t row = 0; row < groups.size(); ++row)
+    of_groups[groups[row]] = std::max(of_groups[groups[row]], pasts[row]);
+  return for_each_row(held_again(of_groups, before, now), groups);
+}
+
+Keys former_keys(const RowHistory& before, const RowHistory& now) {
+  Keys keys = before.former_keys;
+  for (const std::size_t row : lost_rows(before, now)) {
+    if (past_at(before, row) == Past::trained) keys.push_back(before.keys[row]);
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  return keys;
+}
+
+}  // namespace
+
+void hold_out_afresh(RowHistory& now, const Source& source, double share, std::int64_t seed) {
+  now.share = share;
+  now.seed = seed;
+  if (share == 0) return;
+  if (now.grouped) {
+    const std::vector<std::size_t> groups = groups_of(now.keys);
+    const auto count = static_cast<std::int64_t>(std::ranges::max(groups)) + 1;
+    now.held = for_each_row(draw_held_rows(count, share, seed), groups);
+  } else {
+    now.held = draw_held_rows(source, share, seed);
+  }
+}
+
+void hold_out_after(RowHistory& now, const Source& source, double share, const RowHistory& before,
+                    Descent descent) {
+  now.share = share;
+  now.seed = before.seed;
+  const bool unchanged = unchanged_columns(before, now) == std::ssize(before.columns);
+  now.former_keys = unchanged ? before.former_keys : former_keys(before, now);
+  if (share == 0) return;
+  if (unchanged && share == before.share) {
+    now.held = before.held;
+    return;
+  }
+  if (descent == Descent::warm_start && has_same_exact_cells(before, now)) descent = Descent::resume;
+  const Pasts pasts = recognise(before, now, source, descent);
+  if (pasts.empty()) return hold_out_afresh(now, source, share, before.seed);
+  now.held = now.grouped ? groups_held_again(pasts, before, now) : held_again(pasts, before, now);
+}
+
+}  // namespace lockstep::detail::inline libdata

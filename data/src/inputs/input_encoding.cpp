@@ -1,0 +1,91 @@
+// The encodings of arrays and of words.
+#include "lockstep/detail/input_encoding.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lockstep/detail/label_columns.h"
+#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/pixel_ranges.h"
+#include "lockstep/detail/transforms.h"
+
+namespace lockstep::detail::inline libdata {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+[[noreturn]] void reject_form(const Source& source, int column, const ModelInput& input) {
+  const Column& given = source.columns()[column];
+  reject(source.origin(column), ": found ", given.is_text ? "text" : cat("rows of shape ", given.dims),
+         ", but the model's '", input.column.name, "' takes ",
+         input.vocabulary() ? "text" : cat("rows of shape ", input.column.dims));
+}
+
+/// Grey pictures come with or without an axis for their one channel.
+bool differs_by_grey_axis(const Column& given, const Column& wanted) {
+  return (given.pixels || wanted.pixels) && given.dims != wanted.dims && is_picture(given.dims) &&
+         is_picture(wanted.dims) && given.dims[0] == wanted.dims[0] && given.dims[1] == wanted.dims[1] &&
+         element_count(given.dims) == element_count(wanted.dims);
+}
+
+/// Numbers that stand for classes of the same names, such as 10 for the folder "10".
+class NumbersAsClasses final : public SourceAdapter {
+ public:
+  NumbersAsClasses(SourcePtr inner, int column, std::int64_t count) : SourceAdapter(std::move(inner)) {
+    class_count(*inner_, column, count);
+    columns_[column].classes = numbered_categories(count);
+  }
+};
+
+Dataset with_class_numbers(Dataset dataset, int column, const std::vector<std::string>& classes) {
+  if (classes.empty()) return dataset;
+  if (const Column& given = dataset.source()->columns()[column]; given.classes.empty()) {
+    if (element_count(given.dims) != 1 || !are_reordered_numbers(classes)) return dataset;
+    dataset = Dataset(std::make_shared<NumbersAsClasses>(dataset.source(), column, std::ssize(classes)));
+  }
+  return with_classes(dataset, column, classes);
+}
+
+}  // namespace
+
+std::vector<Column> ArrayEncoding::sources(const ModelInput& input) const { return {input.column}; }
+
+EncodedColumn ArrayEncoding::apply(const ModelInput& input, const RawData& raw) const {
+  const int column = raw.column_for(input);
+  const Column& given = raw.dataset().source()->columns()[column];
+  const Column& wanted = input.column;
+  Dataset data = raw.dataset();
+  if (differs_by_grey_axis(given, wanted)) {
+    data = with_dims(data, column, wanted.dims);
+  } else if (given.is_text || given.dims != wanted.dims) {
+    reject_form(*data.source(), column, input);
+  }
+  data = with_class_numbers(data, column, wanted.classes);
+  return {(wanted.is_label ? data : conform_values(data, column, input)).source(), column, {column}};
+}
+
+std::string ArrayEncoding::description(const ModelInput& input) const {
+  const std::optional<data::PixelRange>& range = input.column.pixels;
+  if (!range) return {};
+  return Json{
+      {"kind", "pixels"}, {"range", {range->black, range->white}}, {"crop_margin", input.column.random_crop}}
+      .dump();
+}
+
+std::vector<Column> WordEncoding::sources(const ModelInput& input) const {
+  return {{.name = input.column.name, .is_label = input.column.is_label, .is_text = true}};
+}
+
+EncodedColumn WordEncoding::apply(const ModelInput& input, const RawData& raw) const {
+  const int column = raw.column_for(input);
+  const Source& source = *raw.dataset().source();
+  if (!source.columns()[column].is_text) reject_form(source, column, input);
+  return {
+      with_tokens(raw.dataset(), column, vocabulary, input.column.dims.front()).source(), column, {column}};
+}
+
+std::string WordEncoding::description(const ModelInput& /*input*/) const {
+  return Json{{"kind", "text"}, {"words", vocabulary.words()}}.dump(-1, ' ', false,
+                                                                    Json::error_handler_t::replace);
+}
+
+}  // namespace lockstep::detail::inline libdata

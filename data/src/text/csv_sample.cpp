@@ -1,0 +1,113 @@
+#include "lockstep/detail/csv_sample.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "lockstep/detail/cell_text.h"
+#include "lockstep/detail/written_numbers.h"
+
+namespace lockstep::detail::inline libdata {
+namespace {
+
+constexpr std::size_t kSampleRows = 200;
+constexpr std::size_t kFewestSampleRows = 8;
+constexpr std::int64_t kSampleBytes = 1 << 18;
+constexpr std::string_view kUsualSeparators = ",;\t|";
+
+/// Where the rows start, and the separator if the file declares it.
+std::pair<TextPlace, std::optional<char>> read_preamble(TextFile& file, std::int64_t skip_lines) {
+  RecordReader lines(file, ',');
+  std::string_view first = lines.next_line().value_or("");
+  if (first.starts_with('"') && first.ends_with('"') && first.size() > 1)
+    first = first.substr(1, first.size() - 2);
+  const bool declares = first.size() >= 5 && (first.starts_with("sep=") || first.starts_with("SEP=")) &&
+                        is_ascii(first[4]) && first[4] != '"' &&
+                        first.find_first_not_of(first[4], 4) == std::string_view::npos;
+  if (!declares && skip_lines == 0) return {};
+  const std::optional<char> declared = declares ? std::optional(first[4]) : std::nullopt;
+  while (lines.place().line <= skip_lines && lines.next_line()) continue;
+  return {lines.place(), declared};
+}
+
+/// The commonest width above 1, and of those the first to appear. One such row among others is chance, unless
+/// it is the first or has the `expected` width.
+std::size_t usual_width(const std::vector<KeptRecord>& rows, std::size_t expected) {
+  std::map<std::size_t, int> counts;
+  for (const KeptRecord& row : rows) ++counts[row.cells.size()];
+  std::size_t usual = 1;
+  int most = 0;
+  for (const KeptRecord& row : rows) {
+    const std::size_t width = row.cells.size();
+    const bool chance = counts[width] == 1 && &row != &rows.front() && width != expected;
+    if (width == 1 || chance || counts[width] <= most) continue;
+    usual = width;
+    most = counts[width];
+  }
+  return usual;
+}
+
+Sample sample_with(char separator, TextFile& file, TextPlace start, std::size_t expected_width) {
+  Sample sample{.separator = separator, .start = start};
+  RecordReader reader(file, separator, start);
+  try {
+    while (const Record* record = reader.next()) {
+      if (record->is_blank()) continue;
+      sample.rows.emplace_back(*record, false);
+      const bool long_enough = reader.place().offset - start.offset > kSampleBytes;
+      if (sample.rows.size() >= (long_enough ? kFewestSampleRows : kSampleRows)) break;
+    }
+  } catch (const InputError&) {
+    sample.error = std::current_exception();
+  }
+  sample.width = usual_width(sample.rows, expected_width);
+  return sample;
+}
+
+/// The number of rows of the usual width, and then the share of numbers among their cells, which tells
+/// "1,5;2,5" from "1" "5;2" "5".
+std::pair<std::int64_t, double> fit(const Sample& sample) {
+  if (sample.width == 1) return {};
+  std::int64_t rows = 0, numbers = 0;
+  for (const KeptRecord& row : sample.rows) {
+    if (row.cells.size() != sample.width) continue;
+    ++rows;
+    numbers += std::ranges::count_if(row.cells, could_be_number);
+  }
+  return {rows, static_cast<double>(numbers) / static_cast<double>(rows * sample.width)};
+}
+
+std::string separator_name(char separator) { return separator == '\t' ? "tabs" : cat('\'', separator, '\''); }
+
+Sample best_sample(TextFile& file, TextPlace start, std::size_t expected_width) {
+  std::vector<Sample> samples;
+  for (const char separator : kUsualSeparators)
+    samples.push_back(sample_with(separator, file, start, expected_width));
+  const auto rank = [&](const Sample& sample) {
+    const auto [rows, numbers] = fit(sample);
+    return std::tuple(rows, rows > 0 && sample.width == expected_width, numbers);
+  };
+  std::ranges::stable_sort(samples, std::greater(), rank);
+  if (samples[0].width > 1 && rank(samples[0]) == rank(samples[1])) {
+    reject(file.path(), ": the cells could be separated by ", separator_name(samples[0].separator), " or by ",
+           separator_name(samples[1].separator), "; set `separator`");
+  }
+  return std::move(samples.front());
+}
+
+}  // namespace
+
+Sample take_sample(TextFile& file, const data::CsvOptions& options) {
+  const auto [start, declared] = read_preamble(file, options.skip_lines.value_or(0));
+  const std::optional<char> separator = options.separator ? options.separator : declared;
+  const std::size_t width = options.columns.size();
+  Sample sample = separator ? sample_with(*separator, file, start, width) : best_sample(file, start, width);
+  if (sample.error) std::rethrow_exception(sample.error);
+  if (sample.rows.empty()) {
+    reject(file.path(), ": found no rows", options.skip_lines ? " below those of `skip_lines`" : "");
+  }
+  return sample;
+}
+
+}  // namespace lockstep::detail::inline libdata

@@ -1,0 +1,178 @@
+#include "lockstep/detail/vocabulary.h"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "lockstep/detail/sources.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/unicode.h"
+#include "text/word_breaks.h"
+
+namespace lockstep::detail::inline libdata {
+namespace {
+
+char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+bool is_letter(char c) {
+  const bool ascii = static_cast<unsigned char>(c) < 0x80;
+  return !ascii || (c >= '0' && c <= '9') || (lowered(c) >= 'a' && lowered(c) <= 'z');
+}
+
+/// Replaces the spaces, quotes and other punctuation of Latin-1, General Punctuation and CJK text with ASCII.
+std::string with_plain_punctuation(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const auto lead = static_cast<unsigned char>(text.front());
+    const std::string_view bytes = text.substr(0, lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 1);
+    const std::u32string decoded = decode_utf8(bytes);
+    const char32_t code = decoded.front();
+    const bool joiner = code == 0x200C || code == 0x200D;  // these are part of words in some scripts
+    if (code == 0x2019) {
+      plain += '\'';
+    } else if (code == 0x2010 || code == 0x2011) {
+      plain += '-';
+    } else if ((code >= 0x2000 && code <= 0x206F && !joiner) || (code >= 0x3000 && code <= 0x3002) ||
+               std::u32string_view(U"\u00A0\u00A1\u00AB\u00BB\u00BF\uFEFF").find(code) !=
+                   std::u32string_view::npos) {
+      plain += ' ';
+    } else {
+      plain += decoded.size() == 1 ? bytes : bytes.substr(0, 1);
+    }
+    text.remove_prefix(decoded.size() == 1 ? bytes.size() : 1);
+  }
+  return plain;
+}
+
+class TextSource final : public Source {
+ public:
+  using Locate = std::function<std::string(std::int64_t)>;
+
+  TextSource(std::string name, std::vector<std::string> texts, Locate locate)
+      : columns_{{.name = std::move(name), .is_text = true}},
+        texts_(std::move(texts)),
+        locate_(std::move(locate)) {}
+
+  std::int64_t rows() const override { return std::ssize(texts_); }
+  const std::vector<Column>& columns() const override { return columns_; }
+  void read(int column, Rows rows, Array& out) const override { check_read(*this, column, rows, out); }
+  std::string text(int /*column*/, std::int64_t row) const override { return texts_.at(row); }
+  std::string locate(int column, std::int64_t row) const override {
+    return locate_ ? locate_(row) : Source::locate(column, row);
+  }
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<std::string> texts_;
+  Locate locate_;
+};
+
+class TokenSource final : public SourceAdapter {
+ public:
+  TokenSource(SourcePtr inner, int column, Vocabulary vocabulary, std::int64_t length)
+      : SourceAdapter(std::move(inner)),
+        column_(column),
+        vocabulary_(std::move(vocabulary)),
+        length_(length) {
+    columns_[column].dtype = DType::int32;
+    columns_[column].dims = {length};
+    columns_[column].is_text = false;
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    if (column != column_) return inner_->read(column, rows, out);
+    check_read(*this, column, rows, out);
+    auto to = out.values<std::int32_t>().begin();
+    for (const std::int64_t row : rows) {
+      std::vector<std::int32_t> ids = vocabulary_.encode(text(column, row)).ids;
+      if (std::ssize(ids) > length_) {
+        reject(locate(column, row), ": found ", ids.size(), " known words, expected at most ", length_);
+      }
+      ids.resize(length_);
+      to = std::ranges::copy(ids, to).out;
+    }
+  }
+
+ private:
+  int column_;
+  Vocabulary vocabulary_;
+  std::int64_t length_;
+};
+
+}  // namespace
+
+std::vector<std::string> split_words(std::string_view text) {
+  const std::string plain = with_plain_punctuation(text);
+  std::vector<std::string> words;
+  bool in_word = false;
+  for (std::size_t at = 0; at < plain.size(); ++at) {
+    const char c = plain[at];
+    const bool joins =
+        (c == '-' || c == '\'') && in_word && at + 1 < plain.size() && is_letter(plain[at + 1]);
+    if (is_letter(c) && !in_word) words.emplace_back();
+    in_word = is_letter(c) || joins;
+    if (in_word) words.back() += lowered(c);
+  }
+  return words;
+}
+
+std::vector<std::string> caption_words(std::string_view text) {
+  std::vector<std::string> words;
+  for (const std::string& piece : split_words(text))
+    std::ranges::move(unicode_words(piece), std::back_inserter(words));
+  return words;
+}
+
+Vocabulary::Vocabulary(std::vector<std::string> words) : words_(std::move(words)) {
+  std::int32_t id = 0;
+  for (const std::string& word : words_) {
+    if (!ids_.emplace(word, ++id).second) reject("the word '", word, "' is in the vocabulary twice");
+  }
+}
+
+Vocabulary Vocabulary::learn(const Source& source, int column) {
+  require_text(source, column);
+  std::set<std::string> words;
+  for (std::int64_t row = 0; row < source.rows(); ++row) {
+    for (std::string& word : caption_words(source.text(column, row))) words.insert(std::move(word));
+  }
+  return Vocabulary(std::vector(words.begin(), words.end()));
+}
+
+Vocabulary::Encoded Vocabulary::encode(std::string_view text) const {
+  Encoded encoded;
+  const auto add_known = [&](const std::string& word) {
+    const auto found = ids_.find(word);
+    if (found != ids_.end()) encoded.ids.push_back(found->second);
+    return found != ids_.end();
+  };
+  for (const std::string& piece : split_words(text)) {
+    if (add_known(piece)) continue;  // a stored vocabulary may have words that Unicode's rules would change
+    for (std::string& word : unicode_words(piece)) {
+      if (!add_known(word)) encoded.unknown.push_back(std::move(word));
+    }
+  }
+  return encoded;
+}
+
+std::int64_t longest_text(const Source& source, int column) {
+  require_text(source, column);
+  std::int64_t longest = 0;
+  for (std::int64_t row = 0; row < source.rows(); ++row) {
+    longest = std::max<std::int64_t>(longest, std::ssize(caption_words(source.text(column, row))));
+  }
+  return longest;
+}
+
+Dataset with_tokens(const Dataset& dataset, int column, Vocabulary vocabulary, std::int64_t length) {
+  const SourcePtr& source = dataset.source();
+  require_text(*source, column);
+  if (length < 1) reject(source->origin(column), ": found texts of ", length, " words, expected at least 1");
+  return read_like(dataset, std::make_shared<TokenSource>(source, column, std::move(vocabulary), length));
+}
+
+Dataset from_texts(std::string name, std::vector<std::string> texts, TextSource::Locate locate) {
+  return Dataset(std::make_shared<TextSource>(std::move(name), std::move(texts), std::move(locate)));
+}
+
+}  // namespace lockstep::detail::inline libdata

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lockstep/detail/column_encoding.h"
+
+namespace lockstep::detail::inline libestimators {
+
+struct Choice {
+  std::vector<ColumnEncoding> encodings;  ///< still to be learned
+  std::vector<std::string> log;           ///< the columns as a job would give them, and those left out
+};
+
+/// Feature columns for these columns of the training data. The order and the case of their names play no
+/// part.
+Choice choose_columns(const data::Source& source, std::vector<int> columns);
+
+/// The columns of a table that are a data frame's index.
+std::vector<int> index_columns(const data::Source& source);
+
+}  // namespace lockstep::detail::inline libestimators

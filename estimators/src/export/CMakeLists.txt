@@ -1,4 +1,0 @@
-lockstep_messages(lockstep_export_format exported_model.proto)
-
-target_sources(lockstep_estimators PRIVATE export.cpp exported_model.cpp onnx_properties.cpp)
-target_link_libraries(lockstep_estimators PRIVATE lockstep_export_format)

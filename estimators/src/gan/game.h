@@ -1,0 +1,58 @@
+#pragma once
+
+#include "gan/spectral_norm.h"
+#include "lockstep/detail/gan_networks.h"
+
+namespace lockstep::detail::inline libestimators {
+
+inline constexpr const char* kGenerator = "generator";
+inline constexpr const char* kDiscriminator = "discriminator";
+
+/// The two networks of a GAN against each other on one batch, within one trace. Samples are on the networks'
+/// scale, which for pixels is [-1, 1].
+class GanGraph {
+ public:
+  GanGraph(Scope root, const Features& features, const GanDesign& design, GanOptions options);
+
+  const Tensor& real() const { return real_; }
+  /// For the batch's conditions, from new noise at each call.
+  Tensor generate();
+  /// A sample as the discriminator sees it, which in training is augmented anew at each call.
+  Tensor augmented(const Tensor& sample) const;
+
+  // These take what augmented() gives.
+
+  Tensor discriminator_loss(const Tensor& real, const Tensor& fake);
+  Tensor generator_loss(const Tensor& real, const Tensor& fake);
+
+  /// Clips the weights, and makes the step's further updates of the discriminator.
+  void after_discriminator_update();
+  void after_generator_update() const;
+
+ private:
+  /// Whose conditions a network is given, for each row.
+  enum class Given : std::uint8_t { own, neighbours, midpoint };
+
+  struct Verdict {
+    Tensor logit;
+    Tensor class_logits = {};  ///< of an auxiliary classifier
+  };
+
+  Features encoded(const GanNetwork& network, const Scope& scope, Given given) const;
+  Tensor run(const GanNetwork& network, const char* name, bool spectral_norm, const Tensor& input,
+             Given given);
+  Tensor generate(Given given);
+  Verdict judge(const Tensor& sample, Given given = Given::own);
+  Tensor class_loss(const Verdict& verdict) const;
+  Tensor penalty_between(const Tensor& real, const Tensor& fake);
+  void clip_discriminator() const;
+
+  Scope root_;
+  GanOptions options_;
+  Features conditions_;
+  Tensor real_;
+  GanNetworks networks_;
+  SpectralNorm spectral_norm_;
+};
+
+}  // namespace lockstep::detail::inline libestimators

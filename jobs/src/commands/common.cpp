@@ -1,0 +1,102 @@
+#include <cstdio>
+#include <system_error>
+
+#include "commands/common.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "guards.h"
+#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/yaml.h"
+#include "lockstep/op_library.h"
+#include "run_keys.h"
+
+namespace lockstep {
+namespace detail::inline libjobs {
+namespace {
+
+/// The value of a `key=value`, read as it is for a job.
+Setting assigned_value(std::string_view assignment, const Schema& schema) {
+  Setting given = Setting::map();
+  const std::string key = apply_override(given, assignment);
+  return given[key] ? schema.check(given[key]) : Setting();
+}
+
+}  // namespace
+
+bool is_job_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return !std::filesystem::is_directory(path, ignored) && path.extension() != ".lockstep" &&
+         !looks_like_keras_file(path);
+}
+
+RunConfig config_for(const commands::Subject& model) {
+  constexpr std::string_view kDevice = "device=";
+  RunConfig config{.model_dir = model.path};
+  for (const std::string& assignment : model.overrides) {
+    if (assignment == "compiler.winograd=false") {
+      config.compiler.winograd = false;
+      continue;
+    }
+    if (assignment.starts_with("input_range=")) {
+      if (const Setting range = assigned_value(assignment, pixel_range_schema()))
+        config.input_range = pixel_range_of(range);
+      continue;
+    }
+    if (assignment.starts_with("plugins=")) {
+      together(*world(), [&] {
+        const Setting files =
+            assigned_value(assignment, schema::either({schema::path(), schema::list(schema::path())}));
+        for (const std::string& file : files.texts()) load_op_library(file);
+      });
+      continue;
+    }
+    if (!assignment.starts_with(kDevice)) {
+      reject("command line: found '", assignment,
+             "', but a trained model takes only device=NAME, plugins=FILE, input_range=[BLACK,WHITE] and "
+             "compiler.winograd=false, and predict also pixel_range and the keys of a CSV file",
+             assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
+    }
+    config.device = assignment.substr(kDevice.size());
+  }
+  on_first_rank(*world(), [&] {
+    if (std::error_code ignored; !std::filesystem::exists(model.path, ignored) || is_job_file(model.path)) {
+      reject(model.path, " is not a model directory, a .lockstep file or a Keras file");
+    }
+  });
+  return config;
+}
+
+void guard(const commands::Subject& subject, const std::filesystem::path& output,
+           const std::vector<std::filesystem::path>& inputs) {
+  on_first_rank(*world(), [&] { guard_output(output, subject.path, subject.overrides, inputs); });
+}
+
+}  // namespace detail::inline libjobs
+
+namespace commands {
+
+std::int64_t parse_integer(const std::string& text, std::optional<std::int64_t> least,
+                           std::optional<std::int64_t> most) {
+  Schema integer = schema::integer();
+  if (least) integer = integer.at_least(static_cast<double>(*least));
+  if (most) integer = integer.at_most(static_cast<double>(*most));
+  return integer.check(Setting::scalar(text)).integer();
+}
+
+void require_known_command(const std::string& word, const std::vector<std::string>& names) {
+  if (std::ranges::count(names, word) == 0)
+    reject("command line: unknown command '", word, "'; ", suggest(word, names));
+}
+
+void print(const std::string& text) {
+  on_first_rank(*world(), [&] {
+    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+      fail("cannot write the result: ", std::generic_category().message(errno));
+    }
+  });
+}
+
+}  // namespace commands
+}  // namespace lockstep

@@ -1,0 +1,29 @@
+#include "lockstep/detail/devices.h"
+
+#include "commands/common.h"
+#include "commands/self_test.h"
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/distributed.h"
+
+namespace lockstep::commands {
+
+void devices(const DevicesArguments& arguments) {
+  const bool named = !arguments.names.empty();
+  std::vector<std::string> failed;
+  for (const std::string& name : named ? arguments.names : device_names()) {
+    std::string description;
+    try {
+      together(*world(), [&] { description = make_target(name, 1, world()->rank()).device->probe(); });
+    } catch (const InputError& error) {
+      if (named) reject(name, " is not usable: ", error.what());
+      print(cat(name, ": not usable: ", error.what(), '\n'));
+      continue;
+    }
+    print(cat(name, ": usable", description.empty() ? "" : ": ", description, '\n'));
+    if (arguments.self_test && !self_test(name)) failed.push_back(name);
+  }
+  if (!failed.empty()) fail("the self-test failed on ", join(failed));
+}
+
+}  // namespace lockstep::commands

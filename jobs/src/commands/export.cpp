@@ -1,0 +1,29 @@
+#include <ranges>
+
+#include "commands/common.h"
+#include "lockstep/detail/schema.h"
+#include "lockstep/predictor.h"
+
+namespace lockstep::commands {
+namespace {
+
+/// From "20,8".
+Dims dims_in(const std::string& text) {
+  const Schema size = schema::integer().at_least(1);
+  Dims dims;
+  for (const auto part : std::views::split(text, ','))
+    dims.push_back(
+        size.check(Setting::scalar({part.begin(), part.end()}, {"command line", "--input-shape"})).integer());
+  return dims;
+}
+
+}  // namespace
+
+void export_model(const Subject& model, const ExportArguments& arguments) {
+  guard(model, arguments.output);
+  ExportOptions options{.noise_as_input = arguments.noise_as_input};
+  for (const std::string& text : arguments.input_shapes) options.input_shapes.push_back(dims_in(text));
+  Predictor::load(model.path, config_for(model)).export_model(arguments.output, options);
+}
+
+}  // namespace lockstep::commands

@@ -1,0 +1,104 @@
+#include "commands/rows_to_predict.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/csv_keys.h"
+#include "lockstep/detail/csv_like.h"
+#include "lockstep/detail/model_data.h"
+#include "lockstep/detail/stored_model.h"
+#include "lockstep/detail/yaml.h"
+#include "run_keys.h"
+
+namespace lockstep::detail::inline libjobs {
+namespace {
+
+schema::Fields input_fields() {
+  schema::Fields fields = fields_of(bind_csv_reading);
+  fields.push_back(
+      schema::optional("pixel_range", pixel_range_schema(), "Black and white in an array of pictures."));
+  return fields;
+}
+
+std::string_view without_section(std::string_view assignment) {
+  constexpr std::string_view kSection = "data.";
+  return assignment.substr(assignment.starts_with(kSection) ? kSection.size() : 0);
+}
+
+/// A mark such as "," is no YAML by itself.
+std::string with_quoted_mark(std::string_view assignment) {
+  if (assignment.size() < 2 || assignment.find('=') != assignment.size() - 2) return std::string(assignment);
+  return cat(assignment.substr(0, assignment.size() - 1), '\'', assignment.back(), '\'');
+}
+
+/// The readers' messages name keys as a job has them.
+template <class Open>
+Dataset with_advice(const Open& open) {
+  try {
+    return open();
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).find('`') == std::string_view::npos) throw;
+    reject(error.what(), "; predict takes such a key as data.KEY=VALUE");
+  }
+}
+
+}  // namespace
+
+bool is_input_assignment(std::string_view assignment) {
+  const std::string_view rest = without_section(assignment);
+  const std::string_view key = rest.substr(0, rest.find_first_of(".="));
+  return rest.find('=') != std::string_view::npos &&
+         std::ranges::count(input_fields(), key, &schema::Field::name) > 0;
+}
+
+InputReader::InputReader(const std::vector<std::string>& assignments) : stated_(Setting::map()) {
+  for (const std::string& assignment : assignments)
+    apply_override(stated_, with_quoted_mark(without_section(assignment)));
+  stated_ = schema::record(input_fields()).check(stated_);
+}
+
+void InputReader::follow(const std::filesystem::path& model, Communicator& communicator) {
+  const std::optional<SavedModel> stored = stored_model(model, communicator);
+  if (!stored) return;
+  if (stored->csv) trained_ = *stored->csv;
+  signs_ = signs_of(stored->inputs);
+}
+
+// How the training files were saved need not be how this one was, so that counts only where the file does not
+// speak for itself.
+Dataset InputReader::rows(const std::filesystem::path& file) const {
+  const CsvFallbacks fallbacks{trained_.decimal.value_or('.'), trained_.encoding};
+  data::CsvOptions same_form = trained_;
+  same_form.decimal.reset();
+  same_form.encoding.clear();
+  const bool renames_header = trained_.header == true && !trained_.columns.empty();
+  const data::CsvOptions own_form{.labels = trained_.labels,
+                                  .columns = trained_.columns,
+                                  .header = renames_header ? trained_.header : std::nullopt,
+                                  .missing = trained_.missing,
+                                  .replace = trained_.replace,
+                                  .signs = trained_.signs};
+  return with_advice([&] {
+    try {
+      return csv_to_predict(file, read_keys(stated_, bind_csv_reading, own_form), fallbacks);
+    } catch (const InputError& first) {
+      try {
+        return csv_to_predict(file, read_keys(stated_, bind_csv_reading, same_form), fallbacks);
+      } catch (const InputError&) {
+        throw first;
+      }
+    }
+  });
+}
+
+Dataset InputReader::numbers(const std::filesystem::path& file) const {
+  return with_signs(with_advice([&] { return data::csv(file, read_keys(stated_, bind_csv_reading)); }),
+                    signs_);
+}
+
+std::optional<data::PixelRange> InputReader::pixel_range() const {
+  const Setting range = stated_["pixel_range"];
+  return range ? std::optional(pixel_range_of(range)) : std::nullopt;
+}
+
+}  // namespace lockstep::detail::inline libjobs

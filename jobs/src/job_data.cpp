@@ -1,0 +1,162 @@
+#include "job_data.h"
+
+#include <algorithm>
+#include <map>
+
+#include "datasets.h"
+#include "lockstep/detail/csv_keys.h"
+#include "lockstep/detail/csv_like.h"
+#include "lockstep/detail/label_columns.h"
+#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/signature.h"
+#include "lockstep/detail/sources.h"
+#include "types/estimator_type.h"
+#include "types/trained_model.h"
+
+namespace lockstep::detail::inline libjobs {
+namespace {
+
+using Columns = std::vector<data::Column>;
+using Names = std::vector<std::string>;
+
+bool has_format(const Setting& settings, std::string_view format) {
+  return settings["format"].text() == format;
+}
+
+/// A size that the estimator leaves open is that of training, whichever picture now comes first.
+data::ImageOptions trained_size(data::ImageOptions pictures, const Columns& columns) {
+  const auto found = std::ranges::find_if(
+      columns, [](const data::Column& column) { return !column.is_label && is_picture(column.dims); });
+  if (pictures.height != 0 || found == columns.end()) return pictures;
+  return {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
+}
+
+Names folder_classes(const Setting& settings) {
+  return settings["captions"] ? Names() : classes_of_folder(settings["path"].text());
+}
+
+/// Classes keep their numbers even if a folder has gone.
+Setting with_trained_classes(Setting settings, const Names& classes) {
+  if (classes.empty() || settings["classes"]) return settings;
+  const Names found = located(settings.where(), [&] { return folder_classes(settings); });
+  for (const std::string& name : found) {
+    if (std::ranges::count(classes, name) > 0) continue;
+    settings["path"].reject("the model has no class '", name, "'; ", suggest(name, classes),
+                            ". For other classes, train in another model_dir");
+  }
+  if (!found.empty()) settings.set("classes", Setting::list_of(classes));
+  return settings;
+}
+
+Setting like_training_folder(Setting settings, const Setting& train,
+                             const std::optional<SavedModel>& stored) {
+  if (!has_format(train, "image_folder")) return settings;
+  for (const char* key : {"height", "width", "channels", "classes", "embeddings"}) {
+    if (!settings[key] && train[key]) settings.set(key, train[key]);
+  }
+  // Only its training folder has the classes of a model without a signature.
+  return stored && lacks_signature(*stored) ? with_trained_classes(settings, folder_classes(train))
+                                            : settings;
+}
+
+/// What cells mean holds for every file, beside what its own keys add. How a file is saved is its own matter,
+/// so the decimal mark and encoding of training count only where it does not show them.
+Dataset open_like_training_table(const Setting& settings, const data::CsvOptions& trained,
+                                 const Names& labels) {
+  data::CsvOptions options = read_keys(
+      settings, bind_csv,
+      {.labels = labels, .missing = trained.missing, .replace = trained.replace, .signs = trained.signs});
+  if (settings["missing"] && trained.missing)
+    options.missing->insert(options.missing->end(), trained.missing->begin(), trained.missing->end());
+  CsvFallbacks fallbacks{trained.decimal, trained.encoding};
+  for (const auto& [column, cells] : trained.replace) fallbacks.replaced_columns.insert(column);
+  return located(settings.where(), [&] { return csv_like(settings["path"].text(), options, fallbacks); });
+}
+
+/// Whether the model learned its classes as numbers, without the names of folders.
+bool has_numbered_classes(const Setting& job, const Columns& columns) {
+  const auto is_numbered = [&](const data::Column& column) {
+    return estimator_type(job).holds_classes(job["estimator"], column) && !column.is_text && !column.csv;
+  };
+  return classes_in(columns).empty() && std::ranges::any_of(columns, is_numbered);
+}
+
+/// Each folder at the place that its name gives. None unless all names are different whole numbers.
+std::optional<Names> in_places_of_numbers(const Names& folders) {
+  constexpr std::size_t kMostDigits = 5;
+  std::map<std::size_t, std::string> numbered;
+  for (const std::string& name : folders) {
+    const bool is_number =
+        name.size() <= kMostDigits && name.find_first_not_of("0123456789") == std::string::npos;
+    if (!is_number || !numbered.emplace(std::stoul(name), name).second) return std::nullopt;
+  }
+  Names classes = numbered_categories(static_cast<std::int64_t>(numbered.rbegin()->first) + 1);
+  for (const auto& [number, name] : numbered) classes[number] = name;
+  return classes;
+}
+
+/// Labels as the numbers that they are, like those of an array.
+class UnnamedLabels final : public SourceAdapter {
+ public:
+  explicit UnnamedLabels(SourcePtr inner) : SourceAdapter(std::move(inner)) {
+    for (data::Column& column : columns_) {
+      if (!column.is_label) continue;
+      column.has_names = false;
+      column.classes.clear();
+    }
+  }
+};
+
+/// The bytewise order of folders need not be that of a model's class numbers, so it is not taken for it.
+Dataset open_numbered_folders(Setting settings, const Setting& estimator,
+                              const data::ImageOptions& pictures) {
+  const Names folders = located(settings.where(), [&] { return folder_classes(settings); });
+  if (!settings["classes"] && !folders.empty()) {
+    const Names named = estimator["classes"].texts();
+    const auto is_named = [&](const std::string& name) { return std::ranges::count(named, name) > 0; };
+    const std::optional<Names> classes =
+        std::ranges::all_of(folders, is_named) ? named : in_places_of_numbers(folders);
+    if (!classes) {
+      settings["path"].reject(
+          "the model learned its classes as numbers, and does not know that of '", folders.back(),
+          "'; list the folders in the order of their numbers, as `classes` beside this path");
+    }
+    settings.set("classes", Setting::list_of(*classes));
+  }
+  return Dataset(std::make_shared<UnnamedLabels>(open_dataset(settings, pictures).source()));
+}
+
+}  // namespace
+
+Dataset open_train_data(const Setting& job, const data::ImageOptions& pictures,
+                        const std::optional<SavedModel>& stored) {
+  Setting settings = job["data"]["train"];
+  if (!stored) return open_dataset(settings, pictures);
+  const Columns columns = trained_columns(stored, std::nullopt);
+  const bool is_folder = has_format(settings, "image_folder");
+  if (is_folder) settings = with_trained_classes(settings, classes_in(columns));
+  Dataset dataset = is_folder && !lacks_signature(*stored) && has_numbered_classes(job, columns)
+                        ? open_numbered_folders(settings, job["estimator"], trained_size(pictures, columns))
+                        : open_dataset(settings, trained_size(pictures, columns));
+  located(settings.where(), [&] { require_same_reading(*dataset.source(), *stored); });
+  return dataset;
+}
+
+Dataset open_eval_data(const Setting& job, const data::ImageOptions& pictures,
+                       const std::optional<SavedModel>& stored, const std::optional<Dataset>& train) {
+  const Setting settings = job["data"]["eval"];
+  const Setting of_training = job["data"]["train"];
+  const Columns columns = trained_columns(stored, train);
+  if (has_format(settings, "image_folder")) {
+    const Setting folder = like_training_folder(settings, of_training, stored);
+    if (!(stored && lacks_signature(*stored)) && has_numbered_classes(job, columns))
+      return open_numbered_folders(folder, job["estimator"], trained_size(pictures, columns));
+    return open_dataset(folder, trained_size(pictures, columns));
+  }
+  const auto table = stored ? stored->csv : columns.empty() ? nullptr : columns.front().csv;
+  if (!has_format(settings, "csv") || !table) return open_dataset(settings, pictures);
+  return open_like_training_table(settings, *table,
+                                  has_format(of_training, "csv") ? of_training["labels"].texts() : Names());
+}
+
+}  // namespace lockstep::detail::inline libjobs

@@ -1,0 +1,20 @@
+// A job's data, opened as its model reads it. `stored` is the model in the job's directory, if it has one.
+#pragma once
+
+#include <optional>
+
+#include "lockstep/detail/setting.h"
+#include "lockstep/detail/stored_model.h"
+
+namespace lockstep::detail::inline libjobs {
+
+/// `data.train`. A folder's pictures and classes get the stored size and numbers. Rejects keys that would
+/// change what the stored weights mean.
+Dataset open_train_data(const Setting& job, const data::ImageOptions& pictures,
+                        const std::optional<SavedModel>& stored);
+
+/// `data.eval`, read like the training data: as `stored` has it, or for a new model as `train` is.
+Dataset open_eval_data(const Setting& job, const data::ImageOptions& pictures,
+                       const std::optional<SavedModel>& stored, const std::optional<Dataset>& train);
+
+}  // namespace lockstep::detail::inline libjobs

@@ -1,0 +1,108 @@
+#include "open_job.h"
+
+#include <algorithm>
+
+#include "job_data.h"
+#include "job_schema.h"
+#include "lockstep/detail/agreement.h"
+
+namespace lockstep::detail::inline libjobs {
+
+OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use)
+    : job_(std::move(job)), type_(estimator_type(job_)), options_(run_options_of(job_)) {
+  options_.config.communicator = communicator;
+  if (use != Use::explain) stored_ = stored_model(options_.config.model_dir, *communicator);
+  const auto make = [&] {
+    estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train});
+  };
+  together(*communicator, [&] {
+    open_data(use);
+    if (!type_.makes_collectively()) make();
+  });
+  if (const HeldRows held = held_rows(*communicator, use); job_["eval"]["holdout"]) {
+    const Holdout parts = split_rows(*train_, held);
+    train_ = parts.train;
+    eval_ = parts.eval;
+  }
+  if (type_.makes_collectively()) make();
+  if (train_)
+    train_ =
+        (job_["data"]["train"]["shuffle"].boolean() ? train_->shuffle() : *train_).batch(options_.batch_size);
+  if (eval_) eval_ = eval_->batch(options_.eval_batch_size.value_or(options_.batch_size));
+}
+
+std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusKeeper>& status,
+                                      double seconds_used) const {
+  TrainOptions options = options_.train;
+  options.hooks = {keeper_, status};
+  if (type_.is_generative() && options_.samples.every_steps > 0)
+    options.hooks.push_back(sample_grids(*train_, options_.samples));
+  if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
+  const EvalOptions& eval_options = options_.eval;
+  if (eval_) {
+    const Metrics metrics = estimator_->train_and_evaluate(*train_, *eval_, options, eval_options);
+    return status->ending() == Ending::signal ? std::nullopt : std::optional(metrics);
+  }
+  if (eval_options.keep_best || eval_options.early_stopping) {
+    job_["eval"][eval_options.keep_best ? "keep_best" : "early_stopping"].reject(
+        "it would do nothing without data.eval or eval.holdout");
+  }
+  estimator_->train(*train_, options);
+  return std::nullopt;
+}
+
+Metrics OpenJob::evaluate() const {
+  if (!eval_) job_["data"].reject("evaluation needs data.eval or eval.holdout, found neither");
+  return estimator_->evaluate(*eval_);
+}
+
+Explanation OpenJob::explain(const ExplainOptions& options) const {
+  return estimator_->explain(*train_, options);
+}
+
+/// A GAN is judged by how like its data its samples are, so it needs no rows of its own for that.
+bool OpenJob::evaluates_on_training_data(Use use) const {
+  const Setting eval = job_["eval"];
+  if (!type_.is_generative() || job_["data"]["eval"] || eval["holdout"]) return false;
+  return use == Use::evaluate || eval["every_steps"] || eval["every_epochs"] || eval["keep_best"].boolean() ||
+         eval["early_stopping"];
+}
+
+void OpenJob::open_data(Use use) {
+  for (const Setting& key : {job_["train"]["samples"], job_["eval"]["feature_extractor"]}) {
+    if (key && !type_.is_generative()) key.reject("it would do nothing, since the estimator is no GAN");
+  }
+  Setting estimator = job_["estimator"];
+  const data::ImageOptions pictures = type_.pictures(estimator);
+  if (use != Use::evaluate || job_["eval"]["holdout"] || type_.needs_adapting(estimator) ||
+      evaluates_on_training_data(use)) {
+    train_as_read_ = open_train_data(job_, pictures, stored_);
+    train_ = type_.adapt(estimator, type_.prepare(estimator, *train_as_read_), stored_);
+    job_.set("estimator", estimator);
+  }
+  if (evaluates_on_training_data(use)) eval_ = train_;
+  if (job_["data"]["eval"] && use != Use::explain)
+    eval_ = type_.prepare(estimator, open_eval_data(job_, pictures, stored_, train_as_read_));
+}
+
+/// Rank 0 checks the job against the model directory, which it alone need see, and tells the others.
+HeldRows OpenJob::held_rows(Communicator& communicator, Use use) {
+  const Setting share = job_["eval"]["holdout"];
+  if (use == Use::explain) {
+    if (!share) return {};
+    return located(share.where(),
+                   [&] { return draw_held_rows(*train_->source(), share.number(), job_["seed"].integer()); });
+  }
+  const std::string flags = from_first_rank(communicator, [&] {
+    if (use == Use::evaluate && !share) {
+      keeper_->open(job_, nullptr);
+      return std::string();
+    }
+    const TrainingData data{*train_as_read_->source(), *train_->source()};
+    keeper_->open(job_, &data);
+    return std::string(keeper_->held_rows().begin(), keeper_->held_rows().end());
+  });
+  return {flags.begin(), flags.end()};
+}
+
+}  // namespace lockstep::detail::inline libjobs

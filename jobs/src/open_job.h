@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "lockstep/detail/manifest.h"
+#include "resume/run_keeper.h"
+#include "resume/status_keeper.h"
+#include "run_keys.h"
+#include "types/estimator_type.h"
+
+namespace lockstep::detail::inline libjobs {
+
+enum class Use : std::uint8_t { train, evaluate, explain };
+
+/// A job with the data that one use of it needs, opened and checked on every rank.
+class OpenJob {
+ public:
+  OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use);
+
+  /// `seconds_used` have already passed of train.max_time.
+  std::optional<Metrics> train(const std::shared_ptr<StatusKeeper>& status, double seconds_used) const;
+  Metrics evaluate() const;
+  Explanation explain(const ExplainOptions& options) const;
+
+ private:
+  bool evaluates_on_training_data(Use use) const;
+  void open_data(Use use);
+  HeldRows held_rows(Communicator& communicator, Use use);
+
+  Setting job_;
+  const EstimatorType& type_;
+  RunOptions options_;
+  std::shared_ptr<RunKeeper> keeper_ = std::make_shared<RunKeeper>();
+  std::optional<SavedModel> stored_;
+  std::optional<Dataset> train_as_read_, train_, eval_;
+  std::optional<Estimator> estimator_;
+};
+
+}  // namespace lockstep::detail::inline libjobs

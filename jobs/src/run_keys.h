@@ -1,0 +1,29 @@
+// The keys of a job that say how to run it: all but `estimator`, `optimizer` and `data`.
+#pragma once
+
+#include "lockstep/detail/keys.h"
+#include "lockstep/gan_estimator.h"
+
+namespace lockstep::detail::inline libjobs {
+
+struct RunOptions {
+  RunConfig config;
+  TrainOptions train;
+  EvalOptions eval;
+  std::vector<std::string> plugins;
+  std::int64_t batch_size = 0;
+  std::optional<std::int64_t> eval_batch_size;
+  SampleGridOptions samples;
+  FeatureExtractor feature_extractor;
+};
+
+/// The schema of a whole job, given that of the sections which depend on its estimator.
+Schema job_schema_with(const schema::Fields& model_sections);
+/// Reads a resolved job, and rejects what its schema cannot.
+RunOptions run_options_of(const Setting& job);
+
+/// Two numbers: black and white.
+Schema pixel_range_schema();
+data::PixelRange pixel_range_of(const Setting& setting);
+
+}  // namespace lockstep::detail::inline libjobs

@@ -1,0 +1,124 @@
+// `dnn_classifier`, `dnn_regressor` and `dnn_estimator`: one network under different heads.
+#include <algorithm>
+
+#include "lockstep/detail/table.h"
+#include "lockstep/detail/transforms.h"
+#include "lockstep/dnn_estimator.h"
+#include "types/column_keys.h"
+#include "types/estimator_type.h"
+#include "types/head_keys.h"
+
+namespace lockstep::detail::inline libjobs {
+namespace {
+
+constexpr std::int64_t kMostInferredClasses = 100'000;  // more is likelier a stray label than a wish
+
+void bind_dnn(Keys& keys, DnnEstimatorOptions& options) {
+  keys.required("hidden_units", options.hidden_units, schema::list(schema::positive()),
+                "The width of each hidden layer.");
+  options.feature_columns = make_feature_columns(keys.add(schema::optional(
+      "feature_columns", feature_columns_schema(), "The default is to choose them from the data.")));
+  if (const Setting name = keys.add(schema::defaulted("activation_fn", schema::choice(activation_names()),
+                                                      "relu", "Of the hidden layers.")))
+    options.activation_fn = name.text();
+  keys.defaulted("dropout", options.dropout, schema::number().at_least(0).below(1),
+                 "The rate after each hidden layer.")
+      .affects(schema::Effect::training);
+  keys.defaulted("batch_norm", options.batch_norm, schema::boolean(),
+                 "Whether batch norm follows each hidden layer.");
+  keys.optional("input_layer_partitioner", options.input_layer_partitioner, schema::boolean(),
+                "Spreads the rows of every embedding over the ranks.")
+      .affects(schema::Effect::none);
+  keys.optional(
+      "day_first", options.day_first, schema::boolean(),
+      "Whether 1/2/2024 is in February, in date columns that do not say. The default follows the data.");
+}
+
+class DnnType : public EstimatorType {
+ public:
+  using MakeHead = std::shared_ptr<const Head> (*)(const Setting& estimator);
+  DnnType(schema::Fields head_keys, MakeHead make_head)
+      : head_keys_(std::move(head_keys)), make_head_(make_head) {}
+
+  schema::Fields keys() const override {
+    schema::Fields all = fields_of(bind_dnn);
+    all.insert(all.end(), head_keys_.begin(), head_keys_.end());
+    return all;
+  }
+  Estimator make(const EstimatorSource& source) const override {
+    const Setting estimator = source.job["estimator"];
+    const DnnEstimatorOptions options{
+        .head = located(estimator.where(), [&] { return make_head_(estimator); }),
+        .optimizer = make_optimizer(source.job["optimizer"])};
+    return DnnEstimator(read_keys(estimator, bind_dnn, options), source.config);
+  }
+  const char* default_optimizer() const override { return "{type: adagrad, learning_rate: 0.05}"; }
+
+ private:
+  schema::Fields head_keys_;
+  MakeHead make_head_;
+};
+
+class DnnClassifierType final : public DnnType {
+ public:
+  DnnClassifierType()
+      : DnnType(fields_of(bind_classifier), [](const Setting& estimator) {
+          return heads::multi_class(read_keys(estimator, bind_classifier));
+        }) {}
+
+  /// The classes of an image folder go by their names, which the model then predicts.
+  Dataset prepare(const Setting& /*estimator*/, const Dataset& dataset) const override {
+    const std::vector<data::Column>& columns = dataset.source()->columns();
+    const bool named = columns.back().is_label && columns.back().has_names;
+    return named ? with_names(dataset, static_cast<int>(columns.size()) - 1) : dataset;
+  }
+
+  /// Counts the classes of an array of labels.
+  Dataset adapt(Setting& estimator, const Dataset& dataset,
+                const std::optional<SavedModel>& /*stored*/) const override {
+    const data::Source& source = *dataset.source();
+    const std::vector<data::Column>& columns = source.columns();
+    if (learns_classes(estimator) || has_cells(source, 0) || columns.back().is_text) return dataset;
+    if (const auto count = std::ranges::count_if(columns, &data::Column::is_label); count != 1) {
+      estimator["type"].reject("a dnn_classifier needs one file of labels, but data.train has ", count);
+    }
+    const auto label =
+        static_cast<int>(std::ranges::find_if(columns, &data::Column::is_label) - columns.begin());
+    if (element_count(columns[label].dims) != 1) {
+      reject(source.origin(label), ": found labels of shape ", columns[label].dims,
+             ", expected one class number per row");
+    }
+    if (estimator["n_classes"]) return dataset;
+    const std::int64_t classes = located("without estimator.n_classes",
+                                         [&] { return class_count(source, label, kMostInferredClasses); });
+    estimator.set("n_classes", Setting::scalar(cat(std::max<std::int64_t>(classes, 2))));
+    return dataset;
+  }
+
+  bool needs_adapting(const Setting& estimator) const override {
+    return !estimator["n_classes"] && !learns_classes(estimator);
+  }
+
+ private:
+  static bool learns_classes(const Setting& estimator) {
+    return estimator["label"] || estimator["label_vocabulary"];
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<EstimatorType> dnn_classifier_type() { return std::make_unique<DnnClassifierType>(); }
+
+std::unique_ptr<EstimatorType> dnn_regressor_type() {
+  return std::make_unique<DnnType>(fields_of(bind_regressor), [](const Setting& estimator) {
+    return heads::regression(read_keys(estimator, bind_regressor));
+  });
+}
+
+std::unique_ptr<EstimatorType> dnn_estimator_type() {
+  return std::make_unique<DnnType>(
+      schema::Fields{schema::required("head", head_schema(), "One head, or a list of them.")},
+      [](const Setting& estimator) { return make_head(estimator["head"]); });
+}
+
+}  // namespace lockstep::detail::inline libjobs

@@ -1,0 +1,20 @@
+#include "types/estimator_type.h"
+
+namespace lockstep::detail::inline libjobs {
+
+const std::vector<RegisteredType>& estimator_types() {
+#define LOCKSTEP_REGISTER_TYPE(name) RegisteredType{{#name, name##_type()->keys()}, name##_type()},
+  static const std::vector<RegisteredType> types = {LOCKSTEP_ESTIMATOR_TYPES(LOCKSTEP_REGISTER_TYPE)};
+#undef LOCKSTEP_REGISTER_TYPE
+  return types;
+}
+
+const EstimatorType& estimator_type(const Setting& job) {
+  const bool named = job.is_map() && job["estimator"].is_map() && job["estimator"]["type"].is_scalar();
+  for (const auto& [schema, type] : estimator_types()) {
+    if (named && schema.name == job["estimator"]["type"].text()) return *type;
+  }
+  return *estimator_types().front().type;
+}
+
+}  // namespace lockstep::detail::inline libjobs

@@ -1,0 +1,85 @@
+// The values of a job's `estimator.type`.
+#pragma once
+
+#include "lockstep/detail/keys.h"
+#include "lockstep/detail/manifest.h"
+#include "lockstep/detail/registries.h"
+#include "lockstep/estimator.h"
+
+// The registry. Each NAME has a file in this folder that defines NAME_type().
+#define LOCKSTEP_ESTIMATOR_TYPES(X) \
+  X(dnn_classifier)                 \
+  X(dnn_regressor)                  \
+  X(dnn_estimator)                  \
+  X(gan)                            \
+  X(text_to_image_gan)              \
+  X(model)
+
+namespace lockstep::detail::inline libjobs {
+
+/// What an estimator is made from.
+struct EstimatorSource {
+  const Setting& job;  ///< resolved, and with what adapt() has filled in
+  RunConfig config;
+  const std::optional<SavedModel>& stored;      ///< the model in the job's directory, if it has one
+  const std::optional<Dataset>& training_data;  ///< unless an evaluation does without it
+  bool trains;
+};
+
+/// All that jobs know of a kind of estimator. A new type needs only keys() and make(). An argument named
+/// `estimator` is that section of a resolved job.
+class EstimatorType {
+ public:
+  virtual ~EstimatorType() = default;
+
+  /// The keys of `estimator`, beside `type`.
+  virtual schema::Fields keys() const = 0;
+  virtual Estimator make(const EstimatorSource& source) const = 0;
+  /// Whether make() uses collectives, as loading another model does. It must then fail on all ranks or on
+  /// none.
+  virtual bool makes_collectively() const { return false; }
+
+  /// The schema of the job's `optimizer`.
+  virtual Schema optimizer_keys() const { return optimizer_schema(); }
+  /// In YAML. Null if the job must give an optimizer.
+  virtual const char* default_optimizer() const { return nullptr; }
+  /// Rewrites what an earlier Lockstep may have stored in a job.yaml, and this one would refuse.
+  virtual void migrate(Setting& /*stored_job*/) const {}
+
+  /// The form in which a folder's pictures are read.
+  virtual data::ImageOptions pictures(const Setting& /*estimator*/) const { return {}; }
+  /// Gives training and evaluation data the columns that the estimator takes.
+  virtual Dataset prepare(const Setting& /*estimator*/, const Dataset& dataset) const { return dataset; }
+  /// Checks the prepared training data, fills in the keys that follow from it, and returns the data to train
+  /// on.
+  virtual Dataset adapt(Setting& /*estimator*/, const Dataset& training_data,
+                        const std::optional<SavedModel>& /*stored*/) const {
+    return training_data;
+  }
+  /// Whether make() lacks a key that adapt() fills in, so that even an evaluation must open the training
+  /// data.
+  virtual bool needs_adapting(const Setting& /*estimator*/) const { return false; }
+  /// Whether a column of the training data says which class a row is of.
+  virtual bool holds_classes(const Setting& /*estimator*/, const data::Column& column) const {
+    return column.is_label;
+  }
+
+  /// Whether the model draws samples that should resemble its data, as a GAN does. Such a model takes
+  /// `train.samples` and `eval.feature_extractor`, can be evaluated on its training data, and is monitored by
+  /// its samples.
+  virtual bool is_generative() const { return false; }
+};
+
+#define LOCKSTEP_DECLARE_TYPE(name) std::unique_ptr<EstimatorType> name##_type();
+LOCKSTEP_ESTIMATOR_TYPES(LOCKSTEP_DECLARE_TYPE)
+#undef LOCKSTEP_DECLARE_TYPE
+
+struct RegisteredType {
+  schema::Variant schema;
+  std::shared_ptr<const EstimatorType> type;
+};
+const std::vector<RegisteredType>& estimator_types();
+/// The type that a job names. A job that names none gets the first, and its schema then reports the fault.
+const EstimatorType& estimator_type(const Setting& job);
+
+}  // namespace lockstep::detail::inline libjobs

@@ -1,0 +1,38 @@
+#include "types/trained_model.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/yaml.h"
+
+namespace lockstep::detail::inline libjobs {
+
+std::vector<data::Column> trained_columns(const std::optional<SavedModel>& stored,
+                                          const std::optional<Dataset>& train) {
+  if (!stored) return train ? train->source()->columns() : std::vector<data::Column>();
+  std::vector<data::Column> columns;
+  for (const ModelInput& input : stored->inputs) {
+    const std::vector<data::Column> own = input.sources();
+    columns.insert(columns.end(), own.begin(), own.end());
+  }
+  return columns;
+}
+
+std::vector<std::string> classes_in(const std::vector<data::Column>& columns) {
+  const auto named =
+      std::ranges::find_if(columns, [](const data::Column& column) { return !column.classes.empty(); });
+  return named == columns.end() ? std::vector<std::string>() : named->classes;
+}
+
+void require_same_import(const Setting& file, const std::string& stored) {
+  const Setting before = parse_yaml(stored, "the stored network", {});
+  Setting now = KerasImport::of(KerasModel(file.text())).description();
+  if (now == before) return;
+  now.set("weights_checksum", before["weights_checksum"]);
+  file.reject(file.text(), now == before ? " has other weights" : " has another network",
+              " than the file that the model directory was trained from. To train it, use --fresh or another "
+              "model_dir; to go on with the stored model, name the earlier file, or move away one that has "
+              "replaced it");
+}
+
+}  // namespace lockstep::detail::inline libjobs

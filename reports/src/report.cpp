@@ -1,0 +1,214 @@
+#include "report.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "chart.h"
+#include "lockstep/detail/checkpoints.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/stored_job.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/yaml.h"
+#include "markup.h"
+
+namespace lockstep::detail::inline libreports {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr std::size_t kMostClasses = 50, kMostSamples = 4;
+
+constexpr const char* kHead = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em }
+h2 { margin-top: 1.6em; border-bottom: 1px solid #8884 }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(330px, 100%), 1fr)); gap: 1em 1.5em }
+.samples { display: flex; flex-wrap: wrap; gap: 1em 1.5em }
+figure { margin: 0 } figcaption { font-size: 13px; font-weight: 600; overflow-wrap: anywhere } figcaption span { display: inline-block; font-weight: 400; margin-left: .8em }
+img { max-width: 100% } svg text { font-size: 13px; fill: currentColor; opacity: .7 } .grid { stroke: #8883 }
+polyline { fill: none; stroke: currentColor; stroke-width: 1.6 } circle { fill: currentColor }
+.train { color: #2b7bd6 } .eval { color: #e0701a } .summary { color: #2a9d6a }
+.wide, pre { overflow-x: auto } pre { background: #8882; padding: 1em }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .15em .7em; text-align: right } tr > th:first-child { text-align: left } td { border-top: 1px solid #8882 }
+</style>
+)";
+
+struct Log {
+  std::int64_t last_step = 0;
+  std::map<std::string, Curves> curves;  ///< by figure, then by mode
+  Json evaluation = Json::object();      ///< the last of the served step, or else of any
+  std::optional<std::int64_t> evaluated_step;
+};
+
+std::optional<std::int64_t> served_step(const fs::path& model_dir) {
+  const std::optional<Manifest> newest = newest_manifest(model_dir);
+  if (!newest) return std::nullopt;
+  const std::optional<EarlyStoppingState::Score>& best = newest->progress.early_stopping.best;
+  return best ? best->step : newest->progress.step;
+}
+
+/// A resume may score an earlier step again, and that score replaces the first.
+void add_point(std::vector<Point>& curve, Point point) {
+  const auto place = std::ranges::lower_bound(curve, point.step, {}, &Point::step);
+  if (place != curve.end() && place->step == point.step) {
+    *place = point;
+  } else {
+    curve.insert(place, point);
+  }
+}
+
+Log read_log(const fs::path& file, std::optional<std::int64_t> served) {
+  Log log;
+  std::ifstream stream(file);
+  for (std::string line; std::getline(stream, line);) {
+    Json row = Json::parse(line, nullptr, false);
+    if (!row.is_object() || !row["step"].is_number_integer()) continue;
+    const Json mode = row["mode"];
+    if (mode != "train" && mode != "eval" && mode != "summary") continue;
+    const std::int64_t step = row["step"];
+    log.last_step = std::max(log.last_step, step);
+    for (const char* key : {"mode", "step", "global_step"}) row.erase(key);
+    for (const auto& [name, value] : row.items()) {
+      if (value.is_number()) add_point(log.curves[name][mode], {static_cast<double>(step), value});
+    }
+    if (mode != "eval" || (served && log.evaluated_step == served && step != served)) continue;
+    log.evaluation = row;
+    log.evaluated_step = step;
+  }
+  return log;
+}
+
+std::string cell_text(const Json& value) {
+  if (value.is_number_float()) return rounded_text(value, 4);
+  return escaped(value.is_string() ? value.get<std::string>() : value.is_null() ? "undefined" : value.dump());
+}
+
+std::string section(std::string_view title, const std::string& contents) {
+  return contents.empty() ? "" : cat("<h2>", escaped(title), "</h2>\n", contents, '\n');
+}
+std::string table(const std::string& rows) {
+  return rows.empty() ? "" : cat("<div class='wide'><table>", rows, "</table></div>");
+}
+std::string figures(const std::string& items) {
+  return items.empty() ? "" : cat("<div class='figures'>", items, "</div>");
+}
+
+std::string figures_table(const Json& evaluation) {
+  std::string rows;
+  for (const auto& [name, value] : evaluation.items()) {
+    if (value.is_primitive()) rows += cat("<tr><th>", escaped(name), "<td>", cell_text(value));
+  }
+  return table(rows);
+}
+
+std::string evaluation_section(const Log& log, std::optional<std::int64_t> served) {
+  if (!log.evaluated_step) return "";
+  std::string note = "<p>This is the model that predict and export use.";
+  if (log.evaluated_step != served)
+    note = served ? cat("<p>predict and export use step ", *served, ", which has not been evaluated.") : "";
+  return section(cat("Evaluation of step ", *log.evaluated_step), note + figures_table(log.evaluation));
+}
+
+/// Those of training come first. A figure that was measured once is in the table.
+std::string charts(const Log& log) {
+  std::string of_training;
+  std::string others;
+  for (const auto& [name, curves] : log.curves) {
+    if (curves.size() == 1 && curves.contains("eval") && curves.at("eval").size() == 1) continue;
+    std::string legend;
+    for (const auto& [mode, points] : curves) legend += cat("<span class='", mode, "'>", mode, "</span>");
+    (curves.contains("train") ? of_training : others) += cat(
+        "<figure><figcaption>", escaped(name), legend, "</figcaption>", line_chart(curves), "</figure>\n");
+  }
+  return figures(of_training + others);
+}
+
+std::string confusion_table(const Json& matrix, const Json& classes) {
+  if (matrix.size() > kMostClasses) return cat("<p>It has ", matrix.size(), " classes; see metrics.jsonl.");
+  const auto name_of = [&](std::size_t id) { return id < classes.size() ? cell_text(classes[id]) : cat(id); };
+  std::string rows = "<tr><th>true \\ predicted";
+  for (std::size_t id = 0; id < matrix.size(); ++id) rows += "<th>" + name_of(id);
+  for (std::size_t id = 0; id < matrix.size(); ++id) {
+    rows += "<tr><th>" + name_of(id);
+    double total = 0;
+    for (const Json& count : matrix[id]) total += count.get<double>();
+    for (const Json& count : matrix[id]) {
+      const std::int64_t shade = total > 0 ? std::llround(60 * std::sqrt(count.get<double>() / total)) : 0;
+      rows += cat("<td style='background: rgb(43 123 214 / ", shade, "%)'>", cell_text(count));
+    }
+  }
+  return table(rows);
+}
+
+/// A model with several heads has "confusion_matrix/HEAD" and "classes/HEAD".
+std::string confusion_sections(const Json& evaluation) {
+  constexpr std::string_view kName = "confusion_matrix";
+  std::string sections;
+  for (const auto& [name, matrix] : evaluation.items()) {
+    if (!name.starts_with(kName) || !matrix.is_array()) continue;
+    const std::string head = name.substr(kName.size());
+    sections += section(cat("Confusion matrix", head.empty() ? "" : " of " + head.substr(1)),
+                        confusion_table(matrix, evaluation.value("classes" + head, Json::array())));
+  }
+  return sections;
+}
+
+/// The latest, and a few at even distances back to the first.
+std::string sample_grids(const fs::path& model_dir) {
+  const auto files = sample_files(model_dir);
+  const std::size_t shown = std::min(files.size(), kMostSamples);
+  std::string items;
+  for (std::size_t index = 0; index < shown; ++index) {
+    const std::size_t back = index * (files.size() - 1) / std::max<std::size_t>(shown - 1, 1);
+    const auto& [step, file] = *std::next(files.rbegin(), static_cast<std::ptrdiff_t>(back));
+    items += cat("<figure><figcaption>step ", step,
+                 "</figcaption><img alt='generated samples' src='data:image/png;base64,",
+                 base64(read_file(file)), "'></figure>\n");
+  }
+  return items.empty() ? "" : cat("<div class='samples'>", items, "</div>");
+}
+
+std::string job_section(const fs::path& model_dir) {
+  const std::optional<std::string> text = stored_job_text(model_dir);
+  if (!text) return "";
+  const Setting job = without_folders(parse_yaml(*text, "job.yaml", model_dir));
+  return section("Job", cat("<pre>", escaped(to_yaml(job)), "</pre>"));
+}
+
+}  // namespace
+
+std::map<std::int64_t, fs::path> sample_files(const fs::path& model_dir) {
+  constexpr std::string_view kPrefix = "step-";
+  std::map<std::int64_t, fs::path> files;
+  for (std::error_code absent;
+       const fs::directory_entry& entry : fs::directory_iterator(model_dir / "samples", absent)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(kPrefix)) continue;
+    std::int64_t step = 0;
+    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
+    if (name == cat(kPrefix, step, ".png")) files[step] = entry.path();
+  }
+  return files;
+}
+
+std::string report_of(const fs::path& model_dir) {
+  const std::optional<std::int64_t> served = served_step(model_dir);
+  const Log log = read_log(model_dir / "metrics.jsonl", served);
+  const std::string name = escaped(fs::canonical(model_dir).filename().string());
+  return cat(kHead, "<title>", name, "</title>\n<h1>", name, "</h1>\n<p>",
+             log.curves.empty() ? "No step has been logged yet" : cat("Logged up to step ", log.last_step),
+             ".\n", section("Curves, by step", charts(log)), evaluation_section(log, served),
+             confusion_sections(log.evaluation), section("Samples", sample_grids(model_dir)),
+             job_section(model_dir), "</html>\n");
+}
+
+}  // namespace lockstep::detail::inline libreports

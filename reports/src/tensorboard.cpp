@@ -1,0 +1,166 @@
+// An event file is a list of records: a length and its checksum, then an Event and its checksum.
+
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <charconv>
+#include <chrono>
+#include <cstring>
+#include <ctime>
+#include <fstream>
+#include <numeric>
+
+#include "event.pb.h"
+#include "lockstep/detail/file_errors.h"
+#include "tensorboard.h"
+
+namespace lockstep::detail::inline libreports {
+namespace {
+
+namespace fs = std::filesystem;
+using tensorboard::Event;
+
+/// The time follows. TensorBoard reads files in the order of their names, and never the same name twice.
+constexpr std::string_view kPrefix = "events.out.tfevents.";
+constexpr std::size_t kHeadBytes = 12, kTailBytes = 4;
+
+/// CRC-32C, masked as TensorFlow's records have it.
+std::uint32_t checksum_of(std::string_view bytes) {
+  static constexpr auto kTable = [] {
+    std::array<std::uint32_t, 256> table{};
+    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+      std::uint32_t sum = byte;
+      for (int bit = 0; bit < 8; ++bit) sum = (sum >> 1) ^ ((sum & 1) * 0x82F63B78);
+      table[byte] = sum;
+    }
+    return table;
+  }();
+  std::uint32_t sum = ~0U;
+  for (const unsigned char byte : bytes) sum = (sum >> 8) ^ kTable[(sum ^ byte) & 0xFF];
+  return std::rotr(~sum, 15) + 0xA282EAD8;
+}
+
+template <class Integer>
+std::string bytes_of(Integer value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+std::string record_of(const std::string& payload) {
+  const std::string length = bytes_of<std::uint64_t>(payload.size());
+  return length + bytes_of(checksum_of(length)) + payload + bytes_of(checksum_of(payload));
+}
+
+/// The size of the whole records at the start of a file that are for steps up to `step`.
+std::uintmax_t bytes_until(const fs::path& file, std::int64_t step) {
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw_file_error(errno, "cannot read ", file);
+  const std::uintmax_t size = fs::file_size(file);
+  std::uintmax_t kept = 0;
+  for (std::string record(kHeadBytes, 0); stream.read(record.data(), kHeadBytes); kept += record.size()) {
+    std::uint64_t length = 0;
+    std::memcpy(&length, record.data(), sizeof length);
+    if (length > size) break;
+    record.resize(kHeadBytes + length + kTailBytes);
+    if (!stream.read(record.data() + kHeadBytes, static_cast<std::streamsize>(length + kTailBytes))) break;
+    const std::string payload = record.substr(kHeadBytes, length);
+    Event event;
+    if (record != record_of(payload) || !event.ParseFromString(payload) || event.step() > step) break;
+  }
+  return kept;
+}
+
+tensorboard::Summary::Value& value_in(Event& event, const std::string& tag) {
+  tensorboard::Summary::Value& value = *event.mutable_summary()->add_values();
+  value.set_tag(tag);
+  return value;
+}
+
+std::int32_t big_endian_at(const std::string& bytes, std::size_t offset) {
+  std::uint32_t value = 0;
+  for (const unsigned char byte : bytes.substr(offset, 4)) value = value << 8 | byte;
+  return static_cast<std::int32_t>(value);
+}
+
+}  // namespace
+
+EventWriter::EventWriter(fs::path folder, std::int64_t step)
+    : path_(std::move(folder)), first_step_(step + 1) {
+  std::int64_t last = 0;
+  for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(path_, absent)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(kPrefix) ||
+        name.find_first_not_of("0123456789", kPrefix.size()) != std::string::npos)
+      continue;
+    std::int64_t number = 0;
+    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
+    last = std::max(last, number);
+    if (const std::uintmax_t kept = bytes_until(entry, step); kept < entry.file_size())
+      fs::resize_file(entry, kept);
+  }
+  path_ /=
+      cat(kPrefix, std::max<std::int64_t>(last + 1, std::time(nullptr)));  // a host's clock may be behind
+}
+
+void EventWriter::add_scalar(std::int64_t step, const std::string& tag, double value) {
+  Event event;
+  value_in(event, tag).set_scalar(static_cast<float>(value));
+  write(std::move(event), step);
+}
+
+void EventWriter::add_histogram(std::int64_t step, const std::string& tag, const Histogram& histogram) {
+  if (histogram.counts.empty()) return;
+  Event event;
+  tensorboard::Summary::Histogram& out = *value_in(event, tag).mutable_histogram();
+  const double count = std::accumulate(histogram.counts.begin(), histogram.counts.end(), 0.0);
+  out.set_min(histogram.min);
+  out.set_max(histogram.max);
+  out.set_count(count);
+  out.set_sum(histogram.mean * count);
+  out.set_sum_of_squares((histogram.stddev * histogram.stddev + histogram.mean * histogram.mean) * count);
+  const double width = (histogram.max - histogram.min) / static_cast<double>(histogram.counts.size());
+  for (const std::int64_t bucket : histogram.counts) {
+    out.add_counts(static_cast<double>(bucket));
+    out.add_upper_edges(histogram.min + width * out.counts_size());
+  }
+  write(std::move(event), step);
+}
+
+void EventWriter::add_png(std::int64_t step, const std::string& tag, const std::string& png) {
+  constexpr std::size_t kWidthAt = 16, kHeightAt = 20;
+  if (png.size() < kHeightAt + 4) return;
+  Event event;
+  tensorboard::Summary::Image& image = *value_in(event, tag).mutable_image();
+  image.set_width(big_endian_at(png, kWidthAt));
+  image.set_height(big_endian_at(png, kHeightAt));
+  image.set_encoded(png);
+  write(std::move(event), step);
+}
+
+void EventWriter::sync() {
+  if (file_ && fsync(fileno(file_.get())) != 0) throw_file_error(errno, "cannot write ", path_);
+}
+
+void EventWriter::start_file() {
+  fs::create_directories(path_.parent_path());
+  file_.reset(std::fopen(path_.c_str(), "ae"));
+  if (!file_) throw_file_error(errno, "cannot write ", path_);
+  Event version;
+  version.set_file_version("brain.Event:2");
+  write(version, 0);
+  Event restart;
+  restart.mutable_restart()->set_status(1);
+  write(restart, first_step_);
+}
+
+void EventWriter::write(Event event, std::int64_t step) {
+  if (!file_) start_file();
+  event.set_step(step);
+  event.set_wall_time(
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
+  const std::string record = record_of(event.SerializeAsString());
+  if (std::fwrite(record.data(), record.size(), 1, file_.get()) != 1 || std::fflush(file_.get()) != 0)
+    throw_file_error(errno, "cannot write ", path_);
+}
+
+}  // namespace lockstep::detail::inline libreports

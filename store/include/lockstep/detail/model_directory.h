@@ -1,0 +1,36 @@
+// What in a folder is Lockstep's own, and so may be replaced. Only one process calls these.
+#pragma once
+
+#include <array>
+#include <filesystem>
+
+namespace lockstep::detail::inline libstore {
+
+inline constexpr const char* kLockFile = ".lock";
+inline constexpr const char* kLeaseFile = ".lease";
+/// The files that Lockstep writes at the top of a model directory.
+inline constexpr std::array kModelFiles = {"job.yaml",    "status.json", "metrics.jsonl",
+                                           "report.html", "profile.txt", "profile.json",
+                                           "rows.pb",     kLockFile,     kLeaseFile};
+
+/// Whether Lockstep has trained in the folder, or has begun to.
+bool is_model_directory(const std::filesystem::path& folder);
+
+/// The model directory that `path` is a part of, whether or not `path` exists yet; empty if there is none. A
+/// file of the user's beside those parts is no part.
+std::filesystem::path model_directory_owning(const std::filesystem::path& path);
+
+/// Rejects a folder to train in, unless it is a model directory, or holds nothing but logs and hidden files.
+void require_usable_as_model_directory(const std::filesystem::path& folder);
+
+/// Whether one of kModelFiles is absent, empty, or begins as Lockstep writes it.
+bool is_replaceable(const std::filesystem::path& file);
+void require_replaceable(const std::filesystem::path& file);
+
+/// Whether it has the name of a file in compiler.dump_dir.
+bool is_compiler_dump(const std::filesystem::path& file);
+
+/// Moves a folder to a free name beside it, which it returns, and leaves an empty folder of the same mode.
+std::filesystem::path move_aside(const std::filesystem::path& folder);
+
+}  // namespace lockstep::detail::inline libstore

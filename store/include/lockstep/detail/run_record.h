@@ -1,0 +1,30 @@
+// What a model was trained on, and how. Exports have none of this.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "lockstep/detail/holdout.h"
+
+namespace lockstep::detail::inline libstore {
+
+/// Each checkpoint has one.
+struct RunRecord {
+  std::string job = {};             ///< YAML, with the last name of each path; empty without a job
+  std::uint64_t data_checksum = 0;  ///< of the job's training data, held-out rows included
+  bool recalibrated = false;        ///< whether the batch norm statistics of this step were
+  /// A checksum of the weights that the job warm-starts from, if it names any.
+  std::optional<std::uint32_t> warm_start = {};
+};
+
+std::string encode(const RunRecord& record);
+/// Checkpoints before version 3 have no bytes, which give an empty record.
+RunRecord decode_run_record(const std::string& bytes);
+
+/// The rows.pb of a model directory, if it has one.
+std::optional<RowHistory> read_row_history(const std::filesystem::path& model_dir);
+void write_row_history(const std::filesystem::path& model_dir, const RowHistory& history);
+
+}  // namespace lockstep::detail::inline libstore

@@ -1,0 +1,64 @@
+// What a job says of itself. mpirun's exit code cannot be trusted: it is 0 after losing a host.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lockstep::detail::inline libstore {
+
+/// The status.json of a model directory, in the format "lockstep.status".
+struct RunStatus {
+  enum class State : std::uint8_t { starting, training, finished, stopped, refused, diverged, failed };
+
+  State state = State::starting;
+  std::int64_t step = 0;
+  std::optional<std::int64_t> checkpoint;  ///< the step of the newest one
+  int ranks = 1;
+  double deadline = 0;
+  std::string reason;  ///< why it ended: the name of an Ending, or the error's message
+
+  bool operator==(const RunStatus&) const = default;
+  bool has_ended() const { return state != State::starting && state != State::training; }
+};
+
+/// Checksums of what must stay the same over a restart. An empty one is unknown.
+struct JobIdentity {
+  std::string settings;
+  std::string build;
+};
+
+/// What rank 0 repeats to a supervisor.
+struct Heartbeat {
+  RunStatus status;
+  std::int64_t progress = 0;  ///< changes unless the job hangs
+  JobIdentity identity;
+};
+
+/// A job may be without progress for this many deadlines, as rank 0's work in the model directory may take.
+constexpr int kDeadlinesOfPatience = 20;
+
+/// One line.
+std::string to_json(const RunStatus& status);
+std::string to_json(const Heartbeat& heartbeat);
+/// Empty unless the text is a whole record of a version that this Lockstep knows.
+std::optional<RunStatus> parse_status(std::string_view text);
+std::optional<Heartbeat> parse_heartbeat(std::string_view text);
+
+/// What `lockstep launch` tells a job through its environment. Rank 0 then repeats a Heartbeat on stdout, in
+/// lines that start with kMark, which reach the supervisor whether or not it sees the model directory.
+struct Supervision {
+  static constexpr const char* kVariable = "LOCKSTEP_SUPERVISION";
+  static constexpr char kMark = '\x1e';
+
+  int restarts = 0;
+  std::optional<std::int64_t> checkpoint;  ///< one that an earlier attempt has reported
+  double seconds_used = 0;                 ///< of train.max_time
+  JobIdentity identity;                    ///< as first reported
+
+  std::string text() const;
+  static std::optional<Supervision> from_environment();
+};
+
+}  // namespace lockstep::detail::inline libstore

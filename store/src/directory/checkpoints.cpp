@@ -1,0 +1,354 @@
+#include "lockstep/detail/checkpoints.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <fstream>
+#include <set>
+#include <sstream>
+#include <utility>
+
+#include "lockstep/detail/exported_model.h"
+#include "lockstep/detail/file_errors.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/log.h"
+#include "lockstep/detail/safetensors.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::inline libstore {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kCheckpoints = "checkpoints";
+constexpr const char* kManifest = "manifest.pb";
+constexpr const char* kVariables = "variables.safetensors";
+constexpr const char* kPartial = ".partial";
+constexpr std::string_view kRemoved = ".removed";
+constexpr std::string_view kPrefix = "step-";
+
+/// Newest first.
+std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path& checkpoints) {
+  std::map<std::int64_t, fs::path, std::greater<>> folders;
+  std::error_code error;
+  const fs::directory_iterator entries(checkpoints, error);
+  if (error && error != std::errc::no_such_file_or_directory)
+    throw_file_error(error.value(), "cannot read ", checkpoints);
+  for (const fs::directory_entry& entry : entries) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(kPrefix)) continue;
+    std::int64_t step = -1;
+    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
+    if (step >= 0 && name == cat(kPrefix, step)) folders[step] = entry.path();
+  }
+  return folders;
+}
+
+/// A missing file is damage. Any other failure may pass, and must not get a whole checkpoint replaced.
+std::ifstream open_part(const fs::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  if (stream) return stream;
+  if (errno == ENOENT || errno == ENOTDIR) reject(file, ": it is missing");
+  fail("cannot read ", file, ": ", std::generic_category().message(errno));
+}
+
+bool is_checkpoint(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / kManifest, ignored) || fs::exists(folder / kVariables, ignored);
+}
+
+Manifest read_manifest(const fs::path& folder, std::optional<std::int64_t> step) {
+  std::ifstream stream = open_part(folder / kManifest);
+  const std::string bytes(std::istreambuf_iterator<char>(stream), {});
+  try {
+    Manifest manifest = decode_manifest(bytes);
+    if (step && manifest.progress.step != *step) reject("it is that of step ", manifest.progress.step);
+    return manifest;
+  } catch (const NewerFormat& error) {
+    throw NewerFormat(cat(folder / kManifest, ": ", error.what()));
+  } catch (const InputError& error) {
+    reject(folder / kManifest, ": ", error.what());
+  }
+}
+
+/// What the user has put in a checkpoint's folder. Hidden files are those of NFS or of a file manager.
+std::vector<fs::path> users_files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (name != kManifest && name != kVariables && !name.starts_with('.')) files.push_back(entry.path());
+  }
+  return files;
+}
+
+/// Renames a folder to `stem`-N, with the first N that is free.
+fs::path rename_to_free(const fs::path& folder, std::string_view stem) {
+  for (int serial = 0;; ++serial) {
+    fs::path renamed = folder.parent_path() / cat(stem, '-', serial);
+    if (fs::exists(renamed)) continue;
+    fs::rename(folder, renamed);
+    return renamed;
+  }
+}
+
+/// Takes the name away, so that a kill never leaves half a checkpoint under it. sweep() does the rest.
+fs::path discard(const fs::path& folder) { return rename_to_free(folder, kRemoved); }
+
+/// Gives a new checkpoint the permissions of the one that it replaces.
+void copy_permissions(const fs::path& old, const fs::path& folder) {
+  for (const char* part : {kManifest, kVariables, "."}) {
+    std::error_code error;
+    const fs::perms mode = fs::status(old / part, error).permissions();
+    if (!error)
+      fs::permissions(folder / part, mode | (fs::status(folder / part).permissions() & fs::perms::owner_all),
+                      error);
+  }
+}
+
+/// NFS keeps a folder while another process reads from it, so what stays is left to the next sweep.
+void sweep(const fs::path& checkpoints) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(checkpoints)) {
+    if (std::error_code ignored; entry.path().filename().string().starts_with(kRemoved))
+      fs::remove_all(entry.path(), ignored);
+  }
+}
+
+/// Puts a whole checkpoint under its name. The user's files in one that it replaces stay there.
+void install(const fs::path& partial, const fs::path& folder) {
+  if (!fs::exists(folder)) return fs::rename(partial, folder);
+  copy_permissions(folder, partial);
+  fs::path old = partial;
+  if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) {
+    old = discard(folder);  // the file system cannot swap folders
+    fs::rename(partial, folder);
+  }
+  for (const fs::path& file : users_files_in(old)) fs::rename(file, folder / file.filename());
+  if (old == partial) discard(partial);
+  sweep(folder.parent_path());
+}
+
+std::optional<EarlyStoppingState::Score> best_named_by(const fs::path& folder) {
+  try {
+    return decode_manifest(read_file(folder / kManifest)).progress.early_stopping.best;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// An older checkpoint takes over if the newest is damaged, so its best one must stay too.
+void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t keep) {
+  std::set<std::int64_t> best;
+  for (const auto& [step, folder] : folders_by_step(checkpoints)) {
+    if (step >
+        newest.step) {  // the resume found it damaged, and under its name it would keep this one from serving
+      const fs::path renamed = rename_to_free(folder, cat("damaged-", folder.filename()));
+      log_info("moved the damaged ", folder, " to ", renamed.filename());
+    } else if (--keep < 0) {
+      if (!best.contains(step) && users_files_in(folder).empty()) discard(folder);
+    } else if (newest.early_stopping.best) {
+      if (const auto kept = step == newest.step ? newest.early_stopping.best : best_named_by(folder))
+        best.insert(kept->step);
+    }
+  }
+  sweep(checkpoints);
+}
+
+/// The end of a message about a checkpoint that cannot be served.
+std::string other_checkpoint(const fs::path& model_dir) {
+  for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
+    try {
+      Checkpoint::at(folder);
+      read_manifest(folder, step);
+      return cat("To use another checkpoint, give its folder as the model, such as ", folder);
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  return "It has no whole checkpoint";
+}
+
+}  // namespace
+
+std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
+  if (is_checkpoint(model_dir)) return Checkpoint(model_dir, std::nullopt);
+  std::vector<std::string> faults;
+  for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
+    try {
+      Checkpoint checkpoint(folder, step);
+      for (const std::string& fault : faults) warn(fault, "; using ", folder.filename(), " instead");
+      return checkpoint;
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const InputError& error) {
+      if (!fs::exists(fs::symlink_status(folder))) return newest(model_dir);  // a running job has pruned it
+      faults.emplace_back(error.what());
+    }
+  }
+  if (faults.empty()) return std::nullopt;
+  reject(model_dir, " has no whole checkpoint: ", join(faults, "; "),
+         ". To start again, train with --fresh or use another model_dir");
+}
+
+// A running job may prune or replace a checkpoint while it is being opened, so only a fault that shows twice
+// in a row is damage.
+std::optional<Checkpoint> Checkpoint::served(const fs::path& model_dir) {
+  if (is_exported_model(model_dir)) return Checkpoint(model_dir);
+  if (is_checkpoint(model_dir)) return Checkpoint(model_dir, std::nullopt);
+  for (std::string fault;;) {
+    try {
+      return find_served(model_dir);
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const InputError& error) {
+      if (std::exchange(fault, error.what()) != error.what()) continue;
+      reject(fault, ", so ", model_dir, " cannot serve its model. ", other_checkpoint(model_dir));
+    }
+  }
+}
+
+std::optional<Checkpoint> Checkpoint::find_served(const fs::path& model_dir) {
+  const auto folders = folders_by_step(model_dir / kCheckpoints);
+  if (folders.empty()) return std::nullopt;
+  const auto& [last, folder] = *folders.begin();
+  const std::optional<EarlyStoppingState::Score> best =
+      read_manifest(folder, last).progress.early_stopping.best;
+  const std::int64_t step = best ? best->step : last;
+  return Checkpoint(model_dir / kCheckpoints / cat(kPrefix, step), step);
+}
+
+Checkpoint Checkpoint::at(const fs::path& path) {
+  std::optional<Checkpoint> checkpoint = served(path);
+  if (!checkpoint) reject(path, " is neither a checkpoint nor a model directory that has one");
+  return std::move(*checkpoint);
+}
+
+Checkpoint::Checkpoint(fs::path folder, std::optional<std::int64_t> step)
+    : folder_(std::move(folder)),
+      variables_file_(folder_ / kVariables),
+      variables_(std::make_unique<std::ifstream>(open_part(variables_file_))) {
+  manifest_ = read_manifest(folder_, step);
+  located(variables_file_.string(), [&] { verify_variables(); });
+}
+
+Checkpoint::Checkpoint(fs::path exported_file) : folder_(std::move(exported_file)), variables_file_(folder_) {
+  ExportedModel exported = read_exported_model(folder_);
+  variables_ = std::make_unique<std::istringstream>(std::move(exported.variables));
+  located(folder_.string(), [&] {
+    manifest_ = decode_manifest(exported.manifest);
+    verify_variables();
+  });
+}
+
+void Checkpoint::verify_variables() {
+  std::vector<char> chunk(std::size_t{1} << 20);
+  std::uint64_t size = 0;
+  std::uint32_t sum = 0;
+  while (variables_->read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+    size += variables_->gcount();
+    sum = checksum(sum, std::as_bytes(std::span(chunk).first(variables_->gcount())));
+  }
+  if (variables_->bad()) fail("cannot read ", variables_file_);
+  if (size != manifest_.file_bytes)
+    reject("it is damaged: it has ", size, " bytes, expected ", manifest_.file_bytes);
+  if (sum != manifest_.file_crc32) reject("it is damaged: its checksum is wrong");
+  variables_->clear();
+}
+
+Array Checkpoint::read(const std::string& variable) {
+  const Manifest::Variable& entry = manifest_.variables.at(variable);
+  Array value(entry.type.dtype, dims_of(entry.type.shape));
+  variables_->seekg(static_cast<std::streamoff>(entry.offset));
+  if (!variables_->read(reinterpret_cast<char*>(value.bytes().data()), std::ssize(value.bytes()))) {
+    fail("cannot read '", variable, "' from ", variables_file_);
+  }
+  return value;
+}
+
+std::optional<std::int64_t> newest_step(const fs::path& model_dir) {
+  const auto folders = folders_by_step(model_dir / kCheckpoints);
+  return folders.empty() ? std::nullopt : std::optional(folders.begin()->first);
+}
+
+bool has_own_checkpoint(const fs::path& model_dir) {
+  if (std::error_code ignored; !fs::is_directory(model_dir / kCheckpoints, ignored)) return false;
+  return std::ranges::any_of(folders_by_step(model_dir / kCheckpoints),
+                             [](const auto& entry) { return is_checkpoint(entry.second); });
+}
+
+fs::path model_directory_of(const fs::path& path) {
+  if (!is_checkpoint(path)) return path;
+  const fs::path above = real_path(path).parent_path();
+  return above.filename() == kCheckpoints ? above.parent_path() : path;
+}
+
+std::optional<Manifest> newest_manifest(const fs::path& model_dir) {
+  if (is_checkpoint(model_dir)) return read_manifest(model_dir, std::nullopt);
+  for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
+    try {
+      return read_manifest(folder, step);
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const InputError&) {
+      if (!fs::exists(fs::symlink_status(folder))) return newest_manifest(model_dir);  // a job has pruned it
+    }
+  }
+  return std::nullopt;
+}
+
+fs::path preserve_checkpoint(const fs::path& model_dir, std::int64_t step) {
+  const fs::path checkpoints = model_dir / kCheckpoints;
+  fs::path preserved = checkpoints / cat("best-", kPrefix, step);
+  if (fs::exists(preserved)) return preserved;
+  const fs::path partial = checkpoints / kPartial;
+  const fs::path folder = checkpoints / cat(kPrefix, step);
+  fs::remove_all(partial);
+  for (const char* part : {kVariables, kManifest}) write_file(partial / part, read_file(folder / part));
+  copy_permissions(folder, partial);
+  fs::rename(partial, preserved);
+  sync_directory(checkpoints);
+  return preserved;
+}
+
+void require_writable_checkpoints(const fs::path& model_dir) {
+  const fs::path partial = model_dir / kCheckpoints / kPartial;
+  write_file(partial / kManifest, "");
+  fs::remove_all(partial);
+}
+
+void replace_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
+                        const VariableStore& variables) {
+  const fs::path checkpoints = model_dir / kCheckpoints;
+  const fs::path partial = checkpoints / kPartial;
+  const fs::path folder = checkpoints / cat(kPrefix, progress.step);
+  try {
+    fs::remove_all(partial);
+    Manifest manifest = write_safetensors(partial / kVariables, variables);
+    manifest.progress = progress;
+    manifest.model = model;
+    write_file(partial / kManifest, encode(manifest));
+    install(partial, folder);
+  } catch (const std::exception& error) {
+    std::error_code ignored;
+    fs::remove_all(partial, ignored);
+    if (dynamic_cast<const NotFinite*>(&error)) throw;
+    fail("no checkpoint was saved at step ", progress.step, ": ", error.what());
+  }
+  sync_directory(checkpoints);
+  sync_directory(model_dir);
+}
+
+void save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
+                     const VariableStore& variables, std::int64_t keep) {
+  replace_checkpoint(model_dir, progress, model, variables);
+  try {
+    prune(model_dir / kCheckpoints, progress, keep);
+  } catch (const fs::filesystem_error& error) {
+    warn("cannot remove an old checkpoint, ", error.path1(), ": ", error.code().message());
+  } catch (const Error& error) {
+    warn("keeping the old checkpoints: ", error.what());
+  }
+}
+
+}  // namespace lockstep::detail::inline libstore

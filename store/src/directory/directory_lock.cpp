@@ -1,0 +1,95 @@
+#include "lockstep/detail/directory_lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <fstream>
+#include <thread>
+#include <tuple>
+#include <utility>
+
+#include "lockstep/detail/checkpoints.h"
+#include "lockstep/detail/file_errors.h"
+#include "lockstep/detail/model_directory.h"
+
+namespace lockstep::detail::inline libstore {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr auto kPause = 20ms;
+constexpr int kMostPauses = 50;
+
+/// The signature only serves messages, so it may fail.
+void sign(int descriptor, const std::string& text) {
+  if (text.empty() && lseek(descriptor, 0, SEEK_END) == 0) return;
+  std::ignore = ftruncate(descriptor, 0);
+  std::ignore = pwrite(descriptor, text.data(), text.size(), 0);
+}
+
+}  // namespace
+
+// After the delegation, an exception runs the destructor.
+DirectoryLock::DirectoryLock(fs::path folder) : DirectoryLock() {
+  folder_ = std::move(folder);
+  if (folder_.empty()) reject("a model_dir is needed");
+  require_usable_as_model_directory(folder_);
+  take(0);
+  Lease::require_free(folder_);
+  if (descriptor_ >= 0) sign(descriptor_, "");  // a killed job leaves its name
+  newest_step_ = newest_step(folder_);
+}
+
+DirectoryLock::~DirectoryLock() {
+  if (lease_ && lease_->is_held()) sign(descriptor_, "");
+  lease_.reset();
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void DirectoryLock::secure() {
+  if (lease_) return;
+  if (descriptor_ < 0) {
+    std::error_code error;
+    fs::create_directories(folder_, error);
+    if (!error) take(O_CREAT);
+    if (descriptor_ < 0)
+      throw_file_error(error ? error.value() : errno, "cannot use ", folder_, " as the model directory");
+  }
+  lease_.emplace(folder_);
+  sign(descriptor_, cat(host_name(), ' ', getpid(), '\n'));
+  if (newest_step(folder_) != newest_step_)
+    reject("another job has trained in ", folder_, " while this one was starting");
+}
+
+void DirectoryLock::require_held() const {
+  if (lease_ && !lease_->is_held()) reject("another job has taken over ", folder_, ", or it was moved");
+}
+
+std::optional<std::string> DirectoryLock::refusal(const fs::path& folder) {
+  require_usable_as_model_directory(folder);
+  try {
+    const DirectoryLock lock(folder);
+    return std::nullopt;
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+// NFS shares a lock among hosts only if it is on a file that is open for writing. A holder who has not signed
+// may only be writing the status, and is worth a short wait.
+void DirectoryLock::take(int flags) {
+  descriptor_ = open((folder_ / kLockFile).c_str(), O_RDWR | O_CLOEXEC | flags, 0666);
+  if (descriptor_ < 0) return;
+  for (int pauses = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++pauses) {
+    std::string host;
+    int process = 0;
+    if (std::ifstream(folder_ / kLockFile) >> host >> process || pauses == kMostPauses)
+      reject_as_held(folder_, host, process);
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
+}  // namespace lockstep::detail::inline libstore

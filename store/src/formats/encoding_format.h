@@ -1,0 +1,12 @@
+#pragma once
+
+#include "encoding.pb.h"
+#include "lockstep/detail/column_encoding.h"
+
+namespace lockstep::detail::inline libstore {
+
+void store_encoding(const ColumnEncoding& encoding, stored::Encoding& out);
+/// Rejects one that this version cannot apply, or that does not make `input`.
+ColumnEncoding load_encoding(const data::Column& input, const stored::Encoding& in);
+
+}  // namespace lockstep::detail::inline libstore

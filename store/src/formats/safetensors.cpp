@@ -1,0 +1,65 @@
+#include "lockstep/detail/safetensors.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::inline libstore {
+namespace {
+
+const char* safetensors_name(DType dtype) {
+  switch (dtype) {
+    case DType::float32: return "F32";
+    case DType::float64: return "F64";
+    case DType::float16: return "F16";
+    case DType::bfloat16: return "BF16";
+    case DType::int32: return "I32";
+    case DType::int64: return "I64";
+    case DType::uint8: return "U8";
+    case DType::boolean: break;
+  }
+  return "BOOL";
+}
+
+}  // namespace
+
+Manifest write_safetensors(const std::filesystem::path& file, const VariableStore& variables) {
+  // The widest elements go first, which aligns every variable without gaps.
+  std::vector<std::string> names = variables.names();
+  std::ranges::stable_sort(names, std::greater(),
+                           [&](const std::string& name) { return size_of(variables.type(name).dtype); });
+  nlohmann::json index = nlohmann::json::object();
+  std::size_t end = 0;
+  for (const std::string& name : names) {
+    const TensorType& type = variables.type(name);
+    index[name] = {{"dtype", safetensors_name(type.dtype)},
+                   {"shape", dims_of(type.shape)},
+                   {"data_offsets", {end, end + byte_size(type)}}};
+    end += byte_size(type);
+  }
+  std::string header = index.dump();
+  header.resize(ceil_div(std::ssize(header), 8) * 8, ' ');
+  const std::uint64_t header_bytes = header.size();
+
+  Manifest manifest;
+  write_file(file, [&](FileWriter& writer) {
+    const auto append_bytes = [&](std::span<const std::byte> bytes) {
+      writer.write(bytes);
+      manifest.file_bytes += bytes.size();
+      manifest.file_crc32 = checksum(manifest.file_crc32, bytes);
+    };
+    append_bytes(std::as_bytes(std::span(&header_bytes, 1)));
+    append_bytes(std::as_bytes(std::span(header)));
+    for (const std::string& name : names) {
+      const Array value = variables.read(name);
+      if (!is_finite(value)) throw NotFinite(name);
+      manifest.variables[name] = {variables.type(name), manifest.file_bytes};
+      append_bytes(value.bytes());
+    }
+  });
+  return manifest;
+}
+
+}  // namespace lockstep::detail::inline libstore

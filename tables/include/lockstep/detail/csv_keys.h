@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lockstep/csv_options.h"
+#include "lockstep/detail/keys.h"
+
+namespace lockstep::detail::inline libtables {
+
+/// The keys that say how to read a CSV file, in a job's `data` and on the command line of `predict`.
+void bind_csv_reading(Keys& keys, data::CsvOptions& options);
+/// `labels`, and those of bind_csv_reading().
+void bind_csv(Keys& keys, data::CsvOptions& options);
+
+}  // namespace lockstep::detail::inline libtables

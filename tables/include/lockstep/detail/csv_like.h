@@ -1,0 +1,28 @@
+// CSV files that go with the training files, but need not have been saved as those were.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "lockstep/csv.h"
+
+namespace lockstep::detail::inline libtables {
+
+/// What holds for a file that does not show otherwise.
+struct CsvFallbacks {
+  std::optional<char> decimal;  ///< for numbers such as 1.234
+  std::string encoding;         ///< for a file without a byte order mark
+  /// The columns of training's `replace`, which this file may lack.
+  std::set<std::string> replaced_columns = {};
+};
+
+/// As data::csv().
+Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options,
+                 const CsvFallbacks& fallbacks);
+
+/// As data::csv(), for rows to predict: the files may lack the labels and any column of `replace`.
+Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions& options,
+                       const CsvFallbacks& fallbacks);
+
+}  // namespace lockstep::detail::inline libtables

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "lockstep/detail/column_encoding.h"
+
+namespace lockstep::detail::inline libtables {
+
+/// Fills in the statistics and vocabularies of encodings that have only a name and a rule, in two passes over
+/// the rows. The result depends on nothing else, and the memory it takes has a bound.
+void learn(std::vector<ColumnEncoding>& encodings, const data::Source& source);
+
+/// Whether the day is first in later data, for an encoding whose training did not show that. It is unset if
+/// no date depends on it. Rejects dates that do not settle it.
+std::optional<bool> own_date_order(ColumnEncoding encoding, const data::Source& source);
+
+}  // namespace lockstep::detail::inline libtables

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "csv/table.h"
+
+namespace lockstep::detail::inline libtables {
+
+/// The rows of a table in any order, for any thread, from the blocks that were used last. It holds as many as
+/// shuffling mixes, so an epoch reads each block once.
+class BlockCache {
+ public:
+  explicit BlockCache(CsvTable& table);
+
+  /// A copy of the rows, which asking for the same ones again shares.
+  std::shared_ptr<const RowStore> gather(Rows rows);
+  /// Reads all blocks, if they fit, so that the files are not needed again. False if they do not.
+  bool hold_everything();
+
+ private:
+  struct Slot {
+    std::optional<std::size_t> block;
+    std::int64_t last_use = 0;
+    RowStore rows;
+  };
+
+  struct Gathered {
+    std::vector<std::int64_t> rows;
+    std::shared_ptr<RowStore> store;
+  };
+
+  std::size_t block_of(std::int64_t row) const;
+  const RowStore& use(std::size_t block);
+
+  CsvTable& table_;
+  std::mutex mutex_;
+  std::vector<Slot> slots_;
+  std::vector<Slot*> slot_of_block_;
+  std::int64_t uses_ = 0;
+  std::array<Gathered, 2> recent_;  ///< the newest first; training and evaluation may read at the same time
+};
+
+}  // namespace lockstep::detail::inline libtables

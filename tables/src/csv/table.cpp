@@ -1,0 +1,284 @@
+#include "csv/table.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "csv/footer.h"
+#include "csv/paths.h"
+#include "lockstep/detail/cell_text.h"
+#include "lockstep/detail/name_index.h"
+#include "lockstep/detail/written_numbers.h"
+
+namespace lockstep::detail::inline libtables {
+namespace {
+
+/// The names of a file's columns, with "column_3" for a third that has none.
+std::vector<std::string> complete_names(const TextFile& file, const Layout& layout) {
+  std::vector<std::string> names = layout.names;
+  std::map<std::string_view, std::size_t> numbers;
+  for (std::size_t number = 1; number <= names.size(); ++number) {
+    std::string& name = names[number - 1];
+    if (name.empty()) name = cat("column_", number);
+    if (const auto [first, is_new] = numbers.emplace(name, number); !is_new) {
+      if (layout.keeps_every_row) continue;
+      reject(file.path(), ": the columns ", first->second, " and ", number, " are both named ", shown(name),
+             "; rename one, or give all names in `columns` with `header: true`");
+    }
+  }
+  // A model that reads neither of two columns with one name is unharmed, and any other misses that name.
+  std::map<std::string, int> counts;
+  for (const std::string& name : names) ++counts[name];
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (counts[names[index]] > 1) names[index] += cat(" (column ", index + 1, ')');
+  }
+  return names;
+}
+
+std::size_t with_record(std::size_t checksum, const Record& record) {
+  return checksum * 31 + (record.is_blank() ? 0 : std::hash<std::string_view>()(record.raw));
+}
+
+/// For a file whose encoding was stated for others: those of training, or all of a pattern.
+void require_one_reading(const TextFile& file, bool is_inherited) {
+  const std::optional<std::int64_t> line = line_with_two_readings(file);
+  if (!line) return;
+  reject_line(file, *line, "found text that could be UTF-8, but ",
+              is_inherited
+                  ? cat("the training data is ", file.encoding(),
+                        "; set `encoding` for this file to utf-8 or to ", file.encoding())
+                  : cat("`encoding` is ", file.encoding(),
+                        " for all files of the pattern; save them all as UTF-8, and remove that key"));
+}
+
+/// The checksums of the blocks would miss rows that were appended.
+void require_same_size(const TextFile& file) {
+  std::error_code ignored;
+  if (std::cmp_not_equal(std::filesystem::file_size(file.path(), ignored), file.stamp().size))
+    reject_changed_file(file.path());
+}
+
+/// The next record of a file that was sound when it was opened.
+const Record* next_again(RecordReader& reader, const TextFile& file) {
+  try {
+    return reader.next();
+  } catch (const InputError&) {
+    if (InputFile(file.path()).stamp() == file.stamp()) throw;
+    reject_changed_file(file.path());
+  }
+}
+
+}  // namespace
+
+CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
+                   const CsvSizes& sizes, const CsvFallbacks& fallbacks)
+    : fallbacks_(fallbacks),
+      signs_(options.signs),
+      missing_(options.missing),
+      spill_(sizes.gzip_index_bytes_in_memory) {
+  const std::vector<std::filesystem::path> paths = matching_files(pattern);
+  for (const std::filesystem::path& path : paths) {
+    const bool inherits = options.encoding.empty() && !fallbacks.encoding.empty();
+    File& file = files_.emplace_back(
+        File{.text = {path, inherits ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
+    if (inherits || paths.size() > 1) require_one_reading(file.text, inherits);
+    file.layout = find_layout(file.text, options, use);
+    notes_.insert(notes_.end(), file.layout.notes.begin(), file.layout.notes.end());
+    if (files_.size() == 1) define_columns(file, options, use);
+    match_columns(file);
+    scan(file, options, sizes);
+    if (!InputFile(path).stamp().same_size_and_mtime(file.text.stamp())) reject_changed_file(path);
+  }
+  if (rows_ == 0)
+    reject(pattern, ": found no rows of data", files_[0].layout.header.empty() ? "" : " below the header");
+  finish_columns();
+}
+
+void CsvTable::define_columns(const File& file, const data::CsvOptions& options, CsvUse use) {
+  const std::vector<std::string> all = complete_names(file.text, file.layout);
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    columns_.push_back({.name = all[index], .profile = {.unnamed = file.layout.names[index].empty()}});
+  }
+  const NameIndex index(all);
+  for (const auto& [name, replacements] : options.replace) {
+    const std::optional<std::size_t> column = index.find(name);
+    if (!column && (use == CsvUse::prediction || fallbacks_.replaced_columns.contains(name))) continue;
+    if (!column)
+      reject(file.text.path(), ": there is no column '", name, "' for `replace`; ", suggest(name, all));
+    for (const auto& [from, to] : replacements) {
+      columns_[*column].replacements[normalized_text(from)] = normalized_text(to);
+    }
+  }
+}
+
+void CsvTable::match_columns(File& file) const {
+  const std::vector<std::string> own = complete_names(file.text, file.layout);
+  const NameIndex index(own);
+  const std::filesystem::path& first = files_.front().text.path();
+  std::vector<bool> matched(own.size());
+  for (const Column& column : columns_) {
+    const std::optional<std::size_t> found = index.find(column.name);
+    if (found ? matched[*found] : !column.profile.unnamed) {
+      reject(file.text.path(), ": there is no column ", shown(column.name), ", which ", first, " has");
+    }
+    if (found) matched[*found] = true;
+    file.columns.push_back({.cell = found});
+  }
+  for (std::size_t cell = 0; cell < own.size(); ++cell) {
+    if (matched[cell] || file.layout.names[cell].empty()) continue;
+    reject(file.text.path(), ": found the column ", shown(own[cell]), ", which ", first, " lacks");
+  }
+}
+
+void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes& sizes) {
+  const std::int64_t named =
+      std::ranges::count_if(columns_, [](const Column& c) { return !c.profile.unnamed; });
+  const auto block_rows = std::clamp<std::int64_t>(sizes.block_cells / (named + 1), 1, sizes.block_rows);
+  std::vector<Tally> tallies(columns_.size());
+  std::int64_t last_line = 0;
+  const auto add_row = [&](const Record& record) {
+    file.layout.check_row(file.text, record);
+    last_line = record.place.line;
+    if (blocks_.empty() || rows_ - block_starts_.back() == block_rows ||
+        blocks_.back().text_bytes >= sizes.block_text_bytes) {
+      blocks_.push_back({files_.size() - 1, record.place});
+      block_starts_.push_back(rows_);
+    }
+    Block& block = blocks_.back();
+    block.checksum = with_record(block.checksum, record);
+    for (std::size_t column = 0; column < tallies.size(); ++column) {
+      const std::string_view text = cell(file, record, column);
+      (missing_.anywhere(text) ? block.missing_word_bytes : block.text_bytes) += std::ssize(text);
+      tallies[column].add(text, record.place.line, missing_);
+    }
+    ++rows_;
+  };
+  if (auto note = read_to_footer(file.text, file.layout, missing_, options.skip_footer, add_row))
+    notes_.emplace_back(*note);
+  file.end_row = rows_;
+
+  const std::vector<char> marks = options.decimal ? std::vector(tallies.size(), *options.decimal)
+                                                  : find_decimal_marks(file.text, file.layout.separator,
+                                                                       tallies, names(), fallbacks_.decimal);
+  for (std::size_t column = 0; column < marks.size(); ++column) file.columns[column].decimal = marks[column];
+  if (!options.skip_footer && !file.layout.keeps_every_row && ends_with_sums(tallies, marks, last_line)) {
+    reject_line(
+        file.text, last_line,
+        "found what may be a row of totals, whose numbers are the sums of those above; set `skip_footer` "
+        "to the number of rows from here to the end to leave them out, or to 0 if they are data");
+  }
+  add_to_profiles(file, tallies);
+  if (!options.decimal && std::ranges::count(marks, ',') > 0) {
+    notes_.emplace_back(cat(file.text.path(), ": read with decimal commas"));
+  }
+}
+
+void CsvTable::add_to_profiles(const File& file, std::span<const Tally> tallies) {
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    const Tally& tally = tallies[index];
+    const Tally::Reading& reading = tally.with(file.columns[index].decimal);
+    ColumnProfile& profile = columns_[index].profile;
+    // A placeholder stands in until there is a surer example of text.
+    const Example& example = reading.text.line != 0 ? reading.text : tally.placeholder;
+    if (profile.texts == 0 && example.line != 0) {
+      profile.first_text = example.text;
+      profile.first_text_place = place({files_.size() - 1, example.line}, index);
+    }
+    profile.numbers += reading.numbers;
+    profile.texts += tally.values - reading.numbers;
+    profile.missing += tally.missing;
+    profile.whole = profile.whole && reading.whole;
+    profile.low = std::min(profile.low, reading.low);
+    profile.high = std::max(profile.high, reading.high);
+    if (!missing_.are_given()) profile.missing_words += tally.missing_by_word;
+    columns_[index].placeholders += tally.placeholders;
+    add_signs(reading, index);
+  }
+}
+
+void CsvTable::add_signs(const Tally::Reading& reading, std::size_t column) {
+  std::vector<SignExample>& known = columns_[column].profile.signs;
+  for (const auto& [sign, example] : reading.signs) {
+    columns_[column].has_percents |= sign == kPercent && signs_ != data::NumberSigns::drop;
+    if (signs_ || std::ranges::count(known, sign, &SignExample::sign) > 0) continue;
+    known.push_back({std::string(sign), example.text, place({files_.size() - 1, example.line}, column)});
+  }
+}
+
+void CsvTable::finish_columns() {
+  for (Column& column : columns_) {
+    ColumnProfile& profile = column.profile;
+    column.placeholders_are_missing = profile.numbers > profile.texts;
+    (column.placeholders_are_missing ? profile.missing : profile.texts) += column.placeholders;
+    if (profile.texts == 0) profile.first_text = profile.first_text_place = "";
+    if (column.placeholders_are_missing) profile.missing_words += column.placeholders;
+  }
+  // Separators at the ends of the lines make no columns.
+  for (std::ptrdiff_t index = std::ssize(columns_) - 1; index >= 0 && columns_.size() > 1; --index) {
+    const ColumnProfile& profile = columns_[index].profile;
+    if (!profile.unnamed || profile.missing < rows_) continue;
+    columns_.erase(columns_.begin() + index);
+    for (File& file : files_) file.columns.erase(file.columns.begin() + index);
+  }
+}
+
+Cell CsvTable::value(std::string_view text, std::size_t file, std::size_t column) const {
+  const Column& described = columns_[column];
+  if (missing_.anywhere(text) || (described.placeholders_are_missing && missing_.among_numbers(text)))
+    return {.number = kNoNumber, .missing_word = missing_.are_given() ? std::string_view() : text};
+  if (described.profile.numbers == 0) return {text, kNoNumber};
+  const double number = written_number(text, decimal_mark(file, column));
+  if (!described.has_percents || std::isnan(number) || sign_of(text) != kPercent) return {text, number};
+  return {.text = text, .number = hundredth(number), .percent = number};
+}
+
+void CsvTable::read_block(std::size_t index, RowStore& out) {
+  const Block& block = blocks_[index];
+  const std::int64_t first = block_starts_[index];
+  const std::int64_t end = index + 1 < blocks_.size() ? block_starts_[index + 1] : rows_;
+  out.reset(end - first, columns_.size());
+  out.reserve_text(block.text_bytes + block.missing_word_bytes);
+  std::vector<std::string_view> cells(columns_.size());
+  std::size_t checksum = 0;
+
+  std::size_t number = block.file;
+  for (std::int64_t row = first; row < end; ++number) {
+    File& file = files_[number];
+    require_same_size(file.text);
+    RecordReader reader(file.text, file.layout.separator,
+                        number == block.file ? block.place : file.layout.data);
+    while (row < std::min(end, file.end_row)) {
+      const Record* record = next_again(reader, file.text);
+      if (record != nullptr && file.layout.passes_over(*record)) continue;
+      if (record == nullptr || record->cells.size() != file.layout.width)
+        reject_changed_file(file.text.path());
+      checksum = with_record(checksum, *record);
+      for (std::size_t column = 0; column < cells.size(); ++column)
+        cells[column] = cell(file, *record, column);
+      out.set(row++ - first, cells, {number, record->place.line});
+    }
+  }
+  if (checksum != block.checksum) reject_changed_file(files_[number - 1].text.path());
+}
+
+std::string CsvTable::place(RowStore::Origin origin, std::size_t column) const {
+  return cat(files_[origin.file].text.path(), ": line ", origin.line, ", column '", columns_[column].name,
+             "'");
+}
+
+std::vector<std::string> CsvTable::names() const {
+  std::vector<std::string> all(columns_.size());
+  std::ranges::transform(columns_, all.begin(), &Column::name);
+  return all;
+}
+
+std::string_view CsvTable::cell(const File& file, const Record& record, std::size_t column) const {
+  const std::optional<std::size_t>& index = file.columns[column].cell;
+  const std::string_view text = index ? record.cells[*index] : "";
+  const auto& replacements = columns_[column].replacements;
+  if (replacements.empty()) return text;
+  const auto found = replacements.find(text);
+  return found == replacements.end() ? text : found->second;
+}
+
+}  // namespace lockstep::detail::inline libtables

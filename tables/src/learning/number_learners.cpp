@@ -1,0 +1,113 @@
+#include <cmath>
+#include <utility>
+
+#include "encoding/encoders.h"
+#include "learning/learners.h"
+#include "learning/statistics.h"
+#include "lockstep/detail/permutation.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::inline libtables {
+namespace {
+
+constexpr std::int64_t kQuantileSample = 1 << 14;
+
+class NumberLearner final : public Learner {
+ public:
+  NumberLearner(const Table& table, ColumnEncoding& encoding) : Learner(table, encoding) {
+    std::int64_t width = 0;
+    for (const data::Column& column : encoding.sources) width += row_width(column);
+    if (rule_.count != 0 && rule_.count != width)
+      reject(origin(), ": found ", counted(width, "label"), " per row, but label_dimension is ", rule_.count);
+    statistics_.resize(width);
+    samples_.resize(width);
+  }
+
+  void add(Rows rows) override {
+    std::int64_t first = 0;
+    for (const int index : table_.columns_of(rule_)) {
+      const ColumnValues column(table_.source(), index, rows, false);
+      for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
+        const bool sampled =
+            rule_.quantiles && is_sampled(rows[row], table_.source().rows(), kQuantileSample);
+        for (std::int64_t at = 0; at < column.width(); ++at) {
+          const double value = number_of(encoding_, column, row, column[row][at], counts_);
+          if (std::isnan(value)) continue;
+          statistics_[first + at].add(value);
+          if (sampled) samples_[first + at].push_back(value);
+        }
+      }
+      first += column.width();
+    }
+  }
+
+  void finish() override {
+    for (std::size_t at = 0; at < statistics_.size(); ++at) {
+      if (statistics_[at].count == 0 && !rule_.default_value)
+        reject(origin(), ": no training row has a number");
+      if ((rule_.standardize || rule_.quantiles) && !std::isfinite(statistics_[at].squares))
+        reject(origin(), ": its numbers are too large to standardise");
+      encoding_.scales.push_back(scale_for(rule_, statistics_[at], std::move(samples_[at])));
+    }
+  }
+
+ private:
+  std::vector<Statistics> statistics_;
+  std::vector<std::vector<double>> samples_;
+  ValueCounts counts_;
+};
+
+class DateLearner final : public Learner {
+ public:
+  using Learner::Learner;
+
+  void add(Rows rows) override {
+    const ColumnValues column(table_.source(), table_.find(rule_.keys.front()), rows, true);
+    for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
+      const std::optional<double> days = days_of(encoding_, column, row, counts_);
+      if (!days) continue;
+      days_.add(*days);
+      has_time_ |= *days != std::floor(*days);
+    }
+  }
+
+  void finish() override {
+    if (days_.count == 0) reject(origin(), ": no training row has a date such as 2024-03-31");
+    encoding_.scales = {scale_for(rule_, days_)};
+    // A second harmonic lets a weekend, or two rush hours, stand out.
+    for (const double period : {365.2425, 7.0, 1.0}) {
+      if (period == 1 ? !has_time_ : days_.high - days_.low < period) continue;
+      encoding_.periods.push_back(period);
+      encoding_.periods.push_back(period / 2);
+    }
+  }
+
+ private:
+  Statistics days_;
+  bool has_time_ = false;
+  ValueCounts counts_;
+};
+
+}  // namespace
+
+std::string Learner::origin() const {
+  const int column = table_.all_columns_of(rule_).front();
+  const std::string file = table_.source().origin(column);
+  const std::string name = cat('\'', table_.source().columns()[column].name, '\'');
+  return file.ends_with(name) ? file : cat(file, ": column ", name);
+}
+
+bool is_sampled(std::int64_t row, std::int64_t rows, std::int64_t size) {
+  constexpr std::uint64_t kKey = draw_key("sample", 0);
+  return rows <= size || random_below(rows, kKey, row) < size;
+}
+
+std::unique_ptr<Learner> number_learner(const Table& table, ColumnEncoding& encoding) {
+  return std::make_unique<NumberLearner>(table, encoding);
+}
+
+std::unique_ptr<Learner> date_learner(const Table& table, ColumnEncoding& encoding) {
+  return std::make_unique<DateLearner>(table, encoding);
+}
+
+}  // namespace lockstep::detail::inline libtables

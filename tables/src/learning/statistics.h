@@ -1,0 +1,25 @@
+// What is learned of a column of numbers or dates.
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "lockstep/detail/column_encoding.h"
+
+namespace lockstep::detail::inline libtables {
+
+/// Welford's running moments, which a large mean does not spoil.
+struct Statistics {
+  double count = 0, mean = 0, squares = 0;
+  double low = std::numeric_limits<double>::max(), high = std::numeric_limits<double>::lowest();
+
+  void add(double value);
+  double deviation() const;
+};
+
+/// The scale that `rule` asks for. `sample` is for its quantiles. With a `min_count` above 1, no number in
+/// the scale is the value of fewer rows than that.
+NumberScale scale_for(const EncodingRule& rule, const Statistics& statistics,
+                      std::vector<double> sample = {});
+
+}  // namespace lockstep::detail::inline libtables

@@ -1,0 +1,20 @@
+// A label such as NA or None may be a class as well as a missing value.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep::detail::inline libtables {
+
+/// Whether only programs write this word, as they do "#N/A" and "NaN".
+bool is_never_a_class(std::string_view word);
+
+/// Among such classes, a few words are missing labels.
+bool are_numbers_or_truths(const std::vector<std::string>& classes);
+
+/// Names the keys that make `word` a class, or a missing label.
+[[noreturn]] void reject_doubtful_label(const std::string& place, std::string_view word,
+                                        const std::vector<std::string>& classes);
+
+}  // namespace lockstep::detail::inline libtables

@@ -1,0 +1,3 @@
+add_subdirectory(cuda)
+add_subdirectory(fpga)
+add_subdirectory(plugins)

@@ -1,0 +1,18 @@
+add_library(lockstep_test_support STATIC command.cpp)
+target_include_directories(lockstep_test_support PUBLIC ..)
+target_compile_definitions(lockstep_test_support PRIVATE LOCKSTEP_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+set_target_properties(lockstep_test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
+lockstep_compile_options(lockstep_test_support)
+
+add_library(lockstep_thread_communicator STATIC thread_communicator.cpp)
+target_include_directories(lockstep_thread_communicator PUBLIC ..)
+target_link_libraries(lockstep_thread_communicator PUBLIC Lockstep::core PRIVATE Threads::Threads)
+lockstep_compile_options(lockstep_thread_communicator)
+
+add_library(lockstep_harness STATIC harness.cpp)
+target_link_libraries(lockstep_harness PUBLIC Lockstep::accel lockstep_thread_communicator PRIVATE hwy::hwy)
+lockstep_test_options(lockstep_harness)
+
+add_library(lockstep_model_files STATIC model_files.cpp)
+target_link_libraries(lockstep_model_files PUBLIC Lockstep::core PRIVATE nlohmann_json::nlohmann_json)
+lockstep_test_options(lockstep_model_files)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include "lockstep/detail/model_data.h"
+#include "lockstep/detail/session.h"
+
+namespace lockstep::detail::inline libtrain {
+
+/// A graph that is fed from batches of data.
+class Runner {
+ public:
+  Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs);
+  /// For graphs that are fed from the same batches. `keys` are the feed_keys() of all of them together.
+  Runner(const Session& session, const Graph& graph, std::vector<std::string> keys);
+
+  Program& program() { return program_; }
+  const Program& program() const { return program_; }
+
+  /// `data` has at least the inputs that the graph reads. Only those are decoded.
+  BatchStream open(const ModelData& data, DataPosition start, std::int64_t batch_count,
+                   Reading reading = Reading::plain) const;
+  /// The next batch, with its plan ready. This is the part of a step that can fail on one rank alone.
+  const Batch& fetch(BatchStream& stream);
+  /// The graph's outputs, valid until the next run.
+  std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example,
+                            std::vector<KernelTime>* times = nullptr);
+  /// Runs on each row once, and gives `consume` the outputs of each global batch.
+  void run_epoch(const ModelData& data,
+                 const std::function<void(const Batch&, std::span<const View>)>& consume);
+
+ private:
+  const Session& session_;
+  std::vector<std::string> keys_;  ///< of the inputs that are read, and then of the clock
+  Program program_;
+  Array clock_;
+  std::vector<const Array*> feeds_;
+};
+
+/// The names of a graph's feeds, in the order in which a Runner gives them.
+std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelInput>& inputs);
+
+}  // namespace lockstep::detail::inline libtrain

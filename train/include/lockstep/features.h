@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lockstep/tensor.h"
+
+namespace lockstep {
+
+namespace detail::inline libtrain {
+struct ColumnEncoding;
+using Encodings = std::vector<std::shared_ptr<const ColumnEncoding>>;
+}  // namespace detail::inline libtrain
+
+/// The columns of one global batch, by name and in the data set's order.
+class Features {
+ public:
+  struct Feature {
+    std::string name;
+    Tensor tensor;
+    /// Not 0 for text, which arrives as int32 [batch, words]: ids below this number, padded with 0.
+    std::int64_t vocabulary_size = 0;
+  };
+
+  Features() = default;
+  /// `what` names the set in messages.
+  explicit Features(std::vector<Feature> features, std::string what = "features",
+                    detail::Encodings encodings = {})
+      : features_(std::move(features)), what_(std::move(what)), encodings_(std::move(encodings)) {}
+
+  const Feature& at(std::string_view name) const;
+  const Tensor& operator[](std::string_view name) const { return at(name).tensor; }
+  /// The tensor of a set that has exactly one.
+  const Tensor& only() const;
+
+  bool empty() const { return features_.empty(); }
+  std::size_t size() const { return features_.size(); }
+  auto begin() const { return features_.begin(); }
+  auto end() const { return features_.end(); }
+
+  /// For input_layer() and the heads: what the model has learned of its feature columns and labels.
+  const detail::Encodings& encodings() const { return encodings_; }
+
+ private:
+  std::vector<std::string> names() const;
+
+  std::vector<Feature> features_;
+  std::string what_ = "features";
+  detail::Encodings encodings_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,30 @@
+#include "lockstep/detail/positional_inputs.h"
+
+#include <algorithm>
+
+#include "lockstep/ops.h"
+
+namespace lockstep::detail::inline libtrain {
+
+Tensors for_places(const Scope& scope, const Features& columns, std::size_t places) {
+  Tensors tensors;
+  for (const Features::Feature& column : columns) tensors.push_back(column.tensor);
+  if (places != 1 || tensors.size() < 2 ||
+      std::ranges::any_of(tensors, [](const Tensor& x) { return x.rank() != 1; }))
+    return tensors;
+  for (Tensor& x : tensors) x = expand_dims(cast(x, scope.float_type()), 1);
+  return {concat(tensors, 1)};
+}
+
+Tensors keras_inputs(const Scope& scope, const KerasModel& model, const Features& features) {
+  const auto is_given = [&](const KerasModel::Input& input) {
+    return std::ranges::count(features, input.name, &Features::Feature::name) > 0;
+  };
+  if (!std::ranges::all_of(model.inputs(), is_given))
+    return for_places(scope, features, model.inputs().size());
+  Tensors inputs;
+  for (const KerasModel::Input& input : model.inputs()) inputs.push_back(features[input.name]);
+  return inputs;
+}
+
+}  // namespace lockstep::detail::inline libtrain

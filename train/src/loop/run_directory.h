@@ -1,0 +1,49 @@
+#pragma once
+
+#include "lockstep/detail/directory_lock.h"
+#include "lockstep/detail/metrics_log.h"
+#include "lockstep/detail/record_hook.h"
+#include "lockstep/detail/session.h"
+#include "loop/recalibration.h"
+
+namespace lockstep::detail::inline libtrain {
+
+/// The model directory of a training run: its lock, log, record and checkpoints. All ranks call every method
+/// that is not an accessor, and rank 0 does the work.
+class RunDirectory {
+ public:
+  /// Rejects a directory that another job holds, opens its newest checkpoint in `session`, and changes
+  /// nothing. One of `hooks` may be a RecordHook.
+  RunDirectory(Session& session, const std::vector<std::shared_ptr<Hook>>& hooks);
+
+  /// The checkpoint that the run resumes from.
+  const std::optional<Manifest>& resumed() const { return resumed_; }
+  /// Null before open(), and on all ranks but 0.
+  MetricsLog* log() { return log_.get(); }
+
+  /// Makes the directory and takes its lock, for a run that goes on after `step`.
+  void open(std::int64_t step);
+  void log_evaluation(std::int64_t step, const Metrics& metrics);
+  /// Has the next save() copy this checkpoint to a name that is never pruned.
+  void preserve(std::int64_t step) { step_to_preserve_ = step; }
+  /// Throws DivergenceError if a variable is not finite.
+  void save(Progress progress, const SavedModel& model, bool is_recalibrated);
+
+  // For a run that has no step left to take.
+  /// Rejects a job whose result is not the stored model.
+  void require_own_result(bool is_past_end) const;
+  /// Recalibrates the checkpoint that the directory serves, in the new session `served`, and returns its
+  /// step. Does nothing if that has been done before.
+  std::optional<std::int64_t> recalibrate_served(Session& served, const Recalibration& recalibration);
+
+ private:
+  const Session& session_;
+  RecordHook* recorder_ = nullptr;
+  std::unique_ptr<DirectoryLock> lock_;
+  std::unique_ptr<MetricsLog> log_;
+  std::optional<Manifest> resumed_;
+  RunRecord record_;
+  std::optional<std::int64_t> step_to_preserve_;
+};
+
+}  // namespace lockstep::detail::inline libtrain

@@ -1,0 +1,187 @@
+#include "loop/training.h"
+
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/deadline.h"
+#include "lockstep/detail/model_hook.h"
+#include "loop/progress_report.h"
+#include "loop/training_checks.h"
+
+namespace lockstep::detail::inline libtrain {
+namespace {
+
+TrainOptions checked_options(const Session& session, const Dataset& dataset, TrainOptions options) {
+  set_stage("start-up");
+  require_same(session.communicator(), [&](Fingerprint& fingerprint) {
+    describe(session.config(), fingerprint);
+    describe(options, fingerprint);
+    fingerprint.add_data("the training data", dataset);
+  });
+  together(session.communicator(), [&] { check_options(session.config(), options); });
+  require_batch_size(dataset);
+  return options;
+}
+
+void for_each_model_hook(const TrainOptions& options, const std::function<void(ModelHook&)>& visit) {
+  for (const std::shared_ptr<Hook>& hook : options.hooks) {
+    if (auto* model_hook = dynamic_cast<ModelHook*>(hook.get())) visit(*model_hook);
+  }
+}
+
+}  // namespace
+
+Training::Training(const ModelDefinition& definition, const RunConfig& config, const Dataset& dataset,
+                   TrainOptions options)
+    : session_(config),
+      options_(checked_options(session_, dataset, std::move(options))),
+      directory_(session_, options_.hooks),
+      model_(trace_model(session_, definition, dataset, directory_.resumed())),
+      progress_(directory_.resumed() ? directory_.resumed()->progress : Progress()) {
+  progress_.rows = dataset.source()->rows();
+  if (options_.recalibrate) {
+    together(session_.communicator(),
+             [&] { recalibration_.emplace(definition.model_fn, dataset, model_.data.signature); });
+  }
+  last_step_ = options_.steps ? *options_.steps
+                              : step() + batches_until_epoch(dataset, progress_.position, *options_.epochs);
+  if (step() < last_step_) require_schedule_covers(model_.step, last_step_);
+  load_variables(session_, model_, directory_.resumed().has_value());
+}
+
+void Training::run() {
+  const Monitor& monitor = validation_.monitor();
+  const bool has_stopped_early = monitor.stops_early(monitor.carry_over(progress_.early_stopping));
+  if (step() >= last_step_ || has_stopped_early) return report_finished_run(has_stopped_early);
+
+  start();
+  while (ending_ == Ending::none) take_step();
+  set_stage("the end of training");
+  together(session_.communicator(), [&] { notify(&Hook::end); });
+  if (const Profiler* profiler = stepper_->profiler()) profiler->report(session_);
+  log_activity(session_);
+}
+
+void Training::report_finished_run(bool has_stopped_early) {
+  directory_.require_own_result(options_.steps ? step() > *options_.steps
+                                               : std::pair(epoch(), progress_.position.row) >
+                                                     std::pair(*options_.epochs, std::int64_t{0}));
+  session_.log(session_.config().model_dir,
+               has_stopped_early ? " has stopped early at step " : " is already at step ", step(),
+               "; nothing to train");
+  if (!recalibration_) return;
+  Session served(session_.config());
+  const std::optional<std::int64_t> recalibrated = directory_.recalibrate_served(served, *recalibration_);
+  if (!recalibrated) return;
+  session_.log("recalibrated the checkpoint of step ", *recalibrated);
+  if (validation_) directory_.log_evaluation(*recalibrated, validation_.measure(served, *recalibrated));
+}
+
+void Training::start() {
+  const RunConfig& config = session_.config();
+  EarlyStoppingState& state = progress_.early_stopping;
+  forget_lost_best(session_, state);
+  if (state.best && !validation_.monitor().keeps_best()) directory_.preserve(state.best->step);
+  const std::optional<Metrics> rescored = validation_.resume(session_, state);
+  together(session_.communicator(), [&] {
+    stepper_.emplace(session_, model_, progress_, last_step_).fetch();
+    for_each_model_hook(options_, [&](ModelHook& hook) { hook.prepare(model_.saved); });
+    if (config.stop_on_signals) signals_.emplace();
+    announce(session_, *this, model_.data.dataset, stepper_->plan());
+  });
+
+  directory_.open(step());
+  if (rescored) directory_.log_evaluation(state.best->step, *rescored);
+  if (session_.is_logging_rank())
+    options_.hooks.push_back(std::make_shared<ProgressReport>(config.log_every));
+  agree_on_ending([&] { notify(&Hook::begin); });
+  if (ending_ != Ending::none && !directory_.resumed()) save(false);
+}
+
+void Training::take_step() {
+  stepper_->take_step();
+  try {
+    agree_on_ending([this] {
+      stepper_->check_variables();
+      if (MetricsLog* log = directory_.log()) stepper_->log_step(*log);
+      notify(&Hook::after_step);
+      if (own_ending() == Ending::none) stepper_->fetch();
+    });
+  } catch (const Error& error) {
+    // A bad file or a failing disk that is met hours in must not cost the steps before it.
+    if (dynamic_cast<const InputError*>(&error) || dynamic_cast<const ReadError*>(&error))
+      evaluate_and_save(true);
+    throw;
+  }
+  if (Profiler* profiler = stepper_->profiler()) profiler->end_step();
+  evaluate_and_save(false);
+  for_each_model_hook(options_, [this](ModelHook& hook) { hook.run_model(session_, model_.saved, step()); });
+}
+
+// The evaluation comes first, so that the checkpoint knows whether it is the best.
+void Training::evaluate_and_save(bool must_save) {
+  const Monitor& monitor = validation_.monitor();
+  const bool is_last = ending_ == Ending::last_step;
+  const bool evaluates = monitor.is_due(progress_) || (is_last && monitor.keeps_best());
+  const bool recalibrates = recalibration_ && (evaluates || is_last);
+  if (recalibrates) recalibration_->run(session_);
+  if (evaluates) {
+    const Metrics& metrics = validation_.validate(session_, progress_);
+    agree_on_ending([&] {
+      if (MetricsLog* log = directory_.log()) log->append("eval", step(), metrics);
+      for (const std::shared_ptr<Hook>& hook : options_.hooks) hook->after_evaluation(*this, metrics);
+    });
+  }
+  const bool is_best = progress_.early_stopping.best && progress_.early_stopping.best->step == step();
+  if (must_save || is_best || ending_ != Ending::none || step() % session_.config().checkpoint_every == 0)
+    save(recalibrates);
+}
+
+void Training::save(bool is_recalibrated) {
+  directory_.save(progress_, model_.saved, is_recalibrated);
+  together(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
+}
+
+// A step that goes well costs one small agreement, which carries any rank's failure or wish to stop.
+void Training::agree_on_ending(const std::function<void()>& work) {
+  Communicator& ranks = session_.communicator();
+  const bool stops = agree(ranks, [&] {
+    work();
+    return own_ending() != Ending::none;
+  });
+  if (!stops) return;
+  auto ending = static_cast<std::int32_t>(own_ending());
+  ranks.all_reduce(reinterpret_cast<std::byte*>(&ending), 1, DType::int32, Combiner::max, {});
+  ending_ = static_cast<Ending>(ending);
+}
+
+// Once this has given a reason it always gives one, so a rank that has not fetched a batch needs none.
+Ending Training::own_ending() const {
+  if (step() == last_step_) return Ending::last_step;
+  if (validation_.monitor().stops_early(progress_.early_stopping)) return Ending::early_stopping;
+  if (signals_ && StopSignals::received()) return Ending::signal;
+  if (options_.max_time && Clock::now() - started_ >= std::chrono::duration<double>(*options_.max_time))
+    return Ending::max_time;
+  return stop_requested_ ? Ending::hook : Ending::none;
+}
+
+void Training::notify(void (Hook::*event)(TrainContext&)) {
+  for (const std::shared_ptr<Hook>& hook : options_.hooks) ((*hook).*event)(*this);
+}
+
+Metrics Training::final_evaluation() {
+  if (ending_ == Ending::signal) {
+    Metrics reached;
+    reached["global_step"] = static_cast<double>(step());
+    return reached;
+  }
+  set_stage("the final evaluation");
+  if (ending_ != Ending::none && !validation_.metrics_of(step()))
+    directory_.log_evaluation(step(), validation_.measure(session_, step()));
+  if (const auto& best = progress_.early_stopping.best; best && best->step != step()) {
+    session_.log("the best checkpoint by ", progress_.early_stopping.metric, " is that of step ", best->step);
+    return validation_.evaluate_served(session_.config());
+  }
+  const Metrics* latest = validation_.metrics_of(step());
+  return latest != nullptr ? *latest : validation_.measure(session_, step());
+}
+
+}  // namespace lockstep::detail::inline libtrain

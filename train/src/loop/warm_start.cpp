@@ -1,0 +1,259 @@
+#include "loop/warm_start.h"
+
+#include <algorithm>
+#include <map>
+#include <regex>
+#include <set>
+
+#include "inputs/graph_inputs.h"
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/label_columns.h"
+#include "lockstep/detail/log.h"
+#include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/table_encoding.h"
+#include "lockstep/detail/trace.h"
+
+namespace lockstep::detail::inline libtrain {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::size_t kListed = 8;
+
+std::string some_of(Names items, std::string_view separator) {
+  if (const std::size_t count = items.size(); count > kListed) {
+    items.resize(kListed);
+    items.push_back(cat("and ", count - kListed, " more"));
+  }
+  return join(items, separator);
+}
+
+std::regex compiled(const std::string& pattern) {
+  try {
+    return std::regex(pattern);
+  } catch (const std::regex_error& error) {
+    reject("'", pattern, "' is not a regular expression: ", error.what());
+  }
+}
+
+/// A pattern must ask for the optimizer's state by name, so that ".*" does not bring along its step count.
+std::set<std::string> selected(const WarmStart& options, const Names& all, const Names& of_optimizers) {
+  Names of_model = all;
+  std::erase_if(of_model,
+                [&](const std::string& name) { return std::ranges::count(of_optimizers, name) > 0; });
+  if (options.variables.empty()) return {of_model.begin(), of_model.end()};
+  std::set<std::string> names;
+  for (const std::string& pattern : options.variables) {
+    const std::regex expression = compiled(pattern);
+    Names matches = pattern.find("optimizer") == std::string::npos ? of_model : all;
+    std::erase_if(matches, [&](const std::string& name) {
+      return !std::regex_search(name, expression, std::regex_constants::match_continuous);
+    });
+    if (matches.empty()) reject("'", pattern, "' matches none of the variables: ", some_of(of_model, ", "));
+    names.insert(matches.begin(), matches.end());
+  }
+  return names;
+}
+
+bool is_within(const std::string& name, const std::string& scope) {
+  return name == scope || name.starts_with(scope + '/');
+}
+
+/// The innermost renamed scope decides, and it sorts after those around it.
+std::string name_in_source(const WarmStart& options, const std::string& name) {
+  std::string result = name;
+  for (const auto& [here, there] : options.renamed) {
+    if (is_within(name, here)) result = there + name.substr(here.size());
+  }
+  return result;
+}
+
+/// Whether the variable has a row for each word, and the model only has more words than the source.
+bool has_new_words(const TensorType& here, const TensorType& there, const SavedModel& model,
+                   const SavedModel& source) {
+  const auto has_vocabulary = [](const SavedModel& owner, const TensorType& type) {
+    return !type.shape.empty() && std::ranges::any_of(owner.inputs, [&](const ModelInput& input) {
+      return input.vocabulary() && Dim(input.vocabulary()->size()) == type.shape.front();
+    });
+  };
+  if (!has_vocabulary(model, here) || !has_vocabulary(source, there)) return false;
+  TensorType longer = there;
+  longer.shape.front() = here.shape.front();
+  return longer == here && there.shape.front().size() < here.shape.front().size();
+}
+
+void check_fit(const WarmStart& options, const std::set<std::string>& names, const VariableStore& variables,
+               const SavedModel& model, const Checkpoint& source) {
+  for (const auto& renaming : options.renamed) {
+    if (std::ranges::none_of(names, [&](const std::string& name) { return is_within(name, renaming.first); }))
+      reject("'", renaming.first, "' is renamed, but is no selected variable or scope of this model");
+  }
+  const auto& stored = source.manifest().variables;
+  Names faults;
+  for (const std::string& name : names) {
+    const std::string there = name_in_source(options, name);
+    const auto found = stored.find(there);
+    if (found == stored.end()) {
+      faults.push_back(cat('\'', there, "' is not stored"));
+    } else if (found->second.type != variables.type(name) &&
+               !has_new_words(variables.type(name), found->second.type, model, source.manifest().model)) {
+      faults.push_back(cat('\'', there, "' is stored as ", found->second.type, ", but the model has ",
+                           variables.type(name)));
+    }
+  }
+  if (faults.empty()) return;
+  reject(source.folder(), " does not fit the model; select fewer variables, or rename them:\n  ",
+         some_of(faults, "\n  "));
+}
+
+/// What the weights depend on. A date is the same date in either order.
+std::string encoded_meaning(const ModelInput& input) {
+  const auto* table = input.encoded_as<TableEncoding>();
+  if (table == nullptr) return {};
+  const auto encoding = std::make_shared<ColumnEncoding>(*table->learned);
+  encoding->inherited = false;
+  encoding->day_first.reset();
+  encoding->date_marks.clear();
+  return encode(ModelInput{.encoding = std::make_shared<TableEncoding>(encoding)});
+}
+
+/// A column of a table is known by its name, and an array by its place.
+bool reads_alike(const ModelInput& here, const SavedModel& source) {
+  const auto there = std::ranges::find(source.inputs, here.key(), &ModelInput::key);
+  if (there == source.inputs.end()) {
+    const auto is_of_table = [](const ModelInput& input) {
+      return !input.column.is_label && (input.encoded_as<TableEncoding>() || input.column.dims.empty());
+    };
+    return !is_of_table(here) || std::ranges::none_of(source.inputs, is_of_table);
+  }
+  return encoded_meaning(here) == encoded_meaning(*there);
+}
+
+/// Under another encoding the shapes may still fit, but the weights mean something else.
+void check_inputs(const std::set<std::string>& names, const SavedModel& model, const Checkpoint& source) {
+  for (const ModelInput& input : model.inputs) {
+    if (reads_alike(input, source.manifest().model)) continue;
+    for (const std::string& name : first_variables(model.graph, input.key())) {
+      if (!names.contains(name)) continue;
+      reject("'", name, "' reads the feature '", input.column.name, "', which ", source.folder(),
+             " lacks or encodes otherwise; keep its features, or select `variables` without that one");
+    }
+  }
+}
+
+/// The lists of classes that have names, by head.
+std::map<std::string, Names> named_classes(const SavedModel& model) {
+  std::map<std::string, Names> classes = model.head_class_names;
+  for (const ModelInput& input : model.inputs) {
+    if (!input.column.classes.empty()) classes[""] = input.column.classes;
+  }
+  if (!model.class_names.empty()) classes[""] = model.class_names;
+  std::erase_if(classes,
+                [](const auto& head) { return head.second == numbered_categories(std::ssize(head.second)); });
+  return classes;
+}
+
+/// A model without names has its classes in the order of their numbers, which folders 0, 1, 10, 2 are not in.
+void add_numbered_classes(std::map<std::string, Names>& classes, const std::map<std::string, Names>& others) {
+  for (const auto& [head, names] : others) {
+    if (are_reordered_numbers(names)) classes.try_emplace(head, numbered_categories(std::ssize(names)));
+  }
+}
+
+/// From each variable that starts as a copy of another, as an average of weights does, to that other.
+using Originals = std::map<std::string, std::string>;
+
+Originals originals_of_copies(const Trace& trace) {
+  std::map<ValueId, std::string> by_start;
+  Originals originals;
+  for (const Variable& variable : trace.variables()) {
+    const auto [first, is_first] = by_start.try_emplace(variable.initial_value(), variable.name());
+    if (!is_first && !variable.trainable()) originals[variable.name()] = first->second;
+  }
+  return originals;
+}
+
+/// The variables that have a place for each class. A conditional generator's are those that read the class.
+/// The last one that a prediction reads stands for a classifier's.
+std::set<std::string> variables_of_classes(const SavedModel& model, const Originals& originals) {
+  const bool has_labels =
+      std::ranges::any_of(model.inputs, [](const ModelInput& input) { return input.column.is_label; });
+  for (const ModelInput& input : model.inputs) {
+    if (has_labels || input.column.name != "label") continue;
+    std::set<std::string> readers = first_variables(model.graph, input.key());
+    for (const auto& [copy, original] : originals) {
+      if (readers.contains(copy)) readers.insert(original);
+    }
+    return readers;
+  }
+  std::string last;
+  for (const NodePtr& node : model.graph.nodes()) {
+    if (const auto* stored = node->op_as<StoredValue>()) last = stored->key;
+  }
+  return {last};
+}
+
+void check_classes(const std::set<std::string>& names, const SavedModel& model, const Originals& originals,
+                   const Checkpoint& source) {
+  std::set<std::string> layers;
+  for (const std::string& name : variables_of_classes(model, originals)) {
+    if (names.contains(name) && !name.ends_with("/singular_vector"))
+      layers.insert(name.substr(0, name.rfind('/')));
+  }
+  if (layers.empty()) return;
+  std::map<std::string, Names> earlier = named_classes(source.manifest().model);
+  std::map<std::string, Names> now = named_classes(model);
+  add_numbered_classes(earlier, now);
+  add_numbered_classes(now, earlier);
+  for (const auto& [head, classes] : now) {
+    const auto there = earlier.find(head);
+    if (there == earlier.end() || there->second == classes) continue;
+    reject(source.folder(), " has the classes ", some_of(there->second, ", "), ", but this model has ",
+           some_of(classes, ", "),
+           "; list the same ones, as a folder's `classes` or a `label_vocabulary`, or select `variables` "
+           "without '",
+           join(Names(layers.begin(), layers.end()), "', '"), '\'');
+  }
+}
+
+/// The rows of new words keep their initial values.
+void overwrite_variable(VariableStore& variables, const std::string& name, const Array& stored) {
+  if (shape_of(stored.dims()) == variables.type(name).shape) return variables.write(name, stored);
+  Array value = variables.read(name);
+  std::ranges::copy(stored.bytes(), value.bytes().begin());
+  variables.write(name, value);
+}
+
+}  // namespace
+
+std::optional<SavedModel> warm_start_model(const Session& session) {
+  const std::filesystem::path& path = session.config().warm_start_from.path;
+  if (path.empty()) return std::nullopt;
+  const std::string manifest = from_first_rank(session.communicator(), [&] {
+    return located("warm_start_from", [&] { return encode(Checkpoint::at(path).manifest()); });
+  });
+  return decode_manifest(manifest).model;
+}
+
+void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model) {
+  const WarmStart& options = session.config().warm_start_from;
+  const auto overwrite = [&](VariableStore& variables) {
+    const std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
+    Checkpoint source = Checkpoint::at(options.path);
+    check_fit(options, names, variables, model, source);
+    check_inputs(names, model, source);
+    const Originals originals = originals_of_copies(*traced.trace);
+    check_classes(names, model, originals, source);
+    for (const std::string& name : names)
+      overwrite_variable(variables, name, source.read(name_in_source(options, name)));
+    for (const auto& [copy, original] : originals) {
+      if (names.contains(original) && !names.contains(copy)) variables.write(copy, variables.read(original));
+    }
+    session.log("warm start: ", counted(std::ssize(names), "variable"), " from ", source.folder());
+  };
+  session.set_variables([&](const std::shared_ptr<VariableStore>& variables) {
+    located("warm_start_from", [&] { overwrite(*variables); });
+  });
+}
+
+}  // namespace lockstep::detail::inline libtrain

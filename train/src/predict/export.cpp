@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+#include "lockstep/detail/exported_model.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/log.h"
+#include "lockstep/detail/onnx_export.h"
+#include "lockstep/detail/output_guard.h"
+#include "lockstep/detail/stored_model.h"
+#include "lockstep/detail/table_encoding.h"
+#include "lockstep/detail/text.h"
+#include "predict/predictor_state.h"
+#include "tracing.h"
+
+namespace lockstep {
+namespace detail::inline libtrain {
+namespace {
+
+/// The inputs of a Keras file, with the sizes that it leaves open filled in.
+std::vector<data::Column> with_shapes(std::vector<data::Column> inputs, const std::vector<Dims>& shapes) {
+  if (!shapes.empty() && shapes.size() != inputs.size())
+    reject("found ", counted(std::ssize(shapes), "input shape"), ", but the model has ",
+           counted(std::ssize(inputs), "input"));
+  for (std::size_t index = 0; index < shapes.size(); ++index) inputs[index].dims = shapes[index];
+  for (const data::Column& input : inputs) {
+    if (std::ranges::any_of(input.dims, [](std::int64_t size) { return size < 0; })) {
+      reject("the input '", input.name, "' takes any size, as ", input.dims,
+             ", but an export needs the shape of a row; give --input-shape, or ExportOptions::input_shapes");
+    }
+  }
+  return inputs;
+}
+
+/// Columns that Lockstep 0.1.0 chose have no min_count. Its own models export as they did, but a new one must
+/// not pass their values on.
+void check_rows_are_private(const SavedModel& model, const Session& session) {
+  for (const auto& encoding : encodings_of(model.inputs)) {
+    const EncodingRule& rule = encoding->rule;
+    if (!encoding->legacy || !encoding->chosen || !(rule.quantiles || rule.clip || rule.is_categorical()))
+      continue;
+    const std::string found =
+        cat("column '", rule.keys.front(),
+            "' was learned by Lockstep 0.1.0, and may hold values of single training rows");
+    if (encoding->inherited)
+      reject(found, "; to export without them, train with --fresh and without warm_start_from");
+    session.log(found, "; train again with --fresh before you share the export");
+    return;
+  }
+}
+
+ExportedModel packed(const SavedModel& model, const VariableStore& variables) {
+  ExportedModel exported;
+  Manifest manifest{.model = model};
+  manifest.model.imported_network.clear();  // only training builds from it
+  for (const auto& [name, type] : variables_read(model.graph)) {
+    manifest.variables[name] = {type, exported.variables.size()};
+    const Array value = variables.read(name);
+    exported.variables.append(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
+  }
+  manifest.file_bytes = exported.variables.size();
+  manifest.file_crc32 = checksum(0, std::as_bytes(std::span(exported.variables)));
+  exported.manifest = encode(manifest);
+  return exported;
+}
+
+OnnxModel for_onnx(const SavedModel& model, const std::vector<ModelInput>& features,
+                   const VariableStore& variables) {
+  OnnxModel onnx{.graph = model.graph,
+                 .output_names = model.output_names,
+                 .read_variable = [&](const std::string& name) { return variables.read(name); }};
+  const auto json_text = [](const nlohmann::json& names) {
+    return names.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  };
+  if (!model.class_names.empty()) onnx.properties["classes"] = json_text(model.class_names);
+  for (const auto& [head, names] : model.head_class_names)
+    onnx.properties["classes/" + head] = json_text(names);
+  for (const ModelInput& feature : features) {
+    onnx.inputs.push_back({feature.key(), feature.column.name});
+    if (std::string text = feature.encoding->description(feature); !text.empty())
+      onnx.properties[feature.key()] = std::move(text);
+  }
+  return onnx;
+}
+
+}  // namespace
+}  // namespace detail::inline libtrain
+
+void Predictor::export_model(const std::filesystem::path& file, const ExportOptions& options) const {
+  using detail::reject;
+  const bool as_onnx = file.extension() == ".onnx";
+  if (!as_onnx && file.extension() != ".lockstep")
+    reject(file, ": expected a name ending in .onnx or .lockstep");
+  if (options.noise_as_input && !as_onnx) reject(file, ": only an .onnx file can take its noise as an input");
+  if (!options.input_shapes.empty() && !state_->keras)
+    reject("only a Keras file takes input shapes; this model has its own");
+
+  state_->session.on_first_rank([&] {
+    detail::require_harmless_output(file, detail::inputs_of_model(state_->session.config().model_dir));
+  });
+
+  State::Request request;
+  if (state_->keras) request.features = detail::with_shapes(inputs(), options.input_shapes);
+  const std::scoped_lock in_turn(state_->in_turn);
+  const std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
+  detail::check_rows_are_private(worker->model, state_->session);
+  state_->session.with_whole_variables([&](const detail::VariableStore& variables) {
+    if (as_onnx) {
+      detail::OnnxModel onnx = detail::for_onnx(worker->model, worker->features, variables);
+      onnx.noise_as_input = options.noise_as_input;
+      return detail::write_file(file, to_onnx(onnx));
+    }
+    if (!worker->model.csv)
+      worker->model.csv = detail::csv_options_in_job(state_->session.config().model_dir);
+    write_exported_model(file, detail::packed(worker->model, variables));
+  });
+}
+
+}  // namespace lockstep

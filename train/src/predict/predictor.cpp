@@ -1,0 +1,211 @@
+#include "lockstep/predictor.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "explaining.h"
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/exported_model.h"
+#include "lockstep/detail/fingerprints.h"
+#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/pixel_ranges.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/detail/view.h"
+#include "predict/predictor_state.h"
+
+namespace lockstep {
+using detail::ModelInput;
+using detail::reject;
+using detail::SavedModel;
+
+namespace {
+
+/// A Keras file takes an array as it is, as in Keras, unless bytes are to be brought to a given range.
+bool is_converted_for_keras(const data::Column& column, const RunConfig& config) {
+  const bool has_layout = detail::is_picture(column.dims) || detail::has_other_picture_layout(column.dims);
+  return column.pixels || (config.input_range && column.dtype == DType::uint8 && has_layout);
+}
+
+/// Rejects data that does not fit, while the message can still name its file.
+std::vector<data::Column> keras_features(const KerasModel& model, const data::Source& source,
+                                         const RunConfig& config) {
+  std::vector<data::Column> features;
+  std::vector<int> places;
+  for (int place = 0; const data::Column& column : source.columns()) {
+    if (column.is_text)
+      reject(source.origin(place), ": found text in '", column.name, "', but a Keras model takes numbers");
+    if (!column.is_label) {
+      features.push_back(column);
+      places.push_back(place);
+    }
+    ++place;
+  }
+  if (features.size() != model.inputs().size()) return features;
+  const auto named = [&](const KerasModel::Input& input) {
+    return std::ranges::find(features, input.name, &data::Column::name);
+  };
+  const bool by_name =
+      std::ranges::all_of(model.inputs(), [&](const auto& input) { return named(input) != features.end(); });
+  for (std::size_t index = 0; index < features.size(); ++index) {
+    const KerasModel::Input& input = model.inputs()[index];
+    const std::size_t given = by_name ? named(input) - features.begin() : index;
+    detail::located(source.origin(places[given]), [&] { detail::fitted_dims(input, features[given].dims); });
+    if (is_converted_for_keras(features[given], config))
+      features[given].dtype = input.dtype == DType::uint8 ? DType::uint8 : DType::float32;
+  }
+  return features;
+}
+
+detail::ModelData conform_for_keras(const Dataset& dataset, std::vector<ModelInput> features,
+                                    const RunConfig& config) {
+  for (ModelInput& feature : features) {
+    const auto given =
+        std::ranges::find(dataset.source()->columns(), feature.column.name, &data::Column::name);
+    if (!is_converted_for_keras(*given, config)) feature.column.pixels.reset();
+  }
+  return conform(dataset, features);
+}
+
+void require_finite(const data::NamedArray& prediction, const data::Source& source) {
+  const Array& values = prediction.array;
+  if (detail::is_finite(values)) return;
+  std::int64_t at = 0;
+  while (std::isfinite(values.at(at))) ++at;
+  const std::int64_t row = at / (values.size() / source.rows());
+  reject(source.columns().empty() ? detail::cat("row ", row) : source.locate(0, row), ": the model's '",
+         prediction.name, "' is ", std::isnan(values.at(at)) ? "NaN" : "infinite",
+         " for this row, expected a finite number; its values may be far outside those of training");
+}
+
+}  // namespace
+
+const Array& Predictions::operator[](std::string_view name) const {
+  std::vector<std::string> names;
+  for (const data::NamedArray& named : arrays) {
+    if (named.name == name) return named.array;
+    names.push_back(named.name);
+  }
+  reject("there is no prediction '", name, "'; ", detail::suggest(name, names));
+}
+
+std::vector<std::string> Predictions::classes(const std::string& head) const {
+  const auto found = all_classes.find(head);
+  if (found == all_classes.end())
+    reject("the model has no classes", head.empty() ? "" : " for the head ", head);
+  const std::vector<std::string>& names = found->second;
+  const std::string prefix = head.empty() ? "" : head + '/';
+  std::vector<std::string> classes;
+  if (const auto ids = std::ranges::find(arrays, prefix + "class_ids", &data::NamedArray::name);
+      ids != arrays.end()) {
+    for (std::int64_t row = 0; row < ids->array.size(); ++row)
+      classes.push_back(names.at(static_cast<std::size_t>(ids->array.at(row))));
+    return classes;
+  }
+  const Array& probabilities = (*this)[prefix + "probabilities"];
+  classes.resize(probabilities.size() / names.size());
+  for (std::int64_t at = 0; at < probabilities.size(); ++at) {
+    std::string& listed = classes[at / names.size()];
+    if (probabilities.at(at) > 0.5) listed += (listed.empty() ? "" : "|") + names[at % names.size()];
+  }
+  return classes;
+}
+
+Predictor::Predictor(const RunConfig& config)
+    : Predictor(std::make_unique<State>(config, [](SavedModel stored) { return stored; })) {}
+Predictor Predictor::load(const std::filesystem::path& model, RunConfig config) {
+  config = detail::with_communicator(std::move(config));
+  const bool is_keras = detail::agree(*config.communicator, [&] {
+    std::error_code ignored;
+    return config.communicator->rank().index == 0 && !std::filesystem::is_directory(model, ignored) &&
+           !detail::is_exported_model(model);
+  });
+  config.model_dir = model;
+  return is_keras ? Predictor(std::make_unique<State>(config, model)) : Predictor(config);
+}
+
+Predictor::Predictor(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Predictor::Predictor(Predictor&&) noexcept = default;
+Predictor& Predictor::operator=(Predictor&&) noexcept = default;
+Predictor::~Predictor() = default;
+
+std::vector<data::Column> Predictor::inputs() const {
+  if (state_->keras) return state_->declared_inputs();
+  std::vector<data::Column> columns;
+  for (const ModelInput& feature : state_->features) {
+    for (const data::Column& source : feature.sources()) {
+      if (std::ranges::find(columns, source.name, &data::Column::name) == columns.end())
+        columns.push_back(source);
+    }
+  }
+  return columns;
+}
+
+const std::vector<std::string>& Predictor::outputs() const { return state_->model.output_names; }
+const std::vector<std::string>& Predictor::class_names() const { return state_->model.class_names; }
+
+std::vector<std::string> Predictor::unknown_words(std::string_view feature, std::string_view text) const {
+  for (const ModelInput& input : state_->features) {
+    if (input.column.name == feature && input.vocabulary()) return input.vocabulary()->encode(text).unknown;
+  }
+  reject("the model has no text feature '", feature, "'");
+}
+
+Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::string>& layers) const {
+  Communicator& ranks = state_->session.communicator();
+  const RunConfig& config = state_->session.config();
+  std::unique_lock in_turn(state_->in_turn, std::defer_lock);
+  if (ranks.rank().count > 1) in_turn.lock();
+  detail::require_same(ranks,
+                       [&](detail::Fingerprint& facts) { facts.add_data("the data to predict", dataset); });
+  State::Request request{.layers = layers};
+  for (const data::Column& column : dataset.source()->columns()) {
+    if (!state_->keras && column.name.starts_with(State::kFedPrefix))
+      request.fed_layers.push_back(column.name.substr(State::kFedPrefix.size()));
+  }
+  if (state_->keras)
+    detail::together(ranks,
+                     [&] { request.features = keras_features(*state_->keras, *dataset.source(), config); });
+  std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
+
+  const SavedModel& model = worker->model;
+  std::optional<detail::ModelData> data;
+  Predictions predictions{.all_classes = model.head_class_names};
+  if (!model.class_names.empty()) predictions.all_classes[""] = model.class_names;
+  detail::together(ranks, [&] {
+    data = state_->keras ? conform_for_keras(detail::in_order(dataset), worker->features, config)
+                         : conform(detail::in_order(dataset), worker->features);
+    detail::log_notes(check_values(model.graph, *data), config);
+    for (std::size_t index = 0; index < model.output_names.size(); ++index) {
+      const Tensor& output = model.graph.outputs()[index];
+      const Dims dims = detail::dims_of(detail::at_batch(output.shape(), dataset.source()->rows()));
+      predictions.arrays.push_back({model.output_names[index], Array(output.dtype(), dims)});
+    }
+  });
+  worker->runner.run_epoch(*data, [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      const std::size_t offset = outputs[index].bytes() / batch.size * batch.first_example;
+      std::copy_n(outputs[index].data, outputs[index].bytes(),
+                  predictions.arrays[index].array.bytes().data() + offset);
+    }
+  });
+  state_->give_back(std::move(worker));
+  // Every rank has every row. A layer's output may rightly be infinite, as a masked logit is.
+  for (const data::NamedArray& named : std::span(predictions.arrays).first(outputs().size()))
+    require_finite(named, *dataset.source());
+  return predictions;
+}
+
+Explanation Predictor::explain(std::int64_t batch_size, const ExplainOptions& options) const {
+  const std::vector<data::Column> declared = state_->keras ? inputs() : std::vector<data::Column>();
+  for (const data::Column& input : declared) {
+    if (std::ranges::count(input.dims, -1) > 0)
+      reject("the input '", input.name, "' takes any size, as ", input.dims,
+             "; explain a job that has the model and data");
+  }
+  const SavedModel model = state_->borrow({declared})->model;
+  return detail::explain({.mode = "predict", .layers = model.layers, .batch = batch_size}, model.graph,
+                         model.inputs, state_->session.target(), options);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,39 @@
+// Calling a model function, once per mode, to get a graph.
+#pragma once
+
+#include "lockstep/detail/manifest.h"
+#include "lockstep/estimator.h"
+
+namespace lockstep::detail::inline libtrain {
+
+/// The outputs are the losses of the phases, as float64.
+struct TrainGraph {
+  std::shared_ptr<Trace> trace;
+  Graph graph;
+  std::vector<std::string> loss_names;
+  std::map<std::string, Summary> summaries;
+  std::vector<std::string> optimizer_variables;
+  std::optional<LearningRate::End> schedule_end;  ///< the earliest among the phases
+};
+TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
+/// Rejects a run to `last_step` whose last steps would have a learning rate of 0.
+void require_schedule_covers(const TrainGraph& traced, std::int64_t last_step);
+
+/// The outputs are the states of the metrics in order, as float64.
+struct EvalGraph {
+  Graph graph;
+  std::map<std::string, Metric> metrics;
+  std::map<std::string, std::vector<std::string>> class_names;  ///< by head
+};
+EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
+
+SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>& features);
+
+/// What batch norm finds while the model predicts by the statistics of each batch.
+std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
+                                                    const std::vector<ModelInput>& features);
+
+/// The variables that a graph reads.
+std::map<std::string, TensorType> variables_read(const Graph& graph);
+
+}  // namespace lockstep::detail::inline libtrain
