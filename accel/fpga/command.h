@@ -1,4 +1,4 @@
-// What the kernel reads from memory. rtl/kernel_pkg.sv has the same layout, and docs/fpga.md describes it.
+// What the kernel reads from memory. rtl/kernel_pkg.sv has the same layout; docs/backends.md describes it.
 #pragma once
 
 #include <array>
