@@ -1,6 +1,1 @@
 lockstep_test(jobs_test)
-
-add_library(no_flock MODULE no_flock.cpp)
-lockstep_compile_options(no_flock)
-add_dependencies(jobs_test no_flock)
-target_compile_definitions(jobs_test PRIVATE NO_FLOCK="$<TARGET_FILE:no_flock>")
