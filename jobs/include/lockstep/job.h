@@ -13,7 +13,7 @@
 
 namespace lockstep {
 
-namespace detail::inline libjobs {
+namespace detail::inline libbase {
 class Setting;
 }
 

@@ -14,7 +14,7 @@
 namespace lockstep::test {
 namespace {
 
-constexpr CompileOptions kMixed{.precision = Precision::mixed_bfloat16};
+const CompileOptions kMixed{.precision = Precision::mixed_bfloat16};
 
 /// A few layers on images. The normalisations have a large epsilon, so that tiny sizes do not magnify
 /// rounding.

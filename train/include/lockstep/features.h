@@ -11,10 +11,10 @@
 
 namespace lockstep {
 
-namespace detail::inline libtrain {
+namespace detail::inline libtables {
 struct ColumnEncoding;
 using Encodings = std::vector<std::shared_ptr<const ColumnEncoding>>;
-}  // namespace detail::inline libtrain
+}  // namespace detail::inline libtables
 
 /// The columns of one global batch, by name and in the data set's order.
 class Features {

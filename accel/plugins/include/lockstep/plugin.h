@@ -94,7 +94,7 @@ struct GradientCall : Call {
   LockstepTensor result;
 };
 
-namespace detail::inline libaccel {
+namespace detail {
 
 /// No exception may cross the C interface.
 template <class Work>
@@ -150,7 +150,7 @@ template <class... Ops>
   return &kLibrary;
 }
 
-}  // namespace detail::inline libaccel
+}  // namespace detail
 }  // namespace lockstep::plugin
 
 #define LOCKSTEP_OP_LIBRARY(...)                                  \

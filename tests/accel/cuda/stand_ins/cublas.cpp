@@ -2,7 +2,7 @@
 
 #include <cublas_v2.h>
 
-#include "accel/cuda/stand_ins/machine.h"
+#include "machine.h"
 
 using namespace stand_in;
 

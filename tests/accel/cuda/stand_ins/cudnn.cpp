@@ -8,7 +8,7 @@
 #include <cstring>
 #include <map>
 
-#include "accel/cuda/stand_ins/machine.h"
+#include "machine.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 

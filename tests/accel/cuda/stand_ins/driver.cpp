@@ -1,6 +1,6 @@
 // The driver's devices, memory and modules. STAND_IN_GPUS sets the number of GPUs, which is 2.
 
-#include "accel/cuda/stand_ins/driver.h"
+#include "driver.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "accel/cuda/stand_ins/machine.h"
+#include "machine.h"
 
 namespace stand_in {
 

@@ -8,7 +8,7 @@
 #include <exception>
 #include <utility>
 
-#include "accel/cuda/stand_ins/machine.h"
+#include "machine.h"
 
 struct Coordinates {  // NOLINT(misc-use-internal-linkage): the kernels declare it too
   unsigned x;

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "accel/cuda/stand_ins/machine.h"
+#include "machine.h"
 
 namespace stand_in {
 namespace {

@@ -15,7 +15,7 @@
 #include <set>
 #include <utility>
 
-#include "accel/cuda/stand_ins/machine.h"
+#include "machine.h"
 
 using namespace stand_in;
 

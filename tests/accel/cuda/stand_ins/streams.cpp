@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "accel/cuda/stand_ins/driver.h"
+#include "driver.h"
 
 using namespace stand_in;
 
