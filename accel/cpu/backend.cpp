@@ -24,7 +24,7 @@ class CpuBackend final : public Backend {
 
   std::string name() const override { return "cpu"; }
 
-  // A fused op comes back as its expansion, which then fuses with its neighbours too.
+  // Fused ops are refused, so that their expansions fuse with their neighbours.
   bool supports(const Node& node) const override { return node.op->kind() != OpKind::fused; }
 
   bool multiplies_bfloat16() const override { return has_bfloat16(); }

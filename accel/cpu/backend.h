@@ -6,7 +6,7 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-/// float32 runs on oneDNN and on fused Highway loops; other types use the reference kernels.
+/// The CPU back end. float32 runs on oneDNN and fused Highway loops; other types use the reference kernels.
 std::shared_ptr<Backend> make_backend(int threads);
 
 }  // namespace lockstep::detail::inline libaccel::cpu

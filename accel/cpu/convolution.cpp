@@ -35,7 +35,7 @@ dnnl::primitive_attr with_addend(const Epilogue& epilogue, const Layout& result)
   return attributes;
 }
 
-/// oneDNN's own ReLU and clip turn NaN into numbers, so the rectifier is a pass of ours after its kernel.
+/// oneDNN's own ReLU and clip turn NaN into numbers, so the activation is a separate pass after its kernel.
 Step rectified(Step step, const Rectifier& rectifier, int threads) {
   const Finish finish{.rectifier = rectifier};
   if (!finish.has_work()) return step;
@@ -58,9 +58,8 @@ Tensor in_layout(const Tensor& kernel, const Layout& master, Layout wanted, Lowe
   });
 }
 
-/// For the gradient of a strided 1 x 1 kernel, oneDNN's 1x1 implementations copy the pixels that count. They
-/// book room for the image's channels, but step through it in whole vectors, into the next thread's room and
-/// past the end.
+/// For the gradient of a strided 1 x 1 kernel, oneDNN's 1x1 implementations copy the used pixels to scratch.
+/// They reserve room for the image's channels, but write whole vectors, which overruns that room.
 bool overruns_scratch(const dnnl::primitive_desc& kernel_gradient, const Convolution& op,
                       const Layout& image) {
   constexpr std::int64_t kWidestVector = 16;

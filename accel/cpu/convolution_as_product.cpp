@@ -96,7 +96,7 @@ class Patches {
   int threads_;
 };
 
-/// Whether the patches are the images as they lie, because the window is one pixel or the whole image.
+/// Whether im2col would be a plain copy, because the window is one pixel or the whole image.
 bool patches_are_images(const Window& w) {
   const Dims one = {1, 1};
   return w.padding == Dims{0, 0} &&

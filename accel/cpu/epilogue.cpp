@@ -48,7 +48,7 @@ class Matcher {
     const NodePtr sum = only_reader();
     if (!sum || sum->op->primitive() != Primitive::add) return {};
     Tensor other = sum->inputs[same(sum->inputs[0], value_) ? 1 : 0];
-    // Of two products that meet in a sum, the later one takes it.
+    // If a sum adds two products, it becomes the epilogue of the later one.
     const bool is_later = other.shape() == value_.shape() && Node::of(other).serial > Node::of(value_).serial;
     if (other.shape() != shape || is_later) return {};
     take({sum});

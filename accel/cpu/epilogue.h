@@ -18,7 +18,7 @@ struct Epilogue {
 
   /// The nodes that read a tensor, with a null for any reader outside the region.
   using Readers = std::function<std::vector<NodePtr>(const Tensor&)>;
-  /// As much as fits the form, of what follows `product` and is its only use.
+  /// Matches the longest epilogue among the nodes that are the only use of `product`.
   static Epilogue after(const Tensor& product, const Readers& readers);
 
   /// Gives the step of a product its nodes, its output, and the bias and addend as its last inputs.

@@ -1,5 +1,5 @@
-// Each group runs at the position of one of its nodes, and a node only ever moves to a position after its
-// inputs and before its readers. So the order of the positions is always a valid schedule.
+// Each group runs at the position of one of its nodes. A node moves only to a position after its inputs and
+// before its readers, so the order of the positions is always a valid schedule.
 
 #include "cpu/fusion.h"
 
@@ -82,7 +82,7 @@ class Fuser {
  private:
   int size() const { return static_cast<int>(region_.nodes.size()); }
   const Node& node(int at) const { return *region_.nodes[at]; }
-  /// Its result is ready only when the whole loop has ended.
+  /// Whether the node is a reduction, whose result is ready only after the whole loop.
   bool reduces(int at) const { return node(at).op_as<Reduction>() != nullptr; }
 
   void move(int from, int to) {
@@ -213,7 +213,7 @@ class Fuser {
   std::vector<std::vector<int>> makers_, readers_;
   std::vector<int> position_;           ///< of each node's group
   std::vector<std::set<int>> members_;  ///< of the group at each position
-  std::vector<Epilogue> epilogues_;     ///< likewise
+  std::vector<Epilogue> epilogues_;     ///< of the group at each position
   std::unordered_map<int, NarrowProduct> narrow_products_;
 };
 

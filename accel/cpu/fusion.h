@@ -22,7 +22,7 @@ struct FusionRules {
   /// The shape that the node runs over as part of a loop, if it can be one.
   std::optional<Dims> (*loop_domain)(const Node&);
   bool (*takes_epilogue)(const Node&, const Region&);
-  /// Whether the product can read bfloat16. Null if none can.
+  /// Whether a product has a kernel that reads bfloat16. Null if no product does.
   bool (*reads_bfloat16)(const Node&) = nullptr;
 };
 

@@ -25,7 +25,7 @@ constexpr std::int64_t kLineFloats = 16, kLinesPerRow = 4;
 /// Six rows of this many sums, and a row of b, fill the registers.
 constexpr int kVectors = HWY_REGISTERS / 8;
 
-/// Up to `Vectors` vectors of adjacent columns. If it is ragged, the last is not full.
+/// Up to `Vectors` vectors of adjacent columns. If `Ragged`, the last vector is not full.
 template <int Vectors, bool Ragged>
 struct Panel {
   std::int64_t first, columns;
@@ -43,7 +43,7 @@ struct Panel {
 
   template <int Rows>
   HWY_NOINLINE void multiply_rows(const Gemm& gemm, std::int64_t first_row, Gemm::Rows upcoming) const {
-    const Panel panel = *this;  // copies, which no store can be suspected of changing
+    const Panel panel = *this;  // a local copy, which the compiler knows that no store aliases
     const Gemm g = gemm;
     const float* a = g.a + first_row * g.a_row_step;
     const float* b = g.b + first;
@@ -75,7 +75,7 @@ struct Panel {
 
   void multiply(const Gemm& gemm) const {
     for (std::int64_t row = 0, turn = first / kLanes / kVectors * (gemm.rows / 6); row < gemm.rows; ++turn) {
-      // Each turn fetches one cache line of each row of an upcoming block.
+      // Each iteration prefetches one cache line of each row of an upcoming block.
       Gemm::Rows upcoming{gemm.b, 0};
       const std::int64_t block = turn / kLinesPerRow;
       if (block < std::ssize(gemm.upcoming) && gemm.upcoming[block].data != nullptr) {

@@ -21,7 +21,7 @@ struct Gemm {
     const float* data = nullptr;
     std::int64_t step = 0;
   };
-  /// Each is `depth` rows of 64 floats, fetched into the second-level cache meanwhile, as far as time allows.
+  /// Blocks of `depth` rows of 64 floats to prefetch into the L2 cache during the product, as time allows.
   std::array<Rows, 3> upcoming = {};
 };
 

@@ -1,4 +1,4 @@
-// Between float32 and the 16-bit types, a tile at a time.
+// Conversions between float32 and the 16-bit types, a tile at a time.
 #pragma once
 
 #include <cstddef>

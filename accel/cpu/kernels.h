@@ -17,7 +17,7 @@ bool takes_epilogue(const Node& node, const Region& region);
 
 /// Whether oneDNN has kernels for bfloat16 on this processor.
 bool has_bfloat16();
-/// Whether those kernels compute the product rightly. If not, it widens its operands and runs in float32.
+/// Whether oneDNN's bfloat16 kernels are correct for this product. If not, the product runs in float32.
 bool suits_bfloat16_kernels(const Node& product);
 
 /// A product with the casts around it: it reads bfloat16, sums in float32, and writes either.
@@ -45,16 +45,16 @@ Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, 
 void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 
 void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
-// These two return false, and add nothing, unless they are faster than a direct convolution.
+// These two return false, and add no step, unless they are faster than a direct convolution.
 bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 
 Step transpose_step(const NodePtr& node);
-/// The same into a private buffer.
+/// Transposes `x` into a private buffer.
 Step transpose_step(const Tensor& x, const Axes& order);
 Step pooling_step(const NodePtr& node, int threads);
 
-/// Empty for a kind of node that only the reference kernel handles.
+/// These two return nothing for a node that only the reference kernel handles.
 std::optional<Step> reduction_step(const NodePtr& node, int threads);
 std::optional<Step> random_step(const NodePtr& node, int threads);
 

@@ -36,7 +36,7 @@ class Tiling {
   std::int64_t rows() const { return rows_; }
   std::int64_t columns() const { return columns_; }
   std::int64_t tile_rows() const { return tile_rows_; }
-  /// The strips that share their columns are consecutive, and there are this many of them.
+  /// The number of strips over the same columns. Such strips are consecutive.
   std::int64_t bands() const { return bands_; }
   std::int64_t strips() const { return ceil_div(columns_, kTile) * bands_; }
 
@@ -233,7 +233,7 @@ class Loop {
   Dims domain_;
   int parts_;
   Tiling tiling_;
-  std::vector<Register> registers_;  ///< each part's
+  std::vector<Register> registers_;  ///< one set for each part
   std::vector<std::int64_t> slots_;  ///< each register's place among a part's tiles or a strip's accumulators
   std::int64_t tiles_ = 0, accumulators_ = 0;
 };

@@ -8,7 +8,7 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-/// How a register meets memory. The domain is seen as rows of its last axis.
+/// How a register is loaded or stored. The loop's domain is seen as rows of its last axis.
 enum class Role : std::uint8_t {
   temporary,
   streamed_input,  ///< float32 of the domain's shape, read where it lies

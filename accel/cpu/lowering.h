@@ -9,7 +9,7 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-/// The steps of a region, as they are being made.
+/// Collects the steps of a region.
 class Lowering {
  public:
   Lowering(const Region& region, int threads) : region_(region), threads_(threads) {}
@@ -19,7 +19,7 @@ class Lowering {
   bool is_fixed(const Tensor& tensor) const { return region_.fixed.contains(tensor); }
 
   void add(Step step) { steps_.push_back(std::move(step)); }
-  /// `source` in another form. The step that `make` gives is added only the first time that it is asked for.
+  /// `source` in another layout, named by `form`. The step from `make` is added only on the first request.
   Tensor derive(const Tensor& source, const std::string& form, const std::function<Step()>& make) {
     Tensor& derived = derived_[{source, form}];
     if (!derived) derived = steps_.emplace_back(make()).outputs.front();

@@ -17,7 +17,7 @@ namespace {
 constexpr std::int64_t kPanelWidth = 64, kPanelDepth = 128;
 constexpr std::int64_t kBlockRows = 192;
 
-/// How a matrix lies, in floats.
+/// The strides of a matrix, in floats.
 struct Strided {
   std::int64_t row_step, column_step;
 
@@ -67,7 +67,7 @@ class ProductKernel {
         epilogue_(std::move(epilogue)) {
     const int parts = threads_for(m_ * k_ * n_ / 16, threads);
     const std::int64_t panels = ceil_div(n_, kPanelWidth);
-    // If the result is the smallest of the three, each thread sums a copy of it, and they share no factor.
+    // Split-K: if the result is the smallest matrix, each thread sums its own copy and shares no operand.
     splits_depth_ = parts > 1 && k_ >= 3 * std::max(m_, n_) && k_ >= parts * kPanelDepth;
     for (int part = 0; part < parts; ++part) {
       const auto share = [&](std::int64_t count) {
@@ -144,7 +144,7 @@ class ProductKernel {
     }
   }
 
-  /// The next panel, and on the first pass over the rows `a` also their next terms.
+  /// What to prefetch: the next panel, and on the first pass over the rows of `a` also their next terms.
   std::array<Gemm::Rows, 3> upcoming_after(const KernelArgs& args, const Part& part, std::int64_t term,
                                            std::int64_t column, const float* a) const {
     if (term + kPanelDepth >= part.depth.end) {

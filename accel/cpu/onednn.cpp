@@ -33,7 +33,7 @@ class PrimitiveKernel {
  private:
   dnnl::primitive primitive_;
   dnnl::stream stream_;
-  int threads_ = team_size();           ///< that the primitive was planned for
+  int threads_ = team_size();           ///< the thread count that the primitive was planned for
   std::vector<dnnl::memory> memories_;  ///< the inputs, the output, and the scratch memory if there is any
   std::vector<dnnl_exec_arg_t> arguments_;
 };

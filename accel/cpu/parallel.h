@@ -4,8 +4,8 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-/// The threads worth waking for a pass over this many elements: all or one, because OpenMP resizes its pool
-/// whenever a team of another size starts.
+/// The number of threads for a pass over this many elements. It is all or one, because OpenMP resizes its
+/// pool whenever the thread count changes.
 inline int threads_for(std::int64_t elements, int threads) {
   constexpr std::int64_t kWorthSharing = 8192;
   return elements >= kWorthSharing ? threads : 1;

@@ -31,7 +31,7 @@ HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec as_number(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
 HWY_INLINE Vec keep_nan(Vec x, Vec result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
 
-// Highway's functions are accurate on their domains and undefined off them. These follow IEEE everywhere.
+// Highway's math functions are undefined outside their domains. The full_ wrappers follow IEEE everywhere.
 
 HWY_INLINE Vec full_exp(Vec x) {
   return keep_nan(x, hn::IfThenElse(hn::Gt(x, splat(88.722F)), hn::Inf(kFloats), hn::Exp(kFloats, x)));

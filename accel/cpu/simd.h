@@ -11,13 +11,13 @@
 namespace lockstep::detail::inline libaccel::cpu {
 
 inline constexpr std::int64_t kTile = 512;  // floats
-/// No instruction set takes more floats of a tile at once.
+/// The most floats of a tile that any instruction set processes at once.
 inline constexpr std::size_t kWidestChunk = 256;
 
 /// The values of one tensor in the current tile.
 struct Register {
   float* data = nullptr;
-  std::size_t mask = ~std::size_t{0};  ///< on the index; 0 for a scalar, which fills one chunk
+  std::size_t mask = ~std::size_t{0};  ///< applied to the index; 0 for a scalar, which fills one chunk
 };
 
 struct Instruction {
@@ -25,19 +25,18 @@ struct Instruction {
     map,      ///< out = primitive(a, b, c)
     sum,      ///< out += a
     round,    ///< out = a, as `dtype` holds it
-    moments,  ///< registers out, out + 1 and out + 2 hold the first a, and the sums of a - that and its
-              ///< square
+    moments,  ///< out = the first a; out + 1 += a - out; out + 2 += (a - out)²
   };
   Kind kind = Kind::map;
   Primitive primitive = Primitive::copy;
   DType dtype = DType::float32;
   int out = 0, a = 0, b = 0, c = 0;
 
-  // A chain is a series of light maps, which hand their results on in the processor's registers.
+  // A chain is a series of cheap maps that pass their results on in the processor's registers.
   int chain = 0;       ///< the instructions from this one to the end of its chain; 0 outside one
   int handed = -1;     ///< the operand, 0 to 2, that the instruction before has just computed
   bool stores = true;  ///< false if only the next instruction reads `out`
-  int prefetch = -1;   ///< a register whose next tile is asked for meanwhile
+  int prefetch = -1;   ///< a register whose next tile this instruction prefetches
 };
 
 constexpr bool is_light(Primitive primitive) {
@@ -48,7 +47,7 @@ constexpr bool is_light(Primitive primitive) {
 struct TileRange {
   std::size_t count;
   std::size_t next;  ///< how far on in memory the next tile lies
-  bool first;        ///< of a series, so it starts the sums
+  bool first;        ///< whether this tile is the first of its strip, and so starts the sums
 };
 
 void run_tile(std::span<const Instruction> instructions, const Register* registers, const TileRange& tile);
@@ -74,7 +73,7 @@ struct Finish {
   void apply(float* result, const Area& area) const;
 };
 
-/// The elements from `first` on of a uniform Threefry stream.
+/// Fills `out` with a uniform Threefry stream, starting at element `first`.
 void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out);
 
 /// The instruction set in use.

@@ -10,7 +10,7 @@
 namespace lockstep::detail::inline libaccel::cpu {
 
 int granted_threads(int wanted) {
-  // oneDNN starts no team inside an active region, even where OpenMP would nest one.
+  // oneDNN uses one thread inside an active parallel region, even if OpenMP allows nesting.
   if (omp_in_parallel() != 0 || omp_get_max_active_levels() == 0) return 1;
   return std::min(wanted, omp_get_thread_limit());
 }

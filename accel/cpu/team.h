@@ -6,12 +6,12 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-/// The largest team up to `wanted` that oneDNN gets on this thread, given OMP_THREAD_LIMIT,
-/// OMP_MAX_ACTIVE_LEVELS and any parallel region of the host program.
+/// The most threads, up to `wanted`, that oneDNN gets when called from this thread. The result reflects
+/// OMP_THREAD_LIMIT, OMP_MAX_ACTIVE_LEVELS and any parallel region of the host program.
 int granted_threads(int wanted);
 
-/// Fixes the size of this thread's teams, which oneDNN follows both when it plans a primitive and when it
-/// runs one. OMP_DYNAMIC has no effect meanwhile.
+/// Sets this thread's OpenMP thread count for the guard's lifetime, and disables OMP_DYNAMIC. oneDNN reads
+/// the count both when it plans a primitive and when it runs one.
 class TeamSize {
  public:
   explicit TeamSize(int threads);
@@ -23,10 +23,10 @@ class TeamSize {
   int previous_threads_, previous_dynamic_;
 };
 
-/// The size that the innermost TeamSize has set.
+/// The count that the innermost ThreadCountGuard has set.
 int team_size();
 
-/// Calls `work` where its parallel regions get exactly `threads`.
+/// Calls `work` so that its parallel regions get exactly `threads` threads.
 void run_with_team(int threads, const std::function<void()>& work);
 
 }  // namespace lockstep::detail::inline libaccel::cpu

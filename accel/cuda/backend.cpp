@@ -14,7 +14,7 @@ std::string to_string(const GpuInfo& gpu) {
   return cat(gpu.name, " (sm_", gpu.architecture, ", ", bytes_text(gpu.memory_bytes), ')');
 }
 
-/// For a library that only some jobs need.
+/// The version of an optional library, or a note that it is missing.
 std::string version_or_lack(Part part, std::string_view lack) {
   try {
     return toolkit().version(part);
@@ -39,7 +39,7 @@ std::string gpu_of_rank(Communicator& ranks, int rank, const std::string& own) {
   return name.data();
 }
 
-/// Each rank updates its own copy of the variables, and unlike GPUs round unlike. All ranks throw, or none.
+/// Throws on all ranks unless they have one GPU model. Other models round differently, so replicas drift.
 void require_like_gpus(Communicator& ranks, const std::string& own) {
   const std::string first = gpu_of_rank(ranks, 0, own);
   std::int32_t odd_rank = own == first ? 0 : ranks.rank().index;

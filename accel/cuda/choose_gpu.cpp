@@ -1,5 +1,5 @@
-// GPUs are told apart by their UUIDs rather than by local ranks, which also holds where a scheduler shows
-// each rank only its own, or a container hides the host's name.
+// GPUs are identified by UUID, not by local rank. That also works if a scheduler shows each rank only its own
+// GPU, or if a container hides the host's name.
 
 #include <algorithm>
 #include <numeric>

@@ -7,7 +7,7 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-/// What the steps of one back end share. The GPU is opened late, so that a plan can be explained without one.
+/// The state that the steps of one back end share. The GPU is opened lazily, so explaining a plan needs none.
 class Device {
  public:
   using PlanPtr = std::shared_ptr<const ConvolutionPlan>;
@@ -17,13 +17,13 @@ class Device {
   bool tf32() const { return tf32_; }
   KernelLibrary& kernels() { return *kernels_; }
 
-  /// Opens that GPU, unless one is open already.
+  /// Opens GPU `index`, unless a GPU is open already.
   const std::shared_ptr<Queue>& open(int index = 0);
-  /// Null until then.
+  /// Null before open().
   Queue* queue() const { return queue_.get(); }
 
-  /// A plan for the GPU if there is one, or else for an H100. It is null if cuDNN has no acceptable engine.
-  /// Gives nothing where there is neither a GPU nor cuDNN.
+  /// A cuDNN plan for the GPU, or for an H100 if there is no GPU. The plan is null if cuDNN has no acceptable
+  /// engine. The result is empty if there is neither a GPU nor cuDNN.
   std::optional<PlanPtr> plan(const ConvolutionProblem& problem);
 
  private:
@@ -31,7 +31,7 @@ class Device {
   std::shared_ptr<KernelLibrary> kernels_;
   std::mutex opening_;
   std::shared_ptr<Queue> queue_;
-  std::map<ConvolutionProblem, PlanPtr> plans_;  ///< for the GPU, and guarded by the queue's turns
+  std::map<ConvolutionProblem, PlanPtr> plans_;  ///< for the GPU; guarded by the queue's lock
 };
 
 }  // namespace lockstep::detail::inline libaccel::cuda

@@ -10,7 +10,7 @@ namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
 constexpr double kSpinSeconds = 0.1;
-/// A longer gap between two polls means that this process was suspended, which is nobody's delay.
+/// A longer gap between two polls means that this process was suspended, and does not count as waiting.
 constexpr double kLongestGap = 0.25;
 constexpr double kFarewellSeconds = 30;
 
@@ -41,7 +41,7 @@ NcclChannel::NcclChannel(std::shared_ptr<Communicator> host, std::shared_ptr<Que
   queue_->set_peers(this);
 }
 
-// An abort could drop what a slower rank has yet to receive, so it is for a job that has failed anyway.
+// Aborts only if the job has failed, because an abort could drop data that a slower rank still needs.
 NcclChannel::~NcclChannel() {
   queue_->set_peers(nullptr);
   if (!nccl_ || std::uncaught_exceptions() > exceptions_at_start_) return;

@@ -4,8 +4,8 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-/// One NCCL communicator from its start to its end: its calls as tasks of a queue, and the deadline on them.
-/// All run on the exchange lane, since two in flight at once could wait for each other.
+/// Owns one NCCL communicator, queues its calls as tasks, and enforces the deadline. All calls run on the
+/// exchange stream, because two collectives in flight at once could deadlock.
 class NcclChannel final : private Peers {
  public:
   NcclChannel(std::shared_ptr<Communicator> host, std::shared_ptr<Queue> queue, double deadline);

@@ -163,7 +163,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
     queue_->launch(*kernel, count, {word(from), word(to)}, Lane::exchange);
   }
 
-  /// Only the exchange lane uses it, one collective at a time. Queued tasks may hold the smaller ones.
+  /// Scratch memory for one collective at a time. Outgrown buffers are kept, since queued tasks may use them.
   std::byte* workspace(std::int64_t bytes) {
     if (workspaces_.empty() || word(bytes) > workspace_bytes_) {
       workspaces_.push_back(queue_->gpu().allocate(std::bit_ceil(word(bytes))));

@@ -17,7 +17,7 @@ constexpr std::size_t kLeastStaging = std::size_t{1} << 20, kMostStaging = std::
 constexpr std::array<std::pair<std::int64_t, std::string_view>, 3> kCopyUnits = {
     {{16, "Bytes16"}, {4, "int"}, {1, "Byte"}}};
 
-/// As in device/rows.cuh.
+/// Must match BadId in device/rows.cuh.
 struct BadId {
   double id;
   std::int64_t count, found;
@@ -83,7 +83,7 @@ void Queue::copy(const std::byte* from, std::byte* to, const StridedRows& rows, 
          lane);
 }
 
-// It grows until a step's inputs fit together, so that none of them has to wait for the GPU.
+// The staging buffer grows until all inputs of a step fit, so that no upload waits for the GPU.
 void Queue::reserve_staging(std::size_t bytes) {
   const std::size_t wanted = staged_ + bytes;
   if (wanted <= staging_bytes_) return;
@@ -109,7 +109,7 @@ void Queue::upload(std::span<const std::byte> host, std::byte* device) {
   }
 }
 
-// It may overwrite the staged uploads, which have left by the time that the compute lane reaches it.
+// A download may overwrite staged uploads, because they are done when the compute stream reaches it.
 void Queue::download(const std::byte* device, std::span<std::byte> host) {
   for (std::size_t done = 0; done < host.size(); done += kMostStaging) {
     const std::size_t bytes = std::min(host.size() - done, kMostStaging);
@@ -125,7 +125,7 @@ void Queue::wait() {
 
 void Queue::complete(const std::function<void()>& last) {
   try {
-    if (sequence_.size() > 0) kernels_->load(*gpu_);  // compiling is no wait for the other ranks
+    if (sequence_.size() > 0) kernels_->load(*gpu_);  // compile time must not count against the deadline
     const std::shared_ptr<void> watch = collectives_ > 0 && peers_ != nullptr ? peers_->watch() : nullptr;
     flush();
     last();
@@ -152,9 +152,9 @@ void Queue::flush() {
   }
   if (sequence_.size() == 0) return;
   if (collectives_ == 0) return replayer_.run(sequence_, *gpu_);
-  join(ticket());  // a graph must end on the lane on which it began
-  // A rank with no rows may skip a fallback to the host, so only a turn's first such sequence is sure to have
-  // a counterpart on every rank.
+  join(ticket());  // a graph must end on the stream on which it began
+  // A rank with no rows may skip a fallback to the host. So only the first sequence with collectives after
+  // begin() is sure to have a counterpart on every rank.
   if (std::exchange(exchanged_in_turn_, true)) return sequence_.issue(*gpu_);
   replayer_.run_together(sequence_, *gpu_,
                          [this](Word state) { return peers_->agree(collectives_ << 32 | state); });

@@ -9,14 +9,14 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-/// The other ranks, as a queue with collectives needs them.
+/// What a Queue with collectives needs from the other ranks.
 class Peers {
  public:
   /// Whether all ranks have given the same number.
   virtual bool agree(Word number) = 0;
   /// Polls `done`. Throws on an error of the transport, and past the deadline.
   virtual void await(const std::function<bool()>& done) = 0;
-  /// Held while a call to the driver may block behind a collective.
+  /// Returns a deadline guard. Hold it while a driver call may block behind a collective.
   virtual std::shared_ptr<void> watch() = 0;
   /// Ends the collectives under way, so that the GPU can drain.
   virtual void abort() noexcept = 0;
@@ -25,23 +25,23 @@ class Peers {
   ~Peers() = default;
 };
 
-/// The work for one GPU. It collects tasks until the host needs a result, and then gives them to the Replayer
-/// as one sequence. So a plan needs to know nothing of graphs, and no address in one is ever stale.
+/// The work queue of one GPU. It collects tasks until the host needs a result, and then passes them to the
+/// GraphCache as one sequence. Plans therefore know nothing of CUDA graphs, and no graph has a stale address.
 ///
-/// A thread takes a turn, between begin() and end(), for all other methods.
+/// A thread must hold the queue's lock, from begin() to end(), to call any other method.
 class Queue {
  public:
-  /// Stands for the work that the exchange lane has been given up to some point.
+  /// Marks the work that the exchange stream has been given so far.
   struct Ticket {
     Word sequence, event;
   };
 
   Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<KernelLibrary> kernels);
 
-  /// Turns nest. The outermost end() drops what wait() has not seen through.
+  /// Lock and unlock the queue. Calls nest. The outermost end() drops the work that wait() has not completed.
   void begin();
   void end() noexcept;
-  /// Does `work` in a turn, and waits for it unless that is part of a longer one.
+  /// Runs `work` between begin() and end(). The outermost call also waits for the GPU.
   template <class Work>
   void in_turn(const Work& work) {
     begin();
@@ -56,22 +56,22 @@ class Queue {
   std::byte* bad_id_report() { return bad_id_.get(); }
   std::int64_t replays() const { return replayer_.replays(); }
 
-  /// `task` must live until the next wait().
+  /// Queues a task, which must live until the next wait().
   void push(const Task& task, std::span<const Word> words, Lane lane = Lane::compute);
-  /// A kernel whose first argument is its number of threads.
+  /// Queues a kernel whose first argument is its number of threads.
   void launch(const Task& kernel, std::int64_t threads, std::initializer_list<Word> arguments, Lane lane);
   void copy(const std::byte* from, std::byte* to, const StridedRows& rows, Lane lane = Lane::compute);
   void upload(std::span<const std::byte> host, std::byte* device);
   void download(const std::byte* device, std::span<std::byte> host);
-  /// Throws if any of the work has failed.
+  /// Waits for all queued work. Throws if any of it has failed.
   void wait();
 
-  /// Null detaches them, and drops the graphs that may hold their collectives.
+  /// Null detaches the peers, and drops the graphs that may hold their collectives.
   void set_peers(Peers* peers);
   /// Starts a collective: the exchange lane waits for what the compute lane has been given.
   void fork();
   Ticket ticket();
-  /// The compute lane waits for it.
+  /// Makes the compute stream wait for the ticket's work.
   void join(Ticket ticket);
 
  private:
@@ -95,8 +95,8 @@ class Queue {
   Peers* peers_ = nullptr;
   bool exchanged_in_turn_ = false;
 
-  // An upload goes from `pinned_` to the same offset of `landing_` on the copy lane, at once. Its last hop,
-  // to memory that earlier kernels may still use, is part of the sequence.
+  // An upload is copied at once from `pinned_` to the same offset of `device_staging_`, on the copy stream.
+  // The copy to its destination is part of the sequence, because earlier kernels may still use that memory.
   Gpu::Memory pinned_, landing_, bad_id_;
   std::size_t staging_bytes_ = 0, staged_ = 0;
 };

@@ -11,28 +11,28 @@ class Sequence {
  public:
   void push(const Task& task, std::span<const Word> words, Lane lane);
   void issue(Gpu& gpu) const;
-  /// Keeps the memory.
+  /// Removes the tasks, and keeps the capacity.
   void clear();
 
   std::size_t size() const { return tasks_.size(); }
-  /// Equal for sequences that do the same.
+  /// A key that is equal for sequences that do the same work.
   const std::vector<Word>& key() const { return key_; }
 
  private:
   std::vector<const Task*> tasks_;
-  std::vector<Word> key_;  ///< of each task: its id, its lane, the number of its words, and those
+  std::vector<Word> key_;  ///< for each task: its id, its stream, its word count, and its words
 };
 
-/// Issues a sequence call by call when it is new, which lets the libraries set themselves up. The second time
-/// it becomes a CUDA graph, and from then on it costs one launch.
+/// Caches CUDA graphs by sequence. A new sequence is issued call by call, so that the libraries can
+/// initialise. Its second run is captured as a graph, and each later run is one graph launch.
 class Replayer {
  public:
   /// Whether all ranks have given the same number.
   using Agreement = std::function<bool(Word)>;
 
   void run(const Sequence& sequence, Gpu& gpu);
-  /// For a sequence with collectives. NCCL wants all ranks to capture those together, and to launch the
-  /// graphs of the same capture; yet one rank alone may have moved its memory, or have forgotten a graph.
+  /// Runs a sequence with collectives. NCCL needs all ranks to capture together and to launch graphs of the
+  /// same capture. The ranks must agree first, because one rank may have moved its memory or evicted a graph.
   void run_together(const Sequence& sequence, Gpu& gpu, const Agreement& agree);
   void forget() { known_.clear(); }
 
@@ -42,10 +42,10 @@ class Replayer {
   struct Known {
     std::vector<Word> key;
     std::function<void()> graph;
-    Word capture = 0;  ///< counts those that the ranks made together
+    Word capture = 0;  ///< the number of the joint capture that made `graph`
   };
 
-  /// Moves it to the front.
+  /// Looks a sequence up, and moves its entry to the front.
   Known* find(const Sequence& sequence);
   void issue_and_remember(const Sequence& sequence, Gpu& gpu);
   void replay(Known& known, const Sequence& sequence, Gpu& gpu);

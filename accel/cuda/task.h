@@ -7,15 +7,15 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-/// Something that a lane can be given: a kernel, or a call of a library. What it does depends on its words
-/// alone, so a recording of it stays right for as long as they are the same.
+/// A unit of work for a stream: a kernel or a library call. Its effect depends only on its argument words, so
+/// a captured graph stays valid while the words are the same.
 class Task {
  public:
   using Issue = std::function<void(Gpu&, std::span<const Word>, Lane)>;
 
   explicit Task(Issue issue) : issue_(std::move(issue)) {}
 
-  /// Unlike an address, it is never used again.
+  /// A unique id. Unlike an address, it is never reused.
   Word id() const { return id_; }
   void issue(Gpu& gpu, std::span<const Word> words, Lane lane) const { issue_(gpu, words, lane); }
 

@@ -1,5 +1,5 @@
-// All that the back end asks of NVIDIA's libraries. The module in module/ implements it, and decides nothing
-// that could be decided on this side, where no GPU is needed to test it.
+// The back end's interface to NVIDIA's libraries, implemented in module/. The module makes as few decisions
+// as possible, because the code on this side can be tested without a GPU.
 #pragma once
 
 #include <array>
@@ -44,7 +44,7 @@ struct Product {
 struct ConvolutionProblem {
   /// Image [N, H, W, I], kernel [O, h, w, I / groups] and result [N, P, Q, O], as in Convolution::Role.
   std::array<std::array<std::int64_t, 4>, 3> dims;
-  int computes;  ///< the index of the one that is written
+  int computes;  ///< the index in `dims` of the output
   std::array<std::int64_t, 2> padding, strides, dilations;
   DType dtype;
   bool tf32, winograd;
@@ -58,13 +58,13 @@ class ConvolutionPlan {
 
   virtual std::string engine() const = 0;
   virtual std::size_t workspace_bytes() const = 0;
-  /// On the compute lane.
+  /// Runs the convolution on the compute stream.
   virtual void run(std::array<std::byte*, 3> tensors, std::byte* workspace) const = 0;
 };
 
 using NcclId = std::array<char, 128>;
 
-/// Bytes to send to a rank, or to receive from it.
+/// One ncclSend or ncclRecv.
 struct Letter {
   bool sent;
   int peer;
@@ -72,13 +72,13 @@ struct Letter {
   std::size_t bytes;
 };
 
-/// A nonblocking NCCL communicator on the exchange lane. After each call, nothing else may touch it or the
-/// lane until it is ready(). Destroying it aborts it, unless it has been finalized.
+/// A nonblocking NCCL communicator on the exchange stream. After each call, neither may be used until ready()
+/// is true. The destructor aborts the communicator unless it was finalized.
 class Nccl {
  public:
   virtual ~Nccl() = default;
 
-  /// Throws if it has met an error.
+  /// Whether the last call has completed. Throws if NCCL has met an error.
   virtual bool ready() = 0;
   virtual void sum(std::byte* data, std::int64_t count, DType dtype) = 0;
   virtual void all_gather(const std::byte* send, std::byte* receive, std::size_t bytes_each) = 0;
@@ -106,7 +106,7 @@ class Gpu {
   /// Events are numbered from 0.
   virtual void record(std::size_t event, Lane lane) = 0;
   virtual void await(std::size_t event, Lane lane) = 0;
-  /// Both are about the compute lane.
+  /// These two query and wait for the compute stream.
   virtual bool idle() = 0;
   virtual void synchronize() = 0;
 
@@ -115,26 +115,26 @@ class Gpu {
   /// Makes a CUDA graph of what `issue` gives the lanes, and returns a function that launches it.
   virtual std::function<void()> capture(const std::function<void()>& issue) = 0;
 
-  /// On the compute lane.
+  /// Runs a cuBLAS product on the compute stream.
   virtual void multiply(const Product& product, const std::byte* a, const std::byte* b, std::byte* c) = 0;
-  /// Null if cuDNN has no engine that repeats its results and is as exact as the problem asks.
+  /// Null if cuDNN has no engine that is deterministic and as precise as the problem requires.
   virtual std::unique_ptr<ConvolutionPlan> plan(const ConvolutionProblem& problem) = 0;
   virtual std::unique_ptr<Nccl> join(const NcclId& id, Rank rank) = 0;
 };
 
-/// Each library is loaded when it is first needed. If it cannot be, that is an InputError.
+/// NVIDIA's libraries. Each is loaded on first use, and a failure to load is an InputError.
 class Toolkit {
  public:
   enum class Part : std::uint8_t { driver, nvrtc, cublas, cudnn, nccl };
 
-  /// Such as "cuDNN 9.19.0".
+  /// A library's name and version, such as "cuDNN 9.19.0".
   virtual std::string version(Part part) = 0;
-  /// Throws InputError if there is none.
+  /// The visible GPUs. Throws InputError if there is none.
   virtual std::vector<GpuInfo> gpus() = 0;
   virtual std::shared_ptr<Gpu> open(int index) = 0;
 
   virtual std::string compile(const std::string& source, int architecture) = 0;
-  /// As Gpu::plan, but it needs no GPU, and the plan cannot run.
+  /// Like Gpu::plan(), but needs no GPU. The resulting plan cannot run.
   virtual std::unique_ptr<ConvolutionPlan> plan_for_h100(const ConvolutionProblem& problem) = 0;
   virtual NcclId new_nccl_id() = 0;
 
@@ -142,7 +142,7 @@ class Toolkit {
   ~Toolkit() = default;
 };
 
-/// Raised with every change to this file, so that a module of another build is refused.
+/// Increase this with every change to the interface, so that a module from another build is refused.
 inline constexpr int kToolkitVersion = 1;
 
 /// Loads the module. Throws InputError if this installation has none.

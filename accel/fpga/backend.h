@@ -7,7 +7,7 @@
 
 namespace lockstep::detail::inline libaccel::fpga {
 
-/// For `fpga`, `fpga:N`, `fpga:sim` and `fpga:sim:N`. Throws InputError, saying what is missing.
+/// The back end for `fpga`, `fpga:N`, `fpga:sim` or `fpga:sim:N`. An InputError says what is missing.
 std::shared_ptr<Backend> make_backend(std::string_view name);
 
 }  // namespace lockstep::detail::inline libaccel::fpga

@@ -1,4 +1,4 @@
-// What the kernel reads from memory. rtl/kernel_pkg.sv has the same layout; docs/backends.md describes it.
+// The commands that the kernel reads. rtl/kernel_pkg.sv has the same layout; see docs/backends.md.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ enum class Opcode : std::uint8_t {
   none,                 ///< the kernel refuses it, so that it never runs blank memory
   gemm,                 ///< c[m, n] = a[m, k] b[k, n]
   sum,                  ///< c[1, n] = the sum of the rows of b[k, n]
-  fill,                 ///< c = scalar; this and the next move any bits unchanged
+  fill,                 ///< c = scalar; fill and copy move any bits unchanged
   copy,                 ///< c = a
   add,                  ///< c = a + b
   subtract,             ///< c = a - b
@@ -32,7 +32,7 @@ constexpr bool reads_b(Opcode opcode) {
 /// The bits of Matrix::layout, for a and b. A gemm broadcasts nothing.
 inline constexpr std::uint32_t kTransposed = 1, kOneRow = 2, kOneColumn = 4;
 
-/// Strides count words.
+/// An operand of a command. Strides are in words.
 struct Matrix {
   std::uint64_t address = 0;  ///< in bytes
   std::uint32_t stride = 0;   ///< between the rows that lie in memory
@@ -40,7 +40,7 @@ struct Matrix {
   std::uint32_t layout = 0;
 };
 
-/// No word of c may occur twice, or be a word of a or b, except at the same place in an element-wise op.
+/// One operation. No word of c may repeat or alias a or b, except for an element-wise op done in place.
 struct Command {
   std::uint16_t version = kCommandVersion;
   Opcode opcode = Opcode::none;

@@ -15,7 +15,7 @@ std::size_t padded(std::size_t bytes) {
   return (std::max<std::size_t>(bytes, 1) + kWidestBus - 1) & -kWidestBus;
 }
 
-/// From the matrix's first word to the end of its last.
+/// The bytes from the matrix's first word to the end of its last.
 std::size_t span_of(const Command& command, const Matrix& matrix, std::size_t rows, std::size_t columns) {
   if ((matrix.layout & kOneRow) != 0) rows = 1;
   if ((matrix.layout & kOneColumn) != 0) columns = 1;

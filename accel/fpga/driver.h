@@ -17,17 +17,17 @@ struct Counters {
   std::uint64_t commands = 0, gemms = 0;
   std::uint64_t cycles = 0;
   std::uint64_t gemm_cycles = 0;    ///< from the fetch of each gemm until its last write is confirmed
-  std::uint64_t gemm_products = 0;  ///< those that the results needed, so none on padding
+  std::uint64_t gemm_products = 0;  ///< useful multiplications, without those on padding
   std::uint32_t array_size = 0;
 
   /// The share of the array's cells that did useful work, over gemm_cycles.
   double utilisation() const;
 };
 
-/// A device's memory, and its queue of commands, which runs when the host next needs it to have.
+/// Manages a device's memory and command queue. The queue runs when the host needs its results.
 ///
-/// Its pointers can be offset, but point at nothing on the host. Any thread may call it. Once a run has
-/// failed, so does every later call but release(), so that no wrong value can be read.
+/// Device pointers can be offset, but not dereferenced on the host. All methods are thread-safe. After a
+/// failed run, every call but release() fails, so that no wrong value can be read.
 class Driver {
  public:
   /// The memory that a command's a, b and c lie in.
@@ -41,7 +41,7 @@ class Driver {
   void upload(std::span<const std::byte> host, std::byte* device);
   void download(const std::byte* device, std::span<std::byte> host);
 
-  /// The command's addresses are offsets from `operands`. One with no result is dropped.
+  /// Queues a command whose addresses are offsets from `operands`. A command with an empty result is dropped.
   void submit(Command command, const Operands& operands);
   Counters counters();
 
@@ -68,7 +68,7 @@ class Driver {
   std::unique_ptr<Memory> list_;
   std::vector<Command> queue_;
   std::map<std::uintptr_t, Block> blocks_;
-  /// No process has memory there, so host code that touches a device pointer stops at once.
+  /// Device pointers start at an unmapped address, so host code that dereferences one crashes at once.
   std::uintptr_t next_pointer_ = std::uintptr_t{0x40f0} << 48;
   Counters counters_;
   std::exception_ptr failure_;

@@ -76,7 +76,7 @@ class ConvolutionWriter {
     const std::int64_t at_once = std::max<std::int64_t>(per_image > 0 ? kPatchWords / per_image : images_, 1);
     routine_.scratch_words = std::min(at_once, images_) * per_image;
     if (op_.computes() == Convolution::image && !pointwise_) zero({Slot::output}, images_ * image_stride_);
-    // With no images there is still one turn, which makes a kernel's gradient zero.
+    // With no images the loop still runs once, to make a kernel's gradient zero.
     for (std::int64_t first = 0; first == 0 || first < images_; first += at_once) {
       for (std::int64_t group = 0; group < op_.groups; ++group)
         write_part(first, std::min(at_once, images_ - first), group);
@@ -167,9 +167,9 @@ class ConvolutionWriter {
   const Window& window_;
   std::int64_t images_;
   std::int64_t channels_, filters_;  ///< of one group
-  std::int64_t pixels_, patch_;      ///< of one image's result; the words of a patch
+  std::int64_t pixels_, patch_;      ///< result pixels per image; words per patch
   std::int64_t pixel_stride_, image_stride_;
-  bool pointwise_;  ///< the patches are the images as they lie
+  bool pointwise_;  ///< whether the images already are the patch matrix
   Routine routine_;
 };
 

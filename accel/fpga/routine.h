@@ -37,7 +37,7 @@ class Routine {
   /// An element-wise operation over nested loops, the outermost first. Returns false, and adds nothing, if
   /// more than four remain after merging those that run on into each other.
   bool add_loops(Opcode opcode, std::vector<Axis> axes, const Locations& locations, float scalar = 0);
-  /// The same over consecutive words.
+  /// Adds an element-wise operation over consecutive words.
   void add_flat(Opcode opcode, std::int64_t words, const Locations& locations, float scalar = 0);
 
   const std::vector<Instruction>& instructions() const { return instructions_; }
@@ -52,10 +52,10 @@ class Routine {
   std::vector<Instruction> instructions_;
 };
 
-/// Sizes and strides fit, since a node with a larger tensor is refused.
+/// A size or stride as 32 bits. The value fits, because a node with a larger tensor is refused.
 constexpr std::uint32_t narrow(std::int64_t words) { return static_cast<std::uint32_t>(words); }
 
-// Each is empty if the node is not one that it can compute.
+// These two return nothing for a node that they cannot compute.
 
 std::optional<Routine> product_routine(const Node& node);
 std::optional<Routine> vector_routine(const Node& node);

@@ -9,7 +9,7 @@
 
 namespace lockstep::detail::inline libaccel::fpga {
 
-/// The world around the simulated kernel.
+/// The behaviour of the simulated memory and host.
 struct SimulationOptions {
   int latency = 32;   ///< cycles from a read's address to its first word, and from a write to its response
   double stalls = 0;  ///< the chance that the other end of an AXI channel holds back in a cycle
@@ -20,7 +20,7 @@ struct SimulationOptions {
 extern "C" [[gnu::visibility("default")]] Transport* lockstep_fpga_simulate_v1(
     const SimulationOptions& options);
 
-/// Throws InputError if the module has not been built.
+/// The path of the simulator module. Throws InputError if the module has not been built.
 std::string find_simulator();
 std::unique_ptr<Transport> simulate(const std::string& module, const SimulationOptions& options = {});
 

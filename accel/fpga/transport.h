@@ -1,4 +1,4 @@
-// The way to a kernel, on a board or in the simulator. It knows nothing of what commands mean.
+// Access to the kernel, on a board or in the simulator. A transport does not interpret commands.
 #pragma once
 
 #include <cstddef>
@@ -34,13 +34,13 @@ class Memory {
  public:
   virtual ~Memory() = default;
 
-  /// Where the kernel finds it.
+  /// The block's address as the kernel sees it.
   virtual std::uint64_t address() const = 0;
   virtual void write(std::size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read(std::size_t offset, std::span<std::byte> bytes) = 0;
 };
 
-/// One thread at a time may use it.
+/// A connection to one kernel. Only one thread at a time may use it.
 class Transport {
  public:
   virtual ~Transport() = default;

@@ -27,7 +27,7 @@ bool on_no_op_shim() { return environment("XCL_EMULATION_MODE") == "noop"; }
 
 void* load_xrt() {
   const std::string root = environment("XILINX_XRT");  // XRT finds its other libraries by it
-  // It stays until the process ends, since it has threads of its own.
+  // XRT is never unloaded, because it has threads of its own.
   void* library =
       root.empty() ? nullptr : dlopen(cat(root, "/lib/libxrt_coreutil.so.2").c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library != nullptr) return library;
@@ -113,7 +113,7 @@ class Board final : public Transport {
     if (xrt().load_xclbin(device_.get(), xclbin.c_str()) != 0 ||
         xrt().xclbin_uuid(device_.get(), uuid.data()) != 0)
       reject("cannot load ", xclbin, ", which is damaged or for another platform, or the board is in use");
-    // Exclusive, since only then may its registers be read.
+    // The kernel is opened exclusively, because only then does XRT allow reading its registers.
     kernel_.reset(xrt().open_kernel(device_.get(), uuid.data(), kKernel));
     if (!kernel_) reject("cannot open ", kKernel, ", which ", xclbin, " lacks, or another process holds");
     bank_ = xrt().bank_of_argument(kernel_.get(), kListArgument);

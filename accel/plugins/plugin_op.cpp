@@ -14,7 +14,7 @@ namespace {
 static_assert(LOCKSTEP_MAX_RANK == kMaxRank);
 
 constexpr std::string_view kGradientOf = "lockstep/gradient_of";
-/// In the order of their numbers, from 1.
+/// The dtypes in the order of their numbers in the plugin ABI, which start at 1.
 constexpr std::array kDtypes = {DType::float32, DType::float64, DType::int32,
                                 DType::int64,   DType::uint8,   DType::boolean};
 
@@ -192,7 +192,7 @@ class PluginOp final : public Op {
            "', which has no gradient; freeze the layers before it, or stop the gradient there");
   }
 
-  /// Valid until this thread's next call.
+  /// The attributes in the plugin ABI's form. Valid until this thread's next call.
   std::span<const LockstepValue> plain_values() const {
     thread_local std::vector<LockstepValue> plain;
     plain.assign(values_.size(), {});

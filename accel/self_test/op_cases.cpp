@@ -59,7 +59,7 @@ Builder deconv(ConvOptions options) {
   return [options](X x) { return conv2d_transpose(x[0], x[1], options); };
 }
 
-/// Of a first state, a sequence, a kernel and a bias.
+/// Inputs: a first state, a sequence, a kernel and a bias.
 Builder recurrence(bool reverse) {
   return [reverse](X x) {
     const auto step = [&](X state, X slices) {

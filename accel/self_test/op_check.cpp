@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::int64_t kBatch = 5;
 
-/// float32 holds the values exactly.
+/// Random values that float32 holds exactly.
 Array random_value(const NamedLeaf& leaf, const InputSpec& range) {
   Array array(leaf.type.dtype, dims_of(at_batch(leaf.type.shape, kBatch)));
   const View values = view_of(array);

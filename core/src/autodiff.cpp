@@ -27,7 +27,7 @@ class BackwardPass {
     std::unordered_map<std::string, const Node*> first_with_key;
     for (const NodePtr& node : nodes) {
       const Tensors inputs = canonical_inputs(*node);
-      // A target stays apart from its twins: the gradient is with respect to it alone.
+      // A target is never merged with an equal node: the gradient is with respect to the target alone.
       if (!targets.contains(node.get())) {
         const auto [first, fresh] = first_with_key.emplace(computation_key(*node->op, inputs), node.get());
         if (!fresh) {

@@ -8,7 +8,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Equal for two nodes exactly when they apply equal ops to the same tensors.
+/// A key that is equal for two nodes exactly when they apply equal ops to the same tensors.
 inline std::string computation_key(const Op& op, const Tensors& inputs) {
   std::string key(op.name());
   for (const ValueId id : inputs) key += cat(' ', id.node, '.', id.output);

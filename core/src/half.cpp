@@ -11,7 +11,7 @@ constexpr int kFractionBits = 10;
 constexpr int kLowestExponent = -14;
 constexpr int kSign = 0x8000, kInfinity = 0x7C00, kQuietNaN = 0x7E00;
 
-/// Of a number that is not negative.
+/// The float16 bits of a non-negative number.
 int magnitude_bits(float size) {
   if (std::isnan(size)) return kQuietNaN;
   if (size >= 65536) return kInfinity;

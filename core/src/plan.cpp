@@ -89,7 +89,7 @@ std::size_t Plan::add_views(const Tensors& tensors) {
   return views_.size() - tensors.size();
 }
 
-// Left until a run is near, so that a plan can be explained without memory or variables.
+// Deferred until the first prepare(), so that a plan can be explained without memory or variables.
 void Plan::bind_lasting_memory() {
   for (std::size_t index = 0; index < addresses_.size(); ++index) {
     const Block& block = compiled_.memory.blocks[index];

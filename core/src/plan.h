@@ -24,15 +24,15 @@ class Plan {
   void prepare(Arenas& arenas);
   std::span<const View> run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator,
                             std::vector<KernelTime>* times);
-  /// Runs within a kernel of another plan, which lends it an arena. It has one back end and no collectives.
+  /// Runs this plan inside a kernel of another, in that plan's arena. Needs one back end and no collectives.
   std::span<const View> run_nested(std::span<std::byte* const> feeds, std::byte* arena);
-  /// To be called once the fixed leaves have changed.
+  /// Makes the next run repeat the prologue. Call it after the fixed leaves have changed.
   void repeat_prologue() { first_launch_ = 0; }
 
  private:
   struct Launch {
     const PlacedStep* step;
-    std::size_t kernel;  ///< in the report
+    std::size_t kernel;  ///< index in the PlanReport
     std::size_t first_view;
     std::optional<int> scratch;
   };
@@ -58,7 +58,7 @@ class Plan {
   std::size_t prologue_ = 0, first_launch_ = 0;
   std::vector<Feed> feeds_;
   std::vector<CopyToStore> copies_;
-  std::vector<Buffer> own_memory_;  ///< constants, and what the prologue hands on
+  std::vector<Buffer> own_memory_;  ///< constants, and the prologue's results
   bool bound_ = false;
 
   std::vector<std::byte*> addresses_;  ///< by block

@@ -58,7 +58,7 @@ void Recomputation::copy(const Node& node, const Tensor& cotangent) {
       if (!fenced) fenced = fence(input, is_source ? Tensor() : cotangent);
       input = fenced;
     } else if (input.rank() > 1) {
-      input = identity(input);  // or the layouts that the forward pass derived from a kernel would be kept
+      input = identity(input);  // otherwise the forward pass's reordered weights would stay alive
     }
   }
   const Tensors outputs = detail::apply(node.op, std::move(inputs));

@@ -7,11 +7,11 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Gives one backward pass copies of the activations of recomputed blocks. Each is made when it is first
-/// asked for, which puts it in program order just before its first reader.
+/// Recomputes the activations of recompute() blocks for one backward pass. Each copy is made on first use,
+/// which puts it just before its first reader in program order.
 class Recomputation {
  public:
-  /// `nodes` are those that the pass goes through.
+  /// `nodes` are the forward nodes that the backward pass visits.
   explicit Recomputation(const std::vector<NodePtr>& nodes);
 
   /// `tensors`, as a gradient rule of `reader` should read them. No copy can be computed before `cotangent`.

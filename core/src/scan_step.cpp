@@ -32,7 +32,7 @@ struct Timeline {
   }
 };
 
-/// Its scratch memory holds the body's arena, then the state, then a slice of each sequence that is read.
+/// The kernel of a scan. Its scratch holds the body's arena, the state, then a slice of each sequence read.
 class ScanKernel {
  public:
   ScanKernel(const Node& node, const std::vector<int>& kept, Target target)
@@ -118,9 +118,9 @@ class ScanKernel {
   std::shared_ptr<Backend> backend_;
   std::int64_t length_;
   std::shared_ptr<Plan> plan_;
-  std::vector<std::size_t> states_;  ///< their offsets in the scratch memory
+  std::vector<std::size_t> states_;  ///< the states' offsets in the scratch memory
   std::vector<Slice> slices_;
-  std::vector<int> last_states_;  ///< those that the step gives, before its histories
+  std::vector<int> last_states_;  ///< the final states that the step outputs, before its histories
   std::vector<Timeline> histories_;
   std::vector<std::byte*> feeds_;
   std::size_t scratch_bytes_ = 0;

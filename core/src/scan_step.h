@@ -4,8 +4,8 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Compiles a scan's body for `backend`, and gives the step that runs it over time. Of the node's outputs,
-/// the step has only those that are `read`.
+/// Compiles a scan's body for `backend`, and returns the step that loops over time. The step has only the
+/// node's outputs that are in `read`.
 Step scan_step(const NodePtr& node, const std::set<ValueId>& read, const std::shared_ptr<Backend>& backend,
                CompileOptions options);
 

@@ -9,36 +9,36 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// The ways by which the ranks of a communicator reach each other. All of them make it together.
+/// The transports among a communicator's ranks: MPI, shared memory and asynchronous. All ranks construct it.
 class Channels {
  public:
-  /// `host` has those of `all` that share this rank's memory.
+  /// `host` has the ranks of `all` that share this rank's memory.
   Channels(const OwnedComm& all, const OwnedComm& host, bool crowded);
 
   const OwnedComm& all() const { return all_; }
   const OwnedComm& host() const { return host_; }
-  /// The ranks that have this one's place on their hosts, in the order of the hosts.
+  /// The ranks that have this rank's index on each host, in the order of the hosts.
   const OwnedComm& across() const { return across_; }
-  /// The numbers in the job of the other members of those two.
+  /// The MPI_COMM_WORLD ranks of the other members of all(), and of across().
   const std::vector<int>& others() const { return others_; }
   const std::vector<int>& others_across() const { return others_across_; }
-  /// The number in the job of a rank of all().
+  /// Translates a rank of all() to MPI_COMM_WORLD.
   int job_rank(int rank) const { return members_[rank]; }
 
   Placement placement() const;
-  /// Null where each rank counts as a host.
+  /// Null if each rank counts as a host.
   HostWindow* window() { return window_ ? &*window_ : nullptr; }
-  /// Only between several hosts.
+  /// These two exist only if there are several hosts.
   Courier& courier() { return *courier_; }
   Poller& poller() { return *poller_; }
   Traffic traffic() const { return traffic_; }
 
   void abandon() noexcept;
 
-  /// One collective: it has the turn at MPI, a deadline, and a place in the traffic.
+  /// The scope of one collective. A Call holds the MPI mutex, enforces the deadline, and counts the traffic.
   class Call : public Waiter {
    public:
-    /// Without `bytes` it is the rest of a collective that has been counted.
+    /// `bytes` is empty for the continuation of a collective that is already counted.
     Call(Channels& channels, const char* operation, std::optional<std::int64_t> bytes);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;

@@ -4,7 +4,7 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// What a reduction treats as one: an element, or a triple of moments.
+/// The unit of a reduction: one element, or one (count, mean, variance) triple.
 struct Item {
   DType dtype;
   Combiner combiner = Combiner::sum;

@@ -8,14 +8,14 @@
 namespace lockstep::detail::inline libdistributed {
 namespace {
 
-/// Open MPI sends this much over TCP without first asking the receiver.
+/// Open MPI's eager limit over TCP: it sends this much without a handshake.
 constexpr std::int64_t kMessageBytes = 60 << 10;
 constexpr std::int64_t kLargestPiece = 4 << 20;
-/// The bytes on their way at one time: 4 ms of a 1 Gbit/s link, and enough to fill a fast one.
+/// The bytes in flight at one time: 4 ms of a 1 Gbit/s link, and enough to fill a fast one.
 constexpr std::int64_t kUnderWay = 480 << 10;
 constexpr std::int64_t kUnderWayInAHurry = 2 << 20;
 
-/// A request that is never completed may still be written to.
+/// Leaks the buffer on purpose, because MPI may still write to it for a request that never completed.
 void keep_for_ever(std::vector<std::byte> buffer) {
   static std::mutex mutex;
   static auto* const kept = new std::vector<std::vector<std::byte>>;
@@ -44,7 +44,7 @@ void Courier::start_gather(std::byte* data, Communicator::Counts sizes) {
 
 bool Courier::advance() {
   bool moved = false;
-  // Only the oldest piece at each stage is asked, which keeps every communicator's calls in one order.
+  // Only the oldest piece at each stage is tested, so all ranks call each communicator in the same order.
   for (Piece& piece : pieces_) {
     if (!piece.scattering) continue;
     if (!is_complete(piece.request)) break;

@@ -9,12 +9,11 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// Sums and gathers between hosts that go on while the caller computes, in the order of their starts. They
-/// move only in advance(), and in small pieces, so that a batch norm's few bytes never queue behind
-/// megabytes.
+/// Asynchronous all-reduces and all-gathers between hosts, done in the order of their starts. They progress
+/// only in advance(). Pieces are small, so that a batch norm's few bytes never queue behind megabytes.
 ///
 /// A sum is an all-to-all, a local sum in the order of the hosts, and an all-gather. That sends the fewest
-/// bytes, and unlike MPI_Iallreduce it fixes the order and can carry bfloat16.
+/// bytes. Unlike MPI_Iallreduce, it also fixes the order of the terms and can send bfloat16.
 class Courier {
  public:
   /// `across` has one rank of each host.
@@ -26,16 +25,16 @@ class Courier {
   void start_sum(std::span<float> data, WireFormat format);
   void start_gather(std::byte* data, Communicator::Counts sizes);
 
-  /// Does what can be done without waiting, and returns whether that was anything.
+  /// Makes progress without blocking. Returns whether anything happened.
   bool advance();
   /// Whether advance() has work left.
   bool busy() const { return !pieces_.empty() || next_job_ < jobs_.size(); }
-  /// Lets more pieces travel at once, for when the caller has nothing else to do.
+  /// Allows more pieces in flight. Set it while the caller only waits.
   void hurry(bool on) { hurried_ = on; }
 
-  /// Forgets the oldest job if it is complete, and says so.
+  /// Removes the oldest operation if it is complete. Returns whether it was.
   bool retire_oldest();
-  /// Forgets all jobs, and returns whether there were any.
+  /// Drops all operations. Returns whether there were any.
   bool abandon();
 
  private:
@@ -44,16 +43,16 @@ class Courier {
     WireFormat format;
     std::byte* gathered = nullptr;
     Dims sizes;               ///< of a gather
-    std::int64_t length = 0;  ///< the terms, or the most bytes of any rank
+    std::int64_t length = 0;  ///< a sum's number of terms, or a gather's largest size
     std::int64_t sent = 0, arrived = 0;
 
     bool is_sum() const { return sizes.empty(); }
   };
-  /// MPI sees only its buffer, so a job's memory may go at any time.
+  /// A part of an operation. MPI sees only the piece's buffer, so the caller's memory may be freed any time.
   struct Piece {
     Job* job;
     std::int64_t first, length;
-    std::vector<std::byte> buffer;  ///< what leaves, then what arrives
+    std::vector<std::byte> buffer;  ///< the send buffer, then the receive buffer
     MPI_Request request = MPI_REQUEST_NULL;
     bool scattering = false;
   };
@@ -65,11 +64,11 @@ class Courier {
   static void deliver(const Piece& piece);
   std::int64_t terms_per_host(const Piece& piece) const;
 
-  // Each kind of call has a communicator, because their order among each other depends on timing.
+  // Each kind of call has its own communicator, because the order among the kinds depends on timing.
   OwnedComm scatters_, sums_, gathers_;
   std::int64_t piece_bytes_;
   std::deque<Job> jobs_;
-  std::size_t next_job_ = 0;  ///< the first that has not been sent in full
+  std::size_t next_job_ = 0;  ///< the first operation that is not fully sent
   std::deque<Piece> pieces_;
   std::vector<std::vector<std::byte>> spare_buffers_;
   std::vector<float> own_sums_;

@@ -9,31 +9,31 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// Collectives among the ranks of a host, through memory that they share. Each rank writes to a slot of its
-/// own, small enough to stay in the cache, and the others read that after a barrier. Two sets of slots take
-/// turns, so that no second barrier is needed before the next write.
+/// Collectives among the ranks of a host, through shared memory. Each rank writes to its own cache-sized
+/// slot, and the others read the slot after a barrier. The slots are double-buffered, so the next write needs
+/// no second barrier.
 class HostWindow {
  public:
   static std::size_t bytes_for(int ranks);
 
-  /// `memory` is zeroed. `members` has the number in the job of each rank of the host.
+  /// `memory` must be zeroed. `members` has the MPI_COMM_WORLD rank of each rank of the host.
   HostWindow(std::shared_ptr<std::byte> memory, Rank on_host, std::vector<int> members);
 
   void barrier(Waiter& waiter);
 
-  /// Whether each rank may as well combine all terms itself, which takes one barrier.
+  /// Whether the data is small enough for each rank to combine all terms itself, with only one barrier.
   bool suits_direct_all_reduce(std::int64_t bytes) const;
   void all_reduce_directly(std::byte* data, std::int64_t items, Item item, Waiter& waiter);
 
-  // The first `owners` ranks have the shares, and `SharedOut::elements` counts items. A share may lie in
-  // its whole.
+  // The range of `items` that `rank` owns, if the first `owners` ranks divide them. In reduce() and gather(),
+  // `SharedTensor::elements` counts items, and a share may lie inside its whole.
 
   static RowRange share(std::int64_t items, int rank, int owners);
   void reduce(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter);
   void gather(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter);
 
  private:
-  /// The same stretch of every share of a tensor, as it passes through the slots in one round.
+  /// The range of each share of a tensor that passes through the slots in one round.
   struct Stretch {
     const SharedOut* tensor;
     std::int64_t first, items;

@@ -4,7 +4,7 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// What the launcher that started this process says of the job in the environment.
+/// The job as described by the environment variables of the launcher (mpirun, srun).
 struct Launcher {
   int rank = 0;
   std::optional<int> ranks;
@@ -13,7 +13,7 @@ struct Launcher {
   bool single_host() const { return ranks && ranks == ranks_on_host; }
 };
 
-/// Nothing if the process was started directly.
+/// Empty if the process was started without a launcher.
 std::optional<Launcher> find_launcher();
 
 }  // namespace lockstep::detail::inline libdistributed

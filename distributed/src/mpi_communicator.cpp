@@ -42,7 +42,7 @@ Host survey_host(const OwnedComm& comm, const OwnedComm& machine) {
   return host;
 }
 
-/// OpenMP has read its policy before `main`, so all that is left is to say so.
+/// OpenMP reads OMP_WAIT_POLICY before `main`, so the policy cannot be changed here, only warned about.
 void warn_of_spinning(const Host& host, int threads) {
   if (threads == 1 || !is_crowded(host, bound_cpus(), threads) || std::getenv("OMP_WAIT_POLICY") != nullptr)
     return;

@@ -11,11 +11,11 @@ namespace lockstep::detail::inline libdistributed {
 struct MpiOptions {
   /// MPI counts in `int`, so anything longer travels in pieces.
   std::int64_t piece_bytes = std::int64_t{1} << 30;
-  /// Ranks share memory only if they give the same number, which lets one machine stand for several hosts.
+  /// Ranks share memory only if their numbers are equal. This lets one machine simulate several hosts.
   int part_of_host = 0;
 };
 
-/// Every collective is a nonblocking one and a Waiter, so that it has a deadline and does not spin.
+/// Each collective is nonblocking and polled by a PollingWait, so that it has a deadline and does not spin.
 class MpiCommunicator final : public Communicator {
  public:
   explicit MpiCommunicator(MPI_Comm ranks, const MpiOptions& options = {});
@@ -56,7 +56,7 @@ class MpiCommunicator final : public Communicator {
   // Kept between calls, so that a collective allocates nothing.
   std::vector<int> counts_, offsets_;
   MPI_Request request_ = MPI_REQUEST_NULL;
-  std::vector<std::pair<int, MPI_Request>> letters_;  ///< with the peer of each
+  std::vector<std::pair<int, MPI_Request>> letters_;  ///< all_to_all's requests, with their peers
 };
 
 }  // namespace lockstep::detail::inline libdistributed

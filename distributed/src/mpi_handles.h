@@ -44,7 +44,7 @@ inline void expect_one_per_rank(Communicator::Counts counts, Rank rank) {
   }
 }
 
-/// A communicator of our own, on which errors are returned. MPI_Finalize frees it if that comes first.
+/// An owned MPI communicator that returns errors instead of aborting. It may outlive MPI_Finalize.
 class OwnedComm {
  public:
   static OwnedComm duplicate(MPI_Comm original) {

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kInterval = 500us;
-/// One call of MPI reads one message, and a request completes a call or two after its last.
+/// An MPI call reads one message, and a request completes one or two calls after its last message.
 constexpr int kFruitlessCalls = 3;
 
 /// Since Linux 6.12, a thread with a shorter time slice than the running one gets the CPU as soon as it
@@ -81,7 +81,7 @@ void Poller::run() {
   for (state_.wait(State::idle); state_ != State::ending; state_.wait(State::idle)) {
     std::this_thread::sleep_for(kInterval);
     const std::unique_lock lock(turn_, std::try_to_lock);
-    if (!lock) continue;  // Whoever has the turn is polling.
+    if (!lock) continue;  // The thread that holds the mutex is polling.
     try {
       poll();
     } catch (...) {

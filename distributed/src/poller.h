@@ -10,18 +10,18 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// A thread that advances a courier while kernels run, because MPI moves nothing unless it is called. It
-/// sleeps while there is nothing to move. Where MPI allows no second thread there is none, and transfers move
-/// only during other collectives.
+/// A thread that advances AsyncCollectives while kernels run, because MPI makes progress only inside its
+/// calls. The thread sleeps when idle. If MPI allows no second thread, none is started, and transfers
+/// progress only during other collectives.
 class Poller {
  public:
-  /// `turn` is held by whoever calls MPI or the courier.
+  /// Whoever calls MPI or `collectives` must hold `mpi_mutex`.
   Poller(Courier& courier, std::mutex& turn);
   Poller(const Poller&) = delete;
   Poller& operator=(const Poller&) = delete;
   ~Poller();
 
-  // Both are called with `turn` held.
+  // Call these two with `mpi_mutex` held.
 
   void wake();
   void rethrow_failure() const;
@@ -35,7 +35,7 @@ class Poller {
   Courier& courier_;
   std::mutex& turn_;
   std::atomic<State> state_ = State::idle;
-  std::fenv_t arithmetic_{};  ///< the caller's, so that a sum does not depend on the thread that takes it
+  std::fenv_t arithmetic_{};  ///< the caller's, so that a sum is the same on either thread
   std::exception_ptr failure_;
   std::thread thread_;
 };

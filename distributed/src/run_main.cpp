@@ -23,8 +23,7 @@ constexpr auto kPatience = 3s;
 /// Ample for a short message to arrive.
 constexpr auto kDelivery = 1s;
 
-/// The failing rank must speak before the others reach their deadline and end the job with a message of
-/// theirs.
+/// The time `wanted` from now, capped so that a failing rank reports before the others reach their deadline.
 Clock::time_point after(std::chrono::duration<double> wanted) {
   const std::chrono::duration<double> most(deadline() / 4);
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(wanted, most));
@@ -41,7 +40,7 @@ int conclude_alone(const std::optional<Failure>& failure) {
   return failure->exit_code();
 }
 
-/// Without MPI there is no asking the other processes, but what stops it from starting stops all of them.
+/// If MPI failed to start, the ranks cannot communicate. All fail alike, so only rank 0 prints the error.
 int conclude_without_mpi(const Failure& failure) {
   if (find_launcher().value_or(Launcher{}).rank == 0) return conclude_alone(failure);
   std::this_thread::sleep_for(kDelivery);  // The first exit makes the launcher end the one that prints.
@@ -71,8 +70,8 @@ bool told_by_lower_rank(const OwnedComm& comm) {
   return told != 0;
 }
 
-/// Ranks that do not come to the `meeting` are taken to be stuck in a collective that this one has left. Of
-/// those that have failed, the lowest then speaks and ends the job.
+/// Ranks that do not join `rendezvous` in time are assumed stuck in a collective that this rank has left. The
+/// lowest failed rank then prints its error and aborts the job.
 void abort_if_stranded(const OwnedComm& comm, MPI_Request& meeting, const Failure& failure) {
   if (completes_by(meeting, after(kPatience))) return;
   tell_higher_ranks(comm);
@@ -115,7 +114,7 @@ int run_main(const std::function<void()>& body) {
   if (const auto failure = attempt([&] { ranks = size_of(*world()); })) return conclude_without_mpi(*failure);
   if (ranks == 1 || !mpi_is_running()) return conclude_alone(attempt(body));
 
-  // A communicator apart, on which the meeting cannot be mistaken for a collective of the body.
+  // A separate communicator keeps the final rendezvous apart from the body's collectives.
   const OwnedComm comm = [] {
     const Watch watch("connecting the ranks");
     return OwnedComm::duplicate(MPI_COMM_WORLD);

@@ -12,7 +12,7 @@
 namespace lockstep::detail::inline libdistributed {
 namespace {
 
-/// A window that outgrows /dev/shm, which has 64 MB in many containers, kills whoever touches it.
+/// Touching a window larger than /dev/shm kills the process. Many containers give /dev/shm only 64 MB.
 bool has_room_for(std::size_t bytes) {
   constexpr std::size_t kLeftForMpi = std::size_t{16} << 20;
   struct statvfs space{};

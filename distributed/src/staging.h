@@ -6,7 +6,7 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// Scratch memory on a cache line that only ever grows, so that steps after the first allocate nothing.
+/// Cache-line-aligned scratch memory. It only grows, so steps after the first allocate nothing.
 class Staging {
  public:
   std::byte* reserve(std::size_t bytes) {

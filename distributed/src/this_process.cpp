@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libdistributed {
 namespace {
 
-/// The most that Linux can be built for. One cpu_set_t holds only 1024.
+/// The most CPUs that Linux can be built for. One cpu_set_t holds only 1024.
 constexpr int kMaxCpus = 8192;
 using Mask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 

@@ -15,7 +15,7 @@ std::map<int, int> ranks_per_cpu(const Host& host) {
   return users;
 }
 
-/// Rounds down, but not because three thirds added up to 0.999.
+/// Rounds down, with a tolerance so that three thirds count as 1.
 int whole(double cpus) { return static_cast<int>(std::floor(cpus + 1e-6)); }
 
 double cpu_share(const Host& host, const CpuSet& own) {

@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kSpinning = 30us;
-/// A nap can last 0.1 ms, which is little after a wait this long.
+/// A sleep can take 0.1 ms, which is negligible only after yielding this long.
 constexpr auto kYielding = 3ms;
 constexpr auto kYieldingWhenCrowded = 200us;
 constexpr auto kNap = 50us;

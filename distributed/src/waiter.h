@@ -11,14 +11,14 @@ namespace lockstep::detail::inline libdistributed {
 
 class Courier;
 
-/// The waiting of one collective. It ends at the deadline, keeps transfers in the background moving, and
-/// gives the CPU away: at once if the host is crowded, and otherwise when the wait turns out to be long.
+/// The polling loop of one collective. It enforces the deadline and advances the asynchronous collectives. It
+/// yields the CPU at once on an oversubscribed host, and otherwise after a short spin.
 class Waiter {
  public:
   Waiter(const char* operation, bool crowded, Courier* courier = nullptr)
       : watch_(operation), crowded_(crowded), courier_(courier) {}
 
-  /// `late_ranks` is asked only at the deadline.
+  /// Polls until `done()`. `late_ranks` is called only at the deadline, for the message.
   template <class Done, class Late>
   void until(const Done& done, const Late& late_ranks) {
     for (polls_ = 0; !done(); pause()) {
@@ -26,7 +26,7 @@ class Waiter {
     }
   }
 
-  /// MPI does not tell who holds a collective up, but of two members it is the other.
+  /// MPI does not say which rank is late, so the timeout message names one only if there are two members.
   void until_complete(MPI_Request& request, const std::vector<int>& other_members);
 
  private:

@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 
 constexpr double kDefaultDeadline = 600;
 constexpr std::chrono::duration<double> kTick = 50ms;
-/// How long a waiter has to notice that it is overdue.
+/// How long a PollingWait has to notice that it is overdue, before the watchdog ends the process.
 constexpr int kGraceTicks = 6;
 
 bool is_duration(double seconds) { return seconds > 0 && std::isfinite(seconds); }
@@ -54,7 +54,7 @@ std::string ranks_text(std::vector<int> ranks) {
 
 }  // namespace
 
-/// It counts its own ticks and never reads a clock, so that a job that was suspended as a whole carries on.
+/// The watchdog counts ticks instead of reading a clock, so a job that was suspended as a whole can resume.
 class Watchdog {
  public:
   static Watchdog& instance() {
@@ -106,7 +106,7 @@ Watch::Watch(const char* operation, int deadlines) : operation_(operation), dead
 
 Watch::~Watch() { Watchdog::instance().remove(this); }
 
-// Not MPI_Abort, which needs the launcher, and that may lie beyond the cut.
+// Exits without MPI_Abort, which needs the launcher. The launcher may be unreachable.
 void Watch::give_up(const std::vector<int>& late_ranks) const {
   const std::int64_t number = stage_number;
   const std::string message = cat("error: rank ", own_rank.load(), " gave up at ", stage_name.load(),

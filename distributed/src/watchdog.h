@@ -6,8 +6,8 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// Holds the operation during which it lives to the deadline. A thread keeps the time, so that it also covers
-/// calls that block inside MPI.
+/// Ends the process if the guard outlives the deadline. A watchdog thread keeps the time, so the guard also
+/// covers calls that block inside MPI.
 class Watch {
  public:
   /// `operation` must be a literal.
@@ -16,8 +16,8 @@ class Watch {
   Watch& operator=(const Watch&) = delete;
   ~Watch();
 
-  /// For a waiter that knows which ranks are late. If it does not give up soon after this turns true, the
-  /// thread does so without their names.
+  /// Whether the deadline has passed. A caller that knows the late ranks should then call give_up() soon.
+  /// Otherwise the watchdog ends the process without naming them.
   bool overdue() const { return overdue_.load(std::memory_order_relaxed); }
   [[noreturn]] void give_up(const std::vector<int>& late_ranks) const;
 
@@ -30,7 +30,7 @@ class Watch {
   std::atomic<bool> overdue_ = false;
 };
 
-/// This process's rank in the whole job, for messages.
+/// Sets this process's MPI_COMM_WORLD rank, for messages.
 void set_own_rank(int rank);
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -22,8 +22,8 @@ void skip_network_probes() {
   setenv("OMPI_MCA_mtl", "^ofi", /*replace=*/0);
 }
 
-/// MPI_Finalize waits for all ranks, and those of a failed one may be waiting for it in a collective. Leaving
-/// without it makes the launcher end them.
+/// MPI_Finalize waits for all ranks, which may be waiting for this failed rank in a collective. Exiting
+/// without MPI_Finalize makes the launcher end them.
 void finalise_on_success(int exit_code, void*) {
   if (exit_code != 0 || !detail::mpi_is_running()) return;
   std::fflush(nullptr);
@@ -47,8 +47,8 @@ void start_mpi(const detail::Launcher& launcher) {
   if (launcher.single_host()) skip_network_probes();
   // Shared windows need no UCX, which complains where it finds no fabric.
   setenv("OMPI_MCA_osc", "^ucx", /*replace=*/0);
-  // For the blocking calls of start-up. Open MPI knows of too many ranks only by the slots that it was told
-  // of.
+  // Yield in the blocking calls of start-up. Open MPI detects oversubscription only from its configured
+  // slots.
   if (launcher.ranks_on_host > detail::unbound_cpu_count())
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*replace=*/0);
   detail::set_own_rank(launcher.rank);

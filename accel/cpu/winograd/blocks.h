@@ -1,5 +1,5 @@
-// At the points, a convolution's tensors are stacks of matrices: the image is [tiles, channels], the kernel
-// [channels, filters] and the result [tiles, filters]. They are made in blocks that fit in cache.
+// In the Winograd domain, a convolution's tensors are one matrix per point: the image is [tiles, channels],
+// the kernel [channels, filters] and the result [tiles, filters]. They are made in cache-sized blocks.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libaccel::cpu::winograd {
 
 inline constexpr std::int64_t kBlockSide = 64;
-/// From one point's matrix to the next. The spare row keeps a tile's points out of each other's cache sets.
+/// The stride between the points' matrices. The spare row keeps a tile's points in different cache sets.
 inline constexpr std::int64_t kPointStep = (kBlockSide + 1) * kBlockSide;
 
 enum class Axis : std::uint8_t { tiles, channels, filters };
@@ -19,7 +19,7 @@ enum class Axis : std::uint8_t { tiles, channels, filters };
 /// A block's extent along one axis.
 struct Span {
   std::int64_t first, count;
-  int phase = 0;  ///< of channels, and 0 on other axes, so the sum over the axes of a block is its phase
+  int phase = 0;  ///< 0 except on the channel axis, so a block's phase is the sum over its axes
 };
 
 /// One of the three tensors as a stack of matrices.
@@ -39,7 +39,7 @@ class Blocks {
   std::int64_t tiles_per_image() const { return tiles_down_ * tiles_across_; }
   std::int64_t block_floats() const { return side() * side() * kPointStep; }
   int side() const { return phases_.front().filter.side(); }
-  /// Over all phases, for one tile, channel and filter.
+  /// The number of multiplications over all phases, for one tile, channel and filter.
   std::int64_t multiplications() const;
   /// The points that a phase uses, in order.
   const std::vector<int>& points(int phase) const { return phases_[phase].points; }

@@ -1,6 +1,6 @@
-// The wanted tensor is a product at the points, over the one axis that it lacks. The smaller factor is
-// transformed whole, by a step of its own. The threads share out the other's free axis, and transform its
-// blocks, and those of the product, as they come to them.
+// In the Winograd domain, the output is a product over the one axis that it lacks. A separate step transforms
+// the smaller factor whole. The threads divide the larger factor's free axis, and transform its blocks and
+// the product's blocks as they reach them.
 
 #include <algorithm>
 
@@ -41,7 +41,7 @@ std::size_t bytes_at_points(const Blocks& blocks, const Stack& stack) {
          sizeof(float);
 }
 
-/// Narrow blocks are mostly padding, which is too dear for a large tensor.
+/// Whether the blocks would be mostly padding, which costs too much for a large tensor.
 bool is_wasteful(const Blocks& blocks, const Stack& stack, const Tensor& tensor) {
   constexpr std::size_t kSmall = std::size_t{32} << 20;
   return bytes_at_points(blocks, stack) > std::max(kSmall, 5 * byte_size(type_of(tensor)));
@@ -68,7 +68,7 @@ Step transform_step(const Blocks& blocks, const Stack& stack, const Tensor& tens
           }};
 }
 
-/// Its inputs are the held factor at the points, the streamed one, and those of the epilogue.
+/// Inputs: the transformed smaller factor, the streamed factor, and the epilogue's inputs.
 class ProductKernel {
  public:
   ProductKernel(Blocks blocks, const Equation& equation, bool streams_left, Epilogue epilogue, int threads)

@@ -36,7 +36,7 @@ constexpr std::array<double, 6> vanishing_polynomial(int count, int skipped) {
   return coefficients;
 }
 
-/// From the cells of a tile to its points, along an axis on which the kernel has `size` of at most `taps`.
+/// The transform from a tile's cells to its points, along an axis with `size` taps (at most `taps`).
 constexpr Matrix cells_to_points(Convolution::Role role, int taps, int size) {
   const int finite = Filter::points(taps) - 1;
   Matrix matrix{Filter::points(size), Filter::cells(role, size)};

@@ -1,8 +1,8 @@
 // The transforms of Winograd's minimal filtering, F(4×4, 2×2) and F(4×4, 3×3), for one tile at a time.
 //
-// A tile of each of a convolution's three tensors has a transform into the same grid of points. There the
-// convolution is a product, point by point. The way back is the transpose of the way there, so whichever
-// tensor is wanted, the other two go to the points and their product comes back.
+// Tiles of the image, kernel and result all transform into the same grid of points, where convolution is a
+// pointwise product. To compute any of the three, transform the other two, multiply them, and apply the
+// transpose of the wanted tensor's transform.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ namespace lockstep::detail::inline libaccel::cpu::winograd {
 
 /// The height and width of a tile of the result.
 inline constexpr int kTile = 4;
-/// Channels come in multiples of this.
+/// Channels are processed in multiples of this number.
 inline constexpr std::int64_t kChannelUnit = 16;
 
 /// The size of a kernel of stride 1. It may be one short of `taps`, and then leaves out the last points.
@@ -22,9 +22,9 @@ struct Filter {
   int taps;  ///< 2 or 3
   int height, width;
 
-  /// Of the grid of points.
+  /// The side of the grid of points.
   constexpr int side() const { return kTile + taps - 1; }
-  /// Along an axis on which the kernel has `size` taps.
+  /// The number of points along an axis on which the kernel has `size` taps.
   static constexpr int points(int size) { return kTile + size - 1; }
   static constexpr int cells(Convolution::Role role, int size) {
     return role == Convolution::result ? kTile : role == Convolution::kernel ? size : points(size);
@@ -37,7 +37,7 @@ struct Tile {
 
   std::array<float*, kMostCells> cells;
   std::array<const float*, kMostCells> addends;  ///< added to the cells on the way back
-  float* points;                                 ///< those of row y and column x are y · side + x steps on
+  float* points;                                 ///< point (y, x) starts at (y · side + x) · point_step
   std::int64_t point_step;
   std::int64_t channels;
 };

@@ -40,12 +40,12 @@ struct Moments {
     mean += share * gap;
     count += other.count;
   }
-  /// The mean, or else the variance.
+  /// The mean for index 0, and otherwise the variance.
   T result(int index) const { return index == 0 ? mean : squares / op::maximum(count, T(1)); }
 };
 
-/// A block folds several groups at once, each with kLanes threads. Neighbouring threads take whichever lies
-/// closer in memory: the next group, or the next element of theirs.
+/// A block reduces several groups at once, each with kLanes threads. Adjacent threads read adjacent memory:
+/// consecutive groups if kGroupsAdjacent, and otherwise consecutive elements of one group.
 template <int kLanes, bool kGroupsAdjacent>
 struct Team {
   static constexpr int kGroups = kBlockThreads / kLanes;
@@ -53,7 +53,7 @@ struct Team {
   static int lane() { return kGroupsAdjacent ? threadIdx.x / kGroups : threadIdx.x % kLanes; }
   static int group() { return kGroupsAdjacent ? threadIdx.x % kGroups : threadIdx.x / kLanes; }
 
-  /// All threads of the block call it, and lane 0 gets the fold of its group.
+  /// Reduces each group into its lane 0. All threads of the block must call it.
   template <class Fold>
   static Fold gather(Fold own) {
     __shared__ Fold folds[kBlockThreads];
@@ -78,7 +78,7 @@ void argmax(Index i, const T* x, Long* out, Index extent, Index inner) {
   out[i] = best;
 }
 
-/// `terms` has `count` items of each rank in turn.
+/// Reduces over the ranks. `terms` has `count` items of each rank in turn.
 template <class Fold, class T>
 void fold_ranks(Long i, const T* terms, T* out, Long count, Long ranks) {
   Fold fold = Fold::none();
@@ -86,7 +86,7 @@ void fold_ranks(Long i, const T* terms, T* out, Long count, Long ranks) {
   out[i] = fold.result(0);
 }
 
-/// The same for items of (count, mean, variance).
+/// Like fold_ranks(), for items of (count, mean, variance).
 template <class T>
 void merge_ranks(Long i, const T* terms, T* out, Long count, Long ranks) {
   auto fold = Moments<double>::none();

@@ -3,14 +3,14 @@
 
 constexpr Long kNoRow = -1;
 
-/// Lies in the host's memory, which looks at it after the step.
+/// The report of an id out of range. It lies in host memory, and the host checks it after the step.
 struct BadId {
   double id;
   Long count;
   Long found;
 };
 
-/// Gives kNoRow for a bad id.
+/// Returns the id, or reports it and returns kNoRow if it is not an integer in [0, count).
 template <class Id>
 Long checked(Id given, Long count, BadId* report) {
   const double id = convert<double>(given);
@@ -19,7 +19,7 @@ Long checked(Id given, Long count, BadId* report) {
   return kNoRow;
 }
 
-/// The same, but kNoRow is no fault.
+/// Like checked(), but accepts kNoRow.
 inline Long checked_or_none(Long id, Long count, BadId* report) {
   return id == kNoRow ? kNoRow : checked(id, count, report);
 }
@@ -74,7 +74,7 @@ inline void merge_runs(Long i, const Long* keys, Long* merged, Long count, Long 
   merged[i / (2 * run) * (2 * run) + i % run + low - other] = key;
 }
 
-/// Into a table of zeros.
+/// Writes the sum of each id's rows into `table`, which must be zeroed.
 template <class T>
 void scatter_add(Long i, Keys keys, const T* rows, T* table, Long width) {
   const Long at = i / width, column = i % width;

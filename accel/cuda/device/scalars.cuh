@@ -1,5 +1,5 @@
-// The files of this folder come before the generated kernels, in one source for NVRTC, which takes every
-// function for a device function. This one has the element types and the primitives.
+// Element types and primitives. The files of this folder precede the generated kernels in one source for
+// NVRTC, which treats every function as a device function.
 
 using Long = long long;
 using Bits = unsigned long long;
@@ -53,7 +53,7 @@ constexpr bool kReal = kSame<T, float> || kSame<T, double>;
 template <class T>
 constexpr bool kHalf = kSame<T, Float16> || kSame<T, BFloat16>;
 
-/// Of a type that is not bool.
+/// The largest value of T, which must not be bool.
 template <class T>
 T highest() {
   if constexpr (kReal<T>) {
@@ -68,7 +68,7 @@ T lowest() {
   return kSame<T, Byte> ? T(0) : T(-highest<T>() - 1);
 }
 
-/// A real number saturates to an integer type, and NaN becomes 0.
+/// Converts between element types. A real number saturates to an integer type, and NaN becomes 0.
 template <class To, class From>
 To convert(From value) {
   if constexpr (kSame<To, From>) {

@@ -69,7 +69,7 @@ void check(cudnnStatus_t status, const char* call) {
   fail("cuDNN: ", call, ": ", CUDNN(cudnnGetErrorString)(status), ' ', detail.data());
 }
 
-/// Keeps the descriptors that it refers to alive.
+/// A cuDNN descriptor, which keeps the descriptors that it refers to alive.
 class Descriptor {
  public:
   explicit Descriptor(cudnnBackendDescriptorType_t type) {
@@ -99,10 +99,10 @@ class Descriptor {
     CHECKED(cudnnBackendFinalize, get());
     return *this;
   }
-  /// For heuristics and plans, which often do not apply to a problem.
+  /// Finalizes without throwing, because heuristics and plans often do not apply to a problem.
   bool try_finalize() const { return CUDNN(cudnnBackendFinalize)(get()) == CUDNN_STATUS_SUCCESS; }
 
-  /// Returns the number of values that there are.
+  /// Reads an attribute, and returns its number of values.
   std::int64_t read(Attribute name, cudnnBackendAttributeType_t type, std::size_t room, void* values) const {
     std::int64_t count = 0;
     CHECKED(cudnnBackendGetAttribute, get(), name, type, static_cast<std::int64_t>(room), &count, values);

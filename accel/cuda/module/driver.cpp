@@ -12,7 +12,7 @@
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-/// What cuBLAS's manual recommends from Hopper on. With its own workspace it allocates nothing in a graph.
+/// The workspace size that cuBLAS recommends from Hopper on. With it, cuBLAS allocates nothing in a graph.
 constexpr std::size_t kBlasWorkspace = std::size_t{32} << 20;
 
 const Library& driver() {
@@ -62,7 +62,7 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
   DriverGpu(const DriverGpu&) = delete;
   DriverGpu& operator=(const DriverGpu&) = delete;
 
-  // After a fault every call fails, so here the results say nothing new.
+  // Errors are ignored here, because after a fault every call fails.
   ~DriverGpu() override {
     DRIVER(cuCtxSetCurrent)(context_);
     planner_ = {};

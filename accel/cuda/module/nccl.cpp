@@ -77,7 +77,7 @@ class Comm final : public Nccl {
   void post(std::span<const Letter> letters) override {
     CHECKED(ncclGroupStart);
     for (const auto& [sent, peer, data, bytes] : letters) {
-      // An error here is given again by the end of the group, which must be reached.
+      // ncclGroupEnd must be reached, and it reports any error of these calls.
       if (sent) {
         NCCL(ncclSend)(data, bytes, ncclUint8, peer, comm_, stream_);
       } else {

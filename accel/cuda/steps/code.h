@@ -1,4 +1,3 @@
-// Writing the source of a kernel.
 #pragma once
 
 #include <string>

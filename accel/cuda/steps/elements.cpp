@@ -17,7 +17,7 @@ AxisSplit split_of(const Tensor& tensor, std::int64_t axis) {
   return split_around(dims_of(tensor.shape()), axis);
 }
 
-/// Finds element i of the result at [outer, at, inner] around the axis.
+/// Code that splits element i of the result into [outer, at, inner] around the axis.
 Code around_axis(const AxisSplit& result) {
   Code code;
   code.line("const Index outer = i / ", result.extent * result.inner, ", at = i / ", result.inner, " % ",

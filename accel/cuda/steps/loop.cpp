@@ -12,7 +12,7 @@
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-// These fix the order of every sum. They hold for all GPUs, so that results do not depend on the model.
+// These constants fix the order of every sum. They are equal on all GPU models, and so are the sums.
 constexpr std::int64_t kWantedBlocks = 1024;
 constexpr std::int64_t kLeastTermsPerThread = 16;
 constexpr std::int64_t kWarp = 32;
@@ -31,7 +31,7 @@ std::string literal(const View& value) {
   return cat("convert<", type, ">(", std::signbit(real) ? "-" : "", size, ')');
 }
 
-/// How the threads of a grid share `groups` folds of `terms` terms each.
+/// The launch geometry of `groups` reductions of `terms` terms each.
 struct Teams {
   std::int64_t groups, terms;
   bool groups_adjacent;
@@ -183,7 +183,7 @@ class LoopWriter {
   const Dims& domain_;
   const std::set<ValueId>& kept_;
   std::vector<const Node*> elementwise_, reductions_;
-  std::map<ValueId, std::string> values_;  ///< the names of those that the kernel holds
+  std::map<ValueId, std::string> values_;  ///< the names of the kernel's local values
   Tensors streamed_;                       ///< the inputs of which a thread reads its own element alone
 };
 

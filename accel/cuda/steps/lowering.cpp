@@ -16,7 +16,7 @@ void lower_element_count(StepBuilder& step) {
   fill(step, step.node().output(0), *literal_of(step.node().output(0)));
 }
 
-/// For the ops that are neither part of a loop nor a convolution. Their names are fixed by the stored format.
+/// The kernel writer of an op that is neither in a loop nor a convolution. The stored format fixes the names.
 Writer writer_of(const Node& node) {
   static const std::map<std::string_view, Writer> kWriters = {{"argmax", argmax},
                                                               {"checked_ids", checked_ids},
@@ -41,7 +41,7 @@ Writer writer_of(const Node& node) {
   return found == kWriters.end() ? nullptr : found->second;
 }
 
-/// A reduction joins a loop if it folds all axes but the last, or the only one. So those of a loop agree.
+/// A reduction joins a loop only if it reduces all axes but the last, or the only axis.
 std::optional<Dims> loop_domain(const Node& node) {
   if (node.op->primitive()) return dims_of(node.types[0].shape);
   const auto* reduction = node.op_as<Reduction>();
@@ -51,7 +51,7 @@ std::optional<Dims> loop_domain(const Node& node) {
   return dims_of(node.inputs[0].shape());
 }
 
-/// The ops of collectives work on any stream. Several tensors need room on the device to be packed in.
+/// A collective's reference kernel works on any stream. An all-reduce packs its tensors in scratch memory.
 Step collective_step(const NodePtr& node) {
   Step step = reference_step(node);
   step.implementation = "NCCL";
@@ -95,7 +95,7 @@ class Lowering {
     return step.finish();
   }
 
-  /// Made once for all the convolutions that read the weights.
+  /// The weights in cuDNN's layout. All convolutions that read the weights share one copy.
   Tensor in_cudnn_layout(const Tensor& weights) {
     Tensor& transposed = layouts_[weights];
     if (transposed) return transposed;
@@ -109,7 +109,7 @@ class Lowering {
     return transposed;
   }
 
-  /// Loops have these numbers in their source.
+  /// Drops the element_count steps that no step reads. Loops have the counts as literals in their source.
   void drop_unread_counts() {
     std::set<ValueId> read = region_.exported;
     for (const Step& step : steps_) read.insert(step.inputs.begin(), step.inputs.end());

@@ -12,7 +12,7 @@ std::int64_t width_of(const Tensor& table) {
   return element_count(std::span<const std::int64_t>(dims_of(table.shape())).subspan(1));
 }
 
-/// Defines `id` as that of the row of element i, or as kNoRow.
+/// Code that defines `id` as the id of element i's row, or as kNoRow.
 Code checking(std::string_view function, const Argument& ids, std::int64_t count, std::int64_t width = 1) {
   return Code().line("const Long id = ", function, '(', ids, "[i / ", width, "], ", number(count), ", ",
                      bad_id_report(), ");");
@@ -38,7 +38,7 @@ Argument sorted(StepBuilder& step, Argument keys, std::int64_t count) {
   return other;
 }
 
-/// Declares `keys`.
+/// Code that declares `keys`.
 Code with_keys(const Argument& keys, std::int64_t count) {
   return Code().line("const Keys keys{", keys, ", ", number(count), "};");
 }
@@ -61,7 +61,7 @@ void checked_ids(StepBuilder& step) {
 void gather(StepBuilder& step) { look_up(step, "checked"); }
 void read_rows(StepBuilder& step) { look_up(step, "checked_or_none"); }
 
-// Its ids come from merge_rows, so no two threads write one row.
+// The ids come from merge_rows and are unique, so no two threads write one row.
 void write_rows(StepBuilder& step) {
   const Tensor& table = step.node().inputs[0];
   const std::int64_t width = width_of(table);

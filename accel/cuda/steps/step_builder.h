@@ -7,18 +7,18 @@ namespace lockstep::detail::inline libaccel::cuda {
 
 std::int64_t elements_of(const Tensor& tensor);
 
-/// Makes a Step out of launches. A tensor becomes its input or output by being asked for.
+/// Builds a Step from launches. read() and write() make a tensor an input or output of the step.
 class StepBuilder {
  public:
   StepBuilder(std::shared_ptr<Device> device, std::string name, std::vector<NodePtr> nodes);
 
   Device& device() { return *device_; }
-  /// The first.
+  /// The step's first node.
   const Node& node() const { return *step_.nodes.front(); }
 
   Argument read(const Tensor& tensor);
   Argument write(const Tensor& tensor);
-  /// Those of node().
+  /// An input or output of node().
   Argument input(int index) { return read(node().inputs[index]); }
   Argument output(int index = 0) { return write(node().output(index)); }
   Argument scratch(const std::string& type, std::size_t width, std::int64_t count);
@@ -28,13 +28,13 @@ class StepBuilder {
   void allow_in_place(const Argument& input, const Argument& output);
   void describe(std::string implementation) { step_.implementation = std::move(implementation); }
 
-  /// For indices that run past the size of every tensor, as over a broadcast that is never stored.
+  /// Widens `Index` to hold `count`, for indices beyond every tensor's size, as over an unstored broadcast.
   void index_up_to(std::int64_t count) { most_elements_ = std::max(most_elements_, count); }
   /// Launches `code` with a thread for each `i` below `count`.
   void for_each(std::int64_t count, Code code);
   void launch(std::int64_t blocks, const Code& code) { launch(blocks, code, ""); }
   void add(TaskPtr task, std::vector<Argument> arguments);
-  /// Does nothing where the plan has given both the same memory.
+  /// Copies, unless the plan has given `from` and `to` the same memory.
   void copy(const Argument& from, const Argument& to, std::size_t bytes);
 
   Step finish();

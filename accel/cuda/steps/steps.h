@@ -16,7 +16,7 @@ std::optional<std::string> literal_of(const Tensor& tensor);
 
 void fill(StepBuilder& step, const Tensor& output, const std::string& value = "{}");
 void transpose(StepBuilder& step);
-/// Of a matrix with that many rows, as a part of any step.
+/// Adds the transposition of a [rows, columns] matrix to any step.
 void transpose_matrix(StepBuilder& step, const Argument& from, const Argument& to, std::int64_t rows,
                       std::int64_t columns);
 void move_blocks(StepBuilder& step);

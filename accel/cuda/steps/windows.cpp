@@ -1,5 +1,3 @@
-// Pooling and convolutions.
-
 #include <algorithm>
 
 #include "cuda/steps/steps.h"
@@ -29,7 +27,7 @@ struct EvenPadding {
   explicit EvenPadding(const Window& window) {
     for (const int axis : {0, 1}) {
       const std::int64_t before = window.padding[axis];
-      // Negative if the last window ends before the image. Anything short of a further stride does as well.
+      // Negative if the last window ends inside the image. Up to stride - 1 more gives the same result.
       const std::int64_t least_after = window.covered(axis) - window.image[axis] - before;
       const std::int64_t after = std::clamp(before, least_after, least_after + window.strides[axis] - 1);
       padding[axis] = std::min(before, after);

@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t kPage = 4096;
 constexpr std::size_t kOutstanding = 32;  // bursts in each direction
 constexpr std::uint8_t kIncrementing = 1, kOkay = 0, kDecodeError = 3;
-/// Words of it are NaNs, so a result that depends on memory that was never written shows it.
+/// Fills new memory with NaNs, so that a result that depends on unwritten memory shows it.
 constexpr std::byte kUnwritten{0xff};
 
 }  // namespace

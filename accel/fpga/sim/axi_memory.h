@@ -18,8 +18,8 @@ void require_axi(bool holds, const char* rule);
 
 /// The simulated board's memory: an AXI4 slave that throws if its master breaks a rule of the protocol.
 ///
-/// It takes the liberties that the protocol allows. A write shows only once it is confirmed, and with stalls
-/// every channel hesitates at random. An address outside any block is answered with an error.
+/// The slave is as awkward as AXI4 allows. A write is visible only after its response, and every channel can
+/// stall at random. An address outside any block gets an error response.
 class AxiMemory {
  public:
   using BusWord = std::array<std::byte, 64>;
@@ -80,10 +80,10 @@ class AxiMemory {
   std::uint64_t latency_;
   std::mt19937 random_;
   std::bernoulli_distribution stall_;
-  bool waits_for_data_;  ///< before it takes a write's address, as a slave may
+  bool waits_for_data_;  ///< whether a write's address is accepted only after its data, as AXI4 allows
 
   std::map<std::uint64_t, std::vector<std::byte>> blocks_;
-  /// Just below a carry into the upper word, which a kernel must get right.
+  /// Addresses start just below a carry into the upper word, to test the kernel's address arithmetic.
   std::uint64_t next_address_ = 0x40'fffd'c000;
 
   std::uint64_t cycle_ = 0;

@@ -18,11 +18,11 @@ void load_op_library(const std::filesystem::path& file);
 
 struct PluginOpOptions {
   std::map<std::string, std::variant<std::int64_t, double, std::string>> attributes = {};
-  /// If set, the inputs are cast to it, and the results back to the first input's type if that is real.
+  /// If set, the op computes in this type. Results are cast back to the first input's type, if that is real.
   std::optional<DType> dtype = {};
 };
 
-/// The outputs of a loaded op.
+/// Applies the op `name` of a loaded library to `inputs`, and returns its outputs.
 Tensors plugin_op(const std::string& name, const Tensors& inputs, const PluginOpOptions& options = {});
 
 }  // namespace lockstep

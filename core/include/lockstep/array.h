@@ -11,11 +11,11 @@
 
 namespace lockstep {
 
-/// A dense, row-major array in host memory. It owns its values, and copies them when copied.
+/// A dense, row-major array in host memory. An Array owns its values, so a copy is a deep copy.
 class Array {
  public:
   Array() = default;
-  /// All zeros.
+  /// An array of zeros.
   Array(DType dtype, Dims dims);
   template <class T>
   Array(Dims dims, const std::vector<T>& values) : Array(dtype_of<T>(), std::move(dims)) {

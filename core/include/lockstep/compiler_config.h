@@ -5,19 +5,19 @@
 
 namespace lockstep {
 
-/// Switches for looking into the compiler. None changes a result beyond rounding.
+/// Switches for debugging the compiler. No switch changes a result beyond rounding.
 struct CompilerConfig {
   bool simplify = true;
   bool fuse = true;
   bool reuse_memory = true;
   std::filesystem::path dump_dir = {};  ///< if set, the result of each pass is written there
-  bool winograd = true;  ///< large convolutions take fewer multiplications, and round a little more
+  bool winograd = true;  ///< Winograd convolutions: fewer multiplications, slightly more rounding error
 };
 
-/// Variables are float32 under all of these.
+/// The precision of training. Variables are float32 in every mode.
 enum class Precision : std::uint8_t {
   float32,
-  tf32,            ///< a GPU may round the factors of products to 10 bits; elsewhere it is float32
+  tf32,            ///< a GPU may round the operands of products to 10 bits; other devices use float32
   mixed_bfloat16,  ///< training and evaluation store activations in bfloat16
 };
 

@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-/// Ops on the two 16-bit types compute in float32, and round their results.
+/// The element type of a tensor. Ops on the two 16-bit types compute in float32 and round their results.
 enum class DType : std::uint8_t { float32, float64, int32, int64, uint8, boolean, float16, bfloat16 };
 
 std::size_t size_of(DType dtype);

@@ -54,7 +54,7 @@ Tensor tanh(const Tensor& x);
 Tensor erf(const Tensor& x);
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
-/// To an integer type it rounds towards zero and saturates.
+/// Converts to `dtype`. A conversion to an integer type rounds towards zero and saturates.
 Tensor cast(const Tensor& x, DType dtype);
 Tensor stop_gradient(const Tensor& x);
 
@@ -69,7 +69,7 @@ Tensor log_softmax(const Tensor& x, std::int64_t axis = -1);
 
 // Shapes
 
-/// One dimension may be -1, for what remains.
+/// Gives `x` a new shape. One dimension may be -1, and is then inferred.
 Tensor reshape(const Tensor& x, Shape shape);
 Tensor expand_dims(const Tensor& x, std::int64_t axis);
 Tensor transpose(const Tensor& x, Axes order);
@@ -104,7 +104,7 @@ struct Moments {
   Tensor mean;
   Tensor variance;  ///< biased: divided by the count
 };
-/// Those of a 16-bit tensor are float32.
+/// The mean and variance over `axes`. Both are float32 for a 16-bit `x`.
 Moments moments(const Tensor& x, const Axes& axes, bool keep_dims = false);
 /// (x - mean) * scale + offset: the second half of any normalisation layer. A 16-bit x takes float32
 /// statistics.
@@ -112,7 +112,7 @@ Tensor normalize(const Tensor& x, const Tensor& mean, const Tensor& scale, const
 
 // Products
 
-/// Multiplies the last two axes. Any axes before them must be equal.
+/// The matrix product over the last two axes. The leading axes of `a` and `b` must be equal.
 Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a = false, bool transpose_b = false);
 
 /// A height and a width; one number stands for both.
@@ -122,7 +122,7 @@ struct Size2d {
   std::int64_t height, width;
 };
 
-/// `causal` pads before the start alone, so that no result depends on what follows it.
+/// How a convolution pads. `causal` pads only the start, so that no result depends on later positions.
 enum class Padding : std::uint8_t { valid, same, causal };
 
 struct ConvOptions {
@@ -130,16 +130,16 @@ struct ConvOptions {
   Padding padding = Padding::valid;
   Size2d dilation_rate = 1;
   std::int64_t groups = 1;  ///< each group of result channels reads its own group of input channels
-  /// For conv2d_transpose: which of the sizes that a strided convolution maps to x's the result has.
+  /// For conv2d_transpose: picks the result's size among those that the strides map to the size of x.
   std::optional<Size2d> output_padding = {};
 };
 
-/// x is [batch, height, width, in] and kernel [height, width, in / groups, out].
+/// 2-D convolution. `x` is [batch, height, width, in], and `kernel` is [height, width, in / groups, out].
 Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options = {});
-/// x is [batch, height, width, in] and kernel [height, width, out / groups, in].
+/// Transposed convolution of `x` [batch, height, width, in] by `kernel` [height, width, out / groups, in].
 Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options = {});
 
-// Pooling, of x [batch, height, width, channels]. The cells of the padding take no part.
+// Pooling of `x` [batch, height, width, channels]. Padding cells are ignored.
 
 Tensor max_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding = Padding::valid);
 Tensor average_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding = Padding::valid);

@@ -11,8 +11,8 @@ namespace detail::inline libcore {
 struct RandomStream;
 }
 
-/// Names one stream of random numbers; get one from Scope::random(). A number depends on the key, the seed,
-/// the step and its place in the global tensor, so the same key gives the same numbers on any rank count.
+/// Identifies a stream of random numbers; get one from Scope::random(). A number depends on the key, the
+/// seed, the step and its position in the global tensor, but not on the number of ranks.
 class RandomKey {
  private:
   friend struct detail::RandomStream;
@@ -22,9 +22,9 @@ class RandomKey {
   std::uint64_t stream_;
 };
 
-/// Uniform in [0, 1).
+/// Random numbers, uniform in [0, 1).
 Tensor random_uniform(const RandomKey& key, const Shape& shape, DType dtype = DType::float32);
-/// Standard normal.
+/// Random numbers from the standard normal distribution.
 Tensor random_normal(const RandomKey& key, const Shape& shape, DType dtype = DType::float32);
 /// Zeroes each element with probability `rate`, and scales the others to keep the mean.
 Tensor dropout(const RandomKey& key, const Tensor& x, double rate);

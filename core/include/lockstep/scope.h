@@ -47,13 +47,13 @@ class Variable {
   const std::string& name() const;
   bool trainable() const;
   bool partitioned() const;
-  /// That of its scope.
+  /// The device of the scope in which the variable was made.
   const std::string& device() const;
   /// The value after the assignments made so far.
   Tensor value() const;
   /// The value before the first step of training.
   Tensor initial_value() const;
-  /// Gradients do not flow through an assignment.
+  /// Gives the variable a new value. Gradients do not flow through an assignment.
   void assign(const Tensor& value) const;
 
  private:
@@ -67,25 +67,25 @@ class Scope {
   /// variables. Reuse is inherited.
   Scope in(std::string_view name) const;
   Scope in(std::string_view name, Reuse reuse) const;
-  /// Enters a child scope not yet taken from this one: `base`, then `base_1`, `base_2`, ...
+  /// Enters a child scope with the first unused name of `base`, `base_1`, `base_2`, ...
   Scope in_unique(std::string_view base) const;
   Scope root() const;
-  /// The same scope, under another rule of reuse.
+  /// A copy of this scope with another rule of reuse.
   Scope with_reuse(Reuse reuse) const;
-  /// The same scope, but variables made in it or below it are not trainable, and batch norm there uses its
-  /// moving statistics.
+  /// A copy of this scope in which new variables are not trainable, and batch norm uses its moving
+  /// statistics. Child scopes inherit the setting.
   Scope frozen() const;
-  /// The same scope, but layers in it or below it act as they do in training, or outside it, in every mode.
+  /// A copy of this scope whose layers behave as in training (or not) in every mode. Child scopes inherit it.
   Scope with_training(bool training) const;
-  /// This scope, but each variable made in it or below it has its rows spread over the ranks. It is for
-  /// tables that are read by id. Results stay the same, and checkpoints hold the whole variable.
+  /// A copy of this scope that partitions the rows of new variables over the ranks, for embedding tables.
+  /// Child scopes inherit the setting. Results do not change, and checkpoints hold whole variables.
   Scope partitioned() const;
-  /// This scope, but layers in it or below it run on another device, such as "fpga:sim:1", which also holds
-  /// their variables and updates them. An op outside any layer runs where its newest input is made.
+  /// A copy of this scope whose layers and variables are on another device, such as "fpga:sim:1". Child
+  /// scopes inherit the device. An op outside any layer runs on the device of its newest input.
   Scope on(std::string_view device) const;
 
   const std::string& path() const { return path_; }
-  /// Empty for the device of the run.
+  /// The device that on() has set; empty for the device of the run.
   const std::string& device() const { return device_; }
   Mode mode() const;
   bool training() const { return training_.value_or(mode() == Mode::train); }

@@ -23,7 +23,7 @@ class Tensor {
   DType dtype() const;
   const Shape& shape() const;
   std::int64_t rank() const { return static_cast<std::int64_t>(shape().size()); }
-  /// A negative axis counts from the end.
+  /// The size of an axis. A negative axis counts from the end.
   Dim dim(std::int64_t axis) const;
 
  private:

@@ -28,7 +28,7 @@ struct Formula {
   Signature signature;
   double (*real)(Scalars<double>);
   Int (*integer)(Scalars<Int>);
-  /// Before broadcasting is undone.
+  /// The gradient rule, before it is summed over the broadcast axes.
   Tensors (*gradient)(const Backward&);
   bool linear = false;
 };

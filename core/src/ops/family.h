@@ -1,4 +1,4 @@
-// What the files that define ops share.
+// Base classes and helpers for the files that define ops.
 #pragma once
 
 #include <functional>
@@ -56,7 +56,7 @@ struct FusedLikeInput : Rowwise {
   Types infer(const Types& inputs) const override;
 };
 
-/// For an op that works along one axis.
+/// The batch rule of an op that works along `axis`.
 BatchRule rowwise_unless_along_batch(const Node& node, std::int64_t axis);
 
 void require_floating(const TensorType& type);

@@ -5,7 +5,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// It outlasts the passes that merge and reorder nodes, and then leaves a view in its place.
+/// An ordering barrier. A Fence survives the passes that merge and reorder nodes, and then becomes a view.
 struct Fence final : OpOf<Fence, Rowwise> {
   static constexpr std::string_view kName = "fence";
   OpKind kind() const override { return OpKind::fused; }

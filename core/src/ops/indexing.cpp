@@ -1,5 +1,3 @@
-// Ops that take or give indices.
-
 #include <algorithm>
 #include <cmath>
 

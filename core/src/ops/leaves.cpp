@@ -34,7 +34,7 @@ struct Assign final : OpOf<Assign, Marker> {
   Tensors gradient(const Backward& /*backward*/) const override { return {}; }
 };
 
-/// Its result has no batch axis, so on every rank it is bound to the global batch size.
+/// The result has no batch axis, so every rank binds this op to the global batch size.
 struct ElementCount final : OpOf<ElementCount, Rowwise> {
   static constexpr std::string_view kName = "element_count";
   TensorType counted;

@@ -1,4 +1,4 @@
-// The two halves of batch norm and its kin. A collective fits between them, forwards and backwards.
+// The two halves of batch norm and similar layers. A collective can go between them, in both passes.
 
 #include "lockstep/detail/ops/patterns.h"
 #include "ops/reduction_kernel.h"

@@ -1,4 +1,4 @@
-// Every row of a large table misses the cache, so kernels ask for rows some way ahead of copying them.
+// How many rows ahead kernels prefetch. Every row of a large table misses the cache.
 #pragma once
 
 #include <algorithm>
@@ -9,11 +9,11 @@ namespace lockstep::detail::inline libcore {
 
 inline constexpr std::int64_t kPrefetchedRows = 16;
 
-/// Does nothing if the table has no such row.
+/// Prefetches the start of row `id`, if the table has that row.
 inline void prefetch_row(const View& table, std::int64_t id, std::size_t row_bytes) {
   constexpr std::size_t kLine = 64;
   if (id < 0 || id >= table.dims[0]) return;
-  // The processor follows a longer row by itself.
+  // The hardware prefetcher fetches the rest of a longer row.
   for (std::size_t offset = 0; offset < std::min(row_bytes, 4 * kLine); offset += kLine) {
     __builtin_prefetch(table.data + id * row_bytes + offset);
   }

@@ -11,7 +11,7 @@ namespace lockstep {
 namespace detail::inline libcore {
 namespace {
 
-/// Its inputs are x and uniform noise of the same shape.
+/// Inputs: x, and uniform noise of the same shape.
 struct Dropout final : OpOf<Dropout, FusedLikeInput> {
   static constexpr std::string_view kName = "dropout";
   double rate = 0;

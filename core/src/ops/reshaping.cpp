@@ -49,7 +49,7 @@ struct Reshape final : OpOf<Reshape> {
   }
   Tensors gradient(const Backward& b) const override { return {reshape(b.dy(), b.x().shape())}; }
 
-  // A rank's rows stay together if as much lies outside the batch axis as before.
+  // The op is row-wise if the dimensions before the batch axis keep their product.
   BatchRule batch_rule(const Node& node) const override {
     const auto outside = [](const Shape& dims) {
       return volume(std::span(dims).first(batch_axis(dims).value_or(0)));

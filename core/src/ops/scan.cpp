@@ -24,13 +24,13 @@ TensorType history_type(TensorType slice, std::int64_t length) {
   return slice;
 }
 
-/// Its name is its own, or a scan inside another could take their placeholders for one value.
+/// Each placeholder gets a unique name. Otherwise the placeholders of nested scans could be merged.
 Tensor placeholder(const TensorType& type) {
   static std::atomic<std::uint64_t> count = 0;
   return input(cat("placeholder ", count++), type);
 }
 
-/// A body as it was traced, in the open graph.
+/// A scan body as it was traced, still connected to the outer graph.
 class OpenBody {
  public:
   OpenBody(const Tensors& placeholders, Tensors results)
@@ -47,7 +47,7 @@ class OpenBody {
     for (const Tensor& result : results_) capture(result);
   }
 
-  /// The values from outside that it reads.
+  /// The outer values that the body reads.
   const Tensors& captured() const { return captured_; }
 
   GraphPtr closed() const {

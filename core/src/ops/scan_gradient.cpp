@@ -1,4 +1,4 @@
-// The gradient of a scan is a scan the other way, whose state is the cotangent of the state.
+// The gradient of a scan is a scan in the opposite direction, whose state is the cotangent of the state.
 
 #include <algorithm>
 
@@ -93,7 +93,7 @@ class ScanGradient {
     return some;
   }
 
-  /// `slices` are those of the forward sequences, of the forward histories, and of the histories' cotangents.
+  /// `slices` has the slices of the forward sequences, the forward histories, and the histories' cotangents.
   Scanned step(const Tensors& state, const Tensors& slices) {
     const auto recorded = [&](std::int64_t output) { return slices[op_.sequences + output - op_.states]; };
     Tensors inputs;

@@ -1,5 +1,5 @@
-// Ops that move blocks along one axis. Each says once which blocks go where; that is both its kernel and,
-// along the batch, its exchange between ranks.
+// Ops that move blocks along one axis. Each op lists its moves once. The list drives its kernel and, along
+// the batch axis, the exchange between ranks.
 
 #include "ops/slicing.h"
 
@@ -122,7 +122,7 @@ struct Range : OpOf<Self, BlockMover> {
   }
 };
 
-/// Puts its input at `start` among zeros.
+/// Places the input at `start` in a tensor of zeros.
 struct Pad final : Range<Pad> {
   static constexpr std::string_view kName = "pad";
   Types infer(const Types& inputs) const override {

@@ -86,7 +86,7 @@ struct AllToAll final : RowExchangeOf<AllToAll> {
   }
 };
 
-/// The plan runs it through the two back ends.
+/// A copy between devices. The plan runs it with the two back ends' upload and download.
 struct Transfer final : OpOf<Transfer, Rowwise> {
   static constexpr std::string_view kName = "transfer";
   Types infer(const Types& inputs) const override { return inputs; }

@@ -13,7 +13,7 @@ struct Collective : Rowwise {
 Tensors all_reduce(const Tensors& parts, Combiner combiner);
 /// Joins the ranks' `x` along axis 0. `rows` has each rank's length.
 Tensor all_gather(const Tensor& x, Dims rows);
-/// Deals the rows of `x` out to the ranks, and joins the rows that they send here.
+/// Sends consecutive rows of `x` to each rank, and concatenates the rows that it receives.
 Tensor all_to_all(const Tensor& x, Dims rows_sent, Dims rows_received);
 
 /// `x` in memory of its own, on the device where the node is placed.

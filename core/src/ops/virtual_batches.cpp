@@ -22,8 +22,7 @@ Tensor sum_by_id(const Tensor& ids, const Tensor& x, std::int64_t count) {
   return apply_one(std::move(op), {ids, x});
 }
 
-/// Gives each row the mean of the rows with its id. `known` has the values of `ids`, which start at 0 and
-/// rise.
+/// Replaces each row by the mean of the rows with its id. `known` has the ids' values, ascending from 0.
 Tensor mean_by_id(const Tensor& ids, const Tensor& x, const Dims& known) {
   Dims dims(x.rank(), 1);
   dims.front() = known.back() + 1;
@@ -34,8 +33,7 @@ Tensor mean_by_id(const Tensor& ids, const Tensor& x, const Dims& known) {
   return apply_one(Gather(), {cast(means, x.dtype()), ids});
 }
 
-/// The base of ops that know an id for each row of the global batch. Bound to a rank, they keep those of its
-/// rows.
+/// The base of ops that hold an id for each row of the global batch. bind() keeps the ids of the rank's rows.
 template <class Self>
 struct WithRowIds : OpOf<Self, Rowwise> {
   Dim rows;
@@ -66,7 +64,7 @@ struct RowIds final : WithRowIds<RowIds> {
   Tensors expand(const Tensors& /*inputs*/) const override { return {id_constant(ids)}; }
 };
 
-/// For virtual batches that each lie on one rank.
+/// The virtual batch mean for the case that no virtual batch spans two ranks.
 struct LocalMean final : WithRowIds<LocalMean> {
   static constexpr std::string_view kName = "local_virtual_batch_mean";
   Types infer(const Types& inputs) const override { return inputs; }
@@ -132,7 +130,7 @@ struct FirstRows final : OpOf<FirstRows, BatchSpecific> {
   }
   Tensors gradient(const Backward& /*backward*/) const override { return {}; }
 
-  // A sum in which each row has one term moves only the rows that are wanted. The others meet in a spare row.
+  // A scatter-add sends only the wanted rows between ranks. All other rows are summed into a spare row.
   Tensors for_batch(const Tensors& inputs, std::int64_t batch, int /*ranks*/) const override {
     const Tensor& x = inputs[0];
     Dims targets = first_axes(x.dim(0).at_batch(batch));

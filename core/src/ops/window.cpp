@@ -45,7 +45,7 @@ Window padded(Window window, Padding padding) {
   return window;
 }
 
-/// What the image has beyond a stride for each result pixel but the last.
+/// The image's extent minus one stride for each result pixel but the last.
 std::int64_t last_extent(const Window& window, int axis, const ConvOptions& options) {
   const std::int64_t stride = window.strides[axis];
   const std::int64_t reach = window.reach(axis);

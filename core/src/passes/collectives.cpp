@@ -84,7 +84,7 @@ GradientTraffic::GradientTraffic(Holdings& holdings, const Target& target, std::
 void GradientTraffic::add(const Tensor& global, const Tensor& partial) {
   holdings_[global].pending = true;
   const std::size_t bytes = byte_size(type_of(partial));
-  if (bytes >= bucket_bytes_) {  // alone, it need not be packed
+  if (bytes >= bucket_bytes_) {  // a large gradient is sent alone, without packing
     send({{global}, {partial}});
     return;
   }

@@ -1,5 +1,5 @@
-// The two ways in which `distribute` turns the ranks' partial results into whole ones. Both leave a tensor
-// pending until they are told to go on, so that many tensors share a collective.
+// How `distribute` turns the ranks' partial results into whole tensors. Both classes keep tensors pending
+// until they are flushed, so that many tensors share one collective.
 #pragma once
 
 #include <deque>
@@ -9,7 +9,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// All-reduces that the step waits for.
+/// Merges pending blocking all-reduces into buckets.
 class Reductions {
  public:
   using Kind = std::pair<Combiner, DType>;
@@ -21,7 +21,7 @@ class Reductions {
   /// `own` has the mean and variance of `x`, which is this rank's part of the node's input.
   void add_moments(const Node& node, const Tensor& x, const Tensors& own);
 
-  /// The kinds of which a tensor is urgent.
+  /// The kinds that have an urgent pending tensor.
   std::set<Kind> urgent_kinds() const;
   void reduce(const std::set<Kind>& kinds);
   void reduce_all();
@@ -41,14 +41,14 @@ class Reductions {
   std::vector<Request> requests_;
 };
 
-/// Large gradients. They are summed to shares within a host, and travel between hosts while the backward pass
-/// goes on.
+/// Reduces large gradients: a reduce-scatter within the host, then an all-reduce between hosts that overlaps
+/// with the backward pass.
 class GradientTraffic {
  public:
   GradientTraffic(Holdings& holdings, const Target& target, std::int64_t batch);
 
   void add(const Tensor& global, const Tensor& partial);
-  /// For a node whose way is `from_gathered_rows`.
+  /// Starts gathering the inputs of a node whose strategy is `from_gathered_rows`.
   void add_rows_of(const Node& node);
 
   bool empty() const { return bucket_.globals.empty() && under_way_.empty(); }
@@ -69,7 +69,7 @@ class GradientTraffic {
   std::size_t bucket_bytes_;
   std::int64_t batch_;
   Bucket bucket_;
-  std::deque<std::function<void()>> under_way_;  ///< each places the finish of one start
+  std::deque<std::function<void()>> under_way_;  ///< each adds the finish() of one start to the graph
 };
 
 }  // namespace lockstep::detail::inline libcore

@@ -11,8 +11,8 @@
 namespace lockstep::detail::inline libcore {
 namespace {
 
-/// Walks the global graph in program order. A node that needs a pending value is put off, unless it works on
-/// the batch: only then are collectives placed, so that all that is pending by then can share them.
+/// Walks the global graph in program order, and postpones each node that needs a pending value. A node that
+/// works on the batch is not postponed: it forces the collectives, which all pending values then share.
 class Distributor {
  public:
   Distributor(const Graph& graph, const Survey& survey, std::int64_t batch, const Target& target,
@@ -37,7 +37,7 @@ class Distributor {
 
  private:
   void visit(const Node& node) {
-    if (node.op_as<StoredValue>()) return;  // Holdings has it.
+    if (node.op_as<StoredValue>()) return;  // LocalTensors holds the variables.
     if (survey_.way(node) == Way::split) await(node.inputs);
     const bool waits = holdings_.any_pending(node.inputs);
     for (const Tensor& output : node.outputs()) holdings_[output].pending = waits;
@@ -72,7 +72,7 @@ class Distributor {
     define(node, &Holding::whole, detail::apply(node.op->bind({batch_}), inputs));
   }
 
-  /// Reports a gather that no rule has asked for.
+  /// The whole of `input`. Records a fallback if that takes a gather that no batch rule asked for.
   Tensor whole_for(const Node& reader, const Tensor& input) {
     const Holding& holding = holdings_[input];
     const bool mixes = holding.local && survey_.rule(reader) == BatchRule::mixes_rows;
@@ -130,7 +130,7 @@ class Distributor {
     reductions_.add(node.output(0), reduce_part(node, part), node.op_as<Reduction>()->combiner());
   }
 
-  /// All hosts have the same shares, so only those of the first count.
+  /// All hosts have the same shares, so only the first host's shares enter a reduction.
   Tensor share_counted_once(const Tensor& global) {
     const Tensor share = holdings_.share(global);
     return target_.exchange.placement.value_or(Placement{}).host.index == 0 ? share : slice(share, 0, 0, 0);
@@ -175,7 +175,7 @@ class Distributor {
   }
 
   /// Before a collective, computes the later nodes that could join it, such as the batch norms of a GAN's
-  /// other passes; and the gradients that can already set out.
+  /// other passes. Also computes the gradients that can already be sent.
   void look_ahead(const std::set<Reductions::Kind>& kinds) {
     if (next_ + 1 >= graph_.nodes().size()) return;
     const std::span<const NodePtr> later = std::span(graph_.nodes()).subspan(next_ + 1);

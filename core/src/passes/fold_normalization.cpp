@@ -65,7 +65,7 @@ class Folder {
            can_scale(node.inputs[0]);
   }
 
-  /// The product behind `x` times `scale`. The biases on the way are left out, and added to `bias`.
+  /// The product that `x` comes from, times `scale`. Biases between the two are moved into `bias`.
   static Tensor scaled(const Tensor& x, const Tensor& scale, Tensor& bias) {
     const Node& node = Node::of(x);
     const OriginGuard guard(node.origin);

@@ -142,7 +142,7 @@ void Holdings::publish_what_is_ready() {
   }
 }
 
-// Whatever reads an old value later reads a copy. A copy that nothing reads is no part of the graph.
+// Makes later readers of the variables' old values read copies. A copy that nothing reads leaves the graph.
 void Holdings::detach_from(const std::set<std::string>& variables) {
   for (const NodePtr& node : graph_.nodes()) {
     for (Holding& holding : holdings_.at(node.get())) {

@@ -6,17 +6,17 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// The forms in which this rank holds a tensor of the global graph.
+/// The forms in which this rank holds one tensor of the global graph. Any of them may be empty.
 struct Holding {
   Tensor whole;
-  Tensor local;          ///< its rows of the batch
-  Tensor partial;        ///< its term of a sum that is passed on
-  Tensor share;          ///< its share on the host, flattened
-  Tensor table_rows;     ///< its rows of a partitioned table
-  bool pending = false;  ///< it waits for a collective that has not been placed yet
+  Tensor local;          ///< this rank's rows of the batch
+  Tensor partial;        ///< this rank's term of a sum that is not reduced yet
+  Tensor share;          ///< this rank's share of the flattened tensor, within its host
+  Tensor table_rows;     ///< this rank's rows of a partitioned table
+  bool pending = false;  ///< waits for a collective that is not in the graph yet
 };
 
-/// Gives a tensor in the form that is asked for, through a slice or a collective if need be.
+/// Maps global tensors to their local forms. A missing form is derived by a slice or a collective.
 class Holdings {
  public:
   Holdings(const Graph& graph, const Survey& survey, std::int64_t batch, const Target& target,
@@ -50,7 +50,7 @@ class Holdings {
   Rank rank_, on_host_;
   const VariableLayout& layout_;
   std::unordered_map<const Node*, std::vector<Holding>> holdings_;
-  /// The updates of shared variables that some rank reads whole. They must wait until none does.
+  /// Updates of shared variables that some rank reads whole. Each is published after the last such read.
   std::vector<Update> unpublished_;
   std::set<std::string> by_publication_;
   Tensors publications_;

@@ -7,7 +7,7 @@
 namespace lockstep::detail::inline libcore {
 namespace {
 
-/// A view or a broadcast names the shape of its result, so it is made anew.
+/// A view or a broadcast stores the shape of its result, so it is rebuilt for the part's shape.
 Tensor elementwise_on(const Node& node, const Tensors& parts, const Shape& shape) {
   const bool keeps_values = node.op->kind() == OpKind::view || (node.op->primitive() == Primitive::copy &&
                                                                 parts[0].dtype() == node.types[0].dtype);

@@ -6,10 +6,10 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// This rank's share of an element-wise node.
+/// Computes an element-wise node on this rank's share.
 Tensor on_shares(const Node& node, Holdings& holdings);
 
-/// This rank's rows of a node whose way is `on_table_rows`.
+/// Computes this rank's rows of a node whose strategy is `on_table_rows`.
 Tensor on_table_rows(const Node& node, Holdings& holdings, Rank rank);
 
 /// The result of a look-up in a partitioned table, with zeros for the rows that other ranks hold.

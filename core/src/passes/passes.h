@@ -21,22 +21,22 @@ std::set<ValueId> fixed_values(const Graph& graph, const FixedLeaves& leaves);
 /// Moves a fixed normalisation, such as a trained batch norm, into the weights of the product before it.
 Graph fold_normalization(const Graph& graph, const FixedLeaves& leaves);
 
-/// Mixed precision: the operands of the network's products, and the activations that the backward pass reads,
-/// are rounded to bfloat16 and stored so.
+/// Mixed precision: rounds the operands of the network's products to bfloat16, and stores the activations
+/// that the backward pass reads in bfloat16.
 Graph round_activations(const Graph& graph);
 
-/// Has every op on 16-bit tensors work on float32, between casts of its own.
+/// Makes every op on 16-bit tensors compute in float32, with its own casts before and after.
 Graph widen_arithmetic(const Graph& graph);
 
 struct LocalGraph {
-  /// Its outputs start with those of the global graph. Of a shared or partitioned variable it updates this
-  /// rank's part, or publishes that on the way.
+  /// The outputs start with the global graph's outputs. For a shared or partitioned variable, the graph
+  /// updates or publishes only this rank's part.
   Graph graph;
-  bool writes_shared_memory = false;  ///< other than by publishing
+  bool writes_shared_memory = false;  ///< whether an update writes shared memory without publish()
 };
 
-/// Turns the graph of the global batch into this rank's graph, with B bound and collectives inserted.
-/// Which collectives there are, and their order, is the same on all ranks.
+/// Turns the graph of the global batch into this rank's graph, with B bound and collectives inserted. All
+/// ranks get the same collectives in the same order.
 LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& target,
                       const VariableLayout& layout, std::vector<Fallback>& fallbacks);
 
@@ -54,7 +54,7 @@ PlacedGraph place(const Graph& graph, const Target& target, const VariableLayout
 
 struct PlacedStep : Step {
   Backend* backend = nullptr;
-  bool once = false;  ///< it is in the prologue, which comes before all other steps
+  bool once = false;  ///< in the prologue, which comes before all other steps
 };
 
 std::vector<PlacedStep> lower(const PlacedGraph& placed, const Target& target);
@@ -64,10 +64,10 @@ struct Block {
   Backend* backend = nullptr;
   std::size_t bytes = 0;
   int first_step = -1, last_step = -1;
-  const Node* leaf = nullptr;  ///< if it is the memory of an input, a constant or a variable's old value
-  std::string variable;        ///< if it is a variable's new value, written straight into the store
-  std::size_t offset = 0;      ///< otherwise, its place in the back end's arena
-  bool kept = false;  ///< the prologue hands it on to every run, so it is the plan's own and in no arena
+  const Node* leaf = nullptr;  ///< set for an input, a constant or a variable's old value
+  std::string variable;        ///< set for a variable's new value that is written straight into the store
+  std::size_t offset = 0;      ///< in the back end's arena, if in_arena()
+  bool kept = false;  ///< a result of the prologue that every run reads; the plan owns its memory
 
   bool in_arena() const { return leaf == nullptr && variable.empty() && !kept; }
 };

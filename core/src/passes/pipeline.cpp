@@ -29,7 +29,7 @@ Graph for_batch(const Graph& graph, std::int64_t batch, int ranks) {
   });
 }
 
-/// The results that every rank has whole.
+/// The graph reduced to the results that every rank holds whole.
 Graph whole_results(const Graph& graph, std::size_t outputs, const VariableLayout& layout) {
   std::vector<Update> updates = graph.updates();
   std::erase_if(updates, [&](const Update& update) {
@@ -135,7 +135,7 @@ KernelReport report_of(const PlacedStep& step) {
     kernel.layer = origin.layer;
     kernel.backward = origin.backward;
   }
-  double most_flops = 0;  // a kernel counts for the layer that does most in it
+  double most_flops = 0;  // a kernel is attributed to the layer with the most flops in it
   for (const NodePtr& node : step.nodes) {
     const double flops = node->op->flops(*node);
     if (!node->origin.layer.empty() && flops >= most_flops) {

@@ -10,7 +10,7 @@ struct Compiled {
   std::vector<PlacedStep> steps;
   MemoryPlan memory;
   std::vector<Fallback> fallbacks;
-  std::size_t outputs = 0;  ///< the first of the placed graph's, which are the caller's
+  std::size_t outputs = 0;  ///< the caller's outputs are the first this many of `placed`
   bool writes_shared_memory = false;
 };
 

@@ -13,7 +13,7 @@ Backend* device_for(const Node& node, const Target& target) {
   return (node.op->kind() == OpKind::collective ? target.device : target.shard(node.origin.device)).get();
 }
 
-/// A node outside any layer, such as a residual sum, has no scope to ask. It joins its newest input.
+/// A node outside any layer, such as a residual sum, has no device scope. It takes its newest input's device.
 Graph with_devices_inferred(const Graph& graph) {
   if (std::ranges::all_of(graph.nodes(), [](const NodePtr& node) { return node->origin.device.empty(); }))
     return graph;

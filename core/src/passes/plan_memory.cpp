@@ -61,7 +61,7 @@ class MemoryPlanner {
       block.kept = block.leaf == nullptr && block.first_step < prologue && block.last_step >= prologue;
   }
 
-  /// Whether nothing needs the block `old` once the step that makes the block `fresh` writes that.
+  /// Whether block `old` is dead by the time that a step writes block `fresh`.
   bool may_overwrite(int old, int fresh) const {
     const int at = plan_.blocks[fresh].first_step;
     if (plan_.blocks[old].last_step != at) return plan_.blocks[old].last_step < at;
@@ -103,7 +103,8 @@ class MemoryPlanner {
     }
   }
 
-  /// Largest first, each at the lowest offset that is free for as long as it and its heirs live.
+  /// Places blocks largest first, each at the lowest offset that is free while it and its in-place successors
+  /// live.
   void assign_offsets(bool reuse) {
     struct Tenancy {
       int block, first_step, last_step;

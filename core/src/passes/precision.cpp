@@ -1,5 +1,5 @@
-// Half precision is storage alone. After these two passes a 16-bit tensor is read only by views and copies,
-// so a back end needs nothing but casts; one that can multiply bfloat16 takes the casts into its products.
+// 16-bit types are only for storage. After these two passes, only views and copies read a 16-bit tensor. A
+// back end therefore needs only casts, which it may fuse into bfloat16 products.
 
 #include <algorithm>
 
@@ -55,8 +55,7 @@ Graph widen_arithmetic(const Graph& graph) {
   return rewrite(graph, [](const Node& node, Tensors inputs) {
     if (passes_on(node) || node.op->kind() == OpKind::loop || node.op->primitive() == Primitive::copy)
       return detail::apply(node.op, std::move(inputs));
-    // The casts are the node's own loads and stores. A float32 copy that readers shared would have to be
-    // kept.
+    // Each node gets its own casts, which fuse with it. A shared float32 copy would have to be stored.
     Origin origin = node.origin;
     origin.fused_op = node.op->name();
     const OriginGuard guard(std::move(origin));

@@ -68,7 +68,7 @@ void Rounded::find_activations(const Graph& graph) {
   }
 }
 
-// What comes after the last product, the logits and the loss, is small and needs its digits.
+// Tensors after the last product, such as the logits and the loss, are small and stay in float32.
 void Rounded::find_trunk(const Graph& graph) {
   const auto is_in_trunk = [&](const Tensor& output) { return in_trunk_.contains(output); };
   for (const NodePtr& node : std::views::reverse(graph.nodes())) {

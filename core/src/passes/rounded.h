@@ -7,16 +7,16 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Whether the node's result is the elements of its first input.
+/// Whether the node's output has the elements of its first input, unchanged.
 bool passes_on(const Node& node);
 
-/// Which float32 tensors mixed precision rounds. Recomputing a block changes none of its decisions.
+/// Selects the float32 tensors that mixed precision rounds to bfloat16. Recomputation does not change them.
 class Rounded {
  public:
   explicit Rounded(const Graph& graph);
 
   bool contains(const Tensor& tensor) const { return rounded_.contains(original(tensor)); }
-  /// Whether the node is a product of the network, as opposed to one of weights alone or of a metric.
+  /// Whether the node is a matmul or convolution of the network, not one of weights alone or of a metric.
   bool multiplies(const Node& node) const;
 
  private:
@@ -26,10 +26,10 @@ class Rounded {
   Tensor original(const Tensor& tensor) const;
   void add(Tensor tensor);
 
-  std::map<ValueId, Tensor> originals_;  ///< of recomputed tensors
+  std::map<ValueId, Tensor> originals_;  ///< from a recomputed tensor to its original
   std::set<ValueId> learned_;            ///< float32 tensors that depend on a variable
-  std::set<ValueId> statistics_;  ///< those that follow from reductions alone, such as a mean per example
-  std::set<ValueId> in_trunk_;    ///< forward tensors with a product still to come
+  std::set<ValueId> statistics_;  ///< tensors that depend only on reductions, such as a mean per example
+  std::set<ValueId> in_trunk_;    ///< forward tensors that lead to a later product
   std::set<ValueId> rounded_;
 };
 

@@ -10,7 +10,7 @@
 namespace lockstep::detail::inline libcore {
 namespace {
 
-/// Its own inverse.
+/// Swaps `axis` with axis 0. A second call undoes the swap.
 Tensor swap_to_front(const Tensor& x, std::int64_t axis) {
   Axes order = first_axes(x.rank());
   std::swap(order[0], order[axis]);

@@ -12,7 +12,6 @@ class RowLayout {
 
   std::int64_t axis() const { return axis_; }
   RowRange rows_of(int rank) const;
-  /// The number of rows of each rank.
   Dims row_counts() const;
 
  private:
@@ -23,7 +22,7 @@ class RowLayout {
 /// The whole tensor, from each rank's rows.
 Tensor gather_rows(const Tensor& local, const RowLayout& layout);
 
-/// The same in the background, for a tensor that is `whole` in the end.
+/// An asynchronous gather_rows(). `whole` is the shape of the result.
 Tensor start_gathering_rows(const Tensor& local, const RowLayout& layout);
 Tensor finish_gathering_rows(const Tensor& started, const RowLayout& layout, Shape whole);
 

@@ -36,7 +36,7 @@ OpPtr fold(const Op& op, const TensorType& type, const Tensors& inputs) {
   return result;
 }
 
-/// Lets the window supply the zeros around `image`, unless that would put it on padding alone.
+/// Moves the zero padding of `image` into the convolution, unless a window would cover only padding.
 OpPtr absorb_padding(const Convolution& op, Tensor& image) {
   Window window = op.window;
   while (const std::optional<Padded> padded = as_padded(image)) {

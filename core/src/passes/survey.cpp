@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libcore {
 namespace {
 
-/// Arithmetic that is worth a byte on the network. A core does about 1000 operations while a 1 Gbit/s link
+/// How many flops cost as much time as one byte on the network. A core does about 1000 while a 1 Gbit/s link
 /// carries a byte, and a large host about 400 at 100 Gbit/s.
 constexpr double kFlopsPerByte = 512;
 
@@ -186,7 +186,7 @@ void Survey::gather_rows_where_cheaper(const Tensor& gradient, std::int64_t batc
   }
 }
 
-// From the results backwards, work stays on shares for as long as all its readers can use them.
+// Walks backwards from the results. A node is computed on shares if all its readers can use shares.
 void Survey::share_out() {
   for (const Tensor& output : graph_.outputs()) traits_of(output).needed_whole = true;
   for (const Update& update : graph_.updates()) {
@@ -241,7 +241,7 @@ VariableLayout plan_layout(const Graph& step, const Target& target) {
     if (!stored) continue;
     if (stored->partitioned && target.rank.count > 1) {
       layout.partitioned[stored->key] = stored->type;
-      // Its rows travel to and from checkpoints by their addresses, which takes collectives on its device.
+      // Checkpoints gather and scatter the rows by address, so the table's device must have collectives.
       if (target.host != target.device && target.device->stream().device == nullptr)
         layout.on_shards[stored->key] = target.host;
     } else if (device != target.device) {

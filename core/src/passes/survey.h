@@ -1,5 +1,5 @@
-// What `distribute` decides before it builds anything. It depends on the global graph alone, never on the
-// rank, which is why all ranks make the same collectives.
+// The sharding decisions that `distribute` makes before it builds a graph. They depend only on the global
+// graph, never on the rank, so all ranks make the same collectives.
 #pragma once
 
 #include <unordered_map>
@@ -11,38 +11,38 @@ namespace lockstep::detail::inline libcore {
 
 /// How the ranks compute a node.
 enum class Way : std::uint8_t {
-  replicated,          ///< each computes all of it
-  split,               ///< each on its rows of the batch, as the batch rule says
-  on_partial_sums,     ///< each on its terms of sums that are taken afterwards
-  from_gathered_rows,  ///< a gradient that is larger than the rows that it is made of, so those travel
-  on_shares,           ///< each rank of a host on its share of the elements
-  reduces_shares,      ///< the same, for a sum or maximum of all elements
-  on_table_rows,       ///< each on its rows of a partitioned table
-  reduces_table_rows,  ///< the same, for a sum or maximum of all elements
-  reads_table_rows,    ///< a look-up, to which each adds the rows that it has
+  replicated,          ///< each rank computes the whole node
+  split,               ///< each rank computes its rows of the batch, by the batch rule
+  on_partial_sums,     ///< each rank computes on its own terms, which are summed later
+  from_gathered_rows,  ///< a gradient is larger than its inputs, so the inputs are gathered instead
+  on_shares,           ///< each rank of a host computes its share of the elements
+  reduces_shares,      ///< a sum or maximum of all elements, from the ranks' shares
+  on_table_rows,       ///< each rank computes its rows of a partitioned table
+  reduces_table_rows,  ///< a sum or maximum of all elements, from the ranks' table rows
+  reads_table_rows,    ///< a look-up in a partitioned table; each rank contributes its own rows
 };
 
 struct Traits {
   int readers = 0;
   bool partial_sum = false;
   bool passed_on = false;      ///< a partial sum that its reader takes unreduced
-  bool backward = false;       ///< it comes from the backward pass
-  bool whole_batch = false;    ///< it has a batch axis, yet is whole on every rank by design
-  bool urgent = false;         ///< work on the batch waits for it, other than through an assignment
+  bool backward = false;       ///< comes from the backward pass
+  bool whole_batch = false;    ///< has a batch axis, but is whole on every rank by design
+  bool urgent = false;         ///< work on the batch waits for this tensor, other than through an assignment
   bool gradient = false;       ///< a large sum of the backward pass that is not urgent
-  bool from_gradient = false;  ///< such a one, or element-wise work on it
-  bool needed_whole = false;   ///< a reader cannot do with a share
-  bool needed_by_all = false;  ///< rows of a table that are wanted elsewhere than where they were read
+  bool from_gradient = false;  ///< a gradient, or the result of element-wise work on one
+  bool needed_whole = false;   ///< some reader needs more than a share
+  bool needed_by_all = false;  ///< table rows that other ranks than their owner need
 };
 
 class Survey {
  public:
-  /// Needs no batch size, and leaves the ways that depend on the layout of shared variables open.
+  /// Makes the decisions that need neither the batch size nor the shared variables. finalize() does the rest.
   Survey(const Graph& graph, const Target& target, const VariableLayout& layout);
   void settle(std::int64_t batch);
 
   Way way(const Node& node) const { return of(node).way; }
-  /// Of a node with a batch axis.
+  /// The batch rule of a node that has a batch axis.
   BatchRule rule(const Node& node) const { return of(node).rule; }
   const Traits& traits(const Tensor& tensor) const {
     return of(Node::of(tensor)).outputs[Node::output_index(tensor)];
@@ -75,7 +75,7 @@ class Survey {
   const ExchangeOptions& exchange_;
   const VariableLayout& layout_;
   std::unordered_map<const Node*, Entry> entries_;
-  std::set<std::pair<ValueId, std::int64_t>> table_ids_;  ///< ids into partitioned tables, and their rows
+  std::set<std::pair<ValueId, std::int64_t>> table_ids_;  ///< partitioned tables' ids and row counts
 };
 
 /// Whether an element of the result depends on the elements at its place alone.

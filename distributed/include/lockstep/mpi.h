@@ -9,8 +9,8 @@
 
 namespace lockstep {
 
-/// The ranks of `ranks`, all of which make this call. It works on a duplicate, so your messages and
-/// Lockstep's never meet and you may free yours at once. The result may outlive MPI_Finalize.
+/// Wraps an MPI communicator. All its ranks must make this call. Lockstep uses a duplicate, so your messages
+/// never mix with its own, and you may free `ranks` at once. The result may outlive MPI_Finalize.
 std::shared_ptr<Communicator> mpi_communicator(MPI_Comm ranks);
 
 }  // namespace lockstep

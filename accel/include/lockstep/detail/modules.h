@@ -7,13 +7,13 @@
 
 namespace lockstep::detail::inline libaccel {
 
-/// It is never unloaded, since graphs and threads may hold its code until the process ends.
+/// A loaded shared library. It is never unloaded, because graphs and threads may use its code until exit.
 class SharedLibrary {
  public:
   /// Rejects a file that is missing or cannot be loaded.
   explicit SharedLibrary(const std::filesystem::path& file);
 
-  /// Null if it has none of that name. `Function` is a function type.
+  /// Null if the library has no such symbol. `Function` is a function type.
   template <class Function>
   Function* function(const char* name) const {
     return reinterpret_cast<Function*>(symbol(name));
@@ -25,8 +25,8 @@ class SharedLibrary {
   void* handle_;
 };
 
-/// The file of a target that CMake's lockstep_module() made, if it was built. It is looked for in the folders
-/// of LOCKSTEP_MODULE_PATH, in ../lib/lockstep from the running Lockstep, and where the build put it.
+/// The file of a module that CMake's lockstep_module() built, if any. The search covers the folders of
+/// LOCKSTEP_MODULE_PATH, ../lib/lockstep from the running Lockstep, and the build's folder.
 std::optional<std::filesystem::path> find_module(std::string_view name);
 
 /// Registers the ops of a library that follows lockstep/plugin_abi.h: all of them, or none.

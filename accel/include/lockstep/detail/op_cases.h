@@ -18,8 +18,8 @@ struct InputSpec {
 
 enum class Trait : std::uint8_t {
   plain,
-  gathers,         ///< it mixes rows, so several ranks fall back on gathering the batch
-  not_derivative,  ///< its gradient is, on purpose, not what finite differences measure
+  gathers,         ///< the op mixes rows, so several ranks fall back on gathering the batch
+  not_derivative,  ///< the gradient differs from finite differences on purpose
 };
 
 struct OpCase {

@@ -1,4 +1,4 @@
-// The op table on any device: each row's value and gradients, against the reference back end in float64.
+// Checks each op case's value and gradients on a device, against the reference back end in float64.
 #pragma once
 
 #include <memory>
@@ -16,14 +16,13 @@ class OpCheck {
     std::vector<std::string> faults;  ///< one for each row that threw or missed the tolerance
   };
 
-  /// Compiles the rows whose names contain `part`, computing in `real`. It does not run them, so it needs no
-  /// hardware.
+  /// Compiles the cases whose names contain `part`, in the type `real`. Compiling needs no hardware.
   explicit OpCheck(const Target& target, DType real = DType::float32, std::string_view part = "");
   OpCheck(const OpCheck&) = delete;
   OpCheck& operator=(const OpCheck&) = delete;
   ~OpCheck();
 
-  /// One for each row.
+  /// One plan for each case.
   const std::vector<PlanReport>& plans() const { return plans_; }
   Result run(double tolerance);
 

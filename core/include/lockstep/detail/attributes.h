@@ -51,7 +51,7 @@ class Attributes {
 
   bool contains(std::string_view name) const;
   const std::vector<Entry>& entries() const { return entries_; }
-  /// Equal exactly when the attributes are.
+  /// A string that is equal for two Attributes exactly when their entries are equal.
   std::string fingerprint() const;
   std::string text() const;
 

@@ -35,15 +35,14 @@ struct Step {
 /// Consecutive nodes that were placed on one back end. Their batch size is bound, and none is a leaf.
 struct Region {
   std::vector<NodePtr> nodes;
-  std::set<ValueId> exported;  ///< what later regions and the graph's results read
-  /// Inputs that keep their values from run to run. A step that reads only those, or the results of such
-  /// steps, runs once.
+  std::set<ValueId> exported;  ///< the values that later regions or the graph's results read
+  /// Inputs that keep their values from run to run. A step that depends only on fixed inputs runs once.
   std::set<ValueId> fixed;
   bool fuse = true;
   bool winograd = true;
 };
 
-/// Runs of `bytes` bytes, whose starts lie a stride apart.
+/// A strided copy: `count` rows of `bytes` bytes each. The strides are in bytes.
 struct StridedRows {
   std::int64_t count, bytes, from_stride, to_stride;
 };
@@ -55,18 +54,17 @@ class Backend {
 
   virtual std::string name() const = 0;
 
-  /// A node that is refused is expanded if it is fused, and otherwise falls back to the host.
+  /// An unsupported fused op is expanded. Any other unsupported op falls back to the host.
   virtual bool supports(const Node& node) const = 0;
-  /// Fuses, and picks layouts and algorithms by rule. Steps may be reordered, but collectives never among
-  /// themselves.
+  /// Turns a region into steps: fuses nodes, and picks layouts and algorithms by rule. Steps may be
+  /// reordered, but collectives keep their relative order.
   virtual std::vector<Step> lower(const Region& region) = 0;
-  /// Whether products of bfloat16 have kernels of their own, rather than float32's.
+  /// Whether the device has bfloat16 kernels for matrix products and convolutions.
   virtual bool multiplies_bfloat16() const { return false; }
-  /// What the device has done so far, for the log. Most have nothing to say.
+  /// A summary of the device's work so far, for the log. Empty for most devices.
   virtual std::string activity() const { return {}; }
 
-  /// Looks for the hardware, which lowering does not need, and describes it. Throws InputError if it is not
-  /// usable.
+  /// Finds and describes the hardware. Throws InputError if it is unusable. lower() needs no probe().
   virtual std::string probe() { return {}; }
   /// Called by all ranks before the first allocation. Returns the communicator for plans on this device,
   /// which waits `deadline` seconds for another rank.
@@ -82,7 +80,7 @@ class Backend {
   virtual void download(const std::byte* device, std::span<std::byte> host);
   virtual void copy(const std::byte* from, std::byte* to, std::size_t bytes);
   virtual void copy_rows(const std::byte* from, std::byte* to, const StridedRows& rows);
-  /// A device that has one also has collectives of its own, in which every rank counts as a host.
+  /// A device with a stream also has its own collectives, in which every rank counts as a host.
   virtual Stream stream() { return {}; }
   /// Returns once the stream's work is done, and throws if any of it has failed.
   virtual void wait() {}
@@ -98,7 +96,7 @@ Step reference_step(const NodePtr& node);
 /// A tensor with no node behind it, to pass data in a private layout from one step to another.
 Tensor private_buffer(std::size_t bytes);
 
-/// Runs every node by its reference kernel, with no optimisation. It is the judge of the other back ends.
+/// A back end that runs each node's reference kernel, unoptimised. Other back ends are checked against it.
 std::shared_ptr<Backend> make_reference_backend();
 
 }  // namespace lockstep::detail::inline libcore

@@ -15,7 +15,7 @@ class Exchange;
 struct Stream {
   Backend* device = nullptr;
 
-  /// Within the memory that the stream works on. Does nothing if the data is there already.
+  /// Copies within the memory of the stream's device. Does nothing if `from` is `to`.
   void copy(const std::byte* from, std::byte* to, std::size_t bytes) const;
 };
 
@@ -64,7 +64,7 @@ class Communicator {
   /// The compute threads that this rank may use without crowding the others on its host.
   virtual int thread_share() const = 0;
 
-  /// Memory on which collectives are fastest, for packing small tensors. Valid until the next call.
+  /// The fastest memory for collectives, for packing small tensors. Valid until the next call.
   virtual std::byte* staging(std::size_t bytes) = 0;
 
   virtual void all_reduce(std::byte* data, std::int64_t count, DType dtype, detail::Combiner combiner,
@@ -77,7 +77,7 @@ class Communicator {
                           detail::Stream stream) = 0;
   virtual void broadcast(std::span<std::byte> data, int root, detail::Stream stream) = 0;
 
-  /// Null where there is none, as on one rank. Gradients then take all_reduce.
+  /// Null if the communicator has no Exchange, as on one rank. Gradients then use all_reduce.
   virtual detail::Exchange* exchange() { return nullptr; }
 };
 

@@ -1,5 +1,4 @@
-// The collectives that large gradients take: through shared memory within a host, and in the background
-// between hosts.
+// The collectives for large gradients: through shared memory within a host, and asynchronous between hosts.
 #pragma once
 
 #include <memory>
@@ -8,23 +7,23 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// A rank's place among hosts that all run as many ranks. Where they do not, each rank counts as a host.
+/// A rank's position in the grid of hosts. If hosts run unequal numbers of ranks, each rank counts as a host.
 struct Placement {
   Rank on_host;  ///< among the ranks that share this one's memory
   Rank host;
 };
 
-/// The elements of a flattened tensor for which one rank of a host answers. No two share a cache line.
+/// The range of a flattened tensor that one rank of a host owns. No two ranges share a cache line.
 RowRange share_of(std::int64_t elements, Rank on_host);
 
 /// A tensor, and this rank's share of it.
 struct SharedOut {
   std::byte* whole = nullptr;
   std::byte* share = nullptr;
-  std::int64_t elements = 0;  ///< of the whole
+  std::int64_t elements = 0;  ///< of `whole`
 };
 
-/// What this rank has given to collectives so far, and how long it has waited in them.
+/// This rank's collectives so far: their number, the bytes contributed, and the time spent waiting.
 struct Traffic {
   std::int64_t calls = 0, bytes = 0;
   double seconds = 0;
@@ -38,31 +37,31 @@ class Exchange {
 
   virtual Placement placement() const = 0;
   virtual Traffic traffic() const = 0;
-  /// Ends the process if the result outlives two deadlines. It is for a wait on other ranks that cannot be
-  /// polled. `operation` must be a literal.
+  /// Guards a wait for other ranks that cannot be polled. The process exits if the returned handle lives
+  /// longer than two deadlines. `operation` must be a literal.
   virtual std::shared_ptr<void> watch(const char* operation) = 0;
 
-  // Within a host. None is called where a host has one rank.
+  // Collectives within a host. They are not called if a host has one rank.
 
   /// Memory that all ranks of the host see, or null on every host if one has no room for it.
   virtual std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) = 0;
   /// Waits for the host's ranks, and makes what they have written visible.
   virtual void barrier_on_host() = 0;
-  /// Sets each `share` to that part of the sum of the ranks' `whole`.
+  /// Reduce-scatter: sets each `share` to this rank's range of the sum of the ranks' `whole`.
   virtual void sum_on_host(std::span<const SharedOut> tensors, DType dtype) = 0;
-  /// Fills each `whole` with the ranks' shares.
+  /// All-gather: fills each `whole` with the ranks' shares.
   virtual void gather_on_host(std::span<const SharedOut> tensors, DType dtype) = 0;
 
-  // Between hosts, while the caller computes. `data` is the exchange's from the start until its finish().
+  // Asynchronous collectives between hosts. The caller must not touch `data` until the matching finish().
 
-  /// Sums in place with the ranks that have this one's place on the other hosts. With `bfloat16` the terms
-  /// and the sums travel in that type.
+  /// All-reduces in place among the ranks that have this rank's index on each host. With `bfloat16`, the
+  /// terms and the sums are sent as bfloat16.
   virtual void start_sum(std::span<float> data, bool bfloat16, Stream stream) = 0;
   /// An all-gather among all ranks, in place: `data` already holds this rank's piece.
   virtual void start_gather(std::byte* data, Communicator::Counts sizes, Stream stream) = 0;
-  /// Waits for the oldest of those that have not been finished.
+  /// Waits for the oldest unfinished start_sum() or start_gather().
   virtual void finish(Stream stream) = 0;
-  /// After an error: lets go of all `data`. If there was any, the ranks are out of step for good.
+  /// Releases all `data` after an error. If a transfer was in flight, the ranks cannot communicate again.
   virtual void abandon() noexcept = 0;
 };
 

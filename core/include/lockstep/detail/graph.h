@@ -41,7 +41,7 @@ class Graph {
 /// Builds a new graph node by node. `rule` gets an old node and its new inputs, and returns its new outputs.
 Graph rewrite(const Graph& graph, const std::function<Tensors(const Node&, Tensors)>& rule);
 
-/// `results`, as computed with some values replaced. Nodes with a serial below `oldest` stay as they are.
+/// Rebuilds `results` with some values replaced. Nodes with a serial below `oldest` stay as they are.
 Tensors substitute(const Tensors& results, std::map<ValueId, Tensor> replacements, std::uint64_t oldest = 0);
 
 std::string to_string(const Graph& graph);

@@ -1,4 +1,4 @@
-// The two 16-bit real types. They only store: arithmetic on them is done in float32.
+// Whether `dtype` is a 16-bit floating type. These types are for storage: arithmetic is done in float32.
 #pragma once
 
 #include <bit>
@@ -12,7 +12,7 @@ constexpr bool is_half(DType dtype) { return dtype == DType::float16 || dtype ==
 /// The type in which arithmetic on `dtype` is done.
 constexpr DType widened(DType dtype) { return is_half(dtype) ? DType::float32 : dtype; }
 
-/// The upper half of a float32. Conversion rounds to the nearest, and to even on a tie.
+/// bfloat16: the upper half of a float32. Conversion rounds to nearest, with ties to even.
 class BFloat16 {
  public:
   BFloat16() = default;
@@ -27,7 +27,7 @@ class BFloat16 {
   std::uint16_t bits_ = 0;
 };
 
-/// IEEE 754's binary16, with the same rounding.
+/// IEEE 754 binary16. Conversion rounds to nearest, with ties to even.
 class Float16 {
  public:
   Float16() = default;

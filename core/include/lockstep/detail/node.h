@@ -11,21 +11,21 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Where a node came from. It labels messages and reports, and says where and when the node is computed.
+/// Where a node came from. The origin labels messages, and selects the node's device and recomputation.
 struct Origin {
   std::string layer;
   std::string fused_op;  ///< the op whose expansion made the node
   bool backward = false;
-  std::string device;                  ///< of its scope; empty for the job's
+  std::string device;                  ///< the device of the node's scope; empty for the job's device
   std::uint64_t recomputed_block = 0;  ///< the same for all nodes of a block, and 0 outside any
 
   Origin for_gradient() const { return {.layer = layer, .backward = true, .device = device}; }
 };
 
-/// That of the nodes which this thread makes now.
+/// The origin that this thread gives to new nodes.
 const Origin& current_origin();
 
-/// Labels the nodes that this thread makes while it lives.
+/// Sets current_origin() for the guard's lifetime.
 class OriginGuard {
  public:
   explicit OriginGuard(Origin origin);
@@ -45,7 +45,7 @@ struct Node : std::enable_shared_from_this<Node> {
   Tensors inputs;
   Types types;
   Origin origin;
-  /// Grows with the time of creation. Sorting by it gives program order, which is a topological order.
+  /// The creation counter. Sorting nodes by serial gives program order, which is a topological order.
   std::uint64_t serial = 0;
 
   Node() = default;

@@ -1,4 +1,4 @@
-// What an op is. Passes and back ends know an op only through this interface.
+// The Op interface. Passes and back ends know an op only through it.
 #pragma once
 
 #include <cstdint>
@@ -61,23 +61,23 @@ enum class BatchRule : std::uint8_t {
   partial_sum,      ///< a term of the result
   partial_max,      ///< a candidate for the result
   partial_moments,  ///< the mean and variance of its own rows
-  moves_rows,       ///< nothing: the result is rows of the inputs, rearranged as Op::row_moves says
-  mixes_rows,       ///< nothing: the node needs the whole batch
-  gathers_rows,     ///< the same, but by design, so that the gather is no fallback
+  moves_rows,       ///< no usable result: the op rearranges rows, as Op::row_moves describes
+  mixes_rows,       ///< no usable result: the node needs the whole batch
+  gathers_rows,     ///< like mixes_rows, but intended, so the gather is not reported as a fallback
 };
 
-/// `count` rows of an input, along the batch axis of the global tensors. Rows that no move fills are zero.
+/// Moves `count` rows of an input along the global batch axis. Result rows that no move fills are zero.
 struct RowMove {
   std::int64_t input, from, to, count;
 };
 
-/// The rows that B stands for in one plan.
+/// The rows that the symbolic batch size B stands for in one plan.
 struct Binding {
   std::int64_t rows;
   std::int64_t first_row = 0;
 };
 
-/// A node as its gradient rule sees it.
+/// The arguments of Op::gradient.
 struct Backward {
   const Tensors& inputs;
   const Tensors& outputs;
@@ -109,31 +109,31 @@ class Op {
 
   /// The shape rule. Throws InputError if the inputs do not fit.
   virtual Types infer(const Types& inputs) const = 0;
-  /// One gradient per input, in graph ops; an empty Tensor, or none at all, stands for zero.
-  /// A fused op differentiates its expansion unless it knows better.
+  /// Builds one gradient per input from graph ops. An empty or missing Tensor means zero. By default, a fused
+  /// op differentiates its expansion.
   virtual Tensors gradient(const Backward& backward) const;
 
-  /// Asked only of a node whose tensors have a batch axis, and one each at most.
+  /// Called only if some tensor of the node has a batch axis, and no tensor has more than one.
   virtual BatchRule batch_rule(const Node& node) const = 0;
   virtual std::vector<RowMove> row_moves(const Node& node, std::int64_t batch) const;
   /// Whether op(a + b) = op(a) + op(b) over all inputs together, so that partial sums can pass through.
   virtual bool is_linear() const { return false; }
-  /// The same op with a number in place of B.
+  /// A copy of the op with a number in place of the batch size B.
   virtual OpPtr bind(const Binding& binding) const = 0;
 
   /// The definition of a fused op.
   virtual Tensors expand(const Tensors& inputs) const;
   /// Whether for_batch() replaces the op before the graph is split over the ranks.
   virtual bool depends_on_batch() const { return false; }
-  /// The definition of such an op for one batch size and rank count, still in terms of B.
+  /// Expands an op that depends_on_batch() for one batch size and rank count. The result still uses B.
   virtual Tensors for_batch(const Tensors& inputs, std::int64_t batch, int ranks) const;
-  /// Set if each element of the output is this function of the broadcast inputs.
+  /// The scalar function of an element-wise op, applied to the broadcast inputs. Empty for other ops.
   virtual std::optional<Primitive> primitive() const { return std::nullopt; }
   /// The reference kernel: plain loops on the host, in double precision.
   virtual void evaluate(const KernelArgs& args) const;
   /// Whether the reference kernel may write its first output over its first input.
   virtual bool evaluates_in_place() const { return false; }
-  /// Arithmetic operations of a node whose batch size is bound.
+  /// The number of arithmetic operations. The node's batch size must be bound.
   virtual double flops(const Node& node) const;
 };
 

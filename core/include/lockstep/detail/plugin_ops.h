@@ -8,7 +8,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// What their names start with in a graph, so that no later op of Lockstep's own can take one.
+/// The prefix of plugin ops' names in a graph. It keeps them from colliding with future built-in ops.
 inline constexpr std::string_view kPluginPrefix = "plugin:";
 /// The attribute that names a dtype to compute in, between casts from and to the type of the first input.
 inline constexpr std::string_view kPluginDtype = "lockstep/dtype";

@@ -1,4 +1,3 @@
-// Compiling and running a graph.
 #pragma once
 
 #include <cstdint>
@@ -24,30 +23,30 @@ struct CompileOptions {
   Precision precision = Precision::float32;
 };
 
-/// How large gradients travel. All ranks need the same options.
+/// Options for the exchange of large gradients. All ranks need the same options.
 struct ExchangeOptions {
-  std::optional<Placement> placement;  ///< that of the communicator's Exchange, if it has one
+  std::optional<Placement> placement;  ///< the placement of the communicator's Exchange, if there is one
   bool bfloat16 = false;               ///< between hosts
   std::size_t large_bytes = std::size_t{32} << 10;
   std::size_t bucket_bytes = std::size_t{1}
                              << 20;  ///< tensors are packed into one collective up to this size
 };
 
-/// The leaves that keep their values from run to run. Work on them alone is done once, in a plan's prologue.
+/// The leaves that keep their values from run to run. A plan's prologue computes once what needs only them.
 struct FixedLeaves {
-  bool variables = false;  ///< all that the graph does not update
+  bool variables = false;  ///< every variable that the graph does not update
   std::set<std::string> inputs;
 };
 
 /// What a graph is compiled for.
 struct Target {
   std::shared_ptr<Backend> device;  ///< holds the variables, and takes every node that it supports
-  std::shared_ptr<Backend> host;    ///< takes the others; the same as `device` if that computes on the host
+  std::shared_ptr<Backend> host;    ///< runs the other nodes; may be `device` itself
   Rank rank;
   CompileOptions options;
   ExchangeOptions exchange;
   FixedLeaves fixed;
-  /// Gives the same back end each time for a name. Without it, device scopes are ignored.
+  /// Opens the back end of a device scope, the same one each time. If it is unset, device scopes are ignored.
   std::function<std::shared_ptr<Backend>(const std::string& name)> open_shard;
 
   /// The back end of a device scope.
@@ -61,11 +60,11 @@ struct KernelReport {
   std::string layer;
   bool backward = false;
   bool collective = false;
-  bool once = false;  ///< it is in the prologue
+  bool once = false;  ///< whether the kernel is in the prologue
   std::vector<std::string> ops;
   double flops = 0;
   std::int64_t bytes = 0;  ///< read and written; for a collective, given by this rank
-  std::string signature;   ///< all that its code depends on, so equal for launches of one compiled kernel
+  std::string signature;   ///< equal for launches that share one compiled kernel
 };
 
 struct Fallback {
@@ -91,7 +90,7 @@ struct KernelTime {
   static std::int64_t now();
 };
 
-/// A graph for any batch size. It compiles a plan for each size that it meets, and keeps the latest few.
+/// A graph that runs at any batch size. A Program compiles one plan per size, and caches the latest few.
 class Program {
  public:
   static constexpr std::size_t kCachedPlans = 4;
@@ -103,10 +102,10 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  /// Compiles without running, so it needs no other rank.
+  /// Compiles without running. Not a collective.
   PlanReport compile(std::int64_t batch);
 
-  /// Compiles and allocates for a run, which then cannot fail for want of either. It needs no other rank.
+  /// Compiles and allocates, so that neither can fail in the next run. Not a collective.
   void prepare(std::int64_t batch);
 
   /// Runs on this rank's rows of a global batch. The outputs are whole on every rank, and valid until the

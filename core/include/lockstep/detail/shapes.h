@@ -21,7 +21,7 @@ struct TensorType {
   bool operator==(const TensorType&) const = default;
 };
 
-using lockstep::to_string;  // which the next overload would hide
+using lockstep::to_string;  // the next overload would hide it
 std::string to_string(const TensorType& type);
 /// Throws if the shape depends on the batch size.
 std::size_t byte_size(const TensorType& type);
@@ -36,7 +36,7 @@ std::optional<std::int64_t> batch_axis(const Shape& shape);
 
 /// The axis as an index from the front. Throws if the shape has no such axis.
 std::int64_t resolve_axis(std::int64_t axis, const Shape& shape);
-/// Resolved and sorted. Throws on a repeated axis.
+/// Applies resolve_axis() to each axis, and sorts them. Throws on a repeated axis.
 Axes resolve_axes(Axes axes, const Shape& shape);
 /// 0, 1, ..., count - 1.
 Axes first_axes(std::int64_t count);
@@ -52,7 +52,7 @@ AxisSplit split_around(std::span<const std::int64_t> dims, std::int64_t axis, st
 using Strides = std::array<std::int64_t, kMaxRank>;
 /// The row-major strides of `dims`, aligned to the last of `rank` axes, and 0 where it would broadcast.
 Strides broadcast_strides(std::span<const std::int64_t> dims, std::size_t rank);
-/// Where the element at row-major `index` of an array of `dims` lies under other strides.
+/// The offset under `strides` of the element with row-major `index` in an array of `dims`.
 std::int64_t strided_offset(std::int64_t index, std::span<const std::int64_t> dims, const Strides& strides);
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }

@@ -32,27 +32,27 @@ struct LayerRecord {
   Shape output;
   std::int64_t trainable_parameters = 0;
   std::int64_t other_parameters = 0;
-  Tensor value = {};  ///< its output, where a stored graph has it
+  Tensor value = {};  ///< the layer's output, if a stored graph has it
 };
 
 /// The origin of the nodes that are made for a layer with this scope.
 Origin origin_in(const Scope& scope);
 
-/// What one call of batch norm found in a batch.
+/// The statistics that one call of batch norm computed from a batch.
 struct BatchStatistics {
   Variable moving_mean, moving_variance;
   Tensor count, mean, variance;
   bool is_ghost = false;  ///< the variance is the mean of those within the virtual batches
 };
 
-/// What the scopes of one call of a model function share.
+/// The state that all scopes share during one call of a model function.
 class Trace : public std::enable_shared_from_this<Trace> {
  public:
-  /// Use std::make_shared.
+  /// Create a Trace with std::make_shared, because root() needs shared_from_this().
   explicit Trace(Mode mode, DType float_type = DType::float32);
 
   static Trace& of(const Scope& scope) { return *scope.trace_; }
-  /// What with_training() has set; empty if the scope follows the mode.
+  /// The value that with_training() has set; empty if the scope follows the mode.
   static std::optional<bool>& training_of(Scope& scope) { return scope.training_; }
   Scope root() { return Scope(shared_from_this()); }
   /// A copy of the trace so far, on which code can be tried without an effect on this one.
@@ -74,12 +74,12 @@ class Trace : public std::enable_shared_from_this<Trace> {
   /// A graph that gives every variable its first value. It reads the clock alone.
   Graph initialization() const;
 
-  /// While it is set, it gives new variables their first values, in place of their initializers.
+  /// While a preset is set, it gives new variables their first values in place of their initializers.
   using Preset = std::function<Tensor(const std::string& name, const TensorType& type)>;
   void set_preset(Preset preset) { preset_ = std::move(preset); }
   bool has_preset() const { return static_cast<bool>(preset_); }
 
-  /// While it is set, Variable::value() gives what it makes of a value, as spectral norm needs.
+  /// While a filter is set, Variable::value() returns the filter's result. Spectral norm uses one.
   using WeightFilter = std::function<Tensor(const Variable& variable, const Tensor& value)>;
   void set_weight_filter(WeightFilter filter) { weight_filter_ = std::move(filter); }
   Tensor filtered(const Variable& variable, const Tensor& value) const {
@@ -96,7 +96,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
   /// The values that tensors have for a reference batch of virtual batch norm.
   std::map<ValueId, Tensor>& reference_values() { return reference_values_; }
 
-  /// Has batch norm use the statistics of the batch wherever training would, and report them.
+  /// Makes batch norm use and report the batch's statistics wherever it would in training.
   void start_recalibration() { recalibrates_ = true; }
   bool recalibrates(const Scope& scope) const { return recalibrates_ && scope.training_.value_or(true); }
   std::vector<BatchStatistics>& batch_statistics() { return batch_statistics_; }

@@ -13,14 +13,14 @@ namespace lockstep::detail::inline libcore {
 class Graph;
 struct Target;
 
-/// The variables of which a rank does not simply hold a copy.
+/// The variables that are not simply replicated on the main device of every rank.
 struct VariableLayout {
   std::map<std::string, TensorType> shared;       ///< a host holds one copy, and each rank updates its share
   std::map<std::string, TensorType> partitioned;  ///< each rank holds the rows that Rank::rows gives it
-  std::map<std::string, std::shared_ptr<Backend>> on_shards;  ///< those that a device scope puts elsewhere
+  std::map<std::string, std::shared_ptr<Backend>> on_shards;  ///< variables that a device scope moves
 };
 
-/// The layout that suits a step. It does not depend on the batch size.
+/// Chooses the layout for the graph of a step. The layout does not depend on the batch size.
 VariableLayout plan_layout(const Graph& step, const Target& target);
 
 /// The values of a model's variables, in their devices' memory and in Keras's layouts. Addresses never
@@ -29,37 +29,37 @@ class VariableStore {
  public:
   explicit VariableStore(std::shared_ptr<Backend> device) : device_(std::move(device)) {}
 
-  /// Called by all ranks, before the variables are declared. If a host has no room in shared memory, nothing
-  /// is shared.
+  /// Sets the layout, before any variable is declared. All ranks call it. If any host lacks shared memory, no
+  /// variable is shared.
   void arrange(VariableLayout layout, Communicator& communicator);
-  /// The same without other ranks.
+  /// Sets the layout without communicating.
   void arrange(VariableLayout layout);
   const VariableLayout& layout() const { return layout_; }
 
   /// Makes room for a variable, whose value is undefined until it is written.
   void declare(const std::string& name, const TensorType& type);
-  /// Sorted.
+  /// The variables' names, sorted.
   std::vector<std::string> names() const;
   const TensorType& type(const std::string& name) const { return find(name).type; }
 
   /// Throws for a partitioned variable.
   Array read(const std::string& name) const;
-  /// Of a partitioned variable, this rank keeps its rows.
+  /// For a partitioned variable, this rank keeps only its own rows of `value`.
   void write(const std::string& name, const Array& value);
 
   Backend& device_of(const std::string& name) const;
-  /// What this rank holds: the whole variable, or its rows of a partitioned one.
+  /// The address of this rank's data: the whole variable, or its rows of a partitioned one.
   std::byte* address(const std::string& name) const { return find(name).memory.get(); }
   std::size_t held_bytes(const std::string& name) const { return byte_size(find(name).held); }
-  /// The address of the value that a plan uses as `type`: what this rank holds, or its share of that.
+  /// Like address(), or the address of this rank's share if `type` is the type of the share.
   std::byte* address_as(const std::string& name, const TensorType& type) const;
 
-  /// A store for rank 0 to read or write whole variables in. It has the memory of this one, but for the
-  /// partitioned variables, which get memory of their own. On the other ranks it is empty.
+  /// A store in which rank 0 reads or writes whole variables. Partitioned variables get new memory, and the
+  /// others alias this store. The result is empty on other ranks.
   VariableStore whole_on_first_rank() const;
-  /// Called by all ranks with such a store: fills its partitioned variables from the ranks' rows.
+  /// Gathers partitioned variables into `whole`, a result of whole_on_first_rank(). All ranks call it.
   void collect(const VariableStore& whole, Communicator& communicator) const;
-  /// The same, but gives every rank all the values of rank 0.
+  /// Distributes all of rank 0's values in `whole` to the ranks. All ranks call it.
   void spread(const VariableStore& whole, Communicator& communicator);
 
  private:
@@ -68,7 +68,7 @@ class VariableStore {
     std::shared_ptr<std::byte> memory;
   };
   const Entry& find(const std::string& name) const;
-  /// All-to-all sizes for a partitioned variable: those of the whole on rank 0, and of this rank's rows.
+  /// The all-to-all sizes of a partitioned variable: for the whole on rank 0, and for this rank's rows.
   std::pair<Dims, Dims> traffic_with_first_rank(const std::string& name) const;
 
   std::shared_ptr<Backend> device_;

@@ -30,7 +30,7 @@ decltype(auto) with_type(DType dtype, const Work& work) {
   return work(bool{});
 }
 
-/// The same for any dtype.
+/// Like with_type(), but also accepts the 16-bit types.
 template <class Work>
 decltype(auto) with_stored_type(DType dtype, const Work& work) {
   if (dtype == DType::float16) return work(Float16{});

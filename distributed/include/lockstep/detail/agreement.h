@@ -14,14 +14,14 @@ namespace lockstep::detail::inline libdistributed {
 /// all-reduce.
 bool agree(Communicator& communicator, const std::function<bool()>& work);
 
-/// `agree`, for work without an answer.
+/// Like agree(), for work that returns nothing.
 void together(Communicator& communicator, const std::function<void()>& work);
 
-/// Runs `work` on rank 0 alone, and gives every rank its error. Among several ranks it runs on a thread of
-/// its own while they keep in touch, so it may take 20 deadlines, yet a lost rank is noticed after one.
+/// Runs `work` on rank 0, and throws its error on every rank. With several ranks, `work` runs on its own
+/// thread during a heartbeat: it may take 20 deadlines, but a lost rank is noticed after one.
 void on_first_rank(Communicator& communicator, const std::function<void()>& work);
 
-/// The same, and gives every rank its result.
+/// Like on_first_rank(), and broadcasts the result of `work`.
 std::string from_first_rank(Communicator& communicator, const std::function<std::string()>& work);
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -6,11 +6,11 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-/// The seconds that a collective may take: as last set, or else LOCKSTEP_DEADLINE, or else 600.
+/// The seconds that a collective may take: the value of set_deadline(), else LOCKSTEP_DEADLINE, else 600.
 double deadline();
 void set_deadline(double seconds);
 
-/// Names what the job is doing, for that message: ("step", 12) or ("evaluation"). `name` must be a literal.
+/// Names the job's stage for the timeout message: ("step", 12) or ("evaluation"). `name` must be a literal.
 void set_stage(const char* name, std::int64_t number = -1);
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -17,7 +17,7 @@ using CpuSet = std::vector<int>;
 struct Host {
   std::vector<CpuSet> ranks;
   int unseen_ranks = 0;         ///< outside the communicator, so their bindings are unknown
-  int cpus = 1;                 ///< that the job could use if it were not bound
+  int cpus = 1;                 ///< the CPUs that the job could use if it were not bound
   std::optional<double> quota;  ///< the CPU time that its control group allows, in CPUs
 };
 
@@ -25,14 +25,14 @@ struct Host {
 /// use it, and the quota among all of them.
 int thread_share(const Host& host, const CpuSet& own);
 
-/// Whether that rank has fewer CPUs than `threads`, so that it must not spin while it waits.
+/// Whether the rank bound to `own` has fewer CPUs than `threads`. Such a rank must not spin while it waits.
 bool is_crowded(const Host& host, const CpuSet& own, int threads);
 
 /// The CPUs that the job could use but no rank may run on.
 int idle_cores(const Host& host);
 
-/// The same for this rank's host, as after `mpirun -n 1`, which binds to one core. It is 0 without a
-/// launcher, and when OMP_NUM_THREADS is set. Not a collective.
+/// idle_cores() of this rank's host. `mpirun -n 1`, for example, binds to one core and idles the rest. The
+/// result is 0 without a launcher, or if OMP_NUM_THREADS is set. Not a collective.
 int idle_cores(const Communicator& communicator);
 
 /// The tightest CPU quota of this process's control group (v1 or v2) and those above it.

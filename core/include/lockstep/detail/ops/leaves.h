@@ -50,15 +50,14 @@ struct Constant final : OpOf<Constant> {
 
 Tensor input(std::string name, TensorType type);
 Tensor stored_value(std::string variable, TensorType type, bool partitioned = false);
-/// A value that `read` supplies when the graph runs, so that a large one is never copied. It cannot be
-/// stored.
+/// A leaf whose value `read` supplies at run time, which avoids a copy. A graph with it cannot be stored.
 Tensor external_value(std::string name, TensorType type, std::function<void(const View&)> read);
 /// A new version of a variable.
 Tensor assignment(std::string variable, std::int64_t version, const Tensor& value);
 bool is_assignment(const Node& node);
-/// The same value under a node of its own.
+/// `x` as the output of a new node.
 Tensor identity(const Tensor& x);
-/// The same, and nothing that reads it runs before `after` is made, if that is given.
+/// Like identity(), but if `after` is not empty, no reader of the result runs before `after` is computed.
 Tensor fence(const Tensor& x, const Tensor& after);
 
 }  // namespace lockstep::detail::inline libcore

@@ -1,4 +1,4 @@
-// What layers and estimators need to say to a graph, or learn from it, beyond the public ops.
+// Ops and graph queries that layers and estimators need beyond the public ops.
 #pragma once
 
 #include <cstdint>
@@ -12,15 +12,15 @@ namespace lockstep::detail::inline libcore {
 
 class Graph;
 
-/// `ids` as int64. Running it fails on a value that is not an integer in [0, count).
+/// `ids` as int64. The graph fails at run time on a value that is not an integer in [0, count).
 Tensor checked_ids(const Tensor& ids, std::int64_t count);
 
-/// An input whose values the graph takes for ids below `count`.
+/// An input whose values the graph uses as ids in [0, count).
 struct IdInput {
   std::string name;
   std::int64_t count;
 };
-/// Lets a data set be checked before a run, while a message can still name the row.
+/// The id inputs of a graph. With them a data set is checked before a run, when a message can name the row.
 std::vector<IdInput> id_inputs(const Graph& graph);
 
 /// minimum(x, limit), with a gradient of zero at the corner.
@@ -34,7 +34,7 @@ struct Padded {
   Tensor x;
   std::int64_t axis, before, after;
 };
-/// Empty unless `x` is a tensor among zeros, along an axis other than the batch's.
+/// The arguments of the pad() that made `x`. Empty if no pad() made it, or if it pads the batch axis.
 std::optional<Padded> as_padded(const Tensor& x);
 
 /// The logits, if `x` is a softmax over its last axis; otherwise an empty Tensor.

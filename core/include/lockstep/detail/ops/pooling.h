@@ -5,12 +5,12 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Max pooling and all its derivatives. The first input is images, and the first largest cell of each window
-/// in them is its peak. The second input's values move between the peaks and the windows' result pixels.
+/// Max pooling and all its derivatives. Input 0 is the images; a window's peak is its first largest cell. The
+/// op moves the values of input 1 between the peaks and the result pixels.
 struct PeakRouting : Op {
   Window window;
 
-  /// Whether values go from the peaks to the result pixels, or are added up the other way.
+  /// True for pooling (from peaks to result pixels). False for unpooling, which sums into the peaks.
   virtual bool pools() const = 0;
 
   Types infer(const Types& inputs) const override;

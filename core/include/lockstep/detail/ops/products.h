@@ -1,4 +1,3 @@
-// Matrix products and convolutions.
 #pragma once
 
 #include "lockstep/detail/attributes.h"
@@ -36,7 +35,7 @@ struct Convolution : Op {
   Window window;
   std::int64_t groups = 1;
 
-  /// The tensor that the op computes. Its inputs are the other two, in the order of the roles.
+  /// The role of the op's output. The inputs are the other two roles, in the order of the enum.
   virtual Role computes() const = 0;
   virtual OpPtr with_window(const Window& other) const = 0;
   /// The tensor of a role among a node's inputs and output.

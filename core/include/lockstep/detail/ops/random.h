@@ -5,7 +5,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// What a RandomKey holds.
+/// The contents of a RandomKey.
 struct RandomStream {
   Tensor clock;
   std::uint64_t stream;
@@ -14,10 +14,10 @@ struct RandomStream {
   RandomKey key() const { return {clock, stream}; }
 };
 
-/// Element i of the global tensor is made from block i / 2 of a Threefry stream. The input is the clock.
+/// The random op. Element i of the global tensor uses Threefry block i / 2. The input is the clock.
 struct RandomDraw final : OpOf<RandomDraw> {
   static constexpr std::string_view kName = "random";
-  bool normal = false;  ///< or uniform
+  bool normal = false;  ///< false for uniform
   std::int64_t stream = 0;
   TensorType type;
   std::int64_t example_size = 0;  ///< elements per example; 0 without a batch axis

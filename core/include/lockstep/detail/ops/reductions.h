@@ -4,7 +4,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// The ops that fold some axes away.
+/// The base of the ops that reduce over axes.
 struct Reduction : Op {
   Axes axes;  ///< sorted
   bool keep_dims = false;
@@ -15,7 +15,7 @@ struct Reduction : Op {
   double flops(const Node& node) const override;
 
  protected:
-  /// A result, shaped to broadcast against the input `x`.
+  /// Reshapes `result` so that it broadcasts against the input `x`.
   Tensor aligned(const Tensor& result, const Tensor& x) const;
 };
 

@@ -33,7 +33,7 @@ struct ScatterAdd final : OpOf<ScatterAdd> {
   void evaluate(const KernelArgs& args) const override;
 };
 
-// The ops below serve optimizers, so like an assignment they pass no gradient on. Their ids are int64.
+// The ops below serve optimizers. Like an assignment, they have no gradient. Their ids are int64.
 
 /// An id that names no row. It pads a list of ids to a size that does not depend on the data.
 inline constexpr std::int64_t kNoRow = -1;
@@ -80,8 +80,8 @@ Rows merge_rows(const std::vector<Rows>& parts);
 Tensor read_rows(const Tensor& table, const Tensor& ids);
 Tensor write_rows(const Tensor& table, const Rows& rows);
 
-/// The merged rows of a gradient that comes from gathers alone. Nothing for any other, nor where only some of
-/// the gathers' ids have a batch axis, since their number is then no dimension.
+/// The sparse form of a gradient that comes only from gathers. Empty for any other gradient. Also empty if
+/// only some of the gathers' ids have a batch axis, because a Dim cannot express their total.
 std::optional<Rows> rows_of_gradient(const Tensor& gradient);
 
 }  // namespace lockstep::detail::inline libcore

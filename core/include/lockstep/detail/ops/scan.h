@@ -1,4 +1,3 @@
-// The one loop.
 #pragma once
 
 #include <functional>
@@ -7,7 +6,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// What one step of a scan gives; or, for the whole scan, the last state and the outputs of all steps.
+/// The result of one step of a scan. For a whole scan: the last state, and the outputs of all steps.
 struct Scanned {
   Tensors state;
   Tensors outputs;

@@ -9,7 +9,7 @@ struct Transpose final : OpOf<Transpose> {
   Axes order;
   static void fields(auto& op, const auto& visit) { visit("order", op.order); }
 
-  /// How far apart in the input the neighbours along each axis of the result lie; 0 for an axis of one.
+  /// The input's stride along each axis of the result; 0 for an axis of size 1.
   Strides input_strides(std::span<const std::int64_t> input_dims) const;
 
   bool is_linear() const override { return true; }

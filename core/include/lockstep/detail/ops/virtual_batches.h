@@ -8,18 +8,18 @@ namespace lockstep::detail::inline libcore {
 
 class Graph;
 
-/// Runs of consecutive rows of the global batch, by their number or by their size. The other field is 0.
+/// Groups of consecutive rows of the global batch. Set either `count` or `size`, and leave the other 0.
 struct VirtualBatches {
   std::int64_t count = 0, size = 0;
 
-  /// Throws unless exactly one is positive.
+  /// Throws unless exactly one of `count` and `size` is positive.
   void check() const;
 };
 
-/// Replaces each row by the mean of its virtual batch. Any batch size will do: by count the virtual batches
-/// are then as even as they can be, and by size the last is short.
+/// Replaces each row by the mean of its virtual batch. Any batch size works. With `count`, the virtual
+/// batches are as equal as possible. With `size`, the last one may be short.
 Tensor virtual_batch_mean(const Tensor& x, VirtualBatches batches);
-/// Throws unless every virtual batch of the graph is whole at this batch size.
+/// Throws unless the batch divides evenly into the graph's virtual batches.
 void require_whole_virtual_batches(const Graph& graph, std::int64_t batch);
 
 /// The first rows of the global batch, starting over if it has too few. No gradient passes through.

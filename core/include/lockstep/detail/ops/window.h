@@ -6,7 +6,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Where the window of a convolution or a pooling sits. Each field holds a height and a width.
+/// The geometry of a convolution or a pooling. Each field holds a height and a width.
 struct Window {
   Dims image, kernel, result;
   Dims strides, dilations;
@@ -21,14 +21,14 @@ struct Window {
     visit("padding", window.padding);
   }
 
-  /// The window that slides over images of this shape.
+  /// The window for input images of this shape.
   static Window over(const Shape& images, Size2d size, const ConvOptions& options);
-  /// The window that gives results of this shape.
+  /// The window for results of this shape, as a transposed convolution needs.
   static Window giving(const Shape& results, Size2d size, const ConvOptions& options);
 
-  /// The cells from the first tap to the last.
+  /// The dilated kernel size: the number of cells from the first tap to the last.
   std::int64_t reach(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
-  /// The cells from the first tap of the first window to the last of the last.
+  /// The number of cells from the first tap of the first window to the last tap of the last window.
   std::int64_t covered(int axis) const { return (result[axis] - 1) * strides[axis] + reach(axis); }
 
   /// Calls `visit` with the image pixel and the tap, for each tap of one result pixel that is not on padding.
@@ -48,7 +48,7 @@ struct Window {
     }
   }
 
-  /// The same for every result pixel of `rows` images, which `visit` gets as a third argument.
+  /// Calls `visit(image pixel, tap, result pixel)` for each tap of each result pixel of `rows` images.
   void for_each_tap(std::int64_t rows, const auto& visit) const {
     for (std::int64_t pixel = 0; pixel < rows * result[0] * result[1]; ++pixel)
       for_each_tap_of(pixel, [&](std::int64_t from, std::int64_t tap) { visit(from, tap, pixel); });
