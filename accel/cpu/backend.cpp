@@ -6,7 +6,7 @@
 #include "cpu/fusion.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
-#include "cpu/team.h"
+#include "cpu/thread_count.h"
 #include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/random.h"
@@ -16,7 +16,7 @@
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
-thread_local std::optional<TeamSize> running_team;  // several threads may each run a plan
+thread_local std::optional<ThreadCountGuard> running_thread_count;  // several threads may each run a plan
 
 class CpuBackend final : public Backend {
  public:
@@ -31,16 +31,16 @@ class CpuBackend final : public Backend {
 
   std::vector<Step> lower(const Region& region) override {
     const int threads = granted_threads(threads_);
-    const TeamSize team(threads);
+    const ThreadCountGuard count_guard(threads);
     Lowering lowering(region, threads);
-    for (const Group& group : group_nodes(region)) {
+    for (const FusionGroup& group : group_nodes(region)) {
       const NodePtr& node = group.nodes.front();
       const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
         lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads));
-      } else if (group.narrow) {
-        (group.narrow->product->op_as<MatMul>() ? lower_narrow_matmul : lower_narrow_convolution)(
-            *group.narrow, lowering);
+      } else if (group.bfloat16) {
+        (group.bfloat16->product->op_as<MatMul>() ? lower_bfloat16_matmul : lower_bfloat16_convolution)(
+            *group.bfloat16, lowering);
       } else if (!suits_fast_kernels(*node)) {
         lowering.add(reference_step(node));
       } else if (node->op_as<Convolution>()) {
@@ -63,7 +63,7 @@ class CpuBackend final : public Backend {
   }
 
   void enter() override {
-    running_team.emplace(granted_threads(threads_));
+    running_thread_count.emplace(granted_threads(threads_));
 #pragma omp parallel
     flush_denormals();
   }
@@ -71,7 +71,7 @@ class CpuBackend final : public Backend {
   void leave() override {
 #pragma omp parallel
     restore_denormals();
-    running_team.reset();
+    running_thread_count.reset();
   }
 
  private:

@@ -37,15 +37,16 @@ dnnl::primitive_attr with_addend(const Epilogue& epilogue, const Layout& result)
 
 /// oneDNN's own ReLU and clip turn NaN into numbers, so the activation is a separate pass after its kernel.
 Step rectified(Step step, const Rectifier& rectifier, int threads) {
-  const Finish finish{.rectifier = rectifier};
-  if (!finish.has_work()) return step;
+  const EpilogueArgs epilogue_args{.rectifier = rectifier};
+  if (!epilogue_args.has_work()) return step;
   const std::int64_t size = element_count(dims_of(step.outputs[0].shape()));
   step.kernel = [=, convolve = std::move(step.kernel)](const KernelArgs& args) {
     convolve(args);
-    parallel_ranges(
-        size, threads_for(size, threads), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-          finish.apply(args.outputs[0].as<float>(), {.offset = begin, .rows = 1, .columns = end - begin});
-        });
+    parallel_ranges(size, threads_for(size, threads),
+                    [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+                      epilogue_args.apply(args.outputs[0].as<float>(),
+                                          {.offset = begin, .rows = 1, .columns = end - begin});
+                    });
   };
   return step;
 }
@@ -166,9 +167,9 @@ bool suits_bfloat16_kernels(const Node& product) {
   });
 }
 
-void lower_narrow_convolution(const NarrowProduct& narrow, Lowering& lowering) {
-  lower_directly(*narrow.product->op_as<Convolution>(), narrow.inputs, narrow.output, narrow.nodes, {},
-                 lowering);
+void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lowering) {
+  lower_directly(*bfloat16.product->op_as<Convolution>(), bfloat16.inputs, bfloat16.output, bfloat16.nodes,
+                 {}, lowering);
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -105,7 +105,7 @@ bool patches_are_images(const Window& w) {
 
 /// Whether the product gains more than the patches cost to copy. The bounds were measured on AVX2 and
 /// AVX-512.
-bool patches_pay(const Convolution& op, const Patches& patches, std::int64_t filters) {
+bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
   switch (op.computes()) {
     case Convolution::image:
@@ -128,7 +128,8 @@ bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& l
   const Patches patches(window, image, lowering.threads());
   const std::int64_t filters = kernel.dim(3).size();
   const bool as_they_lie = patches_are_images(window);
-  if (op.groups != 1 || window.dilations != Dims{1, 1} || !(as_they_lie || patches_pay(op, patches, filters)))
+  if (op.groups != 1 || window.dilations != Dims{1, 1} ||
+      !(as_they_lie || im2col_is_faster(op, patches, filters)))
     return false;
 
   const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());

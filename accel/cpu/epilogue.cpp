@@ -103,12 +103,12 @@ Step Epilogue::complete(Step step, const NodePtr& product) const {
   return step;
 }
 
-Finish Epilogue::bind(const KernelArgs& args) const {
+EpilogueArgs Epilogue::bind(const KernelArgs& args) const {
   auto input = args.inputs.end();
-  Finish finish{.rectifier = rectifier};
-  if (addend) finish.addend = (--input)->as<float>();
-  if (bias) finish.bias = (--input)->as<float>();
-  return finish;
+  EpilogueArgs epilogue_args{.rectifier = rectifier};
+  if (addend) epilogue_args.addend = (--input)->as<float>();
+  if (bias) epilogue_args.bias = (--input)->as<float>();
+  return epilogue_args;
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

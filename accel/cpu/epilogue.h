@@ -23,7 +23,7 @@ struct Epilogue {
 
   /// Gives the step of a product its nodes, its output, and the bias and addend as its last inputs.
   Step complete(Step step, const NodePtr& product) const;
-  Finish bind(const KernelArgs& args) const;
+  EpilogueArgs bind(const KernelArgs& args) const;
 };
 
 }  // namespace lockstep::detail::inline libaccel::cpu

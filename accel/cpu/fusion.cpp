@@ -45,7 +45,7 @@ class Fuser {
   Fuser(const Region& region, const FusionRules& rules)
       : region_(region),
         rules_(rules),
-        makers_(size()),
+        producers_(size()),
         readers_(size()),
         position_(size()),
         members_(size()),
@@ -56,15 +56,15 @@ class Fuser {
       position_[at] = at;
       members_[at] = {at};
       for (const Tensor& input : node(at).inputs) {
-        const auto maker = index_of_.find(&Node::of(input));
-        if (maker == index_of_.end()) continue;
-        makers_[at].push_back(maker->second);
-        readers_[maker->second].push_back(at);
+        const auto producer = index_of_.find(&Node::of(input));
+        if (producer == index_of_.end()) continue;
+        producers_[at].push_back(producer->second);
+        readers_[producer->second].push_back(at);
       }
     }
   }
 
-  std::vector<Group> run() {
+  std::vector<FusionGroup> run() {
     if (region_.fuse) {
       for (int at = 0; at < size(); ++at) {
         if (!attach_casts(at)) attach_epilogue(at);
@@ -72,7 +72,7 @@ class Fuser {
       for (int at = size() - 1; at >= 0; --at) sink_into_first_reader(at);
       for (int at = 0; at < size(); ++at) merge_with_earlier_loop(at);
     }
-    std::vector<Group> groups;
+    std::vector<FusionGroup> groups;
     for (int at = 0; at < size(); ++at) {
       if (!members_[at].empty()) groups.push_back(group_at(at));
     }
@@ -95,22 +95,22 @@ class Fuser {
   }
 
   bool attach_casts(int at) {
-    const auto widens = [&](int maker) {
-      return is_cast(node(maker), DType::bfloat16, DType::float32) && has_one_reader(maker);
+    const auto widens = [&](int producer) {
+      return is_cast(node(producer), DType::bfloat16, DType::float32) && has_one_reader(producer);
     };
     const bool is_product = node(at).op_as<MatMul>() != nullptr || node(at).op_as<Convolution>() != nullptr;
-    if (!is_product || std::ranges::count_if(makers_[at], widens) != 2 || !suits_fast_kernels(node(at)) ||
+    if (!is_product || std::ranges::count_if(producers_[at], widens) != 2 || !suits_fast_kernels(node(at)) ||
         rules_.reads_bfloat16 == nullptr || !rules_.reads_bfloat16(node(at)))
       return false;
-    const bool narrows =
+    const bool rounds_result =
         has_one_reader(at) && is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
-    const int last = narrows ? readers_[at][0] : at;
-    NarrowProduct& narrow = narrow_products_[last];
-    narrow.product = region_.nodes[at];
-    narrow.output = node(last).output(0);
-    for (const int maker : makers_[at]) narrow.inputs.push_back(node(maker).inputs[0]);
-    for (const int member : std::set{makers_[at][0], makers_[at][1], at, last}) {
-      narrow.nodes.push_back(region_.nodes[member]);
+    const int last = rounds_result ? readers_[at][0] : at;
+    Bfloat16Product& bfloat16 = bfloat16_products_[last];
+    bfloat16.product = region_.nodes[at];
+    bfloat16.output = node(last).output(0);
+    for (const int producer : producers_[at]) bfloat16.inputs.push_back(node(producer).inputs[0]);
+    for (const int member : std::set{producers_[at][0], producers_[at][1], at, last}) {
+      bfloat16.nodes.push_back(region_.nodes[member]);
       domains_[member].reset();
       if (member != last) move(member, last);
     }
@@ -158,10 +158,10 @@ class Fuser {
     if (!domains_[later] || members_[later].empty() || stores_widened(later)) return;
     std::set<int, std::greater<>> candidates;
     for (const int member : members_[later]) {
-      for (const int maker : makers_[member]) {
-        if (dims_of(node(maker).types[0].shape) != domains_[later]) continue;
-        candidates.insert(position_[maker]);
-        for (const int sibling : readers_[maker]) candidates.insert(position_[sibling]);
+      for (const int producer : producers_[member]) {
+        if (dims_of(node(producer).types[0].shape) != domains_[later]) continue;
+        candidates.insert(position_[producer]);
+        for (const int sibling : readers_[producer]) candidates.insert(position_[sibling]);
       }
     }
     for (const int earlier : candidates) {
@@ -176,9 +176,9 @@ class Fuser {
 
   bool can_hoist(int later, int earlier) const {
     return std::ranges::all_of(members_[later], [&](int member) {
-      return std::ranges::all_of(makers_[member], [&](int maker) {
-        const int at = position_[maker];
-        return at == later || at < earlier || (at == earlier && !reduces(maker));
+      return std::ranges::all_of(producers_[member], [&](int producer) {
+        const int at = position_[producer];
+        return at == later || at < earlier || (at == earlier && !reduces(producer));
       });
     });
   }
@@ -192,9 +192,9 @@ class Fuser {
     });
   }
 
-  Group group_at(int at) const {
-    Group group{.domain = domains_[at], .epilogue = epilogues_[at]};
-    if (narrow_products_.contains(at)) group.narrow = narrow_products_.at(at);
+  FusionGroup group_at(int at) const {
+    FusionGroup group{.domain = domains_[at], .epilogue = epilogues_[at]};
+    if (bfloat16_products_.contains(at)) group.bfloat16 = bfloat16_products_.at(at);
     for (const int member : members_[at]) {
       group.nodes.push_back(region_.nodes[member]);
       const bool read_outside =
@@ -210,20 +210,20 @@ class Fuser {
   FusionRules rules_;
   std::unordered_map<const Node*, int> index_of_;
   std::vector<std::optional<Dims>> domains_;
-  std::vector<std::vector<int>> makers_, readers_;
+  std::vector<std::vector<int>> producers_, readers_;
   std::vector<int> position_;           ///< of each node's group
   std::vector<std::set<int>> members_;  ///< of the group at each position
   std::vector<Epilogue> epilogues_;     ///< of the group at each position
-  std::unordered_map<int, NarrowProduct> narrow_products_;
+  std::unordered_map<int, Bfloat16Product> bfloat16_products_;
 };
 
 }  // namespace
 
-std::vector<Group> group_nodes(const Region& region, const FusionRules& rules) {
+std::vector<FusionGroup> group_nodes(const Region& region, const FusionRules& rules) {
   return Fuser(region, rules).run();
 }
 
-std::vector<Group> group_nodes(const Region& region) {
+std::vector<FusionGroup> group_nodes(const Region& region) {
   return group_nodes(region,
                      {loop_domain, takes_epilogue, has_bfloat16() ? suits_bfloat16_kernels : nullptr});
 }

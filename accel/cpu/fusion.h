@@ -9,12 +9,12 @@
 namespace lockstep::detail::inline libaccel::cpu {
 
 /// One node, which may be a product with an epilogue or casts, or the nodes of one fused loop.
-struct Group {
+struct FusionGroup {
   std::vector<NodePtr> nodes;  ///< in program order
   std::optional<Dims> domain;  ///< the shape that a loop runs over
   std::set<ValueId> read_elsewhere;
   Epilogue epilogue;
-  std::optional<NarrowProduct> narrow;
+  std::optional<Bfloat16Product> bfloat16;
 };
 
 /// What a back end can fuse.
@@ -27,8 +27,8 @@ struct FusionRules {
 };
 
 /// Groups a region's nodes, in an order in which they can run.
-std::vector<Group> group_nodes(const Region& region, const FusionRules& rules);
+std::vector<FusionGroup> group_nodes(const Region& region, const FusionRules& rules);
 /// The same by the CPU's rules.
-std::vector<Group> group_nodes(const Region& region);
+std::vector<FusionGroup> group_nodes(const Region& region);
 
 }  // namespace lockstep::detail::inline libaccel::cpu

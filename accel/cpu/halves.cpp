@@ -25,7 +25,7 @@ template <class Half>
 constexpr bool kHasVectors = std::is_same_v<Half, BFloat16> || HWY_TARGET <= HWY_AVX2;
 
 template <class Half>
-void widen_as(const std::byte* from, std::span<float> to) {
+void from_half_as(const std::byte* from, std::span<float> to) {
   const std::size_t lanes = hn::Lanes(kFloats);
   std::size_t at = 0;
   for (; kHasVectors<Half> && at + lanes <= to.size(); at += lanes) {
@@ -49,7 +49,7 @@ HWY_INLINE auto bfloat16_bits(hn::Vec<Floats> x) {
 }
 
 template <class Half>
-void narrow_as(std::span<const float> from, std::byte* to) {
+void to_half_as(std::span<const float> from, std::byte* to) {
   const std::size_t lanes = hn::Lanes(kFloats);
   std::size_t at = 0;
   for (; kHasVectors<Half> && at + lanes <= from.size(); at += lanes) {
@@ -64,12 +64,12 @@ void narrow_as(std::span<const float> from, std::byte* to) {
   for (; at < from.size(); ++at) reinterpret_cast<Half*>(to)[at] = Half(from[at]);
 }
 
-void widen_with(DType dtype, const std::byte* from, std::span<float> to) {
-  (dtype == DType::bfloat16 ? widen_as<BFloat16> : widen_as<Float16>)(from, to);
+void from_half_with(DType dtype, const std::byte* from, std::span<float> to) {
+  (dtype == DType::bfloat16 ? from_half_as<BFloat16> : from_half_as<Float16>)(from, to);
 }
 
-void narrow_with(std::span<const float> from, DType dtype, std::byte* to) {
-  (dtype == DType::bfloat16 ? narrow_as<BFloat16> : narrow_as<Float16>)(from, to);
+void to_half_with(std::span<const float> from, DType dtype, std::byte* to) {
+  (dtype == DType::bfloat16 ? to_half_as<BFloat16> : to_half_as<Float16>)(from, to);
 }
 
 }  // namespace
@@ -79,15 +79,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lockstep::detail::inline libaccel::cpu {
 
-HWY_EXPORT(widen_with);
-HWY_EXPORT(narrow_with);
+HWY_EXPORT(from_half_with);
+HWY_EXPORT(to_half_with);
 
-void widen(DType dtype, const std::byte* from, std::span<float> to) {
-  HWY_DYNAMIC_DISPATCH(widen_with)(dtype, from, to);
+void from_half(DType dtype, const std::byte* from, std::span<float> to) {
+  HWY_DYNAMIC_DISPATCH(from_half_with)(dtype, from, to);
 }
 
-void narrow(std::span<const float> from, DType dtype, std::byte* to) {
-  HWY_DYNAMIC_DISPATCH(narrow_with)(from, dtype, to);
+void to_half(std::span<const float> from, DType dtype, std::byte* to) {
+  HWY_DYNAMIC_DISPATCH(to_half_with)(from, dtype, to);
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

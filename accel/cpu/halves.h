@@ -8,7 +8,7 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-void widen(DType dtype, const std::byte* from, std::span<float> to);
-void narrow(std::span<const float> from, DType dtype, std::byte* to);
+void from_half(DType dtype, const std::byte* from, std::span<float> to);
+void to_half(std::span<const float> from, DType dtype, std::byte* to);
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -21,14 +21,14 @@ bool has_bfloat16();
 bool suits_bfloat16_kernels(const Node& product);
 
 /// A product with the casts around it: it reads bfloat16, sums in float32, and writes either.
-struct NarrowProduct {
+struct Bfloat16Product {
   NodePtr product;
   Tensors inputs;
   Tensor output;
   std::vector<NodePtr> nodes;
 };
-void lower_narrow_matmul(const NarrowProduct& narrow, Lowering& lowering);
-void lower_narrow_convolution(const NarrowProduct& narrow, Lowering& lowering);
+void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering);
+void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lowering);
 
 /// Nodes that run as one loop over `domain`: element-wise ones, and reductions over all axes but the last.
 Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std::set<ValueId>& read_elsewhere,

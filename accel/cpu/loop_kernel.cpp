@@ -132,7 +132,7 @@ class Loop {
         const RegisterUse& use = uses[index];
         if (use.role == Role::half_input) {
           const View& input = args.inputs[use.argument];
-          widen(input.dtype, input.data + 2 * first, {registers[index].data, count});
+          from_half(input.dtype, input.data + 2 * first, {registers[index].data, count});
         }
         if (use.role == Role::streamed_input)
           registers[index].data = args.inputs[use.argument].as<float>() + first;
@@ -153,7 +153,7 @@ class Loop {
   }
 
   static void store(std::span<const float> tile, const View& output, std::int64_t first) {
-    if (is_half(output.dtype)) return narrow(tile, output.dtype, output.data + 2 * first);
+    if (is_half(output.dtype)) return to_half(tile, output.dtype, output.data + 2 * first);
     std::ranges::transform(tile, output.as<bool>() + first, [](float x) { return x != 0; });
   }
 

@@ -60,16 +60,16 @@ class LoopCompiler {
     std::vector<Instruction>& instructions = program_.instructions;
     for (std::size_t at = instructions.size(); at-- > 0;) {
       Instruction& own = instructions[at];
-      if (own.kind != Instruction::Kind::map || !is_light(own.primitive)) continue;
+      if (own.kind != Instruction::Kind::map || !is_cheap(own.primitive)) continue;
       own.chain = 1;
       if (at + 1 == instructions.size() || instructions[at + 1].chain == 0) continue;
       own.chain += instructions[at + 1].chain;
       const ValueId result = nodes_[at]->output(0);
       const Tensors& operands = nodes_[at + 1]->inputs;
       const auto is_result = [&](const Tensor& operand) { return ValueId(operand) == result; };
-      const auto handed = std::ranges::find_if(operands, is_result);
-      if (handed == operands.end()) continue;
-      instructions[at + 1].handed = static_cast<int>(handed - operands.begin());
+      const auto chained_operand = std::ranges::find_if(operands, is_result);
+      if (chained_operand == operands.end()) continue;
+      instructions[at + 1].chained_operand = static_cast<int>(chained_operand - operands.begin());
       own.stores = read_elsewhere_.contains(result) || last_reader_[result] > at + 1 ||
                    std::ranges::count_if(operands, is_result) > 1;
     }

@@ -88,21 +88,21 @@ class ProductKernel {
 
   void operator()(const KernelArgs& args) const {
     auto* const result = args.outputs[0].as<float>();
-    const Finish finish = epilogue_.bind(args);
+    const EpilogueArgs epilogue_args = epilogue_.bind(args);
     const auto scratch = [&](std::int64_t part) {
       return reinterpret_cast<float*>(args.scratch) + part * part_floats();
     };
     const auto parts = static_cast<int>(parts_.size());
     parallel_ranges(parts, parts, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
       float* const c = splits_depth_ && part > 0 ? scratch(part) + kPanelFloats : result;
-      multiply(args, parts_[part], scratch(part), c, splits_depth_ ? Finish() : finish);
+      multiply(args, parts_[part], scratch(part), c, splits_depth_ ? EpilogueArgs() : epilogue_args);
     });
     if (!splits_depth_) return;
     parallel_ranges(m_, threads_for(m_ * n_, parts), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-      const Finish::Area area{begin * n_, end - begin, n_, 0, n_};
+      const EpilogueArgs::Area area{begin * n_, end - begin, n_, 0, n_};
       for (int part = 1; part < parts; ++part)
-        Finish{.addend = scratch(part) + kPanelFloats}.apply(result, area);
-      if (finish.has_work()) finish.apply(result, area);
+        EpilogueArgs{.addend = scratch(part) + kPanelFloats}.apply(result, area);
+      if (epilogue_args.has_work()) epilogue_args.apply(result, area);
     });
   }
 
@@ -115,7 +115,7 @@ class ProductKernel {
   std::int64_t part_floats() const { return kPanelFloats + (splits_depth_ ? ceil_div(m_ * n_, 16) * 16 : 0); }
 
   void multiply(const KernelArgs& args, const Part& part, float* panel, float* c,
-                const Finish& finish) const {
+                const EpilogueArgs& epilogue_args) const {
     const std::int64_t blocks = ceil_div(part.rows.size(), kBlockRows);
     for (std::int64_t block = 0; block < blocks; ++block) {
       const std::int64_t row = part.rows.begin + part.rows.size() * block / blocks;
@@ -139,7 +139,8 @@ class ProductKernel {
           gemm.upcoming = upcoming_after(args, part, term, column, gemm.a);
           multiply_blocks(gemm);
         }
-        if (finish.has_work()) finish.apply(c, {row * n_ + column, rows, n_, column, gemm.columns});
+        if (epilogue_args.has_work())
+          epilogue_args.apply(c, {row * n_ + column, rows, n_, column, gemm.columns});
       }
     }
   }
@@ -211,13 +212,13 @@ Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, 
           .scratch_bytes = kernel.scratch_bytes()};
 }
 
-void lower_narrow_matmul(const NarrowProduct& narrow, Lowering& lowering) {
-  const MatMul& op = *narrow.product->op_as<MatMul>();
-  const Factor a{narrow.inputs[0], op.transpose_a};
-  const Factor b{narrow.inputs[1], op.transpose_b};
+void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering) {
+  const MatMul& op = *bfloat16.product->op_as<MatMul>();
+  const Factor a{bfloat16.inputs[0], op.transpose_a};
+  const Factor b{bfloat16.inputs[1], op.transpose_b};
   const MatMul::Sizes sizes = op.sizes(dims_of(a.tensor.shape()), dims_of(b.tensor.shape()));
-  Step step = onednn_product_step(sizes, a, b, narrow.output);
-  step.nodes = narrow.nodes;
+  Step step = onednn_product_step(sizes, a, b, bfloat16.output);
+  step.nodes = bfloat16.nodes;
   lowering.add(std::move(step));
 }
 

@@ -23,9 +23,9 @@ struct Peaks {
   std::array<std::int32_t, kPoolBlock> taps;
 };
 
-class Router {
+class MaxPoolKernel {
  public:
-  Router(const Window& window, const KernelArgs& args)
+  MaxPoolKernel(const Window& window, const KernelArgs& args)
       : window_(window),
         channels_(args.inputs[0].dims[3]),
         images_(args.inputs[0].as<float>()),
@@ -57,11 +57,11 @@ class Router {
       const float* from = values_ + block.pixel * channels_ + block.first;
       window_.for_each_tap_of(block.pixel, [&](std::int64_t pixel, std::int64_t tap) {
         float* to = out_ + pixel * channels_ + block.first;
-        const auto narrow_tap = static_cast<std::int32_t>(tap);
+        const auto tap32 = static_cast<std::int32_t>(tap);
 #pragma omp simd
         for (std::int64_t at = 0; at < block.count; ++at) {
           const float value = from[at];
-          to[at] += peaks.taps[at] == narrow_tap ? value : 0;
+          to[at] += peaks.taps[at] == tap32 ? value : 0;
         }
       });
     });
@@ -81,10 +81,10 @@ class Router {
     bool started = false;
     window_.for_each_tap_of(block.pixel, [&](std::int64_t pixel, std::int64_t tap) {
       const float* cells = images_ + pixel * channels_ + block.first;
-      const auto narrow_tap = static_cast<std::int32_t>(tap);
+      const auto tap32 = static_cast<std::int32_t>(tap);
       if (!std::exchange(started, true)) {
         std::copy_n(cells, block.count, peaks.values.begin());
-        std::fill_n(peaks.taps.begin(), block.count, narrow_tap);
+        std::fill_n(peaks.taps.begin(), block.count, tap32);
         return;
       }
 #pragma omp simd
@@ -94,7 +94,7 @@ class Router {
         const std::int32_t best_tap = peaks.taps[at];
         const bool higher = (static_cast<int>(cell > best) | static_cast<int>(std::isnan(cell))) != 0;
         peaks.values[at] = higher ? cell : best;
-        peaks.taps[at] = higher ? narrow_tap : best_tap;
+        peaks.taps[at] = higher ? tap32 : best_tap;
       }
     });
     return peaks;
@@ -114,9 +114,10 @@ Step pooling_step(const NodePtr& node, int threads) {
   const Dims images = dims_of(node->inputs[0].shape());
   Step step = reference_step(node);
   step.implementation = "OpenMP";
-  step.kernel = [window = op.window, route = op.pools() ? &Router::pool : &Router::unpool, count = images[0],
+  step.kernel = [window = op.window, route = op.pools() ? &MaxPoolKernel::pool : &MaxPoolKernel::unpool,
+                 count = images[0],
                  parts = threads_for(element_count(images), threads)](const KernelArgs& args) {
-    const Router router(window, args);
+    const MaxPoolKernel router(window, args);
     parallel_ranges(count, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
       for (std::int64_t image = begin; image < end; ++image) (router.*route)(image);
     });

@@ -150,7 +150,7 @@ static_assert(kChunkFloats <= kWidestChunk);
 
 template <Primitive Op, int Handed>
 HWY_INLINE void link(Chunk& chunk, const float* a, const float* b, const float* c) {
-  if constexpr (is_light(Op)) {
+  if constexpr (is_cheap(Op)) {
     HWY_UNROLL(16)
     for (std::size_t at = 0; at < chunk.size(); ++at) {
       chunk[at] = compute<Op>(Handed == 0 ? chunk[at] : hn::LoadU(kFloats, a + at * kLanes),
@@ -163,7 +163,8 @@ HWY_INLINE void link(Chunk& chunk, const float* a, const float* b, const float* 
 template <std::size_t... Forms>
 HWY_INLINE void link_any(const Instruction& instruction, Chunk& chunk, const float* a, const float* b,
                          const float* c, std::index_sequence<Forms...> /*all*/) {
-  const auto form = static_cast<std::size_t>(instruction.primitive) * 3 + std::max(instruction.handed, 0);
+  const auto form =
+      static_cast<std::size_t>(instruction.primitive) * 3 + std::max(instruction.chained_operand, 0);
   (void)((form == Forms && (link<static_cast<Primitive>(Forms / 3), Forms % 3>(chunk, a, b, c), true)) ||
          ...);
 }
@@ -182,7 +183,7 @@ HWY_NOINLINE std::size_t run_chain(std::span<const Instruction> chain, const Reg
         for (std::size_t at = 0; at < kChunkFloats; at += 16) hwy::Prefetch(upcoming + at);
       }
       const float* a = address(instruction.a);
-      if (instruction.handed < 0) link<Primitive::copy, 1>(chunk, a, a, a);
+      if (instruction.chained_operand < 0) link<Primitive::copy, 1>(chunk, a, a, a);
       link_any(instruction, chunk, a, address(instruction.b), address(instruction.c),
                std::make_index_sequence<kPrimitiveCount * 3>());
       if (!instruction.stores) continue;
@@ -213,27 +214,28 @@ HWY_INLINE void add_to_moments(Register x, const Register* state, std::size_t co
 void round_to(DType dtype, Register x, Register out, std::size_t count) {
   std::array<std::byte, 2 * kTile> halves;
   for_each_vector(0, count, [=](auto vector) HWY_ATTR { vector.store(vector.load(x), out); });
-  narrow({out.data, count}, dtype, halves.data());
-  widen(dtype, halves.data(), {out.data, count});
+  to_half({out.data, count}, dtype, halves.data());
+  from_half(dtype, halves.data(), {out.data, count});
 }
 
-void finish_with(const Finish& finish, float* result, const Finish::Area& area) {
+void apply_epilogue_with(const EpilogueArgs& epilogue_args, float* result, const EpilogueArgs::Area& area) {
   const auto input = [](const float* values, std::int64_t first) {
     static std::array<float, kWidestChunk> zeros{};
     return values ? Register{const_cast<float*>(values) + first} : Register{zeros.data(), 0};
   };
-  const Register bias = input(finish.bias, area.first_column);
-  const float slope = finish.rectifier.slope;
-  const Vec ceiling = splat(finish.rectifier.ceiling);
+  const Register bias = input(epilogue_args.bias, area.first_column);
+  const float slope = epilogue_args.rectifier.slope;
+  const Vec ceiling = splat(epilogue_args.rectifier.ceiling);
   for (std::int64_t row = 0; row < area.rows; ++row) {
     const std::int64_t first = area.offset + row * area.row_step;
     for_each_vector(
         0, area.columns,
-        [=, out = Register{result + first}, addend = input(finish.addend, first)](auto vector) HWY_ATTR {
-          Vec x = hn::Add(hn::Add(vector.load(out), vector.load(bias)), vector.load(addend));
-          x = hn::IfThenElse(hn::Lt(x, splat(0)), slope == 0 ? splat(0) : hn::Mul(x, splat(slope)), x);
-          vector.store(hn::IfThenElse(hn::Gt(x, ceiling), ceiling, x), out);
-        });
+        [=, out = Register{result + first}, addend = input(epilogue_args.addend, first)](auto vector)
+            HWY_ATTR {
+              Vec x = hn::Add(hn::Add(vector.load(out), vector.load(bias)), vector.load(addend));
+              x = hn::IfThenElse(hn::Lt(x, splat(0)), slope == 0 ? splat(0) : hn::Mul(x, splat(slope)), x);
+              vector.store(hn::IfThenElse(hn::Gt(x, ceiling), ceiling, x), out);
+            });
   }
 }
 
@@ -311,7 +313,7 @@ HWY_AFTER_NAMESPACE();
 namespace lockstep::detail::inline libaccel::cpu {
 
 HWY_EXPORT(run_tile_with);
-HWY_EXPORT(finish_with);
+HWY_EXPORT(apply_epilogue_with);
 HWY_EXPORT(fill_uniform_with);
 HWY_EXPORT(target_name);
 
@@ -319,8 +321,8 @@ void run_tile(std::span<const Instruction> instructions, const Register* registe
   HWY_DYNAMIC_DISPATCH(run_tile_with)(instructions, registers, tile);
 }
 
-void Finish::apply(float* result, const Area& area) const {
-  HWY_DYNAMIC_DISPATCH(finish_with)(*this, result, area);
+void EpilogueArgs::apply(float* result, const Area& area) const {
+  HWY_DYNAMIC_DISPATCH(apply_epilogue_with)(*this, result, area);
 }
 
 void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out) {

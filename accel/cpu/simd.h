@@ -33,13 +33,13 @@ struct Instruction {
   int out = 0, a = 0, b = 0, c = 0;
 
   // A chain is a series of cheap maps that pass their results on in the processor's registers.
-  int chain = 0;       ///< the instructions from this one to the end of its chain; 0 outside one
-  int handed = -1;     ///< the operand, 0 to 2, that the instruction before has just computed
-  bool stores = true;  ///< false if only the next instruction reads `out`
-  int prefetch = -1;   ///< a register whose next tile this instruction prefetches
+  int chain = 0;             ///< the instructions from this one to the end of its chain; 0 outside one
+  int chained_operand = -1;  ///< the operand, 0 to 2, that the instruction before has just computed
+  bool stores = true;        ///< false if only the next instruction reads `out`
+  int prefetch = -1;         ///< a register whose next tile this instruction prefetches
 };
 
-constexpr bool is_light(Primitive primitive) {
+constexpr bool is_cheap(Primitive primitive) {
   return primitive <= Primitive::sqrt || primitive >= Primitive::add;
 }
 
@@ -59,7 +59,7 @@ struct Rectifier {
 };
 
 /// An Epilogue, with its tensors' addresses.
-struct Finish {
+struct EpilogueArgs {
   const float* bias = nullptr;
   const float* addend = nullptr;
   Rectifier rectifier;

@@ -15,7 +15,7 @@ std::string to_string(const GpuInfo& gpu) {
 }
 
 /// The version of an optional library, or a note that it is missing.
-std::string version_or_lack(Part part, std::string_view lack) {
+std::string optional_version(Part part, std::string_view lack) {
   try {
     return toolkit().version(part);
   } catch (const InputError& error) {
@@ -40,7 +40,7 @@ std::string gpu_of_rank(Communicator& ranks, int rank, const std::string& own) {
 }
 
 /// Throws on all ranks unless they have one GPU model. Other models round differently, so replicas drift.
-void require_like_gpus(Communicator& ranks, const std::string& own) {
+void require_same_gpu_model(Communicator& ranks, const std::string& own) {
   const std::string first = gpu_of_rank(ranks, 0, own);
   std::int32_t odd_rank = own == first ? 0 : ranks.rank().index;
   ranks.all_reduce(reinterpret_cast<std::byte*>(&odd_rank), 1, DType::int32, Combiner::max, {});
@@ -68,15 +68,15 @@ class CudaBackend final : public Backend {
     std::vector<std::string> parts;
     for (const Part part : {Part::driver, Part::nvrtc, Part::cublas})
       parts.push_back(toolkit().version(part));
-    parts.push_back(version_or_lack(Part::cudnn, "no cuDNN, which convolutions need"));
+    parts.push_back(optional_version(Part::cudnn, "no cuDNN, which convolutions need"));
     parts.push_back(rank_.count > 1 ? toolkit().version(Part::nccl)
-                                    : version_or_lack(Part::nccl, "no NCCL, which several ranks need"));
+                                    : optional_version(Part::nccl, "no NCCL, which several ranks need"));
     return cat(join(gpus), "; ", join(parts));
   }
 
   std::shared_ptr<Communicator> connect(std::shared_ptr<Communicator> ranks, double deadline) override {
     const std::shared_ptr<Queue>& queue = device_->open(choose_gpu(*ranks, toolkit().gpus()));
-    require_like_gpus(*ranks, queue->gpu().info().name);
+    require_same_gpu_model(*ranks, queue->gpu().info().name);
     static std::atomic_flag announced;
     if (ranks->rank().index == 0 && !announced.test_and_set()) {
       warn("this release of the CUDA back end has not run on a GPU; check it on your ",
@@ -92,33 +92,33 @@ class CudaBackend final : public Backend {
 
   Buffer allocate(std::size_t bytes) override {
     Buffer memory;
-    in_turn([&](Queue& queue) { memory = queue.gpu().allocate(bytes); });
+    run_locked([&](Queue& queue) { memory = queue.gpu().allocate(bytes); });
     return memory;
   }
   void upload(std::span<const std::byte> host, std::byte* device) override {
-    in_turn([&](Queue& queue) { queue.upload(host, device); });
+    run_locked([&](Queue& queue) { queue.upload(host, device); });
   }
   void download(const std::byte* device, std::span<std::byte> host) override {
-    in_turn([&](Queue& queue) { queue.download(device, host); });
+    run_locked([&](Queue& queue) { queue.download(device, host); });
   }
   void copy(const std::byte* from, std::byte* to, std::size_t bytes) override {
     copy_rows(from, to, {1, static_cast<std::int64_t>(bytes)});
   }
   void copy_rows(const std::byte* from, std::byte* to, const StridedRows& rows) override {
-    in_turn([&](Queue& queue) { queue.copy(from, to, rows); });
+    run_locked([&](Queue& queue) { queue.copy(from, to, rows); });
   }
   Stream stream() override { return {this}; }
   void wait() override {
-    in_turn([](Queue& queue) { queue.wait(); });
+    run_locked([](Queue& queue) { queue.wait(); });
   }
 
   void enter() override { device_->open()->begin(); }
   void leave() override { device_->queue()->end(); }
 
  private:
-  void in_turn(const auto& work) {
+  void run_locked(const auto& work) {
     Queue& queue = *device_->open();
-    queue.in_turn([&] { work(queue); });
+    queue.run_locked([&] { work(queue); });
   }
 
   std::shared_ptr<Device> device_;

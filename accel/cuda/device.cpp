@@ -39,11 +39,11 @@ std::optional<Device::PlanPtr> Device::plan(const ConvolutionProblem& problem) {
     }
   }
   PlanPtr found;
-  open()->in_turn([&] {
-    const bool known = plans_.contains(problem);
-    if (!known) plans_.emplace(problem, queue_->gpu().plan(problem));
+  open()->run_locked([&] {
+    const bool entry = plans_.contains(problem);
+    if (!entry) plans_.emplace(problem, queue_->gpu().plan(problem));
     found = plans_.at(problem);
-    if (known || found) return;
+    if (entry || found) return;
     warn("cuDNN has no repeatable engine for a convolution of [", join(problem.dims[0]), "] by [",
          join(problem.dims[1]), "], so a slow kernel computes it");
   });

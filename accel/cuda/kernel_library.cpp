@@ -33,7 +33,7 @@ std::string digest(std::string_view text) {
 TaskPtr KernelLibrary::add(std::string_view name, std::string_view parameters, std::string_view body) {
   const std::string text = cat('(', parameters, ") {\n", body, "}\n");
   const std::scoped_lock lock(mutex_);
-  if (const auto known = by_text_.find(text); known != by_text_.end()) return known->second;
+  if (const auto entry = by_text_.find(text); entry != by_text_.end()) return entry->second;
 
   const std::string unique_name = cat(name, '_', digest(text));
   const std::string source =
@@ -43,8 +43,8 @@ TaskPtr KernelLibrary::add(std::string_view name, std::string_view parameters, s
   names_.push_back(unique_name);
   const auto function = functions_.emplace_back(std::make_shared<Gpu::Function>());
   return by_text_[text] =
-             std::make_shared<Task>([function](Gpu& gpu, std::span<const Word> words, Lane lane) {
-               gpu.launch(*function, words[0], words.subspan(1), lane);
+             std::make_shared<Task>([function](Gpu& gpu, std::span<const Word> words, StreamId stream_id) {
+               gpu.launch(*function, words[0], words.subspan(1), stream_id);
              });
 }
 

@@ -12,13 +12,13 @@ namespace {
 constexpr double kSpinSeconds = 0.1;
 /// A longer gap between two polls means that this process was suspended, and does not count as waiting.
 constexpr double kLongestGap = 0.25;
-constexpr double kFarewellSeconds = 30;
+constexpr double kFinalizeSeconds = 30;
 
-std::vector<Letter> letters_of(std::span<const Word> words) {
-  std::vector<Letter> letters;
+std::vector<PeerMessage> messages_of(std::span<const Word> words) {
+  std::vector<PeerMessage> messages;
   for (; !words.empty(); words = words.subspan(4))
-    letters.push_back({words[0] != 0, static_cast<int>(words[1]), address(words[2]), words[3]});
-  return letters;
+    messages.push_back({words[0] != 0, static_cast<int>(words[1]), address(words[2]), words[3]});
+  return messages;
 }
 
 }  // namespace
@@ -31,10 +31,10 @@ NcclChannel::NcclChannel(std::shared_ptr<Communicator> host, std::shared_ptr<Que
           [this](auto words) { nccl_->sum(address(words[0]), words[1], static_cast<DType>(words[2])); })),
       all_gather_(
           call([this](auto words) { nccl_->all_gather(address(words[0]), address(words[1]), words[2]); })),
-      post_(call([this](auto words) { nccl_->post(letters_of(words)); })) {
+      send_receive_(call([this](auto words) { nccl_->send_receive(messages_of(words)); })) {
   NcclId id = host_->rank().index == 0 ? toolkit().new_nccl_id() : NcclId{};
   host_->broadcast(std::as_writable_bytes(std::span(id)), 0, {});
-  queue_->in_turn([&] {
+  queue_->run_locked([&] {
     nccl_ = queue_->gpu().join(id, host_->rank());
     await([] { return true; });
   });
@@ -45,9 +45,9 @@ NcclChannel::NcclChannel(std::shared_ptr<Communicator> host, std::shared_ptr<Que
 NcclChannel::~NcclChannel() {
   queue_->set_peers(nullptr);
   if (!nccl_ || std::uncaught_exceptions() > exceptions_at_start_) return;
-  deadline_ = std::min(deadline_, kFarewellSeconds);
+  deadline_ = std::min(deadline_, kFinalizeSeconds);
   try {
-    queue_->in_turn([&] {
+    queue_->run_locked([&] {
       nccl_->finalize();
       await([] { return true; });
     });
@@ -57,35 +57,37 @@ NcclChannel::~NcclChannel() {
 }
 
 Task NcclChannel::call(std::function<void(std::span<const Word>)> start) {
-  return Task([this, start = std::move(start)](Gpu& /*gpu*/, std::span<const Word> words, Lane /*lane*/) {
-    start(words);
-    await([] { return true; });
-  });
+  return Task(
+      [this, start = std::move(start)](Gpu& /*gpu*/, std::span<const Word> words, StreamId /*stream_id*/) {
+        start(words);
+        await([] { return true; });
+      });
 }
 
 void NcclChannel::sum(std::byte* data, std::int64_t count, DType dtype) {
   if (count > 0)
-    queue_->push(sum_, std::array{word(data), word(count), static_cast<Word>(dtype)}, Lane::exchange);
+    queue_->push(sum_, std::array{word(data), word(count), static_cast<Word>(dtype)}, StreamId::exchange);
 }
 
 void NcclChannel::all_gather(const std::byte* send, std::byte* receive, std::int64_t bytes_each) {
   if (bytes_each > 0)
-    queue_->push(all_gather_, std::array{word(send), word(receive), word(bytes_each)}, Lane::exchange);
+    queue_->push(all_gather_, std::array{word(send), word(receive), word(bytes_each)}, StreamId::exchange);
 }
 
-void NcclChannel::swap(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received) {
+void NcclChannel::send_receive(const std::function<Piece(int)>& sent,
+                               const std::function<Piece(int)>& received) {
   const Rank rank = host_->rank();
   words_.clear();
   for (int peer = 0; peer < rank.count; ++peer) {
     const Piece out = sent(peer), in = received(peer);
     if (peer == rank.index) {
-      queue_->copy(out.data, const_cast<std::byte*>(in.data), {1, in.bytes}, Lane::exchange);
+      queue_->copy(out.data, const_cast<std::byte*>(in.data), {1, in.bytes}, StreamId::exchange);
       continue;
     }
     if (out.bytes > 0) words_.insert(words_.end(), {1, word(peer), word(out.data), word(out.bytes)});
     if (in.bytes > 0) words_.insert(words_.end(), {0, word(peer), word(in.data), word(in.bytes)});
   }
-  if (!words_.empty()) queue_->push(post_, words_, Lane::exchange);
+  if (!words_.empty()) queue_->push(send_receive_, words_, StreamId::exchange);
 }
 
 bool NcclChannel::agree(Word number) {

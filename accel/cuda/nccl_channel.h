@@ -21,7 +21,7 @@ class NcclChannel final : private Peers {
     std::int64_t bytes;
   };
   /// Sends `sent(r)` to each rank r, this one too, and receives `received(r)` from it.
-  void swap(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received);
+  void send_receive(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received);
 
  private:
   bool agree(Word number) override;
@@ -35,7 +35,7 @@ class NcclChannel final : private Peers {
   double deadline_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<Nccl> nccl_;
-  Task sum_, all_gather_, post_;
+  Task sum_, all_gather_, send_receive_;
   std::vector<Word> words_;
 };
 

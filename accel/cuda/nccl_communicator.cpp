@@ -48,8 +48,8 @@ class NcclCommunicator final : public Communicator, private Exchange {
     const std::int64_t width = width_of(dtype), own = counts[rank().index];
     in_order([&] {
       std::byte* const terms = workspace(own * width * rank().count);
-      channel_.swap([&](int peer) { return piece_of(send, counts, peer, width); },
-                    [&](int peer) { return Piece{terms + peer * own * width, own * width}; });
+      channel_.send_receive([&](int peer) { return piece_of(send, counts, peer, width); },
+                            [&](int peer) { return Piece{terms + peer * own * width, own * width}; });
       fold(terms, receive, own, dtype, Combiner::sum);
     });
   }
@@ -63,8 +63,8 @@ class NcclCommunicator final : public Communicator, private Exchange {
                   Stream stream) override {
     if (stream.device == nullptr) return host_->all_to_all(send, send_sizes, receive, receive_sizes, stream);
     in_order([&] {
-      channel_.swap([&](int peer) { return piece_of(send, send_sizes, peer); },
-                    [&](int peer) { return piece_of(receive, receive_sizes, peer); });
+      channel_.send_receive([&](int peer) { return piece_of(send, send_sizes, peer); },
+                            [&](int peer) { return piece_of(receive, receive_sizes, peer); });
     });
   }
 
@@ -72,8 +72,8 @@ class NcclCommunicator final : public Communicator, private Exchange {
     if (stream.device == nullptr) return host_->broadcast(data, root, stream);
     const auto all_if = [&](bool from_root) { return Piece{data.data(), from_root ? std::ssize(data) : 0}; };
     in_order([&] {
-      channel_.swap([&](int /*peer*/) { return all_if(rank().index == root); },
-                    [&](int peer) { return all_if(peer == root); });
+      channel_.send_receive([&](int /*peer*/) { return all_if(rank().index == root); },
+                            [&](int peer) { return all_if(peer == root); });
     });
   }
 
@@ -85,18 +85,20 @@ class NcclCommunicator final : public Communicator, private Exchange {
   [[noreturn]] static void no_neighbours() { fail("ranks on GPUs share no memory"); }
   std::shared_ptr<std::byte> allocate_on_host(std::size_t /*bytes*/) override { no_neighbours(); }
   void barrier_on_host() override { no_neighbours(); }
-  void sum_on_host(std::span<const SharedOut> /*tensors*/, DType /*dtype*/) override { no_neighbours(); }
-  void gather_on_host(std::span<const SharedOut> /*tensors*/, DType /*dtype*/) override { no_neighbours(); }
+  void sum_on_host(std::span<const SharedTensor> /*tensors*/, DType /*dtype*/) override { no_neighbours(); }
+  void gather_on_host(std::span<const SharedTensor> /*tensors*/, DType /*dtype*/) override {
+    no_neighbours();
+  }
 
   void start_sum(std::span<float> data, bool bfloat16, Stream stream) override {
     auto* const values = reinterpret_cast<std::byte*>(data.data());
     const std::int64_t count = std::ssize(data);
     in_background(stream, [&] {
       if (!bfloat16) return channel_.sum(values, count, DType::float32);
-      std::byte* const narrow = workspace(count * width_of(DType::bfloat16));
-      convert(values, DType::float32, narrow, DType::bfloat16, count);
-      channel_.sum(narrow, count, DType::bfloat16);
-      convert(narrow, DType::bfloat16, values, DType::float32, count);
+      std::byte* const halves = workspace(count * width_of(DType::bfloat16));
+      convert(values, DType::float32, halves, DType::bfloat16, count);
+      channel_.sum(halves, count, DType::bfloat16);
+      convert(halves, DType::bfloat16, values, DType::float32, count);
     });
   }
 
@@ -106,7 +108,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
   }
 
   void finish(Stream /*stream*/) override {
-    queue_->in_turn([&] { queue_->join(started_.at(0)); });
+    queue_->run_locked([&] { queue_->join(started_.at(0)); });
     started_.erase(started_.begin());
   }
 
@@ -120,18 +122,18 @@ class NcclCommunicator final : public Communicator, private Exchange {
     return queue_->ticket();
   }
   void in_order(const auto& work) {
-    queue_->in_turn([&] { queue_->join(start(work)); });
+    queue_->run_locked([&] { queue_->join(start(work)); });
   }
   void in_background(Stream stream, const auto& work) {
     if (stream.device == nullptr) fail("NCCL was asked to exchange gradients that are not on the GPU");
-    queue_->in_turn([&] { started_.push_back(start(work)); });
+    queue_->run_locked([&] { started_.push_back(start(work)); });
   }
 
   void gather(const std::byte* send, std::byte* receive, Counts sizes) {
     if (std::ranges::count(sizes, sizes[0]) == std::ssize(sizes))
       return channel_.all_gather(send, receive, sizes[0]);
-    channel_.swap([&](int /*peer*/) { return Piece{send, sizes[rank().index]}; },
-                  [&](int peer) { return piece_of(receive, sizes, peer); });
+    channel_.send_receive([&](int /*peer*/) { return Piece{send, sizes[rank().index]}; },
+                          [&](int peer) { return piece_of(receive, sizes, peer); });
   }
 
   /// Combines `count` elements of each rank, in the order of the ranks.
@@ -149,7 +151,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
                                          "(i, terms, out, n, ranks);\n"));
     }
     queue_->launch(*kernel, triples ? count / 3 : count, {word(terms), word(out), word(rank().count)},
-                   Lane::exchange);
+                   StreamId::exchange);
   }
 
   void convert(const std::byte* from, DType from_type, std::byte* to, DType to_type, std::int64_t count) {
@@ -160,7 +162,7 @@ class NcclCommunicator final : public Communicator, private Exchange {
           cat("  if (const Long i = thread_index<Long>(); i < n) to[i] = convert<", type_name(to_type),
               ">(from[i]);\n"));
     }
-    queue_->launch(*kernel, count, {word(from), word(to)}, Lane::exchange);
+    queue_->launch(*kernel, count, {word(from), word(to)}, StreamId::exchange);
   }
 
   /// Scratch memory for one collective at a time. Outgrown buffers are kept, since queued tasks may use them.

@@ -28,8 +28,9 @@ struct BadId {
 Queue::Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<KernelLibrary> kernels)
     : gpu_(std::move(gpu)),
       kernels_(std::move(kernels)),
-      record_([](Gpu& on, std::span<const Word> words, Lane lane) { on.record(words[0], lane); }),
-      await_([](Gpu& on, std::span<const Word> words, Lane lane) { on.await(words[0], lane); }),
+      record_(
+          [](Gpu& on, std::span<const Word> words, StreamId stream_id) { on.record(words[0], stream_id); }),
+      await_([](Gpu& on, std::span<const Word> words, StreamId stream_id) { on.await(words[0], stream_id); }),
       bad_id_(gpu_->allocate_pinned(sizeof(BadId))) {
   std::fill_n(bad_id_.get(), sizeof(BadId), std::byte{});
   for (std::size_t at = 0; at < copiers_.size(); ++at) {
@@ -54,24 +55,24 @@ void Queue::end() noexcept {
     sequence_.clear();
     ++sequence_number_;
     tickets_ = collectives_ = 0;
-    exchanged_in_turn_ = false;
+    exchanged_since_begin_ = false;
   }
   mutex_.unlock();
 }
 
-void Queue::push(const Task& task, std::span<const Word> words, Lane lane) {
-  sequence_.push(task, words, lane);
+void Queue::push(const Task& task, std::span<const Word> words, StreamId stream_id) {
+  sequence_.push(task, words, stream_id);
 }
 
 void Queue::launch(const Task& kernel, std::int64_t threads, std::initializer_list<Word> arguments,
-                   Lane lane) {
+                   StreamId stream_id) {
   if (threads == 0) return;
   words_ = {word(ceil_div(threads, kBlockThreads)), word(threads)};
   words_.insert(words_.end(), arguments);
-  push(kernel, words_, lane);
+  push(kernel, words_, stream_id);
 }
 
-void Queue::copy(const std::byte* from, std::byte* to, const StridedRows& rows, Lane lane) {
+void Queue::copy(const std::byte* from, std::byte* to, const StridedRows& rows, StreamId stream_id) {
   if (from == to) return;
   const Word all = word(from) | word(to) | word(rows.bytes | rows.from_stride | rows.to_stride);
   std::size_t widest = 0;
@@ -80,7 +81,7 @@ void Queue::copy(const std::byte* from, std::byte* to, const StridedRows& rows, 
   launch(*copiers_[widest], rows.count * rows.bytes / unit,
          {word(from), word(to), word(rows.bytes / unit), word(rows.from_stride / unit),
           word(rows.to_stride / unit)},
-         lane);
+         stream_id);
 }
 
 // The staging buffer grows until all inputs of a step fit, so that no upload waits for the GPU.
@@ -92,9 +93,9 @@ void Queue::reserve_staging(std::size_t bytes) {
   if (grown <= staging_bytes_) return;
   staging_bytes_ = 0;
   pinned_.reset();
-  landing_.reset();
+  device_staging_.reset();
   pinned_ = gpu_->allocate_pinned(grown);
-  landing_ = gpu_->allocate(grown);
+  device_staging_ = gpu_->allocate(grown);
   staging_bytes_ = grown;
 }
 
@@ -103,8 +104,8 @@ void Queue::upload(std::span<const std::byte> host, std::byte* device) {
     const std::size_t bytes = std::min(host.size() - done, kMostStaging);
     reserve_staging(bytes);
     std::memcpy(pinned_.get() + staged_, host.data() + done, bytes);
-    gpu_->upload(pinned_.get() + staged_, landing_.get() + staged_, bytes, Lane::copy);
-    copy(landing_.get() + staged_, device + done, {1, static_cast<std::int64_t>(bytes)});
+    gpu_->upload(pinned_.get() + staged_, device_staging_.get() + staged_, bytes, StreamId::copy);
+    copy(device_staging_.get() + staged_, device + done, {1, static_cast<std::int64_t>(bytes)});
     staged_ += (bytes + kStagingAlignment - 1) / kStagingAlignment * kStagingAlignment;
   }
 }
@@ -114,7 +115,7 @@ void Queue::download(const std::byte* device, std::span<std::byte> host) {
   for (std::size_t done = 0; done < host.size(); done += kMostStaging) {
     const std::size_t bytes = std::min(host.size() - done, kMostStaging);
     if (bytes > staging_bytes_) reserve_staging(bytes);
-    complete([&] { gpu_->download(device + done, pinned_.get(), bytes, Lane::compute); });
+    complete([&] { gpu_->download(device + done, pinned_.get(), bytes, StreamId::compute); });
     std::memcpy(host.data() + done, pinned_.get(), bytes);
   }
 }
@@ -147,17 +148,17 @@ void Queue::complete(const std::function<void()>& last) {
 
 void Queue::flush() {
   if (staged_ > 0) {
-    gpu_->record(kUploaded, Lane::copy);
-    gpu_->await(kUploaded, Lane::compute);
+    gpu_->record(kUploaded, StreamId::copy);
+    gpu_->await(kUploaded, StreamId::compute);
   }
   if (sequence_.size() == 0) return;
-  if (collectives_ == 0) return replayer_.run(sequence_, *gpu_);
+  if (collectives_ == 0) return graph_cache_.run(sequence_, *gpu_);
   join(ticket());  // a graph must end on the stream on which it began
   // A rank with no rows may skip a fallback to the host. So only the first sequence with collectives after
   // begin() is sure to have a counterpart on every rank.
-  if (std::exchange(exchanged_in_turn_, true)) return sequence_.issue(*gpu_);
-  replayer_.run_together(sequence_, *gpu_,
-                         [this](Word state) { return peers_->agree(collectives_ << 32 | state); });
+  if (std::exchange(exchanged_since_begin_, true)) return sequence_.issue(*gpu_);
+  graph_cache_.run_together(sequence_, *gpu_,
+                            [this](Word state) { return peers_->agree(collectives_ << 32 | state); });
 }
 
 void Queue::settle() {
@@ -168,24 +169,24 @@ void Queue::settle() {
 void Queue::set_peers(Peers* peers) {
   const std::scoped_lock lock(mutex_);
   peers_ = peers;
-  replayer_.forget();
+  graph_cache_.forget();
 }
 
 void Queue::fork() {
   if (peers_ == nullptr) fail("a collective was started after NCCL had been aborted");
   ++collectives_;
-  push(record_, {&kForked, 1}, Lane::compute);
-  push(await_, {&kForked, 1}, Lane::exchange);
+  push(record_, {&kForked, 1}, StreamId::compute);
+  push(await_, {&kForked, 1}, StreamId::exchange);
 }
 
 Queue::Ticket Queue::ticket() {
   const Ticket fresh{sequence_number_, kFirstTicket + tickets_++};
-  push(record_, {&fresh.event, 1}, Lane::exchange);
+  push(record_, {&fresh.event, 1}, StreamId::exchange);
   return fresh;
 }
 
 void Queue::join(Ticket ticket) {
-  if (ticket.sequence == sequence_number_) push(await_, {&ticket.event, 1}, Lane::compute);
+  if (ticket.sequence == sequence_number_) push(await_, {&ticket.event, 1}, StreamId::compute);
 }
 
 }  // namespace lockstep::detail::inline libaccel::cuda

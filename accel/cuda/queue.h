@@ -3,8 +3,8 @@
 #include <initializer_list>
 #include <mutex>
 
+#include "cuda/graph_cache.h"
 #include "cuda/kernel_library.h"
-#include "cuda/replayer.h"
 #include "lockstep/detail/backend.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
@@ -43,9 +43,9 @@ class Queue {
   void end() noexcept;
   /// Runs `work` between begin() and end(). The outermost call also waits for the GPU.
   template <class Work>
-  void in_turn(const Work& work) {
+  void run_locked(const Work& work) {
     begin();
-    const std::unique_ptr<Queue, void (*)(Queue*)> turn(this, [](Queue* queue) { queue->end(); });
+    const std::unique_ptr<Queue, void (*)(Queue*)> lock(this, [](Queue* queue) { queue->end(); });
     work();
     if (depth_ == 1) wait();
   }
@@ -54,13 +54,15 @@ class Queue {
   KernelLibrary& kernels() { return *kernels_; }
   /// Where kernels report a bad id.
   std::byte* bad_id_report() { return bad_id_.get(); }
-  std::int64_t replays() const { return replayer_.replays(); }
+  std::int64_t replays() const { return graph_cache_.replays(); }
 
   /// Queues a task, which must live until the next wait().
-  void push(const Task& task, std::span<const Word> words, Lane lane = Lane::compute);
+  void push(const Task& task, std::span<const Word> words, StreamId stream_id = StreamId::compute);
   /// Queues a kernel whose first argument is its number of threads.
-  void launch(const Task& kernel, std::int64_t threads, std::initializer_list<Word> arguments, Lane lane);
-  void copy(const std::byte* from, std::byte* to, const StridedRows& rows, Lane lane = Lane::compute);
+  void launch(const Task& kernel, std::int64_t threads, std::initializer_list<Word> arguments,
+              StreamId stream_id);
+  void copy(const std::byte* from, std::byte* to, const StridedRows& rows,
+            StreamId stream_id = StreamId::compute);
   void upload(std::span<const std::byte> host, std::byte* device);
   void download(const std::byte* device, std::span<std::byte> host);
   /// Waits for all queued work. Throws if any of it has failed.
@@ -68,7 +70,7 @@ class Queue {
 
   /// Null detaches the peers, and drops the graphs that may hold their collectives.
   void set_peers(Peers* peers);
-  /// Starts a collective: the exchange lane waits for what the compute lane has been given.
+  /// Starts a collective: the exchange stream waits for what the compute stream has been given.
   void fork();
   Ticket ticket();
   /// Makes the compute stream wait for the ticket's work.
@@ -91,13 +93,13 @@ class Queue {
   Sequence sequence_;
   Word sequence_number_ = 0, tickets_ = 0, collectives_ = 0;
   std::vector<Word> words_;
-  Replayer replayer_;
+  GraphCache graph_cache_;
   Peers* peers_ = nullptr;
-  bool exchanged_in_turn_ = false;
+  bool exchanged_since_begin_ = false;
 
   // An upload is copied at once from `pinned_` to the same offset of `device_staging_`, on the copy stream.
   // The copy to its destination is part of the sequence, because earlier kernels may still use that memory.
-  Gpu::Memory pinned_, landing_, bad_id_;
+  Gpu::Memory pinned_, device_staging_, bad_id_;
   std::size_t staging_bytes_ = 0, staged_ = 0;
 };
 

@@ -11,13 +11,15 @@ namespace lockstep::detail::inline libaccel::cuda {
 /// a captured graph stays valid while the words are the same.
 class Task {
  public:
-  using Issue = std::function<void(Gpu&, std::span<const Word>, Lane)>;
+  using Issue = std::function<void(Gpu&, std::span<const Word>, StreamId)>;
 
   explicit Task(Issue issue) : issue_(std::move(issue)) {}
 
   /// A unique id. Unlike an address, it is never reused.
   Word id() const { return id_; }
-  void issue(Gpu& gpu, std::span<const Word> words, Lane lane) const { issue_(gpu, words, lane); }
+  void issue(Gpu& gpu, std::span<const Word> words, StreamId stream_id) const {
+    issue_(gpu, words, stream_id);
+  }
 
  private:
   static Word next_id() {

@@ -22,7 +22,7 @@ using Word = std::uint64_t;
 inline constexpr int kBlockThreads = 256;
 
 /// The streams of a GPU.
-enum class Lane : std::uint8_t { compute, copy, exchange };
+enum class StreamId : std::uint8_t { compute, copy, exchange };
 
 struct GpuInfo {
   using Uuid = std::array<char, 16>;
@@ -65,7 +65,7 @@ class ConvolutionPlan {
 using NcclId = std::array<char, 128>;
 
 /// One ncclSend or ncclRecv.
-struct Letter {
+struct PeerMessage {
   bool sent;
   int peer;
   std::byte* data;
@@ -82,7 +82,7 @@ class Nccl {
   virtual bool ready() = 0;
   virtual void sum(std::byte* data, std::int64_t count, DType dtype) = 0;
   virtual void all_gather(const std::byte* send, std::byte* receive, std::size_t bytes_each) = 0;
-  virtual void post(std::span<const Letter> letters) = 0;
+  virtual void send_receive(std::span<const PeerMessage> messages) = 0;
   virtual void finalize() = 0;
 };
 
@@ -100,19 +100,21 @@ class Gpu {
   virtual Memory allocate(std::size_t bytes) = 0;
   /// Host memory that the GPU can reach, at the same address.
   virtual Memory allocate_pinned(std::size_t bytes) = 0;
-  virtual void upload(const std::byte* pinned, std::byte* device, std::size_t bytes, Lane lane) = 0;
-  virtual void download(const std::byte* device, std::byte* pinned, std::size_t bytes, Lane lane) = 0;
+  virtual void upload(const std::byte* pinned, std::byte* device, std::size_t bytes, StreamId stream_id) = 0;
+  virtual void download(const std::byte* device, std::byte* pinned, std::size_t bytes,
+                        StreamId stream_id) = 0;
 
   /// Events are numbered from 0.
-  virtual void record(std::size_t event, Lane lane) = 0;
-  virtual void await(std::size_t event, Lane lane) = 0;
+  virtual void record(std::size_t event, StreamId stream_id) = 0;
+  virtual void await(std::size_t event, StreamId stream_id) = 0;
   /// These two query and wait for the compute stream.
   virtual bool idle() = 0;
   virtual void synchronize() = 0;
 
   virtual std::vector<Function> load(const std::string& cubin, std::span<const std::string> names) = 0;
-  virtual void launch(Function function, Word blocks, std::span<const Word> arguments, Lane lane) = 0;
-  /// Makes a CUDA graph of what `issue` gives the lanes, and returns a function that launches it.
+  virtual void launch(Function function, Word blocks, std::span<const Word> arguments,
+                      StreamId stream_id) = 0;
+  /// Makes a CUDA graph of what `issue` gives the streams, and returns a function that launches it.
   virtual std::function<void()> capture(const std::function<void()>& issue) = 0;
 
   /// Runs a cuBLAS product on the compute stream.

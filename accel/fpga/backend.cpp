@@ -87,12 +87,12 @@ class FpgaBackend final : public Backend {
 
   void copy(const std::byte* from, std::byte* to, std::size_t bytes) override {
     const std::size_t words = bytes / sizeof(float);
-    const std::uint32_t rows = narrow(words / kTile);
+    const std::uint32_t rows = to_uint32(words / kTile);
     const std::size_t in_rows = std::size_t{rows} * kTile * sizeof(float);
     driver_->get().submit(
         {.opcode = Opcode::copy, .m = rows, .n = kTile, .a = {.stride = kTile}, .c = {.stride = kTile}},
         {from, nullptr, to});
-    driver_->get().submit({.opcode = Opcode::copy, .n = narrow(words % kTile)},
+    driver_->get().submit({.opcode = Opcode::copy, .n = to_uint32(words % kTile)},
                           {from + in_rows, nullptr, to + in_rows});
     // The kernel moves whole words only.
     std::array<std::byte, sizeof(float)> word{};

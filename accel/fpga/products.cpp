@@ -23,8 +23,8 @@ struct Factor {
 
   Factor flipped() const { return {start, stride, !transposed, stack_stride}; }
   Matrix matrix() const {
-    return {.stride = narrow(stride),
-            .repeat_strides = {narrow(stack_stride)},
+    return {.stride = to_uint32(stride),
+            .repeat_strides = {to_uint32(stack_stride)},
             .layout = transposed ? kTransposed : 0};
   }
 };
@@ -34,10 +34,10 @@ void add_product(Routine& routine, const MatMul::Sizes& sizes, const Factor& a, 
   routine.unit = kArray;
   routine.add({.opcode = Opcode::gemm,
                .accumulate = accumulate,
-               .m = narrow(sizes.m),
-               .n = narrow(sizes.n),
-               .k = narrow(sizes.k),
-               .repeats = {narrow(sizes.count), 1},
+               .m = to_uint32(sizes.m),
+               .n = to_uint32(sizes.n),
+               .k = to_uint32(sizes.k),
+               .repeats = {to_uint32(sizes.count), 1},
                .a = a.matrix(),
                .b = b.matrix(),
                .c = c.matrix()},

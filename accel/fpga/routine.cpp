@@ -25,11 +25,11 @@ std::vector<Axis> merged(const std::vector<Axis>& axes) {
 }
 
 void set_loops(Command& command, const Axis& rows, const Axis& columns) {
-  command.m = narrow(rows.size);
-  command.n = narrow(columns.size);
+  command.m = to_uint32(rows.size);
+  command.n = to_uint32(columns.size);
   for (std::size_t at = 0; at < kMatrices.size(); ++at) {
     Matrix& matrix = command.*kMatrices[at];
-    matrix.stride = narrow(rows.strides[at]);
+    matrix.stride = to_uint32(rows.strides[at]);
     if (&matrix != &command.c)
       matrix.layout = (rows.strides[at] == 0 ? kOneRow : 0) | (columns.strides[at] == 0 ? kOneColumn : 0);
   }
@@ -59,9 +59,9 @@ bool Routine::add_loops(Opcode opcode, std::vector<Axis> axes, const Locations& 
   std::ranges::stable_sort(axes, std::greater(), &Axis::size);
   set_loops(command, axes.front(), columns);
   for (std::size_t loop = 0; loop + 1 < axes.size(); ++loop) {
-    command.repeats[loop] = narrow(axes[loop + 1].size);
+    command.repeats[loop] = to_uint32(axes[loop + 1].size);
     for (std::size_t at = 0; at < kMatrices.size(); ++at)
-      (command.*kMatrices[at]).repeat_strides[loop] = narrow(axes[loop + 1].strides[at]);
+      (command.*kMatrices[at]).repeat_strides[loop] = to_uint32(axes[loop + 1].strides[at]);
   }
   add(command, locations);
   return true;

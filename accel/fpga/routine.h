@@ -53,7 +53,7 @@ class Routine {
 };
 
 /// A size or stride as 32 bits. The value fits, because a node with a larger tensor is refused.
-constexpr std::uint32_t narrow(std::int64_t words) { return static_cast<std::uint32_t>(words); }
+constexpr std::uint32_t to_uint32(std::int64_t words) { return static_cast<std::uint32_t>(words); }
 
 // These two return nothing for a node that they cannot compute.
 

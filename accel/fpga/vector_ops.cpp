@@ -44,11 +44,11 @@ std::optional<Routine> sum_routine(const Node& node, const Axes& axes) {
       split_around(dims_of(node.inputs[0].shape()), axes.front(), std::ssize(axes));
   Routine routine;
   routine.add({.opcode = Opcode::sum,
-               .n = narrow(inner),
-               .k = narrow(extent),
-               .repeats = {narrow(outer), 1},
-               .b = {.stride = narrow(inner), .repeat_strides = {narrow(extent * inner)}},
-               .c = {.repeat_strides = {narrow(inner)}}},
+               .n = to_uint32(inner),
+               .k = to_uint32(extent),
+               .repeats = {to_uint32(outer), 1},
+               .b = {.stride = to_uint32(inner), .repeat_strides = {to_uint32(extent * inner)}},
+               .c = {.repeat_strides = {to_uint32(inner)}}},
               {{{}, {Slot::first_input}, {Slot::output}}});
   return routine;
 }

@@ -14,7 +14,7 @@ constexpr const char* kKernel = "lockstep_kernel";
 constexpr int kListArgument = 0, kCountArgument = 1;
 constexpr int kToDevice = 0, kFromDevice = 1;  // xclBOSyncDirection
 constexpr int kCompleted = 4;                  // ert_cmd_state
-constexpr unsigned kPatienceMinutes = 10;
+constexpr unsigned kTimeoutMinutes = 10;
 constexpr unsigned kMostBoards = 16;
 
 std::string environment(const char* name) {
@@ -131,8 +131,8 @@ class Board final : public Transport {
           "give the kernel its commands");
     check(xrt().set_argument(run_.get(), kCountArgument, count), "give the kernel its count");
     check(xrt().start(run_.get()), "start the kernel");
-    if (const int state = xrt().wait_for(run_.get(), kPatienceMinutes * 60'000); state != kCompleted) {
-      fail("the FPGA's kernel failed, or did not finish in ", kPatienceMinutes, " minutes (XRT's state ",
+    if (const int state = xrt().wait_for(run_.get(), kTimeoutMinutes * 60'000); state != kCompleted) {
+      fail("the FPGA's kernel failed, or did not finish in ", kTimeoutMinutes, " minutes (XRT's state ",
            state, "); the board may need a reset");
     }
   }

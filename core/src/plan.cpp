@@ -17,14 +17,14 @@ bool has_work(const Step& step) {
          (std::ranges::any_of(step.outputs, has_elements) || std::ranges::any_of(step.nodes, is_collective));
 }
 
-class Entered {
+class BackendGuard {
  public:
-  explicit Entered(std::span<Backend* const> backends) : backends_(backends) {
+  explicit BackendGuard(std::span<Backend* const> backends) : backends_(backends) {
     for (Backend* backend : backends_) backend->enter();
   }
-  Entered(const Entered&) = delete;
-  Entered& operator=(const Entered&) = delete;
-  ~Entered() {
+  BackendGuard(const BackendGuard&) = delete;
+  BackendGuard& operator=(const BackendGuard&) = delete;
+  ~BackendGuard() {
     for (Backend* backend : backends_) backend->leave();
   }
 
@@ -90,7 +90,7 @@ std::size_t Plan::add_views(const Tensors& tensors) {
 }
 
 // Deferred until the first prepare(), so that a plan can be explained without memory or variables.
-void Plan::bind_lasting_memory() {
+void Plan::bind_persistent_memory() {
   for (std::size_t index = 0; index < addresses_.size(); ++index) {
     const Block& block = compiled_.memory.blocks[index];
     if (block.kept) addresses_[index] = own_memory_.emplace_back(block.backend->allocate(block.bytes)).get();
@@ -137,7 +137,7 @@ void Plan::bind_feeds(std::span<const Array* const> feeds) {
 }
 
 void Plan::prepare(Arenas& arenas) {
-  if (!bound_) bind_lasting_memory();
+  if (!bound_) bind_persistent_memory();
   for (const auto& [backend, bytes] : compiled_.memory.arena_bytes) arenas.reserve(backend, bytes);
 }
 
@@ -147,7 +147,7 @@ std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& are
   for (const auto& [backend, bytes] : compiled_.memory.arena_bytes)
     bind_arena(backend, arenas.reserve(backend, bytes));
   bind_feeds(feeds);
-  const Entered entered(backends_);
+  const BackendGuard entered(backends_);
   Exchange* const exchange = communicator != nullptr ? communicator->exchange() : nullptr;
   const auto complete = [&] {
     const std::span<const View> outputs = launch_all(communicator, times);
@@ -168,7 +168,7 @@ std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& are
 }
 
 std::span<const View> Plan::run_nested(std::span<std::byte* const> feeds, std::byte* arena) {
-  if (!bound_) bind_lasting_memory();
+  if (!bound_) bind_persistent_memory();
   bind_arena(backends_.front(), arena);
   for (const Feed& feed : feeds_) addresses_[feed.block] = feeds[feed.index];
   return launch_all(nullptr, nullptr);

@@ -46,7 +46,7 @@ class Plan {
   };
 
   std::size_t add_views(const Tensors& tensors);
-  void bind_lasting_memory();
+  void bind_persistent_memory();
   void bind_arena(const Backend* backend, std::byte* arena);
   void bind_feeds(std::span<const Array* const> feeds);
   std::span<const View> launch_all(Communicator* communicator, std::vector<KernelTime>* times);

@@ -13,10 +13,10 @@ namespace {
 constexpr std::int64_t kScratchAlignment = 64;
 
 /// A sequence as `rows` runs of `length` slices of `bytes` each.
-struct Timeline {
+struct SequenceLayout {
   std::int64_t rows, length, bytes;
 
-  explicit Timeline(const TensorType& sequence) {
+  explicit SequenceLayout(const TensorType& sequence) {
     const Dims dims = dims_of(sequence.shape);
     const AxisSplit split = split_around(dims, time_axis(std::ssize(dims)));
     rows = split.outer;
@@ -64,7 +64,8 @@ class ScanKernel {
       const auto* input = inner->op_as<Input>();
       const std::int64_t index = input ? std::ranges::find(names, input->key) - names.begin() : -1;
       if (op_.is_sequence(index))
-        slices_.push_back({index, Timeline(type_of(node.inputs[index])), reserve(byte_size(input->type))});
+        slices_.push_back(
+            {index, SequenceLayout(type_of(node.inputs[index])), reserve(byte_size(input->type))});
     }
   }
 
@@ -99,7 +100,7 @@ class ScanKernel {
  private:
   struct Slice {
     std::int64_t input;
-    Timeline timeline;
+    SequenceLayout timeline;
     std::size_t offset;
   };
 
@@ -121,7 +122,7 @@ class ScanKernel {
   std::vector<std::size_t> states_;  ///< the states' offsets in the scratch memory
   std::vector<Slice> slices_;
   std::vector<int> last_states_;  ///< the final states that the step outputs, before its histories
-  std::vector<Timeline> histories_;
+  std::vector<SequenceLayout> histories_;
   std::vector<std::byte*> feeds_;
   std::size_t scratch_bytes_ = 0;
 };

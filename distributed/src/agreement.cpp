@@ -13,7 +13,7 @@ namespace lockstep::detail::inline libdistributed {
 namespace {
 
 constexpr int kDeadlinesForFirstRank = 20;
-constexpr double kLongestBeat = 5;  // seconds
+constexpr double kLongestHeartbeat = 5;  // seconds
 
 template <class T>
 void share(Communicator& communicator, T& value, int root) {
@@ -62,7 +62,7 @@ void on_first_rank(Communicator& communicator, const std::function<void()>& work
     return;
   }
   std::future<void> result;
-  const auto beat = std::chrono::duration<double>(std::min(deadline() / 4, kLongestBeat));
+  const auto beat = std::chrono::duration<double>(std::min(deadline() / 4, kLongestHeartbeat));
   const std::function<bool()> is_at_work = [&] {
     if (communicator.rank().index != 0) return false;
     if (!result.valid()) result = std::async(std::launch::async, work);
@@ -70,7 +70,7 @@ void on_first_rank(Communicator& communicator, const std::function<void()>& work
     result.get();
     return false;
   };
-  const Watch watch("the work of rank 0", kDeadlinesForFirstRank);
+  const DeadlineGuard watch("the work of rank 0", kDeadlinesForFirstRank);
   while (agree(communicator, is_at_work)) {
   }
 }

@@ -35,16 +35,16 @@ std::uint64_t& HostWindow::arrivals(int rank) const {
 }
 
 std::byte* HostWindow::slot(int rank) const {
-  return memory_.get() + on_host_.count * (kCounterBytes + (2 * rank + turn_) * lane_bytes_);
+  return memory_.get() + on_host_.count * (kCounterBytes + (2 * rank + slot_set_) * lane_bytes_);
 }
 
-void HostWindow::barrier(Waiter& waiter) {
+void HostWindow::barrier(PollingWait& wait) {
   std::atomic_ref(arrivals(on_host_.index)).store(++barriers_, std::memory_order_release);
   const auto has_arrived = [&](int rank) {
     return std::atomic_ref(arrivals(rank)).load(std::memory_order_acquire) >= barriers_;
   };
   int awaited = 0;
-  waiter.until(
+  wait.until(
       [&] {
         while (awaited < on_host_.count && has_arrived(awaited)) ++awaited;
         return awaited == on_host_.count;
@@ -63,37 +63,37 @@ bool HostWindow::suits_direct_all_reduce(std::int64_t bytes) const {
   return bytes * on_host_.count <= kReadByEach;
 }
 
-void HostWindow::all_reduce_directly(std::byte* data, std::int64_t items, Item item, Waiter& waiter) {
+void HostWindow::all_reduce_directly(std::byte* data, std::int64_t items, Item item, PollingWait& wait) {
   std::copy_n(data, items * item.bytes(), slot(on_host_.index));
-  barrier(waiter);
+  barrier(wait);
   for (int rank = 1; rank < on_host_.count; ++rank)
     combine(rank == 1 ? slot(0) : data, slot(rank), data, items, item);
-  turn_ ^= 1;
+  slot_set_ ^= 1;
 }
 
 RowRange HostWindow::share(std::int64_t items, int rank, int owners) {
   return rank < owners ? share_of(items, {rank, owners}) : RowRange{items, items};
 }
 
-RowRange HostWindow::within_whole(const Stretch& stretch, int rank, int owners) {
-  const RowRange all = share(stretch.tensor->elements, rank, owners);
-  const std::int64_t begin = std::min(all.begin + stretch.first, all.end);
-  return {begin, std::min(begin + stretch.items, all.end)};
+RowRange HostWindow::within_whole(const Segment& segment, int rank, int owners) {
+  const RowRange all = share(segment.tensor->elements, rank, owners);
+  const std::int64_t begin = std::min(all.begin + segment.first, all.end);
+  return {begin, std::min(begin + segment.items, all.end)};
 }
 
 template <class Put, class Take>
-void HostWindow::in_rounds(std::span<const SharedOut> tensors, Item item, int owners, std::int64_t room,
-                           Waiter& waiter, const Put& put, const Take& take) {
+void HostWindow::in_rounds(std::span<const SharedTensor> tensors, Item item, int owners, std::int64_t room,
+                           PollingWait& wait, const Put& put, const Take& take) {
   std::int64_t used = 0;
   const auto run_round = [&] {
-    for (const Stretch& stretch : round_) put(stretch);
-    barrier(waiter);
-    for (const Stretch& stretch : round_) take(stretch);
-    turn_ ^= 1;
+    for (const Segment& segment : round_) put(segment);
+    barrier(wait);
+    for (const Segment& segment : round_) take(segment);
+    slot_set_ ^= 1;
     round_.clear();
     used = 0;
   };
-  for (const SharedOut& tensor : tensors) {
+  for (const SharedTensor& tensor : tensors) {
     const std::int64_t longest = share(tensor.elements, 0, owners).size();
     for (std::int64_t done = 0; done < longest;) {
       const std::int64_t items = std::min(longest - done, (room - used) / item.bytes());
@@ -106,48 +106,48 @@ void HostWindow::in_rounds(std::span<const SharedOut> tensors, Item item, int ow
   if (!round_.empty()) run_round();
 }
 
-void HostWindow::reduce(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter) {
+void HostWindow::reduce(std::span<const SharedTensor> tensors, Item item, int owners, PollingWait& wait) {
   const int own = on_host_.index;
   const std::int64_t width = item.bytes();
   const std::int64_t lane = on_host_.count / owners * lane_bytes_;
-  const auto put = [&](const Stretch& stretch) {
+  const auto put = [&](const Segment& segment) {
     for (int reader = 0; reader < owners; ++reader) {
-      const RowRange part = within_whole(stretch, reader, owners);
+      const RowRange part = within_whole(segment, reader, owners);
       if (reader == own) continue;
-      std::copy_n(stretch.tensor->whole + part.begin * width, part.size() * width,
-                  slot(own) + reader * lane + stretch.place);
+      std::copy_n(segment.tensor->whole + part.begin * width, part.size() * width,
+                  slot(own) + reader * lane + segment.place);
     }
   };
-  const auto take = [&](const Stretch& stretch) {
-    const RowRange part = within_whole(stretch, own, owners);
+  const auto take = [&](const Segment& segment) {
+    const RowRange part = within_whole(segment, own, owners);
     if (part.size() == 0) return;
-    std::byte* const result = stretch.tensor->share + stretch.first * width;
-    const std::byte* so_far = stretch.tensor->whole + part.begin * width;
+    std::byte* const result = segment.tensor->share + segment.first * width;
+    const std::byte* so_far = segment.tensor->whole + part.begin * width;
     for (int writer = 0; writer < on_host_.count; ++writer) {
       if (writer == own) continue;
-      combine(so_far, slot(writer) + own * lane + stretch.place, result, part.size(), item);
+      combine(so_far, slot(writer) + own * lane + segment.place, result, part.size(), item);
       so_far = result;
     }
   };
-  in_rounds(tensors, item, owners, lane, waiter, put, take);
+  in_rounds(tensors, item, owners, lane, wait, put, take);
 }
 
-void HostWindow::gather(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter) {
+void HostWindow::gather(std::span<const SharedTensor> tensors, Item item, int owners, PollingWait& wait) {
   const std::int64_t width = item.bytes();
-  const auto put = [&](const Stretch& stretch) {
-    const RowRange part = within_whole(stretch, on_host_.index, owners);
+  const auto put = [&](const Segment& segment) {
+    const RowRange part = within_whole(segment, on_host_.index, owners);
     if (part.size() == 0) return;
-    std::copy_n(stretch.tensor->share + stretch.first * width, part.size() * width,
-                slot(on_host_.index) + stretch.place);
+    std::copy_n(segment.tensor->share + segment.first * width, part.size() * width,
+                slot(on_host_.index) + segment.place);
   };
-  const auto take = [&](const Stretch& stretch) {
+  const auto take = [&](const Segment& segment) {
     for (int writer = 0; writer < owners; ++writer) {
-      const RowRange part = within_whole(stretch, writer, owners);
-      std::copy_n(slot(writer) + stretch.place, part.size() * width,
-                  stretch.tensor->whole + part.begin * width);
+      const RowRange part = within_whole(segment, writer, owners);
+      std::copy_n(slot(writer) + segment.place, part.size() * width,
+                  segment.tensor->whole + part.begin * width);
     }
   };
-  in_rounds(tensors, item, owners, on_host_.count * lane_bytes_, waiter, put, take);
+  in_rounds(tensors, item, owners, on_host_.count * lane_bytes_, wait, put, take);
 }
 
 }  // namespace lockstep::detail::inline libdistributed

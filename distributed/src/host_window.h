@@ -5,7 +5,7 @@
 
 #include "combine.h"
 #include "lockstep/detail/exchange.h"
-#include "waiter.h"
+#include "polling_wait.h"
 
 namespace lockstep::detail::inline libdistributed {
 
@@ -19,41 +19,41 @@ class HostWindow {
   /// `memory` must be zeroed. `members` has the MPI_COMM_WORLD rank of each rank of the host.
   HostWindow(std::shared_ptr<std::byte> memory, Rank on_host, std::vector<int> members);
 
-  void barrier(Waiter& waiter);
+  void barrier(PollingWait& wait);
 
   /// Whether the data is small enough for each rank to combine all terms itself, with only one barrier.
   bool suits_direct_all_reduce(std::int64_t bytes) const;
-  void all_reduce_directly(std::byte* data, std::int64_t items, Item item, Waiter& waiter);
+  void all_reduce_directly(std::byte* data, std::int64_t items, Item item, PollingWait& wait);
 
   // The range of `items` that `rank` owns, if the first `owners` ranks divide them. In reduce() and gather(),
   // `SharedTensor::elements` counts items, and a share may lie inside its whole.
 
   static RowRange share(std::int64_t items, int rank, int owners);
-  void reduce(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter);
-  void gather(std::span<const SharedOut> tensors, Item item, int owners, Waiter& waiter);
+  void reduce(std::span<const SharedTensor> tensors, Item item, int owners, PollingWait& wait);
+  void gather(std::span<const SharedTensor> tensors, Item item, int owners, PollingWait& wait);
 
  private:
   /// The range of each share of a tensor that passes through the slots in one round.
-  struct Stretch {
-    const SharedOut* tensor;
+  struct Segment {
+    const SharedTensor* tensor;
     std::int64_t first, items;
     std::int64_t place;  ///< in bytes
   };
 
-  static RowRange within_whole(const Stretch& stretch, int rank, int owners);
+  static RowRange within_whole(const Segment& segment, int rank, int owners);
   std::uint64_t& arrivals(int rank) const;
   std::byte* slot(int rank) const;
   template <class Put, class Take>
-  void in_rounds(std::span<const SharedOut> tensors, Item item, int owners, std::int64_t room, Waiter& waiter,
-                 const Put& put, const Take& take);
+  void in_rounds(std::span<const SharedTensor> tensors, Item item, int owners, std::int64_t room,
+                 PollingWait& wait, const Put& put, const Take& take);
 
   std::shared_ptr<std::byte> memory_;
   Rank on_host_;
   std::vector<int> members_;
   std::int64_t lane_bytes_;  ///< a slot has a lane for each reader
   std::uint64_t barriers_ = 0;
-  int turn_ = 0;
-  std::vector<Stretch> round_;
+  int slot_set_ = 0;
+  std::vector<Segment> round_;
 };
 
 }  // namespace lockstep::detail::inline libdistributed

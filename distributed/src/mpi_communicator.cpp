@@ -30,7 +30,7 @@ std::vector<CpuSet> gather_bindings(const OwnedComm& neighbours) {
   return bindings;
 }
 
-Host survey_host(const OwnedComm& comm, const OwnedComm& machine) {
+Host describe_host(const OwnedComm& comm, const OwnedComm& machine) {
   Host host{.ranks = gather_bindings(machine), .cpus = unbound_cpu_count(), .quota = cpu_quota()};
   // Ranks outside the communicator cannot be asked, but the launcher has counted them.
   int job_size = 0;
@@ -44,7 +44,8 @@ Host survey_host(const OwnedComm& comm, const OwnedComm& machine) {
 
 /// OpenMP reads OMP_WAIT_POLICY before `main`, so the policy cannot be changed here, only warned about.
 void warn_of_spinning(const Host& host, int threads) {
-  if (threads == 1 || !is_crowded(host, bound_cpus(), threads) || std::getenv("OMP_WAIT_POLICY") != nullptr)
+  if (threads == 1 || !is_oversubscribed(host, bound_cpus(), threads) ||
+      std::getenv("OMP_WAIT_POLICY") != nullptr)
     return;
   warn("OMP_NUM_THREADS gives each rank ", threads, " threads, but there are CPUs for ",
        thread_share(host, bound_cpus()),
@@ -58,15 +59,15 @@ MpiCommunicator::MpiCommunicator(MPI_Comm ranks, const MpiOptions& options)
       machine_(comm_.on_this_host()),
       neighbours_(machine_.split(options.part_of_host, 0)),
       piece_bytes_(options.piece_bytes),
-      host_(survey_host(comm_, machine_)),
+      host_(describe_host(comm_, machine_)),
       threads_(requested_threads().value_or(detail::thread_share(host_, bound_cpus()))),
-      channels_(comm_, neighbours_, is_crowded(host_, bound_cpus(), threads_)) {
+      transports_(comm_, neighbours_, is_oversubscribed(host_, bound_cpus(), threads_)) {
   if (rank().index == 0) warn_of_spinning(host_, threads_);
 }
 
-void MpiCommunicator::await(int status, std::string_view call, Waiter& waiter) {
+void MpiCommunicator::await(int status, std::string_view call, PollingWait& wait) {
   check(status, call);
-  waiter.until_complete(request_, channels_.others());
+  wait.until_complete(request_, transports_.others());
 }
 
 bool MpiCommunicator::fit_in_one_piece(Counts counts, std::int64_t item_bytes) {
@@ -93,9 +94,9 @@ void MpiCommunicator::all_reduce(std::byte* data, std::int64_t count, DType dtyp
     fail("moments come in triples, but there are ", counted(count, "element"));
   const std::int64_t items = count / item.elements();
   const std::int64_t bytes = items * item.bytes();
-  Channels::Call call(channels_, "all_reduce", bytes);
-  HostWindow* const window = channels_.window();
-  const Placement placement = channels_.placement();
+  Transports::Call call(transports_, "all_reduce", bytes);
+  HostWindow* const window = transports_.window();
+  const Placement placement = transports_.placement();
   if (window == nullptr) {
     reduce_across_hosts(data, items, item, call);
   } else if (placement.host.count == 1 && window->suits_direct_all_reduce(bytes)) {
@@ -105,15 +106,15 @@ void MpiCommunicator::all_reduce(std::byte* data, std::int64_t count, DType dtyp
     constexpr std::int64_t kShort = 32 << 10;
     const int owners = bytes <= kShort && placement.host.count > 1 ? 1 : placement.on_host.count;
     const RowRange own = HostWindow::share(items, placement.on_host.index, owners);
-    const std::array tensor = {SharedOut{data, data + own.begin * item.bytes(), items}};
+    const std::array tensor = {SharedTensor{data, data + own.begin * item.bytes(), items}};
     window->reduce(tensor, item, owners, call);
     reduce_across_hosts(tensor[0].share, own.size(), item, call);
     window->gather(tensor, item, owners, call);
   }
 }
 
-void MpiCommunicator::reduce_across_hosts(std::byte* data, std::int64_t items, Item item, Waiter& waiter) {
-  const OwnedComm& across = channels_.across();
+void MpiCommunicator::reduce_across_hosts(std::byte* data, std::int64_t items, Item item, PollingWait& wait) {
+  const OwnedComm& across = transports_.across();
   const int hosts = across.rank().count;
   const std::int64_t bytes = items * item.bytes();
   if (hosts == 1 || items == 0) return;
@@ -125,7 +126,7 @@ void MpiCommunicator::reduce_across_hosts(std::byte* data, std::int64_t items, I
     const auto size = static_cast<int>(bytes);
     check(MPI_Iallgather(data, size, MPI_BYTE, terms, size, MPI_BYTE, across.get(), &request_),
           "MPI_Iallgather");
-    waiter.until_complete(request_, channels_.others_across());
+    wait.until_complete(request_, transports_.others_across());
     for (int host = 1; host < hosts; ++host)
       combine(host == 1 ? terms : data, terms + host * bytes, data, items, item);
     return;
@@ -135,14 +136,14 @@ void MpiCommunicator::reduce_across_hosts(std::byte* data, std::int64_t items, I
     check(
         MPI_Iallreduce(MPI_IN_PLACE, data + at, count, reduction.type, reduction.op, across.get(), &request_),
         "MPI_Iallreduce");
-    waiter.until_complete(request_, channels_.others_across());
+    wait.until_complete(request_, transports_.others_across());
   });
 }
 
 void MpiCommunicator::reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
                                      Stream) {
   expect_one_per_rank(counts, rank());
-  Channels::Call call(channels_, "reduce_scatter", total(counts) * Item{dtype}.bytes());
+  Transports::Call call(transports_, "reduce_scatter", total(counts) * Item{dtype}.bytes());
   if (total(counts) == 0) return;
   const Reduction sum = reduction_of(dtype, Combiner::sum);
   if (fit_in_one_piece(counts, size_of(dtype))) {
@@ -163,7 +164,7 @@ void MpiCommunicator::reduce_scatter(const std::byte* send, std::byte* receive, 
 void MpiCommunicator::all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream) {
   expect_one_per_rank(sizes, rank());
   const int own = rank().index;
-  Channels::Call call(channels_, "all_gather", sizes[own]);
+  Transports::Call call(transports_, "all_gather", sizes[own]);
   if (total(sizes) == 0) return;
   if (sizes[own] > 0) std::memmove(receive + total(sizes.first(own)), send, sizes[own]);
   if (fit_in_one_piece(sizes, 1)) {
@@ -183,10 +184,10 @@ void MpiCommunicator::all_to_all(const std::byte* send, Counts send_sizes, std::
                                  Counts receive_sizes, Stream) {
   expect_one_per_rank(send_sizes, rank());
   expect_one_per_rank(receive_sizes, rank());
-  Channels::Call call(channels_, "all_to_all", total(send_sizes));
-  letters_.clear();
+  Transports::Call call(transports_, "all_to_all", total(send_sizes));
+  peer_requests_.clear();
   for (int peer = 0; peer < rank().count; ++peer) {
-    const auto request = [&] { return &letters_.emplace_back(peer, MPI_REQUEST_NULL).second; };
+    const auto request = [&] { return &peer_requests_.emplace_back(peer, MPI_REQUEST_NULL).second; };
     in_pieces(receive_sizes[peer], 1, [&](std::int64_t at, int bytes) {
       check(MPI_Irecv(receive + at, bytes, MPI_BYTE, peer, 0, comm_.get(), request()), "MPI_Irecv");
     });
@@ -198,13 +199,14 @@ void MpiCommunicator::all_to_all(const std::byte* send, Counts send_sizes, std::
   }
   call.until(
       [&] {
-        while (!letters_.empty() && is_complete(letters_.back().second)) letters_.pop_back();
-        return letters_.empty();
+        while (!peer_requests_.empty() && is_complete(peer_requests_.back().second))
+          peer_requests_.pop_back();
+        return peer_requests_.empty();
       },
       [&] {
         std::vector<int> late;
-        for (auto& [peer, request] : letters_) {
-          if (!is_complete(request)) late.push_back(channels_.job_rank(peer));
+        for (auto& [peer, request] : peer_requests_) {
+          if (!is_complete(request)) late.push_back(transports_.job_rank(peer));
         }
         late.erase(std::ranges::unique(late).begin(), late.end());
         return late;
@@ -212,13 +214,13 @@ void MpiCommunicator::all_to_all(const std::byte* send, Counts send_sizes, std::
 }
 
 void MpiCommunicator::broadcast(std::span<std::byte> data, int root, Stream) {
-  Channels::Call call(channels_, "broadcast", root == rank().index ? std::ssize(data) : 0);
+  Transports::Call call(transports_, "broadcast", root == rank().index ? std::ssize(data) : 0);
   broadcast_in_pieces(data, root, call);
 }
 
-void MpiCommunicator::broadcast_in_pieces(std::span<std::byte> data, int root, Waiter& waiter) {
+void MpiCommunicator::broadcast_in_pieces(std::span<std::byte> data, int root, PollingWait& wait) {
   in_pieces(std::ssize(data), 1, [&](std::int64_t at, int bytes) {
-    await(MPI_Ibcast(data.data() + at, bytes, MPI_BYTE, root, comm_.get(), &request_), "MPI_Ibcast", waiter);
+    await(MPI_Ibcast(data.data() + at, bytes, MPI_BYTE, root, comm_.get(), &request_), "MPI_Ibcast", wait);
   });
 }
 
@@ -241,7 +243,7 @@ std::shared_ptr<Communicator> mpi_communicator(MPI_Comm ranks) {
   int own = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &own);
   detail::set_own_rank(own);
-  const detail::Watch watch("connecting the ranks");
+  const detail::DeadlineGuard watch("connecting the ranks");
   return std::make_shared<detail::MpiCommunicator>(ranks);
 }
 

@@ -36,10 +36,10 @@ class MpiCommunicator final : public Communicator {
   Exchange* exchange() override { return rank().count > 1 ? &exchange_ : nullptr; }
 
  private:
-  void reduce_across_hosts(std::byte* data, std::int64_t items, Item item, Waiter& waiter);
-  void broadcast_in_pieces(std::span<std::byte> data, int root, Waiter& waiter);
+  void reduce_across_hosts(std::byte* data, std::int64_t items, Item item, PollingWait& wait);
+  void broadcast_in_pieces(std::span<std::byte> data, int root, PollingWait& wait);
   /// Completes `request_`, which `call` has started among all ranks.
-  void await(int status, std::string_view call, Waiter& waiter);
+  void await(int status, std::string_view call, PollingWait& wait);
   /// Fills `counts_` and `offsets_`, unless the items together exceed one piece.
   bool fit_in_one_piece(Counts counts, std::int64_t item_bytes);
   /// Calls `transfer(byte offset, items)` for each piece.
@@ -50,13 +50,13 @@ class MpiCommunicator final : public Communicator {
   std::int64_t piece_bytes_;
   Host host_;
   int threads_;
-  Channels channels_;
-  MpiExchange exchange_{channels_};
+  Transports transports_;
+  MpiExchange exchange_{transports_};
   Staging staging_, terms_;
   // Kept between calls, so that a collective allocates nothing.
   std::vector<int> counts_, offsets_;
   MPI_Request request_ = MPI_REQUEST_NULL;
-  std::vector<std::pair<int, MPI_Request>> letters_;  ///< all_to_all's requests, with their peers
+  std::vector<std::pair<int, MPI_Request>> peer_requests_;  ///< all_to_all's requests, with their peers
 };
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -5,71 +5,71 @@
 namespace lockstep::detail::inline libdistributed {
 namespace {
 
-std::int64_t bytes_of(std::span<const SharedOut> tensors, DType dtype) {
+std::int64_t bytes_of(std::span<const SharedTensor> tensors, DType dtype) {
   std::int64_t elements = 0;
-  for (const SharedOut& tensor : tensors) elements += tensor.elements;
+  for (const SharedTensor& tensor : tensors) elements += tensor.elements;
   return elements * Item{dtype}.bytes();
 }
 
 }  // namespace
 
 HostWindow& MpiExchange::window() {
-  if (channels_.window() == nullptr) fail("this rank shares no memory with another");
-  return *channels_.window();
+  if (transports_.window() == nullptr) fail("this rank shares no memory with another");
+  return *transports_.window();
 }
 
-Courier& MpiExchange::courier() {
+AsyncCollectives& MpiExchange::collectives() {
   if (placement().host.count == 1) fail("this job has one host");
-  return channels_.courier();
+  return transports_.collectives();
 }
 
 std::shared_ptr<std::byte> MpiExchange::allocate_on_host(std::size_t bytes) {
-  const Channels::Call call(channels_, "allocating shared memory", std::nullopt);
-  return allocate_shared(bytes, channels_.host(), channels_.all());
+  const Transports::Call call(transports_, "allocating shared memory", std::nullopt);
+  return allocate_shared(bytes, transports_.host(), transports_.all());
 }
 
 void MpiExchange::barrier_on_host() {
-  Channels::Call call(channels_, "barrier_on_host", std::nullopt);
+  Transports::Call call(transports_, "barrier_on_host", std::nullopt);
   window().barrier(call);
 }
 
-void MpiExchange::sum_on_host(std::span<const SharedOut> tensors, DType dtype) {
-  Channels::Call call(channels_, "sum_on_host", bytes_of(tensors, dtype));
+void MpiExchange::sum_on_host(std::span<const SharedTensor> tensors, DType dtype) {
+  Transports::Call call(transports_, "sum_on_host", bytes_of(tensors, dtype));
   window().reduce(tensors, {dtype}, placement().on_host.count, call);
 }
 
-void MpiExchange::gather_on_host(std::span<const SharedOut> tensors, DType dtype) {
+void MpiExchange::gather_on_host(std::span<const SharedTensor> tensors, DType dtype) {
   const int ranks = placement().on_host.count;
-  Channels::Call call(channels_, "gather_on_host", bytes_of(tensors, dtype) / ranks);
+  Transports::Call call(transports_, "gather_on_host", bytes_of(tensors, dtype) / ranks);
   window().gather(tensors, {dtype}, ranks, call);
 }
 
 void MpiExchange::start_sum(std::span<float> data, bool bfloat16, Stream) {
   const WireFormat format{bfloat16};
-  const Channels::Call call(channels_, "start_sum", std::ssize(data) * format.width());
-  courier().start_sum(data, format);
-  set_off();
+  const Transports::Call call(transports_, "start_sum", std::ssize(data) * format.width());
+  collectives().start_sum(data, format);
+  start_progress();
 }
 
 void MpiExchange::start_gather(std::byte* data, Communicator::Counts sizes, Stream) {
-  const Rank rank = channels_.all().rank();
+  const Rank rank = transports_.all().rank();
   expect_one_per_rank(sizes, rank);
-  const Channels::Call call(channels_, "start_gather", sizes[rank.index]);
-  courier().start_gather(data, sizes);
-  set_off();
+  const Transports::Call call(transports_, "start_gather", sizes[rank.index]);
+  collectives().start_gather(data, sizes);
+  start_progress();
 }
 
-void MpiExchange::set_off() {
-  courier().advance();
-  channels_.poller().wake();
+void MpiExchange::start_progress() {
+  collectives().advance();
+  transports_.progress_thread().wake();
 }
 
 void MpiExchange::finish(Stream) {
-  Channels::Call call(channels_, "the exchange of gradients", std::nullopt);
-  Courier& transfers = courier();
-  transfers.hurry(true);
-  call.until([&] { return transfers.retire_oldest(); }, [&] { return sole(channels_.others()); });
-  transfers.hurry(false);
+  Transports::Call call(transports_, "the exchange of gradients", std::nullopt);
+  AsyncCollectives& transfers = collectives();
+  transfers.set_caller_waiting(true);
+  call.until([&] { return transfers.retire_oldest(); }, [&] { return only_rank(transports_.others()); });
+  transfers.set_caller_waiting(false);
 }
 
 }  // namespace lockstep::detail::inline libdistributed

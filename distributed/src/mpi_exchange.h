@@ -1,36 +1,36 @@
 #pragma once
 
-#include "channels.h"
+#include "transports.h"
 #include "watchdog.h"
 
 namespace lockstep::detail::inline libdistributed {
 
 class MpiExchange final : public Exchange {
  public:
-  explicit MpiExchange(Channels& channels) : channels_(channels) {}
+  explicit MpiExchange(Transports& transports) : transports_(transports) {}
 
-  Placement placement() const override { return channels_.placement(); }
-  Traffic traffic() const override { return channels_.traffic(); }
+  Placement placement() const override { return transports_.placement(); }
+  Traffic traffic() const override { return transports_.traffic(); }
   std::shared_ptr<void> watch(const char* operation) override {
-    return std::make_shared<Watch>(operation, 2);
+    return std::make_shared<DeadlineGuard>(operation, 2);
   }
 
   std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) override;
   void barrier_on_host() override;
-  void sum_on_host(std::span<const SharedOut> tensors, DType dtype) override;
-  void gather_on_host(std::span<const SharedOut> tensors, DType dtype) override;
+  void sum_on_host(std::span<const SharedTensor> tensors, DType dtype) override;
+  void gather_on_host(std::span<const SharedTensor> tensors, DType dtype) override;
 
   void start_sum(std::span<float> data, bool bfloat16, Stream) override;
   void start_gather(std::byte* data, Communicator::Counts sizes, Stream) override;
   void finish(Stream) override;
-  void abandon() noexcept override { channels_.abandon(); }
+  void abandon() noexcept override { transports_.abandon(); }
 
  private:
   HostWindow& window();
-  Courier& courier();
-  void set_off();
+  AsyncCollectives& collectives();
+  void start_progress();
 
-  Channels& channels_;
+  Transports& transports_;
 };
 
 }  // namespace lockstep::detail::inline libdistributed

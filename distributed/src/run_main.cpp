@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 /// How long a rank that has failed waits for the others to return.
-constexpr auto kPatience = 3s;
+constexpr auto kRendezvousTimeout = 3s;
 /// Ample for a short message to arrive.
 constexpr auto kDelivery = 1s;
 
@@ -34,15 +34,15 @@ void print_error(const std::string& message) {
   write_log(LogLevel::error, message);
 }
 
-int conclude_alone(const std::optional<Failure>& failure) {
+int finish_alone(const std::optional<Failure>& failure) {
   if (!failure) return 0;
   print_error(failure->message);
   return failure->exit_code();
 }
 
 /// If MPI failed to start, the ranks cannot communicate. All fail alike, so only rank 0 prints the error.
-int conclude_without_mpi(const Failure& failure) {
-  if (find_launcher().value_or(Launcher{}).rank == 0) return conclude_alone(failure);
+int finish_without_mpi(const Failure& failure) {
+  if (find_launcher().value_or(Launcher{}).rank == 0) return finish_alone(failure);
   std::this_thread::sleep_for(kDelivery);  // The first exit makes the launcher end the one that prints.
   return failure.exit_code();
 }
@@ -72,15 +72,15 @@ bool told_by_lower_rank(const OwnedComm& comm) {
 
 /// Ranks that do not join `rendezvous` in time are assumed stuck in a collective that this rank has left. The
 /// lowest failed rank then prints its error and aborts the job.
-void abort_if_stranded(const OwnedComm& comm, MPI_Request& meeting, const Failure& failure) {
-  if (completes_by(meeting, after(kPatience))) return;
+void abort_if_others_are_stuck(const OwnedComm& comm, MPI_Request& rendezvous, const Failure& failure) {
+  if (completes_by(rendezvous, after(kRendezvousTimeout))) return;
   tell_higher_ranks(comm);
-  if (completes_by(meeting, after(kDelivery)) || told_by_lower_rank(comm)) return;
+  if (completes_by(rendezvous, after(kDelivery)) || told_by_lower_rank(comm)) return;
   print_error(cat("rank ", comm.rank().index, ": ", failure.message));
   MPI_Abort(MPI_COMM_WORLD, failure.exit_code());
 }
 
-int conclude_together(const OwnedComm& comm, const std::optional<Failure>& failure) {
+int finish_on_all_ranks(const OwnedComm& comm, const std::optional<Failure>& failure) {
   // Laid out as MPI_2INT, of which MPI_MINLOC keeps the pair with the least first member.
   struct {
     int rank = std::numeric_limits<int>::max();
@@ -89,12 +89,12 @@ int conclude_together(const OwnedComm& comm, const std::optional<Failure>& failu
   if (failure) first_failure = {comm.rank().index, failure->exit_code()};
 
   if (!failure) set_stage("the end of the job");
-  const Watch watch("the last meeting of the ranks");
-  MPI_Request meeting = MPI_REQUEST_NULL;
-  check(MPI_Iallreduce(MPI_IN_PLACE, &first_failure, 1, MPI_2INT, MPI_MINLOC, comm.get(), &meeting),
+  const DeadlineGuard watch("the last meeting of the ranks");
+  MPI_Request rendezvous = MPI_REQUEST_NULL;
+  check(MPI_Iallreduce(MPI_IN_PLACE, &first_failure, 1, MPI_2INT, MPI_MINLOC, comm.get(), &rendezvous),
         "MPI_Iallreduce");
-  if (failure) abort_if_stranded(comm, meeting, *failure);
-  completes_by(meeting, Clock::time_point::max());
+  if (failure) abort_if_others_are_stuck(comm, rendezvous, *failure);
+  completes_by(rendezvous, Clock::time_point::max());
   if (first_failure.exit_code == 0) return 0;
 
   if (failure && first_failure.rank == comm.rank().index) print_error(failure->message);
@@ -111,16 +111,16 @@ namespace lockstep {
 int run_main(const std::function<void()>& body) {
   using namespace detail;
   int ranks = 1;
-  if (const auto failure = attempt([&] { ranks = size_of(*world()); })) return conclude_without_mpi(*failure);
-  if (ranks == 1 || !mpi_is_running()) return conclude_alone(attempt(body));
+  if (const auto failure = attempt([&] { ranks = size_of(*world()); })) return finish_without_mpi(*failure);
+  if (ranks == 1 || !mpi_is_running()) return finish_alone(attempt(body));
 
   // A separate communicator keeps the final rendezvous apart from the body's collectives.
   const OwnedComm comm = [] {
-    const Watch watch("connecting the ranks");
+    const DeadlineGuard watch("connecting the ranks");
     return OwnedComm::duplicate(MPI_COMM_WORLD);
   }();
   const std::optional<Failure> failure = attempt(body);
-  return mpi_is_running() ? conclude_together(comm, failure) : conclude_alone(failure);
+  return mpi_is_running() ? finish_on_all_ranks(comm, failure) : finish_alone(failure);
 }
 
 }  // namespace lockstep

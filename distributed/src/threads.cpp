@@ -33,7 +33,7 @@ double cpu_share(const Host& host, const CpuSet& own) {
 
 int thread_share(const Host& host, const CpuSet& own) { return std::max(1, whole(cpu_share(host, own))); }
 
-bool is_crowded(const Host& host, const CpuSet& own, int threads) {
+bool is_oversubscribed(const Host& host, const CpuSet& own, int threads) {
   return whole(cpu_share(host, own)) < threads;
 }
 

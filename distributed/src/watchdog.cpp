@@ -63,12 +63,12 @@ class Watchdog {
     return *watchdog;
   }
 
-  void add(Watch* watch) {
+  void add(DeadlineGuard* watch) {
     const std::scoped_lock lock(mutex_);
     watches_.push_back(watch);
   }
 
-  void remove(Watch* watch) {
+  void remove(DeadlineGuard* watch) {
     const std::scoped_lock lock(mutex_);
     std::erase(watches_, watch);
   }
@@ -87,7 +87,7 @@ class Watchdog {
       std::this_thread::sleep_for(kTick);
 
       const std::scoped_lock lock(mutex_);
-      for (Watch* watch : watches_) {
+      for (DeadlineGuard* watch : watches_) {
         const double allowed = watch->deadlines_ * deadline() / kTick.count();
         const auto ticks = static_cast<double>(++watch->ticks_);
         watch->overdue_ = ticks > allowed;
@@ -97,17 +97,18 @@ class Watchdog {
   }
 
   std::mutex mutex_;
-  std::vector<Watch*> watches_;
+  std::vector<DeadlineGuard*> watches_;
 };
 
-Watch::Watch(const char* operation, int deadlines) : operation_(operation), deadlines_(deadlines) {
+DeadlineGuard::DeadlineGuard(const char* operation, int deadlines)
+    : operation_(operation), deadlines_(deadlines) {
   Watchdog::instance().add(this);
 }
 
-Watch::~Watch() { Watchdog::instance().remove(this); }
+DeadlineGuard::~DeadlineGuard() { Watchdog::instance().remove(this); }
 
 // Exits without MPI_Abort, which needs the launcher. The launcher may be unreachable.
-void Watch::give_up(const std::vector<int>& late_ranks) const {
+void DeadlineGuard::give_up(const std::vector<int>& late_ranks) const {
   const std::int64_t number = stage_number;
   const std::string message = cat("error: rank ", own_rank.load(), " gave up at ", stage_name.load(),
                                   number < 0 ? "" : cat(' ', number), ": ", operation_,

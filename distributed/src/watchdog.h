@@ -8,13 +8,13 @@ namespace lockstep::detail::inline libdistributed {
 
 /// Ends the process if the guard outlives the deadline. A watchdog thread keeps the time, so the guard also
 /// covers calls that block inside MPI.
-class Watch {
+class DeadlineGuard {
  public:
   /// `operation` must be a literal.
-  explicit Watch(const char* operation, int deadlines = 1);
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
-  ~Watch();
+  explicit DeadlineGuard(const char* operation, int deadlines = 1);
+  DeadlineGuard(const DeadlineGuard&) = delete;
+  DeadlineGuard& operator=(const DeadlineGuard&) = delete;
+  ~DeadlineGuard();
 
   /// Whether the deadline has passed. A caller that knows the late ranks should then call give_up() soon.
   /// Otherwise the watchdog ends the process without naming them.

@@ -28,7 +28,7 @@ void finalise_on_success(int exit_code, void*) {
   if (exit_code != 0 || !detail::mpi_is_running()) return;
   std::fflush(nullptr);
   detail::set_stage("the end of the job");
-  const detail::Watch watch("MPI_Finalize");
+  const detail::DeadlineGuard watch("MPI_Finalize");
   MPI_Finalize();
 }
 
@@ -52,7 +52,7 @@ void start_mpi(const detail::Launcher& launcher) {
   if (launcher.ranks_on_host > detail::unbound_cpu_count())
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*replace=*/0);
   detail::set_own_rank(launcher.rank);
-  const detail::Watch watch("MPI_Init");
+  const detail::DeadlineGuard watch("MPI_Init");
   int provided = MPI_THREAD_SINGLE;
   detail::check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
   on_exit(finalise_on_success, nullptr);

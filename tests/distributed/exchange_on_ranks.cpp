@@ -72,7 +72,7 @@ TEST_P(OnHosts, AHostSharesMemoryAndSumsThroughIt) {
   const Dims sizes = {5, 300'001, 1000};
   std::vector<Floats> wholes;
   std::vector<Floats> shares;
-  std::vector<SharedOut> tensors;
+  std::vector<SharedTensor> tensors;
   for (const std::int64_t size : sizes) {
     tensors.push_back({bytes(wholes.emplace_back(small_integers(size, rank))),
                        bytes(shares.emplace_back(share_of(size, on_host).size())), size});

@@ -46,10 +46,10 @@ TEST(ThreadShare, RanksOutsideTheCommunicatorCount) {
 }
 
 TEST(Crowding, MeansFewerCpusThanThreads) {
-  EXPECT_FALSE(is_crowded(unbound(2, 2), cpus(0, 2), 1));
-  EXPECT_TRUE(is_crowded(unbound(2, 2), cpus(0, 2), 2));
-  EXPECT_TRUE(is_crowded(unbound(3, 2), cpus(0, 2), 1));
-  EXPECT_TRUE(is_crowded({.ranks = {{0}, {1}}, .cpus = 2, .quota = 1}, {0}, 1));
+  EXPECT_FALSE(is_oversubscribed(unbound(2, 2), cpus(0, 2), 1));
+  EXPECT_TRUE(is_oversubscribed(unbound(2, 2), cpus(0, 2), 2));
+  EXPECT_TRUE(is_oversubscribed(unbound(3, 2), cpus(0, 2), 1));
+  EXPECT_TRUE(is_oversubscribed({.ranks = {{0}, {1}}, .cpus = 2, .quota = 1}, {0}, 1));
 }
 
 TEST(IdleCores, AreThoseUsableButOutsideEveryBinding) {

@@ -170,8 +170,8 @@ class ThreadCommunicator final : public Communicator, Exchange {
 
   void barrier_on_host() override { meet("barrier", nullptr, 0); }
 
-  void sum_on_host(std::span<const SharedOut> tensors, DType dtype) override {
-    for (const SharedOut& tensor : tensors) {
+  void sum_on_host(std::span<const SharedTensor> tensors, DType dtype) override {
+    for (const SharedTensor& tensor : tensors) {
       const auto calls =
           meet(cat("sum_on_host of ", tensor.elements), tensor.whole, tensor.elements * size_of(dtype));
       const RowRange share = share_of(tensor.elements, placement().on_host);
@@ -183,8 +183,8 @@ class ThreadCommunicator final : public Communicator, Exchange {
     }
   }
 
-  void gather_on_host(std::span<const SharedOut> tensors, DType dtype) override {
-    for (const SharedOut& tensor : tensors) {
+  void gather_on_host(std::span<const SharedTensor> tensors, DType dtype) override {
+    for (const SharedTensor& tensor : tensors) {
       const RowRange share = share_of(tensor.elements, placement().on_host);
       const auto calls =
           meet(cat("gather_on_host of ", tensor.elements), tensor.share, share.size() * size_of(dtype));

@@ -119,7 +119,7 @@ void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span column
 }
 
 void Blocks::to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
-                      const Finish& finish) const {
+                      const EpilogueArgs& epilogue_args) const {
   const Phase& phase = phases_[rows.phase + columns.phase];
   static constexpr std::array<float, kBlockSide> kZeros{};
   std::array<float, kBlockSide> discarded;
@@ -137,9 +137,9 @@ void Blocks::to_cells(const Stack& stack, float* tensor, Span rows, Span columns
     }
     tile.points = block + row * kBlockSide;
     phase.transforms[stack.role][1](tile);
-    for (int y = 0; finish.has_work() && y < down.end; ++y)
-      finish.apply(tensor, {origin + y * down.step + columns.first, across.end, across.step, columns.first,
-                            columns.count});
+    for (int y = 0; epilogue_args.has_work() && y < down.end; ++y)
+      epilogue_args.apply(tensor, {origin + y * down.step + columns.first, across.end, across.step,
+                                   columns.first, columns.count});
   }
 }
 

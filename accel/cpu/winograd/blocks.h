@@ -47,9 +47,9 @@ class Blocks {
   std::vector<Span> spans(Axis axis, std::int64_t begin, std::int64_t end) const;
 
   void to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block) const;
-  /// Tiles of an image overlap, so they must come in order. Only a result takes a `finish`.
+  /// Tiles of an image overlap, so they must come in order. Only a result takes a `epilogue_args`.
   void to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
-                const Finish& finish) const;
+                const EpilogueArgs& epilogue_args) const;
 
  private:
   struct Phase {

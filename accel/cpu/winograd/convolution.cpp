@@ -189,7 +189,7 @@ class ProductKernel {
 
 /// Whether the multiplications saved outweigh the transforms. An element costs as much as 20 multiplications
 /// to transform, as measured on AVX2 and AVX-512; fixed weights cost about that to read back from memory.
-bool pays(const Blocks& blocks, const Node& node) {
+bool winograd_is_faster(const Blocks& blocks, const Node& node) {
   const auto tiles = static_cast<double>(blocks.size(Axis::tiles));
   const auto channels = static_cast<double>(blocks.size(Axis::channels));
   const auto filters = static_cast<double>(blocks.size(Axis::filters));
@@ -205,7 +205,7 @@ bool pays(const Blocks& blocks, const Node& node) {
 bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
   using namespace winograd;
   const std::optional<Blocks> blocks = Blocks::of(*node);
-  if (!blocks || !pays(*blocks, *node)) return false;
+  if (!blocks || !winograd_is_faster(*blocks, *node)) return false;
   const Convolution& op = *node->op_as<Convolution>();
   const Equation& equation = kEquations[op.computes()];
   const auto tensor_of = [&](const Stack& stack) {

@@ -47,7 +47,7 @@ struct Moments {
 /// A block reduces several groups at once, each with kLanes threads. Adjacent threads read adjacent memory:
 /// consecutive groups if kGroupsAdjacent, and otherwise consecutive elements of one group.
 template <int kLanes, bool kGroupsAdjacent>
-struct Team {
+struct BlockReducer {
   static constexpr int kGroups = kBlockThreads / kLanes;
 
   static int lane() { return kGroupsAdjacent ? threadIdx.x / kGroups : threadIdx.x % kLanes; }

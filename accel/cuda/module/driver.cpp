@@ -92,31 +92,31 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
             }};
   }
 
-  void upload(const std::byte* pinned, std::byte* device, std::size_t bytes, Lane lane) override {
-    CHECKED(cuMemcpyHtoDAsync, address(device), pinned, bytes, stream(lane));
+  void upload(const std::byte* pinned, std::byte* device, std::size_t bytes, StreamId stream_id) override {
+    CHECKED(cuMemcpyHtoDAsync, address(device), pinned, bytes, stream(stream_id));
   }
-  void download(const std::byte* device, std::byte* pinned, std::size_t bytes, Lane lane) override {
-    CHECKED(cuMemcpyDtoHAsync, pinned, address(device), bytes, stream(lane));
+  void download(const std::byte* device, std::byte* pinned, std::size_t bytes, StreamId stream_id) override {
+    CHECKED(cuMemcpyDtoHAsync, pinned, address(device), bytes, stream(stream_id));
   }
 
-  void record(std::size_t event, Lane lane) override {
+  void record(std::size_t event, StreamId stream_id) override {
     while (events_.size() <= event) {
       CUevent fresh = nullptr;
       CHECKED(cuEventCreate, &fresh, CU_EVENT_DISABLE_TIMING);
       events_.push_back(fresh);
     }
-    CHECKED(cuEventRecord, events_[event], stream(lane));
+    CHECKED(cuEventRecord, events_[event], stream(stream_id));
   }
-  void await(std::size_t event, Lane lane) override {
-    CHECKED(cuStreamWaitEvent, stream(lane), events_.at(event), CU_EVENT_WAIT_DEFAULT);
+  void await(std::size_t event, StreamId stream_id) override {
+    CHECKED(cuStreamWaitEvent, stream(stream_id), events_.at(event), CU_EVENT_WAIT_DEFAULT);
   }
 
   bool idle() override {
-    const CUresult state = DRIVER(cuStreamQuery)(stream(Lane::compute));
+    const CUresult state = DRIVER(cuStreamQuery)(stream(StreamId::compute));
     if (state != CUDA_ERROR_NOT_READY) check(state, "cuStreamQuery");
     return state == CUDA_SUCCESS;
   }
-  void synchronize() override { CHECKED(cuStreamSynchronize, stream(Lane::compute)); }
+  void synchronize() override { CHECKED(cuStreamSynchronize, stream(StreamId::compute)); }
 
   std::vector<Function> load(const std::string& cubin, std::span<const std::string> names) override {
     CUmodule module = nullptr;
@@ -131,16 +131,16 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
     return functions;
   }
 
-  void launch(Function function, Word blocks, std::span<const Word> arguments, Lane lane) override {
+  void launch(Function function, Word blocks, std::span<const Word> arguments, StreamId stream_id) override {
     pointers_.clear();
     for (const Word& argument : arguments) pointers_.push_back(const_cast<Word*>(&argument));
     CHECKED(cuLaunchKernel, static_cast<CUfunction>(function), static_cast<unsigned>(blocks), 1, 1,
-            kBlockThreads, 1, 1, 0, stream(lane), pointers_.data(), nullptr);
+            kBlockThreads, 1, 1, 0, stream(stream_id), pointers_.data(), nullptr);
   }
 
   // Relaxed, because a nonblocking NCCL communicator launches from a thread of its own.
   std::function<void()> capture(const std::function<void()>& issue) override {
-    CUstream origin = stream(Lane::compute);
+    CUstream origin = stream(StreamId::compute);
     CUgraph graph = nullptr;
     CHECKED(cuStreamBeginCapture, origin, CU_STREAM_CAPTURE_MODE_RELAXED);
     try {
@@ -161,22 +161,22 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
   void multiply(const Product& product, const std::byte* a, const std::byte* b, std::byte* c) override {
     if (blas_workspace_ == 0) blas_workspace_ = reserve(kBlasWorkspace);
     if (!multiplier_)
-      multiplier_ =
-          open_cublas(stream(Lane::compute), {std::bit_cast<std::byte*>(blas_workspace_), kBlasWorkspace});
+      multiplier_ = open_cublas(stream(StreamId::compute),
+                                {std::bit_cast<std::byte*>(blas_workspace_), kBlasWorkspace});
     multiplier_(product, a, b, c);
   }
 
   std::unique_ptr<ConvolutionPlan> plan(const ConvolutionProblem& problem) override {
-    if (!planner_) planner_ = open_cudnn(stream(Lane::compute));
+    if (!planner_) planner_ = open_cudnn(stream(StreamId::compute));
     return planner_(problem);
   }
 
   std::unique_ptr<Nccl> join(const NcclId& id, Rank rank) override {
-    return open_nccl(id, rank, stream(Lane::exchange));
+    return open_nccl(id, rank, stream(StreamId::exchange));
   }
 
  private:
-  CUstream stream(Lane lane) const { return streams_[static_cast<std::size_t>(lane)]; }
+  CUstream stream(StreamId stream_id) const { return streams_[static_cast<std::size_t>(stream_id)]; }
 
   CUdeviceptr reserve(std::size_t bytes) const {
     CUdeviceptr memory = 0;

@@ -13,7 +13,7 @@
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-constexpr std::chrono::seconds kPatienceAtTheEnd(5);
+constexpr std::chrono::seconds kShutdownTimeout(5);
 
 const Library& nccl() {
   static const Library kLibrary("NCCL", "nccl", NCCL_MAJOR);
@@ -55,7 +55,7 @@ class Comm final : public Nccl {
                                                                            : NCCL(ncclCommAbort));
     const std::future<ncclResult_t> ended = end.get_future();
     std::thread ending(std::move(end), comm_);
-    ended.wait_for(kPatienceAtTheEnd) == std::future_status::ready ? ending.join() : ending.detach();
+    ended.wait_for(kShutdownTimeout) == std::future_status::ready ? ending.join() : ending.detach();
   }
 
   bool ready() override {
@@ -74,9 +74,9 @@ class Comm final : public Nccl {
     CHECKED(ncclAllGather, send, receive, bytes_each, ncclUint8, comm_, stream_);
   }
 
-  void post(std::span<const Letter> letters) override {
+  void send_receive(std::span<const PeerMessage> messages) override {
     CHECKED(ncclGroupStart);
-    for (const auto& [sent, peer, data, bytes] : letters) {
+    for (const auto& [sent, peer, data, bytes] : messages) {
       // ncclGroupEnd must be reached, and it reports any error of these calls.
       if (sent) {
         NCCL(ncclSend)(data, bytes, ncclUint8, peer, comm_, stream_);

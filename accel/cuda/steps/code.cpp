@@ -5,12 +5,12 @@
 namespace lockstep::detail::inline libaccel::cuda {
 
 void Code::put(std::string& to, const Argument& argument) {
-  const auto known = std::ranges::find_if(arguments_, [&](const Argument& other) {
+  const auto entry = std::ranges::find_if(arguments_, [&](const Argument& other) {
     return other.kind == argument.kind && other.value == argument.value &&
            other.kind != Argument::Kind::number && other.type == argument.type;
   });
-  to += cat('p', known - arguments_.begin());
-  if (known == arguments_.end()) arguments_.push_back(argument);
+  to += cat('p', entry - arguments_.begin());
+  if (entry == arguments_.end()) arguments_.push_back(argument);
 }
 
 void Code::add_line(const std::string& line) {

@@ -32,13 +32,13 @@ std::string literal(const View& value) {
 }
 
 /// The launch geometry of `groups` reductions of `terms` terms each.
-struct Teams {
+struct ReductionGrid {
   std::int64_t groups, terms;
   bool groups_adjacent;
   std::int64_t lanes = 1;   ///< threads of a block for each group
   std::int64_t shares = 1;  ///< blocks for each group
 
-  Teams(std::int64_t group_count, std::int64_t term_count, bool adjacent, std::int64_t widest = kWarp)
+  ReductionGrid(std::int64_t group_count, std::int64_t term_count, bool adjacent, std::int64_t widest = kWarp)
       : groups(group_count), terms(term_count), groups_adjacent(adjacent) {
     const auto rounded_up = [](std::int64_t n) { return static_cast<std::int64_t>(std::bit_ceil(word(n))); };
     lanes =
@@ -71,7 +71,7 @@ class LoopWriter {
 
  private:
   std::string value_of(const Tensor& tensor, Code& code) {
-    if (const auto known = values_.find(tensor); known != values_.end()) return known->second;
+    if (const auto entry = values_.find(tensor); entry != values_.end()) return entry->second;
     if (std::optional<std::string> constant = literal_of(tensor)) return std::move(*constant);
     const Dims dims = dims_of(tensor.shape());
     if (element_count(dims) == element_count(domain_)) streamed_.push_back(tensor);
@@ -128,8 +128,8 @@ class LoopWriter {
       if (domain_[axis] > 1) groups_adjacent = !is_folded;
     }
     step_.index_up_to(element_count(domain_));
-    Teams teams(element_count(kept), element_count(folded), groups_adjacent);
-    teams.spread_over_gpu();
+    ReductionGrid grid(element_count(kept), element_count(folded), groups_adjacent);
+    grid.spread_over_gpu();
     const auto add_term = [&](Code& code) {
       const Strides strides = broadcast_strides(domain_, domain_.size());
       code.line("const Index i = ", offset_of("group", kept, strides), " + ",
@@ -140,43 +140,43 @@ class LoopWriter {
       for (int index = 0; index < std::ssize(reductions_[at]->types); ++index)
         code.line(step_.write(reductions_[at]->output(index)), "[group] = fold", at, ".result(", index, ");");
     };
-    if (teams.shares == 1) return fold(teams, add_term, store_results);
+    if (grid.shares == 1) return fold(grid, add_term, store_results);
 
     std::vector<Argument> partials;
     partials.reserve(reductions_.size());
     for (const Node* node : reductions_)
       partials.push_back(
-          step_.scratch(fold_type(*node), 3 * size_of(node->types[0].dtype), teams.groups * teams.shares));
-    fold(teams, add_term, [&](Code& code, std::size_t at) {
+          step_.scratch(fold_type(*node), 3 * size_of(node->types[0].dtype), grid.groups * grid.shares));
+    fold(grid, add_term, [&](Code& code, std::size_t at) {
       code.line(partials[at], "[share * groups + group] = fold", at, ';');
     });
     const auto merge_share = [&](Code& code) {
       for (std::size_t at = 0; at < partials.size(); ++at)
         code.line("fold", at, ".merge(", partials[at], "[term * groups + group]);");
     };
-    fold(Teams(teams.groups, teams.shares, true, kWarp / 4), merge_share, store_results);
+    fold(ReductionGrid(grid.groups, grid.shares, true, kWarp / 4), merge_share, store_results);
   }
 
-  void fold(const Teams& teams, const std::function<void(Code&)>& add_term,
+  void fold(const ReductionGrid& grid, const std::function<void(Code&)>& add_term,
             const std::function<void(Code&, std::size_t)>& store) {
     Code code;
-    code.line("using Own = Team<", teams.lanes, ", ", teams.groups_adjacent ? "true" : "false", ">;");
-    code.line("const Index groups = ", number(teams.groups), ", terms = ", number(teams.terms),
-              ", shares = ", number(teams.shares), ';');
+    code.line("using Own = BlockReducer<", grid.lanes, ", ", grid.groups_adjacent ? "true" : "false", ">;");
+    code.line("const Index groups = ", number(grid.groups), ", terms = ", number(grid.terms),
+              ", shares = ", number(grid.shares), ';');
     code.line(
         "const Index group = blockIdx.x / shares * Own::kGroups + Own::group(), share = blockIdx.x % "
         "shares;");
     for (std::size_t at = 0; at < reductions_.size(); ++at)
       code.line("auto fold", at, " = ", fold_type(*reductions_[at]), "::none();");
-    code.line("for (Index term = share * ", teams.lanes,
-              " + Own::lane(); group < groups && term < terms; term += shares * ", teams.lanes, ") {");
+    code.line("for (Index term = share * ", grid.lanes,
+              " + Own::lane(); group < groups && term < terms; term += shares * ", grid.lanes, ") {");
     add_term(code);
     code.line('}');
     for (std::size_t at = 0; at < reductions_.size(); ++at)
       code.line("fold", at, " = Own::gather(fold", at, ");");
     code.line("if (group >= groups || Own::lane() != 0) return;");
     for (std::size_t at = 0; at < reductions_.size(); ++at) store(code, at);
-    step_.launch(teams.blocks(), code);
+    step_.launch(grid.blocks(), code);
   }
 
   StepBuilder& step_;

@@ -67,7 +67,7 @@ class Lowering {
 
   std::vector<Step> run() {
     const cpu::FusionRules rules{loop_domain, [](const Node&, const Region&) { return false; }};
-    for (const cpu::Group& group : cpu::group_nodes(region_, rules)) {
+    for (const cpu::FusionGroup& group : cpu::group_nodes(region_, rules)) {
       Step step = step_of(group);  // which may add steps before its own
       steps_.push_back(std::move(step));
     }
@@ -76,7 +76,7 @@ class Lowering {
   }
 
  private:
-  Step step_of(const cpu::Group& group) {
+  Step step_of(const cpu::FusionGroup& group) {
     const NodePtr& node = group.nodes.front();
     if (node->op->kind() == OpKind::view) return reference_step(node);
     if (node->op->kind() == OpKind::collective) return collective_step(node);

@@ -12,7 +12,7 @@ void matmul(StepBuilder& step) {
   const Product product{
       dtype, step.device().tf32() && dtype == DType::float32, op.transpose_a, op.transpose_b, count, m, k, n};
   step.describe(product.tf32 ? "cuBLAS, TF32" : "cuBLAS");
-  step.add(std::make_shared<Task>([product](Gpu& gpu, std::span<const Word> words, Lane /*lane*/) {
+  step.add(std::make_shared<Task>([product](Gpu& gpu, std::span<const Word> words, StreamId /*stream_id*/) {
              gpu.multiply(product, address(words[0]), address(words[1]), address(words[2]));
            }),
            {step.input(0), step.input(1), step.output()});

@@ -71,11 +71,12 @@ class ConvolutionWriter {
 
     if (enlarged && op_.computes() != Role::image)
       reframe(argument(Role::image), real, framed, even_.image, 1);
-    step_.add(std::make_shared<Task>([plan](Gpu& /*gpu*/, std::span<const Word> words, Lane /*lane*/) {
-                plan->run({address(words[0]), address(words[1]), address(words[2])}, address(words[3]));
-              }),
-              {framed, weights, argument(Role::result),
-               workspace > 0 ? step_.scratch(DType::uint8, workspace) : number(0)});
+    step_.add(
+        std::make_shared<Task>([plan](Gpu& /*gpu*/, std::span<const Word> words, StreamId /*stream_id*/) {
+          plan->run({address(words[0]), address(words[1]), address(words[2])}, address(words[3]));
+        }),
+        {framed, weights, argument(Role::result),
+         workspace > 0 ? step_.scratch(DType::uint8, workspace) : number(0)});
     if (enlarged && op_.computes() == Role::image)
       reframe(framed, even_.image, argument(Role::image), real, -1);
     if (writes_kernel) {

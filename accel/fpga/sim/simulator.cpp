@@ -16,7 +16,7 @@ namespace {
 constexpr std::uint32_t kStart = 1, kDone = 2, kIdle = 4;  // of Register::control
 constexpr int kResetCycles = 16;
 /// Far more cycles than the longest job takes.
-constexpr int kPatience = 1'000'000;
+constexpr int kTimeoutCycles = 1'000'000;
 
 class SimulatedMemory final : public Memory {
  public:
@@ -167,7 +167,7 @@ class Simulator final : public Transport {
     std::memcpy(in.w.data.data(), &top_.m_axi_gmem_wdata, kBusBytes);
     toggle_clock();
     silent_cycles_ = memory_.clock(in) ? 0 : silent_cycles_ + 1;
-    if (silent_cycles_ > kPatience) throw Error("the simulated FPGA hangs");
+    if (silent_cycles_ > kTimeoutCycles) throw Error("the simulated FPGA hangs");
     drive_memory_port();
   }
 

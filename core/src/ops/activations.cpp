@@ -1,5 +1,5 @@
 #include "lockstep/detail/ops/patterns.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {

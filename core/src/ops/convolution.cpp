@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "lockstep/detail/ops/products.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {
@@ -120,7 +120,7 @@ Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options)
 
 Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
   const detail::Window window = detail::located("conv2d_transpose", [&] {
-    return detail::Window::giving(x.shape(), detail::size_of_kernel(kernel), options);
+    return detail::Window::for_results(x.shape(), detail::size_of_kernel(kernel), options);
   });
   return detail::convolve<detail::Role::image>(window, options.groups, kernel, x);
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {

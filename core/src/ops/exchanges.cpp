@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "lockstep/detail/exchange.h"
-#include "ops/family.h"
+#include "ops/common.h"
 #include "ops/transfers.h"
 
 namespace lockstep::detail::inline libcore {
@@ -29,7 +29,7 @@ struct SumOnHost final : OpOf<SumOnHost, Collective> {
     return types;
   }
   void evaluate(const KernelArgs& args) const override {
-    thread_local std::vector<SharedOut> tensors;  // kept, so that a step allocates nothing
+    thread_local std::vector<SharedTensor> tensors;  // kept, so that a step allocates nothing
     tensors.clear();
     for (std::size_t at = 0; at < shares.size(); ++at)
       tensors.push_back({args.inputs[at].data, args.outputs[at].data, args.inputs[at].size()});
@@ -44,7 +44,7 @@ struct GatherOnHost final : OpOf<GatherOnHost, Collective> {
 
   Types infer(const Types& inputs) const override { return {{inputs[0].dtype, shape}}; }
   void evaluate(const KernelArgs& args) const override {
-    const SharedOut tensor{args.outputs[0].data, args.inputs[0].data, args.outputs[0].size()};
+    const SharedTensor tensor{args.outputs[0].data, args.inputs[0].data, args.outputs[0].size()};
     exchange_of(args).gather_on_host({&tensor, 1}, args.inputs[0].dtype);
   }
 };
@@ -173,7 +173,7 @@ Tensor publish(const Tensors& variables, const Tensors& shares) {
 
 bool is_publication(const Node& node) { return node.op_as<Publish>() != nullptr; }
 
-std::optional<std::int64_t> bytes_given(const Node& collective) {
+std::optional<std::int64_t> bytes_contributed(const Node& collective) {
   if (collective.op_as<Finish>()) return std::nullopt;
   const std::span inputs = collective.inputs;
   std::size_t bytes = 0;

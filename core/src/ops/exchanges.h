@@ -27,6 +27,6 @@ Tensor publish(const Tensors& variables, const Tensors& shares);
 bool is_publication(const Node& node);
 
 /// The bytes that this rank contributes to a collective. Empty if the node only waits for an earlier one.
-std::optional<std::int64_t> bytes_given(const Node& collective);
+std::optional<std::int64_t> bytes_contributed(const Node& collective);
 
 }  // namespace lockstep::detail::inline libcore

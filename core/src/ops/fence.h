@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lockstep/detail/ops/leaves.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 

@@ -5,7 +5,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/ops/rows.h"
-#include "ops/family.h"
+#include "ops/common.h"
 #include "ops/prefetch.h"
 
 namespace lockstep {

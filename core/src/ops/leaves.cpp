@@ -1,6 +1,6 @@
 #include "lockstep/detail/ops/leaves.h"
 
-#include "ops/family.h"
+#include "ops/common.h"
 #include "ops/fence.h"
 
 namespace lockstep {

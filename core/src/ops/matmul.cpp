@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "lockstep/detail/ops/products.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {

@@ -5,7 +5,7 @@
 
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/threefry.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lockstep/detail/ops/reductions.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 

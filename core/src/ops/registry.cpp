@@ -1,7 +1,7 @@
 #include <mutex>
 
 #include "lockstep/detail/plugin_ops.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "lockstep/detail/ops/transpose.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {

@@ -7,7 +7,7 @@
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/products.h"
-#include "ops/family.h"
+#include "ops/common.h"
 #include "ops/scan_op.h"
 
 namespace lockstep::detail::inline libcore {

@@ -7,7 +7,7 @@
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/scan.h"
-#include "ops/family.h"
+#include "ops/common.h"
 #include "ops/scan_op.h"
 
 namespace lockstep::detail::inline libcore {

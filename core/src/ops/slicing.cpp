@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "lockstep/detail/ops/patterns.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {
@@ -198,11 +198,11 @@ std::optional<Padded> as_padded(const Tensor& x) {
                 op->length.size() - before - node.inputs[0].dim(op->axis).size()};
 }
 
-Tensor sum_of_neighbours(const Tensor& a, const Tensor& b) {
+Tensor concat_adjacent_pads(const Tensor& a, const Tensor& b) {
   const std::optional<Padded> first = as_padded(a);
   const std::optional<Padded> second = as_padded(b);
   if (!first || !second || first->axis != second->axis || a.shape() != b.shape()) return {};
-  if (second->before < first->before) return sum_of_neighbours(b, a);
+  if (second->before < first->before) return concat_adjacent_pads(b, a);
   const std::int64_t axis = first->axis;
   if (first->before + first->x.dim(axis).size() != second->before) return {};
   const auto parts_of = [&](const Tensor& x) {

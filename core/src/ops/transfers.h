@@ -1,7 +1,7 @@
 // The ops that passes insert to move data between ranks and devices. They are never stored or differentiated.
 #pragma once
 
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {

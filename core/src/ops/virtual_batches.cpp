@@ -8,7 +8,7 @@
 #include "lockstep/detail/graph.h"
 #include "lockstep/detail/half.h"
 #include "lockstep/detail/ops/rows.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {

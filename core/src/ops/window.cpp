@@ -70,7 +70,7 @@ Window Window::over(const Shape& images, Size2d size, const ConvOptions& options
   return padded(std::move(window), options.padding);
 }
 
-Window Window::giving(const Shape& results, Size2d size, const ConvOptions& options) {
+Window Window::for_results(const Shape& results, Size2d size, const ConvOptions& options) {
   if (options.padding == Padding::causal) reject("expected valid or same padding, found causal");
   Window window = unplaced(size, options);
   window.result = height_and_width(results);

@@ -5,17 +5,17 @@
 #include <deque>
 #include <functional>
 
-#include "passes/holdings.h"
+#include "passes/local_tensors.h"
 
 namespace lockstep::detail::inline libcore {
 
 /// Merges pending blocking all-reduces into buckets.
-class Reductions {
+class AllReduceBatcher {
  public:
   using Kind = std::pair<Combiner, DType>;
 
-  Reductions(Holdings& holdings, const Survey& survey, std::size_t bucket_bytes)
-      : holdings_(holdings), survey_(survey), bucket_bytes_(bucket_bytes) {}
+  AllReduceBatcher(LocalTensors& locals, const ShardingPlan& sharding, std::size_t bucket_bytes)
+      : locals_(locals), sharding_(sharding), bucket_bytes_(bucket_bytes) {}
 
   void add(const Tensor& global, const Tensor& partial, Combiner combiner);
   /// `own` has the mean and variance of `x`, which is this rank's part of the node's input.
@@ -35,23 +35,23 @@ class Reductions {
   void reduce_one_bucket(Kind kind);
   void deliver(const Request& request, const Tensor& reduced);
 
-  Holdings& holdings_;
-  const Survey& survey_;
+  LocalTensors& locals_;
+  const ShardingPlan& sharding_;
   std::size_t bucket_bytes_;
   std::vector<Request> requests_;
 };
 
 /// Reduces large gradients: a reduce-scatter within the host, then an all-reduce between hosts that overlaps
 /// with the backward pass.
-class GradientTraffic {
+class GradientReducer {
  public:
-  GradientTraffic(Holdings& holdings, const Target& target, std::int64_t batch);
+  GradientReducer(LocalTensors& locals, const Target& target, std::int64_t batch);
 
   void add(const Tensor& global, const Tensor& partial);
   /// Starts gathering the inputs of a node whose strategy is `from_gathered_rows`.
   void add_rows_of(const Node& node);
 
-  bool empty() const { return bucket_.globals.empty() && under_way_.empty(); }
+  bool empty() const { return bucket_.globals.empty() && in_flight_.empty(); }
   /// Makes the oldest gradients available.
   void complete_oldest();
 
@@ -63,13 +63,13 @@ class GradientTraffic {
   void send(const Bucket& bucket);
   void deliver(const Tensors& globals, const Tensors& sums);
 
-  Holdings& holdings_;
+  LocalTensors& locals_;
   Placement placement_;
   bool bfloat16_;
   std::size_t bucket_bytes_;
   std::int64_t batch_;
   Bucket bucket_;
-  std::deque<std::function<void()>> under_way_;  ///< each adds the finish() of one start to the graph
+  std::deque<std::function<void()>> in_flight_;  ///< each adds the finish() of one start to the graph
 };
 
 }  // namespace lockstep::detail::inline libcore

@@ -5,8 +5,8 @@
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/ops.h"
 #include "passes/collectives.h"
-#include "passes/parts.h"
 #include "passes/passes.h"
+#include "passes/sharded_ops.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -15,16 +15,16 @@ namespace {
 /// works on the batch is not postponed: it forces the collectives, which all pending values then share.
 class Distributor {
  public:
-  Distributor(const Graph& graph, const Survey& survey, std::int64_t batch, const Target& target,
+  Distributor(const Graph& graph, const ShardingPlan& sharding, std::int64_t batch, const Target& target,
               const VariableLayout& layout, std::vector<Fallback>& fallbacks)
       : graph_(graph),
-        survey_(survey),
+        sharding_(sharding),
         batch_(batch),
         target_(target),
         fallbacks_(fallbacks),
-        holdings_(graph, survey, batch, target, layout),
-        reductions_(holdings_, survey, target.exchange.bucket_bytes),
-        gradients_(holdings_, target, batch) {}
+        locals_(graph, sharding, batch, target, layout),
+        reductions_(locals_, sharding, target.exchange.bucket_bytes),
+        gradients_(locals_, target, batch) {}
 
   LocalGraph run() {
     for (; next_ < graph_.nodes().size(); ++next_) {
@@ -32,15 +32,15 @@ class Distributor {
       if (!taken_early_.contains(&node)) visit(node);
     }
     await(graph_.results());
-    return {holdings_.results(), holdings_.writes_shared_memory()};
+    return {locals_.results(), locals_.writes_shared_memory()};
   }
 
  private:
   void visit(const Node& node) {
     if (node.op_as<StoredValue>()) return;  // LocalTensors holds the variables.
-    if (survey_.way(node) == Way::split) await(node.inputs);
-    const bool waits = holdings_.any_pending(node.inputs);
-    for (const Tensor& output : node.outputs()) holdings_[output].pending = waits;
+    if (sharding_.strategy(node) == Strategy::split) await(node.inputs);
+    const bool waits = locals_.any_pending(node.inputs);
+    for (const Tensor& output : node.outputs()) locals_[output].pending = waits;
     if (waits) {
       postponed_.push_back(&node);
     } else {
@@ -51,52 +51,52 @@ class Distributor {
   void compute(const Node& node) {
     const OriginGuard origin(node.origin);
     const Tensor output = node.output(0);
-    switch (survey_.way(node)) {
-      case Way::replicated: replicate(node); break;
-      case Way::split: split(node); break;
-      case Way::on_partial_sums: add_terms(node, on_terms(node)); break;
-      case Way::from_gathered_rows: gradients_.add_rows_of(node); break;
-      case Way::on_shares: holdings_[output].share = on_shares(node, holdings_); break;
-      case Way::reduces_shares: reduce(node, share_counted_once(node.inputs[0])); break;
-      case Way::on_table_rows:
-        holdings_[output].table_rows = on_table_rows(node, holdings_, target_.rank);
+    switch (sharding_.strategy(node)) {
+      case Strategy::replicated: replicate(node); break;
+      case Strategy::split: split(node); break;
+      case Strategy::on_partial_sums: add_terms(node, on_terms(node)); break;
+      case Strategy::from_gathered_rows: gradients_.add_rows_of(node); break;
+      case Strategy::on_shares: locals_[output].share = on_shares(node, locals_); break;
+      case Strategy::reduces_shares: reduce(node, share_counted_once(node.inputs[0])); break;
+      case Strategy::on_table_rows:
+        locals_[output].table_rows = on_table_rows(node, locals_, target_.rank);
         break;
-      case Way::reduces_table_rows: reduce(node, holdings_.table_rows(node.inputs[0])); break;
-      case Way::reads_table_rows: look_up(node); break;
+      case Strategy::reduces_table_rows: reduce(node, locals_.table_rows(node.inputs[0])); break;
+      case Strategy::reads_table_rows: look_up(node); break;
     }
   }
 
   void replicate(const Node& node) {
     Tensors inputs;
     for (const Tensor& input : node.inputs) inputs.push_back(whole_for(node, input));
-    define(node, &Holding::whole, detail::apply(node.op->bind({batch_}), inputs));
+    define(node, &LocalTensor::whole, detail::apply(node.op->bind({batch_}), inputs));
   }
 
   /// The whole of `input`. Records a fallback if that takes a gather that no batch rule asked for.
   Tensor whole_for(const Node& reader, const Tensor& input) {
-    const Holding& holding = holdings_[input];
-    const bool mixes = holding.local && survey_.rule(reader) == BatchRule::mixes_rows;
-    if (!holding.whole && (mixes || holding.table_rows) && reported_ != &reader) {
+    const LocalTensor& forms = locals_[input];
+    const bool mixes = forms.local && sharding_.rule(reader) == BatchRule::mixes_rows;
+    if (!forms.whole && (mixes || forms.table_rows) && reported_ != &reader) {
       reported_ = &reader;
       fallbacks_.push_back({mixes ? Fallback::Kind::gather : Fallback::Kind::table,
                             std::string(reader.op->name()), reader.origin.layer});
     }
-    return holdings_.whole(input);
+    return locals_.whole(input);
   }
 
   void split(const Node& node) {
     Tensors inputs;
     for (const Tensor& input : node.inputs)
-      inputs.push_back(batch_axis(input.shape()) ? holdings_.local(input) : whole_for(node, input));
-    const BatchRule rule = survey_.rule(node);
+      inputs.push_back(batch_axis(input.shape()) ? locals_.local(input) : whole_for(node, input));
+    const BatchRule rule = sharding_.rule(node);
     if (rule == BatchRule::moves_rows) {
-      define(node, &Holding::local, {move_rows(node, inputs, batch_, target_.rank)});
+      define(node, &LocalTensor::local, {move_rows(node, inputs, batch_, target_.rank)});
       return;
     }
     const RowRange rows = target_.rank.rows(batch_);
     const Tensors outputs = detail::apply(node.op->bind({rows.size(), rows.begin}), inputs);
     if (rule == BatchRule::rowwise) {
-      define(node, &Holding::local, outputs);
+      define(node, &LocalTensor::local, outputs);
     } else if (rule == BatchRule::partial_moments) {
       reductions_.add_moments(node, inputs[0], outputs);
     } else if (rule == BatchRule::partial_max) {
@@ -108,16 +108,16 @@ class Distributor {
 
   Tensors on_terms(const Node& node) {
     Tensors terms;
-    for (const Tensor& input : node.inputs) terms.push_back(holdings_[input].partial);
+    for (const Tensor& input : node.inputs) terms.push_back(locals_[input].partial);
     return detail::apply(node.op, terms);
   }
 
   void add_terms(const Node& node, const Tensors& terms) {
     for (int index = 0; index < std::ssize(terms); ++index) {
       const Tensor global = node.output(index);
-      const Traits& traits = survey_.traits(global);
-      if (traits.passed_on) {
-        holdings_[global].partial = terms[index];
+      const TensorTraits& traits = sharding_.traits(global);
+      if (traits.stays_partial) {
+        locals_[global].partial = terms[index];
       } else if (traits.gradient) {
         gradients_.add(global, terms[index]);
       } else if (traits.readers > 0) {
@@ -132,32 +132,32 @@ class Distributor {
 
   /// All hosts have the same shares, so only the first host's shares enter a reduction.
   Tensor share_counted_once(const Tensor& global) {
-    const Tensor share = holdings_.share(global);
+    const Tensor share = locals_.share(global);
     return target_.exchange.placement.value_or(Placement{}).host.index == 0 ? share : slice(share, 0, 0, 0);
   }
 
   void look_up(const Node& node) {
     const Tensor output = node.output(0);
-    const Tensor own = own_rows_looked_up(node, holdings_, target_.rank);
-    if (survey_.traits(output).needed_by_all) {
+    const Tensor own = own_rows_looked_up(node, locals_, target_.rank);
+    if (sharding_.traits(output).needed_by_all) {
       reductions_.add(output, own, Combiner::sum);
     } else {
-      holdings_[output].whole = own;
+      locals_[output].whole = own;
     }
   }
 
-  void define(const Node& node, Tensor Holding::* form, const Tensors& outputs) {
+  void define(const Node& node, Tensor LocalTensor::* form, const Tensors& outputs) {
     for (int index = 0; index < std::ssize(outputs); ++index)
-      holdings_[node.output(index)].*form = outputs[index];
+      locals_[node.output(index)].*form = outputs[index];
   }
 
   void await(const Tensors& tensors) {
-    if (!holdings_.any_pending(tensors)) return;
+    if (!locals_.any_pending(tensors)) return;
     retry_postponed();
     // Once gradients are needed the whole update is placed, so that its variables are published together.
     bool updating = false;
-    while (holdings_.any_pending(tensors) || (updating && !postponed_.empty())) {
-      if (const std::set<Reductions::Kind> kinds = reductions_.urgent_kinds(); !kinds.empty()) {
+    while (locals_.any_pending(tensors) || (updating && !postponed_.empty())) {
+      if (const std::set<AllReduceBatcher::Kind> kinds = reductions_.urgent_kinds(); !kinds.empty()) {
         look_ahead(kinds);
         reductions_.reduce(kinds);
       } else if (gradients_.empty()) {
@@ -176,7 +176,7 @@ class Distributor {
 
   /// Before a collective, computes the later nodes that could join it, such as the batch norms of a GAN's
   /// other passes. Also computes the gradients that can already be sent.
-  void look_ahead(const std::set<Reductions::Kind>& kinds) {
+  void look_ahead(const std::set<AllReduceBatcher::Kind>& kinds) {
     if (next_ + 1 >= graph_.nodes().size()) return;
     const std::span<const NodePtr> later = std::span(graph_.nodes()).subspan(next_ + 1);
     std::unordered_set<const Node*> unavailable = {graph_.nodes()[next_].get()};
@@ -184,7 +184,7 @@ class Distributor {
     for (const NodePtr& node : later) {
       if (taken_early_.contains(node.get())) continue;
       const bool blocked = std::ranges::any_of(node->inputs, [&](const Tensor& input) {
-        return unavailable.contains(&Node::of(input)) || holdings_[input].pending;
+        return unavailable.contains(&Node::of(input)) || locals_[input].pending;
       });
       if (blocked || ends_in_collective(*node)) unavailable.insert(node.get());
       if (!blocked && is_worth_taking_early(*node, kinds)) wanted.push_back(node->output(0));
@@ -197,38 +197,39 @@ class Distributor {
 
   std::optional<Combiner> combiner_of(const Node& node) const {
     const auto ends_here = [&](const Tensor& output) {
-      return survey_.traits(output).partial_sum && !survey_.traits(output).passed_on;
+      return sharding_.traits(output).partial_sum && !sharding_.traits(output).stays_partial;
     };
     if (std::ranges::any_of(node.outputs(), ends_here)) return Combiner::sum;
-    const Way way = survey_.way(node);
-    if (way == Way::reads_table_rows) return Combiner::sum;
-    if (way == Way::reduces_shares || way == Way::reduces_table_rows)
+    const Strategy strategy = sharding_.strategy(node);
+    if (strategy == Strategy::reads_table_rows) return Combiner::sum;
+    if (strategy == Strategy::reduces_shares || strategy == Strategy::reduces_table_rows)
       return node.op_as<Reduction>()->combiner();
-    if (way == Way::split && survey_.rule(node) == BatchRule::partial_max) return Combiner::max;
-    if (way == Way::split && survey_.rule(node) == BatchRule::partial_moments) return Combiner::moments;
+    if (strategy == Strategy::split && sharding_.rule(node) == BatchRule::partial_max) return Combiner::max;
+    if (strategy == Strategy::split && sharding_.rule(node) == BatchRule::partial_moments)
+      return Combiner::moments;
     return std::nullopt;
   }
 
   bool ends_in_collective(const Node& node) const {
-    return survey_.way(node) == Way::from_gathered_rows || combiner_of(node);
+    return sharding_.strategy(node) == Strategy::from_gathered_rows || combiner_of(node);
   }
 
-  bool is_worth_taking_early(const Node& node, const std::set<Reductions::Kind>& kinds) const {
-    const Traits& traits = survey_.traits(node.output(0));
-    if (traits.gradient || survey_.way(node) == Way::from_gathered_rows) return true;
+  bool is_worth_taking_early(const Node& node, const std::set<AllReduceBatcher::Kind>& kinds) const {
+    const TensorTraits& traits = sharding_.traits(node.output(0));
+    if (traits.gradient || sharding_.strategy(node) == Strategy::from_gathered_rows) return true;
     const std::optional<Combiner> combiner = combiner_of(node);
     return combiner && traits.urgent && kinds.contains({*combiner, node.types[0].dtype});
   }
 
   const Graph& graph_;
-  const Survey& survey_;
+  const ShardingPlan& sharding_;
   std::int64_t batch_;
   const Target& target_;
   std::vector<Fallback>& fallbacks_;
   const Node* reported_ = nullptr;
-  Holdings holdings_;
-  Reductions reductions_;
-  GradientTraffic gradients_;
+  LocalTensors locals_;
+  AllReduceBatcher reductions_;
+  GradientReducer gradients_;
   std::size_t next_ = 0;  ///< the node that the walk has reached
   std::unordered_set<const Node*> taken_early_;
   std::vector<const Node*> postponed_;
@@ -243,9 +244,9 @@ LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& targ
       return detail::apply(node.op->bind({batch}), std::move(inputs));
     })};
   }
-  Survey survey(graph, target, layout);
-  survey.settle(batch);
-  return Distributor(graph, survey, batch, target, layout, fallbacks).run();
+  ShardingPlan sharding(graph, target, layout);
+  sharding.finalize(batch);
+  return Distributor(graph, sharding, batch, target, layout, fallbacks).run();
 }
 
 }  // namespace lockstep::detail::inline libcore

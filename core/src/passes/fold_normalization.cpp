@@ -25,9 +25,10 @@ std::optional<Weights> weights_of(const Node& node) {
   return std::nullopt;
 }
 
-class Folder {
+class NormalizationFolder {
  public:
-  Folder(const Graph& graph, const FixedLeaves& leaves) : graph_(graph), fixed_(fixed_values(graph, leaves)) {
+  NormalizationFolder(const Graph& graph, const FixedLeaves& leaves)
+      : graph_(graph), fixed_(fixed_values(graph, leaves)) {
     for (const NodePtr& node : graph.nodes()) {
       for (const Tensor& input : node->inputs) ++readers_[input];
     }
@@ -91,7 +92,7 @@ class Folder {
 }  // namespace
 
 Graph fold_normalization(const Graph& graph, const FixedLeaves& leaves) {
-  return leaves.variables ? Folder(graph, leaves).run() : graph;
+  return leaves.variables ? NormalizationFolder(graph, leaves).run() : graph;
 }
 
 }  // namespace lockstep::detail::inline libcore

@@ -149,7 +149,7 @@ KernelReport report_of(const PlacedStep& step) {
   }
   if (step.nodes.empty() || step.nodes.front()->op->kind() != OpKind::collective) {
     kernel.bytes = total_bytes(step.inputs) + total_bytes(step.outputs);
-  } else if (const std::optional<std::int64_t> given = bytes_given(*step.nodes.front())) {
+  } else if (const std::optional<std::int64_t> given = bytes_contributed(*step.nodes.front())) {
     kernel.collective = true;
     kernel.bytes = *given;
   }

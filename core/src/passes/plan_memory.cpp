@@ -94,9 +94,9 @@ class MemoryPlanner {
         const int fresh = plan_.block_of.at(steps_[at].outputs[pair.output]);
         const Block& from = plan_.blocks[old];
         const Block& to = plan_.blocks[fresh];
-        if (from.in_arena() && to.in_arena() && from.bytes == to.bytes && !heir_.contains(old) &&
-            !heirs_.contains(fresh) && may_overwrite(old, fresh)) {
-          heir_[old] = fresh;
+        if (from.in_arena() && to.in_arena() && from.bytes == to.bytes &&
+            !in_place_successor_.contains(old) && !heirs_.contains(fresh) && may_overwrite(old, fresh)) {
+          in_place_successor_[old] = fresh;
           heirs_.insert(fresh);
         }
       }
@@ -106,21 +106,21 @@ class MemoryPlanner {
   /// Places blocks largest first, each at the lowest offset that is free while it and its in-place successors
   /// live.
   void assign_offsets(bool reuse) {
-    struct Tenancy {
+    struct LiveRange {
       int block, first_step, last_step;
     };
-    std::vector<Tenancy> waiting;
+    std::vector<LiveRange> waiting;
     for (int index = 0; index < std::ssize(plan_.blocks); ++index) {
       if (!plan_.blocks[index].in_arena() || heirs_.contains(index)) continue;
       int last = index;
-      while (heir_.contains(last)) last = heir_[last];
+      while (in_place_successor_.contains(last)) last = in_place_successor_[last];
       waiting.push_back({index, plan_.blocks[index].first_step, plan_.blocks[last].last_step});
     }
     std::ranges::stable_sort(waiting, std::greater(),
-                             [&](const Tenancy& t) { return plan_.blocks[t.block].bytes; });
+                             [&](const LiveRange& t) { return plan_.blocks[t.block].bytes; });
 
-    std::multimap<std::size_t, Tenancy> by_offset;
-    for (const Tenancy& tenancy : waiting) {
+    std::multimap<std::size_t, LiveRange> by_offset;
+    for (const LiveRange& tenancy : waiting) {
       Block& block = plan_.blocks[tenancy.block];
       for (const auto& [offset, other] : by_offset) {
         const bool apart = other.last_step < tenancy.first_step || other.first_step > tenancy.last_step;
@@ -132,14 +132,15 @@ class MemoryPlanner {
       std::size_t& arena = plan_.arena_bytes[block.backend];
       arena = std::max(arena, aligned_end(block));
     }
-    for (const auto& [old, fresh] : heir_) plan_.blocks[fresh].offset = plan_.blocks[old].offset;
+    for (const auto& [old, fresh] : in_place_successor_)
+      plan_.blocks[fresh].offset = plan_.blocks[old].offset;
   }
 
   const PlacedGraph& placed_;
   const std::vector<PlacedStep>& steps_;
   MemoryPlan plan_;
   std::multimap<std::string, int> old_values_;
-  std::map<int, int> heir_;  ///< from a block to the later one that takes over its memory
+  std::map<int, int> in_place_successor_;  ///< from a block to the later one that takes over its memory
   std::set<int> heirs_;
 };
 

@@ -5,8 +5,8 @@
 
 #include "lockstep/detail/half.h"
 #include "lockstep/ops.h"
+#include "passes/bfloat16_selection.h"
 #include "passes/passes.h"
-#include "passes/rounded.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -22,23 +22,23 @@ Tensor stored_form(const Tensor& tensor) {
 }  // namespace
 
 Graph round_activations(const Graph& graph) {
-  const Rounded rounded(graph);
-  std::map<ValueId, Tensor> narrow_forms;
+  const Bfloat16Selection rounded(graph);
+  std::map<ValueId, Tensor> bfloat16_copies;
   const auto is_rounded = [](const Tensor& tensor) { return stored_form(tensor).dtype() == DType::bfloat16; };
   const auto round = [&](Tensor& tensor) {
     if (tensor.dtype() != DType::float32 || is_rounded(tensor)) return;
-    Tensor& narrow = narrow_forms[tensor];
-    if (!narrow) narrow = cast(tensor, DType::bfloat16);
-    tensor = cast(narrow, DType::float32);
+    Tensor& copy = bfloat16_copies[tensor];
+    if (!copy) copy = cast(tensor, DType::bfloat16);
+    tensor = cast(copy, DType::float32);
   };
   return rewrite(graph, [&](const Node& node, Tensors inputs) -> Tensors {
-    if (passes_on(node) && inputs[0].dtype() == DType::float32 && is_rounded(inputs[0])) {
+    if (is_pass_through(node) && inputs[0].dtype() == DType::float32 && is_rounded(inputs[0])) {
       std::ranges::transform(inputs, inputs.begin(), stored_form);
       return {cast(detail::apply(node.op, std::move(inputs)).front(), DType::float32)};
     }
     // A gradient finds a maximum by comparing it with the operands, so both sides need the same rounding.
     const bool compares = node.types[0].dtype == DType::boolean && std::ranges::any_of(inputs, is_rounded);
-    if (compares || rounded.multiplies(node)) std::ranges::for_each(inputs, round);
+    if (compares || rounded.is_network_product(node)) std::ranges::for_each(inputs, round);
     Tensors outputs = detail::apply(node.op, std::move(inputs));
     for (int index = 0; index < std::ssize(outputs); ++index) {
       if (rounded.contains(node.output(index))) round(outputs[index]);
@@ -53,7 +53,7 @@ Graph widen_arithmetic(const Graph& graph) {
   };
   if (std::ranges::none_of(graph.nodes(), has_half)) return graph;
   return rewrite(graph, [](const Node& node, Tensors inputs) {
-    if (passes_on(node) || node.op->kind() == OpKind::loop || node.op->primitive() == Primitive::copy)
+    if (is_pass_through(node) || node.op->kind() == OpKind::loop || node.op->primitive() == Primitive::copy)
       return detail::apply(node.op, std::move(inputs));
     // Each node gets its own casts, which fuse with it. A shared float32 copy would have to be stored.
     Origin origin = node.origin;

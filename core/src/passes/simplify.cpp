@@ -66,7 +66,7 @@ Graph simplify(const Graph& graph) {
     if (!fresh) return entry->second;
     // The gradients of a tensor's slices meet in such sums.
     const Tensor whole =
-        op->primitive() == Primitive::add ? sum_of_neighbours(inputs[0], inputs[1]) : Tensor();
+        op->primitive() == Primitive::add ? concat_adjacent_pads(inputs[0], inputs[1]) : Tensor();
     entry->second = whole ? Tensors{whole} : detail::apply(op, std::move(inputs));
     return entry->second;
   });

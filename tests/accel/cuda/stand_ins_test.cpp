@@ -17,8 +17,8 @@ class CudaStandIns : public OnStandIns {
  protected:
   CudaStandIns() { kernels_.load(*gpu_); }
 
-  void launch(const TaskPtr& kernel, const std::byte* data, Lane lane = Lane::compute) {
-    kernel->issue(*gpu_, std::array{Word{1}, word(data)}, lane);
+  void launch(const TaskPtr& kernel, const std::byte* data, StreamId stream_id = StreamId::compute) {
+    kernel->issue(*gpu_, std::array{Word{1}, word(data)}, stream_id);
   }
   testing::AssertionResult reports(std::string_view fragment) {
     return fails([&] { gpu_->synchronize(); }, fragment);
@@ -39,7 +39,7 @@ TEST_F(CudaStandIns, RejectAHostPointer) {
   EXPECT_TRUE(reports("a host pointer"));
   gpu_->multiply({DType::float32, false, false, false, 1, 2, 2, 2}, host.data(), host.data(), data_.get());
   EXPECT_TRUE(reports("a host pointer"));
-  EXPECT_TRUE(fails([&] { gpu_->upload(host.data(), data_.get(), kBytes, Lane::copy); }, "not pinned"));
+  EXPECT_TRUE(fails([&] { gpu_->upload(host.data(), data_.get(), kBytes, StreamId::copy); }, "not pinned"));
   EXPECT_DEATH(*static_cast<volatile std::byte*>(data_.get()) = {}, "");
 }
 
@@ -56,27 +56,27 @@ TEST_F(CudaStandIns, RejectAnAccessOutOfBounds) {
 TEST_F(CudaStandIns, RejectAReadThatIsNotOrderedAfterItsWrite) {
   launch(increment_, data_.get());
   EXPECT_TRUE(reports("nothing has written"));
-  launch(write_, data_.get(), Lane::copy);
+  launch(write_, data_.get(), StreamId::copy);
   launch(increment_, data_.get());
   EXPECT_TRUE(reports("not ordered after its write"));
-  gpu_->record(0, Lane::copy);
-  gpu_->await(0, Lane::compute);
+  gpu_->record(0, StreamId::copy);
+  gpu_->await(0, StreamId::compute);
   launch(increment_, data_.get());
   EXPECT_NO_THROW(gpu_->synchronize());
 }
 
 TEST_F(CudaStandIns, RejectPinnedMemoryThatChangesUnderACopy) {
   *pinned_ = std::byte{1};
-  gpu_->upload(pinned_.get(), data_.get(), kBytes, Lane::compute);
+  gpu_->upload(pinned_.get(), data_.get(), kBytes, StreamId::compute);
   *pinned_ = std::byte{2};
   EXPECT_TRUE(reports("the host changed memory"));
 }
 
 TEST_F(CudaStandIns, RejectAGraphWithALooseEnd) {
   const auto fork_without_join = [&] {
-    gpu_->record(0, Lane::compute);
-    gpu_->await(0, Lane::exchange);
-    launch(write_, data_.get(), Lane::exchange);
+    gpu_->record(0, StreamId::compute);
+    gpu_->await(0, StreamId::exchange);
+    launch(write_, data_.get(), StreamId::exchange);
   };
   EXPECT_TRUE(fails([&] { gpu_->capture(fork_without_join); }, "has not joined"));
 }
@@ -87,7 +87,7 @@ TEST_F(CudaStandIns, ShowAMissingBarrierInOneThreadOrder) {
     setenv("STAND_IN_THREAD_ORDER", order, 1);
     launch(write_, data_.get());
     launch(unguarded_, data_.get());
-    gpu_->download(data_.get(), pinned_.get(), kBytes, Lane::compute);
+    gpu_->download(data_.get(), pinned_.get(), kBytes, StreamId::compute);
     gpu_->synchronize();
     last_elements.push_back(reinterpret_cast<const int*>(pinned_.get())[kBlockThreads - 1]);
   }

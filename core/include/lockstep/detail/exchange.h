@@ -17,7 +17,7 @@ struct Placement {
 RowRange share_of(std::int64_t elements, Rank on_host);
 
 /// A tensor, and this rank's share of it.
-struct SharedOut {
+struct SharedTensor {
   std::byte* whole = nullptr;
   std::byte* share = nullptr;
   std::int64_t elements = 0;  ///< of `whole`
@@ -48,9 +48,9 @@ class Exchange {
   /// Waits for the host's ranks, and makes what they have written visible.
   virtual void barrier_on_host() = 0;
   /// Reduce-scatter: sets each `share` to this rank's range of the sum of the ranks' `whole`.
-  virtual void sum_on_host(std::span<const SharedOut> tensors, DType dtype) = 0;
+  virtual void sum_on_host(std::span<const SharedTensor> tensors, DType dtype) = 0;
   /// All-gather: fills each `whole` with the ranks' shares.
-  virtual void gather_on_host(std::span<const SharedOut> tensors, DType dtype) = 0;
+  virtual void gather_on_host(std::span<const SharedTensor> tensors, DType dtype) = 0;
 
   // Asynchronous collectives between hosts. The caller must not touch `data` until the matching finish().
 

@@ -26,7 +26,7 @@ struct Host {
 int thread_share(const Host& host, const CpuSet& own);
 
 /// Whether the rank bound to `own` has fewer CPUs than `threads`. Such a rank must not spin while it waits.
-bool is_crowded(const Host& host, const CpuSet& own, int threads);
+bool is_oversubscribed(const Host& host, const CpuSet& own, int threads);
 
 /// The CPUs that the job could use but no rank may run on.
 int idle_cores(const Host& host);

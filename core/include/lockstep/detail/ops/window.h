@@ -24,7 +24,7 @@ struct Window {
   /// The window for input images of this shape.
   static Window over(const Shape& images, Size2d size, const ConvOptions& options);
   /// The window for results of this shape, as a transposed convolution needs.
-  static Window giving(const Shape& results, Size2d size, const ConvOptions& options);
+  static Window for_results(const Shape& results, Size2d size, const ConvOptions& options);
 
   /// The dilated kernel size: the number of cells from the first tap to the last.
   std::int64_t reach(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }

@@ -1,4 +1,4 @@
-#include "passes/parts.h"
+#include "passes/sharded_ops.h"
 
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/rows.h"
@@ -23,24 +23,24 @@ Tensor own_ids(const Tensor& ids, RowRange rows) {
 
 }  // namespace
 
-Tensor on_shares(const Node& node, Holdings& holdings) {
+Tensor on_shares(const Node& node, LocalTensors& locals) {
   Tensors parts;
   for (const Tensor& input : node.inputs) {
     const bool is_scalar = element_count(dims_of(input.shape())) == 1;
-    parts.push_back(is_scalar ? reshape(holdings.whole(input), {}) : holdings.share(input));
+    parts.push_back(is_scalar ? reshape(locals.whole(input), {}) : locals.share(input));
   }
-  return elementwise_on(node, parts, {holdings.share_range(node.output(0)).size()});
+  return elementwise_on(node, parts, {locals.share_range(node.output(0)).size()});
 }
 
-Tensor on_table_rows(const Node& node, Holdings& holdings, Rank rank) {
+Tensor on_table_rows(const Node& node, LocalTensors& locals, Rank rank) {
   const Shape& table = node.types[0].shape;
   const RowRange rows = rank.rows(table[0].size());
   Shape shape = table;
   shape.front() = rows.size();
   const auto rows_from = [&](std::size_t ids) {
-    return Rows{own_ids(holdings.whole(node.inputs[ids]), rows), holdings.whole(node.inputs[ids + 1])};
+    return Rows{own_ids(locals.whole(node.inputs[ids]), rows), locals.whole(node.inputs[ids + 1])};
   };
-  if (node.op_as<WriteRows>()) return write_rows(holdings.table_rows(node.inputs[0]), rows_from(1));
+  if (node.op_as<WriteRows>()) return write_rows(locals.table_rows(node.inputs[0]), rows_from(1));
   if (node.op_as<ScatterAdd>()) {
     const Rows merged = merge_rows({rows_from(0)});
     return write_rows(full(shape, 0, node.types[0].dtype), merged);
@@ -48,15 +48,15 @@ Tensor on_table_rows(const Node& node, Holdings& holdings, Rank rank) {
   Tensors parts;
   for (const Tensor& input : node.inputs) {
     const bool has_rows = input.rank() == std::ssize(table) && input.dim(0) == table[0];
-    parts.push_back(has_rows ? holdings.table_rows(input) : holdings.whole(input));
+    parts.push_back(has_rows ? locals.table_rows(input) : locals.whole(input));
   }
   return elementwise_on(node, parts, shape);
 }
 
-Tensor own_rows_looked_up(const Node& node, Holdings& holdings, Rank rank) {
+Tensor own_rows_looked_up(const Node& node, LocalTensors& locals, Rank rank) {
   const Tensor& table = node.inputs[0];
-  const Tensor ids = own_ids(holdings.whole(node.inputs[1]), rank.rows(table.dim(0).size()));
-  return read_rows(holdings.table_rows(table), ids);
+  const Tensor ids = own_ids(locals.whole(node.inputs[1]), rank.rows(table.dim(0).size()));
+  return read_rows(locals.table_rows(table), ids);
 }
 
 Tensor reduce_part(const Node& node, const Tensor& part) {

@@ -10,7 +10,7 @@
 namespace lockstep::detail::inline libcore {
 
 /// How the ranks compute a node.
-enum class Way : std::uint8_t {
+enum class Strategy : std::uint8_t {
   replicated,          ///< each rank computes the whole node
   split,               ///< each rank computes its rows of the batch, by the batch rule
   on_partial_sums,     ///< each rank computes on its own terms, which are summed later
@@ -22,10 +22,10 @@ enum class Way : std::uint8_t {
   reads_table_rows,    ///< a look-up in a partitioned table; each rank contributes its own rows
 };
 
-struct Traits {
+struct TensorTraits {
   int readers = 0;
   bool partial_sum = false;
-  bool passed_on = false;      ///< a partial sum that its reader takes unreduced
+  bool stays_partial = false;  ///< a partial sum that its reader takes unreduced
   bool backward = false;       ///< comes from the backward pass
   bool whole_batch = false;    ///< has a batch axis, but is whole on every rank by design
   bool urgent = false;         ///< work on the batch waits for this tensor, other than through an assignment
@@ -35,40 +35,40 @@ struct Traits {
   bool needed_by_all = false;  ///< table rows that other ranks than their owner need
 };
 
-class Survey {
+class ShardingPlan {
  public:
   /// Makes the decisions that need neither the batch size nor the shared variables. finalize() does the rest.
-  Survey(const Graph& graph, const Target& target, const VariableLayout& layout);
-  void settle(std::int64_t batch);
+  ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout);
+  void finalize(std::int64_t batch);
 
-  Way way(const Node& node) const { return of(node).way; }
+  Strategy strategy(const Node& node) const { return of(node).strategy; }
   /// The batch rule of a node that has a batch axis.
   BatchRule rule(const Node& node) const { return of(node).rule; }
-  const Traits& traits(const Tensor& tensor) const {
+  const TensorTraits& traits(const Tensor& tensor) const {
     return of(Node::of(tensor)).outputs[Node::output_index(tensor)];
   }
 
  private:
   struct Entry {
-    Way way = Way::replicated;
+    Strategy strategy = Strategy::replicated;
     BatchRule rule = BatchRule::rowwise;
-    std::vector<Traits> outputs;
+    std::vector<TensorTraits> outputs;
   };
 
   const Entry& of(const Node& node) const { return entries_.at(&node); }
-  Traits& traits_of(const Tensor& tensor) {
+  TensorTraits& traits_of(const Tensor& tensor) {
     return entries_.at(&Node::of(tensor)).outputs[Node::output_index(tensor)];
   }
 
-  void choose_way(const Node& node);
-  std::optional<Way> table_way(const Node& node);
+  void choose_strategy(const Node& node);
+  std::optional<Strategy> table_strategy(const Node& node);
   void find_urgent();
   void find_gradients();
   bool is_large(const TensorType& type) const;
-  bool can_be_shared_out(const Node& node) const;
+  bool can_be_sharded(const Node& node) const;
   bool rows_are_cheaper(const Node& node, std::int64_t batch) const;
   void gather_rows_where_cheaper(const Tensor& gradient, std::int64_t batch);
-  void share_out();
+  void shard_within_host();
   void find_rows_needed_by_all();
 
   const Graph& graph_;

@@ -6,20 +6,20 @@
 #include <mutex>
 #include <thread>
 
-#include "courier.h"
+#include "async_collectives.h"
 
 namespace lockstep::detail::inline libdistributed {
 
 /// A thread that advances AsyncCollectives while kernels run, because MPI makes progress only inside its
 /// calls. The thread sleeps when idle. If MPI allows no second thread, none is started, and transfers
 /// progress only during other collectives.
-class Poller {
+class ProgressThread {
  public:
   /// Whoever calls MPI or `collectives` must hold `mpi_mutex`.
-  Poller(Courier& courier, std::mutex& turn);
-  Poller(const Poller&) = delete;
-  Poller& operator=(const Poller&) = delete;
-  ~Poller();
+  ProgressThread(AsyncCollectives& collectives, std::mutex& mpi_mutex);
+  ProgressThread(const ProgressThread&) = delete;
+  ProgressThread& operator=(const ProgressThread&) = delete;
+  ~ProgressThread();
 
   // Call these two with `mpi_mutex` held.
 
@@ -32,10 +32,10 @@ class Poller {
   void run();
   void poll();
 
-  Courier& courier_;
-  std::mutex& turn_;
+  AsyncCollectives& collectives_;
+  std::mutex& mpi_mutex_;
   std::atomic<State> state_ = State::idle;
-  std::fenv_t arithmetic_{};  ///< the caller's, so that a sum is the same on either thread
+  std::fenv_t float_environment_{};  ///< the caller's, so that a sum is the same on either thread
   std::exception_ptr failure_;
   std::thread thread_;
 };

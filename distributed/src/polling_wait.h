@@ -9,14 +9,14 @@
 
 namespace lockstep::detail::inline libdistributed {
 
-class Courier;
+class AsyncCollectives;
 
 /// The polling loop of one collective. It enforces the deadline and advances the asynchronous collectives. It
 /// yields the CPU at once on an oversubscribed host, and otherwise after a short spin.
-class Waiter {
+class PollingWait {
  public:
-  Waiter(const char* operation, bool crowded, Courier* courier = nullptr)
-      : watch_(operation), crowded_(crowded), courier_(courier) {}
+  PollingWait(const char* operation, bool oversubscribed, AsyncCollectives* collectives = nullptr)
+      : watch_(operation), oversubscribed_(oversubscribed), collectives_(collectives) {}
 
   /// Polls until `done()`. `late_ranks` is called only at the deadline, for the message.
   template <class Done, class Late>
@@ -32,15 +32,15 @@ class Waiter {
  private:
   void pause();
 
-  Watch watch_;
-  bool crowded_;
-  Courier* courier_;
+  DeadlineGuard watch_;
+  bool oversubscribed_;
+  AsyncCollectives* collectives_;
   std::int64_t polls_ = 0;
   std::chrono::steady_clock::time_point idle_since_;
 };
 
 /// The one rank in `others`, or none if there are several to choose from.
-inline std::vector<int> sole(const std::vector<int>& others) {
+inline std::vector<int> only_rank(const std::vector<int>& others) {
   return others.size() == 1 ? std::vector{others.front()} : std::vector<int>();
 }
 

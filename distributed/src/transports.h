@@ -5,15 +5,15 @@
 #include <optional>
 
 #include "host_window.h"
-#include "poller.h"
+#include "progress_thread.h"
 
 namespace lockstep::detail::inline libdistributed {
 
 /// The transports among a communicator's ranks: MPI, shared memory and asynchronous. All ranks construct it.
-class Channels {
+class Transports {
  public:
   /// `host` has the ranks of `all` that share this rank's memory.
-  Channels(const OwnedComm& all, const OwnedComm& host, bool crowded);
+  Transports(const OwnedComm& all, const OwnedComm& host, bool oversubscribed);
 
   const OwnedComm& all() const { return all_; }
   const OwnedComm& host() const { return host_; }
@@ -29,37 +29,37 @@ class Channels {
   /// Null if each rank counts as a host.
   HostWindow* window() { return window_ ? &*window_ : nullptr; }
   /// These two exist only if there are several hosts.
-  Courier& courier() { return *courier_; }
-  Poller& poller() { return *poller_; }
+  AsyncCollectives& collectives() { return *collectives_; }
+  ProgressThread& progress_thread() { return *progress_thread_; }
   Traffic traffic() const { return traffic_; }
 
   void abandon() noexcept;
 
   /// The scope of one collective. A Call holds the MPI mutex, enforces the deadline, and counts the traffic.
-  class Call : public Waiter {
+  class Call : public PollingWait {
    public:
     /// `bytes` is empty for the continuation of a collective that is already counted.
-    Call(Channels& channels, const char* operation, std::optional<std::int64_t> bytes);
+    Call(Transports& transports, const char* operation, std::optional<std::int64_t> bytes);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call();
 
    private:
-    Channels& channels_;
-    std::scoped_lock<std::mutex> turn_;
+    Transports& transports_;
+    std::scoped_lock<std::mutex> lock_;
     std::chrono::steady_clock::time_point start_;
   };
 
  private:
   const OwnedComm& all_;
   const OwnedComm& host_;
-  bool crowded_;
+  bool oversubscribed_;
   std::optional<HostWindow> window_;
   OwnedComm across_;
   std::vector<int> members_, others_, others_across_;
-  std::mutex turn_;
-  std::optional<Courier> courier_;
-  std::optional<Poller> poller_;
+  std::mutex mpi_mutex_;
+  std::optional<AsyncCollectives> collectives_;
+  std::optional<ProgressThread> progress_thread_;
   Traffic traffic_;
   bool out_of_step_ = false;
 };

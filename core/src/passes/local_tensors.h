@@ -2,12 +2,12 @@
 
 #include "lockstep/detail/ops/leaves.h"
 #include "passes/row_exchange.h"
-#include "passes/survey.h"
+#include "passes/sharding.h"
 
 namespace lockstep::detail::inline libcore {
 
 /// The forms in which this rank holds one tensor of the global graph. Any of them may be empty.
-struct Holding {
+struct LocalTensor {
   Tensor whole;
   Tensor local;          ///< this rank's rows of the batch
   Tensor partial;        ///< this rank's term of a sum that is not reduced yet
@@ -17,13 +17,13 @@ struct Holding {
 };
 
 /// Maps global tensors to their local forms. A missing form is derived by a slice or a collective.
-class Holdings {
+class LocalTensors {
  public:
-  Holdings(const Graph& graph, const Survey& survey, std::int64_t batch, const Target& target,
-           const VariableLayout& layout);
+  LocalTensors(const Graph& graph, const ShardingPlan& sharding, std::int64_t batch, const Target& target,
+               const VariableLayout& layout);
 
-  Holding& operator[](const Tensor& global) {
-    return holdings_.at(&Node::of(global))[Node::output_index(global)];
+  LocalTensor& operator[](const Tensor& global) {
+    return locals_.at(&Node::of(global))[Node::output_index(global)];
   }
   bool any_pending(const Tensors& globals);
 
@@ -41,15 +41,15 @@ class Holdings {
   bool writes_shared_memory() const { return writes_shared_memory_; }
 
  private:
-  void hold_variable(const Node& node, const StoredValue& stored);
-  void publish_what_is_ready();
+  void add_variable(const Node& node, const StoredValue& stored);
+  void publish_ready_updates();
   void detach_from(const std::set<std::string>& variables);
 
   const Graph& graph_;
   std::int64_t batch_;
   Rank rank_, on_host_;
   const VariableLayout& layout_;
-  std::unordered_map<const Node*, std::vector<Holding>> holdings_;
+  std::unordered_map<const Node*, std::vector<LocalTensor>> locals_;
   /// Updates of shared variables that some rank reads whole. Each is published after the last such read.
   std::vector<Update> unpublished_;
   std::set<std::string> by_publication_;

@@ -1,4 +1,4 @@
-#include "channels.h"
+#include "transports.h"
 
 #include <array>
 #include <numeric>
@@ -54,42 +54,43 @@ OwnedComm one_from_each_host(const OwnedComm& all, const OwnedComm& host) {
 
 }  // namespace
 
-Channels::Channels(const OwnedComm& all, const OwnedComm& host, bool crowded)
+Transports::Transports(const OwnedComm& all, const OwnedComm& host, bool oversubscribed)
     : all_(all),
       host_(host),
-      crowded_(crowded),
+      oversubscribed_(oversubscribed),
       window_(open_window(all, host)),
       across_(window_ ? one_from_each_host(all, host) : OwnedComm::duplicate(all.get())),
       members_(job_ranks(all)),
       others_(other_job_ranks(all)),
       others_across_(other_job_ranks(across_)) {
   if (across_.rank().count == 1) return;
-  courier_.emplace(all, across_);
-  poller_.emplace(*courier_, turn_);
+  collectives_.emplace(all, across_);
+  progress_thread_.emplace(*collectives_, mpi_mutex_);
 }
 
-Placement Channels::placement() const { return {window_ ? host_.rank() : Rank{}, across_.rank()}; }
+Placement Transports::placement() const { return {window_ ? host_.rank() : Rank{}, across_.rank()}; }
 
-void Channels::abandon() noexcept {
-  const std::scoped_lock lock(turn_);
-  if (courier_ && courier_->abandon()) out_of_step_ = true;
+void Transports::abandon() noexcept {
+  const std::scoped_lock lock(mpi_mutex_);
+  if (collectives_ && collectives_->abandon()) out_of_step_ = true;
 }
 
-Channels::Call::Call(Channels& channels, const char* operation, std::optional<std::int64_t> bytes)
-    : Waiter(operation, channels.crowded_, channels.courier_ ? &*channels.courier_ : nullptr),
-      channels_(channels),
-      turn_(channels.turn_),
+Transports::Call::Call(Transports& transports, const char* operation, std::optional<std::int64_t> bytes)
+    : PollingWait(operation, transports.oversubscribed_,
+                  transports.collectives_ ? &*transports.collectives_ : nullptr),
+      transports_(transports),
+      lock_(transports.mpi_mutex_),
       start_(std::chrono::steady_clock::now()) {
   if (!mpi_is_running()) fail("a communicator was used after MPI_Finalize");
-  if (channels.poller_) channels.poller_->rethrow_failure();
-  if (channels.out_of_step_) fail("a communicator was used after a step had failed halfway");
+  if (transports.progress_thread_) transports.progress_thread_->rethrow_failure();
+  if (transports.out_of_step_) fail("a communicator was used after a step had failed halfway");
   if (!bytes) return;
-  ++channels.traffic_.calls;
-  channels.traffic_.bytes += *bytes;
+  ++transports.traffic_.calls;
+  transports.traffic_.bytes += *bytes;
 }
 
-Channels::Call::~Call() {
-  channels_.traffic_.seconds +=
+Transports::Call::~Call() {
+  transports_.traffic_.seconds +=
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 

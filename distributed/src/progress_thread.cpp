@@ -1,4 +1,4 @@
-#include "poller.h"
+#include "progress_thread.h"
 
 #include <dlfcn.h>
 #include <sys/syscall.h>
@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kInterval = 500us;
 /// An MPI call reads one message, and a request completes one or two calls after its last message.
-constexpr int kFruitlessCalls = 3;
+constexpr int kIdlePolls = 3;
 
 /// Since Linux 6.12, a thread with a shorter time slice than the running one gets the CPU as soon as it
 /// wakes. Older kernels ignore the request.
@@ -52,52 +52,53 @@ class NoYielding {
 
 }  // namespace
 
-Poller::Poller(Courier& courier, std::mutex& turn) : courier_(courier), turn_(turn) {
+ProgressThread::ProgressThread(AsyncCollectives& collectives, std::mutex& mpi_mutex)
+    : collectives_(collectives), mpi_mutex_(mpi_mutex) {
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   if (level >= MPI_THREAD_SERIALIZED) thread_ = std::thread([this] { run(); });
 }
 
-Poller::~Poller() {
+ProgressThread::~ProgressThread() {
   state_ = State::ending;
   state_.notify_one();
   if (thread_.joinable()) thread_.join();
 }
 
-void Poller::wake() {
-  std::fegetenv(&arithmetic_);
+void ProgressThread::wake() {
+  std::fegetenv(&float_environment_);
   if (state_.exchange(State::polling) == State::idle) state_.notify_one();
 }
 
-void Poller::rethrow_failure() const {
+void ProgressThread::rethrow_failure() const {
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Poller::run() {
+void ProgressThread::run() {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
   ask_for_short_time_slices();
   for (state_.wait(State::idle); state_ != State::ending; state_.wait(State::idle)) {
     std::this_thread::sleep_for(kInterval);
-    const std::unique_lock lock(turn_, std::try_to_lock);
+    const std::unique_lock lock(mpi_mutex_, std::try_to_lock);
     if (!lock) continue;  // The thread that holds the mutex is polling.
     try {
       poll();
     } catch (...) {
       failure_ = std::current_exception();
-      courier_.abandon();
+      collectives_.abandon();
     }
     State polling = State::polling;
-    if (!courier_.busy()) state_.compare_exchange_strong(polling, State::idle);
+    if (!collectives_.busy()) state_.compare_exchange_strong(polling, State::idle);
   }
 }
 
-void Poller::poll() {
-  if (!courier_.busy()) return;
+void ProgressThread::poll() {
+  if (!collectives_.busy()) return;
   const NoYielding no_yielding;
-  std::fesetenv(&arithmetic_);
-  for (int fruitless = 0; fruitless < kFruitlessCalls;) fruitless = courier_.advance() ? 0 : fruitless + 1;
+  std::fesetenv(&float_environment_);
+  for (int idle_polls = 0; idle_polls < kIdlePolls;) idle_polls = collectives_.advance() ? 0 : idle_polls + 1;
 }
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -1,4 +1,4 @@
-#include "passes/survey.h"
+#include "passes/sharding.h"
 
 #include <algorithm>
 #include <ranges>
@@ -35,19 +35,19 @@ bool reduces_all(const Node& node) {
 
 bool is_elementwise(const Node& node) { return node.op->primitive() || node.op->kind() == OpKind::view; }
 
-Survey::Survey(const Graph& graph, const Target& target, const VariableLayout& layout)
+ShardingPlan::ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout)
     : graph_(graph), exchange_(target.exchange), layout_(layout) {
   for (const NodePtr& node : graph.nodes()) {
     entries_[node.get()].outputs.resize(node->types.size());
     for (const Tensor& input : node->inputs) ++traits_of(input).readers;
   }
   for (const Tensor& result : graph.results()) ++traits_of(result).readers;
-  for (const NodePtr& node : graph.nodes()) choose_way(*node);
+  for (const NodePtr& node : graph.nodes()) choose_strategy(*node);
   find_urgent();
   if (exchange_.placement) find_gradients();
 }
 
-void Survey::choose_way(const Node& node) {
+void ShardingPlan::choose_strategy(const Node& node) {
   Entry& entry = entries_.at(&node);
   const std::int64_t axes = batch_axes(node);
   if (axes > 0) entry.rule = axes > 1 ? BatchRule::mixes_rows : node.op->batch_rule(node);
@@ -62,88 +62,91 @@ void Survey::choose_way(const Node& node) {
   };
 
   bool backward = node.origin.backward;
-  if (const std::optional<Way> way = table_way(node)) {
-    entry.way = *way;
+  if (const std::optional<Strategy> strategy = table_strategy(node)) {
+    entry.strategy = *strategy;
   } else if (axes > 0) {
-    if (!whole_batch && entry.rule != BatchRule::mixes_rows) entry.way = Way::split;
+    if (!whole_batch && entry.rule != BatchRule::mixes_rows) entry.strategy = Strategy::split;
   } else if (node.op->is_linear() && std::ranges::all_of(node.inputs, is_term)) {
-    entry.way = Way::on_partial_sums;
+    entry.strategy = Strategy::on_partial_sums;
     for (const Tensor& input : node.inputs) {
-      traits_of(input).passed_on = true;
+      traits_of(input).stays_partial = true;
       backward = backward || traits(input).backward;
     }
   }
   for (std::size_t index = 0; index < node.types.size(); ++index) {
-    Traits& output = entry.outputs[index];
-    output.partial_sum = entry.way == Way::on_partial_sums ||
-                         (entry.way == Way::split && entry.rule == BatchRule::partial_sum);
+    TensorTraits& output = entry.outputs[index];
+    output.partial_sum = entry.strategy == Strategy::on_partial_sums ||
+                         (entry.strategy == Strategy::split && entry.rule == BatchRule::partial_sum);
     output.backward = backward;
     output.whole_batch = whole_batch;
   }
 }
 
-std::optional<Way> Survey::table_way(const Node& node) {
+std::optional<Strategy> ShardingPlan::table_strategy(const Node& node) {
   if (const auto* stored = node.op_as<StoredValue>())
-    return layout_.partitioned.contains(stored->key) ? std::optional(Way::on_table_rows) : std::nullopt;
+    return layout_.partitioned.contains(stored->key) ? std::optional(Strategy::on_table_rows) : std::nullopt;
   if (const auto* scatter = node.op_as<ScatterAdd>()) {
     const bool looked_up =
         !scatter->table[0].batched() && table_ids_.contains({node.inputs[0], scatter->table[0].size()});
-    return looked_up ? std::optional(Way::on_table_rows) : std::nullopt;
+    return looked_up ? std::optional(Strategy::on_table_rows) : std::nullopt;
   }
-  const auto is_table = [&](const Tensor& input) { return way(Node::of(input)) == Way::on_table_rows; };
+  const auto is_table = [&](const Tensor& input) {
+    return strategy(Node::of(input)) == Strategy::on_table_rows;
+  };
   if (std::ranges::none_of(node.inputs, is_table)) return std::nullopt;
   if (is_table(node.inputs[0])) {
     if (node.op_as<Gather>() || node.op_as<ReadRows>()) {
       table_ids_.emplace(node.inputs[1], node.inputs[0].dim(0).size());
-      return Way::reads_table_rows;
+      return Strategy::reads_table_rows;
     }
-    if (node.op_as<WriteRows>()) return Way::on_table_rows;
-    if (reduces_all(node)) return Way::reduces_table_rows;
+    if (node.op_as<WriteRows>()) return Strategy::on_table_rows;
+    if (reduces_all(node)) return Strategy::reduces_table_rows;
   }
   const auto keeps_shape = [&](const Tensor& input) {
     return !is_table(input) || input.shape() == node.types[0].shape;
   };
-  if (is_elementwise(node) && std::ranges::all_of(node.inputs, keeps_shape)) return Way::on_table_rows;
+  if (is_elementwise(node) && std::ranges::all_of(node.inputs, keeps_shape)) return Strategy::on_table_rows;
   return std::nullopt;
 }
 
-void Survey::find_urgent() {
+void ShardingPlan::find_urgent() {
   for (const NodePtr& node : std::views::reverse(graph_.nodes())) {
     const Entry& entry = of(*node);
-    if (entry.way != Way::split &&
-        (is_assignment(*node) || std::ranges::none_of(entry.outputs, &Traits::urgent)))
+    if (entry.strategy != Strategy::split &&
+        (is_assignment(*node) || std::ranges::none_of(entry.outputs, &TensorTraits::urgent)))
       continue;
     for (const Tensor& input : node->inputs) traits_of(input).urgent = true;
   }
 }
 
-bool Survey::is_large(const TensorType& type) const {
+bool ShardingPlan::is_large(const TensorType& type) const {
   return !batch_axis(type.shape) && elements_of(type.shape) * sizeof(float) >= exchange_.large_bytes &&
          elements_of(type.shape) > 1;
 }
 
-bool Survey::can_be_shared_out(const Node& node) const {
-  if (way(node) != Way::replicated || !is_elementwise(node) || !is_large(node.types[0])) return false;
+bool ShardingPlan::can_be_sharded(const Node& node) const {
+  if (strategy(node) != Strategy::replicated || !is_elementwise(node) || !is_large(node.types[0]))
+    return false;
   return std::ranges::all_of(node.inputs, [&](const Tensor& input) {
     const std::int64_t count = elements_of(input.shape());
     return count == 1 || count == elements_of(node.types[0].shape);
   });
 }
 
-void Survey::find_gradients() {
+void ShardingPlan::find_gradients() {
   const auto from_gradient = [&](const Tensor& input) { return traits(input).from_gradient; };
   for (const NodePtr& node : graph_.nodes()) {
     for (const Tensor& output : node->outputs()) {
-      Traits& own = traits_of(output);
-      own.gradient = own.partial_sum && own.backward && !own.passed_on && !own.urgent &&
+      TensorTraits& own = traits_of(output);
+      own.gradient = own.partial_sum && own.backward && !own.stays_partial && !own.urgent &&
                      output.dtype() == DType::float32 && is_large(type_of(output));
       own.from_gradient =
-          own.gradient || (can_be_shared_out(*node) && std::ranges::any_of(node->inputs, from_gradient));
+          own.gradient || (can_be_sharded(*node) && std::ranges::any_of(node->inputs, from_gradient));
     }
   }
 }
 
-void Survey::settle(std::int64_t batch) {
+void ShardingPlan::finalize(std::int64_t batch) {
   if (!layout_.partitioned.empty()) find_rows_needed_by_all();
   if (!exchange_.placement) return;
   if (exchange_.placement->host.count > 1) {
@@ -152,10 +155,10 @@ void Survey::settle(std::int64_t batch) {
         gather_rows_where_cheaper(node->output(0), batch);
     }
   }
-  if (exchange_.placement->on_host.count > 1) share_out();
+  if (exchange_.placement->on_host.count > 1) shard_within_host();
 }
 
-bool Survey::rows_are_cheaper(const Node& node, std::int64_t batch) const {
+bool ShardingPlan::rows_are_cheaper(const Node& node, std::int64_t batch) const {
   const double hosts = exchange_.placement->host.count;
   const double ranks_on_host = exchange_.placement->on_host.count;
   const double of_others = 1 - 1 / (hosts * ranks_on_host);
@@ -173,33 +176,34 @@ bool Survey::rows_are_cheaper(const Node& node, std::int64_t batch) const {
   return Node::of(whole).op->flops(Node::of(whole)) * of_others <= kFlopsPerByte * (summed - gathered);
 }
 
-void Survey::gather_rows_where_cheaper(const Tensor& gradient, std::int64_t batch) {
+void ShardingPlan::gather_rows_where_cheaper(const Tensor& gradient, std::int64_t batch) {
   std::vector<const Node*> chain = {&Node::of(gradient)};
-  while (way(*chain.back()) == Way::on_partial_sums && chain.back()->inputs.size() == 1)
+  while (strategy(*chain.back()) == Strategy::on_partial_sums && chain.back()->inputs.size() == 1)
     chain.push_back(&Node::of(chain.back()->inputs[0]));
   const Node& source = *chain.back();
-  if (way(source) != Way::split || source.types.size() != 1 || !rows_are_cheaper(source, batch)) return;
+  if (strategy(source) != Strategy::split || source.types.size() != 1 || !rows_are_cheaper(source, batch))
+    return;
   for (const Node* node : chain) {
     Entry& entry = entries_.at(node);
-    entry.way = node == &source ? Way::from_gathered_rows : Way::replicated;
-    entry.outputs[0].partial_sum = entry.outputs[0].passed_on = entry.outputs[0].gradient = false;
+    entry.strategy = node == &source ? Strategy::from_gathered_rows : Strategy::replicated;
+    entry.outputs[0].partial_sum = entry.outputs[0].stays_partial = entry.outputs[0].gradient = false;
   }
 }
 
 // Walks backwards from the results. A node is computed on shares if all its readers can use shares.
-void Survey::share_out() {
+void ShardingPlan::shard_within_host() {
   for (const Tensor& output : graph_.outputs()) traits_of(output).needed_whole = true;
   for (const Update& update : graph_.updates()) {
     if (!layout_.shared.contains(update.variable)) traits_of(update.value).needed_whole = true;
   }
   for (const NodePtr& node : std::views::reverse(graph_.nodes())) {
     Entry& entry = entries_.at(node.get());
-    const Traits& output = entry.outputs[0];
-    if (can_be_shared_out(*node) &&
-        (!output.needed_whole || (is_assignment(*node) && output.from_gradient))) {
-      entry.way = Way::on_shares;
-    } else if (entry.way == Way::replicated && reduces_all(*node) && traits(node->inputs[0]).from_gradient) {
-      entry.way = Way::reduces_shares;
+    const TensorTraits& output = entry.outputs[0];
+    if (can_be_sharded(*node) && (!output.needed_whole || (is_assignment(*node) && output.from_gradient))) {
+      entry.strategy = Strategy::on_shares;
+    } else if (entry.strategy == Strategy::replicated && reduces_all(*node) &&
+               traits(node->inputs[0]).from_gradient) {
+      entry.strategy = Strategy::reduces_shares;
     } else {
       for (const Tensor& input : node->inputs) traits_of(input).needed_whole = true;
     }
@@ -208,7 +212,7 @@ void Survey::share_out() {
 
 // Rows that are read, changed element by element and written back under the same ids need not leave their
 // rank.
-void Survey::find_rows_needed_by_all() {
+void ShardingPlan::find_rows_needed_by_all() {
   std::map<ValueId, ValueId> written_under;
   const auto demand = [&](const Tensor& rows, std::optional<ValueId> ids) {
     if (!ids || written_under.try_emplace(rows, *ids).first->second != *ids)
@@ -218,11 +222,12 @@ void Survey::find_rows_needed_by_all() {
   for (const NodePtr& node : std::views::reverse(graph_.nodes())) {
     const Tensor output = node->output(0);
     std::optional<ValueId> ids;
-    if (way(*node) == Way::on_table_rows && node->op_as<WriteRows>()) {
+    if (strategy(*node) == Strategy::on_table_rows && node->op_as<WriteRows>()) {
       ids = node->inputs[1];
-    } else if (way(*node) == Way::reads_table_rows) {
+    } else if (strategy(*node) == Strategy::reads_table_rows) {
       demand(output, node->inputs[1]);
-    } else if (way(*node) == Way::replicated && node->op->primitive() && !traits(output).needed_by_all) {
+    } else if (strategy(*node) == Strategy::replicated && node->op->primitive() &&
+               !traits(output).needed_by_all) {
       ids = written_under.at(output);
     }
     for (const Tensor& input : node->inputs) {
@@ -251,9 +256,9 @@ VariableLayout plan_layout(const Graph& step, const Target& target) {
   if (target.rank.count == 1 || !layout.on_shards.empty()) return layout;
   const std::optional<Placement>& placement = target.exchange.placement;
   if (!placement || placement->on_host.count == 1 || target.device != target.host) return layout;
-  const Survey survey(step, target, layout);
+  const ShardingPlan sharding(step, target, layout);
   for (const Update& update : step.updates()) {
-    if (survey.traits(update.value).from_gradient && !layout.partitioned.contains(update.variable))
+    if (sharding.traits(update.value).from_gradient && !layout.partitioned.contains(update.variable))
       layout.shared[update.variable] = type_of(update.value);
   }
   return layout;

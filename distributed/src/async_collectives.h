@@ -14,13 +14,13 @@ namespace lockstep::detail::inline libdistributed {
 ///
 /// A sum is an all-to-all, a local sum in the order of the hosts, and an all-gather. That sends the fewest
 /// bytes. Unlike MPI_Iallreduce, it also fixes the order of the terms and can send bfloat16.
-class Courier {
+class AsyncCollectives {
  public:
   /// `across` has one rank of each host.
-  Courier(const OwnedComm& all, const OwnedComm& across);
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier();
+  AsyncCollectives(const OwnedComm& all, const OwnedComm& across);
+  AsyncCollectives(const AsyncCollectives&) = delete;
+  AsyncCollectives& operator=(const AsyncCollectives&) = delete;
+  ~AsyncCollectives();
 
   void start_sum(std::span<float> data, WireFormat format);
   void start_gather(std::byte* data, Communicator::Counts sizes);
@@ -28,9 +28,9 @@ class Courier {
   /// Makes progress without blocking. Returns whether anything happened.
   bool advance();
   /// Whether advance() has work left.
-  bool busy() const { return !pieces_.empty() || next_job_ < jobs_.size(); }
+  bool busy() const { return !pieces_.empty() || next_operation_ < operations_.size(); }
   /// Allows more pieces in flight. Set it while the caller only waits.
-  void hurry(bool on) { hurried_ = on; }
+  void set_caller_waiting(bool on) { caller_waiting_ = on; }
 
   /// Removes the oldest operation if it is complete. Returns whether it was.
   bool retire_oldest();
@@ -38,7 +38,7 @@ class Courier {
   bool abandon();
 
  private:
-  struct Job {
+  struct Operation {
     std::span<float> terms;  ///< of a sum
     WireFormat format;
     std::byte* gathered = nullptr;
@@ -50,29 +50,29 @@ class Courier {
   };
   /// A part of an operation. MPI sees only the piece's buffer, so the caller's memory may be freed any time.
   struct Piece {
-    Job* job;
+    Operation* operation;
     std::int64_t first, length;
     std::vector<std::byte> buffer;  ///< the send buffer, then the receive buffer
     MPI_Request request = MPI_REQUEST_NULL;
     bool scattering = false;
   };
 
-  void send_piece(Job& job);
+  void send_piece(Operation& operation);
   void scatter_terms(Piece& piece);
-  void share_sums(Piece& piece);
-  void share_bytes(Piece& piece);
+  void all_gather_sums(Piece& piece);
+  void all_gather_bytes(Piece& piece);
   static void deliver(const Piece& piece);
   std::int64_t terms_per_host(const Piece& piece) const;
 
   // Each kind of call has its own communicator, because the order among the kinds depends on timing.
   OwnedComm scatters_, sums_, gathers_;
   std::int64_t piece_bytes_;
-  std::deque<Job> jobs_;
-  std::size_t next_job_ = 0;  ///< the first operation that is not fully sent
+  std::deque<Operation> operations_;
+  std::size_t next_operation_ = 0;  ///< the first operation that is not fully sent
   std::deque<Piece> pieces_;
   std::vector<std::vector<std::byte>> spare_buffers_;
   std::vector<float> own_sums_;
-  bool hurried_ = false;
+  bool caller_waiting_ = false;
 };
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -1,4 +1,4 @@
-#include "courier.h"
+#include "async_collectives.h"
 
 #include <algorithm>
 #include <mutex>
@@ -12,11 +12,11 @@ namespace {
 constexpr std::int64_t kMessageBytes = 60 << 10;
 constexpr std::int64_t kLargestPiece = 4 << 20;
 /// The bytes in flight at one time: 4 ms of a 1 Gbit/s link, and enough to fill a fast one.
-constexpr std::int64_t kUnderWay = 480 << 10;
-constexpr std::int64_t kUnderWayInAHurry = 2 << 20;
+constexpr std::int64_t kBytesInFlight = 480 << 10;
+constexpr std::int64_t kBytesInFlightWhileWaiting = 2 << 20;
 
 /// Leaks the buffer on purpose, because MPI may still write to it for a request that never completed.
-void keep_for_ever(std::vector<std::byte> buffer) {
+void leak(std::vector<std::byte> buffer) {
   static std::mutex mutex;
   static auto* const kept = new std::vector<std::vector<std::byte>>;
   const std::scoped_lock lock(mutex);
@@ -25,30 +25,30 @@ void keep_for_ever(std::vector<std::byte> buffer) {
 
 }  // namespace
 
-Courier::Courier(const OwnedComm& all, const OwnedComm& across)
+AsyncCollectives::AsyncCollectives(const OwnedComm& all, const OwnedComm& across)
     : scatters_(OwnedComm::duplicate(across.get())),
       sums_(OwnedComm::duplicate(across.get())),
       gathers_(OwnedComm::duplicate(all.get())),
       piece_bytes_(std::min(kMessageBytes * across.rank().count, kLargestPiece)) {}
 
-Courier::~Courier() { abandon(); }
+AsyncCollectives::~AsyncCollectives() { abandon(); }
 
-void Courier::start_sum(std::span<float> data, WireFormat format) {
-  jobs_.push_back({.terms = data, .format = format, .length = std::ssize(data)});
+void AsyncCollectives::start_sum(std::span<float> data, WireFormat format) {
+  operations_.push_back({.terms = data, .format = format, .length = std::ssize(data)});
 }
 
-void Courier::start_gather(std::byte* data, Communicator::Counts sizes) {
-  jobs_.push_back(
+void AsyncCollectives::start_gather(std::byte* data, Communicator::Counts sizes) {
+  operations_.push_back(
       {.gathered = data, .sizes = {sizes.begin(), sizes.end()}, .length = std::ranges::max(sizes)});
 }
 
-bool Courier::advance() {
+bool AsyncCollectives::advance() {
   bool moved = false;
   // Only the oldest piece at each stage is tested, so all ranks call each communicator in the same order.
   for (Piece& piece : pieces_) {
     if (!piece.scattering) continue;
     if (!is_complete(piece.request)) break;
-    share_sums(piece);
+    all_gather_sums(piece);
     moved = true;
   }
   while (!pieces_.empty() && !pieces_.front().scattering && is_complete(pieces_.front().request)) {
@@ -58,42 +58,42 @@ bool Courier::advance() {
     moved = true;
   }
   const std::int64_t sent_per_piece = piece_bytes_ - piece_bytes_ / sums_.rank().count;
-  const std::int64_t most =
-      std::max<std::int64_t>(2, (hurried_ ? kUnderWayInAHurry : kUnderWay) / sent_per_piece);
-  while (next_job_ < jobs_.size() && std::ssize(pieces_) < most) {
-    Job& job = jobs_[next_job_];
-    if (job.sent < job.length) send_piece(job);
-    if (job.sent == job.length) ++next_job_;
+  const std::int64_t most = std::max<std::int64_t>(
+      2, (caller_waiting_ ? kBytesInFlightWhileWaiting : kBytesInFlight) / sent_per_piece);
+  while (next_operation_ < operations_.size() && std::ssize(pieces_) < most) {
+    Operation& operation = operations_[next_operation_];
+    if (operation.sent < operation.length) send_piece(operation);
+    if (operation.sent == operation.length) ++next_operation_;
     moved = true;
   }
   return moved;
 }
 
-void Courier::send_piece(Job& job) {
+void AsyncCollectives::send_piece(Operation& operation) {
   const int hosts = sums_.rank().count;
-  const std::int64_t room =
-      job.is_sum() ? piece_bytes_ / hosts / job.format.width() * hosts : piece_bytes_ / gathers_.rank().count;
+  const std::int64_t room = operation.is_sum() ? piece_bytes_ / hosts / operation.format.width() * hosts
+                                               : piece_bytes_ / gathers_.rank().count;
   if (spare_buffers_.empty()) spare_buffers_.emplace_back(2 * piece_bytes_);
-  pieces_.push_back(
-      {&job, job.sent, std::min(room, job.length - job.sent), std::move(spare_buffers_.back())});
+  pieces_.push_back({&operation, operation.sent, std::min(room, operation.length - operation.sent),
+                     std::move(spare_buffers_.back())});
   spare_buffers_.pop_back();
-  job.sent += pieces_.back().length;
-  if (job.is_sum()) {
+  operation.sent += pieces_.back().length;
+  if (operation.is_sum()) {
     scatter_terms(pieces_.back());
   } else {
-    share_bytes(pieces_.back());
+    all_gather_bytes(pieces_.back());
   }
 }
 
-std::int64_t Courier::terms_per_host(const Piece& piece) const {
+std::int64_t AsyncCollectives::terms_per_host(const Piece& piece) const {
   return ceil_div(piece.length, sums_.rank().count);
 }
 
-void Courier::scatter_terms(Piece& piece) {
-  const WireFormat format = piece.job->format;
+void AsyncCollectives::scatter_terms(Piece& piece) {
+  const WireFormat format = piece.operation->format;
   const auto message = static_cast<int>(terms_per_host(piece) * format.width());
   std::byte* const leaving = piece.buffer.data();
-  format.encode(piece.job->terms.subspan(piece.first, piece.length), leaving);
+  format.encode(piece.operation->terms.subspan(piece.first, piece.length), leaving);
   std::fill(leaving + piece.length * format.width(), leaving + std::int64_t{message} * sums_.rank().count,
             std::byte{0});
   check(MPI_Ialltoall(leaving, message, MPI_BYTE, leaving + piece_bytes_, message, MPI_BYTE, scatters_.get(),
@@ -102,8 +102,8 @@ void Courier::scatter_terms(Piece& piece) {
   piece.scattering = true;
 }
 
-void Courier::share_sums(Piece& piece) {
-  const WireFormat format = piece.job->format;
+void AsyncCollectives::all_gather_sums(Piece& piece) {
+  const WireFormat format = piece.operation->format;
   own_sums_.resize(terms_per_host(piece));
   const std::int64_t message = std::ssize(own_sums_) * format.width();
   const std::byte* const arrived = piece.buffer.data() + piece_bytes_;
@@ -116,12 +116,12 @@ void Courier::share_sums(Piece& piece) {
   piece.scattering = false;
 }
 
-void Courier::share_bytes(Piece& piece) {
-  const Job& job = *piece.job;
+void AsyncCollectives::all_gather_bytes(Piece& piece) {
+  const Operation& operation = *piece.operation;
   const int own = gathers_.rank().index;
-  const std::int64_t bytes = std::min(piece.length, job.sizes[own] - piece.first);
+  const std::int64_t bytes = std::min(piece.length, operation.sizes[own] - piece.first);
   if (bytes > 0) {
-    std::copy_n(job.gathered + total(std::span(job.sizes).first(own)) + piece.first, bytes,
+    std::copy_n(operation.gathered + total(std::span(operation.sizes).first(own)) + piece.first, bytes,
                 piece.buffer.data() + own * piece.length);
   }
   check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, piece.buffer.data(), static_cast<int>(piece.length),
@@ -129,33 +129,34 @@ void Courier::share_bytes(Piece& piece) {
         "MPI_Iallgather");
 }
 
-void Courier::deliver(const Piece& piece) {
-  Job& job = *piece.job;
-  job.arrived += piece.length;
-  if (job.is_sum()) job.format.decode(piece.buffer.data(), job.terms.subspan(piece.first, piece.length));
+void AsyncCollectives::deliver(const Piece& piece) {
+  Operation& operation = *piece.operation;
+  operation.arrived += piece.length;
+  if (operation.is_sum())
+    operation.format.decode(piece.buffer.data(), operation.terms.subspan(piece.first, piece.length));
   const std::byte* from = piece.buffer.data();
-  std::byte* to = job.gathered;
-  for (const std::int64_t size : job.sizes) {
+  std::byte* to = operation.gathered;
+  for (const std::int64_t size : operation.sizes) {
     if (size > piece.first) std::copy_n(from, std::min(piece.length, size - piece.first), to + piece.first);
     from += piece.length;
     to += size;
   }
 }
 
-bool Courier::retire_oldest() {
-  if (jobs_.empty()) fail("an exchange was finished that had not been started");
-  if (next_job_ == 0 || jobs_.front().arrived < jobs_.front().length) return false;
-  jobs_.pop_front();
-  --next_job_;
+bool AsyncCollectives::retire_oldest() {
+  if (operations_.empty()) fail("an exchange was finished that had not been started");
+  if (next_operation_ == 0 || operations_.front().arrived < operations_.front().length) return false;
+  operations_.pop_front();
+  --next_operation_;
   return true;
 }
 
-bool Courier::abandon() {
-  const bool any = !jobs_.empty();
-  for (Piece& piece : pieces_) keep_for_ever(std::move(piece.buffer));
+bool AsyncCollectives::abandon() {
+  const bool any = !operations_.empty();
+  for (Piece& piece : pieces_) leak(std::move(piece.buffer));
   pieces_.clear();
-  jobs_.clear();
-  next_job_ = 0;
+  operations_.clear();
+  next_operation_ = 0;
   return any;
 }
 

@@ -8,16 +8,16 @@
 namespace lockstep::detail::inline libcore {
 
 /// Whether the node's output has the elements of its first input, unchanged.
-bool passes_on(const Node& node);
+bool is_pass_through(const Node& node);
 
 /// Selects the float32 tensors that mixed precision rounds to bfloat16. Recomputation does not change them.
-class Rounded {
+class Bfloat16Selection {
  public:
-  explicit Rounded(const Graph& graph);
+  explicit Bfloat16Selection(const Graph& graph);
 
   bool contains(const Tensor& tensor) const { return rounded_.contains(original(tensor)); }
   /// Whether the node is a matmul or convolution of the network, not one of weights alone or of a metric.
-  bool multiplies(const Node& node) const;
+  bool is_network_product(const Node& node) const;
 
  private:
   void find_copies(const Graph& graph);

@@ -1,4 +1,4 @@
-#include "passes/rounded.h"
+#include "passes/bfloat16_selection.h"
 
 #include <algorithm>
 #include <ranges>
@@ -12,33 +12,36 @@
 
 namespace lockstep::detail::inline libcore {
 
-bool passes_on(const Node& node) { return node.op->kind() == OpKind::view || node.op_as<Fence>() != nullptr; }
+bool is_pass_through(const Node& node) {
+  return node.op->kind() == OpKind::view || node.op_as<Fence>() != nullptr;
+}
 
-Rounded::Rounded(const Graph& graph) {
+Bfloat16Selection::Bfloat16Selection(const Graph& graph) {
   find_copies(graph);
   find_activations(graph);
   find_trunk(graph);
   for (const NodePtr& node : graph.nodes()) {
     if (originals_.contains(node->output(0))) continue;
     const bool backward = node->origin.backward;
-    if (multiplies(*node) && (backward || in_trunk_.contains(node->output(0)))) add(node->output(0));
+    if (is_network_product(*node) && (backward || in_trunk_.contains(node->output(0)))) add(node->output(0));
     for (const Tensor& input : node->inputs) {
-      if (multiplies(*node) || (backward && in_trunk_.contains(original(input)))) add(original(input));
+      if (is_network_product(*node) || (backward && in_trunk_.contains(original(input))))
+        add(original(input));
     }
   }
 }
 
-bool Rounded::multiplies(const Node& node) const {
+bool Bfloat16Selection::is_network_product(const Node& node) const {
   return (node.op_as<MatMul>() != nullptr || node.op_as<Convolution>() != nullptr) &&
          learned_.contains(node.output(0)) && std::ranges::any_of(node.inputs, has_batch_axis);
 }
 
-void Rounded::find_copies(const Graph& graph) {
+void Bfloat16Selection::find_copies(const Graph& graph) {
   std::unordered_map<std::string, const Node*> first_with_key;
   for (const NodePtr& node : graph.nodes()) {
     Tensors inputs;
     for (const Tensor& input : node->inputs) inputs.push_back(original(input));
-    if (passes_on(*node) && node->types.front() == type_of(inputs.front())) {
+    if (is_pass_through(*node) && node->types.front() == type_of(inputs.front())) {
       originals_[node->output(0)] = inputs.front();
       continue;
     }
@@ -48,7 +51,7 @@ void Rounded::find_copies(const Graph& graph) {
   }
 }
 
-void Rounded::find_activations(const Graph& graph) {
+void Bfloat16Selection::find_activations(const Graph& graph) {
   const auto is_learned = [&](const Tensor& input) { return learned_.contains(input); };
   const auto is_activation = [&](const Tensor& input) {
     return has_batch_axis(input) && !statistics_.contains(input);
@@ -63,16 +66,17 @@ void Rounded::find_activations(const Graph& graph) {
       if (learned && output.dtype() == DType::float32) learned_.insert(output);
     }
     // A product of statistics, as after global pooling, makes activations again.
-    if (!statistic || multiplies(*node)) continue;
+    if (!statistic || is_network_product(*node)) continue;
     for (const Tensor& output : node->outputs()) statistics_.insert(output);
   }
 }
 
 // Tensors after the last product, such as the logits and the loss, are small and stay in float32.
-void Rounded::find_trunk(const Graph& graph) {
+void Bfloat16Selection::find_trunk(const Graph& graph) {
   const auto is_in_trunk = [&](const Tensor& output) { return in_trunk_.contains(output); };
   for (const NodePtr& node : std::views::reverse(graph.nodes())) {
-    if (node->origin.backward || !(multiplies(*node) || std::ranges::any_of(node->outputs(), is_in_trunk)))
+    if (node->origin.backward ||
+        !(is_network_product(*node) || std::ranges::any_of(node->outputs(), is_in_trunk)))
       continue;
     for (const Tensor& input : node->inputs) {
       if (!Node::of(input).origin.backward) in_trunk_.insert(input);
@@ -80,13 +84,13 @@ void Rounded::find_trunk(const Graph& graph) {
   }
 }
 
-Tensor Rounded::original(const Tensor& tensor) const {
+Tensor Bfloat16Selection::original(const Tensor& tensor) const {
   const auto found = originals_.find(tensor);
   return found == originals_.end() ? tensor : found->second;
 }
 
-void Rounded::add(Tensor tensor) {
-  while (passes_on(Node::of(tensor))) tensor = original(Node::of(tensor).inputs[0]);
+void Bfloat16Selection::add(Tensor tensor) {
+  while (is_pass_through(Node::of(tensor))) tensor = original(Node::of(tensor).inputs[0]);
   if (learned_.contains(tensor) && has_batch_axis(tensor) && !statistics_.contains(tensor))
     rounded_.insert(tensor);
 }

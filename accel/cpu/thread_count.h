@@ -12,21 +12,21 @@ int granted_threads(int wanted);
 
 /// Sets this thread's OpenMP thread count for the guard's lifetime, and disables OMP_DYNAMIC. oneDNN reads
 /// the count both when it plans a primitive and when it runs one.
-class TeamSize {
+class ThreadCountGuard {
  public:
-  explicit TeamSize(int threads);
-  TeamSize(const TeamSize&) = delete;
-  TeamSize& operator=(const TeamSize&) = delete;
-  ~TeamSize();
+  explicit ThreadCountGuard(int threads);
+  ThreadCountGuard(const ThreadCountGuard&) = delete;
+  ThreadCountGuard& operator=(const ThreadCountGuard&) = delete;
+  ~ThreadCountGuard();
 
  private:
   int previous_threads_, previous_dynamic_;
 };
 
 /// The count that the innermost ThreadCountGuard has set.
-int team_size();
+int thread_count();
 
 /// Calls `work` so that its parallel regions get exactly `threads` threads.
-void run_with_team(int threads, const std::function<void()>& work);
+void run_with_threads(int threads, const std::function<void()>& work);
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -1,4 +1,4 @@
-#include "cpu/team.h"
+#include "cpu/thread_count.h"
 
 #include <omp.h>
 
@@ -15,24 +15,24 @@ int granted_threads(int wanted) {
   return std::min(wanted, omp_get_thread_limit());
 }
 
-TeamSize::TeamSize(int threads)
+ThreadCountGuard::ThreadCountGuard(int threads)
     : previous_threads_(omp_get_max_threads()), previous_dynamic_(omp_get_dynamic()) {
   omp_set_num_threads(threads);
   omp_set_dynamic(0);
 }
 
-TeamSize::~TeamSize() {
+ThreadCountGuard::~ThreadCountGuard() {
   omp_set_num_threads(previous_threads_);
   omp_set_dynamic(previous_dynamic_);
 }
 
-int team_size() { return omp_get_max_threads(); }
+int thread_count() { return omp_get_max_threads(); }
 
-void run_with_team(int threads, const std::function<void()>& work) {
+void run_with_threads(int threads, const std::function<void()>& work) {
   const auto run = [&] {
     if (granted_threads(threads) != threads)
       fail("a kernel was planned for ", threads, " threads, but OpenMP grants ", granted_threads(threads));
-    const TeamSize team(threads);
+    const ThreadCountGuard count_guard(threads);
     work();
   };
   if (granted_threads(threads) == threads) return run();

@@ -1,4 +1,4 @@
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 
