@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cpu/denormals.h"
-#include "cpu/fusion.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "cpu/thread_count.h"
@@ -17,6 +16,49 @@ namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 thread_local std::optional<ThreadCountGuard> running_thread_count;  // several threads may each run a plan
+
+/// Loops compute in float32, and hold a bool as 0 or 1.
+bool is_loop_type(DType dtype) { return dtype == DType::float32 || dtype == DType::boolean; }
+
+std::optional<Dims> loop_domain(const Node& node) {
+  const TensorType& result = node.types[0];
+  if (const auto* reduction = node.op_as<Reduction>()) {
+    const Tensor& x = node.inputs[0];
+    const bool by_column = x.rank() > 1 && reduction->axes == first_axes(x.rank() - 1);
+    if (!by_column || reduction->combiner() == Combiner::max || result.dtype != DType::float32 ||
+        byte_size(type_of(x)) == 0) {
+      return std::nullopt;
+    }
+    return dims_of(x.shape());
+  }
+  if (!node.op->primitive() || byte_size(result) == 0) return std::nullopt;
+  // An input of any type can be converted to float32 as it is loaded.
+  const bool fits =
+      node.op->primitive() == Primitive::copy
+          ? widened(result.dtype) == DType::float32
+          : is_loop_type(result.dtype) && std::ranges::all_of(node.inputs, is_loop_type, &Tensor::dtype);
+  return fits ? std::optional(dims_of(result.shape)) : std::nullopt;
+}
+
+bool suits_fast_kernels(const Node& node) {
+  const auto filled = [](const TensorType& type) { return byte_size(type) > 0; };
+  return node.types[0].dtype == DType::float32 && std::ranges::all_of(node.types, filled) &&
+         std::ranges::all_of(types_of(node.inputs), filled);
+}
+
+bool takes_epilogue(const Node& node, const Region& region) {
+  if (!suits_fast_kernels(node)) return false;
+  if (node.op_as<MatMul>()) return node.inputs[0].rank() == 2;
+  // In training a loop follows a convolution anyway, for the statistics or the activation, and takes the
+  // bias.
+  const auto* convolution = node.op_as<Convolution>();
+  return convolution != nullptr && convolution->computes() == Convolution::result &&
+         region.fixed.contains(node.inputs[1]);
+}
+
+bool reads_bfloat16(const Node& product) {
+  return has_bfloat16() && suits_fast_kernels(product) && suits_bfloat16_kernels(product);
+}
 
 class CpuBackend final : public Backend {
  public:
@@ -33,7 +75,7 @@ class CpuBackend final : public Backend {
     const int threads = granted_threads(threads_);
     const ThreadCountGuard count_guard(threads);
     Lowering lowering(region, threads);
-    for (const FusionGroup& group : group_nodes(region)) {
+    for (const FusionGroup& group : group_nodes(region, {loop_domain, takes_epilogue, reads_bfloat16})) {
       const NodePtr& node = group.nodes.front();
       const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
@@ -87,22 +129,6 @@ class CpuBackend final : public Backend {
 };
 
 }  // namespace
-
-bool suits_fast_kernels(const Node& node) {
-  const auto filled = [](const TensorType& type) { return byte_size(type) > 0; };
-  return node.types[0].dtype == DType::float32 && std::ranges::all_of(node.types, filled) &&
-         std::ranges::all_of(types_of(node.inputs), filled);
-}
-
-bool takes_epilogue(const Node& node, const Region& region) {
-  if (!suits_fast_kernels(node)) return false;
-  if (node.op_as<MatMul>()) return node.inputs[0].rank() == 2;
-  // In training a loop follows a convolution anyway, for the statistics or the activation, and takes the
-  // bias.
-  const auto* convolution = node.op_as<Convolution>();
-  return convolution != nullptr && convolution->computes() == Convolution::result &&
-         region.fixed.contains(node.inputs[1]);
-}
 
 std::shared_ptr<Backend> make_backend(int threads) { return std::make_shared<CpuBackend>(threads); }
 

@@ -1,32 +1,21 @@
-// The fast kernels. Each takes a node that suits_fast_kernels().
+// The fast kernels. Each takes a node whose result is float32, and none of whose tensors is empty.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "cpu/epilogue.h"
 #include "cpu/lowering.h"
+#include "cpu/simd.h"
+#include "fusion/fuser.h"
 #include "lockstep/detail/ops/products.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
-
-/// Whether the node gives float32, and none of its tensors is empty.
-bool suits_fast_kernels(const Node& node);
-/// Whether the node is a product whose kernel can do an Epilogue.
-bool takes_epilogue(const Node& node, const Region& region);
 
 /// Whether oneDNN has kernels for bfloat16 on this processor.
 bool has_bfloat16();
 /// Whether oneDNN's bfloat16 kernels are correct for this product. If not, the product runs in float32.
 bool suits_bfloat16_kernels(const Node& product);
 
-/// A product with the casts around it: it reads bfloat16, sums in float32, and writes either.
-struct Bfloat16Product {
-  NodePtr product;
-  Tensors inputs;
-  Tensor output;
-  std::vector<NodePtr> nodes;
-};
 void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering);
 void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lowering);
 

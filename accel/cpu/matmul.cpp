@@ -88,7 +88,7 @@ class ProductKernel {
 
   void operator()(const KernelArgs& args) const {
     auto* const result = args.outputs[0].as<float>();
-    const EpilogueArgs epilogue_args = epilogue_.bind(args);
+    const EpilogueArgs epilogue_args = bind_epilogue(epilogue_, args);
     const auto scratch = [&](std::int64_t part) {
       return reinterpret_cast<float*>(args.scratch) + part * part_floats();
     };

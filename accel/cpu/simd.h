@@ -3,10 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <span>
 
-#include "lockstep/detail/op.h"
+#include "fusion/epilogue.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 
@@ -52,12 +51,6 @@ struct TileRange {
 
 void run_tile(std::span<const Instruction> instructions, const Register* registers, const TileRange& tile);
 
-/// min(leaky_relu(x, slope), ceiling). The default changes nothing.
-struct Rectifier {
-  float slope = 1;
-  float ceiling = std::numeric_limits<float>::infinity();
-};
-
 /// An Epilogue, with its tensors' addresses.
 struct EpilogueArgs {
   const float* bias = nullptr;
@@ -78,5 +71,13 @@ void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out);
 
 /// The instruction set in use.
 const char* simd_name();
+
+inline EpilogueArgs bind_epilogue(const Epilogue& epilogue, const KernelArgs& args) {
+  auto input = args.inputs.end();
+  EpilogueArgs bound{.rectifier = epilogue.rectifier};
+  if (epilogue.addend) bound.addend = (--input)->as<float>();
+  if (epilogue.bias) bound.bias = (--input)->as<float>();
+  return bound;
+}
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "cpu/epilogue.h"
+#include "cpu/simd.h"
 #include "cpu/winograd/transforms.h"
 
 namespace lockstep::detail::inline libaccel::cpu::winograd {

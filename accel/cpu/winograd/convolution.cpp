@@ -171,7 +171,7 @@ class ProductKernel {
   void store(const KernelArgs& args, Span own, std::size_t other, float* block) const {
     const auto [rows, columns] = product_spans(own, other);
     blocks_.to_cells(equation_.product, args.outputs[0].as<float>(), rows, columns, block,
-                     epilogue_.bind(args));
+                     bind_epilogue(epilogue_, args));
   }
 
   std::pair<Span, Span> product_spans(Span own, std::size_t other) const {

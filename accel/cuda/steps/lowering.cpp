@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cpu/fusion.h"
 #include "cuda/steps/steps.h"
+#include "fusion/fuser.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
 
@@ -66,8 +66,8 @@ class Lowering {
       : region_(region), device_(std::move(device)) {}
 
   std::vector<Step> run() {
-    const cpu::FusionRules rules{loop_domain, [](const Node&, const Region&) { return false; }};
-    for (const cpu::FusionGroup& group : cpu::group_nodes(region_, rules)) {
+    const FusionRules rules{loop_domain, [](const Node&, const Region&) { return false; }};
+    for (const FusionGroup& group : group_nodes(region_, rules)) {
       Step step = step_of(group);  // which may add steps before its own
       steps_.push_back(std::move(step));
     }
@@ -76,7 +76,7 @@ class Lowering {
   }
 
  private:
-  Step step_of(const cpu::FusionGroup& group) {
+  Step step_of(const FusionGroup& group) {
     const NodePtr& node = group.nodes.front();
     if (node->op->kind() == OpKind::view) return reference_step(node);
     if (node->op->kind() == OpKind::collective) return collective_step(node);

@@ -1,10 +1,10 @@
-#include "cpu/epilogue.h"
+#include "fusion/epilogue.h"
 
 #include <algorithm>
 
 #include "lockstep/detail/ops/leaves.h"
 
-namespace lockstep::detail::inline libaccel::cpu {
+namespace lockstep::detail::inline libaccel {
 namespace {
 
 bool same(const Tensor& a, const Tensor& b) { return ValueId(a) == ValueId(b); }
@@ -103,12 +103,4 @@ Step Epilogue::complete(Step step, const NodePtr& product) const {
   return step;
 }
 
-EpilogueArgs Epilogue::bind(const KernelArgs& args) const {
-  auto input = args.inputs.end();
-  EpilogueArgs epilogue_args{.rectifier = rectifier};
-  if (addend) epilogue_args.addend = (--input)->as<float>();
-  if (bias) epilogue_args.bias = (--input)->as<float>();
-  return epilogue_args;
-}
-
-}  // namespace lockstep::detail::inline libaccel::cpu
+}  // namespace lockstep::detail::inline libaccel

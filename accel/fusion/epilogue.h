@@ -2,12 +2,18 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <vector>
 
-#include "cpu/simd.h"
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::inline libaccel::cpu {
+namespace lockstep::detail::inline libaccel {
+
+/// min(leaky_relu(x, slope), ceiling). The default changes nothing.
+struct Rectifier {
+  float slope = 1;
+  float ceiling = std::numeric_limits<float>::infinity();
+};
 
 /// result = min(leaky_relu(product + bias + addend, slope), ceiling), or any part of that.
 struct Epilogue {
@@ -23,7 +29,6 @@ struct Epilogue {
 
   /// Gives the step of a product its nodes, its output, and the bias and addend as its last inputs.
   Step complete(Step step, const NodePtr& product) const;
-  EpilogueArgs bind(const KernelArgs& args) const;
 };
 
-}  // namespace lockstep::detail::inline libaccel::cpu
+}  // namespace lockstep::detail::inline libaccel

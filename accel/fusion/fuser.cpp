@@ -1,39 +1,16 @@
 // Each group runs at the position of one of its nodes. A node moves only to a position after its inputs and
 // before its readers, so the order of the positions is always a valid schedule.
 
-#include "cpu/fusion.h"
+#include "fusion/fuser.h"
 
 #include <algorithm>
 #include <unordered_map>
 
-#include "cpu/kernels.h"
+#include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
 
-namespace lockstep::detail::inline libaccel::cpu {
+namespace lockstep::detail::inline libaccel {
 namespace {
-
-/// Loops compute in float32, and hold a bool as 0 or 1.
-bool is_loop_type(DType dtype) { return dtype == DType::float32 || dtype == DType::boolean; }
-
-std::optional<Dims> loop_domain(const Node& node) {
-  const TensorType& result = node.types[0];
-  if (const auto* reduction = node.op_as<Reduction>()) {
-    const Tensor& x = node.inputs[0];
-    const bool by_column = x.rank() > 1 && reduction->axes == first_axes(x.rank() - 1);
-    if (!by_column || reduction->combiner() == Combiner::max || result.dtype != DType::float32 ||
-        byte_size(type_of(x)) == 0) {
-      return std::nullopt;
-    }
-    return dims_of(x.shape());
-  }
-  if (!node.op->primitive() || byte_size(result) == 0) return std::nullopt;
-  // An input of any type can be converted to float32 as it is loaded.
-  const bool fits =
-      node.op->primitive() == Primitive::copy
-          ? widened(result.dtype) == DType::float32
-          : is_loop_type(result.dtype) && std::ranges::all_of(node.inputs, is_loop_type, &Tensor::dtype);
-  return fits ? std::optional(dims_of(result.shape)) : std::nullopt;
-}
 
 bool is_cast(const Node& node, DType from, DType to) {
   return node.op->primitive() == Primitive::copy && node.inputs[0].dtype() == from &&
@@ -99,7 +76,7 @@ class Fuser {
       return is_cast(node(producer), DType::bfloat16, DType::float32) && has_one_reader(producer);
     };
     const bool is_product = node(at).op_as<MatMul>() != nullptr || node(at).op_as<Convolution>() != nullptr;
-    if (!is_product || std::ranges::count_if(producers_[at], widens) != 2 || !suits_fast_kernels(node(at)) ||
+    if (!is_product || std::ranges::count_if(producers_[at], widens) != 2 ||
         rules_.reads_bfloat16 == nullptr || !rules_.reads_bfloat16(node(at)))
       return false;
     const bool rounds_result =
@@ -223,9 +200,4 @@ std::vector<FusionGroup> group_nodes(const Region& region, const FusionRules& ru
   return Fuser(region, rules).run();
 }
 
-std::vector<FusionGroup> group_nodes(const Region& region) {
-  return group_nodes(region,
-                     {loop_domain, takes_epilogue, has_bfloat16() ? suits_bfloat16_kernels : nullptr});
-}
-
-}  // namespace lockstep::detail::inline libaccel::cpu
+}  // namespace lockstep::detail::inline libaccel

@@ -4,9 +4,17 @@
 #include <set>
 #include <vector>
 
-#include "cpu/kernels.h"
+#include "fusion/epilogue.h"
 
-namespace lockstep::detail::inline libaccel::cpu {
+namespace lockstep::detail::inline libaccel {
+
+/// A product with the casts around it: it reads bfloat16, sums in float32, and writes either.
+struct Bfloat16Product {
+  NodePtr product;
+  Tensors inputs;
+  Tensor output;
+  std::vector<NodePtr> nodes;
+};
 
 /// One node, which may be a product with an epilogue or casts, or the nodes of one fused loop.
 struct FusionGroup {
@@ -28,7 +36,5 @@ struct FusionRules {
 
 /// Groups a region's nodes, in an order in which they can run.
 std::vector<FusionGroup> group_nodes(const Region& region, const FusionRules& rules);
-/// The same by the CPU's rules.
-std::vector<FusionGroup> group_nodes(const Region& region);
 
-}  // namespace lockstep::detail::inline libaccel::cpu
+}  // namespace lockstep::detail::inline libaccel
