@@ -38,7 +38,7 @@ Tensor sum_to(const Tensor& x, const Tensor& like) {
   return reshape(sum(x, axes), like.shape());
 }
 
-double elements(const TensorType& type) { return static_cast<double>(element_count(dims_of(type.shape))); }
+double elements(const TensorType& type) { return static_cast<double>(elements_of(type.shape)); }
 
 Tensors joined(std::initializer_list<Tensors> groups) {
   Tensors all;

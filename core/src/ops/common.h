@@ -65,6 +65,7 @@ void require_same_dtype(std::span<const TensorType> types);
 /// Undoes broadcasting in a gradient: sums `x` down to the shape of `like`.
 Tensor sum_to(const Tensor& x, const Tensor& like);
 
+inline std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
 double elements(const TensorType& type);
 
 Tensors joined(std::initializer_list<Tensors> groups);

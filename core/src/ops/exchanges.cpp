@@ -16,18 +16,18 @@ Exchange& exchange_of(const KernelArgs& args) {
   return *exchange;
 }
 
-std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
+Types vector_types(DType dtype, const Dims& lengths) {
+  Types types;
+  for (const std::int64_t length : lengths) types.push_back({dtype, {length}});
+  return types;
+}
 
 struct SumOnHost final : OpOf<SumOnHost, Collective> {
   static constexpr std::string_view kName = "sum_on_host";
   Dims shares;
   static void fields(auto& op, const auto& visit) { visit("shares", op.shares); }
 
-  Types infer(const Types& inputs) const override {
-    Types types;
-    for (const std::int64_t share : shares) types.push_back({inputs[0].dtype, {share}});
-    return types;
-  }
+  Types infer(const Types& inputs) const override { return vector_types(inputs[0].dtype, shares); }
   void evaluate(const KernelArgs& args) const override {
     thread_local std::vector<SharedTensor> tensors;  // kept, so that a step allocates nothing
     tensors.clear();
@@ -94,11 +94,7 @@ struct Finish final : OpOf<Finish, Collective> {
   Dims sizes;
   static void fields(auto& op, const auto& visit) { visit("sizes", op.sizes); }
 
-  Types infer(const Types& inputs) const override {
-    Types types;
-    for (const std::int64_t size : sizes) types.push_back({inputs[0].dtype, {size}});
-    return types;
-  }
+  Types infer(const Types& inputs) const override { return vector_types(inputs[0].dtype, sizes); }
   bool evaluates_in_place() const override { return true; }
   void evaluate(const KernelArgs& args) const override {
     exchange_of(args).finish(args.stream);

@@ -7,6 +7,7 @@
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/detail/text.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -22,8 +23,6 @@ std::int64_t batch_axes(const Node& node) {
   for (const Tensor& input : node.inputs) most = std::max(most, batch_axis_count(input.shape()));
   return most;
 }
-
-std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
 
 bool reduces_all(const Node& node) {
   const auto* reduction = node.op_as<Reduction>();
