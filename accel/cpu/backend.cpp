@@ -49,8 +49,7 @@ bool suits_fast_kernels(const Node& node) {
 bool takes_epilogue(const Node& node, const Region& region) {
   if (!suits_fast_kernels(node)) return false;
   if (node.op_as<MatMul>()) return node.inputs[0].rank() == 2;
-  // In training a loop follows a convolution anyway, for the statistics or the activation, and takes the
-  // bias.
+  // In training, the loop that follows a convolution (for statistics or activation) adds the bias anyway.
   const auto* convolution = node.op_as<Convolution>();
   return convolution != nullptr && convolution->computes() == Convolution::result &&
          region.fixed.contains(node.inputs[1]);

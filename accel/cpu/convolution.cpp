@@ -83,8 +83,7 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
                                                      image, kernel, bias, result, w.strides, gaps, w.padding,
                                                      padding_after, with_addend(epilogue, result));
   }
-  // A gradient may be float32 where its operands are not, but the forward pass that it goes with has one
-  // type.
+  // A gradient may be float32 with bfloat16 operands, but oneDNN's forward hint must have one type.
   const dnnl::memory::data_type type = result.get_data_type();
   const dnnl::convolution_forward::primitive_desc forward(
       engine(), dnnl::prop_kind::forward_training, kDirect, {image.get_dims(), type, Tag::nhwc},

@@ -103,8 +103,7 @@ bool patches_are_images(const Window& w) {
          ((w.kernel == w.image && w.result == one) || (w.kernel == one && w.strides == one));
 }
 
-/// Whether the product gains more than the patches cost to copy. The bounds were measured on AVX2 and
-/// AVX-512.
+/// Whether the product saves more than copying the patches costs, by measurements on AVX2 and AVX-512.
 bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
   switch (op.computes()) {

@@ -27,8 +27,7 @@ struct Factor {
   Tensor tensor;
   bool transposed = false;
 };
-/// Reads the tensors as the matrices that `sizes` describes, whatever their own shapes. The step is left for
-/// Epilogue::complete().
+/// Multiplies the tensors as the matrices that `sizes` describes. Pass the step to Epilogue::complete().
 Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Epilogue& epilogue,
                   Lowering& lowering);
 void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);

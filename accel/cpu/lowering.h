@@ -9,7 +9,6 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-/// Collects the steps of a region.
 class Lowering {
  public:
   Lowering(const Region& region, int threads) : region_(region), threads_(threads) {}

@@ -36,8 +36,7 @@ void run_with_threads(int threads, const std::function<void()>& work) {
     work();
   };
   if (granted_threads(threads) == threads) return run();
-  // The kernel was planned outside a parallel region of the host program, and is called inside one. A new
-  // thread is in no region.
+  // The host program's parallel region limits this thread's count. A new thread is in no region.
   std::async(std::launch::async, run).get();
 }
 

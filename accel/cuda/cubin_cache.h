@@ -4,8 +4,7 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-/// NVRTC's code for `source`, from the cache on disk if it is there. A cache that is damaged or cannot be
-/// written costs only time.
+/// Compiles `source` with NVRTC, through a cache on disk. A damaged or read-only cache only costs time.
 std::string cubin_of(const std::string& source, int architecture);
 
 }  // namespace lockstep::detail::inline libaccel::cuda

@@ -52,7 +52,6 @@ class Queue {
 
   Gpu& gpu() { return *gpu_; }
   KernelLibrary& kernels() { return *kernels_; }
-  /// Where kernels report a bad id.
   std::byte* bad_id_report() { return bad_id_.get(); }
   std::int64_t replays() const { return graph_cache_.replays(); }
 

@@ -21,7 +21,6 @@ using Word = std::uint64_t;
 
 inline constexpr int kBlockThreads = 256;
 
-/// The streams of a GPU.
 enum class StreamId : std::uint8_t { compute, copy, exchange };
 
 struct GpuInfo {

@@ -10,8 +10,7 @@ namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 constexpr const char* kArray = "systolic array";
-/// Images are taken a few at a time, so that their patches need no more memory than this, or than one
-/// image's.
+/// The limit on the memory for patches. Images are processed a few at a time, and at least one at a time.
 constexpr std::int64_t kPatchWords = std::int64_t{1} << 20;
 
 /// A factor or result of a product. Its stride is that of the rows in memory.

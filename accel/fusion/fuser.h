@@ -25,7 +25,6 @@ struct FusionGroup {
   std::optional<Bfloat16Product> bfloat16;
 };
 
-/// What a back end can fuse.
 struct FusionRules {
   /// The shape that the node runs over as part of a loop, if it can be one.
   std::optional<Dims> (*loop_domain)(const Node&);

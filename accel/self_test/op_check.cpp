@@ -47,7 +47,7 @@ double error_of(const View& found, const View& expected) {
 
 }  // namespace
 
-/// One row on one target.
+/// One op case on one target.
 class OpCheck::Trial {
  public:
   Trial(const OpCase& op_case, DType real, const Target& target)

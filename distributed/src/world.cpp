@@ -14,8 +14,7 @@
 namespace lockstep {
 namespace {
 
-/// Open MPI spends a second probing for network fabrics and may warn about TCP interfaces. Ranks on one host
-/// use neither.
+/// Ranks on one host need no network, and Open MPI's probes take a second and may warn about interfaces.
 void skip_network_probes() {
   if (std::getenv("OMPI_MCA_pml") != nullptr) return;  // The user's choice may depend on them.
   setenv("OMPI_MCA_btl", "^ofi,tcp", /*replace=*/0);
@@ -32,8 +31,7 @@ void finalise_on_success(int exit_code, void*) {
   MPI_Finalize();
 }
 
-/// An installation has its own copy of Open MPI's library, which would look for its messages where it was
-/// built.
+/// An installation bundles Open MPI's library, which would look for its help messages in its build folder.
 void find_bundled_messages() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(&MPI_Init_thread), &library) == 0) return;
@@ -47,8 +45,7 @@ void start_mpi(const detail::Launcher& launcher) {
   if (launcher.single_host()) skip_network_probes();
   // Shared windows need no UCX, which complains where it finds no fabric.
   setenv("OMPI_MCA_osc", "^ucx", /*replace=*/0);
-  // Yield in the blocking calls of start-up. Open MPI detects oversubscription only from its configured
-  // slots.
+  // Yield during start-up's blocking calls. Open MPI sees oversubscription only by its configured slots.
   if (launcher.ranks_on_host > detail::unbound_cpu_count())
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*replace=*/0);
   detail::set_own_rank(launcher.rank);

@@ -38,7 +38,6 @@ Argument sorted(StepBuilder& step, Argument keys, std::int64_t count) {
   return other;
 }
 
-/// Code that declares `keys`.
 Code with_keys(const Argument& keys, std::int64_t count) {
   return Code().line("const Keys keys{", keys, ", ", number(count), "};");
 }

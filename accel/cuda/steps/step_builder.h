@@ -13,12 +13,10 @@ class StepBuilder {
   StepBuilder(std::shared_ptr<Device> device, std::string name, std::vector<NodePtr> nodes);
 
   Device& device() { return *device_; }
-  /// The step's first node.
   const Node& node() const { return *step_.nodes.front(); }
 
   Argument read(const Tensor& tensor);
   Argument write(const Tensor& tensor);
-  /// An input or output of node().
   Argument input(int index) { return read(node().inputs[index]); }
   Argument output(int index = 0) { return write(node().output(index)); }
   Argument scratch(const std::string& type, std::size_t width, std::int64_t count);

@@ -18,8 +18,7 @@ std::string text_of(const Window& window) {
   return cat("Window{{", axis(0), "}, {", axis(1), "}}");
 }
 
-/// Few of cuDNN's engines take more padding on one side than on the other, so the difference becomes part of
-/// a larger image.
+/// Few cuDNN engines accept asymmetric padding, so the difference becomes part of a larger image.
 struct EvenPadding {
   Pair image{}, padding{};
   Pair corner{};  ///< of the real image in the larger one

@@ -50,7 +50,6 @@ class AxiMemory {
 
   AxiMemory(std::size_t bus_bytes, const SimulationOptions& options);
 
-  /// Returns the new block's address.
   std::uint64_t allocate(std::size_t bytes);
   void release(std::uint64_t address) { blocks_.erase(address); }
   /// Null unless one block holds all the bytes.

@@ -106,8 +106,7 @@ struct Moments {
 };
 /// The mean and variance over `axes`. Both are float32 for a 16-bit `x`.
 Moments moments(const Tensor& x, const Axes& axes, bool keep_dims = false);
-/// (x - mean) * scale + offset: the second half of any normalisation layer. A 16-bit x takes float32
-/// statistics.
+/// Computes (x - mean) * scale + offset, as normalisation layers do. A 16-bit x takes float32 statistics.
 Tensor normalize(const Tensor& x, const Tensor& mean, const Tensor& scale, const Tensor& offset);
 
 // Products

@@ -18,7 +18,7 @@ class Dim {
   }
 
   constexpr bool batched() const { return batched_; }
-  /// The constant, or the k of k·B.
+  /// The size if it is constant, or k if the size is k·B.
   constexpr std::int64_t factor() const { return factor_; }
   /// The constant. Throws if the dimension depends on the batch size.
   std::int64_t size() const;

@@ -7,8 +7,7 @@ namespace {
 
 Tensor leaked(const Tensor& x, double slope) { return slope == 0 ? constant(0, x.dtype()) : x * slope; }
 
-/// Inputs: a cotangent and the activation's output. A separate op saves the backward pass from storing a
-/// mask.
+/// Inputs: a cotangent and the activation's output. With this op the backward pass needs no stored mask.
 struct LeakyReluGradient final : OpOf<LeakyReluGradient, FusedLikeInput> {
   static constexpr std::string_view kName = "leaky_relu_gradient";
   double slope = 0;

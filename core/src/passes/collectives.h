@@ -52,7 +52,6 @@ class GradientReducer {
   void add_rows_of(const Node& node);
 
   bool empty() const { return bucket_.globals.empty() && in_flight_.empty(); }
-  /// Makes the oldest gradients available.
   void complete_oldest();
 
  private:

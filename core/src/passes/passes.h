@@ -67,7 +67,7 @@ struct Block {
   const Node* leaf = nullptr;  ///< set for an input, a constant or a variable's old value
   std::string variable;        ///< set for a variable's new value that is written straight into the store
   std::size_t offset = 0;      ///< in the back end's arena, if in_arena()
-  bool kept = false;  ///< a result of the prologue that every run reads; the plan owns its memory
+  bool kept = false;           ///< a prologue result; the plan owns its memory
 
   bool in_arena() const { return leaf == nullptr && variable.empty() && !kept; }
 };

@@ -103,8 +103,7 @@ class MemoryPlanner {
     }
   }
 
-  /// Places blocks largest first, each at the lowest offset that is free while it and its in-place successors
-  /// live.
+  /// Places blocks largest first, each at the lowest offset that is free for its whole live range.
   void assign_offsets(bool reuse) {
     struct LiveRange {
       int block, first_step, last_step;

@@ -209,8 +209,7 @@ void ShardingPlan::shard_within_host() {
   }
 }
 
-// Rows that are read, changed element by element and written back under the same ids need not leave their
-// rank.
+// Rows that are read, changed element-wise and written back under the same ids can stay on their rank.
 void ShardingPlan::find_rows_needed_by_all() {
   std::map<ValueId, ValueId> written_under;
   const auto demand = [&](const Tensor& rows, std::optional<ValueId> ids) {

@@ -29,8 +29,7 @@ struct Traffic {
   double seconds = 0;
 };
 
-/// All ranks call the same methods in the same order, and sums are taken in an order that the placement
-/// fixes.
+/// All ranks call the same methods in the same order. The placement fixes the order of each sum's terms.
 class Exchange {
  public:
   virtual ~Exchange() = default;

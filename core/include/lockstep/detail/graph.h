@@ -29,7 +29,6 @@ class Graph {
   const std::vector<Update>& updates() const { return updates_; }
   /// The outputs, then the updates' values.
   Tensors results() const;
-  /// The graph with each result replaced.
   Graph with_results(const std::function<Tensor(const Tensor&)>& replace) const;
 
  private:

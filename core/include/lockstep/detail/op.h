@@ -77,7 +77,6 @@ struct Binding {
   std::int64_t first_row = 0;
 };
 
-/// The arguments of Op::gradient.
 struct Backward {
   const Tensors& inputs;
   const Tensors& outputs;

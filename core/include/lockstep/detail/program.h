@@ -49,7 +49,6 @@ struct Target {
   /// Opens the back end of a device scope, the same one each time. If it is unset, device scopes are ignored.
   std::function<std::shared_ptr<Backend>(const std::string& name)> open_shard;
 
-  /// The back end of a device scope.
   std::shared_ptr<Backend> shard(const std::string& name) const;
 };
 

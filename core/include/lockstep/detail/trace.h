@@ -69,7 +69,6 @@ class Trace : public std::enable_shared_from_this<Trace> {
                     Reuse reuse, bool partitioned = false);
   const std::vector<Variable>& variables() const { return variables_; }
   const Tensors& versions(const Variable& variable) const { return states_.at(variable.name())->versions; }
-  /// The assignments made so far.
   std::vector<Update> updates() const;
   /// A graph that gives every variable its first value. It reads the clock alone.
   Graph initialization() const;

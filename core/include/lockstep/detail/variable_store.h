@@ -23,14 +23,12 @@ struct VariableLayout {
 /// Chooses the layout for the graph of a step. The layout does not depend on the batch size.
 VariableLayout plan_layout(const Graph& step, const Target& target);
 
-/// The values of a model's variables, in their devices' memory and in Keras's layouts. Addresses never
-/// change.
+/// The values of a model's variables, in device memory and Keras's layouts. Addresses never change.
 class VariableStore {
  public:
   explicit VariableStore(std::shared_ptr<Backend> device) : device_(std::move(device)) {}
 
-  /// Sets the layout, before any variable is declared. All ranks call it. If any host lacks shared memory, no
-  /// variable is shared.
+  /// Sets the layout before declare(). All ranks call it. If a host lacks shared memory, nothing is shared.
   void arrange(VariableLayout layout, Communicator& communicator);
   /// Sets the layout without communicating.
   void arrange(VariableLayout layout);

@@ -29,7 +29,6 @@ Tensor at_most(const Tensor& x, double limit);
 /// Whether `x` is the result of normalize().
 bool is_normalized(const Tensor& x);
 
-/// The arguments of pad().
 struct Padded {
   Tensor x;
   std::int64_t axis, before, after;

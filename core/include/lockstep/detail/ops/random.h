@@ -5,7 +5,6 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// The contents of a RandomKey.
 struct RandomStream {
   Tensor clock;
   std::uint64_t stream;

@@ -1,5 +1,4 @@
-// The ops that read and write a table's rows by id. They let an update cost what the lookups cost, however
-// large the table is.
+// The ops that read and write a table's rows by id. An update's cost does not grow with the table.
 #pragma once
 
 #include <cstdint>
@@ -71,7 +70,6 @@ struct WriteRows final : OpOf<WriteRows> {
   void evaluate(const KernelArgs& args) const override;
 };
 
-/// Some rows of a table.
 struct Rows {
   Tensor ids, values;
 };
