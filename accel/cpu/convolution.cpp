@@ -35,17 +35,18 @@ dnnl::primitive_attr with_addend(const Epilogue& epilogue, const Layout& result)
   return attributes;
 }
 
-/// oneDNN's own ReLU and clip turn NaN into numbers, so the rectifier is a pass of ours after its kernel.
+/// oneDNN's own ReLU and clip turn NaN into numbers, so the activation is a separate pass after its kernel.
 Step rectified(Step step, const Rectifier& rectifier, int threads) {
-  const Finish finish{.rectifier = rectifier};
-  if (!finish.has_work()) return step;
+  const EpilogueArgs epilogue_args{.rectifier = rectifier};
+  if (!epilogue_args.has_work()) return step;
   const std::int64_t size = element_count(dims_of(step.outputs[0].shape()));
   step.kernel = [=, convolve = std::move(step.kernel)](const KernelArgs& args) {
     convolve(args);
-    parallel_ranges(
-        size, threads_for(size, threads), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-          finish.apply(args.outputs[0].as<float>(), {.offset = begin, .rows = 1, .columns = end - begin});
-        });
+    parallel_ranges(size, threads_for(size, threads),
+                    [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+                      epilogue_args.apply(args.outputs[0].as<float>(),
+                                          {.offset = begin, .rows = 1, .columns = end - begin});
+                    });
   };
   return step;
 }
@@ -58,9 +59,8 @@ Tensor in_layout(const Tensor& kernel, const Layout& master, Layout wanted, Lowe
   });
 }
 
-/// For the gradient of a strided 1 x 1 kernel, oneDNN's 1x1 implementations copy the pixels that count. They
-/// book room for the image's channels, but step through it in whole vectors, into the next thread's room and
-/// past the end.
+/// For the gradient of a strided 1 x 1 kernel, oneDNN's 1x1 implementations copy the used pixels to scratch.
+/// They reserve room for the image's channels, but write whole vectors, which overruns that room.
 bool overruns_scratch(const dnnl::primitive_desc& kernel_gradient, const Convolution& op,
                       const Layout& image) {
   constexpr std::int64_t kWidestVector = 16;
@@ -83,8 +83,7 @@ dnnl::primitive_desc describe(const Convolution& op, const Layout& image, const 
                                                      image, kernel, bias, result, w.strides, gaps, w.padding,
                                                      padding_after, with_addend(epilogue, result));
   }
-  // A gradient may be float32 where its operands are not, but the forward pass that it goes with has one
-  // type.
+  // A gradient may be float32 with bfloat16 operands, but oneDNN's forward hint must have one type.
   const dnnl::memory::data_type type = result.get_data_type();
   const dnnl::convolution_forward::primitive_desc forward(
       engine(), dnnl::prop_kind::forward_training, kDirect, {image.get_dims(), type, Tag::nhwc},
@@ -167,9 +166,9 @@ bool suits_bfloat16_kernels(const Node& product) {
   });
 }
 
-void lower_narrow_convolution(const NarrowProduct& narrow, Lowering& lowering) {
-  lower_directly(*narrow.product->op_as<Convolution>(), narrow.inputs, narrow.output, narrow.nodes, {},
-                 lowering);
+void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lowering) {
+  lower_directly(*bfloat16.product->op_as<Convolution>(), bfloat16.inputs, bfloat16.output, bfloat16.nodes,
+                 {}, lowering);
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -96,16 +96,15 @@ class Patches {
   int threads_;
 };
 
-/// Whether the patches are the images as they lie, because the window is one pixel or the whole image.
+/// Whether im2col would be a plain copy, because the window is one pixel or the whole image.
 bool patches_are_images(const Window& w) {
   const Dims one = {1, 1};
   return w.padding == Dims{0, 0} &&
          ((w.kernel == w.image && w.result == one) || (w.kernel == one && w.strides == one));
 }
 
-/// Whether the product gains more than the patches cost to copy. The bounds were measured on AVX2 and
-/// AVX-512.
-bool patches_pay(const Convolution& op, const Patches& patches, std::int64_t filters) {
+/// Whether the product saves more than copying the patches costs, by measurements on AVX2 and AVX-512.
+bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
   switch (op.computes()) {
     case Convolution::image:
@@ -128,7 +127,8 @@ bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& l
   const Patches patches(window, image, lowering.threads());
   const std::int64_t filters = kernel.dim(3).size();
   const bool as_they_lie = patches_are_images(window);
-  if (op.groups != 1 || window.dilations != Dims{1, 1} || !(as_they_lie || patches_pay(op, patches, filters)))
+  if (op.groups != 1 || window.dilations != Dims{1, 1} ||
+      !(as_they_lie || im2col_is_faster(op, patches, filters)))
     return false;
 
   const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());

@@ -36,7 +36,7 @@ class Tiling {
   std::int64_t rows() const { return rows_; }
   std::int64_t columns() const { return columns_; }
   std::int64_t tile_rows() const { return tile_rows_; }
-  /// The strips that share their columns are consecutive, and there are this many of them.
+  /// The number of strips over the same columns. Such strips are consecutive.
   std::int64_t bands() const { return bands_; }
   std::int64_t strips() const { return ceil_div(columns_, kTile) * bands_; }
 
@@ -132,7 +132,7 @@ class Loop {
         const RegisterUse& use = uses[index];
         if (use.role == Role::half_input) {
           const View& input = args.inputs[use.argument];
-          widen(input.dtype, input.data + 2 * first, {registers[index].data, count});
+          from_half(input.dtype, input.data + 2 * first, {registers[index].data, count});
         }
         if (use.role == Role::streamed_input)
           registers[index].data = args.inputs[use.argument].as<float>() + first;
@@ -153,7 +153,7 @@ class Loop {
   }
 
   static void store(std::span<const float> tile, const View& output, std::int64_t first) {
-    if (is_half(output.dtype)) return narrow(tile, output.dtype, output.data + 2 * first);
+    if (is_half(output.dtype)) return to_half(tile, output.dtype, output.data + 2 * first);
     std::ranges::transform(tile, output.as<bool>() + first, [](float x) { return x != 0; });
   }
 
@@ -233,7 +233,7 @@ class Loop {
   Dims domain_;
   int parts_;
   Tiling tiling_;
-  std::vector<Register> registers_;  ///< each part's
+  std::vector<Register> registers_;  ///< one set for each part
   std::vector<std::int64_t> slots_;  ///< each register's place among a part's tiles or a strip's accumulators
   std::int64_t tiles_ = 0, accumulators_ = 0;
 };

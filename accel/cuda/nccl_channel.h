@@ -4,8 +4,8 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-/// One NCCL communicator from its start to its end: its calls as tasks of a queue, and the deadline on them.
-/// All run on the exchange lane, since two in flight at once could wait for each other.
+/// Owns one NCCL communicator, queues its calls as tasks, and enforces the deadline. All calls run on the
+/// exchange stream, because two collectives in flight at once could deadlock.
 class NcclChannel final : private Peers {
  public:
   NcclChannel(std::shared_ptr<Communicator> host, std::shared_ptr<Queue> queue, double deadline);
@@ -21,7 +21,7 @@ class NcclChannel final : private Peers {
     std::int64_t bytes;
   };
   /// Sends `sent(r)` to each rank r, this one too, and receives `received(r)` from it.
-  void swap(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received);
+  void send_receive(const std::function<Piece(int)>& sent, const std::function<Piece(int)>& received);
 
  private:
   bool agree(Word number) override;
@@ -35,7 +35,7 @@ class NcclChannel final : private Peers {
   double deadline_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<Nccl> nccl_;
-  Task sum_, all_gather_, post_;
+  Task sum_, all_gather_, send_receive_;
   std::vector<Word> words_;
 };
 

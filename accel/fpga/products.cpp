@@ -10,8 +10,7 @@ namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 constexpr const char* kArray = "systolic array";
-/// Images are taken a few at a time, so that their patches need no more memory than this, or than one
-/// image's.
+/// The limit on the memory for patches. Images are processed a few at a time, and at least one at a time.
 constexpr std::int64_t kPatchWords = std::int64_t{1} << 20;
 
 /// A factor or result of a product. Its stride is that of the rows in memory.
@@ -23,8 +22,8 @@ struct Factor {
 
   Factor flipped() const { return {start, stride, !transposed, stack_stride}; }
   Matrix matrix() const {
-    return {.stride = narrow(stride),
-            .repeat_strides = {narrow(stack_stride)},
+    return {.stride = to_uint32(stride),
+            .repeat_strides = {to_uint32(stack_stride)},
             .layout = transposed ? kTransposed : 0};
   }
 };
@@ -34,10 +33,10 @@ void add_product(Routine& routine, const MatMul::Sizes& sizes, const Factor& a, 
   routine.unit = kArray;
   routine.add({.opcode = Opcode::gemm,
                .accumulate = accumulate,
-               .m = narrow(sizes.m),
-               .n = narrow(sizes.n),
-               .k = narrow(sizes.k),
-               .repeats = {narrow(sizes.count), 1},
+               .m = to_uint32(sizes.m),
+               .n = to_uint32(sizes.n),
+               .k = to_uint32(sizes.k),
+               .repeats = {to_uint32(sizes.count), 1},
                .a = a.matrix(),
                .b = b.matrix(),
                .c = c.matrix()},
@@ -76,7 +75,7 @@ class ConvolutionWriter {
     const std::int64_t at_once = std::max<std::int64_t>(per_image > 0 ? kPatchWords / per_image : images_, 1);
     routine_.scratch_words = std::min(at_once, images_) * per_image;
     if (op_.computes() == Convolution::image && !pointwise_) zero({Slot::output}, images_ * image_stride_);
-    // With no images there is still one turn, which makes a kernel's gradient zero.
+    // With no images the loop still runs once, to make a kernel's gradient zero.
     for (std::int64_t first = 0; first == 0 || first < images_; first += at_once) {
       for (std::int64_t group = 0; group < op_.groups; ++group)
         write_part(first, std::min(at_once, images_ - first), group);
@@ -167,9 +166,9 @@ class ConvolutionWriter {
   const Window& window_;
   std::int64_t images_;
   std::int64_t channels_, filters_;  ///< of one group
-  std::int64_t pixels_, patch_;      ///< of one image's result; the words of a patch
+  std::int64_t pixels_, patch_;      ///< result pixels per image; words per patch
   std::int64_t pixel_stride_, image_stride_;
-  bool pointwise_;  ///< the patches are the images as they lie
+  bool pointwise_;  ///< whether the images already are the patch matrix
   Routine routine_;
 };
 

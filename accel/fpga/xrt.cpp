@@ -14,7 +14,7 @@ constexpr const char* kKernel = "lockstep_kernel";
 constexpr int kListArgument = 0, kCountArgument = 1;
 constexpr int kToDevice = 0, kFromDevice = 1;  // xclBOSyncDirection
 constexpr int kCompleted = 4;                  // ert_cmd_state
-constexpr unsigned kPatienceMinutes = 10;
+constexpr unsigned kTimeoutMinutes = 10;
 constexpr unsigned kMostBoards = 16;
 
 std::string environment(const char* name) {
@@ -27,7 +27,7 @@ bool on_no_op_shim() { return environment("XCL_EMULATION_MODE") == "noop"; }
 
 void* load_xrt() {
   const std::string root = environment("XILINX_XRT");  // XRT finds its other libraries by it
-  // It stays until the process ends, since it has threads of its own.
+  // XRT is never unloaded, because it has threads of its own.
   void* library =
       root.empty() ? nullptr : dlopen(cat(root, "/lib/libxrt_coreutil.so.2").c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library != nullptr) return library;
@@ -113,7 +113,7 @@ class Board final : public Transport {
     if (xrt().load_xclbin(device_.get(), xclbin.c_str()) != 0 ||
         xrt().xclbin_uuid(device_.get(), uuid.data()) != 0)
       reject("cannot load ", xclbin, ", which is damaged or for another platform, or the board is in use");
-    // Exclusive, since only then may its registers be read.
+    // The kernel is opened exclusively, because only then does XRT allow reading its registers.
     kernel_.reset(xrt().open_kernel(device_.get(), uuid.data(), kKernel));
     if (!kernel_) reject("cannot open ", kKernel, ", which ", xclbin, " lacks, or another process holds");
     bank_ = xrt().bank_of_argument(kernel_.get(), kListArgument);
@@ -131,8 +131,8 @@ class Board final : public Transport {
           "give the kernel its commands");
     check(xrt().set_argument(run_.get(), kCountArgument, count), "give the kernel its count");
     check(xrt().start(run_.get()), "start the kernel");
-    if (const int state = xrt().wait_for(run_.get(), kPatienceMinutes * 60'000); state != kCompleted) {
-      fail("the FPGA's kernel failed, or did not finish in ", kPatienceMinutes, " minutes (XRT's state ",
+    if (const int state = xrt().wait_for(run_.get(), kTimeoutMinutes * 60'000); state != kCompleted) {
+      fail("the FPGA's kernel failed, or did not finish in ", kTimeoutMinutes, " minutes (XRT's state ",
            state, "); the board may need a reset");
     }
   }

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::int64_t kBatch = 5;
 
-/// float32 holds the values exactly.
+/// Random values that float32 holds exactly.
 Array random_value(const NamedLeaf& leaf, const InputSpec& range) {
   Array array(leaf.type.dtype, dims_of(at_batch(leaf.type.shape, kBatch)));
   const View values = view_of(array);
@@ -47,7 +47,7 @@ double error_of(const View& found, const View& expected) {
 
 }  // namespace
 
-/// One row on one target.
+/// One op case on one target.
 class OpCheck::Trial {
  public:
   Trial(const OpCase& op_case, DType real, const Target& target)

@@ -15,7 +15,7 @@ std::map<int, int> ranks_per_cpu(const Host& host) {
   return users;
 }
 
-/// Rounds down, but not because three thirds added up to 0.999.
+/// Rounds down, with a tolerance so that three thirds count as 1.
 int whole(double cpus) { return static_cast<int>(std::floor(cpus + 1e-6)); }
 
 double cpu_share(const Host& host, const CpuSet& own) {
@@ -33,7 +33,7 @@ double cpu_share(const Host& host, const CpuSet& own) {
 
 int thread_share(const Host& host, const CpuSet& own) { return std::max(1, whole(cpu_share(host, own))); }
 
-bool is_crowded(const Host& host, const CpuSet& own, int threads) {
+bool is_oversubscribed(const Host& host, const CpuSet& own, int threads) {
   return whole(cpu_share(host, own)) < threads;
 }
 

@@ -14,26 +14,24 @@
 namespace lockstep {
 namespace {
 
-/// Open MPI spends a second probing for network fabrics and may warn about TCP interfaces. Ranks on one host
-/// use neither.
+/// Ranks on one host need no network, and Open MPI's probes take a second and may warn about interfaces.
 void skip_network_probes() {
   if (std::getenv("OMPI_MCA_pml") != nullptr) return;  // The user's choice may depend on them.
   setenv("OMPI_MCA_btl", "^ofi,tcp", /*replace=*/0);
   setenv("OMPI_MCA_mtl", "^ofi", /*replace=*/0);
 }
 
-/// MPI_Finalize waits for all ranks, and those of a failed one may be waiting for it in a collective. Leaving
-/// without it makes the launcher end them.
+/// MPI_Finalize waits for all ranks, which may be waiting for this failed rank in a collective. Exiting
+/// without MPI_Finalize makes the launcher end them.
 void finalise_on_success(int exit_code, void*) {
   if (exit_code != 0 || !detail::mpi_is_running()) return;
   std::fflush(nullptr);
   detail::set_stage("the end of the job");
-  const detail::Watch watch("MPI_Finalize");
+  const detail::DeadlineGuard watch("MPI_Finalize");
   MPI_Finalize();
 }
 
-/// An installation has its own copy of Open MPI's library, which would look for its messages where it was
-/// built.
+/// An installation bundles Open MPI's library, which would look for its help messages in its build folder.
 void find_bundled_messages() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(&MPI_Init_thread), &library) == 0) return;
@@ -47,12 +45,11 @@ void start_mpi(const detail::Launcher& launcher) {
   if (launcher.single_host()) skip_network_probes();
   // Shared windows need no UCX, which complains where it finds no fabric.
   setenv("OMPI_MCA_osc", "^ucx", /*replace=*/0);
-  // For the blocking calls of start-up. Open MPI knows of too many ranks only by the slots that it was told
-  // of.
+  // Yield during start-up's blocking calls. Open MPI sees oversubscription only by its configured slots.
   if (launcher.ranks_on_host > detail::unbound_cpu_count())
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*replace=*/0);
   detail::set_own_rank(launcher.rank);
-  const detail::Watch watch("MPI_Init");
+  const detail::DeadlineGuard watch("MPI_Init");
   int provided = MPI_THREAD_SINGLE;
   detail::check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
   on_exit(finalise_on_success, nullptr);

@@ -1,6 +1,6 @@
-// The wanted tensor is a product at the points, over the one axis that it lacks. The smaller factor is
-// transformed whole, by a step of its own. The threads share out the other's free axis, and transform its
-// blocks, and those of the product, as they come to them.
+// In the Winograd domain, the output is a product over the one axis that it lacks. A separate step transforms
+// the smaller factor whole. The threads divide the larger factor's free axis, and transform its blocks and
+// the product's blocks as they reach them.
 
 #include <algorithm>
 
@@ -41,7 +41,7 @@ std::size_t bytes_at_points(const Blocks& blocks, const Stack& stack) {
          sizeof(float);
 }
 
-/// Narrow blocks are mostly padding, which is too dear for a large tensor.
+/// Whether the blocks would be mostly padding, which costs too much for a large tensor.
 bool is_wasteful(const Blocks& blocks, const Stack& stack, const Tensor& tensor) {
   constexpr std::size_t kSmall = std::size_t{32} << 20;
   return bytes_at_points(blocks, stack) > std::max(kSmall, 5 * byte_size(type_of(tensor)));
@@ -68,7 +68,7 @@ Step transform_step(const Blocks& blocks, const Stack& stack, const Tensor& tens
           }};
 }
 
-/// Its inputs are the held factor at the points, the streamed one, and those of the epilogue.
+/// Inputs: the transformed smaller factor, the streamed factor, and the epilogue's inputs.
 class ProductKernel {
  public:
   ProductKernel(Blocks blocks, const Equation& equation, bool streams_left, Epilogue epilogue, int threads)
@@ -171,7 +171,7 @@ class ProductKernel {
   void store(const KernelArgs& args, Span own, std::size_t other, float* block) const {
     const auto [rows, columns] = product_spans(own, other);
     blocks_.to_cells(equation_.product, args.outputs[0].as<float>(), rows, columns, block,
-                     epilogue_.bind(args));
+                     bind_epilogue(epilogue_, args));
   }
 
   std::pair<Span, Span> product_spans(Span own, std::size_t other) const {
@@ -189,7 +189,7 @@ class ProductKernel {
 
 /// Whether the multiplications saved outweigh the transforms. An element costs as much as 20 multiplications
 /// to transform, as measured on AVX2 and AVX-512; fixed weights cost about that to read back from memory.
-bool pays(const Blocks& blocks, const Node& node) {
+bool winograd_is_faster(const Blocks& blocks, const Node& node) {
   const auto tiles = static_cast<double>(blocks.size(Axis::tiles));
   const auto channels = static_cast<double>(blocks.size(Axis::channels));
   const auto filters = static_cast<double>(blocks.size(Axis::filters));
@@ -205,7 +205,7 @@ bool pays(const Blocks& blocks, const Node& node) {
 bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
   using namespace winograd;
   const std::optional<Blocks> blocks = Blocks::of(*node);
-  if (!blocks || !pays(*blocks, *node)) return false;
+  if (!blocks || !winograd_is_faster(*blocks, *node)) return false;
   const Convolution& op = *node->op_as<Convolution>();
   const Equation& equation = kEquations[op.computes()];
   const auto tensor_of = [&](const Stack& stack) {

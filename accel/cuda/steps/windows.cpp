@@ -1,5 +1,3 @@
-// Pooling and convolutions.
-
 #include <algorithm>
 
 #include "cuda/steps/steps.h"
@@ -20,8 +18,7 @@ std::string text_of(const Window& window) {
   return cat("Window{{", axis(0), "}, {", axis(1), "}}");
 }
 
-/// Few of cuDNN's engines take more padding on one side than on the other, so the difference becomes part of
-/// a larger image.
+/// Few cuDNN engines accept asymmetric padding, so the difference becomes part of a larger image.
 struct EvenPadding {
   Pair image{}, padding{};
   Pair corner{};  ///< of the real image in the larger one
@@ -29,7 +26,7 @@ struct EvenPadding {
   explicit EvenPadding(const Window& window) {
     for (const int axis : {0, 1}) {
       const std::int64_t before = window.padding[axis];
-      // Negative if the last window ends before the image. Anything short of a further stride does as well.
+      // Negative if the last window ends inside the image. Up to stride - 1 more gives the same result.
       const std::int64_t least_after = window.covered(axis) - window.image[axis] - before;
       const std::int64_t after = std::clamp(before, least_after, least_after + window.strides[axis] - 1);
       padding[axis] = std::min(before, after);
@@ -73,11 +70,12 @@ class ConvolutionWriter {
 
     if (enlarged && op_.computes() != Role::image)
       reframe(argument(Role::image), real, framed, even_.image, 1);
-    step_.add(std::make_shared<Task>([plan](Gpu& /*gpu*/, std::span<const Word> words, Lane /*lane*/) {
-                plan->run({address(words[0]), address(words[1]), address(words[2])}, address(words[3]));
-              }),
-              {framed, weights, argument(Role::result),
-               workspace > 0 ? step_.scratch(DType::uint8, workspace) : number(0)});
+    step_.add(
+        std::make_shared<Task>([plan](Gpu& /*gpu*/, std::span<const Word> words, StreamId /*stream_id*/) {
+          plan->run({address(words[0]), address(words[1]), address(words[2])}, address(words[3]));
+        }),
+        {framed, weights, argument(Role::result),
+         workspace > 0 ? step_.scratch(DType::uint8, workspace) : number(0)});
     if (enlarged && op_.computes() == Role::image)
       reframe(framed, even_.image, argument(Role::image), real, -1);
     if (writes_kernel) {

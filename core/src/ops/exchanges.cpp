@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "lockstep/detail/exchange.h"
-#include "ops/family.h"
+#include "ops/common.h"
 #include "ops/transfers.h"
 
 namespace lockstep::detail::inline libcore {
@@ -16,20 +16,20 @@ Exchange& exchange_of(const KernelArgs& args) {
   return *exchange;
 }
 
-std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
+Types vector_types(DType dtype, const Dims& lengths) {
+  Types types;
+  for (const std::int64_t length : lengths) types.push_back({dtype, {length}});
+  return types;
+}
 
 struct SumOnHost final : OpOf<SumOnHost, Collective> {
   static constexpr std::string_view kName = "sum_on_host";
   Dims shares;
   static void fields(auto& op, const auto& visit) { visit("shares", op.shares); }
 
-  Types infer(const Types& inputs) const override {
-    Types types;
-    for (const std::int64_t share : shares) types.push_back({inputs[0].dtype, {share}});
-    return types;
-  }
+  Types infer(const Types& inputs) const override { return vector_types(inputs[0].dtype, shares); }
   void evaluate(const KernelArgs& args) const override {
-    thread_local std::vector<SharedOut> tensors;  // kept, so that a step allocates nothing
+    thread_local std::vector<SharedTensor> tensors;  // kept, so that a step allocates nothing
     tensors.clear();
     for (std::size_t at = 0; at < shares.size(); ++at)
       tensors.push_back({args.inputs[at].data, args.outputs[at].data, args.inputs[at].size()});
@@ -44,7 +44,7 @@ struct GatherOnHost final : OpOf<GatherOnHost, Collective> {
 
   Types infer(const Types& inputs) const override { return {{inputs[0].dtype, shape}}; }
   void evaluate(const KernelArgs& args) const override {
-    const SharedOut tensor{args.outputs[0].data, args.inputs[0].data, args.outputs[0].size()};
+    const SharedTensor tensor{args.outputs[0].data, args.inputs[0].data, args.outputs[0].size()};
     exchange_of(args).gather_on_host({&tensor, 1}, args.inputs[0].dtype);
   }
 };
@@ -94,11 +94,7 @@ struct Finish final : OpOf<Finish, Collective> {
   Dims sizes;
   static void fields(auto& op, const auto& visit) { visit("sizes", op.sizes); }
 
-  Types infer(const Types& inputs) const override {
-    Types types;
-    for (const std::int64_t size : sizes) types.push_back({inputs[0].dtype, {size}});
-    return types;
-  }
+  Types infer(const Types& inputs) const override { return vector_types(inputs[0].dtype, sizes); }
   bool evaluates_in_place() const override { return true; }
   void evaluate(const KernelArgs& args) const override {
     exchange_of(args).finish(args.stream);
@@ -173,7 +169,7 @@ Tensor publish(const Tensors& variables, const Tensors& shares) {
 
 bool is_publication(const Node& node) { return node.op_as<Publish>() != nullptr; }
 
-std::optional<std::int64_t> bytes_given(const Node& collective) {
+std::optional<std::int64_t> bytes_contributed(const Node& collective) {
   if (collective.op_as<Finish>()) return std::nullopt;
   const std::span inputs = collective.inputs;
   std::size_t bytes = 0;

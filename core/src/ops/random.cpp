@@ -5,13 +5,13 @@
 
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/threefry.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {
 namespace {
 
-/// Its inputs are x and uniform noise of the same shape.
+/// Inputs: x, and uniform noise of the same shape.
 struct Dropout final : OpOf<Dropout, FusedLikeInput> {
   static constexpr std::string_view kName = "dropout";
   double rate = 0;

@@ -1,12 +1,12 @@
-// Ops that move blocks along one axis. Each says once which blocks go where; that is both its kernel and,
-// along the batch, its exchange between ranks.
+// Ops that move blocks along one axis. Each op lists its moves once. The list drives its kernel and, along
+// the batch axis, the exchange between ranks.
 
 #include "ops/slicing.h"
 
 #include <algorithm>
 
 #include "lockstep/detail/ops/patterns.h"
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {
@@ -122,7 +122,7 @@ struct Range : OpOf<Self, BlockMover> {
   }
 };
 
-/// Puts its input at `start` among zeros.
+/// Places the input at `start` in a tensor of zeros.
 struct Pad final : Range<Pad> {
   static constexpr std::string_view kName = "pad";
   Types infer(const Types& inputs) const override {
@@ -198,11 +198,11 @@ std::optional<Padded> as_padded(const Tensor& x) {
                 op->length.size() - before - node.inputs[0].dim(op->axis).size()};
 }
 
-Tensor sum_of_neighbours(const Tensor& a, const Tensor& b) {
+Tensor concat_adjacent_pads(const Tensor& a, const Tensor& b) {
   const std::optional<Padded> first = as_padded(a);
   const std::optional<Padded> second = as_padded(b);
   if (!first || !second || first->axis != second->axis || a.shape() != b.shape()) return {};
-  if (second->before < first->before) return sum_of_neighbours(b, a);
+  if (second->before < first->before) return concat_adjacent_pads(b, a);
   const std::int64_t axis = first->axis;
   if (first->before + first->x.dim(axis).size() != second->before) return {};
   const auto parts_of = [&](const Tensor& x) {

@@ -1,7 +1,7 @@
 // The ops that passes insert to move data between ranks and devices. They are never stored or differentiated.
 #pragma once
 
-#include "ops/family.h"
+#include "ops/common.h"
 
 namespace lockstep::detail::inline libcore {
 
@@ -13,7 +13,7 @@ struct Collective : Rowwise {
 Tensors all_reduce(const Tensors& parts, Combiner combiner);
 /// Joins the ranks' `x` along axis 0. `rows` has each rank's length.
 Tensor all_gather(const Tensor& x, Dims rows);
-/// Deals the rows of `x` out to the ranks, and joins the rows that they send here.
+/// Sends consecutive rows of `x` to each rank, and concatenates the rows that it receives.
 Tensor all_to_all(const Tensor& x, Dims rows_sent, Dims rows_received);
 
 /// `x` in memory of its own, on the device where the node is placed.

@@ -45,7 +45,7 @@ Window padded(Window window, Padding padding) {
   return window;
 }
 
-/// What the image has beyond a stride for each result pixel but the last.
+/// The image's extent minus one stride for each result pixel but the last.
 std::int64_t last_extent(const Window& window, int axis, const ConvOptions& options) {
   const std::int64_t stride = window.strides[axis];
   const std::int64_t reach = window.reach(axis);
@@ -70,7 +70,7 @@ Window Window::over(const Shape& images, Size2d size, const ConvOptions& options
   return padded(std::move(window), options.padding);
 }
 
-Window Window::giving(const Shape& results, Size2d size, const ConvOptions& options) {
+Window Window::for_results(const Shape& results, Size2d size, const ConvOptions& options) {
   if (options.padding == Padding::causal) reject("expected valid or same padding, found causal");
   Window window = unplaced(size, options);
   window.result = height_and_width(results);

@@ -36,7 +36,7 @@ OpPtr fold(const Op& op, const TensorType& type, const Tensors& inputs) {
   return result;
 }
 
-/// Lets the window supply the zeros around `image`, unless that would put it on padding alone.
+/// Moves the zero padding of `image` into the convolution, unless a window would cover only padding.
 OpPtr absorb_padding(const Convolution& op, Tensor& image) {
   Window window = op.window;
   while (const std::optional<Padded> padded = as_padded(image)) {
@@ -66,7 +66,7 @@ Graph simplify(const Graph& graph) {
     if (!fresh) return entry->second;
     // The gradients of a tensor's slices meet in such sums.
     const Tensor whole =
-        op->primitive() == Primitive::add ? sum_of_neighbours(inputs[0], inputs[1]) : Tensor();
+        op->primitive() == Primitive::add ? concat_adjacent_pads(inputs[0], inputs[1]) : Tensor();
     entry->second = whole ? Tensors{whole} : detail::apply(op, std::move(inputs));
     return entry->second;
   });

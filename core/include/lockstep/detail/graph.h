@@ -29,7 +29,6 @@ class Graph {
   const std::vector<Update>& updates() const { return updates_; }
   /// The outputs, then the updates' values.
   Tensors results() const;
-  /// The graph with each result replaced.
   Graph with_results(const std::function<Tensor(const Tensor&)>& replace) const;
 
  private:
@@ -41,7 +40,7 @@ class Graph {
 /// Builds a new graph node by node. `rule` gets an old node and its new inputs, and returns its new outputs.
 Graph rewrite(const Graph& graph, const std::function<Tensors(const Node&, Tensors)>& rule);
 
-/// `results`, as computed with some values replaced. Nodes with a serial below `oldest` stay as they are.
+/// Rebuilds `results` with some values replaced. Nodes with a serial below `oldest` stay as they are.
 Tensors substitute(const Tensors& results, std::map<ValueId, Tensor> replacements, std::uint64_t oldest = 0);
 
 std::string to_string(const Graph& graph);

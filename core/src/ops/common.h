@@ -1,4 +1,4 @@
-// What the files that define ops share.
+// Base classes and helpers for the files that define ops.
 #pragma once
 
 #include <functional>
@@ -56,7 +56,7 @@ struct FusedLikeInput : Rowwise {
   Types infer(const Types& inputs) const override;
 };
 
-/// For an op that works along one axis.
+/// The batch rule of an op that works along `axis`.
 BatchRule rowwise_unless_along_batch(const Node& node, std::int64_t axis);
 
 void require_floating(const TensorType& type);
@@ -65,6 +65,7 @@ void require_same_dtype(std::span<const TensorType> types);
 /// Undoes broadcasting in a gradient: sums `x` down to the shape of `like`.
 Tensor sum_to(const Tensor& x, const Tensor& like);
 
+inline std::int64_t elements_of(const Shape& shape) { return element_count(dims_of(shape)); }
 double elements(const TensorType& type);
 
 Tensors joined(std::initializer_list<Tensors> groups);

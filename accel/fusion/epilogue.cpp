@@ -1,10 +1,10 @@
-#include "cpu/epilogue.h"
+#include "fusion/epilogue.h"
 
 #include <algorithm>
 
 #include "lockstep/detail/ops/leaves.h"
 
-namespace lockstep::detail::inline libaccel::cpu {
+namespace lockstep::detail::inline libaccel {
 namespace {
 
 bool same(const Tensor& a, const Tensor& b) { return ValueId(a) == ValueId(b); }
@@ -48,7 +48,7 @@ class Matcher {
     const NodePtr sum = only_reader();
     if (!sum || sum->op->primitive() != Primitive::add) return {};
     Tensor other = sum->inputs[same(sum->inputs[0], value_) ? 1 : 0];
-    // Of two products that meet in a sum, the later one takes it.
+    // If a sum adds two products, it becomes the epilogue of the later one.
     const bool is_later = other.shape() == value_.shape() && Node::of(other).serial > Node::of(value_).serial;
     if (other.shape() != shape || is_later) return {};
     take({sum});
@@ -103,12 +103,4 @@ Step Epilogue::complete(Step step, const NodePtr& product) const {
   return step;
 }
 
-Finish Epilogue::bind(const KernelArgs& args) const {
-  auto input = args.inputs.end();
-  Finish finish{.rectifier = rectifier};
-  if (addend) finish.addend = (--input)->as<float>();
-  if (bias) finish.bias = (--input)->as<float>();
-  return finish;
-}
-
-}  // namespace lockstep::detail::inline libaccel::cpu
+}  // namespace lockstep::detail::inline libaccel

@@ -2,12 +2,18 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <vector>
 
-#include "cpu/simd.h"
 #include "lockstep/detail/backend.h"
 
-namespace lockstep::detail::inline libaccel::cpu {
+namespace lockstep::detail::inline libaccel {
+
+/// min(leaky_relu(x, slope), ceiling). The default changes nothing.
+struct Rectifier {
+  float slope = 1;
+  float ceiling = std::numeric_limits<float>::infinity();
+};
 
 /// result = min(leaky_relu(product + bias + addend, slope), ceiling), or any part of that.
 struct Epilogue {
@@ -18,12 +24,11 @@ struct Epilogue {
 
   /// The nodes that read a tensor, with a null for any reader outside the region.
   using Readers = std::function<std::vector<NodePtr>(const Tensor&)>;
-  /// As much as fits the form, of what follows `product` and is its only use.
+  /// Matches the longest epilogue among the nodes that are the only use of `product`.
   static Epilogue after(const Tensor& product, const Readers& readers);
 
   /// Gives the step of a product its nodes, its output, and the bias and addend as its last inputs.
   Step complete(Step step, const NodePtr& product) const;
-  Finish bind(const KernelArgs& args) const;
 };
 
-}  // namespace lockstep::detail::inline libaccel::cpu
+}  // namespace lockstep::detail::inline libaccel
