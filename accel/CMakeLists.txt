@@ -3,7 +3,7 @@ find_package(hwy REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 lockstep_library(accel USES core LINKS DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} OWN_HEADER)
-lockstep_sources(lockstep_accel . cpu cpu/winograd cuda cuda/steps fpga fusion plugins)
+lockstep_sources(lockstep_accel . cpu cpu/winograd cuda cuda/runtime cuda/steps fpga fusion plugins)
 lockstep_compile_alone(cpu/gemm.cpp cpu/halves.cpp cpu/simd.cpp cpu/winograd/transforms.cpp)
 target_include_directories(lockstep_accel PRIVATE . plugins/include)
 target_sources(lockstep_accel PRIVATE self_test/op_cases.cpp self_test/op_check.cpp)

@@ -118,7 +118,7 @@ class CpuBackend final : public Backend {
  private:
   static std::optional<Step> fast_step(const NodePtr& node, int threads) {
     if (node->op_as<Transpose>()) return transpose_step(node);
-    if (node->op_as<PeakRouting>()) return pooling_step(node, threads);
+    if (node->op_as<MaxPoolOp>()) return pooling_step(node, threads);
     if (node->op_as<Reduction>()) return reduction_step(node, threads);
     if (node->op_as<RandomDraw>()) return random_step(node, threads);
     return std::nullopt;

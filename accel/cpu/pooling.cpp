@@ -110,7 +110,7 @@ class MaxPoolKernel {
 }  // namespace
 
 Step pooling_step(const NodePtr& node, int threads) {
-  const PeakRouting& op = *node->op_as<PeakRouting>();
+  const MaxPoolOp& op = *node->op_as<MaxPoolOp>();
   const Dims images = dims_of(node->inputs[0].shape());
   Step step = reference_step(node);
   step.implementation = "OpenMP";

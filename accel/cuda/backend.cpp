@@ -1,7 +1,7 @@
 #include "cuda/backend.h"
 
-#include "cuda/cubin_cache.h"
-#include "cuda/nccl_communicator.h"
+#include "cuda/runtime/cubin_cache.h"
+#include "cuda/runtime/nccl_communicator.h"
 #include "cuda/steps/lowering.h"
 #include "lockstep/detail/log.h"
 

@@ -64,9 +64,9 @@ Builder recurrence(bool reverse) {
   return [reverse](X x) {
     const auto step = [&](X state, X slices) {
       const Tensor next = tanh(slices[0] + matmul(state[0], x[2]) + x[3]) * 0.9;
-      return detail::Scanned{{next}, {next * slices[0]}};
+      return detail::ScanResult{{next}, {next * slices[0]}};
     };
-    const detail::Scanned all = detail::scan({x[0]}, {x[1]}, step, reverse);
+    const detail::ScanResult all = detail::scan({x[0]}, {x[1]}, step, reverse);
     return all.outputs[0] + expand_dims(all.state[0], 1);
   };
 }
@@ -74,7 +74,7 @@ Builder recurrence(bool reverse) {
 /// Two states that swap, a mask, and a value from outside that has rows of its own.
 Tensor masked_recurrence(X x) {
   const auto step = [&](X state, X slices) {
-    return detail::Scanned{{select(slices[1], sin(state[1] * slices[0]) + x[0], state[0]), state[0]}};
+    return detail::ScanResult{{select(slices[1], sin(state[1] * slices[0]) + x[0], state[0]), state[0]}};
   };
   const Tensor mask = greater(slice(x[2], 2, 0, 1), 0);
   return detail::scan({x[0], square(x[0])}, {x[1], mask, x[2]}, step).state[1];
@@ -83,15 +83,17 @@ Tensor masked_recurrence(X x) {
 Tensor nested_recurrence(X x) {
   const auto outer = [&](X state, X rows) {
     const auto inner = [&](X total, X cells) {
-      return detail::Scanned{{sin(total[0] + cells[0] * state[0])}};
+      return detail::ScanResult{{sin(total[0] + cells[0] * state[0])}};
     };
-    return detail::Scanned{detail::scan(state, rows, inner).state};
+    return detail::ScanResult{detail::scan(state, rows, inner).state};
   };
   return detail::scan({x[0]}, {x[1]}, outer).state[0];
 }
 
 Tensor recurrence_over_all_rows(X x) {
-  const auto step = [](X state, X slices) { return detail::Scanned{{sin(slices[0]) * mean(state[0], {0})}}; };
+  const auto step = [](X state, X slices) {
+    return detail::ScanResult{{sin(slices[0]) * mean(state[0], {0})}};
+  };
   return detail::scan({x[0]}, {x[1]}, step).state[0];
 }
 

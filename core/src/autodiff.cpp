@@ -102,8 +102,8 @@ class BackwardPass {
 
 }  // namespace
 
-Tensors pull_back(const Tensors& ys, const Tensors& cotangents, const Tensors& xs, std::uint64_t oldest) {
-  BackwardPass pass(nodes_behind(ys, oldest), xs);
+Tensors backpropagate(const Tensors& ys, const Tensors& cotangents, const Tensors& xs, std::uint64_t oldest) {
+  BackwardPass pass(ancestors(ys, oldest), xs);
   for (std::size_t index = 0; index < ys.size(); ++index) pass.accumulate(ys[index], cotangents[index]);
   pass.run();
   Tensors results;
@@ -118,7 +118,7 @@ Tensors gradients(const Tensor& y, const Tensors& xs) {
     if (!is_floating(x.dtype()))
       detail::reject("gradients: expected a real-valued tensor, found ", x.dtype());
   }
-  Tensors results = detail::pull_back({y}, {full(y.shape(), 1, y.dtype())}, xs);
+  Tensors results = detail::backpropagate({y}, {full(y.shape(), 1, y.dtype())}, xs);
   for (std::size_t index = 0; index < xs.size(); ++index) {
     if (!results[index]) results[index] = full(xs[index].shape(), 0, xs[index].dtype());
   }

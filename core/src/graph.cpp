@@ -9,7 +9,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-std::vector<NodePtr> nodes_behind(const Tensors& results, std::uint64_t oldest) {
+std::vector<NodePtr> ancestors(const Tensors& results, std::uint64_t oldest) {
   std::vector<NodePtr> nodes;
   std::unordered_set<const Node*> seen;
   const auto reach = [&](const Tensors& tensors) {
@@ -25,7 +25,7 @@ std::vector<NodePtr> nodes_behind(const Tensors& results, std::uint64_t oldest) 
 }
 
 Graph::Graph(Tensors outputs, std::vector<Update> updates)
-    : outputs_(std::move(outputs)), updates_(std::move(updates)), nodes_(nodes_behind(results())) {}
+    : outputs_(std::move(outputs)), updates_(std::move(updates)), nodes_(ancestors(results())) {}
 
 Tensors Graph::results() const {
   Tensors results = outputs_;
@@ -62,7 +62,7 @@ Tensors substitute(const Tensors& results, std::map<ValueId, Tensor> replacement
     }
     return tensors;
   };
-  for (const NodePtr& node : nodes_behind(results, oldest)) {
+  for (const NodePtr& node : ancestors(results, oldest)) {
     // Even a leaf is made anew, so that the copy's nodes keep the order of the original's.
     const OriginGuard origin(node->origin);
     const Tensors outputs = detail::apply(node->op, replaced(node->inputs));

@@ -12,7 +12,7 @@ Tensors Op::gradient(const Backward& backward) const {
   // Each input gets a node of its own, because two of them may be one tensor, or depend on each other.
   Tensors inputs;
   for (const Tensor& input : backward.inputs) inputs.push_back(identity(input));
-  return pull_back(expand(inputs), backward.cotangents, inputs, Node::of(inputs.front()).serial);
+  return backpropagate(expand(inputs), backward.cotangents, inputs, Node::of(inputs.front()).serial);
 }
 
 std::vector<RowMove> Op::row_moves(const Node& /*node*/, std::int64_t /*batch*/) const {

@@ -82,7 +82,7 @@ std::vector<Update> Trace::updates() const {
 Graph Trace::initialization() const {
   std::vector<Update> updates;
   for (const auto& [name, state] : states_) {
-    for (const NodePtr& node : nodes_behind({state->initial})) {
+    for (const NodePtr& node : ancestors({state->initial})) {
       if (node->op->kind() == OpKind::leaf && !node->op_as<Constant>() && node.get() != &Node::of(clock_)) {
         reject("the initializer of '", name, "' reads an input or a variable; use Variable::initial_value()");
       }

@@ -15,13 +15,13 @@ std::int64_t bytes_of_rows(TensorType type, std::int64_t rows) {
 
 }  // namespace
 
-void VariableStore::arrange(VariableLayout layout) {
+void VariableStore::set_layout(VariableLayout layout) {
   if (!entries_.empty()) fail("variables must be arranged before they are declared");
   layout_ = std::move(layout);
 }
 
-void VariableStore::arrange(VariableLayout layout, Communicator& communicator) {
-  arrange(std::move(layout));
+void VariableStore::set_layout(VariableLayout layout, Communicator& communicator) {
+  set_layout(std::move(layout));
   rank_ = communicator.rank();
   if (layout_.shared.empty()) return;
 
@@ -122,7 +122,7 @@ std::pair<Dims, Dims> VariableStore::traffic_with_first_rank(const std::string& 
   return {of_each, own};
 }
 
-void VariableStore::collect(const VariableStore& whole, Communicator& communicator) const {
+void VariableStore::gather_to_first_rank(const VariableStore& whole, Communicator& communicator) const {
   for (const auto& [name, entry] : entries_) {
     if (!layout_.partitioned.contains(name)) continue;
     const auto [of_each, own] = traffic_with_first_rank(name);
@@ -131,7 +131,7 @@ void VariableStore::collect(const VariableStore& whole, Communicator& communicat
   }
 }
 
-void VariableStore::spread(const VariableStore& whole, Communicator& communicator) {
+void VariableStore::scatter_from_first_rank(const VariableStore& whole, Communicator& communicator) {
   if (communicator.rank().count == 1) return;
   for (const auto& [name, entry] : entries_) {
     if (layout_.partitioned.contains(name)) {

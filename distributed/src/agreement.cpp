@@ -49,7 +49,7 @@ bool agree(Communicator& communicator, const std::function<bool()>& work) {
   return any_true != 0;
 }
 
-void together(Communicator& communicator, const std::function<void()>& work) {
+void on_all_ranks(Communicator& communicator, const std::function<void()>& work) {
   agree(communicator, [&] {
     work();
     return false;
@@ -58,7 +58,7 @@ void together(Communicator& communicator, const std::function<void()>& work) {
 
 void on_first_rank(Communicator& communicator, const std::function<void()>& work) {
   if (communicator.rank().count == 1) {
-    together(communicator, work);
+    on_all_ranks(communicator, work);
     return;
   }
   std::future<void> result;

@@ -1,6 +1,5 @@
 #include "guards.h"
 
-#include "job_schema.h"
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/keras_import.h"
@@ -9,6 +8,7 @@
 #include "lockstep/detail/stored_job.h"
 #include "lockstep/detail/yaml.h"
 #include "resume/status_keeper.h"
+#include "schema/job_schema.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "guards.h"
-#include "job_schema.h"
+#include "keys/run_keys.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/deadline.h"
@@ -19,7 +19,7 @@
 #include "open_job.h"
 #include "resume/fresh_start.h"
 #include "resume/status_keeper.h"
-#include "run_keys.h"
+#include "schema/job_schema.h"
 
 namespace lockstep {
 namespace detail::inline libjobs {
@@ -41,7 +41,7 @@ Setting read_job(const fs::path& path, Communicator& communicator) {
     return *stored;
   });
   Setting job;
-  together(communicator, [&] {
+  on_all_ranks(communicator, [&] {
     job = text.empty() ? load_yaml(path) : read_stored_job(text, model_dir);
     if (!text.empty() && model_dir != path) job.set("model_dir", Setting::scalar(real_path(path)));
   });
@@ -64,7 +64,7 @@ void describe(const Setting& setting, const std::string& key, Fingerprint& finge
 Setting agreed_job(const fs::path& path, const std::vector<std::string>& overrides,
                    Communicator& communicator) {
   Setting job = read_job(path, communicator);
-  together(communicator, [&] {
+  on_all_ranks(communicator, [&] {
     job = resolve_job(job, overrides);
     const RunOptions options = run_options_of(job);
     for (const std::string& file : options.plugins)

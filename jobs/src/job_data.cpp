@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "datasets.h"
+#include "keys/data_keys.h"
 #include "lockstep/detail/csv_keys.h"
 #include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/label_columns.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "job_data.h"
-#include "job_schema.h"
 #include "lockstep/detail/agreement.h"
+#include "schema/job_schema.h"
 
 namespace lockstep::detail::inline libjobs {
 
@@ -15,7 +15,7 @@ OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator,
   const auto make = [&] {
     estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train});
   };
-  together(*communicator, [&] {
+  on_all_ranks(*communicator, [&] {
     open_data(use);
     if (!type_.makes_collectively()) make();
   });

@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 
+#include "keys/run_keys.h"
 #include "lockstep/detail/manifest.h"
 #include "resume/run_keeper.h"
 #include "resume/status_keeper.h"
-#include "run_keys.h"
 #include "types/estimator_type.h"
 
 namespace lockstep::detail::inline libjobs {

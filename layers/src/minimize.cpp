@@ -18,7 +18,7 @@ Tensors variable_gradients(const detail::Trace& trace, const Tensor& loss,
   Tensors versions;
   for (const Variable& variable : variables)
     std::ranges::copy(trace.versions(variable), std::back_inserter(versions));
-  const Tensors terms = detail::pull_back({loss}, {constant(1, loss.dtype())}, versions);
+  const Tensors terms = detail::backpropagate({loss}, {constant(1, loss.dtype())}, versions);
   Tensors totals;
   auto term = terms.begin();
   for (const Variable& variable : variables) {

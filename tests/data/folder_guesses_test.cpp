@@ -61,7 +61,7 @@ TEST(FolderGuesses, PicturesInOtherFormatsAreLeftOutOnlyOnRequest) {
   EXPECT_TRUE(rejects([&] { tree.open(); }, {"1 picture", "dog/0.BMP", "skip_broken"}));
   const Dataset skipping = tree.open({.skip_broken = true});
   EXPECT_EQ(numbers(read_all(skipping, 1)), (Numbers{0, 1}));
-  EXPECT_TRUE(mentions(detail::reading_notes(*skipping.source()).at(0), {"1 picture", "0.BMP"}));
+  EXPECT_TRUE(mentions(detail::reading_notes(*skipping.source()).at(0).text, {"1 picture", "0.BMP"}));
   EXPECT_TRUE(rejects([&] { data::images(tree.dir / "dog"); }, {"1 picture", "0.BMP"}));
 }
 

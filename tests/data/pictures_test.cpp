@@ -106,7 +106,7 @@ TEST_F(Pictures, BrokenFilesAreAllNamedOrSkipped) {
                                         "d.jpg: the file is truncated", "skip_broken"}));
   const Dataset rest = open({.skip_broken = true});
   EXPECT_EQ(levels(rest), (Numbers{2, 5}));
-  EXPECT_TRUE(mentions(detail::reading_notes(*rest.source()).at(0), {"3 of 5 pictures", "d.jpg"}));
+  EXPECT_TRUE(mentions(detail::reading_notes(*rest.source()).at(0).text, {"3 of 5 pictures", "d.jpg"}));
 }
 
 TEST_F(Pictures, EveryLayoutGivesTheSameRows) {

@@ -207,7 +207,7 @@ TEST(Agreement, AllThrowTheErrorOfTheLowestFailingRank) {
     if (rank.index > lowest) fail("disk full");
   };
   const std::string message = lowest == 0 ? "bad row" : cat("rank ", lowest, ": bad row");
-  EXPECT_TRUE(test::rejects([&] { together(*world(), work); }, {message}));
+  EXPECT_TRUE(test::rejects([&] { on_all_ranks(*world(), work); }, {message}));
 }
 
 TEST(Agreement, OnlyTheFirstRankWorksAndAllLearnTheOutcome) {

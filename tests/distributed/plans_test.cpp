@@ -201,7 +201,7 @@ TEST(Partitioner, ARankHoldsItsRowsOfTheTableAndOfItsSlots) {
   on_thread_ranks(3, [&](Communicator& ranks) {
     const Target target = make_target("cpu", 1, ranks.rank());
     VariableStore store(target.device);
-    store.arrange(plan_layout(training.graph, target), ranks);
+    store.set_layout(plan_layout(training.graph, target), ranks);
     EXPECT_EQ(store.layout().partitioned.size(), 2U);
     for (const auto& variable : store.layout().partitioned) {
       const std::string& name = variable.first;

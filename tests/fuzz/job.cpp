@@ -1,5 +1,5 @@
-#include "job_schema.h"
 #include "lockstep/detail/yaml.h"
+#include "schema/job_schema.h"
 #include "targets.h"
 
 namespace lockstep::fuzz {

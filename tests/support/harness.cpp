@@ -49,7 +49,7 @@ Target target_of(const Machine& machine, Rank rank) {
 
 Values whole_values(const VariableStore& store, Communicator* communicator) {
   const VariableStore whole = store.whole_on_first_rank();
-  if (communicator != nullptr) store.collect(whole, *communicator);
+  if (communicator != nullptr) store.gather_to_first_rank(whole, *communicator);
   Values values;
   for (const std::string& name : store.names()) {
     if (communicator == nullptr || !store.layout().partitioned.contains(name)) {
@@ -90,15 +90,15 @@ Outcome run_on(const Graph& graph, const Feed& feed, const Target& target, int s
                Communicator* communicator) {
   const auto store = std::make_shared<VariableStore>(target.device);
   if (communicator != nullptr) {
-    store->arrange(plan_layout(graph, target), *communicator);
+    store->set_layout(plan_layout(graph, target), *communicator);
   } else {
-    store->arrange(plan_layout(graph, target));
+    store->set_layout(plan_layout(graph, target));
   }
   for (const auto& [name, value] : feed.variables)
     store->declare(name, {value.dtype(), shape_of(value.dims())});
   VariableStore whole = store->whole_on_first_rank();
   for (const std::string& name : whole.names()) whole.write(name, feed.variables.at(name));
-  if (communicator != nullptr) store->spread(whole, *communicator);
+  if (communicator != nullptr) store->scatter_from_first_rank(whole, *communicator);
   Arrays shards;
   for (const NodePtr& node : graph.nodes()) {
     const auto* leaf = node->op_as<Input>();

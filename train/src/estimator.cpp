@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "explaining.h"
+#include "execution/explaining.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/deadline.h"
@@ -29,7 +29,7 @@ Evaluation checked_evaluation(const ModelFn& model_fn, const RunConfig& config, 
     fingerprint.add_data("the evaluation data", dataset);
   });
   std::optional<Evaluation> evaluation;
-  detail::together(*config.communicator, [&] { evaluation.emplace(model_fn, dataset, features); });
+  detail::on_all_ranks(*config.communicator, [&] { evaluation.emplace(model_fn, dataset, features); });
   detail::log_notes(evaluation->notes(), config);
   return std::move(*evaluation);
 }
@@ -84,7 +84,7 @@ Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& 
   detail::Training training({model_fn_, *inputs_}, config_, train_rows, options);
   const Evaluation evaluation =
       checked_evaluation(model_fn_, config_, eval_rows, training.model().inputs, eval_options);
-  detail::together(*config_.communicator, [&] {
+  detail::on_all_ranks(*config_.communicator, [&] {
     training.validate_with({evaluation, eval_options, *eval_rows.source()});
     evaluation.read_through(config_.communicator->rank());
   });
@@ -101,8 +101,8 @@ void Estimator::recalibrate(const Dataset& dataset) const {
   const detail::Manifest stored = session.require_checkpoint();
   const Dataset rows = inputs_->prepare(dataset);
   std::optional<detail::Recalibration> recalibration;
-  detail::together(*config_.communicator,
-                   [&] { recalibration.emplace(model_fn_, rows, stored.model.inputs); });
+  detail::on_all_ranks(*config_.communicator,
+                       [&] { recalibration.emplace(model_fn_, rows, stored.model.inputs); });
   session.on_first_rank([&] { lock->secure(); });
   recalibration->apply_to_checkpoint(session, stored);
 }

@@ -1,7 +1,7 @@
 // The module has one file for each library.
 #pragma once
 
-#include "cuda/toolkit.h"
+#include "cuda/runtime/toolkit.h"
 
 struct CUstream_st;
 

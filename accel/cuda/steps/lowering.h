@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/device.h"
+#include "cuda/runtime/device.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
 

@@ -120,7 +120,7 @@ void pooling(StepBuilder& step) {
   const Node& node = step.node();
   step.for_each(elements_of(node.output(0)),
                 Code().call(node.op->name(), step.input(0), step.input(1), step.output(),
-                            text_of(node.op_as<PeakRouting>()->window), node.inputs[0].dim(3).size()));
+                            text_of(node.op_as<MaxPoolOp>()->window), node.inputs[0].dim(3).size()));
 }
 
 void convolution(StepBuilder& step, bool winograd,

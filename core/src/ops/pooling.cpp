@@ -10,7 +10,7 @@ namespace detail::inline libcore {
 namespace {
 
 template <bool Pools>
-struct PeakRoutingOf final : OpOf<PeakRoutingOf<Pools>, PeakRouting> {
+struct PeakRoutingOf final : OpOf<PeakRoutingOf<Pools>, MaxPoolOp> {
   static constexpr std::string_view kName = Pools ? "max_pool2d" : "max_unpool2d";
   static void fields(auto& op, const auto& visit) { Window::fields(op.window, visit); }
   bool pools() const override { return Pools; }
@@ -40,7 +40,7 @@ Tensor cell_shares(const Window& window, int axis, DType dtype) {
 
 void register_pooling(OpRegistry& registry) { registry.add<PeakRoutingOf<true>, PeakRoutingOf<false>>(); }
 
-Types PeakRouting::infer(const Types& inputs) const {
+Types MaxPoolOp::infer(const Types& inputs) const {
   require_floating(inputs[0]);
   require_same_dtype(inputs);
   const Shape& images = inputs[0].shape;
@@ -49,11 +49,11 @@ Types PeakRouting::infer(const Types& inputs) const {
   return {{inputs[0].dtype, pools() ? pooled : images}};
 }
 
-Tensors PeakRouting::gradient(const Backward& b) const {
+Tensors MaxPoolOp::gradient(const Backward& b) const {
   return {{}, pools() ? route<false>(window, b.x(0), b.dy()) : route<true>(window, b.x(0), b.dy())};
 }
 
-void PeakRouting::evaluate(const KernelArgs& args) const {
+void MaxPoolOp::evaluate(const KernelArgs& args) const {
   const View& images = args.inputs[0];
   const View& values = args.inputs[1];
   const View& out = args.outputs[0];

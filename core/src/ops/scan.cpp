@@ -37,7 +37,7 @@ class OpenBody {
       : placeholders_(placeholders),
         results_(std::move(results)),
         varying_(placeholders.begin(), placeholders.end()) {
-    for (const NodePtr& node : nodes_behind(results_, first_serial())) {
+    for (const NodePtr& node : ancestors(results_, first_serial())) {
       if (std::ranges::none_of(node->inputs, [&](const Tensor& x) { return varying_.contains(x); })) continue;
       for (const Tensor& output : node->outputs()) varying_.insert(output);
       for (const Tensor& x : node->inputs) capture(x);
@@ -131,13 +131,13 @@ double Scan::flops(const Node& node) const {
   return step * static_cast<double>(length(types_of(node.inputs)));
 }
 
-Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse) {
+ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse) {
   if (sequences.empty()) reject("scan: expected at least one sequence");
   Tensors given;
   Tensors slices;
   for (const Tensor& x : state) given.push_back(placeholder(type_of(x)));
   for (const Tensor& x : sequences) slices.push_back(placeholder(slice_type(type_of(x))));
-  const Scanned step = body(given, slices);
+  const ScanResult step = body(given, slices);
   if (step.state.size() != state.size())
     reject("scan: a step turned ", state.size(), " states into ", step.state.size());
 
@@ -151,7 +151,7 @@ Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& bod
 
   // A sequence that no step reads is left out, so that it need not be computed.
   Tensors read;
-  for (const NodePtr& node : nodes_behind(results, Node::of(slices.front()).serial)) {
+  for (const NodePtr& node : ancestors(results, Node::of(slices.front()).serial)) {
     if (node->op_as<Input>() != nullptr && sequence_of(node->output(0))) read.push_back(node->output(0));
   }
   if (read.empty()) read = {slices.front()};
@@ -166,7 +166,7 @@ Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& bod
   op->reverse = reverse;
   const Tensors outputs = detail::apply(op, joined({inputs, open.captured()}));
 
-  Scanned whole{.state = {outputs.begin(), outputs.begin() + op->states}};
+  ScanResult whole{.state = {outputs.begin(), outputs.begin() + op->states}};
   auto history = outputs.begin() + 2 * op->states;
   for (const Tensor& y : step.outputs) whole.outputs.push_back(sequence_of(y) ? sequence_of(y) : *history++);
   return whole;

@@ -77,7 +77,7 @@ class ScanGradient {
         joined({range(backward_.inputs, op_.states, op_.sequences),
                 range(backward_.outputs, op_.states, std::ssize(backward_.outputs) - op_.states),
                 picked(backward_.cotangents, reached_)});
-    const Scanned result = scan(
+    const ScanResult result = scan(
         picked(backward_.cotangents, real_states_), sequences,
         [this](const Tensors& state, const Tensors& slices) { return step(state, slices); }, !op_.reverse);
     Tensors gradients;
@@ -94,7 +94,7 @@ class ScanGradient {
   }
 
   /// `slices` has the slices of the forward sequences, the forward histories, and the histories' cotangents.
-  Scanned step(const Tensors& state, const Tensors& slices) {
+  ScanResult step(const Tensors& state, const Tensors& slices) {
     const auto recorded = [&](std::int64_t output) { return slices[op_.sequences + output - op_.states]; };
     Tensors inputs;
     for (std::int64_t index = 0; index < std::ssize(backward_.inputs); ++index) {
@@ -105,8 +105,8 @@ class ScanGradient {
     const std::uint64_t oldest = Node::of(inputs.front()).serial;
     const Tensors outputs = forward(inputs);
     const Tensors seeds = joined({state, Tensors(slices.end() - std::ssize(reached_), slices.end())});
-    const Tensors gradients =
-        pull_back(joined({picked(outputs, real_states_), picked(outputs, reached_)}), seeds, inputs, oldest);
+    const Tensors gradients = backpropagate(
+        joined({picked(outputs, real_states_), picked(outputs, reached_)}), seeds, inputs, oldest);
 
     // What the forward scan has recorded is read, not computed again.
     std::map<ValueId, Tensor> known;
@@ -114,7 +114,7 @@ class ScanGradient {
     for (std::int64_t index = 2 * op_.states; index < std::ssize(outputs); ++index)
       known.emplace(outputs[index], recorded(index));
 
-    Scanned result;
+    ScanResult result;
     for (const std::int64_t index : real_states_) {
       const Tensor& x = inputs[index];
       result.state.push_back(gradients[index] ? gradients[index] : full(x.shape(), 0, x.dtype()));

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include "gan/game.h"
+#include "gan/gan_graph.h"
 #include "gan/quality.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/gan_pixels.h"
@@ -49,10 +49,10 @@ struct Gan {
   std::shared_ptr<const Extractor> extractor;  ///< null if there is none
 
   EstimatorSpec operator()(const Scope& scope, const Features& features, const Features& /*labels*/) const {
-    const auto game = std::make_shared<GanGraph>(scope, features, design, options);
-    const Tensor fake = game->generate();
+    const auto graph = std::make_shared<GanGraph>(scope, features, design, options);
+    const Tensor fake = graph->generate();
     if (scope.mode() == Mode::predict) return prediction(fake, features);
-    return scope.mode() == Mode::eval ? evaluation(*game, fake) : training(game, fake);
+    return scope.mode() == Mode::eval ? evaluation(*graph, fake) : training(graph, fake);
   }
 
   Tensor on_data_scale(const Tensor& sample) const { return options.pixels ? (sample + 1) * 0.5 : sample; }
@@ -66,28 +66,28 @@ struct Gan {
     return spec;
   }
 
-  EstimatorSpec evaluation(GanGraph& game, const Tensor& fake) const {
+  EstimatorSpec evaluation(GanGraph& graph, const Tensor& fake) const {
     const auto of_rows = [](const Tensor& loss) { return metrics::mean(broadcast_to(loss, {Dim::batch()})); };
-    EstimatorSpec spec{.loss = game.discriminator_loss(game.real(), fake)};
-    const Tensor real_samples = on_data_scale(game.real());
+    EstimatorSpec spec{.loss = graph.discriminator_loss(graph.real(), fake)};
+    const Tensor real_samples = on_data_scale(graph.real());
     const Tensor fake_samples = on_data_scale(fake);
     spec.metrics = {
         {"discriminator_loss", of_rows(spec.loss)},
-        {"generator_loss", of_rows(game.generator_loss(game.real(), fake))},
-        {kDiversity, diversity(game.real(), fake, game.generate())},
+        {"generator_loss", of_rows(graph.generator_loss(graph.real(), fake))},
+        {kDiversity, diversity(graph.real(), fake, graph.generate())},
         {"sliced_wasserstein_distance", sliced_wasserstein(real_samples, fake_samples, options.pixels)}};
     if (extractor) spec.metrics.merge(feature_metrics(extractor, real_samples, fake_samples));
     return spec;
   }
 
-  EstimatorSpec training(const std::shared_ptr<GanGraph>& game, const Tensor& generated) const {
-    const Tensor real = game->augmented(game->real());
-    const Tensor fake = game->augmented(generated);
-    return {.phases = {{kDiscriminator, [=] { return game->discriminator_loss(real, fake); },
+  EstimatorSpec training(const std::shared_ptr<GanGraph>& graph, const Tensor& generated) const {
+    const Tensor real = graph->augmented(graph->real());
+    const Tensor fake = graph->augmented(generated);
+    return {.phases = {{kDiscriminator, [=] { return graph->discriminator_loss(real, fake); },
                         options.discriminator_optimizer, kDiscriminator,
-                        [=] { game->after_discriminator_update(); }},
-                       {kGenerator, [=] { return game->generator_loss(real, fake); },
-                        options.generator_optimizer, kGenerator, [=] { game->after_generator_update(); }}}};
+                        [=] { graph->after_discriminator_update(); }},
+                       {kGenerator, [=] { return graph->generator_loss(real, fake); },
+                        options.generator_optimizer, kGenerator, [=] { graph->after_generator_update(); }}}};
   }
 };
 

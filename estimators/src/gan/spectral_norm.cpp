@@ -90,7 +90,7 @@ SpectralNorm::Kernels SpectralNorm::kernels_of(const Scope& root, const std::str
                                                const Network& network) {
   const Scope trial = Trace::of(root).fork()->root();
   Kernels factors;
-  for (const NodePtr& node : nodes_behind({network(trial)})) {
+  for (const NodePtr& node : ancestors({network(trial)})) {
     if (!node->op_as<MatMul>() && !node->op_as<Convolution>()) continue;
     for (const Tensor& factor : node->inputs) add_kernels_behind(factor, factors);
   }

@@ -78,7 +78,7 @@ class Translator {
     if (const auto* leaf = node.op_as<NamedLeaf>()) return {leaves_.at(cat(leaf->name(), ' ', leaf->key))};
     const std::uint64_t oldest = Node::of(constant(0)).serial;
     if (const Tensors results = rephrased(node); !results.empty()) {
-      for (const NodePtr& part : nodes_behind(results, oldest)) translate(*part);
+      for (const NodePtr& part : ancestors(results, oldest)) translate(*part);
       return values_of(results);
     }
     const Rule rule = rule_for(node.op->name());

@@ -56,7 +56,7 @@ Value transposed_convolution(const Site& site) {
 
 Value max_pooling(const Site& site) {
   if (site.x[0] != site.x[1]) reject("ONNX cannot express a derivative of max pooling");
-  const Window& window = site.node.op_as<PeakRouting>()->window;
+  const Window& window = site.node.op_as<MaxPoolOp>()->window;
   return channels_last(site,
                        site.out.op("MaxPool", {channels_first(site, site.x[0])}, attributes_of(window)));
 }

@@ -7,10 +7,10 @@
 #include <cstdio>
 
 #include "guards.h"
+#include "keys/run_keys.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/op_library.h"
-#include "run_keys.h"
 
 namespace lockstep {
 namespace detail::inline libjobs {
@@ -45,7 +45,7 @@ RunConfig config_for(const commands::Subject& model) {
       continue;
     }
     if (assignment.starts_with("plugins=")) {
-      together(*world(), [&] {
+      on_all_ranks(*world(), [&] {
         const Setting files =
             assigned_value(assignment, schema::either({schema::path(), schema::list(schema::path())}));
         for (const std::string& file : files.texts()) load_op_library(file);

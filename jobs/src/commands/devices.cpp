@@ -14,7 +14,7 @@ void devices(const DevicesArguments& arguments) {
   for (const std::string& name : named ? arguments.names : device_names()) {
     std::string description;
     try {
-      together(*world(), [&] { description = make_target(name, 1, world()->rank()).device->probe(); });
+      on_all_ranks(*world(), [&] { description = make_target(name, 1, world()->rank()).device->probe(); });
     } catch (const InputError& error) {
       if (named) reject(name, " is not usable: ", error.what());
       print(cat(name, ": not usable: ", error.what(), '\n'));

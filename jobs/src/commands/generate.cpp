@@ -100,7 +100,7 @@ Prompts embedding_prompts(const data::Column& input, const fs::path& file) {
   if (file.empty())
     reject("command line: the model's '", input.name, "' is an array, and needs --embeddings");
   Prompts prompts;
-  together(*world(), [&] {
+  on_all_ranks(*world(), [&] {
     const SourcePtr source = data::npy({{input.name, file}}).source();
     if (const Dims& dims = source->columns().front().dims; dims != input.dims)
       reject(file, ": found rows of shape ", dims, ", but the model's '", input.name, "' takes ", input.dims);

@@ -149,7 +149,7 @@ void predict(const Subject& model, const PredictArguments& arguments) {
   const bool table = agree(*world(), [&] { return is_table(arguments.inputs, predictor.inputs()); });
   if (table || std::ranges::any_of(arguments.inputs, is_csv)) reader.follow(model.path, *world());
   std::optional<Dataset> rows;
-  together(*world(), [&] {
+  on_all_ranks(*world(), [&] {
     rows = table ? reader.rows(arguments.inputs.front())
                  : open_inputs(arguments.inputs, predictor.inputs(), reader);
   });

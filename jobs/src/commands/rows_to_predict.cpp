@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "keys/run_keys.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/csv_keys.h"
 #include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/model_data.h"
 #include "lockstep/detail/stored_model.h"
 #include "lockstep/detail/yaml.h"
-#include "run_keys.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "commands/common.h"
 #include "launch/stop_requests.h"
 #include "launch/stopwatch.h"
+#include "lockstep/commands.h"
 #include "lockstep/detail/log.h"
 
 namespace lockstep::detail::inline libjobs {

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "datasets.h"
-#include "job_schema.h"
+#include "keys/data_keys.h"
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/job_inputs.h"
@@ -13,6 +12,7 @@
 #include "lockstep/detail/stored_job.h"
 #include "lockstep/detail/yaml.h"
 #include "resume/job_changes.h"
+#include "schema/job_schema.h"
 #include "types/estimator_type.h"
 
 namespace lockstep::detail::inline libjobs {

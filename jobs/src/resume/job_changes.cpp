@@ -8,10 +8,10 @@
 #include <ranges>
 #include <set>
 
-#include "job_schema.h"
 #include "lockstep/detail/categories.h"
 #include "lockstep/detail/job_inputs.h"
 #include "lockstep/detail/stored_job.h"
+#include "schema/job_schema.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {

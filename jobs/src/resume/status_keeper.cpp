@@ -7,7 +7,6 @@
 #include <cstdio>
 #include <utility>
 
-#include "job_schema.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/batches_run.h"
 #include "lockstep/detail/checkpoints.h"
@@ -19,6 +18,7 @@
 #include "lockstep/detail/model_directory.h"
 #include "lockstep/detail/stored_job.h"
 #include "lockstep/detail/yaml.h"
+#include "schema/job_schema.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "job_schema.h"
+#include "schema/job_schema.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {

@@ -2,9 +2,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "job_schema.h"
 #include "lockstep/detail/devices.h"
 #include "schema/job_reference.h"
+#include "schema/job_schema.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {

@@ -1,7 +1,7 @@
 #include "types/gan_keys.h"
 
 #include <algorithm>
-#include "run_keys.h"
+#include "keys/run_keys.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {

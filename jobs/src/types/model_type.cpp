@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "keys/run_keys.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/ops/leaves.h"
@@ -12,7 +13,6 @@
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/ops.h"
-#include "run_keys.h"
 #include "types/estimator_type.h"
 #include "types/frame_index.h"
 #include "types/trained_model.h"

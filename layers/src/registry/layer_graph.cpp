@@ -119,7 +119,7 @@ void refuse_keys(const Setting& layer, std::initializer_list<const char*> keys, 
 
 /// Refuses sizes that no machine could hold, before anything is allocated for them.
 void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
-  for (const NodePtr& node : nodes_behind({outputs.front().tensor}, oldest)) {
+  for (const NodePtr& node : ancestors({outputs.front().tensor}, oldest)) {
     const Shape& shape = node->types.front().shape;
     if (batch_axis(shape) && element_count(dims_of(at_batch(shape, 1))) > kLargestExample) {
       reject("layer '", node->origin.layer, "': a tensor of ", shape, " is too large; the limit is ",

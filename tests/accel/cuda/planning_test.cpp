@@ -1,6 +1,6 @@
 // What NVIDIA's real libraries can say without a GPU.
 
-#include "cuda/toolkit.h"
+#include "cuda/runtime/toolkit.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/op_check.h"
 #include "support/workspace.h"

@@ -1,7 +1,7 @@
 // The other tests mean something only if the stand-ins catch these mistakes.
 
 #include "accel/cuda/on_stand_ins.h"
-#include "cuda/kernel_library.h"
+#include "cuda/runtime/kernel_library.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/distributed.h"
 

@@ -4,13 +4,13 @@
 #include <iterator>
 #include <set>
 
+#include "execution/tracing.h"
 #include "inputs/graph_inputs.h"
 #include "lockstep/csv.h"
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/text.h"
-#include "tracing.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {

@@ -51,7 +51,7 @@ std::vector<std::string> Evaluation::metric_names() const {
 
 Metrics Evaluation::run(Session& session, std::int64_t step) const {
   session.ignore_device_scopes();
-  session.arrange(traced_.graph);
+  session.set_layout(traced_.graph);
   session.restore(variables_read(traced_.graph), Session::Others::ignore);
   return measure(session, step);
 }

@@ -1,8 +1,8 @@
 #include "loop/recalibration.h"
 
+#include "execution/tracing.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
-#include "tracing.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {

@@ -20,7 +20,7 @@ TracedModel trace_model(const Session& session, const ModelDefinition& definitio
   const Source& source = *dataset.source();
   const std::optional<SavedModel> earlier = resumed ? std::nullopt : warm_start_model(session);
   std::optional<TracedModel> model;
-  together(session.communicator(), [&] {
+  on_all_ranks(session.communicator(), [&] {
     if (resumed) require_same_reading(source, resumed->model);
     const ModelData data = resumed ? conform(dataset, resumed->model.inputs)
                                    : prepare_new(dataset, definition, config, earlier ? &*earlier : nullptr);
@@ -41,7 +41,7 @@ TracedModel trace_model(const Session& session, const ModelDefinition& definitio
 }
 
 void load_variables(Session& session, const TracedModel& model, bool resumes) {
-  session.arrange(model.step.graph);
+  session.set_layout(model.step.graph);
   const Graph initialization = model.step.trace->initialization();
   if (resumes) {
     VariableTypes types;

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "execution/tracing.h"
 #include "lockstep/detail/session.h"
 #include "lockstep/detail/signature.h"
-#include "tracing.h"
 
 namespace lockstep::detail::inline libtrain {
 

@@ -16,7 +16,7 @@ TrainOptions checked_options(const Session& session, const Dataset& dataset, Tra
     describe(options, fingerprint);
     fingerprint.add_data("the training data", dataset);
   });
-  together(session.communicator(), [&] { check_options(session.config(), options); });
+  on_all_ranks(session.communicator(), [&] { check_options(session.config(), options); });
   require_batch_size(dataset);
   return options;
 }
@@ -38,8 +38,8 @@ Training::Training(const ModelDefinition& definition, const RunConfig& config, c
       progress_(directory_.resumed() ? directory_.resumed()->progress : Progress()) {
   progress_.rows = dataset.source()->rows();
   if (options_.recalibrate) {
-    together(session_.communicator(),
-             [&] { recalibration_.emplace(definition.model_fn, dataset, model_.data.signature); });
+    on_all_ranks(session_.communicator(),
+                 [&] { recalibration_.emplace(definition.model_fn, dataset, model_.data.signature); });
   }
   last_step_ = options_.steps ? *options_.steps
                               : step() + batches_until_epoch(dataset, progress_.position, *options_.epochs);
@@ -55,7 +55,7 @@ void Training::run() {
   start();
   while (ending_ == Ending::none) take_step();
   set_stage("the end of training");
-  together(session_.communicator(), [&] { notify(&Hook::end); });
+  on_all_ranks(session_.communicator(), [&] { notify(&Hook::end); });
   if (const Profiler* profiler = stepper_->profiler()) profiler->report(session_);
   log_activity(session_);
 }
@@ -81,7 +81,7 @@ void Training::start() {
   forget_lost_best(session_, state);
   if (state.best && !validation_.monitor().keeps_best()) directory_.preserve(state.best->step);
   const std::optional<Metrics> rescored = validation_.resume(session_, state);
-  together(session_.communicator(), [&] {
+  on_all_ranks(session_.communicator(), [&] {
     stepper_.emplace(session_, model_, progress_, last_step_).fetch();
     for_each_model_hook(options_, [&](ModelHook& hook) { hook.prepare(model_.saved); });
     if (config.stop_on_signals) signals_.emplace();
@@ -137,7 +137,7 @@ void Training::evaluate_and_save(bool must_save) {
 
 void Training::save(bool is_recalibrated) {
   directory_.save(progress_, model_.saved, is_recalibrated);
-  together(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
+  on_all_ranks(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
 }
 
 // A step that goes well costs one small agreement, which carries any rank's failure or wish to stop.

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "execution/tracing.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/table.h"
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/threads.h"
-#include "tracing.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {

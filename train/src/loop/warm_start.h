@@ -1,7 +1,7 @@
 #pragma once
 
+#include "execution/tracing.h"
 #include "lockstep/detail/session.h"
-#include "tracing.h"
 
 namespace lockstep::detail::inline libtrain {
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
+#include "execution/tracing.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
@@ -10,7 +11,6 @@
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/text.h"
 #include "predict/predictor_state.h"
-#include "tracing.h"
 
 namespace lockstep {
 namespace detail::inline libtrain {

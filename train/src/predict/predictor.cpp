@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "explaining.h"
+#include "execution/explaining.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/fingerprints.h"
@@ -164,15 +164,15 @@ Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::st
       request.fed_layers.push_back(column.name.substr(State::kFedPrefix.size()));
   }
   if (state_->keras)
-    detail::together(ranks,
-                     [&] { request.features = keras_features(*state_->keras, *dataset.source(), config); });
+    detail::on_all_ranks(
+        ranks, [&] { request.features = keras_features(*state_->keras, *dataset.source(), config); });
   std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
 
   const SavedModel& model = worker->model;
   std::optional<detail::ModelData> data;
   Predictions predictions{.all_classes = model.head_class_names};
   if (!model.class_names.empty()) predictions.all_classes[""] = model.class_names;
-  detail::together(ranks, [&] {
+  detail::on_all_ranks(ranks, [&] {
     data = state_->keras ? conform_for_keras(detail::in_order(dataset), worker->features, config)
                          : conform(detail::in_order(dataset), worker->features);
     detail::log_notes(check_values(model.graph, *data), config);

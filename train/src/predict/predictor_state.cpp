@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "execution/tracing.h"
 #include "inputs/graph_inputs.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/positional_inputs.h"
-#include "tracing.h"
 
 namespace lockstep {
 namespace {
@@ -123,7 +123,7 @@ Predictor::State::State(const RunConfig& config, const std::function<SavedModel(
 }
 
 Predictor::State::State(const RunConfig& config, const std::filesystem::path& keras_file) : session(config) {
-  detail::together(session.communicator(), [&] { keras.emplace(keras_file); });
+  detail::on_all_ranks(session.communicator(), [&] { keras.emplace(keras_file); });
   const std::size_t outputs = detail::KerasImport::of(*keras).settings()["outputs"].items().size();
   while (model.output_names.size() < outputs)
     model.output_names.push_back(detail::cat("output_", model.output_names.size()));
@@ -155,7 +155,7 @@ SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& column
     return spec;
   };
   SavedModel traced;
-  detail::together(session.communicator(), [&] {
+  detail::on_all_ranks(session.communicator(), [&] {
     traced = detail::trace_predict(model_fn, inputs);
     for (ModelInput& input : traced.inputs) {
       if (const auto range = detail::range_by_rescaling(traced.graph, input.key());

@@ -17,7 +17,7 @@ struct Update {
 };
 
 /// The nodes that `results` need, in program order, leaving out those with a serial below `oldest`.
-std::vector<NodePtr> nodes_behind(const Tensors& results, std::uint64_t oldest = 0);
+std::vector<NodePtr> ancestors(const Tensors& results, std::uint64_t oldest = 0);
 
 /// A pure function from inputs and variables to outputs and new values of variables. It has no dead nodes.
 class Graph {

@@ -29,9 +29,9 @@ class VariableStore {
   explicit VariableStore(std::shared_ptr<Backend> device) : device_(std::move(device)) {}
 
   /// Sets the layout before declare(). All ranks call it. If a host lacks shared memory, nothing is shared.
-  void arrange(VariableLayout layout, Communicator& communicator);
+  void set_layout(VariableLayout layout, Communicator& communicator);
   /// Sets the layout without communicating.
-  void arrange(VariableLayout layout);
+  void set_layout(VariableLayout layout);
   const VariableLayout& layout() const { return layout_; }
 
   /// Makes room for a variable, whose value is undefined until it is written.
@@ -56,9 +56,9 @@ class VariableStore {
   /// others alias this store. The result is empty on other ranks.
   VariableStore whole_on_first_rank() const;
   /// Gathers partitioned variables into `whole`, a result of whole_on_first_rank(). All ranks call it.
-  void collect(const VariableStore& whole, Communicator& communicator) const;
+  void gather_to_first_rank(const VariableStore& whole, Communicator& communicator) const;
   /// Distributes all of rank 0's values in `whole` to the ranks. All ranks call it.
-  void spread(const VariableStore& whole, Communicator& communicator);
+  void scatter_from_first_rank(const VariableStore& whole, Communicator& communicator);
 
  private:
   struct Entry {

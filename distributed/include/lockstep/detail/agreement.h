@@ -15,7 +15,7 @@ namespace lockstep::detail::inline libdistributed {
 bool agree(Communicator& communicator, const std::function<bool()>& work);
 
 /// Like agree(), for work that returns nothing.
-void together(Communicator& communicator, const std::function<void()>& work);
+void on_all_ranks(Communicator& communicator, const std::function<void()>& work);
 
 /// Runs `work` on rank 0, and throws its error on every rank. With several ranks, `work` runs on its own
 /// thread during a heartbeat: it may take 20 deadlines, but a lost rank is noticed after one.

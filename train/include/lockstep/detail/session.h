@@ -43,7 +43,7 @@ class Session {
 
   /// Decides where the variables of `step` live, before they are loaded: in the host's shared memory if their
   /// updates are shared out, and spread over the ranks if they are partitioned.
-  void arrange(const Graph& step);
+  void set_layout(const Graph& step);
   /// Runs `work` on rank 0 with every variable whole. Its error is thrown on all.
   void with_whole_variables(const std::function<void(const VariableStore&)>& work) const;
 

@@ -7,7 +7,7 @@ namespace lockstep::detail::inline libcore {
 
 /// Max pooling and all its derivatives. Input 0 is the images; a window's peak is its first largest cell. The
 /// op moves the values of input 1 between the peaks and the result pixels.
-struct PeakRouting : Op {
+struct MaxPoolOp : Op {
   Window window;
 
   /// True for pooling (from peaks to result pixels). False for unpooling, which sums into the peaks.

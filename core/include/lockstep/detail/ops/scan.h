@@ -7,12 +7,12 @@
 namespace lockstep::detail::inline libcore {
 
 /// The result of one step of a scan. For a whole scan: the last state, and the outputs of all steps.
-struct Scanned {
+struct ScanResult {
   Tensors state;
   Tensors outputs;
 };
 
-using ScanBody = std::function<Scanned(const Tensors& state, const Tensors& slices)>;
+using ScanBody = std::function<ScanResult(const Tensors& state, const Tensors& slices)>;
 
 /// Runs `body` once for each slice of the `sequences`, passing the state on. Time is the axis after the
 /// first, as in [batch, time, features], or the only one. In reverse, an output still lies at the time of its
@@ -20,6 +20,6 @@ using ScanBody = std::function<Scanned(const Tensors& state, const Tensors& slic
 ///
 /// `body` is traced once, whatever the length. It may use any tensor from outside, and whatever in it depends
 /// on neither the state nor the slices, a random draw too, is computed once. It must not assign a variable.
-Scanned scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse = false);
+ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse = false);
 
 }  // namespace lockstep::detail::inline libcore

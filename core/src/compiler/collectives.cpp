@@ -1,0 +1,153 @@
+#include "compiler/collectives.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "lockstep/ops.h"
+#include "ops/exchanges.h"
+#include "ops/transfers.h"
+
+namespace lockstep::detail::inline libcore {
+
+void AllReduceBatcher::add(const Tensor& global, const Tensor& partial, Combiner combiner) {
+  locals_[global].pending = true;
+  requests_.push_back({{global}, partial, {combiner, partial.dtype()}});
+}
+
+void AllReduceBatcher::add_moments(const Node& node, const Tensor& x, const Tensors& own) {
+  const std::int64_t groups = element_count(dims_of(own[0].shape()));
+  const std::int64_t count = element_count(dims_of(x.shape())) / std::max<std::int64_t>(groups, 1);
+  const Shape column = {groups, 1};
+  const Tensors fields = {full(column, static_cast<double>(count), x.dtype()), reshape(own[0], column),
+                          reshape(own[1], column)};
+  for (const Tensor& output : node.outputs()) locals_[output].pending = true;
+  requests_.push_back({node.outputs(), concat(fields, 1), {Combiner::moments, x.dtype()}});
+}
+
+std::set<AllReduceBatcher::Kind> AllReduceBatcher::urgent_kinds() const {
+  std::set<Kind> kinds;
+  for (const Request& request : requests_) {
+    if (std::ranges::any_of(request.globals,
+                            [&](const Tensor& global) { return sharding_.traits(global).urgent; }))
+      kinds.insert(request.kind);
+  }
+  return kinds;
+}
+
+void AllReduceBatcher::reduce(const std::set<Kind>& kinds) {
+  for (const Kind& kind : kinds) {
+    while (std::ranges::find(requests_, kind, &Request::kind) != requests_.end()) reduce_one_bucket(kind);
+  }
+}
+
+void AllReduceBatcher::reduce_all() {
+  while (!requests_.empty()) reduce_one_bucket(requests_.front().kind);
+}
+
+void AllReduceBatcher::reduce_one_bucket(Kind kind) {
+  std::vector<Request> bucket;
+  Tensors parts;
+  std::size_t bytes = 0;
+  std::erase_if(requests_, [&](const Request& request) {
+    const std::size_t size = byte_size(type_of(request.partial));
+    if (request.kind != kind || (!bucket.empty() && bytes + size > bucket_bytes_)) return false;
+    bucket.push_back(request);
+    parts.push_back(request.partial);
+    bytes += size;
+    return true;
+  });
+  const OriginGuard origin(Node::of(parts.back()).origin);
+  const Tensors reduced = all_reduce(parts, kind.first);
+  for (std::size_t at = 0; at < bucket.size(); ++at) deliver(bucket[at], reduced[at]);
+}
+
+void AllReduceBatcher::deliver(const Request& request, const Tensor& reduced) {
+  const OriginGuard origin(Node::of(request.partial).origin);
+  for (std::int64_t at = 0; at < std::ssize(request.globals); ++at) {
+    const Tensor& global = request.globals[at];
+    LocalTensor& forms = locals_[global];
+    forms.whole = request.kind.first == Combiner::moments
+                      ? reshape(slice(reduced, 1, 1 + at, 1), global.shape())
+                      : reduced;
+    forms.pending = false;
+  }
+}
+
+GradientReducer::GradientReducer(LocalTensors& locals, const Target& target, std::int64_t batch)
+    : locals_(locals),
+      placement_(target.exchange.placement.value_or(Placement{})),
+      bfloat16_(target.exchange.bfloat16),
+      // A bucket is cut into a message per rank, which should not get too short.
+      bucket_bytes_(target.exchange.bucket_bytes * std::max(1, target.rank.count / 64)),
+      batch_(batch) {}
+
+void GradientReducer::add(const Tensor& global, const Tensor& partial) {
+  locals_[global].pending = true;
+  const std::size_t bytes = byte_size(type_of(partial));
+  if (bytes >= bucket_bytes_) {  // a large gradient is sent alone, without packing
+    send({{global}, {partial}});
+    return;
+  }
+  bucket_.globals.push_back(global);
+  bucket_.partials.push_back(partial);
+  bucket_.bytes += bytes;
+  if (bucket_.bytes >= bucket_bytes_) send(std::exchange(bucket_, {}));
+}
+
+void GradientReducer::send(const Bucket& bucket) {
+  const Origin origin = Node::of(bucket.partials.back()).origin;
+  const OriginGuard guard(origin);
+  const Tensors parts =
+      placement_.on_host.count > 1 ? sum_on_host(bucket.partials, placement_.on_host) : bucket.partials;
+  if (placement_.host.count == 1) {
+    deliver(bucket.globals, parts);
+    return;
+  }
+  std::vector<Shape> shapes;
+  for (const Tensor& part : parts) shapes.push_back(part.shape());
+  in_flight_.emplace_back(
+      [this, origin, shapes, globals = bucket.globals, started = start_sum(parts, bfloat16_)] {
+        const OriginGuard later(origin);
+        deliver(globals, finish(started, shapes));
+      });
+}
+
+void GradientReducer::deliver(const Tensors& globals, const Tensors& sums) {
+  for (std::size_t at = 0; at < globals.size(); ++at) {
+    LocalTensor& forms = locals_[globals[at]];
+    (placement_.on_host.count > 1 ? forms.share : forms.whole) = sums[at];
+    forms.pending = false;
+  }
+}
+
+void GradientReducer::add_rows_of(const Node& node) {
+  locals_[node.output(0)].pending = true;
+  Tensors started;
+  for (const Tensor& input : node.inputs) {
+    started.push_back(batch_axis(input.shape())
+                          ? start_gathering_rows(locals_.local(input), locals_.batch_layout(input))
+                          : Tensor());
+  }
+  in_flight_.emplace_back([this, &node, started] {
+    const OriginGuard origin(node.origin);
+    Tensors inputs;
+    for (std::size_t at = 0; at < started.size(); ++at) {
+      const Tensor& input = node.inputs[at];
+      inputs.push_back(started[at] ? finish_gathering_rows(started[at], locals_.batch_layout(input),
+                                                           at_batch(input.shape(), batch_))
+                                   : locals_.whole(input));
+    }
+    LocalTensor& forms = locals_[node.output(0)];
+    forms.whole = detail::apply(node.op->bind({batch_}), inputs).front();
+    forms.pending = false;
+  });
+}
+
+void GradientReducer::complete_oldest() {
+  if (!bucket_.globals.empty()) send(std::exchange(bucket_, {}));
+  if (in_flight_.empty()) return;
+  in_flight_.front()();
+  in_flight_.pop_front();
+}
+
+}  // namespace lockstep::detail::inline libcore

@@ -1,0 +1,252 @@
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "compiler/collectives.h"
+#include "compiler/passes.h"
+#include "compiler/sharded_ops.h"
+#include "lockstep/detail/ops/reductions.h"
+#include "lockstep/ops.h"
+
+namespace lockstep::detail::inline libcore {
+namespace {
+
+/// Walks the global graph in program order, and postpones each node that needs a pending value. A node that
+/// works on the batch is not postponed: it forces the collectives, which all pending values then share.
+class Distributor {
+ public:
+  Distributor(const Graph& graph, const ShardingPlan& sharding, std::int64_t batch, const Target& target,
+              const VariableLayout& layout, std::vector<Fallback>& fallbacks)
+      : graph_(graph),
+        sharding_(sharding),
+        batch_(batch),
+        target_(target),
+        fallbacks_(fallbacks),
+        locals_(graph, sharding, batch, target, layout),
+        reductions_(locals_, sharding, target.exchange.bucket_bytes),
+        gradients_(locals_, target, batch) {}
+
+  LocalGraph run() {
+    for (; next_ < graph_.nodes().size(); ++next_) {
+      const Node& node = *graph_.nodes()[next_];
+      if (!taken_early_.contains(&node)) visit(node);
+    }
+    await(graph_.results());
+    return {locals_.results(), locals_.writes_shared_memory()};
+  }
+
+ private:
+  void visit(const Node& node) {
+    if (node.op_as<StoredValue>()) return;  // LocalTensors holds the variables.
+    if (sharding_.strategy(node) == Strategy::split) await(node.inputs);
+    const bool waits = locals_.any_pending(node.inputs);
+    for (const Tensor& output : node.outputs()) locals_[output].pending = waits;
+    if (waits) {
+      postponed_.push_back(&node);
+    } else {
+      compute(node);
+    }
+  }
+
+  void compute(const Node& node) {
+    const OriginGuard origin(node.origin);
+    const Tensor output = node.output(0);
+    switch (sharding_.strategy(node)) {
+      case Strategy::replicated: replicate(node); break;
+      case Strategy::split: split(node); break;
+      case Strategy::on_partial_sums: add_terms(node, on_terms(node)); break;
+      case Strategy::from_gathered_rows: gradients_.add_rows_of(node); break;
+      case Strategy::on_shares: locals_[output].share = on_shares(node, locals_); break;
+      case Strategy::reduces_shares: reduce(node, share_counted_once(node.inputs[0])); break;
+      case Strategy::on_table_rows:
+        locals_[output].table_rows = on_table_rows(node, locals_, target_.rank);
+        break;
+      case Strategy::reduces_table_rows: reduce(node, locals_.table_rows(node.inputs[0])); break;
+      case Strategy::reads_table_rows: look_up(node); break;
+    }
+  }
+
+  void replicate(const Node& node) {
+    Tensors inputs;
+    for (const Tensor& input : node.inputs) inputs.push_back(whole_for(node, input));
+    define(node, &LocalTensor::whole, detail::apply(node.op->bind({batch_}), inputs));
+  }
+
+  /// The whole of `input`. Records a fallback if that takes a gather that no batch rule asked for.
+  Tensor whole_for(const Node& reader, const Tensor& input) {
+    const LocalTensor& forms = locals_[input];
+    const bool mixes = forms.local && sharding_.rule(reader) == BatchRule::mixes_rows;
+    if (!forms.whole && (mixes || forms.table_rows) && reported_ != &reader) {
+      reported_ = &reader;
+      fallbacks_.push_back({mixes ? Fallback::Kind::gather : Fallback::Kind::table,
+                            std::string(reader.op->name()), reader.origin.layer});
+    }
+    return locals_.whole(input);
+  }
+
+  void split(const Node& node) {
+    Tensors inputs;
+    for (const Tensor& input : node.inputs)
+      inputs.push_back(batch_axis(input.shape()) ? locals_.local(input) : whole_for(node, input));
+    const BatchRule rule = sharding_.rule(node);
+    if (rule == BatchRule::moves_rows) {
+      define(node, &LocalTensor::local, {move_rows(node, inputs, batch_, target_.rank)});
+      return;
+    }
+    const RowRange rows = target_.rank.rows(batch_);
+    const Tensors outputs = detail::apply(node.op->bind({rows.size(), rows.begin}), inputs);
+    if (rule == BatchRule::rowwise) {
+      define(node, &LocalTensor::local, outputs);
+    } else if (rule == BatchRule::partial_moments) {
+      reductions_.add_moments(node, inputs[0], outputs);
+    } else if (rule == BatchRule::partial_max) {
+      reductions_.add(node.output(0), outputs[0], Combiner::max);
+    } else {
+      add_terms(node, outputs);
+    }
+  }
+
+  Tensors on_terms(const Node& node) {
+    Tensors terms;
+    for (const Tensor& input : node.inputs) terms.push_back(locals_[input].partial);
+    return detail::apply(node.op, terms);
+  }
+
+  void add_terms(const Node& node, const Tensors& terms) {
+    for (int index = 0; index < std::ssize(terms); ++index) {
+      const Tensor global = node.output(index);
+      const TensorTraits& traits = sharding_.traits(global);
+      if (traits.stays_partial) {
+        locals_[global].partial = terms[index];
+      } else if (traits.gradient) {
+        gradients_.add(global, terms[index]);
+      } else if (traits.readers > 0) {
+        reductions_.add(global, terms[index], Combiner::sum);
+      }
+    }
+  }
+
+  void reduce(const Node& node, const Tensor& part) {
+    reductions_.add(node.output(0), reduce_part(node, part), node.op_as<Reduction>()->combiner());
+  }
+
+  /// All hosts have the same shares, so only the first host's shares enter a reduction.
+  Tensor share_counted_once(const Tensor& global) {
+    const Tensor share = locals_.share(global);
+    return target_.exchange.placement.value_or(Placement{}).host.index == 0 ? share : slice(share, 0, 0, 0);
+  }
+
+  void look_up(const Node& node) {
+    const Tensor output = node.output(0);
+    const Tensor own = own_rows_looked_up(node, locals_, target_.rank);
+    if (sharding_.traits(output).needed_by_all) {
+      reductions_.add(output, own, Combiner::sum);
+    } else {
+      locals_[output].whole = own;
+    }
+  }
+
+  void define(const Node& node, Tensor LocalTensor::* form, const Tensors& outputs) {
+    for (int index = 0; index < std::ssize(outputs); ++index)
+      locals_[node.output(index)].*form = outputs[index];
+  }
+
+  void await(const Tensors& tensors) {
+    if (!locals_.any_pending(tensors)) return;
+    retry_postponed();
+    // Once gradients are needed the whole update is placed, so that its variables are published together.
+    bool updating = false;
+    while (locals_.any_pending(tensors) || (updating && !postponed_.empty())) {
+      if (const std::set<AllReduceBatcher::Kind> kinds = reductions_.urgent_kinds(); !kinds.empty()) {
+        look_ahead(kinds);
+        reductions_.reduce(kinds);
+      } else if (gradients_.empty()) {
+        reductions_.reduce_all();
+      } else {
+        gradients_.complete_oldest();
+        updating = true;
+      }
+      retry_postponed();
+    }
+  }
+
+  void retry_postponed() {
+    for (const Node* node : std::exchange(postponed_, {})) visit(*node);
+  }
+
+  /// Before a collective, computes the later nodes that could join it, such as the batch norms of a GAN's
+  /// other passes. Also computes the gradients that can already be sent.
+  void look_ahead(const std::set<AllReduceBatcher::Kind>& kinds) {
+    if (next_ + 1 >= graph_.nodes().size()) return;
+    const std::span<const NodePtr> later = std::span(graph_.nodes()).subspan(next_ + 1);
+    std::unordered_set<const Node*> unavailable = {graph_.nodes()[next_].get()};
+    Tensors wanted;
+    for (const NodePtr& node : later) {
+      if (taken_early_.contains(node.get())) continue;
+      const bool blocked = std::ranges::any_of(node->inputs, [&](const Tensor& input) {
+        return unavailable.contains(&Node::of(input)) || locals_[input].pending;
+      });
+      if (blocked || ends_in_collective(*node)) unavailable.insert(node.get());
+      if (!blocked && is_worth_taking_early(*node, kinds)) wanted.push_back(node->output(0));
+    }
+
+    for (const NodePtr& node : ancestors(wanted, later.front()->serial)) {
+      if (taken_early_.insert(node.get()).second) visit(*node);
+    }
+  }
+
+  std::optional<Combiner> combiner_of(const Node& node) const {
+    const auto ends_here = [&](const Tensor& output) {
+      return sharding_.traits(output).partial_sum && !sharding_.traits(output).stays_partial;
+    };
+    if (std::ranges::any_of(node.outputs(), ends_here)) return Combiner::sum;
+    const Strategy strategy = sharding_.strategy(node);
+    if (strategy == Strategy::reads_table_rows) return Combiner::sum;
+    if (strategy == Strategy::reduces_shares || strategy == Strategy::reduces_table_rows)
+      return node.op_as<Reduction>()->combiner();
+    if (strategy == Strategy::split && sharding_.rule(node) == BatchRule::partial_max) return Combiner::max;
+    if (strategy == Strategy::split && sharding_.rule(node) == BatchRule::partial_moments)
+      return Combiner::moments;
+    return std::nullopt;
+  }
+
+  bool ends_in_collective(const Node& node) const {
+    return sharding_.strategy(node) == Strategy::from_gathered_rows || combiner_of(node);
+  }
+
+  bool is_worth_taking_early(const Node& node, const std::set<AllReduceBatcher::Kind>& kinds) const {
+    const TensorTraits& traits = sharding_.traits(node.output(0));
+    if (traits.gradient || sharding_.strategy(node) == Strategy::from_gathered_rows) return true;
+    const std::optional<Combiner> combiner = combiner_of(node);
+    return combiner && traits.urgent && kinds.contains({*combiner, node.types[0].dtype});
+  }
+
+  const Graph& graph_;
+  const ShardingPlan& sharding_;
+  std::int64_t batch_;
+  const Target& target_;
+  std::vector<Fallback>& fallbacks_;
+  const Node* reported_ = nullptr;
+  LocalTensors locals_;
+  AllReduceBatcher reductions_;
+  GradientReducer gradients_;
+  std::size_t next_ = 0;  ///< the node that the walk has reached
+  std::unordered_set<const Node*> taken_early_;
+  std::vector<const Node*> postponed_;
+};
+
+}  // namespace
+
+LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& target,
+                      const VariableLayout& layout, std::vector<Fallback>& fallbacks) {
+  if (target.rank.count == 1) {
+    return {rewrite(graph, [&](const Node& node, Tensors inputs) {
+      return detail::apply(node.op->bind({batch}), std::move(inputs));
+    })};
+  }
+  ShardingPlan sharding(graph, target, layout);
+  sharding.finalize(batch);
+  return Distributor(graph, sharding, batch, target, layout, fallbacks).run();
+}
+
+}  // namespace lockstep::detail::inline libcore

@@ -1,0 +1,120 @@
+#include "keys/data_keys.h"
+#include "keys/run_keys.h"
+#include "lockstep/detail/csv_keys.h"
+
+namespace lockstep::detail::inline libjobs {
+namespace {
+
+struct DataFormat {
+  schema::Variant schema;
+  Dataset (*open)(const Setting&, const data::ImageOptions&);
+};
+
+Schema npy_files() {
+  return schema::either(
+      {schema::path(), schema::list(schema::path()).sized(1), schema::map_of(schema::path()).sized(1)});
+}
+
+/// Files without names are called `stem`, or `stem_0`, `stem_1`, ... if they are listed.
+std::vector<data::NamedFile> named_files(const Setting& files, const std::string& stem) {
+  if (files.is_scalar()) return {{stem, files.text()}};
+  std::vector<data::NamedFile> named;
+  if (files.is_list()) {
+    for (const Setting& file : files.items()) named.push_back({cat(stem, '_', named.size()), file.text()});
+  } else {
+    for (const auto& [name, file] : files.entries()) named.push_back({name, file.text()});
+  }
+  return named;
+}
+
+void bind_csv_data(Keys& keys, data::CsvOptions& options) {
+  keys.add(schema::required("path", schema::path(),
+                            "A CSV or TSV file, plain or gzip, or a pattern of such files."));
+  bind_csv(keys, options);
+}
+
+schema::Field pixel_range_field() {
+  return schema::optional("pixel_range", pixel_range_schema(),
+                          "Black and white, if the features are pictures.")
+      .affects(schema::Effect::training);
+}
+
+Dataset with_stated_range(const Dataset& dataset, const Setting& settings) {
+  const Setting range = settings["pixel_range"];
+  return range ? data::with_pixel_range(dataset, pixel_range_of(range)) : dataset;
+}
+
+struct FolderSettings {
+  data::ImageOptions pictures;
+  data::ImageFolderOptions folder = {};
+};
+
+void bind_image_folder(Keys& keys, FolderSettings& options) {
+  auto& [pictures, folder] = options;
+  keys.add(schema::required("path", schema::path(), "A folder of PNG, JPEG or WebP files."));
+  keys.optional("captions", folder.captions, schema::path(), "COCO's captions JSON.");
+  keys.optional("embeddings", folder.embeddings, schema::path(), "A .npy file of the captions' embeddings.");
+  keys.optional("classes", folder.classes, schema::list(schema::text()).sized(1),
+                "The classes' folders, in the order of their numbers.");
+  keys.optional("height", pictures.height, schema::positive(),
+                "The default is the estimator's, or else the first picture's.");
+  keys.optional("width", pictures.width, schema::positive(), "Likewise.");
+  keys.optional("channels", pictures.channels, schema::choice({"1", "3"}), "The default is 3.");
+  keys.optional("random_flip", folder.random_flip, schema::boolean(), "From left to right, in training.")
+      .affects(schema::Effect::training);
+  keys.optional("random_crop", folder.random_crop, schema::integer().at_least(0),
+                "The pixels by which a crop may move, in training.")
+      .affects(schema::Effect::training);
+  keys.optional("check_pixels", folder.check_pixels, schema::boolean(),
+                "Whether every picture is decoded before training, as by default.");
+  keys.optional("skip_broken", folder.skip_broken, schema::boolean(),
+                "Leave out the pictures that cannot be read.");
+  keys.defaulted("cache_megabytes", pictures.cache_megabytes, schema::integer().at_least(0).at_most(1 << 30),
+                 "The most that each process keeps of this folder's decoded pictures.");
+}
+
+Dataset open_image_folder(const Setting& settings, const data::ImageOptions& wanted) {
+  const FolderSettings options = read_keys(settings, bind_image_folder, {wanted});
+  return data::image_folder(settings["path"].text(), options.pictures, options.folder);
+}
+
+const std::vector<DataFormat>& data_formats() {
+  static const std::vector<DataFormat> formats = {
+      {{"idx",
+        {schema::required("features", schema::path(), "The images, plain or gzip."),
+         schema::optional("labels", schema::path(), "Their classes."), pixel_range_field()}},
+       [](const Setting& s, const data::ImageOptions&) {
+         return with_stated_range(data::idx(s["features"].text(), s["labels"] ? s["labels"].text() : ""), s);
+       }},
+      {{"npy",
+        {schema::required("features", npy_files(), "A file, a list of files, or a map from names to files."),
+         schema::optional("labels", npy_files(), "The same, in the order of the model's outputs."),
+         pixel_range_field()}},
+       [](const Setting& s, const data::ImageOptions&) {
+         return with_stated_range(
+             data::npy(named_files(s["features"], "input"), named_files(s["labels"], "label")), s);
+       }},
+      {{"csv", fields_of(bind_csv_data)},
+       [](const Setting& s, const data::ImageOptions&) {
+         return data::csv(s["path"].text(), read_keys(s, bind_csv));
+       }},
+      {{"image_folder", fields_of(bind_image_folder)}, open_image_folder},
+  };
+  return formats;
+}
+
+}  // namespace
+
+Schema dataset_schema() {
+  return schema::tagged(
+      "format", schema::variants_of(data_formats()),
+      {schema::defaulted("shuffle", schema::boolean(), "true", "Whether training reorders each epoch.")
+           .affects(schema::Effect::training)});
+}
+
+Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures) {
+  const auto open = schema::entry_named(data_formats(), settings["format"]).open;
+  return located(settings.where(), [&] { return open(settings, pictures); });
+}
+
+}  // namespace lockstep::detail::inline libjobs

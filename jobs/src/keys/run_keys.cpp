@@ -1,0 +1,198 @@
+#include "keys/run_keys.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "lockstep/detail/devices.h"
+
+namespace lockstep::detail::inline libjobs {
+namespace {
+
+using schema::boolean;
+using schema::Effect;
+using schema::positive;
+
+double seconds_in(std::string_view unit) {
+  if (unit.empty() || unit == "s") return 1;
+  if (unit == "m" || unit == "min") return 60;
+  if (unit == "h") return 3600;
+  return unit == "d" ? 86400 : 0;
+}
+
+void bind_time(Keys& keys, const char* name, std::optional<double>& seconds, const char* doc) {
+  const Setting given = keys.add(schema::optional(name, schema::text(), doc));
+  if (!given) return;
+  const std::string& text = given.text();
+  double number = 0;
+  std::string_view unit(std::from_chars(text.data(), text.data() + text.size(), number).ptr);
+  if (unit.starts_with(' ')) unit.remove_prefix(1);
+  seconds = number * seconds_in(unit);
+  if (!std::isfinite(*seconds) || seconds <= 0)
+    given.reject("expected a time above 0, as seconds or such as 90m, 1.5h or 7d, found ", given.summary());
+}
+
+/// A key that is a map, or a path that stands for the map with only its first key.
+template <class Options>
+void bind_path_or_map(Keys& keys, const char* name, Options& options, void (*bind)(Keys&, Options&),
+                      const char* doc) {
+  const schema::Fields fields = fields_of(bind);
+  const Setting given =
+      keys.add(schema::optional(name, schema::either({schema::path(), schema::record(fields)}), doc));
+  options = read_keys(given.is_scalar() ? Setting::map({{fields.front().name, given}}) : given, bind);
+}
+
+void bind_warm_start(Keys& keys, WarmStart& options) {
+  keys.required("path", options.path, schema::path(),
+                "A model directory, one of its checkpoints, or a .lockstep file.");
+  keys.optional("variables", options.variables, schema::one_or_more(schema::text()),
+                "Regular expressions for the start of a name. The default is all but the optimizer's.");
+  keys.optional("renamed", options.renamed, schema::map_of(schema::text()),
+                "From a variable or scope of this model to its name in that one.");
+}
+
+void bind_samples(Keys& keys, SampleGridOptions& options) {
+  keys.optional("every_steps", options.every_steps, schema::integer().at_least(0),
+                "Steps between grids; 0 draws none.");
+  keys.optional("count", options.count, schema::integer().at_least(2).at_most(256),
+                "Pictures for each label.");
+  keys.optional("captions", options.captions, schema::list(schema::text()).sized(1, 256),
+                "In place of the data's.");
+}
+
+void bind_feature_extractor(Keys& keys, FeatureExtractor& options) {
+  keys.required("model", options.model, schema::path(), "A model directory or a Keras file.");
+  keys.optional("layer", options.layer, schema::text(),
+                "The default is a classifier's logits, or the first output.");
+  if (const Setting range =
+          keys.add(schema::optional("input_range", pixel_range_schema(), "Its black and its white."))) {
+    options.black = range.items().front().number();
+    options.white = range.items().back().number();
+  }
+  keys.optional("from_logits", options.from_logits, boolean(),
+                "Whether its first output is the logits of classes.");
+  keys.optional("max_samples", options.max_samples, schema::integer().at_least(2),
+                "The most rows that are compared.");
+}
+
+void bind_early_stopping(Keys& keys, EarlyStopping& options) {
+  keys.defaulted("patience", options.patience, positive(),
+                 "The evaluations in a row without improvement after which training ends.");
+  keys.defaulted("min_delta", options.min_delta, schema::number().at_least(0),
+                 "An improvement is a gain of more than this.");
+}
+
+Schema bind_train(Keys keys, RunOptions& options) {
+  RunConfig& config = options.config;
+  keys.required("batch_size", options.batch_size, positive(), "The global batch, which the ranks share.")
+      .affects(Effect::training);
+  keys.optional("steps", options.train.steps, positive(),
+                "The step to reach, counted over all runs. Give this or epochs.");
+  keys.optional("epochs", options.train.epochs, positive(), "The number of passes over the data to reach.");
+  bind_time(keys, "max_time", options.train.max_time,
+            "The time after which this run stops, with a checkpoint: seconds, or such as 90m, 1.5h, 7d.");
+  keys.defaulted("log_every", config.log_every, positive(), "Steps between lines of metrics.jsonl.");
+  keys.defaulted("checkpoint_every", config.checkpoint_every, positive(),
+                 "Steps between checkpoints. The last step has one too.");
+  keys.defaulted("keep_checkpoints", config.keep_checkpoints, positive(), "How many of the newest to keep.");
+  bind_path_or_map(keys, "warm_start_from", config.warm_start_from, bind_warm_start,
+                   "A trained model that gives a new one its first values.");
+  options.samples = read_keys(keys.add(schema::optional("samples", schema::record(fields_of(bind_samples)),
+                                                        "A GAN's grids of samples.")),
+                              bind_samples);
+  bind_time(keys, "deadline", config.deadline,
+            "The time that a rank waits for the others, written as max_time is. The default is 600 seconds.");
+  keys.defaulted("compression", config.compression, schema::choice({"none", "bf16"}),
+                 "Of large gradients between hosts.")
+      .affects(Effect::training);
+  keys.defaulted("profile", config.profile, boolean(),
+                 "Time every kernel, for profile.txt and profile.json.");
+  keys.defaulted(
+      "recalibrate", options.train.recalibrate, boolean(),
+      "Measure batch norm's moving statistics on the training data before each evaluation and at the end.");
+  return keys.record();
+}
+
+Schema bind_eval(Keys keys, RunOptions& options) {
+  EvalOptions& eval = options.eval;
+  keys.add(schema::optional("holdout", schema::number().above(0).below(1),
+                            "In place of data.eval: a seeded share of the training rows, never trained on.")
+               .affects(Effect::training));
+  keys.optional("batch_size", options.eval_batch_size, positive(), "The default is train.batch_size.");
+  keys.optional("every_steps", eval.every_steps, positive(), "Steps between evaluations during training.");
+  keys.optional("every_epochs", eval.every_epochs, positive(), "Epochs between evaluations during training.");
+  if (eval.every_steps && eval.every_epochs)
+    keys.given()["every_epochs"].reject("give every_steps or every_epochs, not both");
+  bind_path_or_map(keys, "feature_extractor", options.feature_extractor, bind_feature_extractor,
+                   "A model in whose features a GAN is judged.");
+  keys.defaulted(
+      "monitor", eval.monitor, schema::text(),
+      "The metric that says which model is better. A GAN's default is sliced_wasserstein_distance.");
+  if (const Setting goal = keys.add(schema::optional("goal", schema::choice({"minimize", "maximize"}),
+                                                     "The default follows from the metric's name.")))
+    eval.goal = goal.text() == "maximize" ? EvalOptions::Goal::maximize : EvalOptions::Goal::minimize;
+  keys.defaulted("keep_best", eval.keep_best, boolean(), "Keep the best checkpoint, and predict from it.");
+  if (const Setting stopping =
+          keys.add(schema::optional("early_stopping", schema::record(fields_of(bind_early_stopping)),
+                                    "End training once the monitored metric no longer improves.")))
+    eval.early_stopping = read_keys(stopping, bind_early_stopping);
+  return keys.record();
+}
+
+Schema bind_compiler(Keys keys, CompilerConfig& config) {
+  keys.defaulted("simplify", config.simplify, boolean(), "Merge common subexpressions and fold constants.");
+  keys.defaulted("fuse", config.fuse, boolean(), "Run neighbouring element-wise ops as one loop.");
+  keys.defaulted("reuse_memory", config.reuse_memory, boolean(),
+                 "Let tensors share memory once they are dead.");
+  keys.defaulted("winograd", config.winograd, boolean(),
+                 "Let large convolutions take fewer multiplications.");
+  keys.optional("dump_dir", config.dump_dir, schema::path(), "A folder for the result of each pass.");
+  return keys.record();
+}
+
+Schema bind_job(const Setting& job, RunOptions& options, const schema::Fields& model_sections) {
+  RunConfig& config = options.config;
+  Keys keys(job);
+  keys.required("model_dir", config.model_dir, schema::path(),
+                "Where the model, its checkpoints and its log go.");
+  keys.defaulted("seed", config.seed, schema::integer(),
+                 "Decides the initial weights, the data order and every random draw.")
+      .affects(Effect::training);
+  keys.defaulted(
+      "device", config.device, schema::text(),
+      cat("One of ", join(device_names()), ". A number after a colon picks one of several FPGAs."));
+  keys.defaulted("precision", config.precision, schema::choice({"float32", "tf32", "mixed_bfloat16"}),
+                 "Of activations and products. Weights are always float32.")
+      .affects(Effect::training);
+  keys.optional("plugins", options.plugins, schema::either({schema::path(), schema::list(schema::path())}),
+                "Shared libraries of ops, for `plugin` layers.");
+  for (const schema::Field& section : model_sections) keys.add(section);
+  keys.add(schema::required("train", bind_train(Keys(job["train"]), options), "The run."));
+  keys.add(schema::defaulted("eval", bind_eval(Keys(job["eval"]), options), "{}", "Evaluation."));
+  keys.add(schema::defaulted("compiler", bind_compiler(Keys(job["compiler"]), config.compiler), "{}",
+                             "Switches for looking into the compiler."));
+  return keys.record();
+}
+
+}  // namespace
+
+Schema job_schema_with(const schema::Fields& model_sections) {
+  RunOptions defaults;
+  return bind_job({}, defaults, model_sections);
+}
+
+RunOptions run_options_of(const Setting& job) {
+  RunOptions options;
+  bind_job(job, options, {});
+  return options;
+}
+
+Schema pixel_range_schema() { return schema::list(schema::number()).sized(2, 2); }
+
+data::PixelRange pixel_range_of(const Setting& setting) {
+  const data::PixelRange range{setting.items().front().number(), setting.items().back().number()};
+  if (range.black >= range.white)
+    setting.reject("expected black and then a higher value for white, such as [0, 255]");
+  return range;
+}
+
+}  // namespace lockstep::detail::inline libjobs

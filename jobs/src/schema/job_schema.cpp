@@ -1,0 +1,114 @@
+#include "schema/job_schema.h"
+
+#include <array>
+
+#include "keys/data_keys.h"
+#include "keys/run_keys.h"
+#include "lockstep/detail/cells.h"
+#include "lockstep/detail/devices.h"
+#include "lockstep/detail/stored_job.h"
+#include "lockstep/detail/yaml.h"
+
+namespace lockstep::detail::inline libjobs {
+namespace {
+
+Schema job_schema(const Schema& optimizer) {
+  const Schema data =
+      schema::record({schema::required("train", dataset_schema(), "The data to train on."),
+                      schema::optional("eval", dataset_schema(), "The data to evaluate on.")});
+  return job_schema_with(
+      {schema::required("estimator", schema::tagged("type", schema::variants_of(estimator_types())),
+                        "The model.")
+           .affects(schema::Effect::meaning),
+       schema::required("optimizer", optimizer, "The update rule.").affects(schema::Effect::training),
+       schema::required("data", data, "The data.")});
+}
+
+/// The optimizer may be absent, or a name as TensorFlow's estimators take it, such as "Adagrad".
+void complete_optimizer(Setting& job, const char* default_yaml) {
+  const Setting given = job["optimizer"];
+  if (given && !given.is_scalar()) return;
+  const Setting usual = parse_yaml(default_yaml, "the default optimizer", {});
+  const std::string name = given ? name_key(given.text()) : usual["type"].text();
+  job.set("optimizer", name == usual["type"].text()
+                           ? usual
+                           : Setting::map({{"type", Setting::scalar(name, given.place())}}, given.place()));
+}
+
+/// A GAN's loss is lowest where its samples are easiest to tell from real ones.
+void monitor_quality(Setting& job) {
+  Setting eval = job["eval"];
+  if (!eval.is_map() || eval["monitor"] || !(eval["keep_best"] || eval["early_stopping"])) return;
+  eval.set("monitor", Setting::scalar("sliced_wasserstein_distance", eval.place()));
+  job.set("eval", eval);
+}
+
+void check_device(const Setting& device) {
+  schema::choice(device_names()).check(Setting::scalar(device_kind(device.text()), device.place()));
+}
+
+struct Key {
+  std::string_view section, name;
+};
+
+/// Setting the first on the command line drops the second.
+constexpr std::array<std::pair<Key, Key>, 4> kRivalKeys = {{{{"train", "steps"}, {"train", "epochs"}},
+                                                            {{"train", "epochs"}, {"train", "steps"}},
+                                                            {{"data", "eval"}, {"eval", "holdout"}},
+                                                            {{"eval", "holdout"}, {"data", "eval"}}}};
+
+void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
+  for (const std::string& assignment : overrides) {
+    const std::string key = apply_override(job, assignment);
+    for (const auto& [given, displaced] : kRivalKeys) {
+      if (!cat(key, '.').starts_with(cat(given.section, '.', given.name, '.')) ||
+          !job[given.section][given.name])
+        continue;
+      if (Setting section = job[displaced.section]; section.is_map()) {
+        section.erase(displaced.name);
+        job.set(displaced.section, section);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
+  apply_overrides(job, overrides);
+  const EstimatorType& type = estimator_type(job);
+  if (job.is_map() && type.default_optimizer()) complete_optimizer(job, type.default_optimizer());
+  if (type.is_generative()) monitor_quality(job);
+  job = job_schema(type.optimizer_keys()).check(job);
+  check_device(job["device"]);
+  if (job["model_dir"].text().ends_with(".lockstep"))
+    job["model_dir"].reject("a name that ends in .lockstep is for an exported model");
+  const Setting train = job["train"];
+  if (train["steps"] && train["epochs"]) train["epochs"].reject("give steps or epochs, not both");
+  if (!train["steps"] && !train["epochs"]) train.reject("expected steps or epochs, found neither");
+  if (job["eval"]["holdout"] && job["data"]["eval"])
+    job["eval"]["holdout"].reject("give it or data.eval, not both");
+  return job;
+}
+
+Schema any_job_schema() {
+  std::vector<Schema> optimizers = {schema::text()};
+  for (const RegisteredType& entry : estimator_types()) optimizers.push_back(entry.type->optimizer_keys());
+  return job_schema(schema::either(optimizers));
+}
+
+Setting read_stored_job(const std::string& text, const std::filesystem::path& model_dir) {
+  Setting job = parse_stored_job(text, model_dir);
+  if (!job.is_map()) return job;
+  // Every stored job has the default monitor, which would stand in the way of a GAN's own once it is
+  // monitored.
+  if (Setting eval = job["eval"];
+      eval.is_map() && !eval["early_stopping"] && eval["keep_best"] != Setting::scalar("true")) {
+    if (eval["monitor"] == Setting::scalar("loss")) eval.erase("monitor");
+    job.set("eval", eval);
+  }
+  estimator_type(job).migrate(job);
+  return job;
+}
+
+}  // namespace lockstep::detail::inline libjobs

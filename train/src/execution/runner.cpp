@@ -1,0 +1,63 @@
+#include "lockstep/detail/runner.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/batches_run.h"
+
+namespace lockstep::detail::inline libtrain {
+
+std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelInput>& inputs) {
+  std::vector<std::string> keys;
+  for (const int index : inputs_read(graph, inputs)) keys.push_back(inputs[index].key());
+  keys.emplace_back(kClockInput);
+  return keys;
+}
+
+Runner::Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs)
+    : Runner(session, graph, feed_keys(graph, inputs)) {}
+
+Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys)
+    : session_(session),
+      keys_(std::move(keys)),
+      program_(graph, keys_, session.target(), session.variables()),
+      clock_(clock_value(session.config().seed, 0, 0)),
+      feeds_(keys_.size(), &clock_) {}
+
+BatchStream Runner::open(const ModelData& data, DataPosition start, std::int64_t batch_count,
+                         Reading reading) const {
+  std::vector<int> columns;
+  for (const std::string& key : std::span(keys_).first(keys_.size() - 1)) {
+    columns.push_back(
+        static_cast<int>(std::ranges::find(data.columns, key, &ModelInput::key) - data.columns.begin()));
+  }
+  return {data.dataset, columns, session_.target().rank, session_.config().seed, start, batch_count, reading};
+}
+
+const Batch& Runner::fetch(BatchStream& stream) {
+  const Batch& batch = stream.next();
+  program_.prepare(batch.size);
+  return batch;
+}
+
+std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::int64_t first_example,
+                                  std::vector<KernelTime>* times) {
+  ++batches_run;
+  clock_.values<std::int64_t>()[1] = step;
+  clock_.values<std::int64_t>()[2] = first_example;
+  for (std::size_t index = 0; index < batch.columns.size(); ++index) feeds_[index] = &batch.columns[index];
+  return program_.run(batch.size, feeds_, &session_.communicator(), times);
+}
+
+void Runner::run_epoch(const ModelData& data,
+                       const std::function<void(const Batch&, std::span<const View>)>& consume) {
+  const std::int64_t count = batches_until_epoch(data.dataset, {}, 1);
+  BatchStream stream = open(data, {}, count);
+  for (std::int64_t index = 0; index < count; ++index) {
+    const Batch* batch = nullptr;
+    on_all_ranks(session_.communicator(), [&] { batch = &fetch(stream); });
+    consume(*batch, run(*batch, 0, batch->first_example));
+  }
+}
+
+}  // namespace lockstep::detail::inline libtrain

@@ -1,0 +1,155 @@
+#include "lockstep/detail/session.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/agreement.h"
+#include "lockstep/detail/deadline.h"
+#include "lockstep/detail/devices.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/distributed.h"
+
+namespace lockstep::detail::inline libtrain {
+namespace {
+
+Target target_of(const RunConfig& config) {
+  Target target = make_target(config.device, config.communicator->thread_share(), config.communicator->rank(),
+                              {.switches = config.compiler, .precision = config.precision});
+  if (const Exchange* exchange = config.communicator->exchange())
+    target.exchange.placement = exchange->placement();
+  target.exchange.bfloat16 = config.compression == Compression::bf16;
+  return target;
+}
+
+/// Before version 3, spectral norm kept no vector for a kernel of the user's own. Zeros leave that kernel as
+/// it is.
+bool starts_at_zero(const Manifest& manifest, const std::string& name) {
+  return manifest.progress.record.empty() && name.ends_with("/singular_vector") &&
+         !manifest.variables.contains(name);
+}
+
+void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Session::Others others) {
+  const auto& stored = checkpoint.manifest().variables;
+  std::vector<std::string> faults;
+  for (const auto& [name, type] : wanted) {
+    if (starts_at_zero(checkpoint.manifest(), name)) continue;
+    const auto found = stored.find(name);
+    if (found == stored.end()) {
+      faults.push_back(cat('\'', name, "' is not stored"));
+    } else if (found->second.type != type) {
+      faults.push_back(cat('\'', name, "' is stored as ", found->second.type, ", but the model has ", type));
+    }
+  }
+  for (const auto& [name, variable] : stored) {
+    if (others == Session::Others::refuse && !wanted.contains(name))
+      faults.push_back(cat('\'', name, "' is not in the model"));
+  }
+  if (faults.empty()) return;
+  constexpr std::size_t kListed = 8;
+  const std::string rest = faults.size() > kListed ? cat("\n  and ", faults.size() - kListed, " more") : "";
+  faults.resize(std::min(faults.size(), kListed));
+  reject(checkpoint.folder(),
+         " does not fit the model; restore the earlier settings, or start again with --fresh or another "
+         "model_dir:\n  ",
+         join(faults, "\n  "), rest);
+}
+
+}  // namespace
+
+RunConfig with_communicator(RunConfig config) {
+  if (!config.communicator) config.communicator = world();
+  return config;
+}
+
+Session::Session(const RunConfig& config)
+    : config_(with_communicator(config)),
+      communicator_(config_.communicator),
+      target_(target_of(config_)),
+      variables_(std::make_shared<VariableStore>(target_.device)) {
+  if (config_.deadline) set_deadline(*config_.deadline);
+}
+
+void Session::connect_device() {
+  if (connected_) return;
+  on_all_ranks(communicator(), [&] { target_.device->probe(); });
+  communicator_ = target_.device->connect(config_.communicator, deadline());
+  if (const Exchange* exchange = communicator_->exchange())
+    target_.exchange.placement = exchange->placement();
+  connected_ = true;
+}
+
+void Session::on_first_rank(const std::function<void()>& work) const {
+  detail::on_first_rank(communicator(), work);
+}
+
+std::optional<Manifest> Session::open_checkpoint(Finder find) {
+  if (config_.model_dir.empty()) reject("a model_dir is needed");
+  const std::string manifest = from_first_rank(communicator(), [&] {
+    checkpoint_ = find(config_.model_dir);
+    return checkpoint_ ? encode(checkpoint_->manifest()) : "";
+  });
+  if (manifest.empty()) return std::nullopt;
+  return decode_manifest(manifest);
+}
+
+Manifest Session::require_checkpoint() {
+  std::optional<Manifest> manifest = open_checkpoint(Checkpoint::served);
+  if (!manifest) reject(config_.model_dir, " has no checkpoint; train the model first");
+  return std::move(*manifest);
+}
+
+void Session::set_layout(const Graph& step) {
+  connect_device();
+  variables_->set_layout(plan_layout(step, target_), communicator());
+  for (const NodePtr& node : step.nodes()) {
+    Backend* const shard = target_.shard(node->origin.device).get();
+    if (shard == target_.device.get() || std::ranges::count(shards_, shard) > 0) continue;
+    shards_.push_back(shard);
+    on_all_ranks(communicator(), [&] { shard->probe(); });
+    shard->connect(config_.communicator, deadline());
+  }
+}
+
+void Session::with_whole_variables(const std::function<void(const VariableStore&)>& work) const {
+  const VariableStore whole = variables_->whole_on_first_rank();
+  variables_->gather_to_first_rank(whole, communicator());
+  on_first_rank([&] { work(whole); });
+}
+
+void Session::restore(const VariableTypes& wanted, Others others) {
+  connect_device();
+  on_first_rank([&] { check_fit(*checkpoint_, wanted, others); });
+  on_all_ranks(communicator(), [&] {
+    for (const auto& [name, type] : wanted) variables_->declare(name, type);
+  });
+  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
+    for (const auto& [name, type] : wanted) {
+      whole->write(name, starts_at_zero(checkpoint_->manifest(), name)
+                             ? Array(type.dtype, dims_of(type.shape))
+                             : checkpoint_->read(name));
+    }
+    checkpoint_.reset();
+  });
+}
+
+// Rank 0's values serve all: another kind of CPU could round them differently.
+void Session::initialize(const Graph& initialization) {
+  connect_device();
+  on_all_ranks(communicator(), [&] {
+    for (const Update& update : initialization.updates())
+      variables_->declare(update.variable, type_of(update.value));
+  });
+  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
+    const Array clock = clock_value(config_.seed, 0, 0);
+    const std::array feeds = {&clock};
+    Program(initialization, {kClockInput}, {target_.device, target_.host}, whole).run(1, feeds, nullptr);
+  });
+}
+
+void Session::set_variables(const std::function<void(const std::shared_ptr<VariableStore>&)>& work) {
+  const auto whole = std::make_shared<VariableStore>(variables_->whole_on_first_rank());
+  if (std::exchange(has_values_, true)) variables_->gather_to_first_rank(*whole, communicator());
+  on_first_rank([&] { work(whole); });
+  variables_->scatter_from_first_rank(*whole, communicator());
+}
+
+}  // namespace lockstep::detail::inline libtrain

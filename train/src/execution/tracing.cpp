@@ -1,0 +1,139 @@
+#include "execution/tracing.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/table_encoding.h"
+#include "lockstep/detail/text.h"
+#include "lockstep/ops.h"
+
+namespace lockstep::detail::inline libtrain {
+namespace {
+
+EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<ModelInput>& inputs) {
+  std::vector<Features::Feature> features;
+  std::vector<Features::Feature> labels;
+  for (const ModelInput& in : inputs) {
+    if (in.column.is_label && trace.mode() == Mode::predict) continue;
+    Shape shape = shape_of(in.column.dims);
+    shape.insert(shape.begin(), Dim::batch());
+    (in.column.is_label ? labels : features)
+        .push_back({in.column.name, input(in.key(), {in.column.dtype, shape}),
+                    in.vocabulary() ? in.vocabulary()->size() : 0});
+  }
+  const char* what = trace.mode() == Mode::predict
+                         ? "labels (Mode::predict has none, so return before using them)"
+                         : "labels";
+  return model_fn(trace.root(), Features(std::move(features), "features", encodings_of(inputs)),
+                  Features(std::move(labels), what));
+}
+
+std::vector<Phase> phases_of(const EstimatorSpec& spec) {
+  if (!spec.phases.empty()) return spec.phases;
+  if (!spec.loss || !spec.optimizer) {
+    reject("in Mode::train the model function must return a loss and an optimizer, or phases");
+  }
+  return {{.loss = [loss = spec.loss] { return loss; }, .optimizer = spec.optimizer}};
+}
+
+/// The rows weigh a batch's loss, so that a short last batch counts for what it is.
+Metric mean_loss(const Tensor& loss) {
+  if (loss.rank() != 0)
+    reject("expected the loss to be a scalar, such as mean(losses), found ", loss.shape());
+  return metrics::mean(broadcast_to(loss, {Dim::batch()}));
+}
+
+}  // namespace
+
+TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& inputs) {
+  const auto trace = std::make_shared<Trace>(Mode::train);
+  const Scope root = trace->root();
+  Tensors losses;
+  std::vector<std::string> names;
+  std::vector<std::string> optimizer_variables;
+  std::optional<LearningRate::End> schedule_end;
+  EstimatorSpec spec = call(model_fn, *trace, inputs);
+  for (const Phase& phase : phases_of(spec)) {
+    const std::string name = phase.name.empty() ? "loss" : phase.name + "_loss";
+    if (std::ranges::find(names, name) != names.end()) reject("two phases are named '", phase.name, "'");
+    if (!phase.loss) reject("the phase '", phase.name, "' has no loss");
+    trace->begin_phase(phase.name);
+    const Scope trained = phase.scope.empty() ? root : root.in(phase.scope);
+    const Tensor loss = trace->with_penalties(trained, phase.loss());
+    const Scope state = root.in(phase.name.empty() ? "optimizer" : phase.name + "_optimizer");
+    phase.optimizer.minimize(state, loss, trained.variables());
+    for (const Variable& slot : state.variables()) optimizer_variables.push_back(slot.name());
+    if (const auto& end = phase.optimizer.schedule_end();
+        end && (!schedule_end || end->steps < schedule_end->steps))
+      schedule_end = end;
+    if (phase.after_update) phase.after_update();
+    names.push_back(name);
+    losses.push_back(cast(loss, DType::float64));
+  }
+  return {trace,       Graph(losses, trace->updates()), names, std::move(spec.summaries), optimizer_variables,
+          schedule_end};
+}
+
+void require_schedule_covers(const TrainGraph& traced, std::int64_t last_step) {
+  const std::optional<LearningRate::End>& end = traced.schedule_end;
+  if (!end || last_step <= end->steps) return;
+  reject(end->key, ": the schedule's rate is 0 after ", counted(end->steps, "step"), ", so a run to step ",
+         last_step, " would learn nothing from there on; ",
+         end->advice ? end->advice(last_step - end->steps) : "lengthen the schedule",
+         end->steps > 0 ? cat(", or set train.steps to ", end->steps) : "");
+}
+
+// Evaluating and predicting drop the model function's assignments: they never change a model.
+
+EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inputs) {
+  const auto trace = std::make_shared<Trace>(Mode::eval);
+  EstimatorSpec spec = call(model_fn, *trace, inputs);
+  if (spec.loss) spec.metrics.try_emplace("loss", mean_loss(trace->with_penalties(trace->root(), spec.loss)));
+  if (spec.metrics.empty()) reject("in Mode::eval the model function must return a loss or metrics");
+  Tensors states;
+  for (const auto& [name, metric] : spec.metrics) {
+    if (!metric.result && !metric.array_result) reject("the metric '", name, "' has no result function");
+    for (const Tensor& state : metric.state) {
+      if (batch_axis(state.shape()) && !metric.merge)
+        reject("the metric '", name, "' must sum its state of ", state.shape(), " over the batch");
+      states.push_back(cast(state, DType::float64));
+    }
+  }
+  if (!spec.class_names.empty()) spec.head_class_names[""] = spec.class_names;
+  return {Graph(states), std::move(spec.metrics), std::move(spec.head_class_names)};
+}
+
+SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>& features) {
+  const auto trace = std::make_shared<Trace>(Mode::predict);
+  const EstimatorSpec spec = call(model_fn, *trace, features);
+  Tensors outputs;
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : spec.predictions) {
+    if (tensor.rank() == 0 || tensor.dim(0) != Dim::batch() || batch_axis_count(tensor.shape()) != 1) {
+      reject("the prediction '", name, "' must have one row per example, as [B, ...], but is ",
+             tensor.shape());
+    }
+    if (std::ranges::find(names, name) != names.end()) reject("two predictions are named '", name, "'");
+    names.push_back(name);
+    outputs.push_back(cast(tensor, widened(tensor.dtype())));
+  }
+  return {features, Graph(outputs), names, trace->layers(), spec.class_names, spec.head_class_names};
+}
+
+std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
+                                                    const std::vector<ModelInput>& features) {
+  const auto trace = std::make_shared<Trace>(Mode::predict);
+  trace->start_recalibration();
+  call(model_fn, *trace, features);
+  return trace->batch_statistics();
+}
+
+std::map<std::string, TensorType> variables_read(const Graph& graph) {
+  std::map<std::string, TensorType> variables;
+  for (const NodePtr& node : graph.nodes()) {
+    if (const auto* stored = node->op_as<StoredValue>()) variables[stored->key] = stored->type;
+  }
+  return variables;
+}
+
+}  // namespace lockstep::detail::inline libtrain
