@@ -1,7 +1,9 @@
 #include "gan/distances.h"
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "lockstep/detail/shapes.h"
@@ -10,50 +12,56 @@
 namespace lockstep::detail::inline libestimators {
 namespace {
 
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+using Solver = Eigen::SelfAdjointEigenSolver<MatrixXd>;
+
 constexpr std::int64_t kBlockRows = 1024;
 
-double count_of(const Matrix& samples) { return static_cast<double>(samples.rows()); }
-
-std::vector<double> mean_row(const Matrix& samples) {
-  std::vector<double> mean(samples.columns);
-  for (std::size_t at = 0; at < samples.values.size(); ++at) mean[at % mean.size()] += samples.values[at];
-  for (double& total : mean) total /= count_of(samples);
-  return mean;
+/// A column for each `stride`-th row from `first`.
+MatrixXd as_columns(const Matrix& matrix, std::int64_t first = 0, std::int64_t stride = 1) {
+  MatrixXd columns(matrix.columns, ceil_div(matrix.rows() - first, stride));
+  for (std::int64_t at = 0; at < columns.cols(); ++at)
+    std::ranges::copy(matrix[first + at * stride], columns.col(at).data());
+  return columns;
 }
 
-Matrix covariance(Matrix samples, const std::vector<double>& mean) {
-  const double scale = 1 / std::sqrt(count_of(samples) - 1);
-  for (std::size_t at = 0; at < samples.values.size(); ++at)
-    samples.values[at] = (samples.values[at] - mean[at % mean.size()]) * scale;
-  return product(transposed(samples), samples);
+/// Of each column of `a` with each of `b`. All products go through here, as each form of one takes seconds to
+/// compile.
+MatrixXd dots(const MatrixXd& a, const MatrixXd& b) { return a.transpose() * b; }
+
+VectorXd mean_row(const Matrix& samples) { return as_columns(samples).rowwise().mean(); }
+
+MatrixXd deviations(const Matrix& samples) {
+  return (as_columns(samples).colwise() - mean_row(samples)).transpose();
 }
 
-/// Over all pairs of a row of `a` and one of `b`, but for a row with itself.
-double mean_kernel(const Matrix& a, const Matrix& b) {
-  const Matrix products = product(a, transposed(b));
-  double total = 0;
-  double pairs = 0;
-  for (std::int64_t row = 0; row < products.rows(); ++row) {
-    for (std::int64_t column = 0; column < products.columns; ++column) {
-      if (&a == &b && row == column) continue;
-      const double base = products[row][column] / static_cast<double>(a.columns) + 1;
-      total += base * base * base;
-      ++pairs;
-    }
-  }
-  return total / pairs;
+MatrixXd covariance(const Matrix& samples) {
+  const MatrixXd centered = deviations(samples);
+  return dots(centered, centered) / static_cast<double>(samples.rows() - 1);
 }
 
-Matrix every_nth_row(const Matrix& samples, std::int64_t first, std::int64_t stride) {
-  Matrix chosen;
-  for (std::int64_t row = first; row < samples.rows(); row += stride) chosen.append(samples[row]);
-  return chosen;
+/// An F with FFᵀ = `spread`. It leaves out the eigenvalues that are only rounding, since a root would magnify
+/// them.
+MatrixXd square_root_factor(const MatrixXd& spread) {
+  const Solver solver(spread);
+  const double negligible =
+      spread.maxCoeff() * std::numeric_limits<double>::epsilon() * static_cast<double>(spread.rows());
+  const std::int64_t rank = std::max<std::int64_t>((solver.eigenvalues().array() > negligible).count(), 1);
+  return solver.eigenvectors().rightCols(rank) * solver.eigenvalues().tail(rank).cwiseSqrt().asDiagonal();
 }
 
-/// A row for each direction.
-Matrix sorted_projections(const Matrix& samples, const Matrix& directions) {
-  Matrix projections = transposed(product(samples, directions));
-  for (std::int64_t row = 0; row < projections.rows(); ++row) std::ranges::sort(projections[row]);
+/// Over all pairs of a column of `a` and one of `b`, but for a column with itself.
+double mean_kernel(const MatrixXd& a, const MatrixXd& b) {
+  MatrixXd kernel = (dots(a, b).array() / static_cast<double>(a.rows()) + 1).cube();
+  if (&a == &b) kernel.diagonal().setZero();
+  return kernel.sum() / static_cast<double>(kernel.size() - (&a == &b ? a.cols() : 0));
+}
+
+/// A column for each direction.
+MatrixXd sorted_projections(const Matrix& samples, const Matrix& directions) {
+  MatrixXd projections = dots(as_columns(samples), as_columns(directions).transpose());
+  for (auto column : projections.colwise()) std::sort(column.data(), column.data() + column.size());
   return projections;
 }
 
@@ -65,17 +73,14 @@ bool is_finite(const Matrix& samples) {
 
 double frechet_distance(const Matrix& real, const Matrix& fake) {
   if (real.rows() < 2 || !is_finite(real) || !is_finite(fake)) return std::nan("");
-  const std::vector<double> real_mean = mean_row(real);
-  const std::vector<double> fake_mean = mean_row(fake);
-  const Matrix real_spread = covariance(real, real_mean);
-  const Matrix fake_spread = covariance(fake, fake_mean);
-  double distance = 0;
-  for (std::int64_t at = 0; at < real.columns; ++at)
-    distance += std::pow(real_mean[at] - fake_mean[at], 2) + real_spread[at][at] + fake_spread[at][at];
-  // With FᵀF for one covariance, their product has the eigenvalues of a symmetric matrix.
-  const Matrix factor = square_root_factor(real_spread);
-  for (const double value : eigenvalues(product(product(factor, fake_spread), transposed(factor))))
-    distance -= 2 * std::sqrt(std::max(value, 0.0));
+  const MatrixXd real_spread = covariance(real);
+  const MatrixXd fake_spread = covariance(fake);
+  double distance =
+      (mean_row(real) - mean_row(fake)).squaredNorm() + real_spread.trace() + fake_spread.trace();
+  // With FFᵀ for one covariance, their product has the eigenvalues of a symmetric matrix.
+  const MatrixXd factor = square_root_factor(real_spread);
+  const Solver solver(dots(factor, dots(fake_spread, factor)), Eigen::EigenvaluesOnly);
+  for (const double value : solver.eigenvalues()) distance -= 2 * std::sqrt(std::max(value, 0.0));
   return std::max(distance, 0.0);
 }
 
@@ -83,46 +88,49 @@ double kernel_distance(const Matrix& real, const Matrix& fake) {
   const std::int64_t blocks = ceil_div(real.rows(), kBlockRows);
   double total = 0;
   for (std::int64_t block = 0; block < blocks; ++block) {
-    const Matrix a = every_nth_row(real, block, blocks);
-    const Matrix b = every_nth_row(fake, block, blocks);
+    const MatrixXd a = as_columns(real, block, blocks);
+    const MatrixXd b = as_columns(fake, block, blocks);
     total += mean_kernel(a, a) + mean_kernel(b, b) - 2 * mean_kernel(a, b);
   }
   return total / static_cast<double>(blocks);
 }
 
 double classifier_score(const Matrix& probabilities) {
-  const std::vector<double> mean = mean_row(probabilities);
+  const VectorXd mean = mean_row(probabilities);
   double divergence = 0;
-  for (std::size_t at = 0; at < probabilities.values.size(); ++at) {
+  for (std::int64_t at = 0; at < std::ssize(probabilities.values); ++at) {
     if (const double share = probabilities.values[at]; share != 0)
       divergence += share * std::log(share / mean[at % mean.size()]);
   }
-  return std::exp(divergence / count_of(probabilities));
+  return std::exp(divergence / static_cast<double>(probabilities.rows()));
+}
+
+double spread_of(const Matrix& samples) {
+  const double spread =
+      std::sqrt(deviations(samples).squaredNorm() / static_cast<double>(samples.values.size()));
+  return spread > 1e-6 ? spread : 1;
 }
 
 Matrix random_directions(std::int64_t size, std::int64_t count) {
   constexpr std::uint64_t kKey = stream_key("directions");
-  Matrix directions(count, size);
-  for (std::int64_t row = 0; row < count; ++row) {
-    double squares = 0;
+  Matrix directions(size, count);
+  for (std::int64_t column = 0; column < count; ++column) {
+    VectorXd normal(size);
     for (std::int64_t at = 0; at < size; ++at) {
-      const std::uint64_t bits = threefry(kKey, row * size + at);
+      const std::uint64_t bits = threefry(kKey, column * size + at);
       const double radius = std::sqrt(-2 * std::log1p(-unit_interval(bits)));  // Box-Muller
-      directions[row][at] = radius * std::cos(2 * std::numbers::pi * unit_interval(bits >> 32));
-      squares += directions[row][at] * directions[row][at];
+      normal[at] = radius * std::cos(2 * std::numbers::pi * unit_interval(bits >> 32));
     }
-    for (double& value : directions[row]) value /= std::sqrt(squares);
+    normal /= normal.norm();
+    for (std::int64_t at = 0; at < size; ++at) directions[at][column] = normal[at];
   }
-  return transposed(directions);
+  return directions;
 }
 
 double sliced_wasserstein_distance(const Matrix& real, const Matrix& fake, const Matrix& directions) {
   if (!is_finite(real) || !is_finite(fake)) return std::nan("");
-  const Matrix a = sorted_projections(real, directions);
-  const Matrix b = sorted_projections(fake, directions);
-  double total = 0;
-  for (std::size_t at = 0; at < a.values.size(); ++at) total += std::abs(a.values[at] - b.values[at]);
-  return total / static_cast<double>(a.values.size());
+  const MatrixXd gaps = sorted_projections(real, directions) - sorted_projections(fake, directions);
+  return gaps.lpNorm<1>() / static_cast<double>(gaps.size());
 }
 
 }  // namespace lockstep::detail::inline libestimators

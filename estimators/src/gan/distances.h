@@ -15,6 +15,8 @@ double kernel_distance(const Matrix& real, const Matrix& fake);
 /// 2016).
 double classifier_score(const Matrix& probabilities);
 
+/// The root of the mean variance of the columns, or 1 if they have none.
+double spread_of(const Matrix& samples);
 /// Unit vectors, one in each column, that are the same at every call.
 Matrix random_directions(std::int64_t size, std::int64_t count);
 /// The mean, over `directions`, of the earth mover's distance between the rows' projections.

@@ -1,4 +1,3 @@
-// The little linear algebra that the distances need, in double precision on the host.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +6,7 @@
 
 namespace lockstep::detail::inline libestimators {
 
-/// Row-major.
+/// Row-major, and grows by rows. Eigen is slow to compile, so only distances.cpp does algebra on it.
 struct Matrix {
   Matrix() = default;
   Matrix(std::int64_t rows, std::int64_t width) : columns(width), values(rows * width) {}
@@ -17,17 +16,13 @@ struct Matrix {
   std::span<const double> operator[](std::int64_t row) const {
     return std::span(values).subspan(row * columns, columns);
   }
-  void append(std::span<const double> row);
+  void append(std::span<const double> row) {
+    columns = std::ssize(row);
+    values.insert(values.end(), row.begin(), row.end());
+  }
 
   std::int64_t columns = 0;
   std::vector<double> values;
 };
-
-Matrix transposed(const Matrix& matrix);
-Matrix product(const Matrix& left, const Matrix& right);
-/// For a positive semi-definite `matrix`, an F with FᵀF = matrix and as many rows as that has rank.
-Matrix square_root_factor(Matrix matrix);
-/// Of a symmetric matrix, in rising order.
-std::vector<double> eigenvalues(Matrix matrix);
 
 }  // namespace lockstep::detail::inline libestimators

@@ -95,18 +95,6 @@ void offer_whole(const Array& samples, Reservoir& rows) {
     rows.offer(samples.values<double>().subspan(at, width));
 }
 
-/// The root of the mean variance of the columns, or 1 if they have none.
-double spread_of(const Matrix& samples) {
-  const Matrix columns = transposed(samples);
-  double squares = 0;
-  for (std::int64_t column = 0; column < columns.rows(); ++column) {
-    const double mean = std::reduce(columns[column].begin(), columns[column].end()) / columns.columns;
-    for (const double value : columns[column]) squares += (value - mean) * (value - mean);
-  }
-  const double spread = std::sqrt(squares / static_cast<double>(samples.values.size()));
-  return spread > 1e-6 ? spread : 1;
-}
-
 }  // namespace
 
 Metric diversity(const Tensor& real, const Tensor& fake, const Tensor& other_fake) {
