@@ -7,6 +7,5 @@ namespace lockstep::detail::inline libreports {
 
 /// Text for an element or an attribute of HTML or SVG, which can be nothing but text there.
 std::string escaped(std::string_view text);
-std::string base64(std::string_view bytes);
 
 }  // namespace lockstep::detail::inline libreports

@@ -1,5 +1,7 @@
 #include "report.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -172,7 +174,7 @@ std::string sample_grids(const fs::path& model_dir) {
     const auto& [step, file] = *std::next(files.rbegin(), static_cast<std::ptrdiff_t>(back));
     items += cat("<figure><figcaption>step ", step,
                  "</figcaption><img alt='generated samples' src='data:image/png;base64,",
-                 base64(read_file(file)), "'></figure>\n");
+                 absl::Base64Escape(read_file(file)), "'></figure>\n");
   }
   return items.empty() ? "" : cat("<div class='samples'>", items, "</div>");
 }

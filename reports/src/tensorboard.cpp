@@ -1,8 +1,8 @@
 // An event file is a list of records: a length and its checksum, then an Event and its checksum.
 
+#include <absl/crc/crc32c.h>
 #include <unistd.h>
 
-#include <array>
 #include <bit>
 #include <charconv>
 #include <chrono>
@@ -27,18 +27,7 @@ constexpr std::size_t kHeadBytes = 12, kTailBytes = 4;
 
 /// CRC-32C, masked as TensorFlow's records have it.
 std::uint32_t checksum_of(std::string_view bytes) {
-  static constexpr auto kTable = [] {
-    std::array<std::uint32_t, 256> table{};
-    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-      std::uint32_t sum = byte;
-      for (int bit = 0; bit < 8; ++bit) sum = (sum >> 1) ^ ((sum & 1) * 0x82F63B78);
-      table[byte] = sum;
-    }
-    return table;
-  }();
-  std::uint32_t sum = ~0U;
-  for (const unsigned char byte : bytes) sum = (sum >> 8) ^ kTable[(sum ^ byte) & 0xFF];
-  return std::rotr(~sum, 15) + 0xA282EAD8;
+  return std::rotr(static_cast<std::uint32_t>(absl::ComputeCrc32c(bytes)), 15) + 0xA282EAD8;
 }
 
 template <class Integer>
