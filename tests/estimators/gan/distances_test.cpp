@@ -53,6 +53,15 @@ TEST(Distances, FrechetOfAShiftIsItsSquareAtAnyRank) {
   }
 }
 
+TEST(Distances, ConstantRowsHaveNoSpread) {
+  Matrix constant(2, 2), varied(2, 2);
+  varied.values = {3, 0, -3, 0};
+  EXPECT_NEAR(frechet_distance(constant, varied), 18, 1e-10);
+  EXPECT_NEAR(frechet_distance(varied, constant), 18, 1e-10);
+  EXPECT_EQ(spread_of(constant), 1);
+  EXPECT_NEAR(spread_of(varied), std::sqrt(4.5), 1e-10);
+}
+
 TEST(Distances, KernelDistanceOverBlocksIsNearZeroOnlyForOneDistribution) {
   Matrix real(2100, 2), fake(2100, 2);
   real.values = numbers(noise({2100, 2}, 1));
