@@ -1,36 +1,21 @@
 #include "arrays/encoding.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
-#include <functional>
-#include <limits>
 
+#include "lockstep/detail/half.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
 
-float half_to_float(std::uint16_t bits) {
-  const int exponent = (bits >> 10) & 0x1F;
-  const auto fraction = static_cast<float>(bits & 0x3FF);
-  float magnitude = 0;
-  if (exponent == 0x1F) {
-    magnitude = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  } else {
-    magnitude = exponent == 0 ? fraction * 0x1p-24F : std::ldexp(1024 + fraction, exponent - 25);
-  }
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
 /// Works from the back, so that no value is overwritten before it is read.
-template <class From, class To, class Convert = std::identity>
-void widen(std::span<std::byte> buffer, Convert convert = {}) {
+template <class From, class To>
+void widen(std::span<std::byte> buffer) {
   for (std::size_t index = buffer.size() / sizeof(To); index-- > 0;) {
     From stored;
     std::memcpy(&stored, &buffer[index * sizeof(From)], sizeof(From));
-    const auto value =
-        static_cast<To>(convert(stored));  // NOLINT(bugprone-signed-char-misuse): int8 is a number
+    const auto value = static_cast<To>(stored);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
     std::memcpy(&buffer[index * sizeof(To)], &value, sizeof(To));
   }
 }
@@ -81,7 +66,7 @@ void Encoding::decode(std::span<std::byte> buffer) const {
       if (size == 4) widen<std::uint32_t, std::int64_t>(buffer);
       break;
     case Kind::real:
-      if (size == 2) widen<std::uint16_t, float>(buffer, half_to_float);
+      if (size == 2) widen<Float16, float>(buffer);
       break;
   }
 }

@@ -1,12 +1,13 @@
 #include "lockstep/detail/vocabulary.h"
 
+#include <unicode/utf8.h>
+
 #include <algorithm>
 #include <iterator>
 #include <set>
 
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/detail/unicode.h"
 #include "text/word_breaks.h"
 
 namespace lockstep::detail::inline libdata {
@@ -22,11 +23,10 @@ bool is_letter(char c) {
 /// Replaces the spaces, quotes and other punctuation of Latin-1, General Punctuation and CJK text with ASCII.
 std::string with_plain_punctuation(std::string_view text) {
   std::string plain;
-  while (!text.empty()) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    const std::string_view bytes = text.substr(0, lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 1);
-    const std::u32string decoded = decode_utf8(bytes);
-    const char32_t code = decoded.front();
+  for (std::size_t end = 0; end < text.size();) {
+    const std::size_t start = end;
+    char32_t code = 0;
+    U8_NEXT_OR_FFFD(text, end, text.size(), code);
     const bool joiner = code == 0x200C || code == 0x200D;  // these are part of words in some scripts
     if (code == 0x2019) {
       plain += '\'';
@@ -37,9 +37,8 @@ std::string with_plain_punctuation(std::string_view text) {
                    std::u32string_view::npos) {
       plain += ' ';
     } else {
-      plain += decoded.size() == 1 ? bytes : bytes.substr(0, 1);
+      plain += text.substr(start, end - start);
     }
-    text.remove_prefix(decoded.size() == 1 ? bytes.size() : 1);
   }
   return plain;
 }
