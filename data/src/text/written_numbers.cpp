@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdint>
 #include <string>
 
 #include "lockstep/detail/cell_text.h"
@@ -12,10 +11,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-constexpr std::size_t kExactDigits = 15;
 constexpr std::size_t kLongestNumber = 400;
-constexpr std::array<double, kExactDigits + 1> kPowersOfTen = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                               1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 constexpr std::array<std::string_view, 5> kCurrencies = {"$", "\u20AC", "\u00A3", "\u00A5", "\u20B9"};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -30,26 +26,10 @@ std::size_t leading_digits(std::string_view text) {
   return std::ranges::find_if_not(text, is_digit) - text.begin();
 }
 
-/// Most cells are a few digits around a decimal mark. Both sides of the division are exact, so it rounds as
-/// from_chars does.
-double short_decimal(std::string_view text, char decimal) {
-  const bool negative = text.front() == '-';
-  if (negative) text.remove_prefix(1);
-  if (text.empty() || text.size() > kExactDigits || !is_digit(text.back())) return kNoNumber;
-  std::int64_t digits = 0;
-  std::size_t places = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (is_digit(text[at])) {
-      digits = digits * 10 + (text[at] - '0');
-    } else if (text[at] == decimal && places == 0) {
-      places = text.size() - at - 1;
-    } else {
-      return kNoNumber;
-    }
-  }
-  const auto whole = static_cast<double>(digits);
-  const double value = places == 0 ? whole : whole / kPowersOfTen[places];
-  return negative ? -value : value;
+std::string with_marks_swapped(std::string_view text) {
+  std::string swapped(text);
+  for (char& c : swapped) c = c == ',' ? '.' : c == '.' ? ',' : c;
+  return swapped;
 }
 
 bool drop_front(std::string_view& text, std::string_view part) {
@@ -124,8 +104,7 @@ double written_number(std::string_view text, char decimal) {
   if (is_plainly_text(text)) return kNoNumber;
   std::string narrow;
   if (starts_full_width(text)) text = narrow = narrowed(text);
-  double value = short_decimal(text, decimal);
-  if (std::isnan(value) && decimal == '.') value = plain_number(text);
+  double value = decimal == '.' ? plain_number(text) : plain_number(with_marks_swapped(text));
   if (!std::isnan(value)) return value;
   const std::string_view amount = accounting_amount(text);
   if (amount == "-") return 0;

@@ -1,14 +1,13 @@
 #include "lockstep/detail/categories.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <limits>
 #include <mutex>
 
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
+#include "lockstep/detail/written_numbers.h"
 
 namespace lockstep::detail::inline libtables {
 namespace {
@@ -29,11 +28,7 @@ std::string_view plain(std::string_view text) {
 }  // namespace
 
 double number_in(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool good = error == std::errc() && end == text.data() + text.size() && std::isfinite(value);
-  return good ? value : std::numeric_limits<double>::quiet_NaN();
+  return plain_number(text.starts_with("+-") ? text.substr(1) : text);
 }
 
 Quantity quantity_in(std::string_view text) {
