@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <charconv>
 #include <cstdio>
 #include <optional>
 #include <tuple>
@@ -183,6 +184,15 @@ fs::path real_path(const fs::path& path) {
     real = real.parent_path() / target;
   }
   return real;
+}
+
+std::optional<std::int64_t> number_in_name(const fs::path& path, std::string_view prefix,
+                                           std::string_view suffix) {
+  const std::string name = path.filename();
+  std::int64_t number = -1;
+  if (name.starts_with(prefix))
+    std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);
+  return number >= 0 && name == cat(prefix, number, suffix) ? std::optional(number) : std::nullopt;
 }
 
 void sync_directory(const fs::path& folder) {

@@ -78,7 +78,7 @@ std::string trace_events(const Profile& profile, int rank, std::int64_t clock_sh
   const auto add = [&](nlohmann::json event) {
     event["pid"] = 0;
     event["tid"] = rank;
-    text += event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + ",\n";
+    text += json_line(event) + ",\n";
   };
   const auto add_span = [&](const std::string& name, std::int64_t start, std::int64_t end,
                             nlohmann::json notes) {

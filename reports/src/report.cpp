@@ -3,7 +3,6 @@
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -189,15 +188,10 @@ std::string job_section(const fs::path& model_dir) {
 }  // namespace
 
 std::map<std::int64_t, fs::path> sample_files(const fs::path& model_dir) {
-  constexpr std::string_view kPrefix = "step-";
   std::map<std::int64_t, fs::path> files;
   for (std::error_code absent;
        const fs::directory_entry& entry : fs::directory_iterator(model_dir / "samples", absent)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix)) continue;
-    std::int64_t step = 0;
-    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
-    if (name == cat(kPrefix, step, ".png")) files[step] = entry.path();
+    if (const auto step = number_in_name(entry, "step-", ".png")) files[*step] = entry.path();
   }
   return files;
 }

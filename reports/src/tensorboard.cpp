@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <bit>
-#include <charconv>
 #include <chrono>
 #include <cstring>
 #include <ctime>
@@ -13,6 +12,7 @@
 
 #include "event.pb.h"
 #include "lockstep/detail/file_errors.h"
+#include "lockstep/detail/files.h"
 #include "tensorboard.h"
 
 namespace lockstep::detail::inline libreports {
@@ -77,13 +77,9 @@ EventWriter::EventWriter(fs::path folder, std::int64_t step)
     : path_(std::move(folder)), first_step_(step + 1) {
   std::int64_t last = 0;
   for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(path_, absent)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix) ||
-        name.find_first_not_of("0123456789", kPrefix.size()) != std::string::npos)
-      continue;
-    std::int64_t number = 0;
-    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
-    last = std::max(last, number);
+    const std::optional<std::int64_t> number = number_in_name(entry, kPrefix);
+    if (!number) continue;
+    last = std::max(last, *number);
     if (const std::uintmax_t kept = bytes_until(entry, step); kept < entry.file_size())
       fs::resize_file(entry, kept);
   }

@@ -21,10 +21,6 @@ namespace {
 constexpr const char* kMixedBuilds = "LOCKSTEP_ALLOW_MIXED_BUILDS";
 constexpr std::size_t kListedDifferences = 6;
 
-std::uint32_t checksum_of(std::string_view text, std::uint32_t so_far = 0) {
-  return checksum(so_far, std::as_bytes(std::span(text)));
-}
-
 std::string hex(std::uint64_t sum) {
   std::array<char, 16> digits{};
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), sum, 16).ptr};
@@ -120,14 +116,14 @@ void Fingerprint::add_data(std::string_view role, const Dataset& dataset) {
 
 void Fingerprint::add_inputs(const std::vector<ModelInput>& inputs) {
   for (const ModelInput& input : inputs)
-    add(cat("the checksum of what was learned about ", input.key()), hex(checksum_of(encode(input))));
+    add(cat("the checksum of what was learned about ", input.key()), hex(checksum(0, encode(input))));
 }
 
 void Fingerprint::add_graph(const Graph& graph) {
   std::map<std::string, TensorType> variables;
-  std::uint32_t sum = checksum_of(to_string(graph));
+  std::uint32_t sum = checksum(0, to_string(graph));
   for (const NodePtr& node : graph.nodes()) {
-    sum = checksum_of(node->op->attributes().fingerprint(), sum);  // the text leaves out arrays
+    sum = checksum(sum, node->op->attributes().fingerprint());  // the text leaves out arrays
     if (const auto* stored = node->op_as<StoredValue>()) variables[stored->key] = stored->type;
   }
   add("the checksum of the model's graph", hex(sum));

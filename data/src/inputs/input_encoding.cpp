@@ -84,8 +84,7 @@ EncodedColumn WordEncoding::apply(const ModelInput& input, const RawData& raw) c
 }
 
 std::string WordEncoding::description(const ModelInput& /*input*/) const {
-  return Json{{"kind", "text"}, {"words", vocabulary.words()}}.dump(-1, ' ', false,
-                                                                    Json::error_handler_t::replace);
+  return json_line(Json{{"kind", "text"}, {"words", vocabulary.words()}});
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -53,7 +53,7 @@ std::uint32_t sample_checksum(const Source& source) {
       std::string text;
       for (const Cell& cell : cells.values)
         text += cell.is_number() ? cat(cell.percent.value_or(cell.number), '\n') : cat(cell.text, '\n');
-      sum += checksum(0, std::as_bytes(std::span(text)));
+      sum += checksum(0, text);
     } else {
       Array values = array_for(described, std::ssize(rows));
       source.read(column, rows, values);

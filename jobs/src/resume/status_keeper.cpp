@@ -188,7 +188,7 @@ JobIdentity identity_of(const Setting& job) {
   const std::string text = to_yaml(job);
   Fingerprint build;
   build.add_build();
-  return {cat(checksum(0, std::as_bytes(std::span(text)))), build.facts().front().second};
+  return {cat(checksum(0, text)), build.facts().front().second};
 }
 
 void require_unchanged(const JobIdentity& now, const JobIdentity& first, Communicator& communicator) {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <fstream>
 #include <set>
@@ -37,11 +36,7 @@ std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path&
   if (error && error != std::errc::no_such_file_or_directory)
     throw_file_error(error.value(), "cannot read ", checkpoints);
   for (const fs::directory_entry& entry : entries) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix)) continue;
-    std::int64_t step = -1;
-    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
-    if (step >= 0 && name == cat(kPrefix, step)) folders[step] = entry.path();
+    if (const auto step = number_in_name(entry, kPrefix)) folders[*step] = entry.path();
   }
   return folders;
 }

@@ -12,9 +12,7 @@ namespace {
 using detail::cat;
 using Json = nlohmann::json;
 
-std::string json_text(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string json_text(const std::string& text) { return detail::json_line(Json(text)); }
 
 /// The `index`-th part of shape `dims`, as nested lists. Counts have no decimal point.
 std::string json_lists(const Array& array, std::span<const std::int64_t> dims, std::int64_t index) {

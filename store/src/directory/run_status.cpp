@@ -34,20 +34,16 @@ Json json_of(const RunStatus& status) {
           {"deadline", status.deadline}};
 }
 
-std::string line_of(const Json& record) {
-  return record.dump(-1, ' ', false, Json::error_handler_t::replace);  // a message may quote any bytes
-}
-
 }  // namespace
 
-std::string to_json(const RunStatus& status) { return line_of(json_of(status)); }
+std::string to_json(const RunStatus& status) { return json_line(json_of(status)); }
 
 std::string to_json(const Heartbeat& heartbeat) {
   Json record = json_of(heartbeat.status);
   record["progress"] = heartbeat.progress;
   record["settings"] = heartbeat.identity.settings;
   record["build"] = heartbeat.identity.build;
-  return line_of(record);
+  return json_line(record);
 }
 
 std::optional<RunStatus> parse_status(std::string_view text) {

@@ -8,8 +8,7 @@ namespace lockstep::detail::inline libstore {
 namespace {
 
 std::uint32_t checksum_of(const stored::Envelope& envelope) {
-  const std::string head = cat(envelope.format(), envelope.version());
-  return checksum(checksum(0, std::as_bytes(std::span(head))), std::as_bytes(std::span(envelope.payload())));
+  return checksum(checksum(0, cat(envelope.format(), envelope.version())), envelope.payload());
 }
 
 }  // namespace

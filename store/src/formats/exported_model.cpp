@@ -13,8 +13,6 @@ namespace {
 constexpr const char* kFormat = "lockstep.model";
 constexpr std::uint32_t kVersion = 2;
 
-std::uint32_t checksum_of(std::string_view text) { return checksum(0, std::as_bytes(std::span(text))); }
-
 }  // namespace
 
 bool is_exported_model(const std::filesystem::path& path) {
@@ -30,7 +28,7 @@ ExportedModel read_exported_model(const std::filesystem::path& file) {
     reject(file, ": a later Lockstep wrote it, in version ", in.version(), " of ", kFormat,
            "; this one reads up to version ", kVersion);
   }
-  if (in.job_crc32() != checksum_of(in.job())) reject(file, ": it is damaged: its checksum is wrong");
+  if (in.job_crc32() != checksum(0, in.job())) reject(file, ": it is damaged: its checksum is wrong");
   return {std::move(*in.mutable_manifest()), std::move(*in.mutable_variables()), in.job()};
 }
 

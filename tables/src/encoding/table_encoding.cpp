@@ -137,7 +137,7 @@ EncodedColumn TableEncoding::apply(const ModelInput& /*input*/, const RawData& r
 }
 
 std::string TableEncoding::description(const ModelInput& /*input*/) const {
-  return json_of(*learned).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_line(json_of(*learned));
 }
 
 Encodings encodings_of(std::span<const ModelInput> inputs) {

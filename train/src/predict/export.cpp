@@ -58,7 +58,7 @@ ExportedModel packed(const SavedModel& model, const VariableStore& variables) {
     exported.variables.append(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
   }
   manifest.file_bytes = exported.variables.size();
-  manifest.file_crc32 = checksum(0, std::as_bytes(std::span(exported.variables)));
+  manifest.file_crc32 = checksum(0, exported.variables);
   exported.manifest = encode(manifest);
   return exported;
 }
@@ -68,12 +68,9 @@ OnnxModel for_onnx(const SavedModel& model, const std::vector<ModelInput>& featu
   OnnxModel onnx{.graph = model.graph,
                  .output_names = model.output_names,
                  .read_variable = [&](const std::string& name) { return variables.read(name); }};
-  const auto json_text = [](const nlohmann::json& names) {
-    return names.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  };
-  if (!model.class_names.empty()) onnx.properties["classes"] = json_text(model.class_names);
+  if (!model.class_names.empty()) onnx.properties["classes"] = json_line(nlohmann::json(model.class_names));
   for (const auto& [head, names] : model.head_class_names)
-    onnx.properties["classes/" + head] = json_text(names);
+    onnx.properties["classes/" + head] = json_line(nlohmann::json(names));
   for (const ModelInput& feature : features) {
     onnx.inputs.push_back({feature.key(), feature.column.name});
     if (std::string text = feature.encoding->description(feature); !text.empty())

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +35,11 @@ void write_file(const std::filesystem::path& path, std::string_view contents);
 
 /// The absolute path without links, dots or a last slash. It need not exist, nor need the target of a link.
 std::filesystem::path real_path(const std::filesystem::path& path);
+
+/// The 12 of "step-12.png", if the file's name is just that prefix, a count as cat() writes it and that
+/// suffix.
+std::optional<std::int64_t> number_in_name(const std::filesystem::path& path, std::string_view prefix,
+                                           std::string_view suffix = "");
 
 /// Makes the names in a folder durable, as a rename needs.
 void sync_directory(const std::filesystem::path& folder);

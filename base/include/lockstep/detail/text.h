@@ -57,6 +57,12 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return text;
 }
 
+/// A value of nlohmann_json on one line. Bytes that are not UTF-8 become U+FFFD.
+template <class Json>
+std::string json_line(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 /// Whether one word could be a misspelling of the other.
 bool resembles(std::string_view word, std::string_view other);
 /// The end of a message about an unknown word: the nearest known one if any is close, and then all of them.

@@ -82,5 +82,8 @@ std::string encode(const ModelInput& input);
 
 /// Continues a CRC-32, which starts at 0.
 std::uint32_t checksum(std::uint32_t so_far, std::span<const std::byte> bytes);
+inline std::uint32_t checksum(std::uint32_t so_far, std::string_view text) {
+  return checksum(so_far, std::as_bytes(std::span(text)));
+}
 
 }  // namespace lockstep::detail::inline libstore
