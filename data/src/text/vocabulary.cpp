@@ -26,7 +26,7 @@ std::string with_plain_punctuation(std::string_view text) {
   for (std::size_t end = 0; end < text.size();) {
     const std::size_t start = end;
     char32_t code = 0;
-    U8_NEXT_OR_FFFD(text, end, text.size(), code);
+    U8_NEXT_OR_FFFD(text, end, text.size(), code);         // NOLINT(bugprone-inc-dec-in-conditions)
     const bool joiner = code == 0x200C || code == 0x200D;  // these are part of words in some scripts
     if (code == 0x2019) {
       plain += '\'';
