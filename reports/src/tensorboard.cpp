@@ -1,10 +1,9 @@
 // An event file is a list of records: a length and its checksum, then an Event and its checksum.
 
+#include <absl/crc/crc32c.h>
 #include <unistd.h>
 
-#include <array>
 #include <bit>
-#include <charconv>
 #include <chrono>
 #include <cstring>
 #include <ctime>
@@ -13,6 +12,7 @@
 
 #include "event.pb.h"
 #include "lockstep/detail/file_errors.h"
+#include "lockstep/detail/files.h"
 #include "tensorboard.h"
 
 namespace lockstep::detail::inline libreports {
@@ -27,18 +27,7 @@ constexpr std::size_t kHeadBytes = 12, kTailBytes = 4;
 
 /// CRC-32C, masked as TensorFlow's records have it.
 std::uint32_t checksum_of(std::string_view bytes) {
-  static constexpr auto kTable = [] {
-    std::array<std::uint32_t, 256> table{};
-    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-      std::uint32_t sum = byte;
-      for (int bit = 0; bit < 8; ++bit) sum = (sum >> 1) ^ ((sum & 1) * 0x82F63B78);
-      table[byte] = sum;
-    }
-    return table;
-  }();
-  std::uint32_t sum = ~0U;
-  for (const unsigned char byte : bytes) sum = (sum >> 8) ^ kTable[(sum ^ byte) & 0xFF];
-  return std::rotr(~sum, 15) + 0xA282EAD8;
+  return std::rotr(static_cast<std::uint32_t>(absl::ComputeCrc32c(bytes)), 15) + 0xA282EAD8;
 }
 
 template <class Integer>
@@ -88,13 +77,9 @@ EventWriter::EventWriter(fs::path folder, std::int64_t step)
     : path_(std::move(folder)), first_step_(step + 1) {
   std::int64_t last = 0;
   for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(path_, absent)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with(kPrefix) ||
-        name.find_first_not_of("0123456789", kPrefix.size()) != std::string::npos)
-      continue;
-    std::int64_t number = 0;
-    std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
-    last = std::max(last, number);
+    const std::optional<std::int64_t> number = number_in_name(entry, kPrefix);
+    if (!number) continue;
+    last = std::max(last, *number);
     if (const std::uintmax_t kept = bytes_until(entry, step); kept < entry.file_size())
       fs::resize_file(entry, kept);
   }
