@@ -47,7 +47,7 @@ std::optional<struct stat> status_of(const fs::path& path) {
 }
 
 /// A list that the new file has inherited from its folder goes, if the old file had none.
-bool copy_access_list(const fs::path& from, int to) {
+bool copy_acl(const fs::path& from, int to) {
   constexpr const char* kName = "system.posix_acl_access";
   std::vector<char> list(kBufferBytes);
   const ssize_t size = getxattr(from.c_str(), kName, list.data(), list.size());
@@ -57,19 +57,20 @@ bool copy_access_list(const fs::path& from, int to) {
 }
 
 /// Only root may give a file away. If the group cannot be kept either, the new one gets what everyone has.
-void copy_access(const fs::path& from, const struct stat& old, int to) {
+void copy_owner_and_mode(const fs::path& from, const struct stat& old, int to) {
   const bool same_group =
       fchown(to, old.st_uid, old.st_gid) == 0 || fchown(to, static_cast<uid_t>(-1), old.st_gid) == 0;
   mode_t mode = old.st_mode & ACCESSPERMS;
-  if (!same_group || !copy_access_list(from, to)) mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+  if (!same_group || !copy_acl(from, to)) mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
   std::ignore = fchmod(to, mode);  // a file system without modes refuses
 }
 
 /// A hidden file beside its target, which it replaces on commit() and otherwise leaves alone.
-class Draft final : public FileWriter {
+class AtomicFileWriter final : public FileWriter {
  public:
-  explicit Draft(fs::path target) : target_(std::move(target)), old_(status_of(target_)), file_(create()) {}
-  ~Draft() {
+  explicit AtomicFileWriter(fs::path target)
+      : target_(std::move(target)), old_(status_of(target_)), file_(create()) {}
+  ~AtomicFileWriter() {
     if (!committed_) unlink(path_.c_str());
   }
 
@@ -84,7 +85,7 @@ class Draft final : public FileWriter {
 
   void commit() {
     flush();
-    if (old_) copy_access(target_, *old_, file_.number());
+    if (old_) copy_owner_and_mode(target_, *old_, file_.number());
     if (fsync(file_.number()) != 0 || std::rename(path_.c_str(), target_.c_str()) != 0) cannot_write(target_);
     committed_ = true;
     sync_directory(folder_of(target_));
@@ -157,9 +158,9 @@ void write_file(const fs::path& path, const std::function<void(FileWriter&)>& fi
   if (!path.has_filename() || fs::is_directory(path, ignored)) cannot_write(path, EISDIR);
   const fs::path target = target_of(path);
   make_folders_for(target);
-  Draft draft(target);
-  fill(draft);
-  draft.commit();
+  AtomicFileWriter writer(target);
+  fill(writer);
+  writer.commit();
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> contents) {

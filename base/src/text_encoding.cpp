@@ -24,7 +24,7 @@ constexpr std::array<ByteOrderMark, 5> kMarks = {{{"\xFF\xFE\0\0"sv, "UTF-32LE"}
                                                   {"\xEF\xBB\xBF", kUtf8}}};
 
 /// The first NUL before a letter or digit, as UTF-16 has when it is read as UTF-8. Other NULs are padding.
-std::size_t stray_zero(std::string_view text, std::size_t from) {
+std::size_t first_utf16_nul(std::string_view text, std::size_t from) {
   std::size_t at = text.find('\0', from);
   while (at < text.size() - 1 && std::isalnum(static_cast<unsigned char>(text[at + 1])) == 0)
     at = text.find('\0', at + 1);
@@ -64,7 +64,7 @@ bool TextDecoder::decode(std::string& bytes, bool is_last, std::string& text) {
   text.resize(text.size() - room);
   bytes.erase(0, bytes.size() - unread);
 
-  const std::size_t zero = stray_zero(text, start);
+  const std::size_t zero = first_utf16_nul(text, start);
   if (zero != std::string::npos) text.resize(zero);
   return valid && zero == std::string::npos;
 }

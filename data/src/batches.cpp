@@ -11,10 +11,10 @@
 
 #include "epoch_order.h"
 
+#include "augmentation_seed.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
-#include "training_draw.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -67,8 +67,8 @@ class BatchReader {
 
     const RowRange share = rank_.rows(batch.size);
     const Rows rows = rows_at({here.epoch, here.row + share.begin}, share.size());
-    std::optional<TrainingDraw> draw;
-    if (reading_ == Reading::training) draw.emplace(seed_, here.epoch);
+    std::optional<AugmentationSeed> augmentation;
+    if (reading_ == Reading::training) augmentation.emplace(seed_, here.epoch);
     for (std::size_t index = 0; index < columns_.size(); ++index) {
       const int column = columns_[index];
       if (index == batch.columns.size()) batch.columns.push_back(array_for(source().columns()[column], 0));
@@ -144,7 +144,7 @@ class BatchStream::Prefetcher {
   }
 
  private:
-  static constexpr int kPatience = 8;
+  static constexpr int kHysteresis = 8;
 
   struct Slot {
     Batch batch;
@@ -167,8 +167,8 @@ class BatchStream::Prefetcher {
     const bool was_slow = std::chrono::steady_clock::now() - start > 250us;
     lock.lock();
     ++filled_;
-    slowness_ = std::clamp(slowness_ + (was_slow ? 1 : -1), 0, kPatience);
-    if (slowness_ == 0 || slowness_ == kPatience) reads_ahead_ = slowness_ > 0;
+    slowness_ = std::clamp(slowness_ + (was_slow ? 1 : -1), 0, kHysteresis);
+    if (slowness_ == 0 || slowness_ == kHysteresis) reads_ahead_ = slowness_ > 0;
   }
 
   void fill_ring() {
@@ -194,7 +194,7 @@ class BatchStream::Prefetcher {
   std::condition_variable ready_, drained_;
   std::int64_t filled_ = 0, released_ = 0;
   bool reads_ahead_ = true;
-  int slowness_ = kPatience;  ///< the recent slow reads less the quick ones
+  int slowness_ = kHysteresis;  ///< the recent slow reads less the quick ones
   bool stopping_ = false;
 
   std::thread thread_;  // last, so that it starts once the rest is there

@@ -92,8 +92,8 @@ void scan_first_rows(const Source& source, std::int64_t count, const std::functi
 
 void reject_cell(const Source& source, int column, std::int64_t row, const Cell& cell,
                  std::string_view expected) {
-  reject(source.locate(column, row), ": found ", cell.is_missing() ? "a missing value" : shown(cell.text),
-         ", expected ", expected);
+  reject(source.locate(column, row), ": found ",
+         cell.is_missing() ? "a missing value" : quoted_excerpt(cell.text), ", expected ", expected);
 }
 
 std::optional<int> find_column(const Source& source, std::string_view name) {

@@ -13,13 +13,13 @@ EpochOrder::EpochOrder(const Source& source, std::uint64_t key) {
     buffers_.push_back({.blocks = {{0, source.rows()}}, .end = source.rows(), .key = key});
     return;
   }
-  std::vector<std::int64_t> dealt(count);
-  permute(dealt, key);
+  std::vector<std::int64_t> block_order(count);
+  permute(block_order, key);
   const std::int64_t buffers = (count - 1) / Source::kBlocksPerBuffer + 1;
   for (std::int64_t index = 0, position = 0; index < buffers; ++index) {
     Buffer buffer{.first = position, .key = threefry(key ^ stream_key("buffer"), index)};
     for (std::int64_t at = index * count / buffers; at < (index + 1) * count / buffers; ++at) {
-      const std::int64_t block = dealt[at];
+      const std::int64_t block = block_order[at];
       buffer.blocks.push_back({starts[block], block + 1 < count ? starts[block + 1] : source.rows()});
       position += buffer.blocks.back().end - starts[block];
     }

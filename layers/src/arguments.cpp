@@ -58,7 +58,7 @@ Schema name_or_map(const std::vector<schema::Variant>& variants) {
   return schema::either({schema::choice(std::move(names)), schema::tagged("type", variants)});
 }
 
-Setting spelled_out(const std::vector<schema::Variant>& variants, const Setting& settings) {
+Setting with_defaults(const std::vector<schema::Variant>& variants, const Setting& settings) {
   return schema::tagged("type", variants)
       .check(settings.is_scalar() ? Setting::map({{"type", settings}}, settings.place()) : settings);
 }

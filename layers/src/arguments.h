@@ -27,21 +27,21 @@ schema::Field share(const char* name, double fallback, const char* doc);
 schema::Field flag(const char* name, const char* doc);
 
 template <class Product>
-struct Maker {
+struct RegistryEntry {
   schema::Variant schema;
   std::function<Product(const Setting&)> make;
 };
 template <class Product>
-using Registry = std::vector<Maker<Product>>;
+using Registry = std::vector<RegistryEntry<Product>>;
 
 /// A variant's name, which stands for its defaults, or a map with its `type` and its arguments.
 Schema name_or_map(const std::vector<schema::Variant>& variants);
 /// Either form of name_or_map, as a checked map with every default.
-Setting spelled_out(const std::vector<schema::Variant>& variants, const Setting& settings);
+Setting with_defaults(const std::vector<schema::Variant>& variants, const Setting& settings);
 
 template <class Product>
 Product make_from(const Registry<Product>& registry, const Setting& settings) {
-  const Setting arguments = spelled_out(schema::variants_of(registry), settings);
+  const Setting arguments = with_defaults(schema::variants_of(registry), settings);
   return schema::entry_named(registry, arguments["type"]).make(arguments);
 }
 

@@ -8,16 +8,16 @@ namespace {
 using initializers::Distribution;
 using initializers::Fan;
 
-Maker<Initializer> plain(const char* name, Initializer (*make)()) {
+RegistryEntry<Initializer> plain(const char* name, Initializer (*make)()) {
   return {{name, {}}, [make](const Setting& /*settings*/) { return make(); }};
 }
 
-Maker<Initializer> with_gain(const char* name, Initializer (*make)(double)) {
+RegistryEntry<Initializer> with_gain(const char* name, Initializer (*make)(double)) {
   return {{name, {real("gain", 1, "The factor of the matrix.")}},
           [make](const Setting& s) { return make(s["gain"].number()); }};
 }
 
-Maker<Initializer> normal(const char* name, Initializer (*make)(double, double)) {
+RegistryEntry<Initializer> normal(const char* name, Initializer (*make)(double, double)) {
   return {{name, {real("mean", 0, "The mean."), amount("stddev", 0.05, "The standard deviation.")}},
           [make](const Setting& s) { return make(s["mean"].number(), s["stddev"].number()); }};
 }

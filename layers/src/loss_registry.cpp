@@ -7,7 +7,7 @@ namespace {
 
 using LossFunction = decltype(Loss::function);
 
-Maker<LossFunction> plain(const char* name, Tensor (*function)(const Tensor&, const Tensor&)) {
+RegistryEntry<LossFunction> plain(const char* name, Tensor (*function)(const Tensor&, const Tensor&)) {
   return {{name, {}}, [function](const Setting& /*settings*/) { return function; }};
 }
 
@@ -16,8 +16,8 @@ schema::Fields crossentropy_fields() {
           share("label_smoothing", 0, "The share of each label that is spread over all classes.")};
 }
 
-Maker<LossFunction> crossentropy(const char* name,
-                                 Tensor (*function)(const Tensor&, const Tensor&, bool, double)) {
+RegistryEntry<LossFunction> crossentropy(const char* name,
+                                         Tensor (*function)(const Tensor&, const Tensor&, bool, double)) {
   return {{name, crossentropy_fields()}, [function](const Setting& s) {
             return
                 [function, from_logits = s["from_logits"].boolean(),
@@ -27,8 +27,8 @@ Maker<LossFunction> crossentropy(const char* name,
           }};
 }
 
-Maker<LossFunction> focal(const char* name,
-                          Tensor (*function)(const Tensor&, const Tensor&, const losses::FocalOptions&)) {
+RegistryEntry<LossFunction> focal(const char* name, Tensor (*function)(const Tensor&, const Tensor&,
+                                                                       const losses::FocalOptions&)) {
   const bool binary = function == losses::binary_focal_crossentropy;
   const losses::FocalOptions defaults;
   schema::Fields fields = crossentropy_fields();
@@ -49,7 +49,7 @@ Maker<LossFunction> focal(const char* name,
           }};
 }
 
-Maker<LossFunction> huber() {
+RegistryEntry<LossFunction> huber() {
   return {
       {"huber",
        {schema::defaulted("delta", schema::number().above(0), "1", "The error beyond which it is linear.")}},
@@ -94,7 +94,7 @@ const Registry<LossFunction>& loss_types() {
 Schema loss_schema() { return name_or_map(schema::variants_of(loss_types())); }
 
 Loss make_loss(const Setting& settings, bool from_logits) {
-  Setting arguments = spelled_out(schema::variants_of(loss_types()), settings);
+  Setting arguments = with_defaults(schema::variants_of(loss_types()), settings);
   if (from_logits && arguments["from_logits"]) arguments.set("from_logits", Setting::scalar("true"));
   const Setting type = arguments["type"];
   return {type.text(), from_logits || (arguments["from_logits"] && arguments["from_logits"].boolean()),

@@ -79,14 +79,14 @@ Tensor binary_entropies(const Tensor& targets, const Tensor& predictions, bool f
 }
 
 /// (1 - truth) ^ gamma, with a gradient that stays finite where the model is certain.
-Tensor focus(const Tensor& truth, const losses::FocalOptions& options) {
+Tensor focal_factor(const Tensor& truth, const losses::FocalOptions& options) {
   detail::require_not_negative("loss", "an alpha", options.alpha);
   detail::require_not_negative("loss", "a gamma", options.gamma);
   return exp(options.gamma * log(maximum(1 - truth, kEpsilon)));
 }
 
 /// Keras turns 0 into -1 only in a batch with no other label but 1. Here no example depends on its batch.
-Tensor margin_shortfall(const Tensor& labels, const Tensor& predictions) {
+Tensor hinge_terms(const Tensor& labels, const Tensor& predictions) {
   const Tensor targets = labels_like(labels, predictions);
   return maximum(1 - select(equal(targets, 0), -1, targets) * predictions, 0);
 }
@@ -151,7 +151,7 @@ Tensor categorical_focal_crossentropy(const Tensor& labels, const Tensor& predic
   require_two_classes(predictions);
   const Tensor targets = class_targets(labels, predictions, options.label_smoothing);
   const Tensor logs = log_probabilities(predictions, options.from_logits);
-  return -options.alpha * sum(targets * logs * focus(exp(logs), options), {-1});
+  return -options.alpha * sum(targets * logs * focal_factor(exp(logs), options), {-1});
 }
 
 Tensor binary_focal_crossentropy(const Tensor& labels, const Tensor& predictions,
@@ -161,7 +161,8 @@ Tensor binary_focal_crossentropy(const Tensor& labels, const Tensor& predictions
     return targets * of_one + (1 - targets) * (1 - of_one.beside(targets));
   };
   const Tensor truth = by_class(options.from_logits ? sigmoid(predictions) : predictions);
-  const Tensor terms = focus(truth, options) * binary_entropies(targets, predictions, options.from_logits);
+  const Tensor terms =
+      focal_factor(truth, options) * binary_entropies(targets, predictions, options.from_logits);
   if (!options.apply_class_balancing) return mean_per_example(terms);
   detail::require_share("loss", "an alpha", options.alpha);
   return mean_per_example(terms * by_class(options.alpha));
@@ -174,11 +175,11 @@ Tensor kl_divergence(const Tensor& labels, const Tensor& predictions) {
 }
 
 Tensor hinge(const Tensor& labels, const Tensor& predictions) {
-  return mean_per_example(margin_shortfall(labels, predictions));
+  return mean_per_example(hinge_terms(labels, predictions));
 }
 
 Tensor squared_hinge(const Tensor& labels, const Tensor& predictions) {
-  return mean_per_example(square(margin_shortfall(labels, predictions)));
+  return mean_per_example(square(hinge_terms(labels, predictions)));
 }
 
 Tensor categorical_hinge(const Tensor& labels, const Tensor& predictions) {

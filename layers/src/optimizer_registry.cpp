@@ -40,7 +40,7 @@ Optimizer finish(Optimizer (*make)(const Options&), const Setting& s, std::type_
   return located(s.where(), [&] { return make(options); });
 }
 
-Maker<Optimizer> sgd() {
+RegistryEntry<Optimizer> sgd() {
   return {{"sgd",
            {rate(0.01), decay("momentum", 0, "Decay of the velocity."),
             flag("nesterov", "Look ahead along the velocity.")}},
@@ -51,7 +51,7 @@ Maker<Optimizer> sgd() {
 }
 
 template <class Options>
-Maker<Optimizer> adam(const char* name, Optimizer (*make)(const Options&)) {
+RegistryEntry<Optimizer> adam(const char* name, Optimizer (*make)(const Options&)) {
   const Options defaults;
   schema::Fields fields = {rate(0.001), decay("beta_1", defaults.beta_1, "Decay of the mean gradient."),
                            decay("beta_2", defaults.beta_2, "Decay of the mean squared gradient."),
@@ -68,7 +68,7 @@ Maker<Optimizer> adam(const char* name, Optimizer (*make)(const Options&)) {
           }};
 }
 
-Maker<Optimizer> adadelta() {
+RegistryEntry<Optimizer> adadelta() {
   const optimizers::AdadeltaOptions defaults;
   return {{"adadelta",
            {rate(0.001), decay("rho", defaults.rho, "Decay of both mean squares."),
@@ -79,7 +79,7 @@ Maker<Optimizer> adadelta() {
           }};
 }
 
-Maker<Optimizer> adagrad() {
+RegistryEntry<Optimizer> adagrad() {
   const optimizers::AdagradOptions defaults;
   return {
       {"adagrad",
@@ -92,7 +92,7 @@ Maker<Optimizer> adagrad() {
       }};
 }
 
-Maker<Optimizer> rmsprop() {
+RegistryEntry<Optimizer> rmsprop() {
   const optimizers::RmspropOptions defaults;
   return {{"rmsprop",
            {rate(0.001), decay("rho", defaults.rho, "Decay of the mean squared gradient."),
@@ -107,7 +107,7 @@ Maker<Optimizer> rmsprop() {
           }};
 }
 
-Maker<Optimizer> ftrl() {
+RegistryEntry<Optimizer> ftrl() {
   const optimizers::FtrlOptions defaults;
   return {{"ftrl",
            {rate(0.001),

@@ -5,19 +5,19 @@
 #include <cmath>
 
 #include "arguments.h"
-#include "descent.h"
 #include "lockstep/ops.h"
+#include "update_rule.h"
 
 namespace lockstep::optimizers {
 namespace {
 
-using detail::descend;
-using detail::Descent;
-using detail::DescentOptions;
-using detail::IdleRows;
-using detail::Pace;
+using detail::CommonOptimizerOptions;
+using detail::optimizer_from_rule;
 using detail::require_decay;
 using detail::require_not_negative;
+using detail::StepScalars;
+using detail::UntouchedRows;
+using detail::VariableUpdate;
 
 Tensor moving_average(const Tensor& average, const Tensor& x, double decay) {
   return average * decay + x * (1 - decay);
@@ -33,36 +33,37 @@ Optimizer any_adam(std::string_view name, const auto& options) {
   require_decay(name, "beta_1", options.beta_1);
   require_decay(name, "beta_2", options.beta_2);
   require_not_negative(name, "an epsilon", options.epsilon);
-  const auto formula = [options](Descent& d, const Pace& pace) {
-    const auto unbiased = [&](double beta) { return 1 - exp(pace.updates * std::log(beta)); };
-    const Tensor rate = d.scalar(pace.rate * sqrt(unbiased(options.beta_2)) / unbiased(options.beta_1));
-    Tensor& m = d.slot("momentum");
-    Tensor& v = d.slot("velocity");
-    m = m + (d.gradient() - m) * (1 - options.beta_1);
-    v = v + (square(d.gradient()) - v) * (1 - options.beta_2);
-    Tensor& scale = options.amsgrad ? d.slot("velocity_hat") : v;
+  const auto formula = [options](VariableUpdate& update, const StepScalars& scalars) {
+    const auto unbiased = [&](double beta) { return 1 - exp(scalars.updates * std::log(beta)); };
+    const Tensor rate =
+        update.scalar(scalars.rate * sqrt(unbiased(options.beta_2)) / unbiased(options.beta_1));
+    Tensor& m = update.slot("momentum");
+    Tensor& v = update.slot("velocity");
+    m = m + (update.gradient() - m) * (1 - options.beta_1);
+    v = v + (square(update.gradient()) - v) * (1 - options.beta_2);
+    Tensor& scale = options.amsgrad ? update.slot("velocity_hat") : v;
     if (options.amsgrad) scale = maximum(scale, v);
-    d.weights() = d.weights() - m * rate / (sqrt(scale) + options.epsilon);
+    update.weights() = update.weights() - m * rate / (sqrt(scale) + options.epsilon);
   };
-  return descend(DescentOptions::of(options), {formula});
+  return optimizer_from_rule(CommonOptimizerOptions::of(options), {formula});
 }
 
 }  // namespace
 
 Optimizer sgd(const SgdOptions& options) {
   require_decay("sgd", "a momentum", options.momentum);
-  const auto formula = [options](Descent& d, const Pace& pace) {
-    const Tensor step = d.gradient() * d.scalar(pace.rate);
+  const auto formula = [options](VariableUpdate& update, const StepScalars& scalars) {
+    const Tensor step = update.gradient() * update.scalar(scalars.rate);
     if (options.momentum == 0) {
-      d.weights() = d.weights() - step;
+      update.weights() = update.weights() - step;
       return;
     }
-    Tensor& m = d.slot("momentum");
+    Tensor& m = update.slot("momentum");
     m = m * options.momentum - step;
-    d.weights() = d.weights() + (options.nesterov ? m * options.momentum - step : m);
+    update.weights() = update.weights() + (options.nesterov ? m * options.momentum - step : m);
   };
-  return descend(DescentOptions::of(options),
-                 {formula, options.momentum == 0 ? IdleRows::stay : IdleRows::move});
+  return optimizer_from_rule(CommonOptimizerOptions::of(options),
+                             {formula, options.momentum == 0 ? UntouchedRows::stay : UntouchedRows::move});
 }
 
 Optimizer adam(const AdamOptions& options) { return any_adam("adam", options); }
@@ -71,52 +72,53 @@ Optimizer adamw(const AdamwOptions& options) { return any_adam("adamw", options)
 Optimizer adadelta(const AdadeltaOptions& options) {
   require_decay("adadelta", "rho", options.rho);
   require_not_negative("adadelta", "an epsilon", options.epsilon);
-  const auto formula = [options](Descent& d, const Pace& pace) {
-    const Tensor rate = d.scalar(pace.rate);
-    Tensor& gradients = d.slot("accumulated_grad");
-    Tensor& deltas = d.slot("accumulated_delta_var");
-    gradients = moving_average(gradients, square(d.gradient()), options.rho);
-    const Tensor delta = sqrt(deltas + options.epsilon) * d.gradient() / sqrt(gradients + options.epsilon);
+  const auto formula = [options](VariableUpdate& update, const StepScalars& scalars) {
+    const Tensor rate = update.scalar(scalars.rate);
+    Tensor& gradients = update.slot("accumulated_grad");
+    Tensor& deltas = update.slot("accumulated_delta_var");
+    gradients = moving_average(gradients, square(update.gradient()), options.rho);
+    const Tensor delta =
+        sqrt(deltas + options.epsilon) * update.gradient() / sqrt(gradients + options.epsilon);
     deltas = moving_average(deltas, square(delta), options.rho);
-    d.weights() = d.weights() - delta * rate;
+    update.weights() = update.weights() - delta * rate;
   };
-  return descend(DescentOptions::of(options), {formula});
+  return optimizer_from_rule(CommonOptimizerOptions::of(options), {formula});
 }
 
 Optimizer adagrad(const AdagradOptions& options) {
   require_not_negative("adagrad", "an initial_accumulator_value", options.initial_accumulator_value);
   require_not_negative("adagrad", "an epsilon", options.epsilon);
-  const auto formula = [options](Descent& d, const Pace& pace) {
-    const Tensor rate = d.scalar(pace.rate);
-    Tensor& squares = d.slot("accumulator", options.initial_accumulator_value);
-    squares = squares + square(d.gradient());
-    d.weights() = d.weights() - d.gradient() * rate / sqrt(squares + options.epsilon);
+  const auto formula = [options](VariableUpdate& update, const StepScalars& scalars) {
+    const Tensor rate = update.scalar(scalars.rate);
+    Tensor& squares = update.slot("accumulator", options.initial_accumulator_value);
+    squares = squares + square(update.gradient());
+    update.weights() = update.weights() - update.gradient() * rate / sqrt(squares + options.epsilon);
   };
-  return descend(DescentOptions::of(options), {formula, IdleRows::stay});
+  return optimizer_from_rule(CommonOptimizerOptions::of(options), {formula, UntouchedRows::stay});
 }
 
 Optimizer rmsprop(const RmspropOptions& options) {
   require_decay("rmsprop", "rho", options.rho);
   require_decay("rmsprop", "a momentum", options.momentum);
   require_not_negative("rmsprop", "an epsilon", options.epsilon);
-  const auto formula = [options](Descent& d, const Pace& pace) {
-    const Tensor rate = d.scalar(pace.rate);
-    Tensor& velocity = d.slot("velocity");
-    velocity = moving_average(velocity, square(d.gradient()), options.rho);
+  const auto formula = [options](VariableUpdate& update, const StepScalars& scalars) {
+    const Tensor rate = update.scalar(scalars.rate);
+    Tensor& velocity = update.slot("velocity");
+    velocity = moving_average(velocity, square(update.gradient()), options.rho);
     Tensor spread = velocity;
     if (options.centered) {
-      Tensor& average = d.slot("average_gradient");
-      average = moving_average(average, d.gradient(), options.rho);
+      Tensor& average = update.slot("average_gradient");
+      average = moving_average(average, update.gradient(), options.rho);
       spread = maximum(velocity - square(average), 0);  // rounding takes a steady gradient's below 0
     }
-    Tensor step = d.gradient() * rate / sqrt(spread + options.epsilon);
+    Tensor step = update.gradient() * rate / sqrt(spread + options.epsilon);
     if (options.momentum > 0) {
-      Tensor& momentum = d.slot("momentum");
+      Tensor& momentum = update.slot("momentum");
       step = momentum = momentum * options.momentum + step;
     }
-    d.weights() = d.weights() - step;
+    update.weights() = update.weights() - step;
   };
-  return descend(DescentOptions::of(options), {formula});
+  return optimizer_from_rule(CommonOptimizerOptions::of(options), {formula});
 }
 
 Optimizer ftrl(const FtrlOptions& options) {
@@ -131,20 +133,20 @@ Optimizer ftrl(const FtrlOptions& options) {
   require_not_negative("ftrl", "an l2_regularization_strength", l2);
   require_not_negative("ftrl", "an l2_shrinkage_regularization_strength", shrinkage);
   require_not_negative("ftrl", "a beta", options.beta);
-  const auto formula = [=](Descent& d, const Pace& pace) {
-    const Tensor rate = d.scalar(pace.rate);
-    d.only_if(greater(rate, 0));  // it divides by the rate, which a schedule may take to 0
-    Tensor& squares = d.slot("accumulator", options.initial_accumulator_value);
-    Tensor& linear = d.slot("linear");
+  const auto formula = [=](VariableUpdate& update, const StepScalars& scalars) {
+    const Tensor rate = update.scalar(scalars.rate);
+    update.only_if(greater(rate, 0));  // it divides by the rate, which a schedule may take to 0
+    Tensor& squares = update.slot("accumulator", options.initial_accumulator_value);
+    Tensor& linear = update.slot("linear");
     const Tensor before = power(squares, exponent);
-    squares = squares + square(d.gradient());
+    squares = squares + square(update.gradient());
     const Tensor after = power(squares, exponent);
-    linear = linear + (d.gradient() + d.weights() * (2 * shrinkage - (after - before) / rate));
+    linear = linear + (update.gradient() + update.weights() * (2 * shrinkage - (after - before) / rate));
     const Tensor excess = minimum(maximum(linear, -l1), l1) - linear;
     // An accumulator that starts at 0 would give 0 / 0 until its first gradient.
-    d.weights() = select(equal(excess, 0), 0, excess / ((after + options.beta) / rate + 2 * l2));
+    update.weights() = select(equal(excess, 0), 0, excess / ((after + options.beta) / rate + 2 * l2));
   };
-  return descend(DescentOptions::of(options), {formula, IdleRows::must_skip});
+  return optimizer_from_rule(CommonOptimizerOptions::of(options), {formula, UntouchedRows::must_skip});
 }
 
 }  // namespace lockstep::optimizers

@@ -12,7 +12,7 @@ schema::Fields decay_fields(const schema::Fields& own) {
   return fields;
 }
 
-Maker<LearningRate> periodic(const char* name, LearningRate (*make)(const schedules::DecayOptions&)) {
+RegistryEntry<LearningRate> periodic(const char* name, LearningRate (*make)(const schedules::DecayOptions&)) {
   return {{name, decay_fields({schema::required("decay_rate", schema::number().above(0), "Per decay_steps."),
                                flag("staircase", "Change the rate only every decay_steps.")})},
           [make](const Setting& s) {

@@ -164,20 +164,20 @@ LearningRate cosine_decay(const CosineDecayOptions& options) {
   constexpr const char* kName = "cosine_decay";
   const double length = length_of(kName, options);
   const double peak = options.warmup_target.value_or(options.initial_learning_rate);
-  const auto climb = static_cast<double>(options.warmup_steps);
+  const auto warmup_length = static_cast<double>(options.warmup_steps);
   require_not_negative(kName, "an alpha", options.alpha);
   require_not_negative(kName, "a warmup_target", peak);
-  require_not_negative(kName, "warmup_steps", climb);
+  require_not_negative(kName, "warmup_steps", warmup_length);
   // Keras ignores them in silence.
-  if (climb > 0 && !options.warmup_target) reject(kName, ": warmup_steps needs a warmup_target");
+  if (warmup_length > 0 && !options.warmup_target) reject(kName, ": warmup_steps needs a warmup_target");
   return LearningRate(
-      [options, length, peak, climb](const Tensor& step) {
-        const Tensor done = minimum(maximum(step - climb, 0) / length, 1);
+      [options, length, peak, warmup_length](const Tensor& step) {
+        const Tensor done = minimum(maximum(step - warmup_length, 0) / length, 1);
         const Tensor fall = (1 + cos(done * std::numbers::pi)) / 2;
         Tensor decayed = peak * (options.alpha + (1 - options.alpha) * fall);
-        if (climb == 0) return decayed;
+        if (warmup_length == 0) return decayed;
         const double start = options.initial_learning_rate;
-        return select(less(step, climb), start + (peak - start) * step / climb, decayed);
+        return select(less(step, warmup_length), start + (peak - start) * step / warmup_length, decayed);
       },
       end_of(options));
 }

@@ -162,21 +162,21 @@ Setting check_tagged(const Rules& rules, const Setting& value) {
 
 // How well a map fits: whether it has the tag, how familiar its keys are, and for a tie whether it could have
 // one.
-std::tuple<bool, int, bool> fit(const Rules& rules, const Setting& value) {
+std::tuple<bool, int, bool> match_score(const Rules& rules, const Setting& value) {
   const Names known = known_keys(rules);
-  int familiarity = 0;
+  int key_score = 0;
   for (const Setting::Entry& entry : value.entries()) {
     const auto is_near = [&](const std::string& key) { return resembles(entry.first, key); };
     if (has(known, entry.first)) {
-      familiarity += 3;
+      key_score += 3;
     } else if (rules.kind == Kind::map_of) {
-      familiarity += 2;
+      key_score += 2;
     } else if (std::ranges::any_of(known, is_near)) {
-      familiarity += 1;
+      key_score += 1;
     }
   }
   const bool tagged = rules.kind == Kind::tagged;
-  return {tagged && value[rules.tag], familiarity, tagged};
+  return {tagged && value[rules.tag], key_score, tagged};
 }
 
 Setting check_either(const Schema& schema, const Setting& value) {
@@ -185,8 +185,8 @@ Setting check_either(const Schema& schema, const Setting& value) {
   if (candidates.empty()) mismatch(schema, value);
   if (candidates.size() == 1) return candidates.front().check(value);
   if (value.is_map()) {
-    const auto fit_of = [&](const Schema& candidate) { return fit(candidate.rules(), value); };
-    return std::ranges::max_element(candidates, {}, fit_of)->check(value);
+    const auto score_of = [&](const Schema& candidate) { return match_score(candidate.rules(), value); };
+    return std::ranges::max_element(candidates, {}, score_of)->check(value);
   }
   for (const Schema& candidate : candidates) {
     try {

@@ -30,7 +30,7 @@ class Expander {
  public:
   Setting expand(const YamlNode& node, const Place& place, int depth) {
     if (depth > kMaxDepth) reject(place.source, ": values are nested too deeply");
-    if (alias_ != nullptr) charge(node, place);
+    if (alias_ != nullptr) count_alias_bytes(node, place);
     switch (node.form) {
       case Form::scalar: return Setting::scalar(node.text, place);
       case Form::list: return expand_list(node, place, depth + 1);
@@ -42,7 +42,7 @@ class Expander {
   }
 
  private:
-  void charge(const YamlNode& node, const Place& place) {
+  void count_alias_bytes(const YamlNode& node, const Place& place) {
     alias_bytes_ += sizeof(Setting::Entry) + node.text.size() + place.source.size() + place.key.size() +
                     place.folder.size();
     if (alias_bytes_ > kMaxAliasBytes) {

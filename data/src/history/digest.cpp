@@ -75,9 +75,9 @@ void hash_values(const Source& source, int column, Rows rows, std::span<std::uin
   }
 }
 
-/// Adds a column's term to Digest::lasting. `hashes` are those of its values.
-void add_lasting(const Source& source, int column, Rows rows, std::span<const std::uint64_t> hashes,
-                 std::vector<std::uint64_t>& sums) {
+/// Adds a column's term to Digest::stable. `hashes` are those of its values.
+void add_stable_hashes(const Source& source, int column, Rows rows, std::span<const std::uint64_t> hashes,
+                       std::vector<std::uint64_t>& sums) {
   const Column& described = source.columns()[column];
   const std::uint64_t name = hash_of(name_key(described.name));
   const auto stem = [&](std::int64_t row) {
@@ -89,21 +89,21 @@ void add_lasting(const Source& source, int column, Rows rows, std::span<const st
 
 /// Whether most stretches of the values differ from each other, and not only where a long run ends.
 bool is_irregular(std::span<const std::uint64_t> hashes) {
-  constexpr std::size_t kStretch = 16;
-  if (hashes.size() < 3 * kStretch) return false;
-  std::set<std::uint64_t> stretches;
+  constexpr std::size_t kWindow = 16;
+  if (hashes.size() < 3 * kWindow) return false;
+  std::set<std::uint64_t> windows;
   std::size_t changes = 0;
-  for (std::size_t end = kStretch; end < hashes.size(); ++end) {
-    stretches.insert(hash_of(hashes.subspan(end - kStretch, kStretch)));
+  for (std::size_t end = kWindow; end < hashes.size(); ++end) {
+    windows.insert(hash_of(hashes.subspan(end - kWindow, kWindow)));
     changes += hashes[end] != hashes[end - 1] ? 1 : 0;
   }
-  const std::size_t count = hashes.size() - kStretch;
-  return 2 * stretches.size() > count && 4 * changes > count;
+  const std::size_t count = hashes.size() - kWindow;
+  return 2 * windows.size() > count && 4 * changes > count;
 }
 
 }  // namespace
 
-bool is_lasting(const Source& source, int column) {
+bool is_stable_column(const Source& source, int column) {
   const Column& described = source.columns()[column];
   const ColumnProfile* profile = column_profile(source, column);
   return profile != nullptr ? !profile->unnamed && (profile->whole || described.is_text)
@@ -127,7 +127,7 @@ Digest digest_of(const Source& source, std::span<const int> key_columns, bool wi
   std::vector<std::uint64_t> name_in_part(columns.size());
   if (with_parts) {
     digest.parts.resize(kParts);
-    digest.lasting.resize(source.rows());
+    digest.stable.resize(source.rows());
   }
   for (std::size_t at = 0; with_parts && at < key_columns.size(); ++at) {
     const int column = key_columns[at];
@@ -142,7 +142,8 @@ Digest digest_of(const Source& source, std::span<const int> key_columns, bool wi
     hashes.resize(rows.size());
     for (int column = 0; column < std::ssize(columns); ++column) {
       hash_values(source, column, rows, hashes);
-      if (with_parts && is_lasting(source, column)) add_lasting(source, column, rows, hashes, digest.lasting);
+      if (with_parts && is_stable_column(source, column))
+        add_stable_hashes(source, column, rows, hashes, digest.stable);
       std::vector<std::uint64_t>& first = first_hashes[column];
       std::copy_n(hashes.begin(), std::min(hashes.size(), kFirstRows - first.size()),
                   std::back_inserter(first));

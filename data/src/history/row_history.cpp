@@ -15,8 +15,8 @@ namespace lockstep::detail::inline libdata {
 namespace {
 
 /// What a model has had of a row. A group of rows has the greatest of theirs.
-enum class Past : std::uint8_t { unseen, held, trained };
-using Pasts = std::vector<Past>;
+enum class RowUse : std::uint8_t { unseen, held, trained };
+using RowUses = std::vector<RowUse>;
 
 /// For each row the number of its group, counted in the order in which they first occur.
 std::vector<std::size_t> groups_of(const Keys& keys) {
@@ -35,11 +35,11 @@ HeldRows for_each_row(const HeldRows& held_groups, const std::vector<std::size_t
   return held;
 }
 
-Past past_at(const RowHistory& history, std::size_t row) {
-  return history.held[row % history.held.size()] ? Past::held : Past::trained;
+RowUse use_of_row(const RowHistory& history, std::size_t row) {
+  return history.held[row % history.held.size()] ? RowUse::held : RowUse::trained;
 }
 
-bool is_most(std::int64_t part, std::int64_t whole) { return 2 * part > whole; }
+bool is_majority(std::int64_t part, std::int64_t whole) { return 2 * part > whole; }
 
 std::int64_t unchanged_columns(const RowHistory& before, const RowHistory& now) {
   if (before.rows != now.rows) return 0;
@@ -56,21 +56,21 @@ bool has_comparable_keys(const RowHistory& before, const RowHistory& now) {
 /// Whether cells or columns were edited, and every row is still in its place.
 bool is_edited_in_place(const RowHistory& before, const RowHistory& now) {
   if (before.rows != now.rows) return false;
-  if (is_most(unchanged_columns(before, now), std::ssize(before.columns))) return true;
+  if (is_majority(unchanged_columns(before, now), std::ssize(before.columns))) return true;
   if (!has_comparable_keys(before, now)) return false;
-  return is_most(std::transform_reduce(before.keys.begin(), before.keys.end(), now.keys.begin(),
-                                       std::int64_t{0}, std::plus(), std::equal_to()),
-                 now.rows);
+  return is_majority(std::transform_reduce(before.keys.begin(), before.keys.end(), now.keys.begin(),
+                                           std::int64_t{0}, std::plus(), std::equal_to()),
+                     now.rows);
 }
 
-Pasts by_position(const RowHistory& before, std::size_t count) {
-  Pasts pasts(count);
-  for (std::size_t row = 0; row < count; ++row) pasts[row] = past_at(before, row);
-  return pasts;
+RowUses by_position(const RowHistory& before, std::size_t count) {
+  RowUses uses(count);
+  for (std::size_t row = 0; row < count; ++row) uses[row] = use_of_row(before, row);
+  return uses;
 }
 
 /// Equal rows may have been on both sides. As many of them as were held out then are again.
-Pasts by_key(const RowHistory& before, const Keys& keys) {
+RowUses by_key(const RowHistory& before, const Keys& keys) {
   struct Copies {
     std::int32_t held = 0;
     bool trained = false;
@@ -79,20 +79,20 @@ Pasts by_key(const RowHistory& before, const Keys& keys) {
   for (const std::uint64_t key : before.former_keys) known[key].trained = true;
   for (std::size_t row = 0; row < before.keys.size(); ++row) {
     Copies& copies = known[before.keys[row]];
-    copies.held += past_at(before, row) == Past::held ? 1 : 0;
-    copies.trained = copies.trained || past_at(before, row) == Past::trained;
+    copies.held += use_of_row(before, row) == RowUse::held ? 1 : 0;
+    copies.trained = copies.trained || use_of_row(before, row) == RowUse::trained;
   }
-  Pasts pasts;
-  pasts.reserve(keys.size());
+  RowUses uses;
+  uses.reserve(keys.size());
   for (const std::uint64_t key : keys) {
     const auto found = known.find(key);
     if (found == known.end()) {
-      pasts.push_back(Past::unseen);
+      uses.push_back(RowUse::unseen);
     } else {
-      pasts.push_back(found->second.held-- > 0 || !found->second.trained ? Past::held : Past::trained);
+      uses.push_back(found->second.held-- > 0 || !found->second.trained ? RowUse::held : RowUse::trained);
     }
   }
-  return pasts;
+  return uses;
 }
 
 /// The rows of `before` whose keys are not in `now`.
@@ -106,47 +106,47 @@ std::vector<std::size_t> lost_rows(const RowHistory& before, const RowHistory& n
 }
 
 /// Different rows may be equal in a part, so each has the greatest past of those.
-void raise_by_part(const RowHistory& before, const Keys& then, const Keys& now, Pasts& pasts) {
-  std::unordered_map<std::uint64_t, Past> known;
+void merge_uses_by_part(const RowHistory& before, const Keys& then, const Keys& now, RowUses& uses) {
+  std::unordered_map<std::uint64_t, RowUse> known;
   for (std::size_t row = 0; row < then.size(); ++row)
-    known[then[row]] = std::max(known[then[row]], past_at(before, row));
+    known[then[row]] = std::max(known[then[row]], use_of_row(before, row));
   for (std::size_t row = 0; row < now.size(); ++row) {
     if (const auto found = known.find(now[row]); found != known.end())
-      pasts[row] = std::max(pasts[row], found->second);
+      uses[row] = std::max(uses[row], found->second);
   }
 }
 
 /// An added row that repeats an earlier one in a part that tells rows apart is that row, written otherwise.
-void recognise_near_copies(const RowHistory& before, const RowHistory& now, Pasts& pasts) {
-  if (before.parts.size() != now.parts.size() || std::ranges::count(pasts, Past::unseen) == 0) return;
+void recognise_near_copies(const RowHistory& before, const RowHistory& now, RowUses& uses) {
+  if (before.parts.size() != now.parts.size() || std::ranges::count(uses, RowUse::unseen) == 0) return;
   const std::int64_t distinct = distinct_count(before.keys);
-  Pasts of_parts(pasts.size(), Past::unseen);
+  RowUses of_parts(uses.size(), RowUse::unseen);
   for (std::size_t part = 0; part < now.parts.size(); ++part) {
     if (100 * distinct_count(before.parts[part]) >= 99 * distinct)
-      raise_by_part(before, before.parts[part], now.parts[part], of_parts);
+      merge_uses_by_part(before, before.parts[part], now.parts[part], of_parts);
   }
-  for (std::size_t row = 0; row < pasts.size(); ++row) {
-    if (pasts[row] == Past::unseen) pasts[row] = of_parts[row];
+  for (std::size_t row = 0; row < uses.size(); ++row) {
+    if (uses[row] == RowUse::unseen) uses[row] = of_parts[row];
   }
 }
 
-Pasts recognise_by_key(const RowHistory& before, const RowHistory& now, Descent descent) {
-  Pasts pasts = by_key(before, now.keys);
+RowUses recognise_by_key(const RowHistory& before, const RowHistory& now, Descent descent) {
+  RowUses uses = by_key(before, now.keys);
   const std::vector<std::size_t> lost = lost_rows(before, now);
   const bool in_place = is_edited_in_place(before, now);
   bool has_lost_trained_rows = false;
   for (const std::size_t row : lost) {
-    if (in_place && pasts[row] == Past::unseen) {
-      pasts[row] = past_at(before, row);
-    } else if (past_at(before, row) == Past::trained) {
+    if (in_place && uses[row] == RowUse::unseen) {
+      uses[row] = use_of_row(before, row);
+    } else if (use_of_row(before, row) == RowUse::trained) {
       has_lost_trained_rows = true;
     }
   }
-  const bool is_other_data = descent == Descent::warm_start && is_most(std::ssize(lost), before.rows);
-  if (is_other_data) return pasts;
-  if (has_lost_trained_rows) std::ranges::replace(pasts, Past::unseen, Past::trained);
-  recognise_near_copies(before, now, pasts);
-  return pasts;
+  const bool is_other_data = descent == Descent::warm_start && is_majority(std::ssize(lost), before.rows);
+  if (is_other_data) return uses;
+  if (has_lost_trained_rows) std::ranges::replace(uses, RowUse::unseen, RowUse::trained);
+  recognise_near_copies(before, now, uses);
+  return uses;
 }
 
 /// The values that occur exactly once in each.
@@ -161,8 +161,8 @@ std::int64_t unique_matches(const Keys& before, const Keys& now) {
 
 /// Whether one part of the key names the same rows in both. Of the values that occur once in a sample, chance
 /// puts at most 37% once into another, so it takes more than half of all rows of the smaller.
-bool names_same_rows(const Keys& before, const Keys& now) {
-  return is_most(unique_matches(before, now), std::min(std::ssize(before), std::ssize(now)));
+bool identifies_same_rows(const Keys& before, const Keys& now) {
+  return is_majority(unique_matches(before, now), std::min(std::ssize(before), std::ssize(now)));
 }
 
 /// Whether a table is the earlier one with other fractions, as after rounding. Row numbers and a label match
@@ -174,69 +174,70 @@ bool has_same_exact_cells(const RowHistory& before, const RowHistory& now) {
 bool has_lost_trained_rows(const RowHistory& before, const Keys& then, const Keys& now) {
   const std::unordered_set<std::uint64_t> present(now.begin(), now.end());
   for (std::size_t row = 0; row < then.size(); ++row) {
-    if (past_at(before, row) == Past::trained && !present.contains(then[row])) return true;
+    if (use_of_row(before, row) == RowUse::trained && !present.contains(then[row])) return true;
   }
   return false;
 }
 
 /// For data in which most rows have changed: by the columns that have not. Empty if none tells the rows.
-std::optional<Pasts> recognise_by_parts(const RowHistory& before, const std::vector<Keys>& earlier,
-                                        const std::vector<Keys>& parts) {
-  std::optional<Pasts> pasts;
+std::optional<RowUses> recognise_by_parts(const RowHistory& before, const std::vector<Keys>& earlier,
+                                          const std::vector<Keys>& parts) {
+  std::optional<RowUses> uses;
   bool has_lost_rows = true;
   for (const Keys& then : earlier) {
     for (const Keys& part : parts) {
-      if (!names_same_rows(then, part)) continue;
-      if (!pasts) pasts.emplace(part.size(), Past::unseen);
-      raise_by_part(before, then, part, *pasts);
+      if (!identifies_same_rows(then, part)) continue;
+      if (!uses) uses.emplace(part.size(), RowUse::unseen);
+      merge_uses_by_part(before, then, part, *uses);
       has_lost_rows = has_lost_rows && has_lost_trained_rows(before, then, part);
     }
   }
-  if (pasts && has_lost_rows) std::ranges::replace(*pasts, Past::unseen, Past::trained);
-  return pasts;
+  if (uses && has_lost_rows) std::ranges::replace(*uses, RowUse::unseen, RowUse::trained);
+  return uses;
 }
 
 /// Such as labels in no order, beside features that were all rescaled.
-bool shares_telling_column(const RowHistory& before, const RowHistory& now) {
-  return before.rows == now.rows && std::ranges::find_first_of(before.telling_columns, now.telling_columns) !=
-                                        before.telling_columns.end();
+bool shares_distinctive_column(const RowHistory& before, const RowHistory& now) {
+  return before.rows == now.rows &&
+         std::ranges::find_first_of(before.distinctive_columns, now.distinctive_columns) !=
+             before.distinctive_columns.end();
 }
 
 bool finds_most_keys(const RowHistory& before, const RowHistory& now) {
   return has_comparable_keys(before, now) &&
-         is_most(before.rows - std::ssize(lost_rows(before, now)), std::min(before.rows, now.rows));
+         is_majority(before.rows - std::ssize(lost_rows(before, now)), std::min(before.rows, now.rows));
 }
 
 /// Numbers may have been given anew, or to other pictures. So they count only if all are as they were, and
 /// then keep the sides of a warm start without refusing one.
-bool names_tell_pictures(const RowHistory& before, const RowHistory& now, const Source& source,
-                         Descent descent) {
-  if (!has_counted_names(source)) return true;
+bool file_names_identify_rows(const RowHistory& before, const RowHistory& now, const Source& source,
+                              Descent descent) {
+  if (!has_numbered_file_names(source)) return true;
   return before.file_names == now.file_names && (descent == Descent::resume || now.share <= before.share);
 }
 
 /// For data of which most keys are not found, and most columns have changed. Empty if nothing tells its rows.
-std::optional<Pasts> recognise_rewritten(const RowHistory& before, const RowHistory& now,
-                                         const Source& source, Descent descent) {
-  std::optional<Pasts> pasts = recognise_by_parts(before, before.parts, now.parts);
-  if (!pasts) pasts = recognise_by_parts(before, complements(before.parts), complements(now.parts));
-  if (!pasts && names_tell_pictures(before, now, source, descent))
-    pasts = recognise_by_parts(before, {before.file_names}, {now.file_names});
+std::optional<RowUses> recognise_rewritten(const RowHistory& before, const RowHistory& now,
+                                           const Source& source, Descent descent) {
+  std::optional<RowUses> uses = recognise_by_parts(before, before.parts, now.parts);
+  if (!uses) uses = recognise_by_parts(before, complements(before.parts), complements(now.parts));
+  if (!uses && file_names_identify_rows(before, now, source, descent))
+    uses = recognise_by_parts(before, {before.file_names}, {now.file_names});
   // The classes of a folder are sorted, and so stay as they are while its pictures move.
   const bool keeps_half = descent == Descent::resume && now.file_names.empty() &&
                           2 * unchanged_columns(before, now) >= std::ssize(before.columns);
-  if (!pasts && !now.keys.empty() && (keeps_half || shares_telling_column(before, now)))
-    pasts = by_position(before, now.keys.size());
-  if (pasts && has_comparable_keys(before, now))  // whole keys know the rows that have left and come back
-    std::ranges::transform(*pasts, by_key(before, now.keys), pasts->begin(), std::ranges::max);
-  return pasts;
+  if (!uses && !now.keys.empty() && (keeps_half || shares_distinctive_column(before, now)))
+    uses = by_position(before, now.keys.size());
+  if (uses && has_comparable_keys(before, now))  // whole keys know the rows that have left and come back
+    std::ranges::transform(*uses, by_key(before, now.keys), uses->begin(), std::ranges::max);
+  return uses;
 }
 
 /// Like HeldRows, it repeats over data that has no keys. It is empty if such data is another data set.
-Pasts recognise(const RowHistory& before, const RowHistory& now, const Source& source, Descent descent) {
+RowUses recognise(const RowHistory& before, const RowHistory& now, const Source& source, Descent descent) {
   if (!finds_most_keys(before, now) && !is_edited_in_place(before, now)) {
-    if (std::optional<Pasts> pasts = recognise_rewritten(before, now, source, descent))
-      return std::move(*pasts);
+    if (std::optional<RowUses> uses = recognise_rewritten(before, now, source, descent))
+      return std::move(*uses);
   }
   if (has_comparable_keys(before, now)) return recognise_by_key(before, now, descent);
   const std::size_t count = now.keys.empty() ? before.held.size() : now.keys.size();
@@ -244,21 +245,21 @@ Pasts recognise(const RowHistory& before, const RowHistory& now, const Source& s
   const std::int64_t shared = std::ranges::count_if(
       before.columns, [&](const auto& column) { return now.columns.contains(column.first); });
   // With several parts that tell the rows apart, one would have outlived the change of columns.
-  const auto tells_rows = [](const Keys& part) { return names_same_rows(part, part); };
-  const bool is_other_data = !is_most(shared, std::ssize(before.columns)) ||
-                             (!now.parts.empty() && std::ranges::count_if(before.parts, tells_rows) > 2);
-  if (descent == Descent::resume || !is_other_data) return Pasts(count, Past::trained);
+  const auto identifies_rows = [](const Keys& part) { return identifies_same_rows(part, part); };
+  const bool is_other_data = !is_majority(shared, std::ssize(before.columns)) ||
+                             (!now.parts.empty() && std::ranges::count_if(before.parts, identifies_rows) > 2);
+  if (descent == Descent::resume || !is_other_data) return RowUses(count, RowUse::trained);
   return by_key(before, now.keys);  // which finds the rows of a model further up the chain
 }
 
 /// Up to `wanted` of the rows: first those that were held out, and then unseen ones.
-HeldRows choose(const Pasts& pasts, std::int64_t wanted, bool keep_all_held, std::int64_t seed) {
-  std::vector<std::int64_t> order(pasts.size());
+HeldRows choose_held_rows(const RowUses& uses, std::int64_t wanted, bool keep_all_held, std::int64_t seed) {
+  std::vector<std::int64_t> order(uses.size());
   permute(order, draw_key("holdout", seed));
-  HeldRows held(pasts.size());
-  for (const Past past : {Past::held, Past::unseen}) {
+  HeldRows held(uses.size());
+  for (const RowUse use : {RowUse::held, RowUse::unseen}) {
     for (const std::int64_t row : order) {
-      if (pasts[row] != past || (wanted <= 0 && !(keep_all_held && past == Past::held))) continue;
+      if (uses[row] != use || (wanted <= 0 && !(keep_all_held && use == RowUse::held))) continue;
       held[row] = true;
       --wanted;
     }
@@ -267,12 +268,12 @@ HeldRows choose(const Pasts& pasts, std::int64_t wanted, bool keep_all_held, std
 }
 
 /// A holdout may shrink with the edits of its file, but not to less than half.
-HeldRows held_again(const Pasts& pasts, const RowHistory& before, const RowHistory& now) {
-  const auto count = std::ssize(pasts);
+HeldRows redraw_holdout(const RowUses& uses, const RowHistory& before, const RowHistory& now) {
+  const auto count = std::ssize(uses);
   const auto share_of = [&](double share) { return std::llround(share * static_cast<double>(count)); };
   const std::int64_t wanted =
       std::max<std::int64_t>(std::min<std::int64_t>(share_of(now.share), count - 1), 1);
-  HeldRows held = choose(pasts, wanted, now.share >= before.share, now.seed);
+  HeldRows held = choose_held_rows(uses, wanted, now.share >= before.share, now.seed);
   const std::int64_t found = std::ranges::count(held, true);
   if (now.share > before.share && found < wanted) {
     reject("a share of ", now.share,
@@ -290,18 +291,18 @@ HeldRows held_again(const Pasts& pasts, const RowHistory& before, const RowHisto
   return held;
 }
 
-HeldRows groups_held_again(const Pasts& pasts, const RowHistory& before, const RowHistory& now) {
+HeldRows redraw_grouped_holdout(const RowUses& uses, const RowHistory& before, const RowHistory& now) {
   const std::vector<std::size_t> groups = groups_of(now.keys);
-  Pasts of_groups(std::ranges::max(groups) + 1, Past::unseen);
+  RowUses of_groups(std::ranges::max(groups) + 1, RowUse::unseen);
   for (std::size_t row = 0; row < groups.size(); ++row)
-    of_groups[groups[row]] = std::max(of_groups[groups[row]], pasts[row]);
-  return for_each_row(held_again(of_groups, before, now), groups);
+    of_groups[groups[row]] = std::max(of_groups[groups[row]], uses[row]);
+  return for_each_row(redraw_holdout(of_groups, before, now), groups);
 }
 
 Keys former_keys(const RowHistory& before, const RowHistory& now) {
   Keys keys = before.former_keys;
   for (const std::size_t row : lost_rows(before, now)) {
-    if (past_at(before, row) == Past::trained) keys.push_back(before.keys[row]);
+    if (use_of_row(before, row) == RowUse::trained) keys.push_back(before.keys[row]);
   }
   std::ranges::sort(keys);
   keys.erase(std::ranges::unique(keys).begin(), keys.end());
@@ -335,9 +336,9 @@ void hold_out_after(RowHistory& now, const Source& source, double share, const R
     return;
   }
   if (descent == Descent::warm_start && has_same_exact_cells(before, now)) descent = Descent::resume;
-  const Pasts pasts = recognise(before, now, source, descent);
-  if (pasts.empty()) return hold_out_afresh(now, source, share, before.seed);
-  now.held = now.grouped ? groups_held_again(pasts, before, now) : held_again(pasts, before, now);
+  const RowUses uses = recognise(before, now, source, descent);
+  if (uses.empty()) return hold_out_afresh(now, source, share, before.seed);
+  now.held = now.grouped ? redraw_grouped_holdout(uses, before, now) : redraw_holdout(uses, before, now);
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -17,7 +17,7 @@ namespace lockstep::detail::inline libdata {
 namespace {
 
 /// An index such as pandas writes, which changes in every row below an edit.
-bool counts_rows(const Source& source, int column) {
+bool is_row_index(const Source& source, int column) {
   constexpr std::int64_t kCheckedRows = 64;
   const ColumnProfile* profile = column_profile(source, column);
   if (profile == nullptr) return false;
@@ -41,7 +41,7 @@ std::vector<int> own_key_columns(const Source& source) {
   std::vector<int> columns;
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
     if (source.columns()[column].is_file) return {column};
-    if (!counts_rows(source, column)) columns.push_back(column);
+    if (!is_row_index(source, column)) columns.push_back(column);
   }
   return columns.empty() ? std::vector{0} : columns;
 }
@@ -56,10 +56,10 @@ std::vector<int> key_columns(const Source& source, const std::vector<std::string
 
 /// Those that count the rows under a name. They may be numbered anew, but may also be all that tells two
 /// apart.
-std::vector<int> named_counters(const Source& source, const std::vector<int>& keys) {
+std::vector<int> named_row_indices(const Source& source, const std::vector<int>& keys) {
   std::vector<int> columns;
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
-    if (std::ranges::count(keys, column) == 0 && counts_rows(source, column) &&
+    if (std::ranges::count(keys, column) == 0 && is_row_index(source, column) &&
         !column_profile(source, column)->unnamed)
       columns.push_back(column);
   }
@@ -68,8 +68,8 @@ std::vector<int> named_counters(const Source& source, const std::vector<int>& ke
 
 /// Whether equal rows are copies of one example. Columns of few values also agree by chance, in separate
 /// examples. Those repeat often, or many more rows agree in all but the label.
-bool are_copies(const Source& source, const std::vector<int>& keys, const Digest& digest,
-                std::int64_t distinct) {
+bool has_true_duplicates(const Source& source, const std::vector<int>& keys, const Digest& digest,
+                         std::int64_t distinct) {
   constexpr std::int64_t kUsualCopies = 4;  // on average
   constexpr std::int64_t kManyArrays = 100;
   const auto has_key = [&](std::size_t axes, std::int64_t elements) {
@@ -78,13 +78,13 @@ bool are_copies(const Source& source, const std::vector<int>& keys, const Digest
       return dims.size() >= axes && element_count(dims) >= elements;
     });
   };
-  const auto tells_rows = [&](const Keys& part) { return 10 * distinct_count(part) >= 9 * distinct; };
+  const auto identifies_rows = [&](const Keys& part) { return 10 * distinct_count(part) >= 9 * distinct; };
   if (has_key(2, 16)) return distinct > 1;  // pictures
   const bool repeats_little = distinct * kUsualCopies >= source.rows();
   if (has_key(1, 4))
-    return (repeats_little || distinct >= kManyArrays) && std::ranges::any_of(digest.parts, tells_rows);
+    return (repeats_little || distinct >= kManyArrays) && std::ranges::any_of(digest.parts, identifies_rows);
   return repeats_little && digest.parts.size() > 1 &&
-         std::ranges::all_of(complements(digest.parts), tells_rows);
+         std::ranges::all_of(complements(digest.parts), identifies_rows);
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ std::int64_t distinct_count(Keys keys) {
   return std::ranges::unique(keys).begin() - keys.begin();
 }
 
-bool has_counted_names(const Source& source) {
+bool has_numbered_file_names(const Source& source) {
   const auto files = std::ranges::find_if(source.columns(), &Column::is_file);
   if (files == source.columns().end()) return false;
   std::int64_t counted = 0;
@@ -126,13 +126,13 @@ RowHistory survey_rows(const Source& source, const std::vector<std::string>& ear
   std::vector<int> keys = history.grouped || source.rows() <= RowHistory::kMostKeys
                               ? key_columns(source, earlier_key_columns)
                               : std::vector<int>();
-  const bool with_parts = source.rows() <= RowHistory::kMostParted;
+  const bool with_parts = source.rows() <= RowHistory::kMaxRowsWithParts;
   Digest digest = digest_of(source, keys, with_parts);
   const std::int64_t distinct = distinct_count(digest.rows);
   const bool has_equal_rows = distinct < std::ssize(digest.rows);
-  if (has_equal_rows && are_copies(source, keys, digest, distinct)) {
+  if (has_equal_rows && has_true_duplicates(source, keys, digest, distinct)) {
     history.grouped = true;
-  } else if (const std::vector<int> counters = named_counters(source, keys);
+  } else if (const std::vector<int> counters = named_row_indices(source, keys);
              earlier_key_columns.empty() && !counters.empty() && has_equal_rows) {
     keys.insert(keys.end(), counters.begin(), counters.end());
     digest = digest_of(source, keys, with_parts);
@@ -142,17 +142,17 @@ RowHistory survey_rows(const Source& source, const std::vector<std::string>& ear
   for (std::size_t column = 0; column < digest.columns.size(); ++column)
     history.columns[name_key(source.columns()[column].name)] += digest.columns[column];
   history.parts = std::move(digest.parts);
-  bool has_telling_cells = false;
+  bool has_distinctive_cells = false;
   for (const int column : keys) {
     history.key_columns.push_back(name_key(source.columns()[column].name));
-    if (!digest.irregular[column] || counts_rows(source, column)) continue;
-    history.telling_columns.push_back(digest.columns[column]);
-    has_telling_cells = has_telling_cells || is_lasting(source, column);
+    if (!digest.irregular[column] || is_row_index(source, column)) continue;
+    history.distinctive_columns.push_back(digest.columns[column]);
+    has_distinctive_cells = has_distinctive_cells || is_stable_column(source, column);
   }
   if (std::ranges::any_of(source.columns(), &Column::is_file)) {
-    history.file_names = std::move(digest.lasting);
-  } else if (has_telling_cells) {
-    history.exact_cells = std::move(digest.lasting);
+    history.file_names = std::move(digest.stable);
+  } else if (has_distinctive_cells) {
+    history.exact_cells = std::move(digest.stable);
   }
   return history;
 }

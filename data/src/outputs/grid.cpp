@@ -13,8 +13,8 @@ namespace {
 using Colour = std::array<std::uint8_t, 3>;
 using Lines = std::vector<std::u32string>;
 
-constexpr Colour kPaper = {250, 250, 248};
-constexpr Colour kInk = {40, 44, 52};
+constexpr Colour kBackground = {250, 250, 248};
+constexpr Colour kTextColour = {40, 44, 52};
 constexpr double kAspect = 1.6;  // width over height, as of a screen
 constexpr std::int64_t kMostPixels = 1 << 28;
 constexpr std::size_t kFewestCharacters = 8;  // on a line of a label
@@ -109,7 +109,7 @@ Layout choose_layout(const Metrics& metrics, const std::vector<std::string>& lab
 class Canvas {
  public:
   Canvas(std::int64_t height, std::int64_t width) : picture_(DType::uint8, {height, width, 3}) {
-    fill(0, 0, height, width, kPaper);
+    fill(0, 0, height, width, kBackground);
   }
 
   void draw_line(std::int64_t top, std::int64_t left, const std::u32string& line, const Metrics& metrics) {
@@ -117,7 +117,8 @@ class Canvas {
     for (const char32_t character : line) {
       for (int row = 0; row < kGlyphHeight; ++row) {
         for (int column = 0; column < kGlyphWidth; ++column) {
-          if (glyph_dot(character, row, column)) fill(top + row * dot, left + column * dot, dot, dot, kInk);
+          if (glyph_dot(character, row, column))
+            fill(top + row * dot, left + column * dot, dot, dot, kTextColour);
         }
       }
       left += metrics.advance();

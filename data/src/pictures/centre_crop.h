@@ -5,7 +5,7 @@
 namespace lockstep::detail::inline libdata {
 
 /// While it lives, this thread reads picture files outside training as the centre of a larger picture. Like
-/// TrainingDraw, it passes through every adapter.
+/// AugmentationSeed, it passes through every adapter.
 class CentreCrop {
  public:
   explicit CentreCrop(std::int64_t margin) { slot() = margin; }

@@ -21,9 +21,9 @@ Decoded decode_webp(std::string_view bytes);
 /// Rejects a size beyond the limit, which a decoder does before it takes memory for it.
 void check_size(PictureSize size);
 
-constexpr std::uint16_t widened(std::uint8_t level) { return level * 257; }
+constexpr std::uint16_t to_16_bit(std::uint8_t level) { return level * 257; }
 
 /// Turns a picture as the orientation in `exif` says. EXIF that cannot be read says nothing.
-Picture upright(Picture picture, std::string_view exif);
+Picture apply_exif_orientation(Picture picture, std::string_view exif);
 
 }  // namespace lockstep::detail::inline libdata

@@ -39,8 +39,8 @@ class EmbeddingSource final : public SourceAdapter {
     for (std::int64_t row = 0; row < rows(); ++row) {
       const auto found = places.find(key_of(text(0, row)));
       if (found == places.end()) {
-        reject(locate(0, row), ": the caption ", shown(text(0, row)), " is not in ", captions_beside(file),
-               "; make the embeddings again");
+        reject(locate(0, row), ": the caption ", quoted_excerpt(text(0, row)), " is not in ",
+               captions_beside(file), "; make the embeddings again");
       }
       places_.push_back(found->second);
     }
@@ -62,7 +62,7 @@ class EmbeddingSource final : public SourceAdapter {
 
 }  // namespace
 
-SourcePtr embedded(SourcePtr captions, const std::filesystem::path& file) {
+SourcePtr caption_embeddings(SourcePtr captions, const std::filesystem::path& file) {
   return std::make_shared<EmbeddingSource>(std::move(captions), file);
 }
 

@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <map>
 
+#include "augmentation_seed.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "pictures/centre_crop.h"
 #include "pictures/embeddings.h"
 #include "pictures/layouts.h"
 #include "pictures/picture_files.h"
-#include "training_draw.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -40,7 +40,7 @@ class PictureSource final : public Source {
 
   void read(int column, Rows rows, Array& out) const override {
     check_read(*this, column, rows, out);
-    const std::optional<std::uint64_t> key = TrainingDraw::key();
+    const std::optional<std::uint64_t> key = AugmentationSeed::key();
     std::vector<PictureFiles::Request> requests;
     for (const std::int64_t row : rows)
       requests.push_back(
@@ -108,7 +108,7 @@ SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data
       std::make_unique<PictureFiles>(std::move(paths), pictures, options.random_flip, options.random_crop);
   const std::vector<std::string> faults = files->faults(options.check_pixels || options.skip_broken);
 
-  FolderEntries sound;
+  FolderEntries readable;
   std::vector<std::int64_t> file_of_row;
   std::vector<std::string> broken;
   std::vector<bool> reported(faults.size());
@@ -116,14 +116,14 @@ SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data
     const std::int64_t file = numbers[entry.file_name];
     if (faults[file].empty()) {
       file_of_row.push_back(file);
-      sound.push_back(std::move(entry));
+      readable.push_back(std::move(entry));
     } else if (!reported[file]) {
       reported[file] = true;
       broken.push_back(cat(entry.place, entry.place.empty() ? "" : ": ", faults[file]));
     }
   }
-  if (sound.empty() || (!broken.empty() && !options.skip_broken)) {
-    reject(listed(broken), sound.empty() || !options.check_pixels
+  if (readable.empty() || (!broken.empty() && !options.skip_broken)) {
+    reject(listed(broken), readable.empty() || !options.check_pixels
                                ? ""
                                : "\n  skip_broken: true would leave out what cannot be read");
   }
@@ -132,7 +132,7 @@ SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data
                                    counted(std::ssize(faults), "picture"), ":\n  ", listed(broken)),
                                LogLevel::warning);
   }
-  listing.entries = std::move(sound);
+  listing.entries = std::move(readable);
   return std::make_shared<PictureSource>(folder, std::move(files), std::move(file_of_row),
                                          options.random_crop);
 }
@@ -151,7 +151,7 @@ SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& pictures
   if (text == Text::classes) parts.push_back({"label", entries, true});
   if (text == Text::captions)
     parts.push_back(
-        {"caption", options.embeddings.empty() ? entries : embedded(entries, options.embeddings)});
+        {"caption", options.embeddings.empty() ? entries : caption_embeddings(entries, options.embeddings)});
   return std::make_shared<NotedSource>(join_columns(std::move(parts)), std::move(notes));
 }
 

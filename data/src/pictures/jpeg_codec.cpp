@@ -63,8 +63,8 @@ class JpegDecoder {
 
   /// Leaving out the finest frequencies is much quicker than decoding and then averaging them.
   void choose_output(std::int64_t least_side) {
-    const bool has_inks = jpeg_.jpeg_color_space == JCS_CMYK || jpeg_.jpeg_color_space == JCS_YCCK;
-    jpeg_.out_color_space = has_inks ? JCS_CMYK : JCS_RGB;
+    const bool is_cmyk = jpeg_.jpeg_color_space == JCS_CMYK || jpeg_.jpeg_color_space == JCS_YCCK;
+    jpeg_.out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
     const std::int64_t side = std::min(jpeg_.image_height, jpeg_.image_width);
     jpeg_.scale_num = jpeg_.scale_denom = 1;
     while (least_side > 0 && jpeg_.scale_denom < 8 && side >= 2 * least_side * jpeg_.scale_denom)
@@ -84,7 +84,7 @@ class JpegDecoder {
         // Inks are stored as the light that they leave, after Adobe.
         const int left_by_black = channels == 4 ? at[3] : 255;
         const auto level = [&](int channel) {
-          return static_cast<std::uint16_t>(widened(at[channel]) * left_by_black / 255);
+          return static_cast<std::uint16_t>(to_16_bit(at[channel]) * left_by_black / 255);
         };
         picture.pixels.push_back({level(0), level(1), level(2), 0xFFFF});
       }

@@ -62,7 +62,7 @@ std::string inside_folder(const std::string& file_name) {
   const fs::path name = fs::path(file_name).lexically_normal();
   if (name.empty() || name.is_absolute() || *name.begin() == ".." ||
       file_name.find('\0') != std::string::npos)
-    reject("file_name: found ", shown(file_name), ", expected a path inside the folder");
+    reject("file_name: found ", quoted_excerpt(file_name), ", expected a path inside the folder");
   return name;
 }
 
@@ -91,7 +91,7 @@ FolderEntries read_metadata_csv(const fs::path& path) {
   read_text_file(path);  // no `encoding` applies to this file, so its faults must not name that key
   SpillStore spill(kChunkBytes);
   TextFile file(path, "", spill, kChunkBytes);
-  const Sample sample = take_sample(file, {.skip_lines = 0});
+  const Sample sample = sample_csv(file, {.skip_lines = 0});
   const std::vector<std::string>& header = sample.rows.front().cells;
   const NameIndex columns(header);
   const auto column_of = [&](const char* name) {
@@ -107,7 +107,8 @@ FolderEntries read_metadata_csv(const fs::path& path) {
     if (row->cells.size() != std::max(header.size(), sample.width) ||
         !std::ranges::all_of(std::span(row->cells).subspan(header.size()), &std::string_view::empty)) {
       reject_line(file, row->place.line, "found ", counted(std::ssize(row->cells), "cell"), ", expected ",
-                  header.size(), ": ", shown(trimmed(row->raw)), "; quote a cell that holds the separator");
+                  header.size(), ": ", quoted_excerpt(trimmed(row->raw)),
+                  "; quote a cell that holds the separator");
     }
     const std::string place = cat(path, ": line ", row->place.line, ", column '", header[name], '\'');
     entries.push_back({located(place, [&] { return inside_folder(std::string(row->cells[name])); }),

@@ -29,7 +29,7 @@ std::uint32_t orientation_in(std::string_view exif) {
 
 }  // namespace
 
-Picture upright(Picture picture, std::string_view exif) {
+Picture apply_exif_orientation(Picture picture, std::string_view exif) {
   const std::uint32_t orientation = orientation_in(exif);
   if (orientation <= kUpright || orientation > 8) return picture;
   // Which way the stored rows and columns are read.

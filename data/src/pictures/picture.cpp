@@ -67,7 +67,7 @@ Picture decode_picture(const InputFile& file, const std::string& bytes, std::int
            : format == Format::jpeg ? decode_jpeg(bytes, least_side)
                                     : decode_webp(bytes);
   });
-  return upright(std::move(decoded.picture), decoded.exif);
+  return apply_exif_orientation(std::move(decoded.picture), decoded.exif);
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -67,7 +67,7 @@ PictureFiles::PictureFiles(std::vector<std::filesystem::path> paths, const data:
       random_flip_(random_flip),
       random_crop_(random_crop),
       cache_(static_cast<std::size_t>(checked(options).cache_megabytes) << 20),
-      first_sights_(paths_.size()) {
+      fingerprints_(paths_.size()) {
   if (size_.height == 0 || size_.width == 0) {
     const PictureSize first = size_of_first(paths_);
     size_ = {size_.height == 0 ? first.height : size_.height, size_.width == 0 ? first.width : size_.width};
@@ -81,10 +81,10 @@ std::size_t PictureFiles::floats(std::int64_t margin) const {
   return (size_.height + margin) * (size_.width + margin) * channels_;
 }
 
-void PictureFiles::compare_with_first_sight(std::int64_t file, const FileStamp& stamp,
-                                            std::optional<std::size_t> checksum) const {
+void PictureFiles::check_fingerprint(std::int64_t file, const FileStamp& stamp,
+                                     std::optional<std::size_t> checksum) const {
   const std::scoped_lock lock(mutex_);
-  FirstSight& first = first_sights_[file];
+  FileFingerprint& first = fingerprints_[file];
   const bool same = first.checksum && checksum ? first.checksum == checksum
                                                : stamp.same_size_and_mtime(first.stamp.value_or(stamp));
   if (!same) reject_changed_file(path(file));
@@ -95,7 +95,7 @@ void PictureFiles::decode(std::int64_t file, std::int64_t margin, std::span<floa
   const InputFile input(path(file));
   probe_picture(input);
   const std::string bytes = input.read(0, input.size());
-  compare_with_first_sight(file, input.stamp(), std::hash<std::string>()(bytes));
+  check_fingerprint(file, input.stamp(), std::hash<std::string>()(bytes));
   const PictureSize size = {size_.height + margin, size_.width + margin};
   fit_picture(decode_picture(input, bytes, kOversampling * std::max(size.height, size.width)), size,
               channels_, out);
@@ -109,7 +109,7 @@ std::vector<std::string> PictureFiles::faults(bool decoding) const {
       if (!decoding) {
         const InputFile input(paths_[file]);
         probe_picture(input);
-        return compare_with_first_sight(file, input.stamp(), std::nullopt);
+        return check_fingerprint(file, input.stamp(), std::nullopt);
       }
       std::vector<float> pixels(floats(random_crop_));
       decode(file, random_crop_, pixels);
@@ -120,7 +120,7 @@ std::vector<std::string> PictureFiles::faults(bool decoding) const {
   return found;
 }
 
-bool PictureFiles::serve(const Request& request, bool may_decode, std::span<float> out) const {
+bool PictureFiles::read_request(const Request& request, bool may_decode, std::span<float> out) const {
   const std::int64_t margin = request.draw ? random_crop_ : request.margin;
   const bool flips = request.draw && random_flip_ && random_below(2, *request.draw, 0) == 1;
   std::vector<float> scratch(margin > 0 || flips ? floats(margin) : 0);
@@ -147,10 +147,10 @@ void PictureFiles::read(const std::vector<Request>& requests, std::span<float> o
   const auto row = [&](std::size_t index) { return out.subspan(index * floats(0), floats(0)); };
   std::vector<std::size_t> missing;
   for (std::size_t index = 0; index < requests.size(); ++index) {
-    if (!serve(requests[index], false, row(index))) missing.push_back(index);
+    if (!read_request(requests[index], false, row(index))) missing.push_back(index);
   }
   for_each_picture(missing.size(),
-                   [&](std::size_t at) { serve(requests[missing[at]], true, row(missing[at])); });
+                   [&](std::size_t at) { read_request(requests[missing[at]], true, row(missing[at])); });
 }
 
 }  // namespace lockstep::detail::inline libdata

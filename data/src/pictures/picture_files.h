@@ -33,14 +33,14 @@ class PictureFiles {
   void read(const std::vector<Request>& requests, std::span<float> out) const;
 
  private:
-  struct FirstSight {
+  struct FileFingerprint {
     std::optional<FileStamp> stamp;
     std::optional<std::size_t> checksum;  ///< once the file has been read whole; it then overrules the stamp
   };
 
   /// Records what is new of a file, and rejects one that differs from its record.
-  void compare_with_first_sight(std::int64_t file, const FileStamp& stamp,
-                                std::optional<std::size_t> checksum) const;
+  void check_fingerprint(std::int64_t file, const FileStamp& stamp,
+                         std::optional<std::size_t> checksum) const;
   /// The cache's number for a file at the size that has `margin` more pixels.
   std::int64_t key(std::int64_t file, std::int64_t margin) const {
     return margin * std::ssize(paths_) + file;
@@ -48,7 +48,7 @@ class PictureFiles {
   std::size_t floats(std::int64_t margin) const;
   void decode(std::int64_t file, std::int64_t margin, std::span<float> out) const;
   /// Returns false, and does nothing, for a picture that is not in the cache, unless it `may_decode`.
-  bool serve(const Request& request, bool may_decode, std::span<float> out) const;
+  bool read_request(const Request& request, bool may_decode, std::span<float> out) const;
 
   std::vector<std::filesystem::path> paths_;
   PictureSize size_;
@@ -57,7 +57,7 @@ class PictureFiles {
   std::int64_t random_crop_;
   mutable RowCache cache_;
   mutable std::mutex mutex_;
-  mutable std::vector<FirstSight> first_sights_;
+  mutable std::vector<FileFingerprint> fingerprints_;
 };
 
 }  // namespace lockstep::detail::inline libdata

@@ -16,9 +16,9 @@ using data::PixelRange;
 
 constexpr std::int64_t kScannedElements = 1 << 20;  // at a time
 
-class MarkedSource final : public SourceAdapter {
+class PixelRangeSource final : public SourceAdapter {
  public:
-  MarkedSource(SourcePtr inner, const std::vector<int>& columns, PixelRange range)
+  PixelRangeSource(SourcePtr inner, const std::vector<int>& columns, PixelRange range)
       : SourceAdapter(std::move(inner)) {
     for (const int column : columns) columns_[column].pixels = range;
   }
@@ -123,7 +123,7 @@ ValueRange range_of_values(const Source& source, int column) {
 Dataset with_pixels(const Dataset& dataset, int column, PixelRange from, PixelRange to, DType dtype) {
   const SourcePtr& source = dataset.source();
   if (numeric_column(*source, column).dtype == dtype && from == to)
-    return read_like(dataset, std::make_shared<MarkedSource>(source, std::vector{column}, to));
+    return read_like(dataset, std::make_shared<PixelRangeSource>(source, std::vector{column}, to));
   return read_like(dataset, std::make_shared<RescaledSource>(source, column, from, to, dtype));
 }
 
@@ -149,7 +149,7 @@ Dataset with_pixel_range(const Dataset& dataset, PixelRange range) {
   if (pictures.empty() && arrays.size() == 1) pictures = arrays;
   if (pictures.empty()) detail::reject("a pixel range needs an array of pictures, and the data has none");
   return detail::read_like(dataset,
-                           std::make_shared<detail::MarkedSource>(dataset.source(), pictures, range));
+                           std::make_shared<detail::PixelRangeSource>(dataset.source(), pictures, range));
 }
 
 }  // namespace lockstep::data

@@ -77,12 +77,12 @@ void fit_picture(const Picture& picture, PictureSize size, std::int64_t channels
 
   const std::int64_t pitch = size.width * channels;
   std::vector<float> line(width * channels);
-  std::vector<float> narrowed((bottom - top) * pitch);
+  std::vector<float> resized_rows((bottom - top) * pitch);
   for (std::int64_t row = top; row < bottom; ++row) {
     flatten(std::span(picture.pixels).subspan(row * width, width), channels, line.data());
-    resample(across, line.data(), 0, channels, &narrowed[(row - top) * pitch]);
+    resample(across, line.data(), 0, channels, &resized_rows[(row - top) * pitch]);
   }
-  resample(down, narrowed.data(), top, pitch, out.data());
+  resample(down, resized_rows.data(), top, pitch, out.data());
   for (float& value : out) value = std::min(value, 1.0F);  // rounded weights may sum to just over 1
 }
 

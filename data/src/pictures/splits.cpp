@@ -78,7 +78,7 @@ std::map<fs::path, Names> folders_of(const std::vector<std::string>& pictures) {
 
 /// A class that is named for a split, or nothing. A train among other things is a vehicle, unless it holds
 /// folders.
-std::string lone_split(const std::map<fs::path, Names>& tree) {
+std::string class_named_like_split(const std::map<fs::path, Names>& tree) {
   const Names& classes = tree.at({});
   for (const std::string& name : classes) {
     const auto [split, rest] = split_name(name);
@@ -103,7 +103,7 @@ void require_one_split(const fs::path& folder, const std::vector<std::string>& p
            ", which look like the splits of a data set; give one of them, as in `path: ",
            folder / within / splits.front(), '`', otherwise);
   }
-  if (const std::string name = has_classes ? lone_split(tree) : ""; !name.empty()) {
+  if (const std::string name = has_classes ? class_named_like_split(tree) : ""; !name.empty()) {
     reject(folder, ": found the folder ", name, ", which looks like a split of a data set and not a class; ",
            "move it out, or give it alone, as in `path: ", folder / name, '`', otherwise);
   }

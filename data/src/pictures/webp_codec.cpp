@@ -39,7 +39,7 @@ Decoded decode_webp(std::string_view bytes) {
   Picture picture{.size = {canvas.canvas_height, canvas.canvas_width}};
   picture.pixels.resize(picture.size.height * picture.size.width);
   for (Picture::Pixel& pixel : picture.pixels) {
-    pixel = {widened(level[0]), widened(level[1]), widened(level[2]), widened(level[3])};
+    pixel = {to_16_bit(level[0]), to_16_bit(level[1]), to_16_bit(level[2]), to_16_bit(level[3])};
     level += 4;
   }
   return {std::move(picture), exif_of(WebPAnimDecoderGetDemuxer(decoder.get()))};

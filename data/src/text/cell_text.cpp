@@ -13,7 +13,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-constexpr std::size_t kMostShownBytes = 60;
+constexpr std::size_t kMaxExcerptBytes = 60;
 
 using Respelling = std::pair<std::string_view, std::string_view>;
 constexpr std::array<Respelling, 8> kRespellings = {{{"\r\n", "\n"},
@@ -53,7 +53,7 @@ std::string normalized_text(std::string_view text) {
   return in_normal_form(icu::Normalizer2::getNFCInstance, trimmed(plain));
 }
 
-std::string narrowed(std::string_view text) {
+std::string nfkc_normalized(std::string_view text) {
   return in_normal_form(icu::Normalizer2::getNFKCInstance, text);
 }
 
@@ -63,11 +63,11 @@ std::string name_key(std::string_view name) {
   return key.empty() ? std::string(name) : key;
 }
 
-std::string shown(std::string_view text) {
+std::string quoted_excerpt(std::string_view text) {
   std::string line = "'";
   for (const char c : text) {
     const bool starts_character = (c & 0xC0) != 0x80;
-    if (line.size() > kMostShownBytes && starts_character) return line + "...'";
+    if (line.size() > kMaxExcerptBytes && starts_character) return line + "...'";
     line += is_blank(c) ? ' ' : c;
   }
   return line + "'";

@@ -21,15 +21,15 @@ std::string with_single_quotes(std::string_view text) {
 
 bool Record::is_blank() const { return std::ranges::all_of(cells, &std::string_view::empty); }
 
-KeptRecord::KeptRecord(const Record& record, bool follows_blank)
+OwnedRecord::OwnedRecord(const Record& record, bool follows_blank)
     : place(record.place),
       raw(record.raw),
       cells(record.cells.begin(), record.cells.end()),
       after_blank(follows_blank) {}
 
-Record KeptRecord::view() const { return {place, raw, {cells.begin(), cells.end()}}; }
+Record OwnedRecord::view() const { return {place, raw, {cells.begin(), cells.end()}}; }
 
-std::int64_t KeptRecord::filled() const {
+std::int64_t OwnedRecord::filled() const {
   return std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
 }
 
@@ -100,7 +100,7 @@ RecordReader::Cursor RecordReader::read_quoted(Cursor quote) {
   const Cursor after = separator_ == ' ' ? close + 1 : skip_padding(close + 1);
   if (after != end() && !ends_cell(*after)) {
     if (std::ranges::none_of(inside, [&](char c) { return ends_cell(c); })) return quote;
-    reject_line(file_, line, "found text after the closing quote of ", shown(inside),
+    reject_line(file_, line, "found text after the closing quote of ", quoted_excerpt(inside),
                 ", expected a separator; a quote inside quotes is written twice");
   }
   const bool is_plain = std::ranges::all_of(inside, [](char c) { return is_ascii(c) && !is_line_end(c); });

@@ -33,12 +33,12 @@ std::pair<TextPlace, std::optional<char>> read_preamble(TextFile& file, std::int
 
 /// The commonest width above 1, and of those the first to appear. One such row among others is chance, unless
 /// it is the first or has the `expected` width.
-std::size_t usual_width(const std::vector<KeptRecord>& rows, std::size_t expected) {
+std::size_t usual_width(const std::vector<OwnedRecord>& rows, std::size_t expected) {
   std::map<std::size_t, int> counts;
-  for (const KeptRecord& row : rows) ++counts[row.cells.size()];
+  for (const OwnedRecord& row : rows) ++counts[row.cells.size()];
   std::size_t usual = 1;
   int most = 0;
-  for (const KeptRecord& row : rows) {
+  for (const OwnedRecord& row : rows) {
     const std::size_t width = row.cells.size();
     const bool chance = counts[width] == 1 && &row != &rows.front() && width != expected;
     if (width == 1 || chance || counts[width] <= most) continue;
@@ -67,10 +67,10 @@ Sample sample_with(char separator, TextFile& file, TextPlace start, std::size_t 
 
 /// The number of rows of the usual width, and then the share of numbers among their cells, which tells
 /// "1,5;2,5" from "1" "5;2" "5".
-std::pair<std::int64_t, double> fit(const Sample& sample) {
+std::pair<std::int64_t, double> separator_score(const Sample& sample) {
   if (sample.width == 1) return {};
   std::int64_t rows = 0, numbers = 0;
-  for (const KeptRecord& row : sample.rows) {
+  for (const OwnedRecord& row : sample.rows) {
     if (row.cells.size() != sample.width) continue;
     ++rows;
     numbers += std::ranges::count_if(row.cells, could_be_number);
@@ -85,7 +85,7 @@ Sample best_sample(TextFile& file, TextPlace start, std::size_t expected_width) 
   for (const char separator : kUsualSeparators)
     samples.push_back(sample_with(separator, file, start, expected_width));
   const auto rank = [&](const Sample& sample) {
-    const auto [rows, numbers] = fit(sample);
+    const auto [rows, numbers] = separator_score(sample);
     return std::tuple(rows, rows > 0 && sample.width == expected_width, numbers);
   };
   std::ranges::stable_sort(samples, std::greater(), rank);
@@ -98,7 +98,7 @@ Sample best_sample(TextFile& file, TextPlace start, std::size_t expected_width) 
 
 }  // namespace
 
-Sample take_sample(TextFile& file, const data::CsvOptions& options) {
+Sample sample_csv(TextFile& file, const data::CsvOptions& options) {
   const auto [start, declared] = read_preamble(file, options.skip_lines.value_or(0));
   const std::optional<char> separator = options.separator ? options.separator : declared;
   const std::size_t width = options.columns.size();

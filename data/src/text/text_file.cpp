@@ -58,7 +58,7 @@ TextFile::TextFile(std::filesystem::path path, std::string_view encoding, SpillS
   }
 }
 
-std::optional<std::int64_t> line_with_two_readings(const TextFile& file) {
+std::optional<std::int64_t> first_ambiguous_line(const TextFile& file) {
   constexpr std::int64_t kChunkBytes = 1 << 16;
   if (file.has_byte_order_mark() || file.encoding() == kUtf8) return std::nullopt;
   GzipReader reader(file.path());

@@ -123,7 +123,7 @@ double plain_number(std::string_view text) {
 double written_number(std::string_view text, char decimal) {
   if (is_plainly_text(text)) return kNoNumber;
   std::string narrow;
-  if (starts_full_width(text)) text = narrow = narrowed(text);
+  if (starts_full_width(text)) text = narrow = nfkc_normalized(text);
   double value = short_decimal(text, decimal);
   if (std::isnan(value) && decimal == '.') value = plain_number(text);
   if (!std::isnan(value)) return value;
@@ -140,7 +140,7 @@ bool is_accounting(std::string_view text) { return !accounting_amount(text).empt
 std::string_view sign_of(std::string_view number) {
   if (is_digit(number.front()) && is_digit(number.back())) return {};
   std::string narrow;
-  if (starts_full_width(number)) number = narrow = narrowed(number);
+  if (starts_full_width(number)) number = narrow = nfkc_normalized(number);
   const auto is_there = [&](std::string_view sign) { return number.find(sign) != std::string_view::npos; };
   if (is_there(kPercent)) return kPercent;
   const auto* currency = std::ranges::find_if(kCurrencies, is_there);

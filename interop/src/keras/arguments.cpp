@@ -64,8 +64,8 @@ bool has_only_l1_l2(const Setting& config) {
 class ArgumentTranslator {
  public:
   ArgumentTranslator(const Setting& layer, const schema::Variant& variant, Version version,
-                     Refusals& refusals)
-      : layer_(layer), variant_(variant), version_(version), refusals_(refusals) {}
+                     Unsupported& unsupported)
+      : layer_(layer), variant_(variant), version_(version), unsupported_(unsupported) {}
 
   Setting run() {
     const Setting config = layer_["config"];
@@ -100,7 +100,7 @@ class ArgumentTranslator {
     } else if (key == "trainable") {
       settings_.set(key, value);
     } else if (key.ends_with("_constraint")) {
-      refusals_.add_for_training_its_weights(layer_, shown(key, value));
+      unsupported_.add_for_training_its_weights(layer_, argument_text(key, value));
     } else if (key.ends_with("_regularizer")) {
       translate_regularizer(key, value);
     } else if (key.ends_with("activation") && takes(key)) {
@@ -117,7 +117,7 @@ class ArgumentTranslator {
       settings_.set("use_causal_mask", value);
     } else if (key == "interpolation" && text_or_empty(value) == "bilinear" &&
                version_.resizes_from_corners()) {
-      refusals_.add(layer_, "interpolation = bilinear before Keras 2.4");
+      unsupported_.add(layer_, "interpolation = bilinear before Keras 2.4");
     } else {
       return false;
     }
@@ -131,15 +131,15 @@ class ArgumentTranslator {
       settings_.set(key, value);
     } else if (std::ranges::count(kIgnored, key) == 0 &&
                (neutral == kNeutral.end() || join(texts_of(value)) != neutral->second)) {
-      refusals_.add(layer_, shown(key, value));
+      unsupported_.add(layer_, argument_text(key, value));
     }
   }
 
   /// Mixed precision is a choice of speed, and its weights are float32.
   void check_precision(const std::string& policy) {
     if (policy != "float32" && !policy.starts_with("mixed_") && !policy.starts_with("int"))
-      refusals_.add(layer_, "dtype = " + policy);
-    if (policy.find("_from_") != std::string::npos) refusals_.add(layer_, "the quantisation " + policy);
+      unsupported_.add(layer_, "dtype = " + policy);
+    if (policy.find("_from_") != std::string::npos) unsupported_.add(layer_, "the quantisation " + policy);
   }
 
   void translate_regularizer(const std::string& key, const Setting& value) {
@@ -147,7 +147,7 @@ class ArgumentTranslator {
     const bool known = (kind == "L1" || kind == "L2" || kind == "L1L2") && !is_custom(value) &&
                        has_only_l1_l2(value["config"]);
     if (!known || (key != "activity_regularizer" && !takes(key)))
-      return refusals_.add_for_training(layer_, shown(key, value));
+      return unsupported_.add_for_training(layer_, argument_text(key, value));
     Setting penalty = Setting::map({{"type", Setting::scalar("l1_l2")}});
     for (const char* term : {"l1", "l2"})
       penalty.set(term, value["config"][term] ? value["config"][term] : Setting::scalar("0"));
@@ -156,14 +156,14 @@ class ArgumentTranslator {
 
   void translate_activation(const std::string& key, const Setting& value) {
     if (value.is_map() && class_of(value) != "function") {
-      Setting function = translate_arguments(value, version_, refusals_);
+      Setting function = translate_arguments(value, version_, unsupported_);
       function.erase("trainable");
       return settings_.set(key, function);
     }
     const std::string module = value.is_map() ? text_or_empty(value["module"]) : "keras";
     const std::string name = text_or_empty(value.is_map() ? value["config"] : value);
     if (!is_in_package(module, "keras") && !is_in_package(module, "tensorflow"))
-      return refusals_.add(layer_, cat(key, " = the function ", name));
+      return unsupported_.add(layer_, cat(key, " = the function ", name));
     // Unlike keras.activations.gelu, keras.ops.gelu is approximate by default.
     if (name == "gelu" && is_in_package(module, "keras.ops")) return set(key, "approximate_gelu");
     set(key, name == "hard_sigmoid" && version_.major == 2 ? "keras2_hard_sigmoid" : name);
@@ -172,21 +172,21 @@ class ArgumentTranslator {
   const Setting& layer_;
   const schema::Variant& variant_;
   Version version_;
-  Refusals& refusals_;
+  Unsupported& unsupported_;
   Setting settings_ = Setting::map();
 };
 
 }  // namespace
 
-std::string Refusals::describe(const Setting& layer, std::string_view what) {
+std::string Unsupported::describe(const Setting& layer, std::string_view what) {
   return cat("layer '", name_of(layer), "' (", class_of(layer), "): ", what);
 }
 
-void Refusals::add_for_training_its_weights(const Setting& layer, std::string_view what) {
+void Unsupported::add_for_training_its_weights(const Setting& layer, std::string_view what) {
   in_training.push_back({describe(layer, what), name_of(layer)});
 }
 
-std::string shown(const std::string& key, const Setting& value) {
+std::string argument_text(const std::string& key, const Setting& value) {
   if (value.is_list()) return cat(key, " = [", join(texts_of(value)), ']');
   return cat(key, " = ", value.is_map() ? class_of(value) : value ? value.text() : "None");
 }
@@ -201,15 +201,15 @@ std::string type_of(const Setting& layer) {
   return variant ? variant->name : "";
 }
 
-Setting translate_arguments(const Setting& layer, Version version, Refusals& refusals) {
+Setting translate_arguments(const Setting& layer, Version version, Unsupported& unsupported) {
   if (const schema::Variant* variant = variant_for(layer))
-    return ArgumentTranslator(layer, *variant, version, refusals).run();
+    return ArgumentTranslator(layer, *variant, version, unsupported).run();
   if (std::ranges::count(kAugmentations, class_of(layer)) > 0 && is_built_in(layer)) {
-    refusals.add_for_training(layer, "its augmentation");
+    unsupported.add_for_training(layer, "its augmentation");
     return Setting::map({{"type", Setting::scalar("identity")}});
   }
-  refusals.add(layer, class_of(layer) == "Lambda" ? "it is Python code, which is never run"
-                                                  : "this class is not supported");
+  unsupported.add(layer, class_of(layer) == "Lambda" ? "it is Python code, which is never run"
+                                                     : "this class is not supported");
   return Setting::map();
 }
 

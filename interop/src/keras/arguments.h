@@ -9,7 +9,7 @@
 namespace lockstep::detail::inline libinterop::keras {
 
 /// What cannot be honoured. All of it is gathered, so that one message can list it.
-struct Refusals {
+struct Unsupported {
   struct InTraining {
     std::string text;
     std::string weights_of;  ///< if set, it matters only while this layer has weights that train
@@ -33,10 +33,10 @@ std::string name_of(const Setting& layer);
 std::string type_of(const Setting& layer);
 
 /// An argument as a message shows it.
-std::string shown(const std::string& key, const Setting& value);
+std::string argument_text(const std::string& key, const Setting& value);
 
 /// The type and the arguments of a layer that holds no other. Every key of its config is passed on, known to
 /// make no difference, or refused.
-Setting translate_arguments(const Setting& layer, Version version, Refusals& refusals);
+Setting translate_arguments(const Setting& layer, Version version, Unsupported& unsupported);
 
 }  // namespace lockstep::detail::inline libinterop::keras

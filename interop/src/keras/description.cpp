@@ -19,7 +19,7 @@ Setting description_of(const Translation& translation) {
   std::vector<Setting> inputs, untrainable;
   for (const auto& [name, dtype, dims] : translation.inputs)
     inputs.push_back(Setting::map({{"name", text(name)}, {"dtype", text(dtype)}, {"dims", numbers(dims)}}));
-  for (const auto& [reason, layer] : translation.refusals.in_training)
+  for (const auto& [reason, layer] : translation.unsupported.in_training)
     untrainable.push_back(Setting::map({{"reason", text(reason)}, {"weights_of", text(layer)}}));
   return Setting::map({{"keras_version", numbers({translation.version.major, translation.version.minor})},
                        {"inputs", Setting::list(std::move(inputs))},
@@ -38,7 +38,7 @@ Translation translation_of(const Setting& description) {
     translation.inputs.push_back(
         {input["name"].text(), parse_dtype(input["dtype"].text()), input["dims"].integers()});
   for (const Setting& refusal : untrainable.items())
-    translation.refusals.in_training.push_back({refusal["reason"].text(), refusal["weights_of"].text()});
+    translation.unsupported.in_training.push_back({refusal["reason"].text(), refusal["weights_of"].text()});
   return translation;
 }
 

@@ -19,17 +19,17 @@ constexpr double kBestCompression = 1100;  // of deflate
 
 /// The library is not thread-safe, prints its errors and loads plug-ins. While this lives, it does none of
 /// that.
-class Library {
+class LibraryGuard {
  public:
-  Library() : lock_(mutex()) {
+  LibraryGuard() : lock_(mutex()) {
     H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
     H5PLget_loading_state(&plugins_);
     H5PLset_loading_state(0);
   }
-  Library(const Library&) = delete;
-  Library& operator=(const Library&) = delete;
-  ~Library() {
+  LibraryGuard(const LibraryGuard&) = delete;
+  LibraryGuard& operator=(const LibraryGuard&) = delete;
+  ~LibraryGuard() {
     H5PLset_loading_state(plugins_);
     H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
   }
@@ -99,26 +99,26 @@ std::vector<std::string> read_texts(const Handle& attribute) {
 }  // namespace
 
 Hdf5File::Hdf5File(const std::filesystem::path& path) {
-  const Library library;
+  const LibraryGuard guard;
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
   H5Pset_file_locking(access, false, true);  // many ranks read it, often on a file system without locks
   file_ = checked(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
 }
 
 Hdf5File::Hdf5File(std::string image) : image_(std::move(image)) {
-  const Library library;
+  const LibraryGuard guard;
   file_ = H5LTopen_file_image(image_.data(), image_.size(),
                               H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
   if (file_ < 0) reject("it is not a whole HDF5 file");
 }
 
 Hdf5File::~Hdf5File() {
-  const Library library;
+  const LibraryGuard guard;
   H5Fclose(file_);
 }
 
 bool Hdf5File::contains(const std::string& path) const {
-  const Library library;
+  const LibraryGuard guard;
   std::string walked;
   for (const auto part : std::views::split(path, '/')) {
     if (part.empty()) continue;
@@ -132,7 +132,7 @@ bool Hdf5File::contains(const std::string& path) const {
 }
 
 std::vector<std::string> Hdf5File::texts(const std::string& object, const std::string& attribute) const {
-  const Library library;
+  const LibraryGuard guard;
   if (!contains(object) ||
       checked(H5Aexists_by_name(file_, object.c_str(), attribute.c_str(), H5P_DEFAULT)) == 0)
     return {};
@@ -141,7 +141,7 @@ std::vector<std::string> Hdf5File::texts(const std::string& object, const std::s
 }
 
 std::vector<std::string> Hdf5File::datasets_in(const std::string& group) const {
-  const Library library;
+  const LibraryGuard guard;
   std::vector<std::string> paths;
   if (!contains(group)) return paths;
   const auto keep = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* found) {
@@ -157,7 +157,7 @@ std::vector<std::string> Hdf5File::datasets_in(const std::string& group) const {
 }
 
 std::optional<Dims> Hdf5File::dims(const std::string& dataset) const {
-  const Library library;
+  const LibraryGuard guard;
   if (!contains(dataset)) return std::nullopt;
   const Handle data(H5Dopen2(file_, dataset.c_str(), H5P_DEFAULT));
   const Handle storage(H5Dget_create_plist(data));
@@ -183,7 +183,7 @@ std::optional<Dims> Hdf5File::dims(const std::string& dataset) const {
 }
 
 void Hdf5File::read(const std::string& dataset, const View& into) const {
-  const Library library;
+  const LibraryGuard guard;
   const Handle data(H5Dopen2(file_, dataset.c_str(), H5P_DEFAULT));
   const hid_t type = into.dtype == DType::float64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
   checked(H5Dread(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, into.data));

@@ -29,8 +29,8 @@ class PresetGuard {
 class Network : public KerasImport {
  public:
   explicit Network(keras::Translation translation) : translation_(std::move(translation)) {
-    if (!translation_.refusals.always.empty())
-      reject("the model has what Lockstep does not support:", keras::listed(translation_.refusals.always));
+    if (!translation_.unsupported.always.empty())
+      reject("the model has what Lockstep does not support:", keras::listed(translation_.unsupported.always));
   }
 
   const std::vector<KerasModel::Input>& inputs() const override { return translation_.inputs; }
@@ -66,7 +66,7 @@ class Network : public KerasImport {
       if (variable.trainable()) training.push_back(known.back());
     }
     std::vector<std::string> refused;
-    for (const auto& [text, layer] : translation_.refusals.in_training) {
+    for (const auto& [text, layer] : translation_.unsupported.in_training) {
       const auto is_of_layer = [part = cat('/', layer, '/')](const std::string& name) {
         return name.find(part) != std::string::npos;
       };
@@ -124,7 +124,7 @@ class FileImport final : public Network {
   std::vector<Masked> build(const Scope& scope, const Tensors& given,
                             const std::vector<std::string>& freeze) const override {
     const std::size_t prefix = scope.path().empty() ? 0 : scope.path().size() + 1;
-    std::vector<keras::WantedWeight> wanted;
+    std::vector<keras::RequiredWeight> wanted;
     const auto datasets = std::make_shared<std::map<std::string, std::string>>();
     const auto from_file = [&](const std::string& name, const TensorType& type) {
       wanted.push_back({name.substr(prefix), dims_of(type.shape)});

@@ -55,12 +55,12 @@ Setting constant_layer(const std::string& name, const Setting& value) {
 
 class OperatorTranslator {
  public:
-  OperatorTranslator(const Call& call, Refusals& refusals)
-      : call_(call), function_(function_of(call.layer)), refusals_(refusals) {}
+  OperatorTranslator(const Call& call, Unsupported& unsupported)
+      : call_(call), function_(function_of(call.layer)), unsupported_(unsupported) {}
 
   std::vector<Setting> run() {
     if (!choose_layer()) {
-      refusals_.add(call_.layer, cat("the operator '", function_, "' is not supported"));
+      unsupported_.add(call_.layer, cat("the operator '", function_, "' is not supported"));
       return {};
     }
     const Setting config = call_.layer["config"];
@@ -134,7 +134,7 @@ class OperatorTranslator {
                std::ranges::count(fields_of(settings_["type"].text()), own_key, &schema::Field::name) > 0) {
       settings_.set(own_key, value);
     } else {
-      refusals_.add(call_.layer, shown(key, value));
+      unsupported_.add(call_.layer, argument_text(key, value));
     }
   }
 
@@ -151,7 +151,7 @@ class OperatorTranslator {
 
   const Call& call_;
   std::string function_;
-  Refusals& refusals_;
+  Unsupported& unsupported_;
   Setting settings_ = Setting::map();
   std::vector<std::string> operands_;
   std::vector<Setting> layers_;
@@ -192,8 +192,8 @@ bool is_operator(const Setting& layer) {
   return kind != "InputLayer" && !is_model(layer) && !is_custom(layer) && !layer["config"]["trainable"];
 }
 
-std::vector<Setting> translate_operator(const Call& call, Refusals& refusals) {
-  return OperatorTranslator(call, refusals).run();
+std::vector<Setting> translate_operator(const Call& call, Unsupported& unsupported) {
+  return OperatorTranslator(call, unsupported).run();
 }
 
 }  // namespace lockstep::detail::inline libinterop::keras

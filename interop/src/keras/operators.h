@@ -17,6 +17,6 @@ std::vector<std::string> operands_in(const Setting& argument, const std::string&
                                      std::vector<Setting>& constants);
 
 /// The layers that compute a call of an operator: its constants, and then itself.
-std::vector<Setting> translate_operator(const Call& call, Refusals& refusals);
+std::vector<Setting> translate_operator(const Call& call, Unsupported& unsupported);
 
 }  // namespace lockstep::detail::inline libinterop::keras

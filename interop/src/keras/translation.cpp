@@ -28,7 +28,7 @@ std::vector<std::string> parameters_of(const std::string& type) {
   return {"inputs", type == "softmax" || type == "global_average_pooling1d" ? "mask" : "training"};
 }
 
-KerasModel::Input read_input(const Setting& layer, Refusals& refusals) {
+KerasModel::Input read_input(const Setting& layer, Unsupported& unsupported) {
   const Setting config = layer["config"];
   const Setting shape = config["batch_shape"] ? config["batch_shape"] : config["batch_input_shape"];
   if (!shape.is_list() || shape.items().empty())
@@ -44,10 +44,10 @@ KerasModel::Input read_input(const Setting& layer, Refusals& refusals) {
   } else if (dtype.find("int") != std::string::npos) {
     input.dtype = DType::int64;
   } else if (dtype.find("float") == std::string::npos) {
-    refusals.add(layer, "dtype = " + dtype);
+    unsupported.add(layer, "dtype = " + dtype);
   }
   for (const char* key : {"sparse", "ragged"}) {
-    if (text_or_empty(config[key]) == "true") refusals.add(layer, cat(key, " = true"));
+    if (text_or_empty(config[key]) == "true") unsupported.add(layer, cat(key, " = true"));
   }
   return input;
 }
@@ -69,7 +69,8 @@ class Translator {
              ", whose code is not in the file; only Functional and Sequential models are supported");
     }
     const CallGraph graph = read_calls(file_.model);
-    for (const Setting& layer : graph.inputs) result_.inputs.push_back(read_input(layer, result_.refusals));
+    for (const Setting& layer : graph.inputs)
+      result_.inputs.push_back(read_input(layer, result_.unsupported));
     result_.model = translate_graph(graph, "");
     if (file_.model["config"].is_map()) result_.model.set("trainable", file_.model["config"]["trainable"]);
     return std::move(result_);
@@ -81,14 +82,14 @@ class Translator {
     std::vector<Setting> layers;
     SmallIntegers small_integers(graph.inputs);
     for (const Call& call : graph.calls) {
-      const std::size_t refused = result_.refusals.always.size();
+      const std::size_t refused = result_.unsupported.always.size();
       try {
         small_integers.follow(call);
         for (const Setting& layer : translate_call(call, prefix)) {
-          if (result_.refusals.always.size() == refused) layers.push_back(layer_schema().check(layer));
+          if (result_.unsupported.always.size() == refused) layers.push_back(layer_schema().check(layer));
         }
       } catch (const InputError& error) {
-        result_.refusals.add(call.layer, error.what());
+        result_.unsupported.add(call.layer, error.what());
       }
     }
     std::vector<std::string> names(graph.inputs.size());
@@ -104,7 +105,7 @@ class Translator {
   std::vector<Setting> translate_call(const Call& call, const std::string& prefix) {
     if (is_operator(call.layer)) {
       if (is_layer_without_flags(call.layer, prefix)) reject("this class is not supported");
-      return translate_operator(call, result_.refusals);
+      return translate_operator(call, result_.unsupported);
     }
     if (class_of(call.layer) == "CustomScaleLayer" && !is_custom(call.layer) && call.layer["module"])
       return scaled_sum(call);
@@ -173,17 +174,17 @@ class Translator {
       if (file_.version.major == 2 && config.is_map()) model.set("trainable", config["trainable"]);
       return model;
     }
-    Setting settings = translate_arguments(layer, file_.version, result_.refusals);
+    Setting settings = translate_arguments(layer, file_.version, result_.unsupported);
     if (!settings["type"]) return settings;
     for (const char* key : {"layer", "backward_layer"}) {
       if (!config[key]) continue;
       Setting inner = translate_layer(config[key], path + "/layer");
       if (settings["type"].text() == "bidirectional") {
         if (text_or_empty(inner["trainable"]) != text_or_empty(settings["trainable"]))
-          result_.refusals.add_for_training(layer, "only one direction is frozen");
+          result_.unsupported.add_for_training(layer, "only one direction is frozen");
         inner.erase("trainable");
       } else if (file_.version.major == 3 && learns_statistics(inner)) {
-        result_.refusals.add_for_training(
+        result_.unsupported.add_for_training(
             layer, "batch normalization inside it, which Keras 3 applies to each step apart");
       }
       settings.set(key, inner);
@@ -229,7 +230,7 @@ class Translator {
       if (key == "training" || key == "use_causal_mask" || key == "return_attention_scores") {
         if (value) layer.set(key, value);
       } else if (value) {
-        result_.refusals.add(call.layer, cat("it is called with the argument ", key));
+        result_.unsupported.add(call.layer, cat("it is called with the argument ", key));
       }
     }
   }

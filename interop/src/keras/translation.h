@@ -17,7 +17,7 @@ struct Translation {
   std::vector<KerasModel::Input> inputs;
   /// Where each layer that several nested models share has its variables, by its `shared_object_id`.
   std::map<std::string, std::string> shared_scopes;
-  Refusals refusals;
+  Unsupported unsupported;
 };
 
 Translation translate(const KerasFile& file);

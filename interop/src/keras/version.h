@@ -19,13 +19,13 @@ struct Version {
   bool overrides_training() const { return major == 3 && before({3, 16}); }
 
   Dialect dialect() const {
-    return {.merges_need_all_masks = before({3, 4}),
-            .statistics_ignore_masks = before({2, 12}),
-            .groups_ignore_masks = true,
-            .state_hides_mask = major == 3,
-            .loops_end_masks = !before({3, 16}),
-            .attention_takes_masks = !before({3, 8}),
-            .softmax_keeps_masked = before({3, 10}),
+    return {.merges_intersect_masks = before({3, 4}),
+            .batch_norm_ignores_mask = before({2, 12}),
+            .group_norm_ignores_mask = true,
+            .initial_state_disables_mask = major == 3,
+            .sequence_layers_drop_mask = !before({3, 16}),
+            .attention_consumes_masks = !before({3, 8}),
+            .masked_queries_always_average = before({3, 10}),
             .activity_is_summed = major == 3 && before({3, 14})};
   }
 };

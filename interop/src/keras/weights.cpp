@@ -17,20 +17,20 @@ namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
 /// A layer or a part of one, with weights of its own or parts that have them.
-struct Owner {
+struct WeightOwner {
   std::string scope;
   std::string group;  ///< in an archive's weights
   bool trainable = true;
   bool has_count = false;  ///< an adapted Normalization stores one that it no longer needs
-  std::vector<Owner> parts = {};
+  std::vector<WeightOwner> parts = {};
 
-  Owner part(std::string_view own_scope, std::string_view own_group) const {
+  WeightOwner part(std::string_view own_scope, std::string_view own_group) const {
     return {own_scope.empty() ? scope : cat(scope, '/', own_scope), cat(group, '/', own_group), trainable};
   }
 };
 
 /// Null stands for a weight that is stored but not read.
-using WeightList = std::vector<const WantedWeight*>;
+using WeightList = std::vector<const RequiredWeight*>;
 
 WeightList operator+(WeightList first, const WeightList& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -42,25 +42,25 @@ struct WeightLists {
   WeightList trainable, others, all;
 };
 
-class Locator {
+class WeightLocator {
  public:
-  Locator(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
-          const std::vector<WantedWeight>& wanted)
+  WeightLocator(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
+                const std::vector<RequiredWeight>& wanted)
       : file_(file), shared_scopes_(shared_scopes), wanted_(wanted) {
-    for (const WantedWeight& weight : wanted)
+    for (const RequiredWeight& weight : wanted)
       by_scope_[weight.name.substr(0, weight.name.rfind('/'))].push_back(&weight);
   }
 
   std::map<std::string, std::string> run() {
-    for_each_layer(file_.model, {}, [&](const Setting& layer, const Owner& owner) {
-      const Owner whole = described(layer, owner);
+    for_each_layer(file_.model, {}, [&](const Setting& layer, const WeightOwner& owner) {
+      const WeightOwner whole = described(layer, owner);
       if (file_.is_legacy) {
         match_legacy(name_of(layer), whole);
       } else {
         match_archived(whole);
       }
     });
-    for (const WantedWeight& weight : wanted_) {
+    for (const RequiredWeight& weight : wanted_) {
       if (!seen_.contains(weight.name)) faults_.push_back(cat('\'', weight.name, "' is missing"));
     }
     if (!faults_.empty()) reject("the weights do not fit the model:", listed(std::move(faults_)));
@@ -69,15 +69,15 @@ class Locator {
 
  private:
   /// An archive names a model's layers by their classes, numbered from the second on.
-  void for_each_layer(const Setting& model, const Owner& parent,
-                      const std::function<void(const Setting&, const Owner&)>& visit) const {
+  void for_each_layer(const Setting& model, const WeightOwner& parent,
+                      const std::function<void(const Setting&, const WeightOwner&)>& visit) const {
     std::map<std::string, int> counts;
     std::set<std::string> names;
     for (const Setting& layer : layers_of(model)) {
       if (is_operator(layer) || !names.insert(name_of(layer)).second) continue;
       const std::string kind = snake_case(class_of(layer));
       const int count = counts[kind]++;
-      Owner owner = parent.part("", count == 0 ? "layers/" + kind : cat("layers/", kind, '_', count));
+      WeightOwner owner = parent.part("", count == 0 ? "layers/" + kind : cat("layers/", kind, '_', count));
       const auto shared = shared_scopes_.find(text_or_empty(layer["shared_object_id"]));
       owner.scope = shared != shared_scopes_.end()
                         ? shared->second
@@ -86,13 +86,13 @@ class Locator {
     }
   }
 
-  Owner described(const Setting& layer, Owner owner) const {
+  WeightOwner described(const Setting& layer, WeightOwner owner) const {
     const Setting config = layer["config"];
     owner.trainable = !config.is_map() || text_or_empty(config["trainable"]) != "false";
     const std::string type = type_of(layer);
-    std::vector<Owner> parts;
+    std::vector<WeightOwner> parts;
     if (is_model(layer)) {
-      for_each_layer(layer, owner, [&](const Setting& inner, const Owner& part) {
+      for_each_layer(layer, owner, [&](const Setting& inner, const WeightOwner& part) {
         parts.push_back(described(inner, part));
       });
     } else if (type == "time_distributed") {
@@ -116,8 +116,8 @@ class Locator {
     return owner;
   }
 
-  void match_archived(const Owner& owner) {
-    for (const Owner& part : owner.parts) match_archived(part);
+  void match_archived(const WeightOwner& owner) {
+    for (const WeightOwner& part : owner.parts) match_archived(part);
     const WeightList& weights = by_scope_[owner.scope];
     if (!weights.empty() && seen_.contains(weights.front()->name)) return;  // a shared layer is stored once
     const auto dataset = [&](std::size_t index) { return cat(owner.group.substr(1), "/vars/", index); };
@@ -128,17 +128,17 @@ class Locator {
   }
 
   /// `scopes` has those that are listed already, since a shared layer counts once.
-  WeightLists lists_of(const Owner& owner, std::set<std::string>& scopes) {
+  WeightLists lists_of(const WeightOwner& owner, std::set<std::string>& scopes) {
     WeightLists lists;
     if (!scopes.insert(owner.scope).second) return lists;
     lists.all = by_scope_[owner.scope];
     if (owner.has_count) lists.all.push_back(nullptr);
-    for (const WantedWeight* weight : lists.all) {
+    for (const RequiredWeight* weight : lists.all) {
       const bool is_statistic =
           weight == nullptr || weight->name.ends_with("mean") || weight->name.ends_with("variance");
       (owner.trainable && !is_statistic ? lists.trainable : lists.others).push_back(weight);
     }
-    for (const Owner& part : owner.parts) {
+    for (const WeightOwner& part : owner.parts) {
       const WeightLists inner = lists_of(part, scopes);
       lists = {lists.trainable + inner.trainable, lists.others + inner.others, lists.all + inner.all};
     }
@@ -147,7 +147,7 @@ class Locator {
   }
 
   /// Each of the model's own layers has a list of all weights inside it: the trainable ones, then the others.
-  void match_legacy(const std::string& layer, const Owner& owner) {
+  void match_legacy(const std::string& layer, const WeightOwner& owner) {
     std::set<std::string> scopes;
     const WeightLists lists = lists_of(owner, scopes);
     const WeightList weights =
@@ -175,7 +175,7 @@ class Locator {
     }
   }
 
-  void match(const WantedWeight& weight, const std::string& dataset) {
+  void match(const RequiredWeight& weight, const std::string& dataset) {
     seen_.insert(weight.name);
     datasets_[weight.name] = dataset;
     const std::optional<Dims> stored = file_.weights->dims(dataset);
@@ -189,7 +189,7 @@ class Locator {
 
   const KerasFile& file_;
   const std::map<std::string, std::string>& shared_scopes_;
-  const std::vector<WantedWeight>& wanted_;
+  const std::vector<RequiredWeight>& wanted_;
   std::map<std::string, WeightList> by_scope_;
   std::set<std::string> seen_;
   std::map<std::string, std::string> datasets_;
@@ -200,8 +200,8 @@ class Locator {
 
 std::map<std::string, std::string> locate_weights(const KerasFile& file,
                                                   const std::map<std::string, std::string>& shared_scopes,
-                                                  const std::vector<WantedWeight>& wanted) {
-  return Locator(file, shared_scopes, wanted).run();
+                                                  const std::vector<RequiredWeight>& wanted) {
+  return WeightLocator(file, shared_scopes, wanted).run();
 }
 
 std::string snake_case(std::string_view class_name) {

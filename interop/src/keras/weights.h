@@ -9,7 +9,7 @@
 
 namespace lockstep::detail::inline libinterop::keras {
 
-struct WantedWeight {
+struct RequiredWeight {
   std::string name;  ///< the variable's, from the model's scope on
   Dims dims;
 };
@@ -18,7 +18,7 @@ struct WantedWeight {
 /// Rejects with a list of all that are missing, misshapen or left over.
 std::map<std::string, std::string> locate_weights(const KerasFile& file,
                                                   const std::map<std::string, std::string>& shared_scopes,
-                                                  const std::vector<WantedWeight>& wanted);
+                                                  const std::vector<RequiredWeight>& wanted);
 
 /// Of the values of all the layers' weights. It stays the same when a model is saved again, in either format.
 std::uint64_t weights_checksum(const KerasFile& file);

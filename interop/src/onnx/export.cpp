@@ -34,7 +34,7 @@ Tensors on_wider_integers(const Node& node) {
 }
 
 /// The node in other ops of ours, if that is how it is exported.
-Tensors rephrased(const Node& node) {
+Tensors decomposed(const Node& node) {
   if (node.op->name() == "moments") {
     const Reduction& op = *node.op_as<Reduction>();
     const Tensor center = mean(node.inputs[0], op.axes, true);
@@ -77,7 +77,7 @@ class Translator {
   Values results_of(const Node& node) {
     if (const auto* leaf = node.op_as<NamedLeaf>()) return {leaves_.at(cat(leaf->name(), ' ', leaf->key))};
     const std::uint64_t oldest = Node::of(constant(0)).serial;
-    if (const Tensors results = rephrased(node); !results.empty()) {
+    if (const Tensors results = decomposed(node); !results.empty()) {
       for (const NodePtr& part : nodes_behind(results, oldest)) translate(*part);
       return values_of(results);
     }
@@ -89,9 +89,9 @@ class Translator {
 
   // core/src/ops/scan_op.h has the order of a scan's inputs and outputs.
   void translate_scan(const Node& node) {
-    const Site site{out_, node, values_of(node.inputs)};
-    const std::int64_t states = site.get("states");
-    const std::int64_t sequences = site.get("sequences");
+    const NodeContext context{out_, node, values_of(node.inputs)};
+    const std::int64_t states = context.get("states");
+    const std::int64_t sequences = context.get("sequences");
     const auto time_axis = [](const Tensor& sequence) { return sequence.rank() > 1 ? 1 : 0; };
 
     wire::Graph body;
@@ -102,8 +102,9 @@ class Translator {
       TensorType type = type_of(node.inputs[index]);
       if (index >= states && index < states + sequences)
         type.shape.erase(type.shape.begin() + input_axes.emplace_back(time_axis(node.inputs[index])));
-      inputs[cat(Input::kName, ' ', index)] =
-          index < states + sequences ? step.input(index < states ? "state" : "slice", type) : site.x[index];
+      inputs[cat(Input::kName, ' ', index)] = index < states + sequences
+                                                  ? step.input(index < states ? "state" : "slice", type)
+                                                  : context.x[index];
     }
 
     Tensors kept;
@@ -112,7 +113,7 @@ class Translator {
     for (int index = 0; index < std::ssize(node.types); ++index) {
       if (index >= states && !read_.contains(node.output(index))) continue;
       kept.push_back(node.output(index));
-      results.push_back(site.get<GraphPtr>("body")->outputs()[index]);
+      results.push_back(context.get<GraphPtr>("body")->outputs()[index]);
       if (index >= states) output_axes.push_back(time_axis(kept.back()));
     }
     const Values made = Translator(step, Graph(results), inputs).values_of(results);
@@ -122,13 +123,13 @@ class Translator {
     std::vector<Attribute> attributes = {{"body", &body},
                                          {"num_scan_inputs", sequences},
                                          {"scan_input_axes", input_axes},
-                                         {"scan_input_directions", Dims(sequences, site.get("reverse"))}};
+                                         {"scan_input_directions", Dims(sequences, context.get("reverse"))}};
     if (!output_axes.empty()) {
       attributes.push_back({"scan_output_axes", output_axes});
-      attributes.push_back({"scan_output_directions", Dims(output_axes.size(), site.get("reverse"))});
+      attributes.push_back({"scan_output_directions", Dims(output_axes.size(), context.get("reverse"))});
     }
     const Values outputs =
-        out_.op("Scan", kept.size(), {site.x.begin(), site.x.begin() + states + sequences}, attributes);
+        out_.op("Scan", kept.size(), {context.x.begin(), context.x.begin() + states + sequences}, attributes);
     for (std::size_t index = 0; index < kept.size(); ++index) values_.emplace(kept[index], outputs[index]);
   }
 

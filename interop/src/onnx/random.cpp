@@ -62,9 +62,9 @@ class Bits {
 
 }  // namespace
 
-Value random_draw(const Site& site) {
-  Writer& out = site.out;
-  const RandomDraw& op = *site.node.op_as<RandomDraw>();
+Value random_draw(const NodeContext& context) {
+  Writer& out = context.out;
+  const RandomDraw& op = *context.node.op_as<RandomDraw>();
   const DType dtype = op.type.dtype;
   Bits bits(out);
 
@@ -72,7 +72,7 @@ Value random_draw(const Site& site) {
   Words key = {out.scalar(static_cast<std::uint32_t>(stream)),
                out.scalar(static_cast<std::uint32_t>(stream >> 32))};
   for (const int field : {0, 1})  // the clock's seed, then its step
-    key = bits.threefry(key, bits.split(out.op("Gather", {site.x[0], out.scalar(field)})));
+    key = bits.threefry(key, bits.split(out.op("Gather", {context.x[0], out.scalar(field)})));
 
   const Value shape = out.sizes(op.type.shape);
   const Value count = out.op("ReduceProd", {shape}, {{"keepdims", 0}});

@@ -9,7 +9,7 @@ namespace lockstep::detail::inline libinterop::onnx {
 namespace {
 
 /// The ops that differ from ONNX's in name alone.
-const std::map<std::string_view, const char*>& twins() {
+const std::map<std::string_view, const char*>& renamed_ops() {
   static const std::map<std::string_view, const char*> names = {
       {"negate", "Neg"},  {"abs", "Abs"},      {"sqrt", "Sqrt"},       {"exp", "Exp"},
       {"log", "Log"},     {"tanh", "Tanh"},    {"erf", "Erf"},         {"sin", "Sin"},
@@ -19,10 +19,10 @@ const std::map<std::string_view, const char*>& twins() {
   return names;
 }
 
-Value twin(const Site& s) { return s.out.op(twins().at(s.node.op->name()), s.x); }
-Value same(const Site& s) { return s.x[0]; }
+Value renamed_op(const NodeContext& s) { return s.out.op(renamed_ops().at(s.node.op->name()), s.x); }
+Value same(const NodeContext& s) { return s.x[0]; }
 
-Value converted(const Site& s) {
+Value converted(const NodeContext& s) {
   const DType from = s.node.inputs[0].dtype();
   const bool saturates = s.result().dtype == DType::uint8 && is_floating(from);
   return s.out.cast(
@@ -37,7 +37,7 @@ Value asserted(Writer& out, const Value& ids, const Value& valid) {
   return out.op("Add", {ids, zeros});
 }
 
-Value checked_ids(const Site& s) {
+Value checked_ids(const NodeContext& s) {
   Writer& out = s.out;
   const DType given = s.node.inputs[0].dtype();
   const Value ids = out.cast(s.x[0], DType::int64);
@@ -48,20 +48,20 @@ Value checked_ids(const Site& s) {
 }
 
 // ONNX counts a negative id from the end. The ids of a table of fixed size have been checked already.
-Value gathered(const Site& s) {
+Value gathered(const NodeContext& s) {
   Writer& out = s.out;
   if (!s.node.inputs[0].dim(0).batched()) return out.op("Gather", s.x);
   const Value ids = out.cast(s.x[1], DType::int64);
   return out.op("Gather", {s.x[0], asserted(out, ids, out.op("GreaterOrEqual", {ids, out.scalar(0)}))});
 }
 
-Value leaky_relu(const Site& s) {
+Value leaky_relu(const NodeContext& s) {
   const auto slope = static_cast<float>(s.get<double>("slope"));
   return slope == 0 ? s.out.op("Relu", s.x) : s.out.op("LeakyRelu", s.x, {{"alpha", slope}});
 }
 
 // A constant shape, where one will do, lets a runtime infer the shapes after it.
-Value reshaped(const Site& s) {
+Value reshaped(const NodeContext& s) {
   Shape shape = s.result().shape;
   if (std::ranges::count(shape, Dim(0)) > 0)
     return s.out.op("Reshape", {s.x[0], s.out.sizes(shape)}, {{"allowzero", 1}});
@@ -69,7 +69,7 @@ Value reshaped(const Site& s) {
   return s.out.op("Reshape", {s.x[0], s.out.sizes(shape)});
 }
 
-Value sliced(const Site& s) {
+Value sliced(const NodeContext& s) {
   const Dim first = s.get<Dim>("start");
   const Dim length = s.get<Dim>("length");
   const Value start = s.out.sizes({first});
@@ -78,7 +78,7 @@ Value sliced(const Site& s) {
   return s.out.op("Slice", {s.x[0], start, end, s.out.integers({s.get("axis")})});
 }
 
-Value padded(const Site& s) {
+Value padded(const NodeContext& s) {
   const std::int64_t axis = s.get("axis");
   const Tensor& x = s.node.inputs[0];
   if (s.result().shape[axis].batched()) reject("ONNX export cannot pad along the batch");
@@ -88,14 +88,14 @@ Value padded(const Site& s) {
   return s.out.op("Pad", {s.x[0], s.out.integers(pads)});
 }
 
-Value flipped(const Site& s) {
+Value flipped(const NodeContext& s) {
   Writer& out = s.out;
   return out.op("Slice",
                 {s.x[0], out.integers({-1}), out.integers({std::numeric_limits<std::int64_t>::min()}),
                  out.integers({s.get("axis")}), out.integers({-1})});
 }
 
-Value rolled(const Site& s) {
+Value rolled(const NodeContext& s) {
   Writer& out = s.out;
   const Value length = out.op("Squeeze", {out.sizes({s.result().shape[s.get("axis")]})});
   const Value places = out.op("Range", {out.scalar(0), length, out.scalar(1)});
@@ -103,18 +103,18 @@ Value rolled(const Site& s) {
   return out.op("Gather", {s.x[0], sources}, {{"axis", s.get("axis")}});
 }
 
-Value reduced(const Site& s, const char* op) {
+Value reduced(const NodeContext& s, const char* op) {
   return s.out.op(op, {s.x[0], s.out.integers(s.get<Dims>("axes"))}, {{"keepdims", s.get("keep_dims")}});
 }
 
-Value counted(const Site& s) {
+Value counted(const NodeContext& s) {
   const auto shape = s.get<Shape>("shape");
   if (!batch_axis(shape))
     return s.out.scalar(static_cast<double>(element_count(dims_of(shape))), s.result().dtype);
   return s.out.cast(s.out.op("ReduceProd", {s.out.sizes(shape)}, {{"keepdims", 0}}), s.result().dtype);
 }
 
-Value product(const Site& s) {
+Value product(const NodeContext& s) {
   Axes order = first_axes(s.node.inputs[0].rank());
   std::iter_swap(order.end() - 1, order.end() - 2);
   const auto operand = [&](int index, const char* transposed) {
@@ -129,26 +129,26 @@ const std::map<std::string_view, Rule>& rules() {
     {"identity", same},
     {"stop_gradient", same},
     {"assign", same},
-    {"constant", [](const Site& s) { return s.out.constant(s.get<Array>("value")); }},
+    {"constant", [](const NodeContext& s) { return s.out.constant(s.get<Array>("value")); }},
     {"element_count", counted},
     {"cast", converted},
     {"checked_ids", checked_ids},
     {"gather", gathered},
-    {"log1p", [](const Site& s) { return s.out.op("Log", {s.out.op("Add", {s.x[0], s.out.scalar(1, s.result().dtype)})}); }},
+    {"log1p", [](const NodeContext& s) { return s.out.op("Log", {s.out.op("Add", {s.x[0], s.out.scalar(1, s.result().dtype)})}); }},
     {"leaky_relu", leaky_relu},
-    {"softmax", [](const Site& s) { return s.out.op("Softmax", s.x, {{"axis", s.get("axis")}}); }},
-    {"log_softmax", [](const Site& s) { return s.out.op("LogSoftmax", s.x, {{"axis", s.get("axis")}}); }},
+    {"softmax", [](const NodeContext& s) { return s.out.op("Softmax", s.x, {{"axis", s.get("axis")}}); }},
+    {"log_softmax", [](const NodeContext& s) { return s.out.op("LogSoftmax", s.x, {{"axis", s.get("axis")}}); }},
     {"reshape", reshaped},
-    {"transpose", [](const Site& s) { return s.out.op("Transpose", s.x, {{"perm", s.get<Dims>("order")}}); }},
-    {"broadcast", [](const Site& s) { return s.out.op("Expand", {s.x[0], s.out.sizes(s.result().shape)}); }},
-    {"concat", [](const Site& s) { return s.out.op("Concat", s.x, {{"axis", s.get("axis")}}); }},
+    {"transpose", [](const NodeContext& s) { return s.out.op("Transpose", s.x, {{"perm", s.get<Dims>("order")}}); }},
+    {"broadcast", [](const NodeContext& s) { return s.out.op("Expand", {s.x[0], s.out.sizes(s.result().shape)}); }},
+    {"concat", [](const NodeContext& s) { return s.out.op("Concat", s.x, {{"axis", s.get("axis")}}); }},
     {"slice", sliced},
     {"pad", padded},
     {"flip", flipped},
     {"roll", rolled},
-    {"sum", [](const Site& s) { return reduced(s, "ReduceSum"); }},
-    {"max", [](const Site& s) { return reduced(s, "ReduceMax"); }},
-    {"argmax", [](const Site& s) { return s.out.op("ArgMax", s.x, {{"axis", s.get("axis")}, {"keepdims", 0}}); }},
+    {"sum", [](const NodeContext& s) { return reduced(s, "ReduceSum"); }},
+    {"max", [](const NodeContext& s) { return reduced(s, "ReduceMax"); }},
+    {"argmax", [](const NodeContext& s) { return s.out.op("ArgMax", s.x, {{"axis", s.get("axis")}, {"keepdims", 0}}); }},
     {"matmul", product},
     {"conv2d", convolution},
     {"conv2d_transpose", transposed_convolution},
@@ -162,7 +162,7 @@ const std::map<std::string_view, Rule>& rules() {
 }  // namespace
 
 Rule rule_for(std::string_view op) {
-  if (twins().contains(op)) return twin;
+  if (renamed_ops().contains(op)) return renamed_op;
   const auto found = rules().find(op);
   return found == rules().end() ? nullptr : found->second;
 }

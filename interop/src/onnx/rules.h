@@ -10,7 +10,7 @@ namespace lockstep::detail::inline libinterop::onnx {
 inline constexpr int kOperatorSet = 18;
 
 /// A node with one output, whose inputs have been written.
-struct Site {
+struct NodeContext {
   Writer& out;
   const Node& node;
   Values x;
@@ -24,14 +24,14 @@ struct Site {
   }
 };
 
-using Rule = Value (*)(const Site&);
+using Rule = Value (*)(const NodeContext&);
 
 /// Null if the op has none.
 Rule rule_for(std::string_view op);
 
-Value convolution(const Site& site);
-Value transposed_convolution(const Site& site);
-Value max_pooling(const Site& site);
-Value random_draw(const Site& site);
+Value convolution(const NodeContext& context);
+Value transposed_convolution(const NodeContext& context);
+Value max_pooling(const NodeContext& context);
+Value random_draw(const NodeContext& context);
 
 }  // namespace lockstep::detail::inline libinterop::onnx

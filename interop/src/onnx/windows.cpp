@@ -10,12 +10,12 @@
 namespace lockstep::detail::inline libinterop::onnx {
 namespace {
 
-Value permuted(const Site& s, const Value& value, Axes order) {
+Value permuted(const NodeContext& s, const Value& value, Axes order) {
   return s.out.op("Transpose", {value}, {{"perm", std::move(order)}});
 }
-Value channels_first(const Site& s, const Value& images) { return permuted(s, images, {0, 3, 1, 2}); }
-Value channels_last(const Site& s, const Value& images) { return permuted(s, images, {0, 2, 3, 1}); }
-Value weights(const Site& s, const Value& kernel) { return permuted(s, kernel, {3, 2, 0, 1}); }
+Value channels_first(const NodeContext& s, const Value& images) { return permuted(s, images, {0, 3, 1, 2}); }
+Value channels_last(const NodeContext& s, const Value& images) { return permuted(s, images, {0, 2, 3, 1}); }
+Value weights(const NodeContext& s, const Value& kernel) { return permuted(s, kernel, {3, 2, 0, 1}); }
 
 /// How far the last window reaches past the image; negative if it stops short.
 std::int64_t overhang(const Window& window, int axis) {
@@ -39,26 +39,27 @@ std::vector<Attribute> attributes_of(const Convolution& op) {
 
 }  // namespace
 
-Value convolution(const Site& site) {
-  const Values operands = {channels_first(site, site.x[0]), weights(site, site.x[1])};
-  return channels_last(site, site.out.op("Conv", operands, attributes_of(*site.node.op_as<Convolution>())));
+Value convolution(const NodeContext& context) {
+  const Values operands = {channels_first(context, context.x[0]), weights(context, context.x[1])};
+  return channels_last(context,
+                       context.out.op("Conv", operands, attributes_of(*context.node.op_as<Convolution>())));
 }
 
-Value transposed_convolution(const Site& site) {
-  const Convolution& op = *site.node.op_as<Convolution>();
+Value transposed_convolution(const NodeContext& context) {
+  const Convolution& op = *context.node.op_as<Convolution>();
   Dims uncovered;
   for (const int axis : {0, 1}) uncovered.push_back(std::max<std::int64_t>(-overhang(op.window, axis), 0));
   std::vector<Attribute> attributes = attributes_of(op);
   attributes.push_back({"output_padding", uncovered});
-  const Values operands = {channels_first(site, site.x[1]), weights(site, site.x[0])};
-  return channels_last(site, site.out.op("ConvTranspose", operands, attributes));
+  const Values operands = {channels_first(context, context.x[1]), weights(context, context.x[0])};
+  return channels_last(context, context.out.op("ConvTranspose", operands, attributes));
 }
 
-Value max_pooling(const Site& site) {
-  if (site.x[0] != site.x[1]) reject("ONNX cannot express a derivative of max pooling");
-  const Window& window = site.node.op_as<PeakRouting>()->window;
-  return channels_last(site,
-                       site.out.op("MaxPool", {channels_first(site, site.x[0])}, attributes_of(window)));
+Value max_pooling(const NodeContext& context) {
+  if (context.x[0] != context.x[1]) reject("ONNX cannot express a derivative of max pooling");
+  const Window& window = context.node.op_as<PeakRouting>()->window;
+  return channels_last(
+      context, context.out.op("MaxPool", {channels_first(context, context.x[0])}, attributes_of(window)));
 }
 
 }  // namespace lockstep::detail::inline libinterop::onnx

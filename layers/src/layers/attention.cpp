@@ -7,10 +7,10 @@
 namespace lockstep::layers {
 namespace {
 
-using detail::both;
+using detail::intersect_masks;
 using detail::reject;
 
-constexpr double kExcluded = -1e9;  // a score that no softmax notices
+constexpr double kMaskedScore = -1e9;  // a score that no softmax notices
 
 AttentionInputs checked(const Scope& scope, AttentionInputs inputs) {
   if (!inputs.key) inputs.key = inputs.value;
@@ -28,13 +28,13 @@ Tensor positions(Dim count) {
 }
 
 /// Where each query may look, to broadcast to [batch, queries, values]; empty if that is everywhere.
-Tensor visibility(const AttentionInputs& inputs, bool causal) {
+Tensor combined_attention_mask(const AttentionInputs& inputs, bool causal) {
   Tensor mask = inputs.attention_mask ? cast(inputs.attention_mask, DType::boolean) : Tensor();
   if (inputs.value_mask)
-    mask = both(mask, transpose(detail::aligned_mask(inputs.value_mask, inputs.value), {0, 2, 1}));
+    mask = intersect_masks(mask, transpose(detail::aligned_mask(inputs.value_mask, inputs.value), {0, 2, 1}));
   if (causal)
-    mask =
-        both(mask, less(positions(inputs.value.dim(1)), expand_dims(positions(inputs.query.dim(1)), 1) + 1));
+    mask = intersect_masks(
+        mask, less(positions(inputs.value.dim(1)), expand_dims(positions(inputs.query.dim(1)), 1) + 1));
   return mask;
 }
 
@@ -42,7 +42,7 @@ Tensor masked_softmax(const Tensor& scores, const Tensor& mask, bool blind_queri
   if (!mask) return softmax(scores);
   if (detail::broadcast_shapes(mask.shape(), scores.shape()) != scores.shape())
     reject("a mask of ", mask.shape(), " does not go with scores of ", scores.shape());
-  const Tensor weights = softmax(select(mask, scores, kExcluded));
+  const Tensor weights = softmax(select(mask, scores, kMaskedScore));
   return blind_queries_average ? weights : select(mask, weights, 0);
 }
 
@@ -87,8 +87,9 @@ Attended attention(const Scope& scope, const AttentionInputs& inputs, const Atte
       scores = sum(tanh(scaled(expand_dims(in.query, 2) + expand_dims(in.key, 1))), {-1});
       scores = scores * factor("concat_score_weight");
     }
-    const Tensor weights = detail::dropped(
-        own, masked_softmax(scores, visibility(in, options.use_causal_mask), false), options.dropout);
+    const Tensor weights = detail::training_dropout(
+        own, masked_softmax(scores, combined_attention_mask(in, options.use_causal_mask), false),
+        options.dropout);
     const Tensor output = matmul(weights, in.value);
     return Attended{in.query_mask ? select(detail::aligned_mask(in.query_mask, output), output, 0) : output,
                     weights};
@@ -111,12 +112,12 @@ Attended multi_head_attention(const Scope& scope, const AttentionInputs& inputs,
     const Tensor key = heads("key", in.key, options.key_dim);
     const Tensor value = heads("value", in.value, value_dim);
 
-    Tensor mask = visibility(in, options.use_causal_mask);
-    if (in.query_mask) mask = both(mask, detail::aligned_mask(in.query_mask, in.query));
+    Tensor mask = combined_attention_mask(in, options.use_causal_mask);
+    if (in.query_mask) mask = intersect_masks(mask, detail::aligned_mask(in.query_mask, in.query));
     if (mask && mask.rank() == 3) mask = expand_dims(mask, 1);
     const Tensor weights =
         masked_softmax(matmul(query, key, false, true), mask, options.blind_queries_average);
-    const Tensor mixed = swap_heads(matmul(detail::dropped(own, weights, options.dropout), value));
+    const Tensor mixed = swap_heads(matmul(detail::training_dropout(own, weights, options.dropout), value));
     const Shape outputs =
         options.output_shape.empty() ? Shape{in.query.dim(-1)} : detail::shape_of(options.output_shape);
     return Attended{projection(own.in("attention_output"), mixed, outputs, options), weights};

@@ -19,7 +19,7 @@ Tensor dense(const Scope& scope, const Tensor& x, const DenseOptions& options) {
 
 Tensor dropout(const Scope& scope, const Tensor& x, const DropoutOptions& options) {
   return layer(scope, "dropout", options.name, [&](const Scope& own) {
-    return detail::dropped(own, cast(x, own.float_type()), options.rate, options.shared_axes);
+    return detail::training_dropout(own, cast(x, own.float_type()), options.rate, options.shared_axes);
   });
 }
 

@@ -6,7 +6,7 @@ namespace lockstep::layers {
 namespace {
 
 /// The weight of a new batch in the moving statistics.
-Tensor novelty(const Scope& scope, const BatchNormOptions& options) {
+Tensor moving_average_rate(const Scope& scope, const BatchNormOptions& options) {
   if (!options.warm_up_momentum) return constant(1 - options.momentum, scope.float_type());
   // The average then spans a two-hundredth of the run. Over a ninth, the weights move on too far: on
   // Fashion-MNIST that costs about 0.01 of accuracy.
@@ -22,14 +22,14 @@ bool is_ghost(const BatchNormOptions& options) {
 Moments batch_moments(const Tensor& x, const Tensor& mask) {
   const Axes axes = detail::first_axes(x.rank() - 1);
   if (!mask) return moments(x, axes);
-  const Moments kept = detail::kept_moments(x, axes, mask);
+  const Moments kept = detail::masked_moments(x, axes, mask);
   return {reshape(kept.mean, {-1}), reshape(kept.variance, {-1})};
 }
 
 /// For each example, those of its virtual batch.
 Moments ghost_moments(const Tensor& x, const BatchNormOptions& options) {
   return detail::pooled(
-      detail::kept_moments(x, detail::axes_but(x, {0, x.rank() - 1})), [&](const Tensor& rows) {
+      detail::masked_moments(x, detail::axes_but(x, {0, x.rank() - 1})), [&](const Tensor& rows) {
         return detail::virtual_batch_mean(rows, {options.num_virtual_batches, options.virtual_batch_size});
       });
 }
@@ -63,7 +63,7 @@ Tensor normalize_last_axis(const Scope& scope, const Tensor& x, const BatchNormO
                                         is_ghost(options)});
     return normalized(used);
   }
-  const Tensor weight = novelty(scope, options);
+  const Tensor weight = moving_average_rate(scope, options);
   const auto move = [&](const Variable& variable, const Tensor& found) {
     variable.assign(variable.value() + (per_channel(found) - variable.value()) * weight);
   };

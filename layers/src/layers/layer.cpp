@@ -28,7 +28,7 @@ Tensor project(const Tensor& x, const Tensor& matrix) {
   return reshape(matmul(reshape(x, {-1, x.dim(-1)}), matrix), shape);
 }
 
-Tensor dropped(const Scope& scope, const Tensor& x, double rate, const Axes& shared_axes) {
+Tensor training_dropout(const Scope& scope, const Tensor& x, double rate, const Axes& shared_axes) {
   if (!scope.training()) return x;
   if (shared_axes.empty() || rate == 0) return dropout(scope.random(), x, rate);
   Shape shape = x.shape();
@@ -44,7 +44,7 @@ Tensor aligned_mask(const Tensor& mask, const Tensor& x) {
   return reshape(cast(mask, DType::boolean), shape);
 }
 
-Tensor both(const Tensor& mask, const Tensor& other) {
+Tensor intersect_masks(const Tensor& mask, const Tensor& other) {
   if (!mask || !other) return mask ? mask : other;
   return select(cast(mask, DType::boolean), cast(other, DType::boolean), 0);
 }

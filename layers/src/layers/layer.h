@@ -34,11 +34,11 @@ Tensor weight(const Scope& scope, std::string_view name, const Shape& shape, con
 /// The product of the last axis of `x` and a matrix.
 Tensor project(const Tensor& x, const Tensor& matrix);
 /// Dropout in training, alike along the shared axes.
-Tensor dropped(const Scope& scope, const Tensor& x, double rate, const Axes& shared_axes = {});
+Tensor training_dropout(const Scope& scope, const Tensor& x, double rate, const Axes& shared_axes = {});
 /// A mask of the first axes of `x`, as bools that broadcast against it.
 Tensor aligned_mask(const Tensor& mask, const Tensor& x);
 /// Where both masks hold. Either may be empty, which leaves nothing out.
-Tensor both(const Tensor& mask, const Tensor& other);
+Tensor intersect_masks(const Tensor& mask, const Tensor& other);
 
 /// A sequence as an image of one row, and back.
 Tensor as_image(const Tensor& sequence);

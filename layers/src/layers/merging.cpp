@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-Tensors detail::of_one_rank(Tensors inputs) {
+Tensors detail::expand_to_same_rank(Tensors inputs) {
   if (inputs.empty()) reject("expected at least one input to merge");
   const std::int64_t rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();
   for (Tensor& x : inputs) {
@@ -20,7 +20,7 @@ namespace layers {
 namespace {
 
 Tensor merged(const Tensors& inputs, Tensor (*combine)(const Operand&, const Operand&)) {
-  const Tensors terms = detail::of_one_rank(inputs);
+  const Tensors terms = detail::expand_to_same_rank(inputs);
   return std::accumulate(terms.begin() + 1, terms.end(), terms.front(), combine);
 }
 

@@ -5,6 +5,6 @@
 namespace lockstep::detail::inline liblayers {
 
 /// The inputs of a merging layer, each with as many axes as the one that has most.
-Tensors of_one_rank(Tensors inputs);
+Tensors expand_to_same_rank(Tensors inputs);
 
 }  // namespace lockstep::detail::inline liblayers

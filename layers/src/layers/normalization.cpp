@@ -9,7 +9,7 @@ constexpr double kEpsilon = 1e-7;  // Keras's, where it guards a division
 
 /// Each example's, with the channels pooled in groups.
 Moments group_moments(const Tensor& x, std::int64_t axis, std::int64_t groups, const Tensor& mask) {
-  Moments own = detail::kept_moments(x, detail::axes_but(x, {0, axis}), mask);
+  Moments own = detail::masked_moments(x, detail::axes_but(x, {0, axis}), mask);
   const std::int64_t channels = x.dim(axis).size();
   if (groups == channels) return own;
   const Shape grouped = {x.dim(0), groups, channels / groups};

@@ -29,27 +29,27 @@ Tensors simple_step(const Step& step) {
 }
 
 Tensors lstm_step(const Step& step) {
-  const Activation& squash = step.options.activation;
+  const Activation& activation = step.options.activation;
   const Tensor all = step.input + matmul(step.recurrent_input, step.recurrent_kernel);
   // Slicing first lets all that follows fuse into one loop.
   const std::array parts = {step.gates(all, 0), step.gates(all, 1), step.gates(all, 2), step.gates(all, 3)};
   const auto gate = [&](int index) { return step.options.recurrent_activation(parts[index]); };
   const Tensor kept = gate(1) * step.state[1];
-  const Tensor admitted = gate(0);
-  const Tensor cell = kept + admitted * squash(parts[2]);
-  const Tensor shown = gate(3);
-  return {shown * squash(cell), cell};
+  const Tensor input_gate = gate(0);
+  const Tensor cell = kept + input_gate * activation(parts[2]);
+  const Tensor output_gate = gate(3);
+  return {output_gate * activation(cell), cell};
 }
 
 Tensors gru_step(const Step& step) {
   const bool reset_after = step.options.reset_after;
   const Tensor& kernel = step.recurrent_kernel;
-  Tensor recalled = matmul(step.recurrent_input, reset_after ? kernel : step.gates(kernel, 0, 2));
-  if (step.recurrent_bias) recalled = recalled + step.recurrent_bias;
-  const Tensor both_gates = step.gates(step.input, 0, 2) + step.gates(recalled, 0, 2);
+  Tensor recurrent_product = matmul(step.recurrent_input, reset_after ? kernel : step.gates(kernel, 0, 2));
+  if (step.recurrent_bias) recurrent_product = recurrent_product + step.recurrent_bias;
+  const Tensor both_gates = step.gates(step.input, 0, 2) + step.gates(recurrent_product, 0, 2);
   const Tensor update = step.options.recurrent_activation(step.gates(both_gates, 0));
   const Tensor reset = step.options.recurrent_activation(step.gates(both_gates, 1));
-  const Tensor memory = reset_after ? reset * step.gates(recalled, 2)
+  const Tensor memory = reset_after ? reset * step.gates(recurrent_product, 2)
                                     : matmul(reset * step.recurrent_input, step.gates(kernel, 2));
   const Tensor candidate = step.options.activation(step.gates(step.input, 2) + memory);
   const Tensor kept = update * step.state[0];
@@ -88,7 +88,7 @@ Recurrence unroll(const Scope& scope, const Cell& cell, Step step, Tensors state
     state.push_back(zeros);  // the latest output, which before the first step is not the state
   }
   const Tensor keep = scope.training() && options.recurrent_dropout > 0
-                          ? detail::dropped(scope, zeros + 1, options.recurrent_dropout)
+                          ? detail::training_dropout(scope, zeros + 1, options.recurrent_dropout)
                           : Tensor();
   const auto body = [&](const Tensors& before, const Tensors& slices) {
     step.input = slices[0];
@@ -117,8 +117,8 @@ Recurrence recurrent(const Scope& scope, const Tensor& x, const Cell& cell, cons
                                          options.kernel_regularizer);
     Step step{
         .options = options,
-        .input =
-            detail::project(detail::dropped(own, cast(x, own.float_type()), options.dropout, {1}), kernel),
+        .input = detail::project(
+            detail::training_dropout(own, cast(x, own.float_type()), options.dropout, {1}), kernel),
         .recurrent_kernel = detail::weight(own, "recurrent_kernel", {options.units, width},
                                            options.recurrent_initializer, options.recurrent_regularizer)};
     if (options.use_bias) {
@@ -153,8 +153,8 @@ Recurrence layers::gru(const Scope& scope, const Tensor& x, const RecurrentOptio
   return recurrent(scope, x, {"gru", 3, 1, gru_step, options.bias_initializer, options.reset_after}, options);
 }
 
-detail::BothWays detail::run_both_ways(const Scope& scope, const Tensor& x, Direction forward,
-                                       Direction backward) {
+detail::BidirectionalOutputs detail::run_bidirectional(const Scope& scope, const Tensor& x, Direction forward,
+                                                       Direction backward) {
   const RecurrentOptions given = forward.options;
   if (given.go_backwards == backward.options.go_backwards)
     reject("the two layers must differ in go_backwards");
@@ -174,7 +174,7 @@ detail::BothWays detail::run_both_ways(const Scope& scope, const Tensor& x, Dire
   return {ahead.output, given.return_sequences ? flip(back.output, 1) : back.output, ahead.state};
 }
 
-Tensor detail::merge_directions(const BothWays& both, layers::MergeMode mode) {
+Tensor detail::merge_directions(const BidirectionalOutputs& both, layers::MergeMode mode) {
   switch (mode) {
     case layers::MergeMode::sum: return both.output + both.backward_output;
     case layers::MergeMode::mul: return both.output * both.backward_output;
@@ -189,7 +189,7 @@ Recurrence layers::bidirectional(const Scope& scope, const Tensor& x, const Recu
   return detail::layer(scope, "bidirectional", options.name, [&](const Scope& own) {
     detail::Direction backward{layer, options};
     backward.options.go_backwards = !options.go_backwards;
-    const detail::BothWays both = detail::run_both_ways(own, x, {layer, options}, backward);
+    const detail::BidirectionalOutputs both = detail::run_bidirectional(own, x, {layer, options}, backward);
     return Recurrence{detail::merge_directions(both, merge_mode), both.state};
   });
 }

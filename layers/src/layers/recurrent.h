@@ -9,14 +9,15 @@ struct Direction {
   layers::RecurrentOptions options;
 };
 
-struct BothWays {
+struct BidirectionalOutputs {
   Tensor output;           ///< of the forward layer
   Tensor backward_output;  ///< in the same order of time
   Tensors state;
 };
 
 /// The mask and the initial state of both directions are those in the forward one's options.
-BothWays run_both_ways(const Scope& scope, const Tensor& x, Direction forward, Direction backward);
-Tensor merge_directions(const BothWays& both, layers::MergeMode mode);
+BidirectionalOutputs run_bidirectional(const Scope& scope, const Tensor& x, Direction forward,
+                                       Direction backward);
+Tensor merge_directions(const BidirectionalOutputs& both, layers::MergeMode mode);
 
 }  // namespace lockstep::detail::inline liblayers

@@ -10,7 +10,7 @@ Tensor normalization_input(const Scope& scope, const Tensor& x) {
   return widened(x.dtype()) == scope.float_type() ? x : cast(x, scope.float_type());
 }
 
-Moments kept_moments(const Tensor& x, const Axes& axes, const Tensor& mask) {
+Moments masked_moments(const Tensor& x, const Axes& axes, const Tensor& mask) {
   const Tensor wide = cast(x, widened(x.dtype()));
   if (axes.empty()) return {wide, full(x.shape(), 0, wide.dtype())};
   if (!mask) return moments(x, axes, true);

@@ -9,7 +9,7 @@ namespace lockstep::detail::inline liblayers {
 Tensor normalization_input(const Scope& scope, const Tensor& x);
 
 /// Keeps the reduced axes. What `mask` leaves out takes no part; it may be empty, and so may `axes`.
-Moments kept_moments(const Tensor& x, const Axes& axes, const Tensor& mask = {});
+Moments masked_moments(const Tensor& x, const Axes& axes, const Tensor& mask = {});
 
 /// The moments of the union of samples of one size, where `average` is the mean over the samples.
 Moments pooled(const Moments& samples, const std::function<Tensor(const Tensor&)>& average);

@@ -16,9 +16,9 @@ using detail::reject;
 using References = std::map<detail::ValueId, Tensor>;
 
 /// The nodes between a tensor and those whose reference values are known.
-class Gap {
+class ReferenceSubgraph {
  public:
-  Gap(const Tensor& end, const References& known) {
+  ReferenceSubgraph(const Tensor& end, const References& known) {
     for (Tensors open = {end}; !open.empty();) {
       const Tensor next = open.back();
       open.pop_back();
@@ -26,7 +26,7 @@ class Gap {
       const Node& maker = Node::of(next);
       if (!axis) continue;
       if (const auto found = known.find(next); found != known.end()) {
-        meet(found->second.dim(*axis).size() / next.dim(*axis).factor());
+        require_rows(found->second.dim(*axis).size() / next.dim(*axis).factor());
       } else if (const auto* input = maker.op_as<detail::Input>()) {
         reject("the input '", input->key, "' must go through a reference_batch layer first");
       } else if (nodes_.emplace(maker.serial, &maker).second) {
@@ -36,7 +36,7 @@ class Gap {
     if (rows_ == 0) reject("expected a reference, or a reference_batch layer before this one");
   }
 
-  void close(References& known) const {
+  void replay(References& known) const {
     for (const auto& [serial, node] : nodes_) {
       Tensors inputs = node->inputs;
       for (Tensor& input : inputs) {
@@ -49,7 +49,7 @@ class Gap {
   }
 
  private:
-  void meet(std::int64_t rows) {
+  void require_rows(std::int64_t rows) {
     if (rows_ != 0 && rows != rows_) reject("found reference batches of ", rows_, " and ", rows, " examples");
     rows_ = rows;
   }
@@ -89,7 +89,7 @@ Tensor reference_batch(const Scope& scope, const Tensor& x, const ReferenceBatch
 
 Tensor on_reference_batch(const Scope& scope, const Tensor& x) {
   References& known = detail::Trace::of(scope).reference_values();
-  if (!known.contains(x)) Gap(x, known).close(known);
+  if (!known.contains(x)) ReferenceSubgraph(x, known).replay(known);
   return known.at(x);
 }
 
@@ -107,8 +107,8 @@ Tensor virtual_batch_norm(const Scope& scope, const Tensor& x, const VirtualBatc
     require_alike(reference, input, batch_axis);
 
     const detail::Affine affine(own, {x.dim(axis)}, options);
-    const Moments fixed = detail::kept_moments(reference, detail::axes_but(x, {axis}));
-    const Moments example = detail::kept_moments(input, detail::axes_but(x, {axis, batch_axis}));
+    const Moments fixed = detail::masked_moments(reference, detail::axes_but(x, {axis}));
+    const Moments example = detail::masked_moments(input, detail::axes_but(x, {axis, batch_axis}));
     const double share = 1 / static_cast<double>(reference.dim(batch_axis).size() + 1);
     const Tensor gap = example.mean - fixed.mean;
     const Moments both{fixed.mean + gap * share,

@@ -74,7 +74,7 @@ LayerTypes activation_layers() {
                              "alpha", "zeros")},
        prelu},
   };
-  for (const Maker<Activation>& activation : adjustable_activations())
+  for (const RegistryEntry<Activation>& activation : adjustable_activations())
     types.push_back({activation.schema, [](const LayerCall& call) {
                        return call.with_mask(call.apply(make_activation(call.settings)));
                      }});

@@ -31,25 +31,25 @@ LayerOutputs attention(const LayerCall& call) {
 
 LayerOutputs multi_head_attention(const LayerCall& call) {
   layers::AttentionInputs inputs = inputs_of(call);
-  inputs.value_mask = both(inputs.value_mask, call.inputs.back().mask);
+  inputs.value_mask = intersect_masks(inputs.value_mask, call.inputs.back().mask);
   // Only in these cases does Keras go through its softmax layer, which gives zero where it is masked.
   const bool uses_softmax_layer = call["dropout"].number() > 0 || call["return_attention_scores"].boolean();
-  return outputs_of(call,
-                    layers::multi_head_attention(
-                        call.scope, inputs,
-                        {.num_heads = call["num_heads"].integer(),
-                         .key_dim = call["key_dim"].integer(),
-                         .value_dim = call["value_dim"] ? call["value_dim"].integer() : 0,
-                         .dropout = call["dropout"].number(),
-                         .use_bias = call["use_bias"].boolean(),
-                         .output_shape = call["output_shape"].integers(),
-                         .use_causal_mask = call["use_causal_mask"].boolean(),
-                         .blind_queries_average = call.dialect.softmax_keeps_masked || !uses_softmax_layer,
-                         .kernel_initializer = call.initializer("kernel"),
-                         .bias_initializer = call.initializer("bias"),
-                         .kernel_regularizer = call.regularizer("kernel"),
-                         .bias_regularizer = call.regularizer("bias"),
-                         .name = call.name()}));
+  return outputs_of(
+      call, layers::multi_head_attention(
+                call.scope, inputs,
+                {.num_heads = call["num_heads"].integer(),
+                 .key_dim = call["key_dim"].integer(),
+                 .value_dim = call["value_dim"] ? call["value_dim"].integer() : 0,
+                 .dropout = call["dropout"].number(),
+                 .use_bias = call["use_bias"].boolean(),
+                 .output_shape = call["output_shape"].integers(),
+                 .use_causal_mask = call["use_causal_mask"].boolean(),
+                 .blind_queries_average = call.dialect.masked_queries_always_average || !uses_softmax_layer,
+                 .kernel_initializer = call.initializer("kernel"),
+                 .bias_initializer = call.initializer("bias"),
+                 .kernel_regularizer = call.regularizer("kernel"),
+                 .bias_regularizer = call.regularizer("bias"),
+                 .name = call.name()}));
 }
 
 schema::Fields with_attention_fields(schema::Fields fields) {

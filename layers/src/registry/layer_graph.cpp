@@ -158,7 +158,7 @@ class ModelBuilder {
       layer.set("name", Setting::scalar(name));
       const LayerCall call = call_of(scope, layer, values);
       const auto run = [&] { return use(call); };
-      if (takes_masks(layer)) values.drop_masks(layer["inputs"]);
+      if (consumes_masks(layer)) values.drop_masks(layer["inputs"]);
       values.add(name, layer.where().empty() ? run() : located(layer.where(), run));
     }
     return model["outputs"] ? values.find(model["outputs"]) : LayerOutputs{values.last()};
@@ -166,8 +166,8 @@ class ModelBuilder {
 
  private:
   /// Such a layer also ignores a mask that is given for its query.
-  bool takes_masks(const Setting& layer) const {
-    return dialect_.attention_takes_masks && layer["type"].text() == "multi_head_attention";
+  bool consumes_masks(const Setting& layer) const {
+    return dialect_.attention_consumes_masks && layer["type"].text() == "multi_head_attention";
   }
 
   LayerCall call_of(const Scope& scope, const Setting& layer, Values& values) const {
@@ -177,7 +177,7 @@ class ModelBuilder {
                    .dialect = dialect_};
     const std::vector<Masked> masks = values.find(layer["mask"], true);
     if (masks.size() > call.inputs.size()) layer["mask"].reject("found more masks than inputs");
-    for (std::size_t index = takes_masks(layer) ? 1 : 0; index < masks.size(); ++index)
+    for (std::size_t index = consumes_masks(layer) ? 1 : 0; index < masks.size(); ++index)
       call.inputs[index].mask = masks[index].tensor;
     for (const Masked& state : values.find(layer["initial_state"]))
       call.initial_state.push_back(state.tensor);
@@ -275,7 +275,7 @@ class ModelBuilder {
       return use(inner).front().tensor;
     });
     Trace::of(own).record_layer(own, "time_distributed", output);
-    return dialect_.loops_end_masks ? LayerCall::without_mask(output) : call.with_mask(output);
+    return dialect_.sequence_layers_drop_mask ? LayerCall::without_mask(output) : call.with_mask(output);
   }
 
   void penalize_activity(const LayerCall& call, const LayerOutputs& outputs) const {

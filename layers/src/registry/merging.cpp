@@ -13,41 +13,43 @@ Tensors floats_of(const LayerCall& call) {
   return tensors;
 }
 
-Tensor either(const Tensor& mask, const Tensor& other) {
+Tensor union_of_masks(const Tensor& mask, const Tensor& other) {
   return mask && other ? select(cast(mask, DType::boolean), 1, cast(other, DType::boolean)) : Tensor();
 }
 
 Tensor merged_mask(const LayerCall& call) {
   Tensor mask = call.mask();
   for (const Masked& input : std::span(call.inputs).subspan(1))
-    mask = call.dialect.merges_need_all_masks ? both(mask, input.mask) : either(mask, input.mask);
+    mask = call.dialect.merges_intersect_masks ? intersect_masks(mask, input.mask)
+                                               : union_of_masks(mask, input.mask);
   return mask;
 }
 
 using Merge = Tensor (*)(const Tensors&);
 
-/// Merges two inputs at a time. Where one is padding, `stand_in` gives what takes its place.
-Tensor merge_around_padding(const LayerCall& call, Merge merge, Tensor (*stand_in)(const Tensor& other)) {
-  const Tensors terms = of_one_rank(floats_of(call));
+/// Merges two inputs at a time. Where one is padding, `padding_value` gives what takes its place.
+Tensor merge_around_padding(const LayerCall& call, Merge merge,
+                            Tensor (*padding_value)(const Tensor& other)) {
+  const Tensors terms = expand_to_same_rank(floats_of(call));
   Tensor total = terms.front();
   Tensor mask = call.mask();
   for (std::size_t index = 1; index < terms.size(); ++index) {
     Tensor term = terms[index];
     const Tensor& own = call.inputs[index].mask;
-    if (own) term = select(aligned_mask(own, term), term, stand_in(total));
-    if (mask) total = select(aligned_mask(mask, total), total, stand_in(term));
+    if (own) term = select(aligned_mask(own, term), term, padding_value(total));
+    if (mask) total = select(aligned_mask(mask, total), total, padding_value(term));
     total = merge({total, term});
-    mask = either(mask, own);
+    mask = union_of_masks(mask, own);
   }
   return total;
 }
 
-LayerType merging(const char* name, Merge merge, Tensor (*stand_in)(const Tensor&) = nullptr) {
+LayerType merging(const char* name, Merge merge, Tensor (*padding_value)(const Tensor&) = nullptr) {
   return {{name, {}}, [=](const LayerCall& call) {
             const Tensor mask = merged_mask(call);
             const Tensor output = call.run([&](const Scope& /*own*/) {
-              if (!stand_in || call.dialect.merges_need_all_masks) return merge(floats_of(call));
-              const Tensor total = merge_around_padding(call, merge, stand_in);
+              if (!padding_value || call.dialect.merges_intersect_masks) return merge(floats_of(call));
+              const Tensor total = merge_around_padding(call, merge, padding_value);
               return mask && merge == layers::multiply ? select(aligned_mask(mask, total), total, 0) : total;
             });
             return LayerOutputs{{output, mask}};
@@ -56,7 +58,7 @@ LayerType merging(const char* name, Merge merge, Tensor (*stand_in)(const Tensor
 
 Tensor difference(const Tensors& inputs) {
   if (inputs.size() != 2) reject("expected 2 inputs to subtract, found ", inputs.size());
-  const Tensors terms = of_one_rank(inputs);
+  const Tensors terms = expand_to_same_rank(inputs);
   return terms[0] - terms[1];
 }
 

@@ -33,7 +33,7 @@ LayerOutputs batch_normalization(const LayerCall& call) {
   options.momentum = call["momentum"].number();
   if (call["num_virtual_batches"]) options.num_virtual_batches = call["num_virtual_batches"].integer();
   if (call["virtual_batch_size"]) options.virtual_batch_size = call["virtual_batch_size"].integer();
-  if (!call.dialect.statistics_ignore_masks) options.mask = call.mask();
+  if (!call.dialect.batch_norm_ignores_mask) options.mask = call.mask();
   return call.with_mask(layers::batch_norm(call.scope, call.input(), options));
 }
 
@@ -41,7 +41,7 @@ LayerOutputs group_normalization(const LayerCall& call) {
   auto options = affine_options<layers::GroupNormOptions>(call);
   options.groups = call["groups"].integer();
   options.axis = call["axis"].integers().front();
-  if (!call.dialect.groups_ignore_masks) options.mask = call.mask();
+  if (!call.dialect.group_norm_ignores_mask) options.mask = call.mask();
   return call.with_mask(layers::group_norm(call.scope, call.input(), options));
 }
 

@@ -41,7 +41,8 @@ const std::vector<RecurrentType>& recurrent_types() {
 
 /// `call` gives the mask and the initial state, and `settings` the rest.
 Direction direction_of(LayerCall call, const Setting& settings) {
-  const bool hides_mask = call.dialect.state_hides_mask && !call.initial_state.empty() && !call["mask"];
+  const bool hides_mask =
+      call.dialect.initial_state_disables_mask && !call.initial_state.empty() && !call["mask"];
   call.settings = settings;
   layers::RecurrentOptions options{.units = call["units"].integer(),
                                    .activation = call.activation(),
@@ -67,7 +68,7 @@ Direction direction_of(LayerCall call, const Setting& settings) {
 
 LayerOutputs outputs_of(const LayerCall& call, const Setting& settings, const Tensors& outputs,
                         const Tensors& state) {
-  const bool keeps_mask = settings["return_sequences"].boolean() && !call.dialect.loops_end_masks;
+  const bool keeps_mask = settings["return_sequences"].boolean() && !call.dialect.sequence_layers_drop_mask;
   LayerOutputs all;
   for (const Tensor& output : outputs) all.push_back({output, keeps_mask ? call.mask() : Tensor()});
   for (const Tensor& last : settings["return_state"].boolean() ? state : Tensors()) all.push_back({last});
@@ -88,9 +89,9 @@ LayerOutputs bidirectional(const LayerCall& call) {
   Direction backward = direction_of(call, call["backward_layer"] ? call["backward_layer"] : forward);
   if (!call["backward_layer"]) backward.options.go_backwards = !backward.options.go_backwards;
   const std::string mode = call["merge_mode"].text();
-  BothWays both;
+  BidirectionalOutputs both;
   const Tensor merged = call.run([&](const Scope& own) {
-    both = run_both_ways(own, call.input(), direction_of(call, forward), backward);
+    both = run_bidirectional(own, call.input(), direction_of(call, forward), backward);
     const auto index = std::ranges::find(kMergeModes, mode) - kMergeModes.begin();
     return mode == "none" ? both.output : merge_directions(both, static_cast<layers::MergeMode>(index));
   });

@@ -93,7 +93,8 @@ fs::path rename_to_free(const fs::path& folder, std::string_view stem) {
   }
 }
 
-/// Takes the name away, so that a kill never leaves half a checkpoint under it. sweep() does the rest.
+/// Takes the name away, so that a kill never leaves half a checkpoint under it. delete_discarded() does the
+/// rest.
 fs::path discard(const fs::path& folder) { return rename_to_free(folder, kRemoved); }
 
 /// Gives a new checkpoint the permissions of the one that it replaces.
@@ -108,7 +109,7 @@ void copy_permissions(const fs::path& old, const fs::path& folder) {
 }
 
 /// NFS keeps a folder while another process reads from it, so what stays is left to the next sweep.
-void sweep(const fs::path& checkpoints) {
+void delete_discarded(const fs::path& checkpoints) {
   for (const fs::directory_entry& entry : fs::directory_iterator(checkpoints)) {
     if (std::error_code ignored; entry.path().filename().string().starts_with(kRemoved))
       fs::remove_all(entry.path(), ignored);
@@ -126,7 +127,7 @@ void install(const fs::path& partial, const fs::path& folder) {
   }
   for (const fs::path& file : users_files_in(old)) fs::rename(file, folder / file.filename());
   if (old == partial) discard(partial);
-  sweep(folder.parent_path());
+  delete_discarded(folder.parent_path());
 }
 
 std::optional<EarlyStoppingState::Score> best_named_by(const fs::path& folder) {
@@ -152,7 +153,7 @@ void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t kee
         best.insert(kept->step);
     }
   }
-  sweep(checkpoints);
+  delete_discarded(checkpoints);
 }
 
 /// The end of a message about a checkpoint that cannot be served.

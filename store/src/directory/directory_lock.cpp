@@ -24,7 +24,7 @@ constexpr auto kPause = 20ms;
 constexpr int kMostPauses = 50;
 
 /// The signature only serves messages, so it may fail.
-void sign(int descriptor, const std::string& text) {
+void write_holder(int descriptor, const std::string& text) {
   if (text.empty() && lseek(descriptor, 0, SEEK_END) == 0) return;
   std::ignore = ftruncate(descriptor, 0);
   std::ignore = pwrite(descriptor, text.data(), text.size(), 0);
@@ -39,12 +39,12 @@ DirectoryLock::DirectoryLock(fs::path folder) : DirectoryLock() {
   require_usable_as_model_directory(folder_);
   take(0);
   Lease::require_free(folder_);
-  if (descriptor_ >= 0) sign(descriptor_, "");  // a killed job leaves its name
+  if (descriptor_ >= 0) write_holder(descriptor_, "");  // a killed job leaves its name
   newest_step_ = newest_step(folder_);
 }
 
 DirectoryLock::~DirectoryLock() {
-  if (lease_ && lease_->is_held()) sign(descriptor_, "");
+  if (lease_ && lease_->is_held()) write_holder(descriptor_, "");
   lease_.reset();
   if (descriptor_ >= 0) close(descriptor_);
 }
@@ -59,7 +59,7 @@ void DirectoryLock::secure() {
       throw_file_error(error ? error.value() : errno, "cannot use ", folder_, " as the model directory");
   }
   lease_.emplace(folder_);
-  sign(descriptor_, cat(host_name(), ' ', getpid(), '\n'));
+  write_holder(descriptor_, cat(host_name(), ' ', getpid(), '\n'));
   if (newest_step(folder_) != newest_step_)
     reject("another job has trained in ", folder_, " while this one was starting");
 }

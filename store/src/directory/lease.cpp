@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr auto kHeartbeat = 1s, kTerm = 20s;
+constexpr auto kHeartbeat = 1s, kLeaseDuration = 20s;
 
 std::string first_line(const fs::path& file) {
   std::string line;
@@ -92,7 +92,7 @@ bool is_touched_again(const fs::path& folder) {
   if (!touched) return false;
   const bool has_clock = utimensat(AT_FDCWD, (folder / kLockFile).c_str(), nullptr, 0) == 0;
   const auto now = has_clock ? last_touch(folder / kLockFile).value_or(*touched) : *touched;
-  const auto lapse = std::chrono::steady_clock::now() + kTerm - (std::max(now, *touched) - *touched);
+  const auto lapse = std::chrono::steady_clock::now() + kLeaseDuration - (std::max(now, *touched) - *touched);
   while (std::chrono::steady_clock::now() < lapse) {
     std::this_thread::sleep_for(100ms);
     if (const auto latest = last_touch(folder / kLeaseFile); latest != touched) return latest.has_value();

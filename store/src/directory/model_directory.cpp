@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_there(const fs::path& path) {
+bool path_exists(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
 }
@@ -31,7 +31,7 @@ std::string start_of(const fs::path& file) {
 }
 
 /// False for metrics.jsonl, which other tools' logs resemble too closely.
-bool begins_as_ours(const fs::path& file) {
+bool has_lockstep_header(const fs::path& file) {
   static const std::map<std::string, std::regex> beginnings = {
       {"job.yaml", std::regex("^# The job that Lockstep last ran")},
       {"status.json", std::regex(R"("format": ?"lockstep\.status")")},
@@ -43,7 +43,7 @@ bool begins_as_ours(const fs::path& file) {
       {kLeaseFile, std::regex(R"(^lockstep\.lease )")}};
   const auto beginning = beginnings.find(file.filename());
   std::error_code ignored;
-  return beginning != beginnings.end() && is_there(file) && !fs::is_directory(file, ignored) &&
+  return beginning != beginnings.end() && path_exists(file) && !fs::is_directory(file, ignored) &&
          std::regex_search(start_of(file), beginning->second);
 }
 
@@ -87,9 +87,9 @@ bool is_part(const fs::path& within) {
 // Before its first checkpoint, a run has made its lock file and then `checkpoints`.
 bool is_model_directory(const fs::path& folder) {
   if (has_own_checkpoint(folder)) return true;
-  if (!is_there(folder / kLockFile) || !is_replaceable(folder / kLockFile)) return false;
+  if (!path_exists(folder / kLockFile) || !is_replaceable(folder / kLockFile)) return false;
   for (const char* name : {"job.yaml", "status.json", "report.html"}) {
-    if (begins_as_ours(folder / name)) return true;
+    if (has_lockstep_header(folder / name)) return true;
   }
   std::error_code ignored;
   return fs::is_directory(folder / "checkpoints", ignored) && !users_file_in(folder / "checkpoints", false);
@@ -118,8 +118,8 @@ void require_usable_as_model_directory(const fs::path& folder) {
 
 bool is_replaceable(const fs::path& file) {
   std::error_code ignored;
-  if (!is_there(file)) return true;
-  return !fs::is_directory(file, ignored) && (start_of(file).empty() || begins_as_ours(file));
+  if (!path_exists(file)) return true;
+  return !fs::is_directory(file, ignored) && (start_of(file).empty() || has_lockstep_header(file));
 }
 
 void require_replaceable(const fs::path& file) {

@@ -14,7 +14,7 @@ std::uint32_t checksum_of(const stored::Envelope& envelope) {
 
 }  // namespace
 
-std::string seal(Format format, const google::protobuf::MessageLite& message) {
+std::string serialize_with_envelope(Format format, const google::protobuf::MessageLite& message) {
   stored::Envelope envelope;
   envelope.set_format(format.name);
   envelope.set_version(format.version);
@@ -23,7 +23,7 @@ std::string seal(Format format, const google::protobuf::MessageLite& message) {
   return envelope.SerializeAsString();
 }
 
-void unseal(Format format, std::string_view bytes, google::protobuf::MessageLite& message) {
+void parse_with_envelope(Format format, std::string_view bytes, google::protobuf::MessageLite& message) {
   stored::Envelope envelope;
   if (!envelope.ParseFromString(std::string(bytes)) || envelope.format() != format.name ||
       envelope.crc32() != checksum_of(envelope)) {

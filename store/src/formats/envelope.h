@@ -14,8 +14,8 @@ struct Format {
   std::uint32_t version;  ///< the one that is written, and the latest that is read
 };
 
-std::string seal(Format format, const google::protobuf::MessageLite& message);
+std::string serialize_with_envelope(Format format, const google::protobuf::MessageLite& message);
 /// Throws InputError on damage, and NewerFormat on a later version.
-void unseal(Format format, std::string_view bytes, google::protobuf::MessageLite& message);
+void parse_with_envelope(Format format, std::string_view bytes, google::protobuf::MessageLite& message);
 
 }  // namespace lockstep::detail::inline libstore

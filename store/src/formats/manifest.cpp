@@ -238,12 +238,12 @@ std::string encode(const Manifest& manifest) {
     store(variable.type.shape, *entry.mutable_shape());
     entry.set_offset(variable.offset);
   }
-  return seal(kManifestFormat, out);
+  return serialize_with_envelope(kManifestFormat, out);
 }
 
 Manifest decode_manifest(std::string_view bytes) {
   stored::Manifest in;
-  unseal(kManifestFormat, bytes, in);
+  parse_with_envelope(kManifestFormat, bytes, in);
   Manifest manifest{
       .progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.early_stopping()), in.record()},
       .file_bytes = in.file_bytes(),

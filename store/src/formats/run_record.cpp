@@ -21,7 +21,7 @@ RowHistory load(const stored::RowHistory& in) {
                      .seed = in.seed(),
                      .held = HeldRows(in.held().begin(), in.held().end()),
                      .former_keys = {in.former_keys().begin(), in.former_keys().end()}};
-  history.telling_columns.assign(in.telling_columns().begin(), in.telling_columns().end());
+  history.distinctive_columns.assign(in.telling_columns().begin(), in.telling_columns().end());
   history.file_names.assign(in.file_names().begin(), in.file_names().end());
   history.exact_cells.assign(in.exact_cells().begin(), in.exact_cells().end());
   for (const stored::RowHistory::Part& part : in.parts()) {
@@ -64,7 +64,7 @@ std::optional<RowHistory> read_row_history(const std::filesystem::path& model_di
   const std::string bytes = read_file(file);
   return located(file.string(), [&] {
     stored::RowHistory in;
-    unseal(kRowsFormat, bytes, in);
+    parse_with_envelope(kRowsFormat, bytes, in);
     return load(in);
   });
 }
@@ -86,10 +86,10 @@ void write_row_history(const std::filesystem::path& model_dir, const RowHistory&
   out.mutable_held()->Add(history.held.begin(), history.held.end());
   out.mutable_former_keys()->Add(history.former_keys.begin(), history.former_keys.end());
   for (const auto& part : history.parts) out.add_parts()->mutable_keys()->Add(part.begin(), part.end());
-  out.mutable_telling_columns()->Add(history.telling_columns.begin(), history.telling_columns.end());
+  out.mutable_telling_columns()->Add(history.distinctive_columns.begin(), history.distinctive_columns.end());
   out.mutable_file_names()->Add(history.file_names.begin(), history.file_names.end());
   out.mutable_exact_cells()->Add(history.exact_cells.begin(), history.exact_cells.end());
-  write_file(model_dir / kRowsFile, seal(kRowsFormat, out));
+  write_file(model_dir / kRowsFile, serialize_with_envelope(kRowsFormat, out));
 }
 
 }  // namespace lockstep::detail::inline libstore

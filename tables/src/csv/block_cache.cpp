@@ -11,7 +11,7 @@ BlockCache::BlockCache(CsvTable& table)
       slots_(std::min(kSlots, table.block_starts().size())),
       slot_of_block_(table.block_starts().size()) {}
 
-bool BlockCache::hold_everything() {
+bool BlockCache::load_all_blocks() {
   if (slot_of_block_.size() > slots_.size()) return false;
   const std::scoped_lock lock(mutex_);
   for (std::size_t block = 0; block < slot_of_block_.size(); ++block) use(block);

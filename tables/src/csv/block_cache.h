@@ -17,7 +17,7 @@ class BlockCache {
   /// A copy of the rows, which asking for the same ones again shares.
   std::shared_ptr<const RowStore> gather(Rows rows);
   /// Reads all blocks, if they fit, so that the files are not needed again. False if they do not.
-  bool hold_everything();
+  bool load_all_blocks();
 
  private:
   struct Slot {

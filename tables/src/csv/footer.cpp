@@ -30,7 +30,7 @@ bool is_one_text(const Record& row) {
 }
 
 /// A row that was cut short must not pass for a remark.
-bool is_remark(const KeptRecord& row, const Layout& layout, const MissingWords& missing) {
+bool is_footnote(const OwnedRecord& row, const Layout& layout, const MissingWords& missing) {
   const std::string& first = row.cells.front();
   const bool full_width = row.cells.size() == layout.width;
   if (row.after_blank && !full_width && row.filled() * 2 <= std::ssize(layout.names)) return true;
@@ -41,26 +41,26 @@ bool is_remark(const KeptRecord& row, const Layout& layout, const MissingWords& 
 }
 
 /// "Total" could be a category, but hardly where the rows have numbers, or with no other text beside it.
-bool is_unlike_data(const KeptRecord& total, const Layout& layout) {
+bool is_unlike_data(const OwnedRecord& total, const Layout& layout) {
   const bool only_sums = std::ranges::count_if(total.cells, could_be_number) + 1 == total.filled();
   return (layout.starts_with_numbers && !total.cells.front().empty()) ||
          (only_sums && total.filled() < std::ssize(layout.names));
 }
 
 /// For a row that names a total and has data below it.
-void require_no_subtotal(const TextFile& file, const KeptRecord& total, const Layout& layout) {
+void require_no_subtotal(const TextFile& file, const OwnedRecord& total, const Layout& layout) {
   if (total.cells.size() != layout.width || !is_unlike_data(total, layout)) return;
   reject_line(file, total.place.line,
-              "found what may be a row of totals inside the table: ", shown(trimmed(total.raw)),
+              "found what may be a row of totals inside the table: ", quoted_excerpt(trimmed(total.raw)),
               "; remove it, or set `skip_footer` if it is data: 0 keeps every row");
 }
 
 /// Whether the footer begins at `row`, which is one of the last `rows`. Rejects totals that may be data.
-bool begins_footer(const TextFile& file, const KeptRecord& row, std::size_t rows, bool totals_are_data,
+bool begins_footer(const TextFile& file, const OwnedRecord& row, std::size_t rows, bool totals_are_data,
                    const Layout& layout, const MissingWords& missing) {
-  if (totals_are_data || !names_a_total(row.view())) return is_remark(row, layout, missing);
+  if (totals_are_data || !names_a_total(row.view())) return is_footnote(row, layout, missing);
   if (!row.after_blank && !is_unlike_data(row, layout)) {
-    reject_line(file, row.place.line, "found what may be a row of totals: ", shown(trimmed(row.raw)),
+    reject_line(file, row.place.line, "found what may be a row of totals: ", quoted_excerpt(trimmed(row.raw)),
                 "; set `skip_footer` to ", rows, " to leave it out, or to 0 if it is data");
   }
   return true;
@@ -71,7 +71,7 @@ bool begins_footer(const TextFile& file, const KeptRecord& row, std::size_t rows
 std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, const MissingWords& missing,
                                           std::optional<std::int64_t> skip_footer,
                                           const std::function<void(const Record&)>& visit) {
-  std::deque<KeptRecord> held;       // rows that are a footer unless data follows
+  std::deque<OwnedRecord> held;      // rows that are a footer unless data follows
   std::deque<TextPlace> empty_rows;  // that are to be kept if data follows
   const auto emit = [&](const Record& row) {
     for (; !empty_rows.empty() && empty_rows.front().offset < row.place.offset; empty_rows.pop_front()) {
@@ -98,7 +98,7 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
 
   RecordReader reader(file, layout.separator, layout.data);
   for (bool after_blank = false; const Record* row = reader.next(); after_blank = row->is_blank()) {
-    if (layout.passes_over(*row)) continue;
+    if (layout.skips_row(*row)) continue;
     if (row->is_blank()) {
       empty_rows.push_back(row->place);
     } else if (skip_footer ? *skip_footer > 0 : is_odd(*row)) {
@@ -111,10 +111,10 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
   }
 
   for (; !skip_footer && !held.empty(); release_down_to(std::ssize(held) - 1)) {
-    const KeptRecord& row = held.front();
+    const OwnedRecord& row = held.front();
     if (!begins_footer(file, row, held.size(), totals_are_data, layout, missing)) continue;
     return cat(file.path(), ": line ", row.place.line, ": left out ", counted(std::ssize(held), "row"),
-               " below the table, from ", shown(trimmed(row.raw)));
+               " below the table, from ", quoted_excerpt(trimmed(row.raw)));
   }
   return std::nullopt;
 }

@@ -38,7 +38,7 @@ class LayoutFinder {
         use_(use),
         missing_(options.missing),
         given_(keys_of(options.columns)),
-        sample_(take_sample(file, options)),
+        sample_(sample_csv(file, options)),
         rows_(sample_.rows) {
     survey_columns();
   }
@@ -48,7 +48,7 @@ class LayoutFinder {
     std::size_t first = header ? *header : first_without_header();
     if (first > 0) {
       note(rows_[0], "left out ", counted(static_cast<std::int64_t>(first), "row"), " above the table, from ",
-           shown(rows_[0].cells[0]));
+           quoted_excerpt(rows_[0].cells[0]));
     }
     layout_.keeps_every_row = predicting();
     layout_.data = first == 0 ? sample_.start : rows_[first].place;
@@ -81,7 +81,7 @@ class LayoutFinder {
   void survey_columns() {
     for (std::size_t column = 0; column < sample_.width; ++column) {
       int numbers = 0, words = 0, filled = 0;
-      for (const KeptRecord& row : rows_) {
+      for (const OwnedRecord& row : rows_) {
         if (row.cells.size() != sample_.width) continue;
         const std::string& cell = row.cells[column];
         filled += cell.empty() ? 0 : 1;
@@ -93,7 +93,7 @@ class LayoutFinder {
     }
   }
 
-  Contents contents(const KeptRecord& row) const {
+  Contents contents(const OwnedRecord& row) const {
     Contents found;
     for (std::size_t column = 0; column < std::min(row.cells.size(), sample_.width); ++column) {
       const std::string& cell = row.cells[column];
@@ -108,7 +108,7 @@ class LayoutFinder {
   }
 
   /// Whether the row has words, and no number, where the others have numbers.
-  bool is_heading(const KeptRecord& row) const {
+  bool is_heading(const OwnedRecord& row) const {
     const Contents found = contents(row);
     return found.numbers == 0 && has_words(found);
   }
@@ -120,7 +120,7 @@ class LayoutFinder {
 
   /// A unit is not among the values of its column, as a word for a category or for "unknown" is.
   bool holds_units(std::size_t index) const {
-    const KeptRecord& row = rows_[index];
+    const OwnedRecord& row = rows_[index];
     if (row.cells.size() != sample_.width || sample_.width == 1 || row.cells == layout_.header) return false;
     const Contents found = contents(row);
     bool has_text = false;
@@ -132,19 +132,19 @@ class LayoutFinder {
            (has_text ? std::ranges::count_if(found.words, is_word) >= 2 : !found.words.empty());
   }
 
-  bool is_comment(const KeptRecord& row) const {
+  bool is_comment(const OwnedRecord& row) const {
     return row.cells[0].starts_with('#') && row.cells.size() != sample_.width;
   }
 
   bool is_title(std::size_t index) const {
-    const KeptRecord& row = rows_[index];
-    const KeptRecord& next = rows_[index + 1];
+    const OwnedRecord& row = rows_[index];
+    const OwnedRecord& next = rows_[index + 1];
     const bool lacks_only_first_name = row.cells[0].empty() && row.filled() + 1 == used_columns_;
     if (is_comment(row) || (row.filled() * 2 <= used_columns_ && !lacks_only_first_name)) return true;
     return is_heading(next) && (next.filled() > row.filled() || row.cells[0].starts_with("# "));
   }
 
-  std::int64_t given_names_in(const KeptRecord& row) const {
+  std::int64_t given_names_in(const OwnedRecord& row) const {
     return std::ranges::count_if(keys_of(row.cells),
                                  [&](const std::string& key) { return given_.contains(key); });
   }
@@ -159,17 +159,17 @@ class LayoutFinder {
       require_no_data(index);
       return index;
     }
-    const KeptRecord& row = rows_[index];
+    const OwnedRecord& row = rows_[index];
     const std::int64_t known = given_names_in(row);
     if (known == row.filled() || known == std::ssize(given_)) return index;
     if (known * 2 < row.filled() && !is_heading(row)) return std::nullopt;
     if (predicting()) return index;
-    reject_line(file_, row.place.line,
-                "found what looks like a header, with other names than `columns`: ", shown(trimmed(row.raw)),
+    reject_line(file_, row.place.line, "found what looks like a header, with other names than `columns`: ",
+                quoted_excerpt(trimmed(row.raw)),
                 "; set `header` to true to replace its names, or to false if it is data");
   }
 
-  bool has_numbers_of_data(const KeptRecord& row) const {
+  bool has_numbers_of_data(const OwnedRecord& row) const {
     const Contents found = contents(row);
     bool counts_columns = found.numbers >= 3;  // as pandas names them
     for (int column = 0; column < found.numbers; ++column) counts_columns &= row.cells[column] == cat(column);
@@ -178,12 +178,12 @@ class LayoutFinder {
 
   /// Rejects a header that looks like the rows below it.
   void require_no_data(std::size_t index) const {
-    const KeptRecord& row = rows_[index];
+    const OwnedRecord& row = rows_[index];
     const bool recurs =
         contents(row).numbers == 0 && !is_heading(row) && recurring_cells(index) * 2 > row.filled();
     if (!has_numbers_of_data(row) && !recurs) return;
     reject_line(file_, row.place.line,
-                "found what looks like data, expected a header: ", shown(trimmed(row.raw)),
+                "found what looks like data, expected a header: ", quoted_excerpt(trimmed(row.raw)),
                 "; name the columns in `columns`, or set `header: true` if these are their names");
   }
 
@@ -191,7 +191,7 @@ class LayoutFinder {
   std::int64_t recurring_cells(std::size_t index) const {
     const Names& cells = rows_[index].cells;
     std::set<std::size_t> recurring;
-    for (const KeptRecord& row : std::span(rows_).subspan(index + 1)) {
+    for (const OwnedRecord& row : std::span(rows_).subspan(index + 1)) {
       if (row.cells.size() != cells.size() || row.cells == cells) continue;
       for (std::size_t column = 0; column < cells.size(); ++column) {
         if (!cells[column].empty() && row.cells[column] == cells[column]) recurring.insert(column);
@@ -202,18 +202,18 @@ class LayoutFinder {
 
   /// Without a header, a row of few cells may be data, or data that is damaged.
   std::size_t first_without_header() const {
-    const auto is_remark = [&](const KeptRecord& row) {
+    const auto is_preamble = [&](const OwnedRecord& row) {
       const bool misfits = row.cells.size() != sample_.width || (numeric_[0] && !predicting());
       const bool one_text =
           row.filled() == 1 && !missing_.anywhere(row.cells[0]) && !could_be_number(row.cells[0]);
       return is_comment(row) || (one_text && misfits && sample_.width > 1);
     };
     std::size_t index = 0;
-    while (!options_.skip_lines && index + 1 < rows_.size() && is_remark(rows_[index])) ++index;
+    while (!options_.skip_lines && index + 1 < rows_.size() && is_preamble(rows_[index])) ++index;
     return index;
   }
 
-  void use_header(const KeptRecord& row) {
+  void use_header(const OwnedRecord& row) {
     layout_.header = row.cells;
     layout_.header_may_be_data =
         !is_heading(row) && (sample_.width == 1 || std::ranges::all_of(row.cells, could_be_number));
@@ -233,14 +233,14 @@ class LayoutFinder {
     }
   }
 
-  TextPlace place_after(const KeptRecord& row) const {
+  TextPlace place_after(const OwnedRecord& row) const {
     RecordReader reader(file_, sample_.separator, row.place);
     reader.next();
     return reader.place();
   }
 
   template <class... Parts>
-  void note(const KeptRecord& row, const Parts&... parts) {
+  void note(const OwnedRecord& row, const Parts&... parts) {
     layout_.notes.emplace_back(cat(file_.path(), ": line ", row.place.line, ": ", parts...));
   }
 
@@ -250,7 +250,7 @@ class LayoutFinder {
   MissingWords missing_;
   std::set<std::string> given_;
   Sample sample_;
-  const std::vector<KeptRecord>& rows_;
+  const std::vector<OwnedRecord>& rows_;
   std::vector<bool> numeric_;
   std::int64_t used_columns_ = 0;
   Layout layout_;
@@ -258,7 +258,7 @@ class LayoutFinder {
 
 }  // namespace
 
-bool Layout::passes_over(const Record& record) const {
+bool Layout::skips_row(const Record& record) const {
   if (record.is_blank()) return !keeps_every_row || record.cells.size() != width;
   return !header_may_be_data && std::ranges::equal(record.cells, header);
 }
@@ -267,12 +267,12 @@ void Layout::check_row(const TextFile& file, const Record& record) const {
   if (header_may_be_data) {
     if (!keeps_every_row && !has_one_header && std::ranges::equal(record.cells, header)) {
       reject_line(
-          file, record.place.line, "found ", shown(trimmed(record.raw)),
+          file, record.place.line, "found ", quoted_excerpt(trimmed(record.raw)),
           ", which could be data or the header again; set `header: true` if it is data, or remove it");
     }
   } else if (has_all_names(record, header)) {
     reject_line(file, record.place.line,
-                "found the header again in another order: ", shown(trimmed(record.raw)),
+                "found the header again in another order: ", quoted_excerpt(trimmed(record.raw)),
                 "; keep the joined files apart, and give a pattern such as part-*.csv as the `path`");
   }
   const std::size_t count = record.cells.size();
@@ -282,7 +282,7 @@ void Layout::check_row(const TextFile& file, const Record& record) const {
   }
   const std::size_t expected = count == width ? names.size() : width;
   reject_line(file, record.place.line, "found ", counted(static_cast<std::int64_t>(count), "cell"),
-              ", expected ", expected, ": ", shown(trimmed(record.raw)),
+              ", expected ", expected, ": ", quoted_excerpt(trimmed(record.raw)),
               count > expected ? "; quote a cell that holds the separator, or name every column in `columns`"
                                : "; if the row is no data, leave it out with `skip_lines` or `skip_footer`");
 }

@@ -28,7 +28,7 @@ struct Layout {
   Notes notes;
 
   /// Whether a row is blank and not to be kept, or the header once more, as in files that were joined.
-  bool passes_over(const Record& record) const;
+  bool skips_row(const Record& record) const;
   /// Rejects a row of another width, and one that may be the header of a file that was joined on.
   void check_row(const TextFile& file, const Record& record) const;
 };

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kWildcards = "*?[";
 
-bool is_there(const fs::path& path) {
+bool path_exists(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
 }
@@ -23,7 +23,7 @@ bool is_there(const fs::path& path) {
 std::string with_folders_escaped(const fs::path& pattern) {
   fs::path literal, escaped;
   for (const fs::path& part : pattern) {
-    const bool exists = is_there(literal /= part);
+    const bool exists = path_exists(literal /= part);
     std::string text;
     for (const char c : part.native()) {
       if (c == '\\' || (exists && kWildcards.find(c) != std::string_view::npos)) text += '\\';
@@ -37,7 +37,8 @@ std::string with_folders_escaped(const fs::path& pattern) {
 }  // namespace
 
 std::vector<fs::path> matching_files(const fs::path& pattern) {
-  if (is_there(pattern) || pattern.native().find_first_of(kWildcards) == std::string::npos) return {pattern};
+  if (path_exists(pattern) || pattern.native().find_first_of(kWildcards) == std::string::npos)
+    return {pattern};
   glob_t found{};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): only GLOB_TILDE makes it so
   const int status = glob(with_folders_escaped(pattern).c_str(), GLOB_NOSORT, nullptr, &found);

@@ -32,7 +32,7 @@ std::string_view advice(std::string_view sign, std::string_view other) {
              : "; convert the amounts to one currency, or set `signs: drop` to ignore the currencies";
 }
 
-std::string unlike_training(const ColumnProfile& profile, std::string_view trained) {
+std::string training_sign_conflict(const ColumnProfile& profile, std::string_view trained) {
   for (const auto& [sign, text, place] : profile.signs) {
     if (!conflict(sign, trained)) continue;
     const std::string had =
@@ -40,7 +40,7 @@ std::string unlike_training(const ColumnProfile& profile, std::string_view train
     const std::string_view remedy = trained == kPercent && sign == kPlain
                                         ? "; add the sign, or set `signs: convert` if 1 stands for 100% here"
                                         : advice(sign, trained);
-    return cat(place, ": found ", shown(text), ", but the model was trained on ", had, remedy);
+    return cat(place, ": found ", quoted_excerpt(text), ", but the model was trained on ", had, remedy);
   }
   return "";
 }
@@ -112,14 +112,14 @@ std::string mixed_signs(const ColumnProfile& profile) {
   for (auto later = profile.signs.begin(); later != profile.signs.end(); ++later) {
     for (auto earlier = profile.signs.begin(); earlier != later; ++earlier) {
       if (!conflict(earlier->sign, later->sign)) continue;
-      return cat(later->place, ": found ", shown(later->text), " in a column that also has ",
-                 shown(earlier->text), advice(earlier->sign, later->sign));
+      return cat(later->place, ": found ", quoted_excerpt(later->text), " in a column that also has ",
+                 quoted_excerpt(earlier->text), advice(earlier->sign, later->sign));
     }
   }
   return "";
 }
 
-bool float32_merges(const ColumnProfile& profile) {
+bool collides_in_float32(const ColumnProfile& profile) {
   constexpr double kLargestExact = 0x1p24, kFewestSteps = 16;
   const double size = std::max(std::abs(profile.low), std::abs(profile.high));
   return profile.whole && profile.low < profile.high && size > kLargestExact &&
@@ -128,7 +128,7 @@ bool float32_merges(const ColumnProfile& profile) {
 
 void read_floats(const CellSource& source, int column, Rows rows, Array& out) {
   if (const ColumnProfile& found = *source.profile(column); found.texts > 0) {
-    reject(found.first_text_place, ": found ", shown(found.first_text), ", expected a number");
+    reject(found.first_text_place, ": found ", quoted_excerpt(found.first_text), ", expected a number");
   }
   check_read(source, column, rows, out);
   Cells read;
@@ -165,13 +165,14 @@ Dataset with_signs(const Dataset& dataset, const std::optional<ColumnSigns>& tra
   for (int column = 0; column < std::ssize(faults); ++column) {
     const ColumnProfile* profile = column_profile(source, column);
     if (profile == nullptr) continue;
-    differs = differs || has_signs(*profile) || float32_merges(*profile);
+    differs = differs || has_signs(*profile) || collides_in_float32(*profile);
     faults[column] = mixed_signs(*profile);
   }
   for (const auto& [name, sign] : trained.value_or(ColumnSigns())) {
     const std::optional<int> column = find_column(source, name);
     const ColumnProfile* profile = column ? column_profile(source, *column) : nullptr;
-    if (profile != nullptr && faults[*column].empty()) faults[*column] = unlike_training(*profile, sign);
+    if (profile != nullptr && faults[*column].empty())
+      faults[*column] = training_sign_conflict(*profile, sign);
   }
   const bool sound = std::ranges::all_of(faults, &std::string::empty);
   if (!trained && (differs || !sound)) return reread<DroppedSignsSource>(dataset);

@@ -10,7 +10,7 @@ namespace lockstep::detail::inline libtables {
 std::string mixed_signs(const ColumnProfile& profile);
 
 /// Whether a column has long integers, such as ids, so close together that float32 tells few of them apart.
-bool float32_merges(const ColumnProfile& profile);
+bool collides_in_float32(const ColumnProfile& profile);
 
 /// Source::read() for a column of CSV cells.
 void read_floats(const CellSource& source, int column, Rows rows, Array& out);

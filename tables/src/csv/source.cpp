@@ -10,7 +10,7 @@ namespace {
 
 void check_options(const data::CsvOptions& options) {
   if (const std::optional<char> mark = options.decimal; mark && mark != '.' && mark != ',') {
-    reject("found the decimal mark ", shown({&*mark, 1}), ", expected '.' or ','");
+    reject("found the decimal mark ", quoted_excerpt({&*mark, 1}), ", expected '.' or ','");
   }
   if (const std::optional<char> c = options.separator;
       c && (!is_ascii(*c) || c == '"' || c == '\n' || c == '\r')) {
@@ -29,7 +29,7 @@ class CsvSource final : public CellSource {
         use_(use),
         table_(pattern, options, use, sizes, fallbacks),
         cache_(table_),
-        in_memory_(cache_.hold_everything()) {
+        in_memory_(cache_.load_all_blocks()) {
     for (const CsvTable::Column& column : table_.columns()) {
       // Stray text among numbers is a fault for read() to report.
       columns_.push_back({.name = column.name, .is_text = column.profile.texts > column.profile.numbers});
@@ -73,7 +73,7 @@ class CsvSource final : public CellSource {
   void read(int column, Rows rows, Array& out) const override {
     const ColumnProfile& found = *profile(column);
     if (const std::string fault = mixed_signs(found); !fault.empty()) reject(fault);
-    if (use_ == CsvUse::labelled && float32_merges(found)) {
+    if (use_ == CsvUse::labelled && collides_in_float32(found)) {
       reject(origin_, ": the column '", columns_[column].name, "' has integers from ", found.low, " to ",
              found.high,
              ", which float32 cannot tell apart; subtract a constant from them, or read them with a feature "

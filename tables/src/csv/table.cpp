@@ -22,8 +22,8 @@ std::vector<std::string> complete_names(const TextFile& file, const Layout& layo
     if (name.empty()) name = cat("column_", number);
     if (const auto [first, is_new] = numbers.emplace(name, number); !is_new) {
       if (layout.keeps_every_row) continue;
-      reject(file.path(), ": the columns ", first->second, " and ", number, " are both named ", shown(name),
-             "; rename one, or give all names in `columns` with `header: true`");
+      reject(file.path(), ": the columns ", first->second, " and ", number, " are both named ",
+             quoted_excerpt(name), "; rename one, or give all names in `columns` with `header: true`");
     }
   }
   // A model that reads neither of two columns with one name is unharmed, and any other misses that name.
@@ -40,8 +40,8 @@ std::size_t with_record(std::size_t checksum, const Record& record) {
 }
 
 /// For a file whose encoding was stated for others: those of training, or all of a pattern.
-void require_one_reading(const TextFile& file, bool is_inherited) {
-  const std::optional<std::int64_t> line = line_with_two_readings(file);
+void require_unambiguous_encoding(const TextFile& file, bool is_inherited) {
+  const std::optional<std::int64_t> line = first_ambiguous_line(file);
   if (!line) return;
   reject_line(file, *line, "found text that could be UTF-8, but ",
               is_inherited
@@ -81,7 +81,7 @@ CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions&
     const bool inherits = options.encoding.empty() && !fallbacks.encoding.empty();
     File& file = files_.emplace_back(
         File{.text = {path, inherits ? fallbacks.encoding : options.encoding, spill_, sizes.chunk_bytes}});
-    if (inherits || paths.size() > 1) require_one_reading(file.text, inherits);
+    if (inherits || paths.size() > 1) require_unambiguous_encoding(file.text, inherits);
     file.layout = find_layout(file.text, options, use);
     notes_.insert(notes_.end(), file.layout.notes.begin(), file.layout.notes.end());
     if (files_.size() == 1) define_columns(file, options, use);
@@ -119,14 +119,15 @@ void CsvTable::match_columns(File& file) const {
   for (const Column& column : columns_) {
     const std::optional<std::size_t> found = index.find(column.name);
     if (found ? matched[*found] : !column.profile.unnamed) {
-      reject(file.text.path(), ": there is no column ", shown(column.name), ", which ", first, " has");
+      reject(file.text.path(), ": there is no column ", quoted_excerpt(column.name), ", which ", first,
+             " has");
     }
     if (found) matched[*found] = true;
     file.columns.push_back({.cell = found});
   }
   for (std::size_t cell = 0; cell < own.size(); ++cell) {
     if (matched[cell] || file.layout.names[cell].empty()) continue;
-    reject(file.text.path(), ": found the column ", shown(own[cell]), ", which ", first, " lacks");
+    reject(file.text.path(), ": found the column ", quoted_excerpt(own[cell]), ", which ", first, " lacks");
   }
 }
 
@@ -134,7 +135,7 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
   const std::int64_t named =
       std::ranges::count_if(columns_, [](const Column& c) { return !c.profile.unnamed; });
   const auto block_rows = std::clamp<std::int64_t>(sizes.block_cells / (named + 1), 1, sizes.block_rows);
-  std::vector<Tally> tallies(columns_.size());
+  std::vector<ColumnCounts> column_counts(columns_.size());
   std::int64_t last_line = 0;
   const auto add_row = [&](const Record& record) {
     file.layout.check_row(file.text, record);
@@ -146,10 +147,10 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
     }
     Block& block = blocks_.back();
     block.checksum = with_record(block.checksum, record);
-    for (std::size_t column = 0; column < tallies.size(); ++column) {
+    for (std::size_t column = 0; column < column_counts.size(); ++column) {
       const std::string_view text = cell(file, record, column);
       (missing_.anywhere(text) ? block.missing_word_bytes : block.text_bytes) += std::ssize(text);
-      tallies[column].add(text, record.place.line, missing_);
+      column_counts[column].add(text, record.place.line, missing_);
     }
     ++rows_;
   };
@@ -157,46 +158,48 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
     notes_.emplace_back(*note);
   file.end_row = rows_;
 
-  const std::vector<char> marks = options.decimal ? std::vector(tallies.size(), *options.decimal)
-                                                  : find_decimal_marks(file.text, file.layout.separator,
-                                                                       tallies, names(), fallbacks_.decimal);
+  const std::vector<char> marks =
+      options.decimal
+          ? std::vector(column_counts.size(), *options.decimal)
+          : find_decimal_marks(file.text, file.layout.separator, column_counts, names(), fallbacks_.decimal);
   for (std::size_t column = 0; column < marks.size(); ++column) file.columns[column].decimal = marks[column];
-  if (!options.skip_footer && !file.layout.keeps_every_row && ends_with_sums(tallies, marks, last_line)) {
+  if (!options.skip_footer && !file.layout.keeps_every_row &&
+      ends_with_sums(column_counts, marks, last_line)) {
     reject_line(
         file.text, last_line,
         "found what may be a row of totals, whose numbers are the sums of those above; set `skip_footer` "
         "to the number of rows from here to the end to leave them out, or to 0 if they are data");
   }
-  add_to_profiles(file, tallies);
+  add_to_profiles(file, column_counts);
   if (!options.decimal && std::ranges::count(marks, ',') > 0) {
     notes_.emplace_back(cat(file.text.path(), ": read with decimal commas"));
   }
 }
 
-void CsvTable::add_to_profiles(const File& file, std::span<const Tally> tallies) {
+void CsvTable::add_to_profiles(const File& file, std::span<const ColumnCounts> column_counts) {
   for (std::size_t index = 0; index < columns_.size(); ++index) {
-    const Tally& tally = tallies[index];
-    const Tally::Reading& reading = tally.with(file.columns[index].decimal);
+    const ColumnCounts& counts = column_counts[index];
+    const ColumnCounts::Reading& reading = counts.with(file.columns[index].decimal);
     ColumnProfile& profile = columns_[index].profile;
     // A placeholder stands in until there is a surer example of text.
-    const Example& example = reading.text.line != 0 ? reading.text : tally.placeholder;
+    const Example& example = reading.text.line != 0 ? reading.text : counts.placeholder;
     if (profile.texts == 0 && example.line != 0) {
       profile.first_text = example.text;
       profile.first_text_place = place({files_.size() - 1, example.line}, index);
     }
     profile.numbers += reading.numbers;
-    profile.texts += tally.values - reading.numbers;
-    profile.missing += tally.missing;
+    profile.texts += counts.values - reading.numbers;
+    profile.missing += counts.missing;
     profile.whole = profile.whole && reading.whole;
     profile.low = std::min(profile.low, reading.low);
     profile.high = std::max(profile.high, reading.high);
-    if (!missing_.are_given()) profile.missing_words += tally.missing_by_word;
-    columns_[index].placeholders += tally.placeholders;
+    if (!missing_.are_given()) profile.missing_words += counts.missing_by_word;
+    columns_[index].placeholders += counts.placeholders;
     add_signs(reading, index);
   }
 }
 
-void CsvTable::add_signs(const Tally::Reading& reading, std::size_t column) {
+void CsvTable::add_signs(const ColumnCounts::Reading& reading, std::size_t column) {
   std::vector<SignExample>& known = columns_[column].profile.signs;
   for (const auto& [sign, example] : reading.signs) {
     columns_[column].has_percents |= sign == kPercent && signs_ != data::NumberSigns::drop;
@@ -249,7 +252,7 @@ void CsvTable::read_block(std::size_t index, RowStore& out) {
                         number == block.file ? block.place : file.layout.data);
     while (row < std::min(end, file.end_row)) {
       const Record* record = next_again(reader, file.text);
-      if (record != nullptr && file.layout.passes_over(*record)) continue;
+      if (record != nullptr && file.layout.skips_row(*record)) continue;
       if (record == nullptr || record->cells.size() != file.layout.width)
         reject_changed_file(file.text.path());
       checksum = with_record(checksum, *record);

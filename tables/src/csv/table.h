@@ -5,9 +5,9 @@
 #include <deque>
 #include <map>
 
+#include "csv/column_counts.h"
 #include "csv/layout.h"
 #include "csv/row_store.h"
-#include "csv/tally.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/csv_like.h"
 
@@ -77,8 +77,8 @@ class CsvTable {
   void define_columns(const File& file, const data::CsvOptions& options, CsvUse use);
   void match_columns(File& file) const;
   void scan(File& file, const data::CsvOptions& options, const CsvSizes& sizes);
-  void add_to_profiles(const File& file, std::span<const Tally> tallies);
-  void add_signs(const Tally::Reading& reading, std::size_t column);
+  void add_to_profiles(const File& file, std::span<const ColumnCounts> column_counts);
+  void add_signs(const ColumnCounts::Reading& reading, std::size_t column);
   void finish_columns();
   std::vector<std::string> names() const;
   std::string_view cell(const File& file, const Record& record, std::size_t column) const;

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = EncodingRule::Kind;
 
-constexpr double kNoChance = 1e-4;
+constexpr double kSignificanceLevel = 1e-4;
 // The shares of unknown values that new rows may have even if training had none. Three rows of unknown
 // categories are then no chance, nor are twenty of unknown words.
 constexpr double kUsualUnknown = 0.04, kUsualUnknownWords = 0.6;
@@ -21,20 +21,20 @@ std::string share_text(std::int64_t part, std::int64_t all) {
 }
 
 /// Chernoff's bound on the chance that `rows` rows have the share `found`, where `usual` is expected.
-double chance_of(double found, double usual, std::int64_t rows) {
+double chernoff_bound(double found, double usual, std::int64_t rows) {
   if (found <= usual) return 1;
   const double of_rest = found < 1 ? (1 - found) * std::log((1 - found) / (1 - usual)) : 0;
   return std::exp(-static_cast<double>(rows) * (found * std::log(found / usual) + of_rest));
 }
 
 /// Whether so many values are unknown that the column must be written otherwise than in training.
-bool is_another_notation(const ColumnEncoding& encoding, const ValueCounts& counts, std::int64_t rows) {
+bool is_other_format(const ColumnEncoding& encoding, const ValueCounts& counts, std::int64_t rows) {
   const EncodingRule& rule = encoding.rule;
   const std::int64_t present = counts.values - counts.missing;
   const double found = static_cast<double>(counts.unknown) / static_cast<double>(present);
   const double usual =
       std::max(encoding.unknown_share, rule.split_words ? kUsualUnknownWords : kUsualUnknown);
-  if (chance_of(found, usual, std::min(rows, present)) > kNoChance) return false;
+  if (chernoff_bound(found, usual, std::min(rows, present)) > kSignificanceLevel) return false;
   // A legacy model does not know its share, but it could read some cell of training.
   const bool most = !encoding.legacy && found > 0.5 && usual < 0.25;
   if (!rule.is_categorical()) return found == 1 || most;
@@ -47,7 +47,7 @@ Note unknown_categories(const ColumnEncoding& encoding, const ValueCounts& count
   const std::string found =
       cat(place, share_text(counts.unknown, counts.values), encoding.rule.split_words ? " words" : " values",
           " are unknown to the model, first ", counts.first_unknown);
-  if (is_another_notation(encoding, counts, rows)) {
+  if (is_other_format(encoding, counts, rows)) {
     reject(found,
            "; write them as training did, in the file or with `replace`. If they are new, leave their ",
            "cells empty, or train with num_oov_buckets on the feature column");
@@ -60,7 +60,7 @@ Note unreadable_cells(const ColumnEncoding& encoding, const ValueCounts& counts,
   const bool dates = encoding.rule.kind == Kind::date;
   const std::string found =
       cat(place, share_text(counts.unknown, counts.values), " values are no ", dates ? "dates" : "numbers");
-  if (is_another_notation(encoding, counts, rows)) {
+  if (is_other_format(encoding, counts, rows)) {
     reject(found, ", first ", counts.first_unknown, "; write them as ",
            dates ? "2024-03-31" : "plain numbers",
            ". If they are missing, leave their cells empty or list the text under `missing`");
@@ -72,7 +72,7 @@ Note unreadable_cells(const ColumnEncoding& encoding, const ValueCounts& counts,
 
 }  // namespace
 
-Notes judge_values(const ColumnEncoding& encoding, const ValueCounts& counts, std::int64_t rows,
+Notes audit_values(const ColumnEncoding& encoding, const ValueCounts& counts, std::int64_t rows,
                    const std::string& place) {
   const EncodingRule& rule = encoding.rule;
   if (!counts.first_in_either_order.empty() && !counts.shows_order) {

@@ -142,7 +142,7 @@ std::optional<double> days_of(const ColumnEncoding& encoding, const ColumnValues
     if (counts.audits) count_order(encoding, *date, column, row, counts);
     return date->days_from(encoding.first_year) + zone_shift(encoding, *date, column, row);
   }
-  if (is_no_date(cell)) {
+  if (is_missing_date(cell)) {
     ++counts.missing;
   } else if (counts_as_missing(encoding, cell.text)) {
     counts.add_unknown(column, row, cell.text);

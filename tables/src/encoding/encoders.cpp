@@ -183,8 +183,8 @@ class RowEncoder {
     const Cell label = missing_unless_listed(column[row].front(), classes);
     const bool settled = encoding_.legacy || !rule_.given.empty() || rule_.count > 0;
     if (counts_.audits && !settled && !label.missing_word.empty() && !is_never_a_class(label.missing_word) &&
-        !are_numbers_or_truths(classes.names()))
-      reject_doubtful_label(column.place(row), label.missing_word, classes.names());
+        !are_numbers_or_booleans(classes.names()))
+      reject_ambiguous_label(column.place(row), label.missing_word, classes.names());
     return label;
   }
 

@@ -23,7 +23,7 @@ class EncodedCells final : public Source {
       : table(index), encoding(std::move(learned)), raw_(std::move(raw)), columns_{encoding->column()} {
     if (encoding->rule.kind != EncodingRule::Kind::date || encoding->day_first || encoding->legacy) return;
     const auto with_order = std::make_shared<ColumnEncoding>(*encoding);
-    with_order->day_first = own_date_order(*encoding, *raw_);
+    with_order->day_first = infer_date_order(*encoding, *raw_);
     encoding = with_order;
   }
 
@@ -62,7 +62,7 @@ class CellAudit final : public Audit {
     if (!reports_) return {};
     const Table& table = cells_->table;
     const Column& first = table.source().columns()[table.all_columns_of(cells_->encoding->rule).front()];
-    return judge_values(*cells_->encoding, counts_, cells_->rows(),
+    return audit_values(*cells_->encoding, counts_, cells_->rows(),
                         cat("column '", first.name, "' of ", counted(cells_->rows(), "row"), ": "));
   }
 

@@ -27,7 +27,7 @@ class VocabularyLearner final : public Learner {
         ++values_;
         ++seen.count;
         if (std::exchange(seen.last_row, rows[row]) != rows[row]) ++seen.rows;
-        if (rule_.max_size > 0 && std::ssize(counts_) > capacity) forget_rare();
+        if (rule_.max_size > 0 && std::ssize(counts_) > capacity) prune_rare_values();
         if (rule_.max_size == 0 && std::ssize(counts_) > kMostCategories) {
           reject(column.place(row), ": found more than ", kMostCategories,
                  " different values; hash them, or set a vocabulary_size to keep the most frequent");
@@ -70,7 +70,7 @@ class VocabularyLearner final : public Learner {
   }
 
   /// Halves the table. A value that returns counts from 0 again, which matters only near the cut.
-  void forget_rare() {
+  void prune_rare_values() {
     std::vector<Ranked> ranked = ranking();
     const auto middle = ranked.begin() + std::ssize(ranked) / 2;
     std::ranges::nth_element(ranked, middle);

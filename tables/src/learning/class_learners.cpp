@@ -71,8 +71,8 @@ class ClassLearner final : public Learner {
         continue;
       }
       const bool few = seen.rows <= 2 || 4 * seen.rows <= labels_;
-      if (rule_.count == 0 && !(few && are_numbers_or_truths(names)))
-        reject_doubtful_label(seen.place, word, names);
+      if (rule_.count == 0 && !(few && are_numbers_or_booleans(names)))
+        reject_ambiguous_label(seen.place, word, names);
     }
   }
 

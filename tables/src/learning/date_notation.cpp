@@ -8,7 +8,7 @@
 
 #include "learning/learners.h"
 #include "learning/statistics.h"
-#include "learning/stray_cells.h"
+#include "learning/unparsed_cells.h"
 #include "lockstep/detail/dates.h"
 #include "lockstep/detail/holdout.h"
 #include "lockstep/detail/learning.h"
@@ -60,26 +60,26 @@ class DateNotationLearner final : public Learner {
     const ColumnValues column(table_.source(), table_.find(rule_.keys.front()), rows, true);
     for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
       const Cell& cell = column[row].front();
-      if (!is_no_date(cell)) add(column, row, cell.text);
+      if (!is_missing_date(cell)) add(column, row, cell.text);
     }
   }
 
   void finish() override {
-    strays_.store(encoding_);
+    unparsed_.store(encoding_);
     if (rule_.day_first) encoding_.day_first = rule_.day_first;
     if (!encoding_.day_first) {
-      encoding_.day_first = shown_order();
+      encoding_.day_first = evident_order();
       if (encoding_.day_first)
         encoding_.date_marks = marks_.empty() ? "." : std::string(marks_.begin(), marks_.end());
     }
     encoding_.first_year = located(origin(), [&] { return first_year(); });
-    encoding_.times_alone = 2 * times_alone_ > strays_.present - strays_.count;
+    encoding_.times_alone = 2 * times_alone_ > unparsed_.present - unparsed_.count;
   }
 
-  bool has_met_order() const { return days_[0].count + days_[1].count > 0; }
+  bool has_order_dependent_dates() const { return days_[0].count + days_[1].count > 0; }
 
   /// Whether the day is first. It is unset if no date depends on that.
-  std::optional<bool> shown_order() const {
+  std::optional<bool> evident_order() const {
     if (!only_[0].empty() && !only_[1].empty()) {
       reject("the dates contradict each other: the month is first in ", only_[0], ", and the day in ",
              only_[1], "; write them all in one way, such as 2024-03-31");
@@ -112,10 +112,10 @@ class DateNotationLearner final : public Learner {
   }
 
   void add(const ColumnValues& column, std::int64_t row, std::string_view text) {
-    ++strays_.present;
+    ++unparsed_.present;
     const std::array dates = {parse_date(text, DateOrder::month_first),
                               parse_date(text, DateOrder::day_first)};
-    if (!dates[0] && !dates[1]) return strays_.add(text);
+    if (!dates[0] && !dates[1]) return unparsed_.add(text);
     const Date& either = dates[0] ? *dates[0] : *dates[1];
     add_zone(either.zone);
     if (either.short_year != 0) short_years_.insert(either.short_year);
@@ -144,7 +144,7 @@ class DateNotationLearner final : public Learner {
   }
 
   std::string_view advice_;
-  StrayCells strays_;
+  UnparsedCells unparsed_;
   std::array<std::string, 2> only_;        ///< the first date that needs the month first, and the day first
   std::array<std::string, 2> either_way_;  ///< the first that fits both orders without dots, and with them
   std::array<Statistics, 2> days_;         ///< of the dates that depend on the order, in each order
@@ -163,16 +163,16 @@ std::unique_ptr<Learner> date_notation_learner(const Table& table, ColumnEncodin
       "the month is");
 }
 
-std::optional<bool> own_date_order(ColumnEncoding encoding, const data::Source& source) {
+std::optional<bool> infer_date_order(ColumnEncoding encoding, const data::Source& source) {
   constexpr std::int64_t kFirstRows = 4096;  // spare a large table of ISO dates another pass
   const Table table(whole_of(source));
   DateNotationLearner learner(
       table, encoding, "write the dates as 2024-03-31, or warm-start a model with estimator.day_first");
   const auto add = [&](Rows rows) { learner.add(rows); };
   scan_first_rows(table.source(), std::min(table.source().rows(), kFirstRows), add);
-  if (!learner.has_met_order()) return std::nullopt;
+  if (!learner.has_order_dependent_dates()) return std::nullopt;
   if (table.source().rows() > kFirstRows) scan_rows(table.source(), add);
-  return learner.shown_order();
+  return learner.evident_order();
 }
 
 }  // namespace lockstep::detail::inline libtables

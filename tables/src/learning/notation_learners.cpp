@@ -4,7 +4,7 @@
 
 #include "encoding/encoders.h"
 #include "learning/learners.h"
-#include "learning/stray_cells.h"
+#include "learning/unparsed_cells.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libtables {
@@ -76,9 +76,9 @@ class UnitLearner final : public Learner {
     for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
       for (const Cell& cell : column[row]) {
         if (cell.is_missing() || may_mean_missing(cell)) continue;
-        ++strays_.present;
+        ++unparsed_.present;
         if (cell.is_number()) continue;
-        strays_.add(cell.text);
+        unparsed_.add(cell.text);
         units_.add(cell.text);
       }
     }
@@ -87,14 +87,14 @@ class UnitLearner final : public Learner {
   void finish() override {
     if (const auto [unit, count] = units_.most_frequent(); count >= rule_.min_count) {
       encoding_.unit = unit;
-      strays_.count -= count;
-      strays_.with_digits -= count;
+      unparsed_.count -= count;
+      unparsed_.with_digits -= count;
     }
-    strays_.store(encoding_);
+    unparsed_.store(encoding_);
   }
 
  private:
-  StrayCells strays_;
+  UnparsedCells unparsed_;
   UnitCounts units_;
 };
 

@@ -43,7 +43,7 @@ class Surveyor {
     } else if (parse_date(cell.text, DateOrder::month_first) || parse_date(cell.text, DateOrder::day_first)) {
       ++survey_.dates;
     } else {
-      if (is_no_date(cell)) ++survey_.placeholders;
+      if (is_missing_date(cell)) ++survey_.placeholders;
       units_.add(cell.text);
     }
     if (sampled) sample(cell);

@@ -14,14 +14,14 @@ bool is_never_a_class(std::string_view word) {
   return std::ranges::find(kWords, word) != kWords.end();
 }
 
-bool are_numbers_or_truths(const std::vector<std::string>& classes) {
+bool are_numbers_or_booleans(const std::vector<std::string>& classes) {
   return std::ranges::all_of(classes, [](const std::string& name) {
     return !std::isnan(number_in(name)) || spelling(name) == "true" || spelling(name) == "false";
   });
 }
 
-void reject_doubtful_label(const std::string& place, std::string_view word,
-                           const std::vector<std::string>& classes) {
+void reject_ambiguous_label(const std::string& place, std::string_view word,
+                            const std::vector<std::string>& classes) {
   constexpr std::size_t kMostListed = 20;
   const std::string listed =
       classes.size() > kMostListed ? "" : cat(": ['", join(classes, "', '"), "', '", word, "']");

@@ -11,10 +11,10 @@ namespace lockstep::detail::inline libtables {
 bool is_never_a_class(std::string_view word);
 
 /// Among such classes, a few words are missing labels.
-bool are_numbers_or_truths(const std::vector<std::string>& classes);
+bool are_numbers_or_booleans(const std::vector<std::string>& classes);
 
 /// Names the keys that make `word` a class, or a missing label.
-[[noreturn]] void reject_doubtful_label(const std::string& place, std::string_view word,
-                                        const std::vector<std::string>& classes);
+[[noreturn]] void reject_ambiguous_label(const std::string& place, std::string_view word,
+                                         const std::vector<std::string>& classes);
 
 }  // namespace lockstep::detail::inline libtables

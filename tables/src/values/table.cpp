@@ -70,7 +70,7 @@ bool may_mean_missing(const Cell& cell) {
   return !cell.is_number() && std::ranges::find(kWords, cell.text) != kWords.end();
 }
 
-bool is_no_date(const Cell& cell) {
+bool is_missing_date(const Cell& cell) {
   return cell.is_missing() || may_mean_missing(cell) || cell.text == "NaT";
 }
 

@@ -21,9 +21,9 @@ constexpr std::string_view trimmed(std::string_view text) {
 std::string normalized_text(std::string_view text);
 
 /// With ASCII in place of full-width digits and marks, and the like (NFKC).
-std::string narrowed(std::string_view text);
+std::string nfkc_normalized(std::string_view text);
 
 /// In quotes and on one line, and cut short if it is long.
-std::string shown(std::string_view text);
+std::string quoted_excerpt(std::string_view text);
 
 }  // namespace lockstep::detail::inline libdata

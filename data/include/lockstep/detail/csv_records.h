@@ -30,8 +30,8 @@ struct Record {
 };
 
 /// A record that outlasts its reader.
-struct KeptRecord {
-  KeptRecord(const Record& record, bool follows_blank);
+struct OwnedRecord {
+  OwnedRecord(const Record& record, bool follows_blank);
   Record view() const;
   /// The number of cells that are not empty.
   std::int64_t filled() const;

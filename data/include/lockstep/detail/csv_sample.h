@@ -12,13 +12,13 @@ namespace lockstep::detail::inline libdata {
 struct Sample {
   char separator = ',';
   TextPlace start;
-  std::vector<KeptRecord> rows;  ///< without the blank ones
-  std::size_t width = 1;         ///< the usual number of cells in a row
-  std::exception_ptr error;      ///< that cut the rows short
+  std::vector<OwnedRecord> rows;  ///< without the blank ones
+  std::size_t width = 1;          ///< the usual number of cells in a row
+  std::exception_ptr error;       ///< that cut the rows short
 };
 
 /// Starts below `skip_lines` and Excel's "sep=" line. Rejects a file without rows, and one that two
 /// separators fit equally well.
-Sample take_sample(TextFile& file, const data::CsvOptions& options);
+Sample sample_csv(TextFile& file, const data::CsvOptions& options);
 
 }  // namespace lockstep::detail::inline libdata

@@ -16,7 +16,7 @@ struct Digest {
   /// The same of each of a few parts of the key columns. An edit of one column changes only one part.
   std::vector<std::vector<std::uint64_t>> parts;
   /// With `parts`: for each row, of the columns that are lasting. A picture counts by its name.
-  std::vector<std::uint64_t> lasting;
+  std::vector<std::uint64_t> stable;
   /// For each column, whether its first values follow no simple pattern, as constant, sorted or cyclic ones
   /// do.
   std::vector<bool> irregular;
@@ -26,7 +26,7 @@ struct Digest {
 };
 
 /// Whether a column outlasts rounding a table or saving pictures again: text, whole numbers and names do.
-bool is_lasting(const data::Source& source, int column);
+bool is_stable_column(const data::Source& source, int column);
 
 /// Reads every row once. A picture counts by the bytes of its file, and is not decoded.
 Digest digest_of(const data::Source& source, std::span<const int> key_columns = {}, bool with_parts = false);

@@ -33,7 +33,7 @@ struct RowHistory {
   /// Larger data is known only as a whole.
   static constexpr std::int64_t kMostKeys = 1 << 22;
   /// Larger data has no `parts`.
-  static constexpr std::int64_t kMostParted = 1 << 20;
+  static constexpr std::int64_t kMaxRowsWithParts = 1 << 20;
 
   std::int64_t rows = 0;
   std::uint64_t checksum = 0;                    ///< of all the data
@@ -44,7 +44,7 @@ struct RowHistory {
   /// Checksums of parts of the key columns, for each row. They find rows in which a column was edited.
   std::vector<std::vector<std::uint64_t>> parts = {};
   /// Those of `columns` that two data sets would not share by chance.
-  std::vector<std::uint64_t> telling_columns = {};
+  std::vector<std::uint64_t> distinctive_columns = {};
   /// For each row of a folder, a checksum of the picture's name with its class or caption.
   std::vector<std::uint64_t> file_names = {};
   /// For each row of a table, a checksum of its text and whole numbers. Empty if those only count the rows.

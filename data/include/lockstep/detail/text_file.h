@@ -44,7 +44,7 @@ class TextFile {
 
 /// For a file without a byte order mark that is valid UTF-8 throughout: the first line at which it has other
 /// characters in its own encoding. Either reading could then be the right one.
-std::optional<std::int64_t> line_with_two_readings(const TextFile& file);
+std::optional<std::int64_t> first_ambiguous_line(const TextFile& file);
 
 class TextReader {
  public:

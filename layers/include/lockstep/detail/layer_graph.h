@@ -11,16 +11,18 @@ namespace lockstep::detail::inline liblayers {
 
 /// Where releases of Keras differ from a job's layers. An imported model goes on as it was trained.
 struct Dialect {
-  bool merges_need_all_masks =
+  bool merges_intersect_masks =
       false;  ///< a merged step is padding if it is in any input, and merges as it is
-  bool statistics_ignore_masks = false;
-  bool groups_ignore_masks = false;
-  bool state_hides_mask = false;  ///< a recurrent layer with an initial state ignores its input's own mask
-  bool loops_end_masks = false;   ///< recurrent and time-distributed layers use a mask, but do not pass it on
-  bool attention_takes_masks =
+  bool batch_norm_ignores_mask = false;
+  bool group_norm_ignores_mask = false;
+  bool initial_state_disables_mask =
+      false;  ///< a recurrent layer with an initial state ignores its input's own mask
+  bool sequence_layers_drop_mask =
+      false;  ///< recurrent and time-distributed layers use a mask, but do not pass it on
+  bool attention_consumes_masks =
       false;  ///< multi-head attention removes the masks from the values that it reads
-  bool softmax_keeps_masked = false;  ///< so a blind query of multi-head attention always averages
-  bool activity_is_summed = false;    ///< its penalty is not divided by the batch size
+  bool masked_queries_always_average = false;  ///< so a blind query of multi-head attention always averages
+  bool activity_is_summed = false;             ///< its penalty is not divided by the batch size
 };
 
 struct Masked {

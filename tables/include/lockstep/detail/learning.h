@@ -12,6 +12,6 @@ void learn(std::vector<ColumnEncoding>& encodings, const data::Source& source);
 
 /// Whether the day is first in later data, for an encoding whose training did not show that. It is unset if
 /// no date depends on it. Rejects dates that do not settle it.
-std::optional<bool> own_date_order(ColumnEncoding encoding, const data::Source& source);
+std::optional<bool> infer_date_order(ColumnEncoding encoding, const data::Source& source);
 
 }  // namespace lockstep::detail::inline libtables

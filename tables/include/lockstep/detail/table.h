@@ -60,7 +60,7 @@ bool has_cells(const data::Source& source, int column);
 /// decides: it is missing, unless a vocabulary has it.
 bool may_mean_missing(const Cell& cell);
 /// Whether a cell is missing if it stands among dates.
-bool is_no_date(const Cell& cell);
+bool is_missing_date(const Cell& cell);
 
 /// The cell, where a word such as NA or None is a value if it is `listed`, and otherwise missing.
 Cell missing_unless_listed(const Cell& cell, const CategoryList& listed);

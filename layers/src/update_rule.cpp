@@ -1,4 +1,4 @@
-#include "descent.h"
+#include "update_rule.h"
 
 #include <algorithm>
 
@@ -21,7 +21,7 @@ Origin origin_of(const Update& update) {
 /// other variables.
 constexpr std::int64_t kSmallTable = 1 << 15;
 
-void check(const DescentOptions& options) {
+void check(const CommonOptimizerOptions& options) {
   require_not_negative("optimizer", "a weight_decay", options.weight_decay);
   require_not_negative("optimizer", "a clipnorm", options.clipnorm);
   require_not_negative("optimizer", "a clipvalue", options.clipvalue);
@@ -33,7 +33,7 @@ void check(const DescentOptions& options) {
     reject("optimizer: expected one of clipnorm, clipvalue and global_clipnorm at most");
 }
 
-bool decays(const DescentOptions& options, const Variable& variable) {
+bool decays(const CommonOptimizerOptions& options, const Variable& variable) {
   const std::string path = cat('/', variable.name(), '/');
   const auto names_it = [&](const std::string& part) {
     return path.find(cat('/', part, '/')) != std::string::npos;
@@ -41,42 +41,45 @@ bool decays(const DescentOptions& options, const Variable& variable) {
   return options.weight_decay > 0 && std::ranges::none_of(options.exclude_from_weight_decay, names_it);
 }
 
-bool may_go_by_rows(const DescentOptions& options, IdleRows idle_rows, const Variable& variable) {
-  if (idle_rows == IdleRows::move || options.gradient_accumulation_steps > 1 || decays(options, variable))
+bool may_update_sparsely(const CommonOptimizerOptions& options, UntouchedRows untouched_rows,
+                         const Variable& variable) {
+  if (untouched_rows == UntouchedRows::move || options.gradient_accumulation_steps > 1 ||
+      decays(options, variable))
     return false;
-  return idle_rows == IdleRows::must_skip || variable.partitioned() ||
+  return untouched_rows == UntouchedRows::must_skip || variable.partitioned() ||
          element_count(dims_of(variable.value().shape())) > kSmallTable;
 }
 
 Tensor squared_norm(const Tensor& x) { return cast(sum(square(x)), DType::float64); }
 
-Tensor scaled_down(const Tensor& x, const Tensor& squared_norm, double limit) {
+Tensor clip_by_norm(const Tensor& x, const Tensor& squared_norm, double limit) {
   return x * cast(limit / maximum(sqrt(squared_norm), limit), x.dtype());
 }
 
-void clip(const DescentOptions& options, std::vector<Rows>& gradients) {
+void clip(const CommonOptimizerOptions& options, std::vector<Rows>& gradients) {
   Tensor all_squares;
   if (options.global_clipnorm > 0) {
     all_squares = constant(0, DType::float64);
     for (const Rows& gradient : gradients) all_squares = all_squares + squared_norm(gradient.values);
   }
   for (auto& [ids, values] : gradients) {
-    if (options.global_clipnorm > 0) values = scaled_down(values, all_squares, options.global_clipnorm);
-    if (options.clipnorm > 0) values = scaled_down(values, squared_norm(values), options.clipnorm);
+    if (options.global_clipnorm > 0) values = clip_by_norm(values, all_squares, options.global_clipnorm);
+    if (options.clipnorm > 0) values = clip_by_norm(values, squared_norm(values), options.clipnorm);
     if (options.clipvalue > 0) values = minimum(maximum(values, -options.clipvalue), options.clipvalue);
   }
 }
 
-void update_all(const DescentOptions& options, const DescentRule& rule, const std::vector<Update>& updates) {
+void update_all(const CommonOptimizerOptions& options, const UpdateRule& rule,
+                const std::vector<Update>& updates) {
   const Tensor& step = updates.front().iteration;
   const auto period = static_cast<double>(options.gradient_accumulation_steps);
   // A schedule counts the job's steps, since an optimizer may make several updates in each.
   const Tensor job_step = cast(updates.front().slots.step(), DType::float64);
-  Pace pace{.rate = options.learning_rate(job_step), .updates = step};
+  StepScalars scalars{.rate = options.learning_rate(job_step), .updates = step};
   Tensor due;
   if (period > 1) {
-    pace.updates = cast(cast((step - 1) / period, DType::int64) + 1, DType::float64);
-    due = equal(pace.updates * period, step);
+    scalars.updates = cast(cast((step - 1) / period, DType::int64) + 1, DType::float64);
+    due = equal(scalars.updates * period, step);
   }
 
   std::vector<Rows> gradients;
@@ -91,21 +94,21 @@ void update_all(const DescentOptions& options, const DescentRule& rule, const st
       accumulators.emplace_back(sum, select(due, 0, total));
       whole.values = total / period;
     }
-    const bool by_rows = may_go_by_rows(options, rule.idle_rows, update.variable);
-    gradients.push_back(by_rows ? rows_of_gradient(update.gradient).value_or(whole) : whole);
+    const bool is_sparse = may_update_sparsely(options, rule.untouched_rows, update.variable);
+    gradients.push_back(is_sparse ? rows_of_gradient(update.gradient).value_or(whole) : whole);
   }
   clip(options, gradients);
 
   for (std::size_t index = 0; index < updates.size(); ++index) {
     const OriginGuard origin(origin_of(updates[index]));
-    Descent descent(updates[index], gradients[index].ids, gradients[index].values);
-    if (due) descent.only_if(due);
+    VariableUpdate update(updates[index], gradients[index].ids, gradients[index].values);
+    if (due) update.only_if(due);
     if (decays(options, updates[index].variable)) {
-      Tensor& weights = descent.weights();
-      weights = weights - weights * descent.scalar(pace.rate * options.weight_decay);
+      Tensor& weights = update.weights();
+      weights = weights - weights * update.scalar(scalars.rate * options.weight_decay);
     }
-    rule.formula(descent, pace);
-    descent.commit();
+    rule.formula(update, scalars);
+    update.commit();
   }
   // Last, since an assignment ends a fused pass.
   for (const auto& [sum, value] : accumulators) sum.assign(value);
@@ -113,36 +116,36 @@ void update_all(const DescentOptions& options, const DescentRule& rule, const st
 
 }  // namespace
 
-Descent::Descent(const Update& update, Tensor ids, Tensor gradient)
+VariableUpdate::VariableUpdate(const Update& update, Tensor ids, Tensor gradient)
     : slots_(update.slots), ids_(std::move(ids)), gradient_(std::move(gradient)) {
   track(update.variable);
 }
 
-Tensor& Descent::track(const Variable& variable) {
+Tensor& VariableUpdate::track(const Variable& variable) {
   const Tensor value = ids_ ? read_rows(variable.value(), ids_) : variable.value();
   values_.push_back({variable, value, value});
-  return values_.back().fresh;
+  return values_.back().updated;
 }
 
-Tensor& Descent::slot(std::string_view name, double initial_value) {
+Tensor& VariableUpdate::slot(std::string_view name, double initial_value) {
   const TensorType type = type_of(values_.front().variable.value());
   return track(slots_.variable(name, type.shape, type.dtype,
                                {.initializer = initializers::constant(initial_value), .trainable = false}));
 }
 
-Tensor Descent::scalar(const Tensor& exact) const { return cast(exact, gradient_.dtype()); }
+Tensor VariableUpdate::scalar(const Tensor& exact) const { return cast(exact, gradient_.dtype()); }
 
 // All new values come before any assignment, so that they fuse into one pass.
-void Descent::commit() {
+void VariableUpdate::commit() {
   for (const Tensor& condition : conditions_) {
-    for (Value& value : values_) value.fresh = select(condition, value.fresh, value.old);
+    for (Value& value : values_) value.updated = select(condition, value.updated, value.old);
   }
-  for (const auto& [variable, old, fresh] : values_) {
-    variable.assign(ids_ ? write_rows(variable.value(), {ids_, fresh}) : fresh);
+  for (const auto& [variable, old, updated] : values_) {
+    variable.assign(ids_ ? write_rows(variable.value(), {ids_, updated}) : updated);
   }
 }
 
-Optimizer descend(const DescentOptions& options, const DescentRule& rule) {
+Optimizer optimizer_from_rule(const CommonOptimizerOptions& options, const UpdateRule& rule) {
   check(options);
   return Optimizer::jointly(
       [options, rule](const std::vector<Update>& updates) { update_all(options, rule, updates); },

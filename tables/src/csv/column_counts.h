@@ -23,7 +23,7 @@ struct Example {
 };
 
 /// One column of one file, read with both decimal marks at once.
-struct Tally {
+struct ColumnCounts {
   struct Reading {
     std::int64_t numbers = 0;
     bool whole = true;
@@ -47,18 +47,20 @@ struct Tally {
   std::int64_t values = 0;           ///< all the other cells
   Reading with_point, with_comma;
   Example placeholder;
-  Example two_numbers;                ///< such as 1,234
+  Example ambiguous_number;           ///< such as 1,234
   bool has_tens_or_hundreds = false;  ///< without a mark, such as 987
 };
 
 /// Whether the numbers at `line`, the last row, are mostly the sums of those above, whatever the row is
 /// called.
-bool ends_with_sums(std::span<const Tally> tallies, std::span<const char> marks, std::int64_t line);
+bool ends_with_sums(std::span<const ColumnCounts> column_counts, std::span<const char> marks,
+                    std::int64_t line);
 
 /// The decimal mark of each column. A column that could have either takes that of the others. Rejects a file
 /// that shows both, or that has a number such as 1,234 and shows neither, unless there is a `fallback` that
 /// suits its separator.
-std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
+std::vector<char> find_decimal_marks(const TextFile& file, char separator,
+                                     std::span<const ColumnCounts> column_counts,
                                      std::span<const std::string> names, std::optional<char> fallback);
 
 }  // namespace lockstep::detail::inline libtables

@@ -5,7 +5,7 @@
 namespace lockstep::detail::inline libtables {
 
 /// Counts the cells of a lenient column that cannot be read.
-struct StrayCells {
+struct UnparsedCells {
   std::int64_t present = 0, count = 0, with_digits = 0;
 
   void add(std::string_view text) {

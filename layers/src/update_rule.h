@@ -11,13 +11,13 @@ namespace lockstep::detail::inline liblayers {
 
 /// One variable's update as a formula sees it. The formula replaces the weights and its slots with their new
 /// values, element by element, and never learns whether they are whole or just some rows.
-class Descent {
+class VariableUpdate {
  public:
   /// `ids` are the rows that `gradient` is for; if it is empty, the gradient is for the whole variable.
-  Descent(const Optimizer::Update& update, Tensor ids, Tensor gradient);
+  VariableUpdate(const Optimizer::Update& update, Tensor ids, Tensor gradient);
 
   const Tensor& gradient() const { return gradient_; }
-  Tensor& weights() { return values_.front().fresh; }
+  Tensor& weights() { return values_.front().updated; }
   Tensor& slot(std::string_view name, double initial_value = 0);
   /// A float64 scalar in the variable's type.
   Tensor scalar(const Tensor& exact) const;
@@ -28,7 +28,7 @@ class Descent {
  private:
   struct Value {
     Variable variable;
-    Tensor old, fresh;
+    Tensor old, updated;
   };
   Tensor& track(const Variable& variable);
 
@@ -39,30 +39,30 @@ class Descent {
 };
 
 /// Two float64 scalars.
-struct Pace {
+struct StepScalars {
   Tensor rate;
   Tensor updates;  ///< counts from 1
 };
 
 /// What a formula does to a row that no gradient reaches.
-enum class IdleRows : std::uint8_t {
+enum class UntouchedRows : std::uint8_t {
   move,       ///< so every step must go over the whole table
   stay,       ///< so skipping them saves time and changes nothing
   must_skip,  ///< it would forget their values, which is wrong for an embedding
 };
 
-struct DescentRule {
-  std::function<void(Descent&, const Pace&)> formula;
-  IdleRows idle_rows = IdleRows::move;
+struct UpdateRule {
+  std::function<void(VariableUpdate&, const StepScalars&)> formula;
+  UntouchedRows untouched_rows = UntouchedRows::move;
 };
 
-struct DescentOptions {
+struct CommonOptimizerOptions {
   LearningRate learning_rate;
   double weight_decay, clipnorm, clipvalue, global_clipnorm;
   std::int64_t gradient_accumulation_steps;
   std::vector<std::string> exclude_from_weight_decay;
 
-  static DescentOptions of(const auto& all) {
+  static CommonOptimizerOptions of(const auto& all) {
     return {all.learning_rate,
             all.weight_decay,
             all.clipnorm,
@@ -73,6 +73,6 @@ struct DescentOptions {
   }
 };
 
-Optimizer descend(const DescentOptions& options, const DescentRule& rule);
+Optimizer optimizer_from_rule(const CommonOptimizerOptions& options, const UpdateRule& rule);
 
 }  // namespace lockstep::detail::inline liblayers

@@ -1,4 +1,4 @@
-#include "csv/tally.h"
+#include "csv/column_counts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kMostExampleBytes = 100;
 constexpr std::string_view kAdvice = R"(; set `decimal` to "." or ",")";
 
-void count(Tally::Reading& reading, double number, std::string_view sign, std::string_view cell,
+void count(ColumnCounts::Reading& reading, double number, std::string_view sign, std::string_view cell,
            std::int64_t line) {
   if (std::isnan(number)) return reading.text.keep_first(cell, line);
   ++reading.numbers;
@@ -35,7 +35,7 @@ void count(Tally::Reading& reading, double number, std::string_view sign, std::s
 }
 
 /// A few small numbers may add up to the next by chance. The sum may be of numbers that are shown rounded.
-bool last_is_sum(const Tally::Reading& reading) {
+bool last_is_sum(const ColumnCounts::Reading& reading) {
   constexpr std::int64_t kFewestTerms = 6;
   constexpr double kRounding = 1e-3;
   const double size = std::abs(reading.last);
@@ -44,40 +44,43 @@ bool last_is_sum(const Tally::Reading& reading) {
 }
 
 /// Whether 1.234 may be 1234. Where thousands have points, cells have no commas between them.
-bool may_group_with_points(const Tally& tally, char separator) {
-  return separator == ';' || (separator != ',' && tally.has_tens_or_hundreds);
+bool may_group_with_points(const ColumnCounts& counts, char separator) {
+  return separator == ';' || (separator != ',' && counts.has_tens_or_hundreds);
 }
 
 /// Most programs that write decimal commas separate cells by semicolons, and the others by commas.
-bool speaks_against(char separator, char decimal, const Example& doubtful, std::span<const Tally> columns) {
+bool separator_contradicts(char separator, char decimal, const Example& ambiguous,
+                           std::span<const ColumnCounts> columns) {
   if (columns.size() == 1) return false;
-  return decimal == ',' ? separator == ',' : separator == ';' && doubtful.text.find(',') != std::string::npos;
+  return decimal == ',' ? separator == ','
+                        : separator == ';' && ambiguous.text.find(',') != std::string::npos;
 }
 
 /// The mark that makes more of the cells numbers.
-std::optional<char> better_mark(const Tally& tally) {
-  if (tally.with_point.numbers == tally.with_comma.numbers) return std::nullopt;
-  return tally.with_point.numbers > tally.with_comma.numbers ? '.' : ',';
+std::optional<char> better_mark(const ColumnCounts& counts) {
+  if (counts.with_point.numbers == counts.with_comma.numbers) return std::nullopt;
+  return counts.with_point.numbers > counts.with_comma.numbers ? '.' : ',';
 }
 
-bool is_mostly_numbers(const Tally& tally, char decimal) {
-  return tally.with(decimal).numbers * 2 > tally.values;
+bool is_mostly_numbers(const ColumnCounts& counts, char decimal) {
+  return counts.with(decimal).numbers * 2 > counts.values;
 }
 
 /// The mark of the columns that are all numbers with only one of the two.
-std::optional<char> shown_mark(const TextFile& file, std::span<const Tally> tallies,
-                               std::span<const std::string> names, bool may_differ) {
+std::optional<char> evident_mark(const TextFile& file, std::span<const ColumnCounts> column_counts,
+                                 std::span<const std::string> names, bool may_differ) {
   std::optional<std::size_t> point, comma;
-  for (std::size_t column = 0; column < tallies.size(); ++column) {
-    const std::optional<char> mark = better_mark(tallies[column]);
-    if (mark && tallies[column].with(*mark).numbers == tallies[column].values)
+  for (std::size_t column = 0; column < column_counts.size(); ++column) {
+    const std::optional<char> mark = better_mark(column_counts[column]);
+    if (mark && column_counts[column].with(*mark).numbers == column_counts[column].values)
       (*mark == '.' ? point : comma) = column;
   }
   if (point && comma) {
     if (may_differ) return std::nullopt;
-    const Example& with_comma = tallies[*comma].with_point.text;
-    reject_line(file, with_comma.line, "found ", shown(with_comma.text), " in the column '", names[*comma],
-                "', but ", shown(tallies[*point].with_comma.text.text), " in '", names[*point], "'", kAdvice);
+    const Example& with_comma = column_counts[*comma].with_point.text;
+    reject_line(file, with_comma.line, "found ", quoted_excerpt(with_comma.text), " in the column '",
+                names[*comma], "', but ", quoted_excerpt(column_counts[*point].with_comma.text.text), " in '",
+                names[*point], "'", kAdvice);
   }
   if (point) return '.';
   return comma ? std::optional(',') : std::nullopt;
@@ -93,7 +96,7 @@ void Example::keep_first(std::string_view cell, std::int64_t cell_line) {
   line = cell_line;
 }
 
-void Tally::add(std::string_view cell, std::int64_t line, const MissingWords& missing_words) {
+void ColumnCounts::add(std::string_view cell, std::int64_t line, const MissingWords& missing_words) {
   if (missing_words.anywhere(cell)) {
     ++missing;
     missing_by_word += cell.empty() ? 0 : 1;
@@ -109,14 +112,15 @@ void Tally::add(std::string_view cell, std::int64_t line, const MissingWords& mi
     count(with_comma, number.with_comma, sign, cell, line);
     has_tens_or_hundreds |=
         number.with_point == number.with_comma && number.with_point >= 10 && number.with_point < 1000;
-    if (std::islessgreater(number.with_point, number.with_comma)) two_numbers.keep_first(cell, line);
+    if (std::islessgreater(number.with_point, number.with_comma)) ambiguous_number.keep_first(cell, line);
   }
 }
 
-bool ends_with_sums(std::span<const Tally> tallies, std::span<const char> marks, std::int64_t line) {
+bool ends_with_sums(std::span<const ColumnCounts> column_counts, std::span<const char> marks,
+                    std::int64_t line) {
   std::int64_t numbers = 0, sums = 0;
-  for (std::size_t column = 0; column < tallies.size(); ++column) {
-    const Tally::Reading& reading = tallies[column].with(marks[column]);
+  for (std::size_t column = 0; column < column_counts.size(); ++column) {
+    const ColumnCounts::Reading& reading = column_counts[column].with(marks[column]);
     if (reading.last_line != line || reading.last == 0) continue;
     ++numbers;
     sums += last_is_sum(reading) ? 1 : 0;
@@ -124,23 +128,25 @@ bool ends_with_sums(std::span<const Tally> tallies, std::span<const char> marks,
   return sums > 0 && 2 * sums >= numbers;
 }
 
-std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
+std::vector<char> find_decimal_marks(const TextFile& file, char separator,
+                                     std::span<const ColumnCounts> column_counts,
                                      std::span<const std::string> names, std::optional<char> fallback) {
-  const std::optional<char> shown_by_file = shown_mark(file, tallies, names, fallback.has_value());
-  std::vector<char> marks(tallies.size(), shown_by_file.value_or('.'));
-  for (std::size_t column = 0; column < tallies.size() && !shown_by_file; ++column) {
-    const Tally& tally = tallies[column];
-    const Example& doubtful = tally.two_numbers;
-    if (const std::optional<char> mark = better_mark(tally)) {
-      if (is_mostly_numbers(tally, *mark)) marks[column] = *mark;
-    } else if (doubtful.line != 0 && fallback && !speaks_against(separator, *fallback, doubtful, tallies)) {
+  const std::optional<char> file_mark = evident_mark(file, column_counts, names, fallback.has_value());
+  std::vector<char> marks(column_counts.size(), file_mark.value_or('.'));
+  for (std::size_t column = 0; column < column_counts.size() && !file_mark; ++column) {
+    const ColumnCounts& counts = column_counts[column];
+    const Example& ambiguous = counts.ambiguous_number;
+    if (const std::optional<char> mark = better_mark(counts)) {
+      if (is_mostly_numbers(counts, *mark)) marks[column] = *mark;
+    } else if (ambiguous.line != 0 && fallback &&
+               !separator_contradicts(separator, *fallback, ambiguous, column_counts)) {
       marks[column] = *fallback;
-    } else if (doubtful.line != 0 && is_mostly_numbers(tally, '.') &&
-               (fallback || may_group_with_points(tally, separator) ||
-                doubtful.text.find(',') != std::string::npos)) {
-      reject_line(file, doubtful.line, "found ", shown(doubtful.text), " in the column '", names[column],
-                  "', which could be ", written_number(doubtful.text, '.'), " or ",
-                  written_number(doubtful.text, ','), kAdvice);
+    } else if (ambiguous.line != 0 && is_mostly_numbers(counts, '.') &&
+               (fallback || may_group_with_points(counts, separator) ||
+                ambiguous.text.find(',') != std::string::npos)) {
+      reject_line(file, ambiguous.line, "found ", quoted_excerpt(ambiguous.text), " in the column '",
+                  names[column], "', which could be ", written_number(ambiguous.text, '.'), " or ",
+                  written_number(ambiguous.text, ','), kAdvice);
     }
   }
   return marks;
