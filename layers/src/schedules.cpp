@@ -88,6 +88,17 @@ std::optional<End> end_of(const CosineDecayOptions& options) {
   return end_of_decay(options.warmup_steps, options.decay_steps, "alpha");
 }
 
+/// `rate_after` takes the number of decay periods that have passed.
+LearningRate periodic_decay(std::string_view name, const DecayOptions& options,
+                            const LearningRate::Schedule& rate_after) {
+  const double length = length_of(name, options);
+  require_positive(name, "a decay_rate", options.decay_rate);
+  const auto schedule = [=](const Tensor& step) {
+    return rate_after(options.staircase ? whole_part(step / length) : step / length);
+  };
+  return LearningRate(schedule, end_of(options));
+}
+
 }  // namespace
 
 LearningRate warmup(std::int64_t steps, const LearningRate& then) {
@@ -125,25 +136,15 @@ LearningRate piecewise_constant_decay(const std::vector<std::int64_t>& boundarie
 }
 
 LearningRate exponential_decay(const DecayOptions& options) {
-  const double length = length_of("exponential_decay", options);
-  require_positive("exponential_decay", "a decay_rate", options.decay_rate);
-  return LearningRate(
-      [options, length](const Tensor& step) {
-        const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
-        return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
-      },
-      end_of(options));
+  return periodic_decay("exponential_decay", options, [options](const Tensor& periods) {
+    return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
+  });
 }
 
 LearningRate inverse_time_decay(const DecayOptions& options) {
-  const double length = length_of("inverse_time_decay", options);
-  require_positive("inverse_time_decay", "a decay_rate", options.decay_rate);
-  return LearningRate(
-      [options, length](const Tensor& step) {
-        const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
-        return options.initial_learning_rate / (1 + periods * options.decay_rate);
-      },
-      end_of(options));
+  return periodic_decay("inverse_time_decay", options, [options](const Tensor& periods) {
+    return options.initial_learning_rate / (1 + periods * options.decay_rate);
+  });
 }
 
 LearningRate polynomial_decay(const PolynomialDecayOptions& options) {

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <set>
 
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/pictures.h"
 #include "pictures/splits.h"
@@ -24,7 +25,7 @@ constexpr int kDeepestFolder = 16;
 
 bool has_extension(const fs::path& name, std::span<const std::string_view> extensions) {
   std::string extension = name.extension();
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (char& c : extension) c = ascii_lower(c);
   return std::ranges::count(extensions, extension) > 0;
 }
 

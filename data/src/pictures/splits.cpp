@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libdata {
@@ -38,8 +39,8 @@ struct SplitName {
 SplitName split_name(std::string_view name) {
   std::string letters;
   for (const char c : name) {
-    if (c >= 'A' && c <= 'Z') letters += static_cast<char>(c - 'A' + 'a');
-    if ((c >= 'a' && c <= 'z') || static_cast<unsigned char>(c) >= 0x80) letters += c;
+    const char lower = ascii_lower(c);
+    if ((lower >= 'a' && lower <= 'z') || !is_ascii(c)) letters += lower;
   }
   SplitName found{.rest = letters};
   for (const auto& [word, split] : kSplitWords) {

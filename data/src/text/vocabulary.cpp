@@ -4,6 +4,7 @@
 #include <iterator>
 #include <set>
 
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/unicode.h"
@@ -12,11 +13,8 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
 bool is_letter(char c) {
-  const bool ascii = static_cast<unsigned char>(c) < 0x80;
-  return !ascii || (c >= '0' && c <= '9') || (lowered(c) >= 'a' && lowered(c) <= 'z');
+  return !is_ascii(c) || (c >= '0' && c <= '9') || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z');
 }
 
 /// Replaces the spaces, quotes and other punctuation of Latin-1, General Punctuation and CJK text with ASCII.
@@ -111,7 +109,7 @@ std::vector<std::string> split_words(std::string_view text) {
         (c == '-' || c == '\'') && in_word && at + 1 < plain.size() && is_letter(plain[at + 1]);
     if (is_letter(c) && !in_word) words.emplace_back();
     in_word = is_letter(c) || joins;
-    if (in_word) words.back() += lowered(c);
+    if (in_word) words.back() += ascii_lower(c);
   }
   return words;
 }

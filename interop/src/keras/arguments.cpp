@@ -108,7 +108,7 @@ class ArgumentTranslator {
     } else if (key == "noise_shape") {
       std::vector<std::string> sizes = texts_of(value);
       std::ranges::replace(sizes, "", "-1");
-      settings_.set(key, list_of(sizes));
+      settings_.set(key, Setting::list_of(sizes));
     } else if (key == "mean" || key == "variance") {
       settings_.set(key, Setting::list(flattened(value), value.place()));
     } else if (key == "alpha" && variant_.name == "leaky_relu") {

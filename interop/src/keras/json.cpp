@@ -64,11 +64,4 @@ std::string class_of(const Setting& value) {
   return value.is_map() ? text_or_empty(value["class_name"]) : "";
 }
 
-Setting list_of(const std::vector<std::string>& texts) {
-  std::vector<Setting> items;
-  items.reserve(texts.size());
-  for (const std::string& text : texts) items.push_back(Setting::scalar(text));
-  return Setting::list(std::move(items));
-}
-
 }  // namespace lockstep::detail::inline libinterop::keras

@@ -16,6 +16,5 @@ std::vector<Setting> flattened(const Setting& value);
 std::string text_or_empty(const Setting& value);
 /// The `class_name` of a serialised object, and "" for anything else.
 std::string class_of(const Setting& value);
-Setting list_of(const std::vector<std::string>& texts);
 
 }  // namespace lockstep::detail::inline libinterop::keras

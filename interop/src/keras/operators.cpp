@@ -50,7 +50,7 @@ Setting constant_layer(const std::string& name, const Setting& value) {
   return Setting::map({{"type", Setting::scalar("constant")},
                        {"name", Setting::scalar(name)},
                        {"value", value.is_list() ? Setting::list(numbers) : numbers.front()},
-                       {"shape", list_of(shape)}});
+                       {"shape", Setting::list_of(shape)}});
 }
 
 class OperatorTranslator {
@@ -73,7 +73,7 @@ class OperatorTranslator {
     }
     treat_masks_as_keras_does();
     settings_.set("name", Setting::scalar(call_.name));
-    settings_.set("inputs", list_of(operands_));
+    settings_.set("inputs", Setting::list_of(operands_));
     layers_.push_back(settings_);
     return std::move(layers_);
   }
@@ -102,7 +102,7 @@ class OperatorTranslator {
     const std::string dtype = text_or_empty(settings_["dtype"]);
     const bool copies = text_or_empty(call_.layer["config"]["function"]).ends_with("identity");
     if (settings_["type"].text() != "operation") {
-      settings_.set("mask", list_of({""}));
+      settings_.set("mask", Setting::list_of({""}));
     } else if (function_ == "cast" && !copies && (dtype.empty() || dtype == "float32")) {
       settings_ = Setting::map({{"type", Setting::scalar(dtype.empty() ? "identity" : "activation")}});
       if (!dtype.empty()) settings_.set("activation", Setting::scalar("linear"));
@@ -129,7 +129,7 @@ class OperatorTranslator {
     } else if (key == "shape" || key == "newshape") {
       std::vector<std::string> sizes;
       for (const Setting& size : flattened(value)) sizes.push_back(size ? size.text() : "-1");
-      settings_.set("shape", list_of(sizes));
+      settings_.set("shape", Setting::list_of(sizes));
     } else if (value &&
                std::ranges::count(fields_of(settings_["type"].text()), own_key, &schema::Field::name) > 0) {
       settings_.set(own_key, value);
@@ -146,7 +146,7 @@ class OperatorTranslator {
     std::vector<std::string> index;
     for (const Setting& part : value.is_list() ? value.items() : std::vector{value})
       index.push_back(index_part(part));
-    settings_.set("index", list_of(index));
+    settings_.set("index", Setting::list_of(index));
   }
 
   const Call& call_;

@@ -95,11 +95,11 @@ class Translator {
     std::vector<std::string> names(graph.inputs.size());
     std::ranges::transform(graph.inputs, names.begin(), name_of);
     if (layers.empty())
-      layers = {Setting::map({{"type", text("identity")}, {"inputs", list_of({names.at(0)})}})};
+      layers = {Setting::map({{"type", text("identity")}, {"inputs", Setting::list_of({names.at(0)})}})};
     return Setting::map({{"type", text("model")},
                          {"layers", Setting::list(std::move(layers))},
-                         {"input_names", list_of(names)},
-                         {"outputs", list_of(graph.outputs)}});
+                         {"input_names", Setting::list_of(names)},
+                         {"outputs", Setting::list_of(graph.outputs)}});
   }
 
   std::vector<Setting> translate_call(const Call& call, const std::string& prefix) {
@@ -157,13 +157,13 @@ class Translator {
     const std::vector<std::string> inputs = tensors_in(Setting::list(call.args));
     if (inputs.size() != 2) reject("expected 2 inputs");
     const std::string scaled = call.name + "#scaled";
-    return {
-        Setting::map({{"type", text("rescaling")},
-                      {"name", text(scaled)},
-                      {"inputs", text(inputs[1])},
-                      {"scale", call.layer["config"]["scale"]}}),
-        Setting::map(
-            {{"type", text("add")}, {"name", text(call.name)}, {"inputs", list_of({inputs[0], scaled})}})};
+    return {Setting::map({{"type", text("rescaling")},
+                          {"name", text(scaled)},
+                          {"inputs", text(inputs[1])},
+                          {"scale", call.layer["config"]["scale"]}}),
+            Setting::map({{"type", text("add")},
+                          {"name", text(call.name)},
+                          {"inputs", Setting::list_of({inputs[0], scaled})}})};
   }
 
   Setting translate_layer(const Setting& layer, const std::string& path) {
@@ -221,9 +221,9 @@ class Translator {
       inputs.resize(1);
     }
     if (type == "multi_head_attention" && masks.size() > inputs.size()) inputs.push_back(inputs.back());
-    layer.set("inputs", list_of(inputs));
-    if (!masks.empty()) layer.set("mask", list_of(masks));
-    if (!state.empty()) layer.set("initial_state", list_of(state));
+    layer.set("inputs", Setting::list_of(inputs));
+    if (!masks.empty()) layer.set("mask", Setting::list_of(masks));
+    if (!state.empty()) layer.set("initial_state", Setting::list_of(state));
     for (const std::string& name : take({"attention_mask"})) layer.set("attention_mask", text(name));
     if (file_.version.overrides_training()) given.erase("training");
     for (const auto& [key, value] : given.entries()) {

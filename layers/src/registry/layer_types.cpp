@@ -60,8 +60,6 @@ Padding padding_of(const Setting& setting) {
                                       : Padding::valid;
 }
 
-Schema one_or_more(const Schema& item) { return schema::either({item, schema::list(item).sized(1)}); }
-
 schema::Field activation_field(const char* name, const char* fallback) {
   return schema::defaulted(name, activation_schema(), fallback, "An activation.");
 }

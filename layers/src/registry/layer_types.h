@@ -75,14 +75,13 @@ const LayerTypes& layer_types();
 
 // Parts of the schemas.
 
+using schema::one_or_more;
 using schema::positive;
 /// One size for all `axes`, or a list of one for each.
 Schema sizes(std::size_t axes);
 Dims sizes(const Setting& setting, std::size_t axes);
 Size2d size_2d(const Setting& setting);
 Padding padding_of(const Setting& setting);
-/// One number, or a list.
-Schema one_or_more(const Schema& item);
 schema::Field activation_field(const char* name = "activation", const char* fallback = "linear");
 schema::Field rate_field(const char* name, const char* doc);
 schema::Field switch_field(const char* name, bool fallback, const char* doc);

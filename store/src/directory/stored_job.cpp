@@ -44,7 +44,7 @@ Setting parse_stored_job(const std::string& text, const fs::path& model_dir) {
 Setting without_folders(const Setting& job) {
   if (job.is_scalar()) {
     if (!job.text().starts_with('/') || job.text().size() == 1) return job;
-    const std::filesystem::path path = job.text();
+    const fs::path path = job.text();
     return Setting::scalar((path.has_filename() ? path : path.parent_path()).filename());
   }
   if (job.is_list()) {

@@ -14,13 +14,11 @@ constexpr std::int64_t kMostFooterRows = 32;
 constexpr std::array<std::string_view, 8> kTotalWords = {"total", "totals", "grand total", "subtotal",
                                                          "sum",   "summe",  "gesamt",      "totale"};
 
-char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
 bool names_a_total(const Record& row) {
   std::string_view word = *std::ranges::find_if_not(row.cells, &std::string_view::empty);
   if (word.ends_with(':')) word.remove_suffix(1);
   return std::ranges::any_of(
-      kTotalWords, [&](std::string_view total) { return std::ranges::equal(word, total, {}, lowered); });
+      kTotalWords, [&](std::string_view total) { return std::ranges::equal(word, total, {}, ascii_lower); });
 }
 
 bool is_one_text(const Record& row) {

@@ -6,6 +6,7 @@
 #include <limits>
 #include <mutex>
 
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
@@ -86,9 +87,7 @@ std::string_view spelling(std::string_view text) {
 
 std::string case_key(std::string_view text) {
   std::string key(text);
-  for (char& c : key) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c | 0x20);
-  }
+  for (char& c : key) c = ascii_lower(c);
   // name_key() folds the letters of any script, but drops marks, so those are kept beside it.
   const std::size_t ascii = key.size();
   std::erase_if(key, [](unsigned char c) { return c > 127; });
