@@ -16,7 +16,7 @@ class InputError : public Error {
   using Error::Error;
 };
 
-/// Training met a loss or a variable that is not finite. Running it again would meet the same number.
+/// A loss or a variable became NaN or infinite in training. A restart would diverge in the same way.
 class DivergenceError : public Error {
  public:
   using Error::Error;

@@ -1,4 +1,4 @@
-// Progress messages and warnings. They go to stderr, unless the program gives a handler.
+// Progress messages and warnings go to stderr, unless the program sets a handler.
 #pragma once
 
 #include <cstdint>
@@ -9,12 +9,12 @@ namespace lockstep {
 
 enum class LogLevel : std::uint8_t {
   info,     ///< progress, and what was assumed of the data; RunConfig::quiet turns it off
-  warning,  ///< something worth a look that leaves the result right
+  warning,  ///< a possible problem that leaves the result correct
   error,    ///< the failure with which run_main() ends
 };
 
-/// Gets one message, without a "warning: " before it or a newline after it. It may be called from any thread,
-/// but by one at a time, and must not throw.
+/// Receives one log message, without a "warning: " prefix or a final newline. Any thread may call the
+/// handler, but only one at a time. The handler must not throw.
 using LogHandler = std::function<void(LogLevel level, std::string_view message)>;
 
 /// Sends this process's messages to `handler`, and returns the previous one. An empty handler stands for

@@ -8,14 +8,14 @@
 
 namespace lockstep::data {
 
-/// What the sign of a number such as "12%" or "$5" does. Neither tells one currency from another.
+/// How to read a number with a sign, such as "12%" or "$5". Both modes ignore the currency.
 enum class NumberSigns : std::uint8_t {
   convert,  ///< 12% is 0.12
   drop,     ///< 12% is 12
 };
 
-/// What is left unset is found from the file. Where the file could be read in two ways, the error names the
-/// option that settles it.
+/// How to read a CSV file. An unset option is detected from the file. If the file is ambiguous, the error
+/// names the option to set.
 struct CsvOptions {
   /// The columns that are labels. The others are features.
   std::vector<std::string> labels;
@@ -24,19 +24,19 @@ struct CsvOptions {
   /// Whether the table's first row is a header.
   std::optional<bool> header;
   std::optional<char> separator;
-  /// '.' or ','. The other may group thousands.
+  /// The decimal mark, '.' or ','. The other character may group thousands.
   std::optional<char> decimal;
-  /// One of iconv's names, such as "windows-1250". The default is UTF-8. A byte order mark overrules both.
+  /// An iconv encoding name, such as "windows-1250". The default is UTF-8. A byte order mark overrides it.
   std::string encoding;
-  /// The lines above the table, in each file.
+  /// The number of lines to skip above the table, in each file.
   std::optional<std::int64_t> skip_lines;
-  /// The rows at the end of each file, blank ones aside, that are no data.
+  /// The number of rows to skip at the end of each file. Blank rows do not count.
   std::optional<std::int64_t> skip_footer;
   /// The words for a missing value, in place of "NA", "?" and their like. An empty cell is always missing.
   std::optional<std::vector<std::string>> missing;
-  /// For each column, cells and the text to read in their place.
+  /// Substitutions: a cell `text` in `column` is read as `replace[column][text]`.
   std::map<std::string, std::map<std::string, std::string>> replace;
-  /// Without it 12% is 0.12, and a column that mixes 12% with 12, or two currencies, is refused.
+  /// If unset, 12% is 0.12, and a column that mixes 12% with 12, or two currencies, is an error.
   std::optional<NumberSigns> signs;
 };
 

@@ -13,7 +13,7 @@
 
 namespace lockstep::data {
 
-/// The values that stand for black and for white.
+/// The pixel values of black and white, such as {0, 255}.
 struct PixelRange {
   double black = 0, white = 1;
   bool operator==(const PixelRange&) const = default;
@@ -25,13 +25,13 @@ struct Column {
   Dims dims;  ///< of one row
   bool is_label = false;
   bool is_text = false;    ///< read by Source::text; dtype and dims do not apply
-  bool has_names = false;  ///< it holds numbers, but Source::text says what each row's stand for
+  bool has_names = false;  ///< the column holds numbers, and Source::text gives their names
   bool is_file = false;    ///< each row is a file of its own, which Source::locate names
 
   std::optional<PixelRange> pixels = {};  ///< set if the rows are known to be pictures
-  std::int64_t random_crop = 0;           ///< of pictures, as in ImageFolderOptions
-  std::vector<std::string> classes = {};  ///< if it holds class numbers, the name of each
-  /// How its table was read, if it is a column of a CSV file. `decimal` is set if the file has commas.
+  std::int64_t random_crop = 0;           ///< as ImageFolderOptions::random_crop
+  std::vector<std::string> classes = {};  ///< the class names, for a column of class numbers
+  /// The options with which a CSV column was read. `decimal` is set if the file has decimal commas.
   std::shared_ptr<const CsvOptions> csv = {};
 };
 
@@ -53,8 +53,8 @@ class Source {
   /// Where a value comes from, for messages: "labels.npy: row 17".
   virtual std::string locate(int column, std::int64_t row) const;
 
-  /// For a source that is slow to read at random: the first row of each of its blocks, rising from 0.
-  /// Shuffling then mixes the rows of kBlocksPerBuffer random blocks at a time. The default is none.
+  /// The first row of each block, rising from 0, for a source with slow random access. Shuffling then mixes
+  /// the rows of kBlocksPerBuffer random blocks at a time. By default there are no blocks.
   virtual std::span<const std::int64_t> blocks() const { return {}; }
   static constexpr std::int64_t kBlocksPerBuffer = 128;
 };
@@ -64,14 +64,14 @@ class Dataset {
  public:
   explicit Dataset(std::shared_ptr<const Source> source);
 
-  /// The same rows in a new order every epoch, which depends on the job's seed alone.
+  /// Shuffles the rows anew in every epoch. The order depends only on the job's seed.
   [[nodiscard]] Dataset shuffle() const;
-  /// `size` is the global batch, which the ranks share. An epoch's last batch may be short.
+  /// Sets the global batch size, which is split among the ranks. An epoch's last batch may be short.
   [[nodiscard]] Dataset batch(std::int64_t size) const;
 
   const std::shared_ptr<const Source>& source() const { return source_; }
   bool shuffled() const { return shuffled_; }
-  /// 0 until batch() sets it.
+  /// The global batch size, or 0 until batch() sets it.
   std::int64_t batch_size() const { return batch_size_; }
 
  private:
@@ -95,36 +95,36 @@ struct ImageOptions {
   std::int64_t height = 0;    ///< 0: that of the first picture
   std::int64_t width = 0;     ///< 0: that of the first picture
   std::int64_t channels = 3;  ///< 1 or 3
-  /// The most that each process keeps of decoded pictures, in units of 2^20 bytes.
+  /// The limit of each process's cache of decoded pictures, in MiB.
   std::int64_t cache_megabytes = 512;
 };
 
 struct ImageFolderOptions {
-  /// COCO's captions JSON, which then lists the folder's pictures.
+  /// A captions JSON file in COCO's format. If given, it lists the pictures to read.
   std::filesystem::path captions = {};
-  /// A .npy file with a row for each line of the .txt file beside it. A caption is replaced by its line's
-  /// row.
+  /// A .npy file of caption embeddings, with one row for each line of the .txt file beside it. Each caption
+  /// is replaced by its embedding.
   std::filesystem::path embeddings = {};
-  /// The folders that are classes, in the order of their numbers. The default is all, in bytewise order.
+  /// The class folders, in the order of their class numbers. The default is all, sorted bytewise.
   std::vector<std::string> classes = {};
-  /// Whether opening decodes every picture. If not, damage inside one shows only when it is first read.
+  /// Decodes every picture on opening. If false, a damaged picture is found only when it is first read.
   bool check_pixels = true;
   /// Leaves out the pictures that cannot be read, instead of refusing the folder. It implies `check_pixels`.
   bool skip_broken = false;
 
-  // In training alone, by draws that depend on the seed, the epoch and the row.
+  // Augmentation applies only in training. It depends on the seed, the epoch and the row.
 
   bool random_flip = false;      ///< from left to right
   std::int64_t random_crop = 0;  ///< a picture is made this many pixels larger, and cropped at random
 };
 
-/// MNIST's format, plain or gzip: "image" (float32; bytes are scaled to [0, 1]) and "label" (int32).
+/// Reads MNIST's IDX format, plain or gzip, as "image" (float32, bytes scaled to [0, 1]) and "label" (int32).
 Dataset idx(const std::filesystem::path& features, const std::filesystem::path& labels = {});
 
-/// One column per NumPy file, features first, with the values as stored.
+/// Reads one column from each NumPy file, features first. The values are not converted.
 Dataset npy(const std::vector<NamedFile>& features, const std::vector<NamedFile>& labels = {});
 
-/// One column per array, features first. The first dimension counts the rows.
+/// Makes one column of each array, features first. The first dimension counts the rows.
 Dataset from_arrays(std::vector<NamedArray> features, std::vector<NamedArray> labels = {});
 
 /// PNG, JPEG and WebP files as "image" (float32 [height, width, channels] in [0, 1]). With a metadata.jsonl,
@@ -133,10 +133,10 @@ Dataset from_arrays(std::vector<NamedArray> features, std::vector<NamedArray> la
 Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options = {},
                      const ImageFolderOptions& folder_options = {});
 
-/// One picture, or those of a folder in the order of their names: "image", as in image_folder().
+/// Reads one picture, or a folder's pictures in name order, as the column "image" of image_folder().
 Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});
 
-/// Says that the dataset's arrays of pictures are in this range. A model then converts them to its own.
+/// Declares the pixel range of the dataset's picture arrays, so that a model can convert them to its own.
 Dataset with_pixel_range(const Dataset& dataset, PixelRange range);
 
 }  // namespace lockstep::data

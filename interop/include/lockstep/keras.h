@@ -24,7 +24,7 @@ class KerasModel {
     Dims dims;  ///< of one example; -1 stands for any size
   };
 
-  /// Throws one InputError that lists all that is not supported.
+  /// Loads the file. Throws one InputError that lists every unsupported feature.
   explicit KerasModel(const std::filesystem::path& file);
 
   const std::vector<Input>& inputs() const;

@@ -31,7 +31,7 @@ Activation elu(double alpha);
 
 struct ReluOptions {
   std::optional<double> max_value = {};
-  double negative_slope = 0;  ///< below the threshold, counted from it
+  double negative_slope = 0;  ///< the slope below the threshold
   double threshold = 0;
 };
 /// Keras's ReLU layer. With a threshold alone it is ThresholdedReLU.

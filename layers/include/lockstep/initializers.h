@@ -13,7 +13,7 @@ Initializer zeros();
 Initializer ones();
 Initializer random_uniform(double minval = -0.05, double maxval = 0.05);
 Initializer random_normal(double mean = 0, double stddev = 0.05);
-/// A normal distribution without what lies more than two `stddev` from the mean.
+/// A normal distribution, cut off at two `stddev` from the mean.
 Initializer truncated_normal(double mean = 0, double stddev = 0.05);
 
 enum class Fan : std::uint8_t { in, out, average };
@@ -24,7 +24,8 @@ struct VarianceScalingOptions {
   Fan mode = Fan::in;
   Distribution distribution = Distribution::truncated_normal;
 };
-/// Values of variance scale / fan. The last two axes are inputs and outputs; any before them are a window.
+/// Draws values of variance scale / fan. The last two axes are inputs and outputs, and any others the
+/// kernel's window.
 Initializer variance_scaling(const VarianceScalingOptions& options = {});
 
 Initializer glorot_uniform();

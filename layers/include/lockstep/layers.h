@@ -1,7 +1,7 @@
-// Layers, with the arguments, defaults and weight shapes of Keras 3. One that takes a scope works in a child
-// of it: the one that `name` says, or else `dense`, `dense_1`, ... in order of call. Inputs have the batch
-// axis first and channels last, and are cast to the scope's float type. A mask is bool [batch, time], false
-// on padding.
+// Layers, with the arguments, defaults and weight shapes of Keras 3. A layer that takes a scope creates a
+// child scope, called `name` or else `dense`, `dense_1`, ... in order of call. Inputs have the batch axis
+// first and channels last, and are cast to the scope's float type. A mask is bool [batch, time], false on
+// padding.
 #pragma once
 
 #include "lockstep/layers/attention.h"

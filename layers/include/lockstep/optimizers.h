@@ -15,12 +15,12 @@ namespace lockstep {
 
 class Optimizer {
  public:
-  /// What the rule for one variable is given.
+  /// The arguments of an update rule, for one variable.
   struct Update {
     Variable variable;
     Tensor gradient;
     Tensor iteration;  ///< a float64 scalar that counts this optimizer's updates from 1
-    Scope slots;       ///< for the state that goes with the variable
+    Scope slots;       ///< holds the optimizer's state for this variable, such as momentum
   };
   using Rule = std::function<void(const Update&)>;
   /// A rule that sees all variables at once, as clipping by their global norm must.
@@ -30,11 +30,11 @@ class Optimizer {
   explicit Optimizer(Rule rule);
   static Optimizer jointly(JointRule rule, std::optional<LearningRate::End> schedule_end = {});
   explicit operator bool() const { return static_cast<bool>(rule_); }
-  /// Empty unless the learning rate falls to 0 and stays there.
+  /// The step at which the learning rate falls to 0 for good. Empty if it never does.
   const std::optional<LearningRate::End>& schedule_end() const { return schedule_end_; }
 
-  /// Adds one update of those of `variables` that are trainable and that the scalar `loss` depends on.
-  /// The optimizer's own variables go in `scope`.
+  /// Adds one optimizer step to the graph. It updates the trainable `variables` that the scalar `loss`
+  /// depends on. The optimizer's own variables go in `scope`.
   void minimize(const Scope& scope, const Tensor& loss, const std::vector<Variable>& variables) const;
 
  private:
@@ -133,7 +133,7 @@ struct FtrlOptions {
   std::int64_t gradient_accumulation_steps = 1;
   std::vector<std::string> exclude_from_weight_decay;
 };
-/// Unlike Keras's, it leaves the rows of an embedding alone until they are looked up.
+/// Unlike Keras's FTRL, this optimizer changes an embedding row only in steps that look it up.
 Optimizer ftrl(const FtrlOptions& options = {});
 
 }  // namespace optimizers

@@ -12,16 +12,16 @@
 
 namespace lockstep {
 
-/// A number, or a schedule.
+/// A constant learning rate, or a schedule.
 class LearningRate {
  public:
-  /// From the number of steps before this one to the rate; both are float64 scalars.
+  /// Maps the number of completed steps to the learning rate. Both are float64 scalars.
   using Schedule = std::function<Tensor(const Tensor& step)>;
 
-  /// Where a schedule falls to 0 and stays there. An estimator refuses to train past it.
+  /// The point at which a schedule falls to 0 for good. An estimator refuses to train past it.
   struct End {
     std::int64_t steps = 0;  ///< the steps before the rate is 0 for good
-    /// What to set so that a run with this many further steps learns to its last one.
+    /// Returns advice for the error message: the setting that lets `further_steps` more steps learn.
     std::function<std::string(std::int64_t further_steps)> advice = {};
     std::string key = "learning_rate";  ///< names the schedule in the message
   };
@@ -39,7 +39,7 @@ class LearningRate {
 
 namespace schedules {
 
-/// Climbs in `steps` equal parts to the first rate of `then`, and only then starts it.
+/// Raises the rate linearly over `steps` steps to the first rate of `then`, and then starts `then`.
 LearningRate warmup(std::int64_t steps, const LearningRate& then);
 
 /// values[0] up to and including step boundaries[0], then values[1], and so on.
@@ -70,7 +70,7 @@ struct CosineDecayOptions {
   double initial_learning_rate = 0;
   std::int64_t decay_steps = 0;
   double alpha = 0;  ///< the share of the rate that is left at the end
-  /// If set, the rate first moves to it in a straight line over `warmup_steps`, and decays from there.
+  /// If set, the rate moves linearly to this value over `warmup_steps`, and decays from there.
   std::optional<double> warmup_target;
   std::int64_t warmup_steps = 0;
 };

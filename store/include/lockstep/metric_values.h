@@ -8,7 +8,7 @@
 
 namespace lockstep {
 
-/// What an evaluation gives: figures by name, in the order of their names.
+/// The metrics of an evaluation, sorted by name.
 class Metrics {
  public:
   double at(const std::string& name) const;
@@ -18,11 +18,11 @@ class Metrics {
   auto begin() const { return figures_.begin(); }
   auto end() const { return figures_.end(); }
 
-  /// The figures that are arrays, such as a confusion matrix. The members above leave them out.
+  /// Metrics that are arrays, such as a confusion matrix. at(), contains() and iteration leave them out.
   std::map<std::string, Array> arrays;
-  /// The classes along the axes of those arrays, under "classes" or "classes/HEAD".
+  /// The class names along the axes of `arrays`, under "classes" or "classes/HEAD".
   std::map<std::string, std::vector<std::string>> class_names;
-  /// The class that `precision`, `recall` and their like are about, under "positive_class" or
+  /// The positive class of `precision`, `recall` and the like, under "positive_class" or
   /// "positive_class/HEAD".
   std::map<std::string, std::string> positive_classes;
 
@@ -30,7 +30,7 @@ class Metrics {
   std::map<std::string, double> figures_;
 };
 
-/// One line of JSON.
+/// Formats the metrics as one line of JSON.
 std::string to_json(const Metrics& metrics);
 
 }  // namespace lockstep

@@ -9,7 +9,7 @@
 
 namespace lockstep::layers {
 
-/// Each tensor is [batch, time, features]. The key is the value, unless given; any mask may be left out.
+/// The query, value and key are [batch, time, features]. The key defaults to the value. Masks are optional.
 struct AttentionInputs {
   Tensor query, value, key = {};
   Tensor query_mask = {}, value_mask = {};
@@ -26,25 +26,24 @@ struct Attended {
 enum class ScoreMode : std::uint8_t { dot, concat };
 
 struct AttentionOptions {
-  bool use_scale = false;  ///< learn a factor of the scores
+  bool use_scale = false;  ///< learn a scalar that multiplies the scores
   ScoreMode score_mode = ScoreMode::dot;
   double dropout = 0;
   bool use_causal_mask = false;
   std::string name = {};
 };
-/// The output of a masked query is zero.
+/// Dot-product or additive attention, as `score_mode` says. The output of a masked query is zero.
 Attended attention(const Scope& scope, const AttentionInputs& inputs, const AttentionOptions& options = {});
 
 struct MultiHeadAttentionOptions {
   std::int64_t num_heads = 0;
   std::int64_t key_dim = 0;
-  std::int64_t value_dim = 0;  ///< the key_dim, unless given
+  std::int64_t value_dim = 0;  ///< defaults to key_dim
   double dropout = 0;
   bool use_bias = true;
-  Dims output_shape = {};  ///< the query's features, unless given
+  Dims output_shape = {};  ///< defaults to the query's features
   bool use_causal_mask = false;
-  /// Whether a query that may look nowhere takes the mean of all values, and not zero, into the last
-  /// projection.
+  /// If true, a fully masked query passes the mean of all values to the output projection. If false, zero.
   bool blind_queries_average = true;
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = initializers::zeros();

@@ -20,15 +20,15 @@ struct DenseOptions {
   Regularizer bias_regularizer = {};
   std::string name = {};
 };
-/// Works on the last axis.
+/// A fully connected layer over the last axis.
 Tensor dense(const Scope& scope, const Tensor& x, const DenseOptions& options);
 
 struct DropoutOptions {
   double rate = 0;
-  Axes shared_axes = {};  ///< along these, elements are kept or dropped together
+  Axes shared_axes = {};  ///< elements along these axes are kept or dropped together
   std::string name = {};
 };
-/// Acts in training only.
+/// Drops a share `rate` of the elements in training. Outside training it drops none.
 Tensor dropout(const Scope& scope, const Tensor& x, const DropoutOptions& options);
 
 struct EmbeddingOptions {
@@ -43,7 +43,7 @@ Tensor embedding(const Scope& scope, const Tensor& ids, const EmbeddingOptions& 
 struct PreluOptions {
   Initializer alpha_initializer = initializers::zeros();
   Regularizer alpha_regularizer = {};
-  Axes shared_axes = {};  ///< along these, elements have the same slope
+  Axes shared_axes = {};  ///< elements along these axes share one slope
   std::string name = {};
 };
 /// A leaky ReLU that learns its slopes.

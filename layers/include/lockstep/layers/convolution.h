@@ -11,7 +11,7 @@
 
 namespace lockstep::layers {
 
-/// `Size` is what a window has for each of its axes.
+/// `Size` is std::int64_t for a 1D convolution, and Size2d for a 2D one.
 template <class Size>
 struct ConvolutionOptions {
   std::int64_t filters = 0;
@@ -20,7 +20,7 @@ struct ConvolutionOptions {
   Padding padding = Padding::valid;
   Size dilation_rate = 1;
   std::int64_t groups = 1;
-  std::optional<Size> output_padding = {};  ///< of a transposed convolution
+  std::optional<Size> output_padding = {};  ///< only for a transposed convolution
   Activation activation = {};
   bool use_bias = true;
   Initializer kernel_initializer = initializers::glorot_uniform();

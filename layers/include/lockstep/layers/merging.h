@@ -4,8 +4,8 @@
 
 namespace lockstep::layers {
 
-// Element-wise, over any number of inputs. As in Keras, an input with fewer axes gains them after the batch
-// axis, and sizes of 1 broadcast. To subtract or concatenate, use the operator and concat().
+// Merging layers combine any number of inputs element-wise. As in Keras, an input with fewer axes gains them
+// after the batch axis, and sizes of 1 broadcast. To subtract or concatenate, use `-` and concat().
 
 Tensor add(const Tensors& inputs);
 Tensor multiply(const Tensors& inputs);

@@ -21,19 +21,19 @@ struct BatchNormOptions {
   Initializer gamma_initializer = initializers::ones();
   Regularizer beta_regularizer = {};
   Regularizer gamma_regularizer = {};
-  Tensor mask = {};  ///< of all axes but the last; what it leaves out takes no part in the statistics
+  Tensor mask = {};  ///< covers all axes but the last; the statistics skip masked positions
   std::string name = {};
-  /// Either of these splits the global batch into runs of rows with statistics of their own: ghost batch
-  /// norm.
+  /// Ghost batch norm: set either field to split the global batch into groups with their own statistics.
   std::int64_t num_virtual_batches = 0;
   std::int64_t virtual_batch_size = 0;
 };
-/// In training, unless its scope is frozen, it uses the statistics of the global batch, and each call updates
-/// the moving ones. This and the next three layers keep a 16-bit input's type, with float32 statistics.
+/// Batch normalization. In training, unless the scope is frozen, it uses the statistics of the global batch
+/// and updates the moving statistics. Batch, group, instance and virtual batch norm keep the type of a 16-bit
+/// input, and compute their statistics in float32.
 Tensor batch_norm(const Scope& scope, const Tensor& x, const BatchNormOptions& options = {});
 
 struct GroupNormOptions {
-  std::int64_t groups = 32;  ///< -1 gives each channel its own
+  std::int64_t groups = 32;  ///< -1 makes each channel a group
   std::int64_t axis = -1;
   double epsilon = 1e-3;
   bool center = true;
@@ -81,12 +81,12 @@ struct VirtualBatchNormOptions {
 Tensor virtual_batch_norm(const Scope& scope, const Tensor& x, const VirtualBatchNormOptions& options = {});
 
 struct ReferenceBatchOptions {
-  std::int64_t size = 64;  ///< examples; an estimator refuses a first batch with fewer
+  std::int64_t size = 64;  ///< in examples; an estimator refuses a smaller first batch
   std::string name = {};
 };
-/// Returns `x`, and keeps the first examples that it meets in training as a variable.
+/// Returns `x`, and stores the first training examples in a variable, as virtual_batch_norm()'s reference.
 Tensor reference_batch(const Scope& scope, const Tensor& x, const ReferenceBatchOptions& options = {});
-/// What `x` is for the reference batch. Every input behind it must have gone through reference_batch().
+/// Computes `x` for the reference batch. Every input that `x` depends on must pass through reference_batch().
 Tensor on_reference_batch(const Scope& scope, const Tensor& x);
 
 struct LayerNormOptions {

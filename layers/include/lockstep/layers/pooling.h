@@ -10,7 +10,7 @@ namespace lockstep::layers {
 template <class Size>
 struct PoolingOptions {
   Size pool_size = 2;
-  std::optional<Size> strides = {};  ///< the pool size, unless given
+  std::optional<Size> strides = {};  ///< defaults to pool_size
   Padding padding = Padding::valid;
 };
 using Pooling1dOptions = PoolingOptions<std::int64_t>;
@@ -25,7 +25,7 @@ Tensor average_pooling2d(const Tensor& x, const Pooling2dOptions& options = {});
 
 struct GlobalPoolingOptions {
   bool keepdims = false;
-  Tensor mask = {};  ///< for an average
+  Tensor mask = {};  ///< only for global_average_pooling()
 };
 Tensor global_max_pooling(const Tensor& x, const GlobalPoolingOptions& options = {});
 Tensor global_average_pooling(const Tensor& x, const GlobalPoolingOptions& options = {});

@@ -8,16 +8,16 @@
 
 namespace lockstep::layers {
 
-/// To [batch, everything else].
+/// Reshapes `x` to [batch, product of the other axes].
 Tensor flatten(const Tensor& x);
-/// Gives each example this shape, of which one size may be -1.
+/// Reshapes each example to `target_shape`, in which one size may be -1.
 Tensor reshape_examples(const Tensor& x, const Dims& target_shape);
-/// `dims` is an order of the axes after the batch's, which count from 1.
+/// Reorders the axes after the batch axis. `dims` counts them from 1, so {2, 1} swaps the first two.
 Tensor permute(const Tensor& x, const Axes& dims);
-/// From [batch, features] to [batch, n, features].
+/// Repeats [batch, features] to [batch, n, features].
 Tensor repeat_vector(const Tensor& x, std::int64_t n);
 
-// Each of the next three takes one amount for each axis between the batch and the channels.
+// Padding, cropping and up-sampling take one entry for each axis between the batch and the channels.
 
 struct Margin {
   std::int64_t before = 0, after = 0;
