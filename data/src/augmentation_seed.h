@@ -7,8 +7,8 @@
 
 namespace lockstep::detail::inline libdata {
 
-/// While it lives, this thread reads rows for an epoch of training, and a source may vary them at random. It
-/// is not an argument of Source::read, so that it passes through every adapter, a user's own among them.
+/// A thread-local guard that turns on augmentation for one epoch of training. It is not an argument of
+/// Source::read, so that it passes through every source adapter, including a user's.
 class AugmentationSeed {
  public:
   AugmentationSeed(std::int64_t seed, std::int64_t epoch) { slot() = draw_key("variations", seed, epoch); }
@@ -16,7 +16,7 @@ class AugmentationSeed {
   AugmentationSeed& operator=(const AugmentationSeed&) = delete;
   ~AugmentationSeed() { slot().reset(); }
 
-  /// Of the epoch; none outside training.
+  /// The epoch's random key. Empty outside training.
   static std::optional<std::uint64_t> key() { return slot(); }
 
  private:

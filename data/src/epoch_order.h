@@ -30,8 +30,8 @@ class EpochOrder {
   void fill(std::size_t buffer);
 
   std::vector<Buffer> buffers_;
-  std::vector<std::int64_t> rows_;  ///< of one buffer, in order
-  std::int64_t first_ = 0;          ///< the position of those rows
+  std::vector<std::int64_t> rows_;  ///< the shuffled rows of the current buffer
+  std::int64_t first_ = 0;          ///< the position of rows_ in the epoch
 };
 
 }  // namespace lockstep::detail::inline libdata

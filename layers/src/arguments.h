@@ -17,13 +17,13 @@ void require_decay(std::string_view owner, std::string_view name, double value);
 void require_share(std::string_view owner, std::string_view name, double value);
 
 schema::Field real(const char* name, double fallback, const char* doc);
-/// 0 or more.
+/// A key for a number of 0 or more.
 schema::Field amount(const char* name, double fallback, const char* doc);
 /// In [0, 1).
 schema::Field decay(const char* name, double fallback, const char* doc);
 /// In [0, 1].
 schema::Field share(const char* name, double fallback, const char* doc);
-/// False unless given.
+/// A boolean key that defaults to false.
 schema::Field flag(const char* name, const char* doc);
 
 template <class Product>
@@ -36,7 +36,7 @@ using Registry = std::vector<RegistryEntry<Product>>;
 
 /// A variant's name, which stands for its defaults, or a map with its `type` and its arguments.
 Schema name_or_map(const std::vector<schema::Variant>& variants);
-/// Either form of name_or_map, as a checked map with every default.
+/// Expands a name or a map, as name_or_map() accepts, to a checked map with all defaults.
 Setting with_defaults(const std::vector<schema::Variant>& variants, const Setting& settings);
 
 template <class Product>

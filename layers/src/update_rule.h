@@ -1,5 +1,5 @@
-// What the built-in optimizers share. Each is only a formula: accumulation, clipping, schedules, weight decay
-// and updates by rows happen around it.
+// Shared code of the built-in optimizers. Each optimizer gives only an element-wise formula. This code adds
+// gradient accumulation, clipping, schedules, weight decay and sparse updates.
 #pragma once
 
 #include <deque>
@@ -9,8 +9,8 @@
 
 namespace lockstep::detail::inline liblayers {
 
-/// One variable's update as a formula sees it. The formula replaces the weights and its slots with their new
-/// values, element by element, and never learns whether they are whole or just some rows.
+/// One variable's update. A formula assigns new values to weights() and to its slots, element by element. The
+/// same formula serves dense updates and sparse updates of some rows.
 class VariableUpdate {
  public:
   /// `ids` are the rows that `gradient` is for; if it is empty, the gradient is for the whole variable.
@@ -19,7 +19,7 @@ class VariableUpdate {
   const Tensor& gradient() const { return gradient_; }
   Tensor& weights() { return values_.front().updated; }
   Tensor& slot(std::string_view name, double initial_value = 0);
-  /// A float64 scalar in the variable's type.
+  /// Casts a float64 scalar to the variable's type.
   Tensor scalar(const Tensor& exact) const;
   /// Keeps all old values in a step in which the scalar `condition` is false.
   void only_if(const Tensor& condition) { conditions_.push_back(condition); }
@@ -38,7 +38,7 @@ class VariableUpdate {
   std::deque<Value> values_;  ///< the weights, then the slots; a deque, since formulas hold references
 };
 
-/// Two float64 scalars.
+/// The learning rate and the update count of one step, as float64 scalars.
 struct StepScalars {
   Tensor rate;
   Tensor updates;  ///< counts from 1
@@ -46,9 +46,9 @@ struct StepScalars {
 
 /// What a formula does to a row that no gradient reaches.
 enum class UntouchedRows : std::uint8_t {
-  move,       ///< so every step must go over the whole table
-  stay,       ///< so skipping them saves time and changes nothing
-  must_skip,  ///< it would forget their values, which is wrong for an embedding
+  move,       ///< the row changes, so the update must be dense
+  stay,       ///< the row stays the same, so a sparse update gives the same result
+  must_skip,  ///< the formula would erase the row, so an embedding needs a sparse update
 };
 
 struct UpdateRule {

@@ -22,12 +22,11 @@ struct YamlNode {
   std::vector<const YamlNode*> children;
 };
 
-/// Where a text came from.
 struct YamlOrigin {
   Place root;
-  bool has_lines;  ///< Not so on the command line.
+  bool has_lines;  ///< False for a value from the command line.
 
-  /// From a line and a column that count from 0.
+  /// Formats "job.yaml:12:5". `line` and `column` count from 0.
   std::string source_at(std::int64_t line, std::int64_t column) const;
 
   /// Reports a fault in the text, naming the key that it is the value of, if any.
@@ -40,7 +39,7 @@ struct YamlOrigin {
 /// The nodes of one document in UTF-8, the root first; none if it is empty.
 std::deque<YamlNode> parse_yaml_syntax(std::string_view document, const YamlOrigin& origin);
 
-/// That document as settings. Rejects an empty one.
+/// Parses one document into settings. Rejects an empty document.
 Setting read_yaml(std::string_view bytes, const YamlOrigin& origin);
 
 }  // namespace lockstep::detail::inline libbase

@@ -4,8 +4,8 @@
 
 namespace lockstep::detail::inline libdata {
 
-/// While it lives, this thread reads picture files outside training as the centre of a larger picture. Like
-/// AugmentationSeed, it passes through every adapter.
+/// A thread-local guard: outside training, picture files are enlarged by `margin` and centre-cropped. It is
+/// thread-local so that it passes through every source adapter.
 class CentreCrop {
  public:
   explicit CentreCrop(std::int64_t margin) { slot() = margin; }

@@ -15,7 +15,7 @@ struct Decoded {
 
 Decoded decode_png(std::string_view bytes);
 Decoded decode_jpeg(std::string_view bytes, std::int64_t least_side);
-/// Of an animation, the first frame.
+/// Decodes only the first frame of an animation.
 Decoded decode_webp(std::string_view bytes);
 
 /// Rejects a size beyond the limit, which a decoder does before it takes memory for it.
@@ -23,7 +23,7 @@ void check_size(PictureSize size);
 
 constexpr std::uint16_t to_16_bit(std::uint8_t level) { return level * 257; }
 
-/// Turns a picture as the orientation in `exif` says. EXIF that cannot be read says nothing.
+/// Rotates and flips a picture as `exif` says. Unreadable EXIF data is ignored.
 Picture apply_exif_orientation(Picture picture, std::string_view exif);
 
 }  // namespace lockstep::detail::inline libdata

@@ -14,7 +14,7 @@ struct FolderListing {
 
   FolderEntries entries;
   Text text = Text::none;  ///< what the entries' texts are
-  std::string origin;      ///< of those, for messages
+  std::string origin;      ///< the file or folder that the texts come from, for messages
   std::vector<std::string> classes = {};
   Notes notes = {};
 };

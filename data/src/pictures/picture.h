@@ -16,7 +16,7 @@ struct PictureSize {
   bool operator==(const PictureSize&) const = default;
 };
 
-/// Every mode of every format fits this one without loss.
+/// A decoded picture in 16-bit RGBA, which holds every supported format without loss.
 struct Picture {
   struct Pixel {
     std::uint16_t red, green, blue, alpha;
@@ -29,10 +29,10 @@ struct Picture {
 
 /// Checks that a file begins as PNG, JPEG or WebP does, whatever its name.
 void probe_picture(const InputFile& file);
-/// The picture, upright. A large one may come scaled down, but with no side below `least_side`, unless that
-/// is 0.
+/// Decodes a file and applies its EXIF orientation. If `least_side` is not 0, a large picture may be scaled
+/// down, but no side goes below `least_side`.
 Picture read_picture(const std::filesystem::path& path, std::int64_t least_side = 0);
-/// The same, from the `bytes` that were read from a file.
+/// As read_picture(), for `bytes` that were already read from `file`.
 Picture decode_picture(const InputFile& file, const std::string& bytes, std::int64_t least_side);
 
 }  // namespace lockstep::detail::inline libdata

@@ -21,13 +21,13 @@ class PictureFiles {
   const std::filesystem::path& path(std::int64_t file) const { return paths_.at(file); }
   Dims dims() const { return {size_.height, size_.width, channels_}; }
 
-  /// What is wrong with each file, or nothing. Decoding also fills the cache.
+  /// An error message for each file, empty for a valid one. `decoding` checks the pixels and fills the cache.
   std::vector<std::string> faults(bool decoding) const;
 
   struct Request {
     std::int64_t file = 0;
     std::optional<std::uint64_t> draw = {};  ///< random bits that decide the flip and the crop
-    std::int64_t margin = 0;  ///< without a draw, it is the centre of a picture this much larger
+    std::int64_t margin = 0;  ///< without a draw: enlarge by this many pixels, then centre-crop
   };
   /// Fills one row of `out` for each request.
   void read(const std::vector<Request>& requests, std::span<float> out) const;
@@ -38,7 +38,7 @@ class PictureFiles {
     std::optional<std::size_t> checksum;  ///< once the file has been read whole; it then overrules the stamp
   };
 
-  /// Records what is new of a file, and rejects one that differs from its record.
+  /// Records a file's stamp and checksum, and rejects a file that has changed since they were recorded.
   void check_fingerprint(std::int64_t file, const FileStamp& stamp,
                          std::optional<std::size_t> checksum) const;
   /// The cache's number for a file at the size that has `margin` more pixels.

@@ -8,7 +8,7 @@
 
 namespace lockstep::detail::inline libinterop::keras {
 
-/// What cannot be honoured. All of it is gathered, so that one message can list it.
+/// The features of a Keras model that Lockstep does not support, collected so that one error lists all.
 struct Unsupported {
   struct InTraining {
     std::string text;
@@ -32,7 +32,7 @@ std::string name_of(const Setting& layer);
 /// Our name for the layer's class, or "" if we lack it.
 std::string type_of(const Setting& layer);
 
-/// An argument as a message shows it.
+/// Formats an argument for a message: "groups = 2".
 std::string argument_text(const std::string& key, const Setting& value);
 
 /// The type and the arguments of a layer that holds no other. Every key of its config is passed on, known to

@@ -11,7 +11,7 @@ namespace lockstep::detail::inline libinterop::keras {
 /// One call of a layer or an operator. In its arguments, a tensor is a map whose `tensor` is a value's name.
 struct Call {
   Setting layer;
-  std::string name;  ///< of its result: the layer's, with a number from the second call on
+  std::string name;  ///< the result's name: the layer's, numbered from the second call on
   bool is_first = true;
   std::vector<Setting> args;
   Setting kwargs;
@@ -24,7 +24,7 @@ struct CallGraph {
 };
 
 bool is_model(const Setting& layer);
-/// Those of a functional or sequential model, in the order in which Keras saves their weights.
+/// The layers of a functional or sequential model, in the order in which Keras saves their weights.
 std::vector<Setting> layers_of(const Setting& model);
 CallGraph read_calls(const Setting& model);
 

@@ -6,7 +6,7 @@
 namespace lockstep::detail::inline libinterop::keras {
 
 Setting description_of(const Translation& translation);
-/// It has no shared scopes, which serve only to find weights in a file.
+/// Reverses description_of(). `shared_scopes` stays empty, since it only serves to find weights in a file.
 Translation translation_of(const Setting& description);
 
 }  // namespace lockstep::detail::inline libinterop::keras

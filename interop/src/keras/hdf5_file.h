@@ -10,8 +10,7 @@
 
 namespace lockstep::detail::inline libinterop::keras {
 
-/// An HDF5 file to read. It follows no link out of the file and loads no filter plug-in. Any thread may use
-/// it.
+/// A thread-safe HDF5 reader. It follows no link out of the file and loads no filter plug-in.
 class Hdf5File {
  public:
   explicit Hdf5File(const std::filesystem::path& path);
@@ -26,9 +25,9 @@ class Hdf5File {
   std::vector<std::string> texts(const std::string& object, const std::string& attribute) const;
   /// The paths of the data sets in a group, at any depth; none if it is missing.
   std::vector<std::string> datasets_in(const std::string& group) const;
-  /// Empty if there is no such data set. Rejects one that is not of numbers, or whose data the file lacks.
+  /// The shape of a data set, or empty if it is missing. Rejects one that is not numeric or lacks its data.
   std::optional<Dims> dims(const std::string& dataset) const;
-  /// `into` is real-valued, and has as many elements.
+  /// Reads a data set into a floating-point view with the same number of elements.
   void read(const std::string& dataset, const View& into) const;
 
  private:

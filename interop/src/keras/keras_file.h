@@ -16,7 +16,7 @@ struct KerasFile {
   bool is_legacy = false;  ///< one HDF5 file, in place of an archive
 };
 
-/// The format is told by the content.
+/// Detects the format from the content, and ignores the extension.
 KerasFile open_keras_file(const std::filesystem::path& path);
 
 }  // namespace lockstep::detail::inline libinterop::keras

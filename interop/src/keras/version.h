@@ -13,7 +13,7 @@ struct Version {
 
   bool before(Version other) const { return *this < other; }
 
-  /// Keras on TensorFlow 1 took pixels to be at their corners.
+  /// Whether bilinear resizing puts pixels at their corners, as it did on TensorFlow 1.
   bool resizes_from_corners() const { return before({2, 4}); }
   /// The file has a `training` argument for every call, and Keras overrides it.
   bool overrides_training() const { return major == 3 && before({3, 16}); }

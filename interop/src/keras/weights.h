@@ -20,7 +20,7 @@ std::map<std::string, std::string> locate_weights(const KerasFile& file,
                                                   const std::map<std::string, std::string>& shared_scopes,
                                                   const std::vector<RequiredWeight>& wanted);
 
-/// Of the values of all the layers' weights. It stays the same when a model is saved again, in either format.
+/// A checksum of all weight values. It stays the same when a model is saved again, in either format.
 std::uint64_t weights_checksum(const KerasFile& file);
 
 /// Keras's name for a class in a path: Conv2DTranspose is conv2d_transpose, and PReLU p_re_lu.

@@ -26,7 +26,7 @@ struct NodeContext {
 
 using Rule = Value (*)(const NodeContext&);
 
-/// Null if the op has none.
+/// The export rule of an op, or null if it has none.
 Rule rule_for(std::string_view op);
 
 Value convolution(const NodeContext& context);

@@ -32,12 +32,12 @@ struct Attribute {
 class Writer {
  public:
   explicit Writer(wire::Graph& graph);
-  /// For the body of a loop, which sees the values around it.
+  /// Makes a writer for a loop's body, which can read the values of `outer`.
   Writer(wire::Graph& body, const Writer& outer);
 
-  /// `wanted`, with a number if that is taken.
+  /// Reserves the name `wanted`, with a numeric suffix if it is taken.
   Value unique_name(const std::string& wanted);
-  /// What the names of the next nodes start with.
+  /// Sets the name prefix of the nodes that follow.
   void set_layer(std::string path) { layer_ = std::move(path); }
 
   Value input(const std::string& name, const TensorType& type);
@@ -58,7 +58,7 @@ class Writer {
  private:
   struct Model {
     wire::Graph* graph;
-    std::map<std::string, int> names;  ///< and how often each was asked for
+    std::map<std::string, int> names;  ///< each name in use, and how often it was asked for
     std::map<std::string, Value> small_constants;
     Value batched_input;
     Shape batched_shape;

@@ -1,4 +1,3 @@
-// What the layers share.
 #pragma once
 
 #include "lockstep/detail/text.h"
@@ -23,7 +22,7 @@ auto layer(const Scope& parent, const std::string& type, const std::string& name
 }
 
 void require_positive(std::string_view argument, std::int64_t value);
-/// `axes` names them for the message, as in "[batch, time, features]".
+/// Rejects an input of another rank. `axes` describes it for the message: "[batch, time, features]".
 void require_rank(const Tensor& x, std::int64_t rank, std::string_view axes);
 /// The last axis of an input that also has a batch axis.
 Dim channels_of(const Tensor& x);
@@ -33,18 +32,17 @@ Tensor weight(const Scope& scope, std::string_view name, const Shape& shape, con
 
 /// The product of the last axis of `x` and a matrix.
 Tensor project(const Tensor& x, const Tensor& matrix);
-/// Dropout in training, alike along the shared axes.
+/// Applies dropout in training only. Elements along `shared_axes` are kept or dropped together.
 Tensor training_dropout(const Scope& scope, const Tensor& x, double rate, const Axes& shared_axes = {});
 /// A mask of the first axes of `x`, as bools that broadcast against it.
 Tensor aligned_mask(const Tensor& mask, const Tensor& x);
-/// Where both masks hold. Either may be empty, which leaves nothing out.
+/// The logical AND of two masks. An empty mask counts as all true.
 Tensor intersect_masks(const Tensor& mask, const Tensor& other);
 
 /// A sequence as an image of one row, and back.
 Tensor as_image(const Tensor& sequence);
 Tensor as_sequence(const Tensor& image);
 
-/// The end of a dense or convolution layer.
 template <class Options>
 Tensor add_bias_and_activate(const Scope& scope, const Tensor& x, const Options& options) {
   if (!options.use_bias) return options.activation(x);

@@ -10,8 +10,8 @@ struct Direction {
 };
 
 struct BidirectionalOutputs {
-  Tensor output;           ///< of the forward layer
-  Tensor backward_output;  ///< in the same order of time
+  Tensor output;           ///< the forward layer's output
+  Tensor backward_output;  ///< in the same time order as `output`
   Tensors state;
 };
 

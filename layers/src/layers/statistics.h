@@ -8,13 +8,13 @@ namespace lockstep::detail::inline liblayers {
 /// `x` in the float type, unless it has a 16-bit type that computes in that one.
 Tensor normalization_input(const Scope& scope, const Tensor& x);
 
-/// Keeps the reduced axes. What `mask` leaves out takes no part; it may be empty, and so may `axes`.
+/// Mean and variance over `axes`, keeping those axes and skipping masked elements. `mask` and `axes` may be
+/// empty.
 Moments masked_moments(const Tensor& x, const Axes& axes, const Tensor& mask = {});
 
 /// The moments of the union of samples of one size, where `average` is the mean over the samples.
 Moments pooled(const Moments& samples, const std::function<Tensor(const Tensor&)>& average);
 
-/// All axes of `x` but these.
 Axes axes_but(const Tensor& x, const Axes& left_out);
 
 void require_positive_epsilon(double epsilon);
@@ -31,7 +31,7 @@ struct Affine {
         beta(options.center ? weight(scope, "beta", shape, options.beta_initializer, options.beta_regularizer)
                             : full(shape, 0, scope.float_type())) {}
 
-  /// For weights that are vectors along `axis` of `x`.
+  /// Normalizes `x`, with gamma and beta as vectors along `axis`.
   Tensor normalized(const Tensor& x, std::int64_t axis, const Moments& moments, double epsilon) const;
 };
 

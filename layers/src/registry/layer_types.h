@@ -1,5 +1,4 @@
-// The layers by their names in a job. Each entry has the arguments that it takes, and the code that reads
-// them.
+// The registry of layer types. Each entry has a schema of its arguments and a builder that reads them.
 #pragma once
 
 #include <functional>
@@ -19,7 +18,7 @@ Activation make_activation(const Setting& settings);
 
 /// One use of a layer, as its builder sees it.
 struct LayerCall {
-  Scope scope;       ///< the one around the layer's own
+  Scope scope;       ///< the parent of the layer's own scope
   Setting settings;  ///< checked, and with a `name`
   std::vector<Masked> inputs;
   Tensors initial_state;
@@ -38,13 +37,13 @@ struct LayerCall {
   }
 
   void require_inputs(std::size_t least, std::size_t most) const;
-  /// Of a layer that takes one input.
+  /// The only input. Rejects a call with several.
   const Tensor& input() const;
   const Tensor& mask() const { return inputs.front().mask; }
 
   /// Runs a function of the one input, cast to the float type, as the layer.
   Tensor apply(const std::function<Tensor(const Tensor&)>& function) const;
-  /// The same for a function that only moves elements, and so keeps their type.
+  /// As apply(), but without the cast, for a function that only moves elements.
   Tensor rearrange(const std::function<Tensor(const Tensor&)>& function) const;
   /// Runs any other code as the layer.
   Tensor run(const std::function<Tensor(const Scope&)>& build) const;
@@ -70,7 +69,7 @@ LayerTypes plugin_layers();
 LayerTypes pooling_layers();
 LayerTypes recurrent_layers();
 LayerTypes reshaping_layers();
-/// All of those.
+/// The layer types of all families.
 const LayerTypes& layer_types();
 
 // Parts of the schemas.

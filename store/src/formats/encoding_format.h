@@ -6,7 +6,7 @@
 namespace lockstep::detail::inline libstore {
 
 void store_encoding(const ColumnEncoding& encoding, stored::Encoding& out);
-/// Rejects one that this version cannot apply, or that does not make `input`.
+/// Rejects an encoding that this version cannot apply, or that does not produce `input`.
 ColumnEncoding load_encoding(const data::Column& input, const stored::Encoding& in);
 
 }  // namespace lockstep::detail::inline libstore

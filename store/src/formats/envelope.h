@@ -11,7 +11,7 @@ namespace lockstep::detail::inline libstore {
 
 struct Format {
   const char* name;
-  std::uint32_t version;  ///< the one that is written, and the latest that is read
+  std::uint32_t version;  ///< the version that is written, and the latest that is read
 };
 
 std::string serialize_with_envelope(Format format, const google::protobuf::MessageLite& message);

@@ -8,13 +8,13 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// The rows of a table in any order, for any thread, from the blocks that were used last. It holds as many as
-/// shuffling mixes, so an epoch reads each block once.
+/// A thread-safe LRU cache of a table's blocks. It holds one shuffle buffer, so an epoch reads each block
+/// once.
 class BlockCache {
  public:
   explicit BlockCache(CsvTable& table);
 
-  /// A copy of the rows, which asking for the same ones again shares.
+  /// Copies the rows out of their blocks. A repeated request shares the last copy.
   std::shared_ptr<const RowStore> gather(Rows rows);
   /// Reads all blocks, if they fit, so that the files are not needed again. False if they do not.
   bool load_all_blocks();

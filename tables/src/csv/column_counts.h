@@ -1,4 +1,4 @@
-// What the cells of a column are, and so which decimal mark a file has.
+// Counts the kinds of cells in each column, to detect a file's decimal mark and a row of totals.
 #pragma once
 
 #include <cmath>
@@ -32,7 +32,7 @@ struct ColumnCounts {
     /// The first number of each SignExample::sign, in the file's order.
     std::vector<std::pair<std::string_view, Example>> signs;
 
-    // These tell a last row of totals.
+    // For detecting a last row of totals.
     std::int64_t nonzero = 0;
     double sum = 0, largest_before_last = 0, last = 0;
     std::int64_t last_line = 0;
@@ -42,7 +42,7 @@ struct ColumnCounts {
   const Reading& with(char decimal) const { return decimal == ',' ? with_comma : with_point; }
 
   std::int64_t missing = 0;
-  std::int64_t missing_by_word = 0;  ///< those of the missing cells that are not empty
+  std::int64_t missing_by_word = 0;  ///< missing cells that hold a word such as NA
   std::int64_t placeholders = 0;     ///< MissingWords::among_numbers
   std::int64_t values = 0;           ///< all the other cells
   Reading with_point, with_comma;

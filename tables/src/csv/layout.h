@@ -10,8 +10,8 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// Rows to predict may lack the labels, and a header of theirs wins over CsvOptions::columns. Each that has
-/// the table's width is kept, so that the predictions line up with the file.
+/// Whether a file is read for prediction. Such a file may lack the labels, and its header overrides
+/// CsvOptions::columns. Every row of full width is kept, so that the predictions line up with the file.
 enum class CsvUse : std::uint8_t { labelled, prediction };
 
 struct Layout {
@@ -19,10 +19,10 @@ struct Layout {
   TextPlace data;                    ///< at or before the first row
   std::size_t width = 0;             ///< of every row
   std::vector<std::string> names;    ///< empty for a column without one. Any cell past them must be empty
-  std::vector<std::string> header;   ///< its cells, if there is one
-  bool starts_with_numbers = false;  ///< whether the first column seems to hold them
+  std::vector<std::string> header;   ///< the header's cells, if there is a header
+  bool starts_with_numbers = false;  ///< whether the first column seems to be numeric
   bool keeps_every_row = false;
-  /// Whether a row of data could equal the header, as it can 0,1,2 or the one name of a column of words.
+  /// Whether a data row could equal the header, as with the header 0,1,2 or a single column of words.
   bool header_may_be_data = false;
   bool has_one_header = false;  ///< as `header: true` says
   Notes notes;

@@ -25,7 +25,7 @@ class MissingWords {
   /// Whether the user listed the words. If not, one of them may yet be the name of a class.
   bool are_given() const { return are_given_; }
   bool anywhere(std::string_view cell) const { return cell.empty() || is_among(words_, cell); }
-  /// These could be categories, so they are missing values only in a column of numbers.
+  /// Whether `cell` is a word such as "-" or "None", which means missing only in a numeric column.
   bool among_numbers(std::string_view cell) const { return is_among(among_numbers_, cell); }
 
  private:

@@ -13,12 +13,12 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// The sizes of blocks decide the order of training, so they never change. Tests make them small.
+/// The block sizes decide the order of training, so the defaults must never change. Tests make them small.
 struct CsvSizes {
   std::int64_t block_rows = 1 << 13;
   std::int64_t block_cells = 1 << 16;
   std::int64_t block_text_bytes = 1 << 19;
-  std::int64_t chunk_bytes = 1 << 16;  ///< that are read and decoded at a time
+  std::int64_t chunk_bytes = 1 << 16;  ///< the bytes that are read and decoded at a time
   std::int64_t gzip_index_bytes_in_memory = 8 << 20;
 };
 
@@ -30,7 +30,7 @@ class CsvTable {
     std::map<std::string, std::string, std::less<>> replacements;
     std::int64_t placeholders = 0;
     bool placeholders_are_missing = false;
-    bool has_percents = false;  ///< that are to be read as fractions
+    bool has_percents = false;  ///< whether 12% is read as 0.12
   };
 
   CsvTable(const std::filesystem::path& pattern, const data::CsvOptions& options, CsvUse use,
@@ -48,9 +48,9 @@ class CsvTable {
     return files_[file].columns[column].decimal;
   }
 
-  /// What a cell of a block means.
+  /// Parses the text of a cell with the file's decimal mark and missing words.
   Cell value(std::string_view text, std::size_t file, std::size_t column) const;
-  /// For one thread at a time. Rejects a file that has changed.
+  /// Reads one block, and rejects a file that has changed. Not thread-safe.
   void read_block(std::size_t index, RowStore& out);
 
  private:

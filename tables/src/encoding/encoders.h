@@ -10,7 +10,7 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// What encoding could not make use of.
+/// Counts of the missing and unknown values that an encoding met.
 struct ValueCounts {
   bool audits = false;  ///< whether to find places and compare spellings, which is slow
   std::int64_t values = 0;
@@ -18,8 +18,8 @@ struct ValueCounts {
   std::int64_t unknown = 0;   ///< categories outside the vocabulary, or text where a lenient rule takes none
   std::string first_unknown;  ///< with its place
   Spellings numbers;
-  /// Of dates whose marks training lacks: the first that fits both orders, and whether any fits only the
-  /// model's.
+  /// For dates with other separators than in training: the first that fits both day-first and month-first
+  /// order, and whether any fits only the model's order.
   std::string first_in_either_order;
   bool shows_order = false;
 
@@ -56,7 +56,7 @@ class CategoryReader {
   CategoryReader(const Table& table, const ColumnEncoding& encoding, Rows rows)
       : CategoryReader(table, encoding, encoding.rule, encoding.vocabulary, rows) {}
 
-  /// Valid until the next call.
+  /// The categories of one row, valid until the next call.
   const std::vector<Category>& read(std::int64_t row, ValueCounts& counts);
 
  private:

@@ -34,7 +34,7 @@ std::unique_ptr<Learner> date_notation_learner(const Table& table, ColumnEncodin
 std::unique_ptr<Learner> width_learner(const Table& table, ColumnEncoding& encoding);
 std::unique_ptr<Learner> class_learner(const Table& table, ColumnEncoding& encoding);
 
-// These read cells by what those above have found.
+// The next learners run in a second pass, since they need the notation that the first pass found.
 std::unique_ptr<Learner> number_learner(const Table& table, ColumnEncoding& encoding);
 std::unique_ptr<Learner> date_learner(const Table& table, ColumnEncoding& encoding);
 std::unique_ptr<Learner> vocabulary_learner(const Table& table, ColumnEncoding& encoding);

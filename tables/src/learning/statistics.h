@@ -8,7 +8,7 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// Welford's running moments, which a large mean does not spoil.
+/// Running moments by Welford's method, which stays accurate when the mean is large.
 struct Statistics {
   double count = 0, mean = 0, squares = 0;
   double low = std::numeric_limits<double>::max(), high = std::numeric_limits<double>::lowest();

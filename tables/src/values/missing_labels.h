@@ -10,10 +10,10 @@ namespace lockstep::detail::inline libtables {
 /// Whether only programs write this word, as they do "#N/A" and "NaN".
 bool is_never_a_class(std::string_view word);
 
-/// Among such classes, a few words are missing labels.
+/// Whether all classes are numbers or booleans. A rare NA among them is a missing label.
 bool are_numbers_or_booleans(const std::vector<std::string>& classes);
 
-/// Names the keys that make `word` a class, or a missing label.
+/// Throws an error that explains how to make `word` a class or a missing label.
 [[noreturn]] void reject_ambiguous_label(const std::string& place, std::string_view word,
                                          const std::vector<std::string>& classes);
 

@@ -8,7 +8,6 @@
 
 namespace lockstep::detail::inline libbase {
 
-/// What errno says.
 inline std::string system_reason(int error = errno) { return std::generic_category().message(error); }
 
 /// Owns the result of open(), which may have failed.

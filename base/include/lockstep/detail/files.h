@@ -12,7 +12,7 @@ namespace lockstep::detail::inline libbase {
 
 /// The contents of a file or pipe. A wrong path or permission is an InputError.
 std::string read_file(const std::filesystem::path& path);
-/// Those of a UTF-8 text file, without their ends.
+/// The lines of a text file, as UTF-8 and without their line ends.
 std::vector<std::string> lines_of(const std::filesystem::path& path);
 
 /// Appends to the file that write_file() is making.
@@ -34,7 +34,7 @@ void write_file(const std::filesystem::path& path, std::string_view contents);
 /// The absolute path without links, dots or a last slash. It need not exist, nor need the target of a link.
 std::filesystem::path real_path(const std::filesystem::path& path);
 
-/// Makes the names in a folder durable, as a rename needs.
+/// Calls fsync on a folder, which makes a rename in it durable.
 void sync_directory(const std::filesystem::path& folder);
 
 }  // namespace lockstep::detail::inline libbase

@@ -1,4 +1,4 @@
-// What a tree of settings may hold, as data: one description checks a job and documents it.
+// A schema describes valid settings. The same schema validates a job and documents it.
 #pragma once
 
 #include <cstddef>
@@ -40,12 +40,11 @@ class Schema {
 
   /// The key `name` of a map that this schema accepts. Null if there is none, as in a map_of.
   const schema::Field* field(const Setting& map, std::string_view name) const;
-  /// The schema of the items of a list, or the values of a map_of, that this schema accepts. Null for any
-  /// other.
+  /// The schema of a list's items or of a map_of's values. Null for any other kind.
   const Schema* element() const;
 
   const Rules& rules() const { return *rules_; }
-  /// What fits, in words: "an integer of at least 1".
+  /// Describes the valid values: "an integer of at least 1".
   std::string expectation() const;
 
  private:
@@ -86,7 +85,7 @@ struct Field {
   std::string doc;
   bool required = false;
   Setting default_value;              ///< Null if it has none.
-  std::optional<Effect> effect = {};  ///< Unset for that of the enclosing key.
+  std::optional<Effect> effect = {};  ///< If unset, the enclosing key's effect applies.
 
   Field& affects(Effect what) {
     effect = what;
@@ -116,8 +115,8 @@ Schema map_of(Schema value);
 Schema record(Fields fields);
 /// A record whose key `tag` names a variant. A variant's field hides a common one of the same name.
 Schema tagged(std::string tag, std::vector<Variant> variants, Fields common = {});
-/// Picks by the value's form. Of several scalars or lists, the first that accepts it. Of several maps, a
-/// tagged one whose tag is present, else the one that knows its keys best.
+/// Accepts any of the alternatives, chosen by the value's form. Among scalars or lists, the first that
+/// accepts the value wins. Among maps, one whose tag is present wins, else the best match of keys.
 Schema either(std::vector<Schema> alternatives);
 
 /// One value, or a list of at least one.
@@ -153,9 +152,9 @@ struct Schema::Rules {
   std::optional<schema::Bound> upper;
   std::size_t min_size = 0;
   std::size_t max_size = kAnySize;
-  std::vector<std::string> words;  ///< Of a choice.
-  std::optional<Schema> element;   ///< Of a list or a map_of.
-  schema::Fields fields;           ///< Of a record, or common to all variants.
+  std::vector<std::string> words;  ///< For a choice.
+  std::optional<Schema> element;   ///< For a list or a map_of.
+  schema::Fields fields;           ///< A record's fields, or the fields common to all variants.
   std::string tag;
   std::vector<schema::Variant> variants;
   std::vector<Schema> alternatives;

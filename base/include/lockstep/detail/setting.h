@@ -56,7 +56,7 @@ class Setting {
   /// Always finite.
   double number() const;
   bool boolean() const;
-  /// A list, or a scalar as a list of one.
+  /// integers() and texts() treat a scalar as a list of one.
   std::vector<std::int64_t> integers() const;
   std::vector<std::string> texts() const;
 
@@ -70,7 +70,7 @@ class Setting {
   /// The value as a message shows it: "'adam'", "a list of 3 items", "a map" or "nothing".
   std::string summary() const;
 
-  /// Reports a fault in this value.
+  /// Throws an InputError that starts with where().
   template <class... Parts>
   [[noreturn]] void reject(const Parts&... parts) const {
     const std::string prefix = where();

@@ -16,9 +16,9 @@ std::string number_text(double value);
 std::string number_text(float value);
 std::string rounded_text(double value, int significant_digits);
 std::string bytes_text(std::int64_t bytes);
-/// "[28, 28]".
+/// Formats a list as "[28, 28]".
 std::string list_text(const std::vector<std::int64_t>& numbers);
-/// "1 row", "2 rows".
+/// Formats a count with its noun: "1 row", "2 rows".
 std::string counted(std::int64_t count, std::string_view noun);
 
 template <class T>
@@ -62,13 +62,13 @@ bool resembles(std::string_view word, std::string_view other);
 /// The end of a message about an unknown word: the nearest known one if any is close, and then all of them.
 std::string suggest(std::string_view word, const std::vector<std::string>& known);
 
-/// Reports a fault in what the user gave.
+/// Throws an InputError, for a fault in what the user gave.
 template <class... Parts>
 [[noreturn]] void reject(const Parts&... parts) {
   throw InputError(cat(parts...));
 }
 
-/// Reports any other failure.
+/// Throws an Error, for a failure that is not the user's.
 template <class... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
   throw Error(cat(parts...));

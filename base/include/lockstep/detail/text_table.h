@@ -7,7 +7,7 @@ namespace lockstep::detail::inline libbase {
 
 using TableRow = std::vector<std::string>;
 
-/// The rows, with their columns aligned.
+/// Formats the rows as text with aligned columns.
 std::string text_table(const std::vector<TableRow>& rows);
 
 }  // namespace lockstep::detail::inline libbase

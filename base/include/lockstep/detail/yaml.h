@@ -12,7 +12,7 @@ namespace lockstep::detail::inline libbase {
 /// The one document of a file, with aliases and `<<` expanded. Its paths are relative to the file's folder.
 Setting load_yaml(const std::filesystem::path& file);
 
-/// The same for text, which messages call `name`.
+/// Parses `text` as load_yaml() parses a file. Messages call it `name`.
 Setting parse_yaml(std::string_view text, std::string_view name, const std::filesystem::path& base_dir);
 
 /// Applies one `key=value` of the command line to a job that has not been checked yet. The key is dotted, and

@@ -18,11 +18,11 @@ struct DataPosition {
 struct Batch {
   std::int64_t size = 0;           ///< of the global batch
   std::int64_t first_example = 0;  ///< the position of the global batch in its epoch
-  DataPosition next;               ///< after this batch: {epoch + 1, 0} at the end of an epoch
+  DataPosition next;               ///< the position after this batch; {epoch + 1, 0} at the end of an epoch
   std::vector<Array> columns;      ///< this rank's rows only, Rank::rows(size), of which there may be none
 };
 
-/// Only training gets a source's random variations, such as flipped pictures.
+/// Augmentation, such as random flips, applies only to Reading::training.
 enum class Reading : std::uint8_t { plain, training };
 
 /// The next `batch_count` batches of a batched dataset, read ahead by a background thread.
@@ -35,7 +35,7 @@ class BatchStream {
   BatchStream& operator=(BatchStream&&) noexcept;
   ~BatchStream();
 
-  /// Valid until the next call. Throws what reading this batch threw.
+  /// The batch is valid until the next call. Rethrows any error from reading it.
   const Batch& next();
 
  private:

@@ -17,14 +17,14 @@ constexpr std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// The one spelling of texts that look alike: composed (NFC) and trimmed, with plain spaces for no-break
-/// ones, LF for line ends, and no zero-width spaces or byte order marks.
+/// Normalizes text to trimmed NFC. No-break spaces become plain spaces, and line ends become LF. Zero-width
+/// spaces and byte order marks are removed.
 std::string normalized_text(std::string_view text);
 
-/// With ASCII in place of full-width digits and marks, and the like (NFKC).
+/// Unicode NFKC, which turns full-width digits and punctuation into ASCII.
 std::string nfkc_normalized(std::string_view text);
 
-/// In quotes and on one line, and cut short if it is long.
+/// Formats `text` for a message: in quotes, on one line, and cut short if it is long.
 std::string quoted_excerpt(std::string_view text);
 
 }  // namespace lockstep::detail::inline libdata

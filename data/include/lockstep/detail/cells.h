@@ -21,10 +21,9 @@ using Rows = std::span<const std::int64_t>;
 struct Cell {
   /// Trimmed UTF-8, and empty if the value is missing.
   std::string_view text;
-  /// As the file writes numbers. Finite, or NaN if the text is no number. "inf" is no number.
+  /// The value in the file's number format. NaN if the text is not a finite number, as for "inf".
   double number = 0;
-  /// The word, such as "NA", for which a CSV cell is taken as missing by default. It is empty if the cell is,
-  /// or if `missing` lists the word.
+  /// The default missing-value word in the cell, such as "NA". Empty if the user's `missing` lists it.
   std::string_view missing_word = {};
   /// 12 for "12%", whose number is 0.12.
   std::optional<double> percent = {};
@@ -35,7 +34,7 @@ struct Cell {
 
 struct Cells {
   std::vector<Cell> values;
-  std::shared_ptr<const void> storage;  ///< of their text
+  std::shared_ptr<const void> storage;  ///< keeps the cells' text alive
 };
 
 /// The first cell of a column that has one kind of sign.
@@ -44,11 +43,11 @@ struct SignExample {
   std::string text, place;
 };
 
-/// What opening a table found in one column. It covers every row of the files, held out or not.
+/// Statistics of one CSV column, from all rows of the files, including held-out rows.
 struct ColumnProfile {
   std::int64_t numbers = 0, texts = 0, missing = 0;
   bool whole = true;       ///< whether every number is an integer
-  bool unnamed = false;    ///< its header is empty, as that of the row numbers from pandas and R is
+  bool unnamed = false;    ///< the header is empty, as for the index column that pandas and R write
   std::string first_text;  ///< the first cell that is neither missing nor a number
   std::string first_text_place;
   std::int64_t missing_words = 0;           ///< the missing cells that have a Cell::missing_word
@@ -82,14 +81,14 @@ void scan_first_rows(const data::Source& source, std::int64_t count, const std::
 [[noreturn]] void reject_cell(const data::Source& source, int column, std::int64_t row, const Cell& cell,
                               std::string_view expected);
 
-/// What names that differ only in case, spaces and the marks "_-.#" have in common.
+/// A key for loose matching of names, which ignores case, spaces and the characters "_-.#".
 std::string name_key(std::string_view name);
-/// The column of that very name, else the only one with the same name_key().
+/// Finds the column with exactly this name, or else the only one with the same name_key().
 std::optional<int> find_column(const data::Source& source, std::string_view name);
-/// The same. Rejects an unknown name, and suggests the nearest.
+/// As find_column(), but rejects an unknown name and suggests the nearest.
 int column_named(const data::Source& source, std::string_view name);
 
-/// The same data with these columns, and no others, as its labels.
+/// Marks exactly the columns in `names` as labels.
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names);
 
 }  // namespace lockstep::detail::inline libdata

@@ -20,7 +20,7 @@ struct TextPlace {
   std::int64_t offset = 0, line = 1;
 };
 
-/// Its views last until its reader moves on.
+/// One row of a CSV file. Its string views are valid until the next read.
 struct Record {
   TextPlace place;
   std::string_view raw;                 ///< with its line end, if it has one
@@ -29,7 +29,7 @@ struct Record {
   bool is_blank() const;
 };
 
-/// A record that outlasts its reader.
+/// A copy of a Record that owns its text.
 struct OwnedRecord {
   OwnedRecord(const Record& record, bool follows_blank);
   Record view() const;
@@ -56,13 +56,13 @@ class RecordReader {
   const Record* next();
   /// The next line, whatever its quotes, without its end.
   std::optional<std::string_view> next_line();
-  /// Of what comes next.
+  /// The position of the next record or line.
   TextPlace place() const { return place_; }
 
  private:
   using Cursor = const char*;
 
-  /// These return the end of what they have read, or null if that takes more text.
+  /// Each parsing step returns the end of what it read, or null if it needs more text.
   Cursor read_record();
   Cursor read_quoted(Cursor quote);
   Cursor past_line_end(Cursor at) const;

@@ -14,11 +14,11 @@ struct Sample {
   TextPlace start;
   std::vector<OwnedRecord> rows;  ///< without the blank ones
   std::size_t width = 1;          ///< the usual number of cells in a row
-  std::exception_ptr error;       ///< that cut the rows short
+  std::exception_ptr error;       ///< the parse error that ended the sample, if any
 };
 
-/// Starts below `skip_lines` and Excel's "sep=" line. Rejects a file without rows, and one that two
-/// separators fit equally well.
+/// Reads the first rows, below `skip_lines` and Excel's "sep=" line, and detects the separator. Rejects a
+/// file without rows, or one that two separators fit equally well.
 Sample sample_csv(TextFile& file, const data::CsvOptions& options);
 
 }  // namespace lockstep::detail::inline libdata

@@ -11,21 +11,20 @@
 namespace lockstep::detail::inline libdata {
 
 struct Digest {
-  std::vector<std::uint64_t> columns;  ///< for each column, of its values in the order of the rows
-  std::vector<std::uint64_t> rows;     ///< for each row, of its key columns; empty if there are none
-  /// The same of each of a few parts of the key columns. An edit of one column changes only one part.
+  std::vector<std::uint64_t> columns;  ///< a checksum of each column, in row order
+  std::vector<std::uint64_t> rows;     ///< a checksum of each row's key columns; empty without key columns
+  /// Row checksums for each of a few groups of key columns. Editing one column changes only one part.
   std::vector<std::vector<std::uint64_t>> parts;
-  /// With `parts`: for each row, of the columns that are lasting. A picture counts by its name.
+  /// Row checksums of the is_stable_column() columns, set with `parts`. A picture counts by its file name.
   std::vector<std::uint64_t> stable;
-  /// For each column, whether its first values follow no simple pattern, as constant, sorted or cyclic ones
-  /// do.
+  /// For each column, true unless its first values are constant, sorted or cyclic.
   std::vector<bool> irregular;
 
-  /// Of the whole source, whatever the order of its columns.
+  /// The checksum of the whole source. It does not depend on the order of the columns.
   std::uint64_t total = 0;
 };
 
-/// Whether a column outlasts rounding a table or saving pictures again: text, whole numbers and names do.
+/// Whether a column survives rounding or re-encoding of pictures, as text, integers and file names do.
 bool is_stable_column(const data::Source& source, int column);
 
 /// Reads every row once. A picture counts by the bytes of its file, and is not decoded.

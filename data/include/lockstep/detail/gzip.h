@@ -17,7 +17,7 @@ struct GzipIndex {
   struct Entry {
     std::int64_t position;    ///< in the decompressed bytes
     std::int64_t offset;      ///< of the next whole byte in the file
-    int bits;                 ///< that are still to be read from the byte before it
+    int bits;                 ///< the unread bits in the byte before `offset`
     SpillStore::Span window;  ///< the last decompressed bytes, to which the next may refer
   };
 
@@ -66,7 +66,7 @@ class GzipReader {
   std::string input_;
   Stream stream_;
   bool between_members_ = false;
-  bool entered_midway_ = false;  ///< so that zlib has seen no header, and will read no trailer
+  bool entered_midway_ = false;  ///< if so, zlib has seen no header and will read no trailer
 };
 
 }  // namespace lockstep::detail::inline libdata

@@ -13,7 +13,7 @@ namespace lockstep::detail::inline libdata {
 struct ModelInput;
 class RawData;
 
-/// Looks at all rows before a run, so that a bad value shows early, and reports the unknown and missing ones.
+/// Checks all rows before a run, so that a bad value fails early. It reports unknown and missing values.
 class Audit {
  public:
   virtual ~Audit() = default;
@@ -25,7 +25,7 @@ class Audit {
 struct EncodedColumn {
   SourcePtr source;
   int column;                    ///< of `source`, with the input's dtype and shape
-  std::vector<int> raw_columns;  ///< those of the raw data that it is made from
+  std::vector<int> raw_columns;  ///< the raw columns that the input is made from
   std::function<std::unique_ptr<Audit>()> audit = {};
 };
 
@@ -72,7 +72,7 @@ struct ModelInput {
   Column column;
   std::shared_ptr<const InputEncoding> encoding = std::make_shared<ArrayEncoding>();
   Pixels pixels = Pixels::unrecorded;
-  /// The signs, such as "%", of the numbers in the table's columns that it reads. Unset before version 3.
+  /// The sign, such as "%", of each numeric column that the input reads. Unset before checkpoint version 3.
   std::optional<std::map<std::string, std::string>> signs = {};
 
   /// The input's name in the graph.
@@ -110,7 +110,6 @@ class RawData {
   RawData(const Dataset& dataset, std::span<const ModelInput> inputs);
   const Dataset& dataset() const { return dataset_; }
   const ColumnIndex& index() const { return index_; }
-  /// All those of the model.
   std::span<const ModelInput> inputs() const { return inputs_; }
   /// The column for an input that is made from just one. Columns go by name, but a model's only feature takes
   /// the data's only feature whatever its name.

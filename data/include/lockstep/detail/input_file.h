@@ -30,9 +30,9 @@ class InputFile {
   explicit InputFile(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
-  /// When it was opened.
+  /// The size when the file was opened.
   std::int64_t size() const { return opened_.size; }
-  /// As it is now.
+  /// Reads the file's current stamp from the file system.
   FileStamp stamp() const;
   /// Rejects a file that has been written to since it was opened.
   void require_unchanged() const;

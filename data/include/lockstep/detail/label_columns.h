@@ -15,13 +15,12 @@ std::vector<int> label_columns(const data::Source& source);
 /// none of the names go in order, and so does a single label.
 std::vector<int> match_labels(const data::Source& source, const std::vector<std::string>& names);
 
-/// The same data, with the labels in the order of these names.
+/// Reorders the label columns to match `names`.
 Dataset with_label_order(const Dataset& dataset, const std::vector<std::string>& names);
 
-/// "0", "1", ...
+/// The names "0", "1", ... for `count` classes.
 std::vector<std::string> numbered_categories(std::int64_t count);
-/// Whether the classes are the numbers from 0 in another order, as the folders 0 to 11 are when sorted
-/// bytewise.
+/// Whether `classes` are "0", "1", ... out of order, as the folders 0 to 11 are when sorted bytewise.
 bool are_reordered_numbers(const std::vector<std::string>& classes);
 
 }  // namespace lockstep::detail::inline libdata

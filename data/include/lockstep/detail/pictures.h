@@ -14,7 +14,7 @@ namespace lockstep::detail::inline libdata {
 /// Whether one row has the shape [height, width] or [height, width, 1 or 3].
 bool is_picture(std::span<const std::int64_t> row);
 
-/// From pictures in [0, 1] to bytes of [N, height, width, channels].
+/// Converts pictures in [0, 1] to uint8 [N, height, width, channels].
 Array to_pixels(const Array& pictures);
 /// Crops and resizes pictures in [0, 1] as those of files are.
 Array fit_pictures(const Array& pictures, std::int64_t height, std::int64_t width, std::int64_t channels);
@@ -23,7 +23,7 @@ struct ValueRange {
   double lowest = 0, highest = 0;
   bool whole = true;  ///< whether every value is an integer
 };
-/// Of every row of a column.
+/// The minimum and maximum over all rows of a column.
 ValueRange range_of_values(const data::Source& source, int column);
 
 /// Converts a column of pictures from one range to another as it is read. An integer `dtype` rounds them.

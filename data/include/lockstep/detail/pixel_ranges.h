@@ -13,12 +13,12 @@ bool may_be_pictures(const ModelInput& input);
 
 /// Whether rows could be pictures that are flattened, such as [784], or have their channels first, or four.
 bool has_other_picture_layout(const Dims& dims);
-/// Those that may be pictures. An array of another layout counts only if there is no other array.
+/// The inputs that may be pictures. An array of another layout counts only if it is the only array.
 std::vector<ModelInput*> picture_inputs(std::vector<ModelInput>& inputs);
 
-/// Sets a range that is known.
+/// Sets the input's pixel range and marks it as known.
 void set_pixels(ModelInput& input, data::PixelRange range);
-/// The same for each input of a trained model that could be meant. Rejects a model without one.
+/// Calls set_pixels() for each input that may be a picture. Rejects a model without one.
 void set_input_range(std::vector<ModelInput>& inputs, data::PixelRange range);
 /// Sets the range that all the values of a training array suggest, if they suggest one.
 void infer_pixels(ModelInput& input, const data::Source& source, int column);

@@ -17,11 +17,11 @@ using SourcePtr = std::shared_ptr<const Source>;
 
 /// The description of a column. Fails on an index that the source does not have.
 const Column& column_of(const Source& source, int column);
-/// The same, for a column that must hold numbers.
+/// As column_of(), but rejects a text column.
 const Column& numeric_column(const Source& source, int column);
 void require_text(const Source& source, int column);
 
-/// Source::blocks(). Fails unless they are as it promises.
+/// Returns Source::blocks(), after checking that they rise from 0 and lie within the rows.
 Rows checked_blocks(const Source& source);
 
 /// Zeros in the shape that Source::read() fills.
@@ -82,7 +82,7 @@ class FiniteArraySource final : public ArraySource {
   }
 };
 
-/// Another source, but for what a subclass overrides.
+/// Forwards every call to another source. Subclasses override what they change.
 class SourceAdapter : public CellSource {
  public:
   explicit SourceAdapter(SourcePtr inner) : inner_(std::move(inner)), columns_(inner_->columns()) {}
@@ -103,7 +103,7 @@ class SourceAdapter : public CellSource {
   std::vector<Column> columns_;
 };
 
-/// Another source, with further notes for the log.
+/// Adds notes for the log to another source.
 class NotedSource final : public SourceAdapter {
  public:
   NotedSource(SourcePtr inner, const Notes& added)

@@ -22,14 +22,14 @@ class TextFile {
 
   const std::filesystem::path& path() const { return path_; }
   const std::string& encoding() const { return encoding_; }
-  /// From before the first read.
+  /// The file's size and times before the first read.
   const FileStamp& stamp() const { return stamp_; }
   bool has_byte_order_mark() const { return marks_.front().stored > 0; }
 
  private:
   friend class TextReader;
 
-  /// The same place in the text and in the stored bytes.
+  /// One position, as an offset in the UTF-8 text and in the stored bytes.
   struct Mark {
     std::int64_t text, stored;
   };
@@ -42,8 +42,8 @@ class TextFile {
   GzipIndex index_;
 };
 
-/// For a file without a byte order mark that is valid UTF-8 throughout: the first line at which it has other
-/// characters in its own encoding. Either reading could then be the right one.
+/// The first line that reads differently in UTF-8 and in the file's stated encoding. Empty if the file has a
+/// byte order mark or is not valid UTF-8, since its encoding is then not in doubt.
 std::optional<std::int64_t> first_ambiguous_line(const TextFile& file);
 
 class TextReader {
@@ -53,7 +53,7 @@ class TextReader {
 
   /// Appends some more of the text. False at its end, or at bytes that are no text.
   bool append_to(std::string& text);
-  /// What is wrong with those bytes. Empty at the end of a sound file.
+  /// Why append_to() stopped at invalid bytes. Empty at the end of a valid file.
   const std::string& fault() const { return fault_; }
 
  private:

@@ -1,5 +1,4 @@
-// Datasets made from others. Each keeps the shuffling and batch size, and its messages name the original
-// rows.
+// Dataset transforms. Each keeps the shuffling and batch size, and its messages name the original rows.
 #pragma once
 
 #include <cstdint>
@@ -20,13 +19,13 @@ Dataset with_dims(const Dataset& dataset, int column, const Dims& dims);
 Dataset chosen_features(const Dataset& dataset, const std::vector<int>& columns,
                         const std::vector<std::string>& names);
 
-/// The same data with its columns in another order, which lists each of them at most once.
+/// Reorders the columns. `order` lists each column at most once.
 Dataset with_column_order(const Dataset& dataset, const std::vector<int>& order);
 
 /// Numbers a column of named classes as `classes` lists them. Rejects a row of any other class.
 Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::string>& classes);
 
-/// A column that has names, as those: text in place of its numbers.
+/// Makes a column with Column::has_names a text column of those names.
 Dataset with_names(const Dataset& dataset, int column);
 
 /// Joins datasets of one column each, under new names. Shuffling and batch size are those of the first.

@@ -11,8 +11,8 @@
 
 namespace lockstep::detail::inline libdata {
 
-/// Lower-cases ASCII letters, and splits at spaces and punctuation, but not at a - or ' inside a
-/// word. No locale has a say, so all machines agree.
+/// Lower-cases ASCII letters, and splits at spaces and punctuation, except a - or ' inside a word. The result
+/// does not depend on the locale.
 std::vector<std::string> split_words(std::string_view text);
 
 /// The words of a caption: split_words(), and then Unicode's rules for any word outside ASCII. They fold case

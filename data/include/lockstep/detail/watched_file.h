@@ -21,7 +21,7 @@ class WatchedFile {
   void read(const std::function<void(const InputFile&)>& reads) const;
 
  private:
-  /// The newest stamp under which the file is known to have its first contents.
+  /// The newest stamp at which the file is known to be unchanged.
   FileStamp trusted() const;
   void verify() const;
 

@@ -10,14 +10,12 @@ class KerasImport {
  public:
   static const KerasImport& of(const KerasModel& model) { return *model.import_; }
 
-  /// The model of a description(), for variables that are restored from a checkpoint. Its weights start as
-  /// zeros.
+  /// Rebuilds a model from its description(), with weights of zero for a checkpoint to replace.
   static KerasModel described(const Setting& description);
 
   virtual ~KerasImport() = default;
 
-  /// All that building the model needs but its weights, of which it has a `weights_checksum`. It is equal for
-  /// equal models, and holds no path.
+  /// The model's structure and a `weights_checksum`. Equal models give equal descriptions, with no path.
   virtual Setting description() const = 0;
 
   virtual const std::vector<KerasModel::Input>& inputs() const = 0;
@@ -28,11 +26,10 @@ class KerasImport {
                                     const std::vector<std::string>& freeze) const = 0;
 };
 
-/// Whether it is named like one, or starts like one.
+/// Whether the file has the extension or the magic bytes of a .keras or .h5 file.
 bool looks_like_keras_file(const std::filesystem::path& path);
 
-/// Rejects rows of another shape. As in Keras, a last axis of 1 may be missing or extra. Gives the input's
-/// dims.
+/// Fits the shape `rows` to the input, or rejects it. As in Keras, a last axis of 1 may be missing or extra.
 Dims fitted_dims(const KerasModel::Input& input, Dims rows);
 
 }  // namespace lockstep::detail::inline libinterop

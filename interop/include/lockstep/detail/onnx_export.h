@@ -11,16 +11,16 @@ namespace lockstep::detail::inline libinterop {
 
 struct OnnxModel {
   struct Input {
-    std::string key;   ///< in the graph
-    std::string name;  ///< in the file, unless an output has it
+    std::string key;   ///< the input's name in the graph
+    std::string name;  ///< the input's name in the file, unless an output takes it
   };
 
   Graph graph = Graph();
-  std::vector<Input> inputs;  ///< those that the graph does not read are left out
+  std::vector<Input> inputs;  ///< inputs that the graph does not read are left out
   std::vector<std::string> output_names;
   std::function<Array(const std::string& name)> read_variable = {};
   std::map<std::string, std::string> properties = {};
-  bool noise_as_input = false;  ///< or it is computed from an input `seed`, as Lockstep would
+  bool noise_as_input = false;  ///< if false, the noise is computed from an input `seed`, as in Lockstep
 };
 
 /// The bytes of an .onnx file, for any batch size. Rejects an op that ONNX cannot express, by name and layer.

@@ -9,10 +9,10 @@
 
 namespace lockstep::detail::inline liblayers {
 
-/// Where releases of Keras differ from a job's layers. An imported model goes on as it was trained.
+/// Departures from the default handling of masks and penalties. An importer sets them, so that a model
+/// behaves as it did when it was trained.
 struct Dialect {
-  bool merges_intersect_masks =
-      false;  ///< a merged step is padding if it is in any input, and merges as it is
+  bool merges_intersect_masks = false;  ///< a step that is padding in any input is padding in the result
   bool batch_norm_ignores_mask = false;
   bool group_norm_ignores_mask = false;
   bool initial_state_disables_mask =
@@ -21,13 +21,13 @@ struct Dialect {
       false;  ///< recurrent and time-distributed layers use a mask, but do not pass it on
   bool attention_consumes_masks =
       false;  ///< multi-head attention removes the masks from the values that it reads
-  bool masked_queries_always_average = false;  ///< so a blind query of multi-head attention always averages
-  bool activity_is_summed = false;             ///< its penalty is not divided by the batch size
+  bool masked_queries_always_average = false;  ///< in multi-head attention, see blind_queries_average
+  bool activity_is_summed = false;             ///< an activity penalty is not divided by the batch size
 };
 
 struct Masked {
   Tensor tensor;
-  Tensor mask = {};  ///< of its first axes, false on padding; empty if there is none
+  Tensor mask = {};  ///< covers the tensor's first axes, false on padding; may be empty
 };
 
 struct ModelInputValue {
@@ -37,7 +37,7 @@ struct ModelInputValue {
 
 struct ModelOptions {
   Dialect dialect = {};
-  /// Layers to freeze, beside those that say so. In these patterns of their paths, `*` matches any text.
+  /// Path patterns of further layers to freeze. `*` matches any text.
   std::vector<std::string> freeze = {};
 };
 

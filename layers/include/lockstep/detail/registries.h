@@ -15,8 +15,8 @@ namespace lockstep::detail::inline liblayers {
 
 std::vector<std::string> activation_names();
 
-// Each of these is written as a name, or as a map with a `type` and Keras's arguments. Its builder checks the
-// settings too, and fills in the defaults.
+// An initializer, regularizer or loss is written as a name, or as a map with a `type` and Keras's arguments.
+// Its builder checks the settings and fills in the defaults.
 
 Schema initializer_schema();
 Initializer make_initializer(const Setting& settings);
@@ -34,7 +34,7 @@ Schema loss_schema();
 /// `from_logits` says that the predictions are logits, even if the settings do not.
 Loss make_loss(const Setting& settings, bool from_logits = false);
 
-// These take checked settings.
+// make_learning_rate() and make_optimizer() take settings that are already checked.
 
 /// A number, or a map with the `type` of a schedule.
 Schema learning_rate_schema();

@@ -1,4 +1,4 @@
-// The checkpoints of a model directory. Only one process calls these.
+// The checkpoints of a model directory. Only one process may call these functions.
 #pragma once
 
 #include <filesystem>
@@ -14,15 +14,15 @@ namespace lockstep::detail::inline libstore {
 /// A checkpoint whose checksums hold. It stays readable even if a running job prunes it.
 class Checkpoint {
  public:
-  /// The newest whole one, after a warning about each damaged one; empty if there are none at all.
-  /// Throws if there are only damaged ones, since starting afresh would throw a run away.
+  /// Opens the newest intact checkpoint, and warns of each damaged one. Empty if there is no checkpoint.
+  /// Throws if all are damaged, since starting again would discard the run.
   static std::optional<Checkpoint> newest(const std::filesystem::path& model_dir);
 
-  /// The one to predict and evaluate from: the best where the run keeps one, and else the newest. If that is
-  /// damaged it throws, since any other is another model. A .lockstep file or a checkpoint's own folder
-  /// stands for a model directory.
+  /// Opens the checkpoint for prediction and evaluation: the best if the run keeps one, else the newest.
+  /// Throws if it is damaged, since any other checkpoint is a different model. `model_dir` may also be a
+  /// .lockstep file or a checkpoint's folder.
   static std::optional<Checkpoint> served(const std::filesystem::path& model_dir);
-  /// The same, and there must be one.
+  /// As served(), but rejects a path without a checkpoint.
   static Checkpoint at(const std::filesystem::path& path);
 
   const std::filesystem::path& folder() const { return folder_; }
@@ -40,27 +40,27 @@ class Checkpoint {
   std::unique_ptr<std::istream> variables_;
 };
 
-/// Of any checkpoint, whole or not.
+/// The step of the newest checkpoint, even if it is damaged.
 std::optional<std::int64_t> newest_step(const std::filesystem::path& model_dir);
-/// Whether one has a file by Lockstep's names, unlike the checkpoints/step-N of another tool.
+/// Whether a checkpoints/step-N folder holds Lockstep's files. Other tools use such folder names too.
 bool has_own_checkpoint(const std::filesystem::path& model_dir);
 /// The model directory around a checkpoint's own folder. Any other path is returned as it is.
 std::filesystem::path model_directory_of(const std::filesystem::path& path);
 
-/// That of the newest checkpoint whose manifest is whole. The variables are not read, and nothing is logged.
+/// The newest intact manifest. The variables are not read, and nothing is logged.
 std::optional<Manifest> newest_manifest(const std::filesystem::path& model_dir);
 
 /// Copies a checkpoint to checkpoints/best-step-N, which is never pruned. Returns that folder.
 std::filesystem::path preserve_checkpoint(const std::filesystem::path& model_dir, std::int64_t step);
 
-/// Finds out before the first step what a save would find out after a thousand.
+/// Tests that a checkpoint can be written, so that a run fails before its first step.
 void require_writable_checkpoints(const std::filesystem::path& model_dir);
 
-/// Adds a checkpoint atomically and durably, then removes all but the newest `keep` up to it, and the best
-/// ones that those name, and any with a file of the user's in it. It refuses variables that are not finite.
+/// Saves a checkpoint atomically and durably, and rejects non-finite variables. Pruning then keeps the newest
+/// `keep` checkpoints, the best ones that these refer to, and any that holds a user's file.
 void save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
                      const SavedModel& model, const VariableStore& variables, std::int64_t keep);
-/// The same in place of the checkpoint of that step, and removing no other.
+/// As save_checkpoint(), but without pruning. It replaces any checkpoint of the same step.
 void replace_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
                         const SavedModel& model, const VariableStore& variables);
 

@@ -9,13 +9,12 @@
 
 namespace lockstep::detail::inline libstore {
 
-/// Keeps a second job out of a model directory, and any job out of a folder of the user's. It ends with the
-/// process, or a while after a lost host. It is both an flock and a Lease, since a file system may lack
-/// flock, or grant it on each host separately.
+/// An exclusive lock on a model directory. It ends with the process, or some time after a host is lost. It
+/// uses both flock and a Lease, since a file system may lack flock, or grant it on each host separately.
 class DirectoryLock {
  public:
-  /// Rejects a folder that is held or is the user's. It takes the flock if there is a lock file, and makes
-  /// nothing.
+  /// Rejects a folder that is locked or holds the user's files. Takes the flock if a lock file exists, and
+  /// creates nothing.
   explicit DirectoryLock(std::filesystem::path folder);
   /// Makes the directory if need be, and takes the whole lock. Call it before writing there.
   void secure();
@@ -25,7 +24,7 @@ class DirectoryLock {
   DirectoryLock& operator=(const DirectoryLock&) = delete;
   ~DirectoryLock();
 
-  /// What a job would be told now, if the lock is held.
+  /// The error that a new job would get, or empty if the folder is not locked.
   static std::optional<std::string> refusal(const std::filesystem::path& folder);
 
  private:
@@ -34,7 +33,7 @@ class DirectoryLock {
 
   std::filesystem::path folder_;
   int descriptor_ = -1;
-  std::optional<std::int64_t> newest_step_;  ///< when this was made
+  std::optional<std::int64_t> newest_step_;  ///< the newest checkpoint's step at construction
   std::optional<Lease> lease_;
 };
 

@@ -11,7 +11,7 @@ struct ExportedModel {
   std::string job = {};  ///< only version 1 has it
 };
 
-/// By its name alone.
+/// Whether `path` names a .lockstep file. The contents are not read.
 bool is_exported_model(const std::filesystem::path& path);
 
 ExportedModel read_exported_model(const std::filesystem::path& file);

@@ -6,9 +6,9 @@
 
 namespace lockstep::detail::inline libstore {
 
-/// A lock that needs nothing of a file system but exclusive creation: a file that names its holder, who
-/// touches it every second. It has lapsed once that process has ended, or, seen from another host, once it
-/// has not been touched for 20 seconds.
+/// A lock file that names its holder, for file systems without flock. The holder touches it every second. The
+/// lease expires when the holder's process ends, or, seen from another host, after 20 seconds without a
+/// touch.
 class Lease {
  public:
   /// Rejects a folder whose lease is held.
@@ -20,8 +20,8 @@ class Lease {
   /// False once another job has taken it over, as it may while this one is suspended.
   bool is_held() const;
 
-  /// Rejects a folder whose lease is held, and removes a lapsed one. It watches that of another host until it
-  /// is touched or lapses.
+  /// Rejects a folder whose lease is held, and removes an expired lease. For another host's lease, it waits
+  /// until the lease is touched or expires.
   static void require_free(const std::filesystem::path& folder);
 
  private:

@@ -32,7 +32,7 @@ struct EarlyStoppingState {
 
   std::string metric;  ///< empty if none is monitored
   bool maximize = false;
-  std::int64_t rows = 0;                  ///< of the evaluation data
+  std::int64_t rows = 0;                  ///< the row count of the evaluation data
   std::optional<Score> best;              ///< the best checkpoint, if the run keeps one
   std::optional<Score> last_improvement;  ///< the latest gain that counted for early stopping
   std::int64_t evaluations_without_improvement = 0;
@@ -43,7 +43,7 @@ struct EarlyStoppingState {
 struct Progress {
   std::int64_t step = 0;
   DataPosition position;
-  std::int64_t rows = 0;  ///< of the training data
+  std::int64_t rows = 0;  ///< the row count of the training data
   EarlyStoppingState early_stopping;
   std::string record = {};  ///< an encoded RunRecord; empty before version 3
 };
@@ -77,7 +77,7 @@ struct Manifest {
 
 std::string encode(const Manifest& manifest);
 Manifest decode_manifest(std::string_view bytes);
-/// Equal for inputs that turn the same data into the same numbers.
+/// Serializes an input. Inputs that encode the same data as the same numbers give equal bytes.
 std::string encode(const ModelInput& input);
 
 /// Continues a CRC-32, which starts at 0.

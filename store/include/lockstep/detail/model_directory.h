@@ -1,4 +1,5 @@
-// What in a folder is Lockstep's own, and so may be replaced. Only one process calls these.
+// Tells Lockstep's own files, which may be replaced, from the user's. Only one process may call these
+// functions.
 #pragma once
 
 #include <array>
@@ -16,8 +17,7 @@ inline constexpr std::array kModelFiles = {"job.yaml",    "status.json", "metric
 /// Whether Lockstep has trained in the folder, or has begun to.
 bool is_model_directory(const std::filesystem::path& folder);
 
-/// The model directory that `path` is a part of, whether or not `path` exists yet; empty if there is none. A
-/// file of the user's beside those parts is no part.
+/// The model directory that would own `path`, which need not exist. Empty for a user's file inside one.
 std::filesystem::path model_directory_owning(const std::filesystem::path& path);
 
 /// Rejects a folder to train in, unless it is a model directory, or holds nothing but logs and hidden files.
@@ -27,7 +27,7 @@ void require_usable_as_model_directory(const std::filesystem::path& folder);
 bool is_replaceable(const std::filesystem::path& file);
 void require_replaceable(const std::filesystem::path& file);
 
-/// Whether it has the name of a file in compiler.dump_dir.
+/// Whether `file` is named like the files that compiler.dump_dir gets.
 bool is_compiler_dump(const std::filesystem::path& file);
 
 /// Moves a folder to a free name beside it, which it returns, and leaves an empty folder of the same mode.

@@ -10,11 +10,11 @@
 
 namespace lockstep::detail::inline libstore {
 
-/// Each checkpoint has one.
+/// The record of a run, stored in each checkpoint.
 struct RunRecord {
-  std::string job = {};             ///< YAML, with the last name of each path; empty without a job
+  std::string job = {};             ///< YAML, with each path cut to its last name; empty without a job
   std::uint64_t data_checksum = 0;  ///< of the job's training data, held-out rows included
-  bool recalibrated = false;        ///< whether the batch norm statistics of this step were
+  bool recalibrated = false;        ///< whether this step's batch norm statistics were recalibrated
   /// A checksum of the weights that the job warm-starts from, if it names any.
   std::optional<std::uint32_t> warm_start = {};
 };

@@ -1,4 +1,4 @@
-// What a job says of itself. mpirun's exit code cannot be trusted: it is 0 after losing a host.
+// The status that a job reports. mpirun's exit code cannot be trusted: it is 0 after losing a host.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ struct RunStatus {
 
   State state = State::starting;
   std::int64_t step = 0;
-  std::optional<std::int64_t> checkpoint;  ///< the step of the newest one
+  std::optional<std::int64_t> checkpoint;  ///< the step of the newest checkpoint
   int ranks = 1;
   double deadline = 0;
   std::string reason;  ///< why it ended: the name of an Ending, or the error's message
@@ -36,10 +36,10 @@ struct Heartbeat {
   JobIdentity identity;
 };
 
-/// A job may be without progress for this many deadlines, as rank 0's work in the model directory may take.
+/// How many deadlines a job may go without progress. Rank 0's work in the model directory can take long.
 constexpr int kDeadlinesOfPatience = 20;
 
-/// One line.
+/// Formats the status as one line of JSON.
 std::string to_json(const RunStatus& status);
 std::string to_json(const Heartbeat& heartbeat);
 /// Empty unless the text is a whole record of a version that this Lockstep knows.
@@ -53,8 +53,8 @@ struct Supervision {
   static constexpr char kMark = '\x1e';
 
   int restarts = 0;
-  std::optional<std::int64_t> checkpoint;  ///< one that an earlier attempt has reported
-  double seconds_used = 0;                 ///< of train.max_time
+  std::optional<std::int64_t> checkpoint;  ///< the newest checkpoint that an earlier attempt reported
+  double seconds_used = 0;                 ///< the part of train.max_time that is spent
   JobIdentity identity;                    ///< as first reported
 
   std::string text() const;

@@ -10,15 +10,14 @@
 
 namespace lockstep::detail::inline libstore {
 
-/// That of a model directory or a .lockstep file; none if nothing is trained there. All ranks call it, and
-/// rank 0 reads.
+/// Reads the model in a model directory or .lockstep file, if any. All ranks call it, and rank 0 reads.
 std::optional<SavedModel> stored_model(const std::filesystem::path& path, Communicator& communicator);
 
-/// How the training table was read, for a model before version 3 of the checkpoint, which has that only in
-/// its stored job. Null if there was no table. Only one process calls it.
+/// The CSV options in a model's stored job, where checkpoints before version 3 keep them. Null if the
+/// training data was not a table. Only one process may call this.
 std::shared_ptr<const data::CsvOptions> csv_options_in_job(const std::filesystem::path& path);
 
-/// Whether its checkpoint is from before version 3.
+/// Whether the model's checkpoint is older than version 3, which added the signature.
 bool lacks_signature(const SavedModel& model);
 
 }  // namespace lockstep::detail::inline libstore

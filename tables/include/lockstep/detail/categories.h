@@ -29,7 +29,7 @@ Quantity quantity_in(std::string_view text);
 class UnitCounts {
  public:
   void add(std::string_view text);
-  /// The first of equally frequent ones, and its count. That is 0 if no cell has a unit.
+  /// The most frequent unit and its count, which is 0 if no cell has a unit. The first wins a tie.
   std::pair<std::string, std::int64_t> most_frequent() const;
 
  private:
@@ -41,16 +41,14 @@ bool has_digit(std::string_view text);
 /// Whether a number has so many digits that a double may have lost some.
 bool is_long(double number);
 
-/// A category without what never tells two apart: the spaces around it, the case of "TRUE", and the ".0" that
-/// pandas puts after an integer.
+/// Normalizes a category: trims spaces, lower-cases "TRUE", and drops the ".0" that pandas adds to integers.
 std::string_view spelling(std::string_view text);
-/// The same, but a number by its value, since a spreadsheet turns "007" into 7. The result may point into
-/// `scratch`.
+/// As spelling(), but "007" becomes "7", as it does in a spreadsheet. The result may point into `scratch`.
 std::string_view canonical(std::string_view text, std::string& scratch);
-/// What texts that differ only by case have in common.
+/// A key for case-insensitive matching.
 std::string case_key(std::string_view text);
 
-/// Which texts are one category.
+/// The rules that decide whether two texts are the same category.
 struct Matching {
   bool by_spelling = false;  ///< whether 3.1 and 3.10 are two
   bool any_case = false;     ///< whether "PARIS" and "Paris" are one
@@ -60,7 +58,7 @@ struct Matching {
   }
 };
 
-/// The same on every platform. Stored models depend on it.
+/// A hash that is equal on every platform. It must never change, since stored models depend on it.
 std::uint64_t category_hash(std::string_view key);
 
 struct TextHash : std::hash<std::string_view> {
@@ -73,13 +71,13 @@ using ByText = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>
 class CategoryList {
  public:
   CategoryList() = default;
-  /// Rejects an empty or repeated one, and too many.
+  /// Rejects an empty or repeated name, and more than kMostCategories names.
   explicit CategoryList(std::vector<std::string> names);
 
   const std::vector<std::string>& names() const;
   std::int64_t size() const { return std::ssize(names()); }
   bool empty() const { return names().empty(); }
-  /// -1 if it is not listed.
+  /// The id of a category, or -1 if it is not listed.
   std::int64_t find(std::string_view text, Matching matching = {}) const;
 
   bool operator==(const CategoryList& other) const { return names() == other.names(); }

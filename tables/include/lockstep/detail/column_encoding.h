@@ -14,7 +14,8 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// What was asked for. The numbers of both enums are stored, so they only ever grow at the end.
+/// The requested encoding of one input. The values of Kind and Form are stored, so add new ones only at the
+/// end.
 struct EncodingRule {
   enum class Kind : std::uint8_t {
     // Features that are numbers
@@ -36,7 +37,7 @@ struct EncodingRule {
   enum class Form : std::uint8_t {
     multi_hot,
     ids,         ///< int32 [width], padded with -1
-    id_weights,  ///< the weights that go with those
+    id_weights,  ///< the weights of the ids
   };
 
   Kind kind = Kind::number;
@@ -47,7 +48,7 @@ struct EncodingRule {
   std::optional<bool> day_first;
 
   std::vector<double> boundaries;
-  std::int64_t count = 0;  ///< of buckets, classes or targets; 0 if the data decides, or a hash is kept whole
+  std::int64_t count = 0;  ///< the number of buckets, classes or targets; 0 if learned, or for a full hash
   std::optional<std::int64_t> default_id;
   std::int64_t oov_buckets = 0;
   std::int64_t hash_key = 0;
@@ -65,7 +66,7 @@ struct EncodingRule {
 
   bool is_categorical() const { return kind >= Kind::bucket && kind <= Kind::cross; }
   bool is_label() const { return kind >= Kind::class_id; }
-  /// `keys`, and those of the parts and weights.
+  /// All columns that the rule reads: `keys`, the keys of `parts`, and `weight_key`.
   std::vector<std::string> all_keys() const;
   bool operator==(const EncodingRule&) const = default;
 };
@@ -86,35 +87,33 @@ struct NumberScale {
 struct ColumnEncoding {
   std::string name;  ///< of the input
   EncodingRule rule;
-  bool chosen = false;                ///< from the data, since no feature columns were given
-  std::int64_t chosen_dimension = 0;  ///< of its embedding, if it is chosen and has one
+  bool chosen = false;                ///< inferred from the data, since no feature columns were given
+  std::int64_t chosen_dimension = 0;  ///< the embedding size of a chosen column, or 0
 
   std::vector<data::Column> sources;  ///< the columns that it read
   std::vector<NumberScale> scales;
   CategoryList vocabulary;        ///< given or learned; empty for classes that are their own numbers
-  std::int64_t width = 0;         ///< the ids of one row
+  std::int64_t width = 0;         ///< the number of ids in a row
   std::vector<double> periods;    ///< of a date, in days
   std::optional<bool> day_first;  ///< unset if no date of training had its year last
   std::string unit;               ///< what a lenient rule takes off its numbers, such as "kg"
-  std::string zone;               ///< in which a date's times are taken; empty if no time of training had one
+  std::string zone;               ///< the time zone of a date column; empty if training had none
   bool has_several_zones = false;
-  std::string
-      date_marks;  ///< such as "/", of the dates for which training showed day_first; empty if a key gave it
-  int first_year = kUsualFirstYear;  ///< of the hundred that years of two digits stand for
+  std::string date_marks;  ///< separators, such as "/", of the dates that set day_first; empty if a key did
+  int first_year = kUsualFirstYear;  ///< the start of the 100 years that two-digit years map to
   bool times_alone = false;          ///< whether a date column has times without days
   Matching matching;
-  double unknown_share = 0;       ///< of the values that new rows like those of training would have
+  double unknown_share = 0;       ///< the expected share of unknown values in new rows
   bool has_stray_digits = false;  ///< whether a lenient rule met text such as "<5" in training
   bool first_class_is_rarer = false;
-  /// Whether it comes from a checkpoint of version 1 or 2. Its weights suit the reading of those: see
-  /// "Older models" in docs/tables.md.
+  /// Set for checkpoint versions 1 and 2, which read cells differently: see "Older models" in docs/tables.md.
   bool legacy = false;
-  bool inherited = false;  ///< from the source of a warm start
+  bool inherited = false;  ///< copied from the model of a warm start
 
   /// The number of ids or classes.
   std::int64_t id_count() const;
   std::vector<std::string> class_names() const;
-  /// The input that it makes.
+  /// The model input that this encoding produces.
   data::Column column() const;
 };
 
@@ -122,7 +121,7 @@ using Encodings = std::vector<std::shared_ptr<const ColumnEncoding>>;
 
 /// Null if there is none of that name.
 const ColumnEncoding* find_encoding(const Encodings& encodings, std::string_view name);
-/// The same, but rejects one that is absent or was learned under another rule.
+/// Finds `wanted` by name. Rejects an encoding that is absent or was learned under another rule.
 const ColumnEncoding& encoding_for(const Encodings& encodings, const ColumnEncoding& wanted);
 
 }  // namespace lockstep::detail::inline libtables

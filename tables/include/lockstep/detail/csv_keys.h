@@ -7,7 +7,7 @@ namespace lockstep::detail::inline libtables {
 
 /// The keys that say how to read a CSV file, in a job's `data` and on the command line of `predict`.
 void bind_csv_reading(Keys& keys, data::CsvOptions& options);
-/// `labels`, and those of bind_csv_reading().
+/// Binds `labels` and the keys of bind_csv_reading().
 void bind_csv(Keys& keys, data::CsvOptions& options);
 
 }  // namespace lockstep::detail::inline libtables

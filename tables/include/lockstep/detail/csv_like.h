@@ -9,7 +9,7 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// What holds for a file that does not show otherwise.
+/// The training file's format, which applies where another file does not show its own.
 struct CsvFallbacks {
   std::optional<char> decimal;  ///< for numbers such as 1.234
   std::string encoding;         ///< for a file without a byte order mark
@@ -17,7 +17,7 @@ struct CsvFallbacks {
   std::set<std::string> replaced_columns = {};
 };
 
-/// As data::csv().
+/// As data::csv(), with `fallbacks` for what the file does not show.
 Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& options,
                  const CsvFallbacks& fallbacks);
 

@@ -25,7 +25,7 @@ struct Date {
   bool has_day = false;   ///< false for a time alone
   int short_year = 0;     ///< from kUsualFirstYear, if the year has two digits
 
-  /// The days, if a year of two digits is among the hundred from `first_year`, which is 1901 to 1999.
+  /// The days since 1970, with a two-digit year taken from the 100 years from `first_year` (1901 to 1999).
   double days_from(int first_year) const;
 };
 
@@ -40,7 +40,7 @@ std::optional<int> utc_offset(std::string_view zone);
 /// The '/' of "1/3/24", for a date that starts with a number.
 inline char mark_of(std::string_view date) { return date[date.find_first_not_of("0123456789")]; }
 
-/// Whether it starts as "1.3.24" does. Nobody who writes dates so puts the month first.
+/// Whether `date` starts as "1.3.24" does. Such dates never have the month first.
 inline bool is_dotted(std::string_view date) { return date.substr(0, 3).find('.') != std::string_view::npos; }
 
 }  // namespace lockstep::detail::inline libtables

@@ -10,8 +10,8 @@ namespace lockstep::detail::inline libtables {
 /// the rows. The result depends on nothing else, and the memory it takes has a bound.
 void learn(std::vector<ColumnEncoding>& encodings, const data::Source& source);
 
-/// Whether the day is first in later data, for an encoding whose training did not show that. It is unset if
-/// no date depends on it. Rejects dates that do not settle it.
+/// Infers whether the day is first in new data, when training did not show it. Empty if no date depends on
+/// the order. Rejects dates that leave the order ambiguous.
 std::optional<bool> infer_date_order(ColumnEncoding encoding, const data::Source& source);
 
 }  // namespace lockstep::detail::inline libtables

@@ -9,7 +9,7 @@
 namespace lockstep::detail::inline libtables {
 
 struct ColumnSurvey {
-  // Of all rows
+  // Counted over all rows
   std::int64_t present = 0, missing = 0, numbers = 0, dates = 0;
   std::int64_t quantities = 0;    ///< cells such as "20.5 kg", in the most frequent unit
   std::int64_t placeholders = 0;  ///< cells such as "-", which are missing among dates
@@ -18,7 +18,7 @@ struct ColumnSurvey {
   double low = 0, high = 0;
   bool has_held_out_strays = false;  ///< whether its numbers or dates have other text only in a holdout
 
-  // Of the cells that are present in a sample of the rows
+  // Counted over the non-missing cells of a sample of the rows
   std::int64_t sampled = 0, distinct = 0;
   std::int64_t distinct_numbers = 0;
   std::int64_t spaces = 0;
@@ -30,7 +30,7 @@ struct ColumnSurvey {
 
 inline constexpr const char* kListSeparators = "|;";
 
-/// One for each of `columns`, in one pass over the rows, and at most one more if some are held out.
+/// Surveys each of `columns` in one pass over the rows, and at most one more pass if there is a holdout.
 std::vector<ColumnSurvey> survey(const data::Source& source, const std::vector<int>& columns);
 
 }  // namespace lockstep::detail::inline libtables

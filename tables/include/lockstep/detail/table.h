@@ -44,13 +44,13 @@ class Table : public ColumnIndex {
   using ColumnIndex::ColumnIndex;
   explicit Table(const ColumnIndex& index) : ColumnIndex(index) {}
 
-  /// Those of the rule's `keys`, or the data's labels for a head that names none.
+  /// The columns of the rule's `keys`, or the data's labels for a head that names none.
   std::vector<int> columns_of(const EncodingRule& rule) const;
-  /// Those, and the columns of its parts and weights.
+  /// As columns_of(), plus the columns of the rule's parts and weights.
   std::vector<int> all_columns_of(const EncodingRule& rule) const;
 };
 
-/// The values in one row.
+/// The number of values in one row of the column.
 std::int64_t row_width(const data::Column& column);
 
 /// Whether a column holds what a person wrote, rather than arrays that are ready for a model.
@@ -59,7 +59,7 @@ bool has_cells(const data::Source& source, int column);
 /// Whether a cell is a word such as "-" or "None". A file can only guess whether it is a value, so the model
 /// decides: it is missing, unless a vocabulary has it.
 bool may_mean_missing(const Cell& cell);
-/// Whether a cell is missing if it stands among dates.
+/// Whether a cell counts as missing in a column of dates.
 bool is_missing_date(const Cell& cell);
 
 /// The cell, where a word such as NA or None is a value if it is `listed`, and otherwise missing.

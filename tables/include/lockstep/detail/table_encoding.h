@@ -16,7 +16,7 @@ class TableEncoding final : public InputEncoding {
   std::shared_ptr<const ColumnEncoding> learned;
 };
 
-/// Those of the inputs that have a TableEncoding.
+/// The encodings of the inputs that have a TableEncoding.
 Encodings encodings_of(std::span<const ModelInput> inputs);
 
 }  // namespace lockstep::detail::inline libtables
