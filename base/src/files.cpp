@@ -46,7 +46,7 @@ std::optional<struct stat> status_of(const fs::path& path) {
   return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
 }
 
-/// A list that the new file has inherited from its folder goes, if the old file had none.
+/// Copies the POSIX ACL. If the old file had none, the ACL that the new file inherited is removed.
 bool copy_acl(const fs::path& from, int to) {
   constexpr const char* kName = "system.posix_acl_access";
   std::vector<char> list(kBufferBytes);
@@ -56,7 +56,7 @@ bool copy_acl(const fs::path& from, int to) {
   return true;
 }
 
-/// Only root may give a file away. If the group cannot be kept either, the new one gets what everyone has.
+/// Only root may change the owner. If the group cannot be kept, the new group gets only the rights of others.
 void copy_owner_and_mode(const fs::path& from, const struct stat& old, int to) {
   const bool same_group =
       fchown(to, old.st_uid, old.st_gid) == 0 || fchown(to, static_cast<uid_t>(-1), old.st_gid) == 0;
@@ -92,8 +92,7 @@ class AtomicFileWriter final : public FileWriter {
   }
 
  private:
-  // Not mkstemp, whose files ignore the umask and stay private to their owner. The draft of a file that
-  // exists is private until commit().
+  // mkstemp would ignore the umask. If the target exists, the temporary file is private until commit().
   int create() {
     static std::atomic<int> serial = 0;
     while (true) {

@@ -106,9 +106,9 @@ class BatchReader {
 
 }  // namespace
 
-/// Batch n lives in slot n % slots. The thread fills the ring and then sleeps until half of it is free: on
-/// busy cores, every wake-up can stall a training step for milliseconds. So while reading is quicker than
-/// that, the thread sleeps throughout and the consumer reads for itself.
+/// Reads batches ahead into a ring: batch n is in slot n % slots. The thread fills the ring, then sleeps
+/// until half is free, since each wake-up can stall a step for milliseconds on busy cores. While reads are
+/// fast, the thread stays asleep and the consumer reads for itself.
 class BatchStream::Prefetcher {
  public:
   Prefetcher(BatchReader reader, std::int64_t batch_count)
@@ -187,7 +187,7 @@ class BatchStream::Prefetcher {
   BatchReader reader_;
   const std::int64_t batch_count_;
   std::vector<Slot> ring_;
-  Slot own_;  ///< the consumer's, as is the next
+  Slot own_;  ///< only the consumer uses own_ and taken_
   std::int64_t taken_ = 0;
 
   std::mutex mutex_;

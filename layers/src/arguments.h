@@ -11,17 +11,17 @@ namespace lockstep::detail::inline liblayers {
 
 void require_not_negative(std::string_view owner, std::string_view name, double value);
 void require_positive(std::string_view owner, std::string_view name, double value);
-/// In [0, 1).
+/// Requires a value in [0, 1).
 void require_decay(std::string_view owner, std::string_view name, double value);
-/// In [0, 1].
+/// Requires a value in [0, 1].
 void require_share(std::string_view owner, std::string_view name, double value);
 
 schema::Field real(const char* name, double fallback, const char* doc);
 /// A key for a number of 0 or more.
 schema::Field amount(const char* name, double fallback, const char* doc);
-/// In [0, 1).
+/// A key for a number in [0, 1).
 schema::Field decay(const char* name, double fallback, const char* doc);
-/// In [0, 1].
+/// A key for a number in [0, 1].
 schema::Field share(const char* name, double fallback, const char* doc);
 /// A boolean key that defaults to false.
 schema::Field flag(const char* name, const char* doc);

@@ -28,7 +28,7 @@ Shape without_last_one(Shape shape) {
 /// A prediction of shape [batch] has no last axis to reduce.
 Tensor mean_per_example(const Tensor& x) { return x.rank() > 1 ? mean(x, {-1}) : x; }
 
-/// For the losses that compare whole vectors, which would otherwise take the batch for one.
+/// Rejects predictions without a last axis, since a loss over vectors would reduce the batch axis instead.
 void require_last_axis(const Tensor& predictions) {
   if (predictions.rank() == 0 || predictions.dim(-1).batched())
     detail::reject("expected predictions with a last axis of classes or features, found ",

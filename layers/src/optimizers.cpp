@@ -23,7 +23,7 @@ Tensor moving_average(const Tensor& average, const Tensor& x, double decay) {
   return average * decay + x * (1 - decay);
 }
 
-/// Of numbers that are not negative.
+/// x ^ exponent, for x >= 0.
 Tensor power(const Tensor& x, double exponent) {
   if (exponent == 0) return constant(1, x.dtype());
   return exponent == 0.5 ? sqrt(x) : exp(log(x) * exponent);

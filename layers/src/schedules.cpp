@@ -34,7 +34,7 @@ Tensor LearningRate::operator()(const Tensor& step) const {
 namespace schedules {
 namespace {
 
-/// Of a number that is not negative.
+/// floor(x), for x >= 0.
 Tensor whole_part(const Tensor& x) { return cast(cast(x, DType::int64), x.dtype()); }
 
 /// Checks what all decays take, and returns decay_steps.
@@ -47,13 +47,13 @@ double length_of(std::string_view schedule, const auto& options) {
 
 using End = LearningRate::End;
 
-/// Of a schedule whose rate stays above 0 if `argument` is.
+/// The end of a schedule, with the advice to set `argument` above 0.
 End end_at(std::int64_t steps, const char* argument) {
   return {steps,
           [argument](std::int64_t /*further_steps*/) { return detail::cat("set ", argument, " above 0"); }};
 }
 
-/// Of a decay that takes `decay_steps` from step `start`, and that ends above 0 if `argument` is.
+/// The end of a decay from step `start`, with the advice to lengthen it or to set `argument` above 0.
 End end_of_decay(std::int64_t start, std::int64_t decay_steps, const char* argument) {
   return {start + decay_steps, [=](std::int64_t further_steps) {
             return detail::cat("set its decay_steps to ", decay_steps + further_steps, " or its ", argument,
@@ -169,7 +169,7 @@ LearningRate cosine_decay(const CosineDecayOptions& options) {
   require_not_negative(kName, "an alpha", options.alpha);
   require_not_negative(kName, "a warmup_target", peak);
   require_not_negative(kName, "warmup_steps", warmup_length);
-  // Keras ignores them in silence.
+  // Keras silently ignores warmup_steps without a warmup_target.
   if (warmup_length > 0 && !options.warmup_target) reject(kName, ": warmup_steps needs a warmup_target");
   return LearningRate(
       [options, length, peak, warmup_length](const Tensor& step) {

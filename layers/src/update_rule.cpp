@@ -17,8 +17,7 @@ Origin origin_of(const Update& update) {
   return {.layer = update.slots.path(), .device = update.slots.device()};
 }
 
-/// Elements. A table up to this size is updated faster whole, since its gradient shares the collective of the
-/// other variables.
+/// A table with at most this many elements gets a dense update, since its gradient can share an all-reduce.
 constexpr std::int64_t kSmallTable = 1 << 15;
 
 void check(const CommonOptimizerOptions& options) {
@@ -110,7 +109,7 @@ void update_all(const CommonOptimizerOptions& options, const UpdateRule& rule,
     rule.formula(update, scalars);
     update.commit();
   }
-  // Last, since an assignment ends a fused pass.
+  // The accumulators are assigned last, since an assignment ends a fused pass.
   for (const auto& [sum, value] : accumulators) sum.assign(value);
 }
 

@@ -160,8 +160,7 @@ Setting check_tagged(const Rules& rules, const Setting& value) {
   return check_record(rules.fields_of(variant), value, cat(" for ", rules.tag, ' ', name));
 }
 
-// How well a map fits: whether it has the tag, how familiar its keys are, and for a tie whether it could have
-// one.
+// Ranks a map's alternatives by: the tag is present, then how many keys match, then the schema is tagged.
 std::tuple<bool, int, bool> match_score(const Rules& rules, const Setting& value) {
   const Names known = known_keys(rules);
   int key_score = 0;

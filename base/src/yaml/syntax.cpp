@@ -22,7 +22,7 @@ void replace_lone_returns(std::string& text) {
   }
 }
 
-// What copying from a web page leaves behind, and yaml-cpp's messages do not show.
+// Rejects code fences and no-break spaces pasted from a web page. yaml-cpp's messages do not show them.
 void check_pasted_line(std::string_view line, std::int64_t row, const YamlOrigin& origin) {
   if (row == 0 && line.starts_with("```")) {
     origin.reject(origin.source_at(row, 0), "found a Markdown code fence, expected only the YAML inside it");

@@ -37,8 +37,7 @@ std::string scalar_text(std::string_view text) {
   return quoted + '"';
 }
 
-// The value on one line. Nothing for a list of collections or a map that holds maps, which read better as
-// blocks.
+// Formats a value on one line. Empty for a list of collections or a map of maps, which read better as blocks.
 std::optional<std::string> flow_text(const Setting& value) {
   if (!value) return "null";
   if (value.is_scalar()) return scalar_text(value.text());

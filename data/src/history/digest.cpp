@@ -14,7 +14,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-/// From here on a double cannot tell neighbouring integers apart.
+/// Above this, a double cannot tell neighbouring integers apart.
 constexpr double kLargestExactInteger = 0x1p53;
 constexpr std::size_t kParts = 4;
 /// The rows that tell whether a column is irregular.
@@ -87,7 +87,7 @@ void add_stable_hashes(const Source& source, int column, Rows rows, std::span<co
     sums[rows[at]] += combined(name, described.is_file ? stem(rows[at]) : hashes[at]);
 }
 
-/// Whether most stretches of the values differ from each other, and not only where a long run ends.
+/// Whether most windows of the values are distinct, and the values do not form long runs.
 bool is_irregular(std::span<const std::uint64_t> hashes) {
   constexpr std::size_t kWindow = 16;
   if (hashes.size() < 3 * kWindow) return false;

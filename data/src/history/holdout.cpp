@@ -11,8 +11,8 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-/// The choice among the rows of a source that stays on disk repeats after this many, which bounds its memory.
-/// A prime falls in step with no pattern in the data.
+/// The holdout flags of a source on disk repeat after this many rows, which bounds their memory. The period
+/// is prime, so that it does not line up with a pattern in the data.
 constexpr std::int64_t kLongestPeriod = 1'048'573;
 
 /// The rows of a source whose flag in `held` is `side`, in their order.

@@ -14,7 +14,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-/// What a model has had of a row. A group of rows has the greatest of theirs.
+/// How a model has used a row. A group of rows takes the greatest value among its rows.
 enum class RowUse : std::uint8_t { unseen, held, trained };
 using RowUses = std::vector<RowUse>;
 
@@ -69,7 +69,8 @@ RowUses by_position(const RowHistory& before, std::size_t count) {
   return uses;
 }
 
-/// Equal rows may have been on both sides. As many of them as were held out then are again.
+/// Matches rows by key. Duplicates may have been in both splits, so the same number of them is held out
+/// again.
 RowUses by_key(const RowHistory& before, const Keys& keys) {
   struct Copies {
     std::int32_t held = 0;
@@ -105,7 +106,7 @@ std::vector<std::size_t> lost_rows(const RowHistory& before, const RowHistory& n
   return lost;
 }
 
-/// Different rows may be equal in a part, so each has the greatest past of those.
+/// Matches rows by one part of the key. Rows that are equal in that part take the greatest RowUse among them.
 void merge_uses_by_part(const RowHistory& before, const Keys& then, const Keys& now, RowUses& uses) {
   std::unordered_map<std::uint64_t, RowUse> known;
   for (std::size_t row = 0; row < then.size(); ++row)
@@ -116,7 +117,7 @@ void merge_uses_by_part(const RowHistory& before, const Keys& then, const Keys& 
   }
 }
 
-/// An added row that repeats an earlier one in a part that tells rows apart is that row, written otherwise.
+/// Treats a new row as a copy of an earlier row if they agree in a part that is nearly unique.
 void recognise_near_copies(const RowHistory& before, const RowHistory& now, RowUses& uses) {
   if (before.parts.size() != now.parts.size() || std::ranges::count(uses, RowUse::unseen) == 0) return;
   const std::int64_t distinct = distinct_count(before.keys);
@@ -149,7 +150,7 @@ RowUses recognise_by_key(const RowHistory& before, const RowHistory& now, Descen
   return uses;
 }
 
-/// The values that occur exactly once in each.
+/// Counts the keys that occur exactly once in `before` and exactly once in `now`.
 std::int64_t unique_matches(const Keys& before, const Keys& now) {
   std::unordered_map<std::uint64_t, std::pair<std::int32_t, std::int32_t>> counts;
   for (const std::uint64_t key : before) ++counts[key].first;
@@ -159,8 +160,8 @@ std::int64_t unique_matches(const Keys& before, const Keys& now) {
   return std::ranges::count_if(counts, [](const auto& key) { return key.second == std::pair(1, 1); });
 }
 
-/// Whether one part of the key names the same rows in both. Of the values that occur once in a sample, chance
-/// puts at most 37% once into another, so it takes more than half of all rows of the smaller.
+/// Whether one part of the key identifies the same rows in both data sets. Chance matches at most 37% of the
+/// unique values, so more than half the rows of the smaller set must match.
 bool identifies_same_rows(const Keys& before, const Keys& now) {
   return is_majority(unique_matches(before, now), std::min(std::ssize(before), std::ssize(now)));
 }
@@ -179,7 +180,7 @@ bool has_lost_trained_rows(const RowHistory& before, const Keys& then, const Key
   return false;
 }
 
-/// For data in which most rows have changed: by the columns that have not. Empty if none tells the rows.
+/// Matches rows by the parts that are unchanged. Empty if no part identifies the rows.
 std::optional<RowUses> recognise_by_parts(const RowHistory& before, const std::vector<Keys>& earlier,
                                           const std::vector<Keys>& parts) {
   std::optional<RowUses> uses;
@@ -196,7 +197,7 @@ std::optional<RowUses> recognise_by_parts(const RowHistory& before, const std::v
   return uses;
 }
 
-/// Such as labels in no order, beside features that were all rescaled.
+/// Whether a distinctive column is unchanged, such as unsorted labels beside rescaled features.
 bool shares_distinctive_column(const RowHistory& before, const RowHistory& now) {
   return before.rows == now.rows &&
          std::ranges::find_first_of(before.distinctive_columns, now.distinctive_columns) !=
@@ -208,15 +209,15 @@ bool finds_most_keys(const RowHistory& before, const RowHistory& now) {
          is_majority(before.rows - std::ssize(lost_rows(before, now)), std::min(before.rows, now.rows));
 }
 
-/// Numbers may have been given anew, or to other pictures. So they count only if all are as they were, and
-/// then keep the sides of a warm start without refusing one.
+/// Numbered files may have been renumbered, so their names count only if all are unchanged. On a warm start
+/// they count only if the holdout does not grow, so that they never cause a rejection.
 bool file_names_identify_rows(const RowHistory& before, const RowHistory& now, const Source& source,
                               Descent descent) {
   if (!has_numbered_file_names(source)) return true;
   return before.file_names == now.file_names && (descent == Descent::resume || now.share <= before.share);
 }
 
-/// For data of which most keys are not found, and most columns have changed. Empty if nothing tells its rows.
+/// Matches rows when most keys and most columns have changed. Empty if nothing identifies the rows.
 std::optional<RowUses> recognise_rewritten(const RowHistory& before, const RowHistory& now,
                                            const Source& source, Descent descent) {
   std::optional<RowUses> uses = recognise_by_parts(before, before.parts, now.parts);
@@ -233,7 +234,7 @@ std::optional<RowUses> recognise_rewritten(const RowHistory& before, const RowHi
   return uses;
 }
 
-/// Like HeldRows, it repeats over data that has no keys. It is empty if such data is another data set.
+/// How the model has used each row. Without keys the result repeats, or is empty for a different data set.
 RowUses recognise(const RowHistory& before, const RowHistory& now, const Source& source, Descent descent) {
   if (!finds_most_keys(before, now) && !is_edited_in_place(before, now)) {
     if (std::optional<RowUses> uses = recognise_rewritten(before, now, source, descent))
@@ -249,10 +250,10 @@ RowUses recognise(const RowHistory& before, const RowHistory& now, const Source&
   const bool is_other_data = !is_majority(shared, std::ssize(before.columns)) ||
                              (!now.parts.empty() && std::ranges::count_if(before.parts, identifies_rows) > 2);
   if (descent == Descent::resume || !is_other_data) return RowUses(count, RowUse::trained);
-  return by_key(before, now.keys);  // which finds the rows of a model further up the chain
+  return by_key(before, now.keys);  // finds the rows of an earlier model in a chain of warm starts
 }
 
-/// Up to `wanted` of the rows: first those that were held out, and then unseen ones.
+/// Chooses up to `wanted` rows: first those that were held out before, and then unseen rows.
 HeldRows choose_held_rows(const RowUses& uses, std::int64_t wanted, bool keep_all_held, std::int64_t seed) {
   std::vector<std::int64_t> order(uses.size());
   permute(order, draw_key("holdout", seed));

@@ -16,7 +16,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-/// An index such as pandas writes, which changes in every row below an edit.
+/// Whether a column is a row index, as pandas writes. Inserting a row changes it in all later rows.
 bool is_row_index(const Source& source, int column) {
   constexpr std::int64_t kCheckedRows = 64;
   const ColumnProfile* profile = column_profile(source, column);
@@ -54,8 +54,7 @@ std::vector<int> key_columns(const Source& source, const std::vector<std::string
   return !earlier.empty() && columns.size() == earlier.size() ? columns : own_key_columns(source);
 }
 
-/// Those that count the rows under a name. They may be numbered anew, but may also be all that tells two
-/// apart.
+/// The row index columns that have a name. They may be renumbered, but may be all that tells two rows apart.
 std::vector<int> named_row_indices(const Source& source, const std::vector<int>& keys) {
   std::vector<int> columns;
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
@@ -66,8 +65,8 @@ std::vector<int> named_row_indices(const Source& source, const std::vector<int>&
   return columns;
 }
 
-/// Whether equal rows are copies of one example. Columns of few values also agree by chance, in separate
-/// examples. Those repeat often, or many more rows agree in all but the label.
+/// Whether equal rows are duplicates of one example. Separate examples can be equal by chance if columns have
+/// few values. Such rows repeat often, or many more rows agree in all but the label.
 bool has_true_duplicates(const Source& source, const std::vector<int>& keys, const Digest& digest,
                          std::int64_t distinct) {
   constexpr std::int64_t kUsualCopies = 4;  // on average

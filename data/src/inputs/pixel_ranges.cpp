@@ -14,9 +14,9 @@ using data::PixelRange;
 using Pixels = ModelInput::Pixels;
 
 constexpr PixelRange kSignedPixels{-1, 1};
-/// Values that stay at or below this may as well be counts, or the 17 greys of a small data set.
+/// An array whose maximum is at most this may hold counts, or pictures with few grey levels.
 constexpr double kDimmestWhite = 32;
-/// Fewer pictures may all be brighter than mid-grey.
+/// With fewer pictures than this, all may be brighter than mid-grey by chance.
 constexpr std::int64_t kFewestWithDarkPixels = 8;
 constexpr std::int64_t kSmallestSide = 8;
 
@@ -60,7 +60,7 @@ bool contradicts(const ValueRange& values, std::int64_t rows, const ModelInput& 
   return own == kUnitPixels || own == kBytePixels;
 }
 
-/// None if bytes so small could be meant as they are, as those of a mask are.
+/// The pixel range of a uint8 array. Empty if its values are so small that it may be a mask.
 std::optional<PixelRange> range_of_bytes(const ValueRange& values, const ModelInput& input) {
   if (input.pixels == Pixels::known) return values.highest == 1 ? std::nullopt : std::optional(kBytePixels);
   if (values.highest > kDimmestWhite) return kBytePixels;

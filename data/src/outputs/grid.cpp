@@ -56,8 +56,8 @@ struct Metrics {
   std::int64_t advance() const { return (kGlyphWidth + 1) * dot; }
   std::int64_t line_height() const { return (kGlyphHeight + 2) * dot; }
 
-  std::int64_t dot;   ///< of the font
-  std::int64_t zoom;  ///< of an image
+  std::int64_t dot;   ///< pixels per dot of the font
+  std::int64_t zoom;  ///< the magnification of an image
   std::int64_t cell_height, cell_width;
   std::int64_t images;  ///< in a block
 };

@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-/// What spellings that differ only in their spaces, line ends and composition have in common.
+/// A key for matching captions that ignores differences in white space and Unicode composition.
 std::string key_of(std::string_view caption) {
   std::string key;
   for (const char c : normalized_text(caption)) {
@@ -57,7 +57,7 @@ class EmbeddingSource final : public SourceAdapter {
 
  private:
   SourcePtr vectors_;
-  std::vector<std::int64_t> places_;  ///< of each row's vector
+  std::vector<std::int64_t> places_;  ///< for each row, the index of its vector
 };
 
 }  // namespace

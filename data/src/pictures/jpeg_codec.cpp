@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// A progressive file has about ten. A made-up one with thousands would take hours.
+/// A progressive JPEG has about ten scans. A crafted file with thousands would take hours to decode.
 constexpr int kMostScans = 500;
 constexpr int kExifMarker = JPEG_APP0 + 1;
 
@@ -81,7 +81,7 @@ class JpegDecoder {
       JSAMPROW row = line_.data();
       jpeg_read_scanlines(&jpeg_, &row, 1);
       for (const JSAMPLE* at = row; at < row + line_.size(); at += channels) {
-        // Inks are stored as the light that they leave, after Adobe.
+        // Adobe stores CMYK inverted, so 255 means no ink.
         const int left_by_black = channels == 4 ? at[3] : 255;
         const auto level = [&](int channel) {
           return static_cast<std::uint16_t>(to_16_bit(at[channel]) * left_by_black / 255);

@@ -97,8 +97,7 @@ void add_classes(const fs::path& folder, const std::vector<std::string>& picture
   }
 }
 
-/// What could give a wrong result is refused only if the folder `is_read`, and not merely asked for its
-/// classes.
+/// `is_read` is false when only the class names are wanted, which skips the checks of splits and formats.
 FolderListing list_files(const fs::path& folder, const data::ImageFolderOptions& options, bool is_read) {
   std::set<std::string> files;
   find_files(folder, {}, true, files);

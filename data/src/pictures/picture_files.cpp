@@ -41,8 +41,7 @@ PictureSize size_of_first(const std::vector<std::filesystem::path>& paths) {
   return {1, 1};
 }
 
-/// On one thread for every 16 pictures, up to 8 and to the CPUs that this process may use. The error thrown
-/// is that of the first picture that has one.
+/// Runs `work` on one thread per 16 pictures, up to 8 and to the usable CPUs. Rethrows the earliest error.
 void for_each_picture(std::size_t count, const std::function<void(std::size_t)>& work) {
   cpu_set_t cpus;
   const int usable = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;

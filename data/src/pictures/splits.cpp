@@ -77,8 +77,8 @@ std::map<fs::path, Names> folders_of(const std::vector<std::string>& pictures) {
   return tree;
 }
 
-/// A class that is named for a split, or nothing. A train among other things is a vehicle, unless it holds
-/// folders.
+/// Finds a class folder named like a split. "train" among other classes is the vehicle, unless it has
+/// subfolders.
 std::string class_named_like_split(const std::map<fs::path, Names>& tree) {
   const Names& classes = tree.at({});
   for (const std::string& name : classes) {

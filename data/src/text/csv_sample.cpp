@@ -31,8 +31,8 @@ std::pair<TextPlace, std::optional<char>> read_preamble(TextFile& file, std::int
   return {lines.place(), declared};
 }
 
-/// The commonest width above 1, and of those the first to appear. One such row among others is chance, unless
-/// it is the first or has the `expected` width.
+/// The most common row width above 1; the first wins a tie. A width that occurs once counts only in the first
+/// row, or if it is `expected`.
 std::size_t usual_width(const std::vector<OwnedRecord>& rows, std::size_t expected) {
   std::map<std::size_t, int> counts;
   for (const OwnedRecord& row : rows) ++counts[row.cells.size()];

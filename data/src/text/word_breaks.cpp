@@ -18,7 +18,7 @@ void check(UErrorCode status) {
   if (U_FAILURE(status) != 0) fail("cannot split Unicode text: ", u_errorName(status));
 }
 
-/// Of the root locale, so that the machine's has no say.
+/// Uses ICU's root locale, so that every machine splits words alike.
 icu::BreakIterator& word_breaks() {
   thread_local const std::unique_ptr<icu::BreakIterator> kBreaks = [] {
     UErrorCode status = U_ZERO_ERROR;

@@ -10,7 +10,7 @@
 namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
-/// These choose how Keras computes, or how it makes weights that the file already has.
+/// Arguments that only affect how Keras computes, or how it initializes weights that the file already has.
 constexpr std::array kIgnored = {"name", "seed", "unroll", "implementation", "fused", "synchronized",
                                  "autocast", "flash_attention", "batch_input_shape", "input_shape",
                                  "input_dim", "input_length", "query_shape", "key_shape", "value_shape",
@@ -30,7 +30,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNeutral 
      {"groups", "1"},
      {"attention_axes", "1"}}};
 
-/// These do nothing outside training.
+/// Augmentation layers, which do nothing outside training.
 constexpr std::array kAugmentations = {"RandomBrightness", "RandomContrast",    "RandomFlip",
                                        "RandomRotation",   "RandomTranslation", "RandomZoom"};
 
@@ -87,7 +87,7 @@ class ArgumentTranslator {
     return std::ranges::count(variant_.fields, key, &schema::Field::name) > 0;
   }
 
-  /// Python's None mostly means our default, but not for these.
+  /// Handles the arguments for which None does not mean Lockstep's default.
   void translate_none(const std::string& key) {
     if (key == "merge_mode") set(key, "none");
     if (key.ends_with("activation") && takes(key)) set(key, "linear");

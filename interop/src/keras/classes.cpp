@@ -9,7 +9,7 @@
 namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
-/// A class of Keras, and keys that its config has in every release. One that has renamed a key is listed
+/// A Keras class and the config keys that it has in every release. A class that renamed a key is listed
 /// twice.
 struct Class {
   std::string_view name, keys;

@@ -17,8 +17,7 @@ static_assert(std::is_same_v<hid_t, std::int64_t>);
 constexpr std::int64_t kLongestAttribute = std::int64_t{1} << 28;
 constexpr double kBestCompression = 1100;  // of deflate
 
-/// The library is not thread-safe, prints its errors and loads plug-ins. While this lives, it does none of
-/// that.
+/// Locks libhdf5, which is not thread-safe, and turns off its error printing and plug-ins.
 class LibraryGuard {
  public:
   LibraryGuard() : lock_(mutex()) {

@@ -11,7 +11,7 @@ namespace lockstep {
 namespace detail::inline libinterop {
 namespace {
 
-/// While it lives, the new variables of a trace start from a preset.
+/// Makes the new variables of a trace start from a preset, for the guard's lifetime.
 class PresetGuard {
  public:
   PresetGuard(const Scope& scope, Trace::Preset preset) : trace_(Trace::of(scope)) {

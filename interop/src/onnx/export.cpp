@@ -18,7 +18,7 @@ namespace {
 
 using NamedValues = std::map<std::string, Value>;
 
-/// Runtimes move bytes and truth values about, but have few kernels that compute with them.
+/// Computes a bool or uint8 op in int32, since ONNX runtimes have few kernels for those types.
 Tensors on_wider_integers(const Node& node) {
   const std::string_view name = node.op->name();
   const std::optional<Primitive> primitive = node.op->primitive();
@@ -33,7 +33,7 @@ Tensors on_wider_integers(const Node& node) {
   return {cast(detail::apply(node.op, inputs).front(), node.types[0].dtype)};
 }
 
-/// The node in other ops of ours, if that is how it is exported.
+/// Rewrites a node as simpler ops for export. Empty if it needs no rewriting.
 Tensors decomposed(const Node& node) {
   if (node.op->name() == "moments") {
     const Reduction& op = *node.op_as<Reduction>();

@@ -10,7 +10,7 @@ namespace {
 using detail::intersect_masks;
 using detail::reject;
 
-constexpr double kMaskedScore = -1e9;  // a score that no softmax notices
+constexpr double kMaskedScore = -1e9;  // the softmax gives this score a weight of 0
 
 AttentionInputs checked(const Scope& scope, AttentionInputs inputs) {
   if (!inputs.key) inputs.key = inputs.value;

@@ -8,8 +8,8 @@ namespace {
 /// The weight of a new batch in the moving statistics.
 Tensor moving_average_rate(const Scope& scope, const BatchNormOptions& options) {
   if (!options.warm_up_momentum) return constant(1 - options.momentum, scope.float_type());
-  // The average then spans a two-hundredth of the run. Over a ninth, the weights move on too far: on
-  // Fashion-MNIST that costs about 0.01 of accuracy.
+  // The average spans 1/200 of the steps so far. A span of 1/9 lags behind the weights, and costs about 0.01
+  // of accuracy on Fashion-MNIST.
   constexpr double kSpans = 200;
   return maximum(kSpans / (kSpans + cast(scope.step(), scope.float_type())), 1 - options.momentum);
 }
@@ -26,7 +26,7 @@ Moments batch_moments(const Tensor& x, const Tensor& mask) {
   return {reshape(kept.mean, {-1}), reshape(kept.variance, {-1})};
 }
 
-/// For each example, those of its virtual batch.
+/// The moments of each example's virtual batch.
 Moments ghost_moments(const Tensor& x, const BatchNormOptions& options) {
   return detail::pooled(
       detail::masked_moments(x, detail::axes_but(x, {0, x.rank() - 1})), [&](const Tensor& rows) {

@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kEpsilon = 1e-7;  // Keras's, where it guards a division
 
-/// Each example's, with the channels pooled in groups.
+/// The moments of each group of channels in each example.
 Moments group_moments(const Tensor& x, std::int64_t axis, std::int64_t groups, const Tensor& mask) {
   Moments own = detail::masked_moments(x, detail::axes_but(x, {0, axis}), mask);
   const std::int64_t channels = x.dim(axis).size();

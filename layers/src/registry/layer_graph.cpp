@@ -36,7 +36,7 @@ schema::Fields common_fields() {
           .affects(schema::Effect::training)};
 }
 
-/// The layers that hold others, given the schema of those.
+/// The schemas of the layers that contain other layers. `inner` is the schema of a contained layer.
 std::vector<schema::Variant> composite_variants(const Schema& inner) {
   return {{"model",
            {schema::required("layers", schema::list(inner).sized(1), "Its layers."),
@@ -165,7 +165,7 @@ class ModelBuilder {
   }
 
  private:
-  /// Such a layer also ignores a mask that is given for its query.
+  /// Whether the layer removes its inputs' masks. It then also ignores an explicit mask for its query.
   bool consumes_masks(const Setting& layer) const {
     return dialect_.attention_consumes_masks && layer["type"].text() == "multi_head_attention";
   }

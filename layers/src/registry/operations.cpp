@@ -20,7 +20,7 @@ struct Operands {
 
   const Tensor& as_given(std::size_t index = 0) const { return call.inputs[index].tensor; }
   Tensor operator[](std::size_t index) const { return cast(as_given(index), call.scope.float_type()); }
-  /// The same, but whole numbers stay exact if all operands are such: ids may be too large for a float.
+  /// An operand as int64 if all operands are integers, else as a float. Ids may be too large for a float.
   Tensor exact(std::size_t index) const {
     const auto is_integer = [](const Masked& x) {
       return !is_floating(x.tensor.dtype()) || fixed_value(x.tensor) == std::round(fixed_value(x.tensor));
@@ -40,7 +40,7 @@ struct Operands {
 
 Tensor negation(const Tensor& truth) { return equal(truth, 0); }
 
-/// False for NaN.
+/// a <= b, which is false for NaN.
 Tensor is_at_most(const Tensor& a, const Tensor& b) { return select(less(a, b), 1, equal(a, b)); }
 
 Tensor is_whole(const Tensor& x) { return equal(cast(cast(x, DType::int64), x.dtype()), x); }

@@ -29,7 +29,7 @@ constexpr const char* kPartial = ".partial";
 constexpr std::string_view kRemoved = ".removed";
 constexpr std::string_view kPrefix = "step-";
 
-/// Newest first.
+/// The checkpoint folders by step, newest first.
 std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path& checkpoints) {
   std::map<std::int64_t, fs::path, std::greater<>> folders;
   std::error_code error;
@@ -46,7 +46,7 @@ std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path&
   return folders;
 }
 
-/// A missing file is damage. Any other failure may pass, and must not get a whole checkpoint replaced.
+/// Only a missing file is damage. Other errors may be transient, and must not get a good checkpoint replaced.
 std::ifstream open_part(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   if (stream) return stream;
@@ -93,8 +93,7 @@ fs::path rename_to_free(const fs::path& folder, std::string_view stem) {
   }
 }
 
-/// Takes the name away, so that a kill never leaves half a checkpoint under it. delete_discarded() does the
-/// rest.
+/// Renames a folder for delete_discarded(), so that a kill never leaves half a checkpoint under a valid name.
 fs::path discard(const fs::path& folder) { return rename_to_free(folder, kRemoved); }
 
 /// Gives a new checkpoint the permissions of the one that it replaces.
@@ -108,7 +107,7 @@ void copy_permissions(const fs::path& old, const fs::path& folder) {
   }
 }
 
-/// NFS keeps a folder while another process reads from it, so what stays is left to the next sweep.
+/// NFS keeps a folder while another process reads from it. The next call removes what is left.
 void delete_discarded(const fs::path& checkpoints) {
   for (const fs::directory_entry& entry : fs::directory_iterator(checkpoints)) {
     if (std::error_code ignored; entry.path().filename().string().starts_with(kRemoved))

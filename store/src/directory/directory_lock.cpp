@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 constexpr auto kPause = 20ms;
 constexpr int kMostPauses = 50;
 
-/// The signature only serves messages, so it may fail.
+/// Writes the holder's name into the lock file. Errors are ignored, since only messages use the name.
 void write_holder(int descriptor, const std::string& text) {
   if (text.empty() && lseek(descriptor, 0, SEEK_END) == 0) return;
   std::ignore = ftruncate(descriptor, 0);
@@ -78,8 +78,8 @@ std::optional<std::string> DirectoryLock::refusal(const fs::path& folder) {
   }
 }
 
-// NFS shares a lock among hosts only if it is on a file that is open for writing. A holder who has not signed
-// may only be writing the status, and is worth a short wait.
+// NFS shares a lock among hosts only if the file is open for writing. A holder that has not written its name
+// may only be writing the status, so it gets a short wait.
 void DirectoryLock::take(int flags) {
   descriptor_ = open((folder_ / kLockFile).c_str(), O_RDWR | O_CLOEXEC | flags, 0666);
   if (descriptor_ < 0) return;

@@ -37,7 +37,6 @@ struct Process {
   std::string state, start_time;
 };
 
-/// Empty if /proc does not show it.
 std::optional<Process> find_process(int id) {
   const std::string line = first_line(cat("/proc/", id, "/stat"));
   std::istringstream after_name(line.substr(line.rfind(')') + 1));
@@ -46,7 +45,7 @@ std::optional<Process> find_process(int id) {
   return Process{fields[0], fields[19]};
 }
 
-/// Equal where process ids mean the same. A host's name is not enough, since containers may share it.
+/// Identifies the PID namespace. The host name is not enough, since containers may share it.
 std::string process_namespace() {
   std::error_code ignored;
   return cat(first_line("/proc/sys/kernel/random/boot_id"), '/',
@@ -70,7 +69,7 @@ struct Holder {
     std::istringstream(text) >> format >> host >> process >> id_namespace >> start_time >> folder;
   }
 
-  /// For a process of this namespace. /proc may hide those of other users.
+  /// Valid only for a holder in this PID namespace. /proc may hide the processes of other users.
   bool is_alive() const {
     const std::optional<Process> found = find_process(process);
     if (!found) return kill(process, 0) != 0 && errno == EPERM;

@@ -30,7 +30,7 @@ std::string start_of(const fs::path& file) {
   return start;
 }
 
-/// False for metrics.jsonl, which other tools' logs resemble too closely.
+/// Whether a file starts as Lockstep writes it. False for metrics.jsonl, which other tools' logs resemble.
 bool has_lockstep_header(const fs::path& file) {
   static const std::map<std::string, std::regex> beginnings = {
       {"job.yaml", std::regex("^# The job that Lockstep last ran")},
@@ -47,7 +47,7 @@ bool has_lockstep_header(const fs::path& file) {
          std::regex_search(start_of(file), beginning->second);
 }
 
-/// A shell or scheduler makes these before the job starts: train.log, slurm-7.out, job.o7, stderr.txt.
+/// Whether `file` is a log that a shell or scheduler may create first: train.log, slurm-7.out, job.o7.
 bool is_log(const fs::path& file) {
   static const std::regex name(
       R"(.*\.(log|out|err|[oe]\d+)(\.\d+)?|(.*[-_.])?(logs?|(std)?(out|err)|output|errors?)([-_\d][^.]*)?(\.txt)?)",

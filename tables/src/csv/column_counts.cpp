@@ -34,7 +34,8 @@ void count(ColumnCounts::Reading& reading, double number, std::string_view sign,
   reading.signs.emplace_back(sign, Example()).second.keep_first(cell, line);
 }
 
-/// A few small numbers may add up to the next by chance. The sum may be of numbers that are shown rounded.
+/// Whether the last number is the sum of the others. It allows for rounding, and needs enough terms to rule
+/// out chance.
 bool last_is_sum(const ColumnCounts::Reading& reading) {
   constexpr std::int64_t kFewestTerms = 6;
   constexpr double kRounding = 1e-3;

@@ -27,7 +27,7 @@ bool is_one_text(const Record& row) {
          !could_be_number(row.cells.front());
 }
 
-/// A row that was cut short must not pass for a remark.
+/// Whether a row is a footnote. A truncated data row must not pass for one.
 bool is_footnote(const OwnedRecord& row, const Layout& layout, const MissingWords& missing) {
   const std::string& first = row.cells.front();
   const bool full_width = row.cells.size() == layout.width;
@@ -45,7 +45,7 @@ bool is_unlike_data(const OwnedRecord& total, const Layout& layout) {
          (only_sums && total.filled() < std::ssize(layout.names));
 }
 
-/// For a row that names a total and has data below it.
+/// Rejects a row that looks like a subtotal and has data below it.
 void require_no_subtotal(const TextFile& file, const OwnedRecord& total, const Layout& layout) {
   if (total.cells.size() != layout.width || !is_unlike_data(total, layout)) return;
   reject_line(file, total.place.line,

@@ -118,7 +118,7 @@ class LayoutFinder {
                                [&](const std::string& word) { return !missing_.among_numbers(word); });
   }
 
-  /// A unit is not among the values of its column, as a word for a category or for "unknown" is.
+  /// Whether a row holds units. Unlike a category or "unknown", a unit does not recur in its column.
   bool holds_units(std::size_t index) const {
     const OwnedRecord& row = rows_[index];
     if (row.cells.size() != sample_.width || sample_.width == 1 || row.cells == layout_.header) return false;

@@ -45,7 +45,7 @@ std::string training_sign_conflict(const ColumnProfile& profile, std::string_vie
   return "";
 }
 
-/// Another reading of a source, and of its held-out rows.
+/// Base of the adapters that parse a source differently. whole() applies the same parsing to all rows.
 class RereadSource : public SourceAdapter, public PartSource {
  public:
   RereadSource(SourcePtr inner, SourcePtr whole)

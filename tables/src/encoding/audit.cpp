@@ -11,8 +11,8 @@ namespace {
 using Kind = EncodingRule::Kind;
 
 constexpr double kSignificanceLevel = 1e-4;
-// The shares of unknown values that new rows may have even if training had none. Three rows of unknown
-// categories are then no chance, nor are twenty of unknown words.
+// The shares of unknown values that new rows may have even if training had none. With these, 3 rows of
+// unknown categories are significant, and so are 20 rows of unknown words.
 constexpr double kUsualUnknown = 0.04, kUsualUnknownWords = 0.6;
 
 std::string share_text(std::int64_t part, std::int64_t all) {

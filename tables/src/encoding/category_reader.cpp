@@ -12,7 +12,7 @@ using Kind = EncodingRule::Kind;
 constexpr std::size_t kMostCrossed = 100'000;  // per row
 constexpr double kLargestWeight = 1e30;
 
-/// All but one bit of the hash if there is no count of buckets.
+/// The hash bucket, or 63 bits of the hash if `buckets` is 0.
 std::int64_t bucket_of(std::uint64_t hash, std::int64_t buckets) {
   return static_cast<std::int64_t>(buckets == 0 ? hash >> 1U : hash % buckets);
 }

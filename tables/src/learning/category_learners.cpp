@@ -43,7 +43,7 @@ class VocabularyLearner final : public Learner {
     if (rule_.max_size > 0 && std::ssize(ranked) > rule_.max_size) ranked.resize(rule_.max_size);
     std::vector<std::string> names;
     names.reserve(ranked.size());
-    // A row stands for a new one if its value would have been learned without it.
+    // Leave-one-out estimate: a value counts as known if it would have been learned without its own row.
     std::int64_t known = 0;
     for (const auto& [rarity, name] : ranked) {
       names.emplace_back(name);

@@ -17,8 +17,8 @@
 namespace lockstep::detail::inline libtables {
 namespace {
 
-/// Years that run on from 68 to 69, as those of births do, are not a century apart there. Their hundred
-/// years start amid the longest stretch that none of them has. `years` are from kUsualFirstYear.
+/// The start of the 100 years that two-digit years map to. If the years run on from 68 to 69, as birth years
+/// do, the start moves to the middle of their longest gap. `years` count from kUsualFirstYear.
 int first_year_of(const std::set<int>& years) {
   constexpr int kNear = 5;
   if (years.empty() || *years.begin() + 100 - *years.rbegin() > kNear) return kUsualFirstYear;

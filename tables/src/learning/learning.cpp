@@ -20,7 +20,7 @@ void run(const Learners& learners, const data::Source& source) {
   for (const std::unique_ptr<Learner>& learner : learners) learner->finish();
 }
 
-/// What makes every row readable comes from held-out rows too: the classes, the width, and the notation.
+/// Classes, width and notation are learned from held-out rows too, so that every row can be encoded.
 void add_learners_of_all_rows(const Table& table, ColumnEncoding& encoding, Learners& learners) {
   const EncodingRule& rule = encoding.rule;
   const bool has_classes = rule.kind == Kind::class_id || rule.kind == Kind::class_flags;

@@ -15,8 +15,8 @@ double coarse_bound(double distance) {
   return distance < 2 ? (std::floor(4 * distance) + 1) / 4 : std::ldexp(2.0, std::ilogb(distance));
 }
 
-/// Statistics whose mean, deviation and range only hint at any row. The exact mean and deviation would give
-/// away the one value that differs from all others. The range still holds every row.
+/// Rounds the statistics for privacy. The exact mean and deviation would reveal a single value that differs
+/// from all others. The rounded range still contains every row.
 Statistics rounded(Statistics exact) {
   const double deviation = exact.deviation();
   if (!(deviation > 0 && std::isfinite(deviation))) return exact;

@@ -124,7 +124,7 @@ struct CategoryList::Index {
 
   std::vector<std::string> names;
   Ids values;
-  Ids spellings;  ///< of the names that are not written as their value is
+  Ids spellings;  ///< the ids of the names that differ from their canonical form
   mutable std::once_flag folded;
   mutable Ids cases;
 };
