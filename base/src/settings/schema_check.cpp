@@ -1,4 +1,3 @@
-// Checking settings against a schema.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>

@@ -1,4 +1,3 @@
-// The command line's key=value.
 #include <algorithm>
 #include <charconv>
 #include <optional>

@@ -69,8 +69,7 @@ RowUses by_position(const RowHistory& before, std::size_t count) {
   return uses;
 }
 
-/// Matches rows by key. Duplicates may have been in both splits, so the same number of them is held out
-/// again.
+/// Matches rows by key. Of duplicates that were in both splits, the same number is held out again.
 RowUses by_key(const RowHistory& before, const Keys& keys) {
   struct Copies {
     std::int32_t held = 0;

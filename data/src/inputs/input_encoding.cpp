@@ -1,4 +1,3 @@
-// The encodings of arrays and of words.
 #include "lockstep/detail/input_encoding.h"
 
 #include <nlohmann/json.hpp>

@@ -77,8 +77,7 @@ std::map<fs::path, Names> folders_of(const std::vector<std::string>& pictures) {
   return tree;
 }
 
-/// Finds a class folder named like a split. "train" among other classes is the vehicle, unless it has
-/// subfolders.
+/// Finds a class named like a split. "train" among other classes is a vehicle, unless it has subfolders.
 std::string class_named_like_split(const std::map<fs::path, Names>& tree) {
   const Names& classes = tree.at({});
   for (const std::string& name : classes) {

@@ -1,4 +1,3 @@
-// Appending to an ONNX graph.
 #pragma once
 
 #include <map>

@@ -24,8 +24,7 @@ struct VarianceScalingOptions {
   Fan mode = Fan::in;
   Distribution distribution = Distribution::truncated_normal;
 };
-/// Draws values of variance scale / fan. The last two axes are inputs and outputs, and any others the
-/// kernel's window.
+/// Draws values of variance scale / fan. A kernel's shape is [window..., inputs, outputs].
 Initializer variance_scaling(const VarianceScalingOptions& options = {});
 
 Initializer glorot_uniform();

@@ -1,7 +1,6 @@
 // Layers, with the arguments, defaults and weight shapes of Keras 3. A layer that takes a scope creates a
-// child scope, called `name` or else `dense`, `dense_1`, ... in order of call. Inputs have the batch axis
-// first and channels last, and are cast to the scope's float type. A mask is bool [batch, time], false on
-// padding.
+// child scope, called `name` or else `dense`, `dense_1`, ... in order of call. Inputs are [batch, ...,
+// channels], and are cast to the scope's float type. A mask is bool [batch, time], false on padding.
 #pragma once
 
 #include "lockstep/layers/attention.h"

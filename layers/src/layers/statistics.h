@@ -1,4 +1,3 @@
-// What the normalisation layers share.
 #pragma once
 
 #include "layers/layer.h"
@@ -8,8 +7,7 @@ namespace lockstep::detail::inline liblayers {
 /// `x` in the float type, unless it has a 16-bit type that computes in that one.
 Tensor normalization_input(const Scope& scope, const Tensor& x);
 
-/// Mean and variance over `axes`, keeping those axes and skipping masked elements. `mask` and `axes` may be
-/// empty.
+/// Mean and variance of the unmasked elements, keeping the reduced axes. `mask` and `axes` may be empty.
 Moments masked_moments(const Tensor& x, const Axes& axes, const Tensor& mask = {});
 
 /// The moments of the union of samples of one size, where `average` is the mean over the samples.

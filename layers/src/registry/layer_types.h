@@ -72,8 +72,6 @@ LayerTypes reshaping_layers();
 /// The layer types of all families.
 const LayerTypes& layer_types();
 
-// Parts of the schemas.
-
 using schema::one_or_more;
 using schema::positive;
 /// One size for all `axes`, or a list of one for each.

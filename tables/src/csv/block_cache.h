@@ -8,8 +8,7 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// A thread-safe LRU cache of a table's blocks. It holds one shuffle buffer, so an epoch reads each block
-/// once.
+/// A thread-safe LRU cache of blocks. It holds one shuffle buffer, so an epoch reads each block once.
 class BlockCache {
  public:
   explicit BlockCache(CsvTable& table);

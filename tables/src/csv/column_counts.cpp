@@ -34,8 +34,7 @@ void count(ColumnCounts::Reading& reading, double number, std::string_view sign,
   reading.signs.emplace_back(sign, Example()).second.keep_first(cell, line);
 }
 
-/// Whether the last number is the sum of the others. It allows for rounding, and needs enough terms to rule
-/// out chance.
+/// Whether the last number is the rounded sum of the others, with enough terms to rule out chance.
 bool last_is_sum(const ColumnCounts::Reading& reading) {
   constexpr std::int64_t kFewestTerms = 6;
   constexpr double kRounding = 1e-3;

@@ -39,8 +39,7 @@ std::size_t with_record(std::size_t checksum, const Record& record) {
   return checksum * 31 + (record.is_blank() ? 0 : std::hash<std::string_view>()(record.raw));
 }
 
-/// Rejects a file that may be UTF-8, when its encoding was stated for the training data or for a whole
-/// pattern.
+/// Rejects a file that may be UTF-8, if its encoding was stated for the training data or a whole pattern.
 void require_unambiguous_encoding(const TextFile& file, bool is_inherited) {
   const std::optional<std::int64_t> line = first_ambiguous_line(file);
   if (!line) return;

@@ -1,4 +1,3 @@
-// The text of one cell.
 #pragma once
 
 #include <string>

@@ -28,8 +28,7 @@ Holdout split_rows(const Dataset& dataset, const HeldRows& held);
 /// The full source from which split_rows() took `source`, or `source` itself.
 const data::Source& whole_of(const data::Source& source);
 
-/// Checksums of the rows that a model has seen. A later run uses them to keep trained rows out of the
-/// holdout.
+/// Checksums of the rows that a model has seen, which keep trained rows out of a later run's holdout.
 struct RowHistory {
   /// Data with more rows has no `keys`, only column checksums.
   static constexpr std::int64_t kMostKeys = 1 << 22;

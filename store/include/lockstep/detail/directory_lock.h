@@ -13,8 +13,7 @@ namespace lockstep::detail::inline libstore {
 /// uses both flock and a Lease, since a file system may lack flock, or grant it on each host separately.
 class DirectoryLock {
  public:
-  /// Rejects a folder that is locked or holds the user's files. Takes the flock if a lock file exists, and
-  /// creates nothing.
+  /// Rejects a locked folder, or one of the user's. Takes the flock if its file exists, and creates nothing.
   explicit DirectoryLock(std::filesystem::path folder);
   /// Makes the directory if need be, and takes the whole lock. Call it before writing there.
   void secure();

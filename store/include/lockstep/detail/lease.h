@@ -6,9 +6,8 @@
 
 namespace lockstep::detail::inline libstore {
 
-/// A lock file that names its holder, for file systems without flock. The holder touches it every second. The
-/// lease expires when the holder's process ends, or, seen from another host, after 20 seconds without a
-/// touch.
+/// A lock file that names its holder, who touches it every second. It works without flock. The lease expires
+/// when the holder's process ends, or, seen from another host, after 20 seconds without a touch.
 class Lease {
  public:
   /// Rejects a folder whose lease is held.

@@ -1,5 +1,4 @@
-// Tells Lockstep's own files, which may be replaced, from the user's. Only one process may call these
-// functions.
+// Tells Lockstep's own files, which may be replaced, from the user's. Only one process may do this.
 #pragma once
 
 #include <array>

@@ -14,8 +14,7 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// The requested encoding of one input. The values of Kind and Form are stored, so add new ones only at the
-/// end.
+/// The requested encoding of one input. Kind and Form are stored as numbers, so only append to them.
 struct EncodingRule {
   enum class Kind : std::uint8_t {
     // Features that are numbers
