@@ -34,7 +34,7 @@ Tensor LearningRate::operator()(const Tensor& step) const {
 namespace schedules {
 namespace {
 
-/// Of a number that is not negative.
+/// floor(x), for x >= 0.
 Tensor whole_part(const Tensor& x) { return cast(cast(x, DType::int64), x.dtype()); }
 
 /// Checks what all decays take, and returns decay_steps.
@@ -47,13 +47,13 @@ double length_of(std::string_view schedule, const auto& options) {
 
 using End = LearningRate::End;
 
-/// Of a schedule whose rate stays above 0 if `argument` is.
+/// The end of a schedule, with the advice to set `argument` above 0.
 End end_at(std::int64_t steps, const char* argument) {
   return {steps,
           [argument](std::int64_t /*further_steps*/) { return detail::cat("set ", argument, " above 0"); }};
 }
 
-/// Of a decay that takes `decay_steps` from step `start`, and that ends above 0 if `argument` is.
+/// The end of a decay from step `start`, with the advice to lengthen it or to set `argument` above 0.
 End end_of_decay(std::int64_t start, std::int64_t decay_steps, const char* argument) {
   return {start + decay_steps, [=](std::int64_t further_steps) {
             return detail::cat("set its decay_steps to ", decay_steps + further_steps, " or its ", argument,
@@ -86,6 +86,17 @@ std::optional<End> end_of(const CosineDecayOptions& options) {
     return end_at(0, "its initial_learning_rate");
   if (options.alpha > 0) return std::nullopt;
   return end_of_decay(options.warmup_steps, options.decay_steps, "alpha");
+}
+
+/// `rate_after` takes the number of decay periods that have passed.
+LearningRate periodic_decay(std::string_view name, const DecayOptions& options,
+                            const LearningRate::Schedule& rate_after) {
+  const double length = length_of(name, options);
+  require_positive(name, "a decay_rate", options.decay_rate);
+  const auto schedule = [=](const Tensor& step) {
+    return rate_after(options.staircase ? whole_part(step / length) : step / length);
+  };
+  return LearningRate(schedule, end_of(options));
 }
 
 }  // namespace
@@ -125,25 +136,15 @@ LearningRate piecewise_constant_decay(const std::vector<std::int64_t>& boundarie
 }
 
 LearningRate exponential_decay(const DecayOptions& options) {
-  const double length = length_of("exponential_decay", options);
-  require_positive("exponential_decay", "a decay_rate", options.decay_rate);
-  return LearningRate(
-      [options, length](const Tensor& step) {
-        const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
-        return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
-      },
-      end_of(options));
+  return periodic_decay("exponential_decay", options, [options](const Tensor& periods) {
+    return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
+  });
 }
 
 LearningRate inverse_time_decay(const DecayOptions& options) {
-  const double length = length_of("inverse_time_decay", options);
-  require_positive("inverse_time_decay", "a decay_rate", options.decay_rate);
-  return LearningRate(
-      [options, length](const Tensor& step) {
-        const Tensor periods = options.staircase ? whole_part(step / length) : step / length;
-        return options.initial_learning_rate / (1 + periods * options.decay_rate);
-      },
-      end_of(options));
+  return periodic_decay("inverse_time_decay", options, [options](const Tensor& periods) {
+    return options.initial_learning_rate / (1 + periods * options.decay_rate);
+  });
 }
 
 LearningRate polynomial_decay(const PolynomialDecayOptions& options) {
@@ -164,20 +165,20 @@ LearningRate cosine_decay(const CosineDecayOptions& options) {
   constexpr const char* kName = "cosine_decay";
   const double length = length_of(kName, options);
   const double peak = options.warmup_target.value_or(options.initial_learning_rate);
-  const auto climb = static_cast<double>(options.warmup_steps);
+  const auto warmup_length = static_cast<double>(options.warmup_steps);
   require_not_negative(kName, "an alpha", options.alpha);
   require_not_negative(kName, "a warmup_target", peak);
-  require_not_negative(kName, "warmup_steps", climb);
-  // Keras ignores them in silence.
-  if (climb > 0 && !options.warmup_target) reject(kName, ": warmup_steps needs a warmup_target");
+  require_not_negative(kName, "warmup_steps", warmup_length);
+  // Keras silently ignores warmup_steps without a warmup_target.
+  if (warmup_length > 0 && !options.warmup_target) reject(kName, ": warmup_steps needs a warmup_target");
   return LearningRate(
-      [options, length, peak, climb](const Tensor& step) {
-        const Tensor done = minimum(maximum(step - climb, 0) / length, 1);
+      [options, length, peak, warmup_length](const Tensor& step) {
+        const Tensor done = minimum(maximum(step - warmup_length, 0) / length, 1);
         const Tensor fall = (1 + cos(done * std::numbers::pi)) / 2;
         Tensor decayed = peak * (options.alpha + (1 - options.alpha) * fall);
-        if (climb == 0) return decayed;
+        if (warmup_length == 0) return decayed;
         const double start = options.initial_learning_rate;
-        return select(less(step, climb), start + (peak - start) * step / climb, decayed);
+        return select(less(step, warmup_length), start + (peak - start) * step / warmup_length, decayed);
       },
       end_of(options));
 }

@@ -10,7 +10,7 @@ namespace detail::inline libcore {
 namespace {
 
 template <bool Pools>
-struct PeakRoutingOf final : OpOf<PeakRoutingOf<Pools>, MaxPoolOp> {
+struct MaxPoolOpOf final : OpOf<MaxPoolOpOf<Pools>, MaxPoolOp> {
   static constexpr std::string_view kName = Pools ? "max_pool2d" : "max_unpool2d";
   static void fields(auto& op, const auto& visit) { Window::fields(op.window, visit); }
   bool pools() const override { return Pools; }
@@ -18,7 +18,7 @@ struct PeakRoutingOf final : OpOf<PeakRoutingOf<Pools>, MaxPoolOp> {
 
 template <bool Pools>
 Tensor route(const Window& window, const Tensor& images, const Tensor& values) {
-  PeakRoutingOf<Pools> op;
+  MaxPoolOpOf<Pools> op;
   op.window = window;
   return apply_one(std::move(op), {images, values});
 }
@@ -38,7 +38,7 @@ Tensor cell_shares(const Window& window, int axis, DType dtype) {
 
 }  // namespace
 
-void register_pooling(OpRegistry& registry) { registry.add<PeakRoutingOf<true>, PeakRoutingOf<false>>(); }
+void register_pooling(OpRegistry& registry) { registry.add<MaxPoolOpOf<true>, MaxPoolOpOf<false>>(); }
 
 Types MaxPoolOp::infer(const Types& inputs) const {
   require_floating(inputs[0]);

@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-/// What spellings that differ only in their spaces, line ends and composition have in common.
+/// A key for matching captions that ignores differences in white space and Unicode composition.
 std::string key_of(std::string_view caption) {
   std::string key;
   for (const char c : normalized_text(caption)) {
@@ -39,8 +39,8 @@ class EmbeddingSource final : public SourceAdapter {
     for (std::int64_t row = 0; row < rows(); ++row) {
       const auto found = places.find(key_of(text(0, row)));
       if (found == places.end()) {
-        reject(locate(0, row), ": the caption ", shown(text(0, row)), " is not in ", captions_beside(file),
-               "; make the embeddings again");
+        reject(locate(0, row), ": the caption ", quoted_excerpt(text(0, row)), " is not in ",
+               captions_beside(file), "; make the embeddings again");
       }
       places_.push_back(found->second);
     }
@@ -57,12 +57,12 @@ class EmbeddingSource final : public SourceAdapter {
 
  private:
   SourcePtr vectors_;
-  std::vector<std::int64_t> places_;  ///< of each row's vector
+  std::vector<std::int64_t> places_;  ///< for each row, the index of its vector
 };
 
 }  // namespace
 
-SourcePtr embedded(SourcePtr captions, const std::filesystem::path& file) {
+SourcePtr caption_embeddings(SourcePtr captions, const std::filesystem::path& file) {
   return std::make_shared<EmbeddingSource>(std::move(captions), file);
 }
 

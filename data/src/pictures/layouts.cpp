@@ -5,6 +5,7 @@
 #include <iterator>
 #include <set>
 
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/pictures.h"
 #include "pictures/splits.h"
@@ -24,7 +25,7 @@ constexpr int kDeepestFolder = 16;
 
 bool has_extension(const fs::path& name, std::span<const std::string_view> extensions) {
   std::string extension = name.extension();
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (char& c : extension) c = ascii_lower(c);
   return std::ranges::count(extensions, extension) > 0;
 }
 
@@ -96,8 +97,7 @@ void add_classes(const fs::path& folder, const std::vector<std::string>& picture
   }
 }
 
-/// What could give a wrong result is refused only if the folder `is_read`, and not merely asked for its
-/// classes.
+/// `is_read` is false when only the class names are wanted, which skips the checks of splits and formats.
 FolderListing list_files(const fs::path& folder, const data::ImageFolderOptions& options, bool is_read) {
   std::set<std::string> files;
   find_files(folder, {}, true, files);

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libdata {
@@ -38,8 +39,8 @@ struct SplitName {
 SplitName split_name(std::string_view name) {
   std::string letters;
   for (const char c : name) {
-    if (c >= 'A' && c <= 'Z') letters += static_cast<char>(c - 'A' + 'a');
-    if ((c >= 'a' && c <= 'z') || static_cast<unsigned char>(c) >= 0x80) letters += c;
+    const char lower = ascii_lower(c);
+    if ((lower >= 'a' && lower <= 'z') || !is_ascii(c)) letters += lower;
   }
   SplitName found{.rest = letters};
   for (const auto& [word, split] : kSplitWords) {
@@ -76,9 +77,8 @@ std::map<fs::path, Names> folders_of(const std::vector<std::string>& pictures) {
   return tree;
 }
 
-/// A class that is named for a split, or nothing. A train among other things is a vehicle, unless it holds
-/// folders.
-std::string lone_split(const std::map<fs::path, Names>& tree) {
+/// Finds a class named like a split. "train" among other classes is a vehicle, unless it has subfolders.
+std::string class_named_like_split(const std::map<fs::path, Names>& tree) {
   const Names& classes = tree.at({});
   for (const std::string& name : classes) {
     const auto [split, rest] = split_name(name);
@@ -103,7 +103,7 @@ void require_one_split(const fs::path& folder, const std::vector<std::string>& p
            ", which look like the splits of a data set; give one of them, as in `path: ",
            folder / within / splits.front(), '`', otherwise);
   }
-  if (const std::string name = has_classes ? lone_split(tree) : ""; !name.empty()) {
+  if (const std::string name = has_classes ? class_named_like_split(tree) : ""; !name.empty()) {
     reject(folder, ": found the folder ", name, ", which looks like a split of a data set and not a class; ",
            "move it out, or give it alone, as in `path: ", folder / name, '`', otherwise);
   }

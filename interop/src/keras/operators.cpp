@@ -50,17 +50,17 @@ Setting constant_layer(const std::string& name, const Setting& value) {
   return Setting::map({{"type", Setting::scalar("constant")},
                        {"name", Setting::scalar(name)},
                        {"value", value.is_list() ? Setting::list(numbers) : numbers.front()},
-                       {"shape", list_of(shape)}});
+                       {"shape", Setting::list_of(shape)}});
 }
 
 class OperatorTranslator {
  public:
-  OperatorTranslator(const Call& call, Refusals& refusals)
-      : call_(call), function_(function_of(call.layer)), refusals_(refusals) {}
+  OperatorTranslator(const Call& call, Unsupported& unsupported)
+      : call_(call), function_(function_of(call.layer)), unsupported_(unsupported) {}
 
   std::vector<Setting> run() {
     if (!choose_layer()) {
-      refusals_.add(call_.layer, cat("the operator '", function_, "' is not supported"));
+      unsupported_.add(call_.layer, cat("the operator '", function_, "' is not supported"));
       return {};
     }
     const Setting config = call_.layer["config"];
@@ -73,7 +73,7 @@ class OperatorTranslator {
     }
     treat_masks_as_keras_does();
     settings_.set("name", Setting::scalar(call_.name));
-    settings_.set("inputs", list_of(operands_));
+    settings_.set("inputs", Setting::list_of(operands_));
     layers_.push_back(settings_);
     return std::move(layers_);
   }
@@ -102,7 +102,7 @@ class OperatorTranslator {
     const std::string dtype = text_or_empty(settings_["dtype"]);
     const bool copies = text_or_empty(call_.layer["config"]["function"]).ends_with("identity");
     if (settings_["type"].text() != "operation") {
-      settings_.set("mask", list_of({""}));
+      settings_.set("mask", Setting::list_of({""}));
     } else if (function_ == "cast" && !copies && (dtype.empty() || dtype == "float32")) {
       settings_ = Setting::map({{"type", Setting::scalar(dtype.empty() ? "identity" : "activation")}});
       if (!dtype.empty()) settings_.set("activation", Setting::scalar("linear"));
@@ -129,12 +129,12 @@ class OperatorTranslator {
     } else if (key == "shape" || key == "newshape") {
       std::vector<std::string> sizes;
       for (const Setting& size : flattened(value)) sizes.push_back(size ? size.text() : "-1");
-      settings_.set("shape", list_of(sizes));
+      settings_.set("shape", Setting::list_of(sizes));
     } else if (value &&
                std::ranges::count(fields_of(settings_["type"].text()), own_key, &schema::Field::name) > 0) {
       settings_.set(own_key, value);
     } else {
-      refusals_.add(call_.layer, shown(key, value));
+      unsupported_.add(call_.layer, argument_text(key, value));
     }
   }
 
@@ -146,12 +146,12 @@ class OperatorTranslator {
     std::vector<std::string> index;
     for (const Setting& part : value.is_list() ? value.items() : std::vector{value})
       index.push_back(index_part(part));
-    settings_.set("index", list_of(index));
+    settings_.set("index", Setting::list_of(index));
   }
 
   const Call& call_;
   std::string function_;
-  Refusals& refusals_;
+  Unsupported& unsupported_;
   Setting settings_ = Setting::map();
   std::vector<std::string> operands_;
   std::vector<Setting> layers_;
@@ -192,8 +192,8 @@ bool is_operator(const Setting& layer) {
   return kind != "InputLayer" && !is_model(layer) && !is_custom(layer) && !layer["config"]["trainable"];
 }
 
-std::vector<Setting> translate_operator(const Call& call, Refusals& refusals) {
-  return OperatorTranslator(call, refusals).run();
+std::vector<Setting> translate_operator(const Call& call, Unsupported& unsupported) {
+  return OperatorTranslator(call, unsupported).run();
 }
 
 }  // namespace lockstep::detail::inline libinterop::keras

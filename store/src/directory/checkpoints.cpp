@@ -28,7 +28,7 @@ constexpr const char* kPartial = ".partial";
 constexpr std::string_view kRemoved = ".removed";
 constexpr std::string_view kPrefix = "step-";
 
-/// Newest first.
+/// The checkpoint folders by step, newest first.
 std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path& checkpoints) {
   std::map<std::int64_t, fs::path, std::greater<>> folders;
   std::error_code error;
@@ -41,7 +41,7 @@ std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path&
   return folders;
 }
 
-/// A missing file is damage. Any other failure may pass, and must not get a whole checkpoint replaced.
+/// Only a missing file is damage. Other errors may be transient, and must not get a good checkpoint replaced.
 std::ifstream open_part(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   if (stream) return stream;
@@ -88,7 +88,7 @@ fs::path rename_to_free(const fs::path& folder, std::string_view stem) {
   }
 }
 
-/// Takes the name away, so that a kill never leaves half a checkpoint under it. sweep() does the rest.
+/// Renames a folder for delete_discarded(), so that a kill never leaves half a checkpoint under a valid name.
 fs::path discard(const fs::path& folder) { return rename_to_free(folder, kRemoved); }
 
 /// Gives a new checkpoint the permissions of the one that it replaces.
@@ -102,8 +102,8 @@ void copy_permissions(const fs::path& old, const fs::path& folder) {
   }
 }
 
-/// NFS keeps a folder while another process reads from it, so what stays is left to the next sweep.
-void sweep(const fs::path& checkpoints) {
+/// NFS keeps a folder while another process reads from it. The next call removes what is left.
+void delete_discarded(const fs::path& checkpoints) {
   for (const fs::directory_entry& entry : fs::directory_iterator(checkpoints)) {
     if (std::error_code ignored; entry.path().filename().string().starts_with(kRemoved))
       fs::remove_all(entry.path(), ignored);
@@ -121,7 +121,7 @@ void install(const fs::path& partial, const fs::path& folder) {
   }
   for (const fs::path& file : users_files_in(old)) fs::rename(file, folder / file.filename());
   if (old == partial) discard(partial);
-  sweep(folder.parent_path());
+  delete_discarded(folder.parent_path());
 }
 
 std::optional<EarlyStoppingState::Score> best_named_by(const fs::path& folder) {
@@ -147,7 +147,7 @@ void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t kee
         best.insert(kept->step);
     }
   }
-  sweep(checkpoints);
+  delete_discarded(checkpoints);
 }
 
 /// The end of a message about a checkpoint that cannot be served.

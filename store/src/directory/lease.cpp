@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr auto kHeartbeat = 1s, kTerm = 20s;
+constexpr auto kHeartbeat = 1s, kLeaseDuration = 20s;
 
 std::string first_line(const fs::path& file) {
   std::string line;
@@ -37,7 +37,6 @@ struct Process {
   std::string state, start_time;
 };
 
-/// Empty if /proc does not show it.
 std::optional<Process> find_process(int id) {
   const std::string line = first_line(cat("/proc/", id, "/stat"));
   std::istringstream after_name(line.substr(line.rfind(')') + 1));
@@ -46,7 +45,7 @@ std::optional<Process> find_process(int id) {
   return Process{fields[0], fields[19]};
 }
 
-/// Equal where process ids mean the same. A host's name is not enough, since containers may share it.
+/// Identifies the PID namespace. The host name is not enough, since containers may share it.
 std::string process_namespace() {
   std::error_code ignored;
   return cat(first_line("/proc/sys/kernel/random/boot_id"), '/',
@@ -70,7 +69,7 @@ struct Holder {
     std::istringstream(text) >> format >> host >> process >> id_namespace >> start_time >> folder;
   }
 
-  /// For a process of this namespace. /proc may hide those of other users.
+  /// Valid only for a holder in this PID namespace. /proc may hide the processes of other users.
   bool is_alive() const {
     const std::optional<Process> found = find_process(process);
     if (!found) return kill(process, 0) != 0 && errno == EPERM;
@@ -92,7 +91,7 @@ bool is_touched_again(const fs::path& folder) {
   if (!touched) return false;
   const bool has_clock = utimensat(AT_FDCWD, (folder / kLockFile).c_str(), nullptr, 0) == 0;
   const auto now = has_clock ? last_touch(folder / kLockFile).value_or(*touched) : *touched;
-  const auto lapse = std::chrono::steady_clock::now() + kTerm - (std::max(now, *touched) - *touched);
+  const auto lapse = std::chrono::steady_clock::now() + kLeaseDuration - (std::max(now, *touched) - *touched);
   while (std::chrono::steady_clock::now() < lapse) {
     std::this_thread::sleep_for(100ms);
     if (const auto latest = last_touch(folder / kLeaseFile); latest != touched) return latest.has_value();

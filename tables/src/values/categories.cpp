@@ -4,6 +4,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
@@ -81,9 +82,7 @@ std::string_view spelling(std::string_view text) {
 
 std::string case_key(std::string_view text) {
   std::string key(text);
-  for (char& c : key) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c | 0x20);
-  }
+  for (char& c : key) c = ascii_lower(c);
   // name_key() folds the letters of any script, but drops marks, so those are kept beside it.
   const std::size_t ascii = key.size();
   std::erase_if(key, [](unsigned char c) { return c > 127; });
@@ -120,7 +119,7 @@ struct CategoryList::Index {
 
   std::vector<std::string> names;
   Ids values;
-  Ids spellings;  ///< of the names that are not written as their value is
+  Ids spellings;  ///< the ids of the names that differ from their canonical form
   mutable std::once_flag folded;
   mutable Ids cases;
 };

@@ -1,4 +1,4 @@
-// What the cells of a column are, and so which decimal mark a file has.
+// Counts the kinds of cells in each column, to detect a file's decimal mark and a row of totals.
 #pragma once
 
 #include <cmath>
@@ -23,7 +23,7 @@ struct Example {
 };
 
 /// One column of one file, read with both decimal marks at once.
-struct Tally {
+struct ColumnCounts {
   struct Reading {
     std::int64_t numbers = 0;
     bool whole = true;
@@ -32,7 +32,7 @@ struct Tally {
     /// The first number of each SignExample::sign, in the file's order.
     std::vector<std::pair<std::string_view, Example>> signs;
 
-    // These tell a last row of totals.
+    // For detecting a last row of totals.
     std::int64_t nonzero = 0;
     double sum = 0, largest_before_last = 0, last = 0;
     std::int64_t last_line = 0;
@@ -42,23 +42,25 @@ struct Tally {
   const Reading& with(char decimal) const { return decimal == ',' ? with_comma : with_point; }
 
   std::int64_t missing = 0;
-  std::int64_t missing_by_word = 0;  ///< those of the missing cells that are not empty
+  std::int64_t missing_by_word = 0;  ///< missing cells that hold a word such as NA
   std::int64_t placeholders = 0;     ///< MissingWords::among_numbers
   std::int64_t values = 0;           ///< all the other cells
   Reading with_point, with_comma;
   Example placeholder;
-  Example two_numbers;                ///< such as 1,234
+  Example ambiguous_number;           ///< such as 1,234
   bool has_tens_or_hundreds = false;  ///< without a mark, such as 987
 };
 
 /// Whether the numbers at `line`, the last row, are mostly the sums of those above, whatever the row is
 /// called.
-bool ends_with_sums(std::span<const Tally> tallies, std::span<const char> marks, std::int64_t line);
+bool ends_with_sums(std::span<const ColumnCounts> column_counts, std::span<const char> marks,
+                    std::int64_t line);
 
 /// The decimal mark of each column. A column that could have either takes that of the others. Rejects a file
 /// that shows both, or that has a number such as 1,234 and shows neither, unless there is a `fallback` that
 /// suits its separator.
-std::vector<char> find_decimal_marks(const TextFile& file, char separator, std::span<const Tally> tallies,
+std::vector<char> find_decimal_marks(const TextFile& file, char separator,
+                                     std::span<const ColumnCounts> column_counts,
                                      std::span<const std::string> names, std::optional<char> fallback);
 
 }  // namespace lockstep::detail::inline libtables
