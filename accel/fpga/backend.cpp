@@ -16,16 +16,16 @@ namespace lockstep::detail::inline libaccel::fpga {
 namespace {
 
 /// The kernel's offsets within a tensor have 32 bits.
-constexpr std::int64_t kMostWords = std::numeric_limits<std::uint32_t>::max();
+constexpr std::int64_t kMaxWords = std::numeric_limits<std::uint32_t>::max();
 
 std::optional<Routine> routine_for(const Node& node) {
   const auto fits = [](const TensorType& type) {
-    return type.dtype == DType::float32 && element_count(dims_of(type.shape)) <= kMostWords;
+    return type.dtype == DType::float32 && element_count(dims_of(type.shape)) <= kMaxWords;
   };
   if (!std::ranges::all_of(node.types, fits) || !std::ranges::all_of(types_of(node.inputs), fits))
     return std::nullopt;
   std::optional<Routine> routine = product_routine(node);
-  if (routine && routine->scratch_words > kMostWords) return std::nullopt;
+  if (routine && routine->scratch_words > kMaxWords) return std::nullopt;
   return routine ? routine : vector_routine(node);
 }
 

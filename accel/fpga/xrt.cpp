@@ -15,7 +15,7 @@ constexpr int kListArgument = 0, kCountArgument = 1;
 constexpr int kToDevice = 0, kFromDevice = 1;  // xclBOSyncDirection
 constexpr int kCompleted = 4;                  // ert_cmd_state
 constexpr unsigned kTimeoutMinutes = 10;
-constexpr unsigned kMostBoards = 16;
+constexpr unsigned kMaxBoards = 16;
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
@@ -170,7 +170,7 @@ std::shared_ptr<Driver> open_board(std::optional<unsigned> index) {
   const std::scoped_lock lock(mutex);
 
   std::vector<std::string> refusals;
-  for (unsigned at = index.value_or(0); at == index || (!index && at < kMostBoards); ++at) {
+  for (unsigned at = index.value_or(0); at == index || (!index && at < kMaxBoards); ++at) {
     if (std::shared_ptr<Driver> driver = opened[at].lock()) return driver;
     Handle device(xrt().open_device(at), xrt().close_device);
     if (!device) break;

@@ -172,10 +172,10 @@ void write_file(const fs::path& path, std::string_view contents) {
 }
 
 fs::path real_path(const fs::path& path) {
-  constexpr int kMostLinks = 40;
+  constexpr int kMaxLinks = 40;
   fs::path real = fs::absolute(path);
   std::error_code error;
-  for (int links = 0; links < kMostLinks; ++links) {
+  for (int links = 0; links < kMaxLinks; ++links) {
     // weakly_canonical() leaves a link whose target is missing.
     if (fs::path resolved = fs::weakly_canonical(real, error); !error) real = std::move(resolved);
     if (!real.has_filename()) real = real.parent_path();

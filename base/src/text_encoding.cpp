@@ -49,11 +49,11 @@ TextDecoder::TextDecoder(std::string_view encoding) {
 void TextDecoder::Close::operator()(void* converter) const { iconv_close(static_cast<iconv_t>(converter)); }
 
 bool TextDecoder::decode(std::string& bytes, bool is_last, std::string& text) {
-  constexpr std::size_t kMostGrowth = 4;
+  constexpr std::size_t kMaxGrowth = 4;
   auto* const converter = static_cast<iconv_t>(converter_.get());
   const std::size_t start = text.size();
   std::size_t unread = bytes.size();
-  std::size_t room = (unread + 1) * kMostGrowth;
+  std::size_t room = (unread + 1) * kMaxGrowth;
   text.resize(start + room);
   char* from = bytes.data();
   char* to = text.data() + start;

@@ -20,8 +20,8 @@ namespace lockstep::detail::inline libdata {
 namespace {
 
 constexpr std::int64_t kRingBytes = 64 << 20;
-constexpr std::int64_t kFewestSlots = 2;  // one in use and one being read
-constexpr std::int64_t kMostSlots = 16;
+constexpr std::int64_t kMinSlots = 2;  // one in use and one being read
+constexpr std::int64_t kMaxSlots = 16;
 
 std::int64_t batch_size_of(const Dataset& dataset) {
   if (dataset.batch_size() == 0) reject("the dataset has no batch size: call batch() on it");
@@ -114,7 +114,7 @@ class BatchStream::Prefetcher {
   Prefetcher(BatchReader reader, std::int64_t batch_count)
       : reader_(std::move(reader)),
         batch_count_(batch_count),
-        ring_(std::clamp(kRingBytes / (reader_.batch_bytes() + 1), kFewestSlots, kMostSlots)),
+        ring_(std::clamp(kRingBytes / (reader_.batch_bytes() + 1), kMinSlots, kMaxSlots)),
         thread_([this] { fill_ring(); }) {}
 
   ~Prefetcher() {

@@ -110,7 +110,7 @@ int column_named(const Source& source, std::string_view name) {
 }
 
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names) {
-  return read_like(dataset, std::make_shared<RelabelledSource>(dataset.source(), names));
+  return with_batching_of(dataset, std::make_shared<RelabelledSource>(dataset.source(), names));
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -120,7 +120,7 @@ void require_finite(const Source& source, int column, Rows rows, const Array& va
          ", expected a finite number");
 }
 
-Dataset read_like(const Dataset& model, SourcePtr source) {
+Dataset with_batching_of(const Dataset& model, SourcePtr source) {
   Dataset dataset(std::move(source));
   if (model.shuffled()) dataset = dataset.shuffle();
   return model.batch_size() == 0 ? dataset : dataset.batch(model.batch_size());

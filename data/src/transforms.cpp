@@ -208,7 +208,8 @@ void require_values(const Source& source, int column, std::int64_t count, std::s
 Dataset with_dtype(const Dataset& dataset, int column, DType dtype) {
   const Column& stored = numeric_column(*dataset.source(), column);
   if (stored.dtype == dtype) return dataset;
-  return read_like(dataset, std::make_shared<ConvertedSource>(dataset.source(), column, dtype, stored.dims));
+  return with_batching_of(dataset,
+                          std::make_shared<ConvertedSource>(dataset.source(), column, dtype, stored.dims));
 }
 
 Dataset with_dims(const Dataset& dataset, int column, const Dims& dims) {
@@ -216,31 +217,32 @@ Dataset with_dims(const Dataset& dataset, int column, const Dims& dims) {
   if (element_count(stored.dims) != element_count(dims)) {
     reject(dataset.source()->origin(column), ": found rows of shape ", stored.dims, ", expected ", dims);
   }
-  return read_like(dataset, std::make_shared<ConvertedSource>(dataset.source(), column, stored.dtype, dims));
+  return with_batching_of(dataset,
+                          std::make_shared<ConvertedSource>(dataset.source(), column, stored.dtype, dims));
 }
 
 Dataset chosen_features(const Dataset& dataset, const std::vector<int>& columns,
                         const std::vector<std::string>& names) {
-  return read_like(dataset, std::make_shared<ChosenFeatures>(dataset.source(), columns, names));
+  return with_batching_of(dataset, std::make_shared<ChosenFeatures>(dataset.source(), columns, names));
 }
 
 Dataset with_column_order(const Dataset& dataset, const std::vector<int>& order) {
   if (std::ranges::is_sorted(order) && order.size() == dataset.source()->columns().size()) return dataset;
-  return read_like(dataset, std::make_shared<ChosenColumns>(dataset.source(), order));
+  return with_batching_of(dataset, std::make_shared<ChosenColumns>(dataset.source(), order));
 }
 
 Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::string>& classes) {
   if (numeric_column(*dataset.source(), column).classes == classes) return dataset;
   const auto renumbered = std::make_shared<RenumberedSource>(dataset.source(), column, classes);
   class_count(*renumbered, column);  // reads every row, so that an unknown class shows before a run
-  return read_like(dataset, renumbered);
+  return with_batching_of(dataset, renumbered);
 }
 
 Dataset with_names(const Dataset& dataset, int column) {
-  return read_like(dataset, std::make_shared<NamesSource>(dataset.source(), column));
+  return with_batching_of(dataset, std::make_shared<NamesSource>(dataset.source(), column));
 }
 
-Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names) {
+Dataset zip_columns(const std::vector<Dataset>& datasets, const std::vector<std::string>& names) {
   if (datasets.size() != names.size()) {
     reject("found ", counted(std::ssize(datasets), "input"), ", expected ", names.size(), ": ", join(names));
   }
@@ -252,7 +254,7 @@ Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std
     parts.push_back({names[index], source, source->columns().front().is_label});
   }
   SourcePtr joined = join_columns(std::move(parts));
-  return read_like(datasets.front(), std::move(joined));
+  return with_batching_of(datasets.front(), std::move(joined));
 }
 
 Dataset empty_rows(std::int64_t count) { return Dataset(std::make_shared<EmptySource>(count)); }

@@ -1,5 +1,6 @@
 #include "guards.h"
 
+#include <algorithm>
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/keras_import.h"
@@ -7,7 +8,7 @@
 #include "lockstep/detail/output_guard.h"
 #include "lockstep/detail/stored_job.h"
 #include "lockstep/detail/yaml.h"
-#include "resume/status_keeper.h"
+#include "resume/status_writer.h"
 #include "schema/job_schema.h"
 
 namespace lockstep::detail::inline libjobs {
@@ -58,7 +59,7 @@ fs::path model_dir_of(const fs::path& path, const std::vector<std::string>& over
   return schema::path().check(job["model_dir"]).text();
 }
 
-/// A folder without a list of its pictures is searched, and the grids of samples would be found in it.
+/// A folder without a list of its images is searched, and the grids of samples would be found in it.
 void require_samples_apart(const Setting& job) {
   const fs::path model_dir = job["model_dir"].text();
   if (!estimator_type(job).is_generative() || is_model_directory(model_dir)) return;
@@ -68,7 +69,7 @@ void require_samples_apart(const Setting& job) {
     std::error_code ignored;
     if (fs::exists(folder / "metadata.jsonl", ignored) || fs::exists(folder / "metadata.csv", ignored))
       continue;
-    if (!lies_in(model_dir, folder)) continue;
+    if (!lies_within(model_dir, folder)) continue;
     job["model_dir"].reject("its samples would join the pictures in ", folder, "; use a folder outside that");
   }
 }
@@ -84,10 +85,10 @@ void require_harmless_outputs(const Setting& job, const fs::path& job_file) {
   const fs::path folder = dump_dir.text();
   std::error_code ignored;
   located(dump_dir.where(), [&] {
-    if (!fs::is_directory(folder, ignored)) require_apart(folder, inputs);
-    require_apart(folder / "batch1-0-traced.txt", inputs);
+    if (!fs::is_directory(folder, ignored)) require_no_overwrite(folder, inputs);
+    require_no_overwrite(folder / "batch1-0-traced.txt", inputs);
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-      if (is_compiler_dump(entry.path())) require_apart(entry.path(), inputs);
+      if (is_compiler_dump(entry.path())) require_no_overwrite(entry.path(), inputs);
     }
   });
 }

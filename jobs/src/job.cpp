@@ -18,7 +18,7 @@
 #include "lockstep/op_library.h"
 #include "open_job.h"
 #include "resume/fresh_start.h"
-#include "resume/status_keeper.h"
+#include "resume/status_writer.h"
 #include "schema/job_schema.h"
 
 namespace lockstep {
@@ -100,7 +100,7 @@ std::optional<Metrics> train_job(const Setting& job, const fs::path& path, Job::
   const Supervision supervision = supervisor.value_or(Supervision());
   const JobIdentity identity = supervisor ? identity_of(job) : JobIdentity();
   const auto status =
-      std::make_shared<StatusKeeper>(model_dir, communicator->rank(), supervisor.has_value(), identity);
+      std::make_shared<StatusWriter>(model_dir, communicator->rank(), supervisor.has_value(), identity);
   std::optional<FreshStart> fresh;
   try {
     require_unchanged(identity, supervision.identity, *communicator);

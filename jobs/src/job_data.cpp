@@ -6,8 +6,8 @@
 #include "keys/data_keys.h"
 #include "lockstep/detail/csv_keys.h"
 #include "lockstep/detail/csv_like.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/label_columns.h"
-#include "lockstep/detail/pictures.h"
 #include "lockstep/detail/signature.h"
 #include "lockstep/detail/sources.h"
 #include "types/estimator_type.h"
@@ -23,11 +23,11 @@ bool has_format(const Setting& settings, std::string_view format) {
   return settings["format"].text() == format;
 }
 
-/// A size that the estimator leaves open is that of training, whichever picture now comes first.
-data::ImageOptions trained_size(data::ImageOptions pictures, const Columns& columns) {
+/// A size that the estimator leaves open is that of training, whichever image now comes first.
+data::ImageOptions trained_size(data::ImageOptions images, const Columns& columns) {
   const auto found = std::ranges::find_if(
-      columns, [](const data::Column& column) { return !column.is_label && is_picture(column.dims); });
-  if (pictures.height != 0 || found == columns.end()) return pictures;
+      columns, [](const data::Column& column) { return !column.is_label && is_image(column.dims); });
+  if (images.height != 0 || found == columns.end()) return images;
   return {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
 }
 
@@ -83,11 +83,11 @@ bool has_numbered_classes(const Setting& job, const Columns& columns) {
 
 /// Each folder at the place that its name gives. None unless all names are different whole numbers.
 std::optional<Names> in_places_of_numbers(const Names& folders) {
-  constexpr std::size_t kMostDigits = 5;
+  constexpr std::size_t kMaxDigits = 5;
   std::map<std::size_t, std::string> numbered;
   for (const std::string& name : folders) {
     const bool is_number =
-        name.size() <= kMostDigits && name.find_first_not_of("0123456789") == std::string::npos;
+        name.size() <= kMaxDigits && name.find_first_not_of("0123456789") == std::string::npos;
     if (!is_number || !numbered.emplace(std::stoul(name), name).second) return std::nullopt;
   }
   Names classes = numbered_categories(static_cast<std::int64_t>(numbered.rbegin()->first) + 1);
@@ -108,8 +108,7 @@ class UnnamedLabels final : public SourceAdapter {
 };
 
 /// The bytewise order of folders need not be that of a model's class numbers, so it is not taken for it.
-Dataset open_numbered_folders(Setting settings, const Setting& estimator,
-                              const data::ImageOptions& pictures) {
+Dataset open_numbered_folders(Setting settings, const Setting& estimator, const data::ImageOptions& images) {
   const Names folders = located(settings.where(), [&] { return folder_classes(settings); });
   if (!settings["classes"] && !folders.empty()) {
     const Names named = estimator["classes"].texts();
@@ -123,26 +122,26 @@ Dataset open_numbered_folders(Setting settings, const Setting& estimator,
     }
     settings.set("classes", Setting::list_of(*classes));
   }
-  return Dataset(std::make_shared<UnnamedLabels>(open_dataset(settings, pictures).source()));
+  return Dataset(std::make_shared<UnnamedLabels>(open_dataset(settings, images).source()));
 }
 
 }  // namespace
 
-Dataset open_train_data(const Setting& job, const data::ImageOptions& pictures,
+Dataset open_train_data(const Setting& job, const data::ImageOptions& images,
                         const std::optional<SavedModel>& stored) {
   Setting settings = job["data"]["train"];
-  if (!stored) return open_dataset(settings, pictures);
+  if (!stored) return open_dataset(settings, images);
   const Columns columns = trained_columns(stored, std::nullopt);
   const bool is_folder = has_format(settings, "image_folder");
   if (is_folder) settings = with_trained_classes(settings, classes_in(columns));
   Dataset dataset = is_folder && !lacks_signature(*stored) && has_numbered_classes(job, columns)
-                        ? open_numbered_folders(settings, job["estimator"], trained_size(pictures, columns))
-                        : open_dataset(settings, trained_size(pictures, columns));
+                        ? open_numbered_folders(settings, job["estimator"], trained_size(images, columns))
+                        : open_dataset(settings, trained_size(images, columns));
   located(settings.where(), [&] { require_same_reading(*dataset.source(), *stored); });
   return dataset;
 }
 
-Dataset open_eval_data(const Setting& job, const data::ImageOptions& pictures,
+Dataset open_eval_data(const Setting& job, const data::ImageOptions& images,
                        const std::optional<SavedModel>& stored, const std::optional<Dataset>& train) {
   const Setting settings = job["data"]["eval"];
   const Setting of_training = job["data"]["train"];
@@ -150,11 +149,11 @@ Dataset open_eval_data(const Setting& job, const data::ImageOptions& pictures,
   if (has_format(settings, "image_folder")) {
     const Setting folder = like_training_folder(settings, of_training, stored);
     if (!(stored && lacks_signature(*stored)) && has_numbered_classes(job, columns))
-      return open_numbered_folders(folder, job["estimator"], trained_size(pictures, columns));
-    return open_dataset(folder, trained_size(pictures, columns));
+      return open_numbered_folders(folder, job["estimator"], trained_size(images, columns));
+    return open_dataset(folder, trained_size(images, columns));
   }
   const auto table = stored ? stored->csv : columns.empty() ? nullptr : columns.front().csv;
-  if (!has_format(settings, "csv") || !table) return open_dataset(settings, pictures);
+  if (!has_format(settings, "csv") || !table) return open_dataset(settings, images);
   return open_like_training_table(settings, *table,
                                   has_format(of_training, "csv") ? of_training["labels"].texts() : Names());
 }

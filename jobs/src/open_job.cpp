@@ -31,10 +31,10 @@ OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator,
   if (eval_) eval_ = eval_->batch(options_.eval_batch_size.value_or(options_.batch_size));
 }
 
-std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusKeeper>& status,
+std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusWriter>& status,
                                       double seconds_used) const {
   TrainOptions options = options_.train;
-  options.hooks = {keeper_, status};
+  options.hooks = {recorder_, status};
   if (type_.is_generative() && options_.samples.every_steps > 0)
     options.hooks.push_back(sample_grids(*train_, options_.samples));
   if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
@@ -73,16 +73,16 @@ void OpenJob::open_data(Use use) {
     if (key && !type_.is_generative()) key.reject("it would do nothing, since the estimator is no GAN");
   }
   Setting estimator = job_["estimator"];
-  const data::ImageOptions pictures = type_.pictures(estimator);
+  const data::ImageOptions images = type_.images(estimator);
   if (use != Use::evaluate || job_["eval"]["holdout"] || type_.needs_adapting(estimator) ||
       evaluates_on_training_data(use)) {
-    train_as_read_ = open_train_data(job_, pictures, stored_);
+    train_as_read_ = open_train_data(job_, images, stored_);
     train_ = type_.adapt(estimator, type_.prepare(estimator, *train_as_read_), stored_);
     job_.set("estimator", estimator);
   }
   if (evaluates_on_training_data(use)) eval_ = train_;
   if (job_["data"]["eval"] && use != Use::explain)
-    eval_ = type_.prepare(estimator, open_eval_data(job_, pictures, stored_, train_as_read_));
+    eval_ = type_.prepare(estimator, open_eval_data(job_, images, stored_, train_as_read_));
 }
 
 /// Rank 0 checks the job against the model directory, which it alone need see, and tells the others.
@@ -95,12 +95,12 @@ HeldRows OpenJob::held_rows(Communicator& communicator, Use use) {
   }
   const std::string flags = from_first_rank(communicator, [&] {
     if (use == Use::evaluate && !share) {
-      keeper_->open(job_, nullptr);
+      recorder_->open(job_, nullptr);
       return std::string();
     }
     const TrainingData data{*train_as_read_->source(), *train_->source()};
-    keeper_->open(job_, &data);
-    return std::string(keeper_->held_rows().begin(), keeper_->held_rows().end());
+    recorder_->open(job_, &data);
+    return std::string(recorder_->held_rows().begin(), recorder_->held_rows().end());
   });
   return {flags.begin(), flags.end()};
 }

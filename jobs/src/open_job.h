@@ -6,8 +6,8 @@
 
 #include "keys/run_keys.h"
 #include "lockstep/detail/manifest.h"
-#include "resume/run_keeper.h"
-#include "resume/status_keeper.h"
+#include "resume/run_recorder.h"
+#include "resume/status_writer.h"
 #include "types/estimator_type.h"
 
 namespace lockstep::detail::inline libjobs {
@@ -20,7 +20,7 @@ class OpenJob {
   OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use);
 
   /// `seconds_used` have already passed of train.max_time.
-  std::optional<Metrics> train(const std::shared_ptr<StatusKeeper>& status, double seconds_used) const;
+  std::optional<Metrics> train(const std::shared_ptr<StatusWriter>& status, double seconds_used) const;
   Metrics evaluate() const;
   Explanation explain(const ExplainOptions& options) const;
 
@@ -32,7 +32,7 @@ class OpenJob {
   Setting job_;
   const EstimatorType& type_;
   RunOptions options_;
-  std::shared_ptr<RunKeeper> keeper_ = std::make_shared<RunKeeper>();
+  std::shared_ptr<RunRecorder> recorder_ = std::make_shared<RunRecorder>();
   std::optional<SavedModel> stored_;
   std::optional<Dataset> train_as_read_, train_, eval_;
   std::optional<Estimator> estimator_;

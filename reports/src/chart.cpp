@@ -11,12 +11,12 @@
 namespace lockstep::detail::inline libreports {
 namespace {
 
-constexpr std::size_t kMostPoints = 400, kMostDots = 40;
+constexpr std::size_t kMaxPoints = 400, kMaxDots = 40;
 constexpr double kWidth = 460, kHeight = 240;
 constexpr double kLeft = 56, kRight = kWidth - 24, kTop = 10, kBottom = kHeight - 24;
 
 std::vector<Point> thinned(std::span<const Point> points) {
-  const std::size_t stretch = (points.size() + kMostPoints - 1) / kMostPoints;
+  const std::size_t stretch = (points.size() + kMaxPoints - 1) / kMaxPoints;
   std::vector<Point> means;
   while (!points.empty()) {
     const std::span<const Point> part = points.first(std::min(stretch, points.size()));
@@ -83,7 +83,7 @@ std::string line_chart(Curves curves) {
     svg += cat("<g class='", name, "'><polyline points='");
     for (const Point& point : points) svg += cat(x.pixel(point.step), ',', y.pixel(point.value), ' ');
     svg += "'/>";
-    for (const Point& point : std::span(points).first(points.size() <= kMostDots ? points.size() : 0)) {
+    for (const Point& point : std::span(points).first(points.size() <= kMaxDots ? points.size() : 0)) {
       svg +=
           cat("<circle r='2.5' cx='", x.pixel(point.step), "' cy='", y.pixel(point.value), "'><title>step ",
               std::llround(point.step), ": ", rounded_text(point.value, 5), "</title></circle>");

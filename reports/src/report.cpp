@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-constexpr std::size_t kMostClasses = 50, kMostSamples = 4;
+constexpr std::size_t kMaxClasses = 50, kMaxSamples = 4;
 
 constexpr const char* kHead = R"(<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -134,7 +134,7 @@ std::string charts(const Log& log) {
 }
 
 std::string confusion_table(const Json& matrix, const Json& classes) {
-  if (matrix.size() > kMostClasses) return cat("<p>It has ", matrix.size(), " classes; see metrics.jsonl.");
+  if (matrix.size() > kMaxClasses) return cat("<p>It has ", matrix.size(), " classes; see metrics.jsonl.");
   const auto name_of = [&](std::size_t id) { return id < classes.size() ? cell_text(classes[id]) : cat(id); };
   std::string rows = "<tr><th>true \\ predicted";
   for (std::size_t id = 0; id < matrix.size(); ++id) rows += "<th>" + name_of(id);
@@ -166,7 +166,7 @@ std::string confusion_sections(const Json& evaluation) {
 /// The latest, and a few at even distances back to the first.
 std::string sample_grids(const fs::path& model_dir) {
   const auto files = sample_files(model_dir);
-  const std::size_t shown = std::min(files.size(), kMostSamples);
+  const std::size_t shown = std::min(files.size(), kMaxSamples);
   std::string items;
   for (std::size_t index = 0; index < shown; ++index) {
     const std::size_t back = index * (files.size() - 1) / std::max<std::size_t>(shown - 1, 1);

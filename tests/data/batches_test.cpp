@@ -174,12 +174,12 @@ TEST(Transforms, ConversionRefusesWhatDoesNotFit) {
 }
 
 TEST(Transforms, SideBySideRenames) {
-  const Dataset joined = side_by_side({counting(1), from_texts("t", {"hi"})}, {"a", "b"});
+  const Dataset joined = zip_columns({counting(1), from_texts("t", {"hi"})}, {"a", "b"});
   EXPECT_EQ(joined.source()->columns()[1].name, "b");
   EXPECT_EQ(joined.source()->text(1, 0), "hi");
-  EXPECT_TRUE(rejects([] { side_by_side({counting(1), counting(2)}, {"a", "b"}); }, {"2 rows, expected 1"}));
-  EXPECT_TRUE(rejects([] { side_by_side({counting(1)}, {"a", "b"}); }, {"1 input, expected 2"}));
-  EXPECT_TRUE(rejects([&] { side_by_side({joined}, {"a"}); }, {"2 columns"}));
+  EXPECT_TRUE(rejects([] { zip_columns({counting(1), counting(2)}, {"a", "b"}); }, {"2 rows, expected 1"}));
+  EXPECT_TRUE(rejects([] { zip_columns({counting(1)}, {"a", "b"}); }, {"1 input, expected 2"}));
+  EXPECT_TRUE(rejects([&] { zip_columns({joined}, {"a"}); }, {"2 columns"}));
 }
 
 TEST(Transforms, ClassCountChecksEveryLabel) {

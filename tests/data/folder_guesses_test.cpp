@@ -1,7 +1,7 @@
 // Folders that would give the wrong classes, or fewer pictures than they hold.
 #include "lockstep/detail/cells.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/outputs.h"
-#include "lockstep/detail/pictures.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
 #include "support/tables.h"

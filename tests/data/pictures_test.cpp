@@ -1,4 +1,4 @@
-#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/images.h"
 
 #include <set>
 
@@ -66,7 +66,7 @@ TEST_F(Pictures, EveryModeDecodesAsInPillow) {
 TEST_F(Pictures, ALargeJpegIsScaledAsItsPixelsWouldBe) {
   const Array whole = read_all(data::images(fixture("files/orientation_6.jpg")));
   const Array small = read_all(data::images(fixture("files/orientation_6.jpg"), {.height = 3, .width = 3}));
-  const Array expected = detail::fit_pictures(whole, 3, 3, 3);
+  const Array expected = detail::fit_images(whole, 3, 3, 3);
   for (std::int64_t at = 0; at < small.size(); ++at) EXPECT_NEAR(small.at(at), expected.at(at), 0.05);
 }
 

@@ -17,7 +17,7 @@ namespace lockstep::test {
 namespace {
 
 using detail::cat;
-using detail::Descent;
+using detail::Continuation;
 using detail::RowHistory;
 using Ids = std::set<int>;
 
@@ -54,16 +54,16 @@ class RowHistories : public testing::Test {
 
   RowHistory first(const Rows& rows, double share) const {
     const Dataset data = table(rows);
-    RowHistory history = detail::survey_rows(*data.source());
-    hold_out_afresh(history, *data.source(), share, 3);
+    RowHistory history = detail::compute_row_history(*data.source());
+    draw_new_holdout(history, *data.source(), share, 3);
     return history;
   }
 
   RowHistory after(const RowHistory& before, const Rows& rows, double share,
-                   Descent descent = Descent::resume) const {
+                   Continuation continuation = Continuation::resume) const {
     const Dataset data = table(rows);
-    RowHistory history = detail::survey_rows(*data.source(), before.key_columns);
-    hold_out_after(history, *data.source(), share, before, descent);
+    RowHistory history = detail::compute_row_history(*data.source(), before.key_columns);
+    continue_holdout(history, *data.source(), share, before, continuation);
     return history;
   }
 
@@ -87,7 +87,8 @@ TEST_F(RowHistories, NoTrainedRowIsEverHeldOutWhateverTheEdits) {
         removed.push_back(*row);
         rows.erase(row);
       }
-      history = after(history, rows, 0.25, random() % 2 == 0 ? Descent::resume : Descent::warm_start);
+      history =
+          after(history, rows, 0.25, random() % 2 == 0 ? Continuation::resume : Continuation::warm_start);
       const Ids held = held_ids(rows, history);
       ASSERT_GE(held.size(), 40) << seed;
       for (const int id : held) ASSERT_FALSE(trained.contains(id)) << "seed " << seed << ", row " << id;
@@ -115,8 +116,8 @@ TEST_F(RowHistories, RowsAreFoundByTheColumnsThatAnEditLeft) {
   rows = rows_from(0, 150);
   for (Row& row : rows) ++row.edits;
   std::ranges::reverse(rows);
-  for (const Descent descent : {Descent::resume, Descent::warm_start}) {
-    const Ids found = held_ids(rows, after(history, rows, 0.3, descent));
+  for (const Continuation continuation : {Continuation::resume, Continuation::warm_start}) {
+    const Ids found = held_ids(rows, after(history, rows, 0.3, continuation));
     EXPECT_EQ(found.size(), 45);
     EXPECT_EQ(Ids(found.begin(), found.lower_bound(100)), held);
   }
@@ -131,13 +132,13 @@ TEST_F(RowHistories, ColumnsOfFewValuesTellRowsTogether) {
   };
   Rows rows = rows_from(0, 100);
   const Dataset data = digits(rows, "m");
-  RowHistory history = detail::survey_rows(*data.source());
-  hold_out_afresh(history, *data.source(), 0.3, 0);
+  RowHistory history = detail::compute_row_history(*data.source());
+  draw_new_holdout(history, *data.source(), 0.3, 0);
   const Ids held = held_ids(rows, history);
   std::ranges::reverse(rows);
   const Dataset edited = digits(rows, "km");
-  RowHistory now = detail::survey_rows(*edited.source(), history.key_columns);
-  hold_out_after(now, *edited.source(), 0.3, history, Descent::warm_start);
+  RowHistory now = detail::compute_row_history(*edited.source(), history.key_columns);
+  continue_holdout(now, *edited.source(), 0.3, history, Continuation::warm_start);
   EXPECT_EQ(held_ids(rows, now), held);
 }
 
@@ -153,15 +154,15 @@ TEST_F(RowHistories, ArraysAreFoundUnderOtherNamesTypesAndScales) {
     reversed_y.set(99 - row, static_cast<double>(y.values<std::int64_t>()[row]));
   }
   const Dataset data = data::from_arrays({{"x", x}, {"y", y}});
-  RowHistory history = detail::survey_rows(*data.source());
-  hold_out_afresh(history, *data.source(), 0.3, 0);
-  const auto held_in = [&](const Dataset& edited, Descent descent) {
-    RowHistory now = detail::survey_rows(*edited.source(), history.key_columns);
-    hold_out_after(now, *edited.source(), 0.3, history, descent);
+  RowHistory history = detail::compute_row_history(*data.source());
+  draw_new_holdout(history, *data.source(), 0.3, 0);
+  const auto held_in = [&](const Dataset& edited, Continuation continuation) {
+    RowHistory now = detail::compute_row_history(*edited.source(), history.key_columns);
+    continue_holdout(now, *edited.source(), 0.3, history, continuation);
     return now.held;
   };
-  EXPECT_EQ(held_in(data::from_arrays({{"x", scaled}, {"y", y}}), Descent::resume), history.held);
-  EXPECT_EQ(held_in(data::from_arrays({{"input", reversed_x}, {"y", reversed_y}}), Descent::warm_start),
+  EXPECT_EQ(held_in(data::from_arrays({{"x", scaled}, {"y", y}}), Continuation::resume), history.held);
+  EXPECT_EQ(held_in(data::from_arrays({{"input", reversed_x}, {"y", reversed_y}}), Continuation::warm_start),
             detail::HeldRows(history.held.rbegin(), history.held.rend()));
 }
 
@@ -190,17 +191,17 @@ TEST_F(RowHistories, TheShareMayShrinkButNotGrow) {
 TEST_F(RowHistories, OnlyAWarmStartTakesOtherRowsForAnotherDataSet) {
   const RowHistory history = first(rows_from(0, 100), 0.2);
   const Rows other = rows_from(500, 150);
-  EXPECT_EQ(held_ids(other, after(history, other, 0.4, Descent::warm_start)).size(), 60);
+  EXPECT_EQ(held_ids(other, after(history, other, 0.4, Continuation::warm_start)).size(), 60);
   EXPECT_TRUE(rejects([&] { after(history, other, 0.2); }, {"cannot be told"}));
 }
 
 TEST_F(RowHistories, AChainOfWarmStartsRemembersRowsAcrossOtherColumns) {
   const RowHistory history = first(rows_from(0, 100), 0);
   const Dataset other = data::from_arrays({{"x", Array(DType::float32, {10, 2})}});
-  RowHistory between = detail::survey_rows(*other.source(), history.key_columns);
-  hold_out_after(between, *other.source(), 0, history, Descent::warm_start);
+  RowHistory between = detail::compute_row_history(*other.source(), history.key_columns);
+  continue_holdout(between, *other.source(), 0, history, Continuation::warm_start);
   const Rows rows = rows_from(0, 200);
-  const Ids held = held_ids(rows, after(between, rows, 0.2, Descent::warm_start));
+  const Ids held = held_ids(rows, after(between, rows, 0.2, Continuation::warm_start));
   ASSERT_EQ(held.size(), 40);
   EXPECT_GE(*held.begin(), 100);
 }
@@ -212,8 +213,8 @@ TEST_F(RowHistories, APicturesCaptionsStayOnOneSide) {
     captions.set(row, static_cast<double>(row));
   }
   const Dataset data = data::from_arrays({{"image", pictures}, {"caption", captions}});
-  RowHistory history = detail::survey_rows(*data.source());
-  hold_out_afresh(history, *data.source(), 0.25, 0);
+  RowHistory history = detail::compute_row_history(*data.source());
+  draw_new_holdout(history, *data.source(), 0.25, 0);
   EXPECT_EQ(std::ranges::count(history.held, true), 10);
   for (std::size_t row = 8; row < 40; ++row) EXPECT_EQ(history.held[row], history.held[row - 8]) << row;
 }
@@ -233,8 +234,8 @@ TEST_F(RowHistories, RowsThatAreEqualByChanceAreDrawnOneByOne) {
   for (int row = 0; row < 400; ++row)
     text += cat('t', row * 7 % 100, ",z", row * 7 % 100, ',', random() % 2, '\n');
   const Dataset data = data::csv(dir_.write("t.csv", text));
-  RowHistory history = detail::survey_rows(*data.source());
-  hold_out_afresh(history, *data.source(), 0.25, 0);
+  RowHistory history = detail::compute_row_history(*data.source());
+  draw_new_holdout(history, *data.source(), 0.25, 0);
   EXPECT_EQ(history.held, detail::draw_held_rows(400, 0.25, 0));
 }
 
@@ -258,12 +259,12 @@ TEST_F(RowHistories, ARoundedAndSortedCopyIsNoOtherDataSet) {
   };
   Rows rows = rows_from(0, 100);
   const Dataset data = measured(rows, ".123", 0);
-  RowHistory history = detail::survey_rows(*data.source());
-  hold_out_afresh(history, *data.source(), 0.3, 0);
+  RowHistory history = detail::compute_row_history(*data.source());
+  draw_new_holdout(history, *data.source(), 0.3, 0);
   std::ranges::reverse(rows);
   const auto held_in = [&](const Dataset& later) {
-    RowHistory now = detail::survey_rows(*later.source(), history.key_columns);
-    hold_out_after(now, *later.source(), 0.3, history, Descent::warm_start);
+    RowHistory now = detail::compute_row_history(*later.source(), history.key_columns);
+    continue_holdout(now, *later.source(), 0.3, history, Continuation::warm_start);
     return std::ranges::count(now.held, true);
   };
   EXPECT_TRUE(rejects([&] { held_in(measured(rows, ".1", 0)); }, {"cannot be told"}));
@@ -289,17 +290,17 @@ TEST_F(RowHistories, PicturesThatWereSavedAgainAreFoundByNameAndNeverByPlace) {
     return names;
   };
   const Dataset data = folder("first", rows_from(0, 40), 0);
-  RowHistory history = detail::survey_rows(*data.source());
-  hold_out_afresh(history, *data.source(), 0.25, 0);
-  const auto held_in = [&](const Dataset& later, Descent descent) {
-    RowHistory now = detail::survey_rows(*later.source(), history.key_columns);
-    hold_out_after(now, *later.source(), 0.25, history, descent);
+  RowHistory history = detail::compute_row_history(*data.source());
+  draw_new_holdout(history, *data.source(), 0.25, 0);
+  const auto held_in = [&](const Dataset& later, Continuation continuation) {
+    RowHistory now = detail::compute_row_history(*later.source(), history.key_columns);
+    continue_holdout(now, *later.source(), 0.25, history, continuation);
     return held_files(later, now);
   };
-  for (const Descent descent : {Descent::resume, Descent::warm_start})
+  for (const Continuation continuation : {Continuation::resume, Continuation::warm_start})
     EXPECT_TRUE(std::ranges::includes(held_files(data, history),
-                                      held_in(folder("shifted", rows_from(4, 40), 1), descent)));
-  EXPECT_TRUE(rejects([&] { held_in(folder("renamed", rows_from(0, 40), 1, "x"), Descent::resume); },
+                                      held_in(folder("shifted", rows_from(4, 40), 1), continuation)));
+  EXPECT_TRUE(rejects([&] { held_in(folder("renamed", rows_from(0, 40), 1, "x"), Continuation::resume); },
                       {"cannot be told"}));
 }
 
@@ -313,17 +314,18 @@ TEST_F(RowHistories, NumberedNamesDoNotTellPictures) {
     }
     return data::image_folder(dir_ / name);
   };
-  const auto held_after = [&](double earlier_share, const Dataset& later, Descent descent) {
+  const auto held_after = [&](double earlier_share, const Dataset& later, Continuation continuation) {
     const Dataset data = folder("first", 0, 40, 0);
-    RowHistory before = detail::survey_rows(*data.source()), now = detail::survey_rows(*later.source());
-    hold_out_afresh(before, *data.source(), earlier_share, 0);
-    hold_out_after(now, *later.source(), 0.25, before, descent);
+    RowHistory before = detail::compute_row_history(*data.source()),
+               now = detail::compute_row_history(*later.source());
+    draw_new_holdout(before, *data.source(), earlier_share, 0);
+    continue_holdout(now, *later.source(), 0.25, before, continuation);
     return std::ranges::count(now.held, true);
   };
-  EXPECT_EQ(held_after(0.25, folder("saved", 0, 40, 1), Descent::resume), 10);
-  EXPECT_TRUE(rejects([&] { held_after(0.25, folder("renumbered", 1, 39, 1), Descent::resume); },
+  EXPECT_EQ(held_after(0.25, folder("saved", 0, 40, 1), Continuation::resume), 10);
+  EXPECT_TRUE(rejects([&] { held_after(0.25, folder("renumbered", 1, 39, 1), Continuation::resume); },
                       {"cannot be told"}));
-  EXPECT_EQ(held_after(0, folder("others", 100, 40, 1), Descent::warm_start), 10);
+  EXPECT_EQ(held_after(0, folder("others", 100, 40, 1), Continuation::warm_start), 10);
 }
 
 TEST_F(RowHistories, CopiesOfAnArrayStayOnOneSide) {
@@ -333,8 +335,8 @@ TEST_F(RowHistories, CopiesOfAnArrayStayOnOneSide) {
     y.set(row, static_cast<double>(row % 2));
   }
   const Dataset data = data::from_arrays({{"x", x}}, {{"y", y}});
-  RowHistory history = detail::survey_rows(*data.source());
-  hold_out_afresh(history, *data.source(), 0.3, 0);
+  RowHistory history = detail::compute_row_history(*data.source());
+  draw_new_holdout(history, *data.source(), 0.3, 0);
   EXPECT_EQ(std::ranges::count(history.held, true), 270);
   for (std::size_t row = 100; row < 900; ++row) ASSERT_EQ(history.held[row], history.held[row - 100]) << row;
 }

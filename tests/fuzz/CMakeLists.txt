@@ -73,7 +73,7 @@ instrumented(fuzzed_csv
   LIBRARIES Lockstep::tables Iconv::Iconv ICU::uc ZLIB::ZLIB
 )
 instrumented(fuzzed_job
-  SOURCES base/src/settings/*.cpp base/src/text.cpp base/src/yaml/*.cpp jobs/src/job_schema.cpp
+  SOURCES base/src/settings/*.cpp base/src/text.cpp base/src/yaml/*.cpp jobs/src/schema/job_schema.cpp
           tests/fuzz/job.cpp
   LIBRARIES Lockstep::lockstep Lockstep::accel yaml-cpp::yaml-cpp
 )

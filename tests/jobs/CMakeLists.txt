@@ -1,1 +1,2 @@
 lockstep_test(jobs_test)
+target_include_directories(jobs_test PRIVATE ${PROJECT_SOURCE_DIR}/jobs/src)

@@ -116,8 +116,8 @@ TEST(Estimator, FeaturesKeepTheirOrderAndTextItsLengthInEveryMode) {
     return data::from_arrays({{"x", Array({1, 1}, std::vector{value})}});
   };
   const auto text = [](const char* words) { return detail::from_texts("text", {words}); };
-  const Dataset trained = detail::side_by_side({column(1), column(2), text("a b")}, {"p", "q", "text"});
-  const Dataset swapped = detail::side_by_side({text("a b a b a"), column(2), column(1)}, {"text", "q", "p"});
+  const Dataset trained = detail::zip_columns({column(1), column(2), text("a b")}, {"p", "q", "text"});
+  const Dataset swapped = detail::zip_columns({text("a b a b a"), column(2), column(1)}, {"text", "q", "p"});
 
   const Estimator estimator(model_fn, config_in(dir.path()));
   estimator.train(trained.batch(1), {.steps = 1});

@@ -125,6 +125,21 @@ TEST_F(Failures, AFailedReadDoesNotCostTheStepsBeforeIt) {
   EXPECT_EQ(checkpoints(), Names{"step-3"});
 }
 
+TEST_F(Failures, OneRanksFailureHasItsKindOnAll) {
+  const auto thrown_on_all = [&]<class Kind>(const Kind& error, const char* model) {
+    on_ranks(2, config_in(dir_ / model), [&](const RunConfig& config) {
+      const auto hook = after_step([&](const TrainContext& run) {
+        if (run.rank() == 1 && run.step() == 2) throw error;
+      });
+      EXPECT_THROW(classifier(config).train(rows_, {.steps = 5, .hooks = {hook}}), Kind);
+    });
+    return names_in(dir_ / model / "checkpoints");
+  };
+  EXPECT_EQ(thrown_on_all(InputError("bad"), "input"), Names{"step-2"});
+  EXPECT_EQ(thrown_on_all(ReadError("bad"), "read"), Names{"step-2"});
+  EXPECT_EQ(thrown_on_all(DivergenceError("bad"), "divergence"), Names{});
+}
+
 TEST_F(Failures, WhatAKillLeavesOfSavingAndPruningIsCleared) {
   classifier(config_).train(rows_, {.steps = 1});
   for (const char* folder : {".partial", ".removed", ".removed-0"})

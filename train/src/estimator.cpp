@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <algorithm>
 #include "execution/explaining.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/cells.h"
@@ -103,7 +104,7 @@ void Estimator::recalibrate(const Dataset& dataset) const {
   std::optional<detail::Recalibration> recalibration;
   detail::on_all_ranks(*config_.communicator,
                        [&] { recalibration.emplace(model_fn_, rows, stored.model.inputs); });
-  session.on_first_rank([&] { lock->secure(); });
+  session.on_first_rank([&] { lock->acquire(); });
   recalibration->apply_to_checkpoint(session, stored);
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 using Totals = std::vector<Array>;
 
-constexpr std::int64_t kMostThresholds = 1 << 18;
+constexpr std::int64_t kMaxThresholds = 1 << 18;
 
 /// The weights of both classes at one score. It is a row of the first total; the second counts the bits that
 /// the keys have lost.
@@ -51,7 +51,7 @@ void merge_equal_keys(Totals& totals) {
 void compact(Totals& totals) {
   std::ranges::sort(thresholds(totals), std::greater(), &Threshold::key);
   merge_equal_keys(totals);
-  while (totals[0].dims()[0] > kMostThresholds) {
+  while (totals[0].dims()[0] > kMaxThresholds) {
     for (Threshold& threshold : thresholds(totals))
       threshold.key = static_cast<std::uint32_t>(threshold.key) >> 1U;
     totals[1].set(0, totals[1].at(0) + 1);
@@ -71,7 +71,7 @@ void add_batch(Totals& totals, const Totals& state) {
     added[at] = {static_cast<double>(order_key(scores[at]) >> lost_bits), weights[at] * labels[at],
                  weights[at] * (1 - labels[at])};
   }
-  if (totals[0].dims()[0] > 2 * kMostThresholds) compact(totals);
+  if (totals[0].dims()[0] > 2 * kMaxThresholds) compact(totals);
 }
 
 Metric curve(const Tensor& labels, const Tensor& scores, const Tensor& weights,

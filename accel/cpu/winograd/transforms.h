@@ -33,11 +33,11 @@ struct Filter {
 
 /// The channels of one tile, as cells in row-major order and as points.
 struct Tile {
-  static constexpr int kMostCells = 36;
+  static constexpr int kMaxCells = 36;
 
-  std::array<float*, kMostCells> cells;
-  std::array<const float*, kMostCells> addends;  ///< added to the cells on the way back
-  float* points;                                 ///< point (y, x) starts at (y · side + x) · point_step
+  std::array<float*, kMaxCells> cells;
+  std::array<const float*, kMaxCells> addends;  ///< added to the cells on the way back
+  float* points;                                ///< point (y, x) starts at (y · side + x) · point_step
   std::int64_t point_step;
   std::int64_t channels;
 };

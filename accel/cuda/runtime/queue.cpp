@@ -12,7 +12,7 @@ namespace {
 constexpr Word kUploaded = 0, kForked = 1, kFirstTicket = 2;  // events
 
 constexpr std::size_t kStagingAlignment = 256;
-constexpr std::size_t kLeastStaging = std::size_t{1} << 20, kMostStaging = std::size_t{256} << 20;
+constexpr std::size_t kLeastStaging = std::size_t{1} << 20, kMaxStaging = std::size_t{256} << 20;
 
 constexpr std::array<std::pair<std::int64_t, std::string_view>, 3> kCopyUnits = {
     {{16, "Bytes16"}, {4, "int"}, {1, "Byte"}}};
@@ -89,7 +89,7 @@ void Queue::reserve_staging(std::size_t bytes) {
   const std::size_t wanted = staged_ + bytes;
   if (wanted <= staging_bytes_) return;
   wait();
-  const std::size_t grown = std::clamp(std::bit_ceil(wanted), kLeastStaging, kMostStaging);
+  const std::size_t grown = std::clamp(std::bit_ceil(wanted), kLeastStaging, kMaxStaging);
   if (grown <= staging_bytes_) return;
   staging_bytes_ = 0;
   pinned_.reset();
@@ -100,8 +100,8 @@ void Queue::reserve_staging(std::size_t bytes) {
 }
 
 void Queue::upload(std::span<const std::byte> host, std::byte* device) {
-  for (std::size_t done = 0; done < host.size(); done += kMostStaging) {
-    const std::size_t bytes = std::min(host.size() - done, kMostStaging);
+  for (std::size_t done = 0; done < host.size(); done += kMaxStaging) {
+    const std::size_t bytes = std::min(host.size() - done, kMaxStaging);
     reserve_staging(bytes);
     std::memcpy(pinned_.get() + staged_, host.data() + done, bytes);
     gpu_->upload(pinned_.get() + staged_, device_staging_.get() + staged_, bytes, StreamId::copy);
@@ -112,8 +112,8 @@ void Queue::upload(std::span<const std::byte> host, std::byte* device) {
 
 // A download may overwrite staged uploads, because they are done when the compute stream reaches it.
 void Queue::download(const std::byte* device, std::span<std::byte> host) {
-  for (std::size_t done = 0; done < host.size(); done += kMostStaging) {
-    const std::size_t bytes = std::min(host.size() - done, kMostStaging);
+  for (std::size_t done = 0; done < host.size(); done += kMaxStaging) {
+    const std::size_t bytes = std::min(host.size() - done, kMaxStaging);
     if (bytes > staging_bytes_) reserve_staging(bytes);
     complete([&] { gpu_->download(device + done, pinned_.get(), bytes, StreamId::compute); });
     std::memcpy(host.data() + done, pinned_.get(), bytes);

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::int64_t kScratchAlignment = 256;
 /// Division is far cheaper in 32 bits. The margin is for the threads and strides that overshoot a tensor.
-constexpr std::int64_t kMostFor32Bits = std::int64_t{1} << 30;
+constexpr std::int64_t kMaxFor32Bits = std::int64_t{1} << 30;
 
 Word resolve(const Argument& argument, const KernelArgs& args, Queue& queue) {
   switch (argument.kind) {
@@ -67,7 +67,7 @@ void StepBuilder::for_each(std::int64_t count, Code code) {
 
 void StepBuilder::launch(std::int64_t blocks, const Code& code, const std::string& opening) {
   if (blocks == 0) return;
-  const std::string index = cat("  using Index = ", most_elements_ < kMostFor32Bits ? "int" : "Long", ";\n");
+  const std::string index = cat("  using Index = ", most_elements_ < kMaxFor32Bits ? "int" : "Long", ";\n");
   std::vector<Argument> arguments = {number(blocks)};
   arguments.insert(arguments.end(), code.arguments().begin(), code.arguments().end());
   add(device_->kernels().add(step_.name.substr(0, step_.name.find(' ')), code.parameters(),

@@ -28,7 +28,7 @@ struct Column {
   bool has_names = false;  ///< the column holds numbers, and Source::text gives their names
   bool is_file = false;    ///< each row is a file of its own, which Source::locate names
 
-  std::optional<PixelRange> pixels = {};  ///< set if the rows are known to be pictures
+  std::optional<PixelRange> pixels = {};  ///< set if the rows are known to be images
   std::int64_t random_crop = 0;           ///< as ImageFolderOptions::random_crop
   std::vector<std::string> classes = {};  ///< the class names, for a column of class numbers
   /// The options with which a CSV column was read. `decimal` is set if the file has decimal commas.
@@ -90,32 +90,32 @@ struct NamedArray {
   Array array;
 };
 
-/// Pictures of another size are cropped about their centre to this aspect ratio, then resized.
+/// Images of another size are cropped about their centre to this aspect ratio, then resized.
 struct ImageOptions {
-  std::int64_t height = 0;    ///< 0: that of the first picture
-  std::int64_t width = 0;     ///< 0: that of the first picture
+  std::int64_t height = 0;    ///< 0: that of the first image
+  std::int64_t width = 0;     ///< 0: that of the first image
   std::int64_t channels = 3;  ///< 1 or 3
-  /// The limit of each process's cache of decoded pictures, in MiB.
+  /// The limit of each process's cache of decoded images, in MiB.
   std::int64_t cache_megabytes = 512;
 };
 
 struct ImageFolderOptions {
-  /// A captions JSON file in COCO's format. If given, it lists the pictures to read.
+  /// A captions JSON file in COCO's format. If given, it lists the images to read.
   std::filesystem::path captions = {};
   /// A .npy file of caption embeddings, with one row for each line of the .txt file beside it. Each caption
   /// is replaced by its embedding.
   std::filesystem::path embeddings = {};
   /// The class folders, in the order of their class numbers. The default is all, sorted bytewise.
   std::vector<std::string> classes = {};
-  /// Decodes every picture on opening. If false, a damaged picture is found only when it is first read.
+  /// Decodes every image on opening. If false, a damaged image is found only when it is first read.
   bool check_pixels = true;
-  /// Leaves out the pictures that cannot be read, instead of refusing the folder. It implies `check_pixels`.
+  /// Leaves out the images that cannot be read, instead of refusing the folder. It implies `check_pixels`.
   bool skip_broken = false;
 
   // Augmentation applies only in training. It depends on the seed, the epoch and the row.
 
   bool random_flip = false;      ///< from left to right
-  std::int64_t random_crop = 0;  ///< a picture is made this many pixels larger, and cropped at random
+  std::int64_t random_crop = 0;  ///< an image is made this many pixels larger, and cropped at random
 };
 
 /// Reads MNIST's IDX format, plain or gzip, as "image" (float32, bytes scaled to [0, 1]) and "label" (int32).
@@ -128,15 +128,15 @@ Dataset npy(const std::vector<NamedFile>& features, const std::vector<NamedFile>
 Dataset from_arrays(std::vector<NamedArray> features, std::vector<NamedArray> labels = {});
 
 /// PNG, JPEG and WebP files as "image" (float32 [height, width, channels] in [0, 1]). With a metadata.jsonl,
-/// a metadata.csv or a .txt file beside each picture, there is a row for each "caption". With a folder for
+/// a metadata.csv or a .txt file beside each image, there is a row for each "caption". With a folder for
 /// each class, there is a "label" (int32).
 Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options = {},
                      const ImageFolderOptions& folder_options = {});
 
-/// Reads one picture, or a folder's pictures in name order, as the column "image" of image_folder().
+/// Reads one image, or a folder's images in name order, as the column "image" of image_folder().
 Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});
 
-/// Declares the pixel range of the dataset's picture arrays, so that a model can convert them to its own.
+/// Declares the pixel range of the dataset's image arrays, so that a model can convert them to its own.
 Dataset with_pixel_range(const Dataset& dataset, PixelRange range);
 
 }  // namespace lockstep::data

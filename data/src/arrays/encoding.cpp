@@ -40,10 +40,10 @@ DType Encoding::dtype() const {
 }
 
 std::int64_t Encoding::stored_bytes(const Dims& dims) const {
-  constexpr std::int64_t kMostBytes = std::int64_t{1} << 56;  // leaves room to widen and to add offsets
+  constexpr std::int64_t kMaxBytes = std::int64_t{1} << 56;  // leaves room to widen and to add offsets
   std::int64_t bytes = size;
   for (const std::int64_t dim : dims) {
-    if (__builtin_mul_overflow(bytes, dim, &bytes) || bytes > kMostBytes) {
+    if (__builtin_mul_overflow(bytes, dim, &bytes) || bytes > kMaxBytes) {
       reject("the header declares the shape ", dims, ", which is too large for any file");
     }
   }

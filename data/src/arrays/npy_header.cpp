@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::int64_t kLengthOffset = kMagic.size() + 2;  // after the major and minor version
-constexpr std::int64_t kMostHeaderBytes = 0xFFFF;
+constexpr std::int64_t kMaxHeaderBytes = 0xFFFF;
 constexpr std::size_t kAlignment = 64;
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
 
@@ -142,8 +142,8 @@ NpyHeader read_npy_header(const InputFile& file) {
 
   const std::int64_t length_bytes = version == 1 ? 2 : 4;
   const std::int64_t length = read_unsigned(file.read(kLengthOffset, length_bytes), std::endian::little);
-  if (length > kMostHeaderBytes) {
-    reject(path, ": found a header of ", length, " bytes, expected at most ", kMostHeaderBytes);
+  if (length > kMaxHeaderBytes) {
+    reject(path, ": found a header of ", length, " bytes, expected at most ", kMaxHeaderBytes);
   }
   const std::string dictionary = file.read(kLengthOffset + length_bytes, length);
   return located(path, [&] {

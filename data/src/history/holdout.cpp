@@ -87,7 +87,7 @@ HeldRows draw_held_rows(const Source& source, double fraction, std::int64_t seed
 
 Holdout split_rows(const Dataset& dataset, const HeldRows& held) {
   const Dataset eval(std::make_shared<SubsetSource>(dataset.source(), held, true));
-  return {.train = read_like(dataset, std::make_shared<SubsetSource>(dataset.source(), held, false)),
+  return {.train = with_batching_of(dataset, std::make_shared<SubsetSource>(dataset.source(), held, false)),
           .eval = dataset.batch_size() == 0 ? eval : eval.batch(dataset.batch_size())};
 }
 

@@ -130,7 +130,7 @@ void recognise_near_copies(const RowHistory& before, const RowHistory& now, RowU
   }
 }
 
-RowUses recognise_by_key(const RowHistory& before, const RowHistory& now, Descent descent) {
+RowUses recognise_by_key(const RowHistory& before, const RowHistory& now, Continuation continuation) {
   RowUses uses = by_key(before, now.keys);
   const std::vector<std::size_t> lost = lost_rows(before, now);
   const bool in_place = is_edited_in_place(before, now);
@@ -142,7 +142,8 @@ RowUses recognise_by_key(const RowHistory& before, const RowHistory& now, Descen
       has_lost_trained_rows = true;
     }
   }
-  const bool is_other_data = descent == Descent::warm_start && is_majority(std::ssize(lost), before.rows);
+  const bool is_other_data =
+      continuation == Continuation::warm_start && is_majority(std::ssize(lost), before.rows);
   if (is_other_data) return uses;
   if (has_lost_trained_rows) std::ranges::replace(uses, RowUse::unseen, RowUse::trained);
   recognise_near_copies(before, now, uses);
@@ -211,20 +212,21 @@ bool finds_most_keys(const RowHistory& before, const RowHistory& now) {
 /// Numbered files may have been renumbered, so their names count only if all are unchanged. On a warm start
 /// they count only if the holdout does not grow, so that they never cause a rejection.
 bool file_names_identify_rows(const RowHistory& before, const RowHistory& now, const Source& source,
-                              Descent descent) {
+                              Continuation continuation) {
   if (!has_numbered_file_names(source)) return true;
-  return before.file_names == now.file_names && (descent == Descent::resume || now.share <= before.share);
+  return before.file_names == now.file_names &&
+         (continuation == Continuation::resume || now.share <= before.share);
 }
 
 /// Matches rows when most keys and most columns have changed. Empty if nothing identifies the rows.
 std::optional<RowUses> recognise_rewritten(const RowHistory& before, const RowHistory& now,
-                                           const Source& source, Descent descent) {
+                                           const Source& source, Continuation continuation) {
   std::optional<RowUses> uses = recognise_by_parts(before, before.parts, now.parts);
   if (!uses) uses = recognise_by_parts(before, complements(before.parts), complements(now.parts));
-  if (!uses && file_names_identify_rows(before, now, source, descent))
+  if (!uses && file_names_identify_rows(before, now, source, continuation))
     uses = recognise_by_parts(before, {before.file_names}, {now.file_names});
-  // The classes of a folder are sorted, and so stay as they are while its pictures move.
-  const bool keeps_half = descent == Descent::resume && now.file_names.empty() &&
+  // The classes of a folder are sorted, and so stay as they are while its images move.
+  const bool keeps_half = continuation == Continuation::resume && now.file_names.empty() &&
                           2 * unchanged_columns(before, now) >= std::ssize(before.columns);
   if (!uses && !now.keys.empty() && (keeps_half || shares_distinctive_column(before, now)))
     uses = by_position(before, now.keys.size());
@@ -234,12 +236,13 @@ std::optional<RowUses> recognise_rewritten(const RowHistory& before, const RowHi
 }
 
 /// How the model has used each row. Without keys the result repeats, or is empty for a different data set.
-RowUses recognise(const RowHistory& before, const RowHistory& now, const Source& source, Descent descent) {
+RowUses recognise(const RowHistory& before, const RowHistory& now, const Source& source,
+                  Continuation continuation) {
   if (!finds_most_keys(before, now) && !is_edited_in_place(before, now)) {
-    if (std::optional<RowUses> uses = recognise_rewritten(before, now, source, descent))
+    if (std::optional<RowUses> uses = recognise_rewritten(before, now, source, continuation))
       return std::move(*uses);
   }
-  if (has_comparable_keys(before, now)) return recognise_by_key(before, now, descent);
+  if (has_comparable_keys(before, now)) return recognise_by_key(before, now, continuation);
   const std::size_t count = now.keys.empty() ? before.held.size() : now.keys.size();
   if (is_edited_in_place(before, now)) return by_position(before, count);
   const std::int64_t shared = std::ranges::count_if(
@@ -248,7 +251,7 @@ RowUses recognise(const RowHistory& before, const RowHistory& now, const Source&
   const auto identifies_rows = [](const Keys& part) { return identifies_same_rows(part, part); };
   const bool is_other_data = !is_majority(shared, std::ssize(before.columns)) ||
                              (!now.parts.empty() && std::ranges::count_if(before.parts, identifies_rows) > 2);
-  if (descent == Descent::resume || !is_other_data) return RowUses(count, RowUse::trained);
+  if (continuation == Continuation::resume || !is_other_data) return RowUses(count, RowUse::trained);
   return by_key(before, now.keys);  // finds the rows of an earlier model in a chain of warm starts
 }
 
@@ -311,7 +314,7 @@ Keys former_keys(const RowHistory& before, const RowHistory& now) {
 
 }  // namespace
 
-void hold_out_afresh(RowHistory& now, const Source& source, double share, std::int64_t seed) {
+void draw_new_holdout(RowHistory& now, const Source& source, double share, std::int64_t seed) {
   now.share = share;
   now.seed = seed;
   if (share == 0) return;
@@ -324,8 +327,8 @@ void hold_out_afresh(RowHistory& now, const Source& source, double share, std::i
   }
 }
 
-void hold_out_after(RowHistory& now, const Source& source, double share, const RowHistory& before,
-                    Descent descent) {
+void continue_holdout(RowHistory& now, const Source& source, double share, const RowHistory& before,
+                      Continuation continuation) {
   now.share = share;
   now.seed = before.seed;
   const bool unchanged = unchanged_columns(before, now) == std::ssize(before.columns);
@@ -335,9 +338,10 @@ void hold_out_after(RowHistory& now, const Source& source, double share, const R
     now.held = before.held;
     return;
   }
-  if (descent == Descent::warm_start && has_same_exact_cells(before, now)) descent = Descent::resume;
-  const RowUses uses = recognise(before, now, source, descent);
-  if (uses.empty()) return hold_out_afresh(now, source, share, before.seed);
+  if (continuation == Continuation::warm_start && has_same_exact_cells(before, now))
+    continuation = Continuation::resume;
+  const RowUses uses = recognise(before, now, source, continuation);
+  if (uses.empty()) return draw_new_holdout(now, source, share, before.seed);
   now.held = now.grouped ? redraw_grouped_holdout(uses, before, now) : redraw_holdout(uses, before, now);
 }
 

@@ -35,7 +35,7 @@ bool has_captions(const Source& source) {
   return image && find_column(source, "caption") && source.columns()[*image].dims.size() >= 2;
 }
 
-/// A picture stays the same row when its class or its captions are corrected.
+/// An image stays the same row when its class or its captions are corrected.
 std::vector<int> own_key_columns(const Source& source) {
   if (has_captions(source)) return {column_named(source, "image")};
   std::vector<int> columns;
@@ -78,7 +78,7 @@ bool has_true_duplicates(const Source& source, const std::vector<int>& keys, con
     });
   };
   const auto identifies_rows = [&](const Keys& part) { return 10 * distinct_count(part) >= 9 * distinct; };
-  if (has_key(2, 16)) return distinct > 1;  // pictures
+  if (has_key(2, 16)) return distinct > 1;  // images
   const bool repeats_little = distinct * kUsualCopies >= source.rows();
   if (has_key(1, 4))
     return (repeats_little || distinct >= kManyArrays) && std::ranges::any_of(digest.parts, identifies_rows);
@@ -120,9 +120,9 @@ std::vector<Keys> complements(const std::vector<Keys>& parts) {
   return sums;
 }
 
-RowHistory survey_rows(const Source& source, const std::vector<std::string>& earlier_key_columns) {
+RowHistory compute_row_history(const Source& source, const std::vector<std::string>& earlier_key_columns) {
   RowHistory history{.rows = source.rows(), .grouped = has_captions(source)};
-  std::vector<int> keys = history.grouped || source.rows() <= RowHistory::kMostKeys
+  std::vector<int> keys = history.grouped || source.rows() <= RowHistory::kMaxKeys
                               ? key_columns(source, earlier_key_columns)
                               : std::vector<int>();
   const bool with_parts = source.rows() <= RowHistory::kMaxRowsWithParts;

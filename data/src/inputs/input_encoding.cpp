@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/label_columns.h"
-#include "lockstep/detail/pictures.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/transforms.h"
 
@@ -19,10 +19,10 @@ using Json = nlohmann::ordered_json;
          input.vocabulary() ? "text" : cat("rows of shape ", input.column.dims));
 }
 
-/// Grey pictures come with or without an axis for their one channel.
+/// Grey images come with or without an axis for their one channel.
 bool differs_by_grey_axis(const Column& given, const Column& wanted) {
-  return (given.pixels || wanted.pixels) && given.dims != wanted.dims && is_picture(given.dims) &&
-         is_picture(wanted.dims) && given.dims[0] == wanted.dims[0] && given.dims[1] == wanted.dims[1] &&
+  return (given.pixels || wanted.pixels) && given.dims != wanted.dims && is_image(given.dims) &&
+         is_image(wanted.dims) && given.dims[0] == wanted.dims[0] && given.dims[1] == wanted.dims[1] &&
          element_count(given.dims) == element_count(wanted.dims);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 
@@ -14,24 +14,24 @@ using data::PixelRange;
 using Pixels = ModelInput::Pixels;
 
 constexpr PixelRange kSignedPixels{-1, 1};
-/// An array whose maximum is at most this may hold counts, or pictures with few grey levels.
+/// An array whose maximum is at most this may hold counts, or images with few grey levels.
 constexpr double kDimmestWhite = 32;
-/// With fewer pictures than this, all may be brighter than mid-grey by chance.
-constexpr std::int64_t kFewestWithDarkPixels = 8;
+/// With fewer images than this, all may be brighter than mid-grey by chance.
+constexpr std::int64_t kMinWithDarkPixels = 8;
 constexpr std::int64_t kSmallestSide = 8;
 
 bool is_array(const ModelInput& input) {
   return !input.column.is_label && input.encoded_as<ArrayEncoding>() && !input.column.dims.empty();
 }
 
-bool is_square_picture(std::int64_t pixels) {
+bool is_square_image(std::int64_t pixels) {
   const std::int64_t side = std::llround(std::sqrt(static_cast<double>(pixels)));
   return side >= kSmallestSide && side * side == pixels;
 }
 
-/// Rows such as [100, 3] have a picture's shape, but are likelier a series of measurements.
-bool has_picture_size(const Dims& dims) {
-  if (!is_picture(dims)) return has_other_picture_layout(dims);
+/// Rows such as [100, 3] have an image's shape, but are likelier a series of measurements.
+bool has_image_size(const Dims& dims) {
+  if (!is_image(dims)) return has_other_image_layout(dims);
   return std::min(dims[0], dims[1]) >= (dims.size() == 3 ? 4 : kSmallestSide);
 }
 
@@ -56,7 +56,7 @@ bool contradicts(const ValueRange& values, std::int64_t rows, const ModelInput& 
   if (!likely || likely == own) return false;
   if (likely == kBytePixels) return too_high;
   if (values.whole) return false;
-  if (own == kSignedPixels) return known && rows >= kFewestWithDarkPixels;
+  if (own == kSignedPixels) return known && rows >= kMinWithDarkPixels;
   return own == kUnitPixels || own == kBytePixels;
 }
 
@@ -81,7 +81,7 @@ PixelRange range_of_array(const data::Source& source, int column, const ModelInp
   const PixelRange own = *input.column.pixels;
   const bool is_bytes = source.columns()[column].dtype == DType::uint8;
   if (is_bytes && own == kBytePixels) return own;
-  if (input.pixels != Pixels::known && !has_picture_size(input.column.dims)) return own;
+  if (input.pixels != Pixels::known && !has_image_size(input.column.dims)) return own;
   const ValueRange values = range_of_values(source, column);
   if (const auto range = is_bytes ? range_of_bytes(values, input) : std::nullopt) return *range;
   if (!is_bytes && !contradicts(values, source.rows(), input)) return own;
@@ -96,27 +96,26 @@ PixelRange range_of_array(const data::Source& source, int column, const ModelInp
 
 }  // namespace
 
-bool may_be_pictures(const ModelInput& input) {
-  return is_array(input) && (input.column.pixels || is_picture(input.column.dims));
+bool may_be_images(const ModelInput& input) {
+  return is_array(input) && (input.column.pixels || is_image(input.column.dims));
 }
 
-bool has_other_picture_layout(const Dims& dims) {
-  constexpr std::int64_t kMostChannels = 4;
-  if (dims.size() == 1)
-    return is_square_picture(dims[0]) || (dims[0] % 3 == 0 && is_square_picture(dims[0] / 3));
-  return dims.size() == 3 && !is_picture(dims) && std::min(dims[0], dims[2]) <= kMostChannels &&
+bool has_other_image_layout(const Dims& dims) {
+  constexpr std::int64_t kMaxChannels = 4;
+  if (dims.size() == 1) return is_square_image(dims[0]) || (dims[0] % 3 == 0 && is_square_image(dims[0] / 3));
+  return dims.size() == 3 && !is_image(dims) && std::min(dims[0], dims[2]) <= kMaxChannels &&
          std::min(dims[1], std::max(dims[0], dims[2])) >= kSmallestSide;
 }
 
-std::vector<ModelInput*> picture_inputs(std::vector<ModelInput>& inputs) {
+std::vector<ModelInput*> image_inputs(std::vector<ModelInput>& inputs) {
   const bool has_one_array = std::ranges::count_if(inputs, is_array) == 1;
-  std::vector<ModelInput*> pictures;
+  std::vector<ModelInput*> images;
   for (ModelInput& input : inputs) {
-    if (may_be_pictures(input) ||
-        (has_one_array && is_array(input) && has_other_picture_layout(input.column.dims)))
-      pictures.push_back(&input);
+    if (may_be_images(input) ||
+        (has_one_array && is_array(input) && has_other_image_layout(input.column.dims)))
+      images.push_back(&input);
   }
-  return pictures;
+  return images;
 }
 
 void set_pixels(ModelInput& input, PixelRange range) {
@@ -128,7 +127,7 @@ void set_pixels(ModelInput& input, PixelRange range) {
 
 void set_input_range(std::vector<ModelInput>& inputs, PixelRange range) {
   const bool has_one_array = std::ranges::count_if(inputs, is_array) == 1;
-  const auto is_meant = has_one_array ? is_array : may_be_pictures;
+  const auto is_meant = has_one_array ? is_array : may_be_images;
   if (std::ranges::none_of(inputs, is_meant))
     reject("input_range would do nothing, since the model takes no pictures");
   for (ModelInput& input : inputs) {
@@ -155,8 +154,8 @@ Dataset conform_values(const Dataset& dataset, int column, const ModelInput& inp
   const data::Column& wanted = input.column;
   std::optional<PixelRange> to = wanted.pixels;
   if (!to && given.pixels) {
-    // A checkpoint before version 3 takes pictures as their readers give them.
-    const bool is_vector = wanted.dims.size() < 2 && !has_other_picture_layout(wanted.dims);
+    // A checkpoint before version 3 takes images as their readers give them.
+    const bool is_vector = wanted.dims.size() < 2 && !has_other_image_layout(wanted.dims);
     const bool as_read = given.pixels == kUnitPixels && (input.pixels == Pixels::unrecorded || is_vector);
     if (wanted.dtype == DType::uint8) {
       to = kBytePixels;

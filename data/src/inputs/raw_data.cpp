@@ -79,7 +79,7 @@ int RawData::column_for(const ModelInput& input) const {
 }
 
 Dataset joined(const Dataset& raw, std::vector<EncodedColumn> columns) {
-  return read_like(raw, std::make_shared<EncodedSource>(raw.source(), std::move(columns)));
+  return with_batching_of(raw, std::make_shared<EncodedSource>(raw.source(), std::move(columns)));
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -16,9 +16,9 @@ using Lines = std::vector<std::u32string>;
 constexpr Colour kBackground = {250, 250, 248};
 constexpr Colour kTextColour = {40, 44, 52};
 constexpr double kAspect = 1.6;  // width over height, as of a screen
-constexpr std::int64_t kMostPixels = 1 << 28;
-constexpr std::size_t kFewestCharacters = 8;  // on a line of a label
-constexpr std::size_t kMostLines = 6;
+constexpr std::int64_t kMaxPixels = 1 << 28;
+constexpr std::size_t kMinCharacters = 8;  // on a line of a label
+constexpr std::size_t kMaxLines = 6;
 constexpr std::int64_t kManyImages = 256;  // more than these are drawn at half the scale
 
 std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
@@ -29,7 +29,7 @@ Lines wrap(std::string_view label, std::size_t width) {
   std::ranges::replace_if(text, [](char32_t code) { return code < ' '; }, U' ');
   Lines lines;
   for (std::size_t at = text.find_first_not_of(' '); at < text.size(); at = text.find_first_not_of(' ', at)) {
-    if (lines.size() == kMostLines) {
+    if (lines.size() == kMaxLines) {
       lines.back() = lines.back().substr(0, width - 3) + U"...";
       break;
     }
@@ -75,8 +75,7 @@ struct Layout {
 Layout block_of(const Metrics& metrics, const std::vector<std::string>& labels, std::int64_t image_columns) {
   Layout layout = {.image_columns = image_columns};
   const std::int64_t images_width = image_columns * metrics.cell_width - metrics.gap();
-  layout.characters =
-      std::max<std::size_t>((images_width + metrics.dot) / metrics.advance(), kFewestCharacters);
+  layout.characters = std::max<std::size_t>((images_width + metrics.dot) / metrics.advance(), kMinCharacters);
   for (const std::string& label : labels) {
     const std::int64_t lines = std::ssize(wrap(label, layout.characters));
     layout.label_height = std::max(layout.label_height, lines * metrics.line_height());
@@ -108,7 +107,7 @@ Layout choose_layout(const Metrics& metrics, const std::vector<std::string>& lab
 
 class Canvas {
  public:
-  Canvas(std::int64_t height, std::int64_t width) : picture_(DType::uint8, {height, width, 3}) {
+  Canvas(std::int64_t height, std::int64_t width) : image_(DType::uint8, {height, width, 3}) {
     fill(0, 0, height, width, kBackground);
   }
 
@@ -138,18 +137,18 @@ class Canvas {
     }
   }
 
-  Array finish() && { return std::move(picture_); }
+  Array finish() && { return std::move(image_); }
 
  private:
   void fill(std::int64_t top, std::int64_t left, std::int64_t height, std::int64_t width, Colour colour) {
-    const auto levels = picture_.values<std::uint8_t>();
+    const auto levels = image_.values<std::uint8_t>();
     for (std::int64_t row = top; row < top + height; ++row) {
-      std::uint8_t* to = &levels[(row * picture_.dims()[1] + left) * 3];
+      std::uint8_t* to = &levels[(row * image_.dims()[1] + left) * 3];
       for (std::int64_t column = 0; column < width; ++column) to = std::ranges::copy(colour, to).out;
     }
   }
 
-  Array picture_;
+  Array image_;
 };
 
 }  // namespace
@@ -168,9 +167,9 @@ Array labelled_grid(const Array& images, const std::vector<std::string>& labels,
   }
   const Metrics metrics(dims, images_per_label);
   const Layout layout = choose_layout(metrics, labels);
-  if (layout.height * layout.width > kMostPixels) {
+  if (layout.height * layout.width > kMaxPixels) {
     reject("a grid of ", dims[0], " pictures would have ", layout.height * layout.width,
-           " pixels, expected at most ", kMostPixels);
+           " pixels, expected at most ", kMaxPixels);
   }
 
   Canvas canvas(layout.height, layout.width);

@@ -80,8 +80,8 @@ RecordReader::Cursor RecordReader::read_record() {
     if (at == last || is_line_end(*at)) return past_line_end(at);
     at = skip_padding(at + 1);
     if (separator_ == ' ' && (at == last || is_line_end(*at))) return past_line_end(at);
-    if (std::ssize(record_.cells) == kMostColumns) {
-      reject_line(file_, place_.line, "found more than the limit of ", kMostColumns, " columns");
+    if (std::ssize(record_.cells) == kMaxColumns) {
+      reject_line(file_, place_.line, "found more than the limit of ", kMaxColumns, " columns");
     }
   }
 }
@@ -143,8 +143,8 @@ void RecordReader::read_more() {
 }
 
 void RecordReader::check_length(Cursor until) const {
-  if (until - begin() <= kMostRecordBytes) return;
-  reject_line(file_, place_.line, "found a row of more than the limit of ", kMostRecordBytes >> 20,
+  if (until - begin() <= kMaxRecordBytes) return;
+  reject_line(file_, place_.line, "found a row of more than the limit of ", kMaxRecordBytes >> 20,
               " MiB; is a quote left open?");
 }
 

@@ -12,7 +12,7 @@ namespace lockstep::detail::inline libdata {
 namespace {
 
 constexpr std::size_t kSampleRows = 200;
-constexpr std::size_t kFewestSampleRows = 8;
+constexpr std::size_t kMinSampleRows = 8;
 constexpr std::int64_t kSampleBytes = 1 << 18;
 constexpr std::string_view kUsualSeparators = ",;\t|";
 
@@ -56,7 +56,7 @@ Sample sample_with(char separator, TextFile& file, TextPlace start, std::size_t 
       if (record->is_blank()) continue;
       sample.rows.emplace_back(*record, false);
       const bool long_enough = reader.place().offset - start.offset > kSampleBytes;
-      if (sample.rows.size() >= (long_enough ? kFewestSampleRows : kSampleRows)) break;
+      if (sample.rows.size() >= (long_enough ? kMinSampleRows : kSampleRows)) break;
     }
   } catch (const InputError&) {
     sample.error = std::current_exception();

@@ -165,7 +165,8 @@ Dataset with_tokens(const Dataset& dataset, int column, Vocabulary vocabulary, s
   const SourcePtr& source = dataset.source();
   require_text(*source, column);
   if (length < 1) reject(source->origin(column), ": found texts of ", length, " words, expected at least 1");
-  return read_like(dataset, std::make_shared<TokenSource>(source, column, std::move(vocabulary), length));
+  return with_batching_of(dataset,
+                          std::make_shared<TokenSource>(source, column, std::move(vocabulary), length));
 }
 
 Dataset from_texts(std::string name, std::vector<std::string> texts, TextSource::Locate locate) {

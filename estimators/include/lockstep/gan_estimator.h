@@ -92,7 +92,7 @@ Dataset labels_as_features(const Dataset& dataset);
 
 struct SampleGridOptions {
   std::int64_t every_steps = 1000;
-  std::int64_t count = 8;                  ///< pictures for each caption or class
+  std::int64_t count = 8;                  ///< images for each caption or class
   std::vector<std::string> captions = {};  ///< the default is some of the data's
 };
 /// For training a GAN on `dataset`. At intervals it draws samples/step-N.png in the model directory, always

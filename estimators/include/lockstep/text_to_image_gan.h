@@ -23,7 +23,7 @@ struct TextToImageOptions {
   CaptionEncoder caption_encoder = CaptionEncoder::mean;
   Normalization generator_normalization = {};
   Normalization discriminator_normalization = {};
-  /// Adds the product of the caption and the picture's features to the logit (Miyato and Koyama 2018).
+  /// Adds the product of the caption and the image's features to the logit (Miyato and Koyama 2018).
   bool projection = false;
   GeneratorArchitecture generator_architecture = GeneratorArchitecture::residual;
 };

@@ -13,13 +13,13 @@
 namespace lockstep::detail::inline libestimators {
 namespace {
 
-constexpr std::int64_t kFewestToJudge = 20;  // values, before their variety says anything
-constexpr std::int64_t kMostIndicated = 256;
+constexpr std::int64_t kMinToJudge = 20;  // values, before their variety says anything
+constexpr std::int64_t kMaxIndicated = 256;
 constexpr std::int64_t kWideTable = 100;  // columns; these are pixels or measurements, and get one input each
-constexpr std::int64_t kMostStrayWords = 10;  // such as "unknown", among numbers
-constexpr double kLongTails = 8;              // kurtosis
-constexpr std::int64_t kMinCount = 5;         // rows; the model stores no value that fewer have
-constexpr std::size_t kMostLogged = 150;
+constexpr std::int64_t kMaxStrayWords = 10;  // such as "unknown", among numbers
+constexpr double kLongTails = 8;             // kurtosis
+constexpr std::int64_t kMinCount = 5;        // rows; the model stores no value that fewer have
+constexpr std::size_t kMaxLogged = 150;
 
 bool most(std::int64_t part, std::int64_t all) { return 10 * part >= 9 * all; }
 
@@ -84,7 +84,7 @@ bool is_index(const data::Source& source, int column, const ColumnSurvey& survey
   if (std::ranges::all_of(std::views::iota(0, column), may_be_index) || is_name_for_no_name(name))
     return true;
   if (unnamed || name.starts_with("Unnamed")) return survey.distinct == survey.sampled;
-  return survey.distinct > kFewestToJudge;
+  return survey.distinct > kMinToJudge;
 }
 
 /// Chooses for one column of the table.
@@ -122,16 +122,16 @@ class Chooser {
            most(survey_.dates, survey_.present - survey_.placeholders);
   }
   bool mostly_distinct() const {
-    return survey_.sampled >= kFewestToJudge && 2 * survey_.distinct > survey_.sampled;
+    return survey_.sampled >= kMinToJudge && 2 * survey_.distinct > survey_.sampled;
   }
 
   /// A few values such as "1", "2" and "3+" are better taken for categories.
   bool is_number() const {
     if (survey_.numbers == survey_.present) return true;
-    if (survey_.distinct <= kFewestToJudge) return false;
+    if (survey_.distinct <= kMinToJudge) return false;
     return most(survey_.numbers + survey_.quantities, survey_.present) ||
-           (survey_.distinct_numbers > kFewestToJudge &&
-            survey_.distinct - survey_.distinct_numbers <= kMostStrayWords);
+           (survey_.distinct_numbers > kMinToJudge &&
+            survey_.distinct - survey_.distinct_numbers <= kMaxStrayWords);
   }
 
   /// The cells that are read as numbers. A rare unit is not stored, so its cells are not.
@@ -145,7 +145,7 @@ class Chooser {
   /// double cannot tell apart are codes, be they 007 and 7 or ids of 18 digits.
   bool is_code() const {
     if (!is_whole()) return false;
-    const bool has_long = is_long(survey_.low) || is_long(survey_.high);
+    const bool has_long = exceeds_double_precision(survey_.low) || exceeds_double_precision(survey_.high);
     if (has_long ? survey_.respelled || !mostly_distinct() : survey_.respelled && !mostly_distinct())
       return true;
     return survey_.distinct > 2 && (is_among(word_, {"id", "code", "zip", "zipcode", "postcode"}) ||
@@ -153,12 +153,12 @@ class Chooser {
   }
 
   bool is_list() const {
-    return survey_.distinct > kFewestToJudge && 3 * survey_.lists > survey_.sampled &&
+    return survey_.distinct > kMinToJudge && 3 * survey_.lists > survey_.sampled &&
            survey_.spaces < 8 * survey_.sampled;
   }
 
   bool is_prose() const {
-    return survey_.spaces >= 2 * survey_.sampled && (mostly_distinct() || survey_.distinct > kMostIndicated);
+    return survey_.spaces >= 2 * survey_.sampled && (mostly_distinct() || survey_.distinct > kMaxIndicated);
   }
 
   bool is_numbering() const {
@@ -180,7 +180,7 @@ class Chooser {
   Chosen date() const {
     const columns::DateOptions options{
         .mark_missing = survey_.dates < survey_.present + survey_.missing,
-        .lenient = survey_.dates < survey_.present || survey_.has_held_out_strays,
+        .lenient = survey_.dates < survey_.present || survey_.has_unparsed_in_holdout,
         .min_count = kMinCount};
     return {columns::date(key_, options),
             yaml("date", cat(flag("mark_missing", options.mark_missing), flag("lenient", options.lenient),
@@ -188,7 +188,7 @@ class Chooser {
   }
 
   Chosen number(columns::NumericOptions options) const {
-    options.lenient = survey_.numbers < survey_.present || survey_.has_held_out_strays;
+    options.lenient = survey_.numbers < survey_.present || survey_.has_unparsed_in_holdout;
     options.min_count = kMinCount;
     return {
         columns::numeric(key_, options),
@@ -202,12 +202,12 @@ class Chooser {
     const bool gaps = readable() < survey_.present + survey_.missing;
     std::vector<Chosen> chosen = {number({.standardize = true, .clip = long_tails, .mark_missing = gaps})};
     if (wide_) return chosen;
-    if (long_tails && survey_.distinct > kFewestToJudge) chosen.push_back(number({.quantiles = true}));
+    if (long_tails && survey_.distinct > kMinToJudge) chosen.push_back(number({.quantiles = true}));
     // A few integers that each recur may be codes, whose order means nothing.
     const bool recur = (survey_.distinct <= 12 && survey_.sampled >= 10 * survey_.distinct) ||
                        (survey_.distinct <= 64 && survey_.sampled >= 40 * survey_.distinct);
     // Numbers such as 3.1 and 3.10 may be versions.
-    const bool versions = survey_.respelled && !mostly_distinct() && survey_.distinct <= kMostIndicated;
+    const bool versions = survey_.respelled && !mostly_distinct() && survey_.distinct <= kMaxIndicated;
     if (versions || (is_whole() && survey_.distinct > 2 && recur)) chosen.push_back(category());
     return chosen;
   }
@@ -217,7 +217,7 @@ class Chooser {
     // In a table of a few rows, kMinCount would leave no value.
     const std::int64_t min_count =
         std::clamp<std::int64_t>((survey_.present + survey_.missing) / 10, 2, kMinCount);
-    if (survey_.distinct > kMostIndicated) {
+    if (survey_.distinct > kMaxIndicated) {
       return {
           columns::embedding(columns::vocabulary(key_, {.vocabulary_size = 100'000, .min_count = min_count}),
                              {.dimension = 8}),
@@ -297,9 +297,9 @@ Choice choose_columns(const data::Source& source, std::vector<int> columns) {
     choice.encodings.push_back(
         {column.name, column.rule, true, column.embedding ? column.embedding->dimension : 0});
   if (!lines.empty()) choice.log = {"chose these feature_columns from the training data:"};
-  for (std::size_t index = 0; index < std::min(lines.size(), kMostLogged); ++index)
+  for (std::size_t index = 0; index < std::min(lines.size(), kMaxLogged); ++index)
     choice.log.push_back(lines[index]);
-  if (lines.size() > kMostLogged) choice.log.push_back(cat("  # and ", lines.size() - kMostLogged, " more"));
+  if (lines.size() > kMaxLogged) choice.log.push_back(cat("  # and ", lines.size() - kMaxLogged, " more"));
   for (const auto& [reason, names] : left_out)
     choice.log.push_back(cat("left out as ", reason, ": ", join(names)));
   return choice;

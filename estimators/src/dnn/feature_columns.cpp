@@ -48,7 +48,7 @@ std::vector<ColumnDefinition> detail::uniquely_named(const std::vector<FeatureCo
 namespace columns {
 namespace {
 
-constexpr std::int64_t kMostIds = std::numeric_limits<std::int32_t>::max() - detail::kMostCategories;
+constexpr std::int64_t kMaxIds = std::numeric_limits<std::int32_t>::max() - detail::kMaxCategories;
 
 template <class... Parts>
 [[noreturn]] void reject_column(const std::string& name, const Parts&... parts) {
@@ -64,9 +64,9 @@ void require_range(const std::string& name, std::string_view argument, std::int6
 bool is_learned(const EncodingRule& rule) { return rule.kind == Kind::vocabulary && rule.given.empty(); }
 
 ColumnDefinition with_vocabulary(const std::string& key, const VocabularyOptions& options) {
-  require_range(key, "num_oov_buckets", options.num_oov_buckets, 0, kMostIds);
-  require_range(key, "vocabulary_size", options.vocabulary_size, 0, detail::kMostCategories);
-  require_range(key, "min_count", options.min_count, 1, kMostIds);
+  require_range(key, "num_oov_buckets", options.num_oov_buckets, 0, kMaxIds);
+  require_range(key, "vocabulary_size", options.vocabulary_size, 0, detail::kMaxCategories);
+  require_range(key, "min_count", options.min_count, 1, kMaxIds);
   // TensorFlow writes -1 for no id.
   const std::optional<std::int64_t> default_id =
       options.default_value == -1 ? std::nullopt : options.default_value;
@@ -93,7 +93,7 @@ ColumnDefinition split(const CategoricalColumn& column) {
 FeatureColumn numeric(const std::string& key, const NumericOptions& options) {
   if (!std::isfinite(options.default_value.value_or(0)))
     reject_column(key, "expected a finite default_value");
-  require_range(key, "min_count", options.min_count, 1, kMostIds);
+  require_range(key, "min_count", options.min_count, 1, kMaxIds);
   return FeatureColumn(ColumnDefinition{options.quantiles ? key + "_quantiles" : key,
                                         {.kind = Kind::number,
                                          .keys = {key},
@@ -108,7 +108,7 @@ FeatureColumn numeric(const std::string& key, const NumericOptions& options) {
 }
 
 FeatureColumn date(const std::string& key, const DateOptions& options) {
-  require_range(key, "min_count", options.min_count, 1, kMostIds);
+  require_range(key, "min_count", options.min_count, 1, kMaxIds);
   return FeatureColumn(ColumnDefinition{key + "_date",
                                         {.kind = Kind::date,
                                          .keys = {key},
@@ -132,14 +132,14 @@ CategoricalColumn bucketized(const std::string& key, std::vector<double> boundar
 
 CategoricalColumn identity(const std::string& key, std::int64_t num_buckets,
                            std::optional<std::int64_t> default_value) {
-  require_range(key, "num_buckets", num_buckets, 1, kMostIds);
+  require_range(key, "num_buckets", num_buckets, 1, kMaxIds);
   require_range(key, "default_value", default_value.value_or(0), 0, num_buckets - 1);
   return CategoricalColumn(ColumnDefinition{
       key, {.kind = Kind::identity, .keys = {key}, .count = num_buckets, .default_id = default_value}});
 }
 
 CategoricalColumn hashed(const std::string& key, std::int64_t hash_bucket_size) {
-  require_range(key, "hash buckets", hash_bucket_size, 1, kMostIds);
+  require_range(key, "hash buckets", hash_bucket_size, 1, kMaxIds);
   return CategoricalColumn(
       ColumnDefinition{key, {.kind = Kind::hash, .keys = {key}, .count = hash_bucket_size}});
 }
@@ -181,7 +181,7 @@ CategoricalColumn crossed(const std::vector<CategoricalColumn>& parts, std::int6
   }
   const std::string name = detail::join(names, "_X_");
   if (parts.size() < 2) reject_column(name, "expected at least 2 columns to cross, found ", parts.size());
-  require_range(name, "hash buckets", hash_bucket_size, 1, kMostIds);
+  require_range(name, "hash buckets", hash_bucket_size, 1, kMaxIds);
   return CategoricalColumn(ColumnDefinition{name, std::move(rule)});
 }
 
@@ -216,9 +216,9 @@ FeatureColumn indicator(const CategoricalColumn& column, Combiner combiner) {
 
 FeatureColumn embedding(const CategoricalColumn& column, const EmbeddingOptions& options) {
   ColumnDefinition definition = column.definition();
-  require_range(definition.name, "dimension", options.dimension, 1, kMostIds);
+  require_range(definition.name, "dimension", options.dimension, 1, kMaxIds);
   if (!(options.max_norm.value_or(1) > 0)) reject_column(definition.name, "expected a max_norm above 0");
-  require_range(definition.name, "max_values", options.max_values, 0, detail::kMostCategories);
+  require_range(definition.name, "max_values", options.max_values, 0, detail::kMaxCategories);
   definition.name += "_embedding";
   definition.rule.max_values = options.max_values;
   definition.rule.form = EncodingRule::Form::ids;

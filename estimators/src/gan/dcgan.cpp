@@ -23,7 +23,7 @@ layers::Conv2dOptions by_two(std::int64_t filters) {
           .kernel_initializer = small_weights()};
 }
 
-/// How often a network doubles or halves a picture.
+/// How often a network doubles or halves a image_dims.
 std::int64_t levels_of(std::int64_t height, std::int64_t width) {
   std::int64_t count = 1;
   while (ceil_div(std::max(height, width), std::int64_t{1} << count) > kLargestSeed) ++count;
@@ -68,20 +68,21 @@ struct DcganNetworks {
 
 }  // namespace
 
-Tensor dcgan_generator(const Scope& scope, const Tensor& code, const Dims& picture, std::int64_t width,
+Tensor dcgan_generator(const Scope& scope, const Tensor& code, const Dims& image_dims, std::int64_t width,
                        const Normalization& normalization) {
-  const std::int64_t levels = levels_of(picture[0], picture[1]);
+  const std::int64_t levels = levels_of(image_dims[0], image_dims[1]);
   const std::int64_t growth = std::int64_t{1} << levels;
-  const Dims seed = {ceil_div(picture[0], growth), ceil_div(picture[1], growth), filters(width, levels - 1)};
+  const Dims seed = {ceil_div(image_dims[0], growth), ceil_div(image_dims[1], growth),
+                     filters(width, levels - 1)};
   Tensor x =
       layers::dense(scope, code, {.units = element_count(seed), .kernel_initializer = small_weights()});
   x = layers::reshape_examples(x, seed);
   for (std::int64_t level = levels - 1; level >= 0; --level) {
     x = layers::conv2d_transpose(scope, relu(normalized(scope, x, normalization)),
-                                 by_two(level == 0 ? picture[2] : filters(width, level - 1)));
+                                 by_two(level == 0 ? image_dims[2] : filters(width, level - 1)));
   }
   for (const int axis : {1, 2}) {
-    if (x.dim(axis) != Dim(picture[axis - 1])) x = slice(x, axis, 0, picture[axis - 1]);
+    if (x.dim(axis) != Dim(image_dims[axis - 1])) x = slice(x, axis, 0, image_dims[axis - 1]);
   }
   return x;
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 
@@ -84,9 +84,9 @@ Dataset Extractor::fitted(const Array& samples) const {
   const Dims given(samples.dims().begin() + 1, samples.dims().end());
   Dims wanted = input_.dims;
   Array fit = samples.cast(DType::float32);
-  if (is_picture(given) && is_picture(wanted)) {
+  if (is_image(given) && is_image(wanted)) {
     for (const int axis : {0, 1}) wanted[axis] = wanted[axis] < 0 ? given[axis] : wanted[axis];
-    fit = fit_pictures(fit, wanted[0], wanted[1], wanted.size() == 3 ? wanted[2] : 1);
+    fit = fit_images(fit, wanted[0], wanted[1], wanted.size() == 3 ? wanted[2] : 1);
   } else if (std::ranges::count(wanted, -1) > 0 || element_count(wanted) != element_count(given)) {
     reject("the feature extractor ", options_.model, " takes rows of shape ", wanted,
            ", but the samples have ", given);

@@ -15,14 +15,14 @@ class Extractor {
   };
 
   /// Tries the model out, so that a fault shows now rather than at the first evaluation. `pixels` says
-  /// whether the samples are pictures.
+  /// whether the samples are images.
   Extractor(FeatureExtractor options, const RunConfig& config, bool pixels);
 
   bool classifies() const { return classifies_; }
   std::int64_t max_samples() const { return options_.max_samples; }
   /// Rejects a shape of one sample that cannot be fitted to the model.
   void check_fit(const Dims& sample) const;
-  /// Pictures are in [0, 1].
+  /// Images are in [0, 1].
   Reading read(const Array& samples) const;
 
  private:

@@ -98,7 +98,7 @@ Tensor GanGraph::augmented(const Tensor& sample) const {
   return root_.training() ? gan::augment(root_, sample, options_.augmentation) : sample;
 }
 
-GanGraph::Verdict GanGraph::judge(const Tensor& sample, Given given) {
+GanGraph::DiscriminatorOutput GanGraph::discriminate(const Tensor& sample, Given given) {
   const Tensor logits =
       run(networks_.discriminator, kDiscriminator, options_.discriminator_spectral_norm, sample, given);
   if (options_.auxiliary_weight == 0) return {logits};
@@ -110,8 +110,8 @@ GanGraph::Verdict GanGraph::judge(const Tensor& sample, Given given) {
   return {slice(logits, 1, 0, 1), slice(logits, 1, 1, classes)};
 }
 
-Tensor GanGraph::class_loss(const Verdict& verdict) const {
-  return mean(losses::sparse_categorical_crossentropy(conditions_[kLabel], verdict.class_logits, true)) *
+Tensor GanGraph::class_loss(const DiscriminatorOutput& output) const {
+  return mean(losses::sparse_categorical_crossentropy(conditions_[kLabel], output.class_logits, true)) *
          options_.auxiliary_weight;
 }
 
@@ -120,18 +120,18 @@ Tensor GanGraph::penalty_between(const Tensor& real, const Tensor& fake) {
   each.front() = Dim::batch();
   const Tensor between =
       real + (fake - real) * random_uniform(root_.in("penalty").random(), each, real.dtype());
-  return gan::gradient_penalty(judge(between).logit, between);
+  return gan::gradient_penalty(discriminate(between).logit, between);
 }
 
 // The two calls on real samples repeat whatever does not depend on the conditions; the compiler merges that.
 Tensor GanGraph::discriminator_loss(const Tensor& real, const Tensor& fake) {
-  const Verdict on_real = judge(real);
-  const auto against = [&](const Verdict& other) {
+  const DiscriminatorOutput on_real = discriminate(real);
+  const auto against = [&](const DiscriminatorOutput& other) {
     return gan::discriminator_loss(options_.loss, on_real.logit, other.logit, options_.label_smoothing);
   };
   const double weight = options_.mismatch_weight;
-  const Tensor mismatched = weight > 0 ? against(judge(real, Given::neighbours)) : Tensor();
-  const Verdict on_fake = judge(fake);
+  const Tensor mismatched = weight > 0 ? against(discriminate(real, Given::neighbours)) : Tensor();
+  const DiscriminatorOutput on_fake = discriminate(fake);
   Tensor loss = mismatched ? mismatched * weight + against(on_fake) * (1 - weight) : against(on_fake);
   if (on_real.class_logits) loss = loss + class_loss(on_real) + class_loss(on_fake);
   if (!root_.training()) return loss;
@@ -141,12 +141,12 @@ Tensor GanGraph::discriminator_loss(const Tensor& real, const Tensor& fake) {
 }
 
 Tensor GanGraph::generator_loss(const Tensor& real, const Tensor& fake) {
-  const Tensor on_real = options_.loss == gan::Loss::relativistic ? judge(real).logit : Tensor();
-  const Verdict on_fake = judge(fake);
+  const Tensor on_real = options_.loss == gan::Loss::relativistic ? discriminate(real).logit : Tensor();
+  const DiscriminatorOutput on_fake = discriminate(fake);
   Tensor loss = gan::generator_loss(options_.loss, on_fake.logit, on_real);
   if (on_fake.class_logits) loss = loss + class_loss(on_fake);
   if (options_.interpolation_weight == 0 || !root_.training()) return loss;
-  const Verdict on_blend = judge(augmented(generate(Given::midpoint)), Given::midpoint);
+  const DiscriminatorOutput on_blend = discriminate(augmented(generate(Given::midpoint)), Given::midpoint);
   return loss + gan::generator_loss(options_.loss, on_blend.logit, on_real) * options_.interpolation_weight;
 }
 

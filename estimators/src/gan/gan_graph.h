@@ -33,7 +33,7 @@ class GanGraph {
   /// Whose conditions a network is given, for each row.
   enum class Given : std::uint8_t { own, neighbours, midpoint };
 
-  struct Verdict {
+  struct DiscriminatorOutput {
     Tensor logit;
     Tensor class_logits = {};  ///< of an auxiliary classifier
   };
@@ -42,8 +42,8 @@ class GanGraph {
   Tensor run(const GanNetwork& network, const char* name, bool spectral_norm, const Tensor& input,
              Given given);
   Tensor generate(Given given);
-  Verdict judge(const Tensor& sample, Given given = Given::own);
-  Tensor class_loss(const Verdict& verdict) const;
+  DiscriminatorOutput discriminate(const Tensor& sample, Given given = Given::own);
+  Tensor class_loss(const DiscriminatorOutput& output) const;
   Tensor penalty_between(const Tensor& real, const Tensor& fake);
   void clip_discriminator() const;
 

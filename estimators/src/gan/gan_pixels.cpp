@@ -1,6 +1,6 @@
 #include "lockstep/detail/gan_pixels.h"
 
-#include "lockstep/detail/pictures.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
@@ -8,7 +8,7 @@
 namespace lockstep::detail::inline libestimators {
 namespace {
 
-constexpr std::int64_t kMostChannels = 4;
+constexpr std::int64_t kMaxChannels = 4;
 
 void require_unit_pixels(const data::Source& source, int column, std::string_view advice) {
   const ValueRange values = range_of_values(source, column);
@@ -26,8 +26,7 @@ void require_unit_pixels(const data::Source& source, int column, std::string_vie
 Dataset with_unit_pixels(const Dataset& dataset, int column, std::string_view advice) {
   const data::Source& source = *dataset.source();
   const data::Column& given = source.columns()[column];
-  if (const Dims& dims = given.dims;
-      dims.size() == 3 && dims[0] <= kMostChannels && dims[2] > kMostChannels) {
+  if (const Dims& dims = given.dims; dims.size() == 3 && dims[0] <= kMaxChannels && dims[2] > kMaxChannels) {
     reject(source.origin(column), ": found pictures of shape ", dims,
            ", expected the channels last; save x.transpose(0, 2, 3, 1)", advice);
   }

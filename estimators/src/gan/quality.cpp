@@ -14,8 +14,8 @@ namespace {
 using Arrays = std::vector<Array>;
 
 constexpr std::int64_t kPatchSide = 7;
-constexpr std::int64_t kPatchesPerPicture = 16;
-constexpr std::int64_t kMostSlicedSamples = 1024;
+constexpr std::int64_t kPatchesPerImage = 16;
+constexpr std::int64_t kMaxSlicedSamples = 1024;
 constexpr std::int64_t kSmallestLevel = 14;
 constexpr std::int64_t kDirections = 128;
 
@@ -59,30 +59,30 @@ Tensor total_distance(const Tensor& a, const Tensor& b) {
 }
 
 /// Each level but the last holds the detail that the next, at half the size, lacks.
-Tensors laplacian_pyramid(Tensor pictures) {
+Tensors laplacian_pyramid(Tensor images) {
   Tensors levels;
-  while (std::min(pictures.dim(1).size(), pictures.dim(2).size()) >= 2 * kSmallestLevel) {
-    const Tensor half = average_pool2d(pictures, 2, 2, Padding::same);
+  while (std::min(images.dim(1).size(), images.dim(2).size()) >= 2 * kSmallestLevel) {
+    const Tensor half = average_pool2d(images, 2, 2, Padding::same);
     const Tensor blurred = layers::up_sampling(half, {2, 2}, layers::Interpolation::bilinear);
-    levels.push_back(pictures - slice(slice(blurred, 1, 0, pictures.dim(1)), 2, 0, pictures.dim(2)));
-    pictures = half;
+    levels.push_back(images - slice(slice(blurred, 1, 0, images.dim(1)), 2, 0, images.dim(2)));
+    images = half;
   }
-  levels.push_back(pictures);
+  levels.push_back(images);
   return levels;
 }
 
-void offer_patches(const Array& pictures, Reservoir& patches) {
+void offer_patches(const Array& images, Reservoir& patches) {
   constexpr std::uint64_t kKey = stream_key("patches");
-  const Dims& dims = pictures.dims();
+  const Dims& dims = images.dims();
   const std::int64_t across = dims[2] - kPatchSide + 1;
   std::vector<double> patch;
-  for (std::int64_t count = 0; count < dims[0] * kPatchesPerPicture; ++count) {
+  for (std::int64_t count = 0; count < dims[0] * kPatchesPerImage; ++count) {
     const std::int64_t corner = random_below((dims[1] - kPatchSide + 1) * across, kKey, patches.offered());
-    const std::int64_t top = count / kPatchesPerPicture * dims[1] + corner / across;
+    const std::int64_t top = count / kPatchesPerImage * dims[1] + corner / across;
     patch.clear();
     for (std::int64_t row = top; row < top + kPatchSide; ++row) {
-      const auto line = pictures.values<double>().subspan((row * dims[2] + corner % across) * dims[3],
-                                                          kPatchSide * dims[3]);
+      const auto line =
+          images.values<double>().subspan((row * dims[2] + corner % across) * dims[3], kPatchSide * dims[3]);
       patch.insert(patch.end(), line.begin(), line.end());
     }
     patches.offer(patch);
@@ -102,8 +102,8 @@ Metric diversity(const Tensor& real, const Tensor& fake, const Tensor& other_fak
           [](const Arrays& totals) { return totals[1].at(0) == 0 ? 0 : totals[0].at(0) / totals[1].at(0); }};
 }
 
-Metric sliced_wasserstein(const Tensor& real, const Tensor& fake, bool pictures) {
-  const bool by_patches = pictures && (real.rank() == 3 || real.rank() == 4) &&
+Metric sliced_wasserstein(const Tensor& real, const Tensor& fake, bool images) {
+  const bool by_patches = images && (real.rank() == 3 || real.rank() == 4) &&
                           std::min(real.dim(1).size(), real.dim(2).size()) >= kPatchSide;
   Tensors state;  // the levels of the real samples, then those of the generated ones
   for (const Tensor& samples : {real, fake}) {
@@ -114,7 +114,7 @@ Metric sliced_wasserstein(const Tensor& real, const Tensor& fake, bool pictures)
   }
   using Sets = std::vector<Reservoir>;
   const auto sets = std::make_shared<Sets>(
-      state.size(), Reservoir(kMostSlicedSamples * (by_patches ? kPatchesPerPicture : 1)));
+      state.size(), Reservoir(kMaxSlicedSamples * (by_patches ? kPatchesPerImage : 1)));
   const auto add = [offer = by_patches ? offer_patches : offer_whole](Sets& kept, const Arrays& batch) {
     for (std::size_t index = 0; index < batch.size(); ++index) offer(batch[index], kept[index]);
   };

@@ -15,8 +15,8 @@ inline constexpr const char* kDiversity = "diversity";
 /// with the same conditions. A perfect generator has 1, and one that ignores its noise 0.
 Metric diversity(const Tensor& real, const Tensor& fake, const Tensor& other_fake);
 
-/// Between patches of `pictures` at several scales, after Karras et al. (2018); else between whole samples.
-Metric sliced_wasserstein(const Tensor& real, const Tensor& fake, bool pictures);
+/// Between patches of `images` at several scales, after Karras et al. (2018); else between whole samples.
+Metric sliced_wasserstein(const Tensor& real, const Tensor& fake, bool images);
 
 /// The Fréchet and kernel distances, and the classifier score of an extractor that classifies.
 std::map<std::string, Metric> feature_metrics(const std::shared_ptr<const Extractor>& extractor,

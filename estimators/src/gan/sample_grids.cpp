@@ -3,10 +3,10 @@
 #include <map>
 
 #include "gan/quality.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/model_hook.h"
 #include "lockstep/detail/outputs.h"
-#include "lockstep/detail/pictures.h"
 #include "lockstep/detail/runner.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/transforms.h"
@@ -15,13 +15,13 @@ namespace lockstep {
 namespace detail::inline libestimators {
 namespace {
 
-constexpr std::size_t kMostLabels = 16;
-constexpr std::int64_t kUnlabelledRows = 8;  // of `count` pictures each
+constexpr std::size_t kMaxLabels = 16;
+constexpr std::int64_t kUnlabelledRows = 8;  // of `count` images each
 constexpr std::int64_t kSearchedRows = 1024;
 constexpr double kCollapsedBelow = 0.2;
 
 /// What to generate from: `per_label` consecutive rows for each label.
-struct Sheet {
+struct SampleGrid {
   ModelData inputs;
   std::vector<std::string> labels;
   std::int64_t per_label;
@@ -39,7 +39,7 @@ std::map<std::string, std::int64_t> distinct_rows(const Source& source, int colu
   const Column& condition = source.columns()[column];
   std::map<std::string, std::int64_t> rows;
   for (std::int64_t parts = 2; parts <= kSearchedRows; parts *= 2) {
-    for (std::int64_t part = 1; part < parts && rows.size() < kMostLabels; part += 2) {
+    for (std::int64_t part = 1; part < parts && rows.size() < kMaxLabels; part += 2) {
       const std::int64_t row = source.rows() * part / parts;
       if (condition.is_text || condition.has_names) {
         rows.try_emplace(source.text(column, row), row);
@@ -62,12 +62,12 @@ Dataset excerpt(const Source& source, int column, Rows rows) {
   return from_texts(described.name, std::move(texts));
 }
 
-Array generate(const Session& session, const SavedModel& model, const Sheet& sheet) {
+Array generate(const Session& session, const SavedModel& model, const SampleGrid& grid) {
   const Tensor& output = model.graph.outputs().front();
-  Array samples(output.dtype(), dims_of(at_batch(output.shape(), sheet.inputs.dataset.source()->rows())));
+  Array samples(output.dtype(), dims_of(at_batch(output.shape(), grid.inputs.dataset.source()->rows())));
   std::byte* to = samples.bytes().data();
   Runner(session, model.graph, model.inputs)
-      .run_epoch(sheet.inputs, [&](const Batch&, std::span<const View> outputs) {
+      .run_epoch(grid.inputs, [&](const Batch&, std::span<const View> outputs) {
         to = std::copy_n(outputs.front().data, outputs.front().bytes(), to);
       });
   return samples;
@@ -111,11 +111,11 @@ class SampleGrids final : public ModelHook {
     const Array drawn = captioned_ ? generate(session, model, *captioned_) : samples;
     session.on_first_rank([&] {
       warn_of_collapse(diversity_of(samples, real_, from_data_->per_label), step);
-      if (!is_picture(std::span(drawn.dims()).subspan(1))) return;
-      const Sheet& sheet = captioned_ ? *captioned_ : *from_data_;
+      if (!is_image(std::span(drawn.dims()).subspan(1))) return;
+      const SampleGrid& grid = captioned_ ? *captioned_ : *from_data_;
       try {
         write_png(session.config().model_dir / "samples" / cat("step-", step, ".png"),
-                  labelled_grid(to_pixels(drawn), sheet.labels, sheet.per_label));
+                  labelled_grid(to_pixels(drawn), grid.labels, grid.per_label));
       } catch (const Error& error) {
         warn("training goes on without the samples of step ", step, ": ", error.what());
       }
@@ -149,7 +149,7 @@ class SampleGrids final : public ModelHook {
       names.push_back(condition.column.name);
       columns.push_back(excerpt(source, column_named(source, names.back()), rows));
     }
-    const Dataset inputs = columns.empty() ? empty_rows(std::ssize(rows)) : side_by_side(columns, names);
+    const Dataset inputs = columns.empty() ? empty_rows(std::ssize(rows)) : zip_columns(columns, names);
     from_data_ = {conform(inputs.batch(dataset_.batch_size()), conditions), labels,
                   std::ssize(rows) / std::ssize(labels)};
     real_ = read_rows(source, column_named(source, model.output_names.front()), rows);
@@ -184,7 +184,7 @@ class SampleGrids final : public ModelHook {
 
   Dataset dataset_;
   SampleGridOptions options_;
-  std::optional<Sheet> from_data_, captioned_;
+  std::optional<SampleGrid> from_data_, captioned_;
   Array real_;               ///< the samples that go with `from_data_`
   std::int64_t low_at_ = 0;  ///< the step of the latest figure, if that was low
   bool has_warned_ = false;  ///< since the figure was last high

@@ -12,7 +12,7 @@ namespace lockstep {
 namespace detail::inline libestimators {
 namespace {
 
-constexpr std::int64_t kMostConfusedClasses = 100;  // a larger matrix would swamp the log
+constexpr std::int64_t kMaxConfusedClasses = 100;  // a larger matrix would swamp the log
 
 EncodingRule rule_of(const heads::ClassOptions& options) {
   EncodingRule rule = class_rule(EncodingRule::Kind::class_id, options.n_classes, options.label_vocabulary);
@@ -102,7 +102,7 @@ class ClassHead final : public LabelHead {
                          names[positive]);
     }
     add_per_class_metrics(spec, one_hot(ids, count), one_hot(predicted, count), weights);
-    if (count <= kMostConfusedClasses)
+    if (count <= kMaxConfusedClasses)
       spec.metrics["confusion_matrix"] = metrics::confusion_matrix(ids, predicted, count, weights);
     return spec;
   }

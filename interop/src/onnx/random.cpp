@@ -1,4 +1,4 @@
-// Lockstep's own random numbers in ONNX ops, so that an exported generator draws the same pictures.
+// Lockstep's own random numbers in ONNX ops, so that an exported generator draws the same images.
 
 #include "lockstep/detail/ops/random.h"
 

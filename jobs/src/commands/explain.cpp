@@ -43,11 +43,11 @@ std::string drawn(const fs::path& source, const std::string& format) {
   located("--plot needs Graphviz, unless it names a .dot file", [&] {
     graphviz.emplace(std::vector<std::string>{"dot", "-T" + format, source}, ChildProcess::Errors::shown);
   });
-  std::string picture;
-  while (!graphviz->exit_code()) picture += graphviz->read(std::chrono::milliseconds(50));
-  for (std::string rest; !(rest = graphviz->read({})).empty();) picture += rest;
+  std::string image;
+  while (!graphviz->exit_code()) image += graphviz->read(std::chrono::milliseconds(50));
+  for (std::string rest; !(rest = graphviz->read({})).empty();) image += rest;
   if (graphviz->exit_code() != 0) fail("Graphviz's dot ended with exit code ", *graphviz->exit_code());
-  return picture;
+  return image;
 }
 
 void write_plot(const fs::path& file, const std::string& dot) {

@@ -6,9 +6,9 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/generation.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
-#include "lockstep/detail/pictures.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/transforms.h"
@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// What the pictures are asked to show: captions, embeddings, classes, or nothing.
+/// What the images are asked to show: captions, embeddings, classes, or nothing.
 struct Prompts {
   std::vector<std::string> labels;
   /// The model's input, with `count` consecutive rows for each label.
@@ -142,8 +142,8 @@ Prompts prompts_for(const Predictor& predictor, const GenerateArguments& given) 
   return takes_array ? embedding_prompts(inputs.front(), given.embeddings) : Prompts{{""}, empty_rows};
 }
 
-/// `count` series of pictures from the first prompt to the second. A row's noise follows from its index, so
-/// the pictures of one series come from the same row of successive calls.
+/// `count` series of images from the first prompt to the second. A row's noise follows from its index, so
+/// the images of one series come from the same row of successive calls.
 Array interpolate(const Predictor& predictor, const Prompts& prompts, std::int64_t count,
                   std::int64_t steps) {
   if (prompts.labels.size() != 2)
@@ -161,17 +161,17 @@ Array interpolate(const Predictor& predictor, const Prompts& prompts, std::int64
     std::vector<data::NamedArray> fed = {{cat("layers/", kConditionLayer), repeated(between, count)}};
     if (const data::Column label = predictor.inputs().front(); !predictor.class_names().empty())
       fed.push_back({label.name, array_for(label, count)});  // only the output class_ids reads it
-    const Array pictures = predictor.predict(data::from_arrays(std::move(fed))).arrays.front().array;
-    if (step == 0) series = repeated(pictures, steps);
-    const std::size_t width = pictures.bytes().size() / count;
+    const Array images = predictor.predict(data::from_arrays(std::move(fed))).arrays.front().array;
+    if (step == 0) series = repeated(images, steps);
+    const std::size_t width = images.bytes().size() / count;
     for (std::int64_t row = 0; row < count; ++row)
-      std::ranges::copy(pictures.bytes().subspan(row * width, width),
+      std::ranges::copy(images.bytes().subspan(row * width, width),
                         &series.bytes()[(row * steps + step) * width]);
   }
   return series;
 }
 
-/// Pictures from before would be overwritten, or be taken for new ones.
+/// Images from before would be overwritten, or be taken for new ones.
 void check_folder(const fs::path& folder) {
   std::error_code ignored;
   if (!fs::is_directory(folder, ignored) && (folder.empty() || folder.has_extension())) {
@@ -215,10 +215,10 @@ void generate(const Subject& model, const GenerateArguments& arguments) {
                 : std::move(predictor.predict(prompts.rows(arguments.count)).arrays.front().array);
   if (steps > 0) prompts.labels.assign(arguments.count, join(prompts.labels, " -> "));
   on_first_rank(*world(), [&] {
-    // The samples of a GAN on other data than pictures are written as they are.
-    const bool are_pictures =
-        predictor.outputs().front() != "sample" && is_picture(std::span(samples.dims()).subspan(1));
-    if (array && !are_pictures) return write_npy(output, samples);
+    // The samples of a GAN on other data than images are written as they are.
+    const bool are_images =
+        predictor.outputs().front() != "sample" && is_image(std::span(samples.dims()).subspan(1));
+    if (array && !are_images) return write_npy(output, samples);
     const Array pixels = to_pixels(samples);
     if (grid) {
       write_png(output, labelled_grid(pixels, prompts.labels, steps > 0 ? steps : arguments.count));

@@ -4,7 +4,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/distributed.h"
 #include "lockstep/job.h"
-#include "resume/status_keeper.h"
+#include "resume/status_writer.h"
 #include "schema/job_reference.h"
 
 namespace lockstep::commands {

@@ -14,7 +14,7 @@
 #include "launch/stop_requests.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/distributed.h"
-#include "resume/status_keeper.h"
+#include "resume/status_writer.h"
 
 namespace lockstep::commands {
 namespace {

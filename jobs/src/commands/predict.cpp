@@ -15,8 +15,8 @@
 namespace lockstep::commands {
 namespace {
 
-/// Pictures are fitted to an input of [height, width], or of [height, width, 1 or 3].
-Dataset open_pictures(const std::filesystem::path& path, const data::Column& input) {
+/// Images are fitted to an input of [height, width], or of [height, width, 1 or 3].
+Dataset open_images(const std::filesystem::path& path, const data::Column& input) {
   const Dims& dims = input.dims;
   const bool grey = dims.size() == 2;
   const bool has_channels = dims.size() == 3 && (dims[2] == 1 || dims[2] == 3);
@@ -27,12 +27,12 @@ Dataset open_pictures(const std::filesystem::path& path, const data::Column& inp
   if (!is_floating(input.dtype) && input.dtype != DType::uint8 && !input.pixels)
     reject(path, ": expected a .npy file, since the model's '", input.name, "' is ", input.dtype,
            ", which holds no pixels");
-  const Dataset pictures = data::images(path, {.height = std::max<std::int64_t>(dims[0], 0),
-                                               .width = std::max<std::int64_t>(dims[1], 0),
-                                               .channels = grey ? 1 : dims[2],
-                                               .cache_megabytes = 0});
-  const Dims& fitted = pictures.source()->columns().front().dims;
-  return grey ? with_dims(pictures, 0, {fitted[0], fitted[1]}) : pictures;
+  const Dataset images = data::images(path, {.height = std::max<std::int64_t>(dims[0], 0),
+                                             .width = std::max<std::int64_t>(dims[1], 0),
+                                             .channels = grey ? 1 : dims[2],
+                                             .cache_megabytes = 0});
+  const Dims& fitted = images.source()->columns().front().dims;
+  return grey ? with_dims(images, 0, {fitted[0], fitted[1]}) : images;
 }
 
 /// The numbers of a CSV file as one feature of [rows, columns].
@@ -62,8 +62,7 @@ bool is_csv(const std::filesystem::path& path) {
 
 Dataset open_input(const std::filesystem::path& path, const data::Column& input, const InputReader& reader) {
   if (path.extension() == ".npy") return data::npy({{input.name, path}});
-  return is_csv(path) && input.dims.size() == 1 ? open_matrix(path, input, reader)
-                                                : open_pictures(path, input);
+  return is_csv(path) && input.dims.size() == 1 ? open_matrix(path, input, reader) : open_images(path, input);
 }
 
 /// Files that are all named after the inputs go by name, and others in order.
@@ -94,7 +93,7 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::
   columns.reserve(files.size());
   for (const std::filesystem::path& file : in_order_of(names, files))
     columns.push_back(open_input(file, inputs[columns.size()], reader));
-  const Dataset rows = side_by_side(columns, names);
+  const Dataset rows = zip_columns(columns, names);
   return reader.pixel_range() ? data::with_pixel_range(rows, *reader.pixel_range()) : rows;
 }
 

@@ -45,21 +45,21 @@ Dataset with_stated_range(const Dataset& dataset, const Setting& settings) {
 }
 
 struct FolderSettings {
-  data::ImageOptions pictures;
+  data::ImageOptions images;
   data::ImageFolderOptions folder = {};
 };
 
 void bind_image_folder(Keys& keys, FolderSettings& options) {
-  auto& [pictures, folder] = options;
+  auto& [images, folder] = options;
   keys.add(schema::required("path", schema::path(), "A folder of PNG, JPEG or WebP files."));
   keys.optional("captions", folder.captions, schema::path(), "COCO's captions JSON.");
   keys.optional("embeddings", folder.embeddings, schema::path(), "A .npy file of the captions' embeddings.");
   keys.optional("classes", folder.classes, schema::list(schema::text()).sized(1),
                 "The classes' folders, in the order of their numbers.");
-  keys.optional("height", pictures.height, schema::positive(),
+  keys.optional("height", images.height, schema::positive(),
                 "The default is the estimator's, or else the first picture's.");
-  keys.optional("width", pictures.width, schema::positive(), "Likewise.");
-  keys.optional("channels", pictures.channels, schema::choice({"1", "3"}), "The default is 3.");
+  keys.optional("width", images.width, schema::positive(), "The default is found as that of height is.");
+  keys.optional("channels", images.channels, schema::choice({"1", "3"}), "The default is 3.");
   keys.optional("random_flip", folder.random_flip, schema::boolean(), "From left to right, in training.")
       .affects(schema::Effect::training);
   keys.optional("random_crop", folder.random_crop, schema::integer().at_least(0),
@@ -69,13 +69,13 @@ void bind_image_folder(Keys& keys, FolderSettings& options) {
                 "Whether every picture is decoded before training, as by default.");
   keys.optional("skip_broken", folder.skip_broken, schema::boolean(),
                 "Leave out the pictures that cannot be read.");
-  keys.defaulted("cache_megabytes", pictures.cache_megabytes, schema::integer().at_least(0).at_most(1 << 30),
+  keys.defaulted("cache_megabytes", images.cache_megabytes, schema::integer().at_least(0).at_most(1 << 30),
                  "The most that each process keeps of this folder's decoded pictures.");
 }
 
 Dataset open_image_folder(const Setting& settings, const data::ImageOptions& wanted) {
   const FolderSettings options = read_keys(settings, bind_image_folder, {wanted});
-  return data::image_folder(settings["path"].text(), options.pictures, options.folder);
+  return data::image_folder(settings["path"].text(), options.images, options.folder);
 }
 
 const std::vector<DataFormat>& data_formats() {
@@ -112,9 +112,9 @@ Schema dataset_schema() {
            .affects(schema::Effect::training)});
 }
 
-Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures) {
+Dataset open_dataset(const Setting& settings, const data::ImageOptions& images) {
   const auto open = schema::entry_named(data_formats(), settings["format"]).open;
-  return located(settings.where(), [&] { return open(settings, pictures); });
+  return located(settings.where(), [&] { return open(settings, images); });
 }
 
 }  // namespace lockstep::detail::inline libjobs

@@ -8,7 +8,7 @@ namespace lockstep::detail::inline libjobs {
 
 Schema dataset_schema();
 
-/// In its natural order and not yet batched. `pictures` is the form that the estimator wants them in.
-Dataset open_dataset(const Setting& settings, const data::ImageOptions& pictures);
+/// In its natural order and not yet batched. `images` is the form that the estimator wants them in.
+Dataset open_dataset(const Setting& settings, const data::ImageOptions& images);
 
 }  // namespace lockstep::detail::inline libjobs

@@ -56,15 +56,16 @@ void bind_samples(Keys& keys, SampleGridOptions& options) {
   keys.optional("count", options.count, schema::integer().at_least(2).at_most(256),
                 "Pictures for each label.");
   keys.optional("captions", options.captions, schema::list(schema::text()).sized(1, 256),
-                "In place of the data's.");
+                "The captions to draw. The default is some of the data's.");
 }
 
 void bind_feature_extractor(Keys& keys, FeatureExtractor& options) {
   keys.required("model", options.model, schema::path(), "A model directory or a Keras file.");
-  keys.optional("layer", options.layer, schema::text(),
-                "The default is a classifier's logits, or the first output.");
-  if (const Setting range =
-          keys.add(schema::optional("input_range", pixel_range_schema(), "Its black and its white."))) {
+  keys.optional(
+      "layer", options.layer, schema::text(),
+      "The layer that gives the features. The default is a classifier's logits, or the first output.");
+  if (const Setting range = keys.add(schema::optional(
+          "input_range", pixel_range_schema(), "The values of black and white that the model takes."))) {
     options.black = range.items().front().number();
     options.white = range.items().back().number();
   }
@@ -93,7 +94,8 @@ Schema bind_train(Keys keys, RunOptions& options) {
   keys.defaulted("log_every", config.log_every, positive(), "Steps between lines of metrics.jsonl.");
   keys.defaulted("checkpoint_every", config.checkpoint_every, positive(),
                  "Steps between checkpoints. The last step has one too.");
-  keys.defaulted("keep_checkpoints", config.keep_checkpoints, positive(), "How many of the newest to keep.");
+  keys.defaulted("keep_checkpoints", config.keep_checkpoints, positive(),
+                 "How many of the newest checkpoints to keep.");
   bind_path_or_map(keys, "warm_start_from", config.warm_start_from, bind_warm_start,
                    "A trained model that gives a new one its first values.");
   options.samples = read_keys(keys.add(schema::optional("samples", schema::record(fields_of(bind_samples)),
@@ -102,7 +104,7 @@ Schema bind_train(Keys keys, RunOptions& options) {
   bind_time(keys, "deadline", config.deadline,
             "The time that a rank waits for the others, written as max_time is. The default is 600 seconds.");
   keys.defaulted("compression", config.compression, schema::choice({"none", "bf16"}),
-                 "Of large gradients between hosts.")
+                 "How large gradients are compressed between hosts.")
       .affects(Effect::training);
   keys.defaulted("profile", config.profile, boolean(),
                  "Time every kernel, for profile.txt and profile.json.");
@@ -117,7 +119,8 @@ Schema bind_eval(Keys keys, RunOptions& options) {
   keys.add(schema::optional("holdout", schema::number().above(0).below(1),
                             "In place of data.eval: a seeded share of the training rows, never trained on.")
                .affects(Effect::training));
-  keys.optional("batch_size", options.eval_batch_size, positive(), "The default is train.batch_size.");
+  keys.optional("batch_size", options.eval_batch_size, positive(),
+                "The global batch of an evaluation. The default is train.batch_size.");
   keys.optional("every_steps", eval.every_steps, positive(), "Steps between evaluations during training.");
   keys.optional("every_epochs", eval.every_epochs, positive(), "Epochs between evaluations during training.");
   if (eval.every_steps && eval.every_epochs)
@@ -127,8 +130,9 @@ Schema bind_eval(Keys keys, RunOptions& options) {
   keys.defaulted(
       "monitor", eval.monitor, schema::text(),
       "The metric that says which model is better. A GAN's default is sliced_wasserstein_distance.");
-  if (const Setting goal = keys.add(schema::optional("goal", schema::choice({"minimize", "maximize"}),
-                                                     "The default follows from the metric's name.")))
+  if (const Setting goal = keys.add(
+          schema::optional("goal", schema::choice({"minimize", "maximize"}),
+                           "Which way the monitored metric improves. The default follows from its name.")))
     eval.goal = goal.text() == "maximize" ? EvalOptions::Goal::maximize : EvalOptions::Goal::minimize;
   keys.defaulted("keep_best", eval.keep_best, boolean(), "Keep the best checkpoint, and predict from it.");
   if (const Setting stopping =
@@ -161,7 +165,7 @@ Schema bind_job(const Setting& job, RunOptions& options, const schema::Fields& m
       "device", config.device, schema::text(),
       cat("One of ", join(device_names()), ". A number after a colon picks one of several FPGAs."));
   keys.defaulted("precision", config.precision, schema::choice({"float32", "tf32", "mixed_bfloat16"}),
-                 "Of activations and products. Weights are always float32.")
+                 "The number format of activations and products. Weights are always float32.")
       .affects(Effect::training);
   keys.optional("plugins", options.plugins, schema::either({schema::path(), schema::list(schema::path())}),
                 "Shared libraries of ops, for `plugin` layers.");

@@ -37,7 +37,7 @@ class Listener {
 
   /// No deadline ends a job in which no rank waits for another, as when all are blocked in one read.
   bool hangs() const {
-    return outcome_.status && now_ - progressed_ > kDeadlinesOfPatience * deadline() + grace();
+    return outcome_.status && now_ - progressed_ > kMaxStalledDeadlines * deadline() + grace();
   }
 
  private:

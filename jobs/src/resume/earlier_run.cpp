@@ -70,13 +70,13 @@ bool names_same_files(const Setting& job, const EarlierRun& run) {
 
 /// `now` with the holdout of a run from before version 3, if the data is still that run's.
 std::optional<RowHistory> migrated_history(const Setting& job, const TrainingData& data,
-                                           const EarlierRun& run, RowHistory now, Descent descent) {
+                                           const EarlierRun& run, RowHistory now, Continuation continuation) {
   now.share = holdout_share(run.job);
   now.seed = run.job["seed"].integer();
   if (now.share > 0) now.held = draw_held_rows(data.as_read, now.share, now.seed);
   const std::string sample = stored_data_facts(stored_job_text(run.model_dir).value_or("")).rows;
-  bool is_same = descent == Descent::resume || names_same_files(job, run);
-  // Cropped pictures were sampled at another scale than they are read at now.
+  bool is_same = continuation == Continuation::resume || names_same_files(job, run);
+  // Cropped images were sampled at another scale than they are read at now.
   if (!sample.empty() && !run.job["data"]["train"]["random_crop"]) {
     is_same = sample == cat(now.rows, ", checksum ", sample_checksum(data.prepared));
   } else if (now.share > 0) {
@@ -91,20 +91,21 @@ std::optional<RowHistory> history_of_own_data(const EarlierRun& run) {
   try {
     const EstimatorType& type = estimator_type(run.job);
     const Setting estimator = run.job["estimator"];
-    const Dataset as_read = open_dataset(run.job["data"]["train"], type.pictures(estimator));
+    const Dataset as_read = open_dataset(run.job["data"]["train"], type.images(estimator));
     const Dataset prepared = type.prepare(estimator, as_read);
-    RowHistory rows = survey_rows(*as_read.source());
+    RowHistory rows = compute_row_history(*as_read.source());
     if (holdout_share(run.job) == 0 && rows.rows != run.trained_rows) return std::nullopt;
     return migrated_history(run.job, {*as_read.source(), *prepared.source()}, run, std::move(rows),
-                            Descent::warm_start);
+                            Continuation::warm_start);
   } catch (const InputError&) {
     return std::nullopt;
   }
 }
 
 /// For a run that has left no history of its rows.
-bool may_have_seen(const Setting& job, const RowHistory& now, const EarlierRun& run, Descent descent) {
-  if (descent == Descent::resume || run.data_checksum) return true;
+bool may_have_seen(const Setting& job, const RowHistory& now, const EarlierRun& run,
+                   Continuation continuation) {
+  if (continuation == Continuation::resume || run.data_checksum) return true;
   if (!run.job) return now.rows == run.trained_rows;
   const std::int64_t held = std::llround(holdout_share(run.job) * static_cast<double>(now.rows));
   return names_same_files(job, run) || now.rows - held == run.trained_rows;
@@ -119,14 +120,14 @@ bool rereads_files(const Setting& job, EarlierRun run) {
 }
 
 /// Runs `work` on the holdout, and says what to do if that cannot be had.
-void with_advice(const Setting& job, const EarlierRun& run, Descent descent,
+void with_advice(const Setting& job, const EarlierRun& run, Continuation continuation,
                  const std::function<void()>& work, std::string_view more = "") {
   try {
     work();
   } catch (const NewerFormat&) {
     throw;
   } catch (const InputError& error) {
-    const bool resumes = descent == Descent::resume;
+    const bool resumes = continuation == Continuation::resume;
     job["eval"]["holdout"].reject(resumes ? "in " : "for a warm start from ", run.model_dir, ", ",
                                   error.what(), "; give rows that it has never seen as data.eval, or ",
                                   resumes ? kStartAgain : "leave out train.warm_start_from", more);
@@ -155,29 +156,32 @@ std::optional<EarlierRun> earlier_run(const fs::path& model) {
 
 RowHistory plan_rows(const Setting& job, const TrainingData& data, const std::optional<EarlierRun>& resumed) {
   const double share = holdout_share(job);
-  const Descent descent = resumed ? Descent::resume : Descent::warm_start;
+  const Continuation continuation = resumed ? Continuation::resume : Continuation::warm_start;
   const std::optional<EarlierRun> run = resumed ? resumed : warm_start_run(job);
   std::optional<RowHistory> before = run ? read_row_history(run->model_dir) : std::nullopt;
   const bool predates_histories = !before && run && run->job && !run->data_checksum;
   if (predates_histories && !resumed && !names_same_files(job, *run)) before = history_of_own_data(*run);
-  RowHistory now = survey_rows(data.as_read, before ? before->key_columns : std::vector<std::string>());
-  if (predates_histories && !before) before = migrated_history(job, data, *run, now, descent);
+  RowHistory now =
+      compute_row_history(data.as_read, before ? before->key_columns : std::vector<std::string>());
+  if (predates_histories && !before) before = migrated_history(job, data, *run, now, continuation);
 
   if (before && !resumed && share > 0 && rereads_files(job, *run)) {
     // Rows that are not recognised in the same files may be edits of trained ones, as on a resume.
     with_advice(
-        job, *run, descent, [&] { hold_out_after(now, data.as_read, share, *before, Descent::resume); },
+        job, *run, continuation,
+        [&] { continue_holdout(now, data.as_read, share, *before, Continuation::resume); },
         ". If the files hold another data set by now, give them other names");
   } else if (before) {
-    with_advice(job, *run, descent, [&] { hold_out_after(now, data.as_read, share, *before, descent); });
-  } else if (share > 0 && run && may_have_seen(job, now, *run, descent)) {
-    with_advice(job, *run, descent, [&] {
+    with_advice(job, *run, continuation,
+                [&] { continue_holdout(now, data.as_read, share, *before, continuation); });
+  } else if (share > 0 && run && may_have_seen(job, now, *run, continuation)) {
+    with_advice(job, *run, continuation, [&] {
       reject("nothing records which of these rows the model was trained on",
              predates_histories ? ", since the data has changed" : ", since it has no rows.pb");
     });
   } else {
     located(job["eval"]["holdout"].where(),
-            [&] { hold_out_afresh(now, data.as_read, share, job["seed"].integer()); });
+            [&] { draw_new_holdout(now, data.as_read, share, job["seed"].integer()); });
   }
   return now;
 }

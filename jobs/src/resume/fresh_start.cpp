@@ -23,7 +23,7 @@ bool is_stored_job(const fs::path& job_file, const fs::path& folder) {
 
 void require_movable(const fs::path& folder, const Setting& job, const fs::path& job_file) {
   const auto require_outside = [&](const fs::path& path, const std::string& role) {
-    if (!lies_in(path, folder)) return;
+    if (!lies_within(path, folder)) return;
     reject("--fresh cannot move ", folder, " aside, since it holds ", role, ", ", path,
            "; use another model_dir");
   };
@@ -52,7 +52,7 @@ FreshStart::FreshStart(Setting job, const fs::path& job_file, Communicator& comm
     if (!is_model_directory(folder_)) return "";
     require_movable(folder_, job_, job_file);
     const fs::path source = warm_start_path(job_);
-    const bool source_moves = !source.empty() && lies_in(real_path(source), folder_);
+    const bool source_moves = !source.empty() && lies_within(real_path(source), folder_);
     const fs::path within = source_moves ? real_path(source).lexically_relative(folder_) : "";
     const bool runs_stored_job = is_stored_job(job_file, folder_);
     const DirectoryLock lock(folder_);

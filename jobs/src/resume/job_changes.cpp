@@ -81,7 +81,7 @@ Setting warm_start_as_map(const Setting& job) {
 /// With --fresh a job may start from its own model directory, which the record names by where it was moved.
 bool starts_from_another_model(const Setting& job) {
   const std::filesystem::path source = warm_start_path(job);
-  return !source.empty() && !lies_in(source, job["model_dir"].text());
+  return !source.empty() && !lies_within(source, job["model_dir"].text());
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libjobs {
 namespace {
 
-constexpr std::int64_t kMostInferredClasses = 100'000;  // more is likelier a stray label than a wish
+constexpr std::int64_t kMaxInferredClasses = 100'000;  // more is likelier a stray label than a wish
 
 void bind_dnn(Keys& keys, DnnEstimatorOptions& options) {
   keys.required("hidden_units", options.hidden_units, schema::list(schema::positive()),
@@ -90,7 +90,7 @@ class DnnClassifierType final : public DnnType {
     }
     if (estimator["n_classes"]) return dataset;
     const std::int64_t classes = located("without estimator.n_classes",
-                                         [&] { return class_count(source, label, kMostInferredClasses); });
+                                         [&] { return class_count(source, label, kMaxInferredClasses); });
     estimator.set("n_classes", Setting::scalar(cat(std::max<std::int64_t>(classes, 2))));
     return dataset;
   }

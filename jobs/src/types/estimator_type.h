@@ -46,8 +46,8 @@ class EstimatorType {
   /// Rewrites what an earlier Lockstep may have stored in a job.yaml, and this one would refuse.
   virtual void migrate(Setting& /*stored_job*/) const {}
 
-  /// The form in which a folder's pictures are read.
-  virtual data::ImageOptions pictures(const Setting& /*estimator*/) const { return {}; }
+  /// The form in which a folder's images are read.
+  virtual data::ImageOptions images(const Setting& /*estimator*/) const { return {}; }
   /// Gives training and evaluation data the columns that the estimator takes.
   virtual Dataset prepare(const Setting& /*estimator*/, const Dataset& dataset) const { return dataset; }
   /// Checks the prepared training data, fills in the keys that follow from it, and returns the data to train

@@ -28,8 +28,8 @@ Dataset without_frame_index(const Dataset& dataset, const std::optional<SavedMod
   }
   if (left_out.empty()) return dataset;
   const std::string note = cat("left out as a data frame's index: ", join(left_out));
-  return read_like(dataset,
-                   std::make_shared<NotedSource>(with_column_order(dataset, kept).source(), Notes{note}));
+  return with_batching_of(
+      dataset, std::make_shared<NotedSource>(with_column_order(dataset, kept).source(), Notes{note}));
 }
 
 }  // namespace lockstep::detail::inline libjobs

@@ -12,7 +12,7 @@
 namespace lockstep::detail::inline libjobs {
 namespace {
 
-constexpr std::int64_t kMostClasses = 100'000;  // more is likelier a stray label than a wish
+constexpr std::int64_t kMaxClasses = 100'000;  // more is likelier a stray label than a wish
 
 const char* sample_name(const Setting& estimator) {
   return estimator["pixels"].boolean() ? "image" : "sample";
@@ -90,7 +90,7 @@ DcganOptions dcgan_options_of(const Setting& job) {
 void check_class_order(const Setting& given, const data::Source& source) {
   if (!source.columns()[1].has_names) return;
   const std::vector<std::string> names = given.texts();
-  for (std::int64_t number = 0; const std::string& folder : class_names(source, 1, kMostClasses)) {
+  for (std::int64_t number = 0; const std::string& folder : class_names(source, 1, kMaxClasses)) {
     const auto found = std::ranges::find(names, folder);
     if (found != names.end() && found - names.begin() != number)
       given.reject("the folder '", folder, "' is class ", number, "; order folders with data.train.classes");
@@ -119,7 +119,7 @@ class DcganType final : public GanType {
     return {gan_model_fn(design, options.gan, source.config), source.config};
   }
 
-  data::ImageOptions pictures(const Setting& estimator) const override {
+  data::ImageOptions images(const Setting& estimator) const override {
     const std::int64_t size = estimator["image_size"].integer();
     return {.height = size, .width = size};
   }
@@ -154,7 +154,7 @@ class DcganType final : public GanType {
   Dataset adapt(Setting& estimator, const Dataset& dataset,
                 const std::optional<SavedModel>& /*stored*/) const override {
     if (needs_adapting(estimator)) {
-      estimator.set("classes", Setting::list_of(class_names(*dataset.source(), 1, kMostClasses)));
+      estimator.set("classes", Setting::list_of(class_names(*dataset.source(), 1, kMaxClasses)));
     } else if (estimator["conditional"].boolean()) {
       check_class_order(estimator["classes"], *dataset.source());
     }

@@ -32,7 +32,7 @@ Loss loss_of(const Setting& model, std::size_t output) {
 
 std::vector<Masked> build_from_layers(const Scope& scope, const Setting& model, const Features& features) {
   const bool names_inputs = static_cast<bool>(model["layers"].items().front()["inputs"]);
-  const Tensors tensors = for_places(scope, features, names_inputs ? features.size() : 1);
+  const Tensors tensors = positional_inputs(scope, features, names_inputs ? features.size() : 1);
   std::vector<ModelInputValue> inputs;
   for (auto feature = features.begin(); const Tensor& x : tensors)
     inputs.push_back({tensors.size() == features.size() ? (feature++)->name : "features",
@@ -119,7 +119,7 @@ EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, co
   }
 
   const Setting loss = model["loss"];
-  const Tensors targets = for_places(scope, labels, outputs.size());
+  const Tensors targets = positional_inputs(scope, labels, outputs.size());
   if (targets.size() != outputs.size()) {
     loss.reject("the model has ", counted(std::ssize(outputs), "output"), ", but the data has ",
                 counted(std::ssize(labels), "file"), " of labels");

@@ -38,7 +38,7 @@ class TextToImageType final : public GanType {
     return false;
   }
 
-  data::ImageOptions pictures(const Setting& estimator) const override {
+  data::ImageOptions images(const Setting& estimator) const override {
     const std::int64_t size = estimator["image_size"].integer();
     return {.height = size, .width = size, .channels = 3};
   }
@@ -55,7 +55,7 @@ class TextToImageType final : public GanType {
     };
     const int image = column_named("image");
     const int caption = column_named("caption");
-    const data::ImageOptions wanted = pictures(estimator);
+    const data::ImageOptions wanted = images(estimator);
     const Dims dims = {wanted.height, wanted.width, wanted.channels};
     Dataset pixels = with_unit_pixels(dataset, image);
     if (const Dims& found = source.columns()[image].dims; found != dims)

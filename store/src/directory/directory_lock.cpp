@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr auto kPause = 20ms;
-constexpr int kMostPauses = 50;
+constexpr int kMaxPauses = 50;
 
 /// Writes the holder's name into the lock file. Errors are ignored, since only messages use the name.
 void write_holder(int descriptor, const std::string& text) {
@@ -49,7 +49,7 @@ DirectoryLock::~DirectoryLock() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-void DirectoryLock::secure() {
+void DirectoryLock::acquire() {
   if (lease_) return;
   if (descriptor_ < 0) {
     std::error_code error;
@@ -86,7 +86,7 @@ void DirectoryLock::take(int flags) {
   for (int pauses = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++pauses) {
     std::string host;
     int process = 0;
-    if (std::ifstream(folder_ / kLockFile) >> host >> process || pauses == kMostPauses)
+    if (std::ifstream(folder_ / kLockFile) >> host >> process || pauses == kMaxPauses)
       reject_as_held(folder_, host, process);
     std::this_thread::sleep_for(kPause);
   }

@@ -57,7 +57,7 @@ std::vector<fs::path> existing_matches(const fs::path& pattern) {
   return matches;
 }
 
-bool lies_in(const fs::path& path, const fs::path& folder) {
+bool lies_within(const fs::path& path, const fs::path& folder) {
   std::error_code ignored;
   for (fs::path above : {fs::absolute(path).lexically_normal(), real_path(path)}) {
     for (; above.has_relative_path(); above = above.parent_path()) {

@@ -22,13 +22,13 @@ bool is_same(const fs::path& a, const fs::path& b) {
   return fs::equivalent(a, b, ignored);
 }
 
-/// Whether the reader of a folder of pictures takes a file of this name.
-bool is_read_with_pictures(const fs::path& file) {
+/// Whether the reader of a folder of images takes a file of this name.
+bool is_read_with_images(const fs::path& file) {
   static const std::regex name(R"(.*\.(png|jpe?g|jfif|webp|txt)|metadata\.(csv|jsonl))", std::regex::icase);
   return std::regex_match(file.filename().string(), name);
 }
 
-/// A folder of pictures may consist of links to files and folders elsewhere.
+/// A folder of images may consist of links to files and folders elsewhere.
 bool has_link_to(const fs::path& folder, const fs::path& output) {
   constexpr int kDeepestFolder = 16;
   std::error_code error, ignored;
@@ -36,15 +36,15 @@ bool has_link_to(const fs::path& folder, const fs::path& output) {
        !error && entry != end(entry); entry.increment(error)) {
     if (entry.depth() >= kDeepestFolder || entry->path().filename().string().starts_with('.'))
       entry.disable_recursion_pending();
-    else if (entry->is_symlink(ignored) && lies_in(output, entry->path()))
+    else if (entry->is_symlink(ignored) && lies_within(output, entry->path()))
       return true;
   }
   return false;
 }
 
-bool joins_pictures(const fs::path& output, const fs::path& folder) {
-  if (!is_read_with_pictures(output) && !is_read_with_pictures(real_path(output))) return false;
-  return lies_in(output, folder) || has_link_to(folder, output);
+bool joins_images(const fs::path& output, const fs::path& folder) {
+  if (!is_read_with_images(output) && !is_read_with_images(real_path(output))) return false;
+  return lies_within(output, folder) || has_link_to(folder, output);
 }
 
 /// Whether a pattern would match the output once that is written.
@@ -60,7 +60,7 @@ bool joins_pattern(const fs::path& output, const fs::path& pattern) {
 
 }  // namespace
 
-void require_apart(const fs::path& output, const std::vector<InputPath>& inputs) {
+void require_no_overwrite(const fs::path& output, const std::vector<InputPath>& inputs) {
   const auto refuse = [&](const auto&... harm) {
     reject("writing ", output, " would ", harm..., "; write to another place");
   };
@@ -72,7 +72,7 @@ void require_apart(const fs::path& output, const std::vector<InputPath>& inputs)
     }
     if (std::error_code ignored; !fs::is_directory(input.path, ignored)) {
       if (joins_pattern(output, input.path)) refuse("add to ", input.role, ", ", input.path);
-    } else if (input.may_hold_pictures && joins_pictures(output, input.path)) {
+    } else if (input.may_hold_images && joins_images(output, input.path)) {
       refuse("change the folder of pictures of ", input.role, ", ", input.path);
     }
   }
@@ -107,7 +107,7 @@ std::vector<InputPath> inputs_of_model(const fs::path& model) {
 }
 
 void require_harmless_output(const fs::path& output, const std::vector<InputPath>& inputs) {
-  require_apart(output, inputs);
+  require_no_overwrite(output, inputs);
   if (access(output.c_str(), F_OK) == 0 && access(output.c_str(), W_OK) != 0 && errno == EACCES)
     reject(output, " is write-protected; write to another place");
 }

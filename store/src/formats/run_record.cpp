@@ -21,7 +21,7 @@ RowHistory load(const stored::RowHistory& in) {
                      .seed = in.seed(),
                      .held = HeldRows(in.held().begin(), in.held().end()),
                      .former_keys = {in.former_keys().begin(), in.former_keys().end()}};
-  history.distinctive_columns.assign(in.telling_columns().begin(), in.telling_columns().end());
+  history.distinctive_columns.assign(in.distinctive_columns().begin(), in.distinctive_columns().end());
   history.file_names.assign(in.file_names().begin(), in.file_names().end());
   history.exact_cells.assign(in.exact_cells().begin(), in.exact_cells().end());
   for (const stored::RowHistory::Part& part : in.parts()) {
@@ -86,7 +86,8 @@ void write_row_history(const std::filesystem::path& model_dir, const RowHistory&
   out.mutable_held()->Add(history.held.begin(), history.held.end());
   out.mutable_former_keys()->Add(history.former_keys.begin(), history.former_keys.end());
   for (const auto& part : history.parts) out.add_parts()->mutable_keys()->Add(part.begin(), part.end());
-  out.mutable_telling_columns()->Add(history.distinctive_columns.begin(), history.distinctive_columns.end());
+  out.mutable_distinctive_columns()->Add(history.distinctive_columns.begin(),
+                                         history.distinctive_columns.end());
   out.mutable_file_names()->Add(history.file_names.begin(), history.file_names.end());
   out.mutable_exact_cells()->Add(history.exact_cells.begin(), history.exact_cells.end());
   write_file(model_dir / kRowsFile, serialize_with_envelope(kRowsFormat, out));

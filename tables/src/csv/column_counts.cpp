@@ -12,7 +12,7 @@
 namespace lockstep::detail::inline libtables {
 namespace {
 
-constexpr std::size_t kMostExampleBytes = 100;
+constexpr std::size_t kMaxExampleBytes = 100;
 constexpr std::string_view kAdvice = R"(; set `decimal` to "." or ",")";
 
 void count(ColumnCounts::Reading& reading, double number, std::string_view sign, std::string_view cell,
@@ -36,10 +36,10 @@ void count(ColumnCounts::Reading& reading, double number, std::string_view sign,
 
 /// Whether the last number is the rounded sum of the others, with enough terms to rule out chance.
 bool last_is_sum(const ColumnCounts::Reading& reading) {
-  constexpr std::int64_t kFewestTerms = 6;
+  constexpr std::int64_t kMinTerms = 6;
   constexpr double kRounding = 1e-3;
   const double size = std::abs(reading.last);
-  return reading.nonzero > kFewestTerms && size > 2 * reading.largest_before_last &&
+  return reading.nonzero > kMinTerms && size > 2 * reading.largest_before_last &&
          std::abs(reading.sum - 2 * reading.last) <= kRounding * size;
 }
 
@@ -90,7 +90,7 @@ std::optional<char> evident_mark(const TextFile& file, std::span<const ColumnCou
 
 void Example::keep_first(std::string_view cell, std::int64_t cell_line) {
   if (line != 0) return;
-  std::size_t size = std::min(cell.size(), kMostExampleBytes);
+  std::size_t size = std::min(cell.size(), kMaxExampleBytes);
   while (size < cell.size() && (cell[size] & 0xC0) == 0x80) ++size;
   text = cell.substr(0, size);
   line = cell_line;

@@ -10,7 +10,7 @@
 namespace lockstep::detail::inline libtables {
 namespace {
 
-constexpr std::int64_t kMostFooterRows = 32;
+constexpr std::int64_t kMaxFooterRows = 32;
 constexpr std::array<std::string_view, 8> kTotalWords = {"total", "totals", "grand total", "subtotal",
                                                          "sum",   "summe",  "gesamt",      "totale"};
 
@@ -101,7 +101,7 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
       empty_rows.push_back(row->place);
     } else if (skip_footer ? *skip_footer > 0 : is_odd(*row)) {
       held.emplace_back(*row, after_blank);
-      release_down_to(skip_footer.value_or(kMostFooterRows));
+      release_down_to(skip_footer.value_or(kMaxFooterRows));
     } else {
       release_down_to(0);
       emit(*row);

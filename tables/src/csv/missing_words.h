@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "lockstep/detail/categories.h"
 
 namespace lockstep::detail::inline libtables {
 
@@ -16,7 +17,7 @@ class MissingWords {
       : words_(given.value_or(std::vector<std::string>{"NA", "N/A", "n/a", "#N/A", "<NA>", "?", "NaN", "nan",
                                                        "null", "NULL", "\\N"})),
         are_given_(given.has_value()) {
-    if (!given) among_numbers_ = {"-", "--", "\u2013", "\u2014", ".", "na", "None", "none", "Null", "NAN"};
+    if (!given) among_numbers_.assign(kPlaceholders.begin(), kPlaceholders.end());
     for (const auto* list : {&words_, &among_numbers_}) {
       for (const std::string& word : *list) may_match_[slot(word)] = true;
     }

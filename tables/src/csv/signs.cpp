@@ -62,7 +62,7 @@ Dataset reread(const Dataset& dataset, const Arguments&... arguments) {
   const SourcePtr& source = dataset.source();
   const SourcePtr all(source, &whole_of(*source));
   const SourcePtr whole = all == source ? nullptr : std::make_shared<Reading>(all, nullptr, arguments...);
-  return read_like(dataset, std::make_shared<Reading>(source, whole, arguments...));
+  return with_batching_of(dataset, std::make_shared<Reading>(source, whole, arguments...));
 }
 
 /// Rejects the columns that have a fault, and only once they are read: a model may not need them.
@@ -120,10 +120,10 @@ std::string mixed_signs(const ColumnProfile& profile) {
 }
 
 bool collides_in_float32(const ColumnProfile& profile) {
-  constexpr double kLargestExact = 0x1p24, kFewestSteps = 16;
+  constexpr double kLargestExact = 0x1p24, kMinSteps = 16;
   const double size = std::max(std::abs(profile.low), std::abs(profile.high));
   return profile.whole && profile.low < profile.high && size > kLargestExact &&
-         profile.high - profile.low < kFewestSteps * size / kLargestExact;
+         profile.high - profile.low < kMinSteps * size / kLargestExact;
 }
 
 void read_floats(const CellSource& source, int column, Rows rows, Array& out) {

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = EncodingRule::Kind;
 
-constexpr std::size_t kMostCrossed = 100'000;  // per row
+constexpr std::size_t kMaxCrossed = 100'000;  // per row
 constexpr double kLargestWeight = 1e30;
 
 /// The hash bucket, or 63 bits of the hash if `buckets` is 0.
@@ -77,8 +77,8 @@ void CategoryReader::cross(std::int64_t row, ValueCounts& counts) {
   categories_.push_back({rule_->hash_key, 1});
   for (CategoryReader& part : parts_) {
     const std::vector<Category>& choices = part.read(row, counts);
-    if (categories_.size() * choices.size() > kMostCrossed) {
-      reject(part.column_->place(row), ": the cross has more than ", kMostCrossed,
+    if (categories_.size() * choices.size() > kMaxCrossed) {
+      reject(part.column_->place(row), ": the cross has more than ", kMaxCrossed,
              " combinations in this row");
     }
     crossed_.clear();

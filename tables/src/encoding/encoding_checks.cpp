@@ -12,13 +12,13 @@ namespace {
 using Kind = EncodingRule::Kind;
 using Form = EncodingRule::Form;
 
-constexpr std::int64_t kMostIds = std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t kMaxIds = std::numeric_limits<std::int32_t>::max();
 
 void require(bool holds, std::string_view field) {
   if (!holds) reject("its ", field, " cannot go with its other fields");
 }
 
-bool is_count(std::int64_t value) { return value >= 0 && value <= kMostIds; }
+bool is_count(std::int64_t value) { return value >= 0 && value <= kMaxIds; }
 bool is_finite(double value) { return std::isfinite(value); }
 
 bool rises(const std::vector<double>& values) {

@@ -8,15 +8,15 @@
 namespace lockstep::detail::inline libtables {
 namespace {
 
-constexpr std::int64_t kFewestCounted = 1 << 16;
-constexpr std::int64_t kMostIdsPerRow = 4096;
+constexpr std::int64_t kMinCounted = 1 << 16;
+constexpr std::int64_t kMaxIdsPerRow = 4096;
 
 class VocabularyLearner final : public Learner {
  public:
   using Learner::Learner;
 
   void add(Rows rows) override {
-    const std::int64_t capacity = std::clamp(4 * rule_.max_size, kFewestCounted, 2 * kMostCategories);
+    const std::int64_t capacity = std::clamp(4 * rule_.max_size, kMinCounted, 2 * kMaxCategories);
     for (const std::string& key : rule_.shared_keys.empty() ? rule_.keys : rule_.shared_keys) {
       const ColumnValues column(table_.source(), table_.find(key), rows, true);
       visit_values(rule_, column, std::ssize(rows), [&](std::string_view text, std::int64_t row) {
@@ -28,8 +28,8 @@ class VocabularyLearner final : public Learner {
         ++seen.count;
         if (std::exchange(seen.last_row, rows[row]) != rows[row]) ++seen.rows;
         if (rule_.max_size > 0 && std::ssize(counts_) > capacity) prune_rare_values();
-        if (rule_.max_size == 0 && std::ssize(counts_) > kMostCategories) {
-          reject(column.place(row), ": found more than ", kMostCategories,
+        if (rule_.max_size == 0 && std::ssize(counts_) > kMaxCategories) {
+          reject(column.place(row), ": found more than ", kMaxCategories,
                  " different values; hash them, or set a vocabulary_size to keep the most frequent");
         }
       });
@@ -123,7 +123,7 @@ class WidthLearner final : public Learner {
 
   // Later rows may be longer than any in training.
   void finish() override {
-    encoding_.width = varies_ ? std::min(most_ + most_ / 2 + 1, kMostIdsPerRow) : most_;
+    encoding_.width = varies_ ? std::min(most_ + most_ / 2 + 1, kMaxIdsPerRow) : most_;
     if (rule_.max_values > 0) encoding_.width = rule_.max_values;
   }
 

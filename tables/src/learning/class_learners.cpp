@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libtables {
 namespace {
 
-constexpr std::int64_t kMostClasses = 100'000;
+constexpr std::int64_t kMaxClasses = 100'000;
 constexpr std::int64_t kFewClasses = 50;
 
 class ClassLearner final : public Learner {
@@ -26,7 +26,7 @@ class ClassLearner final : public Learner {
     visit_values(rule_, column, std::ssize(rows), [&](std::string_view text, std::int64_t /*row*/) {
       ++labels_;
       if (!spellings_.contains(spelling(text))) spellings_.emplace(spelling(text), text);
-      if (std::ssize(spellings_) > kMostClasses) reject_as_no_classes(cat("more than ", kMostClasses));
+      if (std::ssize(spellings_) > kMaxClasses) reject_as_no_classes(cat("more than ", kMaxClasses));
     });
     for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
       const std::string_view word = column[row].front().missing_word;

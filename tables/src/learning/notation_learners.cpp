@@ -58,7 +58,8 @@ class SpellingLearner final : public Learner {
     if (const double number = number_in(written); std::isnan(number)) {
       matching_.any_case = matching_.any_case && !cases_.differs(part, case_key(written), written);
     } else if (!matching_.by_spelling) {
-      matching_.by_spelling = is_long(number) || numbers.differs(part, canonical(written, scratch_), written);
+      matching_.by_spelling =
+          exceeds_double_precision(number) || numbers.differs(part, canonical(written, scratch_), written);
     }
   }
 

@@ -10,7 +10,7 @@ namespace lockstep::detail::inline libtables {
 namespace {
 
 constexpr std::int64_t kSampleCells = 2'000'000;
-constexpr std::int64_t kFewestSampleRows = 1000, kMostSampleRows = 100'000;
+constexpr std::int64_t kMinSampleRows = 1000, kMaxSampleRows = 100'000;
 
 double kurtosis_of(const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
@@ -93,7 +93,7 @@ class Surveyor {
 std::vector<ColumnSurvey> survey_all(const data::Source& source, const std::vector<int>& columns) {
   if (columns.empty()) return {};
   const std::int64_t sample_rows =
-      std::clamp(kSampleCells / std::ssize(columns), kFewestSampleRows, kMostSampleRows);
+      std::clamp(kSampleCells / std::ssize(columns), kMinSampleRows, kMaxSampleRows);
   std::vector<Surveyor> surveyors(columns.size());
   std::vector<bool> sampled;
   Cells cells;
@@ -122,13 +122,14 @@ std::vector<ColumnSurvey> survey(const data::Source& source, const std::vector<i
   for (std::size_t index = 0; index < columns.size(); ++index) {
     ColumnSurvey& found = surveys[index];
     const ColumnProfile* profile = column_profile(source, columns[index]);
-    found.has_held_out_strays = found.numbers == found.present && profile != nullptr && profile->texts > 0;
+    found.has_unparsed_in_holdout =
+        found.numbers == found.present && profile != nullptr && profile->texts > 0;
     if (found.dates == 0 || found.dates < found.present) continue;
     of_dates.push_back(columns[index]);
     their_surveys.push_back(&found);
   }
   for (std::size_t index = 0; const ColumnSurvey& all : survey_all(whole, of_dates))
-    their_surveys[index++]->has_held_out_strays = all.dates < all.present;
+    their_surveys[index++]->has_unparsed_in_holdout = all.dates < all.present;
   return surveys;
 }
 

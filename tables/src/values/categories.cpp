@@ -49,13 +49,13 @@ std::string_view without_spaces(std::string_view text) {
 }
 
 void UnitCounts::add(std::string_view text) {
-  constexpr std::size_t kMostUnits = 64;
+  constexpr std::size_t kMaxUnits = 64;
   const std::string_view unit = quantity_in(text).unit;
   if (unit.empty()) return;
   const auto found = std::ranges::find(counts_, unit, &decltype(counts_)::value_type::first);
   if (found != counts_.end()) {
     ++found->second;
-  } else if (counts_.size() < kMostUnits) {
+  } else if (counts_.size() < kMaxUnits) {
     counts_.emplace_back(unit, 1);
   }
 }
@@ -67,7 +67,7 @@ std::pair<std::string, std::int64_t> UnitCounts::most_frequent() const {
 
 bool has_digit(std::string_view text) { return std::ranges::any_of(text, is_digit); }
 
-bool is_long(double number) { return std::abs(number) >= kLargestExact; }
+bool exceeds_double_precision(double number) { return std::abs(number) >= kLargestExact; }
 
 std::string_view spelling(std::string_view text) {
   text = plain(text);
@@ -125,8 +125,8 @@ struct CategoryList::Index {
 };
 
 CategoryList::CategoryList(std::vector<std::string> names) {
-  if (std::ssize(names) > kMostCategories)
-    reject("found a vocabulary of ", names.size(), " values, expected at most ", kMostCategories);
+  if (std::ssize(names) > kMaxCategories)
+    reject("found a vocabulary of ", names.size(), " values, expected at most ", kMaxCategories);
   auto index = std::make_shared<Index>();
   index->names = std::move(names);
   index_ = index;

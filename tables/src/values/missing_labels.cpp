@@ -22,9 +22,9 @@ bool are_numbers_or_booleans(const std::vector<std::string>& classes) {
 
 void reject_ambiguous_label(const std::string& place, std::string_view word,
                             const std::vector<std::string>& classes) {
-  constexpr std::size_t kMostListed = 20;
+  constexpr std::size_t kMaxListed = 20;
   const std::string listed =
-      classes.size() > kMostListed ? "" : cat(": ['", join(classes, "', '"), "', '", word, "']");
+      classes.size() > kMaxListed ? "" : cat(": ['", join(classes, "', '"), "', '", word, "']");
   reject(place, ": the label '", word,
          "' may be a class or a missing value. If it is a class, list it in label_vocabulary", listed,
          ". If it is missing, give the data missing: ['", word,

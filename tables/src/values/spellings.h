@@ -8,7 +8,7 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// Finds a value that a column writes in two ways. It remembers the first kMostCategories values.
+/// Finds a value that a column writes in two ways. It remembers the first kMaxCategories values.
 class Spellings {
  public:
   /// Whether `value` had another spelling before. `column` keeps the values of several columns apart.
@@ -16,7 +16,7 @@ class Spellings {
     const std::uint64_t key = category_hash(value) + 31 * category_hash(column);
     const std::uint64_t hash = category_hash(spelling);
     if (const auto found = first_.find(key); found != first_.end()) return found->second != hash;
-    if (std::ssize(first_) < kMostCategories) first_.emplace(key, hash);
+    if (std::ssize(first_) < kMaxCategories) first_.emplace(key, hash);
     return false;
   }
 

@@ -65,9 +65,7 @@ bool has_cells(const Source& source, int column) {
 }
 
 bool may_mean_missing(const Cell& cell) {
-  constexpr std::array<std::string_view, 10> kWords = {"-",  "--",   "\u2013", "\u2014", ".",
-                                                       "na", "None", "none",   "Null",   "NAN"};
-  return !cell.is_number() && std::ranges::find(kWords, cell.text) != kWords.end();
+  return !cell.is_number() && std::ranges::find(kPlaceholders, cell.text) != kPlaceholders.end();
 }
 
 bool is_missing_date(const Cell& cell) {

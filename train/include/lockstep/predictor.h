@@ -57,7 +57,7 @@ class Predictor {
   /// Features are matched by name; or in order, for a Keras file or a model with just one. A row's random
   /// numbers depend on the seed and the row's index alone. The outputs of `layers`, by their paths, follow
   /// the predictions. Except in a Keras file, a column named "layers/PATH" stands in for that layer's output.
-  /// Pictures are brought to the model's range of pixels. A row whose prediction is not finite is rejected.
+  /// Images are brought to the model's range of pixels. A row whose prediction is not finite is rejected.
   Predictions predict(const Dataset& dataset, const std::vector<std::string>& layers = {}) const;
 
   Explanation explain(std::int64_t batch_size, const ExplainOptions& options = {}) const;

@@ -6,7 +6,7 @@
 
 namespace lockstep::detail::inline libtrain {
 
-Tensors for_places(const Scope& scope, const Features& columns, std::size_t places) {
+Tensors positional_inputs(const Scope& scope, const Features& columns, std::size_t places) {
   Tensors tensors;
   for (const Features::Feature& column : columns) tensors.push_back(column.tensor);
   if (places != 1 || tensors.size() < 2 ||
@@ -21,7 +21,7 @@ Tensors keras_inputs(const Scope& scope, const KerasModel& model, const Features
     return std::ranges::count(features, input.name, &Features::Feature::name) > 0;
   };
   if (!std::ranges::all_of(model.inputs(), is_given))
-    return for_places(scope, features, model.inputs().size());
+    return positional_inputs(scope, features, model.inputs().size());
   Tensors inputs;
   for (const KerasModel::Input& input : model.inputs()) inputs.push_back(features[input.name]);
   return inputs;

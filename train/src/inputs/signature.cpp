@@ -96,7 +96,7 @@ bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& 
                          const std::string& origin) {
   if (inputs_read(graph, {input}).empty()) return false;  // such as a GAN's real samples
   const ModelInput* before =
-      model.earlier ? counterpart(input, model.earlier->inputs, may_be_pictures) : nullptr;
+      model.earlier ? counterpart(input, model.earlier->inputs, may_be_images) : nullptr;
   std::optional<data::PixelRange> range = range_by_rescaling(graph, input.key());
   // An earlier model that rescales alike shows what the weights were really given.
   if (before != nullptr && range == range_by_rescaling(model.earlier->graph, before->key())) range.reset();
@@ -117,14 +117,14 @@ bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& 
 }
 
 void choose_pixel_ranges(Inputs& inputs, const Source& source, const NewModel& model) {
-  const std::vector<ModelInput*> pictures = picture_inputs(inputs);
-  if (pictures.empty()) {
+  const std::vector<ModelInput*> images = image_inputs(inputs);
+  if (images.empty()) {
     if (model.config.input_range) reject("input_range would do nothing, since the data has no pictures");
     return;
   }
   const Graph graph = trace_predict(model.definition.model_fn, inputs).graph;
-  for (ModelInput* picture : pictures) {
-    ModelInput& input = *picture;
+  for (ModelInput* image : images) {
+    ModelInput& input = *image;
     const int column = column_named(source, input.column.name);
     if (take_required_range(input, graph, model, source.origin(column))) {
       if (!is_floating(input.column.dtype) && input.column.pixels != kBytePixels)
@@ -225,12 +225,11 @@ void require_same_reading(const data::Source& source, const SavedModel& model) {
     if (now->replace != model.csv->replace) reject_change(source, "replace");
     if (changes_percents(*now, model)) reject_change(source, "signs");
   }
-  const auto pictures = std::ranges::find_if(source.columns(), &data::Column::is_file);
-  const auto input = std::ranges::find_if(model.inputs, may_be_pictures);
-  if (pictures == source.columns().end() || input == model.inputs.end() ||
-      input->pixels == Pixels::unrecorded)
+  const auto images = std::ranges::find_if(source.columns(), &data::Column::is_file);
+  const auto input = std::ranges::find_if(model.inputs, may_be_images);
+  if (images == source.columns().end() || input == model.inputs.end() || input->pixels == Pixels::unrecorded)
     return;
-  if (pictures->random_crop != input->column.random_crop) reject_change(source, "random_crop");
+  if (images->random_crop != input->column.random_crop) reject_change(source, "random_crop");
 }
 
 }  // namespace lockstep::detail::inline libtrain

@@ -23,7 +23,7 @@ RunDirectory::RunDirectory(Session& session, const std::vector<std::shared_ptr<H
 void RunDirectory::open(std::int64_t step) {
   const std::filesystem::path& folder = session_.config().model_dir;
   session_.on_first_rank([&] {
-    lock_->secure();
+    lock_->acquire();
     require_writable_checkpoints(folder);
     log_ = std::make_unique<MetricsLog>(folder, step);
     log_->add_listener(make_dashboards(folder, step));

@@ -7,8 +7,8 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/fingerprints.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/keras_import.h"
-#include "lockstep/detail/pictures.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
@@ -23,7 +23,7 @@ namespace {
 
 /// A Keras file takes an array as it is, as in Keras, unless bytes are to be brought to a given range.
 bool is_converted_for_keras(const data::Column& column, const RunConfig& config) {
-  const bool has_layout = detail::is_picture(column.dims) || detail::has_other_picture_layout(column.dims);
+  const bool has_layout = detail::is_image(column.dims) || detail::has_other_image_layout(column.dims);
   return column.pixels || (config.input_range && column.dtype == DType::uint8 && has_layout);
 }
 

@@ -70,7 +70,7 @@ SavedModel with_fed_layers(SavedModel model, const std::vector<std::string>& lay
 
 SavedModel with_input_range(SavedModel model, const RunConfig& config) {
   if (!config.input_range) return model;
-  // A generator has pictures among its inputs, but predicts without them.
+  // A generator has images among its inputs, but predicts without them.
   if (inputs_read(model.graph, model.inputs).empty())
     reject("input_range would do nothing, since the model takes no input");
   detail::set_input_range(model.inputs, *config.input_range);
@@ -159,7 +159,7 @@ SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& column
     traced = detail::trace_predict(model_fn, inputs);
     for (ModelInput& input : traced.inputs) {
       if (const auto range = detail::range_by_rescaling(traced.graph, input.key());
-          range && (input.column.dims.size() > 1 || detail::has_other_picture_layout(input.column.dims)))
+          range && (input.column.dims.size() > 1 || detail::has_other_image_layout(input.column.dims)))
         detail::set_pixels(input, *range);
     }
     traced = with_input_range(std::move(traced), session.config());

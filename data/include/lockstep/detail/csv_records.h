@@ -13,8 +13,8 @@
 
 namespace lockstep::detail::inline libdata {
 
-inline constexpr std::int64_t kMostRecordBytes = 4 << 20;
-inline constexpr std::int64_t kMostColumns = 1 << 16;
+inline constexpr std::int64_t kMaxRecordBytes = 4 << 20;
+inline constexpr std::int64_t kMaxColumns = 1 << 16;
 
 struct TextPlace {
   std::int64_t offset = 0, line = 1;

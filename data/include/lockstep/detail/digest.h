@@ -15,7 +15,7 @@ struct Digest {
   std::vector<std::uint64_t> rows;     ///< a checksum of each row's key columns; empty without key columns
   /// Row checksums for each of a few groups of key columns. Editing one column changes only one part.
   std::vector<std::vector<std::uint64_t>> parts;
-  /// Row checksums of the is_stable_column() columns, set with `parts`. A picture counts by its file name.
+  /// Row checksums of the is_stable_column() columns, set with `parts`. An image counts by its file name.
   std::vector<std::uint64_t> stable;
   /// For each column, true unless its first values are constant, sorted or cyclic.
   std::vector<bool> irregular;
@@ -24,10 +24,10 @@ struct Digest {
   std::uint64_t total = 0;
 };
 
-/// Whether a column survives rounding or re-encoding of pictures, as text, integers and file names do.
+/// Whether a column survives rounding or re-encoding of images, as text, integers and file names do.
 bool is_stable_column(const data::Source& source, int column);
 
-/// Reads every row once. A picture counts by the bytes of its file, and is not decoded.
+/// Reads every row once. An image counts by the bytes of its file, and is not decoded.
 Digest digest_of(const data::Source& source, std::span<const int> key_columns = {}, bool with_parts = false);
 
 }  // namespace lockstep::detail::inline libdata

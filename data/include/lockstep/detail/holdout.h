@@ -31,7 +31,7 @@ const data::Source& whole_of(const data::Source& source);
 /// Checksums of the rows that a model has seen, which keep trained rows out of a later run's holdout.
 struct RowHistory {
   /// Data with more rows has no `keys`, only column checksums.
-  static constexpr std::int64_t kMostKeys = 1 << 22;
+  static constexpr std::int64_t kMaxKeys = 1 << 22;
   /// Data with more rows has no `parts`.
   static constexpr std::int64_t kMaxRowsWithParts = 1 << 20;
 
@@ -40,12 +40,12 @@ struct RowHistory {
   std::map<std::string, std::uint64_t> columns;  ///< each column's checksum, by name_key()
   std::vector<std::string> key_columns;          ///< the columns that identify a row
   std::vector<std::uint64_t> keys;               ///< each row's checksum of the key columns
-  bool grouped = false;  ///< whether rows of one key stay together: copies, or a picture's captions
+  bool grouped = false;  ///< whether rows of one key stay together: copies, or an image's captions
   /// Checksums of parts of the key columns, for each row. They find rows in which a column was edited.
   std::vector<std::vector<std::uint64_t>> parts = {};
   /// The column checksums that two unrelated data sets would not share by chance.
   std::vector<std::uint64_t> distinctive_columns = {};
-  /// For each row of a folder, a checksum of the picture's name with its class or caption.
+  /// For each row of a folder, a checksum of the image's name with its class or caption.
   std::vector<std::uint64_t> file_names = {};
   /// Each table row's checksum of its text and integers. Empty if these are only a row index.
   std::vector<std::uint64_t> exact_cells = {};
@@ -60,19 +60,20 @@ struct RowHistory {
 
 /// Computes the history of a source, with no row held out. It uses `earlier_key_columns` if the source has
 /// them all, so that the keys are comparable with the earlier run's.
-RowHistory survey_rows(const data::Source& source, const std::vector<std::string>& earlier_key_columns = {});
+RowHistory compute_row_history(const data::Source& source,
+                               const std::vector<std::string>& earlier_key_columns = {});
 
-/// Draws the holdout for a new model. `now` is the result of survey_rows() for `source`.
-void hold_out_afresh(RowHistory& now, const data::Source& source, double share, std::int64_t seed);
+/// Draws the holdout for a new model. `now` is the result of compute_row_history() for `source`.
+void draw_new_holdout(RowHistory& now, const data::Source& source, double share, std::int64_t seed);
 
-enum class Descent : std::uint8_t {
+enum class Continuation : std::uint8_t {
   resume,     ///< rows that are not recognised may be edits of trained ones
   warm_start  ///< data that is mostly not recognised is another data set
 };
 
 /// Holds out the rows that `before` held, and new ones up to `share`, which may be 0. Rejects a share that
 /// cannot be had without rows that were trained on, or may have been.
-void hold_out_after(RowHistory& now, const data::Source& source, double share, const RowHistory& before,
-                    Descent descent);
+void continue_holdout(RowHistory& now, const data::Source& source, double share, const RowHistory& before,
+                      Continuation continuation);
 
 }  // namespace lockstep::detail::inline libdata

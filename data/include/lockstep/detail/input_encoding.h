@@ -65,7 +65,7 @@ struct ModelInput {
   enum class Pixels : std::uint8_t {
     unrecorded,  ///< a checkpoint before version 3, whose model takes all data as it is read
     unknown,     ///< the input has no range
-    inferred,    ///< the training array's values lie in the range, though they may be no pictures
+    inferred,    ///< the training array's values lie in the range, though they may be no images
     known,
   };
 

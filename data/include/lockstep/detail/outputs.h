@@ -30,7 +30,7 @@ void write_table(const std::filesystem::path& path, const std::vector<OutputColu
 std::string encode_png(const Array& image);
 void write_png(const std::filesystem::path& path, const Array& image);
 
-/// Lays out uint8 [N, height, width, 1 or 3] as one RGB picture, each label above its `images_per_label`
+/// Lays out uint8 [N, height, width, 1 or 3] as one RGB image, each label above its `images_per_label`
 /// consecutive images.
 Array labelled_grid(const Array& images, const std::vector<std::string>& labels,
                     std::int64_t images_per_label);

@@ -36,7 +36,7 @@ std::string element_text(const View& values, std::int64_t index);
 void require_finite(const Source& source, int column, Rows rows, const Array& values);
 
 /// `source`, with the shuffling and batch size of `model`.
-Dataset read_like(const Dataset& model, SourcePtr source);
+Dataset with_batching_of(const Dataset& model, SourcePtr source);
 
 /// One numeric column, from an array of shape `dims` in a file or in memory.
 class ColumnSource : public Source {

@@ -29,7 +29,7 @@ Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::
 Dataset with_names(const Dataset& dataset, int column);
 
 /// Joins datasets of one column each, under new names. Shuffling and batch size are those of the first.
-Dataset side_by_side(const std::vector<Dataset>& datasets, const std::vector<std::string>& names);
+Dataset zip_columns(const std::vector<Dataset>& datasets, const std::vector<std::string>& names);
 
 /// Rows without columns, for a model that takes no input.
 Dataset empty_rows(std::int64_t count);

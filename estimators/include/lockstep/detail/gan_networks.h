@@ -30,8 +30,8 @@ using GanDesign = std::function<GanNetworks(const Shape& samples)>;
 ModelFn gan_model_fn(GanDesign design, const GanOptions& options, const RunConfig& config);
 
 GanNetworks dcgan_networks(const DcganOptions& options, const Shape& samples);
-/// From `code` of [batch, size] to pictures of [height, width, channels], without the last activation.
-Tensor dcgan_generator(const Scope& scope, const Tensor& code, const Dims& picture, std::int64_t width,
+/// From `code` of [batch, size] to images of [height, width, channels], without the last activation.
+Tensor dcgan_generator(const Scope& scope, const Tensor& code, const Dims& image, std::int64_t width,
                        const Normalization& normalization);
 
 /// Gives the feature `label` as one-hot, or nothing for a GAN without classes.

@@ -6,7 +6,7 @@
 
 namespace lockstep::detail::inline libestimators {
 
-/// A GAN's pictures as real numbers in [0, 1], from files, bytes or an array that says its range. Rejects
+/// A GAN's images as real numbers in [0, 1], from files, bytes or an array that says its range. Rejects
 /// channels that come first, and any other array with a value outside [0, 1]. `advice` ends those messages.
 Dataset with_unit_pixels(const Dataset& dataset, int column, std::string_view advice = {});
 

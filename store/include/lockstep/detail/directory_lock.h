@@ -16,8 +16,8 @@ class DirectoryLock {
   /// Rejects a locked folder, or one of the user's. Takes the flock if its file exists, and creates nothing.
   explicit DirectoryLock(std::filesystem::path folder);
   /// Makes the directory if need be, and takes the whole lock. Call it before writing there.
-  void secure();
-  /// Throws if another job has taken over since secure().
+  void acquire();
+  /// Throws if another job has taken over since acquire().
   void require_held() const;
   DirectoryLock(const DirectoryLock&) = delete;
   DirectoryLock& operator=(const DirectoryLock&) = delete;

@@ -12,7 +12,7 @@ namespace lockstep::detail::inline libstore {
 struct InputPath {
   std::filesystem::path path;
   std::string role;  ///< as a message names it, such as "data.train.path"
-  bool may_hold_pictures = false;
+  bool may_hold_images = false;
 };
 
 /// What a resolved job reads, apart from its model directory.
@@ -25,6 +25,6 @@ std::filesystem::path warm_start_path(const Setting& job);
 std::vector<std::filesystem::path> existing_matches(const std::filesystem::path& pattern);
 
 /// Whether `path` is `folder` or lies below it, as it is spelt or after following its links.
-bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder);
+bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 }  // namespace lockstep::detail::inline libstore

@@ -10,8 +10,8 @@ std::vector<InputPath> inputs_of_subject(const std::filesystem::path& subject, c
 /// As inputs_of_subject(), with the model's stored job.
 std::vector<InputPath> inputs_of_model(const std::filesystem::path& model);
 /// Rejects an output that would replace or join one of `inputs`, or a part of any model directory.
-void require_apart(const std::filesystem::path& output, const std::vector<InputPath>& inputs);
-/// As require_apart(), but also rejects a write-protected file.
+void require_no_overwrite(const std::filesystem::path& output, const std::vector<InputPath>& inputs);
+/// As require_no_overwrite(), but also rejects a write-protected file.
 void require_harmless_output(const std::filesystem::path& output, const std::vector<InputPath>& inputs);
 
 }  // namespace lockstep::detail::inline libstore

@@ -37,7 +37,7 @@ struct Heartbeat {
 };
 
 /// How many deadlines a job may go without progress. Rank 0's work in the model directory can take long.
-constexpr int kDeadlinesOfPatience = 20;
+constexpr int kMaxStalledDeadlines = 20;
 
 /// Formats the status as one line of JSON.
 std::string to_json(const RunStatus& status);

@@ -1,6 +1,7 @@
 // Categories as text: one spelling for each, lists of them, and their hashes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -12,8 +13,11 @@
 
 namespace lockstep::detail::inline libtables {
 
+/// Words that mean a missing value among numbers, but may be a category.
+inline constexpr std::array<std::string_view, 10> kPlaceholders = {"-",  "--",   "\u2013", "\u2014", ".",
+                                                                   "na", "None", "none",   "Null",   "NAN"};
 /// The most values of one vocabulary.
-inline constexpr std::int64_t kMostCategories = 1'000'000;
+inline constexpr std::int64_t kMaxCategories = 1'000'000;
 
 /// NaN unless all of `text` is a finite number.
 double number_in(std::string_view text);
@@ -39,7 +43,7 @@ class UnitCounts {
 std::string_view without_spaces(std::string_view text);
 bool has_digit(std::string_view text);
 /// Whether a number has so many digits that a double may have lost some.
-bool is_long(double number);
+bool exceeds_double_precision(double number);
 
 /// Normalizes a category: trims spaces, lower-cases "TRUE", and drops the ".0" that pandas adds to integers.
 std::string_view spelling(std::string_view text);
@@ -71,7 +75,7 @@ using ByText = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>
 class CategoryList {
  public:
   CategoryList() = default;
-  /// Rejects an empty or repeated name, and more than kMostCategories names.
+  /// Rejects an empty or repeated name, and more than kMaxCategories names.
   explicit CategoryList(std::vector<std::string> names);
 
   const std::vector<std::string>& names() const;

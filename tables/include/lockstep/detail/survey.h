@@ -16,7 +16,7 @@ struct ColumnSurvey {
   bool varies = false;
   bool whole = true;  ///< whether every number is an integer
   double low = 0, high = 0;
-  bool has_held_out_strays = false;  ///< whether its numbers or dates have other text only in a holdout
+  bool has_unparsed_in_holdout = false;  ///< whether its numbers or dates have other text only in a holdout
 
   // Counted over the non-missing cells of a sample of the rows
   std::int64_t sampled = 0, distinct = 0;

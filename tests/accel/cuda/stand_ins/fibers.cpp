@@ -21,11 +21,11 @@ Coordinates threadIdx, blockIdx;
 namespace stand_in {
 namespace {
 
-constexpr std::size_t kMostThreads = 1024, kMostArguments = 512, kStackBytes = std::size_t{64} << 10;
+constexpr std::size_t kMaxThreads = 1024, kMaxArguments = 512, kStackBytes = std::size_t{64} << 10;
 
 struct Scheduler {
-  std::byte* stacks = new (std::nothrow) std::byte[kMostThreads * kStackBytes];
-  std::array<ucontext_t, kMostThreads> fibers;
+  std::byte* stacks = new (std::nothrow) std::byte[kMaxThreads * kStackBytes];
+  std::array<ucontext_t, kMaxThreads> fibers;
   ucontext_t home;
   ucontext_t* running = nullptr;
   std::vector<ucontext_t*> at_barrier;
@@ -41,7 +41,7 @@ Scheduler scheduler;
 
 void run_threads() {
   std::fesetenv(FE_DFL_ENV);  // the CPU back end flushes denormals, and a GPU does not
-  std::array<std::uint64_t, kMostArguments> arguments;
+  std::array<std::uint64_t, kMaxArguments> arguments;
   std::ranges::copy(*scheduler.arguments, arguments.begin());
   try {
     while (scheduler.started < scheduler.threads) {
@@ -81,7 +81,7 @@ void run_block() {
 }
 
 void check(const std::byte* address, std::size_t bytes, Access access) {
-  if (address >= scheduler.stacks && address < scheduler.stacks + kMostThreads * kStackBytes) return;
+  if (address >= scheduler.stacks && address < scheduler.stacks + kMaxThreads * kStackBytes) return;
   if (address >= scheduler.kernel->image_begin && address < scheduler.kernel->image_end) return;
   const std::size_t alignment = std::min<std::size_t>(bytes & -bytes, 4);
   if (reinterpret_cast<std::uintptr_t>(address) % alignment != 0) throw Violation("a misaligned access");
@@ -92,7 +92,7 @@ void check(const std::byte* address, std::size_t bytes, Access access) {
 
 void run_kernel(const Kernel& kernel, unsigned blocks, unsigned threads,
                 const std::vector<std::uint64_t>& arguments) {
-  if (arguments.size() > kMostArguments) throw Violation("too many parameters");
+  if (arguments.size() > kMaxArguments) throw Violation("too many parameters");
   scheduler.kernel = &kernel;
   scheduler.arguments = &arguments;
   scheduler.threads = threads;

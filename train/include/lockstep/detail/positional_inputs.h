@@ -7,7 +7,7 @@
 namespace lockstep::detail::inline libtrain {
 
 /// The columns in order. Those of a table stand side by side, as [batch, columns], where there is one place.
-Tensors for_places(const Scope& scope, const Features& columns, std::size_t places);
+Tensors positional_inputs(const Scope& scope, const Features& columns, std::size_t places);
 
 /// Features go by name if they have the names of the model's inputs, and else in order.
 Tensors keras_inputs(const Scope& scope, const KerasModel& model, const Features& features);

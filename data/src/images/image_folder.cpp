@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <map>
+
+#include "augmentation_seed.h"
+#include "images/centre_crop.h"
+#include "images/embeddings.h"
+#include "images/image_files.h"
+#include "images/layouts.h"
+#include "lockstep/detail/sources.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::inline libdata {
+namespace {
+
+namespace fs = std::filesystem;
+using Text = FolderListing::Text;
+
+constexpr std::size_t kListedFaults = 20;
+
+/// Several rows may show one file, each with another caption.
+class ImageSource final : public Source {
+ public:
+  ImageSource(std::string origin, std::unique_ptr<const ImageFiles> files,
+              std::vector<std::int64_t> file_of_row, std::int64_t random_crop)
+      : origin_(std::move(origin)),
+        files_(std::move(files)),
+        file_of_row_(std::move(file_of_row)),
+        columns_{{.name = "image",
+                  .dims = files_->dims(),
+                  .is_file = true,
+                  .pixels = data::PixelRange(),
+                  .random_crop = random_crop}} {}
+
+  std::int64_t rows() const override { return std::ssize(file_of_row_); }
+  const std::vector<Column>& columns() const override { return columns_; }
+  std::string origin(int column) const override { return rows() == 1 ? locate(column, 0) : origin_; }
+  std::string locate(int /*column*/, std::int64_t row) const override {
+    return files_->path(file_of_row_.at(row));
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    check_read(*this, column, rows, out);
+    const std::optional<std::uint64_t> key = AugmentationSeed::key();
+    std::vector<ImageFiles::Request> requests;
+    for (const std::int64_t row : rows)
+      requests.push_back(
+          {file_of_row_[row], key ? std::optional(threefry(*key, row)) : std::nullopt, CentreCrop::margin()});
+    files_->read(requests, out.values<float>());
+  }
+
+ private:
+  std::string origin_;
+  std::unique_ptr<const ImageFiles> files_;
+  std::vector<std::int64_t> file_of_row_;
+  std::vector<Column> columns_;
+};
+
+/// The captions, or the classes by number and by name.
+class EntrySource final : public Source {
+ public:
+  explicit EntrySource(FolderListing listing)
+      : listing_(std::move(listing)),
+        columns_{listing_.text == Text::captions
+                     ? Column{.is_text = true}
+                     : Column{.dtype = DType::int32, .has_names = true, .classes = listing_.classes}} {
+    for (const std::string& name : listing_.classes) numbers_.emplace(name, std::ssize(numbers_));
+  }
+
+  std::int64_t rows() const override { return std::ssize(listing_.entries); }
+  const std::vector<Column>& columns() const override { return columns_; }
+  std::string text(int /*column*/, std::int64_t row) const override { return listing_.entries.at(row).text; }
+  std::string origin(int /*column*/) const override { return listing_.origin; }
+
+  std::string locate(int /*column*/, std::int64_t row) const override {
+    const FolderEntry& entry = listing_.entries.at(row);
+    return entry.place.empty() ? cat(listing_.origin, '/', entry.file_name) : entry.place;
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    check_read(*this, column, rows, out);
+    std::ranges::transform(rows, out.values<std::int32_t>().begin(),
+                           [&](std::int64_t row) { return numbers_.at(listing_.entries[row].text); });
+  }
+
+ private:
+  FolderListing listing_;
+  std::vector<Column> columns_;
+  std::map<std::string, std::int32_t> numbers_;
+};
+
+std::string listed(std::vector<std::string> faults) {
+  if (const std::size_t count = faults.size(); count > kListedFaults) {
+    faults.resize(kListedFaults);
+    faults.push_back(cat("and ", count - kListedFaults, " more"));
+  }
+  return join(faults, "\n  ");
+}
+
+/// Checks the files of the listing, and takes the entries of any that are skipped out of it.
+SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data::ImageOptions& images,
+                      const data::ImageFolderOptions& options) {
+  std::map<std::string, std::int64_t> numbers;
+  std::vector<fs::path> paths;
+  for (const FolderEntry& entry : listing.entries) {
+    if (numbers.emplace(entry.file_name, std::ssize(paths)).second) paths.push_back(folder / entry.file_name);
+  }
+  auto files =
+      std::make_unique<ImageFiles>(std::move(paths), images, options.random_flip, options.random_crop);
+  const std::vector<std::string> faults = files->faults(options.check_pixels || options.skip_broken);
+
+  FolderEntries readable;
+  std::vector<std::int64_t> file_of_row;
+  std::vector<std::string> broken;
+  std::vector<bool> reported(faults.size());
+  for (FolderEntry& entry : listing.entries) {
+    const std::int64_t file = numbers[entry.file_name];
+    if (faults[file].empty()) {
+      file_of_row.push_back(file);
+      readable.push_back(std::move(entry));
+    } else if (!reported[file]) {
+      reported[file] = true;
+      broken.push_back(cat(entry.place, entry.place.empty() ? "" : ": ", faults[file]));
+    }
+  }
+  if (readable.empty() || (!broken.empty() && !options.skip_broken)) {
+    reject(listed(broken), readable.empty() || !options.check_pixels
+                               ? ""
+                               : "\n  skip_broken: true would leave out what cannot be read");
+  }
+  if (!broken.empty()) {
+    listing.notes.emplace_back(cat("leaving out ", broken.size(), " of ",
+                                   counted(std::ssize(faults), "picture"), ":\n  ", listed(broken)),
+                               LogLevel::warning);
+  }
+  listing.entries = std::move(readable);
+  return std::make_shared<ImageSource>(folder, std::move(files), std::move(file_of_row), options.random_crop);
+}
+
+SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& images,
+                      const data::ImageFolderOptions& options) {
+  FolderListing listing = list_folder(folder, options);
+  const Text text = listing.text;
+  if (text != Text::captions && !options.embeddings.empty())
+    reject(folder, ": found no captions for the embeddings of ", options.embeddings);
+  if (text != Text::classes && !options.classes.empty())
+    reject(folder, ": expected a folder for each of the classes ", join(options.classes));
+  std::vector<Part> parts = {{"image", open_listed(folder, listing, images, options)}};
+  Notes notes = listing.notes;
+  const SourcePtr entries = std::make_shared<EntrySource>(std::move(listing));
+  if (text == Text::classes) parts.push_back({"label", entries, true});
+  if (text == Text::captions)
+    parts.push_back(
+        {"caption", options.embeddings.empty() ? entries : caption_embeddings(entries, options.embeddings)});
+  return std::make_shared<NotedSource>(join_columns(std::move(parts)), std::move(notes));
+}
+
+SourcePtr open_images(const fs::path& path, const data::ImageOptions& options) {
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(path, ignored);
+  FolderListing listing;
+  for (std::string& name : is_folder ? images_in(path) : std::vector{path.filename().string()})
+    listing.entries.push_back({std::move(name)});
+  const fs::path folder = is_folder ? path : path.parent_path();
+  // The first image gives the size, so a fault in it cannot wait.
+  if (options.height == 0 || options.width == 0) read_image(folder / listing.entries.front().file_name);
+  return open_listed(folder, listing, options, {.check_pixels = false});
+}
+
+}  // namespace
+}  // namespace lockstep::detail::inline libdata
+
+namespace lockstep::data {
+
+Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options,
+                     const ImageFolderOptions& folder_options) {
+  return Dataset(detail::open_folder(folder, options, folder_options));
+}
+
+Dataset images(const std::filesystem::path& path, const ImageOptions& options) {
+  return Dataset(detail::open_images(path, options));
+}
+
+}  // namespace lockstep::data

@@ -1,0 +1,112 @@
+#include "images/splits.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "lockstep/detail/cell_text.h"
+#include "lockstep/detail/text.h"
+
+namespace lockstep::detail::inline libdata {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::set<std::string>;
+
+enum class Split : std::uint8_t { none, train, validation, test };
+
+constexpr std::array<std::pair<std::string_view, Split>, 10> kSplitWords = {
+    {{"train", Split::train},
+     {"training", Split::train},
+     {"val", Split::validation},
+     {"valid", Split::validation},
+     {"validation", Split::validation},
+     {"dev", Split::validation},
+     {"eval", Split::validation},
+     {"evaluation", Split::validation},
+     {"test", Split::test},
+     {"testing", Split::test}}};
+
+/// A folder's name in two parts: "Seg_Train2" is the split train, and "seg".
+struct SplitName {
+  Split split = Split::none;
+  std::string rest;  ///< the other letters, in lower case
+};
+
+SplitName split_name(std::string_view name) {
+  std::string letters;
+  for (const char c : name) {
+    const char lower = ascii_lower(c);
+    if ((lower >= 'a' && lower <= 'z') || !is_ascii(c)) letters += lower;
+  }
+  SplitName found{.rest = letters};
+  for (const auto& [word, split] : kSplitWords) {
+    const std::size_t at = letters.find(word);
+    if (at != std::string::npos && letters.size() - word.size() < found.rest.size())
+      found = {split, std::string(letters).erase(at, word.size())};
+  }
+  return found;
+}
+
+/// The folders that differ only in their split, in the order of the splits: train and val, or seg_train and
+/// seg_test, but not bullet_train and test_tube.
+std::vector<std::string> sibling_splits(const Names& folders) {
+  std::map<std::string, std::map<Split, std::string>> groups;
+  for (const std::string& name : folders) {
+    if (const auto [split, rest] = split_name(name); split != Split::none) groups[rest].emplace(split, name);
+  }
+  std::vector<std::string> names;
+  for (const auto& [rest, group] : groups) {
+    if (group.size() == 1) continue;
+    for (const auto& [split, name] : group) names.push_back(name);
+  }
+  return names;
+}
+
+/// The folders that hold images at any depth, by the folder that they are in.
+std::map<fs::path, Names> folders_of(const std::vector<std::string>& images) {
+  std::map<fs::path, Names> tree;
+  for (const std::string& image : images) {
+    for (fs::path folder = fs::path(image).parent_path(); !folder.empty(); folder = folder.parent_path()) {
+      if (!tree[folder.parent_path()].insert(folder.filename()).second) break;
+    }
+  }
+  return tree;
+}
+
+/// Finds a class named like a split. "train" among other classes is a vehicle, unless it has subfolders.
+std::string class_named_like_split(const std::map<fs::path, Names>& tree) {
+  const Names& classes = tree.at({});
+  for (const std::string& name : classes) {
+    const auto [split, rest] = split_name(name);
+    if (split == Split::none || !rest.empty()) continue;
+    const bool is_vehicle = split == Split::train && classes.size() > 1 && !tree.contains(name);
+    if (!is_vehicle) return name;
+  }
+  return "";
+}
+
+}  // namespace
+
+void require_one_split(const fs::path& folder, const std::vector<std::string>& images, bool has_classes) {
+  const std::map<fs::path, Names> tree = folders_of(images);
+  const std::string_view otherwise = has_classes
+                                         ? "; to read the folder as it is, list its classes in `classes`"
+                                         : "; to read them all, rename the folders";
+  for (const auto& [within, folders] : tree) {
+    const std::vector<std::string> splits = sibling_splits(folders);
+    if (splits.empty()) continue;
+    reject(within.empty() ? folder : folder / within, ": found the folders ", join(splits),
+           ", which look like the splits of a data set; give one of them, as in `path: ",
+           folder / within / splits.front(), '`', otherwise);
+  }
+  if (const std::string name = has_classes ? class_named_like_split(tree) : ""; !name.empty()) {
+    reject(folder, ": found the folder ", name, ", which looks like a split of a data set and not a class; ",
+           "move it out, or give it alone, as in `path: ", folder / name, '`', otherwise);
+  }
+}
+
+}  // namespace lockstep::detail::inline libdata

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace lockstep::detail::inline libdata {
+
+/// Rejects a folder whose `images` lie in folders such as train/ and test/. Reading it as one would train
+/// on the test images, and could take the splits for classes.
+void require_one_split(const std::filesystem::path& folder, const std::vector<std::string>& images,
+                       bool has_classes);
+
+}  // namespace lockstep::detail::inline libdata

@@ -1,0 +1,78 @@
+// Which keys under `estimator` a resume may change. Each key states that beside its schema.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <set>
+
+#include "schema/job_schema.h"
+
+namespace lockstep::detail {
+namespace {
+
+using schema::Effect;
+using NamesByEffect = std::map<Effect, std::set<std::string>>;
+
+void collect(const Schema& schema, std::set<const Schema::Rules*>& seen, NamesByEffect& names) {
+  const Schema::Rules& rules = schema.rules();
+  if (!seen.insert(&rules).second) return;
+  schema::Fields fields = rules.fields;
+  for (const schema::Variant& variant : rules.variants)
+    fields.insert(fields.end(), variant.fields.begin(), variant.fields.end());
+  for (const schema::Field& field : fields) {
+    const Effect effect = field.effect.value_or(Effect::meaning);
+    // Every weight has these two keys.
+    const bool initializes = field.name.ends_with("initializer"),
+               regularizes = field.name.ends_with("regularizer");
+    names[effect].insert(initializes ? "*initializer" : regularizes ? "*regularizer" : field.name);
+    if (effect == Effect::meaning) collect(field.schema, seen, names);
+  }
+  for (const Schema& alternative : rules.alternatives) collect(alternative, seen, names);
+  if (rules.element) collect(*rules.element, seen, names);
+}
+
+TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
+  const Schema job = any_job_schema();
+  std::set<const Schema::Rules*> seen;
+  NamesByEffect names;
+  collect(job.field({}, "estimator")->schema, seen, names);
+  EXPECT_EQ(names[Effect::training], (std::set<std::string>{"*initializer",
+                                                            "*regularizer",
+                                                            "augmentation",
+                                                            "auxiliary_weight",
+                                                            "class_weights",
+                                                            "dropout",
+                                                            "freeze",
+                                                            "from_logits",
+                                                            "generator_average",
+                                                            "gradient_penalty",
+                                                            "init_values",
+                                                            "interpolation_weight",
+                                                            "label_smoothing",
+                                                            "loss",
+                                                            "loss_reduction",
+                                                            "loss_weights",
+                                                            "mismatch_weight",
+                                                            "momentum",
+                                                            "noise_shape",
+                                                            "normalization_rows",
+                                                            "num_virtual_batches",
+                                                            "r1_penalty",
+                                                            "rate",
+                                                            "recurrent_dropout",
+                                                            "stddev",
+                                                            "steps",
+                                                            "trainable",
+                                                            "virtual_batch_size",
+                                                            "weight",
+                                                            "weight_clip",
+                                                            "weight_column"}));
+  EXPECT_EQ(names[Effect::none],
+            (std::set<std::string>{"device", "input_layer_partitioner", "metrics", "model", "partitioned",
+                                   "positive_class", "recompute", "vocabulary_file"}));
+  for (const std::string& name : names[Effect::meaning])
+    EXPECT_FALSE(names[Effect::training].contains(name) || names[Effect::none].contains(name))
+        << name << " has two effects";
+}
+
+}  // namespace
+}  // namespace lockstep::detail
