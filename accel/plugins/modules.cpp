@@ -4,7 +4,6 @@
 #include <link.h>
 
 #include <cstdlib>
-#include <ranges>
 #include <vector>
 
 #include "lockstep/detail/text.h"
@@ -26,8 +25,8 @@ fs::path own_file() {
 std::vector<fs::path> module_folders() {
   std::vector<fs::path> folders;
   if (const char* listed = std::getenv("LOCKSTEP_MODULE_PATH")) {
-    for (const auto folder : std::views::split(std::string_view(listed), ':')) {
-      if (!folder.empty()) folders.emplace_back(folder.begin(), folder.end());
+    for (const std::string& folder : split_at(listed, ':')) {
+      if (!folder.empty()) folders.emplace_back(folder);
     }
   }
   const fs::path beside = own_file().parent_path().parent_path() / "lib/lockstep";

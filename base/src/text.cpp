@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 namespace lockstep::detail::inline libbase {
@@ -54,6 +55,20 @@ std::string list_text(const std::vector<std::int64_t>& numbers) { return cat('['
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return cat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string abridged(std::vector<std::string> items, std::size_t limit, std::string_view separator) {
+  if (const std::size_t count = items.size(); count > limit) {
+    items.resize(limit);
+    items.push_back(cat("and ", count - limit, " more"));
+  }
+  return join(items, separator);
+}
+
+std::vector<std::string> split_at(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
+  return parts;
 }
 
 bool resembles(std::string_view word, std::string_view other) {

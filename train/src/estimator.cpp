@@ -1,8 +1,7 @@
 #include "lockstep/estimator.h"
 
-#include <set>
-
 #include <algorithm>
+
 #include "execution/explaining.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/cells.h"

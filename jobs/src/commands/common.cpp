@@ -1,10 +1,8 @@
-#include <cstdio>
-#include <system_error>
-
 #include "commands/common.h"
 
 #include <algorithm>
 #include <cstdio>
+#include <system_error>
 
 #include "guards.h"
 #include "keys/run_keys.h"

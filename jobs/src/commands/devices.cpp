@@ -2,9 +2,7 @@
 
 #include "commands/common.h"
 #include "commands/self_test.h"
-#include "lockstep/detail/agreement.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/distributed.h"
 
 namespace lockstep::commands {
 

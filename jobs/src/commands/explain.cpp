@@ -1,14 +1,7 @@
-#include <unistd.h>
-
-#include <cstdlib>
-
 #include "commands/common.h"
 #include "launch/child_process.h"
-#include "lockstep/detail/agreement.h"
-#include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/files.h"
-#include "lockstep/detail/text.h"
-#include "lockstep/distributed.h"
+#include "lockstep/detail/temporary_folder.h"
 #include "lockstep/job.h"
 #include "lockstep/predictor.h"
 
@@ -16,20 +9,6 @@ namespace lockstep::commands {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct ScratchFile {
-  std::string path = fs::temp_directory_path() / "lockstep-plot-XXXXXX";
-
-  ScratchFile() {
-    const int descriptor = mkstemp(path.data());
-    if (descriptor < 0) throw_file_error(errno, path, ": cannot write");
-    close(descriptor);
-  }
-  ~ScratchFile() {
-    std::error_code ignored;
-    fs::remove(path, ignored);
-  }
-};
 
 void check_plot_path(const fs::path& file) {
   for (const char* extension : {".svg", ".png", ".pdf", ".dot"}) {
@@ -52,9 +31,9 @@ std::string drawn(const fs::path& source, const std::string& format) {
 
 void write_plot(const fs::path& file, const std::string& dot) {
   if (file.extension() == ".dot") return write_file(file, dot);
-  const ScratchFile source;
-  write_file(source.path, dot);
-  write_file(file, drawn(source.path, file.extension().string().substr(1)));
+  const TemporaryFolder folder;
+  write_file(folder.path() / "model.dot", dot);
+  write_file(file, drawn(folder.path() / "model.dot", file.extension().string().substr(1)));
 }
 
 }  // namespace

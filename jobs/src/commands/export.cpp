@@ -1,5 +1,3 @@
-#include <ranges>
-
 #include "commands/common.h"
 #include "lockstep/detail/schema.h"
 #include "lockstep/predictor.h"
@@ -11,9 +9,8 @@ namespace {
 Dims dims_in(const std::string& text) {
   const Schema size = schema::integer().at_least(1);
   Dims dims;
-  for (const auto part : std::views::split(text, ','))
-    dims.push_back(
-        size.check(Setting::scalar({part.begin(), part.end()}, {"command line", "--input-shape"})).integer());
+  for (const std::string& part : split_at(text, ','))
+    dims.push_back(size.check(Setting::scalar(part, {"command line", "--input-shape"})).integer());
   return dims;
 }
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "commands/common.h"
-#include "lockstep/detail/agreement.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/generation.h"
 #include "lockstep/detail/images.h"
@@ -13,7 +12,6 @@
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/vocabulary.h"
-#include "lockstep/distributed.h"
 #include "lockstep/predictor.h"
 
 namespace lockstep::commands {
@@ -48,15 +46,7 @@ std::vector<std::string> read_captions(const fs::path& file) {
   const std::string text = from_first_rank(*world(), [&] { return join(lines_of(file), "\n"); });
   const std::size_t end = text.find_last_not_of(" \t\n") + 1;
   if (end == 0) reject(file, ": expected a caption on each line, found none");
-  std::vector<std::string> captions(1);
-  for (const char c : text.substr(0, end)) {
-    if (c == '\n') {
-      captions.emplace_back();
-    } else {
-      captions.back() += c;
-    }
-  }
-  return captions;
+  return split_at(text.substr(0, end), '\n');
 }
 
 Prompts caption_prompts(const Predictor& predictor, const std::string& feature,

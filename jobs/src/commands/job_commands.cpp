@@ -2,7 +2,6 @@
 #include "guards.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/distributed.h"
 #include "lockstep/job.h"
 #include "resume/status_writer.h"
 #include "schema/job_reference.h"

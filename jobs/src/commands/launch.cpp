@@ -13,7 +13,6 @@
 #include "launch/hosts.h"
 #include "launch/stop_requests.h"
 #include "lockstep/detail/log.h"
-#include "lockstep/distributed.h"
 #include "resume/status_writer.h"
 
 namespace lockstep::commands {
@@ -128,8 +127,8 @@ class Supervisor {
     setenv(Supervision::kVariable, supervision_.text().c_str(), /*replace=*/1);
     Words command = mpirun_;
     extend(command, exported_variables());
-    std::optional<TemporaryHostfile> hostfile;
-    if (!hosts.empty()) extend(command, {"--hostfile", hostfile.emplace(hosts).path()});
+    std::optional<TemporaryFolder> folder;
+    if (!hosts.empty()) extend(command, {"--hostfile", write_hostfile(hosts, folder.emplace())});
     if (const std::optional<int> ranks = arguments_.ranks)
       extend(command, {"-n", cat(hosts.empty() ? *ranks : ranks_on(hosts, all_hosts_, *ranks))});
     extend(command, {program_, "train", job_.path});

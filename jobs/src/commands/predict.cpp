@@ -2,14 +2,12 @@
 
 #include "commands/common.h"
 #include "commands/rows_to_predict.h"
-#include "lockstep/detail/agreement.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
-#include "lockstep/distributed.h"
 #include "lockstep/predictor.h"
 
 namespace lockstep::commands {
@@ -80,10 +78,9 @@ std::vector<std::filesystem::path> in_order_of(const std::vector<std::string>& n
 
 Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::vector<data::Column>& inputs,
                     const InputReader& reader) {
-  std::vector<std::string> names;
+  const std::vector<std::string> names = names_of(inputs);
   for (const data::Column& input : inputs) {
     if (input.is_text) reject("the model's '", input.name, "' is text; use `lockstep generate`");
-    names.push_back(input.name);
   }
   if (files.size() != inputs.size()) {
     reject("command line: found ", files.size(), " --input, but the model takes ", inputs.size(),

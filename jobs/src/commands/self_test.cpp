@@ -5,22 +5,18 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdlib>
 
 #include "commands/common.h"
-#include "lockstep/detail/agreement.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/op_check.h"
-#include "lockstep/detail/text.h"
+#include "lockstep/detail/temporary_folder.h"
 #include "lockstep/detail/threefry.h"
-#include "lockstep/distributed.h"
 #include "lockstep/dnn_classifier.h"
 #include "lockstep/text_to_image_gan.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {
 
-namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr double kOpTolerance = 1e-4, kLossTolerance = 1e-3, kRoundedLossTolerance = 3e-2;
@@ -97,18 +93,10 @@ class Observer final : public Hook {
 
 Observer train(const Workload& workload, const std::string& device, std::int64_t steps,
                double seconds = HUGE_VAL, Precision precision = Precision::float32) {
-  const fs::path folder = from_first_rank(*world(), [] {
-    std::string name = fs::temp_directory_path() / "lockstep-self-test-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) fail("cannot make ", name);
-    return name;
-  });
-  const std::unique_ptr<const fs::path, void (*)(const fs::path*)> remover(&folder, [](const fs::path* path) {
-    std::error_code ignored;
-    if (rank_of(*world()) == 0) fs::remove_all(*path, ignored);
-  });
+  const TemporaryFolder folder;  // only that of rank 0 is used
   const auto observer = std::make_shared<Observer>(seconds);
   workload
-      .model({.model_dir = folder,
+      .model({.model_dir = folder.path(),
               .device = device,
               .checkpoint_every = steps,
               .quiet = true,

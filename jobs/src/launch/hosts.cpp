@@ -1,7 +1,5 @@
 #include "launch/hosts.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
 #include <csignal>
@@ -48,9 +46,9 @@ std::optional<std::int64_t> total_slots(const Hosts& hosts) {
 /// An mpirun that runs `echo` on one host. Its output is the answer, since its exit code may lie.
 class Probe {
  public:
-  Probe(const Host& host, std::vector<std::string> mpirun)
-      : host_(host), hostfile_({host}), command_(std::move(mpirun)) {
-    command_.insert(command_.end(), {"--hostfile", hostfile_.path(), "-n", "1", "echo", kAnswer});
+  Probe(const Host& host, std::vector<std::string> mpirun) : host_(host), command_(std::move(mpirun)) {
+    command_.insert(command_.end(),
+                    {"--hostfile", write_hostfile({host}, folder_), "-n", "1", "echo", kAnswer});
   }
 
   const Host& host() const { return host_; }
@@ -75,8 +73,7 @@ class Probe {
 
   /// The first line that says something, such as ssh's "No route to host".
   std::string complaint() const {
-    std::istringstream lines(output_);
-    for (std::string line; std::getline(lines, line);) {
+    for (const std::string& line : split_at(output_, '\n')) {
       if (line.find_first_not_of("- \r") != std::string::npos) return ": " + line;
     }
     return "";
@@ -84,7 +81,7 @@ class Probe {
 
  private:
   const Host& host_;
-  TemporaryHostfile hostfile_;
+  TemporaryFolder folder_;
   std::vector<std::string> command_;
   Seconds next_try_{0};
   std::optional<ChildProcess> process_;
@@ -95,9 +92,8 @@ class Probe {
 
 Hosts read_hostfile(const std::filesystem::path& file) {
   Hosts hosts;
-  std::istringstream lines(read_file(file));
   int number = 0;
-  for (std::string line; std::getline(lines, line);) {
+  for (std::string& line : split_at(read_file(file), '\n')) {
     ++number;
     line = line.substr(0, line.find_first_of("#\r"));
     std::string name;
@@ -124,18 +120,12 @@ int ranks_on(const Hosts& left, const Hosts& all, int ranks) {
   return static_cast<int>(std::max<std::int64_t>(1, ranks * part / slots.value_or(std::ssize(all))));
 }
 
-TemporaryHostfile::TemporaryHostfile(const Hosts& hosts)
-    : path_(std::filesystem::temp_directory_path() / "lockstep-hosts-XXXXXX") {
+std::string write_hostfile(const Hosts& hosts, const TemporaryFolder& folder) {
   std::string text;
   for (const Host& host : hosts) text += host.lines;
-  const int file = mkstemp(path_.data());
-  const bool written = file >= 0 && write(file, text.data(), text.size()) == std::ssize(text);
-  const int error = errno;
-  if (file >= 0) close(file);
-  if (!written) fail("cannot write ", path_, ": ", std::generic_category().message(error));
+  write_file(folder.path() / "hosts", text);
+  return folder.path() / "hosts";
 }
-
-TemporaryHostfile::~TemporaryHostfile() { unlink(path_.c_str()); }
 
 Hosts answering(const Hosts& hosts, const std::vector<std::string>& mpirun, Seconds timeout) {
   Hosts alive;

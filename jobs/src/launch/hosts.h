@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "launch/child_process.h"
+#include "lockstep/detail/temporary_folder.h"
 
 namespace lockstep::detail::inline libjobs {
 
@@ -23,19 +24,8 @@ Hosts read_hostfile(const std::filesystem::path& file);
 /// used up before the job shrinks.
 int ranks_on(const Hosts& left, const Hosts& all, int ranks);
 
-/// A hostfile for mpirun, removed with this object.
-class TemporaryHostfile {
- public:
-  explicit TemporaryHostfile(const Hosts& hosts);
-  TemporaryHostfile(const TemporaryHostfile&) = delete;
-  TemporaryHostfile& operator=(const TemporaryHostfile&) = delete;
-  ~TemporaryHostfile();
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
+/// Writes a hostfile for mpirun into `folder`, and returns its path.
+std::string write_hostfile(const Hosts& hosts, const TemporaryFolder& folder);
 
 /// The hosts on which `mpirun` can start a program in time, which takes the way that the job will take.
 /// One that fails is tried again until then. It warns of the others.

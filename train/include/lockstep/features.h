@@ -46,8 +46,6 @@ class Features {
   const detail::Encodings& encodings() const { return encodings_; }
 
  private:
-  std::vector<std::string> names() const;
-
   std::vector<Feature> features_;
   std::string what_ = "features";
   detail::Encodings encodings_;

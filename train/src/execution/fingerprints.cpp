@@ -7,13 +7,12 @@
 #include <charconv>
 #include <cstdlib>
 #include <map>
-#include <ranges>
 
+#include "execution/tracing.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/digest.h"
 #include "lockstep/detail/directory_lock.h"
-#include "lockstep/detail/ops/leaves.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {
@@ -56,12 +55,6 @@ std::string pack(const Fingerprint& fingerprint) {
   return packed;
 }
 
-std::vector<std::string> unpack(std::string_view packed) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(packed, '\0')) parts.emplace_back(part.begin(), part.end());
-  return parts;
-}
-
 void compare(const Fingerprint& own, const std::vector<std::string>& first) {
   std::multimap<std::string, std::string> expected;
   for (std::size_t at = 1; at + 1 < first.size(); at += 2) expected.emplace(first[at], first[at + 1]);
@@ -79,12 +72,9 @@ void compare(const Fingerprint& own, const std::vector<std::string>& first) {
   for (const auto& [name, value] : expected)
     differences.push_back(cat(name, " is absent, but ", value, " on rank 0"));
   if (differences.empty()) return;
-  if (const std::size_t count = differences.size(); count > kListedDifferences) {
-    differences.resize(kListedDifferences);
-    differences.push_back(cat("and ", count - kListedDifferences, " more"));
-  }
   reject("on ", host_name(), ", it differs from rank 0 on ", first.front(),
-         "; all ranks need the same build, job and data:\n  ", join(differences, "\n  "));
+         "; all ranks need the same build, job and data:\n  ",
+         abridged(differences, kListedDifferences, "\n  "));
 }
 
 }  // namespace
@@ -120,14 +110,11 @@ void Fingerprint::add_inputs(const std::vector<ModelInput>& inputs) {
 }
 
 void Fingerprint::add_graph(const Graph& graph) {
-  std::map<std::string, TensorType> variables;
   std::uint32_t sum = checksum(0, to_string(graph));
-  for (const NodePtr& node : graph.nodes()) {
+  for (const NodePtr& node : graph.nodes())
     sum = checksum(sum, node->op->attributes().fingerprint());  // the text leaves out arrays
-    if (const auto* stored = node->op_as<StoredValue>()) variables[stored->key] = stored->type;
-  }
   add("the checksum of the model's graph", hex(sum));
-  for (const auto& [name, type] : variables) add(cat("the variable '", name, '\''), type);
+  for (const auto& [name, type] : variables_read(graph)) add(cat("the variable '", name, '\''), type);
 }
 
 void require_same(Communicator& communicator, const std::function<void(Fingerprint&)>& describe) {
@@ -135,7 +122,7 @@ void require_same(Communicator& communicator, const std::function<void(Fingerpri
   Fingerprint own;
   on_all_ranks(communicator, [&] { describe(own); });
   const std::string first = from_first_rank(communicator, [&] { return pack(own); });
-  on_all_ranks(communicator, [&] { compare(own, unpack(first)); });
+  on_all_ranks(communicator, [&] { compare(own, split_at(first, '\0')); });
 }
 
 }  // namespace lockstep::detail::inline libtrain

@@ -44,13 +44,10 @@ void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Sessio
       faults.push_back(cat('\'', name, "' is not in the model"));
   }
   if (faults.empty()) return;
-  constexpr std::size_t kListed = 8;
-  const std::string rest = faults.size() > kListed ? cat("\n  and ", faults.size() - kListed, " more") : "";
-  faults.resize(std::min(faults.size(), kListed));
   reject(checkpoint.folder(),
          " does not fit the model; restore the earlier settings, or start again with --fresh or another "
          "model_dir:\n  ",
-         join(faults, "\n  "), rest);
+         abridged(faults, 8, "\n  "));
 }
 
 }  // namespace

@@ -13,10 +13,7 @@ namespace {
 void add_batch(const Metric& metric, std::span<const View> views, std::vector<Array>& totals) {
   if (metric.merge) {
     std::vector<Array> state;
-    for (const View& view : views) {
-      Array& copy = state.emplace_back(DType::float64, Dims(view.dims.begin(), view.dims.end()));
-      std::copy_n(view.data, view.bytes(), copy.bytes().data());
-    }
+    for (const View& view : views) state.push_back(copy_of(view));
     return metric.merge(totals, state);
   }
   for (std::size_t index = 0; index < views.size(); ++index) {

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "lockstep/detail/digest.h"
-#include "lockstep/detail/text.h"
+#include "loop/training_checks.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {
@@ -25,11 +25,9 @@ bool more_is_better(const EvalOptions& options) {
 void check(const EvalOptions& options) {
   if (options.every_steps && options.every_epochs) reject("give every_steps or every_epochs, not both");
   const EarlyStopping stopping = options.early_stopping.value_or(EarlyStopping());
-  for (const auto& [name, value] : {std::pair{"every_steps", options.every_steps.value_or(1)},
-                                    {"every_epochs", options.every_epochs.value_or(1)},
-                                    {"a patience", stopping.patience}}) {
-    if (value < 1) reject("expected ", name, " of 1 or more, found ", value);
-  }
+  require_positive("every_steps", options.every_steps.value_or(1));
+  require_positive("every_epochs", options.every_epochs.value_or(1));
+  require_positive("a patience", stopping.patience);
   if (!(stopping.min_delta >= 0)) reject("expected a min_delta of 0 or more, found ", stopping.min_delta);
 }
 

@@ -18,6 +18,10 @@ const char* text_of(bool value) { return value ? "true" : "false"; }
 
 }  // namespace
 
+void require_positive(std::string_view name, std::int64_t value) {
+  if (value < 1) reject("expected ", name, " of 1 or more, found ", value);
+}
+
 void require_batch_size(const Dataset& dataset) {
   if (dataset.batch_size() == 0) reject("training needs a batch size: call batch() on the data set");
 }
@@ -25,13 +29,11 @@ void require_batch_size(const Dataset& dataset) {
 void check_options(const RunConfig& config, const TrainOptions& options) {
   if (options.steps.has_value() == options.epochs.has_value())
     reject("training needs either steps or epochs");
-  for (const auto& [name, value] : {std::pair{"steps", options.steps.value_or(1)},
-                                    {"epochs", options.epochs.value_or(1)},
-                                    {"log_every", config.log_every},
-                                    {"checkpoint_every", config.checkpoint_every},
-                                    {"keep_checkpoints", config.keep_checkpoints}}) {
-    if (value < 1) reject("expected ", name, " of 1 or more, found ", value);
-  }
+  require_positive("steps", options.steps.value_or(1));
+  require_positive("epochs", options.epochs.value_or(1));
+  require_positive("log_every", config.log_every);
+  require_positive("checkpoint_every", config.checkpoint_every);
+  require_positive("keep_checkpoints", config.keep_checkpoints);
   if (!(options.max_time.value_or(0) >= 0))
     reject("expected a max_time of 0 seconds or more, found ", *options.max_time);
 }
@@ -116,8 +118,7 @@ void announce(const Session& session, const TrainContext& run, const Dataset& da
     }
   }
   if (!on_host.empty()) {
-    warn("these ops fall back to the host, as `lockstep explain` shows: ",
-         join(std::vector(on_host.begin(), on_host.end())));
+    warn("these ops fall back to the host, as `lockstep explain` shows: ", join(on_host));
   }
   if (const int idle = idle_cores(session.communicator()); idle > 0) {
     warn("the launcher's binding leaves ", counted(idle, "core"),

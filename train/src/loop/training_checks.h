@@ -8,6 +8,7 @@
 
 namespace lockstep::detail::inline libtrain {
 
+void require_positive(std::string_view name, std::int64_t value);
 void require_batch_size(const Dataset& dataset);
 void check_options(const RunConfig& config, const TrainOptions& options);
 

@@ -20,14 +20,6 @@ using Names = std::vector<std::string>;
 
 constexpr std::size_t kListed = 8;
 
-std::string some_of(Names items, std::string_view separator) {
-  if (const std::size_t count = items.size(); count > kListed) {
-    items.resize(kListed);
-    items.push_back(cat("and ", count - kListed, " more"));
-  }
-  return join(items, separator);
-}
-
 std::regex compiled(const std::string& pattern) {
   try {
     return std::regex(pattern);
@@ -49,7 +41,8 @@ std::set<std::string> selected(const WarmStart& options, const Names& all, const
     std::erase_if(matches, [&](const std::string& name) {
       return !std::regex_search(name, expression, std::regex_constants::match_continuous);
     });
-    if (matches.empty()) reject("'", pattern, "' matches none of the variables: ", some_of(of_model, ", "));
+    if (matches.empty())
+      reject("'", pattern, "' matches none of the variables: ", abridged(of_model, kListed));
     names.insert(matches.begin(), matches.end());
   }
   return names;
@@ -103,7 +96,7 @@ void check_fit(const WarmStart& options, const std::set<std::string>& names, con
   }
   if (faults.empty()) return;
   reject(source.folder(), " does not fit the model; select fewer variables, or rename them:\n  ",
-         some_of(faults, "\n  "));
+         abridged(faults, kListed, "\n  "));
 }
 
 /// What the weights depend on. A date is the same date in either order.
@@ -208,11 +201,11 @@ void check_classes(const std::set<std::string>& names, const SavedModel& model, 
   for (const auto& [head, classes] : now) {
     const auto there = earlier.find(head);
     if (there == earlier.end() || there->second == classes) continue;
-    reject(source.folder(), " has the classes ", some_of(there->second, ", "), ", but this model has ",
-           some_of(classes, ", "),
+    reject(source.folder(), " has the classes ", abridged(there->second, kListed), ", but this model has ",
+           abridged(classes, kListed),
            "; list the same ones, as a folder's `classes` or a `label_vocabulary`, or select `variables` "
            "without '",
-           join(Names(layers.begin(), layers.end()), "', '"), '\'');
+           join(layers, "', '"), '\'');
   }
 }
 

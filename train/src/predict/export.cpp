@@ -1,6 +1,6 @@
 #include <algorithm>
-
 #include <nlohmann/json.hpp>
+
 #include "execution/tracing.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/files.h"

@@ -81,12 +81,9 @@ void require_finite(const data::NamedArray& prediction, const data::Source& sour
 }  // namespace
 
 const Array& Predictions::operator[](std::string_view name) const {
-  std::vector<std::string> names;
-  for (const data::NamedArray& named : arrays) {
-    if (named.name == name) return named.array;
-    names.push_back(named.name);
-  }
-  reject("there is no prediction '", name, "'; ", detail::suggest(name, names));
+  const auto found = std::ranges::find(arrays, name, &data::NamedArray::name);
+  if (found != arrays.end()) return found->array;
+  reject("there is no prediction '", name, "'; ", detail::suggest(name, detail::names_of(arrays)));
 }
 
 std::vector<std::string> Predictions::classes(const std::string& head) const {

@@ -57,6 +57,19 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return text;
 }
 
+/// Like join(), but of more than `limit` items it shows the first, and then "and 3 more".
+std::string abridged(std::vector<std::string> items, std::size_t limit, std::string_view separator = ", ");
+/// The parts between the separators. An empty text has none.
+std::vector<std::string> split_at(std::string_view text, char separator);
+
+/// The `name` of each item.
+template <class Range>
+std::vector<std::string> names_of(const Range& items) {
+  std::vector<std::string> names;
+  for (const auto& item : items) names.emplace_back(item.name);
+  return names;
+}
+
 /// A value of nlohmann_json on one line. Bytes that are not UTF-8 become U+FFFD.
 template <class Json>
 std::string json_line(const Json& value) {
