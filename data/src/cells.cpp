@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::int64_t kScanElements = 1 << 16;
 
-class RelabelledSource final : public SourceAdapter {
- public:
-  RelabelledSource(SourcePtr inner, const std::vector<std::string>& labels)
-      : SourceAdapter(std::move(inner)) {
-    for (Column& column : columns_) column.is_label = false;
-    for (const std::string& name : labels) columns_[column_named(*inner_, name)].is_label = true;
-  }
-};
-
 std::vector<std::string> names_of(const Source& source) {
   std::vector<std::string> names(source.columns().size());
   std::ranges::transform(source.columns(), names.begin(), &Column::name);
@@ -110,7 +101,10 @@ int column_named(const Source& source, std::string_view name) {
 }
 
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names) {
-  return with_batching_of(dataset, std::make_shared<RelabelledSource>(dataset.source(), names));
+  std::vector<Column> columns = dataset.source()->columns();
+  for (Column& column : columns) column.is_label = false;
+  for (const std::string& name : names) columns[column_named(*dataset.source(), name)].is_label = true;
+  return with_descriptions(dataset, std::move(columns));
 }
 
 }  // namespace lockstep::detail::inline libdata

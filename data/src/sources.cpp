@@ -126,6 +126,10 @@ Dataset with_batching_of(const Dataset& model, SourcePtr source) {
   return model.batch_size() == 0 ? dataset : dataset.batch(model.batch_size());
 }
 
+Dataset with_descriptions(const Dataset& dataset, std::vector<Column> columns) {
+  return with_batching_of(dataset, std::make_shared<SourceAdapter>(dataset.source(), std::move(columns)));
+}
+
 ColumnSource::ColumnSource(std::string origin, DType dtype, const Dims& dims,
                            std::optional<data::PixelRange> pixels)
     : origin_(std::move(origin)) {

@@ -166,13 +166,6 @@ class RenumberedSource final : public SourceAdapter {
   std::vector<std::int32_t> numbers_;  ///< for each of the inner source's; -1 for a class that is not listed
 };
 
-class NamesSource final : public SourceAdapter {
- public:
-  NamesSource(SourcePtr inner, int column) : SourceAdapter(std::move(inner)) {
-    columns_.at(column).is_text = true;
-  }
-};
-
 class EmptySource final : public Source {
  public:
   explicit EmptySource(std::int64_t rows) : rows_(rows) {}
@@ -239,7 +232,9 @@ Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::
 }
 
 Dataset with_names(const Dataset& dataset, int column) {
-  return with_batching_of(dataset, std::make_shared<NamesSource>(dataset.source(), column));
+  std::vector<Column> columns = dataset.source()->columns();
+  columns.at(column).is_text = true;
+  return with_descriptions(dataset, std::move(columns));
 }
 
 Dataset zip_columns(const std::vector<Dataset>& datasets, const std::vector<std::string>& names) {

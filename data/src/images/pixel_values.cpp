@@ -16,13 +16,11 @@ using data::PixelRange;
 
 constexpr std::int64_t kScannedElements = 1 << 20;  // at a time
 
-class PixelRangeSource final : public SourceAdapter {
- public:
-  PixelRangeSource(SourcePtr inner, const std::vector<int>& columns, PixelRange range)
-      : SourceAdapter(std::move(inner)) {
-    for (const int column : columns) columns_[column].pixels = range;
-  }
-};
+Dataset with_declared_range(const Dataset& dataset, const std::vector<int>& images, PixelRange range) {
+  std::vector<Column> columns = dataset.source()->columns();
+  for (const int column : images) columns[column].pixels = range;
+  return with_descriptions(dataset, std::move(columns));
+}
 
 class RescaledSource final : public SourceAdapter {
  public:
@@ -123,7 +121,7 @@ ValueRange range_of_values(const Source& source, int column) {
 Dataset with_pixels(const Dataset& dataset, int column, PixelRange from, PixelRange to, DType dtype) {
   const SourcePtr& source = dataset.source();
   if (numeric_column(*source, column).dtype == dtype && from == to)
-    return with_batching_of(dataset, std::make_shared<PixelRangeSource>(source, std::vector{column}, to));
+    return with_declared_range(dataset, {column}, to);
   return with_batching_of(dataset, std::make_shared<RescaledSource>(source, column, from, to, dtype));
 }
 
@@ -148,8 +146,7 @@ Dataset with_pixel_range(const Dataset& dataset, PixelRange range) {
   // Flat rows are taken for images only if nothing else can be meant.
   if (images.empty() && arrays.size() == 1) images = arrays;
   if (images.empty()) detail::reject("a pixel range needs an array of pictures, and the data has none");
-  return detail::with_batching_of(
-      dataset, std::make_shared<detail::PixelRangeSource>(dataset.source(), images, range));
+  return detail::with_declared_range(dataset, images, range);
 }
 
 }  // namespace lockstep::data

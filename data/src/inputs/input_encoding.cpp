@@ -26,20 +26,15 @@ bool differs_by_grey_axis(const Column& given, const Column& wanted) {
          element_count(given.dims) == element_count(wanted.dims);
 }
 
-/// Numbers that stand for classes of the same names, such as 10 for the folder "10".
-class NumbersAsClasses final : public SourceAdapter {
- public:
-  NumbersAsClasses(SourcePtr inner, int column, std::int64_t count) : SourceAdapter(std::move(inner)) {
-    class_count(*inner_, column, count);
-    columns_[column].classes = numbered_categories(count);
-  }
-};
-
 Dataset with_class_numbers(Dataset dataset, int column, const std::vector<std::string>& classes) {
   if (classes.empty()) return dataset;
   if (const Column& given = dataset.source()->columns()[column]; given.classes.empty()) {
     if (element_count(given.dims) != 1 || !are_reordered_numbers(classes)) return dataset;
-    dataset = Dataset(std::make_shared<NumbersAsClasses>(dataset.source(), column, std::ssize(classes)));
+    // The numbers stand for classes of the same names, such as 10 for the folder "10".
+    class_count(*dataset.source(), column, std::ssize(classes));
+    std::vector<Column> columns = dataset.source()->columns();
+    columns[column].classes = numbered_categories(std::ssize(classes));
+    dataset = with_descriptions(dataset, std::move(columns));
   }
   return with_classes(dataset, column, classes);
 }

@@ -37,6 +37,8 @@ void require_finite(const Source& source, int column, Rows rows, const Array& va
 
 /// `source`, with the shuffling and batch size of `model`.
 Dataset with_batching_of(const Dataset& model, SourcePtr source);
+/// The same values, with other descriptions of their columns.
+Dataset with_descriptions(const Dataset& dataset, std::vector<Column> columns);
 
 /// One numeric column, from an array of shape `dims` in a file or in memory.
 class ColumnSource : public Source {
@@ -86,6 +88,8 @@ class FiniteArraySource final : public ArraySource {
 class SourceAdapter : public CellSource {
  public:
   explicit SourceAdapter(SourcePtr inner) : inner_(std::move(inner)), columns_(inner_->columns()) {}
+  SourceAdapter(SourcePtr inner, std::vector<Column> columns)
+      : inner_(std::move(inner)), columns_(std::move(columns)) {}
 
   std::int64_t rows() const override { return inner_->rows(); }
   const std::vector<Column>& columns() const override { return columns_; }
