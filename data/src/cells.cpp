@@ -20,29 +20,13 @@ std::vector<std::string> names_of(const Source& source) {
   return names;
 }
 
-/// The cells of a source that has none of its own.
-void make_cells(const Source& source, int column, Rows rows, Cells& out) {
-  const Column& described = column_of(source, column);
+void read_text_cells(const Source& source, int column, Rows rows, Cells& out) {
   const auto texts = std::make_shared<std::vector<std::string>>(rows.size());
   out.values.resize(rows.size());
   out.storage = texts;
-  if (described.is_text) {
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      const std::string_view text = trimmed((*texts)[index] = source.text(column, rows[index]));
-      out.values[index] = {text, plain_number(text)};
-    }
-    return;
-  }
-  if (element_count(described.dims) != 1) {
-    reject(source.origin(column), ": found rows of shape ", described.dims, ", expected one value per row");
-  }
-  Array values = array_for(described, std::ssize(rows));
-  source.read(column, rows, values);
-  const View view = view_of(values);
-  for (std::int64_t index = 0; index < std::ssize(rows); ++index) {
-    const double number = view.get(index);
-    if (!std::isnan(number)) (*texts)[index] = element_text(view, index);
-    out.values[index] = {(*texts)[index], std::isfinite(number) ? number : kNoNumber};
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const std::string_view text = trimmed((*texts)[index] = source.text(column, rows[index]));
+    out.values[index] = {text, plain_number(text)};
   }
 }
 
@@ -59,8 +43,29 @@ Notes reading_notes(const Source& source) {
 }
 
 void read_cells(const Source& source, int column, Rows rows, Cells& out) {
-  if (column_profile(source, column) == nullptr) return make_cells(source, column, rows, out);
-  dynamic_cast<const CellSource&>(source).cells(column, rows, out);
+  if (column_profile(source, column) != nullptr)
+    return dynamic_cast<const CellSource&>(source).cells(column, rows, out);
+  const Column& described = column_of(source, column);
+  if (described.is_text) return read_text_cells(source, column, rows, out);
+  if (element_count(described.dims) != 1) {
+    reject(source.origin(column), ": found rows of shape ", described.dims, ", expected one value per row");
+  }
+  read_array_cells(source, column, rows, true, out);
+}
+
+void read_array_cells(const Source& source, int column, Rows rows, bool need_text, Cells& out) {
+  Array values = array_for(source.columns()[column], std::ssize(rows));
+  source.read(column, rows, values);
+  const View view = view_of(values);
+  const auto texts = std::make_shared<std::vector<std::string>>(values.size());
+  out.values.resize(texts->size());
+  out.storage = texts;
+  for (std::int64_t index = 0; index < std::ssize(*texts); ++index) {
+    const double number = view.get(index);
+    std::string& text = (*texts)[index];
+    if (!std::isnan(number)) text = need_text || std::isinf(number) ? element_text(view, index) : "number";
+    out.values[index] = {text, std::isfinite(number) ? number : kNoNumber};
+  }
 }
 
 void scan_rows(const Source& source, const std::function<void(Rows)>& visit) {
@@ -79,6 +84,16 @@ void scan_first_rows(const Source& source, std::int64_t count, const std::functi
     std::iota(rows.begin(), rows.end(), first);
     visit(rows);
   }
+}
+
+void scan_values(const Source& source, int column, std::int64_t count,
+                 const std::function<void(Rows, const Array&)>& visit) {
+  Array values = array_for(numeric_column(source, column), 0);
+  scan_first_rows(source, count, [&](Rows rows) {
+    values.resize_rows(std::ssize(rows));
+    source.read(column, rows, values);
+    visit(rows, values);
+  });
 }
 
 void reject_cell(const Source& source, int column, std::int64_t row, const Cell& cell,

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
@@ -183,10 +184,7 @@ class EmptySource final : public Source {
 template <class Accepts>
 void require_values(const Source& source, int column, std::int64_t count, std::string_view noun,
                     const std::string& expected, const Accepts& accepts) {
-  Array values = array_for(numeric_column(source, column), 0);
-  scan_first_rows(source, count, [&](Rows rows) {
-    values.resize_rows(std::ssize(rows));
-    source.read(column, rows, values);
+  scan_values(source, column, count, [&](Rows rows, const Array& values) {
     const View view = view_of(values);
     for (std::int64_t index = 0, size = view.size(); index < size; ++index) {
       if (accepts(view.get(index))) continue;
@@ -268,13 +266,9 @@ std::int64_t class_count(const Source& source, int column, std::int64_t limit) {
 std::vector<std::string> class_names(const Source& source, int column, std::int64_t limit) {
   if (const Column& described = column_of(source, column); !described.classes.empty())
     return described.classes;
-  std::vector<std::string> names(class_count(source, column, limit));
-  for (std::size_t number = 0; number < names.size(); ++number) names[number] = cat(number);
+  std::vector<std::string> names = numbered_categories(class_count(source, column, limit));
   if (!source.columns()[column].has_names) return names;
-  Array numbers = array_for(source.columns()[column], 0);
-  scan_rows(source, [&](Rows rows) {
-    numbers.resize_rows(std::ssize(rows));
-    source.read(column, rows, numbers);
+  scan_values(source, column, source.rows(), [&](Rows rows, const Array& numbers) {
     for (std::size_t at = 0; at < rows.size(); ++at) names.at(numbers.at(at)) = source.text(column, rows[at]);
   });
   return names;

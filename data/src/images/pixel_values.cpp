@@ -14,8 +14,6 @@ namespace {
 
 using data::PixelRange;
 
-constexpr std::int64_t kScannedElements = 1 << 20;  // at a time
-
 Dataset with_declared_range(const Dataset& dataset, const std::vector<int>& images, PixelRange range) {
   std::vector<Column> columns = dataset.source()->columns();
   for (const int column : images) columns[column].pixels = range;
@@ -103,17 +101,9 @@ void widen(ValueRange& range, std::span<const T> values) {
 }  // namespace
 
 ValueRange range_of_values(const Source& source, int column) {
-  const Column& described = numeric_column(source, column);
-  const std::size_t most = kScannedElements / element_count(described.dims) + 1;
   ValueRange range{.lowest = HUGE_VAL, .highest = -HUGE_VAL};
-  Array values = array_for(described, 0);
-  scan_rows(source, [&](Rows rows) {
-    for (std::size_t first = 0; first < rows.size(); first += most) {
-      const Rows some = rows.subspan(first, std::min(most, rows.size() - first));
-      values.resize_rows(std::ssize(some));
-      source.read(column, some, values);
-      with_type(values.dtype(), [&]<class T>(T) { widen<T>(range, values.values<T>()); });
-    }
+  scan_values(source, column, source.rows(), [&](Rows /*rows*/, const Array& values) {
+    with_type(values.dtype(), [&]<class T>(T) { widen<T>(range, values.values<T>()); });
   });
   return range;
 }

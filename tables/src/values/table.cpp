@@ -14,23 +14,7 @@ ColumnValues::ColumnValues(const Source& source, int column, Rows rows, bool nee
   if (width_ == 1) {
     read_cells(source, column, rows, cells_);
   } else {
-    read_arrays(need_text);
-  }
-}
-
-void ColumnValues::read_arrays(bool need_text) {
-  Array array = array_for(source_->columns()[column_], std::ssize(rows_));
-  source_->read(column_, rows_, array);
-  const View view = view_of(array);
-  const auto texts = std::make_shared<std::vector<std::string>>(array.size());
-  cells_ = {std::vector<Cell>(array.size()), texts};
-  for (std::size_t index = 0; index < texts->size(); ++index) {
-    const double number = view.get(static_cast<std::int64_t>(index));
-    std::string& text = (*texts)[index];
-    if (!std::isnan(number))
-      text =
-          need_text || std::isinf(number) ? element_text(view, static_cast<std::int64_t>(index)) : "number";
-    cells_.values[index] = {text, std::isinf(number) ? std::nan("") : number};
+    read_array_cells(source, column, rows, need_text, cells_);
   }
 }
 

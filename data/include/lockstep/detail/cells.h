@@ -72,10 +72,15 @@ Notes reading_notes(const data::Source& source);
 /// One cell per row, from a column of text or of one number per row. Columns that are read in turn for the
 /// same rows share the work of finding them.
 void read_cells(const data::Source& source, int column, Rows rows, Cells& out);
+/// One cell per element of a numeric column. A finite number has its true text only with `need_text`.
+void read_array_cells(const data::Source& source, int column, Rows rows, bool need_text, Cells& out);
 
 /// Visits all rows in order, in runs small enough for memory: the way to read a source from end to end.
 void scan_rows(const data::Source& source, const std::function<void(Rows)>& visit);
 void scan_first_rows(const data::Source& source, std::int64_t count, const std::function<void(Rows)>& visit);
+/// As scan_first_rows(), with the values that a numeric column has in each run.
+void scan_values(const data::Source& source, int column, std::int64_t count,
+                 const std::function<void(Rows, const Array&)>& visit);
 
 /// Throws "adult.data: line 7, column 'age': found 'ten', expected " and then `expected`.
 [[noreturn]] void reject_cell(const data::Source& source, int column, std::int64_t row, const Cell& cell,

@@ -29,8 +29,6 @@ class ColumnValues {
   }
 
  private:
-  void read_arrays(bool need_text);
-
   const data::Source* source_;
   int column_;
   Rows rows_;
