@@ -11,10 +11,10 @@
 
 #include "epoch_order.h"
 
-#include "augmentation_seed.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -67,8 +67,9 @@ class BatchReader {
 
     const RowRange share = rank_.rows(batch.size);
     const Rows rows = rows_at({here.epoch, here.row + share.begin}, share.size());
-    std::optional<AugmentationSeed> augmentation;
-    if (reading_ == Reading::training) augmentation.emplace(seed_, here.epoch);
+    std::optional<ScopedSetting<std::optional<std::uint64_t>>> augmentation;
+    if (reading_ == Reading::training)
+      augmentation.emplace(augmentation_key, draw_key("variations", seed_, here.epoch));
     for (std::size_t index = 0; index < columns_.size(); ++index) {
       const int column = columns_[index];
       if (index == batch.columns.size()) batch.columns.push_back(array_for(source().columns()[column], 0));

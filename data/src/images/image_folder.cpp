@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <map>
 
-#include "augmentation_seed.h"
-#include "images/centre_crop.h"
 #include "images/embeddings.h"
 #include "images/image_files.h"
 #include "images/layouts.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/threefry.h"
+#include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -40,11 +40,11 @@ class ImageSource final : public Source {
 
   void read(int column, Rows rows, Array& out) const override {
     check_read(*this, column, rows, out);
-    const std::optional<std::uint64_t> key = AugmentationSeed::key();
+    const std::optional<std::uint64_t> key = augmentation_key;
     std::vector<ImageFiles::Request> requests;
     for (const std::int64_t row : rows)
       requests.push_back(
-          {file_of_row_[row], key ? std::optional(threefry(*key, row)) : std::nullopt, CentreCrop::margin()});
+          {file_of_row_[row], key ? std::optional(threefry(*key, row)) : std::nullopt, centre_crop_margin});
     files_->read(requests, out.values<float>());
   }
 

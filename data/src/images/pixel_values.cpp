@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
-#include "images/centre_crop.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -63,7 +63,7 @@ class CentreCropSource final : public SourceAdapter {
   void read(int column, Rows rows, Array& out) const override {
     if (column != column_) return inner_->read(column, rows, out);
     // A file has more detail than the fitted image, so its reader does the enlarging.
-    const CentreCrop crop(columns_[column].is_file ? margin_ : 0);
+    const ScopedSetting crop(centre_crop_margin, columns_[column].is_file ? margin_ : 0);
     inner_->read(column, rows, out);
     if (!columns_[column].is_file && !rows.empty()) enlarge_and_crop(out);
   }
