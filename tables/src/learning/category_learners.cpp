@@ -135,16 +135,15 @@ class WidthLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> vocabulary_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<VocabularyLearner>(table, encoding);
-}
-
-std::unique_ptr<Learner> width_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<WidthLearner>(table, encoding);
-}
-
-std::unique_ptr<Learner> coverage_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<CoverageLearner>(table, encoding);
+void add_category_learners(ColumnEncoding& encoding, LearningPasses& passes) {
+  const EncodingRule& rule = encoding.rule;
+  if (rule.form != EncodingRule::Form::multi_hot) passes.all_rows.add<WidthLearner>(encoding);
+  if (rule.kind != EncodingRule::Kind::vocabulary) return;
+  if (rule.given.empty()) {
+    passes.training_rows.add<VocabularyLearner>(encoding);
+  } else {
+    passes.training_rows.add<CoverageLearner>(encoding);
+  }
 }
 
 }  // namespace lockstep::detail::inline libtables

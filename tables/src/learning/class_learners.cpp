@@ -149,12 +149,12 @@ class RarerClassLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> class_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<ClassLearner>(table, encoding);
-}
-
-std::unique_ptr<Learner> rarer_class_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<RarerClassLearner>(table, encoding);
+void add_class_learners(ColumnEncoding& encoding, LearningPasses& passes) {
+  using enum EncodingRule::Kind;
+  const EncodingRule& rule = encoding.rule;
+  if ((rule.kind == class_id || rule.kind == class_flags) && rule.given.empty())
+    passes.all_rows.add<ClassLearner>(encoding);
+  if (rule.kind == class_id) passes.training_rows.add<RarerClassLearner>(encoding);
 }
 
 }  // namespace lockstep::detail::inline libtables

@@ -156,11 +156,12 @@ class DateNotationLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> date_notation_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<DateNotationLearner>(
-      table, encoding,
+void add_date_notation_learner(ColumnEncoding& encoding, LearningPasses& passes) {
+  constexpr std::string_view kAdvice =
       "set estimator.day_first, or day_first on its feature column: true if the day is first, and false if "
-      "the month is");
+      "the month is";
+  if (encoding.rule.kind == EncodingRule::Kind::date)
+    passes.all_rows.add<DateNotationLearner>(encoding, kAdvice);
 }
 
 std::optional<bool> infer_date_order(ColumnEncoding encoding, const data::Source& source) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "lockstep/detail/table.h"
 
@@ -28,18 +29,30 @@ class Learner {
   const EncodingRule& rule_;
 };
 
-std::unique_ptr<Learner> spelling_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> unit_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> date_notation_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> width_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> class_learner(const Table& table, ColumnEncoding& encoding);
+/// The learners that see one source together.
+struct LearningPass {
+  template <class Type, class... Arguments>
+  void add(ColumnEncoding& encoding, const Arguments&... arguments) {
+    learners.push_back(std::make_unique<Type>(table, encoding, arguments...));
+  }
 
-// The next learners run in a second pass, since they need the notation that the first pass found.
-std::unique_ptr<Learner> number_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> date_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> vocabulary_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> coverage_learner(const Table& table, ColumnEncoding& encoding);
-std::unique_ptr<Learner> rarer_class_learner(const Table& table, ColumnEncoding& encoding);
+  Table table;
+  std::vector<std::unique_ptr<Learner>> learners;
+};
+
+struct LearningPasses {
+  /// Classes, width and notation are learned from held-out rows too, so that every row can be encoded.
+  LearningPass all_rows;
+  /// This pass runs second, since its learners need the notation that the first found.
+  LearningPass training_rows;
+};
+
+// Each adds those of its file's learners that the encoding needs.
+void add_notation_learners(ColumnEncoding& encoding, LearningPasses& passes);
+void add_date_notation_learner(ColumnEncoding& encoding, LearningPasses& passes);
+void add_number_learners(ColumnEncoding& encoding, LearningPasses& passes);
+void add_category_learners(ColumnEncoding& encoding, LearningPasses& passes);
+void add_class_learners(ColumnEncoding& encoding, LearningPasses& passes);
 
 /// Calls `visit` with each value of a column, and the row that it is in.
 template <class Visit>

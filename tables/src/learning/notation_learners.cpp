@@ -101,12 +101,12 @@ class UnitLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> spelling_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<SpellingLearner>(table, encoding);
-}
-
-std::unique_ptr<Learner> unit_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<UnitLearner>(table, encoding);
+void add_notation_learners(ColumnEncoding& encoding, LearningPasses& passes) {
+  const EncodingRule& rule = encoding.rule;
+  const bool lists_classes = rule.kind == Kind::class_id ||
+                             (rule.kind == Kind::class_flags && !reads_flags(passes.all_rows.table, rule));
+  if (rule.is_categorical() || lists_classes) passes.all_rows.add<SpellingLearner>(encoding);
+  if (rule.kind == Kind::number && rule.lenient) passes.all_rows.add<UnitLearner>(encoding);
 }
 
 }  // namespace lockstep::detail::inline libtables

@@ -102,12 +102,11 @@ bool is_sampled(std::int64_t row, std::int64_t rows, std::int64_t size) {
   return rows <= size || random_below(rows, kKey, row) < size;
 }
 
-std::unique_ptr<Learner> number_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<NumberLearner>(table, encoding);
-}
-
-std::unique_ptr<Learner> date_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<DateLearner>(table, encoding);
+void add_number_learners(ColumnEncoding& encoding, LearningPasses& passes) {
+  using enum EncodingRule::Kind;
+  if (encoding.rule.kind == number || encoding.rule.kind == target)
+    passes.training_rows.add<NumberLearner>(encoding);
+  if (encoding.rule.kind == date) passes.training_rows.add<DateLearner>(encoding);
 }
 
 }  // namespace lockstep::detail::inline libtables
