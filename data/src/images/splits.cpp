@@ -39,8 +39,7 @@ struct SplitName {
 SplitName split_name(std::string_view name) {
   std::string letters;
   for (const char c : name) {
-    const char lower = ascii_lower(c);
-    if ((lower >= 'a' && lower <= 'z') || !is_ascii(c)) letters += lower;
+    if (is_ascii_letter(c) || !is_ascii(c)) letters += ascii_lower(c);
   }
   SplitName found{.rest = letters};
   for (const auto& [word, split] : kSplitWords) {

@@ -14,9 +14,7 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-bool is_letter(char c) {
-  return !is_ascii(c) || (c >= '0' && c <= '9') || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z');
-}
+bool is_letter(char c) { return !is_ascii(c) || is_digit(c) || is_ascii_letter(c); }
 
 /// Replaces the spaces, quotes and other punctuation of Latin-1, General Punctuation and CJK text with ASCII.
 std::string with_plain_punctuation(std::string_view text) {

@@ -14,8 +14,6 @@ namespace {
 constexpr std::size_t kLongestNumber = 400;
 constexpr std::array<std::string_view, 5> kCurrencies = {"$", "\u20AC", "\u00A3", "\u00A5", "\u20B9"};
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 bool is_plainly_text(std::string_view text) {
   return text.empty() || (is_ascii(text.front()) && text.front() > '9') || text.size() > kLongestNumber;
 }

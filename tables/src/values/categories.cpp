@@ -15,13 +15,11 @@ namespace {
 
 constexpr double kLargestExact = 1e15;  // longer codes would lose digits as numbers
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// Without spaces around it, and a truth value in lower case.
 std::string_view plain(std::string_view text) {
   text = without_spaces(text);
   for (const std::string_view truth : {"true", "false"}) {
-    if (std::ranges::equal(text, truth, {}, [](char c) { return static_cast<char>(c | 0x20); })) return truth;
+    if (std::ranges::equal(text, truth, {}, ascii_lower)) return truth;
   }
   return text;
 }

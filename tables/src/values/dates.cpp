@@ -5,6 +5,8 @@
 #include <chrono>
 #include <utility>
 
+#include "lockstep/detail/cell_text.h"
+
 namespace lockstep::detail::inline libtables {
 namespace {
 
@@ -15,7 +17,7 @@ struct Field {
 
 Field take_field(std::string_view& text) {
   Field field;
-  for (; field.digits < 5 && !text.empty() && text.front() >= '0' && text.front() <= '9'; ++field.digits) {
+  for (; field.digits < 5 && !text.empty() && is_digit(text.front()); ++field.digits) {
     field.value = 10 * field.value + (text.front() - '0');
     text.remove_prefix(1);
   }
@@ -28,9 +30,7 @@ bool take(std::string_view& text, char wanted) {
   return true;
 }
 
-char lower(char c) { return static_cast<char>(c | 0x20); }
 bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
 
 void skip(std::string_view& text, std::string_view marks) {
   text.remove_prefix(std::min(text.find_first_not_of(marks), text.size()));
@@ -38,12 +38,13 @@ void skip(std::string_view& text, std::string_view marks) {
 
 /// The hours that "AM", "pm", "p.m." or "p" add, if the text starts with one of those.
 std::optional<int> take_half_of_day(std::string_view& text) {
-  if (text.empty() || (lower(text.front()) != 'a' && lower(text.front()) != 'p')) return std::nullopt;
-  const int hours = lower(text.front()) == 'p' ? 12 : 0;
+  const char first = text.empty() ? ' ' : ascii_lower(text.front());
+  if (first != 'a' && first != 'p') return std::nullopt;
+  const int hours = first == 'p' ? 12 : 0;
   std::string_view rest = text.substr(1);
   if (take(rest, '.')) take(rest, ' ');
   if (take(rest, 'm') || take(rest, 'M')) take(rest, '.');
-  if (!rest.empty() && is_letter(rest.front())) return std::nullopt;
+  if (!rest.empty() && is_ascii_letter(rest.front())) return std::nullopt;
   text = rest;
   return hours;
 }
@@ -51,7 +52,7 @@ std::optional<int> take_half_of_day(std::string_view& text) {
 /// An abbreviation such as "IST", or a name such as "Europe/Paris".
 bool is_zone_name(std::string_view text) {
   if (text.size() >= 3 && text.size() <= 5 && std::ranges::all_of(text, is_capital)) return true;
-  const auto in_name = [](char c) { return is_letter(c) || c == '/' || c == '_' || c == '-'; };
+  const auto in_name = [](char c) { return is_ascii_letter(c) || c == '/' || c == '_' || c == '-'; };
   return text.find('/') != std::string_view::npos && std::ranges::all_of(text, in_name);
 }
 
@@ -89,7 +90,7 @@ int take_month_name(std::string_view& text) {
                                                         "september", "october",  "november", "december"};
   const std::string_view word = text.substr(0, text.find_first_of(" -/.,"));
   for (int month = 0; month < 12 && word.size() >= 3; ++month) {
-    if (!std::ranges::equal(word, kMonths[month].substr(0, word.size()), {}, lower)) continue;
+    if (!std::ranges::equal(word, kMonths[month].substr(0, word.size()), {}, ascii_lower)) continue;
     text.remove_prefix(word.size());
     return month + 1;
   }

@@ -7,6 +7,8 @@ namespace lockstep::detail::inline libdata {
 
 constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 constexpr char ascii_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_ascii_letter(char c) { return ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z'; }
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 /// Control characters count: fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
 constexpr bool is_blank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
