@@ -1,8 +1,6 @@
 #include "settings/scalars.h"
 
-#include <charconv>
 #include <cmath>
-#include <memory>
 #include <string>
 
 namespace lockstep::detail::inline libbase {
@@ -21,15 +19,6 @@ std::string bare_numeral(std::string_view text) {
     if (!separator && !(plus && (is_digit(after) || after == '.'))) bare += text[i];
   }
   return bare;
-}
-
-template <class T>
-std::optional<T> read_whole(std::string_view text) {
-  T value{};
-  const char* const end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return value;
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <span>
 #include <utility>
 
 #include "lockstep/detail/yaml.h"
+#include "settings/scalars.h"
 #include "yaml/syntax.h"
 
 namespace lockstep::detail::inline libbase {
@@ -19,12 +19,6 @@ struct Step {
   bool is_item;                      // Written in brackets, or found to meet a list.
 };
 
-std::optional<std::size_t> parse_index(std::string_view name) {
-  std::size_t index = 0;
-  const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), index);
-  return error == std::errc() && stop == name.data() + name.size() ? std::optional(index) : std::nullopt;
-}
-
 std::vector<Step> split_key(std::string_view key) {
   const std::string_view whole = key;
   std::vector<Step> steps;
@@ -34,7 +28,7 @@ std::vector<Step> split_key(std::string_view key) {
     if (!steps.empty()) key.remove_prefix(1);
     const std::string_view name = key.substr(0, key.find_first_of(".[]"));
     key.remove_prefix(name.size());
-    const std::optional<std::size_t> index = parse_index(name);
+    const std::optional<std::size_t> index = read_whole<std::size_t>(name);
     if (!joined || name.empty() || (bracketed && !(index && key.starts_with(']')))) {
       reject(kCommandLine, ": found the key '", whole,
              "', expected one like train.steps or estimator.layers[1].units");

@@ -6,8 +6,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <istream>
-#include <streambuf>
+#include <sstream>
 #include <utility>
 
 namespace lockstep::detail::inline libbase {
@@ -57,11 +56,6 @@ void check_lines(std::string_view text, const YamlOrigin& origin) {
     }
   }
 }
-
-class TextBuffer : public std::streambuf {
- public:
-  explicit TextBuffer(std::string& text) { setg(text.data(), text.data(), text.data() + text.size()); }
-};
 
 // Takes the parser's events, since YAML::Node does not tell an alias from its target.
 class TreeBuilder : public YAML::EventHandler {
@@ -158,8 +152,7 @@ std::deque<YamlNode> parse_yaml_syntax(std::string_view document, const YamlOrig
   // yaml-cpp misses an unclosed quote if the text ends in a line break, so it is made to end in a comment.
   text += text.ends_with('\n') ? "#" : "\n#";
 
-  TextBuffer buffer(text);
-  std::istream stream(&buffer);
+  std::istringstream stream(std::move(text));
   std::deque<YamlNode> nodes;
   TreeBuilder builder(nodes, origin);
   try {

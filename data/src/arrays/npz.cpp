@@ -39,12 +39,6 @@ std::string npy_bytes(const std::vector<std::string>& texts, const Dims& dims) {
   return bytes;
 }
 
-std::int64_t rows_of(const OutputColumn& column) {
-  const Array* array = std::get_if<Array>(&column.values);
-  return array != nullptr ? array->dims().front()
-                          : std::ssize(std::get<std::vector<std::string>>(column.values));
-}
-
 std::string npy_bytes(const OutputColumn& column, std::int64_t rows) {
   if (const Array* array = std::get_if<Array>(&column.values)) return npy_bytes(*array);
   const auto& texts = std::get<std::vector<std::string>>(column.values);
@@ -68,7 +62,7 @@ ZipSource archive_in_memory(const std::vector<OutputColumn>& columns) {
 
   std::deque<std::string> members;
   for (const OutputColumn& column : columns) {
-    members.push_back(npy_bytes(column, rows_of(columns.front())));
+    members.push_back(npy_bytes(column, columns.front().dims().front()));
     if (!add_member(archive.get(), column.name + ".npy", members.back())) {
       fail("cannot add '", column.name, "' to a .npz archive: ", zip_strerror(archive.get()));
     }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lockstep/detail/cells.h"
+#include "lockstep/detail/name_index.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 
@@ -29,18 +30,12 @@ std::vector<int> match_labels(const data::Source& source, const std::vector<std:
   std::vector<int> labels = label_columns(source);
   if (labels.empty()) return labels;
   std::vector<std::string> given;
-  std::vector<std::string> keys;
-  for (const int column : labels) {
-    given.push_back(source.columns()[column].name);
-    keys.push_back(name_key(given.back()));
-  }
+  given.reserve(labels.size());
+  for (const int column : labels) given.push_back(source.columns()[column].name);
+  const NameIndex index(given);
   std::vector<int> matched;
   for (const std::string& name : names) {
-    if (const auto same = std::ranges::find(given, name); same != given.end()) {
-      matched.push_back(labels[same - given.begin()]);
-    } else if (std::ranges::count(keys, name_key(name)) == 1) {
-      matched.push_back(labels[std::ranges::find(keys, name_key(name)) - keys.begin()]);
-    }
+    if (const std::optional<std::size_t> found = index.find(name)) matched.push_back(labels[*found]);
   }
   if (matched.size() == names.size()) return matched;
   const bool in_order = matched.empty() && (labels.size() == 1 || !source.columns()[labels.front()].csv);

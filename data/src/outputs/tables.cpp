@@ -14,20 +14,14 @@ namespace {
 using Table = std::vector<OutputColumn>;
 using Texts = std::vector<std::string>;
 
-/// The shape of a column, rows first.
-Dims dims_of(const OutputColumn& column) {
-  const Array* array = std::get_if<Array>(&column.values);
-  return array != nullptr ? array->dims() : Dims{std::ssize(std::get<Texts>(column.values))};
-}
-
-std::int64_t row_count(const Table& table) { return dims_of(table.front()).front(); }
+std::int64_t row_count(const Table& table) { return table.front().dims().front(); }
 std::int64_t row_width(std::span<const std::int64_t> dims) { return element_count(dims.subspan(1)); }
 
 void check_table(const Table& table) {
   if (table.empty()) reject("a table needs at least one column");
   for (const OutputColumn& column : table) {
     if (column.same_texts) continue;
-    const Dims dims = dims_of(column);
+    const Dims dims = column.dims();
     if (dims.empty()) reject("the output '", column.name, "' is a scalar, expected one row for each input");
     if (dims.front() != row_count(table)) {
       reject("the output '", column.name, "' has ", counted(dims.front(), "row"), ", expected ",
@@ -61,7 +55,7 @@ std::string csv_field(std::string text) {
 
 Texts csv_headers(const OutputColumn& column) {
   if (!column.csv_headers.empty()) return column.csv_headers;
-  const std::int64_t width = column.same_texts ? dims_of(column).front() : row_width(dims_of(column));
+  const std::int64_t width = column.same_texts ? column.dims().front() : row_width(column.dims());
   if (width == 1) return {column.name};
   Texts headers;
   for (std::int64_t index = 0; index < width; ++index) headers.push_back(cat(column.name, '_', index));

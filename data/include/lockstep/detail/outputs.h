@@ -19,6 +19,12 @@ struct OutputColumn {
   /// One per element of a row. The default is the name, numbered as name_0, name_1, ... if there are several.
   std::vector<std::string> csv_headers;
   bool same_texts = false;  ///< every row has all of the texts; the first column may not be such
+
+  /// The shape of `values`, rows first.
+  Dims dims() const {
+    const Array* array = std::get_if<Array>(&values);
+    return array != nullptr ? array->dims() : Dims{std::ssize(std::get<std::vector<std::string>>(values))};
+  }
 };
 
 /// Rejects a name that write_table() would, before the work of making the table.
