@@ -16,28 +16,27 @@ namespace lockstep::detail::inline libdata {
 namespace {
 
 /// Working memory that outlives a read, so that the next need not allocate. Each thread borrows its own.
-template <class T>
-class Pool {
+class ArrayPool {
  public:
-  explicit Pool(T fresh = {}) : fresh_(std::move(fresh)) {}
+  explicit ArrayPool(Array fresh) : fresh_(std::move(fresh)) {}
 
-  T take() {
+  Array take() {
     const std::scoped_lock lock(mutex_);
     if (spare_.empty()) return fresh_;
-    T item = std::move(spare_.back());
+    Array array = std::move(spare_.back());
     spare_.pop_back();
-    return item;
+    return array;
   }
 
-  void give_back(T item) {
+  void give_back(Array array) {
     const std::scoped_lock lock(mutex_);
-    spare_.push_back(std::move(item));
+    spare_.push_back(std::move(array));
   }
 
  private:
-  const T fresh_;
+  const Array fresh_;
   std::mutex mutex_;
-  std::vector<T> spare_;
+  std::vector<Array> spare_;
 };
 
 /// Whether `value` survives as a To: exactly as an integer, and without overflow as a real number.
@@ -94,7 +93,7 @@ class ConvertedSource final : public SourceAdapter {
   }
 
   int column_;
-  mutable Pool<Array> pool_;
+  mutable ArrayPool pool_;
 };
 
 /// Some columns of a source, in any order.

@@ -40,14 +40,12 @@ class PngDecoder {
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  /// Fills an image of the declared size. If it cannot, fault() says why.
-  bool decode(Image& image) {
+  /// Fills an image of the declared size.
+  void decode(Image& image) {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): libpng has no other way to fail.
-    if (setjmp(png_jmpbuf(png_)) != 0) return false;
+    if (setjmp(png_jmpbuf(png_)) != 0) reject(fault_.data());
     read_pixels(image);
-    return true;
   }
-  std::string_view fault() const { return fault_.data(); }
 
   std::string exif() const {
     png_uint_32 size = 0;
@@ -108,7 +106,7 @@ Decoded decode_png(std::string_view bytes) {
   check_size(image.size);
   image.pixels.resize(image.size.height * image.size.width);
   PngDecoder decoder(bytes);
-  if (!decoder.decode(image)) reject(decoder.fault());
+  decoder.decode(image);
   return {std::move(image), decoder.exif()};
 }
 

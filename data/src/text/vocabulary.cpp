@@ -65,10 +65,7 @@ class TextSource final : public Source {
 class TokenSource final : public SourceAdapter {
  public:
   TokenSource(SourcePtr inner, int column, Vocabulary vocabulary, std::int64_t length)
-      : SourceAdapter(std::move(inner)),
-        column_(column),
-        vocabulary_(std::move(vocabulary)),
-        length_(length) {
+      : SourceAdapter(std::move(inner)), column_(column), vocabulary_(std::move(vocabulary)) {
     columns_[column].dtype = DType::int32;
     columns_[column].dims = {length};
     columns_[column].is_text = false;
@@ -77,13 +74,14 @@ class TokenSource final : public SourceAdapter {
   void read(int column, Rows rows, Array& out) const override {
     if (column != column_) return inner_->read(column, rows, out);
     check_read(*this, column, rows, out);
+    const std::int64_t length = columns_[column].dims.front();
     auto to = out.values<std::int32_t>().begin();
     for (const std::int64_t row : rows) {
       std::vector<std::int32_t> ids = vocabulary_.encode(text(column, row)).ids;
-      if (std::ssize(ids) > length_) {
-        reject(locate(column, row), ": found ", ids.size(), " known words, expected at most ", length_);
+      if (std::ssize(ids) > length) {
+        reject(locate(column, row), ": found ", ids.size(), " known words, expected at most ", length);
       }
-      ids.resize(length_);
+      ids.resize(length);
       to = std::ranges::copy(ids, to).out;
     }
   }
@@ -91,7 +89,6 @@ class TokenSource final : public SourceAdapter {
  private:
   int column_;
   Vocabulary vocabulary_;
-  std::int64_t length_;
 };
 
 }  // namespace

@@ -22,8 +22,7 @@ bool names_a_total(const Record& row) {
 }
 
 bool is_one_text(const Record& row) {
-  return std::all_of(row.cells.begin() + 1, row.cells.end(),
-                     [](std::string_view cell) { return cell.empty(); }) &&
+  return std::ranges::all_of(std::span(row.cells).subspan(1), &std::string_view::empty) &&
          !could_be_number(row.cells.front());
 }
 

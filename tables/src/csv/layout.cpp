@@ -110,12 +110,13 @@ class LayoutFinder {
   /// Whether the row has words, and no number, where the others have numbers.
   bool is_heading(const OwnedRecord& row) const {
     const Contents found = contents(row);
-    return found.numbers == 0 && has_words(found);
+    return found.numbers == 0 && word_count(found) > 0;
   }
 
-  bool has_words(const Contents& found) const {
-    return std::ranges::any_of(found.words,
-                               [&](const std::string& word) { return !missing_.among_numbers(word); });
+  /// The words that are no placeholders.
+  std::int64_t word_count(const Contents& found) const {
+    return std::ranges::count_if(found.words,
+                                 [&](const std::string& word) { return !missing_.among_numbers(word); });
   }
 
   /// Whether a row holds units. Unlike a category or "unknown", a unit does not recur in its column.
@@ -127,9 +128,8 @@ class LayoutFinder {
     for (std::size_t column = 0; column < sample_.width; ++column) {
       has_text |= !numeric_[column] && !row.cells[column].empty();
     }
-    const auto is_word = [&](const std::string& word) { return !missing_.among_numbers(word); };
     return found.numbers == 0 && recurring_cells(index) == 0 &&
-           (has_text ? std::ranges::count_if(found.words, is_word) >= 2 : !found.words.empty());
+           (has_text ? word_count(found) >= 2 : !found.words.empty());
   }
 
   bool is_comment(const OwnedRecord& row) const {
@@ -173,7 +173,7 @@ class LayoutFinder {
     const Contents found = contents(row);
     bool counts_columns = found.numbers >= 3;  // as pandas names them
     for (int column = 0; column < found.numbers; ++column) counts_columns &= row.cells[column] == cat(column);
-    return found.numbers > 0 && !counts_columns && !has_words(found);
+    return found.numbers > 0 && !counts_columns && word_count(found) == 0;
   }
 
   /// Rejects a header that looks like the rows below it.

@@ -33,9 +33,6 @@ class GzipReader {
   /// Starts at `position` of the decompressed bytes. That is quick where `index` reaches, and reading further
   /// extends it.
   explicit GzipReader(std::filesystem::path path, GzipIndex* index = nullptr, std::int64_t position = 0);
-  GzipReader(const GzipReader&) = delete;
-  GzipReader& operator=(const GzipReader&) = delete;
-  ~GzipReader() = default;
 
   /// The next `count` bytes, or all that remain. Memory follows what the file holds, whatever `count` is.
   /// Rejects a gzip stream that is cut short or damaged; its checksum is met only by reading to the end.
