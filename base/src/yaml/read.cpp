@@ -1,5 +1,4 @@
 // From YAML to settings: expanding aliases and merges, and giving each value its place.
-#include <iterator>
 #include <unordered_map>
 #include <utility>
 

@@ -1,6 +1,5 @@
 #include "images/splits.h"
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <utility>
 
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/csv_records.h"

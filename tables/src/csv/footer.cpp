@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <span>
 
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/written_numbers.h"

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "csv/block_cache.h"
 #include "csv/signs.h"

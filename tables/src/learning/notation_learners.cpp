@@ -1,11 +1,8 @@
 // The learners of how a column is written: its spellings and its unit.
 
-#include <algorithm>
-
 #include "encoding/encoders.h"
 #include "learning/learners.h"
 #include "learning/unparsed_cells.h"
-#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libtables {
 namespace {

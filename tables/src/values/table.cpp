@@ -1,7 +1,6 @@
 #include "lockstep/detail/table.h"
 
 #include <algorithm>
-#include <array>
 
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
