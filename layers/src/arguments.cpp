@@ -36,19 +36,15 @@ schema::Field real(const char* name, double fallback, const char* doc) {
 }
 
 schema::Field amount(const char* name, double fallback, const char* doc) {
-  return number_field(name, schema::number().at_least(0), fallback, doc);
-}
-
-schema::Field decay(const char* name, double fallback, const char* doc) {
-  return number_field(name, schema::number().at_least(0).below(1), fallback, doc);
+  return number_field(name, not_negative(), fallback, doc);
 }
 
 schema::Field share(const char* name, double fallback, const char* doc) {
-  return number_field(name, schema::number().at_least(0).at_most(1), fallback, doc);
+  return number_field(name, not_negative().at_most(1), fallback, doc);
 }
 
-schema::Field flag(const char* name, const char* doc) {
-  return schema::defaulted(name, schema::boolean(), "false", doc);
+schema::Field switch_field(const char* name, bool fallback, const char* doc) {
+  return schema::defaulted(name, schema::boolean(), fallback ? "true" : "false", doc);
 }
 
 Schema name_or_map(const std::vector<schema::Variant>& variants) {

@@ -16,15 +16,16 @@ void require_decay(std::string_view owner, std::string_view name, double value);
 /// Requires a value in [0, 1].
 void require_share(std::string_view owner, std::string_view name, double value);
 
+inline Schema not_negative() { return schema::number().at_least(0); }
+/// A number in [0, 1).
+inline Schema below_one() { return not_negative().below(1); }
+
 schema::Field real(const char* name, double fallback, const char* doc);
 /// A key for a number of 0 or more.
 schema::Field amount(const char* name, double fallback, const char* doc);
-/// A key for a number in [0, 1).
-schema::Field decay(const char* name, double fallback, const char* doc);
 /// A key for a number in [0, 1].
 schema::Field share(const char* name, double fallback, const char* doc);
-/// A boolean key that defaults to false.
-schema::Field flag(const char* name, const char* doc);
+schema::Field switch_field(const char* name, bool fallback, const char* doc);
 
 template <class Product>
 struct RegistryEntry {

@@ -12,7 +12,7 @@ RegistryEntry<LossFunction> plain(const char* name, Tensor (*function)(const Ten
 }
 
 schema::Fields crossentropy_fields() {
-  return {flag("from_logits", "Whether the predictions are logits."),
+  return {switch_field("from_logits", false, "Whether the predictions are logits."),
           share("label_smoothing", 0, "The share of each label that is spread over all classes.")};
 }
 
@@ -34,7 +34,8 @@ RegistryEntry<LossFunction> focal(const char* name, Tensor (*function)(const Ten
   schema::Fields fields = crossentropy_fields();
   fields.push_back(amount("gamma", defaults.gamma, "How much less an easy example counts."));
   if (binary) {
-    fields.push_back(flag("apply_class_balancing", "Weigh class 1 by alpha, and class 0 by 1 - alpha."));
+    fields.push_back(
+        switch_field("apply_class_balancing", false, "Weigh class 1 by alpha, and class 0 by 1 - alpha."));
     fields.push_back(share("alpha", defaults.alpha, "The weight of class 1, if classes are balanced."));
   } else {
     fields.push_back(amount("alpha", defaults.alpha, "The weight of every class."));

@@ -1,4 +1,5 @@
 #include "arguments.h"
+#include "lockstep/detail/keys.h"
 #include "lockstep/detail/registries.h"
 
 namespace lockstep::detail::inline liblayers {
@@ -8,144 +9,104 @@ constexpr const char* kEpsilon = "Keeps the divisor from zero.";
 constexpr const char* kAccumulator = "Where the sum of squared gradients starts.";
 constexpr const char* kWeightDecay = "An update first takes this times the rate of each weight away.";
 
-schema::Field rate(double fallback) {
-  return schema::defaulted("learning_rate", learning_rate_schema(), number_text(fallback),
-                           "The step size for the global batch, or a schedule of it.");
-}
-
-schema::Fields common_fields() {
+template <class Options>
+void bind_common(Keys& keys, Options& options) {
   const Schema limit = schema::number().above(0);
-  return {schema::optional("weight_decay", schema::number().at_least(0), kWeightDecay),
-          schema::optional("exclude_from_weight_decay", schema::list(schema::text()),
-                           "Parts of variables' paths, such as bias or a layer's name."),
-          schema::optional("clipnorm", limit, "The largest norm of each variable's gradient."),
-          schema::optional("clipvalue", limit, "The largest magnitude of a gradient's elements."),
-          schema::optional("global_clipnorm", limit, "The largest norm of all gradients together."),
-          schema::optional("gradient_accumulation_steps", schema::integer().at_least(1),
-                           "Update once in so many steps, by the mean of their gradients.")};
+  keys.optional("weight_decay", options.weight_decay, not_negative(), kWeightDecay);
+  keys.optional("exclude_from_weight_decay", options.exclude_from_weight_decay, schema::list(schema::text()),
+                "Parts of variables' paths, such as bias or a layer's name.");
+  keys.optional("clipnorm", options.clipnorm, limit, "The largest norm of each variable's gradient.");
+  keys.optional("clipvalue", options.clipvalue, limit, "The largest magnitude of a gradient's elements.");
+  keys.optional("global_clipnorm", options.global_clipnorm, limit,
+                "The largest norm of all gradients together.");
+  keys.optional("gradient_accumulation_steps", options.gradient_accumulation_steps, schema::positive(),
+                "Update once in so many steps, by the mean of their gradients.");
 }
 
-/// Completes an optimizer's own options with the common ones, and makes it.
-template <class Options>
-Optimizer finish(Optimizer (*make)(const Options&), const Setting& s, std::type_identity_t<Options> options) {
-  const auto number_or_0 = [&](const char* key) { return s[key] ? s[key].number() : 0; };
-  options.learning_rate = make_learning_rate(s["learning_rate"]);
-  options.weight_decay = number_or_0("weight_decay");
-  options.exclude_from_weight_decay = s["exclude_from_weight_decay"].texts();
-  options.clipnorm = number_or_0("clipnorm");
-  options.clipvalue = number_or_0("clipvalue");
-  options.global_clipnorm = number_or_0("global_clipnorm");
-  if (const Setting steps = s["gradient_accumulation_steps"])
-    options.gradient_accumulation_steps = steps.integer();
-  return located(s.where(), [&] { return make(options); });
-}
-
-RegistryEntry<Optimizer> sgd() {
-  return {{"sgd",
-           {rate(0.01), decay("momentum", 0, "Decay of the velocity."),
-            flag("nesterov", "Look ahead along the velocity.")}},
-          [](const Setting& s) {
-            return finish(optimizers::sgd, s,
-                          {.momentum = s["momentum"].number(), .nesterov = s["nesterov"].boolean()});
-          }};
+void bind_sgd(Keys& keys, optimizers::SgdOptions& options) {
+  keys.defaulted("momentum", options.momentum, below_one(), "Decay of the velocity.");
+  keys.defaulted("nesterov", options.nesterov, schema::boolean(), "Look ahead along the velocity.");
 }
 
 template <class Options>
-RegistryEntry<Optimizer> adam(const char* name, Optimizer (*make)(const Options&)) {
-  const Options defaults;
-  schema::Fields fields = {rate(0.001), decay("beta_1", defaults.beta_1, "Decay of the mean gradient."),
-                           decay("beta_2", defaults.beta_2, "Decay of the mean squared gradient."),
-                           amount("epsilon", defaults.epsilon, kEpsilon),
-                           flag("amsgrad", "Divide by the largest mean square so far.")};
-  if (defaults.weight_decay > 0)
-    fields.push_back(amount("weight_decay", defaults.weight_decay, kWeightDecay));
-  return {{name, fields}, [make](const Setting& s) {
-            return finish(make, s,
-                          {.beta_1 = s["beta_1"].number(),
-                           .beta_2 = s["beta_2"].number(),
-                           .epsilon = s["epsilon"].number(),
-                           .amsgrad = s["amsgrad"].boolean()});
-          }};
+void bind_adam(Keys& keys, Options& options) {
+  keys.defaulted("beta_1", options.beta_1, below_one(), "Decay of the mean gradient.");
+  keys.defaulted("beta_2", options.beta_2, below_one(), "Decay of the mean squared gradient.");
+  keys.defaulted("epsilon", options.epsilon, not_negative(), kEpsilon);
+  keys.defaulted("amsgrad", options.amsgrad, schema::boolean(), "Divide by the largest mean square so far.");
 }
 
-RegistryEntry<Optimizer> adadelta() {
-  const optimizers::AdadeltaOptions defaults;
-  return {{"adadelta",
-           {rate(0.001), decay("rho", defaults.rho, "Decay of both mean squares."),
-            amount("epsilon", defaults.epsilon, kEpsilon)}},
-          [](const Setting& s) {
-            return finish(optimizers::adadelta, s,
-                          {.rho = s["rho"].number(), .epsilon = s["epsilon"].number()});
-          }};
+void bind_adamw(Keys& keys, optimizers::AdamwOptions& options) {
+  bind_adam(keys, options);
+  keys.defaulted("weight_decay", options.weight_decay, not_negative(), kWeightDecay);
 }
 
-RegistryEntry<Optimizer> adagrad() {
-  const optimizers::AdagradOptions defaults;
-  return {
-      {"adagrad",
-       {rate(0.001), amount("initial_accumulator_value", defaults.initial_accumulator_value, kAccumulator),
-        amount("epsilon", defaults.epsilon, kEpsilon)}},
-      [](const Setting& s) {
-        return finish(optimizers::adagrad, s,
-                      {.initial_accumulator_value = s["initial_accumulator_value"].number(),
-                       .epsilon = s["epsilon"].number()});
-      }};
+void bind_adadelta(Keys& keys, optimizers::AdadeltaOptions& options) {
+  keys.defaulted("rho", options.rho, below_one(), "Decay of both mean squares.");
+  keys.defaulted("epsilon", options.epsilon, not_negative(), kEpsilon);
 }
 
-RegistryEntry<Optimizer> rmsprop() {
-  const optimizers::RmspropOptions defaults;
-  return {{"rmsprop",
-           {rate(0.001), decay("rho", defaults.rho, "Decay of the mean squared gradient."),
-            decay("momentum", 0, "Decay of the velocity."), amount("epsilon", defaults.epsilon, kEpsilon),
-            flag("centered", "Divide by the gradient's deviation instead of its root mean square.")}},
-          [](const Setting& s) {
-            return finish(optimizers::rmsprop, s,
-                          {.rho = s["rho"].number(),
-                           .momentum = s["momentum"].number(),
-                           .epsilon = s["epsilon"].number(),
-                           .centered = s["centered"].boolean()});
-          }};
+void bind_adagrad(Keys& keys, optimizers::AdagradOptions& options) {
+  keys.defaulted("initial_accumulator_value", options.initial_accumulator_value, not_negative(),
+                 kAccumulator);
+  keys.defaulted("epsilon", options.epsilon, not_negative(), kEpsilon);
 }
 
-RegistryEntry<Optimizer> ftrl() {
-  const optimizers::FtrlOptions defaults;
-  return {{"ftrl",
-           {rate(0.001),
-            schema::defaulted("learning_rate_power", schema::number().at_most(0),
-                              number_text(defaults.learning_rate_power),
-                              "How fast the steps shrink; 0 for never."),
-            amount("initial_accumulator_value", defaults.initial_accumulator_value, kAccumulator),
-            amount("l1_regularization_strength", 0, "Holds weights at exactly 0."),
-            amount("l2_regularization_strength", 0, "Steadies the steps."),
-            amount("l2_shrinkage_regularization_strength", 0, "Penalizes the weights' size."),
-            amount("beta", 0, "Shortens the first steps.")}},
-          [](const Setting& s) {
-            return finish(
-                optimizers::ftrl, s,
-                {.learning_rate_power = s["learning_rate_power"].number(),
-                 .initial_accumulator_value = s["initial_accumulator_value"].number(),
-                 .l1_regularization_strength = s["l1_regularization_strength"].number(),
-                 .l2_regularization_strength = s["l2_regularization_strength"].number(),
-                 .l2_shrinkage_regularization_strength = s["l2_shrinkage_regularization_strength"].number(),
-                 .beta = s["beta"].number()});
+void bind_rmsprop(Keys& keys, optimizers::RmspropOptions& options) {
+  keys.defaulted("rho", options.rho, below_one(), "Decay of the mean squared gradient.");
+  keys.defaulted("momentum", options.momentum, below_one(), "Decay of the velocity.");
+  keys.defaulted("epsilon", options.epsilon, not_negative(), kEpsilon);
+  keys.defaulted("centered", options.centered, schema::boolean(),
+                 "Divide by the gradient's deviation instead of its root mean square.");
+}
+
+void bind_ftrl(Keys& keys, optimizers::FtrlOptions& options) {
+  keys.defaulted("learning_rate_power", options.learning_rate_power, schema::number().at_most(0),
+                 "How fast the steps shrink; 0 for never.");
+  keys.defaulted("initial_accumulator_value", options.initial_accumulator_value, not_negative(),
+                 kAccumulator);
+  keys.defaulted("l1_regularization_strength", options.l1_regularization_strength, not_negative(),
+                 "Holds weights at exactly 0.");
+  keys.defaulted("l2_regularization_strength", options.l2_regularization_strength, not_negative(),
+                 "Steadies the steps.");
+  keys.defaulted("l2_shrinkage_regularization_strength", options.l2_shrinkage_regularization_strength,
+                 not_negative(), "Penalizes the weights' size.");
+  keys.defaulted("beta", options.beta, not_negative(), "Shortens the first steps.");
+}
+
+/// `bind` has the optimizer's own keys, and `rate` is its default learning rate.
+template <class Options>
+RegistryEntry<Optimizer> optimizer_type(const char* name, Optimizer (*make)(const Options&),
+                                        void (*bind)(Keys&, Options&), double rate = 0.001) {
+  schema::Fields fields = fields_of(bind);
+  fields.insert(fields.begin(),
+                schema::defaulted("learning_rate", learning_rate_schema(), number_text(rate),
+                                  "The step size for the global batch, or a schedule of it."));
+  return {{name, fields}, [=](const Setting& s) {
+            Options options = read_keys(s, bind_common<Options>, read_keys(s, bind));
+            options.learning_rate = make_learning_rate(s["learning_rate"]);
+            return located(s.where(), [&] { return make(options); });
           }};
 }
 
 const Registry<Optimizer>& optimizer_types() {
-  static const Registry<Optimizer> types = {sgd(),
-                                            adam("adam", optimizers::adam),
-                                            adam("adamw", optimizers::adamw),
-                                            adadelta(),
-                                            adagrad(),
-                                            rmsprop(),
-                                            ftrl()};
+  static const Registry<Optimizer> types = {
+      optimizer_type("sgd", optimizers::sgd, bind_sgd, 0.01),
+      optimizer_type("adam", optimizers::adam, bind_adam),
+      optimizer_type("adamw", optimizers::adamw, bind_adamw),
+      optimizer_type("adadelta", optimizers::adadelta, bind_adadelta),
+      optimizer_type("adagrad", optimizers::adagrad, bind_adagrad),
+      optimizer_type("rmsprop", optimizers::rmsprop, bind_rmsprop),
+      optimizer_type("ftrl", optimizers::ftrl, bind_ftrl),
+  };
   return types;
 }
 
 }  // namespace
 
 Schema optimizer_schema() {
-  return schema::tagged("type", schema::variants_of(optimizer_types()), common_fields());
+  return schema::tagged("type", schema::variants_of(optimizer_types()),
+                        fields_of(bind_common<optimizers::SgdOptions>));
 }
 
 Optimizer make_optimizer(const Setting& settings) {

@@ -1,24 +1,45 @@
 #include "arguments.h"
+#include "lockstep/detail/keys.h"
 #include "lockstep/detail/registries.h"
 
 namespace lockstep::detail::inline liblayers {
 namespace {
 
-schema::Fields decay_fields(const schema::Fields& own) {
-  schema::Fields fields = {
-      schema::required("initial_learning_rate", schema::number().at_least(0), "The rate of the first step."),
-      schema::required("decay_steps", schema::integer().at_least(1), "The steps that the decay takes.")};
-  fields.insert(fields.end(), own.begin(), own.end());
-  return fields;
+void bind_decay(Keys& keys, auto& options) {
+  keys.required("initial_learning_rate", options.initial_learning_rate, not_negative(),
+                "The rate of the first step.");
+  keys.required("decay_steps", options.decay_steps, schema::positive(), "The steps that the decay takes.");
 }
 
-RegistryEntry<LearningRate> periodic(const char* name, LearningRate (*make)(const schedules::DecayOptions&)) {
-  return {{name, decay_fields({schema::required("decay_rate", schema::number().above(0), "Per decay_steps."),
-                               flag("staircase", "Change the rate only every decay_steps.")})},
-          [make](const Setting& s) {
-            return make({s["initial_learning_rate"].number(), s["decay_steps"].integer(),
-                         s["decay_rate"].number(), s["staircase"].boolean()});
-          }};
+void bind_periodic(Keys& keys, schedules::DecayOptions& options) {
+  bind_decay(keys, options);
+  keys.required("decay_rate", options.decay_rate, schema::number().above(0), "Per decay_steps.");
+  keys.defaulted("staircase", options.staircase, schema::boolean(),
+                 "Change the rate only every decay_steps.");
+}
+
+void bind_polynomial(Keys& keys, schedules::PolynomialDecayOptions& options) {
+  bind_decay(keys, options);
+  keys.defaulted("end_learning_rate", options.end_learning_rate, not_negative(),
+                 "The rate after decay_steps.");
+  keys.defaulted("power", options.power, schema::number().above(0), "1 is a straight line.");
+  keys.defaulted("cycle", options.cycle, schema::boolean(),
+                 "Stretch decay_steps to its next multiple whenever the run passes it.");
+}
+
+void bind_cosine(Keys& keys, schedules::CosineDecayOptions& options) {
+  bind_decay(keys, options);
+  keys.defaulted("alpha", options.alpha, not_negative(), "The share of the rate that is left at the end.");
+  keys.optional("warmup_target", options.warmup_target, not_negative(),
+                "The rate to climb to before the decay.");
+  keys.defaulted("warmup_steps", options.warmup_steps, schema::integer().at_least(0),
+                 "The steps that the climb takes.");
+}
+
+template <class Options>
+RegistryEntry<LearningRate> decay_type(const char* name, LearningRate (*make)(const Options&),
+                                       void (*bind)(Keys&, Options&)) {
+  return {{name, fields_of(bind)}, [=](const Setting& s) { return make(read_keys(s, bind)); }};
 }
 
 LearningRate piecewise(const Setting& s) {
@@ -28,46 +49,24 @@ LearningRate piecewise(const Setting& s) {
   return schedules::piecewise_constant_decay(s["boundaries"].integers(), values);
 }
 
-LearningRate polynomial(const Setting& s) {
-  return schedules::polynomial_decay({s["initial_learning_rate"].number(), s["decay_steps"].integer(),
-                                      s["end_learning_rate"].number(), s["power"].number(),
-                                      s["cycle"].boolean()});
-}
-
-LearningRate cosine(const Setting& s) {
-  const Setting target = s["warmup_target"];
-  return schedules::cosine_decay({s["initial_learning_rate"].number(), s["decay_steps"].integer(),
-                                  s["alpha"].number(), target ? std::optional(target.number()) : std::nullopt,
-                                  s["warmup_steps"].integer()});
-}
-
 const Registry<LearningRate>& decay_types() {
-  const Schema rate = schema::number().at_least(0);
   const Schema step = schema::integer().at_least(0);
   static const Registry<LearningRate> types = {
       {{"piecewise_constant_decay",
         {schema::required("boundaries", schema::list(step).sized(1), "The last step of each value, from 0."),
-         schema::required("values", schema::list(rate).sized(2), "One more than there are boundaries.")}},
+         schema::required("values", schema::list(not_negative()).sized(2),
+                          "One more than there are boundaries.")}},
        piecewise},
-      periodic("exponential_decay", schedules::exponential_decay),
-      periodic("inverse_time_decay", schedules::inverse_time_decay),
-      {{"polynomial_decay",
-        decay_fields(
-            {amount("end_learning_rate", 0.0001, "The rate after decay_steps."),
-             schema::defaulted("power", schema::number().above(0), "1", "1 is a straight line."),
-             flag("cycle", "Stretch decay_steps to its next multiple whenever the run passes it.")})},
-       polynomial},
-      {{"cosine_decay",
-        decay_fields({amount("alpha", 0, "The share of the rate that is left at the end."),
-                      schema::optional("warmup_target", rate, "The rate to climb to before the decay."),
-                      schema::defaulted("warmup_steps", step, "0", "The steps that the climb takes.")})},
-       cosine},
+      decay_type("exponential_decay", schedules::exponential_decay, bind_periodic),
+      decay_type("inverse_time_decay", schedules::inverse_time_decay, bind_periodic),
+      decay_type("polynomial_decay", schedules::polynomial_decay, bind_polynomial),
+      decay_type("cosine_decay", schedules::cosine_decay, bind_cosine),
   };
   return types;
 }
 
 Schema number_or(std::vector<schema::Variant> schedules) {
-  return schema::either({schema::number().at_least(0), schema::tagged("type", std::move(schedules))});
+  return schema::either({not_negative(), schema::tagged("type", std::move(schedules))});
 }
 
 LearningRate without_warmup(const Setting& settings) {

@@ -5,8 +5,6 @@
 namespace lockstep::detail::inline liblayers {
 namespace {
 
-using schema::defaulted;
-
 Activation relu_of(const Setting& settings) {
   ReluOptions options{.negative_slope = settings["negative_slope"].number(),
                       .threshold = settings["threshold"].number()};
@@ -15,18 +13,17 @@ Activation relu_of(const Setting& settings) {
 }
 
 const Registry<Activation>& adjustable_activations() {
-  const Schema amount = schema::number().at_least(0);
   static const Registry<Activation> types = {
       {{"relu",
-        {schema::optional("max_value", amount, "The largest result."),
-         defaulted("negative_slope", amount, "0", "The slope below the threshold."),
-         defaulted("threshold", amount, "0", "Where the input starts to pass.")}},
+        {schema::optional("max_value", not_negative(), "The largest result."),
+         amount("negative_slope", 0, "The slope below the threshold."),
+         amount("threshold", 0, "Where the input starts to pass.")}},
        relu_of},
-      {{"thresholded_relu", {defaulted("theta", amount, "1", "Where the input starts to pass.")}},
+      {{"thresholded_relu", {amount("theta", 1, "Where the input starts to pass.")}},
        [](const Setting& settings) { return general_relu({.threshold = settings["theta"].number()}); }},
-      {{"leaky_relu", {defaulted("negative_slope", amount, "0.3", "The slope below zero.")}},
+      {{"leaky_relu", {amount("negative_slope", 0.3, "The slope below zero.")}},
        [](const Setting& settings) { return leaky_relu(settings["negative_slope"].number()); }},
-      {{"elu", {defaulted("alpha", schema::number(), "1", "The depth of the negative side.")}},
+      {{"elu", {real("alpha", 1, "The depth of the negative side.")}},
        [](const Setting& settings) { return elu(settings["alpha"].number()); }},
   };
   return types;
@@ -66,8 +63,9 @@ LayerTypes activation_layers() {
       {{"activation", {schema::required("activation", activation_schema(), "The function.")}},
        [](const LayerCall& call) { return call.with_mask(call.apply(call.activation())); }},
       {{"softmax",
-        {defaulted("axis", schema::either({schema::integer(), schema::list(schema::integer()).sized(1, 1)}),
-                   "-1", "The axis that sums to one.")}},
+        {schema::defaulted("axis",
+                           schema::either({schema::integer(), schema::list(schema::integer()).sized(1, 1)}),
+                           "-1", "The axis that sums to one.")}},
        softmax_layer},
       {{"prelu", with_weight({schema::optional("shared_axes", one_or_more(positive()),
                                                "Along these, elements have the same slope.")},

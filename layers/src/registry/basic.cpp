@@ -79,8 +79,7 @@ LayerOutputs layer_scale(const LayerCall& call) {
 
 LayerTypes basic_layers() {
   const schema::Field rate =
-      required("rate", schema::number().at_least(0).below(1), "The share that training drops.")
-          .affects(schema::Effect::training);
+      required("rate", below_one(), "The share that training drops.").affects(schema::Effect::training);
   return {
       {{"dense", with_bias(with_weight({required("units", positive(), "The size of the output's last axis."),
                                         activation_field()},
@@ -105,7 +104,7 @@ LayerTypes basic_layers() {
       {{"spatial_dropout1d", {rate}}, [](const LayerCall& call) { return dropout_along(call, {1}); }},
       {{"spatial_dropout2d", {rate}}, [](const LayerCall& call) { return dropout_along(call, {1, 2}); }},
       {{"gaussian_noise",
-        {required("stddev", schema::number().at_least(0), "Of the noise that training adds.")
+        {required("stddev", not_negative(), "Of the noise that training adds.")
              .affects(schema::Effect::training)}},
        gaussian_noise},
       {{"layer_scale",

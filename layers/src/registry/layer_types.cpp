@@ -65,12 +65,7 @@ schema::Field activation_field(const char* name, const char* fallback) {
 }
 
 schema::Field rate_field(const char* name, const char* doc) {
-  return schema::defaulted(name, schema::number().at_least(0).below(1), "0", doc)
-      .affects(schema::Effect::training);
-}
-
-schema::Field switch_field(const char* name, bool fallback, const char* doc) {
-  return schema::defaulted(name, schema::boolean(), fallback ? "true" : "false", doc);
+  return schema::defaulted(name, below_one(), "0", doc).affects(schema::Effect::training);
 }
 
 schema::Fields with_weight(schema::Fields fields, std::string_view weight, const char* initializer) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "arguments.h"
 #include "layers/layer.h"
 #include "lockstep/activation.h"
 #include "lockstep/detail/layer_graph.h"
@@ -81,7 +82,6 @@ Size2d size_2d(const Setting& setting);
 Padding padding_of(const Setting& setting);
 schema::Field activation_field(const char* name = "activation", const char* fallback = "linear");
 schema::Field rate_field(const char* name, const char* doc);
-schema::Field switch_field(const char* name, bool fallback, const char* doc);
 /// `fields`, with the initializer and the regularizer of a weight.
 schema::Fields with_weight(schema::Fields fields, std::string_view weight, const char* initializer);
 /// `fields`, with `use_bias` and the bias as a weight.
