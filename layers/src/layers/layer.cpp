@@ -49,6 +49,15 @@ Tensor intersect_masks(const Tensor& mask, const Tensor& other) {
   return select(cast(mask, DType::boolean), cast(other, DType::boolean), 0);
 }
 
+Tensors expand_to_same_rank(Tensors inputs) {
+  if (inputs.empty()) reject("expected at least one input to merge");
+  const std::int64_t rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();
+  for (Tensor& x : inputs) {
+    while (x.rank() < rank) x = expand_dims(x, 1);
+  }
+  return inputs;
+}
+
 Tensor as_image(const Tensor& sequence) {
   require_rank(sequence, 3, "[batch, time, channels]");
   return expand_dims(sequence, 1);

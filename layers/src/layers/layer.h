@@ -38,6 +38,8 @@ Tensor training_dropout(const Scope& scope, const Tensor& x, double rate, const 
 Tensor aligned_mask(const Tensor& mask, const Tensor& x);
 /// The logical AND of two masks. An empty mask counts as all true.
 Tensor intersect_masks(const Tensor& mask, const Tensor& other);
+/// The inputs of a merging layer, each with as many axes as the one that has most.
+Tensors expand_to_same_rank(Tensors inputs);
 
 /// A sequence as an image of one row, and back.
 Tensor as_image(const Tensor& sequence);

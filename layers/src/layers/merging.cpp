@@ -1,22 +1,10 @@
-#include "layers/merging.h"
+#include "lockstep/layers/merging.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "layers/layer.h"
 
-namespace lockstep {
-
-Tensors detail::expand_to_same_rank(Tensors inputs) {
-  if (inputs.empty()) reject("expected at least one input to merge");
-  const std::int64_t rank = std::ranges::max(inputs, {}, &Tensor::rank).rank();
-  for (Tensor& x : inputs) {
-    while (x.rank() < rank) x = expand_dims(x, 1);
-  }
-  return inputs;
-}
-
-namespace layers {
+namespace lockstep::layers {
 namespace {
 
 Tensor merged(const Tensors& inputs, Tensor (*combine)(const Operand&, const Operand&)) {
@@ -32,5 +20,4 @@ Tensor average(const Tensors& inputs) { return add(inputs) / static_cast<double>
 Tensor maximum_of(const Tensors& inputs) { return merged(inputs, maximum); }
 Tensor minimum_of(const Tensors& inputs) { return merged(inputs, minimum); }
 
-}  // namespace layers
-}  // namespace lockstep
+}  // namespace lockstep::layers

@@ -1,6 +1,6 @@
 #include "lockstep/layers/pooling.h"
 
-#include "layers/layer.h"
+#include "layers/statistics.h"
 
 namespace lockstep::layers {
 namespace {
@@ -19,9 +19,7 @@ Tensor pooled(Pool pool, const Tensor& x, const Pooling1dOptions& options) {
 Axes middle_axes(const Tensor& x) {
   if (x.rank() < 3)
     detail::reject("expected an input of [batch, ..., channels] with 3 axes or more, found ", x.shape());
-  Axes axes = detail::first_axes(x.rank() - 1);
-  axes.erase(axes.begin());
-  return axes;
+  return detail::axes_but(x, {0, x.rank() - 1});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Virtual batch norm (Salimans et al. 2016). The reference batch goes through the same layers as the batch:
 // the nodes between a reference_batch() and a virtual_batch_norm() are made again, with B bound to its size.
 
-#include <algorithm>
+#include <map>
 
 #include "layers/statistics.h"
 #include "lockstep/detail/ops/leaves.h"

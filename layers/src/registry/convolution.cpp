@@ -20,13 +20,7 @@ schema::Fields window_fields(std::size_t axes, std::vector<std::string> paddings
 /// What every convolution's options have.
 template <class Options>
 Options common_options(const LayerCall& call) {
-  const auto size = [&](const char* key) {
-    if constexpr (std::is_same_v<Options, layers::Conv1dOptions>) {
-      return call[key].integers().front();
-    } else {
-      return size_2d(call[key]);
-    }
-  };
+  const auto size = [&](const char* key) { return window_size<decltype(Options::kernel_size)>(call[key]); };
   Options options{.kernel_size = size("kernel_size"),
                   .strides = size("strides"),
                   .padding = padding_of(call["padding"]),

@@ -49,11 +49,6 @@ Dims sizes(const Setting& setting, std::size_t axes) {
   return setting.is_list() ? setting.integers() : Dims(axes, setting.integer());
 }
 
-Size2d size_2d(const Setting& setting) {
-  const Dims both_sizes = setting.integers();
-  return {both_sizes.front(), both_sizes.back()};
-}
-
 Padding padding_of(const Setting& setting) {
   return setting.text() == "same"     ? Padding::same
          : setting.text() == "causal" ? Padding::causal

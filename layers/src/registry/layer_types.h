@@ -78,7 +78,16 @@ using schema::positive;
 /// One size for all `axes`, or a list of one for each.
 Schema sizes(std::size_t axes);
 Dims sizes(const Setting& setting, std::size_t axes);
-Size2d size_2d(const Setting& setting);
+/// The same, as a number for a sequence or as a Size2d for an image.
+template <class Size>
+Size window_size(const Setting& setting) {
+  const Dims given = setting.integers();
+  if constexpr (std::is_integral_v<Size>) {
+    return given.front();
+  } else {
+    return {given.front(), given.back()};
+  }
+}
 Padding padding_of(const Setting& setting);
 schema::Field activation_field(const char* name = "activation", const char* fallback = "linear");
 schema::Field rate_field(const char* name, const char* doc);

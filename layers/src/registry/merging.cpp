@@ -1,4 +1,4 @@
-#include "layers/merging.h"
+#include "lockstep/layers/merging.h"
 
 #include <algorithm>
 

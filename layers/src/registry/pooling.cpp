@@ -8,21 +8,14 @@ namespace {
 template <class Size>
 LayerType pooling(const char* name, Tensor (*pool)(const Tensor&, const layers::PoolingOptions<Size>&)) {
   constexpr std::size_t kAxes = std::is_integral_v<Size> ? 1 : 2;
-  const auto size = [](const Setting& setting) {
-    if constexpr (kAxes == 1) {
-      return setting.integers().front();
-    } else {
-      return size_2d(setting);
-    }
-  };
   return {{name,
            {schema::defaulted("pool_size", sizes(kAxes), "2", "The window's size."),
             schema::optional("strides", sizes(kAxes), "The window's steps. The default is its size."),
             schema::defaulted("padding", schema::choice({"valid", "same"}), "valid", "As in Keras.")}},
-          [=](const LayerCall& call) {
-            layers::PoolingOptions<Size> options{.pool_size = size(call["pool_size"]),
+          [pool](const LayerCall& call) {
+            layers::PoolingOptions<Size> options{.pool_size = window_size<Size>(call["pool_size"]),
                                                  .padding = padding_of(call["padding"])};
-            if (call["strides"]) options.strides = size(call["strides"]);
+            if (call["strides"]) options.strides = window_size<Size>(call["strides"]);
             return LayerCall::without_mask(call.apply([&](const Tensor& x) { return pool(x, options); }));
           }};
 }
