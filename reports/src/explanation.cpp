@@ -1,7 +1,6 @@
 #include "lockstep/explanation.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "lockstep/detail/explained_step.h"

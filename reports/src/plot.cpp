@@ -82,12 +82,13 @@ class Plot {
       }
       for (const Tensor& x : node->inputs)
         own.insert(sources[&Node::of(x)].begin(), sources[&Node::of(x)].end());
-      const std::optional<int> box = box_of(node->origin.layer);
-      if (!box || node->op_as<StoredValue>() != nullptr) continue;
+      const auto layer = layers_.find(node->origin.layer);
+      if (layer == layers_.end() || node->op_as<StoredValue>() != nullptr) continue;
+      const int box = layer->second;
       for (const int source : own) {
-        if (source != *box) arrows_.emplace(source, *box);
+        if (source != box) arrows_.emplace(source, box);
       }
-      own = {*box};
+      own = {box};
     }
   }
 
@@ -108,11 +109,6 @@ edge [color="#52606d" arrowsize=0.7]
   int add_box(std::string_view scope, const std::string& attributes) {
     root_.at(scope).boxes += cat('n', boxes_, " [", attributes, "]\n");
     return boxes_++;
-  }
-
-  std::optional<int> box_of(const std::string& layer) const {
-    const auto found = layers_.find(layer);
-    return found == layers_.end() ? std::nullopt : std::optional(found->second);
   }
 
   Cluster root_;

@@ -24,10 +24,6 @@ struct Line {
   double launches = 0, nanoseconds = 0, flops = 0, bytes = 0;
 };
 
-TableRow label_of(const KernelReport& kernel) {
-  return {kernel.name, kernel.layer + (kernel.backward ? " (gradient)" : ""), kernel.implementation};
-}
-
 std::string first_lines(const std::string& text, std::size_t count) {
   const auto end = std::ranges::find_if(text, [&](char c) { return c == '\n' && --count == 0; });
   return end == text.end() ? text : std::string(text.begin(), end + 1);
@@ -46,7 +42,8 @@ std::string profile_table(const Profile& profile) {
   double outside = step_time;
   for (std::size_t index = 0; index < totals.nanoseconds.size(); ++index) {
     const KernelReport& kernel = totals.plan.kernels[index];
-    Line& line = lines[label_of(kernel)];
+    Line& line =
+        lines[{kernel.name, kernel.layer + (kernel.backward ? " (gradient)" : ""), kernel.implementation}];
     line.launches += 1;
     line.nanoseconds += per_step(totals.nanoseconds[index]);
     line.flops += kernel.flops;

@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +15,6 @@
 #include "lockstep/detail/stored_job.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/yaml.h"
-#include "markup.h"
 
 namespace lockstep::detail::inline libreports {
 namespace {
@@ -86,6 +86,12 @@ Log read_log(const fs::path& file, std::optional<std::int64_t> served) {
     log.evaluated_step = step;
   }
   return log;
+}
+
+/// Text for an element or an attribute of HTML, which can be nothing but text there.
+std::string escaped(std::string_view text) {
+  return absl::StrReplaceAll(
+      text, {{"&", "&#38;"}, {"<", "&#60;"}, {">", "&#62;"}, {"\"", "&#34;"}, {"'", "&#39;"}});
 }
 
 std::string cell_text(const Json& value) {

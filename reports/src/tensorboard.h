@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
-#include <vector>
+
 #include "lockstep/detail/metrics_log.h"
 
 namespace lockstep::tensorboard {
