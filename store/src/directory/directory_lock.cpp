@@ -32,34 +32,30 @@ void write_holder(int descriptor, const std::string& text) {
 
 }  // namespace
 
-// After the delegation, an exception runs the destructor.
-DirectoryLock::DirectoryLock(fs::path folder) : DirectoryLock() {
-  folder_ = std::move(folder);
+DirectoryLock::DirectoryLock(fs::path folder) : folder_(std::move(folder)) {
   if (folder_.empty()) reject("a model_dir is needed");
   require_usable_as_model_directory(folder_);
   take(0);
   Lease::require_free(folder_);
-  if (descriptor_ >= 0) write_holder(descriptor_, "");  // a killed job leaves its name
+  if (lock_file_->is_open()) write_holder(lock_file_->number(), "");  // a killed job leaves its name
   newest_step_ = newest_step(folder_);
 }
 
 DirectoryLock::~DirectoryLock() {
-  if (lease_ && lease_->is_held()) write_holder(descriptor_, "");
-  lease_.reset();
-  if (descriptor_ >= 0) close(descriptor_);
+  if (lease_ && lease_->is_held()) write_holder(lock_file_->number(), "");
 }
 
 void DirectoryLock::acquire() {
   if (lease_) return;
-  if (descriptor_ < 0) {
+  if (!lock_file_->is_open()) {
     std::error_code error;
     fs::create_directories(folder_, error);
     if (!error) take(O_CREAT);
-    if (descriptor_ < 0)
+    if (!lock_file_->is_open())
       throw_file_error(error ? error.value() : errno, "cannot use ", folder_, " as the model directory");
   }
   lease_.emplace(folder_);
-  write_holder(descriptor_, cat(host_name(), ' ', getpid(), '\n'));
+  write_holder(lock_file_->number(), cat(host_name(), ' ', getpid(), '\n'));
   if (newest_step(folder_) != newest_step_)
     reject("another job has trained in ", folder_, " while this one was starting");
 }
@@ -81,9 +77,10 @@ std::optional<std::string> DirectoryLock::refusal(const fs::path& folder) {
 // NFS shares a lock among hosts only if the file is open for writing. A holder that has not written its name
 // may only be writing the status, so it gets a short wait.
 void DirectoryLock::take(int flags) {
-  descriptor_ = open((folder_ / kLockFile).c_str(), O_RDWR | O_CLOEXEC | flags, 0666);
-  if (descriptor_ < 0) return;
-  for (int pauses = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++pauses) {
+  lock_file_.emplace(open((folder_ / kLockFile).c_str(), O_RDWR | O_CLOEXEC | flags, 0666));
+  if (!lock_file_->is_open()) return;
+  for (int pauses = 0; flock(lock_file_->number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+       ++pauses) {
     std::string host;
     int process = 0;
     if (std::ifstream(folder_ / kLockFile) >> host >> process || pauses == kMaxPauses)

@@ -8,7 +8,6 @@
 
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/files.h"
-#include "lockstep/detail/job_inputs.h"
 #include "lockstep/detail/model_directory.h"
 #include "lockstep/detail/stored_job.h"
 

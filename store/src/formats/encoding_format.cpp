@@ -7,16 +7,6 @@
 namespace lockstep::detail::inline libstore {
 namespace {
 
-template <class T, class Repeated>
-void store_list(const std::vector<T>& items, Repeated* out) {
-  out->Add(items.begin(), items.end());
-}
-
-template <class Repeated>
-std::vector<typename Repeated::value_type> list_of(const Repeated& items) {
-  return {items.begin(), items.end()};
-}
-
 template <class Enum>
 Enum enum_of(std::uint32_t number, Enum last) {
   if (number > static_cast<std::uint32_t>(last))

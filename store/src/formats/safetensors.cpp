@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/detail/files.h"
-#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libstore {
 namespace {

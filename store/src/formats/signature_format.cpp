@@ -5,15 +5,6 @@
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libstore {
-namespace {
-
-using Texts = std::vector<std::string>;
-using StoredTexts = google::protobuf::RepeatedPtrField<std::string>;
-
-void store(const Texts& texts, StoredTexts& out) { out.Add(texts.begin(), texts.end()); }
-Texts load(const StoredTexts& texts) { return {texts.begin(), texts.end()}; }
-
-}  // namespace
 
 void store_input(const ModelInput& input, stored::Model::Input& out) {
   const data::Column& column = input.column;
@@ -23,7 +14,7 @@ void store_input(const ModelInput& input, stored::Model::Input& out) {
   for (const std::int64_t size : column.dims) row.add_dims()->set_factor(size);
   if (const Vocabulary* vocabulary = input.vocabulary()) {
     out.set_is_text(true);
-    store(vocabulary->words(), *out.mutable_words());
+    store_list(vocabulary->words(), out.mutable_words());
   }
   if (const auto* table = input.encoded_as<TableEncoding>())
     store_encoding(*table->learned, *out.mutable_encoding());
@@ -34,7 +25,7 @@ void store_input(const ModelInput& input, stored::Model::Input& out) {
   }
   out.set_pixel_evidence(static_cast<std::uint32_t>(input.pixels));
   out.set_random_crop(column.random_crop);
-  store(column.classes, *out.mutable_classes());
+  store_list(column.classes, out.mutable_classes());
   if (!input.signs) return;
   stored::Model::Signs& signs = *out.mutable_signs();
   for (const auto& [name, sign] : *input.signs) {
@@ -51,11 +42,11 @@ ModelInput load_input(const stored::Model::Input& in) {
                               .dtype = parse_dtype(in.dtype()),
                               .is_label = in.is_label(),
                               .random_crop = in.random_crop(),
-                              .classes = load(in.classes())},
+                              .classes = list_of(in.classes())},
                    .pixels = static_cast<ModelInput::Pixels>(in.pixel_evidence())};
   for (const stored::Dim& dim : in.row().dims()) input.column.dims.push_back(dim.factor());
   if (in.has_pixels()) input.column.pixels = {in.pixels().black(), in.pixels().white()};
-  if (in.is_text()) input.encoding = std::make_shared<WordEncoding>(Vocabulary(load(in.words())));
+  if (in.is_text()) input.encoding = std::make_shared<WordEncoding>(Vocabulary(list_of(in.words())));
   if (in.has_signs()) input.signs.emplace();
   for (const stored::Model::Signs::Column& entry : in.signs().columns())
     (*input.signs)[entry.name()] = entry.sign();
@@ -68,8 +59,8 @@ ModelInput load_input(const stored::Model::Input& in) {
 }
 
 void store_csv_options(const data::CsvOptions& options, stored::CsvOptions& out) {
-  store(options.labels, *out.mutable_labels());
-  store(options.columns, *out.mutable_columns());
+  store_list(options.labels, out.mutable_labels());
+  store_list(options.columns, out.mutable_columns());
   if (options.header) out.set_header(*options.header);
   if (options.separator) out.set_separator(*options.separator);
   if (options.decimal) out.set_decimal(*options.decimal);
@@ -77,7 +68,7 @@ void store_csv_options(const data::CsvOptions& options, stored::CsvOptions& out)
   if (options.skip_lines) out.set_skip_lines(*options.skip_lines);
   if (options.skip_footer) out.set_skip_footer(*options.skip_footer);
   if (options.signs) out.set_signs(static_cast<std::uint32_t>(*options.signs));
-  if (options.missing) store(*options.missing, *out.mutable_missing()->mutable_words());
+  if (options.missing) store_list(*options.missing, out.mutable_missing()->mutable_words());
   for (const auto& [column, cells] : options.replace) {
     for (const auto& [cell, text] : cells) {
       stored::CsvOptions::Replacement& entry = *out.add_replace();
@@ -90,14 +81,14 @@ void store_csv_options(const data::CsvOptions& options, stored::CsvOptions& out)
 
 data::CsvOptions load_csv_options(const stored::CsvOptions& in) {
   data::CsvOptions options{
-      .labels = load(in.labels()), .columns = load(in.columns()), .encoding = in.encoding()};
+      .labels = list_of(in.labels()), .columns = list_of(in.columns()), .encoding = in.encoding()};
   if (in.has_header()) options.header = in.header();
   if (in.has_separator()) options.separator = static_cast<char>(in.separator());
   if (in.has_decimal()) options.decimal = static_cast<char>(in.decimal());
   if (in.has_skip_lines()) options.skip_lines = in.skip_lines();
   if (in.has_skip_footer()) options.skip_footer = in.skip_footer();
   if (in.has_signs()) options.signs = static_cast<data::NumberSigns>(in.signs());
-  if (in.has_missing()) options.missing = load(in.missing().words());
+  if (in.has_missing()) options.missing = list_of(in.missing().words());
   for (const stored::CsvOptions::Replacement& entry : in.replace())
     options.replace[entry.column()][entry.cell()] = entry.text();
   return options;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "lockstep/detail/descriptor.h"
 #include "lockstep/detail/lease.h"
 
 namespace lockstep::detail::inline libstore {
@@ -19,19 +20,16 @@ class DirectoryLock {
   void acquire();
   /// Throws if another job has taken over since acquire().
   void require_held() const;
-  DirectoryLock(const DirectoryLock&) = delete;
-  DirectoryLock& operator=(const DirectoryLock&) = delete;
   ~DirectoryLock();
 
   /// The error that a new job would get, or empty if the folder is not locked.
   static std::optional<std::string> refusal(const std::filesystem::path& folder);
 
  private:
-  DirectoryLock() = default;
   void take(int flags);
 
   std::filesystem::path folder_;
-  int descriptor_ = -1;
+  std::optional<Descriptor> lock_file_;      ///< before `lease_`, so that the flock ends last
   std::optional<std::int64_t> newest_step_;  ///< the newest checkpoint's step at construction
   std::optional<Lease> lease_;
 };
