@@ -1,6 +1,7 @@
 #include "gan/spectral_norm.h"
 
-#include <algorithm>
+#include <absl/cleanup/cleanup.h>
+
 #include <set>
 
 #include "lockstep/detail/ops/leaves.h"
@@ -70,19 +71,6 @@ void add_kernels_behind(const Tensor& factor, std::map<std::string, Dim>& kernel
   }
 }
 
-class FilterGuard {
- public:
-  FilterGuard(Trace& trace, Trace::WeightFilter filter) : trace_(trace) {
-    trace_.set_weight_filter(std::move(filter));
-  }
-  FilterGuard(const FilterGuard&) = delete;
-  FilterGuard& operator=(const FilterGuard&) = delete;
-  ~FilterGuard() { trace_.set_weight_filter({}); }
-
- private:
-  Trace& trace_;
-};
-
 }  // namespace
 
 // A first call on a fork of the trace shows how the network uses its variables.
@@ -116,13 +104,15 @@ SpectralNorm::Kernels SpectralNorm::kernels_of(const Scope& root, const std::str
 Tensor SpectralNorm::around(const Scope& root, const std::string& name, const Network& network) {
   if (!kernels_.contains(name)) kernels_.emplace(name, kernels_of(root, name, network));
   const Kernels& kernels = kernels_.at(name);
-  const FilterGuard guard(Trace::of(root), [&](const Variable& variable, const Tensor& value) {
+  Trace& trace = Trace::of(root);
+  trace.set_weight_filter([&](const Variable& variable, const Tensor& value) {
     const auto kernel = kernels.find(variable.name());
     if (kernel == kernels.end()) return value;
     Tensor& known = normalized_[value];
     if (!known) known = normalized(root.root(), variable, value, kernel->second);
     return known;
   });
+  const absl::Cleanup clear_filter = [&] { trace.set_weight_filter({}); };
   return network(root);
 }
 

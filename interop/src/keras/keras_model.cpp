@@ -1,3 +1,5 @@
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "keras/description.h"
@@ -10,20 +12,6 @@
 namespace lockstep {
 namespace detail::inline libinterop {
 namespace {
-
-/// Makes the new variables of a trace start from a preset, for the guard's lifetime.
-class PresetGuard {
- public:
-  PresetGuard(const Scope& scope, Trace::Preset preset) : trace_(Trace::of(scope)) {
-    trace_.set_preset(std::move(preset));
-  }
-  PresetGuard(const PresetGuard&) = delete;
-  PresetGuard& operator=(const PresetGuard&) = delete;
-  ~PresetGuard() { trace_.set_preset({}); }
-
- private:
-  Trace& trace_;
-};
 
 /// A model without its weights, which start as zeros.
 class Network : public KerasImport {
@@ -49,7 +37,9 @@ class Network : public KerasImport {
   std::vector<Masked> build_from(Trace::Preset weights, const Scope& scope, const Tensors& given,
                                  const std::vector<std::string>& freeze) const {
     const Setting trainable = translation_.model["trainable"];
-    const PresetGuard preset(scope, std::move(weights));
+    Trace& trace = Trace::of(scope);
+    trace.set_preset(std::move(weights));
+    const absl::Cleanup clear_preset = [&] { trace.set_preset({}); };
     std::vector<Masked> outputs =
         build_model(!trainable || trainable.boolean() ? scope : scope.frozen(), translation_.model,
                     fitted(given), {translation_.version.dialect(), freeze});
