@@ -1,6 +1,7 @@
 #include "lockstep/detail/choosing.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <ranges>
 
@@ -297,8 +298,7 @@ Choice choose_columns(const data::Source& source, std::vector<int> columns) {
     choice.encodings.push_back(
         {column.name, column.rule, true, column.embedding ? column.embedding->dimension : 0});
   if (!lines.empty()) choice.log = {"chose these feature_columns from the training data:"};
-  for (std::size_t index = 0; index < std::min(lines.size(), kMaxLogged); ++index)
-    choice.log.push_back(lines[index]);
+  std::ranges::copy(lines | std::views::take(kMaxLogged), std::back_inserter(choice.log));
   if (lines.size() > kMaxLogged) choice.log.push_back(cat("  # and ", lines.size() - kMaxLogged, " more"));
   for (const auto& [reason, names] : left_out)
     choice.log.push_back(cat("left out as ", reason, ": ", join(names)));

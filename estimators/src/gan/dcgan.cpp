@@ -23,7 +23,7 @@ layers::Conv2dOptions by_two(std::int64_t filters) {
           .kernel_initializer = small_weights()};
 }
 
-/// How often a network doubles or halves a image_dims.
+/// How often a network doubles or halves a picture.
 std::int64_t levels_of(std::int64_t height, std::int64_t width) {
   std::int64_t count = 1;
   while (ceil_div(std::max(height, width), std::int64_t{1} << count) > kLargestSeed) ++count;

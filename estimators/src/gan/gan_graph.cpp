@@ -1,7 +1,5 @@
 #include "gan/gan_graph.h"
 
-#include <algorithm>
-
 #include "lockstep/detail/generation.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/trace.h"
@@ -78,8 +76,6 @@ Tensor GanGraph::run(const GanNetwork& network, const char* name, bool spectral_
   };
   return spectral_norm ? spectral_norm_.around(root_, name, call) : call(root_);
 }
-
-Tensor GanGraph::generate() { return generate(Given::own); }
 
 Tensor GanGraph::generate(Given given) {
   const Tensor noise =

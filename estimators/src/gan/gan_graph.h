@@ -12,11 +12,14 @@ inline constexpr const char* kDiscriminator = "discriminator";
 /// scale, which for pixels is [-1, 1].
 class GanGraph {
  public:
+  /// Whose conditions a network is given, for each row.
+  enum class Given : std::uint8_t { own, neighbours, midpoint };
+
   GanGraph(Scope root, const Features& features, const GanDesign& design, GanOptions options);
 
   const Tensor& real() const { return real_; }
-  /// For the batch's conditions, from new noise at each call.
-  Tensor generate();
+  /// From new noise at each call.
+  Tensor generate(Given given = Given::own);
   /// A sample as the discriminator sees it, which in training is augmented anew at each call.
   Tensor augmented(const Tensor& sample) const;
 
@@ -30,9 +33,6 @@ class GanGraph {
   void after_generator_update() const;
 
  private:
-  /// Whose conditions a network is given, for each row.
-  enum class Given : std::uint8_t { own, neighbours, midpoint };
-
   struct DiscriminatorOutput {
     Tensor logit;
     Tensor class_logits = {};  ///< of an auxiliary classifier
@@ -41,7 +41,6 @@ class GanGraph {
   Features encoded(const GanNetwork& network, const Scope& scope, Given given) const;
   Tensor run(const GanNetwork& network, const char* name, bool spectral_norm, const Tensor& input,
              Given given);
-  Tensor generate(Given given);
   DiscriminatorOutput discriminate(const Tensor& sample, Given given = Given::own);
   Tensor class_loss(const DiscriminatorOutput& output) const;
   Tensor penalty_between(const Tensor& real, const Tensor& fake);

@@ -1,7 +1,6 @@
 #include "gan/quality.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "gan/distances.h"
 #include "lockstep/detail/permutation.h"

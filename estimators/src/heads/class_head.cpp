@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <numeric>
 
 #include "heads/label_head.h"
 #include "lockstep/detail/label_columns.h"
+#include "lockstep/detail/shapes.h"
 #include "lockstep/detail/table.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/losses.h"
@@ -156,10 +156,8 @@ class ClassHead final : public LabelHead {
         .predictions = {{"class_ids", predicted}, {"probabilities", softmax(scores)}, {"logits", logits}},
         .class_names = names};
     if (names.size() == 2) spec.predictions.emplace_back("logistic", sigmoid(logits));
-    std::vector<std::int32_t> ids(names.size());
-    std::iota(ids.begin(), ids.end(), 0);
-    spec.predictions.emplace_back("all_class_ids",
-                                  broadcast_to(constant(Array({std::ssize(ids)}, ids)), scores.shape()));
+    const Array ids = Array({std::ssize(names)}, first_axes(std::ssize(names))).cast(DType::int32);
+    spec.predictions.emplace_back("all_class_ids", broadcast_to(constant(ids), scores.shape()));
     return spec;
   }
 

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "heads/label_head.h"
-#include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 
 namespace lockstep {

@@ -100,7 +100,7 @@ class ArgumentTranslator {
     } else if (key == "trainable") {
       settings_.set(key, value);
     } else if (key.ends_with("_constraint")) {
-      unsupported_.add_for_training_its_weights(layer_, argument_text(key, value));
+      unsupported_.add_for_training(layer_, argument_text(key, value), name_of(layer_));
     } else if (key.ends_with("_regularizer")) {
       translate_regularizer(key, value);
     } else if (key.ends_with("activation") && takes(key)) {
@@ -176,14 +176,18 @@ class ArgumentTranslator {
   Setting settings_ = Setting::map();
 };
 
-}  // namespace
-
-std::string Unsupported::describe(const Setting& layer, std::string_view what) {
+std::string about_layer(const Setting& layer, std::string_view what) {
   return cat("layer '", name_of(layer), "' (", class_of(layer), "): ", what);
 }
 
-void Unsupported::add_for_training_its_weights(const Setting& layer, std::string_view what) {
-  in_training.push_back({describe(layer, what), name_of(layer)});
+}  // namespace
+
+void Unsupported::add(const Setting& layer, std::string_view what) {
+  always.push_back(about_layer(layer, what));
+}
+
+void Unsupported::add_for_training(const Setting& layer, std::string_view what, std::string weights_of) {
+  in_training.push_back({about_layer(layer, what), std::move(weights_of)});
 }
 
 std::string argument_text(const std::string& key, const Setting& value) {

@@ -18,14 +18,8 @@ struct Unsupported {
   std::vector<InTraining> in_training;
 
   /// `layer` is serialised, with a `class_name` and a `config`.
-  void add(const Setting& layer, std::string_view what) { always.push_back(describe(layer, what)); }
-  void add_for_training(const Setting& layer, std::string_view what) {
-    in_training.push_back({describe(layer, what)});
-  }
-  void add_for_training_its_weights(const Setting& layer, std::string_view what);
-
- private:
-  static std::string describe(const Setting& layer, std::string_view what);
+  void add(const Setting& layer, std::string_view what);
+  void add_for_training(const Setting& layer, std::string_view what, std::string weights_of = "");
 };
 
 std::string name_of(const Setting& layer);

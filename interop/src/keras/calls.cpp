@@ -77,8 +77,8 @@ class FunctionalReader {
     }
     find_first_numbers(calls);
     for (Call& call : calls) {
-      for (Setting& argument : call.args) argument = with_names(argument, first_numbers_);
-      call.kwargs = with_names(call.kwargs, first_numbers_);
+      for (Setting& argument : call.args) argument = with_names(argument, from_one_);
+      call.kwargs = with_names(call.kwargs, from_one_);
     }
 
     CallGraph graph;
@@ -87,13 +87,11 @@ class FunctionalReader {
       graph.inputs.push_back(by_name_.at(name));
     }
     graph.calls = in_order(std::move(calls), graph.inputs);
-    graph.outputs = tensors_in(with_names(config_["output_layers"], first_output_numbers_));
+    graph.outputs = tensors_in(with_names(config_["output_layers"], outputs_from_one_));
     return graph;
   }
 
  private:
-  using FirstNumbers = std::map<std::string, std::int64_t>;
-
   std::optional<Setting> history_of(const Setting& value) const {
     const Setting history = class_of(value) == "__keras_tensor__" ? value["config"]["keras_history"] : value;
     if (!history.is_list() || history.items().size() < 3 || !history.items()[1].is_scalar())
@@ -127,7 +125,7 @@ class FunctionalReader {
         const std::string name = history->items()[0].text();
         const Setting nodes = by_name_.at(name)["inbound_nodes"];
         if (is_model(by_name_.at(name)) && history->items()[1].integer() == std::ssize(nodes.items()))
-          first_numbers_[name] = 1;
+          from_one_.insert(name);
       }
       return history;
     };
@@ -135,18 +133,18 @@ class FunctionalReader {
     const bool is_keras_3 = !calls.empty() && calls.front().layer["inbound_nodes"].items().front().is_map() &&
                             calls.front().layer["inbound_nodes"].items().front()["args"];
     if (!is_keras_3) rewritten(config_["output_layers"], note);
-    first_output_numbers_ = first_numbers_;
+    outputs_from_one_ = from_one_;
     for (const Setting& layer : layers_) {
-      if (is_keras_3 && class_of(layer) == "Functional") first_output_numbers_[name_of(layer)] = 1;
+      if (is_keras_3 && class_of(layer) == "Functional") outputs_from_one_.insert(name_of(layer));
     }
   }
 
-  Setting with_names(const Setting& value, const FirstNumbers& first_numbers) const {
+  Setting with_names(const Setting& value, const std::set<std::string>& from_one) const {
     return rewritten(value, [&](const Setting& part) -> std::optional<Setting> {
       const std::optional<Setting> history = history_of(part);
       if (!history) return std::nullopt;
       const std::string layer = history->items()[0].text();
-      const std::int64_t call = history->items()[1].integer() - (first_numbers.contains(layer) ? 1 : 0);
+      const std::int64_t call = history->items()[1].integer() - (from_one.contains(layer) ? 1 : 0);
       const std::int64_t output = history->items()[2].integer();
       const std::string name = call_name(layer, std::max<std::int64_t>(call, 0));
       Setting tensor = tensor_named(output == 0 ? name : cat(name, ':', output));
@@ -179,7 +177,7 @@ class FunctionalReader {
   Setting config_;
   std::vector<Setting> layers_;
   std::map<std::string, Setting> by_name_;
-  FirstNumbers first_numbers_, first_output_numbers_;  ///< of the layers whose calls count from 1
+  std::set<std::string> from_one_, outputs_from_one_;  ///< the layers whose calls count from 1
 };
 
 }  // namespace

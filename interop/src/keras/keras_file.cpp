@@ -16,8 +16,8 @@ namespace fs = std::filesystem;
 
 class Archive {
  public:
-  explicit Archive(const fs::path& path) : bytes_(fs::file_size(path)), zip_(nullptr, zip_discard) {
-    zip_.reset(zip_open(path.c_str(), ZIP_RDONLY, nullptr));
+  explicit Archive(const fs::path& path)
+      : bytes_(fs::file_size(path)), zip_(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard) {
     if (!zip_) reject("the archive is cut short or damaged: its table of contents cannot be read");
   }
 

@@ -225,8 +225,8 @@ std::string listed(std::vector<std::string> items) {
 }
 
 std::uint64_t weights_checksum(const KerasFile& file) {
-  std::set<std::uint64_t>
-      sums;  // the formats differ in their order, and in how often they hold a shared weight
+  // The formats differ in their order, and in how often they hold a shared weight.
+  std::set<std::uint64_t> sums;
   for (const std::string& dataset : file.weights->datasets_in(file.is_legacy ? "model_weights" : "layers")) {
     const auto has = [&](const char* part) { return dataset.find(part) != std::string::npos; };
     if (!file.is_legacy && (has("optimizer/") || has("metrics/"))) continue;  // of a compiled inner model
