@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
@@ -15,28 +16,27 @@ namespace lockstep::detail::inline libdata {
 namespace {
 
 /// Working memory that outlives a read, so that the next need not allocate. Each thread borrows its own.
-template <class T>
-class Pool {
+class ArrayPool {
  public:
-  explicit Pool(T fresh = {}) : fresh_(std::move(fresh)) {}
+  explicit ArrayPool(Array fresh) : fresh_(std::move(fresh)) {}
 
-  T take() {
+  Array take() {
     const std::scoped_lock lock(mutex_);
     if (spare_.empty()) return fresh_;
-    T item = std::move(spare_.back());
+    Array array = std::move(spare_.back());
     spare_.pop_back();
-    return item;
+    return array;
   }
 
-  void give_back(T item) {
+  void give_back(Array array) {
     const std::scoped_lock lock(mutex_);
-    spare_.push_back(std::move(item));
+    spare_.push_back(std::move(array));
   }
 
  private:
-  const T fresh_;
+  const Array fresh_;
   std::mutex mutex_;
-  std::vector<T> spare_;
+  std::vector<Array> spare_;
 };
 
 /// Whether `value` survives as a To: exactly as an integer, and without overflow as a real number.
@@ -93,7 +93,7 @@ class ConvertedSource final : public SourceAdapter {
   }
 
   int column_;
-  mutable Pool<Array> pool_;
+  mutable ArrayPool pool_;
 };
 
 /// Some columns of a source, in any order.
@@ -166,13 +166,6 @@ class RenumberedSource final : public SourceAdapter {
   std::vector<std::int32_t> numbers_;  ///< for each of the inner source's; -1 for a class that is not listed
 };
 
-class NamesSource final : public SourceAdapter {
- public:
-  NamesSource(SourcePtr inner, int column) : SourceAdapter(std::move(inner)) {
-    columns_.at(column).is_text = true;
-  }
-};
-
 class EmptySource final : public Source {
  public:
   explicit EmptySource(std::int64_t rows) : rows_(rows) {}
@@ -190,10 +183,7 @@ class EmptySource final : public Source {
 template <class Accepts>
 void require_values(const Source& source, int column, std::int64_t count, std::string_view noun,
                     const std::string& expected, const Accepts& accepts) {
-  Array values = array_for(numeric_column(source, column), 0);
-  scan_first_rows(source, count, [&](Rows rows) {
-    values.resize_rows(std::ssize(rows));
-    source.read(column, rows, values);
+  scan_values(source, column, count, [&](Rows rows, const Array& values) {
     const View view = view_of(values);
     for (std::int64_t index = 0, size = view.size(); index < size; ++index) {
       if (accepts(view.get(index))) continue;
@@ -239,7 +229,9 @@ Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::
 }
 
 Dataset with_names(const Dataset& dataset, int column) {
-  return with_batching_of(dataset, std::make_shared<NamesSource>(dataset.source(), column));
+  std::vector<Column> columns = dataset.source()->columns();
+  columns.at(column).is_text = true;
+  return with_descriptions(dataset, std::move(columns));
 }
 
 Dataset zip_columns(const std::vector<Dataset>& datasets, const std::vector<std::string>& names) {
@@ -273,13 +265,9 @@ std::int64_t class_count(const Source& source, int column, std::int64_t limit) {
 std::vector<std::string> class_names(const Source& source, int column, std::int64_t limit) {
   if (const Column& described = column_of(source, column); !described.classes.empty())
     return described.classes;
-  std::vector<std::string> names(class_count(source, column, limit));
-  for (std::size_t number = 0; number < names.size(); ++number) names[number] = cat(number);
+  std::vector<std::string> names = numbered_categories(class_count(source, column, limit));
   if (!source.columns()[column].has_names) return names;
-  Array numbers = array_for(source.columns()[column], 0);
-  scan_rows(source, [&](Rows rows) {
-    numbers.resize_rows(std::ssize(rows));
-    source.read(column, rows, numbers);
+  scan_values(source, column, source.rows(), [&](Rows rows, const Array& numbers) {
     for (std::size_t at = 0; at < rows.size(); ++at) names.at(numbers.at(at)) = source.text(column, rows[at]);
   });
   return names;

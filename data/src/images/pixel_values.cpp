@@ -4,25 +4,21 @@
 #include <cmath>
 #include <limits>
 
-#include "images/centre_crop.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
+#include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
 
 using data::PixelRange;
 
-constexpr std::int64_t kScannedElements = 1 << 20;  // at a time
-
-class PixelRangeSource final : public SourceAdapter {
- public:
-  PixelRangeSource(SourcePtr inner, const std::vector<int>& columns, PixelRange range)
-      : SourceAdapter(std::move(inner)) {
-    for (const int column : columns) columns_[column].pixels = range;
-  }
-};
+Dataset with_declared_range(const Dataset& dataset, const std::vector<int>& images, PixelRange range) {
+  std::vector<Column> columns = dataset.source()->columns();
+  for (const int column : images) columns[column].pixels = range;
+  return with_descriptions(dataset, std::move(columns));
+}
 
 class RescaledSource final : public SourceAdapter {
  public:
@@ -67,7 +63,7 @@ class CentreCropSource final : public SourceAdapter {
   void read(int column, Rows rows, Array& out) const override {
     if (column != column_) return inner_->read(column, rows, out);
     // A file has more detail than the fitted image, so its reader does the enlarging.
-    const CentreCrop crop(columns_[column].is_file ? margin_ : 0);
+    const ScopedSetting crop(centre_crop_margin, columns_[column].is_file ? margin_ : 0);
     inner_->read(column, rows, out);
     if (!columns_[column].is_file && !rows.empty()) enlarge_and_crop(out);
   }
@@ -105,17 +101,9 @@ void widen(ValueRange& range, std::span<const T> values) {
 }  // namespace
 
 ValueRange range_of_values(const Source& source, int column) {
-  const Column& described = numeric_column(source, column);
-  const std::size_t most = kScannedElements / element_count(described.dims) + 1;
   ValueRange range{.lowest = HUGE_VAL, .highest = -HUGE_VAL};
-  Array values = array_for(described, 0);
-  scan_rows(source, [&](Rows rows) {
-    for (std::size_t first = 0; first < rows.size(); first += most) {
-      const Rows some = rows.subspan(first, std::min(most, rows.size() - first));
-      values.resize_rows(std::ssize(some));
-      source.read(column, some, values);
-      with_type(values.dtype(), [&]<class T>(T) { widen<T>(range, values.values<T>()); });
-    }
+  scan_values(source, column, source.rows(), [&](Rows /*rows*/, const Array& values) {
+    with_type(values.dtype(), [&]<class T>(T) { widen<T>(range, values.values<T>()); });
   });
   return range;
 }
@@ -123,7 +111,7 @@ ValueRange range_of_values(const Source& source, int column) {
 Dataset with_pixels(const Dataset& dataset, int column, PixelRange from, PixelRange to, DType dtype) {
   const SourcePtr& source = dataset.source();
   if (numeric_column(*source, column).dtype == dtype && from == to)
-    return with_batching_of(dataset, std::make_shared<PixelRangeSource>(source, std::vector{column}, to));
+    return with_declared_range(dataset, {column}, to);
   return with_batching_of(dataset, std::make_shared<RescaledSource>(source, column, from, to, dtype));
 }
 
@@ -148,8 +136,7 @@ Dataset with_pixel_range(const Dataset& dataset, PixelRange range) {
   // Flat rows are taken for images only if nothing else can be meant.
   if (images.empty() && arrays.size() == 1) images = arrays;
   if (images.empty()) detail::reject("a pixel range needs an array of pictures, and the data has none");
-  return detail::with_batching_of(
-      dataset, std::make_shared<detail::PixelRangeSource>(dataset.source(), images, range));
+  return detail::with_declared_range(dataset, images, range);
 }
 
 }  // namespace lockstep::data

@@ -49,11 +49,6 @@ Dims sizes(const Setting& setting, std::size_t axes) {
   return setting.is_list() ? setting.integers() : Dims(axes, setting.integer());
 }
 
-Size2d size_2d(const Setting& setting) {
-  const Dims both_sizes = setting.integers();
-  return {both_sizes.front(), both_sizes.back()};
-}
-
 Padding padding_of(const Setting& setting) {
   return setting.text() == "same"     ? Padding::same
          : setting.text() == "causal" ? Padding::causal
@@ -65,12 +60,7 @@ schema::Field activation_field(const char* name, const char* fallback) {
 }
 
 schema::Field rate_field(const char* name, const char* doc) {
-  return schema::defaulted(name, schema::number().at_least(0).below(1), "0", doc)
-      .affects(schema::Effect::training);
-}
-
-schema::Field switch_field(const char* name, bool fallback, const char* doc) {
-  return schema::defaulted(name, schema::boolean(), fallback ? "true" : "false", doc);
+  return schema::defaulted(name, below_one(), "0", doc).affects(schema::Effect::training);
 }
 
 schema::Fields with_weight(schema::Fields fields, std::string_view weight, const char* initializer) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "arguments.h"
 #include "layers/layer.h"
 #include "lockstep/activation.h"
 #include "lockstep/detail/layer_graph.h"
@@ -77,11 +78,19 @@ using schema::positive;
 /// One size for all `axes`, or a list of one for each.
 Schema sizes(std::size_t axes);
 Dims sizes(const Setting& setting, std::size_t axes);
-Size2d size_2d(const Setting& setting);
+/// The same, as a number for a sequence or as a Size2d for an image.
+template <class Size>
+Size window_size(const Setting& setting) {
+  const Dims given = setting.integers();
+  if constexpr (std::is_integral_v<Size>) {
+    return given.front();
+  } else {
+    return {given.front(), given.back()};
+  }
+}
 Padding padding_of(const Setting& setting);
 schema::Field activation_field(const char* name = "activation", const char* fallback = "linear");
 schema::Field rate_field(const char* name, const char* doc);
-schema::Field switch_field(const char* name, bool fallback, const char* doc);
 /// `fields`, with the initializer and the regularizer of a weight.
 schema::Fields with_weight(schema::Fields fields, std::string_view weight, const char* initializer);
 /// `fields`, with `use_bias` and the bias as a weight.

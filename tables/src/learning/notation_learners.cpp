@@ -1,11 +1,8 @@
 // The learners of how a column is written: its spellings and its unit.
 
-#include <algorithm>
-
 #include "encoding/encoders.h"
 #include "learning/learners.h"
 #include "learning/unparsed_cells.h"
-#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libtables {
 namespace {
@@ -101,12 +98,12 @@ class UnitLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> spelling_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<SpellingLearner>(table, encoding);
-}
-
-std::unique_ptr<Learner> unit_learner(const Table& table, ColumnEncoding& encoding) {
-  return std::make_unique<UnitLearner>(table, encoding);
+void add_notation_learners(ColumnEncoding& encoding, LearningPasses& passes) {
+  const EncodingRule& rule = encoding.rule;
+  const bool lists_classes = rule.kind == Kind::class_id ||
+                             (rule.kind == Kind::class_flags && !reads_flags(passes.all_rows.table, rule));
+  if (rule.is_categorical() || lists_classes) passes.all_rows.add<SpellingLearner>(encoding);
+  if (rule.kind == Kind::number && rule.lenient) passes.all_rows.add<UnitLearner>(encoding);
 }
 
 }  // namespace lockstep::detail::inline libtables
