@@ -27,7 +27,7 @@ function(lockstep_compile_alone)
 endfunction()
 
 # lockstep_library(NAME [USES LIBRARY...] [LINKS TARGET...] [OWN_HEADER])
-# The library of one folder, from all the files under its src/. It sees the include/ of the Lockstep libraries that it
+# The library of one folder, from the files in its src/ and one level below. It sees the include/ of the Lockstep libraries that it
 # USES and of no other, which keeps their order. LINKS are other projects' libraries. OWN_HEADER is for a library
 # whose flags do not suit the shared precompiled header.
 function(lockstep_library name)

@@ -74,8 +74,7 @@ class PluginOp final : public Op {
  public:
   PluginOp(const LockstepOp& definition, const Attributes& given)
       : definition_(&definition), name_(cat(kPluginPrefix, definition.name)) {
-    std::vector<std::string> names;
-    for (const LockstepAttribute& attribute : declared()) names.emplace_back(attribute.name);
+    const std::vector<std::string> names = names_of(declared());
     for (const auto& [name, value] : given.entries()) {
       if (name == kPluginDtype) {
         given.get(name, dtype_.emplace());

@@ -14,12 +14,6 @@ namespace {
 
 constexpr std::int64_t kScanElements = 1 << 16;
 
-std::vector<std::string> names_of(const Source& source) {
-  std::vector<std::string> names(source.columns().size());
-  std::ranges::transform(source.columns(), names.begin(), &Column::name);
-  return names;
-}
-
 void read_text_cells(const Source& source, int column, Rows rows, Cells& out) {
   const auto texts = std::make_shared<std::vector<std::string>>(rows.size());
   out.values.resize(rows.size());
@@ -106,13 +100,21 @@ std::optional<int> find_column(const Source& source, std::string_view name) {
   const std::vector<Column>& columns = source.columns();
   const auto exact = std::ranges::find(columns, name, &Column::name);
   if (exact != columns.end()) return exact - columns.begin();
-  return NameIndex(names_of(source)).find(name);
+  return NameIndex(names_of(source.columns())).find(name);
+}
+
+std::optional<int> find_column(const Source& source, const Column& wanted) {
+  const std::vector<Column>& columns = source.columns();
+  const auto exact = std::ranges::find_if(columns, [&](const Column& column) {
+    return column.name == wanted.name && column.is_label == wanted.is_label;
+  });
+  return exact != columns.end() ? exact - columns.begin() : find_column(source, wanted.name);
 }
 
 int column_named(const Source& source, std::string_view name) {
   if (const std::optional<int> column = find_column(source, name)) return *column;
   reject(source.columns().empty() ? "the data" : source.origin(0), ": there is no column '", name, "'; ",
-         suggest(name, names_of(source)));
+         suggest(name, names_of(source.columns())));
 }
 
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names) {

@@ -154,8 +154,8 @@ class RenumberedSource final : public SourceAdapter {
       const auto given = static_cast<std::size_t>(out.at(at));
       if (numbers_.at(given) < 0) {
         const std::string& name = inner_->columns()[column].classes[given];
-        reject(locate(column, rows[at]), ": the model has no class '", name, "'; ",
-               suggest(name, columns_[column].classes));
+        reject(locate(column, rows[at * std::ssize(rows) / out.size()]), ": the model has no class '", name,
+               "'; ", suggest(name, columns_[column].classes));
       }
       out.set(at, numbers_[given]);
     }

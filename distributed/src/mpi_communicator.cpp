@@ -131,7 +131,7 @@ void MpiCommunicator::reduce_across_hosts(std::byte* data, std::int64_t items, I
       combine(host == 1 ? terms : data, terms + host * bytes, data, items, item);
     return;
   }
-  const Reduction reduction = reduction_of(item.dtype, item.combiner);
+  const MpiReduction reduction = reduction_of(item.dtype, item.combiner);
   in_pieces(items, item.bytes(), [&](std::int64_t at, int count) {
     check(
         MPI_Iallreduce(MPI_IN_PLACE, data + at, count, reduction.type, reduction.op, across.get(), &request_),
@@ -145,7 +145,7 @@ void MpiCommunicator::reduce_scatter(const std::byte* send, std::byte* receive, 
   expect_one_per_rank(counts, rank());
   Transports::Call call(transports_, "reduce_scatter", total(counts) * Item{dtype}.bytes());
   if (total(counts) == 0) return;
-  const Reduction sum = reduction_of(dtype, Combiner::sum);
+  const MpiReduction sum = reduction_of(dtype, Combiner::sum);
   if (fit_in_one_piece(counts, size_of(dtype))) {
     await(MPI_Ireduce_scatter(send, receive, counts_.data(), sum.type, sum.op, comm_.get(), &request_),
           "MPI_Ireduce_scatter", call);

@@ -40,16 +40,16 @@ MPI_Datatype triple_of(MPI_Datatype element) {
 }
 
 template <class T>
-Reduction floating(MPI_Datatype type, Combiner combiner) {
+MpiReduction floating(MPI_Datatype type, Combiner combiner) {
   if (combiner == Combiner::sum) return {type, MPI_SUM};
-  static const Reduction max{type, ordered_op(max_keeping_nan<T>)};
-  static const Reduction moments{triple_of(type), ordered_op(merge_triples<T>)};
+  static const MpiReduction max{type, ordered_op(max_keeping_nan<T>)};
+  static const MpiReduction moments{triple_of(type), ordered_op(merge_triples<T>)};
   return combiner == Combiner::max ? max : moments;
 }
 
 }  // namespace
 
-Reduction reduction_of(DType dtype, Combiner combiner) {
+MpiReduction reduction_of(DType dtype, Combiner combiner) {
   MPI_Op op = combiner == Combiner::sum ? MPI_SUM : MPI_MAX;
   switch (dtype) {
     case DType::float32: return floating<float>(MPI_FLOAT, combiner);

@@ -7,11 +7,11 @@
 namespace lockstep::detail::inline libdistributed {
 
 /// A combiner on one element type, in MPI's terms. The handles last until MPI_Finalize.
-struct Reduction {
+struct MpiReduction {
   MPI_Datatype type;
   MPI_Op op;
 };
 
-Reduction reduction_of(DType dtype, Combiner combiner);
+MpiReduction reduction_of(DType dtype, Combiner combiner);
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -64,12 +64,7 @@ constexpr std::array kActivations = {
 
 }  // namespace
 
-std::vector<std::string> detail::activation_names() {
-  std::vector<std::string> names;
-  names.reserve(kActivations.size());
-  for (const NamedActivation& activation : kActivations) names.emplace_back(activation.name);
-  return names;
-}
+std::vector<std::string> detail::activation_names() { return detail::names_of(kActivations); }
 
 Activation::Activation(const std::string& name) {
   const auto* found = std::ranges::find(kActivations, name, &NamedActivation::name);

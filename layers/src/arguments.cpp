@@ -48,10 +48,7 @@ schema::Field switch_field(const char* name, bool fallback, const char* doc) {
 }
 
 Schema name_or_map(const std::vector<schema::Variant>& variants) {
-  std::vector<std::string> names;
-  names.reserve(variants.size());
-  for (const schema::Variant& variant : variants) names.push_back(variant.name);
-  return schema::either({schema::choice(std::move(names)), schema::tagged("type", variants)});
+  return schema::either({schema::choice(names_of(variants)), schema::tagged("type", variants)});
 }
 
 Setting with_defaults(const std::vector<schema::Variant>& variants, const Setting& settings) {

@@ -173,7 +173,7 @@ std::string Explanation::json() const {
               {"kernels", kernels},
               {"collectives", collectives},
               {"fallbacks", fallbacks}}
-      .dump(2);
+      .dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace lockstep

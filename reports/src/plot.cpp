@@ -48,8 +48,7 @@ struct Cluster {
 
 class Plot {
  public:
-  /// A layer that holds others is the box around them. One that has no node, as dropout in predict, is left
-  /// out.
+  /// A layer that holds others is the box around them. One without a node, as dropout in predict, is omitted.
   Plot(const Graph& graph, const std::vector<LayerRecord>& layers) {
     std::set<std::string> with_nodes;
     for (const NodePtr& node : graph.nodes()) with_nodes.insert(node->origin.layer);
@@ -69,8 +68,7 @@ class Plot {
     }
   }
 
-  /// Follows the values forwards through whatever lies between two layers. Gradients and updates are left
-  /// out.
+  /// Follows the values forwards through whatever lies between two layers. It skips gradients and updates.
   void connect(const Graph& graph) {
     std::map<const Node*, std::set<int>> sources;
     for (const NodePtr& node : graph.nodes()) {

@@ -78,6 +78,7 @@ TEST_F(Outputs, Csv) {
             "class,id,p_0,p_1\n\"a,\"\"b\"\"\",9007199254740993,0.1,1e-20\né😀,-1,3,nan\n");
   EXPECT_EQ(written("t.csv", {{"x", Texts{"=1+1", "@a", "-1", "-1+A1", ""}, {"+h"}}}),
             "'+h\n'=1+1\n'@a\n-1\n'-1+A1\n\"\"\n");
+  EXPECT_EQ(written("t.csv", {{"x", Texts{"--1", "+-1", "-+1", "+1"}}}), "x\n'--1\n'+-1\n'-+1\n+1\n");
 }
 
 TEST_F(Outputs, Jsonl) {

@@ -45,5 +45,20 @@ TEST(InputEncodings, DataIsReadThroughAnyOfThemInTheModelsOrder) {
   EXPECT_TRUE(mentions(source.locate(0, 1), {"line 3", "'name'"}));
 }
 
+TEST(InputEncodings, OneThatCannotBeStoredIsRefused) {
+  const detail::ModelInput input{{"length"}, std::make_shared<TextLength>()};
+  EXPECT_THROW(detail::encode(input), Error);
+}
+
+TEST(InputEncodings, AFeatureMayHaveTheNameOfAnEarlierLabel) {
+  const Array labels({2}, Numbers{0, 1}), features({2}, Numbers{7, 9});
+  const Dataset both =
+      detail::with_column_order(data::from_arrays({{"x", features}}, {{"x", labels}}), {1, 0});
+  const detail::ModelData data = detail::conform(both, {{{"x", DType::float64}}});
+  Array read(DType::float64, {2});
+  data.dataset.source()->read(0, std::vector<std::int64_t>{0, 1}, read);
+  EXPECT_EQ(numbers(read), (Numbers{7, 9}));
+}
+
 }  // namespace
 }  // namespace lockstep::test

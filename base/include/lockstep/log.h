@@ -10,7 +10,7 @@ namespace lockstep {
 enum class LogLevel : std::uint8_t {
   info,     ///< progress, and what was assumed of the data; RunConfig::quiet turns it off
   warning,  ///< a possible problem that leaves the result correct
-  error,    ///< the failure with which run_main() ends
+  error,    ///< the failure with which a command or run_main() ends
 };
 
 /// Receives one log message, without a "warning: " prefix or a final newline. Any thread may call the

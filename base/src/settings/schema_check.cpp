@@ -24,13 +24,6 @@ using Names = std::vector<std::string>;
 
 bool has(const Names& names, std::string_view name) { return std::ranges::find(names, name) != names.end(); }
 
-template <class Named>
-Names names_of(const std::vector<Named>& things) {
-  Names names;
-  for (const Named& thing : things) names.push_back(thing.name);
-  return names;
-}
-
 // Every key of a record, or of any variant of a tagged one.
 Names known_keys(const Rules& rules) {
   Names keys = names_of(rules.fields);

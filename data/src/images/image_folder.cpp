@@ -88,14 +88,6 @@ class EntrySource final : public Source {
   std::map<std::string, std::int32_t> numbers_;
 };
 
-std::string listed(std::vector<std::string> faults) {
-  if (const std::size_t count = faults.size(); count > kListedFaults) {
-    faults.resize(kListedFaults);
-    faults.push_back(cat("and ", count - kListedFaults, " more"));
-  }
-  return join(faults, "\n  ");
-}
-
 /// Checks the files of the listing, and takes the entries of any that are skipped out of it.
 SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data::ImageOptions& images,
                       const data::ImageFolderOptions& options) {
@@ -123,14 +115,16 @@ SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data
     }
   }
   if (readable.empty() || (!broken.empty() && !options.skip_broken)) {
-    reject(listed(broken), readable.empty() || !options.check_pixels
-                               ? ""
-                               : "\n  skip_broken: true would leave out what cannot be read");
+    reject(abridged(broken, kListedFaults, "\n  "),
+           readable.empty() || !options.check_pixels
+               ? ""
+               : "\n  skip_broken: true would leave out what cannot be read");
   }
   if (!broken.empty()) {
-    listing.notes.emplace_back(cat("leaving out ", broken.size(), " of ",
-                                   counted(std::ssize(faults), "picture"), ":\n  ", listed(broken)),
-                               LogLevel::warning);
+    listing.notes.emplace_back(
+        cat("leaving out ", broken.size(), " of ", counted(std::ssize(faults), "picture"), ":\n  ",
+            abridged(broken, kListedFaults, "\n  ")),
+        LogLevel::warning);
   }
   listing.entries = std::move(readable);
   return std::make_shared<ImageSource>(folder, std::move(files), std::move(file_of_row), options.random_crop);

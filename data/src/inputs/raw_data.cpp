@@ -56,8 +56,9 @@ RawData::RawData(const Dataset& dataset, std::span<const ModelInput> inputs)
 int RawData::column_for(const ModelInput& input) const {
   const Source& source = *dataset_.source();
   const std::string& name = input.column.name;
-  if (input.column.is_label) return labels_.contains(name) ? labels_.at(name) : index_.find(name);
-  const std::optional<int> named = find_column(source, name);
+  if (input.column.is_label && labels_.contains(name)) return labels_.at(name);
+  const std::optional<int> named = find_column(source, input.column);
+  if (input.column.is_label) return named ? *named : index_.find(name);
   if (named && !source.columns()[*named].is_label) return *named;
 
   std::set<std::string> read_by_labels;  // such as a column of weights

@@ -26,8 +26,7 @@ MatrixXd as_columns(const Matrix& matrix, std::int64_t first = 0, std::int64_t s
   return columns;
 }
 
-/// Of each column of `a` with each of `b`. All products go through here, as each form of one takes seconds to
-/// compile.
+/// Of each column of `a` with each of `b`. All products use this, since Eigen's are slow to compile.
 MatrixXd dots(const MatrixXd& a, const MatrixXd& b) { return a.transpose() * b; }
 
 VectorXd mean_row(const Matrix& samples) { return as_columns(samples).rowwise().mean(); }
@@ -41,8 +40,7 @@ MatrixXd covariance(const Matrix& samples) {
   return dots(centered, centered) / static_cast<double>(samples.rows() - 1);
 }
 
-/// An F with FFᵀ = `spread`. It leaves out the eigenvalues that are only rounding, since a root would magnify
-/// them.
+/// An F with FFᵀ = `spread`. It drops eigenvalues that are only rounding, which a root would magnify.
 MatrixXd square_root_factor(const MatrixXd& spread) {
   const Solver solver(spread);
   const double negligible =

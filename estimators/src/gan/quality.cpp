@@ -42,8 +42,7 @@ class Reservoir {
   Matrix rows_;
 };
 
-/// A Metric's merge, for rows that are gathered in `kept` instead of its totals. Each evaluation starts
-/// afresh.
+/// A Metric's merge, which gathers rows in `kept` instead of its totals. Each evaluation starts afresh.
 template <class Kept, class Add>
 auto keeping(const std::shared_ptr<Kept>& kept, const Add& add) {
   return [kept, empty = *kept, add](Arrays& totals, const Arrays& batch) {

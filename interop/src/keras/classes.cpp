@@ -9,8 +9,7 @@
 namespace lockstep::detail::inline libinterop::keras {
 namespace {
 
-/// A Keras class and the config keys that it has in every release. A class that renamed a key is listed
-/// twice.
+/// A Keras class and the config keys that it has in every release. One that renamed a key is listed twice.
 struct Class {
   std::string_view name, keys;
 };

@@ -217,12 +217,7 @@ std::string snake_case(std::string_view class_name) {
   return name;
 }
 
-std::string listed(std::vector<std::string> items) {
-  constexpr std::size_t kMost = 50;
-  const std::string rest = items.size() > kMost ? cat("\n  and ", items.size() - kMost, " more") : "";
-  items.resize(std::min(items.size(), kMost));
-  return cat("\n  ", join(items, "\n  "), rest);
-}
+std::string listed(std::vector<std::string> items) { return "\n  " + abridged(std::move(items), 50, "\n  "); }
 
 std::uint64_t weights_checksum(const KerasFile& file) {
   // The formats differ in their order, and in how often they hold a shared weight.

@@ -80,8 +80,7 @@ void export_model(const Subject& model, const ExportArguments& arguments);
 
 // For a program that parses a command line.
 
-/// Reads an integer as a job file does, where 010 is 10 and 1e3 is 1000. Throws InputError outside the
-/// bounds.
+/// Reads an integer as a job does: 010 is 10, and 1e3 is 1000. Throws InputError outside the bounds.
 std::int64_t parse_integer(const std::string& text, std::optional<std::int64_t> least = {},
                            std::optional<std::int64_t> most = {});
 /// Throws an InputError that suggests the nearest of `names`, unless `word` is one of them.

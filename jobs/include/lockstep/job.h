@@ -28,8 +28,7 @@ class Job {
   /// `fresh` moves an existing model directory aside, to NAME.old-N, and starts at step 0.
   enum class Start : std::uint8_t { resume, fresh };
 
-  /// Starts or resumes. Returns the final evaluation, if the job has data for one and no signal has stopped
-  /// it.
+  /// Starts or resumes. Returns the final evaluation, unless there is no data for one or a signal came.
   std::optional<Metrics> train(Start start = Start::resume) const;
   Metrics evaluate() const;
   Explanation explain(const ExplainOptions& options = {}) const;

@@ -44,8 +44,7 @@ RunConfig config_for(const commands::Subject& model) {
     }
     if (assignment.starts_with("plugins=")) {
       on_all_ranks(*world(), [&] {
-        const Setting files =
-            assigned_value(assignment, schema::either({schema::path(), schema::list(schema::path())}));
+        const Setting files = assigned_value(assignment, plugins_schema());
         for (const std::string& file : files.texts()) load_op_library(file);
       });
       continue;

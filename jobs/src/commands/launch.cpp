@@ -151,7 +151,7 @@ class Supervisor {
     for (const Host& host : hosts) circumstances += host.lines;
     const bool has_cause = !outcome.status || outcome.status->state == State::failed;
     if (std::exchange(last_circumstances_, circumstances) == circumstances && has_cause) {
-      log_info("launch: giving up, since the same happened twice: ", failure);
+      write_log(LogLevel::error, "launch: giving up, since the same happened twice: " + failure);
       return false;
     }
     if (supervision_.checkpoint > furthest_checkpoint_) {
@@ -159,8 +159,8 @@ class Supervisor {
       restarts_since_ = 0;
     }
     if (restarts_since_ == arguments_.max_restarts) {
-      log_info("launch: giving up after ", counted(restarts_since_, "restart"),
-               " without a new checkpoint: ", failure);
+      write_log(LogLevel::error, cat("launch: giving up after ", counted(restarts_since_, "restart"),
+                                     " without a new checkpoint: ", failure));
       return false;
     }
     log_info("launch: restart ", ++restarts_since_, " of ", arguments_.max_restarts, ", since ", failure);

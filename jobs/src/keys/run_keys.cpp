@@ -167,7 +167,7 @@ Schema bind_job(const Setting& job, RunOptions& options, const schema::Fields& m
   keys.defaulted("precision", config.precision, schema::choice({"float32", "tf32", "mixed_bfloat16"}),
                  "The number format of activations and products. Weights are always float32.")
       .affects(Effect::training);
-  keys.optional("plugins", options.plugins, schema::either({schema::path(), schema::list(schema::path())}),
+  keys.optional("plugins", options.plugins, plugins_schema(),
                 "Shared libraries of ops, for `plugin` layers.");
   for (const schema::Field& section : model_sections) keys.add(section);
   keys.add(schema::required("train", bind_train(Keys(job["train"]), options), "The run."));
@@ -190,6 +190,7 @@ RunOptions run_options_of(const Setting& job) {
   return options;
 }
 
+Schema plugins_schema() { return schema::either({schema::path(), schema::list(schema::path())}); }
 Schema pixel_range_schema() { return schema::list(schema::number()).sized(2, 2); }
 
 data::PixelRange pixel_range_of(const Setting& setting) {

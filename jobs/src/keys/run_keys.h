@@ -22,6 +22,7 @@ Schema job_schema_with(const schema::Fields& model_sections);
 /// Reads a resolved job, and rejects what its schema cannot.
 RunOptions run_options_of(const Setting& job);
 
+Schema plugins_schema();
 /// Two numbers: black and white.
 Schema pixel_range_schema();
 data::PixelRange pixel_range_of(const Setting& setting);

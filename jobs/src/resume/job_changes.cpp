@@ -32,8 +32,7 @@ std::set<std::string> keys_of(const Setting& a, const Setting& b) {
 
 std::string value_text(const Setting& setting) { return setting ? setting.summary() : "not set"; }
 
-/// Collects the keys that differ, by their effect. A key whose schema states none has that of the key around
-/// it.
+/// Collects the keys that differ, by their effect. A key that states no effect has that of its parent.
 class Comparison {
  public:
   /// `schema` is null below the keys that have one.
@@ -61,8 +60,7 @@ class Comparison {
   std::vector<std::string> of_meaning, of_training;
 };
 
-/// The job as it is compared: without folders, and without its evaluation data, which never shapes the
-/// weights.
+/// The job without folders, and without its evaluation data, which never shapes the weights.
 Setting compared_part(const Setting& job) {
   Setting part = without_folders(job);
   part.set("data", Setting::map({{"train", part["data"]["train"]}}));

@@ -100,8 +100,7 @@ Schema any_job_schema() {
 Setting read_stored_job(const std::string& text, const std::filesystem::path& model_dir) {
   Setting job = parse_stored_job(text, model_dir);
   if (!job.is_map()) return job;
-  // Every stored job has the default monitor, which would stand in the way of a GAN's own once it is
-  // monitored.
+  // Every stored job has the default monitor, which would override a GAN's own default.
   if (Setting eval = job["eval"];
       eval.is_map() && !eval["early_stopping"] && eval["keep_best"] != Setting::scalar("true")) {
     if (eval["monitor"] == Setting::scalar("loss")) eval.erase("monitor");

@@ -10,8 +10,7 @@ Setting resolve_job(Setting job, const std::vector<std::string>& overrides);
 /// What a job of any estimator may hold, for editors and the manual.
 Schema any_job_schema();
 
-/// A model directory's job.yaml, as a job that resolve_job() accepts although an earlier Lockstep may have
-/// stored it.
+/// A model directory's job.yaml, migrated so that resolve_job() accepts it.
 Setting read_stored_job(const std::string& text, const std::filesystem::path& model_dir);
 
 }  // namespace lockstep::detail::inline libjobs

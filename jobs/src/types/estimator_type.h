@@ -35,8 +35,7 @@ class EstimatorType {
   /// The keys of `estimator`, beside `type`.
   virtual schema::Fields keys() const = 0;
   virtual Estimator make(const EstimatorSource& source) const = 0;
-  /// Whether make() uses collectives, as loading another model does. It must then fail on all ranks or on
-  /// none.
+  /// Whether make() uses collectives, as loading another model does. It must then fail on all ranks or none.
   virtual bool makes_collectively() const { return false; }
 
   /// The schema of the job's `optimizer`.
@@ -50,14 +49,12 @@ class EstimatorType {
   virtual data::ImageOptions images(const Setting& /*estimator*/) const { return {}; }
   /// Gives training and evaluation data the columns that the estimator takes.
   virtual Dataset prepare(const Setting& /*estimator*/, const Dataset& dataset) const { return dataset; }
-  /// Checks the prepared training data, fills in the keys that follow from it, and returns the data to train
-  /// on.
+  /// Checks the prepared training data, fills in the keys that follow from it, and returns what to train on.
   virtual Dataset adapt(Setting& /*estimator*/, const Dataset& training_data,
                         const std::optional<SavedModel>& /*stored*/) const {
     return training_data;
   }
-  /// Whether make() lacks a key that adapt() fills in, so that even an evaluation must open the training
-  /// data.
+  /// Whether make() lacks a key that adapt() fills in, so that even `evaluate` needs the training data.
   virtual bool needs_adapting(const Setting& /*estimator*/) const { return false; }
   /// Whether a column of the training data says which class a row is of.
   virtual bool holds_classes(const Setting& /*estimator*/, const data::Column& column) const {

@@ -149,8 +149,7 @@ EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, co
   return spec;
 }
 
-/// Empty unless the job names a Keras file. A trained model has the file's layers, and needs the file no
-/// more.
+/// Empty unless the job names a Keras file. A trained model holds the layers, so the file may be gone.
 std::optional<KerasModel> keras_model_of(const EstimatorSource& source) {
   const Setting file = source.job["estimator"]["model"];
   if (!file) return std::nullopt;

@@ -136,10 +136,10 @@ std::optional<EarlyStoppingState::Score> best_named_by(const fs::path& folder) {
 void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t keep) {
   std::set<std::int64_t> best;
   for (const auto& [step, folder] : folders_by_step(checkpoints)) {
-    if (step >
-        newest.step) {  // the resume found it damaged, and under its name it would keep this one from serving
+    if (step > newest.step) {
+      // The resume found it damaged. Under its own name, it would be served in place of the new one.
       const fs::path renamed = rename_to_free(folder, cat("damaged-", folder.filename()));
-      log_info("moved the damaged ", folder, " to ", renamed.filename());
+      warn("moved the damaged ", folder, " to ", renamed.filename());
     } else if (--keep < 0) {
       if (!best.contains(step) && users_files_in(folder).empty()) discard(folder);
     } else if (newest.early_stopping.best) {

@@ -14,7 +14,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string entry(const std::string& name, const Json& value) {
-  return cat(Json(name).dump(), ": ", value.dump());
+  return cat(json_line(Json(name)), ": ", value.dump());
 }
 
 Json json_of(const Histogram& histogram) {

@@ -15,9 +15,11 @@ void store_input(const ModelInput& input, stored::Model::Input& out) {
   if (const Vocabulary* vocabulary = input.vocabulary()) {
     out.set_is_text(true);
     store_list(vocabulary->words(), out.mutable_words());
-  }
-  if (const auto* table = input.encoded_as<TableEncoding>())
+  } else if (const auto* table = input.encoded_as<TableEncoding>()) {
     store_encoding(*table->learned, *out.mutable_encoding());
+  } else if (!input.encoded_as<ArrayEncoding>()) {
+    fail("the encoding of '", column.name, "' has no stored form");
+  }
   out.set_is_label(column.is_label);
   if (column.pixels) {
     out.mutable_pixels()->set_black(column.pixels->black);
@@ -87,6 +89,8 @@ data::CsvOptions load_csv_options(const stored::CsvOptions& in) {
   if (in.has_decimal()) options.decimal = static_cast<char>(in.decimal());
   if (in.has_skip_lines()) options.skip_lines = in.skip_lines();
   if (in.has_skip_footer()) options.skip_footer = in.skip_footer();
+  if (in.signs() > static_cast<std::uint32_t>(data::NumberSigns::drop))
+    reject("`signs` has an unknown value");
   if (in.has_signs()) options.signs = static_cast<data::NumberSigns>(in.signs());
   if (in.has_missing()) options.missing = list_of(in.missing().words());
   for (const stored::CsvOptions::Replacement& entry : in.replace())

@@ -51,8 +51,7 @@ struct ColumnCounts {
   bool has_tens_or_hundreds = false;  ///< without a mark, such as 987
 };
 
-/// Whether the numbers at `line`, the last row, are mostly the sums of those above, whatever the row is
-/// called.
+/// Whether the numbers at `line`, the last row, are mostly the sums of those above, whatever its title.
 bool ends_with_sums(std::span<const ColumnCounts> column_counts, std::span<const char> marks,
                     std::int64_t line);
 

@@ -25,8 +25,7 @@ struct Metric {
   std::string positive_class = {};  ///< of two classes, the one that the figure is about
 };
 
-/// `weights` broadcast to the values that they weigh; without them, each counts once. A share of nothing is
-/// 0.
+/// `weights` broadcast to the values, and default to 1. A ratio whose denominator is 0 gives 0.
 namespace metrics {
 
 /// The mean of all elements.

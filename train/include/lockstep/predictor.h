@@ -44,8 +44,7 @@ class Predictor {
   Predictor& operator=(Predictor&&) noexcept;
   ~Predictor();
 
-  /// The columns of the data that the predictions depend on. A Keras file has -1 for a size that it leaves
-  /// open.
+  /// The columns that the predictions depend on. A size that a Keras file leaves open is -1.
   std::vector<data::Column> inputs() const;
   /// The names of the predictions.
   const std::vector<std::string>& outputs() const;

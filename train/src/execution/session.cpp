@@ -20,8 +20,7 @@ Target target_of(const RunConfig& config) {
   return target;
 }
 
-/// Before version 3, spectral norm kept no vector for a kernel of the user's own. Zeros leave that kernel as
-/// it is.
+/// Before version 3, spectral norm kept no vector for a kernel of the user's own. Zeros leave it unchanged.
 bool starts_at_zero(const Manifest& manifest, const std::string& name) {
   return manifest.progress.record.empty() && name.ends_with("/singular_vector") &&
          !manifest.variables.contains(name);

@@ -39,7 +39,7 @@ const ModelInput* counterpart(const ModelInput& input, const Inputs& earlier,
 
 /// New words follow those of the earlier model, which so keep their ids.
 void learn_words(ModelInput& input, const Source& source, const Inputs& earlier) {
-  const int column = column_named(source, input.column.name);
+  const int column = find_column(source, input.column).value();
   const std::int64_t longest = longest_text(source, column);
   if (longest == 0) reject(source.origin(column), ": no row has a word in '", input.column.name, "'");
   const ModelInput* before =
@@ -56,8 +56,7 @@ void learn_words(ModelInput& input, const Source& source, const Inputs& earlier)
   input.encoding = std::make_shared<WordEncoding>(Vocabulary(std::move(words)));
 }
 
-/// The features, and then the labels that later data must match. Beside a head's encoded label, others are
-/// unused.
+/// The features, and then the labels that later data must match. A model with a head uses no other label.
 Inputs signature_of(const Inputs& all, const Source& source) {
   Inputs inputs;
   std::ranges::copy_if(all, std::back_inserter(inputs), [](const ModelInput& input) {
@@ -125,7 +124,7 @@ void choose_pixel_ranges(Inputs& inputs, const Source& source, const NewModel& m
   const Graph graph = trace_predict(model.definition.model_fn, inputs).graph;
   for (ModelInput* image : images) {
     ModelInput& input = *image;
-    const int column = column_named(source, input.column.name);
+    const int column = find_column(source, input.column).value();
     if (take_required_range(input, graph, model, source.origin(column))) {
       if (!is_floating(input.column.dtype) && input.column.pixels != kBytePixels)
         input.column.dtype = DType::float32;

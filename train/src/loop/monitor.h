@@ -6,8 +6,7 @@
 namespace lockstep::detail::inline libtrain {
 
 /// The rules of evaluation during training: when it is due, which checkpoint is best, and when to give up.
-/// What it has seen is all in an EarlyStoppingState, which checkpoints store, so a resumed run decides the
-/// same.
+/// Its state is an EarlyStoppingState, which checkpoints store, so a resumed run decides the same.
 class Monitor {
  public:
   /// Never due.

@@ -14,8 +14,7 @@ class Recalibration {
 
   /// Called by all ranks.
   void run(Session& session) const;
-  /// Recalibrates `stored`, the open checkpoint of a session that has no variables yet, and replaces it on
-  /// disk.
+  /// Recalibrates `stored`, the open checkpoint of a session without variables, and replaces it on disk.
   void apply_to_checkpoint(Session& session, const Manifest& stored) const;
 
  private:

@@ -44,8 +44,8 @@ void RunDirectory::save(Progress progress, const SavedModel& model, bool is_reca
     log_->sync();
     if (recorder_) recorder_->before_save();
     if (const auto step = std::exchange(step_to_preserve_, std::nullopt))
-      log_info("this run keeps no best checkpoint; the former one stays in ",
-               preserve_checkpoint(config.model_dir, *step));
+      warn("this run keeps no best checkpoint; the former one stays in ",
+           preserve_checkpoint(config.model_dir, *step));
     try {
       save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints);
     } catch (const NotFinite& error) {
@@ -63,8 +63,7 @@ void RunDirectory::require_own_result(bool is_past_end) const {
 std::optional<std::int64_t> RunDirectory::recalibrate_served(Session& served,
                                                              const Recalibration& recalibration) {
   Manifest stored = served.require_checkpoint();
-  // Before version 3 a checkpoint has no record, and the recorder knows from the stored job, but only on rank
-  // 0.
+  // Before version 3 a checkpoint has no record, so rank 0's recorder answers from the stored job.
   const bool is_done = agree(session_.communicator(), [&] {
     return (stored.progress.record.empty() ? record_ : decode_run_record(stored.progress.record))
         .recalibrated;

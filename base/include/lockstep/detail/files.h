@@ -36,8 +36,7 @@ void write_file(const std::filesystem::path& path, std::string_view contents);
 /// The absolute path without links, dots or a last slash. It need not exist, nor need the target of a link.
 std::filesystem::path real_path(const std::filesystem::path& path);
 
-/// The 12 of "step-12.png", if the file's name is just that prefix, a count as cat() writes it and that
-/// suffix.
+/// The 12 of "step-12.png", if the name is exactly the prefix, a number without padding and the suffix.
 std::optional<std::int64_t> number_in_name(const std::filesystem::path& path, std::string_view prefix,
                                            std::string_view suffix = "");
 

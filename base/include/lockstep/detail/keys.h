@@ -16,8 +16,7 @@
 
 namespace lockstep::detail::inline libbase {
 
-/// Reads a checked value into a member of any usual type. An enum's values are in the order of the words of
-/// its schema.
+/// Reads a checked value into a member of any usual type. An enum has the order of its schema's words.
 struct ReadValue {
   void operator()(const Setting& value, bool& member) const { member = value.boolean(); }
   void operator()(const Setting& value, std::int64_t& member) const { member = value.integer(); }

@@ -90,6 +90,8 @@ void scan_values(const data::Source& source, int column, std::int64_t count,
 std::string name_key(std::string_view name);
 /// Finds the column with exactly this name, or else the only one with the same name_key().
 std::optional<int> find_column(const data::Source& source, std::string_view name);
+/// The same by the name of `wanted`. Of a feature and a label that share it, this takes the one in its role.
+std::optional<int> find_column(const data::Source& source, const data::Column& wanted);
 /// As find_column(), but rejects an unknown name and suggests the nearest.
 int column_named(const data::Source& source, std::string_view name);
 

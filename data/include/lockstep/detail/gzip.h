@@ -30,8 +30,7 @@ struct GzipIndex {
 /// the end of a stream is cut off.
 class GzipReader {
  public:
-  /// Starts at `position` of the decompressed bytes. That is quick where `index` reaches, and reading further
-  /// extends it.
+  /// Starts at `position` of the decompressed bytes. That is quick within `index`, which reading extends.
   explicit GzipReader(std::filesystem::path path, GzipIndex* index = nullptr, std::int64_t position = 0);
 
   /// The next `count` bytes, or all that remain. Memory follows what the file holds, whatever `count` is.

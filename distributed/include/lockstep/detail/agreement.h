@@ -10,8 +10,7 @@
 namespace lockstep::detail::inline libdistributed {
 
 /// Runs `work`, which calls no collective, on every rank and returns whether it returned true on any. If it
-/// threw on any, all throw the error of the lowest such rank. When nothing fails this costs one 8-byte
-/// all-reduce.
+/// threw on any, all throw the error of the lowest such rank. Success costs one 8-byte all-reduce.
 bool agree(Communicator& communicator, const std::function<bool()>& work);
 
 /// Like agree(), for work that returns nothing.

@@ -12,8 +12,7 @@ struct Choice {
   std::vector<std::string> log;           ///< the columns as a job would give them, and those left out
 };
 
-/// Feature columns for these columns of the training data. The order and the case of their names play no
-/// part.
+/// Feature columns for these columns of the training data. Their order and letter case do not matter.
 Choice choose_columns(const data::Source& source, std::vector<int> columns);
 
 /// The columns of a table that are a data frame's index.

@@ -15,12 +15,9 @@ struct Dialect {
   bool merges_intersect_masks = false;  ///< a step that is padding in any input is padding in the result
   bool batch_norm_ignores_mask = false;
   bool group_norm_ignores_mask = false;
-  bool initial_state_disables_mask =
-      false;  ///< a recurrent layer with an initial state ignores its input's own mask
-  bool sequence_layers_drop_mask =
-      false;  ///< recurrent and time-distributed layers use a mask, but do not pass it on
-  bool attention_consumes_masks =
-      false;  ///< multi-head attention removes the masks from the values that it reads
+  bool initial_state_disables_mask = false;  ///< a recurrent layer that is given one ignores its input's mask
+  bool sequence_layers_drop_mask = false;    ///< recurrent and time-distributed layers do not pass a mask on
+  bool attention_consumes_masks = false;     ///< multi-head attention removes the masks of its inputs
   bool masked_queries_always_average = false;  ///< in multi-head attention, see blind_queries_average
   bool activity_is_summed = false;             ///< an activity penalty is not divided by the batch size
 };

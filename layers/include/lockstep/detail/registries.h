@@ -1,5 +1,4 @@
-// Activations, optimizers, losses and the like by their Keras names. Each schema checks the settings that its
-// builder reads.
+// Activations, optimizers, losses and the like by their Keras names. A schema checks what its builder reads.
 #pragma once
 
 #include <functional>

@@ -23,8 +23,7 @@ ModelData prepare_new(const Dataset& dataset, const ModelDefinition& definition,
 /// Adds the parts of the signature that belong to no single input.
 void add_signature(SavedModel& model, const Dataset& training_data, const RunConfig& config);
 
-/// Rejects training data that is read otherwise than the model's was, in a way that changes what its weights
-/// mean.
+/// Rejects a change to how the training data is read, if that changes what the model's weights mean.
 void require_same_reading(const data::Source& source, const SavedModel& model);
 
 }  // namespace lockstep::detail::inline libtrain
