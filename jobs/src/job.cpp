@@ -10,7 +10,6 @@
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/fingerprints.h"
-#include "lockstep/detail/job_inputs.h"
 #include "lockstep/detail/model_directory.h"
 #include "lockstep/detail/stored_job.h"
 #include "lockstep/detail/yaml.h"

@@ -1,7 +1,5 @@
 // The gradient of a scan is a scan in the opposite direction, whose state is the cotangent of the state.
 
-#include <algorithm>
-
 #include "lockstep/detail/autodiff.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/products.h"

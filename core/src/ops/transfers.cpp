@@ -1,6 +1,5 @@
 #include "ops/transfers.h"
 
-#include <algorithm>
 #include <numeric>
 
 namespace lockstep::detail::inline libcore {

@@ -2,7 +2,6 @@
 
 #include <zlib.h>
 
-#include <algorithm>
 #include <cctype>
 #include <functional>
 #include <numeric>

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "keys/run_keys.h"
-#include "lockstep/detail/cells.h"
 #include "lockstep/detail/csv_keys.h"
 #include "lockstep/detail/csv_like.h"
 #include "lockstep/detail/model_data.h"

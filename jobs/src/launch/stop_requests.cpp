@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <csignal>
-#include <initializer_list>
 
 namespace lockstep::detail::inline libjobs {
 namespace {

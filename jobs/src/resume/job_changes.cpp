@@ -1,11 +1,6 @@
 #include "resume/job_changes.h"
 
-#include <algorithm>
-#include <array>
-#include <charconv>
 #include <filesystem>
-#include <optional>
-#include <ranges>
 #include <set>
 
 #include "lockstep/detail/categories.h"

@@ -1,7 +1,6 @@
 #include "types/frame_index.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "lockstep/detail/choosing.h"
 #include "lockstep/detail/sources.h"

@@ -1,7 +1,6 @@
 #include "loop/profiler.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 namespace lockstep::detail::inline libtrain {

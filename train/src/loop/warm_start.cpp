@@ -8,7 +8,6 @@
 #include "inputs/graph_inputs.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/label_columns.h"
-#include "lockstep/detail/log.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/trace.h"

@@ -4,7 +4,6 @@
 #include "execution/tracing.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/files.h"
-#include "lockstep/detail/log.h"
 #include "lockstep/detail/onnx_export.h"
 #include "lockstep/detail/output_guard.h"
 #include "lockstep/detail/stored_model.h"
