@@ -43,10 +43,7 @@ RegistryEntry<LearningRate> decay_type(const char* name, LearningRate (*make)(co
 }
 
 LearningRate piecewise(const Setting& s) {
-  const Setting listed = s["values"];
-  std::vector<double> values;
-  for (const Setting& value : listed.items()) values.push_back(value.number());
-  return schedules::piecewise_constant_decay(s["boundaries"].integers(), values);
+  return schedules::piecewise_constant_decay(s["boundaries"].integers(), s["values"].numbers());
 }
 
 const Registry<LearningRate>& decay_types() {

@@ -18,6 +18,14 @@ T parsed(const Setting& setting, std::optional<T> (*parse)(std::string_view), st
   return *value;
 }
 
+template <class Value>
+std::vector<std::decay_t<Value>> each(const Setting& list, Value (Setting::*read)() const) {
+  if (list.is_scalar()) return {(list.*read)()};
+  std::vector<std::decay_t<Value>> values;
+  for (const Setting& item : list.items()) values.push_back((item.*read)());
+  return values;
+}
+
 }  // namespace
 
 Place Place::child(std::string_view name) const {
@@ -82,19 +90,9 @@ std::int64_t Setting::integer() const { return parsed(*this, parse_integer, "an 
 double Setting::number() const { return parsed(*this, parse_number, "a number"); }
 bool Setting::boolean() const { return parsed(*this, parse_boolean, "true or false"); }
 
-std::vector<std::int64_t> Setting::integers() const {
-  if (is_scalar()) return {integer()};
-  std::vector<std::int64_t> values;
-  for (const Setting& item : items()) values.push_back(item.integer());
-  return values;
-}
-
-std::vector<std::string> Setting::texts() const {
-  if (is_scalar()) return {text()};
-  std::vector<std::string> values;
-  for (const Setting& item : items()) values.push_back(item.text());
-  return values;
-}
+std::vector<std::int64_t> Setting::integers() const { return each(*this, &Setting::integer); }
+std::vector<double> Setting::numbers() const { return each(*this, &Setting::number); }
+std::vector<std::string> Setting::texts() const { return each(*this, &Setting::text); }
 
 void Setting::set(std::string_view key, Setting value) {
   if (value.where().empty()) value.place_ = place_.child(key);

@@ -106,11 +106,6 @@ bool is_set(const Setting& flag) { return flag && flag.boolean(); }
 std::optional<std::int64_t> integer_in(const Setting& s) {
   return s ? std::optional(s.integer()) : std::nullopt;
 }
-std::vector<double> numbers_in(const Setting& list) {
-  std::vector<double> numbers;
-  for (const Setting& item : list.items()) numbers.push_back(item.number());
-  return numbers;
-}
 
 /// Rejects the category fields that `way` of numbering has no use for.
 void allow_only(const Setting& s, std::string_view way, std::initializer_list<std::string_view> allowed) {
@@ -134,7 +129,7 @@ CategoricalColumn numbered(const Setting& s, const std::string& key) {
   }
   if (s["boundaries"]) {
     allow_only(s, "boundaries", {});
-    return columns::bucketized(key, numbers_in(s["boundaries"]));
+    return columns::bucketized(key, s["boundaries"].numbers());
   }
   const columns::VocabularyOptions options{.default_value = integer_in(s["default_value"]),
                                            .num_oov_buckets = integer_in(s["num_oov_buckets"]).value_or(0),

@@ -197,12 +197,10 @@ LayerOutputs constant_layer(const LayerCall& call) {
 
 LayerTypes operation_layers() {
   using schema::optional;
-  std::vector<std::string> names(kFunctions.size());
-  std::ranges::transform(kFunctions, names.begin(), &Function::name);
   const Schema shape = schema::list(schema::integer().at_least(-1));
   return {
       {{"operation",
-        {schema::required("function", schema::choice(names),
+        {schema::required("function", schema::choice(names_of(kFunctions)),
                           "As in keras.ops. Its operands are the layer's inputs."),
          optional("axis", one_or_more(schema::integer()), "The function's axis or axes; the batch's is 0."),
          switch_field("keepdims", false, "Whether reduced axes stay, with a size of 1."),

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <span>
 
 #include "lockstep/detail/text.h"
@@ -32,10 +33,8 @@ std::string json_lists(const Array& array, std::span<const std::int64_t> dims, s
 double Metrics::at(const std::string& name) const {
   if (contains(name)) return figures_.at(name);
   if (arrays.contains(name)) detail::reject("the metric '", name, "' is an array, not one number");
-  std::vector<std::string> names;
-  names.reserve(figures_.size());
-  for (const auto& [known, value] : figures_) names.push_back(known);
-  detail::reject("there is no metric '", name, "'; ", detail::suggest(name, names));
+  const auto names = std::views::keys(figures_);
+  detail::reject("there is no metric '", name, "'; ", detail::suggest(name, {names.begin(), names.end()}));
 }
 
 std::string to_json(const Metrics& metrics) {

@@ -269,11 +269,7 @@ std::string CsvTable::place(RowStore::Origin origin, std::size_t column) const {
              "'");
 }
 
-std::vector<std::string> CsvTable::names() const {
-  std::vector<std::string> all(columns_.size());
-  std::ranges::transform(columns_, all.begin(), &Column::name);
-  return all;
-}
+std::vector<std::string> CsvTable::names() const { return names_of(columns_); }
 
 std::string_view CsvTable::cell(const File& file, const Record& record, std::size_t column) const {
   const std::optional<std::size_t>& index = file.columns[column].cell;

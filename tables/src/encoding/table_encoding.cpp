@@ -125,9 +125,7 @@ EncodedColumn TableEncoding::apply(const ModelInput& /*input*/, const RawData& r
   ColumnIndex index = raw.index();
   // A head that names no label reads the data's labels by their places, so they get the order of training.
   if (rule.is_label() && rule.keys.empty() && learned->sources.size() > 1) {
-    std::vector<std::string> names(learned->sources.size());
-    std::ranges::transform(learned->sources, names.begin(), &Column::name);
-    source = with_label_order(raw.dataset(), names).source();
+    source = with_label_order(raw.dataset(), names_of(learned->sources)).source();
     index = ColumnIndex(*source);
   }
   const auto cells = std::make_shared<EncodedCells>(source, index, learned);

@@ -56,8 +56,9 @@ class Setting {
   /// Always finite.
   double number() const;
   bool boolean() const;
-  /// integers() and texts() treat a scalar as a list of one.
+  /// These three treat a scalar as a list of one.
   std::vector<std::int64_t> integers() const;
+  std::vector<double> numbers() const;
   std::vector<std::string> texts() const;
 
   /// Replaces or appends an entry; null becomes a map. A value without a place gets one under this map.
