@@ -62,7 +62,7 @@ foreach(folder IN LISTS folders ITEMS accel/plugins)
   install(DIRECTORY ${folder}/include/ DESTINATION include)
 endforeach()
 install(DIRECTORY configs docs examples DESTINATION share/lockstep)
-install(FILES README.md environment.yml DESTINATION share/lockstep)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md environment.yml DESTINATION share/lockstep)
 
 set(package lib/cmake/Lockstep)
 configure_package_config_file(cmake/LockstepConfig.cmake.in LockstepConfig.cmake

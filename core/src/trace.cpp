@@ -48,7 +48,11 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
     if (existing != type) reject("the variable '", name, "' is ", existing, ", but is reused as ", type);
     return Variable(found->second);
   }
-  if (reuse == Reuse::yes) reject("the variable '", name, "' does not exist, but its scope has Reuse::yes");
+  if (reuse == Reuse::yes) {
+    reject("the variable '", name,
+           "' does not exist, but its scope has Reuse::yes; to share a layer, make each ",
+           "call in a new scope.in() of the same name");
+  }
   if (batch_axis(type.shape)) reject("the variable '", name, "' cannot have the batch size in ", type.shape);
 
   const Tensor initial =

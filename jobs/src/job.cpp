@@ -35,6 +35,10 @@ Setting read_job(const fs::path& path, Communicator& communicator) {
   const std::string text = from_first_rank(communicator, [&] {
     if (std::error_code ignored; !fs::is_directory(path, ignored)) return std::string();
     const std::optional<std::string> stored = stored_job_text(model_dir);
+    if (!stored && newest_step(model_dir))
+      reject(path,
+             " holds a model that a C++ program trained without a job; train and evaluate it with that ",
+             "program's Estimator");
     if (!stored)
       reject(path, " is a folder in which no job was trained; name a job file or a model directory");
     return *stored;

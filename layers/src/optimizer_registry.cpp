@@ -83,7 +83,7 @@ RegistryEntry<Optimizer> optimizer_type(const char* name, Optimizer (*make)(cons
                 schema::defaulted("learning_rate", learning_rate_schema(), number_text(rate),
                                   "The step size for the global batch, or a schedule of it."));
   return {{name, fields}, [=](const Setting& s) {
-            Options options = read_keys(s, bind_common<Options>, read_keys(s, bind));
+            auto options = read_keys(s, bind_common<Options>, read_keys(s, bind));
             options.learning_rate = make_learning_rate(s["learning_rate"]);
             return located(s.where(), [&] { return make(options); });
           }};

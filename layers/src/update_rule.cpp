@@ -29,7 +29,7 @@ void check(const CommonOptimizerOptions& options) {
                    static_cast<double>(options.gradient_accumulation_steps));
   const auto limits = {options.clipnorm, options.clipvalue, options.global_clipnorm};
   if (std::ranges::count(limits, 0.0) < 2)
-    reject("optimizer: expected one of clipnorm, clipvalue and global_clipnorm at most");
+    reject("expected one of clipnorm, clipvalue and global_clipnorm at most");
 }
 
 bool decays(const CommonOptimizerOptions& options, const Variable& variable) {

@@ -93,6 +93,21 @@ TEST_F(Heads, EachRowIsInTheConfusionMatrixOnceOnAnyRanks) {
   }
 }
 
+TEST_F(Heads, TheLossOfSeveralIsTheirWeightedSumAtAnyBatchSize) {
+  const Dataset rows = table(shop(13));
+  const DnnEstimator model({.head = four_heads(LossReduction::mean_with_sample_weight),
+                            .hidden_units = {4},
+                            .feature_columns = shop_columns()},
+                           fresh());
+  model.train(rows.batch(8), {.steps = 2});
+  for (const int batch : {1, 5, 13}) {
+    const Metrics m = model.evaluate(rows.batch(batch));
+    EXPECT_NEAR(m.at("loss"),
+                m.at("loss/kind") + 2 * m.at("loss/big") + m.at("loss/tags") + m.at("loss/price") / 2, 1e-6)
+        << "batch " << batch;
+  }
+}
+
 TEST_F(Heads, RowsOfNoWeightOnOneRankTrainAsOnOneRank) {
   const Dataset rows = table(shop(13)).batch(8);
   for (const LossReduction reduction :

@@ -73,6 +73,21 @@ TEST_F(Explaining, ListsTheLayers) {
   EXPECT_EQ(found[1].other_parameters, 16);
 }
 
+TEST(ExplainingACustomLayer, CountsItsVariablesAndNotTheOptimizers) {
+  const auto model_fn = [](const Scope& scope, const Features& features, const Features&) -> EstimatorSpec {
+    const Tensor gate = scope.in("own").variable("gate", {3, 5}).value();
+    const Tensor shift = scope.variable("shift", {5}, {.trainable = false}).value();
+    const Tensor y = layers::dense(scope, matmul(features.only(), gate) + shift, {.units = 2});
+    return {.predictions = {{"y", y}}, .loss = mean(y), .optimizer = optimizers::adam()};
+  };
+  const ScratchDir dir;
+  const Estimator estimator(model_fn, {.model_dir = dir / "run", .quiet = true});
+  const Dataset rows = data::from_arrays({{"x", Array(DType::float32, {4, 3})}}).batch(4);
+  estimator.train(rows, {.steps = 1});
+  for (const Explanation& found : {estimator.explain(rows), Predictor::load(dir / "run").explain(4)})
+    EXPECT_TRUE(mentions(found.text(), {"own/gate", "Parameters: 27 trainable, 5 not trainable"}));
+}
+
 TEST_F(Explaining, ThePlotIsAChainInNestedScopesWithNamesAsText) {
   const std::string dot = estimator_.explain(rows_).dot();
   EXPECT_EQ(occurrences(dot, "subgraph"), 4);

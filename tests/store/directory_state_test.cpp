@@ -122,6 +122,13 @@ TEST_F(DirectoryState, ADamagedNewestCheckpointIsRefusedUntilAResume) {
   EXPECT_EQ(names_in(dir_ / "model/checkpoints"), (Names{"damaged-step-4-0", "step-2", "step-3"}));
 }
 
+TEST_F(DirectoryState, ADamagedCheckpointThatAResumePassesDoesNotDisplaceAWholeOne) {
+  run({"train", "dnn.yaml", "train.checkpoint_every=2"});
+  dir_.write("model/checkpoints/step-4/variables.safetensors", "damage");
+  run({"train", "dnn.yaml", "train.steps=5", "train.checkpoint_every=100", "train.keep_checkpoints=2"});
+  EXPECT_EQ(names_in(dir_ / "model/checkpoints"), (Names{"damaged-step-4-0", "step-2", "step-5"}));
+}
+
 TEST_F(DirectoryState, AModelOpensWhileItsJobPrunes) {
   const Background job(
       {LOCKSTEP, "train", "dnn.yaml", "train.steps=1e9", "train.checkpoint_every=1",

@@ -113,8 +113,9 @@ Explanation Estimator::explain(const Dataset& dataset, const ExplainOptions& opt
       detail::prepare_new(inputs_->prepare(dataset), {model_fn_, *inputs_}, config_);
   const detail::TrainGraph traced = trace_train(model_fn_, data.columns);
   const std::int64_t batch = std::min(dataset.batch_size(), dataset.source()->rows());
-  return detail::explain({.mode = "train", .layers = traced.trace->layers(), .batch = batch}, traced.graph,
-                         data.columns, Session(config_).target(), options);
+  const auto layers = detail::layers_and_variables(*traced.trace, traced.optimizer_variables);
+  return detail::explain({.mode = "train", .layers = layers, .batch = batch}, traced.graph, data.columns,
+                         Session(config_).target(), options);
 }
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 // The ops that take ids. A thread has one element of one row.
 
 #include "cuda/steps/steps.h"
+#include "lockstep/detail/attributes.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {

@@ -78,7 +78,7 @@ const schema::Field* Schema::field(const Setting& map, std::string_view name) co
     return found == fields.end() ? nullptr : &*found;
   };
   for (const schema::Variant& variant : rules_->variants) {
-    if (map[rules_->tag] == Setting::scalar(variant.name) && named(variant.fields))
+    if (map[rules_->tag] == Setting::scalar(variant.name) && named(variant.fields) != nullptr)
       return named(variant.fields);
   }
   for (const Schema& alternative : rules_->alternatives) {

@@ -21,7 +21,7 @@ constexpr std::int64_t kMinWithDarkPixels = 8;
 constexpr std::int64_t kSmallestSide = 8;
 
 bool is_array(const ModelInput& input) {
-  return !input.column.is_label && input.encoded_as<ArrayEncoding>() && !input.column.dims.empty();
+  return !input.column.is_label && input.encoded_as<ArrayEncoding>() != nullptr && !input.column.dims.empty();
 }
 
 bool is_square_image(std::int64_t pixels) {

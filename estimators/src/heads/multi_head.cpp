@@ -12,6 +12,17 @@ using detail::cat;
 using detail::reject;
 using Heads = std::vector<std::shared_ptr<const Head>>;
 
+/// `total` plus `weight` times `term`, each worked out from its own totals. `total` may be empty.
+Metric plus_weighted(const Metric& total, double weight, const Metric& term) {
+  Tensors state = total.state;
+  state.insert(state.end(), term.state.begin(), term.state.end());
+  return {state, [first = total.result, second = term.result, weight,
+                  size = std::ssize(total.state)](const std::vector<Array>& totals) {
+            const auto middle = totals.begin() + size;
+            return (first ? first({totals.begin(), middle}) : 0) + weight * second({middle, totals.end()});
+          }};
+}
+
 class MultiHead final : public Head {
  public:
   MultiHead(Heads heads, std::vector<double> weights)
@@ -51,14 +62,20 @@ class MultiHead final : public Head {
     if (logits.shape() != expected)
       reject("the heads take logits of shape ", expected, ", found ", logits.shape());
     EstimatorSpec all;
+    Metric loss;
+    bool has_own_loss_metric = false;
     std::int64_t first = 0;
     for (std::size_t index = 0; index < heads_.size(); ++index) {
       const Head& head = *heads_[index];
       const std::int64_t width = head.logits_dimension(features);
-      add(all, head.name(), weights_[index],
-          head.spec(scope, features, labels, slice(logits, 1, first, width)));
+      const EstimatorSpec own = head.spec(scope, features, labels, slice(logits, 1, first, width));
+      add(all, head.name(), weights_[index], own);
+      if (own.loss) loss = plus_weighted(loss, weights_[index], all.metrics.at("loss/" + head.name()));
+      has_own_loss_metric = has_own_loss_metric || own.metrics.contains("loss");
       first += width;
     }
+    // A head has such a metric where the mean of its batches' losses is not the loss of all rows.
+    if (has_own_loss_metric) all.metrics["loss"] = loss;
     return all;
   }
 

@@ -27,12 +27,10 @@ Schema job_schema(const Schema& optimizer) {
 /// The optimizer may be absent, or a name as TensorFlow's estimators take it, such as "Adagrad".
 void complete_optimizer(Setting& job, const char* default_yaml) {
   const Setting given = job["optimizer"];
-  if (given && !given.is_scalar()) return;
-  const Setting usual = parse_yaml(default_yaml, "the default optimizer", {});
-  const std::string name = given ? name_key(given.text()) : usual["type"].text();
-  job.set("optimizer", name == usual["type"].text()
-                           ? usual
-                           : Setting::map({{"type", Setting::scalar(name, given.place())}}, given.place()));
+  const Setting usual = default_yaml ? parse_yaml(default_yaml, "the default optimizer", {}) : Setting();
+  if (given ? !given.is_scalar() : !usual) return;
+  const Setting name = given ? Setting::scalar(name_key(given.text()), given.place()) : usual["type"];
+  job.set("optimizer", name == usual["type"] ? usual : Setting::map({{"type", name}}, given.place()));
 }
 
 /// A GAN's loss is lowest where its samples are easiest to tell from real ones.
@@ -77,7 +75,7 @@ void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
 Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   apply_overrides(job, overrides);
   const EstimatorType& type = estimator_type(job);
-  if (job.is_map() && type.default_optimizer()) complete_optimizer(job, type.default_optimizer());
+  if (job.is_map()) complete_optimizer(job, type.default_optimizer());
   if (type.is_generative()) monitor_quality(job);
   job = job_schema(type.optimizer_keys()).check(job);
   check_device(job["device"]);

@@ -133,11 +133,11 @@ std::optional<EarlyStoppingState::Score> best_named_by(const fs::path& folder) {
 }
 
 /// An older checkpoint takes over if the newest is damaged, so its best one must stay too.
-void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t keep) {
+void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t keep, std::int64_t previous) {
   std::set<std::int64_t> best;
   for (const auto& [step, folder] : folders_by_step(checkpoints)) {
-    if (step > newest.step) {
-      // The resume found it damaged. Under its own name, it would be served in place of the new one.
+    if (step > previous && step != newest.step) {
+      // The resume found it damaged. Under its own name, it would be served or kept in place of a whole one.
       const fs::path renamed = rename_to_free(folder, cat("damaged-", folder.filename()));
       warn("moved the damaged ", folder, " to ", renamed.filename());
     } else if (--keep < 0) {
@@ -335,10 +335,10 @@ void replace_checkpoint(const fs::path& model_dir, const Progress& progress, con
 }
 
 void save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
-                     const VariableStore& variables, std::int64_t keep) {
+                     const VariableStore& variables, std::int64_t keep, std::int64_t previous) {
   replace_checkpoint(model_dir, progress, model, variables);
   try {
-    prune(model_dir / kCheckpoints, progress, keep);
+    prune(model_dir / kCheckpoints, progress, keep, previous);
   } catch (const fs::filesystem_error& error) {
     warn("cannot remove an old checkpoint, ", error.path1(), ": ", error.code().message());
   } catch (const Error& error) {

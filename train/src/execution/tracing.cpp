@@ -1,6 +1,7 @@
 #include "execution/tracing.h"
 
 #include <algorithm>
+#include <set>
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/table_encoding.h"
@@ -117,7 +118,8 @@ SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>&
     names.push_back(name);
     outputs.push_back(cast(tensor, widened(tensor.dtype())));
   }
-  return {features, Graph(outputs), names, trace->layers(), spec.class_names, spec.head_class_names};
+  return {features,         Graph(outputs),       names, layers_and_variables(*trace),
+          spec.class_names, spec.head_class_names};
 }
 
 std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
@@ -126,6 +128,33 @@ std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
   trace->start_recalibration();
   call(model_fn, *trace, features);
   return trace->batch_statistics();
+}
+
+Originals originals_of_copies(const Trace& trace) {
+  std::map<ValueId, std::string> by_start;
+  Originals originals;
+  for (const Variable& variable : trace.variables()) {
+    const auto [first, is_first] = by_start.try_emplace(variable.initial_value(), variable.name());
+    if (!is_first && !variable.trainable()) originals[variable.name()] = first->second;
+  }
+  return originals;
+}
+
+std::vector<LayerRecord> layers_and_variables(const Trace& trace,
+                                              const std::vector<std::string>& optimizer_variables) {
+  std::vector<LayerRecord> records = trace.layers();
+  std::set<std::string> listed(optimizer_variables.begin(), optimizer_variables.end());
+  for (const LayerRecord& layer : records) listed.insert(layer.path);
+  for (const auto& [copy, original] : originals_of_copies(trace)) listed.insert(copy);
+  for (const Variable& variable : trace.variables()) {
+    std::filesystem::path owner = variable.name();
+    while (owner.has_relative_path() && !listed.contains(owner)) owner = owner.parent_path();
+    if (owner.has_relative_path()) continue;
+    LayerRecord& record = records.emplace_back(variable.name(), "variable", variable.initial_value().shape());
+    (variable.trainable() ? record.trainable_parameters : record.other_parameters) =
+        element_count(dims_of(record.output));
+  }
+  return records;
 }
 
 std::map<std::string, TensorType> variables_read(const Graph& graph) {

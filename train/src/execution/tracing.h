@@ -33,6 +33,15 @@ SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>&
 std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
                                                     const std::vector<ModelInput>& features);
 
+/// From each variable that starts as a copy of another, as an average of weights does, to that other.
+using Originals = std::map<std::string, std::string>;
+Originals originals_of_copies(const Trace& trace);
+
+/// The built-in layers, and then a record for each variable outside them, such as a custom layer's. An
+/// optimizer's state and an average of weights are no part of the model, and are left out.
+std::vector<LayerRecord> layers_and_variables(const Trace& trace,
+                                              const std::vector<std::string>& optimizer_variables = {});
+
 /// The variables that a graph reads.
 std::map<std::string, TensorType> variables_read(const Graph& graph);
 

@@ -38,6 +38,7 @@ const char* ending_text(Ending ending) {
   switch (ending) {
     case Ending::signal: return "stopped by a signal; run the job again to resume";
     case Ending::max_time: return "stopped at max_time; run the job again to resume";
+    case Ending::hook: return "stopped at a hook's request";
     case Ending::early_stopping: return "stopped early, since the evaluations no longer improve";
     default: return nullptr;
   }

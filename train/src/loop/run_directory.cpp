@@ -14,6 +14,7 @@ RunDirectory::RunDirectory(Session& session, const std::vector<std::shared_ptr<H
     : session_(session) {
   session.on_first_rank([&] { lock_ = std::make_unique<DirectoryLock>(session.config().model_dir); });
   resumed_ = session.open_checkpoint();
+  if (resumed_) saved_step_ = resumed_->progress.step;
   for (const std::shared_ptr<Hook>& hook : hooks) {
     if (auto* recorder = dynamic_cast<RecordHook*>(hook.get())) recorder_ = recorder;
   }
@@ -47,10 +48,11 @@ void RunDirectory::save(Progress progress, const SavedModel& model, bool is_reca
       warn("this run keeps no best checkpoint; the former one stays in ",
            preserve_checkpoint(config.model_dir, *step));
     try {
-      save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints);
+      save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints, saved_step_);
     } catch (const NotFinite& error) {
       throw_non_finite_variable(error.variable, progress.step);
     }
+    saved_step_ = progress.step;
     if (recorder_) recorder_->after_save();
   });
 }

@@ -43,6 +43,7 @@ class RunDirectory {
   std::unique_ptr<MetricsLog> log_;
   std::optional<Manifest> resumed_;
   RunRecord record_;
+  std::int64_t saved_step_ = 0;  ///< of the newest whole checkpoint
   std::optional<std::int64_t> step_to_preserve_;
 };
 

@@ -66,7 +66,7 @@ void Training::report_finished_run(bool has_stopped_early) {
                                                      std::pair(*options_.epochs, std::int64_t{0}));
   session_.log(session_.config().model_dir,
                has_stopped_early ? " has stopped early at step " : " is already at step ", step(),
-               "; nothing to train");
+               "; nothing to train", has_stopped_early ? " unless the patience is raised" : "");
   if (!recalibration_) return;
   Session served(session_.config());
   const std::optional<std::int64_t> recalibrated = directory_.recalibrate_served(served, *recalibration_);

@@ -152,19 +152,6 @@ void add_numbered_classes(std::map<std::string, Names>& classes, const std::map<
   }
 }
 
-/// From each variable that starts as a copy of another, as an average of weights does, to that other.
-using Originals = std::map<std::string, std::string>;
-
-Originals originals_of_copies(const Trace& trace) {
-  std::map<ValueId, std::string> by_start;
-  Originals originals;
-  for (const Variable& variable : trace.variables()) {
-    const auto [first, is_first] = by_start.try_emplace(variable.initial_value(), variable.name());
-    if (!is_first && !variable.trainable()) originals[variable.name()] = first->second;
-  }
-  return originals;
-}
-
 /// The variables that have a place for each class. A conditional generator's are those that read the class.
 /// The last one that a prediction reads stands for a classifier's.
 std::set<std::string> variables_of_classes(const SavedModel& model, const Originals& originals) {

@@ -66,6 +66,7 @@ std::vector<std::string> split_at(std::string_view text, char separator);
 template <class Range>
 std::vector<std::string> names_of(const Range& items) {
   std::vector<std::string> names;
+  names.reserve(std::size(items));
   for (const auto& item : items) names.emplace_back(item.name);
   return names;
 }

@@ -57,9 +57,11 @@ std::filesystem::path preserve_checkpoint(const std::filesystem::path& model_dir
 void require_writable_checkpoints(const std::filesystem::path& model_dir);
 
 /// Saves a checkpoint atomically and durably, and rejects non-finite variables. Pruning then keeps the newest
-/// `keep` checkpoints, the best ones that these refer to, and any that holds a user's file.
+/// `keep` checkpoints, the best ones that these refer to, and any that holds a user's file. `previous` is the
+/// step that the run last saved or resumed from. Any other checkpoint after it is damaged, and is renamed.
 void save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
-                     const SavedModel& model, const VariableStore& variables, std::int64_t keep);
+                     const SavedModel& model, const VariableStore& variables, std::int64_t keep,
+                     std::int64_t previous);
 /// As save_checkpoint(), but without pruning. It replaces any checkpoint of the same step.
 void replace_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
                         const SavedModel& model, const VariableStore& variables);
