@@ -22,7 +22,9 @@ def libraries_in(root: Path) -> dict[str, set[str]]:
     """Maps each library to those that its link list names."""
     uses = {}
     for file in sorted(root.glob("*/CMakeLists.txt")):
-        if call := re.search(r"^lockstep_library\((\w+)(?:\s+USES([a-z\s]+))?", file.read_text(), re.MULTILINE):
+        if call := re.search(
+            r"^lockstep_library\((\w+)(?:\s+USES([a-z\s]+))?", file.read_text(), re.MULTILINE
+        ):
             uses[call[1]] = set((call[2] or "").split())
     return uses | {CLIENT: set(uses)}
 

@@ -2,8 +2,8 @@
 """Lists the source files for scripts/tidy, each as a translation unit of its own.
 
 The build compiles a folder as one unit, after a precompiled header. clang-tidy gets neither, so it also shows
-that each file includes what it needs. This writes build/tidy/compile_commands.json, and prints a line of source,
-object and command for each file.
+that each file includes what it needs. This writes build/tidy/compile_commands.json, and prints a line of
+source, object and command for each file.
 """
 
 import json

@@ -1,6 +1,8 @@
 // What a job or command does before and after its work, so that it loses nothing. Only rank 0 calls these.
 #pragma once
 
+#include <filesystem>
+
 #include "lockstep/detail/run_status.h"
 #include "lockstep/detail/setting.h"
 

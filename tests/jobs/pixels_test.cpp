@@ -1,5 +1,6 @@
 // The same picture gives the same answer in any container.
 
+#include "support/model_files.h"
 #include "support/signature_workspace.h"
 
 namespace lockstep::test {
@@ -51,6 +52,12 @@ train: {batch_size: 3, steps: 1, log_every: 1}
 
   const Numbers unit_sums_ = {0.6, 1.2, 2.4}, byte_sums_ = {153, 306, 612};
 };
+
+TEST_F(Pixels, AnOptimizersNameAloneWorksForATypeWithoutADefault) {
+  run({"train", "mean.yaml", "optimizer=Adam"});
+  run({"train", "mean.yaml", "optimizer={type: adam}", "model_dir=as_map"});
+  EXPECT_EQ(stored_variables(dir_ / "model", 1), stored_variables(dir_ / "as_map", 1));
+}
 
 TEST_F(Pixels, BringsEveryContainerToTheRangeOfPictureFiles) {
   run({"train", "mean.yaml"});

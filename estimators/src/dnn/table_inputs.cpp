@@ -94,7 +94,7 @@ Encodings inherit(std::vector<ColumnEncoding>& wanted, const Encodings& inherite
     kept.push_back(copy);
   }
   if (!kept.empty())
-    notes.push_back(
+    notes.emplace_back(
         cat("warm start: keeping the vocabularies and statistics of ", counted(std::ssize(kept), "input")));
   return kept;
 }

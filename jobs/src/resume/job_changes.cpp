@@ -47,9 +47,12 @@ class Comparison {
       for (std::size_t at = 0; at < now.items().size(); ++at)
         add(now.items()[at], before.items()[at], cat(key, '[', at, ']'), effect, element);
     } else if (effect != Effect::none) {
-      (effect == Effect::meaning ? of_meaning : of_training)
-          .push_back(cat(key, " is ", value_text(now), ", but was ", value_text(before)));
+      changes_of(effect).push_back(cat(key, " is ", value_text(now), ", but was ", value_text(before)));
     }
+  }
+
+  std::vector<std::string>& changes_of(Effect effect) {
+    return effect == Effect::meaning ? of_meaning : of_training;
   }
 
   std::vector<std::string> of_meaning, of_training;

@@ -66,7 +66,7 @@ Inputs signature_of(const Inputs& all, const Source& source) {
     return inputs;
   for (const int column : label_columns(source)) {
     const auto label = std::ranges::find(all, "labels/" + source.columns()[column].name, &ModelInput::key);
-    if (label != all.end() && !label->vocabulary()) inputs.push_back(*label);
+    if (label != all.end() && label->vocabulary() == nullptr) inputs.push_back(*label);
   }
   return inputs;
 }
