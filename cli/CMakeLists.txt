@@ -1,4 +1,5 @@
 find_package(CLI11 2.4 REQUIRED)
 
 lockstep_executable(lockstep SOURCES main.cpp LIBRARIES Lockstep::lockstep CLI11::CLI11)
+lockstep_cold(lockstep)
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")

@@ -7,6 +7,11 @@ function(lockstep_compile_options target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
+# For code that only sets a job up, such as by building its graph. -O1 compiles it in two thirds of the time.
+function(lockstep_cold target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
 # lockstep_sources(TARGET FOLDER...): adds every .cpp file right in those folders. The files of one folder compile as
 # one unit, unless LOCKSTEP_UNITY_BUILD is off.
 function(lockstep_sources target)
@@ -26,12 +31,12 @@ function(lockstep_compile_alone)
   set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# lockstep_library(NAME [USES LIBRARY...] [LINKS TARGET...] [OWN_HEADER])
+# lockstep_library(NAME [USES LIBRARY...] [LINKS TARGET...] [COLD | OWN_HEADER])
 # The library of one folder, from the files in its src/ and one level below. It sees the include/ of the Lockstep libraries that it
-# USES and of no other, which keeps their order. LINKS are other projects' libraries. OWN_HEADER is for a library
-# whose flags do not suit the shared precompiled header.
+# USES and of no other, which keeps their order. LINKS are other projects' libraries. COLD is for a library
+# without a hot loop. OWN_HEADER is for one whose flags do not suit a shared precompiled header.
 function(lockstep_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OWN_HEADER" "" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "COLD;OWN_HEADER" "" "USES;LINKS")
   set(target lockstep_${name})
   add_library(${target} STATIC)
   add_library(Lockstep::${name} ALIAS ${target})
@@ -47,6 +52,9 @@ function(lockstep_library name)
   lockstep_compile_options(${target})
   if(arg_OWN_HEADER)
     target_precompile_headers(${target} PRIVATE ${LOCKSTEP_STANDARD_HEADERS})
+  elseif(arg_COLD)
+    lockstep_cold(${target})
+    target_precompile_headers(${target} REUSE_FROM lockstep_precompiled_cold)
   else()
     target_precompile_headers(${target} REUSE_FROM lockstep_precompiled)
   endif()
@@ -56,11 +64,14 @@ endfunction()
 set(LOCKSTEP_STANDARD_HEADERS <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex>
     <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <variant> <vector>)
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-add_library(lockstep_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
-set_target_properties(lockstep_precompiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_options(lockstep_precompiled PRIVATE -fno-semantic-interposition -pthread)
-target_precompile_headers(lockstep_precompiled PRIVATE ${LOCKSTEP_STANDARD_HEADERS})
-lockstep_compile_options(lockstep_precompiled)
+foreach(target lockstep_precompiled lockstep_precompiled_cold)
+  add_library(${target} OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -pthread)
+  target_precompile_headers(${target} PRIVATE ${LOCKSTEP_STANDARD_HEADERS})
+  lockstep_compile_options(${target})
+endforeach()
+lockstep_cold(lockstep_precompiled_cold)
 
 function(lockstep_executable name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
@@ -95,5 +106,5 @@ function(lockstep_messages name)
   target_compile_features(${name} PUBLIC cxx_std_20)
   target_include_directories(${name} SYSTEM PUBLIC ${generated})
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf-lite)
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ${LOCKSTEP_UNITY_BUILD})
 endfunction()

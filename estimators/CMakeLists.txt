@@ -1,5 +1,8 @@
 find_package(absl REQUIRED)
 find_package(Eigen3 REQUIRED)
 
-lockstep_library(estimators USES train LINKS absl::cleanup Eigen3::Eigen)
-lockstep_compile_alone(src/gan/distances.cpp)  # so that a change beside it does not compile Eigen again
+lockstep_library(estimators USES train COLD LINKS absl::cleanup Eigen3::Eigen)
+# The distances are this library's hot loops.
+lockstep_compile_alone(src/gan/distances.cpp)
+set_source_files_properties(src/gan/distances.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+                                                             SKIP_PRECOMPILE_HEADERS ON)

@@ -8,7 +8,7 @@ find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 lockstep_messages(lockstep_onnx_messages src/onnx/onnx_model.proto)
-lockstep_library(interop USES layers
+lockstep_library(interop USES layers COLD
   LINKS lockstep_onnx_messages ${HDF5_HIGH_LEVEL} ${HDF5_CORE} absl::cleanup libzip::zip ZLIB::ZLIB nlohmann_json::nlohmann_json
 )
 target_include_directories(lockstep_interop SYSTEM PRIVATE ${HDF5_HEADERS})

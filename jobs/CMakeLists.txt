@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-lockstep_library(jobs USES estimators LINKS nlohmann_json::nlohmann_json)
+lockstep_library(jobs USES estimators COLD LINKS nlohmann_json::nlohmann_json)
 target_compile_definitions(lockstep_jobs PRIVATE LOCKSTEP_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
 # What a user's program links.

@@ -1,1 +1,1 @@
-lockstep_library(layers USES core)
+lockstep_library(layers USES core COLD)

@@ -3,4 +3,6 @@ find_package(ZLIB REQUIRED)
 
 file(GLOB messages CONFIGURE_DEPENDS src/formats/*.proto)
 lockstep_messages(lockstep_stored_messages ${messages})
-lockstep_library(store USES distributed tables LINKS lockstep_stored_messages nlohmann_json::nlohmann_json ZLIB::ZLIB)
+lockstep_library(store USES distributed tables COLD
+  LINKS lockstep_stored_messages nlohmann_json::nlohmann_json ZLIB::ZLIB
+)
