@@ -7,7 +7,7 @@ function(lockstep_compile_options target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
-# For code that only sets a job up, such as by building its graph. -O1 compiles it in two thirds of the time.
+# For code that sets up and steers the work, and runs no kernel itself. -O1 takes a third off its compile time.
 function(lockstep_cold target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()

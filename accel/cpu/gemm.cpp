@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "cpu/simd_targets.h"
+#include "lockstep/detail/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/gemm.cpp"

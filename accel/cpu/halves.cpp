@@ -1,7 +1,7 @@
 #include "cpu/halves.h"
 
-#include "cpu/simd_targets.h"
 #include "lockstep/detail/half.h"
+#include "lockstep/detail/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/halves.cpp"

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "cpu/halves.h"
-#include "cpu/simd_targets.h"
+#include "lockstep/detail/simd_targets.h"
 #include "lockstep/detail/threefry.h"
 
 #undef HWY_TARGET_INCLUDE

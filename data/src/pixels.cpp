@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "lockstep/detail/simd_targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pixels.cpp"
 #include <hwy/foreach_target.h>  // includes this file again for each target

@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
 
 lockstep_executable(make_captioned_fashion SOURCES make_captioned_fashion.cpp LIBRARIES Lockstep::data CLI11::CLI11)
+lockstep_cold(make_captioned_fashion)
 lockstep_executable(custom_gan SOURCES custom_gan.cpp LIBRARIES Lockstep::lockstep)

@@ -1,7 +1,7 @@
 #include "cpu/winograd/transforms.h"
 
-#include "cpu/simd_targets.h"
 #include "cpu/winograd/matrices.h"
+#include "lockstep/detail/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/winograd/transforms.cpp"
