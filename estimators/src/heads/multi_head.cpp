@@ -14,6 +14,8 @@ using Heads = std::vector<std::shared_ptr<const Head>>;
 
 /// `total` plus `weight` times `term`, each worked out from its own totals. `total` may be empty.
 Metric plus_weighted(const Metric& total, double weight, const Metric& term) {
+  if (term.merge || !term.result)
+    reject("among several heads, a head's `loss` metric must add up to one number");
   Tensors state = total.state;
   state.insert(state.end(), term.state.begin(), term.state.end());
   return {state, [first = total.result, second = term.result, weight,
