@@ -10,7 +10,7 @@ dependencies:
   - ninja
   - ccache >=4.8
   # Libraries
-  - onednn >=3.7,<4 omp*
+  - onednn >=3.11,<4 threadpool*  # runs on our threads
   - libhwy >=1.2,<2
   - openmpi >=5,<6
   - libprotobuf >=5
@@ -22,6 +22,9 @@ dependencies:
   - libpng >=1.6,<2
   - libjpeg-turbo >=3,<4
   - libwebp-base >=1.4,<2
+  - libtiff >=4.5,<5
+  - giflib >=5.2
+  - leptonica >=1.85,<2  # reads BMP and Netpbm
   - zlib >=1.3,<2
   - xxhash >=0.8,<0.9
   - libzip >=1.10,<2

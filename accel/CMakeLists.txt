@@ -1,10 +1,15 @@
 find_package(dnnl 3 REQUIRED)
 find_package(hwy REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 
-lockstep_library(accel USES core LINKS DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} OWN_HEADER)
+lockstep_library(accel USES core LINKS DNNL::dnnl hwy::hwy Threads::Threads ${CMAKE_DL_LIBS} OWN_HEADER)
 lockstep_sources(lockstep_accel . cpu cpu/winograd cuda cuda/runtime cuda/steps fpga fusion plugins)
 lockstep_compile_alone(cpu/gemm.cpp cpu/halves.cpp cpu/simd.cpp cpu/winograd/transforms.cpp)
+target_compile_options(lockstep_accel PRIVATE -fopenmp-simd)
+if(DNNL_CPU_THREADING_RUNTIME STREQUAL OMP)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(lockstep_accel PRIVATE OpenMP::OpenMP_CXX)
+endif()
 target_include_directories(lockstep_accel PRIVATE . plugins/include)
 target_sources(lockstep_accel PRIVATE self_test/op_cases.cpp self_test/op_check.cpp)
 # A long table that runs once.

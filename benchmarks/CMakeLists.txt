@@ -5,16 +5,15 @@ function(lockstep_benchmark name)
 endfunction()
 
 find_package(benchmark REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-lockstep_benchmark(kernels SOURCES kernels.cpp LIBRARIES Lockstep::accel benchmark::benchmark OpenMP::OpenMP_CXX)
+lockstep_benchmark(kernels SOURCES kernels.cpp LIBRARIES Lockstep::accel benchmark::benchmark Lockstep::distributed)
 lockstep_benchmark(embedding_step
   SOURCES embedding_step.cpp
   LIBRARIES Lockstep::layers Lockstep::accel benchmark::benchmark
 )
 lockstep_benchmark(residual_network
   SOURCES residual_network.cpp
-  LIBRARIES Lockstep::layers Lockstep::accel OpenMP::OpenMP_CXX
+  LIBRARIES Lockstep::layers Lockstep::accel Lockstep::distributed
 )
 
 find_package(CLI11 2.4 REQUIRED)

@@ -2,13 +2,14 @@
 // those of the plain formula, so Winograd can pass the machine's peak.
 
 #include <benchmark/benchmark.h>
-#include <omp.h>
 
 #include <random>
 
+#include "lockstep/detail/communicator.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/distributed.h"
 #include "lockstep/gradients.h"
 #include "lockstep/ops.h"
 
@@ -33,7 +34,7 @@ void measure(benchmark::State& state, const std::vector<Dims>& shapes, const Bui
   feeds.reserve(values.size());
   for (const Array& value : values) feeds.push_back(&value);
   const detail::Target target =
-      detail::make_target("cpu", omp_get_max_threads(), {}, {.switches = {.winograd = winograd}});
+      detail::make_target("cpu", single_process()->thread_share(), {}, {.switches = {.winograd = winograd}});
   detail::Program program(detail::Graph(build(inputs)), names, target, nullptr);
   program.run(1, feeds, nullptr);
   for ([[maybe_unused]] const auto& run : state) program.run(1, feeds, nullptr);

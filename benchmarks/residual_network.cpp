@@ -1,17 +1,17 @@
 // What recomputation and mixed precision do to the arena and the step time of a deep residual network. The
 // variants take turns, so that the machine's drift cancels in the ratios.
 
-#include <omp.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdio>
 
+#include "lockstep/detail/communicator.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/trace.h"
 #include "lockstep/detail/variable_store.h"
+#include "lockstep/distributed.h"
 #include "lockstep/layers.h"
 #include "lockstep/losses.h"
 #include "lockstep/optimizers.h"
@@ -55,7 +55,7 @@ class Variant {
     optimizers::adam().minimize(root.in("optimizer"), loss, root.variables());
 
     const detail::Target target =
-        detail::make_target("cpu", omp_get_max_threads(), {},
+        detail::make_target("cpu", single_process()->thread_share(), {},
                             {.precision = mixed ? Precision::mixed_bfloat16 : Precision::float32});
     const auto store = std::make_shared<detail::VariableStore>(target.device);
     const detail::Graph start = trace->initialization();

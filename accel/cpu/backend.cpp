@@ -4,8 +4,8 @@
 
 #include "cpu/denormals.h"
 #include "cpu/kernels.h"
+#include "cpu/onednn_threads.h"
 #include "cpu/parallel.h"
-#include "cpu/thread_count.h"
 #include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/random.h"
@@ -14,8 +14,6 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
-
-thread_local std::optional<ThreadCountGuard> running_thread_count;  // several threads may each run a plan
 
 /// Loops compute in float32, and hold a bool as 0 or 1.
 bool is_loop_type(DType dtype) { return dtype == DType::float32 || dtype == DType::boolean; }
@@ -71,14 +69,13 @@ class CpuBackend final : public Backend {
   bool multiplies_bfloat16() const override { return has_bfloat16(); }
 
   std::vector<Step> lower(const Region& region) override {
-    const int threads = granted_threads(threads_);
-    const ThreadCountGuard count_guard(threads);
-    Lowering lowering(region, threads);
+    const PrimitiveThreads planned(threads_);
+    Lowering lowering(region, threads_);
     for (const FusionGroup& group : group_nodes(region, {loop_domain, takes_epilogue, reads_bfloat16})) {
       const NodePtr& node = group.nodes.front();
       const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
-        lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads));
+        lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
       } else if (group.bfloat16) {
         (group.bfloat16->product->op_as<MatMul>() ? lower_bfloat16_matmul : lower_bfloat16_convolution)(
             *group.bfloat16, lowering);
@@ -89,7 +86,7 @@ class CpuBackend final : public Backend {
       } else if (node->op_as<MatMul>()) {
         lower_matmul(node, group.epilogue, lowering);
       } else {
-        lowering.add(fast_step(node, threads).value_or(reference_step(node)));
+        lowering.add(fast_step(node, threads_).value_or(reference_step(node)));
       }
     }
     return lowering.take_steps();
@@ -103,17 +100,8 @@ class CpuBackend final : public Backend {
     });
   }
 
-  void enter() override {
-    running_thread_count.emplace(granted_threads(threads_));
-#pragma omp parallel
-    flush_denormals();
-  }
-
-  void leave() override {
-#pragma omp parallel
-    restore_denormals();
-    running_thread_count.reset();
-  }
+  void enter() override { flush_denormals(); }
+  void leave() override { restore_denormals(); }
 
  private:
   static std::optional<Step> fast_step(const NodePtr& node, int threads) {

@@ -27,8 +27,6 @@ inline std::uint64_t float_mode() { return 0; }
 inline void set_float_mode(std::uint64_t /*mode*/) {}
 #endif
 
-/// Only the flush bits are saved, because OpenMP may start a thread in the middle of a run. Such a thread
-/// inherits the run's mode, and is restored without having saved anything.
 inline thread_local std::uint64_t saved_flush_bits = 0;
 
 inline void flush_denormals() {

@@ -1,7 +1,7 @@
 #include "cpu/onednn.h"
 
 #include "cpu/kernels.h"
-#include "cpu/thread_count.h"
+#include "cpu/onednn_threads.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
@@ -17,23 +17,17 @@ class PrimitiveKernel {
     }
   }
 
-  // The C call takes the arguments as they are; the C++ one would build a map for every launch.
   void operator()(const KernelArgs& args) {
     auto memory = memories_.begin();
     for (const View& input : args.inputs) (memory++)->set_data_handle(input.data);
     (memory++)->set_data_handle(args.outputs[0].data);
     if (memory != memories_.end()) memory->set_data_handle(args.scratch);
-    run_with_threads(threads_, [this] {
-      dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive_.get(), stream_.get(),
-                                                     static_cast<int>(arguments_.size()), arguments_.data()),
-                              "a oneDNN primitive failed");
-    });
+    stream_.execute(primitive_, arguments_);
   }
 
  private:
   dnnl::primitive primitive_;
-  dnnl::stream stream_;
-  int threads_ = thread_count();        ///< the thread count that the primitive was planned for
+  PrimitiveStream stream_;
   std::vector<dnnl::memory> memories_;  ///< the inputs, the output, and the scratch memory if there is any
   std::vector<dnnl_exec_arg_t> arguments_;
 };

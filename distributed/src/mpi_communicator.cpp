@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "launcher.h"
-#include "lockstep/detail/log.h"
+#include "lockstep/detail/text.h"
 #include "lockstep/mpi.h"
 #include "mpi_reductions.h"
 #include "this_process.h"
@@ -42,16 +42,6 @@ Host describe_host(const OwnedComm& comm, const OwnedComm& machine) {
   return host;
 }
 
-/// OpenMP reads OMP_WAIT_POLICY before `main`, so the policy cannot be changed here, only warned about.
-void warn_of_spinning(const Host& host, int threads) {
-  if (threads == 1 || !is_oversubscribed(host, bound_cpus(), threads) ||
-      std::getenv("OMP_WAIT_POLICY") != nullptr)
-    return;
-  warn("OMP_NUM_THREADS gives each rank ", threads, " threads, but there are CPUs for ",
-       thread_share(host, bound_cpus()),
-       ", and waiting threads spin; unset it, or set OMP_WAIT_POLICY=passive");
-}
-
 }  // namespace
 
 MpiCommunicator::MpiCommunicator(MPI_Comm ranks, const MpiOptions& options)
@@ -60,10 +50,8 @@ MpiCommunicator::MpiCommunicator(MPI_Comm ranks, const MpiOptions& options)
       neighbours_(machine_.split(options.part_of_host, 0)),
       piece_bytes_(options.piece_bytes),
       host_(describe_host(comm_, machine_)),
-      threads_(requested_threads().value_or(detail::thread_share(host_, bound_cpus()))),
-      transports_(comm_, neighbours_, is_oversubscribed(host_, bound_cpus(), threads_)) {
-  if (rank().index == 0) warn_of_spinning(host_, threads_);
-}
+      threads_(threads_to_use(detail::thread_share(host_, bound_cpus()))),
+      transports_(comm_, neighbours_, is_oversubscribed(host_, bound_cpus(), threads_)) {}
 
 void MpiCommunicator::await(int status, std::string_view call, PollingWait& wait) {
   check(status, call);

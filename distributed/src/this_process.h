@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "lockstep/detail/cpus.h"
 #include "lockstep/detail/threads.h"
 
 namespace lockstep::detail::inline libdistributed {
@@ -12,10 +13,7 @@ std::optional<int> environment_number(const char* name);
 
 /// OMP_NUM_THREADS, which overrides any share that we work out.
 std::optional<int> requested_threads();
-
-CpuSet bound_cpus();
-
-/// How many CPUs this process could use if it were not bound.
-int unbound_cpu_count();
+/// The threads of a rank whose share of the CPUs is `share`, within OMP_THREAD_LIMIT.
+int threads_to_use(int share);
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -1,12 +1,11 @@
 #include "images/image_files.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <functional>
 #include <future>
 
 #include "images/resize.h"
+#include "lockstep/detail/cpus.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/text.h"
 
@@ -43,15 +42,17 @@ ImageSize size_of_first(const std::vector<std::filesystem::path>& paths) {
 
 /// Runs `work` on one thread per 16 images, up to 8 and to the usable CPUs. Rethrows the earliest error.
 void for_each_image(std::size_t count, const std::function<void(std::size_t)>& work) {
-  cpu_set_t cpus;
-  const int usable = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-  const std::size_t parts = std::clamp<std::size_t>(count / 16, 1, std::min(usable, 8));
+  static const std::size_t most_parts = std::min<std::size_t>(bound_cpus().size(), 8);
+  const std::size_t parts = std::clamp<std::size_t>(count / 16, 1, most_parts);
   const auto do_part = [&](std::size_t part) {
     for (std::size_t at = count * part / parts; at < count * (part + 1) / parts; ++at) work(at);
   };
   std::vector<std::future<void>> others;
   for (std::size_t part = 1; part < parts; ++part)
-    others.push_back(std::async(std::launch::async, do_part, part));
+    others.push_back(std::async(std::launch::async, [&, part] {
+      unpin_thread();
+      do_part(part);
+    }));
   do_part(0);
   for (std::future<void>& other : others) other.get();
 }

@@ -1,5 +1,4 @@
-// Dividing a host's CPUs among its ranks. Threads that outnumber the CPUs spin against each other at every
-// barrier, which can slow a step a hundredfold.
+// Dividing a host's CPUs among its ranks.
 #pragma once
 
 #include <filesystem>
