@@ -110,8 +110,16 @@ class CommandLine {
   }
 
   void add_predict() {
-    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL",
-                            [this] { predict(subject_, predict_); });
+    CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL", [this] {
+      // `--keep a b` takes several words, and so also the KEY=VALUE that follow them.
+      for (const std::vector<std::string>& words : kept_) {
+        for (const std::string& word : words)
+          (&word != &words.front() && word.find('=') != std::string::npos ? subject_.overrides
+                                                                          : predict_.keep)
+              .push_back(word);
+      }
+      predict(subject_, predict_);
+    });
     command
         .add_option("--input", predict_.inputs,
                     "A .npy or CSV file, a picture, or a folder of pictures, for each input; one CSV file "
@@ -119,9 +127,13 @@ class CommandLine {
         ->required()
         ->allow_extra_args(false)
         ->type_name("FILE");
-    command.add_option("--output", predict_.output, "A .npz, .csv or .jsonl file")
+    command
+        .add_option("--output", predict_.output,
+                    "A .npz, .csv or .jsonl file; for pictures, a folder or a .png grid")
         ->required()
         ->type_name("FILE");
+    command.add_option("--keep", kept_, "Columns of a table to copy to the output, such as ids")
+        ->type_name("COLUMN");
     command.add_option("--tensor", predict_.tensors, "A layer whose output to write too; may be repeated")
         ->allow_extra_args(false)
         ->type_name("NAME");
@@ -221,6 +233,7 @@ class CommandLine {
   int exit_code_ = 0;
   LaunchArguments launch_;
   PredictArguments predict_;
+  std::vector<std::vector<std::string>> kept_;
   GenerateArguments generate_;
   ExplainArguments explain_;
   ExportArguments export_;

@@ -31,14 +31,26 @@ EpochOrder::EpochOrder(const Source& source, std::uint64_t key) {
 void EpochOrder::rows_at(std::int64_t position, std::span<std::int64_t> rows) {
   for (std::int64_t& row : rows) {
     if (position < first_ || position >= first_ + std::ssize(rows_)) {
-      fill(std::ranges::upper_bound(buffers_, position, {}, &Buffer::end) - buffers_.begin());
+      const Buffer& buffer = *std::ranges::upper_bound(buffers_, position, {}, &Buffer::end);
+      if (buffer.end - buffer.first > kMostListedRows) {
+        row = computed_row(buffer, position++);
+        continue;
+      }
+      fill(buffer);
     }
     row = rows_[position++ - first_];
   }
 }
 
-void EpochOrder::fill(std::size_t buffer) {
-  const auto& [blocks, first, end, key] = buffers_.at(buffer);
+std::int64_t EpochOrder::computed_row(const Buffer& buffer, std::int64_t position) {
+  std::int64_t index = permuted(position - buffer.first, buffer.end - buffer.first, buffer.key);
+  auto block = buffer.blocks.begin();
+  for (; index >= block->end - block->first; ++block) index -= block->end - block->first;
+  return block->first + index;
+}
+
+void EpochOrder::fill(const Buffer& buffer) {
+  const auto& [blocks, first, end, key] = buffer;
   first_ = first;
   rows_.resize(end - first);
   auto next = rows_.begin();

@@ -27,7 +27,11 @@ class EpochOrder {
     std::uint64_t key = 0;
   };
 
-  void fill(std::size_t buffer);
+  /// A list of more rows would take long to shuffle, so each of them is computed when it is needed.
+  static constexpr std::int64_t kMostListedRows = 1 << 24;
+
+  static std::int64_t computed_row(const Buffer& buffer, std::int64_t position);
+  void fill(const Buffer& buffer);
 
   std::vector<Buffer> buffers_;
   std::vector<std::int64_t> rows_;  ///< the shuffled rows of the current buffer

@@ -166,6 +166,28 @@ class RenumberedSource final : public SourceAdapter {
   std::vector<std::int32_t> numbers_;  ///< for each of the inner source's; -1 for a class that is not listed
 };
 
+class RepeatedSource final : public Source {
+ public:
+  RepeatedSource(SourcePtr inner, std::int64_t count) : inner_(std::move(inner)), count_(count) {}
+
+  std::int64_t rows() const override { return inner_->rows() * count_; }
+  const std::vector<Column>& columns() const override { return inner_->columns(); }
+  std::string text(int column, std::int64_t row) const override { return inner_->text(column, row / count_); }
+  std::string origin(int column) const override { return inner_->origin(column); }
+  std::string locate(int column, std::int64_t row) const override {
+    return inner_->locate(column, row / count_);
+  }
+  void read(int column, Rows rows, Array& out) const override {
+    std::vector<std::int64_t> originals(rows.size());
+    std::ranges::transform(rows, originals.begin(), [&](std::int64_t row) { return row / count_; });
+    inner_->read(column, originals, out);
+  }
+
+ private:
+  SourcePtr inner_;
+  std::int64_t count_;
+};
+
 class EmptySource final : public Source {
  public:
   explicit EmptySource(std::int64_t rows) : rows_(rows) {}
@@ -247,6 +269,10 @@ Dataset zip_columns(const std::vector<Dataset>& datasets, const std::vector<std:
   }
   SourcePtr joined = join_columns(std::move(parts));
   return with_batching_of(datasets.front(), std::move(joined));
+}
+
+Dataset with_repeats(const Dataset& dataset, std::int64_t count) {
+  return with_batching_of(dataset, std::make_shared<RepeatedSource>(dataset.source(), count));
 }
 
 Dataset empty_rows(std::int64_t count) { return Dataset(std::make_shared<EmptySource>(count)); }

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -19,6 +20,17 @@ void skip_network_probes() {
   if (std::getenv("OMPI_MCA_pml") != nullptr) return;  // The user's choice may depend on them.
   setenv("OMPI_MCA_btl", "^ofi,tcp", /*replace=*/0);
   setenv("OMPI_MCA_mtl", "^ofi", /*replace=*/0);
+}
+
+/// Open MPI maps a file in /dev/shm for each rank, and without room for those the ranks cannot reach each
+/// other.
+void avoid_small_shared_memory(const detail::Launcher& launcher) {
+  constexpr std::uintmax_t kBytesPerRank = 16 << 20;
+  std::error_code error;
+  const std::uintmax_t room = std::filesystem::space("/dev/shm", error).available;
+  if (room > kBytesPerRank * launcher.ranks_on_host.value_or(1) + (1 << 20)) return;
+  const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
+  if (!error) setenv("OMPI_MCA_btl_sm_backing_directory", folder.c_str(), /*replace=*/0);
 }
 
 /// MPI_Finalize waits for all ranks, which may be waiting for this failed rank in a collective. Exiting
@@ -42,6 +54,7 @@ void find_bundled_messages() {
 
 void start_mpi(const detail::Launcher& launcher) {
   find_bundled_messages();
+  avoid_small_shared_memory(launcher);
   if (launcher.single_host()) skip_network_probes();
   // Shared windows need no UCX, which complains where it finds no fabric.
   setenv("OMPI_MCA_osc", "^ucx", /*replace=*/0);

@@ -24,21 +24,26 @@ bool has_format(const Setting& settings, std::string_view format) {
 }
 
 /// A size that the estimator leaves open is that of training, whichever image now comes first.
-data::ImageOptions trained_size(data::ImageOptions images, const Columns& columns) {
+FolderSettings wanted_of(const Setting& job, const Columns& columns, bool for_evaluation) {
+  FolderSettings wanted = estimator_type(job).folder_settings(job["estimator"]);
+  wanted.folder.for_evaluation = for_evaluation;
   const auto found = std::ranges::find_if(
       columns, [](const data::Column& column) { return !column.is_label && is_image(column.dims); });
-  if (images.height != 0 || found == columns.end()) return images;
-  return {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
+  if (wanted.images.height == 0 && found != columns.end())
+    wanted.images = {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
+  return wanted;
 }
 
-Names folder_classes(const Setting& settings) {
-  return settings["captions"] ? Names() : classes_of_folder(settings["path"].text());
+Names folder_classes(const Setting& settings, FolderSettings wanted, const Names& known = {}) {
+  if (settings["captions"]) wanted.folder.captions = settings["captions"].text();
+  wanted.folder.classes = known;
+  return located(settings.where(), [&] { return classes_of_folder(settings["path"].text(), wanted.folder); });
 }
 
 /// Classes keep their numbers even if a folder has gone.
-Setting with_trained_classes(Setting settings, const Names& classes) {
+Setting with_trained_classes(Setting settings, const FolderSettings& wanted, const Names& classes) {
   if (classes.empty() || settings["classes"]) return settings;
-  const Names found = located(settings.where(), [&] { return folder_classes(settings); });
+  const Names found = folder_classes(settings, wanted, classes);
   for (const std::string& name : found) {
     if (std::ranges::count(classes, name) > 0) continue;
     settings["path"].reject("the model has no class '", name, "'; ", suggest(name, classes),
@@ -48,15 +53,16 @@ Setting with_trained_classes(Setting settings, const Names& classes) {
   return settings;
 }
 
-Setting like_training_folder(Setting settings, const Setting& train,
-                             const std::optional<SavedModel>& stored) {
+Setting like_training_folder(Setting settings, const Setting& job, const std::optional<SavedModel>& stored) {
+  const Setting train = job["data"]["train"];
   if (!has_format(train, "image_folder")) return settings;
   for (const char* key : {"height", "width", "channels", "classes", "embeddings"}) {
     if (!settings[key] && train[key]) settings.set(key, train[key]);
   }
   // Only its training folder has the classes of a model without a signature.
-  return stored && lacks_signature(*stored) ? with_trained_classes(settings, folder_classes(train))
-                                            : settings;
+  if (!stored || !lacks_signature(*stored)) return settings;
+  return with_trained_classes(settings, wanted_of(job, {}, true),
+                              folder_classes(train, wanted_of(job, {}, false)));
 }
 
 /// What cells mean holds for every file, beside what its own keys add. How a file is saved is its own matter,
@@ -108,8 +114,8 @@ class UnnamedLabels final : public SourceAdapter {
 };
 
 /// The bytewise order of folders need not be that of a model's class numbers, so it is not taken for it.
-Dataset open_numbered_folders(Setting settings, const Setting& estimator, const data::ImageOptions& images) {
-  const Names folders = located(settings.where(), [&] { return folder_classes(settings); });
+Dataset open_numbered_folders(Setting settings, const Setting& estimator, const FolderSettings& wanted) {
+  const Names folders = folder_classes(settings, wanted);
   if (!settings["classes"] && !folders.empty()) {
     const Names named = estimator["classes"].texts();
     const auto is_named = [&](const std::string& name) { return std::ranges::count(named, name) > 0; };
@@ -122,38 +128,39 @@ Dataset open_numbered_folders(Setting settings, const Setting& estimator, const 
     }
     settings.set("classes", Setting::list_of(*classes));
   }
-  return Dataset(std::make_shared<UnnamedLabels>(open_dataset(settings, images).source()));
+  return Dataset(std::make_shared<UnnamedLabels>(open_dataset(settings, wanted).source()));
 }
 
 }  // namespace
 
-Dataset open_train_data(const Setting& job, const data::ImageOptions& images,
-                        const std::optional<SavedModel>& stored) {
+Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& stored) {
   Setting settings = job["data"]["train"];
-  if (!stored) return open_dataset(settings, images);
   const Columns columns = trained_columns(stored, std::nullopt);
+  const FolderSettings wanted = wanted_of(job, columns, false);
+  if (!stored) return open_dataset(settings, wanted);
   const bool is_folder = has_format(settings, "image_folder");
-  if (is_folder) settings = with_trained_classes(settings, classes_in(columns));
+  if (is_folder) settings = with_trained_classes(settings, wanted, classes_in(columns));
   Dataset dataset = is_folder && !lacks_signature(*stored) && has_numbered_classes(job, columns)
-                        ? open_numbered_folders(settings, job["estimator"], trained_size(images, columns))
-                        : open_dataset(settings, trained_size(images, columns));
+                        ? open_numbered_folders(settings, job["estimator"], wanted)
+                        : open_dataset(settings, wanted);
   located(settings.where(), [&] { require_same_reading(*dataset.source(), *stored); });
   return dataset;
 }
 
-Dataset open_eval_data(const Setting& job, const data::ImageOptions& images,
-                       const std::optional<SavedModel>& stored, const std::optional<Dataset>& train) {
+Dataset open_eval_data(const Setting& job, const std::optional<SavedModel>& stored,
+                       const std::optional<Dataset>& train) {
   const Setting settings = job["data"]["eval"];
   const Setting of_training = job["data"]["train"];
   const Columns columns = trained_columns(stored, train);
+  const FolderSettings wanted = wanted_of(job, columns, true);
   if (has_format(settings, "image_folder")) {
-    const Setting folder = like_training_folder(settings, of_training, stored);
+    const Setting folder = like_training_folder(settings, job, stored);
     if (!(stored && lacks_signature(*stored)) && has_numbered_classes(job, columns))
-      return open_numbered_folders(folder, job["estimator"], trained_size(images, columns));
-    return open_dataset(folder, trained_size(images, columns));
+      return open_numbered_folders(folder, job["estimator"], wanted);
+    return open_dataset(folder, wanted);
   }
   const auto table = stored ? stored->csv : columns.empty() ? nullptr : columns.front().csv;
-  if (!has_format(settings, "csv") || !table) return open_dataset(settings, images);
+  if (!has_format(settings, "csv") || !table) return open_dataset(settings, wanted);
   return open_like_training_table(settings, *table,
                                   has_format(of_training, "csv") ? of_training["labels"].texts() : Names());
 }

@@ -10,11 +10,10 @@ namespace lockstep::detail::inline libjobs {
 
 /// `data.train`. A folder's images and classes get the stored size and numbers. Rejects keys that would
 /// change what the stored weights mean.
-Dataset open_train_data(const Setting& job, const data::ImageOptions& images,
-                        const std::optional<SavedModel>& stored);
+Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& stored);
 
 /// `data.eval`, read like the training data: as `stored` has it, or for a new model as `train` is.
-Dataset open_eval_data(const Setting& job, const data::ImageOptions& images,
-                       const std::optional<SavedModel>& stored, const std::optional<Dataset>& train);
+Dataset open_eval_data(const Setting& job, const std::optional<SavedModel>& stored,
+                       const std::optional<Dataset>& train);
 
 }  // namespace lockstep::detail::inline libjobs

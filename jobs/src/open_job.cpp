@@ -73,16 +73,15 @@ void OpenJob::open_data(Use use) {
     if (key && !type_.is_generative()) key.reject("it would do nothing, since the estimator is no GAN");
   }
   Setting estimator = job_["estimator"];
-  const data::ImageOptions images = type_.images(estimator);
   if (use != Use::evaluate || job_["eval"]["holdout"] || type_.needs_adapting(estimator) ||
       evaluates_on_training_data(use)) {
-    train_as_read_ = open_train_data(job_, images, stored_);
+    train_as_read_ = open_train_data(job_, stored_);
     train_ = type_.adapt(estimator, type_.prepare(estimator, *train_as_read_), stored_);
     job_.set("estimator", estimator);
   }
   if (evaluates_on_training_data(use)) eval_ = train_;
   if (job_["data"]["eval"] && use != Use::explain)
-    eval_ = type_.prepare(estimator, open_eval_data(job_, images, stored_, train_as_read_));
+    eval_ = type_.prepare(estimator, open_eval_data(job_, stored_, train_as_read_));
 }
 
 /// Rank 0 checks the job against the model directory, which it alone need see, and tells the others.

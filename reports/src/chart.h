@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/detail/log_summary.h"
+
 namespace lockstep::detail::inline libreports {
 
-struct Point {
-  double step, value;
-};
+using Point = LoggedCurve::Point;
 /// By the name of a CSS class, which gives the line its colour. Steps rise, and values are finite.
 using Curves = std::map<std::string, std::vector<Point>>;
 

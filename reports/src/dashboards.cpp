@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <utility>
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
@@ -19,8 +20,8 @@ constexpr std::chrono::seconds kReportPeriod(30);
 class Dashboards final : public LogListener {
  public:
   // A step's samples are drawn after its checkpoint, so those of `step` may not have been added yet.
-  Dashboards(fs::path model_dir, std::int64_t step)
-      : model_dir_(std::move(model_dir)), first_step_(step), next_sample_(step) {
+  Dashboards(fs::path model_dir, std::int64_t step, const LogSummary& log)
+      : model_dir_(std::move(model_dir)), log_(log), first_step_(step), next_sample_(step) {
     try {
       const fs::path folder = model_dir_ / "tensorboard";
       for (const auto& [at, file] : sample_files(model_dir_)) {
@@ -45,7 +46,10 @@ class Dashboards final : public LogListener {
         if (name != "global_step")
           (mode == "eval" ? runs_->eval : runs_->train).add_scalar(step, name, value);
       }
-      add_new_samples();
+      // A long run has many samples, so they are listed only when their folder has changed.
+      std::error_code absent;
+      const fs::file_time_type changed = fs::last_write_time(model_dir_ / "samples", absent);
+      if (std::exchange(samples_changed_, changed) != changed) add_new_samples();
     });
   }
 
@@ -94,7 +98,7 @@ class Dashboards final : public LogListener {
     try {
       const fs::path file = model_dir_ / "report.html";
       if (!is_replaceable(file)) fail("Lockstep did not write ", file, ", and leaves it alone");
-      write_file(file, report_of(model_dir_));
+      write_file(file, report_of(model_dir_, log_));
     } catch (const std::exception& error) {
       warn("report.html is not up to date: ", error.what());
     }
@@ -103,16 +107,19 @@ class Dashboards final : public LogListener {
   }
 
   fs::path model_dir_;
+  const LogSummary& log_;
   std::optional<Runs> runs_;  ///< empty after a failure
   std::int64_t first_step_, next_sample_;
+  fs::file_time_type samples_changed_;
   bool report_is_due_ = false;
   Clock::time_point reported_ = Clock::now();
 };
 
 }  // namespace
 
-std::unique_ptr<LogListener> make_dashboards(const fs::path& model_dir, std::int64_t step) {
-  return std::make_unique<Dashboards>(model_dir, step);
+std::unique_ptr<LogListener> make_dashboards(const fs::path& model_dir, std::int64_t step,
+                                             const LogSummary& log) {
+  return std::make_unique<Dashboards>(model_dir, step, log);
 }
 
 }  // namespace lockstep::detail::inline libreports

@@ -12,6 +12,7 @@
 #include "chart.h"
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/model_directory.h"
 #include "lockstep/detail/stored_job.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/yaml.h"
@@ -43,11 +44,9 @@ th, td { padding: .15em .7em; text-align: right } tr > th:first-child { text-ali
 </style>
 )";
 
-struct Log {
-  std::int64_t last_step = 0;
-  std::map<std::string, Curves> curves;  ///< by figure, then by mode
-  Json evaluation = Json::object();      ///< the last of the served step, or else of any
-  std::optional<std::int64_t> evaluated_step;
+struct LoggedEvaluation {
+  Json metrics = Json::object();
+  std::optional<std::int64_t> step;
 };
 
 std::optional<std::int64_t> served_step(const fs::path& model_dir) {
@@ -57,35 +56,19 @@ std::optional<std::int64_t> served_step(const fs::path& model_dir) {
   return best ? best->step : newest->progress.step;
 }
 
-/// A resume may score an earlier step again, and that score replaces the first.
-void add_point(std::vector<Point>& curve, Point point) {
-  const auto place = std::ranges::lower_bound(curve, point.step, {}, &Point::step);
-  if (place != curve.end() && place->step == point.step) {
-    *place = point;
-  } else {
-    curve.insert(place, point);
-  }
-}
-
-Log read_log(const fs::path& file, std::optional<std::int64_t> served) {
-  Log log;
-  std::ifstream stream(file);
-  for (std::string line; std::getline(stream, line);) {
-    Json row = Json::parse(line, nullptr, false);
-    if (!row.is_object() || !row["step"].is_number_integer()) continue;
-    const Json mode = row["mode"];
-    if (mode != "train" && mode != "eval" && mode != "summary") continue;
-    const std::int64_t step = row["step"];
-    log.last_step = std::max(log.last_step, step);
-    for (const char* key : {"mode", "step", "global_step"}) row.erase(key);
-    for (const auto& [name, value] : row.items()) {
-      if (value.is_number()) add_point(log.curves[name][mode], {static_cast<double>(step), value});
-    }
-    if (mode != "eval" || (served && log.evaluated_step == served && step != served)) continue;
-    log.evaluation = row;
-    log.evaluated_step = step;
-  }
-  return log;
+/// The last evaluation of the served step, or else of any.
+LoggedEvaluation evaluation_to_show(const fs::path& model_dir, const LogSummary& log,
+                                    std::optional<std::int64_t> served) {
+  const auto found = served ? log.evaluations.find(*served) : log.evaluations.end();
+  std::string line;
+  std::getline(std::ifstream(model_dir / kLogFile)
+                   .seekg(found != log.evaluations.end() ? found->second : log.last_evaluation),
+               line);
+  Json row = Json::parse(line, nullptr, false);
+  if (!row.is_object() || !row["step"].is_number_integer()) return {};
+  const std::int64_t step = row["step"];
+  for (const char* key : {"mode", "step", "global_step"}) row.erase(key);
+  return {row, step};
 }
 
 /// Text for an element or an attribute of HTML, which can be nothing but text there.
@@ -117,19 +100,21 @@ std::string figures_table(const Json& evaluation) {
   return table(rows);
 }
 
-std::string evaluation_section(const Log& log, std::optional<std::int64_t> served) {
-  if (!log.evaluated_step) return "";
+std::string evaluation_section(const LoggedEvaluation& evaluation, std::optional<std::int64_t> served) {
+  if (!evaluation.step) return "";
   std::string note = "<p>This is the model that predict and export use.";
-  if (log.evaluated_step != served)
+  if (evaluation.step != served)
     note = served ? cat("<p>predict and export use step ", *served, ", which has not been evaluated.") : "";
-  return section(cat("Evaluation of step ", *log.evaluated_step), note + figures_table(log.evaluation));
+  return section(cat("Evaluation of step ", *evaluation.step), note + figures_table(evaluation.metrics));
 }
 
 /// Those of training come first. A figure that was measured once is in the table.
-std::string charts(const Log& log) {
+std::string charts(const LogSummary& log) {
   std::string of_training;
   std::string others;
-  for (const auto& [name, curves] : log.curves) {
+  for (const auto& [name, logged] : log.curves) {
+    Curves curves;
+    for (const auto& [mode, curve] : logged) curves[mode] = curve.points;
     if (curves.size() == 1 && curves.contains("eval") && curves.at("eval").size() == 1) continue;
     std::string legend;
     for (const auto& [mode, points] : curves) legend += cat("<span class='", mode, "'>", mode, "</span>");
@@ -202,14 +187,14 @@ std::map<std::int64_t, fs::path> sample_files(const fs::path& model_dir) {
   return files;
 }
 
-std::string report_of(const fs::path& model_dir) {
+std::string report_of(const fs::path& model_dir, const LogSummary& log) {
   const std::optional<std::int64_t> served = served_step(model_dir);
-  const Log log = read_log(model_dir / "metrics.jsonl", served);
+  const LoggedEvaluation evaluation = evaluation_to_show(model_dir, log, served);
   const std::string name = escaped(fs::canonical(model_dir).filename().string());
   return cat(kHead, "<title>", name, "</title>\n<h1>", name, "</h1>\n<p>",
              log.curves.empty() ? "No step has been logged yet" : cat("Logged up to step ", log.last_step),
-             ".\n", section("Curves, by step", charts(log)), evaluation_section(log, served),
-             confusion_sections(log.evaluation), section("Samples", sample_grids(model_dir)),
+             ".\n", section("Curves, by step", charts(log)), evaluation_section(evaluation, served),
+             confusion_sections(evaluation.metrics), section("Samples", sample_grids(model_dir)),
              job_section(model_dir), "</html>\n");
 }
 

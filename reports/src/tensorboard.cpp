@@ -8,6 +8,7 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
+#include <map>
 #include <numeric>
 
 #include "event.pb.h"
@@ -24,6 +25,8 @@ using tensorboard::Event;
 /// The time follows. TensorBoard reads files in the order of their names, and never the same name twice.
 constexpr std::string_view kPrefix = "events.out.tfevents.";
 constexpr std::size_t kHeadBytes = 12, kTailBytes = 4;
+/// A resume reads the last file, so a long run starts new ones.
+constexpr std::int64_t kFullFileBytes = 8 << 20;
 
 /// CRC-32C, masked as TensorFlow's records have it.
 std::uint32_t checksum_of(std::string_view bytes) {
@@ -40,12 +43,14 @@ std::string record_of(const std::string& payload) {
   return length + bytes_of(checksum_of(length)) + payload + bytes_of(checksum_of(payload));
 }
 
-/// The size of the whole records at the start of a file that are for steps up to `step`.
-std::uintmax_t bytes_until(const fs::path& file, std::int64_t step) {
+/// Cuts a file after its whole records of steps up to `step`. Returns whether it keeps its restart event, and
+/// so follows no file with later steps.
+bool cut_after(const fs::path& file, std::int64_t step) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream) throw_file_error(errno, "cannot read ", file);
   const std::uintmax_t size = fs::file_size(file);
   std::uintmax_t kept = 0;
+  bool keeps_restart = false;
   for (std::string record(kHeadBytes, 0); stream.read(record.data(), kHeadBytes); kept += record.size()) {
     std::uint64_t length = 0;
     std::memcpy(&length, record.data(), sizeof length);
@@ -55,8 +60,10 @@ std::uintmax_t bytes_until(const fs::path& file, std::int64_t step) {
     const std::string payload = record.substr(kHeadBytes, length);
     Event event;
     if (record != record_of(payload) || !event.ParseFromString(payload) || event.step() > step) break;
+    keeps_restart = keeps_restart || event.has_restart();
   }
-  return kept;
+  if (kept < size) fs::resize_file(file, kept);
+  return keeps_restart;
 }
 
 tensorboard::Summary::Value& value_in(Event& event, const std::string& tag) {
@@ -74,17 +81,16 @@ std::int32_t big_endian_at(const std::string& bytes, std::size_t offset) {
 }  // namespace
 
 EventWriter::EventWriter(fs::path folder, std::int64_t step)
-    : path_(std::move(folder)), first_step_(step + 1) {
-  std::int64_t last = 0;
-  for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(path_, absent)) {
-    const std::optional<std::int64_t> number = number_in_name(entry, kPrefix);
-    if (!number) continue;
-    last = std::max(last, *number);
-    if (const std::uintmax_t kept = bytes_until(entry, step); kept < entry.file_size())
-      fs::resize_file(entry, kept);
+    : folder_(std::move(folder)), first_step_(step + 1) {
+  std::map<std::int64_t, fs::path, std::greater<>> files;
+  for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(folder_, absent)) {
+    if (const std::optional<std::int64_t> number = number_in_name(entry, kPrefix))
+      files[*number] = entry.path();
   }
-  path_ /=
-      cat(kPrefix, std::max<std::int64_t>(last + 1, std::time(nullptr)));  // a host's clock may be behind
+  if (!files.empty()) number_ = files.begin()->first;
+  for (const auto& [number, file] : files) {
+    if (cut_after(file, step)) break;
+  }
 }
 
 void EventWriter::add_scalar(std::int64_t step, const std::string& tag, double value) {
@@ -127,7 +133,11 @@ void EventWriter::sync() {
 }
 
 void EventWriter::start_file() {
-  fs::create_directories(path_.parent_path());
+  sync();
+  fs::create_directories(folder_);
+  number_ = std::max<std::int64_t>(number_ + 1, std::time(nullptr));  // a host's clock may be behind
+  path_ = folder_ / cat(kPrefix, number_);
+  bytes_ = 0;
   file_.reset(std::fopen(path_.c_str(), "ae"));
   if (!file_) throw_file_error(errno, "cannot write ", path_);
   Event version;
@@ -139,13 +149,19 @@ void EventWriter::start_file() {
 }
 
 void EventWriter::write(Event event, std::int64_t step) {
+  if (bytes_ > kFullFileBytes && step > last_step_) {
+    first_step_ = step;
+    start_file();
+  }
   if (!file_) start_file();
+  last_step_ = step;
   event.set_step(step);
   event.set_wall_time(
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
   const std::string record = record_of(event.SerializeAsString());
   if (std::fwrite(record.data(), record.size(), 1, file_.get()) != 1 || std::fflush(file_.get()) != 0)
     throw_file_error(errno, "cannot write ", path_);
+  bytes_ += std::ssize(record);
 }
 
 }  // namespace lockstep::detail::inline libreports

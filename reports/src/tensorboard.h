@@ -34,8 +34,9 @@ class EventWriter {
   void start_file();
   void write(tensorboard::Event event, std::int64_t step);
 
-  std::filesystem::path path_;
-  std::int64_t first_step_;
+  std::filesystem::path folder_, path_;
+  std::int64_t number_ = 0;                              ///< in the name of the newest file
+  std::int64_t first_step_, last_step_ = 0, bytes_ = 0;  ///< of that file
   std::unique_ptr<std::FILE, Closer> file_;
 };
 

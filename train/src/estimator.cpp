@@ -70,11 +70,13 @@ Metrics Estimator::evaluate(const Dataset& dataset) const {
       .run(session, stored.progress.step);
 }
 
-Predictions Estimator::predict(const Dataset& dataset) const {
+Predictions Estimator::predict(const Dataset& dataset) const { return predictor().predict(dataset); }
+
+Predictor Estimator::predictor() const {
   const auto retrace = [&](const detail::SavedModel& stored) {
     return trace_predict(model_fn_, stored.inputs);
   };
-  return Predictor(std::make_unique<Predictor::State>(config_, retrace)).predict(dataset);
+  return Predictor(std::make_unique<Predictor::State>(config_, retrace));
 }
 
 Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,

@@ -69,7 +69,7 @@ void AllReduceBatcher::deliver(const Request& request, const Tensor& reduced) {
     forms.whole = request.kind.first == Combiner::moments
                       ? reshape(slice(reduced, 1, 1 + at, 1), global.shape())
                       : reduced;
-    forms.pending = false;
+    locals_.settle(global);
   }
 }
 
@@ -116,7 +116,7 @@ void GradientReducer::deliver(const Tensors& globals, const Tensors& sums) {
   for (std::size_t at = 0; at < globals.size(); ++at) {
     LocalTensor& forms = locals_[globals[at]];
     (placement_.on_host.count > 1 ? forms.share : forms.whole) = sums[at];
-    forms.pending = false;
+    locals_.settle(globals[at]);
   }
 }
 
@@ -137,9 +137,8 @@ void GradientReducer::add_rows_of(const Node& node) {
                                                            at_batch(input.shape(), batch_))
                                    : locals_.whole(input));
     }
-    LocalTensor& forms = locals_[node.output(0)];
-    forms.whole = detail::apply(node.op->bind({batch_}), inputs).front();
-    forms.pending = false;
+    locals_[node.output(0)].whole = detail::apply(node.op->bind({batch_}), inputs).front();
+    locals_.settle(node.output(0));
   });
 }
 

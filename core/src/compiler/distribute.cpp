@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/collectives.h"
+#include "compiler/frontier.h"
 #include "compiler/passes.h"
 #include "compiler/sharded_ops.h"
 #include "lockstep/detail/ops/reductions.h"
@@ -24,7 +25,10 @@ class Distributor {
         fallbacks_(fallbacks),
         locals_(graph, sharding, batch, target, layout),
         reductions_(locals_, sharding, target.exchange.bucket_bytes),
-        gradients_(locals_, target, batch) {}
+        gradients_(locals_, target, batch),
+        frontier_(
+            graph, [this](const Node& node) { return ends_in_collective(node); },
+            [this](const Node& node) { return ends_in_collective(node) || is_gradient(node); }) {}
 
   LocalGraph run() {
     for (; next_ < graph_.nodes().size(); ++next_) {
@@ -39,12 +43,13 @@ class Distributor {
   void visit(const Node& node) {
     if (node.op_as<StoredValue>()) return;  // LocalTensors holds the variables.
     if (sharding_.strategy(node) == Strategy::split) await(node.inputs);
+    frontier_.remove(node);
     const bool waits = locals_.any_pending(node.inputs);
     for (const Tensor& output : node.outputs()) locals_[output].pending = waits;
-    if (waits) {
-      postponed_.push_back(&node);
-    } else {
-      compute(node);
+    if (waits) return postponed_.push_back(&node);
+    compute(node);
+    for (const Tensor& output : node.outputs()) {
+      if (!locals_[output].pending) frontier_.release(output);
     }
   }
 
@@ -177,22 +182,22 @@ class Distributor {
   /// Before a collective, computes the later nodes that could join it, such as the batch norms of a GAN's
   /// other passes. Also computes the gradients that can already be sent.
   void look_ahead(const std::set<AllReduceBatcher::Kind>& kinds) {
-    if (next_ + 1 >= graph_.nodes().size()) return;
-    const std::span<const NodePtr> later = std::span(graph_.nodes()).subspan(next_ + 1);
-    std::unordered_set<const Node*> unavailable = {graph_.nodes()[next_].get()};
-    Tensors wanted;
-    for (const NodePtr& node : later) {
-      if (taken_early_.contains(node.get())) continue;
-      const bool blocked = std::ranges::any_of(node->inputs, [&](const Tensor& input) {
-        return unavailable.contains(&Node::of(input)) || locals_[input].pending;
-      });
-      if (blocked || ends_in_collective(*node)) unavailable.insert(node.get());
-      if (!blocked && is_worth_taking_early(*node, kinds)) wanted.push_back(node->output(0));
+    // Unless the walk's own node is still blocked, the frontier may lie behind it.
+    if (next_ == graph_.nodes().size() || !locals_.any_pending(graph_.nodes()[next_]->inputs)) return;
+    for (const Tensor& tensor : locals_.take_settled()) frontier_.release(tensor);
+    std::vector<const Node*> taken;
+    const auto take = [&](const Node& node) {
+      if (node.serial > graph_.nodes()[next_]->serial && taken_early_.insert(&node).second)
+        taken.push_back(&node);
+    };
+    for (const auto& [serial, node] : frontier_.nodes()) {
+      if (is_worth_taking_early(*node, kinds)) take(*node);
     }
-
-    for (const NodePtr& node : ancestors(wanted, later.front()->serial)) {
-      if (taken_early_.insert(node.get()).second) visit(*node);
+    for (std::size_t next = 0; next < taken.size();) {
+      for (const Tensor& input : taken[next++]->inputs) take(Node::of(input));
     }
+    std::ranges::sort(taken, {}, &Node::serial);
+    for (const Node* node : taken) visit(*node);
   }
 
   std::optional<Combiner> combiner_of(const Node& node) const {
@@ -214,11 +219,16 @@ class Distributor {
     return sharding_.strategy(node) == Strategy::from_gathered_rows || combiner_of(node);
   }
 
+  bool is_gradient(const Node& node) const {
+    return sharding_.traits(node.output(0)).gradient ||
+           sharding_.strategy(node) == Strategy::from_gathered_rows;
+  }
+
   bool is_worth_taking_early(const Node& node, const std::set<AllReduceBatcher::Kind>& kinds) const {
-    const TensorTraits& traits = sharding_.traits(node.output(0));
-    if (traits.gradient || sharding_.strategy(node) == Strategy::from_gathered_rows) return true;
+    if (is_gradient(node)) return true;
     const std::optional<Combiner> combiner = combiner_of(node);
-    return combiner && traits.urgent && kinds.contains({*combiner, node.types[0].dtype});
+    return combiner && sharding_.traits(node.output(0)).urgent &&
+           kinds.contains({*combiner, node.types[0].dtype});
   }
 
   const Graph& graph_;
@@ -230,6 +240,7 @@ class Distributor {
   LocalTensors locals_;
   AllReduceBatcher reductions_;
   GradientReducer gradients_;
+  Frontier frontier_;
   std::size_t next_ = 0;  ///< the node that the walk has reached
   std::unordered_set<const Node*> taken_early_;
   std::vector<const Node*> postponed_;

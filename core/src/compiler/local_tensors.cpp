@@ -62,6 +62,11 @@ bool LocalTensors::any_pending(const Tensors& globals) {
   return std::ranges::any_of(globals, [&](const Tensor& global) { return (*this)[global].pending; });
 }
 
+void LocalTensors::settle(const Tensor& global) {
+  (*this)[global].pending = false;
+  settled_.push_back(global);
+}
+
 Tensor LocalTensors::whole(const Tensor& global) {
   LocalTensor& forms = (*this)[global];
   if (forms.whole) return forms.whole;

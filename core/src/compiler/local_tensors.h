@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "compiler/row_exchange.h"
 #include "compiler/sharding.h"
 #include "lockstep/detail/ops/leaves.h"
@@ -26,6 +28,10 @@ class LocalTensors {
     return locals_.at(&Node::of(global))[Node::output_index(global)];
   }
   bool any_pending(const Tensors& globals);
+  /// Says that the collective of a pending tensor is in the graph.
+  void settle(const Tensor& global);
+  /// The tensors that have settled since the last call.
+  Tensors take_settled() { return std::exchange(settled_, {}); }
 
   Tensor whole(const Tensor& global);
   Tensor local(const Tensor& global);
@@ -53,7 +59,7 @@ class LocalTensors {
   /// Updates of shared variables that some rank reads whole. Each is published after the last such read.
   std::vector<Update> unpublished_;
   std::set<std::string> by_publication_;
-  Tensors publications_;
+  Tensors publications_, settled_;
   bool writes_shared_memory_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/text.h"
@@ -58,18 +59,21 @@ void verify_order(const Graph& graph, const std::vector<PlacedStep>& steps) {
 
 /// Two live blocks may share memory only where one step reads the first and writes the second in its place.
 void verify_memory(const MemoryPlan& memory) {
-  std::vector<const Block*> live;
+  using Place = std::pair<const Backend*, std::size_t>;
+  std::map<Place, const Block*> latest;  // the blocks that nothing has overwritten yet, which are disjoint
   for (const Block& block : memory.blocks) {  // in order of their first steps
     if (!block.in_arena() || block.bytes == 0) continue;
-    std::erase_if(live, [&](const Block* other) { return other->last_step < block.first_step; });
-    for (const Block* other : live) {
-      const bool overlap = other->backend == block.backend && other->offset < block.offset + block.bytes &&
-                           block.offset < other->offset + other->bytes;
-      const bool in_place = other->first_step < block.first_step && other->last_step == block.first_step &&
-                            other->offset == block.offset && other->bytes == block.bytes;
-      if (overlap && !in_place) fail("the pass 'plan_memory' gave two live tensors the same memory");
+    for (auto after = latest.lower_bound({block.backend, block.offset + block.bytes});
+         after != latest.begin();) {
+      const Block& other = *std::prev(after)->second;
+      if (other.backend != block.backend || other.offset + other.bytes <= block.offset) break;
+      const bool in_place = other.first_step < block.first_step && other.last_step == block.first_step &&
+                            other.offset == block.offset && other.bytes == block.bytes;
+      if (other.last_step >= block.first_step && !in_place)
+        fail("the pass 'plan_memory' gave two live tensors the same memory");
+      latest.erase(std::prev(after));
     }
-    live.push_back(&block);
+    latest.emplace(Place(block.backend, block.offset), &block);
   }
 }
 

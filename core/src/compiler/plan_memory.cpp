@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/occupancy.h"
 #include "compiler/passes.h"
 #include "lockstep/detail/ops/leaves.h"
 
@@ -8,8 +9,8 @@ namespace {
 
 constexpr std::int64_t kAlignment = 64;
 
-std::size_t aligned_end(const Block& block) {
-  return ceil_div(static_cast<std::int64_t>(block.offset + block.bytes), kAlignment) * kAlignment;
+std::size_t aligned(std::size_t bytes) {
+  return ceil_div(static_cast<std::int64_t>(bytes), kAlignment) * kAlignment;
 }
 
 class MemoryPlanner {
@@ -118,18 +119,15 @@ class MemoryPlanner {
     std::ranges::stable_sort(waiting, std::greater(),
                              [&](const LiveRange& t) { return plan_.blocks[t.block].bytes; });
 
-    std::multimap<std::size_t, LiveRange> by_offset;
-    for (const LiveRange& tenancy : waiting) {
-      Block& block = plan_.blocks[tenancy.block];
-      for (const auto& [offset, other] : by_offset) {
-        const bool apart = other.last_step < tenancy.first_step || other.first_step > tenancy.last_step;
-        if (plan_.blocks[other.block].backend != block.backend || (reuse && apart)) continue;
-        if (offset >= block.offset + block.bytes) break;
-        block.offset = std::max(block.offset, aligned_end(plan_.blocks[other.block]));
-      }
-      by_offset.emplace(block.offset, tenancy);
-      std::size_t& arena = plan_.arena_bytes[block.backend];
-      arena = std::max(arena, aligned_end(block));
+    std::map<Backend*, Occupancy> arenas;
+    const int end = static_cast<int>(steps_.size());
+    for (const LiveRange& range : waiting) {
+      Block& block = plan_.blocks[range.block];
+      Occupancy& arena = arenas.try_emplace(block.backend, end + 1).first->second;
+      block.offset =
+          arena.place(aligned(block.bytes), reuse ? range.first_step : 0, reuse ? range.last_step : end);
+      std::size_t& size = plan_.arena_bytes[block.backend];
+      size = std::max(size, block.offset + aligned(block.bytes));
     }
     for (const auto& [old, fresh] : in_place_successor_)
       plan_.blocks[fresh].offset = plan_.blocks[old].offset;

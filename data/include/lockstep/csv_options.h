@@ -38,6 +38,9 @@ struct CsvOptions {
   std::map<std::string, std::map<std::string, std::string>> replace;
   /// If unset, 12% is 0.12, and a column that mixes 12% with 12, or two currencies, is an error.
   std::optional<NumberSigns> signs;
+  /// The character that may enclose a cell, by default '"'. kNoQuote makes every quote a part of its cell.
+  std::optional<char> quote;
+  static constexpr char kNoQuote = '\0';
 };
 
 }  // namespace lockstep::data

@@ -26,7 +26,7 @@ struct Column {
   bool is_label = false;
   bool is_text = false;    ///< read by Source::text; dtype and dims do not apply
   bool has_names = false;  ///< the column holds numbers, and Source::text gives their names
-  bool is_file = false;    ///< each row is a file of its own, which Source::locate names
+  bool is_file = false;    ///< each row is a file: Source::locate gives its path, and Source::text its name
 
   std::optional<PixelRange> pixels = {};  ///< set if the rows are known to be images
   std::int64_t random_crop = 0;           ///< as ImageFolderOptions::random_crop
@@ -99,8 +99,16 @@ struct ImageOptions {
   std::int64_t cache_megabytes = 512;
 };
 
+/// What a model needs to know of a folder's images.
+enum class Annotation : std::uint8_t {
+  any,  ///< captions if the folder has some, or else labels if it has those
+  captions,
+  labels,
+  none,  ///< as `any`, but a fault in them is no error
+};
+
 struct ImageFolderOptions {
-  /// A captions JSON file in COCO's format. If given, it lists the images to read.
+  /// A file that lists the images to read and their captions: COCO's JSON, JSON Lines, or a table.
   std::filesystem::path captions = {};
   /// A .npy file of caption embeddings, with one row for each line of the .txt file beside it. Each caption
   /// is replaced by its embedding.
@@ -116,6 +124,11 @@ struct ImageFolderOptions {
 
   bool random_flip = false;      ///< from left to right
   std::int64_t random_crop = 0;  ///< an image is made this many pixels larger, and cropped at random
+
+  Annotation annotation = Annotation::any;
+  /// Of a folder that holds splits, reads the one for validation or else for testing, not the one for
+  /// training.
+  bool for_evaluation = false;
 };
 
 /// Reads MNIST's IDX format, plain or gzip, as "image" (float32, bytes scaled to [0, 1]) and "label" (int32).
@@ -127,13 +140,14 @@ Dataset npy(const std::vector<NamedFile>& features, const std::vector<NamedFile>
 /// Makes one column of each array, features first. The first dimension counts the rows.
 Dataset from_arrays(std::vector<NamedArray> features, std::vector<NamedArray> labels = {});
 
-/// PNG, JPEG and WebP files as "image" (float32 [height, width, channels] in [0, 1]). With a metadata.jsonl,
-/// a metadata.csv or a .txt file beside each image, there is a row for each "caption". With a folder for
-/// each class, there is a "label" (int32).
+/// Image files as "image" (float32 [height, width, channels] in [0, 1]). Metadata or a text file beside each
+/// image gives a row for each "caption". Metadata or a folder for each class gives a "label". docs/data.md
+/// has the layouts.
 Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options = {},
                      const ImageFolderOptions& folder_options = {});
 
-/// Reads one image, or a folder's images in name order, as the column "image" of image_folder().
+/// Reads one image, or the images in and below a folder in name order, as the column "image" of
+/// image_folder().
 Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});
 
 /// Declares the pixel range of the dataset's image arrays, so that a model can convert them to its own.

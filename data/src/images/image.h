@@ -27,7 +27,9 @@ struct Image {
   std::vector<Pixel> pixels;
 };
 
-/// Checks that a file begins as PNG, JPEG or WebP does, whatever its name.
+/// Whether a file has the signature of an image format, be it one that we cannot decode.
+bool begins_like_image(const std::filesystem::path& path);
+/// Checks that a file begins as a format does that we can decode, whatever its name.
 void probe_image(const InputFile& file);
 /// Decodes a file and applies its EXIF orientation. If `least_side` is not 0, a large image may be scaled
 /// down, but no side goes below `least_side`.

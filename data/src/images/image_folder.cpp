@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "images/embeddings.h"
@@ -7,6 +8,7 @@
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
+#include "lockstep/detail/written_numbers.h"
 #include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
@@ -36,6 +38,10 @@ class ImageSource final : public Source {
   std::string origin(int column) const override { return rows() == 1 ? locate(column, 0) : origin_; }
   std::string locate(int /*column*/, std::int64_t row) const override {
     return files_->path(file_of_row_.at(row));
+  }
+
+  std::string text(int column, std::int64_t row) const override {
+    return locate(column, row).substr((fs::path(origin_) / "").native().size());
   }
 
   void read(int column, Rows rows, Array& out) const override {
@@ -73,7 +79,7 @@ class EntrySource final : public Source {
 
   std::string locate(int /*column*/, std::int64_t row) const override {
     const FolderEntry& entry = listing_.entries.at(row);
-    return entry.place.empty() ? cat(listing_.origin, '/', entry.file_name) : entry.place;
+    return entry.place.empty() ? (fs::path(listing_.origin) / entry.file_name).native() : entry.place;
   }
 
   void read(int column, Rows rows, Array& out) const override {
@@ -87,6 +93,18 @@ class EntrySource final : public Source {
   std::vector<Column> columns_;
   std::map<std::string, std::int32_t> numbers_;
 };
+
+/// As int32 if all are whole.
+SourcePtr numeric_labels(const FolderListing& listing) {
+  Array labels(DType::float64, {std::ssize(listing.entries)});
+  std::ranges::transform(listing.entries, labels.values<double>().begin(),
+                         [](const FolderEntry& entry) { return plain_number(entry.text); });
+  const bool are_whole = std::ranges::all_of(labels.values<double>(), [](double label) {
+    return label == std::trunc(label) && std::abs(label) < 0x1p31;
+  });
+  return std::make_shared<ArraySource>(listing.origin,
+                                       labels.cast(are_whole ? DType::int32 : DType::float32));
+}
 
 /// Checks the files of the listing, and takes the entries of any that are skipped out of it.
 SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data::ImageOptions& images,
@@ -140,6 +158,7 @@ SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& images,
     reject(folder, ": expected a folder for each of the classes ", join(options.classes));
   std::vector<Part> parts = {{"image", open_listed(folder, listing, images, options)}};
   Notes notes = listing.notes;
+  if (text == Text::numbers) parts.push_back({"label", numeric_labels(listing), true});
   const SourcePtr entries = std::make_shared<EntrySource>(std::move(listing));
   if (text == Text::classes) parts.push_back({"label", entries, true});
   if (text == Text::captions)
@@ -151,13 +170,12 @@ SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& images,
 SourcePtr open_images(const fs::path& path, const data::ImageOptions& options) {
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
-  FolderListing listing;
-  for (std::string& name : is_folder ? images_in(path) : std::vector{path.filename().string()})
-    listing.entries.push_back({std::move(name)});
+  FolderListing listing = is_folder ? list_images(path) : FolderListing{.entries = {{path.filename()}}};
   const fs::path folder = is_folder ? path : path.parent_path();
   // The first image gives the size, so a fault in it cannot wait.
   if (options.height == 0 || options.width == 0) read_image(folder / listing.entries.front().file_name);
-  return open_listed(folder, listing, options, {.check_pixels = false});
+  return std::make_shared<NotedSource>(open_listed(folder, listing, options, {.check_pixels = false}),
+                                       listing.notes);
 }
 
 }  // namespace

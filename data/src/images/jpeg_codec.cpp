@@ -42,22 +42,24 @@ class JpegDecoder {
   void decode(std::string_view bytes, std::int64_t least_side, Decoded& out) {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): libjpeg has no other way to fail.
     if (setjmp(escape_) != 0) reject_fault();
-    read_header(bytes, out.exif);
+    read_header(bytes, out.orientation);
     choose_output(least_side);
     read_pixels(out.image);
   }
 
  private:
-  void read_header(std::string_view bytes, std::string& exif) {
+  void read_header(std::string_view bytes, std::uint32_t& orientation) {
     jpeg_create_decompress(&jpeg_);
     jpeg_.progress = &progress_;
     jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     jpeg_save_markers(&jpeg_, kExifMarker, 0xFFFF);
     jpeg_read_header(&jpeg_, TRUE);
     check_size({jpeg_.image_height, jpeg_.image_width});
-    for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker && exif.empty(); marker = marker->next) {
+    for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view contents(reinterpret_cast<const char*>(marker->data), marker->data_length);
-      if (contents.starts_with("Exif\0\0"sv)) exif = contents;
+      if (!contents.starts_with("Exif\0\0"sv)) continue;
+      orientation = orientation_in(contents);
+      break;
     }
   }
 

@@ -1,170 +1,278 @@
 #include "images/layouts.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <iterator>
+#include <map>
 #include <set>
 
+#include "images/file_names.h"
+#include "images/folder_files.h"
 #include "images/splits.h"
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/images.h"
+#include "lockstep/detail/written_numbers.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
 
 namespace fs = std::filesystem;
+using data::Annotation;
 using Text = FolderListing::Text;
 
-constexpr std::array<std::string_view, 5> kExtensions = {".png", ".jpg", ".jpeg", ".jfif", ".webp"};
-constexpr std::array<std::string_view, 23> kUnreadExtensions = {
-    ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".jxl", ".jp2", ".jpe", ".apng", ".ppm",
-    ".pgm", ".pbm", ".pnm", ".tga",  ".exr",  ".dcm",  ".psd",  ".dng", ".cr2", ".nef", ".arw"};
-/// Folders may be links, and so may lead back to themselves.
-constexpr int kDeepestFolder = 16;
-
-bool has_extension(const fs::path& name, std::span<const std::string_view> extensions) {
-  std::string extension = name.extension();
-  for (char& c : extension) c = ascii_lower(c);
-  return std::ranges::count(extensions, extension) > 0;
-}
-
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
-
-/// Adds the files that are not hidden, by their paths within `root`.
-void find_files(const fs::path& root, const fs::path& within, bool descend, std::set<std::string>& names) {
-  const fs::path folder = within.empty() ? root : root / within;
-  if (std::distance(within.begin(), within.end()) > kDeepestFolder)
-    reject(folder, ": found folders more than ", kDeepestFolder, " deep; does a link lead back up?");
-  std::error_code error, ignored;
-  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (name.starts_with('.')) continue;
-    if (!entry->is_directory(ignored)) {
-      names.insert(within / name);
-    } else if (descend) {
-      find_files(root, within / name, true, names);
-    }
-  }
-  if (error) throw_file_error(error.value(), folder, ": cannot read");
-}
-
-std::vector<std::string> images_among(const std::set<std::string>& files, const fs::path& folder) {
-  std::vector<std::string> names;
-  std::ranges::copy_if(files, std::back_inserter(names),
-                       [](const std::string& name) { return has_extension(name, kExtensions); });
-  if (names.empty()) reject(folder, ": found no .png, .jpg or .webp files, expected at least one");
-  return names;
-}
-
-/// Says which of the files are images that we cannot decode. Empty if none is.
-std::string unread_images(const std::set<std::string>& files, const fs::path& folder) {
-  const auto is_unread = [](const std::string& name) { return has_extension(name, kUnreadExtensions); };
-  const auto first = std::ranges::find_if(files, is_unread);
-  if (first == files.end()) return "";
-  return cat(counted(std::ranges::count_if(files, is_unread), "picture"),
-             " in formats other than PNG, JPEG and WebP, such as ", folder / *first);
-}
-
-void add_captions(const fs::path& folder, const std::vector<std::string>& images,
-                  const std::set<std::string>& files, FolderListing& listing) {
-  listing.text = Text::captions;
-  for (const std::string& name : images) {
-    if (!files.contains(captions_beside(name)))
-      reject(folder / name, ": found no ", captions_beside(name).filename(),
-             " beside it, though other pictures have captions");
-    std::ranges::move(read_caption_lines(folder / captions_beside(name), name),
-                      std::back_inserter(listing.entries));
-  }
-}
-
-void add_classes(const fs::path& folder, const std::vector<std::string>& images,
-                 const std::vector<std::string>& given, FolderListing& listing) {
-  listing.text = Text::classes;
-  std::set<std::string> found;
-  for (const std::string& name : images) {
-    listing.entries.push_back({name, name.substr(0, name.find('/'))});
-    found.insert(listing.entries.back().text);
-  }
-  listing.classes = given.empty() ? std::vector(found.begin(), found.end()) : given;
-  const std::set<std::string> known(listing.classes.begin(), listing.classes.end());
-  if (known.size() != listing.classes.size()) reject("a class is listed twice among ", join(given));
-  for (const std::string& name : found) {
-    if (!known.contains(name)) reject(folder / name, ": there is no such class; ", suggest(name, given));
-  }
-}
-
-/// `is_read` is false when only the class names are wanted, which skips the checks of splits and formats.
-FolderListing list_files(const fs::path& folder, const data::ImageFolderOptions& options, bool is_read) {
-  std::set<std::string> files;
-  find_files(folder, {}, true, files);
-  const std::vector<std::string> images = images_among(files, folder);
-  const auto is_in_folder = [](const std::string& name) { return name.find('/') != std::string::npos; };
-  const bool has_captions = std::ranges::any_of(
-      images, [&](const std::string& name) { return files.contains(captions_beside(name)); });
-  const bool has_classes = !has_captions && std::ranges::all_of(images, is_in_folder);
-  if (is_read && options.classes.empty()) require_one_split(folder, images, has_classes);
-
-  FolderListing listing{.origin = folder};
-  if (const std::string unread = is_read ? unread_images(files, folder) : ""; !unread.empty()) {
-    if (!options.skip_broken)
-      reject("found ", unread,
-             "; replace them with converted ones, or set `skip_broken: true` to leave them out");
-    listing.notes.emplace_back(cat("leaving out ", unread), LogLevel::warning);
-  }
-  if (has_captions) {
-    add_captions(folder, images, files, listing);
-  } else if (has_classes) {
-    add_classes(folder, images, options.classes, listing);
-  } else {
-    for (const std::string& name : images) listing.entries.push_back({name});
-    if (std::ranges::any_of(images, is_in_folder)) {
-      listing.notes.emplace_back(cat("the folders in ", folder, " are not taken for classes, since ",
-                                     *std::ranges::find_if_not(images, is_in_folder), " is in none"));
-    }
-  }
-  return listing;
-}
-
-void require_folder(const fs::path& folder) {
+const fs::path& checked_folder(const fs::path& folder) {
   std::error_code error;
-  if (fs::is_directory(folder, error)) return;
+  if (fs::is_directory(folder, error)) return folder;
   if (error) throw_file_error(error.value(), folder, ": cannot read");
   reject(folder, ": found a file, expected a folder of pictures");
 }
 
-FolderListing list_layout(const fs::path& folder, const data::ImageFolderOptions& options, bool is_read) {
-  require_folder(folder);
-  if (!options.captions.empty())
-    return {read_coco_captions(options.captions), Text::captions, options.captions};
-  const fs::path jsonl = folder / "metadata.jsonl";
-  const fs::path csv = folder / "metadata.csv";
-  if (is_present(jsonl)) return {read_metadata_jsonl(jsonl), Text::captions, jsonl};
-  if (is_present(csv)) return {read_metadata_csv(csv), Text::captions, csv};
-  return list_files(folder, options, is_read);
-}
+/// Tries the layouts in turn, and takes the first that has what the model needs.
+class LayoutChooser {
+ public:
+  /// With `names_only`, the listing serves to find the classes, and nothing else is checked.
+  LayoutChooser(const fs::path& folder, const data::ImageFolderOptions& options, bool names_only)
+      : options_(options),
+        names_only_(names_only),
+        files_(checked_folder(folder), options.classes),
+        wanted_(options.annotation == Annotation::any && !options.classes.empty() ? Annotation::labels
+                                                                                  : options.annotation),
+        listing_{.origin = folder, .notes = files_.notes} {}
+
+  FolderListing list() && {
+    const FolderFiles all = files_;
+    if (!options_.captions.empty()) {
+      if (!use_metadata({{"", options_.captions}}, all))
+        reject(passed_over_.empty() ? cat(options_.captions, " names no picture of ", all.folder)
+                                    : passed_over_.front());
+      return std::move(listing_);
+    }
+    find_split();
+    if (!use_any_metadata(all)) use_files();
+    for (const std::string& file : passed_over_) listing_.notes.emplace_back("passing over " + file);
+    return std::move(listing_);
+  }
+
+ private:
+  /// Metadata files, by the subfolder whose images they name.
+  using MetadataFiles = std::map<fs::path, fs::path>;
+
+  void find_split() {
+    const std::string split = choose_split(files_.images, options_.for_evaluation);
+    if (split.empty() || std::ranges::count(options_.classes, fs::path(split).begin()->native()) > 0) return;
+    split_ = split + '/';
+    files_.restrict_to(split);
+    listing_.notes.emplace_back(cat("reading the split ", files_.folder / split,
+                                    options_.for_evaluation ? " for evaluation" : " for training"));
+  }
+
+  /// The folder's own metadata, or else that of the folders in it.
+  bool use_any_metadata(const FolderFiles& all) {
+    std::map<std::pair<bool, int>, MetadataFiles> candidates;
+    for (const std::string& name : all.others) {
+      const std::optional<int> rank = metadata_rank(name);
+      const fs::path within = fs::path(name).parent_path();
+      const bool is_in_reach =
+          name.starts_with(split_) || within.empty() || split_.starts_with((within / "").native());
+      if (rank && is_in_reach) candidates[{!within.empty(), *rank}].emplace(within, all.folder / name);
+    }
+    return std::ranges::any_of(candidates, [&](const auto& candidate) {
+      return unless_unneeded([&] { return use_metadata(candidate.second, all); });
+    });
+  }
+
+  /// A fault in annotations that the model does not need only makes them useless.
+  bool unless_unneeded(const std::function<bool()>& use) {
+    try {
+      return use();
+    } catch (const InputError& error) {
+      if (wanted_ != Annotation::none) throw;
+      listing_.notes.emplace_back(cat("reading every picture once, since the model needs no captions or "
+                                      "labels, and these have a fault: ",
+                                      error.what()),
+                                  LogLevel::warning);
+      return false;
+    }
+  }
+
+  bool use_metadata(const MetadataFiles& sources, const FolderFiles& all) {
+    FileNames names(all.folder, all.images);
+    FolderEntries entries;
+    std::vector<std::string> absent;
+    Annotation kind = wanted_;
+    for (const auto& [within, file] : sources) {
+      Metadata metadata = read_metadata(file, kind);
+      if (metadata.entries.empty()) {
+        passed_over_.push_back(cat(file, ": ", metadata.lack));
+        continue;
+      }
+      kind = metadata.kind;
+      listing_.origin = file;
+      for (FolderEntry& entry : metadata.entries) {
+        const std::string found = located(entry.place, [&] { return names.find(within, entry.file_name); });
+        entry.file_name = found.empty() ? (within / entry.file_name).native() : found;
+        if (found.empty() && wanted_ == Annotation::none) {
+          absent.push_back(entry.file_name);
+        } else if (entry.file_name.starts_with(split_) ||
+                   (found.empty() && !fs::path(entry.file_name).has_parent_path())) {
+          entries.push_back(std::move(entry));
+        }
+      }
+    }
+    if (!absent.empty())
+      listing_.notes.emplace_back(
+          cat(listing_.origin, " names files that are not there, such as ", absent.front()),
+          LogLevel::warning);
+    if (entries.empty()) return false;
+    listing_.entries = std::move(entries);
+    count_unlisted();
+    listing_.text = Text::captions;
+    if (kind == Annotation::labels) use_labels(true);
+    return true;
+  }
+
+  void count_unlisted() {
+    std::set<std::string_view> unlisted(files_.images.begin(), files_.images.end());
+    for (const FolderEntry& entry : listing_.entries) unlisted.erase(entry.file_name);
+    if (unlisted.empty()) return;
+    listing_.notes.emplace_back(
+        cat("leaving out ", counted(std::ssize(unlisted), "picture"), " of ", files_.images.size(), " that ",
+            listing_.origin, " does not list, such as ", *unlisted.begin()),
+        LogLevel::warning);
+  }
+
+  /// Labels in metadata that are all numbers stay numbers, since they may be quantities.
+  void use_labels(bool may_be_numbers) {
+    if (wanted_ == Annotation::none && may_be_numbers) {
+      listing_.text = Text::none;
+      return;
+    }
+    std::set<std::string> found;
+    for (const FolderEntry& entry : listing_.entries) {
+      if (entry.text.empty()) reject(entry.place, ": the label is empty; give one, or remove the row");
+      found.insert(entry.text);
+    }
+    const auto is_number = [](const std::string& label) { return std::isfinite(plain_number(label)); };
+    const std::vector<std::string>& given = options_.classes;
+    const bool are_numbers = may_be_numbers && given.empty() && std::ranges::all_of(found, is_number);
+    listing_.text = are_numbers ? Text::numbers : Text::classes;
+    if (are_numbers) return;
+    listing_.classes = given.empty() || names_only_ ? std::vector(found.begin(), found.end()) : given;
+    const std::set<std::string> known(listing_.classes.begin(), listing_.classes.end());
+    if (known.size() != listing_.classes.size()) reject("a class is listed twice among ", join(given));
+    for (const FolderEntry& entry : listing_.entries) {
+      if (known.contains(entry.text)) continue;
+      reject(entry.place.empty() ? cat(files_.folder / split_ / entry.text)
+                                 : cat(entry.place, ": '", entry.text, '\''),
+             ": there is no such class; ", suggest(entry.text, given));
+    }
+  }
+
+  std::string captions_of(const std::string& image) const {
+    for (const fs::path& name :
+         {captions_beside(image), fs::path(image).replace_extension(".caption"), fs::path(image + ".txt")}) {
+      if (files_.others.contains(name)) return name;
+    }
+    return "";
+  }
+
+  bool use_caption_files() {
+    if (std::ranges::all_of(files_.images,
+                            [&](const std::string& image) { return captions_of(image).empty(); }))
+      return false;
+    FolderEntries entries;
+    for (const std::string& image : files_.images) {
+      const std::string file = captions_of(image);
+      if (file.empty())
+        reject(files_.folder / image, ": found no ", captions_beside(image).filename(),
+               " or .caption file beside it, though other pictures have captions");
+      std::ranges::move(read_caption_lines(files_.folder / file, image), std::back_inserter(entries));
+    }
+    listing_.entries = std::move(entries);
+    listing_.text = Text::captions;
+    return true;
+  }
+
+  void check_formats() {
+    const std::string unread = names_only_ ? "" : files_.unread_images();
+    if (!unread.empty() && !options_.skip_broken)
+      reject("found ", unread, "; convert or rename them, or set `skip_broken: true` to leave them out");
+    if (!unread.empty()) listing_.notes.emplace_back(cat("leaving out ", unread), LogLevel::warning);
+    files_.require_images();
+  }
+
+  void use_files() {
+    listing_.origin = files_.folder;
+    check_formats();
+    const fs::path folder = split_.empty() ? files_.folder : files_.folder / fs::path(split_).parent_path();
+    std::vector<std::string> names;  // within the split
+    names.reserve(files_.images.size());
+    for (const std::string& image : files_.images) names.push_back(image.substr(split_.size()));
+    const auto is_loose = [](const std::string& name) { return name.find('/') == std::string::npos; };
+    const auto loose = std::ranges::find_if(names, is_loose);
+    const bool has_captions =
+        wanted_ != Annotation::labels && unless_unneeded([&] { return use_caption_files(); });
+    if (!names_only_ && options_.classes.empty())
+      require_one_split(folder, names, !has_captions && loose == names.end());
+    if (has_captions) return;
+    if (wanted_ == Annotation::captions)
+      reject_lack(
+          "captions",
+          "metadata.jsonl, metadata.csv or captions.txt, or a .txt or .caption file beside each picture");
+
+    for (std::size_t at = 0; at < names.size(); ++at)
+      listing_.entries.push_back({files_.images[at], names[at].substr(0, names[at].find('/'))});
+    if (loose == names.end()) return use_labels(false);
+    const bool needs_labels = wanted_ == Annotation::labels && !names_only_;
+    if (std::ranges::all_of(names, is_loose)) {
+      if (needs_labels)
+        reject_lack("labels",
+                    "a folder for each class, or metadata.csv or metadata.jsonl with file_name and label");
+      return;
+    }
+    const std::string reason =
+        cat("the folders in ", folder, " are not taken for classes, since ", *loose, " is in none");
+    if (needs_labels) reject(reason, "; move it into its class's folder, or out of this one");
+    listing_.notes.emplace_back(reason);
+  }
+
+  [[noreturn]] void reject_lack(const char* what, const char* expected) const {
+    reject(files_.folder / split_, ": found no ", what, ", expected ", expected,
+           passed_over_.empty() ? "" : "; passed over ", join(passed_over_, "; "));
+  }
+
+  const data::ImageFolderOptions& options_;
+  bool names_only_;
+  FolderFiles files_;
+  Annotation wanted_;
+  std::string split_;  ///< the path of the split that is read, with a last slash; or empty
+  FolderListing listing_;
+  std::vector<std::string> passed_over_;  ///< the metadata that lacks what is wanted, and why
+};
 
 }  // namespace
 
 fs::path captions_beside(const fs::path& file) { return fs::path(file).replace_extension(".txt"); }
 
 FolderListing list_folder(const fs::path& folder, const data::ImageFolderOptions& options) {
-  return list_layout(folder, options, true);
+  return LayoutChooser(folder, options, false).list();
 }
 
-std::vector<std::string> images_in(const fs::path& folder) {
-  std::set<std::string> files;
-  find_files(folder, {}, false, files);
-  if (const std::string unread = unread_images(files, folder); !unread.empty())
-    reject("found ", unread, "; replace them with converted ones, or move them out of the folder");
-  return images_among(files, folder);
+FolderListing list_images(const fs::path& folder) {
+  const FolderFiles files(folder);
+  if (const std::string unread = files.unread_images(); !unread.empty())
+    reject("found ", unread, "; convert or rename them, or move them out of the folder");
+  files.require_images();
+  FolderListing listing{.origin = folder, .notes = files.notes};
+  for (const std::string& image : files.images) listing.entries.push_back({image});
+  return listing;
 }
 
-std::vector<std::string> classes_of_folder(const fs::path& folder) {
-  return is_present(folder) ? list_layout(folder, {}, false).classes : std::vector<std::string>();
+std::vector<std::string> classes_of_folder(const fs::path& folder, const data::ImageFolderOptions& options) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(folder, ignored)) ? LayoutChooser(folder, options, true).list().classes
+                                                         : std::vector<std::string>();
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -10,7 +10,7 @@
 namespace lockstep::detail::inline libdata {
 
 struct FolderListing {
-  enum class Text : std::uint8_t { none, captions, classes };
+  enum class Text : std::uint8_t { none, captions, classes, numbers };
 
   FolderEntries entries;
   Text text = Text::none;  ///< what the entries' texts are
@@ -21,7 +21,7 @@ struct FolderListing {
 
 /// Tells the layout from what is in the folder. The order is the same on every machine.
 FolderListing list_folder(const std::filesystem::path& folder, const data::ImageFolderOptions& options);
-/// The images right in a folder, in bytewise order. There is at least one, and none in another format.
-std::vector<std::string> images_in(const std::filesystem::path& folder);
+/// The images in and below a folder, whatever its layout. There is at least one, and none in another format.
+FolderListing list_images(const std::filesystem::path& folder);
 
 }  // namespace lockstep::detail::inline libdata

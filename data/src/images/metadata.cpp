@@ -1,13 +1,16 @@
 #include "images/metadata.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/csv_sample.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/name_index.h"
+#include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/text_encoding.h"
 
@@ -15,6 +18,7 @@ namespace lockstep::detail::inline libdata {
 namespace {
 
 namespace fs = std::filesystem;
+using data::Annotation;
 using nlohmann::json;
 
 constexpr std::int64_t kChunkBytes = 1 << 16;
@@ -58,66 +62,122 @@ const json& list_at(const json& object, const char* key) {
   return list;
 }
 
-std::string inside_folder(const std::string& file_name) {
-  const fs::path name = fs::path(file_name).lexically_normal();
-  if (name.empty() || name.is_absolute() || *name.begin() == ".." ||
-      file_name.find('\0') != std::string::npos)
-    reject("file_name: found ", quoted_excerpt(file_name), ", expected a path inside the folder");
-  return name;
+/// Which of a file's fields hold what is wanted.
+struct ChosenFields {
+  ChosenFields(const std::vector<std::string>& fields, Annotation wanted) {
+    const NameIndex index(fields);
+    const auto first_of = [&](std::initializer_list<const char*> names) -> std::optional<std::size_t> {
+      for (const char* candidate : names) {
+        if (const auto found = index.find(candidate)) return found;
+      }
+      return std::nullopt;
+    };
+    name = first_of({"file_name", "file", "image", "image_name", "image_path", "path"});
+    if (wanted != Annotation::labels) text = first_of({"text", "caption", "captions", "prompt", "comment"});
+    if (!text && wanted != Annotation::captions) {
+      text = first_of({"label", "class"});
+      kind = Annotation::labels;
+    }
+    if (name && text) return;
+    lack = cat("it has ", fields.empty() ? "no field" : quoted_excerpt(join(fields)), ", and no ",
+               !name                            ? "file_name"
+               : wanted == Annotation::labels   ? "label"
+               : wanted == Annotation::captions ? "text, caption or prompt"
+                                                : "text, caption, prompt or label");
+  }
+
+  std::optional<std::size_t> name, text;
+  Annotation kind = Annotation::captions;
+  std::string lack;  ///< empty if it has both
+};
+
+/// The first line decides whether the file has captions or labels.
+void add_line(const json& object, Annotation wanted, const std::string& place, Metadata& metadata) {
+  std::vector<std::string> keys;
+  for (const auto& item : object.items()) keys.push_back(item.key());
+  const ChosenFields fields(keys, metadata.entries.empty() ? wanted : metadata.kind);
+  metadata.kind = fields.kind;
+  metadata.lack = fields.lack;
+  if (!fields.lack.empty() && !metadata.entries.empty()) reject(fields.lack);
+  if (!fields.lack.empty()) return;
+  const std::string file_name = string_at(object, keys[*fields.name].c_str());
+  const char* key = keys[*fields.text].c_str();
+  const json& value = object[key];
+  if (fields.kind == Annotation::labels) {
+    metadata.entries.push_back(
+        {file_name, value.is_number() || value.is_boolean() ? value.dump() : string_of(value, key), place});
+    return;
+  }
+  for (const json& caption : value.is_array() ? list_at(object, key) : json::array({value}))
+    metadata.entries.push_back({file_name, string_of(caption, key), place});
 }
 
-void add_line(std::string_view line, const std::string& place, FolderEntries& entries) {
-  const json object = parse_object(line, kExpectedLine);
-  const std::string file_name = inside_folder(string_at(object, "file_name"));
-  const char* key = !object.contains("text") && object.contains("caption") ? "caption" : "text";
-  if (!value_at(object, key).is_array()) return entries.push_back({file_name, string_at(object, key), place});
-  for (const json& caption : list_at(object, key))
-    entries.push_back({file_name, string_of(caption, key), place});
+Metadata read_json_lines(const fs::path& path, Annotation wanted) {
+  Metadata metadata{.lack = "the file is empty"};
+  for (std::int64_t number = 0; const std::string& line : lines_of(path)) {
+    const std::string place = cat(path, ':', ++number);
+    if (trimmed(line).empty()) continue;
+    located(place, [&] { add_line(parse_object(line, kExpectedLine), wanted, place, metadata); });
+    if (metadata.entries.empty()) break;
+  }
+  return metadata;
 }
 
-}  // namespace
-
-FolderEntries read_metadata_jsonl(const fs::path& path) {
+/// Flickr's own lines, such as "1.jpg#0<TAB>A dog runs", which have neither a header nor quoting.
+FolderEntries read_numbered_captions(const fs::path& path) {
   FolderEntries entries;
   for (std::int64_t number = 0; const std::string& line : lines_of(path)) {
     const std::string place = cat(path, ':', ++number);
-    if (!trimmed(line).empty()) located(place, [&] { add_line(line, place, entries); });
+    if (trimmed(line).empty()) continue;
+    const std::size_t tab = line.find('\t');
+    const std::string name = line.substr(0, std::min(tab, line.rfind('#', tab)));
+    if (entries.empty() && (tab == std::string::npos || !is_image_name(name))) break;
+    if (tab == std::string::npos)
+      reject(place, ": found ", quoted_excerpt(line), ", expected a file's name, a tab and a caption");
+    entries.push_back({name, normalized_text(line.substr(tab + 1)), place});
   }
-  if (entries.empty()) reject(path, ": the file is empty, expected one line for each picture");
   return entries;
 }
 
-FolderEntries read_metadata_csv(const fs::path& path) {
-  read_text_file(path);  // no `encoding` applies to this file, so its faults must not name that key
+Metadata read_table(const fs::path& path, Annotation wanted) {
+  // No `encoding` or `separator` applies to this file, so the faults that would name those are found here.
+  if (trimmed(read_text_file(path)).empty()) return {.lack = "the file is empty"};
+  if (FolderEntries entries = wanted == Annotation::labels ? FolderEntries() : read_numbered_captions(path);
+      !entries.empty())
+    return {std::move(entries)};
   SpillStore spill(kChunkBytes);
   TextFile file(path, "", spill, kChunkBytes);
-  const Sample sample = sample_csv(file, {.skip_lines = 0});
-  const std::vector<std::string>& header = sample.rows.front().cells;
-  const NameIndex columns(header);
-  const auto column_of = [&](const char* name) {
-    if (const std::optional<std::size_t> column = columns.find(name)) return *column;
-    reject(path, ": there is no column '", name, "'; ", suggest(name, header));
-  };
-  const std::size_t name = column_of("file_name");
-  const std::size_t text = column_of(!columns.find("text") && columns.find("caption") ? "caption" : "text");
-  FolderEntries entries;
-  RecordReader reader(file, sample.separator, sample.start);
+  const std::string first_line(RecordReader(file, {}).next_line().value_or(""));
+  const std::size_t mark = first_line.find_first_of(",;\t|");
+  const bool declares = first_line.starts_with("sep=") || mark == std::string::npos;
+  const Sample sample =
+      sample_csv(file, {.separator = declares ? std::nullopt : std::optional(first_line[mark]),
+                        .skip_lines = 0,
+                        .quote = data::CsvOptions::kNoQuote});
+  RecordReader reader(file, {.separator = sample.syntax.separator, .normalizes = false},
+                      sample.rows.front().place);
+  std::vector<std::string> header;
+  for (const std::string_view cell : reader.next()->cells) header.push_back(normalized_text(cell));
+  const ChosenFields fields(header, wanted);
+  Metadata metadata{.kind = fields.kind, .lack = fields.lack};
+  if (!fields.lack.empty()) return metadata;
   while (const Record* row = reader.next()) {
     if (row->is_blank() || std::ranges::equal(row->cells, header)) continue;
-    if (row->cells.size() != std::max(header.size(), sample.width) ||
+    if (row->cells.size() < header.size() ||
         !std::ranges::all_of(std::span(row->cells).subspan(header.size()), &std::string_view::empty)) {
       reject_line(file, row->place.line, "found ", counted(std::ssize(row->cells), "cell"), ", expected ",
                   header.size(), ": ", quoted_excerpt(trimmed(row->raw)),
                   "; quote a cell that holds the separator");
     }
-    const std::string place = cat(path, ": line ", row->place.line, ", column '", header[name], '\'');
-    entries.push_back({located(place, [&] { return inside_folder(std::string(row->cells[name])); }),
-                       std::string(row->cells[text]), place});
+    metadata.entries.push_back(
+        {std::string(row->cells[*fields.name]), normalized_text(row->cells[*fields.text]),
+         cat(path, ": line ", row->place.line, ", column '", header[*fields.name], '\'')});
   }
-  if (entries.empty()) reject(path, ": found a header and no rows, expected one row for each picture");
-  return entries;
+  if (metadata.entries.empty()) metadata.lack = "it has a header and no rows";
+  return metadata;
 }
 
+/// In the order of the file's annotations.
 FolderEntries read_coco_captions(const fs::path& path) {
   const std::string contents = read_text_file(path);
   return located(path.native(), [&] {
@@ -126,7 +186,7 @@ FolderEntries read_coco_captions(const fs::path& path) {
     for (std::int64_t index = 0; const json& image : list_at(root, "images")) {
       located(cat("images[", index++, ']'), [&] {
         const std::string id = value_at(image, "id").dump();
-        if (!file_names.emplace(id, inside_folder(string_at(image, "file_name"))).second)
+        if (!file_names.emplace(id, string_at(image, "file_name")).second)
           reject("the id ", id, " is taken by an earlier image");
       });
     }
@@ -141,6 +201,32 @@ FolderEntries read_coco_captions(const fs::path& path) {
     }
     return entries;
   });
+}
+
+}  // namespace
+
+std::optional<int> metadata_rank(const fs::path& file) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"metadata.jsonl", "metadata.csv", "captions.txt", "captions.csv"});
+  const std::string name = file.filename();
+  const auto* found = std::ranges::find_if(
+      kNames, [&](std::string_view known) { return std::ranges::equal(name, known, {}, ascii_lower); });
+  return found != kNames.end() ? std::optional(static_cast<int>(found - kNames.begin())) : std::nullopt;
+}
+
+Metadata read_metadata(const fs::path& path, Annotation wanted) {
+  const std::string extension = extension_of(path);
+  if (extension == ".jsonl") return read_json_lines(path, wanted);
+  const bool is_table =
+      extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".token";
+  if (!is_table) return {read_coco_captions(path)};
+  try {
+    return read_table(path, wanted);
+  } catch (const InputError& error) {
+    const std::string_view message =
+        error.what();  // without the advice of keys, which this file does not take
+    reject(message.substr(0, message.find("; if the file has no quoting")));
+  }
 }
 
 FolderEntries read_caption_lines(const fs::path& path, const std::string& file_name) {

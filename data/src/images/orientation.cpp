@@ -8,6 +8,8 @@ using namespace std::string_view_literals;
 
 constexpr std::uint32_t kUpright = 1;
 
+}  // namespace
+
 /// EXIF is a TIFF file, whose first directory has the tag.
 std::uint32_t orientation_in(std::string_view exif) {
   constexpr std::uint32_t kOrientationTag = 0x0112, kShortType = 3;
@@ -27,11 +29,9 @@ std::uint32_t orientation_in(std::string_view exif) {
   return kUpright;
 }
 
-}  // namespace
-
-Image apply_exif_orientation(Image image, std::string_view exif) {
-  const std::uint32_t orientation = orientation_in(exif);
-  if (orientation <= kUpright || orientation > 8) return image;
+Image upright(Decoded decoded) {
+  const auto& [image, orientation] = decoded;
+  if (orientation <= kUpright || orientation > 8) return std::move(decoded.image);
   // Which way the stored rows and columns are read.
   const bool transposes = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;

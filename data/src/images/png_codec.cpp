@@ -107,7 +107,7 @@ Decoded decode_png(std::string_view bytes) {
   image.pixels.resize(image.size.height * image.size.width);
   PngDecoder decoder(bytes);
   decoder.decode(image);
-  return {std::move(image), decoder.exif()};
+  return {std::move(image), orientation_in(decoder.exif())};
 }
 
 std::string encode_png(const Array& image) {

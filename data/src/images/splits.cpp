@@ -1,5 +1,6 @@
 #include "images/splits.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -88,6 +89,27 @@ std::string class_named_like_split(const std::map<fs::path, Names>& tree) {
 }
 
 }  // namespace
+
+std::string choose_split(const std::vector<std::string>& images, bool for_evaluation) {
+  const std::map<fs::path, Names> tree = folders_of(images);
+  // An archive often wraps the splits in one folder.
+  for (fs::path within; tree.contains(within); within /= *tree.at(within).begin()) {
+    const Names& folders = tree.at(within);
+    const auto is_loose = [&](const std::string& image) { return fs::path(image).parent_path() == within; };
+    if (std::ranges::any_of(images, is_loose)) break;
+    const SplitName first = split_name(*folders.begin());
+    if (folders.size() == 1 && first.split == Split::train && first.rest.empty() && !for_evaluation)
+      return within / *folders.begin();
+    if (folders.size() == 1) continue;
+    const std::vector<std::string> splits = sibling_splits(folders);
+    const auto is_training = [](const std::string& name) { return split_name(name).split == Split::train; };
+    if (splits.size() != folders.size() || !is_training(splits.front()) ||
+        std::ranges::count_if(splits, is_training) > 1)
+      break;
+    return within / splits[for_evaluation ? 1 : 0];
+  }
+  return "";
+}
 
 void require_one_split(const fs::path& folder, const std::vector<std::string>& images, bool has_classes) {
   const std::map<fs::path, Names> tree = folders_of(images);

@@ -6,6 +6,10 @@
 
 namespace lockstep::detail::inline libdata {
 
+/// If all `images` lie in splits such as train/ and test/, the one for training or for evaluation. Otherwise
+/// empty.
+std::string choose_split(const std::vector<std::string>& images, bool for_evaluation);
+
 /// Rejects a folder whose `images` lie in folders such as train/ and test/. Reading it as one would train
 /// on the test images, and could take the splits for classes.
 void require_one_split(const std::filesystem::path& folder, const std::vector<std::string>& images,

@@ -42,7 +42,7 @@ Decoded decode_webp(std::string_view bytes) {
     pixel = {to_16_bit(level[0]), to_16_bit(level[1]), to_16_bit(level[2]), to_16_bit(level[3])};
     level += 4;
   }
-  return {std::move(image), exif_of(WebPAnimDecoderGetDemuxer(decoder.get()))};
+  return {std::move(image), orientation_in(exif_of(WebPAnimDecoderGetDemuxer(decoder.get())))};
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -39,6 +39,36 @@ Dataset with_class_numbers(Dataset dataset, int column, const std::vector<std::s
   return with_classes(dataset, column, classes);
 }
 
+/// Counts the texts that have more known words than the model takes.
+class LongTextAudit final : public Audit {
+ public:
+  LongTextAudit(SourcePtr source, int column, ModelInput input)
+      : source_(std::move(source)), column_(column), input_(std::move(input)) {}
+
+  void add(Rows rows) override {
+    const std::int64_t length = input_.column.dims.front();
+    for (const std::int64_t row : rows) {
+      const std::string text = source_->text(column_, row);
+      if (std::ssize(text) <= length || std::ssize(input_.vocabulary()->encode(text).ids) <= length) continue;
+      if (cut_++ == 0) first_ = source_->locate(column_, row);
+    }
+  }
+
+  Notes finish() override {
+    if (cut_ == 0) return {};
+    return {{cat("cut ", counted(cut_, "text"), " to the ", counted(input_.column.dims.front(), "word"),
+                 " that the model takes, first ", first_, "; max_words sets that length for a new model"),
+             LogLevel::warning}};
+  }
+
+ private:
+  SourcePtr source_;
+  int column_;
+  ModelInput input_;
+  std::int64_t cut_ = 0;
+  std::string first_;
+};
+
 }  // namespace
 
 std::vector<Column> ArrayEncoding::sources(const ModelInput& input) const { return {input.column}; }
@@ -73,8 +103,12 @@ EncodedColumn WordEncoding::apply(const ModelInput& input, const RawData& raw) c
   const int column = raw.column_for(input);
   const Source& source = *raw.dataset().source();
   if (!source.columns()[column].is_text) reject_form(source, column, input);
-  return {
-      with_tokens(raw.dataset(), column, vocabulary, input.column.dims.front()).source(), column, {column}};
+  return {with_tokens(raw.dataset(), column, vocabulary, input.column.dims.front()).source(),
+          column,
+          {column},
+          [texts = raw.dataset().source(), column, input] {
+            return std::make_unique<LongTextAudit>(texts, column, input);
+          }};
 }
 
 std::string WordEncoding::description(const ModelInput& /*input*/) const {

@@ -151,7 +151,18 @@ class Canvas {
   Array image_;
 };
 
+void require_room(std::int64_t images, std::int64_t pixels) {
+  if (pixels <= kMaxPixels) return;
+  reject("a grid of ", images, " pictures would have at least ", pixels, " pixels, expected at most ",
+         kMaxPixels, "; write them to a folder");
+}
+
 }  // namespace
+
+void check_grid_size(const Dims& images) {
+  const Metrics metrics(images, 1);
+  require_room(images[0], images[0] * metrics.cell_height * metrics.cell_width);
+}
 
 Array labelled_grid(const Array& images, const std::vector<std::string>& labels,
                     std::int64_t images_per_label) {
@@ -167,10 +178,7 @@ Array labelled_grid(const Array& images, const std::vector<std::string>& labels,
   }
   const Metrics metrics(dims, images_per_label);
   const Layout layout = choose_layout(metrics, labels);
-  if (layout.height * layout.width > kMaxPixels) {
-    reject("a grid of ", dims[0], " pictures would have ", layout.height * layout.width,
-           " pixels, expected at most ", kMaxPixels);
-  }
+  require_room(dims[0], layout.height * layout.width);
 
   Canvas canvas(layout.height, layout.width);
   for (std::int64_t block = 0; block < std::ssize(labels); ++block) {

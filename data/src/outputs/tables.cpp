@@ -3,10 +3,12 @@
 #include <charconv>
 #include <cmath>
 
-#include "arrays/npz.h"
+#include "lockstep/detail/cell_text.h"
+#include "lockstep/detail/draft_file.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/unicode.h"
+#include "outputs/npz.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -62,32 +64,56 @@ Texts csv_headers(const OutputColumn& column) {
   return headers;
 }
 
-void write_csv(FileWriter& file, const Table& table) {
-  Texts fields;
-  const auto end_line = [&] {
-    file.write(join(fields, ",") + '\n');
-    fields.clear();
-  };
-  for (const OutputColumn& column : table) {
-    for (const std::string& header : csv_headers(column)) fields.push_back(csv_field(header));
-  }
-  end_line();
-  for (std::int64_t row = 0, rows = row_count(table); row < rows; ++row) {
-    for (const OutputColumn& column : table) {
-      if (const Array* array = std::get_if<Array>(&column.values)) {
-        const std::int64_t width = row_width(array->dims());
-        for (std::int64_t index = row * width; index < (row + 1) * width; ++index) {
-          fields.push_back(element_text(view_of(*array), index));
-        }
-      } else if (column.same_texts) {
-        for (const std::string& text : std::get<Texts>(column.values)) fields.push_back(csv_field(text));
-      } else {
-        fields.push_back(csv_field(std::get<Texts>(column.values)[row]));
-      }
-    }
-    end_line();
-  }
+/// The shortest text that reads back as the same value.
+void append_element(std::string& text, const View& values, std::int64_t index) {
+  if (values.dtype != DType::float32) return append(text, element_text(values, index));
+  std::array<char, 32> digits;
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), values.as<float>()[index]).ptr);
 }
+
+class CsvWriter final : public TableWriter {
+ public:
+  explicit CsvWriter(const std::filesystem::path& path) : file_(path) {}
+  void finish() override { file_.commit(); }
+
+ private:
+  void write(const Table& table) override {
+    if (file_.position() == 0) {
+      for (const OutputColumn& column : table) add_fields(csv_headers(column));
+      end_line();
+    }
+    for (std::int64_t row = 0, rows = row_count(table); row < rows; ++row) {
+      for (const OutputColumn& column : table) {
+        if (const Array* array = std::get_if<Array>(&column.values)) {
+          add_numbers(view_of(*array), row);
+        } else {
+          const std::span texts(std::get<Texts>(column.values));
+          add_fields(column.same_texts ? texts : texts.subspan(row, 1));
+        }
+      }
+      end_line();
+    }
+  }
+
+  void add_numbers(const View& values, std::int64_t row) {
+    const std::int64_t width = row_width(values.dims);
+    for (std::int64_t index = row * width; index < (row + 1) * width; ++index) {
+      append_element(line_, values, index);
+      line_ += ',';
+    }
+  }
+  void add_fields(std::span<const std::string> texts) {
+    for (const std::string& text : texts) line_ += csv_field(text) + ',';
+  }
+  void end_line() {
+    if (!line_.empty()) line_.pop_back();
+    file_.write(line_ += '\n');
+    line_.clear();
+  }
+
+  DraftFile file_;
+  std::string line_;
+};
 
 /// The `index`-th sub-array of shape `dims`, as nested lists. JSON has only null for a NaN or an infinity.
 void append_json(std::string& json, const View& values, std::span<const std::int64_t> dims,
@@ -101,56 +127,70 @@ void append_json(std::string& json, const View& values, std::span<const std::int
     json += ']';
   } else if (values.dtype == DType::boolean) {
     json += values.get<bool>(index) ? "true" : "false";
+  } else if (std::isfinite(values.get(index))) {
+    append_element(json, values, index);
   } else {
-    json += std::isfinite(values.get(index)) ? element_text(values, index) : "null";
+    json += "null";
   }
 }
 
-void write_jsonl(FileWriter& file, const Table& table) {
-  for (std::int64_t row = 0, rows = row_count(table); row < rows; ++row) {
-    std::string line;
+class JsonlWriter final : public TableWriter {
+ public:
+  explicit JsonlWriter(const std::filesystem::path& path) : file_(path) {}
+  void finish() override { file_.commit(); }
+
+ private:
+  void write(const Table& table) override {
+    Texts starts;  // of each column: its key, and its value too if that is the same in every row
     for (const OutputColumn& column : table) {
-      line += cat(line.empty() ? "{" : ", ", json_string(column.name), ": ");
-      if (const Array* array = std::get_if<Array>(&column.values)) {
-        append_json(line, view_of(*array), std::span(array->dims()).subspan(1), row);
-      } else if (column.same_texts) {
-        Texts items = std::get<Texts>(column.values);
-        for (std::string& item : items) item = json_string(item);
-        line += cat('[', join(items), ']');
-      } else {
-        line += json_string(std::get<Texts>(column.values)[row]);
-      }
+      starts.push_back(cat(starts.empty() ? "{" : ", ", json_string(column.name), ": "));
+      if (!column.same_texts) continue;
+      Texts items = std::get<Texts>(column.values);
+      for (std::string& item : items) item = json_string(item);
+      starts.back() += cat('[', join(items), ']');
     }
-    file.write(line + "}\n");
+    for (std::int64_t row = 0, rows = row_count(table); row < rows; ++row) {
+      std::string line;
+      for (auto start = starts.begin(); const OutputColumn& column : table) {
+        line += *start++;
+        if (const Array* array = std::get_if<Array>(&column.values)) {
+          append_json(line, view_of(*array), std::span(array->dims()).subspan(1), row);
+        } else if (!column.same_texts) {
+          line += json_string(std::get<Texts>(column.values)[row]);
+        }
+      }
+      file_.write(line + "}\n");
+    }
   }
-}
 
-struct Format {
-  std::string_view extension;
-  void (*write)(FileWriter&, const Table&);
+  DraftFile file_;
 };
-
-constexpr std::array<Format, 3> kFormats = {
-    {{".npz", write_npz}, {".csv", write_csv}, {".jsonl", write_jsonl}}};
-
-const Format& format_of(const std::filesystem::path& path) {
-  const std::string extension = path.extension();
-  const auto* found = std::ranges::find(kFormats, extension, &Format::extension);
-  if (found == kFormats.end()) {
-    reject(path, ": found ", extension.empty() ? "no extension" : cat("the extension ", extension),
-           ", expected .npz, .csv or .jsonl");
-  }
-  return *found;
-}
 
 }  // namespace
 
-void check_table_path(const std::filesystem::path& path) { format_of(path); }
-
-void write_table(const std::filesystem::path& path, const Table& columns) {
-  const Format& format = format_of(path);
+void TableWriter::add(const Table& columns) {
   check_table(columns);
-  write_file(path, [&](FileWriter& file) { format.write(file, columns); });
+  write(columns);
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = ascii_lower(c);
+  return extension;
+}
+
+bool is_folder_output(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return !path.empty() && (!path.has_extension() || std::filesystem::is_directory(path, ignored));
+}
+
+std::unique_ptr<TableWriter> table_writer(const std::filesystem::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".npz") return npz_writer(path);
+  if (extension == ".csv") return std::make_unique<CsvWriter>(path);
+  if (extension == ".jsonl") return std::make_unique<JsonlWriter>(path);
+  reject(path, ": found ", extension.empty() ? "no extension" : cat("the extension ", extension),
+         ", expected .npz, .csv or .jsonl");
 }
 
 }  // namespace lockstep::detail::inline libdata

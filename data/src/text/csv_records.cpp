@@ -3,17 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "lockstep/csv_options.h"
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/unicode.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
 
+constexpr const char* kUnquotedAdvice = "; if the file has no quoting, set `quote: none`";
+
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
-std::string with_single_quotes(std::string_view text) {
+std::string with_single_quotes(std::string_view text, char quote) {
   std::string single;
-  for (std::size_t at = 0; at < text.size(); at += text[at] == '"' ? 2 : 1) single += text[at];
+  for (std::size_t at = 0; at < text.size(); at += text[at] == quote ? 2 : 1) single += text[at];
   return single;
 }
 
@@ -33,11 +36,13 @@ std::int64_t OwnedRecord::filled() const {
   return std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
 }
 
-RecordReader::RecordReader(TextFile& file, char separator, TextPlace start)
+RecordReader::RecordReader(TextFile& file, CsvSyntax syntax, TextPlace start)
     : file_(file),
       text_(file, start.offset),
-      separator_(separator),
-      second_separator_(separator == ' ' ? '\t' : separator),
+      separator_(syntax.separator),
+      second_separator_(separator_ == ' ' ? '\t' : separator_),
+      quote_(syntax.quote),
+      normalizes_(syntax.normalizes),
       place_(start) {}
 
 const Record* RecordReader::next() {
@@ -70,7 +75,7 @@ RecordReader::Cursor RecordReader::read_record() {
   const Cursor last = end();
   for (Cursor at = skip_padding(begin());;) {
     const Cursor start = at;
-    if (at != last && *at == '"') at = read_quoted(at);
+    if (at != last && *at == quote_ && quote_ != data::CsvOptions::kNoQuote) at = read_quoted(at);
     if (at == nullptr) return nullptr;
     if (at == start) {
       char bits = 0;
@@ -89,11 +94,11 @@ RecordReader::Cursor RecordReader::read_record() {
 /// Returns `quote` itself where the quotes are part of the text, as in `"Best" of all`.
 RecordReader::Cursor RecordReader::read_quoted(Cursor quote) {
   bool doubled = false;
-  Cursor close = std::find(quote + 1, end(), '"');
-  for (; end() - close > 1 && close[1] == '"'; close = std::find(close + 2, end(), '"')) doubled = true;
+  Cursor close = std::find(quote + 1, end(), quote_);
+  for (; end() - close > 1 && close[1] == quote_; close = std::find(close + 2, end(), quote_)) doubled = true;
   const std::int64_t line = place_.line + quoted_lines_;
   if (close == end()) {
-    if (at_end_) reject_line(file_, line, "a quote opens a cell here, and is never closed");
+    if (at_end_) reject_line(file_, line, "a quote opens a cell here, and is never closed", kUnquotedAdvice);
     return nullptr;
   }
   const std::string_view inside(quote + 1, close);
@@ -101,11 +106,11 @@ RecordReader::Cursor RecordReader::read_quoted(Cursor quote) {
   if (after != end() && !ends_cell(*after)) {
     if (std::ranges::none_of(inside, [&](char c) { return ends_cell(c); })) return quote;
     reject_line(file_, line, "found text after the closing quote of ", quoted_excerpt(inside),
-                ", expected a separator; a quote inside quotes is written twice");
+                ", expected a separator; a quote inside quotes is written twice", kUnquotedAdvice);
   }
   const bool is_plain = std::ranges::all_of(inside, [](char c) { return is_ascii(c) && !is_line_end(c); });
   if (!is_plain) quoted_lines_ += line_ends(inside);
-  add_cell(doubled ? rewritten_.emplace_back(with_single_quotes(inside)) : inside, is_plain);
+  add_cell(doubled ? rewritten_.emplace_back(with_single_quotes(inside, quote_)) : inside, is_plain);
   return after;
 }
 
@@ -121,7 +126,8 @@ RecordReader::Cursor RecordReader::skip_padding(Cursor at) const {
 }
 
 void RecordReader::add_cell(std::string_view text, bool is_plain) {
-  record_.cells.push_back(is_plain ? trimmed(text) : rewritten_.emplace_back(normalized_text(text)));
+  record_.cells.push_back(is_plain || !normalizes_ ? trimmed(text)
+                                                   : rewritten_.emplace_back(normalized_text(text)));
 }
 
 std::string_view RecordReader::take(Cursor until, std::int64_t lines) {
@@ -145,7 +151,7 @@ void RecordReader::read_more() {
 void RecordReader::check_length(Cursor until) const {
   if (until - begin() <= kMaxRecordBytes) return;
   reject_line(file_, place_.line, "found a row of more than the limit of ", kMaxRecordBytes >> 20,
-              " MiB; is a quote left open?");
+              " MiB, as when a quote is left open", kUnquotedAdvice);
 }
 
 }  // namespace lockstep::detail::inline libdata

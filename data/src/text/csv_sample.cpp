@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -18,7 +19,7 @@ constexpr std::string_view kUsualSeparators = ",;\t|";
 
 /// Where the rows start, and the separator if the file declares it.
 std::pair<TextPlace, std::optional<char>> read_preamble(TextFile& file, std::int64_t skip_lines) {
-  RecordReader lines(file, ',');
+  RecordReader lines(file, {});
   std::string_view first = lines.next_line().value_or("");
   if (first.starts_with('"') && first.ends_with('"') && first.size() > 1)
     first = first.substr(1, first.size() - 2);
@@ -48,9 +49,9 @@ std::size_t usual_width(const std::vector<OwnedRecord>& rows, std::size_t expect
   return usual;
 }
 
-Sample sample_with(char separator, TextFile& file, TextPlace start, std::size_t expected_width) {
-  Sample sample{.separator = separator, .start = start};
-  RecordReader reader(file, separator, start);
+Sample sample_with(CsvSyntax syntax, TextFile& file, TextPlace start, std::size_t expected_width) {
+  Sample sample{.syntax = syntax, .start = start};
+  RecordReader reader(file, syntax, start);
   try {
     while (const Record* record = reader.next()) {
       if (record->is_blank()) continue;
@@ -80,18 +81,43 @@ std::pair<std::int64_t, double> separator_score(const Sample& sample) {
 
 std::string separator_name(char separator) { return separator == '\t' ? "tabs" : cat('\'', separator, '\''); }
 
-Sample best_sample(TextFile& file, TextPlace start, std::size_t expected_width) {
+/// Text has spaces too, so they separate cells only if all rows agree, from the header on or as `columns`
+/// says, and a column of numbers or quotes around every cell show a table.
+bool is_table_of_spaces(const Sample& sample, std::size_t expected_width) {
+  if (sample.error || sample.width == 1 || expected_width == 1) return false;
+  const auto fits = [&](const OwnedRecord& row) { return row.cells.size() == sample.width; };
+  const auto is_quoted = [&](const OwnedRecord& row) {
+    return std::ranges::count(row.raw, sample.syntax.quote) >= 2 * std::ssize(row.cells);
+  };
+  const std::span rows(std::ranges::find_if(sample.rows, fits), sample.rows.end());
+  if (rows.size() < 2 || !std::ranges::all_of(rows, fits)) return false;
+  if (sample.width == expected_width || is_quoted(sample.rows.front())) return true;
+  const bool follows_title = rows.size() < sample.rows.size() && !sample.rows.front().raw.starts_with('#');
+  if (follows_title && std::ranges::any_of(rows.front().cells, could_be_number)) return false;
+  return std::ranges::all_of(rows.subspan(1), [](const OwnedRecord& row) {
+    return std::ranges::any_of(row.cells, could_be_number);
+  });
+}
+
+Sample best_sample(TextFile& file, char quote, TextPlace start, std::size_t expected_width) {
   std::vector<Sample> samples;
   for (const char separator : kUsualSeparators)
-    samples.push_back(sample_with(separator, file, start, expected_width));
+    samples.push_back(sample_with({separator, quote}, file, start, expected_width));
   const auto rank = [&](const Sample& sample) {
     const auto [rows, numbers] = separator_score(sample);
     return std::tuple(rows, rows > 0 && sample.width == expected_width, numbers);
   };
   std::ranges::stable_sort(samples, std::greater(), rank);
+  // A title may hold a comma, and a stray tab may stand among the spaces.
+  const bool is_weak = 2 * separator_score(samples[0]).first <= std::ssize(samples[0].rows);
+  if (is_weak || (samples[0].syntax.separator == '\t' && samples[0].width < expected_width)) {
+    Sample spaced = sample_with({' ', quote}, file, start, expected_width);
+    if (is_table_of_spaces(spaced, expected_width) && (is_weak || spaced.width == expected_width))
+      return spaced;
+  }
   if (samples[0].width > 1 && rank(samples[0]) == rank(samples[1])) {
-    reject(file.path(), ": the cells could be separated by ", separator_name(samples[0].separator), " or by ",
-           separator_name(samples[1].separator), "; set `separator`");
+    reject(file.path(), ": the cells could be separated by ", separator_name(samples[0].syntax.separator),
+           " or by ", separator_name(samples[1].syntax.separator), "; set `separator`");
   }
   return std::move(samples.front());
 }
@@ -102,7 +128,9 @@ Sample sample_csv(TextFile& file, const data::CsvOptions& options) {
   const auto [start, declared] = read_preamble(file, options.skip_lines.value_or(0));
   const std::optional<char> separator = options.separator ? options.separator : declared;
   const std::size_t width = options.columns.size();
-  Sample sample = separator ? sample_with(*separator, file, start, width) : best_sample(file, start, width);
+  const char quote = options.quote.value_or('"');
+  Sample sample = separator ? sample_with({*separator, quote}, file, start, width)
+                            : best_sample(file, quote, start, width);
   if (sample.error) std::rethrow_exception(sample.error);
   if (sample.rows.empty()) {
     reject(file.path(), ": found no rows", options.skip_lines ? " below those of `skip_lines`" : "");

@@ -78,9 +78,6 @@ class TokenSource final : public SourceAdapter {
     auto to = out.values<std::int32_t>().begin();
     for (const std::int64_t row : rows) {
       std::vector<std::int32_t> ids = vocabulary_.encode(text(column, row)).ids;
-      if (std::ssize(ids) > length) {
-        reject(locate(column, row), ": found ", ids.size(), " known words, expected at most ", length);
-      }
       ids.resize(length);
       to = std::ranges::copy(ids, to).out;
     }

@@ -157,7 +157,7 @@ Encodings learn_encodings(const TableInputs& inputs, const Source& source, const
     if (source.columns()[column].is_label) labels.insert(column);
   }
   labels_and_weights.insert(labels.begin(), labels.end());
-  std::ranges::move(inputs.feature_columns.empty()
+  std::ranges::move(inputs.feature_columns.empty() && inputs.choose_columns
                         ? chosen_features(source, labels_and_weights, inherited, notes)
                         : given_features(inputs.feature_columns, table, labels),
                     std::back_inserter(wanted));
@@ -171,7 +171,7 @@ Encodings learn_encodings(const TableInputs& inputs, const Source& source, const
     keep_earlier_classes(encoding, inherited);
     if (review(encoding, notes)) encodings.push_back(std::make_shared<ColumnEncoding>(std::move(encoding)));
   }
-  require_features(encodings, source, labels_and_weights, notes);
+  if (inputs.choose_columns) require_features(encodings, source, labels_and_weights, notes);
   return encodings;
 }
 
@@ -191,14 +191,15 @@ class TableLearner final : public InputLearner {
     std::vector<ModelInput> inputs;
     for (int index = 0; index < std::ssize(source.columns()); ++index) {
       const Column& column = source.columns()[index];
-      const bool is_taken = column.is_label || (inputs_.feature_columns.empty() && !has_cells(source, index));
+      const bool is_taken = column.is_label || (inputs_.feature_columns.empty() &&
+                                                !(inputs_.choose_columns && has_cells(source, index)));
       if (is_taken && !read.contains(index)) inputs.push_back({column});
     }
     for (const auto& encoding : encodings)
       inputs.push_back({encoding->column(), std::make_shared<TableEncoding>(encoding)});
     return inputs;
   }
-  bool takes_input_range() const override { return false; }
+  bool takes_input_range() const override { return !inputs_.choose_columns; }
 
  private:
   TableInputs inputs_;

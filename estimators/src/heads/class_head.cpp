@@ -12,30 +12,10 @@ namespace lockstep {
 namespace detail::inline libestimators {
 namespace {
 
-constexpr std::int64_t kMaxConfusedClasses = 100;  // a larger matrix would swamp the log
-
 EncodingRule rule_of(const heads::ClassOptions& options) {
   EncodingRule rule = class_rule(EncodingRule::Kind::class_id, options.n_classes, options.label_vocabulary);
   if (!options.label.empty()) rule.keys = {options.label};
   return rule;
-}
-
-/// `labels` and `predicted` are 1 for the positive class, and `scores` are its probabilities.
-void add_binary_metrics(EstimatorSpec& spec, const Tensor& labels, const Tensor& predicted,
-                        const Tensor& scores, const Tensor& weights, const std::string& positive_class) {
-  const Metric label_mean = metrics::mean(labels, weights);
-  const auto baseline = [mean = label_mean.result](const std::vector<Array>& totals) {
-    return std::max(mean(totals), 1 - mean(totals));
-  };
-  spec.metrics.insert({{"accuracy_baseline", {label_mean.state, baseline}},
-                       {"auc", metrics::auc(labels, scores, weights)},
-                       {"auc_precision_recall", metrics::auc_precision_recall(labels, scores, weights)},
-                       {"label/mean", label_mean},
-                       {"precision", metrics::precision(labels, predicted, weights)},
-                       {"prediction/mean", metrics::mean(scores, weights)},
-                       {"recall", metrics::recall(labels, predicted, weights)}});
-  for (const char* name : {"auc_precision_recall", "precision", "recall"})
-    spec.metrics[name].positive_class = positive_class;
 }
 
 class ClassHead final : public LabelHead {
@@ -93,17 +73,8 @@ class ClassHead final : public LabelHead {
     EstimatorSpec spec = loss_spec(losses, weights, class_weights ? gather(class_weights, ids) : Tensor());
 
     spec.class_names = names;
-    spec.metrics["accuracy"] = metrics::accuracy(ids, predicted, weights);
-    if (count == 2) {
-      const std::int64_t positive = positive_id(features, names);
-      const auto is_positive = [&](const Tensor& classes) { return positive == 1 ? classes : 1 - classes; };
-      add_binary_metrics(spec, is_positive(ids), is_positive(predicted),
-                         reshape(slice(softmax(scores), 1, positive, 1), ids.shape()), weights,
-                         names[positive]);
-    }
-    add_per_class_metrics(spec, one_hot(ids, count), one_hot(predicted, count), weights);
-    if (count <= kMaxConfusedClasses)
-      spec.metrics["confusion_matrix"] = metrics::confusion_matrix(ids, predicted, count, weights);
+    spec.metrics.merge(class_metrics(ids, predicted, softmax(scores), weights, names,
+                                     count == 2 ? positive_id(features, names) : 1));
     return spec;
   }
 
@@ -126,10 +97,7 @@ class ClassHead final : public LabelHead {
       const ColumnEncoding* encoding = label_encoding(features);
       return encoding != nullptr && encoding->first_class_is_rarer ? 0 : 1;
     }
-    const std::int64_t id = class_named(CategoryList(names), positive_class_);
-    if (id < 0)
-      reject("positive_class: there is no class '", positive_class_, "'; ", suggest(positive_class_, names));
-    return id;
+    return class_named(names, positive_class_, "positive_class");
   }
 
   bool reads_arrays(const Features& features) const {

@@ -1,7 +1,5 @@
 #include "heads/label_head.h"
 
-#include <cmath>
-
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 
@@ -46,11 +44,6 @@ void LabelHead::check_logits(const Features& features, const Tensor& logits) con
     reject("the head takes logits of shape ", expected, ", found ", logits.shape());
 }
 
-Tensor product(const Tensor& a, const Tensor& b) {
-  if (!a || !b) return a ? a : b;
-  return a * cast(b, a.dtype());
-}
-
 EncodingRule class_rule(EncodingRule::Kind kind, std::int64_t n_classes,
                         const std::vector<std::string>& vocabulary) {
   if (n_classes != 0 && n_classes < 2) reject("expected n_classes of 2 or more, found ", n_classes);
@@ -59,35 +52,6 @@ EncodingRule class_rule(EncodingRule::Kind kind, std::int64_t n_classes,
   if (n_classes != 0 && n_classes != std::ssize(vocabulary))
     reject("label_vocabulary has ", vocabulary.size(), " classes, but n_classes is ", n_classes);
   return {.kind = kind, .given = located("label_vocabulary", [&] { return CategoryList(vocabulary); })};
-}
-
-std::int64_t class_named(const CategoryList& classes, std::string_view name) {
-  const std::int64_t id = classes.find(name, {.by_spelling = true});
-  return id >= 0 ? id : classes.find(name);
-}
-
-Tensor weights_of_classes(const std::map<std::string, double>& given,
-                          const std::vector<std::string>& classes) {
-  if (given.empty()) return {};
-  const CategoryList list(classes);
-  std::vector<float> weights(classes.size(), 1);
-  for (const auto& [name, weight] : given) {
-    const std::int64_t id = class_named(list, name);
-    if (id < 0) reject("class_weights: there is no class '", name, "'; ", suggest(name, classes));
-    if (!(weight >= 0 && std::isfinite(weight)))
-      reject("class_weights: found ", weight, " for '", name, "', expected 0 or more");
-    weights[id] = static_cast<float>(weight);
-  }
-  return constant(Array({std::ssize(weights)}, weights));
-}
-
-void add_per_class_metrics(EstimatorSpec& spec, const Tensor& labels, const Tensor& predicted,
-                           const Tensor& weights) {
-  const Tensor column = weights ? expand_dims(weights, 1) : weights;
-  spec.metrics["per_class_precision"] = metrics::precision(labels, predicted, column);
-  spec.metrics["per_class_recall"] = metrics::recall(labels, predicted, column);
-  spec.metrics["per_class_f1_score"] = metrics::f1_score(labels, predicted, column);
-  spec.metrics["per_class_support"] = metrics::support(labels, column);
 }
 
 }  // namespace lockstep::detail::inline libestimators

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lockstep/detail/column_encoding.h"
+#include "lockstep/detail/head_metrics.h"
 #include "lockstep/heads.h"
 
 namespace lockstep::detail::inline libestimators {
@@ -34,22 +35,8 @@ class LabelHead : public Head {
   LossReduction reduction_;
 };
 
-/// Either may be empty, and then counts as 1.
-Tensor product(const Tensor& a, const Tensor& b);
-
 /// The part of a rule that says which classes there are.
 EncodingRule class_rule(EncodingRule::Kind kind, std::int64_t n_classes,
                         const std::vector<std::string>& vocabulary);
-
-/// The class of that spelling, or else of that value. -1 if there is none.
-std::int64_t class_named(const CategoryList& classes, std::string_view name);
-
-/// One for each class, or empty if none is given.
-Tensor weights_of_classes(const std::map<std::string, double>& given,
-                          const std::vector<std::string>& classes);
-
-/// `labels` and `predicted` are [batch, classes] of 0 or 1, and `weights` [batch] or empty.
-void add_per_class_metrics(EstimatorSpec& spec, const Tensor& labels, const Tensor& predicted,
-                           const Tensor& weights);
 
 }  // namespace lockstep::detail::inline libestimators

@@ -43,9 +43,7 @@ class MultiLabelHead final : public LabelHead {
     const Tensor column = weights ? expand_dims(weights, 1) : weights;
     spec.class_names = names;
     spec.metrics["average_loss"] = metrics::mean(present + absent, column);
-    spec.metrics["auc"] = metrics::auc(flags, probabilities, column);
-    spec.metrics["auc_precision_recall"] = metrics::auc_precision_recall(flags, probabilities, column);
-    add_per_class_metrics(spec, flags, greater(probabilities, 0.5), weights);
+    spec.metrics.merge(multi_label_metrics(flags, greater(probabilities, 0.5), probabilities, weights));
     return spec;
   }
 

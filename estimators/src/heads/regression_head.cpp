@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "heads/label_head.h"
 #include "lockstep/ops.h"
 
@@ -13,20 +11,6 @@ Tensor each(const ColumnEncoding& encoding, double NumberScale::* field) {
   values.reserve(encoding.scales.size());
   for (const NumberScale& scale : encoding.scales) values.push_back(scale.*field);
   return constant(Array({std::ssize(values)}, values));
-}
-
-/// The share of the labels' variance that the model explains. `deviations` are the labels less any constant.
-Metric r2_score(const Tensor& errors, const Tensor& deviations, const Tensor& weights) {
-  const auto result = [](const std::vector<Array>& totals) {
-    double variation = totals[1].at(0);
-    for (std::int64_t at = 0; at < totals[2].size(); ++at) {
-      if (totals[3].at(at) > 0) variation -= totals[2].at(at) * totals[2].at(at) / totals[3].at(at);
-    }
-    return 1 - totals[0].at(0) / variation;
-  };
-  return {{sum(weights * square(errors)), sum(weights * square(deviations)), sum(weights * deviations, {0}),
-           sum(weights, {0})},
-          result};
 }
 
 class RegressionHead final : public LabelHead {
@@ -68,15 +52,8 @@ class RegressionHead final : public LabelHead {
     const Tensor counts = cast(product(present, weights ? expand_dims(weights, 1) : weights), DType::float64);
     const Tensor deviations = cast(targets, DType::float64) * spread;
     const Tensor errors = cast(logits, DType::float64) * spread - deviations;
-    const Metric squared = spec.metrics["average_loss"] = metrics::mean(square(errors), counts);
-    const auto root = [mean = squared.result](const std::vector<Array>& totals) {
-      return std::sqrt(mean(totals));
-    };
-    spec.metrics.insert({{"label/mean", metrics::mean(deviations + center, counts)},
-                         {"prediction/mean", metrics::mean(predictions, counts)},
-                         {"mean_absolute_error", metrics::mean(abs(errors), counts)},
-                         {"root_mean_squared_error", {squared.state, root}},
-                         {"r2_score", r2_score(errors, deviations, counts)}});
+    spec.metrics["average_loss"] = metrics::mean(square(errors), counts);
+    spec.metrics.merge(regression_metrics(errors, deviations, center, counts));
     return spec;
   }
 };

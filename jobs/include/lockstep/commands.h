@@ -50,6 +50,7 @@ struct PredictArguments {
   std::filesystem::path output;
   std::int64_t batch_size = 128;
   std::vector<std::string> tensors;
+  std::vector<std::string> keep;
 };
 void predict(const Subject& model, const PredictArguments& arguments);
 

@@ -7,6 +7,7 @@
 #include "guards.h"
 #include "keys/run_keys.h"
 #include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/outputs.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/op_library.h"
 
@@ -52,7 +53,7 @@ RunConfig config_for(const commands::Subject& model) {
     if (!assignment.starts_with(kDevice)) {
       reject("command line: found '", assignment,
              "', but a trained model takes only device=NAME, plugins=FILE, input_range=[BLACK,WHITE] and "
-             "compiler.winograd=false, and predict also pixel_range and the keys of a CSV file",
+             "compiler.winograd=false, and predict also pixel_range, output_range and the keys of a CSV file",
              assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
     }
     config.device = assignment.substr(kDevice.size());
@@ -68,6 +69,11 @@ RunConfig config_for(const commands::Subject& model) {
 void guard(const commands::Subject& subject, const std::filesystem::path& output,
            const std::vector<std::filesystem::path>& inputs) {
   on_first_rank(*world(), [&] { guard_output(output, subject.path, subject.overrides, inputs); });
+}
+
+void guard_file_or_folder(const commands::Subject& subject, const std::filesystem::path& output,
+                          const std::vector<std::filesystem::path>& inputs) {
+  guard(subject, is_folder_output(output) ? output / "00000.png" : output, inputs);
 }
 
 }  // namespace detail::inline libjobs

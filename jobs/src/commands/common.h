@@ -15,6 +15,9 @@ RunConfig config_for(const commands::Subject& model);
 /// guard_output() for all ranks. A command calls it before its work, so that a refusal costs no time.
 void guard(const commands::Subject& subject, const std::filesystem::path& output,
            const std::vector<std::filesystem::path>& inputs = {});
+/// The same for an output that may be a folder to fill with images.
+void guard_file_or_folder(const commands::Subject& subject, const std::filesystem::path& output,
+                          const std::vector<std::filesystem::path>& inputs);
 
 }  // namespace lockstep::detail::inline libjobs
 

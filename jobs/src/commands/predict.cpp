@@ -1,11 +1,12 @@
 #include <algorithm>
 
 #include "commands/common.h"
+#include "commands/matrix.h"
 #include "commands/rows_to_predict.h"
 #include "lockstep/detail/cells.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
-#include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/predictor.h"
@@ -33,34 +34,17 @@ Dataset open_images(const std::filesystem::path& path, const data::Column& input
   return grey ? with_dims(images, 0, {fitted[0], fitted[1]}) : images;
 }
 
-/// The numbers of a CSV file as one feature of [rows, columns].
-Dataset open_matrix(const std::filesystem::path& path, const data::Column& input, const InputReader& reader) {
-  const Dataset table = reader.numbers(path);
-  const data::Source& source = *table.source();
-  const std::int64_t width = std::ssize(source.columns());
-  if (input.dims.front() >= 0 && width != input.dims.front())
-    reject(path, ": found ", counted(width, "column"), ", but the model's '", input.name, "' takes ",
-           input.dims.front());
-  const std::vector<std::int64_t> rows = first_axes(source.rows());
-  Array matrix(DType::float32, {source.rows(), width});
-  for (int column = 0; column < width; ++column) {
-    const data::Column& described = source.columns()[column];
-    if (described.is_text)
-      reject(path, ": found text in '", described.name, "', but the model takes numbers");
-    Array values(described.dtype, {source.rows()});
-    source.read(column, rows, values);
-    for (const std::int64_t row : rows) matrix.set(row * width + column, values.at(row));
-  }
-  return data::from_arrays({{input.name, std::move(matrix)}});
+/// An input of one axis is no image, so any file for it but a .npy file is a table of numbers.
+bool is_matrix(const std::filesystem::path& path, const data::Column& input) {
+  std::error_code ignored;
+  return input.dims.size() == 1 && extension_of(path) != ".npy" && !is_image_name(path) &&
+         !std::filesystem::is_directory(path, ignored);
 }
 
-bool is_csv(const std::filesystem::path& path) {
-  return path.extension() == ".csv" || path.extension() == ".tsv" || path.extension() == ".gz";
-}
-
-Dataset open_input(const std::filesystem::path& path, const data::Column& input, const InputReader& reader) {
-  if (path.extension() == ".npy") return data::npy({{input.name, path}});
-  return is_csv(path) && input.dims.size() == 1 ? open_matrix(path, input, reader) : open_images(path, input);
+Dataset open_input(const std::filesystem::path& path, const data::Column& input, const InputReader& reader,
+                   const std::vector<std::string>& kept) {
+  if (extension_of(path) == ".npy") return data::npy({{input.name, path}});
+  return is_matrix(path, input) ? as_matrix(reader.numbers(path), input, kept) : open_images(path, input);
 }
 
 /// Files that are all named after the inputs go by name, and others in order.
@@ -77,7 +61,7 @@ std::vector<std::filesystem::path> in_order_of(const std::vector<std::string>& n
 }
 
 Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::vector<data::Column>& inputs,
-                    const InputReader& reader) {
+                    const InputReader& reader, const std::vector<std::string>& kept) {
   const std::vector<std::string> names = names_of(inputs);
   for (const data::Column& input : inputs) {
     if (input.is_text) reject("the model's '", input.name, "' is text; use `lockstep generate`");
@@ -86,46 +70,20 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::
     reject("command line: found ", files.size(), " --input, but the model takes ", inputs.size(),
            names.empty() ? "" : ": ", join(names));
   }
+  if (!kept.empty() && (files.size() != 1 || !is_matrix(files.front(), inputs.front())))
+    reject("--keep copies columns of a table, but the model's input is not one CSV file");
   std::vector<Dataset> columns;
   columns.reserve(files.size());
   for (const std::filesystem::path& file : in_order_of(names, files))
-    columns.push_back(open_input(file, inputs[columns.size()], reader));
-  const Dataset rows = zip_columns(columns, names);
+    columns.push_back(open_input(file, inputs[columns.size()], reader, kept));
+  const bool is_whole = files.size() == 1 && is_matrix(files.front(), inputs.front());
+  const Dataset rows = is_whole ? columns.front() : zip_columns(columns, names);
   return reader.pixel_range() ? data::with_pixel_range(rows, *reader.pixel_range()) : rows;
-}
-
-/// In a CSV file, a head with classes has the class and their probabilities, and nothing else. A model
-/// without `probabilities` has the class and its own outputs.
-std::vector<OutputColumn> table_of(Predictions predictions, bool csv) {
-  std::vector<OutputColumn> table;
-  std::vector<OutputColumn> last;
-  for (const auto& [head, names] : predictions.all_classes) {
-    const std::string prefix = head.empty() ? "" : head + '/';
-    table.push_back({prefix + (csv ? "class" : "classes"), predictions.classes(head)});
-    if (!csv) {
-      last.push_back({.name = prefix + "all_classes", .values = names, .same_texts = true});
-      continue;
-    }
-    const bool has_probabilities =
-        std::ranges::count(predictions.arrays, prefix + "probabilities", &data::NamedArray::name) > 0;
-    if (has_probabilities) {
-      std::vector<std::string> headers;
-      headers.reserve(names.size());
-      for (const std::string& name : names) headers.push_back(cat(prefix, "probability_", name));
-      table.push_back({prefix + "probabilities", predictions[prefix + "probabilities"], headers});
-    }
-    std::erase_if(predictions.arrays, [&](const data::NamedArray& named) {
-      return has_probabilities ? named.name.starts_with(prefix) : named.name == prefix + "class_ids";
-    });
-  }
-  for (data::NamedArray& named : predictions.arrays) table.push_back({named.name, std::move(named.array)});
-  table.insert(table.end(), last.begin(), last.end());
-  return table;
 }
 
 /// A model of single values takes them all from one table, whatever its file is called.
 bool is_table(const std::vector<std::filesystem::path>& files, const std::vector<data::Column>& inputs) {
-  if (files.size() != 1 || files[0].extension() == ".npy" || files[0].extension() == ".png") return false;
+  if (files.size() != 1 || extension_of(files[0]) == ".npy" || is_image_name(files[0])) return false;
   if (std::error_code ignored; std::filesystem::is_directory(files[0], ignored)) return false;
   return std::ranges::all_of(inputs,
                              [](const data::Column& input) { return input.is_text || input.dims.empty(); });
@@ -134,8 +92,14 @@ bool is_table(const std::vector<std::filesystem::path>& files, const std::vector
 }  // namespace
 
 void predict(const Subject& model, const PredictArguments& arguments) {
-  guard(model, arguments.output, arguments.inputs);
-  check_table_path(arguments.output);
+  guard_file_or_folder(model, arguments.output, arguments.inputs);
+  const std::string format = extension_of(arguments.output);
+  on_first_rank(*world(), [&] {
+    if (!is_folder_output(arguments.output) && format != ".csv" && format != ".jsonl" && format != ".npz" &&
+        format != ".png")
+      reject("--output '", arguments.output,
+             "': expected a name ending in .npz, .csv or .jsonl, or for pictures a folder or .png");
+  });
   Subject subject{model.path};
   std::vector<std::string> of_input;
   for (const std::string& assignment : model.overrides)
@@ -143,20 +107,18 @@ void predict(const Subject& model, const PredictArguments& arguments) {
   InputReader reader(of_input);
   const Predictor predictor = Predictor::load(model.path, config_for(subject));
   const bool table = agree(*world(), [&] { return is_table(arguments.inputs, predictor.inputs()); });
-  if (table || std::ranges::any_of(arguments.inputs, is_csv)) reader.follow(model.path, *world());
+  const auto is_numbers = [](const data::Column& input) { return input.dims.size() == 1; };
+  if (table || std::ranges::any_of(predictor.inputs(), is_numbers)) reader.follow(model.path, *world());
   std::optional<Dataset> rows;
   on_all_ranks(*world(), [&] {
     rows = table ? reader.rows(arguments.inputs.front())
-                 : open_inputs(arguments.inputs, predictor.inputs(), reader);
+                 : open_inputs(arguments.inputs, predictor.inputs(), reader, arguments.keep);
   });
   if (rank_of(*world()) == 0) {
     for (const Note& note : reading_notes(*rows->source())) write_log(note.level, note.text);
   }
-  Predictions predictions = predictor.predict(rows->batch(arguments.batch_size), arguments.tensors);
-  on_first_rank(*world(), [&] {
-    const bool csv = arguments.output.extension() == ".csv";
-    write_table(arguments.output, table_of(std::move(predictions), csv));
-  });
+  predictor.write_predictions(rows->batch(arguments.batch_size), arguments.output,
+                              {arguments.tensors, arguments.keep, reader.output_range()});
 }
 
 }  // namespace lockstep::commands

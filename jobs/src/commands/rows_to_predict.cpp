@@ -16,6 +16,8 @@ schema::Fields input_fields() {
   schema::Fields fields = fields_of(bind_csv_reading);
   fields.push_back(
       schema::optional("pixel_range", pixel_range_schema(), "Black and white in an array of pictures."));
+  fields.push_back(
+      schema::optional("output_range", pixel_range_schema(), "The same in the model's pictures."));
   return fields;
 }
 
@@ -27,7 +29,8 @@ std::string_view without_section(std::string_view assignment) {
 /// A mark such as "," is no YAML by itself.
 std::string with_quoted_mark(std::string_view assignment) {
   if (assignment.size() < 2 || assignment.find('=') != assignment.size() - 2) return std::string(assignment);
-  return cat(assignment.substr(0, assignment.size() - 1), '\'', assignment.back(), '\'');
+  const char quote = assignment.back() == '\'' ? '"' : '\'';
+  return cat(assignment.substr(0, assignment.size() - 1), quote, assignment.back(), quote);
 }
 
 /// The readers' messages name keys as a job has them.
@@ -91,12 +94,12 @@ Dataset InputReader::rows(const std::filesystem::path& file) const {
 }
 
 Dataset InputReader::numbers(const std::filesystem::path& file) const {
-  return with_signs(with_advice([&] { return data::csv(file, read_keys(stated_, bind_csv_reading)); }),
+  return with_signs(with_advice([&] { return csv_of_numbers(file, read_keys(stated_, bind_csv_reading)); }),
                     signs_);
 }
 
-std::optional<data::PixelRange> InputReader::pixel_range() const {
-  const Setting range = stated_["pixel_range"];
+std::optional<data::PixelRange> InputReader::stated_range(const char* key) const {
+  const Setting range = stated_[key];
   return range ? std::optional(pixel_range_of(range)) : std::nullopt;
 }
 

@@ -14,7 +14,8 @@
 
 namespace lockstep::detail::inline libjobs {
 
-/// Whether the key is `pixel_range` or one of a CSV file's, with or without "data." before it.
+/// Whether the key is `pixel_range`, `output_range` or one of a CSV file's, with or without "data." before
+/// it.
 bool is_input_assignment(std::string_view assignment);
 
 class InputReader {
@@ -30,9 +31,12 @@ class InputReader {
   /// A CSV file whose columns are the elements of one array.
   Dataset numbers(const std::filesystem::path& file) const;
   /// That of the arrays, if it is given.
-  std::optional<data::PixelRange> pixel_range() const;
+  std::optional<data::PixelRange> pixel_range() const { return stated_range("pixel_range"); }
+  std::optional<data::PixelRange> output_range() const { return stated_range("output_range"); }
 
  private:
+  std::optional<data::PixelRange> stated_range(const char* key) const;
+
   Setting stated_;
   data::CsvOptions trained_;
   std::optional<ColumnSigns> signs_ = ColumnSigns();

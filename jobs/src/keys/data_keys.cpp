@@ -7,7 +7,7 @@ namespace {
 
 struct DataFormat {
   schema::Variant schema;
-  Dataset (*open)(const Setting&, const data::ImageOptions&);
+  Dataset (*open)(const Setting&, const FolderSettings&);
 };
 
 Schema npy_files() {
@@ -44,15 +44,10 @@ Dataset with_stated_range(const Dataset& dataset, const Setting& settings) {
   return range ? data::with_pixel_range(dataset, pixel_range_of(range)) : dataset;
 }
 
-struct FolderSettings {
-  data::ImageOptions images;
-  data::ImageFolderOptions folder = {};
-};
-
 void bind_image_folder(Keys& keys, FolderSettings& options) {
   auto& [images, folder] = options;
-  keys.add(schema::required("path", schema::path(), "A folder of PNG, JPEG or WebP files."));
-  keys.optional("captions", folder.captions, schema::path(), "COCO's captions JSON.");
+  keys.add(schema::required("path", schema::path(), "A folder of images."));
+  keys.optional("captions", folder.captions, schema::path(), "COCO's JSON, or metadata that lies elsewhere.");
   keys.optional("embeddings", folder.embeddings, schema::path(), "A .npy file of the captions' embeddings.");
   keys.optional("classes", folder.classes, schema::list(schema::text()).sized(1),
                 "The classes' folders, in the order of their numbers.");
@@ -73,8 +68,8 @@ void bind_image_folder(Keys& keys, FolderSettings& options) {
                  "The most that each process keeps of this folder's decoded pictures.");
 }
 
-Dataset open_image_folder(const Setting& settings, const data::ImageOptions& wanted) {
-  const FolderSettings options = read_keys(settings, bind_image_folder, {wanted});
+Dataset open_image_folder(const Setting& settings, const FolderSettings& wanted) {
+  const FolderSettings options = read_keys(settings, bind_image_folder, wanted);
   return data::image_folder(settings["path"].text(), options.images, options.folder);
 }
 
@@ -83,19 +78,19 @@ const std::vector<DataFormat>& data_formats() {
       {{"idx",
         {schema::required("features", schema::path(), "The images, plain or gzip."),
          schema::optional("labels", schema::path(), "Their classes."), pixel_range_field()}},
-       [](const Setting& s, const data::ImageOptions&) {
+       [](const Setting& s, const FolderSettings&) {
          return with_stated_range(data::idx(s["features"].text(), s["labels"] ? s["labels"].text() : ""), s);
        }},
       {{"npy",
         {schema::required("features", npy_files(), "A file, a list of files, or a map from names to files."),
          schema::optional("labels", npy_files(), "The same, in the order of the model's outputs."),
          pixel_range_field()}},
-       [](const Setting& s, const data::ImageOptions&) {
+       [](const Setting& s, const FolderSettings&) {
          return with_stated_range(
              data::npy(named_files(s["features"], "input"), named_files(s["labels"], "label")), s);
        }},
       {{"csv", fields_of(bind_csv_data)},
-       [](const Setting& s, const data::ImageOptions&) {
+       [](const Setting& s, const FolderSettings&) {
          return data::csv(s["path"].text(), read_keys(s, bind_csv));
        }},
       {{"image_folder", fields_of(bind_image_folder)}, open_image_folder},
@@ -112,9 +107,9 @@ Schema dataset_schema() {
            .affects(schema::Effect::training)});
 }
 
-Dataset open_dataset(const Setting& settings, const data::ImageOptions& images) {
+Dataset open_dataset(const Setting& settings, const FolderSettings& wanted) {
   const auto open = schema::entry_named(data_formats(), settings["format"]).open;
-  return located(settings.where(), [&] { return open(settings, images); });
+  return located(settings.where(), [&] { return open(settings, wanted); });
 }
 
 }  // namespace lockstep::detail::inline libjobs

@@ -8,7 +8,13 @@ namespace lockstep::detail::inline libjobs {
 
 Schema dataset_schema();
 
-/// In its natural order and not yet batched. `images` is the form that the estimator wants them in.
-Dataset open_dataset(const Setting& settings, const data::ImageOptions& images);
+/// How the estimator wants an image folder read, where the job does not say.
+struct FolderSettings {
+  data::ImageOptions images = {};
+  data::ImageFolderOptions folder = {};
+};
+
+/// In its natural order and not yet batched.
+Dataset open_dataset(const Setting& settings, const FolderSettings& wanted);
 
 }  // namespace lockstep::detail::inline libjobs

@@ -193,6 +193,12 @@ RunOptions run_options_of(const Setting& job) {
 Schema plugins_schema() { return schema::either({schema::path(), schema::list(schema::path())}); }
 Schema pixel_range_schema() { return schema::list(schema::number()).sized(2, 2); }
 
+schema::Field max_words_field() {
+  return schema::optional(
+      "max_words", schema::positive().at_most(1 << 20),
+      "The length to which a text is cut or padded. The default follows the training data.");
+}
+
 data::PixelRange pixel_range_of(const Setting& setting) {
   const data::PixelRange range{setting.items().front().number(), setting.items().back().number()};
   if (range.black >= range.white)

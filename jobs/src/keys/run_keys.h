@@ -27,4 +27,7 @@ Schema plugins_schema();
 Schema pixel_range_schema();
 data::PixelRange pixel_range_of(const Setting& setting);
 
+/// `estimator.max_words`, for the types that take text.
+schema::Field max_words_field();
+
 }  // namespace lockstep::detail::inline libjobs

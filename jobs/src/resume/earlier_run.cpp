@@ -91,7 +91,7 @@ std::optional<RowHistory> history_of_own_data(const EarlierRun& run) {
   try {
     const EstimatorType& type = estimator_type(run.job);
     const Setting estimator = run.job["estimator"];
-    const Dataset as_read = open_dataset(run.job["data"]["train"], type.images(estimator));
+    const Dataset as_read = open_dataset(run.job["data"]["train"], type.folder_settings(estimator));
     const Dataset prepared = type.prepare(estimator, as_read);
     RowHistory rows = compute_row_history(*as_read.source());
     if (holdout_share(run.job) == 0 && rows.rows != run.trained_rows) return std::nullopt;

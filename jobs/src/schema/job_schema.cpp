@@ -24,13 +24,34 @@ Schema job_schema(const Schema& optimizer) {
        schema::required("data", data, "The data.")});
 }
 
-/// The optimizer may be absent, or a name as TensorFlow's estimators take it, such as "Adagrad".
-void complete_optimizer(Setting& job, const char* default_yaml) {
-  const Setting given = job["optimizer"];
-  const Setting usual = default_yaml ? parse_yaml(default_yaml, "the default optimizer", {}) : Setting();
-  if (given ? !given.is_scalar() : !usual) return;
-  const Setting name = given ? Setting::scalar(name_key(given.text()), given.place()) : usual["type"];
-  job.set("optimizer", name == usual["type"] ? usual : Setting::map({{"type", name}}, given.place()));
+/// An optimizer may be a name in any letter case, such as "Adagrad". If it is absent, has no type or is only
+/// the name of the estimator's `usual` one, it has that one's settings.
+Setting completed_optimizer(Setting given, const Setting& usual) {
+  if (!given) return usual;
+  if (given.is_scalar()) {
+    const Setting name = Setting::scalar(name_key(given.text()), given.place());
+    return name == usual["type"] ? usual : Setting::map({{"type", name}}, given.place());
+  }
+  if (!given.is_map()) return given;
+  if (const Setting type = given["type"]; type.is_scalar()) {
+    given.set("type", Setting::scalar(name_key(type.text()), type.place()));
+  } else if (given["generator"] || given["discriminator"]) {
+    for (const char* network : {"generator", "discriminator"}) {
+      if (const Setting own = completed_optimizer(given[network], usual)) given.set(network, own);
+    }
+  } else {
+    for (const auto& [key, value] : usual.entries()) {
+      if (!given[key]) given.set(key, value);
+    }
+  }
+  return given;
+}
+
+void complete_optimizer(Setting& job) {
+  const char* yaml = estimator_type(job).default_optimizer();
+  const Setting usual = yaml != nullptr ? parse_yaml(yaml, "the default optimizer", {}) : Setting();
+  if (const Setting optimizer = job.is_map() ? completed_optimizer(job["optimizer"], usual) : Setting())
+    job.set("optimizer", optimizer);
 }
 
 /// A GAN's loss is lowest where its samples are easiest to tell from real ones.
@@ -57,6 +78,10 @@ constexpr std::array<std::pair<Key, Key>, 4> kRivalKeys = {{{{"train", "steps"},
 
 void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
   for (const std::string& assignment : overrides) {
+    // A setting needs the map that a name stands for, while another type starts afresh.
+    if (assignment.starts_with("optimizer.type=") && job.is_map() && job["optimizer"].is_scalar())
+      job.erase("optimizer");
+    if (assignment.starts_with("optimizer.") && job.is_map() && job["optimizer"]) complete_optimizer(job);
     const std::string key = apply_override(job, assignment);
     for (const auto& [given, displaced] : kRivalKeys) {
       if (!cat(key, '.').starts_with(cat(given.section, '.', given.name, '.')) ||
@@ -75,9 +100,10 @@ void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
 Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   apply_overrides(job, overrides);
   const EstimatorType& type = estimator_type(job);
-  if (job.is_map()) complete_optimizer(job, type.default_optimizer());
+  complete_optimizer(job);
   if (type.is_generative()) monitor_quality(job);
   job = job_schema(type.optimizer_keys()).check(job);
+  type.complete(job);
   check_device(job["device"]);
   if (job["model_dir"].text().ends_with(".lockstep"))
     job["model_dir"].reject("a name that ends in .lockstep is for an exported model");

@@ -1,6 +1,7 @@
 // The values of a job's `estimator.type`.
 #pragma once
 
+#include "keys/data_keys.h"
 #include "lockstep/detail/keys.h"
 #include "lockstep/detail/manifest.h"
 #include "lockstep/detail/registries.h"
@@ -42,11 +43,15 @@ class EstimatorType {
   virtual Schema optimizer_keys() const { return optimizer_schema(); }
   /// In YAML. Null if the job must give an optimizer.
   virtual const char* default_optimizer() const { return nullptr; }
+  /// Fills in the keys of a checked job that follow from others.
+  virtual void complete(Setting& /*job*/) const {}
   /// Rewrites what an earlier Lockstep may have stored in a job.yaml, and this one would refuse.
   virtual void migrate(Setting& /*stored_job*/) const {}
 
-  /// The form in which a folder's images are read.
-  virtual data::ImageOptions images(const Setting& /*estimator*/) const { return {}; }
+  /// The form in which a folder's images are read, and what the model needs to know of them.
+  virtual FolderSettings folder_settings(const Setting& /*estimator*/) const {
+    return {.folder = {.annotation = data::Annotation::labels}};
+  }
   /// Gives training and evaluation data the columns that the estimator takes.
   virtual Dataset prepare(const Setting& /*estimator*/, const Dataset& dataset) const { return dataset; }
   /// Checks the prepared training data, fills in the keys that follow from it, and returns what to train on.

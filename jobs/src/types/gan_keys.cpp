@@ -33,10 +33,10 @@ void bind_discriminator(Keys& keys, GanOptions& options, bool& projection) {
 }  // namespace
 
 Schema GanType::optimizer_keys() const {
+  const Schema one = schema::either({schema::text(), optimizer_schema()});
   return schema::either(
-      {optimizer_schema(),
-       schema::record({schema::required("generator", optimizer_schema(), "The generator's."),
-                       schema::required("discriminator", optimizer_schema(), "The discriminator's.")})});
+      {optimizer_schema(), schema::record({schema::optional("generator", one, "The generator's."),
+                                           schema::optional("discriminator", one, "The discriminator's.")})});
 }
 
 Keys network_keys(const Setting& network, std::int64_t& width, Normalization& normalization,

@@ -10,6 +10,7 @@ class GanType : public EstimatorType {
  public:
   /// One optimizer for both networks, or one for each.
   Schema optimizer_keys() const override;
+  const char* default_optimizer() const override { return "{type: adam, learning_rate: 2e-4, beta_1: 0.5}"; }
   bool makes_collectively() const override { return true; }  // it may load a feature extractor
   bool is_generative() const override { return true; }
 };

@@ -101,7 +101,6 @@ void check_class_order(const Setting& given, const data::Source& source) {
 class DcganType final : public GanType {
  public:
   schema::Fields keys() const override { return fields_of(bind_dcgan); }
-  const char* default_optimizer() const override { return "{type: adam, learning_rate: 2e-4, beta_1: 0.5}"; }
 
   Estimator make(const EstimatorSource& source) const override {
     const DcganOptions options = dcgan_options_of(source.job);
@@ -119,9 +118,11 @@ class DcganType final : public GanType {
     return {gan_model_fn(design, options.gan, source.config), source.config};
   }
 
-  data::ImageOptions images(const Setting& estimator) const override {
+  FolderSettings folder_settings(const Setting& estimator) const override {
     const std::int64_t size = estimator["image_size"].integer();
-    return {.height = size, .width = size};
+    return {{.height = size, .width = size},
+            {.annotation =
+                 estimator["conditional"].boolean() ? data::Annotation::labels : data::Annotation::none}};
   }
 
   /// The samples, and for a conditional GAN the labels, as features under the names that the networks know.

@@ -3,31 +3,34 @@
 #include <algorithm>
 
 #include "keys/run_keys.h"
+#include "lockstep/detail/cells.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/label_columns.h"
-#include "lockstep/detail/ops/leaves.h"
-#include "lockstep/detail/ops/patterns.h"
-#include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/positional_inputs.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/ops.h"
+#include "types/column_keys.h"
 #include "types/estimator_type.h"
 #include "types/frame_index.h"
+#include "types/model_labels.h"
+#include "types/model_outputs.h"
 #include "types/trained_model.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {
 
-/// A list has a loss for each output.
-Setting loss_setting(const Setting& model, std::size_t output) {
-  const Setting loss = model["loss"];
-  return loss.is_list() ? loss.items()[std::min(output, loss.items().size() - 1)] : loss;
+/// With feature columns, the model's one input is what they make of the data.
+Features inputs_of_layers(const Scope& scope, const Setting& model, const std::vector<FeatureColumn>& columns,
+                          const Features& features) {
+  return model["feature_columns"] ? Features({{"features", input_layer(scope, features, columns)}})
+                                  : features;
 }
 
-Loss loss_of(const Setting& model, std::size_t output) {
-  return make_loss(loss_setting(model, output), model["from_logits"].boolean());
+std::size_t output_count(const Setting& model, const std::optional<KerasModel>& file) {
+  return std::max<std::size_t>((file ? KerasImport::of(*file).settings() : model)["outputs"].items().size(),
+                               1);
 }
 
 std::vector<Masked> build_from_layers(const Scope& scope, const Setting& model, const Features& features) {
@@ -38,115 +41,6 @@ std::vector<Masked> build_from_layers(const Scope& scope, const Setting& model, 
     inputs.push_back({tensors.size() == features.size() ? (feature++)->name : "features",
                       {x.rank() == 1 ? expand_dims(x, 1) : x}});
   return build_model(scope, model, inputs, {.freeze = model["freeze"].texts()});
-}
-
-/// One for what is not padding, in the shape of `values`; empty without a mask.
-Tensor weights_for(const Tensor& values, const Tensor& mask) {
-  if (!mask) return {};
-  Shape shape = mask.shape();
-  if (mask.rank() < values.rank()) shape.resize(values.rank(), 1);
-  return broadcast_to(reshape(cast(cast(mask, DType::boolean), values.dtype()), shape), values.shape());
-}
-
-Tensor mean_without_padding(const Tensor& values, const Tensor& mask) {
-  const Tensor weights = weights_for(values, mask);
-  return weights ? sum(values * weights) / maximum(sum(weights), 1) : mean(values);
-}
-
-/// Like Keras, it tells binary, one-hot and numbered labels apart by their shapes.
-Metric accuracy(const Tensor& labels, const Masked& masked, bool from_logits) {
-  const Tensor& output = masked.tensor;
-  const bool is_binary = output.rank() == 1 || output.dim(-1) == Dim(1);
-  const Tensor predicted =
-      cast(is_binary ? greater(output, from_logits ? 0 : 0.5) : argmax(output), DType::float64);
-  const Tensor truth =
-      labels_like(!is_binary && labels.shape() == output.shape() ? argmax(labels) : labels, predicted);
-  const Tensor hits = cast(equal(truth, predicted), DType::float64);
-  const Tensor weights = masked.mask ? weights_for(hits, masked.mask) : full(hits.shape(), 1, hits.dtype());
-  return {{sum(hits * weights), sum(weights)},
-          [](const std::vector<Array>& totals) { return totals[0].at(0) / totals[1].at(0); }};
-}
-
-/// A cross-entropy of the wrong kind of output trains badly, and shows nothing.
-void check_output(const Tensor& output, const Loss& loss) {
-  if (!loss.name.ends_with("crossentropy")) return;
-  const auto maker = [](const Tensor& x) {
-    const Node* node = &Node::of(x);
-    while (node->op->kind() == OpKind::view) node = &Node::of(node->inputs.front());
-    return node;
-  };
-  const Node* last = maker(output);
-  const bool adds_bias =
-      last->op->primitive() == Primitive::add && maker(last->inputs.back())->op_as<StoredValue>() != nullptr;
-  const bool is_linear =
-      adds_bias || last->op_as<MatMul>() != nullptr || last->op_as<Convolution>() != nullptr;
-  const bool is_probability = softmax_logits(last->output(0)) || sigmoid_logits(last->output(0));
-  const bool is_other_activation =
-      last->op->name() == "leaky_relu" || last->op->primitive() == Primitive::tanh;
-  if (loss.from_logits ? !is_probability : !is_linear && !is_other_activation) return;
-  reject("the activation of the output '", last->origin.layer, "' is ",
-         is_linear                          ? "linear"
-         : last->op->name() == "leaky_relu" ? "a ReLU"
-                                            : last->op->name(),
-         ", but ", loss.name, " with from_logits: ",
-         loss.from_logits ? "true expects logits" : "false expects a softmax or a sigmoid");
-}
-
-/// A model that learns the classes of folders also predicts `class_ids`, and says what they stand for.
-void add_classes(EstimatorSpec& spec, const Setting& model) {
-  std::vector<std::string> names = model["classes"].texts();
-  const Tensor output = spec.predictions.front().second;
-  const Loss loss = loss_of(model, 0);
-  const bool is_hinge = loss.name.ends_with("hinge");
-  if (names.empty() || spec.predictions.size() != 1 || output.rank() != 2) return;
-  if (!is_hinge && !loss.name.ends_with("crossentropy")) return;
-  const std::int64_t width = output.dim(1).size();
-  while (std::ssize(names) < std::max<std::int64_t>(width, 2)) names.push_back(cat(names.size()));
-  const double threshold = loss.from_logits || is_hinge ? 0 : 0.5;
-  const Tensor ids = width == 1 ? reshape(greater(output, threshold), {Dim::batch()}) : argmax(output);
-  spec.predictions.emplace_back("class_ids", cast(ids, DType::int64));
-  spec.class_names = std::move(names);
-}
-
-EstimatorSpec spec_of(const Scope& scope, const std::vector<Masked>& outputs, const Features& labels,
-                      const Setting& model) {
-  EstimatorSpec spec;
-  for (const Masked& output : outputs)
-    spec.predictions.emplace_back(cat("output_", spec.predictions.size()), output.tensor);
-  if (scope.mode() == Mode::predict) {
-    add_classes(spec, model);
-    return spec;
-  }
-
-  const Setting loss = model["loss"];
-  const Tensors targets = positional_inputs(scope, labels, outputs.size());
-  if (targets.size() != outputs.size()) {
-    loss.reject("the model has ", counted(std::ssize(outputs), "output"), ", but the data has ",
-                counted(std::ssize(labels), "file"), " of labels");
-  }
-  const Setting weights = model["loss_weights"];
-  for (const Setting& list : {loss, weights}) {
-    if (list.is_list() && list.items().size() != outputs.size())
-      list.reject("found ", list.summary(), ", but the model has ", counted(std::ssize(outputs), "output"));
-  }
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    const Masked& output = outputs[index];
-    const Loss objective = loss_of(model, index);
-    Tensor term = located(loss_setting(model, index).where(), [&] {
-      check_output(output.tensor, objective);
-      return mean_without_padding(objective.function(targets[index], output.tensor), output.mask);
-    });
-    if (weights) term = term * weights.items()[index].number();
-    spec.loss = spec.loss ? spec.loss + term : term;
-    // Among several losses, only those of classes have an accuracy.
-    const bool has_classes = objective.name.ends_with("crossentropy") || objective.name.ends_with("hinge");
-    if (model["metrics"].items().empty() || (loss.is_list() && !has_classes)) continue;
-    spec.metrics[outputs.size() == 1 ? "accuracy" : spec.predictions[index].first + "_accuracy"] =
-        located(model["metrics"].where(), [&] {
-          return accuracy(targets[index], output, objective.from_logits || objective.name.ends_with("hinge"));
-        });
-  }
-  return spec;
 }
 
 /// Empty unless the job names a Keras file. A trained model holds the layers, so the file may be gone.
@@ -165,6 +59,7 @@ class ModelType final : public EstimatorType {
   schema::Fields keys() const override {
     using schema::Effect;
     using schema::optional;
+    const Schema metric = schema::choice(metric_names());
     return {
         // A resume compares the file's contents, not its name.
         optional("model", schema::path(),
@@ -187,9 +82,27 @@ class ModelType final : public EstimatorType {
         schema::defaulted("from_logits", schema::boolean(), "false",
                           "Whether a cross-entropy is given logits.")
             .affects(Effect::training),
-        schema::defaulted("metrics", schema::list(schema::choice({"accuracy"})), "[]",
+        schema::defaulted("metrics", schema::either({schema::list(metric), metric}), "[]",
                           "Reported by evaluation.")
-            .affects(Effect::none)};
+            .affects(Effect::none),
+        optional("label", schema::one_or_more(schema::text()),
+                 "The columns of a table to predict, in place of the data's `labels`.")
+            .affects(Effect::none),
+        optional("label_vocabulary", schema::list(schema::text()).sized(2),
+                 "The classes, in the order of the output's units."),
+        optional("separator", schema::text(), "The characters between a row's classes, if it has several."),
+        optional("class_weights", schema::map_of(schema::number().at_least(0)),
+                 "From a label to its weight in the loss.")
+            .affects(Effect::training),
+        optional("weight_column", schema::text(), "A column with each row's weight."),
+        optional("positive_class", schema::text(),
+                 "Of two classes, the one that precision and recall are about.")
+            .affects(Effect::none),
+        optional("feature_columns", schema::either({feature_columns_schema(), schema::choice({"auto"})}),
+                 "They make the model's input from a table; `auto` chooses them."),
+        optional("day_first", schema::boolean(),
+                 "Whether 1/2/2024 is in February, in date columns that do not say."),
+        max_words_field()};
   }
 
   Estimator make(const EstimatorSource& source) const override {
@@ -198,22 +111,50 @@ class ModelType final : public EstimatorType {
       model.reject("expected either `model`, a Keras file, or `layers`, found ",
                    model["model"] ? "both" : "neither");
     if (model["model"] && model["outputs"]) model["outputs"].reject("a Keras file names its own outputs");
-    model.set("classes", Setting::list_of(classes_in(trained_columns(source.stored, source.training_data))));
+    if (model["day_first"] && !model["feature_columns"])
+      model["day_first"].reject("it would do nothing without feature_columns");
+    const std::vector<std::string> folders = classes_in(trained_columns(source.stored, source.training_data));
+    const Setting vocabulary = model["label_vocabulary"];
+    if (vocabulary && !folders.empty() && vocabulary.texts() != folders)
+      vocabulary.reject("the data names its own classes; order them with data.train.classes");
+    model.set("classes", vocabulary ? vocabulary : Setting::list_of(folders));
     const std::optional<KerasModel> file = keras_model_of(source);
     RunConfig config = source.config;
     if (file) config.imported_network = to_yaml(KerasImport::of(*file).description());
     if (const Setting range = model["input_range"]) config.input_range = pixel_range_of(range);
-    const auto model_fn = [model, file, optimizer = make_optimizer(source.job["optimizer"])](
+    if (const Setting words = model["max_words"]) config.max_words = words.integer();
+    const Setting listed = model["feature_columns"];
+    TableInputs inputs{.feature_columns = make_feature_columns(listed.is_list() ? listed : Setting()),
+                       .head = label_encoder(model, output_count(model, file)),
+                       .choose_columns = static_cast<bool>(listed)};
+    if (const Setting day_first = model["day_first"]) inputs.day_first = day_first.boolean();
+    const auto model_fn = [model, file, columns = inputs.feature_columns,
+                           optimizer = make_optimizer(source.job["optimizer"])](
                               const Scope& scope, const Features& features, const Features& labels) {
+      const Features given = inputs_of_layers(scope, model, columns, features);
       const std::vector<Masked> outputs =
-          file ? KerasImport::of(*file).build(scope, keras_inputs(scope, *file, features),
+          file ? KerasImport::of(*file).build(scope, keras_inputs(scope, *file, given),
                                               model["freeze"].texts())
-               : build_from_layers(scope, model, features);
-      EstimatorSpec spec = spec_of(scope, outputs, labels, model);
+               : build_from_layers(scope, model, given);
+      EstimatorSpec spec = spec_of_outputs(scope, model, outputs, features, labels);
       spec.optimizer = optimizer;
       return spec;
     };
-    return {model_fn, config};
+    return {model_fn, config, inputs};
+  }
+
+  /// `label` is another place to write a table's `labels`.
+  void complete(Setting& job) const override {
+    const Setting label = job["estimator"]["label"];
+    if (!label) return;
+    Setting data = job["data"], train = data["train"];
+    if (train["format"].text() != "csv")
+      label.reject("it names a column of a CSV file, but data.train is none");
+    if (train["labels"] && train["labels"].texts() != label.texts())
+      label.reject("it differs from data.train.labels; give one of them");
+    train.set("labels", label);
+    data.set("train", train);
+    job.set("data", data);
   }
 
   Dataset adapt(Setting& model, const Dataset& dataset,
@@ -221,11 +162,14 @@ class ModelType final : public EstimatorType {
     const data::Source& source = *dataset.source();
     for (std::size_t output = 0; const int column : label_columns(source)) {
       const std::string loss = loss_of(model, output++).name;
-      if (loss.ends_with("crossentropy") && !loss.starts_with("sparse"))
+      const bool has_names =
+          source.columns()[column].is_text ||
+          (column_profile(source, column) != nullptr && (model["label_vocabulary"] || model["separator"]));
+      if (loss.ends_with("crossentropy") && !loss.starts_with("sparse") && !has_names)
         require_unit_interval(source, column, source.rows(), "for " + loss + " a label");
     }
     const bool names_inputs = model["layers"] && model["layers"].items().front()["inputs"];
-    return names_inputs ? dataset : without_frame_index(dataset, stored);
+    return names_inputs || model["feature_columns"] ? dataset : without_frame_index(dataset, stored);
   }
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "keys/run_keys.h"
 #include "lockstep/detail/gan_pixels.h"
 #include "lockstep/text_to_image_gan.h"
 #include "types/gan_keys.h"
@@ -12,6 +13,7 @@ void bind_text_to_image(Keys& keys, TextToImageOptions& options) {
                  "The pictures' height and width.");
   keys.defaulted("word_size", options.word_size, schema::positive(),
                  "The length of a learned word vector, if captions are text.");
+  keys.add(max_words_field());
   keys.optional("caption_encoder", options.caption_encoder, schema::choice({"mean", "gru"}),
                 "Of word vectors. The default is mean.");
   keys.defaulted("caption_units", options.caption_units, schema::positive(),
@@ -32,15 +34,17 @@ class TextToImageType final : public GanType {
   Estimator make(const EstimatorSource& source) const override {
     TextToImageOptions options = read_keys(source.job["estimator"], bind_text_to_image);
     read_gan_sections(source.job, options.gan);
-    return TextToImageGan(options, source.config);
+    RunConfig config = source.config;
+    if (const Setting words = source.job["estimator"]["max_words"]) config.max_words = words.integer();
+    return TextToImageGan(options, config);
   }
   bool holds_classes(const Setting& /*estimator*/, const data::Column& /*column*/) const override {
     return false;
   }
 
-  data::ImageOptions images(const Setting& estimator) const override {
+  FolderSettings folder_settings(const Setting& estimator) const override {
     const std::int64_t size = estimator["image_size"].integer();
-    return {.height = size, .width = size, .channels = 3};
+    return {{.height = size, .width = size, .channels = 3}, {.annotation = data::Annotation::captions}};
   }
 
   Dataset prepare(const Setting& estimator, const Dataset& dataset) const override {
@@ -55,7 +59,7 @@ class TextToImageType final : public GanType {
     };
     const int image = column_named("image");
     const int caption = column_named("caption");
-    const data::ImageOptions wanted = images(estimator);
+    const data::ImageOptions wanted = folder_settings(estimator).images;
     const Dims dims = {wanted.height, wanted.width, wanted.channels};
     Dataset pixels = with_unit_pixels(dataset, image);
     if (const Dims& found = source.columns()[image].dims; found != dims)

@@ -266,6 +266,12 @@ std::optional<std::int64_t> newest_step(const fs::path& model_dir) {
   return folders.empty() ? std::nullopt : std::optional(folders.begin()->first);
 }
 
+std::set<std::int64_t> checkpoint_steps(const fs::path& model_dir) {
+  std::set<std::int64_t> steps;
+  for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) steps.insert(step);
+  return steps;
+}
+
 bool has_own_checkpoint(const fs::path& model_dir) {
   if (std::error_code ignored; !fs::is_directory(model_dir / kCheckpoints, ignored)) return false;
   return std::ranges::any_of(folders_by_step(model_dir / kCheckpoints),

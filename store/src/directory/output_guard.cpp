@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <regex>
 
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/images.h"
 #include "lockstep/detail/model_directory.h"
 #include "lockstep/detail/stored_job.h"
 
@@ -19,12 +19,6 @@ namespace fs = std::filesystem;
 bool is_same(const fs::path& a, const fs::path& b) {
   std::error_code ignored;
   return fs::equivalent(a, b, ignored);
-}
-
-/// Whether the reader of a folder of images takes a file of this name.
-bool is_read_with_images(const fs::path& file) {
-  static const std::regex name(R"(.*\.(png|jpe?g|jfif|webp|txt)|metadata\.(csv|jsonl))", std::regex::icase);
-  return std::regex_match(file.filename().string(), name);
 }
 
 /// A folder of images may consist of links to files and folders elsewhere.

@@ -65,6 +65,7 @@ void store_csv_options(const data::CsvOptions& options, stored::CsvOptions& out)
   store_list(options.columns, out.mutable_columns());
   if (options.header) out.set_header(*options.header);
   if (options.separator) out.set_separator(*options.separator);
+  if (options.quote) out.set_quote(*options.quote);
   if (options.decimal) out.set_decimal(*options.decimal);
   out.set_encoding(options.encoding);
   if (options.skip_lines) out.set_skip_lines(*options.skip_lines);
@@ -86,6 +87,7 @@ data::CsvOptions load_csv_options(const stored::CsvOptions& in) {
       .labels = list_of(in.labels()), .columns = list_of(in.columns()), .encoding = in.encoding()};
   if (in.has_header()) options.header = in.header();
   if (in.has_separator()) options.separator = static_cast<char>(in.separator());
+  if (in.has_quote()) options.quote = static_cast<char>(in.quote());
   if (in.has_decimal()) options.decimal = static_cast<char>(in.decimal());
   if (in.has_skip_lines()) options.skip_lines = in.skip_lines();
   if (in.has_skip_footer()) options.skip_footer = in.skip_footer();

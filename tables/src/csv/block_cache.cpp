@@ -4,11 +4,9 @@
 
 namespace lockstep::detail::inline libtables {
 
-constexpr std::size_t kSlots = data::Source::kBlocksPerBuffer;
-
-BlockCache::BlockCache(CsvTable& table)
+BlockCache::BlockCache(CsvTable& table, std::size_t slots)
     : table_(table),
-      slots_(std::min(kSlots, table.block_starts().size())),
+      slots_(std::min(slots, table.block_starts().size())),
       slot_of_block_(table.block_starts().size()) {}
 
 bool BlockCache::load_all_blocks() {

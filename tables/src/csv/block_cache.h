@@ -8,10 +8,10 @@
 
 namespace lockstep::detail::inline libtables {
 
-/// A thread-safe LRU cache of blocks. It holds one shuffle buffer, so an epoch reads each block once.
+/// A thread-safe LRU cache of blocks. With slots for one shuffle buffer, an epoch reads each block once.
 class BlockCache {
  public:
-  explicit BlockCache(CsvTable& table);
+  BlockCache(CsvTable& table, std::size_t slots);
 
   /// Copies the rows out of their blocks. A repeated request shares the last copy.
   std::shared_ptr<const RowStore> gather(Rows rows);

@@ -24,6 +24,9 @@ void bind_csv_reading(Keys& keys, data::CsvOptions& options) {
   if (const Setting given =
           keys.add(schema::optional("decimal", schema::choice({".", ","}), "The decimal mark.")))
     options.decimal = given.text().front();
+  if (const Setting given = keys.add(
+          schema::optional("quote", schema::choice({"\"", "'", "none"}), "What may enclose a cell.")))
+    options.quote = given.text() == "none" ? data::CsvOptions::kNoQuote : given.text().front();
   keys.optional("encoding", options.encoding, text, "One of iconv's names, such as windows-1250.");
   keys.optional("skip_lines", options.skip_lines, count, "The lines above the table.");
   keys.optional("skip_footer", options.skip_footer, count, "The rows below the table.");

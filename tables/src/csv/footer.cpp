@@ -93,7 +93,7 @@ std::optional<std::string> read_to_footer(TextFile& file, const Layout& layout, 
             (is_one_text(row) || (!totals_are_data && names_a_total(row))));
   };
 
-  RecordReader reader(file, layout.separator, layout.data);
+  RecordReader reader(file, layout.syntax, layout.data);
   for (bool after_blank = false; const Record* row = reader.next(); after_blank = row->is_blank()) {
     if (layout.skips_row(*row)) continue;
     if (row->is_blank()) {

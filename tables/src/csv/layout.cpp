@@ -8,6 +8,7 @@
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/csv_sample.h"
+#include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/written_numbers.h"
 
 namespace lockstep::detail::inline libtables {
@@ -27,6 +28,17 @@ bool has_all_names(const Record& record, const Names& header) {
   if (filled == record.cells.end() || std::ranges::find(header, *filled) == header.end()) return false;
   return std::multiset<std::string_view>(header.begin(), header.end()) ==
          std::multiset<std::string_view>(record.cells.begin(), record.cells.end());
+}
+
+/// Whether each line of a record would be a whole row if its quotes were text. Quoted cells seldom hold these
+/// separators, so a stray quote has probably joined rows.
+bool may_be_several_rows(const Record& record, char separator) {
+  if (separator != '\t' && separator != '|') return false;
+  const std::string_view text = record.raw.substr(0, record.raw.find_last_not_of("\r\n") + 1);
+  if (record.cells.size() == 1 || text.find('\n') == std::string_view::npos) return false;
+  return std::ranges::all_of(split_at(text, '\n'), [&](const std::string& line) {
+    return std::ranges::count(line, separator) + 1 == std::ssize(record.cells);
+  });
 }
 
 /// Tells titles, headers and data apart, mostly by what they have in the columns of numbers.
@@ -62,7 +74,8 @@ class LayoutFinder {
     } else {
       use_given_names();
     }
-    layout_.separator = sample_.separator;
+    layout_.syntax = sample_.syntax;
+    layout_.has_stated_quote = options_.quote.has_value();
     layout_.width = std::max(sample_.width, layout_.names.size());
     layout_.starts_with_numbers = numeric_[0];
     return std::move(layout_);
@@ -75,7 +88,7 @@ class LayoutFinder {
     std::set<std::string> words;
   };
 
-  bool predicting() const { return use_ == CsvUse::prediction; }
+  bool predicting() const { return use_ != CsvUse::labelled; }
   bool renames_header() const { return options_.header == true && !options_.columns.empty(); }
 
   void survey_columns() {
@@ -156,6 +169,8 @@ class LayoutFinder {
     if (predicting() && renames_header() && has_numbers_of_data(rows_[index])) return std::nullopt;
     if (options_.header == true) return index;
     if (given_.empty()) {
+      const bool may_be_names = rows_[index].cells == numbered_categories(std::ssize(rows_[index].cells));
+      if (use_ == CsvUse::numbers && has_numbers_of_data(rows_[index]) && !may_be_names) return std::nullopt;
       require_no_data(index);
       return index;
     }
@@ -182,9 +197,11 @@ class LayoutFinder {
     const bool recurs =
         contents(row).numbers == 0 && !is_heading(row) && recurring_cells(index) * 2 > row.filled();
     if (!has_numbers_of_data(row) && !recurs) return;
-    reject_line(file_, row.place.line,
-                "found what looks like data, expected a header: ", quoted_excerpt(trimmed(row.raw)),
-                "; name the columns in `columns`, or set `header: true` if these are their names");
+    reject_line(
+        file_, row.place.line,
+        "found what looks like data, expected a header: ", quoted_excerpt(trimmed(row.raw)),
+        use_ == CsvUse::numbers ? "; set `header: false` if it is data" : "; name the columns in `columns`",
+        ", or set `header: true` if these are their names");
   }
 
   /// How many cells of a row appear again in their column, in a row that differs from it.
@@ -221,6 +238,25 @@ class LayoutFinder {
     if (renames_header() && !(predicting() && given_names_in(row) == row.filled())) return use_given_names();
     layout_.names = row.cells;
     while (layout_.names.size() > sample_.width && layout_.names.back().empty()) layout_.names.pop_back();
+    if (has_row_names(row)) {
+      layout_.names.insert(layout_.names.begin(), "");
+      note(row, "the header has no name for the first column, which is read as row names");
+    }
+  }
+
+  /// R's write.table leaves the row names out of the header. They are distinct, and quoted or counting.
+  bool has_row_names(const OwnedRecord& header) const {
+    if (header.cells.size() + 1 != sample_.width) return false;
+    std::set<std::string> names;
+    bool are_quoted = true, count = true, fills_last = false;
+    for (const OwnedRecord& row : std::span(&header + 1, rows_.data() + rows_.size())) {
+      if (row.cells.size() != sample_.width) continue;
+      if (!names.insert(row.cells.front()).second) return false;
+      are_quoted = are_quoted && trimmed(row.raw).starts_with(sample_.syntax.quote);
+      count = count && row.cells.front() == cat(names.size());
+      fills_last = fills_last || !row.cells.back().empty();
+    }
+    return fills_last && (are_quoted || count);
   }
 
   void use_given_names() {
@@ -234,7 +270,7 @@ class LayoutFinder {
   }
 
   TextPlace place_after(const OwnedRecord& row) const {
-    RecordReader reader(file_, sample_.separator, row.place);
+    RecordReader reader(file_, sample_.syntax, row.place);
     reader.next();
     return reader.place();
   }
@@ -256,6 +292,24 @@ class LayoutFinder {
   Layout layout_;
 };
 
+/// For a row whose cells do not match the names.
+std::string advice_for(const Record& record, const Layout& layout) {
+  const std::size_t count = record.cells.size();
+  if (count == 1 && layout.syntax.separator != ' ' &&
+      record.cells.front().find(' ') != std::string_view::npos && layout.header.empty())
+    return "; if spaces separate the cells, set `separator: space`, and otherwise leave the row out with "
+           "`skip_lines` or `skip_footer`";
+  if (count < layout.width) {
+    const bool has_quotes = record.raw.find(layout.syntax.quote) != std::string_view::npos;
+    return cat("; if the row is no data, leave it out with `skip_lines` or `skip_footer`",
+               has_quotes ? ", and if the file has no quoting, set `quote: none`" : "");
+  }
+  if (count > layout.width) return "; quote a cell that holds the separator";
+  return cat(
+      "; quote a cell that holds the separator, or name all ", count, " columns in `columns`",
+      layout.header.empty() ? "" : " and set `header: true`, as for row names that the header leaves out");
+}
+
 }  // namespace
 
 bool Layout::skips_row(const Record& record) const {
@@ -275,6 +329,11 @@ void Layout::check_row(const TextFile& file, const Record& record) const {
                 "found the header again in another order: ", quoted_excerpt(trimmed(record.raw)),
                 "; keep the joined files apart, and give a pattern such as part-*.csv as the `path`");
   }
+  if (!has_stated_quote && may_be_several_rows(record, syntax.separator)) {
+    reject_line(file, record.place.line,
+                "a quote joins lines that each look like a row: ", quoted_excerpt(trimmed(record.raw)),
+                "; set `quote: none` if they are rows, or `quote: '\"'` if they are one");
+  }
   const std::size_t count = record.cells.size();
   if (count == width &&
       std::ranges::all_of(std::span(record.cells).subspan(names.size()), &std::string_view::empty)) {
@@ -282,9 +341,7 @@ void Layout::check_row(const TextFile& file, const Record& record) const {
   }
   const std::size_t expected = count == width ? names.size() : width;
   reject_line(file, record.place.line, "found ", counted(static_cast<std::int64_t>(count), "cell"),
-              ", expected ", expected, ": ", quoted_excerpt(trimmed(record.raw)),
-              count > expected ? "; quote a cell that holds the separator, or name every column in `columns`"
-                               : "; if the row is no data, leave it out with `skip_lines` or `skip_footer`");
+              ", expected ", expected, ": ", quoted_excerpt(trimmed(record.raw)), advice_for(record, *this));
 }
 
 Layout find_layout(TextFile& file, const data::CsvOptions& options, CsvUse use) {

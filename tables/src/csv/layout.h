@@ -12,10 +12,15 @@ namespace lockstep::detail::inline libtables {
 
 /// Whether a file is read for prediction. Such a file may lack the labels, and its header overrides
 /// CsvOptions::columns. Every row of full width is kept, so that the predictions line up with the file.
-enum class CsvUse : std::uint8_t { labelled, prediction };
+enum class CsvUse : std::uint8_t {
+  labelled,
+  prediction,
+  numbers,  ///< a prediction that takes the columns by their places, and so needs no header
+};
 
 struct Layout {
-  char separator = ',';
+  CsvSyntax syntax;
+  bool has_stated_quote = false;
   TextPlace data;                    ///< at or before the first row
   std::size_t width = 0;             ///< of every row
   std::vector<std::string> names;    ///< empty for a column without one. Any cell past them must be empty

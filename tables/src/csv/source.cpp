@@ -15,10 +15,14 @@ void check_options(const data::CsvOptions& options) {
       c && (!is_ascii(*c) || c == '"' || c == '\n' || c == '\r')) {
     reject("a separator must be an ASCII character, and no quote or line end");
   }
+  if (const char c = options.quote.value_or('"'); c != '"' && c != '\'' && c != data::CsvOptions::kNoQuote)
+    reject("found the quote ", quoted_excerpt({&c, 1}), ", expected a double or single quote, or none");
   if (options.skip_lines.value_or(0) < 0 || options.skip_footer.value_or(0) < 0) {
     reject("skip_lines and skip_footer must be 0 or more");
   }
 }
+
+constexpr std::int64_t kBlocksReadInOrder = 4;
 
 class CsvSource final : public CellSource {
  public:
@@ -27,14 +31,14 @@ class CsvSource final : public CellSource {
       : origin_(pattern),
         use_(use),
         table_(pattern, options, use, sizes, fallbacks),
-        cache_(table_),
+        cache_(table_, use == CsvUse::labelled ? kBlocksPerBuffer : kBlocksReadInOrder),
         in_memory_(cache_.load_all_blocks()) {
     for (const CsvTable::Column& column : table_.columns()) {
       // Stray text among numbers is a fault for read() to report.
       columns_.push_back({.name = column.name, .is_text = column.profile.texts > column.profile.numbers});
     }
     for (const std::string& label : options.labels) {
-      if (use == CsvUse::prediction && !find_column(*this, label)) continue;
+      if (use != CsvUse::labelled && !find_column(*this, label)) continue;
       columns_[column_named(*this, label)].is_label = true;
     }
     const auto as_read = std::make_shared<data::CsvOptions>(options);
@@ -72,7 +76,7 @@ class CsvSource final : public CellSource {
   void read(int column, Rows rows, Array& out) const override {
     const ColumnProfile& found = *profile(column);
     if (const std::string fault = mixed_signs(found); !fault.empty()) reject(fault);
-    if (use_ == CsvUse::labelled && collides_in_float32(found)) {
+    if (use_ != CsvUse::prediction && collides_in_float32(found)) {
       reject(origin_, ": the column '", columns_[column].name, "' has integers from ", found.low, " to ",
              found.high,
              ", which float32 cannot tell apart; subtract a constant from them, or read them with a feature "
@@ -119,6 +123,10 @@ Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions
                        const CsvFallbacks& fallbacks) {
   return open_csv(path, options, CsvUse::prediction, {},
                   {fallbacks.decimal.value_or('.'), fallbacks.encoding});
+}
+
+Dataset csv_of_numbers(const std::filesystem::path& path, const data::CsvOptions& options) {
+  return open_csv(path, options, CsvUse::numbers);
 }
 
 }  // namespace lockstep::detail::inline libtables

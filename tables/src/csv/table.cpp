@@ -102,7 +102,7 @@ void CsvTable::define_columns(const File& file, const data::CsvOptions& options,
   const NameIndex index(all);
   for (const auto& [name, replacements] : options.replace) {
     const std::optional<std::size_t> column = index.find(name);
-    if (!column && (use == CsvUse::prediction || fallbacks_.replaced_columns.contains(name))) continue;
+    if (!column && (use != CsvUse::labelled || fallbacks_.replaced_columns.contains(name))) continue;
     if (!column)
       reject(file.text.path(), ": there is no column '", name, "' for `replace`; ", suggest(name, all));
     for (const auto& [from, to] : replacements) {
@@ -158,10 +158,10 @@ void CsvTable::scan(File& file, const data::CsvOptions& options, const CsvSizes&
     notes_.emplace_back(*note);
   file.end_row = rows_;
 
-  const std::vector<char> marks =
-      options.decimal
-          ? std::vector(column_counts.size(), *options.decimal)
-          : find_decimal_marks(file.text, file.layout.separator, column_counts, names(), fallbacks_.decimal);
+  const std::vector<char> marks = options.decimal
+                                      ? std::vector(column_counts.size(), *options.decimal)
+                                      : find_decimal_marks(file.text, file.layout.syntax.separator,
+                                                           column_counts, names(), fallbacks_.decimal);
   for (std::size_t column = 0; column < marks.size(); ++column) file.columns[column].decimal = marks[column];
   if (!options.skip_footer && !file.layout.keeps_every_row &&
       ends_with_sums(column_counts, marks, last_line)) {
@@ -248,8 +248,7 @@ void CsvTable::read_block(std::size_t index, RowStore& out) {
   for (std::int64_t row = first; row < end; ++number) {
     File& file = files_[number];
     require_same_size(file.text);
-    RecordReader reader(file.text, file.layout.separator,
-                        number == block.file ? block.place : file.layout.data);
+    RecordReader reader(file.text, file.layout.syntax, number == block.file ? block.place : file.layout.data);
     while (row < std::min(end, file.end_row)) {
       const Record* record = next_again(reader, file.text);
       if (record != nullptr && file.layout.skips_row(*record)) continue;

@@ -84,6 +84,12 @@ Notes audit_values(const ColumnEncoding& encoding, const ValueCounts& counts, st
   if (counts.unknown > 0)
     notes.push_back(
         (rule.is_categorical() ? unknown_categories : unreadable_cells)(encoding, counts, rows, place));
+  if (counts.cut > 0) {
+    notes.emplace_back(cat(place, "cut ", counted(counts.cut, "text"), " to the ",
+                           counted(encoding.width, "word"), " that the model takes, first ", counts.first_cut,
+                           "; max_values sets that length for a new model"),
+                       LogLevel::warning);
+  }
   if (counts.missing > 0 && rule.is_label()) {
     if (counts.missing == counts.values) reject(place, "no row has a label");
     notes.emplace_back(cat(place, share_text(counts.missing, counts.values),

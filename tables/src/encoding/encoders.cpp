@@ -127,9 +127,16 @@ class RowEncoder {
     }
   }
 
-  [[noreturn]] void reject_long_row(std::int64_t row) const {
-    reject(table_.source().locate(table_.all_columns_of(rule_).front(), rows_[row]), ": found more than the ",
-           counted(encoding_.width, "value"),
+  /// A text's first words stand for it, but a list has no order.
+  void cut_long_row(std::int64_t row) {
+    const auto place = [&] {
+      return table_.source().locate(table_.all_columns_of(rule_).front(), rows_[row]);
+    };
+    if (rule_.split_words) {
+      if (counts_.cut++ == 0 && counts_.audits) counts_.first_cut = place();
+      return;
+    }
+    reject(place(), ": found more than the ", counted(encoding_.width, "value"),
            " that the model takes in a row; train it with a larger max_values on ", "the feature column '",
            encoding_.name, '\'');
   }
@@ -141,7 +148,10 @@ class RowEncoder {
       std::int64_t at = 0;
       for (const auto& [id, weight] : reader.read(row, counts_)) {
         if (id < 0) continue;
-        if (at == encoding_.width) reject_long_row(row);
+        if (at == encoding_.width) {
+          cut_long_row(row);
+          break;
+        }
         if (rule_.form == Form::ids) {
           output<std::int32_t>(row)[at++] = static_cast<std::int32_t>(id);
         } else {

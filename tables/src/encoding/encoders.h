@@ -17,6 +17,8 @@ struct ValueCounts {
   std::int64_t missing = 0;
   std::int64_t unknown = 0;   ///< categories outside the vocabulary, or text where a lenient rule takes none
   std::string first_unknown;  ///< with its place
+  std::int64_t cut = 0;       ///< the texts with more words than an embedding takes
+  std::string first_cut;      ///< its place
   Spellings numbers;
   /// For dates with other separators than in training: the first that fits both day-first and month-first
   /// order, and whether any fits only the model's order.

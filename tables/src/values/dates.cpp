@@ -126,6 +126,27 @@ std::optional<Date> with_month_name(std::string_view text, bool legacy) {
   return date_of(year, {month}, day, text, legacy);
 }
 
+/// The first day of "2024-03", "2024M03", "3/2024", "March 2024", "2024-Mar" or Excel's "Mar-24".
+std::optional<Date> month_alone(std::string_view text) {
+  const auto take_month = [&] {  // a name has -1 digits
+    const int named = take_month_name(text);
+    return named != 0 ? Field{named, -1} : take_field(text);
+  };
+  Field month = take_month();
+  const bool starts_with_name = month.digits < 0;
+  if (starts_with_name) take(text, '.');
+  const char mark = text.empty() ? '\0' : text.front();
+  if (std::string_view("-/M ,").find(mark) == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(1);
+  if (starts_with_name) skip(text, " ");
+  Field year = take_month();
+  const bool year_first = month.digits == 4;
+  if (year_first) std::swap(month, year);
+  const bool suits_mark = mark == '-' || mark == '/' || (mark == 'M' ? year_first : month.digits < 0);
+  const bool has_year = year.digits == 4 || (starts_with_name && mark == '-');
+  return text.empty() && suits_mark && has_year ? date_of(year, month, {1, 1}, text, false) : std::nullopt;
+}
+
 /// "+05:30", "-0800" or "+1". A name may follow, as in "+0100 (CET)", and adds nothing.
 std::optional<int> signed_offset(std::string_view text) {
   const int sign = text.starts_with('-') ? -1 : 1;
@@ -149,6 +170,9 @@ double Date::days_from(int first_year) const {
 }
 
 std::optional<Date> parse_date(std::string_view text, DateOrder order, bool legacy) {
+  constexpr std::size_t kLongestMonth = std::string_view("September, 2024").size();
+  if (const auto month = legacy || text.size() > kLongestMonth ? std::nullopt : month_alone(text))
+    return month;
   const std::string_view whole = text;
   std::array<Field, 3> fields = {take_field(text)};
   const char separator = text.empty() ? ' ' : text.front();

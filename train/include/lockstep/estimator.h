@@ -104,6 +104,8 @@ class Estimator {
   /// The spec's metrics, with `loss` and `global_step`.
   Metrics evaluate(const Dataset& dataset) const;
   Predictions predict(const Dataset& dataset) const;
+  /// The model as it now predicts, for many calls or for more rows than fit in memory.
+  Predictor predictor() const;
   /// Checks both data sets before the first step, trains, and adds each evaluation to the model's log.
   /// Returns what evaluate() then would; after a stop by a signal, only `global_step`.
   Metrics train_and_evaluate(const Dataset& train_data, const Dataset& eval_data, const TrainOptions& options,

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,16 +14,25 @@
 
 namespace lockstep {
 
-/// One row per input row, in the data set's order, on every rank.
+/// One row per input row of a data set or a batch, in order, on every rank.
 struct Predictions {
   std::vector<data::NamedArray> arrays;
 
   /// The classes of each head that has some, in the order of their ids. A model's only head has no name.
   std::map<std::string, std::vector<std::string>> all_classes = {};
+  std::int64_t first_row = 0;  ///< of a batch, its place in the data set
 
   const Array& operator[](std::string_view name) const;
   /// Each row's class. Of a multi-label head, those with a probability above 0.5, joined by '|'.
   std::vector<std::string> classes(const std::string& head = {}) const;
+};
+
+struct WriteOptions {
+  std::vector<std::string> layers = {};  ///< as for Predictor::predict()
+  std::vector<std::string> keep = {};    ///< columns of the data set, such as ids, to copy to a table as text
+  /// Black and white in the images that the model makes. The default follows from a last sigmoid, or else is
+  /// the range of the images that it takes.
+  std::optional<data::PixelRange> output_range = {};
 };
 
 struct ExportOptions {
@@ -58,6 +69,14 @@ class Predictor {
   /// the predictions. Except in a Keras file, a column named "layers/PATH" stands in for that layer's output.
   /// Images are brought to the model's range of pixels. A row whose prediction is not finite is rejected.
   Predictions predict(const Dataset& dataset, const std::vector<std::string>& layers = {}) const;
+  /// As predict(), but hands each batch to `consume` on every rank, and keeps none. `consume` must not call
+  /// this Predictor.
+  void predict_batches(const Dataset& dataset, const std::function<void(Predictions)>& consume,
+                       const std::vector<std::string>& layers = {}) const;
+  /// Writes predictions as they are made: a .csv, .jsonl or .npz table, or the model's images as a .png grid
+  /// or into a new folder. All ranks call it, and rank 0 writes. A failure leaves no output.
+  void write_predictions(const Dataset& dataset, const std::filesystem::path& output,
+                         const WriteOptions& options = {}) const;
 
   Explanation explain(std::int64_t batch_size, const ExplainOptions& options = {}) const;
 

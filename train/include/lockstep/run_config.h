@@ -54,6 +54,9 @@ struct RunConfig {
   std::optional<data::PixelRange> input_range = {};
   /// Set by a job that starts from a Keras file: the file's layers, which each checkpoint then holds.
   std::string imported_network = {};
+  /// The number of words to which a new model cuts or pads a text. The default is 1.5 times that of the
+  /// longest training text, but from 32 to 1,024.
+  std::optional<std::int64_t> max_words = {};
 };
 
 }  // namespace lockstep

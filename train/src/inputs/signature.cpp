@@ -19,8 +19,10 @@ using Inputs = std::vector<ModelInput>;
 using Pixels = ModelInput::Pixels;
 
 /// Text has one length in every mode, or the model would compute another function. It leaves room for texts
-/// that are longer than any in training.
-std::int64_t padded_length(std::int64_t longest) { return std::max<std::int64_t>(longest + longest / 2, 32); }
+/// that are longer than any in training, but one huge text must not slow every row.
+std::int64_t padded_length(std::int64_t longest) {
+  return std::clamp<std::int64_t>(longest + longest / 2, 32, 1024);
+}
 
 struct NewModel {
   const ModelDefinition& definition;
@@ -38,7 +40,8 @@ const ModelInput* counterpart(const ModelInput& input, const Inputs& earlier,
 }
 
 /// New words follow those of the earlier model, which so keep their ids.
-void learn_words(ModelInput& input, const Source& source, const Inputs& earlier) {
+void learn_words(ModelInput& input, const Source& source, const Inputs& earlier,
+                 std::optional<std::int64_t> max_words) {
   const int column = find_column(source, input.column).value();
   const std::int64_t longest = longest_text(source, column);
   if (longest == 0) reject(source.origin(column), ": no row has a word in '", input.column.name, "'");
@@ -50,8 +53,8 @@ void learn_words(ModelInput& input, const Source& source, const Inputs& earlier)
   const Vocabulary own = Vocabulary::learn(source, column);
   std::ranges::copy_if(own.words(), std::back_inserter(words),
                        [&](const std::string& word) { return !known.contains(word); });
-  const std::int64_t length =
-      std::max(padded_length(longest), before != nullptr ? before->column.dims.front() : 0);
+  const std::int64_t length = max_words.value_or(
+      std::max(padded_length(longest), before != nullptr ? before->column.dims.front() : 0));
   input.column = {input.column.name, DType::int32, {length}, input.column.is_label};
   input.encoding = std::make_shared<WordEncoding>(Vocabulary(std::move(words)));
 }
@@ -79,7 +82,8 @@ void keep_earlier_order(Inputs& inputs, const Inputs& earlier) {
   const auto is_placed = [&](const ModelInput& input) {
     return input.column.is_label || place(input) < std::ssize(earlier);
   };
-  if (encodings_of(inputs).empty() && std::ranges::all_of(inputs, is_placed))
+  const auto is_label = [](const auto& encoding) { return encoding->rule.is_label(); };
+  if (std::ranges::all_of(encodings_of(inputs), is_label) && std::ranges::all_of(inputs, is_placed))
     std::ranges::stable_sort(inputs, {}, place);
 }
 
@@ -185,10 +189,12 @@ ModelData prepare_new(const Dataset& dataset, const ModelDefinition& definition,
   Notes notes;
   Inputs all = definition.inputs.learn(*source, earlier_inputs, notes);
   for (ModelInput& input : all) {
-    if (input.column.is_text) learn_words(input, *source, earlier_inputs);
+    if (input.column.is_text) learn_words(input, *source, earlier_inputs, config.max_words);
     input.pixels = Pixels::unknown;
     if (signs) input.signs = signs_read_by(input, *signs);
   }
+  if (config.max_words && std::ranges::none_of(all, &ModelInput::vocabulary))
+    reject("max_words would do nothing, since the model takes no text as words");
   Inputs inputs = signature_of(all, *source);
   keep_earlier_order(inputs, earlier_inputs);
   choose_pixel_ranges(inputs, *source, {definition, config, earlier});

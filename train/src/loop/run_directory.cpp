@@ -27,7 +27,7 @@ void RunDirectory::open(std::int64_t step) {
     lock_->acquire();
     require_writable_checkpoints(folder);
     log_ = std::make_unique<MetricsLog>(folder, step);
-    log_->add_listener(make_dashboards(folder, step));
+    log_->add_listener(make_dashboards(folder, step, log_->summary()));
   });
 }
 
@@ -54,6 +54,7 @@ void RunDirectory::save(Progress progress, const SavedModel& model, bool is_reca
     }
     saved_step_ = progress.step;
     if (recorder_) recorder_->after_save();
+    log_->checkpointed();
   });
 }
 

@@ -9,9 +9,11 @@
 #include "lockstep/detail/fingerprints.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/outputs.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
+#include "predict/prediction_writer.h"
 #include "predict/predictor_state.h"
 
 namespace lockstep {
@@ -33,7 +35,7 @@ std::vector<data::Column> keras_features(const KerasModel& model, const data::So
   std::vector<data::Column> features;
   std::vector<int> places;
   for (int place = 0; const data::Column& column : source.columns()) {
-    if (column.is_text)
+    if (column.is_text && !column.is_label)
       reject(source.origin(place), ": found text in '", column.name, "', but a Keras model takes numbers");
     if (!column.is_label) {
       features.push_back(column);
@@ -67,12 +69,12 @@ detail::ModelData conform_for_keras(const Dataset& dataset, std::vector<ModelInp
   return conform(dataset, features);
 }
 
-void require_finite(const data::NamedArray& prediction, const data::Source& source) {
+void require_finite(const data::NamedArray& prediction, const data::Source& source, std::int64_t first_row) {
   const Array& values = prediction.array;
   if (detail::is_finite(values)) return;
   std::int64_t at = 0;
   while (std::isfinite(values.at(at))) ++at;
-  const std::int64_t row = at / (values.size() / source.rows());
+  const std::int64_t row = first_row + at / (values.size() / values.dims().front());
   reject(source.columns().empty() ? detail::cat("row ", row) : source.locate(0, row), ": the model's '",
          prediction.name, "' is ", std::isnan(values.at(at)) ? "NaN" : "infinite",
          " for this row, expected a finite number; its values may be far outside those of training");
@@ -148,49 +150,82 @@ std::vector<std::string> Predictor::unknown_words(std::string_view feature, std:
   reject("the model has no text feature '", feature, "'");
 }
 
-Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::string>& layers) const {
-  Communicator& ranks = state_->session.communicator();
-  const RunConfig& config = state_->session.config();
-  std::unique_lock in_turn(state_->in_turn, std::defer_lock);
-  if (ranks.rank().count > 1) in_turn.lock();
+void Predictor::State::run(const Dataset& dataset, const std::vector<std::string>& layers,
+                           const Consumer& consume) {
+  Communicator& ranks = session.communicator();
+  const RunConfig& config = session.config();
+  std::unique_lock turn(in_turn, std::defer_lock);
+  if (ranks.rank().count > 1) turn.lock();
   detail::require_same(ranks,
                        [&](detail::Fingerprint& facts) { facts.add_data("the data to predict", dataset); });
-  State::Request request{.layers = layers};
+  Request request{.layers = layers};
   for (const data::Column& column : dataset.source()->columns()) {
-    if (!state_->keras && column.name.starts_with(State::kFedPrefix))
-      request.fed_layers.push_back(column.name.substr(State::kFedPrefix.size()));
+    if (!keras && column.name.starts_with(kFedPrefix))
+      request.fed_layers.push_back(column.name.substr(kFedPrefix.size()));
   }
-  if (state_->keras)
-    detail::on_all_ranks(
-        ranks, [&] { request.features = keras_features(*state_->keras, *dataset.source(), config); });
-  std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
+  if (keras)
+    detail::on_all_ranks(ranks,
+                         [&] { request.features = keras_features(*keras, *dataset.source(), config); });
+  std::unique_ptr<Worker> worker = borrow(std::move(request));
 
-  const SavedModel& model = worker->model;
+  const SavedModel& compiled = worker->model;
   std::optional<detail::ModelData> data;
-  Predictions predictions{.all_classes = model.head_class_names};
-  if (!model.class_names.empty()) predictions.all_classes[""] = model.class_names;
   detail::on_all_ranks(ranks, [&] {
-    data = state_->keras ? conform_for_keras(detail::in_order(dataset), worker->features, config)
-                         : conform(detail::in_order(dataset), worker->features);
-    detail::log_notes(check_values(model.graph, *data), config);
-    for (std::size_t index = 0; index < model.output_names.size(); ++index) {
-      const Tensor& output = model.graph.outputs()[index];
-      const Dims dims = detail::dims_of(detail::at_batch(output.shape(), dataset.source()->rows()));
-      predictions.arrays.push_back({model.output_names[index], Array(output.dtype(), dims)});
-    }
+    data = keras ? conform_for_keras(detail::in_order(dataset), worker->features, config)
+                 : conform(detail::in_order(dataset), worker->features);
+    detail::log_notes(check_values(compiled.graph, *data), config);
   });
+  std::map<std::string, std::vector<std::string>> classes = compiled.head_class_names;
+  if (!compiled.class_names.empty()) classes[""] = compiled.class_names;
   worker->runner.run_epoch(*data, [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
+    Predictions predictions{.all_classes = classes, .first_row = batch.first_example};
     for (std::size_t index = 0; index < outputs.size(); ++index) {
-      const std::size_t offset = outputs[index].bytes() / batch.size * batch.first_example;
-      std::copy_n(outputs[index].data, outputs[index].bytes(),
-                  predictions.arrays[index].array.bytes().data() + offset);
+      predictions.arrays.push_back({compiled.output_names[index], copy_of(outputs[index])});
+      // Every rank has every row. A layer's output may rightly be infinite, as a masked logit is.
+      if (index < model.output_names.size())
+        require_finite(predictions.arrays.back(), *dataset.source(), batch.first_example);
     }
+    detail::on_all_ranks(ranks, [&] { consume(compiled, std::move(predictions)); });
   });
-  state_->give_back(std::move(worker));
-  // Every rank has every row. A layer's output may rightly be infinite, as a masked logit is.
-  for (const data::NamedArray& named : std::span(predictions.arrays).first(outputs().size()))
-    require_finite(named, *dataset.source());
-  return predictions;
+  give_back(std::move(worker));
+}
+
+void Predictor::predict_batches(const Dataset& dataset, const std::function<void(Predictions)>& consume,
+                                const std::vector<std::string>& layers) const {
+  state_->run(dataset, layers,
+              [&](const SavedModel& /*model*/, Predictions batch) { consume(std::move(batch)); });
+}
+
+Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::string>& layers) const {
+  Predictions all;
+  const auto collect = [&](Predictions batch) {
+    if (batch.first_row == 0) {
+      all = std::move(batch);
+      for (data::NamedArray& named : all.arrays) named.array.resize_rows(dataset.source()->rows());
+      return;
+    }
+    for (auto whole = all.arrays.begin(); const auto& [name, rows] : batch.arrays) {
+      const std::size_t offset = rows.bytes().size() / rows.dims().front() * batch.first_row;
+      std::ranges::copy(rows.bytes(), (whole++)->array.bytes().data() + offset);
+    }
+  };
+  predict_batches(dataset, collect, layers);
+  return all;
+}
+
+void Predictor::write_predictions(const Dataset& dataset, const std::filesystem::path& output,
+                                  const WriteOptions& options) const {
+  Communicator& ranks = state_->session.communicator();
+  std::unique_ptr<detail::PredictionWriter> writer;
+  detail::on_first_rank(ranks, [&] {
+    const bool of_images = detail::is_folder_output(output) || detail::extension_of(output) == ".png";
+    writer = (of_images ? detail::images_of_predictions : detail::table_of_predictions)(
+        output, dataset.source(), options);
+  });
+  state_->run(dataset, options.layers, [&](const SavedModel& model, Predictions batch) {
+    if (writer) writer->add(model, std::move(batch));
+  });
+  detail::on_first_rank(ranks, [&] { writer->finish(); });
 }
 
 Explanation Predictor::explain(std::int64_t batch_size, const ExplainOptions& options) const {

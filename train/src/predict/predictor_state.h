@@ -38,6 +38,10 @@ struct Predictor::State {
   State(const RunConfig& config, const std::function<detail::SavedModel(detail::SavedModel)>& adapt);
   State(const RunConfig& config, const std::filesystem::path& keras_file);
 
+  using Consumer = std::function<void(const detail::SavedModel& model, Predictions batch)>;
+  /// Predicts batch by batch. A failure of `consume` on one rank is thrown on all.
+  void run(const Dataset& dataset, const std::vector<std::string>& layers, const Consumer& consume);
+
   /// All ranks call it alike.
   std::unique_ptr<Worker> borrow(Request request);
   void give_back(std::unique_ptr<Worker> worker);

@@ -47,10 +47,15 @@ template <class... Parts>
   reject(file.path(), ": line ", line, ": ", parts...);
 }
 
+struct CsvSyntax {
+  char separator = ',';    ///< a space stands for any run of spaces and tabs
+  char quote = '"';        ///< or CsvOptions::kNoQuote
+  bool normalizes = true;  ///< if not, cells keep their bytes, as the name of a file must
+};
+
 class RecordReader {
  public:
-  /// A space as the `separator` stands for any run of spaces and tabs.
-  RecordReader(TextFile& file, char separator, TextPlace start = {});
+  RecordReader(TextFile& file, CsvSyntax syntax, TextPlace start = {});
 
   /// Null at the end of the file.
   const Record* next();
@@ -78,7 +83,8 @@ class RecordReader {
 
   const TextFile& file_;
   TextReader text_;
-  char separator_, second_separator_;
+  char separator_, second_separator_, quote_;
+  bool normalizes_;
   TextPlace place_;
   std::string buffer_;
   std::size_t taken_ = 0;

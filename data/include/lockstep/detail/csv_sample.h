@@ -10,7 +10,7 @@
 namespace lockstep::detail::inline libdata {
 
 struct Sample {
-  char separator = ',';
+  CsvSyntax syntax;
   TextPlace start;
   std::vector<OwnedRecord> rows;  ///< without the blank ones
   std::size_t width = 1;          ///< the usual number of cells in a row

@@ -33,8 +33,14 @@ Dataset with_pixels(const Dataset& dataset, int column, data::PixelRange from, d
 /// is the scale of a random crop. The column's pixels must be float32 in [0, 1].
 Dataset with_centre_crop(const Dataset& dataset, int column, std::int64_t margin);
 
-/// The classes that data::image_folder() would find, or none.
-std::vector<std::string> classes_of_folder(const std::filesystem::path& folder);
+/// The classes that data::image_folder() would find, or none. Those of `options` only keep a folder such as
+/// train/ from being taken for a split.
+std::vector<std::string> classes_of_folder(const std::filesystem::path& folder,
+                                           const data::ImageFolderOptions& options = {});
+/// Whether a file's extension is that of an image format that we can decode.
+bool is_image_name(const std::filesystem::path& file);
+/// Whether data::image_folder() reads a file of this name.
+bool is_read_with_images(const std::filesystem::path& file);
 /// The text file that goes with an image, or with a .npy file of embeddings.
 std::filesystem::path captions_beside(const std::filesystem::path& file);
 

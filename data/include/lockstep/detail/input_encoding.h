@@ -48,7 +48,7 @@ class ArrayEncoding final : public InputEncoding {
   std::string description(const ModelInput& input) const override;
 };
 
-/// Text, as the ids of its words, padded with 0 to the input's length.
+/// Text, as the ids of its words, cut or padded with 0 to the input's length.
 class WordEncoding final : public InputEncoding {
  public:
   explicit WordEncoding(Vocabulary words) : vocabulary(std::move(words)) {}

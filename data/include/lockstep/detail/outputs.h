@@ -1,8 +1,10 @@
-// Results as files. Each is written by write_file(), so it is whole or absent.
+// Results as files. Each is whole or absent, and a writer that is not finished leaves nothing.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -27,15 +29,49 @@ struct OutputColumn {
   }
 };
 
-/// Rejects a name that write_table() would, before the work of making the table.
-void check_table_path(const std::filesystem::path& path);
-/// Writes .npz, .csv or .jsonl, as the extension says.
-void write_table(const std::filesystem::path& path, const std::vector<OutputColumn>& columns);
+/// Writes a table as its rows come, in memory that does not grow with them.
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+  /// Appends rows. Every call has the same columns.
+  void add(const std::vector<OutputColumn>& columns);
+  virtual void finish() = 0;
+
+ private:
+  virtual void write(const std::vector<OutputColumn>& columns) = 0;
+};
+
+/// The extension of a file's name, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+/// Whether an output names a folder: one that exists, or a name without an extension.
+bool is_folder_output(const std::filesystem::path& path);
+/// For .npz, .csv or .jsonl, as the extension says.
+std::unique_ptr<TableWriter> table_writer(const std::filesystem::path& path);
+
+/// Writes a known number of arrays of one shape, in any order.
+class RowWriter {
+ public:
+  virtual ~RowWriter() = default;
+  /// The rows of `rows` have the numbers `first`, `first + stride` and so on.
+  virtual void put(const Array& rows, std::int64_t first, std::int64_t stride) = 0;
+  virtual void finish() = 0;
+};
+
+std::unique_ptr<RowWriter> npy_writer(const std::filesystem::path& path, std::int64_t count);
+/// Writes uint8 images to a new or empty folder. `name_of` gives each its path in there, and by default its
+/// number.
+std::unique_ptr<RowWriter> png_folder_writer(const std::filesystem::path& folder, std::int64_t count,
+                                             std::function<std::string(std::int64_t)> name_of = {});
+/// Writes labelled_grid(), which it holds in memory. The first put() rejects one that would be too large.
+std::unique_ptr<RowWriter> grid_writer(const std::filesystem::path& path, std::vector<std::string> labels,
+                                       std::int64_t images_per_label);
 
 /// `image` is uint8 [height, width, 1 or 3].
 std::string encode_png(const Array& image);
 void write_png(const std::filesystem::path& path, const Array& image);
 
+/// Rejects images of these dims if they alone would overfill a grid.
+void check_grid_size(const Dims& images);
 /// Lays out uint8 [N, height, width, 1 or 3] as one RGB image, each label above its `images_per_label`
 /// consecutive images.
 Array labelled_grid(const Array& images, const std::vector<std::string>& labels,

@@ -1,6 +1,7 @@
 // Seeded choices that are the same on every platform, unlike those of <random>.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -31,6 +32,21 @@ inline void shuffle(std::span<std::int64_t> items, std::uint64_t key) {
 inline void permute(std::span<std::int64_t> order, std::uint64_t key) {
   std::iota(order.begin(), order.end(), 0);
   shuffle(order, key);
+}
+
+/// The element at `index` of a permutation of [0, count) that needs no memory. It is a Feistel network over
+/// the next power of four, applied again until the result is in range.
+constexpr std::int64_t permuted(std::int64_t index, std::int64_t count, std::uint64_t key) {
+  constexpr std::uint64_t kRounds = 6;
+  const int half = (static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))) + 1) / 2;
+  const std::uint64_t mask = (std::uint64_t{1} << half) - 1;
+  do {
+    std::uint64_t left = static_cast<std::uint64_t>(index) >> half, right = index & mask;
+    for (std::uint64_t round = 0; round < kRounds; ++round)
+      left = std::exchange(right, left ^ (threefry(key, right * kRounds + round) & mask));
+    index = static_cast<std::int64_t>(left << half | right);
+  } while (index >= count);
+  return index;
 }
 
 }  // namespace lockstep::detail::inline libdata

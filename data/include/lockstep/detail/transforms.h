@@ -31,6 +31,9 @@ Dataset with_names(const Dataset& dataset, int column);
 /// Joins datasets of one column each, under new names. Shuffling and batch size are those of the first.
 Dataset zip_columns(const std::vector<Dataset>& datasets, const std::vector<std::string>& names);
 
+/// Each row `count` times in succession.
+Dataset with_repeats(const Dataset& dataset, std::int64_t count);
+
 /// Rows without columns, for a model that takes no input.
 Dataset empty_rows(std::int64_t count);
 

@@ -5,6 +5,7 @@
 #include <istream>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "lockstep/detail/manifest.h"
 #include "lockstep/detail/variable_store.h"
@@ -42,6 +43,7 @@ class Checkpoint {
 
 /// The step of the newest checkpoint, even if it is damaged.
 std::optional<std::int64_t> newest_step(const std::filesystem::path& model_dir);
+std::set<std::int64_t> checkpoint_steps(const std::filesystem::path& model_dir);
 /// Whether a checkpoints/step-N folder holds Lockstep's files. Other tools use such folder names too.
 bool has_own_checkpoint(const std::filesystem::path& model_dir);
 /// The model directory around a checkpoint's own folder. Any other path is returned as it is.

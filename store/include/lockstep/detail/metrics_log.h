@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "lockstep/detail/log_summary.h"
 #include "lockstep/metric_values.h"
 
 namespace lockstep::detail::inline libstore {
@@ -34,7 +35,7 @@ class LogListener {
 class MetricsLog {
  public:
   /// Drops the lines after `step`, and a last line that a kill left unfinished, so that each step is logged
-  /// once. The lines need not be in the order of their steps.
+  /// once. The lines need not be in the order of their steps. It reads only those after the stored summary.
   MetricsLog(const std::filesystem::path& model_dir, std::int64_t step);
   MetricsLog(const MetricsLog&) = delete;
   MetricsLog& operator=(const MetricsLog&) = delete;
@@ -45,12 +46,20 @@ class MetricsLog {
   void append(std::int64_t step, const SummaryValues& summaries);
   /// Call before a checkpoint, so that a power cut cannot leave the log behind it.
   void sync();
+  /// Call after a checkpoint. Now and then it stores the summary, from which a resume then reads on.
+  void checkpointed();
+
+  /// It stays current, and outlives the listeners.
+  const LogSummary& summary() const { return summary_; }
 
  private:
+  void resume_at(std::int64_t step);
   void write_line(std::string_view mode, std::int64_t step, std::string_view entries);
   [[noreturn]] void report_failure() const;
 
   std::filesystem::path path_;
+  LogSummary summary_;
+  std::int64_t saved_bytes_ = 0;  ///< of the log, that the stored summary covers
   std::FILE* file_ = nullptr;
   std::vector<std::unique_ptr<LogListener>> listeners_;
 };

@@ -6,10 +6,11 @@
 
 namespace lockstep::detail::inline libstore {
 
+inline constexpr const char* kLogFile = "metrics.jsonl";
 inline constexpr const char* kLockFile = ".lock";
 inline constexpr const char* kLeaseFile = ".lease";
 /// The files that Lockstep writes at the top of a model directory.
-inline constexpr std::array kModelFiles = {"job.yaml",    "status.json", "metrics.jsonl",
+inline constexpr std::array kModelFiles = {"job.yaml",    "status.json", kLogFile,
                                            "report.html", "profile.txt", "profile.json",
                                            "rows.pb",     kLockFile,     kLeaseFile};
 

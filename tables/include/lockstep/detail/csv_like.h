@@ -25,4 +25,7 @@ Dataset csv_like(const std::filesystem::path& path, const data::CsvOptions& opti
 Dataset csv_to_predict(const std::filesystem::path& path, const data::CsvOptions& options,
                        const CsvFallbacks& fallbacks);
 
+/// Rows to predict whose columns are the elements of one array. The file needs no header.
+Dataset csv_of_numbers(const std::filesystem::path& path, const data::CsvOptions& options);
+
 }  // namespace lockstep::detail::inline libtables

@@ -30,8 +30,9 @@ struct Date {
 };
 
 /// Reads "2024-03-01", "2024/3/1", "3/1/2024", "1.3.24", "1-Mar-2024" or "March 1, 2024", with or without a
-/// time such as " 14:05", "T14:05:09Z" or " 2:05 p.m. EST"; or a time alone. `legacy` is the reading of an
-/// ColumnEncoding with that flag, which ignores all after the seconds but a final AM or PM.
+/// time such as " 14:05", "T14:05:09Z" or " 2:05 p.m. EST"; a time alone; or a month, as its first day.
+/// `legacy` is the reading of an ColumnEncoding with that flag, which ignores all after the seconds but a
+/// final AM or PM.
 std::optional<Date> parse_date(std::string_view text, DateOrder order, bool legacy = false);
 
 /// The minutes by which a zone such as "Z", "+05:30" or "EST" is ahead of UTC, if it is known.

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "lockstep/detail/images.h"
+#include "lockstep/detail/node.h"
+#include "lockstep/detail/ops/patterns.h"
+#include "lockstep/detail/outputs.h"
+#include "predict/prediction_writer.h"
+
+namespace lockstep::detail::inline libtrain {
+namespace {
+
+constexpr const char* kRangeAdvice = "; give the values of black and white, as in output_range=[0,1]";
+
+/// The place of the output to draw: the requested layer, or else the only prediction that is an image.
+std::size_t image_among(const Predictions& batch, const WriteOptions& options) {
+  std::vector<std::size_t> images;
+  std::vector<std::string> shapes;
+  for (std::size_t index = options.layers.empty() ? 0 : batch.arrays.size() - options.layers.size();
+       index < batch.arrays.size(); ++index) {
+    const Dims row(batch.arrays[index].array.dims().begin() + 1, batch.arrays[index].array.dims().end());
+    if (is_image(row)) images.push_back(index);
+    shapes.push_back(cat('\'', batch.arrays[index].name, "' ", row));
+  }
+  if (images.size() == 1) return images.front();
+  reject("expected one output of [height, width] or [height, width, 1 or 3] to write as pictures, found ",
+         join(shapes), "; write a .npz, .csv or .jsonl file",
+         images.empty() ? "" : ", or name one layer with --tensor");
+}
+
+data::PixelRange usual_range(const SavedModel& model, Tensor output) {
+  while (Node::of(output).op->kind() == OpKind::view || Node::of(output).op->primitive() == Primitive::copy)
+    output = Node::of(output).inputs.front();
+  if (sigmoid_logits(output)) return {0, 1};
+  const auto taken = std::ranges::find_if(
+      model.inputs, [](const ModelInput& input) { return !input.column.is_label && input.column.pixels; });
+  if (Node::of(output).op->primitive() != Primitive::tanh)
+    return taken != model.inputs.end() ? *taken->column.pixels : data::PixelRange();
+  constexpr data::PixelRange kOfTanh{-1, 1};
+  if (taken == model.inputs.end() || taken->column.pixels != data::PixelRange()) return kOfTanh;
+  reject("the model takes pictures from 0 to 1, but ends in a tanh, from -1 to 1", kRangeAdvice);
+}
+
+class PredictedImages final : public PredictionWriter {
+ public:
+  PredictedImages(const std::filesystem::path& output, SourcePtr rows, WriteOptions options)
+      : rows_(std::move(rows)), options_(std::move(options)) {
+    if (!options_.keep.empty()) reject("keep would do nothing, since ", output, " is no table");
+    const std::vector<Column>& columns = rows_->columns();
+    const auto files = std::ranges::find(columns, true, &Column::is_file);
+    std::vector<std::string> names;
+    for (std::int64_t row = 0; files != columns.end() && row < rows_->rows(); ++row)
+      names.push_back(rows_->text(static_cast<int>(files - columns.begin()), row));
+    if (is_folder_output(output)) {
+      writer_ = png_folder_writer(output, rows_->rows(), png_names(std::move(names)));
+    } else {
+      writer_ =
+          names.empty() ? grid_writer(output, {""}, rows_->rows()) : grid_writer(output, std::move(names), 1);
+    }
+  }
+
+  void add(const SavedModel& model, Predictions batch) override {
+    const std::size_t index = image_among(batch, options_);
+    if (batch.first_row == 0)
+      range_ =
+          options_.output_range ? *options_.output_range : usual_range(model, model.graph.outputs()[index]);
+    Array values = batch.arrays[index].array.cast(DType::float32);
+    for (float& value : values.values<float>()) {
+      brightest_ = std::max(brightest_, value);
+      value = static_cast<float>((value - range_.black) / (range_.white - range_.black));
+      outside_ += value < -kMargin || value > 1 + kMargin ? 1 : 0;
+    }
+    values_ += values.size();
+    writer_->put(to_pixels(values), batch.first_row, 1);
+  }
+
+  /// A range that was not given must suit the values.
+  void finish() override {
+    const bool is_too_wide = range_.white > 2 && brightest_ <= 2;
+    if (!options_.output_range && (is_too_wide || outside_ > values_ / 20))
+      reject("the model's pictures do not look like pixels from ", range_.black, " to ", range_.white,
+             kRangeAdvice);
+    writer_->finish();
+  }
+
+ private:
+  static constexpr float kMargin = 0.2F;  // by which a regression may overshoot
+
+  /// a.jpg becomes a.png, or a.jpg.png if that would give two files one name.
+  static std::function<std::string(std::int64_t)> png_names(std::vector<std::string> names) {
+    if (names.empty()) return {};
+    std::set<std::filesystem::path> stems;
+    for (const std::string& name : names) stems.insert(std::filesystem::path(name).replace_extension());
+    if (stems.size() < std::set(names.begin(), names.end()).size()) {
+      for (std::string& name : names) name += ".png";
+    }
+    if (std::set(names.begin(), names.end()).size() < names.size()) return {};  // a file has several captions
+    return [names = std::move(names)](std::int64_t row) {
+      return std::filesystem::path(names[row]).replace_extension(".png");
+    };
+  }
+
+  SourcePtr rows_;
+  WriteOptions options_;
+  std::unique_ptr<RowWriter> writer_;
+  data::PixelRange range_;
+  float brightest_ = -HUGE_VALF;
+  std::int64_t values_ = 0, outside_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<PredictionWriter> images_of_predictions(const std::filesystem::path& output, SourcePtr rows,
+                                                        const WriteOptions& options) {
+  return std::make_unique<PredictedImages>(output, std::move(rows), options);
+}
+
+}  // namespace lockstep::detail::inline libtrain
