@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <ctime>
 #include <memory>
 #include <system_error>
 #include <thread>
@@ -21,9 +22,6 @@ using Clock = std::chrono::steady_clock;
 constexpr int kSpins = 64;
 /// A sleeping thread takes up to 0.1 ms to wake, which is negligible only after a wait this long.
 constexpr auto kLongestPolling = 2ms;
-/// A yield that takes longer has given the CPU to another thread.
-constexpr auto kSlowYield = 100us;
-constexpr Clock::duration kShortestNap = 250us, kLongestNap = 128ms;
 
 thread_local bool in_part = false;
 
@@ -63,27 +61,55 @@ bool spin_until(const Condition& holds) {
 /// one, since each is often stopped inside a part that its team waits for.
 class Backoff {
  public:
-  /// Yields, and naps while that keeps giving the CPU away. A brief or rare visitor causes no nap.
+  /// Yields, and naps for as long as other threads take much of the CPU. A brief visitor causes a brief nap.
   void yield() {
-    for (Clock::time_point start = Clock::now(), probe_until = start;; start = Clock::now()) {
-      std::this_thread::yield();
-      const Clock::time_point end = Clock::now();
-      if (end - start > kSlowYield) {
-        const bool lost_most = start - calm_since_ < 2 * (end - start) + nap_ / 4;
-        nap_ = lost_most ? std::clamp(2 * nap_, kShortestNap, kLongestNap) : Clock::duration();
-        std::this_thread::sleep_for(nap_);
-        calm_since_ = Clock::now();
-        // A thread that has just woken is favoured, so one quick yield proves nothing.
-        probe_until = calm_since_ + std::min<Clock::duration>(nap_ / 8, 4 * kSlowYield);
-      } else if (end >= probe_until) {
-        return;
-      }
+    std::this_thread::yield();
+    if (Clock::now() - since_ < kWindow) return;
+    if (!has_lost_cpu()) {
+      nap_ = {};
+      return;
     }
+    do {
+      nap_ = std::clamp(2 * nap_, kShortestNap, kLongestNap);
+      asleep([this] { std::this_thread::sleep_for(nap_); });
+      // It tries the CPU before it takes a part. One yield proves nothing, since a thread that wakes is
+      // favoured.
+      while (Clock::now() - since_ < std::min<Clock::duration>(nap_ / 4, kWindow / 4))
+        std::this_thread::yield();
+    } while (has_lost_cpu());
+  }
+
+  /// The time of `sleep` does not count as lost.
+  template <class Sleep>
+  void asleep(const Sleep& sleep) {
+    const Clock::time_point start = Clock::now();
+    const auto used = cpu_time();
+    sleep();
+    since_ += Clock::now() - start;
+    used_ += cpu_time() - used;
   }
 
  private:
+  static constexpr Clock::duration kWindow = 2ms, kShortestNap = 250us, kLongestNap = 128ms;
+
+  static std::chrono::nanoseconds cpu_time() {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  }
+
+  /// Whether this thread ran for under two thirds of the time since the last call.
+  bool has_lost_cpu() {
+    const auto elapsed = Clock::now() - since_;
+    const auto used = cpu_time() - used_;
+    since_ += elapsed;
+    used_ += used;
+    return 3 * used < 2 * elapsed;
+  }
+
   Clock::duration nap_{};
-  Clock::time_point calm_since_;
+  Clock::time_point since_ = Clock::now();
+  std::chrono::nanoseconds used_ = cpu_time();
 };
 
 struct Job {
@@ -124,7 +150,7 @@ class Team {
       if (!spin_until(is_called)) {
         for (const auto limit = Clock::now() + kLongestPolling; !is_called() && Clock::now() < limit;)
           backoff.yield();
-        if (!is_called()) seat.worker.sleep_until(is_called);
+        if (!is_called()) backoff.asleep([&] { seat.worker.sleep_until(is_called); });
       }
       const Job* job = seat.offer.exchange(nullptr);
       if (job == nullptr) continue;

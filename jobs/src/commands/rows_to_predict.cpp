@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "keys/run_keys.h"
+#include "lockstep/detail/agreement.h"
 #include "lockstep/detail/csv_keys.h"
 #include "lockstep/detail/csv_like.h"
+#include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/model_data.h"
 #include "lockstep/detail/stored_model.h"
 #include "lockstep/detail/yaml.h"
@@ -60,6 +62,8 @@ InputReader::InputReader(const std::vector<std::string>& assignments) : stated_(
 }
 
 void InputReader::follow(const std::filesystem::path& model, Communicator& communicator) {
+  if (agree(communicator, [&] { return communicator.rank().index == 0 && looks_like_keras_file(model); }))
+    return;
   const std::optional<SavedModel> stored = stored_model(model, communicator);
   if (!stored) return;
   if (stored->csv) trained_ = *stored->csv;

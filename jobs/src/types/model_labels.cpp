@@ -6,6 +6,7 @@
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/positional_inputs.h"
 #include "lockstep/detail/table.h"
+#include "lockstep/detail/table_encoding.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::detail::inline libjobs {
@@ -134,6 +135,22 @@ bool encodes_labels(const Setting& model, const data::Source& source) {
 
 std::shared_ptr<const Head> label_encoder(const Setting& model, std::size_t outputs) {
   return std::make_shared<LabelEncoder>(model, outputs);
+}
+
+void require_same_labels(const data::Source& source, const SavedModel& stored) {
+  std::vector<std::string> trained;
+  for (const auto& encoding : encodings_of(stored.inputs)) {
+    const EncodingRule& rule = encoding->rule;
+    if (rule.is_label() && rule.kind != RuleKind::weight)
+      trained.insert(trained.end(), rule.keys.begin(), rule.keys.end());
+  }
+  const std::vector<int> labels = label_columns(source);
+  const auto is_label = [&](const std::string& name) {
+    return std::ranges::count(labels, find_column(source, name)) > 0;
+  };
+  if (trained.empty() || (trained.size() == labels.size() && std::ranges::all_of(trained, is_label))) return;
+  reject(source.origin(0), ": the model was trained on the labels ", join(trained),
+         "; give those, or use --fresh or another model_dir");
 }
 
 std::vector<OutputLabels> labels_of_outputs(const Scope& scope, const Setting& model,

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "lockstep/detail/column_encoding.h"
+#include "lockstep/detail/manifest.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/heads.h"
 
@@ -21,6 +22,9 @@ inline bool is_over_classes(const Loss& loss) {
 bool encodes_labels(const Setting& model, const data::Source& source);
 /// A head that only says how to encode the labels of that many outputs.
 std::shared_ptr<const Head> label_encoder(const Setting& model, std::size_t outputs);
+
+/// Rejects other label columns than those that the stored model's encodings read.
+void require_same_labels(const data::Source& source, const SavedModel& stored);
 
 /// The labels of one output, in the graph.
 struct OutputLabels {

@@ -86,8 +86,7 @@ class ModelType final : public EstimatorType {
                           "Reported by evaluation.")
             .affects(Effect::none),
         optional("label", schema::one_or_more(schema::text()),
-                 "The columns of a table to predict, in place of the data's `labels`.")
-            .affects(Effect::none),
+                 "The columns of a table to predict, in place of the data's `labels`."),
         optional("label_vocabulary", schema::list(schema::text()).sized(2),
                  "The classes, in the order of the output's units."),
         optional("separator", schema::text(), "The characters between a row's classes, if it has several."),
@@ -168,6 +167,7 @@ class ModelType final : public EstimatorType {
       if (loss.ends_with("crossentropy") && !loss.starts_with("sparse") && !has_names)
         require_unit_interval(source, column, source.rows(), "for " + loss + " a label");
     }
+    if (stored) require_same_labels(source, *stored);
     const bool names_inputs = model["layers"] && model["layers"].items().front()["inputs"];
     return names_inputs || model["feature_columns"] ? dataset : without_frame_index(dataset, stored);
   }
