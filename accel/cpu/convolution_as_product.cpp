@@ -80,7 +80,7 @@ class Patches {
   template <class Work>
   Step per_image(const char* name, const Tensor& from, const Tensor& to, Work work) const {
     return {.name = name,
-            .implementation = "OpenMP",
+            .implementation = "C++",
             .inputs = {from},
             .outputs = {to},
             .kernel = [work, images = images_,

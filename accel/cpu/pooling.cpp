@@ -113,7 +113,7 @@ Step pooling_step(const NodePtr& node, int threads) {
   const MaxPoolOp& op = *node->op_as<MaxPoolOp>();
   const Dims images = dims_of(node->inputs[0].shape());
   Step step = reference_step(node);
-  step.implementation = "OpenMP";
+  step.implementation = "C++";
   step.kernel = [window = op.window, route = op.pools() ? &MaxPoolKernel::pool : &MaxPoolKernel::unpool,
                  count = images[0],
                  parts = threads_for(element_count(images), threads)](const KernelArgs& args) {

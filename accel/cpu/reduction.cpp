@@ -74,7 +74,7 @@ std::optional<Step> reduction_step(const NodePtr& node, int threads) {
                       : op.combiner() == Combiner::max ? reduce_by_max
                                                        : reduce_to_moments;
   Step step = reference_step(node);
-  step.implementation = "OpenMP";
+  step.implementation = "C++";
   step.kernel = [split, parts, reduce](const KernelArgs& args) {
     parallel_ranges(split.outer, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
       for (std::int64_t outer = begin; outer < end; ++outer) {

@@ -62,7 +62,8 @@ bool spin_until(const Condition& holds) {
 class Backoff {
  public:
   /// Yields, and naps for as long as other threads take much of the CPU. A brief visitor causes a brief nap.
-  void yield() {
+  template <class Condition>
+  void yield(const Condition& is_pointless) {
     std::this_thread::yield();
     if (Clock::now() - since_ < kWindow) return;
     if (!has_lost_cpu()) {
@@ -76,7 +77,7 @@ class Backoff {
       // favoured.
       while (Clock::now() - since_ < std::min<Clock::duration>(nap_ / 4, kWindow / 4))
         std::this_thread::yield();
-    } while (has_lost_cpu());
+    } while (has_lost_cpu() && !is_pointless());
   }
 
   /// The time of `sleep` does not count as lost.
@@ -130,6 +131,7 @@ class Team {
   int size() const { return static_cast<int>(seats_.size()); }
 
   void run(const Job& job) {
+    jobs_.store(jobs_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     unfinished_.store(job.parts, std::memory_order_relaxed);
     for (int part = 1; part < job.parts; ++part) seats_[part].offer.store(&job, std::memory_order_release);
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -146,10 +148,11 @@ class Team {
   void serve(int number) {
     Seat& seat = seats_[number];
     const auto is_called = [&] { return seat.offer != nullptr || dismissed_; };
+    unsigned jobs_seen = 0;
     for (Backoff backoff; !dismissed_;) {
       if (!spin_until(is_called)) {
         for (const auto limit = Clock::now() + kLongestPolling; !is_called() && Clock::now() < limit;)
-          backoff.yield();
+          backoff.yield([&] { return dismissed_ || std::exchange(jobs_seen, jobs_.load(std::memory_order_relaxed)) == jobs_; });
         if (!is_called()) backoff.asleep([&] { seat.worker.sleep_until(is_called); });
       }
       const Job* job = seat.offer.exchange(nullptr);
@@ -167,7 +170,7 @@ class Team {
  private:
   /// Runs the part `own`, and then those still on offer. True if that finished the job. The parts count as
   /// finished only at the end, which keeps the job alive while this thread looks at its offers.
-  bool work_from(int own, const Job& job) {
+  bool work_from(int own, const Job& job) noexcept {
     in_part = true;
     job.function.call(job.function.closure, own);
     int done = 1;
@@ -185,6 +188,7 @@ class Team {
   std::vector<Seat> seats_;
   std::atomic<bool> dismissed_ = false;
   alignas(128) std::atomic<int> unfinished_ = 0;
+  std::atomic<unsigned> jobs_ = 0;  ///< so far; a napping worker goes to sleep once they stop coming
   Sleeper caller_;
 };
 

@@ -71,6 +71,12 @@ fs::path real_path(const fs::path& path) {
   return real;
 }
 
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return extension;
+}
+
 std::optional<std::int64_t> number_in_name(const fs::path& path, std::string_view prefix,
                                            std::string_view suffix) {
   const std::string name = path.filename();

@@ -214,5 +214,38 @@ TEST(Vocabularies, TurnTextsIntoPaddedIds) {
   EXPECT_TRUE(rejects([] { longest_text(*counting(1).source(), 0); }, {"expected text"}));
 }
 
+TEST(Permutations, AComputedOneHasEveryIndexOnce) {
+  for (const std::int64_t count : {1, 2, 3, 16, 17, 1000, 4097}) {
+    Indices found = first(count);
+    for (std::int64_t& index : found) index = permuted(index, count, count);
+    EXPECT_TRUE(count < 16 || found != first(count));
+    std::ranges::sort(found);
+    EXPECT_EQ(found, first(count));
+  }
+}
+
+/// Each row holds its own number.
+class TrillionRows final : public data::Source {
+ public:
+  std::int64_t rows() const override { return 1'000'000'000'000; }
+  const std::vector<data::Column>& columns() const override { return columns_; }
+  void read(int /*column*/, std::span<const std::int64_t> rows, Array& out) const override {
+    std::ranges::copy(rows, out.values<std::int64_t>().begin());
+  }
+
+ private:
+  std::vector<data::Column> columns_ = {{"x", DType::int64}};
+};
+
+TEST(Permutations, AHugeSourceIsShuffledEvenlyWithoutAList) {
+  const Dataset rows = Dataset(std::make_shared<TrillionRows>()).shuffle().batch(1000);
+  const Numbers order = values_of(take(rows, {}, 1, {}, 4));
+  std::vector<int> tenths(10);
+  for (const double row : order) ++tenths.at(static_cast<std::size_t>(row / 1e11));
+  for (const int count : tenths) EXPECT_NEAR(count, 400, 80);
+  EXPECT_EQ(values_of(take(rows, {1, 2}, 1, {0, 3000}, 1)), Numbers(order.begin() + 3500, order.end()));
+  EXPECT_NE(values_of(take(rows, {}, 1, {1, 0}, 4)), order);
+}
+
 }  // namespace
 }  // namespace lockstep::test

@@ -24,23 +24,47 @@ struct Tree {
   ScratchDir dir;
 };
 
-TEST(FolderGuesses, SplitsAreNotClasses) {
-  const std::vector<std::pair<Names, std::string>> roots = {{{"train/cat", "test/cat"}, "train"},
-                                                            {{"Valid", "TRAIN"}, "TRAIN"},
-                                                            {{"seg_test/a", "seg_train/a"}, "seg_train"},
-                                                            {{"val2017", "train2017"}, "train2017"},
-                                                            {{"set/train/a", "set/val/a"}, "set/train"},
-                                                            {{"train/cat", "train/dog"}, "train"},
-                                                            {{"cat", "dog", "test"}, "test"}};
-  for (const auto& [folders, advised] : roots) {
+/// The names of the files that are read.
+Names files_of(const Dataset& dataset) {
+  Names names;
+  for (const std::int64_t row : first(dataset.source()->rows()))
+    names.push_back(dataset.source()->text(0, row));
+  return names;
+}
+
+TEST(FolderGuesses, TrainingAndEvaluationEachReadTheirSplit) {
+  for (const Names& folders : {Names{"train/cat", "test/cat"},
+                               {"TRAIN", "Valid", "test"},
+                               {"seg_train/a", "seg_test/a"},
+                               {"train2017", "val2017"},
+                               {"set/train/a", "set/val/a"}}) {
     const Tree tree(folders);
-    const std::string path = tree.dir / advised;
-    EXPECT_TRUE(rejects([&] { tree.open(); }, {"`path: " + path + '`', "`classes`"}));
-    EXPECT_GT(data::image_folder(path).source()->rows(), 0);
+    EXPECT_EQ(files_of(tree.open()), Names{folders[0] + "/1.png"});
+    EXPECT_EQ(files_of(tree.open({.for_evaluation = true})), Names{folders[1] + "/1.png"});
   }
+  const Tree alone({"train/cat", "train/dog"});
+  EXPECT_EQ(alone.open().source()->columns().back().classes, (Names{"cat", "dog"}));
+  EXPECT_TRUE(rejects([&] { alone.open({.for_evaluation = true}); }, {"train", "split"}));
+}
+
+TEST(FolderGuesses, SplitsAreClassesOnlyOnRequest) {
+  const Tree mixed({"cat", "dog", "test"});
+  EXPECT_TRUE(rejects([&] { mixed.open(); }, {"`path: " + (mixed.dir / "test").string() + '`', "`classes`"}));
   const Tree tree({"train", "test"});
   EXPECT_EQ(numbers(read_all(tree.open({.classes = {"train", "test"}}), 1)), (Numbers{1, 0}));
-  EXPECT_EQ(detail::classes_of_folder(tree.dir.path()), (Names{"test", "train"}));
+  EXPECT_EQ(detail::classes_of_folder(tree.dir.path(), {.classes = {"train"}}), (Names{"test", "train"}));
+}
+
+TEST(FolderGuesses, ThumbnailsAndLitterAreNoRows) {
+  const Tree tree({"cat", "cat/@eaDir/1.png", "cat/Thumbs", "thumbs", "thumbnails", "__MACOSX/cat",
+                   "#recycle", "recycle"});
+  EXPECT_EQ(files_of(tree.open()), (Names{"cat/1.png", "recycle/1.png", "thumbs/1.png"}));
+  EXPECT_EQ(tree.open({.classes = {"cat", "recycle", "thumbs", "thumbnails"}}).source()->rows(), 4);
+}
+
+TEST(FolderGuesses, AStrayPictureThatHidesTheClassesIsNamed) {
+  EXPECT_TRUE(rejects([] { Tree({".", "cat", "dog"}).open({.annotation = data::Annotation::labels}); },
+                      {"1.png is in none"}));
 }
 
 TEST(FolderGuesses, ATrainMayBeAVehicle) {
@@ -52,17 +76,22 @@ TEST(FolderGuesses, TestPicturesAreNotTrainedOnInAnyLayout) {
   EXPECT_TRUE(rejects([] { Tree({".", "train", "test"}).open(); }, {"train, test", "`path: "}));
   const Tree captioned({"train", "val"});
   for (const char* name : {"train/1.txt", "val/1.txt"}) captioned.dir.write(name, "a dot");
-  EXPECT_TRUE(rejects([&] { captioned.open(); }, {"train, val", "`path: "}));
+  EXPECT_EQ(files_of(captioned.open()), Names{"train/1.png"});
+  captioned.dir.write("metadata.csv", "file_name,text\nval/1.png,a\ntrain/1.png,b\n");
+  EXPECT_EQ(files_of(captioned.open()), Names{"train/1.png"});
+  EXPECT_EQ(captioned.open({.for_evaluation = true}).source()->text(1, 0), "a");
 }
 
 TEST(FolderGuesses, PicturesInOtherFormatsAreLeftOutOnlyOnRequest) {
   const Tree tree({"cat", "dog"});
-  tree.dir.write("dog/0.BMP", "BM");
-  EXPECT_TRUE(rejects([&] { tree.open(); }, {"1 picture", "dog/0.BMP", "skip_broken"}));
+  tree.dir.write("dog/0.HEIC", "?");
+  tree.dir.write("dog/download", read_text(tree.dir / "dog/1.png"));
+  tree.dir.write("dog/Thumbs.db", "no picture");
+  EXPECT_TRUE(rejects([&] { tree.open(); }, {"2 pictures", "dog/0.HEIC", "skip_broken"}));
   const Dataset skipping = tree.open({.skip_broken = true});
   EXPECT_EQ(numbers(read_all(skipping, 1)), (Numbers{0, 1}));
-  EXPECT_TRUE(mentions(detail::reading_notes(*skipping.source()).at(0).text, {"1 picture", "0.BMP"}));
-  EXPECT_TRUE(rejects([&] { data::images(tree.dir / "dog"); }, {"1 picture", "0.BMP"}));
+  EXPECT_TRUE(mentions(detail::reading_notes(*skipping.source()).at(0).text, {"2 pictures", "0.HEIC"}));
+  EXPECT_TRUE(rejects([&] { data::images(tree.dir / "dog"); }, {"2 pictures", "0.HEIC"}));
 }
 
 }  // namespace

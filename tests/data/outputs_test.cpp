@@ -1,12 +1,16 @@
 #include "lockstep/detail/outputs.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <algorithm>
 #include <cmath>
 
+#include "lockstep/detail/draft_file.h"
 #include "lockstep/detail/files.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
 #include "support/tables.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::test {
 namespace {
@@ -18,7 +22,9 @@ using Texts = std::vector<std::string>;
 class Outputs : public testing::Test {
  protected:
   std::string written(std::string_view name, const std::vector<OutputColumn>& columns) const {
-    write_table(dir / name, columns);
+    const auto writer = table_writer(dir / name);
+    writer->add(columns);
+    writer->finish();
     return read_text(dir / name);
   }
 
@@ -49,12 +55,68 @@ TEST_F(Outputs, AFailedWriteLeavesOnlyTheOldFile) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(dir.path()), {}), 1);
 }
 
+TEST_F(Outputs, TheNextWriterRemovesOnlyAbandonedDrafts) {
+  std::string host(256, '\0');
+  gethostname(host.data(), host.size());
+  const std::string own = ".lockstep-" + host.substr(0, host.find('\0')) + '@';
+  const auto abandoned = dir.write(own + "1-0.tmp", "x"), in_use = dir.write(own + "2-0.tmp", "x");
+  const auto elsewhere = dir.write(".lockstep-other@1-0.tmp", "x"),
+             old = dir.write(".lockstep-other@2-0.tmp", "x");
+  last_write_time(old, last_write_time(old) - std::chrono::hours(25));
+  const Descriptor held(open(in_use.c_str(), O_WRONLY | O_CLOEXEC));
+  ASSERT_EQ(flock(held.number(), LOCK_EX), 0);
+  write_file(dir / "file", "new");
+  EXPECT_FALSE(exists(abandoned) || exists(old));
+  EXPECT_TRUE(exists(in_use) && exists(elsewhere));
+}
+
+TEST_F(Outputs, ATableIsTheSameInAnyBatches) {
+  constexpr int kRows = 40000;  // more than a .npz writer keeps in memory
+  const auto rows_from = [](int begin, int end) {
+    Texts texts;
+    Indices ids;
+    for (int row = begin; row < end; ++row) {
+      texts.emplace_back(row == kRows - 1 ? 30 : row % 7, 'a');
+      ids.push_back(row);
+    }
+    return std::vector<OutputColumn>{{"text", texts},
+                                     {"id", Array({end - begin}, ids)},
+                                     {.name = "all", .values = Texts{"x", "éy"}, .same_texts = true}};
+  };
+  for (const char* name : {"t.csv", "t.jsonl", "t.NPZ"}) {
+    const std::string whole = written(name, rows_from(0, kRows));
+    const auto writer = table_writer(dir / name);
+    for (int row = 0; row < kRows; row += 999) writer->add(rows_from(row, std::min(row + 999, kRows)));
+    writer->finish();
+    EXPECT_TRUE(read_text(dir / name) == whole) << name;
+  }
+}
+
+TEST_F(Outputs, AnUnfinishedFolderOfImagesIsRemovedButNotTheUsersFile) {
+  const Array images(DType::uint8, {2, 1, 1, 1});
+  png_folder_writer(dir / "new", 4, [](std::int64_t row) {
+    return cat("in/", row, ".png");
+  })->put(images, 0, 2);
+  EXPECT_TRUE(std::filesystem::is_empty(dir.path()));
+  auto writer = png_folder_writer(dir / "new", 4);
+  writer->put(images, 0, 1);
+  dir.write("new/notes.txt", "mine");
+  writer.reset();
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(dir / "new"), {}), 1);
+}
+
+TEST_F(Outputs, AGridThatIsTooLargeIsRefusedAtTheFirstBatch) {
+  EXPECT_TRUE(rejects(
+      [&] { grid_writer(dir / "g.png", {""}, 1 << 24)->put(Array(DType::uint8, {1, 64, 64, 3}), 0, 1); },
+      {"16777216 pictures", "folder"}));
+}
+
 TEST_F(Outputs, BadPathsAreNamed) {
   EXPECT_TRUE(rejects([&] { read_file(dir / "none"); }, {"none", "No such file"}));
   EXPECT_TRUE(rejects([&] { read_file(dir.path()); }, {"Is a directory"}));
   EXPECT_TRUE(rejects([&] { write_file(dir.path(), "x"); }, {"Is a directory"}));
   EXPECT_TRUE(rejects([&] { write_file(dir.write("file", "") / "below", "x"); }, {"below", "cannot write"}));
-  EXPECT_TRUE(rejects([] { check_table_path("out.txt"); }, {"out.txt", ".npz, .csv or .jsonl"}));
+  EXPECT_TRUE(rejects([] { table_writer("out.txt"); }, {"out.txt", ".npz, .csv or .jsonl"}));
 }
 
 TEST_F(Outputs, NpyIsAsNumpyWritesIt) {

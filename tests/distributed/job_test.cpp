@@ -65,14 +65,9 @@ TEST(World, NoticesTheCoresThatABindingLeavesIdle) {
   EXPECT_EQ(occurrences(bound.out, "idle=0;"), 0) << bound.out;
 }
 
-TEST(World, WarnsOfMoreThreadsThanCpusUnlessTheyAreToSleep) {
-  const auto warnings = [](const char* policy) {
-    return occurrences(
-        run({"-u", "OMP_WAIT_POLICY", "OMP_NUM_THREADS=9000", policy, SCENARIOS, "describe"}, 2).err,
-        "waiting threads spin");
-  };
-  EXPECT_EQ(warnings("NO_POLICY="), 1);
-  EXPECT_EQ(warnings("OMP_WAIT_POLICY=passive"), 0);
+TEST(World, KeepsWithinTheThreadLimit) {
+  EXPECT_TRUE(mentions(run({"OMP_NUM_THREADS=7", "OMP_THREAD_LIMIT=3", SCENARIOS, "describe"}, 0).out,
+                       {"threads=3 "}));
 }
 
 TEST(World, WaitingRanksLeaveTheCpuToOthers) {

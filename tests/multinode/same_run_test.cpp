@@ -97,5 +97,14 @@ TEST_F(UnderPlainMpirun, SigtermLeavesAJobThatResumes) {
   expect_no_rank_hangs([](const Background& job) { job.send(SIGTERM); });
 }
 
+TEST_F(OnHosts, RanksTrainWithoutRoomInSharedMemory) {
+  const CommandResult result = complete(
+      {"unshare", "--mount", "sh", "-c", R"(mount -t tmpfs -o size=16m none /dev/shm && exec "$@")", "sh",
+       LOCKSTEP_MPIEXEC, "--allow-run-as-root", "--oversubscribe", "-n", "2", LOCKSTEP, "train", "dnn.yaml"});
+  ASSERT_TRUE(mentions(result.err, {"make room in /dev/shm", "reached step 4"}));
+  run({"train", "dnn.yaml", "model_dir=alone"});
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "alone", 4));
+}
+
 }  // namespace
 }  // namespace lockstep::test

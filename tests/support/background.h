@@ -34,6 +34,13 @@ class Background {
   void send(int signal) const {
     if (is_running()) kill(process_, signal);
   }
+  std::int64_t bytes_written() const {
+    std::string name;
+    std::int64_t bytes = 0;
+    for (std::ifstream counts("/proc/" + std::to_string(process_) + "/io"); name != "wchar:" && counts;)
+      counts >> name >> bytes;
+    return bytes;
+  }
   const CommandResult& result() const { return result_.get(); }
 
   /// Throws if the command ends without making the file.

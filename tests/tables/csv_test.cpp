@@ -275,7 +275,9 @@ TEST_F(Csv, RefusesWhatIsPastItsLimits) {
 }
 
 TEST_F(Csv, ReadsWhatLockstepWritesWithoutItsFormulas) {
-  detail::write_table(scratch_ / "out.csv", {{"=name", Lines{"=1+1", "@a", "-1", "a,\"b\"\nc", "-a"}}});
+  const auto writer = detail::table_writer(scratch_ / "out.csv");
+  writer->add({{"=name", Lines{"=1+1", "@a", "-1", "a,\"b\"\nc", "-a"}}});
+  writer->finish();
   EXPECT_EQ(lines_of(data::csv(scratch_ / "out.csv")),
             (Lines{"'=name", "''=1+1'", "''@a'", "-1", "'a,\"b\"\nc'", "''-a'"}));
 }

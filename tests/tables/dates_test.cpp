@@ -155,5 +155,16 @@ TEST_F(Dates, AZoneThatCannotBeRelatedToThoseOfTrainingIsRefused) {
             encoded({date("d")}, kLocalTimes));
 }
 
+TEST_F(Dates, AMonthIsItsFirstDay) {
+  const char* days = "d\n2023-11-01\n2024-03-01\n2025-09-01\n";
+  for (const char* months :
+       {"d\n2023-11\n2024-03\n2025-09\n", "d\n11/2023\n3/2024\n09-2025\n", "d\nNov-23\nMar-24\nSep-25\n",
+        "d\nNovember 2023\nmar. 2024\n2025-Sep\n", "d\n2023M11\n2024/3\nSept 2025\n"})
+    EXPECT_EQ(encoded({date("d")}, months), encoded({date("d")}, days)) << months;
+  for (const char* other :
+       {"2024-13", "3/24", "March 24", "2024 03", "2024.03", "24-Mar", "2024-2025", "March"})
+    EXPECT_TRUE(rejects([&] { encoded({date("d")}, days, cat("d\n", other, '\n')); }, {other}));
+}
+
 }  // namespace
 }  // namespace lockstep::test

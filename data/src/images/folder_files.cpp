@@ -9,7 +9,7 @@
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/images.h"
-#include "lockstep/detail/outputs.h"
+#include "lockstep/detail/files.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {

@@ -22,8 +22,7 @@ const l_uint8* quietly(std::string_view bytes) {
 Image image_of(const OwnedPix& stored, bool has_alpha) {
   Image image{.size = {pixGetHeight(stored.get()), pixGetWidth(stored.get())}};
   check_size(image.size);
-  const bool is_deep_grey = pixGetDepth(stored.get()) == 16;
-  const OwnedPix pix(is_deep_grey ? pixClone(stored.get()) : pixConvertTo32(stored.get()));
+  const OwnedPix pix(pixConvertTo32(stored.get()));
   if (!pix) reject("the file is damaged: its pixels do not fit its palette");
   image.pixels.reserve(image.size.height * image.size.width);
   for (int row = 0; row < image.size.height; ++row) {
@@ -31,7 +30,7 @@ Image image_of(const OwnedPix& stored, bool has_alpha) {
       l_uint32 value = 0;
       pixGetPixel(pix.get(), column, row, &value);
       const auto level = [&](int shift) {
-        return is_deep_grey ? static_cast<std::uint16_t>(value) : to_16_bit(value >> shift);
+        return to_16_bit(value >> shift);
       };
       image.pixels.push_back({level(L_RED_SHIFT), level(L_GREEN_SHIFT), level(L_BLUE_SHIFT),
                               has_alpha ? level(L_ALPHA_SHIFT) : to_16_bit(255)});
@@ -51,14 +50,14 @@ Decoded decode_bmp(std::string_view bytes) {
   return {image_of(pix, false)};
 }
 
+// Leptonica mixes up the bytes of 16-bit samples.
 Decoded decode_netpbm(std::string_view bytes) {
-  int width = 0, height = 0;
-  if (readHeaderMemPnm(quietly(bytes), bytes.size(), &width, &height, nullptr, nullptr, nullptr, nullptr) !=
-      0)
-    reject("the file is damaged, or a Netpbm file whose white is neither 255 nor 65535; convert it to PNG");
+  int width = 0, height = 0, bits = 0;
+  if (readHeaderMemPnm(quietly(bytes), bytes.size(), &width, &height, nullptr, nullptr, &bits, nullptr) != 0 || bits > 8)
+    reject("the file is damaged, or a Netpbm file whose white is not 255; convert it to PNG");
   check_size({height, width});
   const OwnedPix pix(pixReadMemPnm(quietly(bytes), bytes.size()));
-  if (!pix) reject("the file is truncated or damaged: it cannot be read as Netpbm");
+  if (!pix) reject("the file is truncated or damaged, or a rare kind of Netpbm; convert it to PNG");
   return {image_of(pix, pixGetSpp(pix.get()) == 4)};
 }
 

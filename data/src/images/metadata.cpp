@@ -10,7 +10,6 @@
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/name_index.h"
-#include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/text_encoding.h"
 

@@ -23,7 +23,7 @@ class TiffPage {
     TIFFOpenOptionsSetWarningHandlerExtR(
         options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
     tiff_.reset(TIFFClientOpenExt(
-        "TIFF", "rm", this, on_read, on_read, on_seek, [](thandle_t) { return 0; },
+        "TIFF", "r", this, on_read, on_read, on_seek, [](thandle_t) { return 0; },
         [](thandle_t self) { return toff_t{static_cast<TiffPage*>(self)->bytes_.size()}; }, nullptr, nullptr,
         options.get()));
     check(tiff_ != nullptr);

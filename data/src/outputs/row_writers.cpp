@@ -120,6 +120,11 @@ class GridWriter final : public RowWriter {
 
 }  // namespace
 
+bool is_folder_output(const fs::path& path) {
+  std::error_code ignored;
+  return !path.empty() && (!path.has_extension() || fs::is_directory(path, ignored));
+}
+
 std::unique_ptr<RowWriter> npy_writer(const fs::path& path, std::int64_t count) {
   return std::make_unique<NpyWriter>(path, count);
 }

@@ -3,7 +3,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/draft_file.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
@@ -171,17 +170,6 @@ class JsonlWriter final : public TableWriter {
 void TableWriter::add(const Table& columns) {
   check_table(columns);
   write(columns);
-}
-
-std::string extension_of(const std::filesystem::path& path) {
-  std::string extension = path.extension();
-  for (char& c : extension) c = ascii_lower(c);
-  return extension;
-}
-
-bool is_folder_output(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return !path.empty() && (!path.has_extension() || std::filesystem::is_directory(path, ignored));
 }
 
 std::unique_ptr<TableWriter> table_writer(const std::filesystem::path& path) {

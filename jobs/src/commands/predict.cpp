@@ -10,6 +10,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/predictor.h"
+#include "lockstep/detail/files.h"
 
 namespace lockstep::commands {
 namespace {

@@ -18,6 +18,10 @@ constexpr const char* kWeightInput = "head/weight";
 
 std::string label_input(std::size_t output) { return cat("head/output_", output, "/label"); }
 
+ColumnEncoding weight_encoding(const Setting& model) {
+  return {kWeightInput, {.kind = RuleKind::weight, .keys = {model["weight_column"].text()}}};
+}
+
 class LabelEncoder final : public Head {
  public:
   LabelEncoder(Setting model, std::size_t outputs) : model_(std::move(model)), outputs_(outputs) {}
@@ -34,9 +38,7 @@ class LabelEncoder final : public Head {
       all.push_back(std::make_shared<ColumnEncoding>(label_input(output),
                                                      rule_for(source, own, loss_of(model_, output))));
     }
-    if (const Setting column = model_["weight_column"])
-      all.push_back(std::make_shared<ColumnEncoding>(
-          kWeightInput, EncodingRule{.kind = RuleKind::weight, .keys = {column.text()}}));
+    if (model_["weight_column"]) all.push_back(std::make_shared<ColumnEncoding>(weight_encoding(model_)));
     return all;
   }
 
@@ -157,6 +159,7 @@ std::vector<OutputLabels> labels_of_outputs(const Scope& scope, const Setting& m
                                             const Features& features, const Features& labels,
                                             const Tensors& outputs) {
   const bool predicts = scope.mode() == Mode::predict;
+  if (model["weight_column"]) encoding_for(features.encodings(), weight_encoding(model));
   std::vector<OutputLabels> all(outputs.size());
   if (find_encoding(features.encodings(), label_input(0)) == nullptr) {
     const Tensors values =

@@ -93,7 +93,8 @@ class ModelType final : public EstimatorType {
         optional("class_weights", schema::map_of(schema::number().at_least(0)),
                  "From a label to its weight in the loss.")
             .affects(Effect::training),
-        optional("weight_column", schema::text(), "A column with each row's weight."),
+        optional("weight_column", schema::text(), "A column with each row's weight.")
+            .affects(Effect::training),
         optional("positive_class", schema::text(),
                  "Of two classes, the one that precision and recall are about.")
             .affects(Effect::none),

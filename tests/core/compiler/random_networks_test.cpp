@@ -157,12 +157,10 @@ TEST(RandomNetworks, AgreeOnEveryInstructionSetOfOurKernels) {
 
 TEST(RandomNetworks, AgreeOnFourThreads) { expect_reference_results(2000, 25, {4}); }
 
-// OpenMP and oneDNN read these once, so each needs a process of its own.
-TEST(RandomNetworks, AgreeUnderEverySettingOfOpenMpAndOneDnn) {
-  for (const char* setting :
-       {"OMP_THREAD_LIMIT=1", "OMP_THREAD_LIMIT=3", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0",
-        "ONEDNN_MAX_CPU_ISA=SSE41", "ONEDNN_MAX_CPU_ISA=AVX2", "ONEDNN_MAX_CPU_ISA=AVX512_CORE",
-        "ONEDNN_MAX_CPU_ISA=AVX512_CORE_BF16"}) {
+// oneDNN reads this once, so each needs a process of its own.
+TEST(RandomNetworks, AgreeOnEveryInstructionSetOfOneDnn) {
+  for (const char* setting : {"ONEDNN_MAX_CPU_ISA=SSE41", "ONEDNN_MAX_CPU_ISA=AVX2",
+                              "ONEDNN_MAX_CPU_ISA=AVX512_CORE", "ONEDNN_MAX_CPU_ISA=AVX512_CORE_BF16"}) {
     const CommandResult result =
         run_command({setting, SELF, "--gtest_filter=RandomNetworks.AgreeOnFourThreads", "--gtest_color=no"},
                     0, ".", std::chrono::minutes(1));

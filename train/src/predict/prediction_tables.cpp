@@ -4,6 +4,7 @@
 
 #include "lockstep/detail/outputs.h"
 #include "predict/prediction_writer.h"
+#include "lockstep/detail/files.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {

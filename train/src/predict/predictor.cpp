@@ -15,6 +15,7 @@
 #include "lockstep/detail/view.h"
 #include "predict/prediction_writer.h"
 #include "predict/predictor_state.h"
+#include "lockstep/detail/files.h"
 
 namespace lockstep {
 using detail::ModelInput;

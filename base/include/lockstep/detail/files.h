@@ -36,6 +36,9 @@ void write_file(const std::filesystem::path& path, std::string_view contents);
 /// The absolute path without links, dots or a last slash. It need not exist, nor need the target of a link.
 std::filesystem::path real_path(const std::filesystem::path& path);
 
+/// The extension of a file's name, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+
 /// The 12 of "step-12.png", if the name is exactly the prefix, a number without padding and the suffix.
 std::optional<std::int64_t> number_in_name(const std::filesystem::path& path, std::string_view prefix,
                                            std::string_view suffix = "");

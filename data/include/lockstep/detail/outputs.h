@@ -41,8 +41,6 @@ class TableWriter {
   virtual void write(const std::vector<OutputColumn>& columns) = 0;
 };
 
-/// The extension of a file's name, in lower case.
-std::string extension_of(const std::filesystem::path& path);
 /// Whether an output names a folder: one that exists, or a name without an extension.
 bool is_folder_output(const std::filesystem::path& path);
 /// For .npz, .csv or .jsonl, as the extension says.
