@@ -113,8 +113,11 @@ std::optional<int> find_column(const Source& source, const Column& wanted) {
 
 int column_named(const Source& source, std::string_view name) {
   if (const std::optional<int> column = find_column(source, name)) return *column;
+  const bool is_unsplit = source.columns().size() == 1 && source.columns().front().csv &&
+                          source.columns().front().name.find(' ') != std::string::npos;
   reject(source.columns().empty() ? "the data" : source.origin(0), ": there is no column '", name, "'; ",
-         suggest(name, names_of(source.columns())));
+         suggest(name, names_of(source.columns())),
+         is_unsplit ? "; that is one column, so if spaces separate the cells, set `separator: space`" : "");
 }
 
 Dataset with_labels(const Dataset& dataset, const std::vector<std::string>& names) {

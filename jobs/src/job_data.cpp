@@ -69,9 +69,12 @@ Setting like_training_folder(Setting settings, const Setting& job, const std::op
 /// so the decimal mark and encoding of training count only where it does not show them.
 Dataset open_like_training_table(const Setting& settings, const data::CsvOptions& trained,
                                  const Names& labels) {
-  data::CsvOptions options = read_keys(
-      settings, bind_csv,
-      {.labels = labels, .missing = trained.missing, .replace = trained.replace, .signs = trained.signs});
+  data::CsvOptions options = read_keys(settings, bind_csv,
+                                       {.labels = labels,
+                                        .missing = trained.missing,
+                                        .replace = trained.replace,
+                                        .signs = trained.signs,
+                                        .quote = trained.quote});
   if (settings["missing"] && trained.missing)
     options.missing->insert(options.missing->end(), trained.missing->begin(), trained.missing->end());
   CsvFallbacks fallbacks{trained.decimal, trained.encoding};

@@ -63,6 +63,12 @@ TEST_F(Pictures, EveryModeDecodesAsInPillow) {
   RecordProperty("largest_difference", cat(worst));
 }
 
+TEST_F(Pictures, KindsThatALibraryWouldMisreadAreRefused) {
+  EXPECT_TRUE(rejects([] { data::image_folder(fixture("refused")); },
+                      {"16_bit.pgm: the file is damaged, or a Netpbm", "LA.tif: found a TIFF of 2 bands",
+                       "real.tif: found a TIFF of signed, real"}));
+}
+
 TEST_F(Pictures, ALargeJpegIsScaledAsItsPixelsWouldBe) {
   const Array whole = read_all(data::images(fixture("files/orientation_6.jpg")));
   const Array small = read_all(data::images(fixture("files/orientation_6.jpg"), {.height = 3, .width = 3}));

@@ -57,7 +57,9 @@ TEST_F(LongLog, AResumeReadsOnFromTheSummary) {
 TEST_F(LongLog, ASummaryThatDoesNotFitIsMadeAgain) {
   forge_first_line();
   const std::string summary = read_text(dir_ / ".log-summary");
-  for (const std::string& damaged : {summary.substr(0, 999), std::string()}) {
+  std::string flipped = summary;
+  for (const std::size_t at : {999, 1000, 1001}) flipped[at] ^= 1;
+  for (const std::string& damaged : {summary.substr(0, 999), flipped, std::string()}) {
     dir_.write(".log-summary", damaged);
     EXPECT_EQ(curve_after_resume(5600).front().value, 5.5);
   }

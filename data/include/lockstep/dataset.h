@@ -104,7 +104,8 @@ enum class Annotation : std::uint8_t {
   any,  ///< captions if the folder has some, or else labels if it has those
   captions,
   labels,
-  none,  ///< as `any`, but a fault in them is no error
+  quantities,  ///< labels, of which numbers are values even as the names of folders
+  none,        ///< as `any`, but a fault in them is no error
 };
 
 struct ImageFolderOptions {

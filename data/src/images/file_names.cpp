@@ -42,9 +42,15 @@ std::string FileNames::find(const fs::path& within, const std::string& written) 
       add_unless_shared(by_name_, above / image.filename(), images_[at]);
     }
   }
-  if (const auto found = by_path_.find(loose(within / name)); found != by_path_.end()) return found->second;
-  const auto found = name.has_parent_path() ? by_name_.end() : by_name_.find(loose(within / name));
-  return found != by_name_.end() ? found->second : "";
+  for (const auto* names : {&by_path_, &by_name_}) {
+    const auto found = names->find(loose(within / name));
+    if (found == names->end() || (names == &by_name_ && name.has_parent_path())) continue;
+    if (found->second.empty())
+      reject("several pictures could be ", quoted_excerpt(written), "; write its path within ",
+             folder_ / within, " exactly");
+    return found->second;
+  }
+  return "";
 }
 
 }  // namespace lockstep::detail::inline libdata

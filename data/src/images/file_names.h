@@ -16,7 +16,8 @@ class FileNames {
 
   /// The path within the folder of the file that is `written` in the metadata of the subfolder `within`: the
   /// one with those bytes, or else the only one that differs in slashes, case or Unicode form, or that has
-  /// this bare name further down. Empty if there is none. Rejects a path that leaves the folder.
+  /// this bare name further down. Empty if there is none. Rejects an ambiguous name, and a path that leaves
+  /// the folder.
   std::string find(const std::filesystem::path& within, const std::string& written);
 
  private:

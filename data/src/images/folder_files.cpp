@@ -8,8 +8,8 @@
 #include "images/metadata.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/file_errors.h"
-#include "lockstep/detail/images.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/images.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -20,14 +20,16 @@ constexpr auto kExtensions =
     std::to_array<std::string_view>({".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".gif",
                                      ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm", ".pam"});
 constexpr auto kUnreadExtensions = std::to_array<std::string_view>(
-    {".heic", ".heif", ".avif", ".jxl", ".jp2", ".j2k", ".tga", ".exr", ".hdr", ".dcm", ".psd", ".xcf",
-     ".svg",  ".pcx",  ".dds",  ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"});
+    {".heic", ".heif", ".avif", ".jxl", ".jp2", ".j2k", ".tga", ".exr", ".hdr", ".dcm",
+     ".psd",  ".xcf",  ".svg",  ".pcx", ".dds", ".ico", ".qoi", ".eps", ".emf", ".wmf",
+     ".dng",  ".cr2",  ".cr3",  ".nef", ".arw", ".raf", ".orf", ".rw2"});
 /// These often lie beside every image, and are not worth opening.
 constexpr auto kTextExtensions =
     std::to_array<std::string_view>({".txt", ".caption", ".json", ".xml", ".xmp", ".csv", ".jsonl"});
 /// What archivers, file servers and operating systems add, as name_key() writes it.
-constexpr auto kSystemFolders = std::to_array<std::string_view>(
-    {"@eadir", "@thumb", "@recycle", "$recyclebin", "systemvolumeinformation", "lost+found"});
+constexpr auto kSystemFolders =
+    std::to_array<std::string_view>({"@eadir", "@thumb", "@recycle", "@recentlysnapshot", "$recyclebin",
+                                     "systemvolumeinformation", "lost+found"});
 /// Folders may be links, and so may lead back to themselves.
 constexpr int kDeepestFolder = 16;
 

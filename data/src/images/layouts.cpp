@@ -1,18 +1,17 @@
 #include "images/layouts.h"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <set>
 
 #include "images/file_names.h"
 #include "images/folder_files.h"
+#include "images/folder_labels.h"
 #include "images/splits.h"
-#include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/images.h"
-#include "lockstep/detail/written_numbers.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -28,6 +27,12 @@ const fs::path& checked_folder(const fs::path& folder) {
   reject(folder, ": found a file, expected a folder of pictures");
 }
 
+Annotation wanted_by(const data::ImageFolderOptions& options) {
+  const bool lists_classes = options.annotation == Annotation::any && !options.classes.empty();
+  return lists_classes || options.annotation == Annotation::quantities ? Annotation::labels
+                                                                       : options.annotation;
+}
+
 /// Tries the layouts in turn, and takes the first that has what the model needs.
 class LayoutChooser {
  public:
@@ -36,8 +41,7 @@ class LayoutChooser {
       : options_(options),
         names_only_(names_only),
         files_(checked_folder(folder), options.classes),
-        wanted_(options.annotation == Annotation::any && !options.classes.empty() ? Annotation::labels
-                                                                                  : options.annotation),
+        wanted_(wanted_by(options)),
         listing_{.origin = folder, .notes = files_.notes} {}
 
   FolderListing list() && {
@@ -49,7 +53,11 @@ class LayoutChooser {
       return std::move(listing_);
     }
     find_split();
-    if (!use_any_metadata(all)) use_files();
+    if (!use_any_metadata(all)) {
+      use_files();
+    } else if (options_.classes.empty()) {
+      check_splits(false);
+    }
     for (const std::string& file : passed_over_) listing_.notes.emplace_back("passing over " + file);
     return std::move(listing_);
   }
@@ -63,8 +71,7 @@ class LayoutChooser {
     if (split.empty() || std::ranges::count(options_.classes, fs::path(split).begin()->native()) > 0) return;
     split_ = split + '/';
     files_.restrict_to(split);
-    listing_.notes.emplace_back(cat("reading the split ", files_.folder / split,
-                                    options_.for_evaluation ? " for evaluation" : " for training"));
+    listing_.notes.emplace_back(cat("reading the split ", files_.folder / split, purpose()));
   }
 
   /// The folder's own metadata, or else that of the folders in it.
@@ -127,9 +134,41 @@ class LayoutChooser {
     if (entries.empty()) return false;
     listing_.entries = std::move(entries);
     count_unlisted();
+    follow_split_field();
     listing_.text = Text::captions;
-    if (kind == Annotation::labels) use_labels(true);
+    if (kind == Annotation::labels) label_rows(listing_, options_, names_only_, LabelsFrom::metadata);
+    if (listing_.text != Text::none)
+      listing_.notes.emplace_back(
+          cat("the ", kind == Annotation::labels ? "labels" : "captions", " are those of ", listing_.origin));
     return true;
+  }
+
+  /// Where rows name several splits, keeps those of one, as with folders.
+  void follow_split_field() {
+    std::map<Split, std::string> splits;
+    for (const FolderEntry& entry : listing_.entries) splits.emplace(split_named(entry.split), entry.split);
+    if (splits.size() < 2) return;
+    if (splits.begin()->first != Split::train)
+      reject(listing_.origin, ": its `split` has '", splits.begin()->second, "' beside '",
+             splits.rbegin()->second,
+             "', expected train and val or test in every row; mend it, or give that field another name");
+    const auto& [split, name] = *std::next(splits.begin(), options_.for_evaluation ? 1 : 0);
+    std::erase_if(listing_.entries,
+                  [chosen = split](const FolderEntry& entry) { return split_named(entry.split) != chosen; });
+    listing_.notes.emplace_back(cat("reading the split '", name, "' of ", listing_.origin, purpose()));
+  }
+
+  const char* purpose() const { return options_.for_evaluation ? " for evaluation" : " for training"; }
+  fs::path split_folder() const {
+    return split_.empty() ? files_.folder : files_.folder / fs::path(split_).parent_path();
+  }
+
+  void check_splits(bool has_classes) const {
+    std::vector<std::string> names;
+    for (const FolderEntry& entry : listing_.entries) {
+      if (entry.file_name.starts_with(split_)) names.push_back(entry.file_name.substr(split_.size()));
+    }
+    if (!names_only_) require_one_split(split_folder(), names, has_classes, options_.for_evaluation);
   }
 
   void count_unlisted() {
@@ -140,33 +179,6 @@ class LayoutChooser {
         cat("leaving out ", counted(std::ssize(unlisted), "picture"), " of ", files_.images.size(), " that ",
             listing_.origin, " does not list, such as ", *unlisted.begin()),
         LogLevel::warning);
-  }
-
-  /// Labels in metadata that are all numbers stay numbers, since they may be quantities.
-  void use_labels(bool may_be_numbers) {
-    if (wanted_ == Annotation::none && may_be_numbers) {
-      listing_.text = Text::none;
-      return;
-    }
-    std::set<std::string> found;
-    for (const FolderEntry& entry : listing_.entries) {
-      if (entry.text.empty()) reject(entry.place, ": the label is empty; give one, or remove the row");
-      found.insert(entry.text);
-    }
-    const auto is_number = [](const std::string& label) { return std::isfinite(plain_number(label)); };
-    const std::vector<std::string>& given = options_.classes;
-    const bool are_numbers = may_be_numbers && given.empty() && std::ranges::all_of(found, is_number);
-    listing_.text = are_numbers ? Text::numbers : Text::classes;
-    if (are_numbers) return;
-    listing_.classes = given.empty() || names_only_ ? std::vector(found.begin(), found.end()) : given;
-    const std::set<std::string> known(listing_.classes.begin(), listing_.classes.end());
-    if (known.size() != listing_.classes.size()) reject("a class is listed twice among ", join(given));
-    for (const FolderEntry& entry : listing_.entries) {
-      if (known.contains(entry.text)) continue;
-      reject(entry.place.empty() ? cat(files_.folder / split_ / entry.text)
-                                 : cat(entry.place, ": '", entry.text, '\''),
-             ": there is no such class; ", suggest(entry.text, given));
-    }
   }
 
   std::string captions_of(const std::string& image) const {
@@ -189,6 +201,10 @@ class LayoutChooser {
                " or .caption file beside it, though other pictures have captions");
       std::ranges::move(read_caption_lines(files_.folder / file, image), std::back_inserter(entries));
     }
+    if (const fs::path other = fs::path(files_.images.front()).replace_extension(".caption");
+        files_.others.contains(other) && captions_of(files_.images.front()) != other)
+      listing_.notes.emplace_back(
+          cat("the captions are those of the .txt files, and not those such as ", files_.folder / other));
     listing_.entries = std::move(entries);
     listing_.text = Text::captions;
     return true;
@@ -205,34 +221,30 @@ class LayoutChooser {
   void use_files() {
     listing_.origin = files_.folder;
     check_formats();
-    const fs::path folder = split_.empty() ? files_.folder : files_.folder / fs::path(split_).parent_path();
-    std::vector<std::string> names;  // within the split
-    names.reserve(files_.images.size());
-    for (const std::string& image : files_.images) names.push_back(image.substr(split_.size()));
-    const auto is_loose = [](const std::string& name) { return name.find('/') == std::string::npos; };
-    const auto loose = std::ranges::find_if(names, is_loose);
-    const bool has_captions =
-        wanted_ != Annotation::labels && unless_unneeded([&] { return use_caption_files(); });
-    if (!names_only_ && options_.classes.empty())
-      require_one_split(folder, names, !has_captions && loose == names.end());
-    if (has_captions) return;
+    if (wanted_ != Annotation::labels && unless_unneeded([&] { return use_caption_files(); }))
+      return check_splits(false);
     if (wanted_ == Annotation::captions)
       reject_lack(
           "captions",
           "metadata.jsonl, metadata.csv or captions.txt, or a .txt or .caption file beside each picture");
 
-    for (std::size_t at = 0; at < names.size(); ++at)
-      listing_.entries.push_back({files_.images[at], names[at].substr(0, names[at].find('/'))});
-    if (loose == names.end()) return use_labels(false);
+    std::vector<std::string> loose;
+    for (const std::string& image : files_.images) {
+      const std::string name = image.substr(split_.size());
+      listing_.entries.push_back({image, name.substr(0, name.find('/'))});
+      if (listing_.entries.back().text == name) loose.push_back(name);
+    }
+    if (options_.classes.empty()) check_splits(loose.empty());
+    if (loose.empty()) return label_rows(listing_, options_, names_only_, LabelsFrom::folders);
     const bool needs_labels = wanted_ == Annotation::labels && !names_only_;
-    if (std::ranges::all_of(names, is_loose)) {
+    if (loose.size() == files_.images.size()) {
       if (needs_labels)
         reject_lack("labels",
                     "a folder for each class, or metadata.csv or metadata.jsonl with file_name and label");
       return;
     }
-    const std::string reason =
-        cat("the folders in ", folder, " are not taken for classes, since ", *loose, " is in none");
+    const std::string reason = cat("the folders in ", split_folder(), " are not taken for classes, since ",
+                                   loose.front(), " is in none");
     if (needs_labels) reject(reason, "; move it into its class's folder, or out of this one");
     listing_.notes.emplace_back(reason);
   }

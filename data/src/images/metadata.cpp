@@ -72,7 +72,10 @@ struct ChosenFields {
       return std::nullopt;
     };
     name = first_of({"file_name", "file", "image", "image_name", "image_path", "path"});
-    if (wanted != Annotation::labels) text = first_of({"text", "caption", "captions", "prompt", "comment"});
+    split = first_of({"split"});
+    if (wanted != Annotation::labels) text = first_of({"text", "caption", "captions", "prompt"});
+    if (!text && wanted != Annotation::labels && index.find("comment_number"))
+      text = index.find("comment");  // Flickr30k
     if (!text && wanted != Annotation::captions) {
       text = first_of({"label", "class"});
       kind = Annotation::labels;
@@ -85,7 +88,7 @@ struct ChosenFields {
                                                 : "text, caption, prompt or label");
   }
 
-  std::optional<std::size_t> name, text;
+  std::optional<std::size_t> name, text, split;
   Annotation kind = Annotation::captions;
   std::string lack;  ///< empty if it has both
 };
@@ -102,13 +105,17 @@ void add_line(const json& object, Annotation wanted, const std::string& place, M
   const std::string file_name = string_at(object, keys[*fields.name].c_str());
   const char* key = keys[*fields.text].c_str();
   const json& value = object[key];
+  const std::string split = fields.split && object[keys[*fields.split]].is_string()
+                                ? string_at(object, keys[*fields.split].c_str())
+                                : "";
   if (fields.kind == Annotation::labels) {
     metadata.entries.push_back(
-        {file_name, value.is_number() || value.is_boolean() ? value.dump() : string_of(value, key), place});
+        {file_name, value.is_number() || value.is_boolean() ? value.dump() : string_of(value, key), place,
+         split});
     return;
   }
   for (const json& caption : value.is_array() ? list_at(object, key) : json::array({value}))
-    metadata.entries.push_back({file_name, string_of(caption, key), place});
+    metadata.entries.push_back({file_name, string_of(caption, key), place, split});
 }
 
 Metadata read_json_lines(const fs::path& path, Annotation wanted) {
@@ -153,7 +160,7 @@ Metadata read_table(const fs::path& path, Annotation wanted) {
       sample_csv(file, {.separator = declares ? std::nullopt : std::optional(first_line[mark]),
                         .skip_lines = 0,
                         .quote = data::CsvOptions::kNoQuote});
-  RecordReader reader(file, {.separator = sample.syntax.separator, .normalizes = false},
+  RecordReader reader(file, {.separator = sample.syntax.separator, .is_metadata = true},
                       sample.rows.front().place);
   std::vector<std::string> header;
   for (const std::string_view cell : reader.next()->cells) header.push_back(normalized_text(cell));
@@ -170,7 +177,7 @@ Metadata read_table(const fs::path& path, Annotation wanted) {
     }
     metadata.entries.push_back(
         {std::string(row->cells[*fields.name]), normalized_text(row->cells[*fields.text]),
-         cat(path, ": line ", row->place.line, ", column '", header[*fields.name], '\'')});
+         cat(path, ": line ", row->place.line), std::string(fields.split ? row->cells[*fields.split] : "")});
   }
   if (metadata.entries.empty()) metadata.lack = "it has a header and no rows";
   return metadata;
@@ -205,8 +212,8 @@ FolderEntries read_coco_captions(const fs::path& path) {
 }  // namespace
 
 std::optional<int> metadata_rank(const fs::path& file) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"metadata.jsonl", "metadata.csv", "captions.txt", "captions.csv"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"metadata.jsonl", "metadata.csv", "captions.txt", "captions.csv", "labels.csv"});
   const std::string name = file.filename();
   const auto* found = std::ranges::find_if(
       kNames, [&](std::string_view known) { return std::ranges::equal(name, known, {}, ascii_lower); });
@@ -218,14 +225,7 @@ Metadata read_metadata(const fs::path& path, Annotation wanted) {
   if (extension == ".jsonl") return read_json_lines(path, wanted);
   const bool is_table =
       extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".token";
-  if (!is_table) return {read_coco_captions(path)};
-  try {
-    return read_table(path, wanted);
-  } catch (const InputError& error) {
-    const std::string_view message =
-        error.what();  // without the advice of keys, which this file does not take
-    reject(message.substr(0, message.find("; if the file has no quoting")));
-  }
+  return is_table ? read_table(path, wanted) : Metadata{read_coco_captions(path)};
 }
 
 FolderEntries read_caption_lines(const fs::path& path, const std::string& file_name) {

@@ -15,6 +15,7 @@ struct FolderEntry {
   std::string file_name;   ///< within the folder
   std::string text = {};   ///< a caption or a label
   std::string place = {};  ///< where that is written, for messages
+  std::string split = {};  ///< such as "train", if the metadata says
 };
 using FolderEntries = std::vector<FolderEntry>;
 

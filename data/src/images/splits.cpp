@@ -16,11 +16,10 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::set<std::string>;
 
-enum class Split : std::uint8_t { none, train, validation, test };
-
-constexpr std::array<std::pair<std::string_view, Split>, 10> kSplitWords = {
+constexpr std::array<std::pair<std::string_view, Split>, 11> kSplitWords = {
     {{"train", Split::train},
      {"training", Split::train},
+     {"trainval", Split::train},
      {"val", Split::validation},
      {"valid", Split::validation},
      {"validation", Split::validation},
@@ -33,13 +32,17 @@ constexpr std::array<std::pair<std::string_view, Split>, 10> kSplitWords = {
 /// A folder's name in two parts: "Seg_Train2" is the split train, and "seg".
 struct SplitName {
   Split split = Split::none;
-  std::string rest;  ///< the other letters, in lower case
+  std::string rest;  ///< the other letters in lower case, without words such as "set"
 };
 
 SplitName split_name(std::string_view name) {
   std::string letters;
   for (const char c : name) {
     if (is_ascii_letter(c) || !is_ascii(c)) letters += ascii_lower(c);
+  }
+  for (const std::string_view filler : {"images", "imgs", "pictures", "data", "set", "split"}) {
+    if (const std::size_t at = letters.find(filler); at != std::string::npos)
+      letters.erase(at, filler.size());
   }
   SplitName found{.rest = letters};
   for (const auto& [word, split] : kSplitWords) {
@@ -90,6 +93,11 @@ std::string class_named_like_split(const std::map<fs::path, Names>& tree) {
 
 }  // namespace
 
+Split split_named(std::string_view name) {
+  const SplitName found = split_name(name);
+  return found.rest.empty() ? found.split : Split::none;
+}
+
 std::string choose_split(const std::vector<std::string>& images, bool for_evaluation) {
   const std::map<fs::path, Names> tree = folders_of(images);
   // An archive often wraps the splits in one folder.
@@ -97,9 +105,9 @@ std::string choose_split(const std::vector<std::string>& images, bool for_evalua
     const Names& folders = tree.at(within);
     const auto is_loose = [&](const std::string& image) { return fs::path(image).parent_path() == within; };
     if (std::ranges::any_of(images, is_loose)) break;
-    const SplitName first = split_name(*folders.begin());
-    if (folders.size() == 1 && first.split == Split::train && first.rest.empty() && !for_evaluation)
-      return within / *folders.begin();
+    const Split first = split_named(*folders.begin());
+    const bool suits = first != Split::none && (first == Split::train) != for_evaluation;
+    if (folders.size() == 1 && suits) return within / *folders.begin();
     if (folders.size() == 1) continue;
     const std::vector<std::string> splits = sibling_splits(folders);
     const auto is_training = [](const std::string& name) { return split_name(name).split == Split::train; };
@@ -111,7 +119,8 @@ std::string choose_split(const std::vector<std::string>& images, bool for_evalua
   return "";
 }
 
-void require_one_split(const fs::path& folder, const std::vector<std::string>& images, bool has_classes) {
+void require_one_split(const fs::path& folder, const std::vector<std::string>& images, bool has_classes,
+                       bool for_evaluation) {
   const std::map<fs::path, Names> tree = folders_of(images);
   const std::string_view otherwise = has_classes
                                          ? "; to read the folder as it is, list its classes in `classes`"
@@ -119,13 +128,18 @@ void require_one_split(const fs::path& folder, const std::vector<std::string>& i
   for (const auto& [within, folders] : tree) {
     const std::vector<std::string> splits = sibling_splits(folders);
     if (splits.empty()) continue;
-    reject(within.empty() ? folder : folder / within, ": found the folders ", join(splits),
-           ", which look like the splits of a data set; give one of them, as in `path: ",
-           folder / within / splits.front(), '`', otherwise);
+    const fs::path here = within.empty() ? folder : folder / within;
+    const std::string found =
+        cat(here, ": found the folders ", join(splits), ", which look like the splits of a data set; ");
+    if (has_classes && !within.empty() && tree.at(within.parent_path()).size() > 1)
+      reject(found, "give each split a folder that holds the classes, as in ",
+             fs::path(splits.front()) / within.filename());
+    reject(found, "give one of them, as in `path: ", here / splits[for_evaluation ? 1 : 0], '`', otherwise);
   }
   if (const std::string name = has_classes ? class_named_like_split(tree) : ""; !name.empty()) {
     reject(folder, ": found the folder ", name, ", which looks like a split of a data set and not a class; ",
-           "move it out, or give it alone, as in `path: ", folder / name, '`', otherwise);
+           "move it out, or give the path of the split to ", for_evaluation ? "evaluate" : "train", " on",
+           otherwise);
   }
 }
 

@@ -24,8 +24,8 @@ class TiffPage {
         options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
     tiff_.reset(TIFFClientOpenExt(
         "TIFF", "r", this, on_read, on_read, on_seek, [](thandle_t) { return 0; },
-        [](thandle_t self) { return toff_t{static_cast<TiffPage*>(self)->bytes_.size()}; }, nullptr, nullptr,
-        options.get()));
+        [](thandle_t self) { return toff_t{static_cast<TiffPage*>(self)->bytes_.size()}; }, on_map,
+        [](thandle_t, void*, toff_t) {}, options.get()));
     check(tiff_ != nullptr);
   }
 
@@ -97,6 +97,14 @@ class TiffPage {
     return static_cast<tmsize_t>(copied);
   }
 
+  /// Without this, libtiff refuses small uncompressed tiles. It does not write to the bytes.
+  static int on_map(thandle_t handle, void** start, toff_t* size) {
+    const std::string_view bytes = static_cast<TiffPage*>(handle)->bytes_;
+    *start = const_cast<char*>(bytes.data());
+    *size = bytes.size();
+    return 1;
+  }
+
   static toff_t on_seek(thandle_t handle, toff_t offset, int from) {
     TiffPage& self = *static_cast<TiffPage*>(handle);
     return self.offset_ = offset + (from == SEEK_CUR   ? self.offset_
@@ -125,9 +133,11 @@ Decoded decode_tiff(std::string_view bytes) {
   const int colours = kind == PHOTOMETRIC_SEPARATED                             ? 4
                       : kind == PHOTOMETRIC_RGB || kind > PHOTOMETRIC_SEPARATED ? 3
                                                                                 : 1;
-  if (samples > colours + 1 || (samples > colours && !page.has_alpha()))
+  // libtiff applies alpha to RGB alone.
+  if (samples > colours && !(kind == PHOTOMETRIC_RGB && samples == 4 && page.has_alpha()))
     reject("found a TIFF of ", samples,
-           " bands, expected grey or colour with at most an alpha; save the values as a .npy file");
+           " bands, expected grey, colour, or RGB with a declared alpha; convert it to PNG, or save the "
+           "values as a .npy file");
   image.pixels.reserve(image.size.height * image.size.width);
   if (page.has_plain_16_bit_rows()) {
     page.read_16_bit_rows(image);

@@ -40,6 +40,24 @@ class NpyWriter final : public RowWriter {
   std::int64_t count_, start_ = 0;
 };
 
+Array image_at(const Array& images, std::int64_t row) {
+  Array image(images.dtype(), {images.dims().begin() + 1, images.dims().end()});
+  std::ranges::copy(row_bytes(images, row), image.bytes().begin());
+  return image;
+}
+
+class PngWriter final : public RowWriter {
+ public:
+  explicit PngWriter(const fs::path& path) : file_(path) {}
+  void put(const Array& rows, std::int64_t /*first*/, std::int64_t /*stride*/) override {
+    file_.write(encode_png(image_at(rows, 0)));
+  }
+  void finish() override { file_.commit(); }
+
+ private:
+  DraftFile file_;
+};
+
 class PngFolderWriter final : public RowWriter {
  public:
   PngFolderWriter(fs::path folder, std::int64_t count, std::function<std::string(std::int64_t)> name_of)
@@ -67,10 +85,8 @@ class PngFolderWriter final : public RowWriter {
   }
 
   void put(const Array& rows, std::int64_t first, std::int64_t stride) override {
-    Array image(rows.dtype(), {rows.dims().begin() + 1, rows.dims().end()});
     for (std::int64_t row = 0, index = first; row < rows.dims().front(); ++row, index += stride) {
-      std::ranges::copy(row_bytes(rows, row), image.bytes().begin());
-      write_png(folder_ / name_of(index), image);
+      write_png(folder_ / name_of(index), image_at(rows, row));
       written_.resize(std::max(std::ssize(written_), index + 1));
       written_[index] = true;
     }
@@ -133,6 +149,8 @@ std::unique_ptr<RowWriter> png_folder_writer(const fs::path& folder, std::int64_
                                              std::function<std::string(std::int64_t)> name_of) {
   return std::make_unique<PngFolderWriter>(folder, count, std::move(name_of));
 }
+
+std::unique_ptr<RowWriter> png_writer(const fs::path& path) { return std::make_unique<PngWriter>(path); }
 
 std::unique_ptr<RowWriter> grid_writer(const fs::path& path, std::vector<std::string> labels,
                                        std::int64_t images_per_label) {

@@ -10,11 +10,9 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-constexpr const char* kUnquotedAdvice = "; if the file has no quoting, set `quote: none`";
-
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
-std::string with_single_quotes(std::string_view text, char quote) {
+std::string undoubled(std::string_view text, char quote) {
   std::string single;
   for (std::size_t at = 0; at < text.size(); at += text[at] == quote ? 2 : 1) single += text[at];
   return single;
@@ -42,7 +40,7 @@ RecordReader::RecordReader(TextFile& file, CsvSyntax syntax, TextPlace start)
       separator_(syntax.separator),
       second_separator_(separator_ == ' ' ? '\t' : separator_),
       quote_(syntax.quote),
-      normalizes_(syntax.normalizes),
+      is_metadata_(syntax.is_metadata),
       place_(start) {}
 
 const Record* RecordReader::next() {
@@ -98,7 +96,7 @@ RecordReader::Cursor RecordReader::read_quoted(Cursor quote) {
   for (; end() - close > 1 && close[1] == quote_; close = std::find(close + 2, end(), quote_)) doubled = true;
   const std::int64_t line = place_.line + quoted_lines_;
   if (close == end()) {
-    if (at_end_) reject_line(file_, line, "a quote opens a cell here, and is never closed", kUnquotedAdvice);
+    if (at_end_) reject_line(file_, line, "a quote opens a cell here, and is never closed", quote_advice());
     return nullptr;
   }
   const std::string_view inside(quote + 1, close);
@@ -106,11 +104,11 @@ RecordReader::Cursor RecordReader::read_quoted(Cursor quote) {
   if (after != end() && !ends_cell(*after)) {
     if (std::ranges::none_of(inside, [&](char c) { return ends_cell(c); })) return quote;
     reject_line(file_, line, "found text after the closing quote of ", quoted_excerpt(inside),
-                ", expected a separator; a quote inside quotes is written twice", kUnquotedAdvice);
+                ", expected a separator; a quote inside quotes is written twice", quote_advice());
   }
   const bool is_plain = std::ranges::all_of(inside, [](char c) { return is_ascii(c) && !is_line_end(c); });
   if (!is_plain) quoted_lines_ += line_ends(inside);
-  add_cell(doubled ? rewritten_.emplace_back(with_single_quotes(inside, quote_)) : inside, is_plain);
+  add_cell(doubled ? rewritten_.emplace_back(undoubled(inside, quote_)) : inside, is_plain);
   return after;
 }
 
@@ -126,7 +124,7 @@ RecordReader::Cursor RecordReader::skip_padding(Cursor at) const {
 }
 
 void RecordReader::add_cell(std::string_view text, bool is_plain) {
-  record_.cells.push_back(is_plain || !normalizes_ ? trimmed(text)
+  record_.cells.push_back(is_plain || is_metadata_ ? trimmed(text)
                                                    : rewritten_.emplace_back(normalized_text(text)));
 }
 
@@ -151,7 +149,7 @@ void RecordReader::read_more() {
 void RecordReader::check_length(Cursor until) const {
   if (until - begin() <= kMaxRecordBytes) return;
   reject_line(file_, place_.line, "found a row of more than the limit of ", kMaxRecordBytes >> 20,
-              " MiB, as when a quote is left open", kUnquotedAdvice);
+              " MiB, as when a quote is left open", quote_advice());
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -92,7 +92,11 @@ bool is_table_of_spaces(const Sample& sample, std::size_t expected_width) {
   const std::span rows(std::ranges::find_if(sample.rows, fits), sample.rows.end());
   if (rows.size() < 2 || !std::ranges::all_of(rows, fits)) return false;
   if (sample.width == expected_width || is_quoted(sample.rows.front())) return true;
-  const bool follows_title = rows.size() < sample.rows.size() && !sample.rows.front().raw.starts_with('#');
+  // R and pandas give the first column no name.
+  const bool lacks_first_name = sample.width > 2 && rows.size() + 1 == sample.rows.size() &&
+                                sample.rows.front().cells.size() + 1 == sample.width;
+  const bool follows_title =
+      !lacks_first_name && rows.size() < sample.rows.size() && !sample.rows.front().raw.starts_with('#');
   if (follows_title && std::ranges::any_of(rows.front().cells, could_be_number)) return false;
   return std::ranges::all_of(rows.subspan(1), [](const OwnedRecord& row) {
     return std::ranges::any_of(row.cells, could_be_number);

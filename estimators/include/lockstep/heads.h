@@ -34,8 +34,6 @@ struct TableInputs {
   std::vector<FeatureColumn> feature_columns = {};  ///< if there are none, they are chosen from the data
   std::shared_ptr<const Head> head = {};
   std::optional<bool> day_first = {};  ///< for the date columns that do not say, chosen ones included
-  /// If false, and there are no feature columns, the features reach the model function as they are.
-  bool choose_columns = true;
 
   std::shared_ptr<const detail::InputLearner> learner() const;
 };

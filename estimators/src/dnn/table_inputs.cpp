@@ -10,8 +10,8 @@
 #include "lockstep/detail/learning.h"
 #include "lockstep/detail/table.h"
 #include "lockstep/detail/table_encoding.h"
+#include "lockstep/detail/table_learner.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/heads.h"
 
 namespace lockstep {
 namespace detail::inline libestimators {
@@ -143,13 +143,13 @@ void require_features(const Encodings& encodings, const Source& source, const st
 
 /// `inherited` are those of a model that this one starts from. Its weights suit them alone, so they are kept
 /// wherever they read the same columns by the same rule.
-Encodings learn_encodings(const TableInputs& inputs, const Source& source, const Encodings& inherited,
+Encodings learn_encodings(const HeadlessInputs& inputs, const Source& source, const Encodings& inherited,
                           Notes& notes) {
   const Table table(source);
   std::vector<ColumnEncoding> wanted;
   std::set<int> labels;
   std::set<int> labels_and_weights;
-  for (const auto& of_head : inputs.head ? inputs.head->encodings(source) : Encodings()) {
+  for (const auto& of_head : inputs.label_encodings(source)) {
     const std::vector<int> columns = table.columns_of(wanted.emplace_back(*of_head).rule);
     (of_head->rule.kind == Kind::weight ? labels_and_weights : labels).insert(columns.begin(), columns.end());
   }
@@ -157,14 +157,14 @@ Encodings learn_encodings(const TableInputs& inputs, const Source& source, const
     if (source.columns()[column].is_label) labels.insert(column);
   }
   labels_and_weights.insert(labels.begin(), labels.end());
-  std::ranges::move(inputs.feature_columns.empty() && inputs.choose_columns
+  std::ranges::move(inputs.table.feature_columns.empty() && inputs.choose_columns
                         ? chosen_features(source, labels_and_weights, inherited, notes)
-                        : given_features(inputs.feature_columns, table, labels),
+                        : given_features(inputs.table.feature_columns, table, labels),
                     std::back_inserter(wanted));
 
-  Encodings encodings = inherit(wanted, inherited, inputs.day_first, notes);
+  Encodings encodings = inherit(wanted, inherited, inputs.table.day_first, notes);
   for (ColumnEncoding& encoding : wanted) {
-    if (encoding.rule.kind == Kind::date) encoding.day_first = inputs.day_first;
+    if (encoding.rule.kind == Kind::date) encoding.day_first = inputs.table.day_first;
   }
   learn(wanted, source);
   for (ColumnEncoding& encoding : wanted) {
@@ -177,7 +177,7 @@ Encodings learn_encodings(const TableInputs& inputs, const Source& source, const
 
 class TableLearner final : public InputLearner {
  public:
-  explicit TableLearner(TableInputs inputs) : inputs_(std::move(inputs)) {}
+  explicit TableLearner(HeadlessInputs inputs) : inputs_(std::move(inputs)) {}
 
   /// The labels and arrays that no encoding reads come first, as they are.
   std::vector<ModelInput> learn(const Source& source, std::span<const ModelInput> earlier,
@@ -191,7 +191,7 @@ class TableLearner final : public InputLearner {
     std::vector<ModelInput> inputs;
     for (int index = 0; index < std::ssize(source.columns()); ++index) {
       const Column& column = source.columns()[index];
-      const bool is_taken = column.is_label || (inputs_.feature_columns.empty() &&
+      const bool is_taken = column.is_label || (inputs_.table.feature_columns.empty() &&
                                                 !(inputs_.choose_columns && has_cells(source, index)));
       if (is_taken && !read.contains(index)) inputs.push_back({column});
     }
@@ -202,14 +202,22 @@ class TableLearner final : public InputLearner {
   bool takes_input_range() const override { return !inputs_.choose_columns; }
 
  private:
-  TableInputs inputs_;
+  HeadlessInputs inputs_;
 };
 
 }  // namespace
+
+std::shared_ptr<const InputLearner> HeadlessInputs::learner() const {
+  return std::make_shared<TableLearner>(*this);
+}
+
 }  // namespace detail::inline libestimators
 
 std::shared_ptr<const detail::InputLearner> TableInputs::learner() const {
-  return std::make_shared<detail::TableLearner>(*this);
+  const auto of_head = [own = head](const data::Source& source) {
+    return own ? own->encodings(source) : detail::Encodings();
+  };
+  return detail::HeadlessInputs{*this, of_head}.learner();
 }
 
 }  // namespace lockstep

@@ -138,12 +138,17 @@ void interpolate(const Predictor& predictor, const Prompts& prompts, std::int64_
   }
 }
 
-std::unique_ptr<RowWriter> open_output(const fs::path& output, const std::vector<std::string>& labels,
-                                       std::int64_t per_label) {
-  const std::int64_t count = std::ssize(labels) * per_label;
+std::unique_ptr<RowWriter> open_output(const GenerateArguments& given,
+                                       const std::vector<std::string>& labels) {
+  const fs::path& output = given.output;
+  const std::int64_t steps = given.interpolation_steps;
+  const std::int64_t count = given.count * (steps > 0 ? steps : std::ssize(labels));
   if (is_folder_output(output)) return png_folder_writer(output, count);
   if (extension_of(output) == ".npy") return npy_writer(output, count);
-  if (extension_of(output) == ".png") return grid_writer(output, labels, per_label);
+  if (extension_of(output) == ".png") {
+    return steps > 0 ? grid_writer(output, std::vector(given.count, join(labels, " -> ")), steps)
+                     : grid_writer(output, labels, given.count);
+  }
   reject("--output '", output, "': expected a name ending in .png or .npy, or a folder");
 }
 
@@ -161,11 +166,7 @@ void generate(const Subject& model, const GenerateArguments& arguments) {
     reject("--interpolate goes between 2 captions, embeddings or classes, found ", prompts.labels.size());
 
   std::unique_ptr<RowWriter> writer;
-  on_first_rank(*world(), [&] {
-    writer = steps > 0
-                 ? open_output(output, std::vector(arguments.count, join(prompts.labels, " -> ")), steps)
-                 : open_output(output, prompts.labels, arguments.count);
-  });
+  on_first_rank(*world(), [&] { writer = open_output(arguments, prompts.labels); });
   const Put put = [&](const Array& samples, std::int64_t first, std::int64_t stride) {
     if (!writer) return;
     // The samples of a GAN on other data than images are written as they are.

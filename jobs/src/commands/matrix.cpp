@@ -62,10 +62,15 @@ Dataset as_matrix(const Dataset& table, const data::Column& input, const std::ve
     return located("--keep", [&] { return column_named(source, name); });
   });
   const std::int64_t wanted = input.dims.front();
-  for (const std::vector<int>& spare : {copied, index_columns(source)}) {
-    if (std::ssize(elements) > wanted)
-      std::erase_if(elements, [&](int column) { return std::ranges::count(spare, column) > 0; });
-  }
+  const std::vector<int> index = index_columns(source);
+  const auto is_spare = [&](int column) {
+    return std::ranges::count(copied, column) + std::ranges::count(index, column) > 0;
+  };
+  // A spare column that holds numbers under a name may also be an element.
+  std::erase_if(elements, [&](int column) {
+    return is_spare(column) && (source.columns()[column].is_text || column_profile(source, column)->unnamed);
+  });
+  if (std::ssize(elements) > wanted) std::erase_if(elements, is_spare);
   if (elements.empty() || (wanted >= 0 && std::ssize(elements) != wanted))
     reject(source.origin(0), ": found ", counted(std::ssize(elements), "column"),
            elements.size() < source.columns().size() ? " beside ids" : "", ", but the model's '", input.name,

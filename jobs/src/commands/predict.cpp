@@ -1,16 +1,18 @@
 #include <algorithm>
+#include <iterator>
 
 #include "commands/common.h"
 #include "commands/matrix.h"
 #include "commands/rows_to_predict.h"
 #include "lockstep/detail/cells.h"
+#include "lockstep/detail/files.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/outputs.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/predictor.h"
-#include "lockstep/detail/files.h"
 
 namespace lockstep::commands {
 namespace {
@@ -78,7 +80,12 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::
   for (const std::filesystem::path& file : in_order_of(names, files))
     columns.push_back(open_input(file, inputs[columns.size()], reader, kept));
   const bool is_whole = files.size() == 1 && is_matrix(files.front(), inputs.front());
-  const Dataset rows = is_whole ? columns.front() : zip_columns(columns, names);
+  Notes notes;
+  for (const Dataset& column : columns)
+    std::ranges::copy(reading_notes(*column.source()), std::back_inserter(notes));
+  const Dataset rows =
+      is_whole ? columns.front()
+               : Dataset(std::make_shared<NotedSource>(zip_columns(columns, names).source(), notes));
   return reader.pixel_range() ? data::with_pixel_range(rows, *reader.pixel_range()) : rows;
 }
 

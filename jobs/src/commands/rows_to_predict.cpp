@@ -83,10 +83,13 @@ Dataset InputReader::rows(const std::filesystem::path& file) const {
                                   .header = renames_header ? trained_.header : std::nullopt,
                                   .missing = trained_.missing,
                                   .replace = trained_.replace,
-                                  .signs = trained_.signs};
+                                  .signs = trained_.signs,
+                                  .quote = trained_.quote};
   return with_advice([&] {
     try {
-      return csv_to_predict(file, read_keys(stated_, bind_csv_reading, own_form), fallbacks);
+      Dataset own = csv_to_predict(file, read_keys(stated_, bind_csv_reading, own_form), fallbacks);
+      if (own.source()->columns().size() > 1 || !trained_.separator) return own;
+      return csv_to_predict(file, read_keys(stated_, bind_csv_reading, same_form), fallbacks);
     } catch (const InputError& first) {
       try {
         return csv_to_predict(file, read_keys(stated_, bind_csv_reading, same_form), fallbacks);

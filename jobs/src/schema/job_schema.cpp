@@ -82,6 +82,11 @@ void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
     if (assignment.starts_with("optimizer.type=") && job.is_map() && job["optimizer"].is_scalar())
       job.erase("optimizer");
     if (assignment.starts_with("optimizer.") && job.is_map() && job["optimizer"]) complete_optimizer(job);
+    const bool is_of_network =
+        assignment.starts_with("optimizer.generator") || assignment.starts_with("optimizer.discriminator");
+    if (const Setting shared = is_of_network && job.is_map() ? job["optimizer"] : Setting();
+        shared.is_map() && shared["type"])
+      job.set("optimizer", Setting::map({{"generator", shared}, {"discriminator", shared}}, shared.place()));
     const std::string key = apply_override(job, assignment);
     for (const auto& [given, displaced] : kRivalKeys) {
       if (!cat(key, '.').starts_with(cat(given.section, '.', given.name, '.')) ||

@@ -54,6 +54,13 @@ class DnnType : public EstimatorType {
   }
   const char* default_optimizer() const override { return "{type: adagrad, learning_rate: 0.05}"; }
 
+  FolderSettings folder_settings(const Setting& estimator) const override {
+    const Setting head = estimator["head"];
+    const bool regresses =
+        estimator["type"].text() == "dnn_regressor" || (head.is_map() && head["type"].text() == "regression");
+    return {.folder = {.annotation = regresses ? data::Annotation::quantities : data::Annotation::labels}};
+  }
+
  private:
   schema::Fields head_keys_;
   MakeHead make_head_;

@@ -1,27 +1,30 @@
 // How `type: model` reads its labels. An argument named `model` is the job's `estimator`.
 #pragma once
 
-#include <memory>
-
 #include "lockstep/detail/column_encoding.h"
 #include "lockstep/detail/manifest.h"
 #include "lockstep/detail/registries.h"
-#include "lockstep/heads.h"
+#include "lockstep/features.h"
+#include "lockstep/scope.h"
 
 namespace lockstep::detail::inline libjobs {
 
 /// A list has a loss for each output.
 Setting loss_setting(const Setting& model, std::size_t output);
 Loss loss_of(const Setting& model, std::size_t output);
-inline bool is_over_classes(const Loss& loss) {
-  return loss.name.ends_with("crossentropy") || loss.name.ends_with("hinge");
-}
 
-/// Whether the labels are columns of a table that need encodings, as names of classes do. Other labels reach
-/// the loss as the numbers that they are.
-bool encodes_labels(const Setting& model, const data::Source& source);
-/// A head that only says how to encode the labels of that many outputs.
-std::shared_ptr<const Head> label_encoder(const Setting& model, std::size_t outputs);
+/// What a loss makes of an output's units.
+struct LossKind {
+  explicit LossKind(const Loss& loss);
+
+  bool is_hinge, has_classes;
+  bool is_categorical;  ///< the units compete for one class; otherwise each says yes or no to its own
+  bool takes_ids;       ///< and not one-hot labels
+};
+
+/// How to read the labels of that many outputs. There are none unless the labels are columns of a table that
+/// need encodings, as names of classes do. Other labels reach the loss as the numbers that they are.
+Encodings label_encodings(const Setting& model, std::size_t outputs, const data::Source& source);
 
 /// Rejects other label columns than those that the stored model's encodings read.
 void require_same_labels(const data::Source& source, const SavedModel& stored);

@@ -54,9 +54,10 @@ class ModelOutput {
         output_(output.tensor),
         mask_(output.mask ? cast(output.mask, DType::boolean) : Tensor()),
         loss_(std::move(loss)),
+        kind_(loss_),
         labels_(std::move(labels)) {}
 
-  bool has_classes() const { return is_over_classes(loss_); }
+  bool has_classes() const { return kind_.has_classes; }
 
   Tensor loss() const {
     check_output(output_, loss_);
@@ -70,7 +71,7 @@ class ModelOutput {
   void add_predictions(EstimatorSpec& spec, const std::string& prefix) const {
     if (labels_.classes.empty() || output_.rank() > 2) return;
     if (!labels_.lists_classes) spec.predictions.emplace_back(prefix + "class_ids", predicted());
-    if (!is_hinge() || labels_.lists_classes)
+    if (!kind_.is_hinge || labels_.lists_classes)
       spec.predictions.emplace_back(prefix + "probabilities", scores());
   }
   /// Empty unless they have names.
@@ -80,16 +81,10 @@ class ModelOutput {
 
   /// All that its kind of output has.
   NamedMetrics metrics() const {
-    if (!has_classes()) return of_regression();
-    if (!is_multi_label()) {
-      const Tensor ids = true_ids();
-      const Setting named = model_["positive_class"];
-      const std::int64_t positive = named ? class_named(classes(), named.text(), "positive_class")
-                                    : labels_.first_class_is_rarer ? 0
-                                                                   : 1;
-      return class_metrics(ids, predicted(), scores(), example_weights(), classes(), positive);
-    }
-    return multi_label_metrics(flags(), greater(examples(), threshold()), scores(), example_weights());
+    NamedMetrics all = of_its_kind();
+    const Tensor losses = loss_.function(labels_.values, output_);
+    all["average_loss"] = metrics::mean(losses, weights_of(losses));
+    return all;
   }
 
   /// Like Keras, it tells binary, one-hot and numbered labels apart by their shapes, whatever the loss.
@@ -102,29 +97,32 @@ class ModelOutput {
     const Tensor guesses =
         cast(units() == 1 ? greater(output_, threshold()) : argmax(output_), DType::float64);
     const Tensor truth = labels_like(is_one_hot() ? argmax(labels_.values) : labels_.values, guesses);
-    const Tensor hits = cast(equal(is_hinge() ? maximum(truth, 0) : truth, guesses), DType::float64);
-    return metrics::mean(hits, product(spread_over(hits, mask_), spread_over(hits, labels_.weights)));
+    const Tensor hits = cast(equal(kind_.is_hinge ? maximum(truth, 0) : truth, guesses), DType::float64);
+    return metrics::mean(hits, weights_of(hits));
   }
 
  private:
-  bool is_hinge() const { return loss_.name.ends_with("hinge"); }
-  double threshold() const { return loss_.from_logits || is_hinge() ? 0 : 0.5; }
+  double threshold() const { return loss_.from_logits || kind_.is_hinge ? 0 : 0.5; }
   std::int64_t units() const { return output_.rank() == 1 ? 1 : output_.dim(-1).size(); }
   bool is_one_hot() const { return units() > 1 && labels_.values.shape() == output_.shape(); }
   bool is_multi_label() const {
-    return labels_.lists_classes ||
-           (units() > 1 && labels_.classes.empty() && loss_.name.find("categorical") == std::string::npos);
+    return labels_.lists_classes || (units() > 1 && labels_.classes.empty() && !kind_.is_categorical);
   }
+
+  Tensor is_positive() const { return greater(cast(labels_.values, DType::float32), 0.5); }
 
   /// The output as [examples, units].
   Tensor examples() const { return reshape(output_, {-1, units()}); }
-  Tensor flags() const {
-    return cast(greater(reshape(labels_.values, examples().shape()), 0.5), DType::float32);
+  Tensor flags() const { return cast(reshape(is_positive(), examples().shape()), DType::float32); }
+
+  /// Empty if all are 1.
+  Tensor weights_of(const Tensor& values) const {
+    return product(spread_over(values, mask_), spread_over(values, labels_.weights));
   }
 
   Tensor example_weights() const {
     const Tensor positions = output_.rank() == 1 ? output_ : max(output_, {-1});
-    const Tensor weights = product(spread_over(positions, mask_), spread_over(positions, labels_.weights));
+    const Tensor weights = weights_of(positions);
     return weights ? reshape(weights, {-1}) : weights;
   }
 
@@ -139,9 +137,7 @@ class ModelOutput {
   }
 
   Tensor true_ids() const {
-    const Tensor ids = units() == 1   ? greater(labels_.values, 0.5)
-                       : is_one_hot() ? argmax(labels_.values)
-                                      : labels_.values;
+    const Tensor ids = units() == 1 ? is_positive() : is_one_hot() ? argmax(labels_.values) : labels_.values;
     return cast(reshape(ids, {-1}), DType::int64);
   }
 
@@ -153,9 +149,10 @@ class ModelOutput {
   /// [examples, classes]: probabilities, or for a hinge loss numbers that rank like them.
   Tensor scores() const {
     const Tensor x = examples();
-    const bool is_categorical = loss_.name.find("categorical") != std::string::npos;
-    const Tensor own = threshold() > 0 ? x : is_categorical ? softmax(x) : sigmoid(x);
-    return units() == 1 && !labels_.lists_classes ? concat({1 - own, own}, 1) : own;
+    const Tensor own = threshold() > 0 ? x : kind_.is_categorical ? softmax(x) : sigmoid(x);
+    if (is_multi_label()) return own;
+    // Sigmoids do not add up to 1.
+    return units() == 1 ? concat({1 - own, own}, 1) : own / maximum(sum(own, {1}, true), 1e-30);
   }
 
   /// The weight of each loss for its class, or empty.
@@ -168,6 +165,19 @@ class ModelOutput {
     for (const auto& [name, weight] : given.entries()) by_name[name] = weight.number();
     const Tensor weights = weights_of_classes(by_name, classes());
     return weights ? reshape(gather(weights, true_ids()), losses.shape()) : weights;
+  }
+
+  NamedMetrics of_its_kind() const {
+    if (!has_classes()) return of_regression();
+    if (!is_multi_label()) {
+      const Tensor ids = true_ids();
+      const Setting named = model_["positive_class"];
+      const std::int64_t positive = named ? class_named(classes(), named.text(), "positive_class")
+                                    : labels_.first_class_is_rarer ? 0
+                                                                   : 1;
+      return class_metrics(ids, predicted(), scores(), example_weights(), classes(), positive);
+    }
+    return multi_label_metrics(flags(), greater(examples(), threshold()), scores(), example_weights());
   }
 
   NamedMetrics of_regression() const {
@@ -184,6 +194,7 @@ class ModelOutput {
   const Setting& model_;
   Tensor output_, mask_;
   Loss loss_;
+  LossKind kind_;
   OutputLabels labels_;
 };
 
@@ -234,6 +245,7 @@ std::vector<std::string> metric_names() {
   return {"all",
           "accuracy",
           "accuracy_baseline",
+          "average_loss",
           "auc",
           "auc_precision_recall",
           "precision",

@@ -1,6 +1,7 @@
 // `type: model`: a Keras file, or a graph of layers written in the job, with one of Keras's losses.
 
 #include <algorithm>
+#include <functional>
 
 #include "keys/run_keys.h"
 #include "lockstep/detail/cells.h"
@@ -8,6 +9,7 @@
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/positional_inputs.h"
 #include "lockstep/detail/registries.h"
+#include "lockstep/detail/table_learner.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/ops.h"
@@ -52,6 +54,31 @@ std::optional<KerasModel> keras_model_of(const EstimatorSource& source) {
   if (std::error_code ignored; source.trains && std::filesystem::exists(file.text(), ignored))
     require_same_import(file, stored);
   return KerasImport::described(parse_yaml(stored, "the stored network", {}));
+}
+
+/// Names of classes, and missing labels, are left to the encodings.
+void require_probabilities(const Setting& model, const data::Source& source, int column, const Loss& loss) {
+  const ColumnProfile* profile = column_profile(source, column);
+  if (profile != nullptr &&
+      (source.columns()[column].is_text || model["label_vocabulary"] || model["separator"]))
+    return;
+  if (profile == nullptr || profile->missing == 0)
+    return require_unit_interval(source, column, source.rows(), "for " + loss.name + " a label");
+  if (profile->low < 0 || profile->high > 1)
+    reject(source.origin(column), ": the column '", source.columns()[column].name, "' has numbers from ",
+           profile->low, " to ", profile->high, ", expected for ", loss.name, " a label in [0, 1]");
+}
+
+void require_one_input(const Setting& model, const data::Source& source) {
+  const std::vector<data::Column>& columns = source.columns();
+  const auto text = std::ranges::find_if(
+      columns, [](const data::Column& column) { return column.is_text && !column.is_label; });
+  const auto features =
+      std::ranges::count(columns, false, &data::Column::is_label) - (model["weight_column"] ? 1 : 0);
+  if (text == columns.end() || features < 2) return;
+  model["layers"].reject("the column '", text->name,
+                         "' is text, and cannot join the others as one input; set `feature_columns: auto`, "
+                         "or let the first layer name its `inputs`");
 }
 
 class ModelType final : public EstimatorType {
@@ -124,11 +151,12 @@ class ModelType final : public EstimatorType {
     if (const Setting range = model["input_range"]) config.input_range = pixel_range_of(range);
     if (const Setting words = model["max_words"]) config.max_words = words.integer();
     const Setting listed = model["feature_columns"];
-    TableInputs inputs{.feature_columns = make_feature_columns(listed.is_list() ? listed : Setting()),
-                       .head = label_encoder(model, output_count(model, file)),
-                       .choose_columns = static_cast<bool>(listed)};
-    if (const Setting day_first = model["day_first"]) inputs.day_first = day_first.boolean();
-    const auto model_fn = [model, file, columns = inputs.feature_columns,
+    HeadlessInputs inputs{
+        .table = {make_feature_columns(listed.is_list() ? listed : Setting())},
+        .label_encodings = std::bind_front(label_encodings, model, output_count(model, file)),
+        .choose_columns = static_cast<bool>(listed)};
+    if (const Setting day_first = model["day_first"]) inputs.table.day_first = day_first.boolean();
+    const auto model_fn = [model, file, columns = inputs.table.feature_columns,
                            optimizer = make_optimizer(source.job["optimizer"])](
                               const Scope& scope, const Features& features, const Features& labels) {
       const Features given = inputs_of_layers(scope, model, columns, features);
@@ -141,6 +169,11 @@ class ModelType final : public EstimatorType {
       return spec;
     };
     return {model_fn, config, inputs};
+  }
+
+  FolderSettings folder_settings(const Setting& model) const override {
+    return {.folder = {.annotation = LossKind(loss_of(model, 0)).has_classes ? data::Annotation::labels
+                                                                             : data::Annotation::quantities}};
   }
 
   /// `label` is another place to write a table's `labels`.
@@ -161,16 +194,16 @@ class ModelType final : public EstimatorType {
                 const std::optional<SavedModel>& stored) const override {
     const data::Source& source = *dataset.source();
     for (std::size_t output = 0; const int column : label_columns(source)) {
-      const std::string loss = loss_of(model, output++).name;
-      const bool has_names =
-          source.columns()[column].is_text ||
-          (column_profile(source, column) != nullptr && (model["label_vocabulary"] || model["separator"]));
-      if (loss.ends_with("crossentropy") && !loss.starts_with("sparse") && !has_names)
-        require_unit_interval(source, column, source.rows(), "for " + loss + " a label");
+      const Loss loss = loss_of(model, output++);
+      if (const LossKind kind(loss); kind.has_classes && !kind.is_hinge && !kind.takes_ids)
+        require_probabilities(model, source, column, loss);
     }
     if (stored) require_same_labels(source, *stored);
     const bool names_inputs = model["layers"] && model["layers"].items().front()["inputs"];
-    return names_inputs || model["feature_columns"] ? dataset : without_frame_index(dataset, stored);
+    if (names_inputs || model["feature_columns"]) return dataset;
+    Dataset rest = without_frame_index(dataset, stored);
+    if (model["layers"]) require_one_input(model, *rest.source());
+    return rest;
   }
 };
 

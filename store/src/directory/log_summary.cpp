@@ -17,11 +17,13 @@ constexpr const char* kSummaryFormat = "lockstep.log-summary";
 constexpr int kSummaryVersion = 1;
 constexpr std::size_t kMostPoints = 800;
 
-/// Of the last bytes that a summary covers, which move or change if lines were edited before them.
-std::uint32_t checksum_before(const std::filesystem::path& model_dir, std::int64_t end) {
+/// Of a summary and of the last bytes that it covers, which move or change if lines were edited before them.
+std::uint32_t checksum_of(const nlohmann::json& summary, const std::filesystem::path& model_dir) {
+  const auto end = summary.at("bytes").get<std::int64_t>();
   std::string tail(std::clamp<std::int64_t>(end, 0, 4096), '\0');
   std::ifstream log(model_dir / kLogFile, std::ios::binary);
   log.seekg(end - std::ssize(tail)).read(tail.data(), std::ssize(tail));
+  nlohmann::json::to_cbor(summary, tail);  // appends
   return checksum(0, tail);
 }
 
@@ -58,19 +60,21 @@ LogSummary LogSummary::load(const std::filesystem::path& model_dir) {
   try {
     const auto stored = nlohmann::json::from_cbor(std::ifstream(model_dir / kSummaryFile, std::ios::binary));
     if (stored.at("format") != kSummaryFormat || stored.at("version") != kSummaryVersion) return {};
-    auto summary = stored.at("summary").get<LogSummary>();
-    return stored.at("log_checksum") == checksum_before(model_dir, summary.bytes) ? summary : LogSummary();
+    const nlohmann::json& summary = stored.at("summary");
+    return stored.at("checksum") == checksum_of(summary, model_dir) ? summary.get<LogSummary>()
+                                                                    : LogSummary();
   } catch (const nlohmann::json::exception&) {
     return {};  // the log has everything
   }
 }
 
 void LogSummary::save(const std::filesystem::path& model_dir) const {
+  const nlohmann::json summary = *this;
   const std::vector<std::uint8_t> stored =
       nlohmann::json::to_cbor({{"format", kSummaryFormat},
                                {"version", kSummaryVersion},
-                               {"log_checksum", checksum_before(model_dir, bytes)},
-                               {"summary", *this}});
+                               {"checksum", checksum_of(summary, model_dir)},
+                               {"summary", summary}});
   write_file(model_dir / kSummaryFile, std::as_bytes(std::span(stored)));
 }
 

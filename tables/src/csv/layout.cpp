@@ -244,19 +244,22 @@ class LayoutFinder {
     }
   }
 
-  /// R's write.table leaves the row names out of the header. They are distinct, and quoted or counting.
+  /// R's write.table leaves the row names out of the header. They are distinct, and quoted or counting. A
+  /// column that counts may also be one of ids, in rows that a comma of their own has made longer.
   bool has_row_names(const OwnedRecord& header) const {
     if (header.cells.size() + 1 != sample_.width) return false;
     std::set<std::string> names;
-    bool are_quoted = true, count = true, fills_last = false;
+    bool are_quoted = true;
+    bool count = is_blank(sample_.syntax.separator) && !name_key(header.cells.front()).ends_with("id");
+    std::size_t filled_last = 0;
     for (const OwnedRecord& row : std::span(&header + 1, rows_.data() + rows_.size())) {
       if (row.cells.size() != sample_.width) continue;
       if (!names.insert(row.cells.front()).second) return false;
       are_quoted = are_quoted && trimmed(row.raw).starts_with(sample_.syntax.quote);
       count = count && row.cells.front() == cat(names.size());
-      fills_last = fills_last || !row.cells.back().empty();
+      filled_last += row.cells.back().empty() ? 0 : 1;
     }
-    return fills_last && (are_quoted || count);
+    return 2 * filled_last > names.size() && (are_quoted || count);
   }
 
   void use_given_names() {
@@ -304,6 +307,8 @@ std::string advice_for(const Record& record, const Layout& layout) {
     return cat("; if the row is no data, leave it out with `skip_lines` or `skip_footer`",
                has_quotes ? ", and if the file has no quoting, set `quote: none`" : "");
   }
+  if (layout.syntax.quote != '"' && record.raw.find('"') != std::string_view::npos)
+    return "; if the file has quoting, set `quote: '\"'`";
   if (count > layout.width) return "; quote a cell that holds the separator";
   return cat(
       "; quote a cell that holds the separator, or name all ", count, " columns in `columns`",

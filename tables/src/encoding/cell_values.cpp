@@ -137,6 +137,9 @@ std::optional<double> days_of(const ColumnEncoding& encoding, const ColumnValues
                     date->has_day ? "a time without a day, as in training"
                                   : "a day, as in training; if it stands for none, list it under `missing`");
     }
+    if (date->possible_day != 0 && std::ranges::count(encoding.periods, 7.0) > 0)
+      column.reject(row, cell,
+                    "a date with a year of four digits, since training had days and this could be one");
     if (date->short_year != 0 && encoding.first_year == kNoFirstYear)
       column.reject(row, cell, "a year of four digits, since the dates of training do not show its century");
     if (counts.audits) count_order(encoding, *date, column, row, counts);

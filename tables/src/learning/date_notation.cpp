@@ -66,6 +66,7 @@ class DateNotationLearner final : public Learner {
 
   void finish() override {
     unparsed_.store(encoding_);
+    require_years();
     if (rule_.day_first) encoding_.day_first = rule_.day_first;
     if (!encoding_.day_first) {
       encoding_.day_first = evident_order();
@@ -102,6 +103,16 @@ class DateNotationLearner final : public Learner {
   }
 
  private:
+  /// The numbers of Mar-05 and its like could be days if they span a month, or outnumber a few months.
+  void require_years() const {
+    if (possible_days_.empty() || possible_days_.size() < short_years_.size()) return;
+    const bool span_month = *possible_days_.begin() <= 3 && *possible_days_.rbegin() >= 28;
+    if (!span_month && possible_days_.size() <= (months_.size() < 4 ? months_.size() : 31)) return;
+    reject("the number in ", first_month_,
+           " could be a day or a year; write the years with four digits, or list the column as an "
+           "`indicator` in feature_columns");
+  }
+
   int first_year() const {
     const int usual = first_year_of(short_years_);
     Statistics years = full_years_;
@@ -118,6 +129,11 @@ class DateNotationLearner final : public Learner {
     if (!dates[0] && !dates[1]) return unparsed_.add(text);
     const Date& either = dates[0] ? *dates[0] : *dates[1];
     add_zone(either.zone);
+    if (either.possible_day != 0) {
+      possible_days_.insert(either.possible_day);
+      months_.emplace(text.substr(0, 3));
+      if (first_month_.empty()) first_month_ = cat('\'', text, "' in ", column.place(row));
+    }
     if (either.short_year != 0) short_years_.insert(either.short_year);
     if (either.short_year == 0 && either.has_day) full_years_.add(year_of(either.days));
     if (!either.has_day) ++times_alone_;
@@ -151,6 +167,9 @@ class DateNotationLearner final : public Learner {
   Statistics year_first_, full_years_;
   std::set<char> marks_;
   std::set<int> short_years_;
+  std::set<int> possible_days_;   ///< of dates such as Mar-05
+  std::set<std::string> months_;  ///< of the same
+  std::string first_month_;
   std::int64_t times_alone_ = 0;
 };
 

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <cmath>
 #include <utility>
 
@@ -68,6 +69,8 @@ class DateLearner final : public Learner {
       if (!days) continue;
       days_.add(*days);
       has_time_ |= *days != std::floor(*days);
+      const std::chrono::sys_days day{std::chrono::days(static_cast<std::int64_t>(std::floor(*days)))};
+      are_months_ &= std::chrono::year_month_day(day).day() == std::chrono::day(1);
     }
   }
 
@@ -77,6 +80,7 @@ class DateLearner final : public Learner {
     // A second harmonic lets a weekend, or two rush hours, stand out.
     for (const double period : {365.2425, 7.0, 1.0}) {
       if (period == 1 ? !has_time_ : days_.high - days_.low < period) continue;
+      if (period == 7 && are_months_ && !has_time_) continue;  // a month has no day of the week
       encoding_.periods.push_back(period);
       encoding_.periods.push_back(period / 2);
     }
@@ -84,7 +88,7 @@ class DateLearner final : public Learner {
 
  private:
   Statistics days_;
-  bool has_time_ = false;
+  bool has_time_ = false, are_months_ = true;
   ValueCounts counts_;
 };
 

@@ -144,7 +144,10 @@ std::optional<Date> month_alone(std::string_view text) {
   if (year_first) std::swap(month, year);
   const bool suits_mark = mark == '-' || mark == '/' || (mark == 'M' ? year_first : month.digits < 0);
   const bool has_year = year.digits == 4 || (starts_with_name && mark == '-');
-  return text.empty() && suits_mark && has_year ? date_of(year, month, {1, 1}, text, false) : std::nullopt;
+  std::optional<Date> date =
+      text.empty() && suits_mark && has_year ? date_of(year, month, {1, 1}, text, false) : std::nullopt;
+  if (date && year.value <= 31) date->possible_day = year.value;
+  return date;
 }
 
 /// "+05:30", "-0800" or "+1". A name may follow, as in "+0100 (CET)", and adds nothing.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "lockstep/detail/images.h"
@@ -54,6 +55,8 @@ class PredictedImages final : public PredictionWriter {
       names.push_back(rows_->text(static_cast<int>(files - columns.begin()), row));
     if (is_folder_output(output)) {
       writer_ = png_folder_writer(output, rows_->rows(), png_names(std::move(names)));
+    } else if (rows_->rows() == 1) {
+      writer_ = png_writer(output);
     } else {
       writer_ =
           names.empty() ? grid_writer(output, {""}, rows_->rows()) : grid_writer(output, std::move(names), 1);
@@ -90,15 +93,15 @@ class PredictedImages final : public PredictionWriter {
   /// a.jpg becomes a.png, or a.jpg.png if that would give two files one name.
   static std::function<std::string(std::int64_t)> png_names(std::vector<std::string> names) {
     if (names.empty()) return {};
-    std::set<std::filesystem::path> stems;
-    for (const std::string& name : names) stems.insert(std::filesystem::path(name).replace_extension());
-    if (stems.size() < std::set(names.begin(), names.end()).size()) {
-      for (std::string& name : names) name += ".png";
-    }
-    if (std::set(names.begin(), names.end()).size() < names.size()) return {};  // a file has several captions
-    return [names = std::move(names)](std::int64_t row) {
-      return std::filesystem::path(names[row]).replace_extension(".png");
+    const auto as_png = [](const std::string& name) {
+      return std::filesystem::path(name).replace_extension(".png").native();
     };
+    std::map<std::string, int> claims;
+    for (const std::string& name : names) ++claims[as_png(name)];
+    for (std::string& name : names) name = claims[as_png(name)] == 1 ? as_png(name) : name + ".png";
+    if (std::set(names.begin(), names.end()).size() < names.size())
+      return {};  // as when a file has several captions
+    return [names = std::move(names)](std::int64_t row) { return names[row]; };
   }
 
   SourcePtr rows_;

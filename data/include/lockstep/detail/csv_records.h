@@ -48,9 +48,10 @@ template <class... Parts>
 }
 
 struct CsvSyntax {
-  char separator = ',';    ///< a space stands for any run of spaces and tabs
-  char quote = '"';        ///< or CsvOptions::kNoQuote
-  bool normalizes = true;  ///< if not, cells keep their bytes, as the name of a file must
+  char separator = ',';  ///< a space stands for any run of spaces and tabs
+  char quote = '"';      ///< or CsvOptions::kNoQuote
+  /// Its cells keep their bytes, as the name of a file must, and its errors name no key, since it takes none.
+  bool is_metadata = false;
 };
 
 class RecordReader {
@@ -76,6 +77,9 @@ class RecordReader {
   bool ends_cell(char c) const { return c == separator_ || c == '\n' || c == '\r' || c == second_separator_; }
   void add_cell(std::string_view text, bool is_plain);
   std::string_view take(Cursor until, std::int64_t lines);
+  const char* quote_advice() const {
+    return is_metadata_ ? "" : "; if the file has no quoting, set `quote: none`";
+  }
   void read_more();
   void check_length(Cursor until) const;
   Cursor begin() const { return buffer_.data() + taken_; }
@@ -84,7 +88,7 @@ class RecordReader {
   const TextFile& file_;
   TextReader text_;
   char separator_, second_separator_, quote_;
-  bool normalizes_;
+  bool is_metadata_;
   TextPlace place_;
   std::string buffer_;
   std::size_t taken_ = 0;

@@ -60,6 +60,8 @@ std::unique_ptr<RowWriter> npy_writer(const std::filesystem::path& path, std::in
 /// number.
 std::unique_ptr<RowWriter> png_folder_writer(const std::filesystem::path& folder, std::int64_t count,
                                              std::function<std::string(std::int64_t)> name_of = {});
+/// Writes one uint8 image.
+std::unique_ptr<RowWriter> png_writer(const std::filesystem::path& path);
 /// Writes labelled_grid(), which it holds in memory. The first put() rejects one that would be too large.
 std::unique_ptr<RowWriter> grid_writer(const std::filesystem::path& path, std::vector<std::string> labels,
                                        std::int64_t images_per_label);

@@ -24,6 +24,7 @@ struct Date {
   std::string_view zone;  ///< as written, or empty
   bool has_day = false;   ///< false for a time alone
   int short_year = 0;     ///< from kUsualFirstYear, if the year has two digits
+  int possible_day = 0;   ///< the 5 of "Mar-05", which is read as March 2005
 
   /// The days since 1970, with a two-digit year taken from the 100 years from `first_year` (1901 to 1999).
   double days_from(int first_year) const;
