@@ -55,6 +55,12 @@ TEST_F(PredictionFiles, KeptColumnsComeFirstAsText) {
       refuses({"predict", "model", "--input", "t.csv", "--output", "o.csv", "--keep", "di"}, {"'di'", "id"}));
 }
 
+TEST_F(PredictionFiles, AFileIsReadWithTheQuotingOfTraining) {
+  run({"train", "table.yaml", "data.train.quote=none"});
+  dir_.write("q.csv", "text,a\n\"so,1\nit is\",2\n");
+  EXPECT_EQ(std::ranges::count(predicted({"--input", "q.csv"}), '\n'), 3);
+}
+
 TEST_F(PredictionFiles, ACsvFileHasTheRequestedLayersBesideTheClasses) {
   run({"train", "table.yaml"});
   EXPECT_TRUE(mentions(predicted({"--input", "t.csv", "--tensor", "dnn/hiddenlayer_0"}),

@@ -209,7 +209,7 @@ TEST(Vocabularies, TurnTextsIntoPaddedIds) {
   EXPECT_EQ(vocabulary.size(), 4);
   EXPECT_EQ(vocabulary.encode("a red cap").unknown, (Words{"a", "cap"}));
   EXPECT_EQ(read_all(with_tokens(texts, 0, vocabulary, 3)), Array({2, 3}, std::vector{1, 2, 0, 1, 1, 3}));
-  EXPECT_TRUE(rejects([&] { read_all(with_tokens(texts, 0, vocabulary, 2)); }, {"line 2", "3 known words"}));
+  EXPECT_EQ(read_all(with_tokens(texts, 0, vocabulary, 2)), Array({2, 2}, std::vector{1, 2, 1, 1}));
   EXPECT_TRUE(rejects([] { Vocabulary(Words{"a", "a"}); }, {"twice"}));
   EXPECT_TRUE(rejects([] { longest_text(*counting(1).source(), 0); }, {"expected text"}));
 }

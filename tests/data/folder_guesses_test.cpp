@@ -49,7 +49,7 @@ TEST(FolderGuesses, TrainingAndEvaluationEachReadTheirSplit) {
 
 TEST(FolderGuesses, SplitsAreClassesOnlyOnRequest) {
   const Tree mixed({"cat", "dog", "test"});
-  EXPECT_TRUE(rejects([&] { mixed.open(); }, {"`path: " + (mixed.dir / "test").string() + '`', "`classes`"}));
+  EXPECT_TRUE(rejects([&] { mixed.open(); }, {"folder test", "move it out", "`classes`"}));
   const Tree tree({"train", "test"});
   EXPECT_EQ(numbers(read_all(tree.open({.classes = {"train", "test"}}), 1)), (Numbers{1, 0}));
   EXPECT_EQ(detail::classes_of_folder(tree.dir.path(), {.classes = {"train"}}), (Names{"test", "train"}));

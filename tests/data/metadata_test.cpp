@@ -87,7 +87,26 @@ TEST_F(Metadata, LabelsThatAreNumbersKeepTheirValues) {
   dir.write("metadata.csv", "file_name,label\na.png,2.5\nb.png,2\n");
   EXPECT_EQ(numbers(read_all(open(Annotation::labels), 1)), (Numbers{2.5, 2}));
   dir.write("metadata.csv", "file_name,label\na.png,\nb.png,2\n");
-  EXPECT_TRUE(rejects([&] { open(Annotation::labels); }, {"line 2", "label is empty"}));
+  EXPECT_TRUE(rejects([&] { open(Annotation::labels); }, {"line 2", "label is missing"}));
+  dir.write("metadata.csv", "file_name,label\na.png,1\nb.png,NA\n");
+  EXPECT_TRUE(rejects([&] { open(Annotation::labels); }, {"line 3", "label is missing"}));
+}
+
+TEST_F(Metadata, FoldersNamedByQuantitiesKeepTheirValues) {
+  dots({"10/a.png", "2.5/b.png"});
+  EXPECT_EQ(numbers(read_all(open(Annotation::quantities), 1)), (Numbers{10, 2.5}));
+  dots({"unknown/c.png"});
+  EXPECT_TRUE(rejects([&] { open(Annotation::quantities); }, {"'unknown'", "a number"}));
+}
+
+TEST_F(Metadata, SplitsStayApart) {
+  dots({"a.png", "b.png", "c.png"});
+  dir.write("metadata.csv", "file_name,text,split\na.png,x,train\nb.png,y,Test\nc.png,z,train\n");
+  EXPECT_EQ(rows(), (Lines{"a.png=x", "c.png=z"}));
+  EXPECT_EQ(data::image_folder(dir.path(), {}, {.for_evaluation = true}).source()->text(1, 0), "y");
+  dots({"train/a.png", "test/b.png"});
+  dir.write("metadata.csv", "file_name,text\ntrain/a.png,x\ntest/b.png,y\n");
+  EXPECT_TRUE(rejects([&] { rows(); }, {"splits", "`path: " + (dir / "train").string()}));
 }
 
 }  // namespace

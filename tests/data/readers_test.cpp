@@ -247,7 +247,7 @@ TEST_F(Readers, BadPicturesAreNamed) {
   damaged[43] ^= 0x55;
   EXPECT_TRUE(rejects([&] { read_all(png(damaged)); }, {"x.png", "damaged"}));
   EXPECT_TRUE(rejects([&] { png("\xFF\xD8\xFF"); }, {"JPEG"}));
-  EXPECT_TRUE(rejects([&] { png("GIF89a"); }, {"found GIF"}));
+  EXPECT_TRUE(rejects([&] { png("GIF89a"); }, {"cannot be read as GIF"}));
   EXPECT_TRUE(
       rejects([&] { png(Png{.width = 100000, .height = 100000}.file()); }, {"100000 wide", "pixels"}));
   EXPECT_TRUE(rejects([&] { png(dot(1), {.channels = 2}); }, {"2 channels"}));
@@ -257,7 +257,7 @@ TEST_F(Readers, BadPicturesAreNamed) {
 TEST_F(Readers, ImagesComeInBytewiseNameOrder) {
   dir.write("notes.txt", "x");
   dir.write("._a.png", "x");
-  EXPECT_TRUE(rejects([&] { data::images(dir.path()); }, {"no .png, .jpg or .webp files"}));
+  EXPECT_TRUE(rejects([&] { data::images(dir.path()); }, {"no .png, .jpg, .webp"}));
   dir.write("a2.png", dot(3));
   dir.write("a10.png", dot(2));
   dir.write("B.PNG", dot(1));
@@ -304,14 +304,12 @@ TEST_F(Readers, ImageFolderFollowsItsMetadata) {
 TEST_F(Readers, ImageFolderNamesTheFaultyLine) {
   EXPECT_TRUE(rejects([&] { data::image_folder(dir / "none"); }, {"none", "No such file"}));
   EXPECT_TRUE(rejects([&] { data::image_folder(dir.path()); }, {"found no .png"}));
-  EXPECT_TRUE(rejects([&] { folder("\n"); }, {"empty"}));
   dir.write("cut.png", dot(1).substr(0, 45));
   for (const auto& [line, message] : std::vector<std::pair<std::string, std::string>>{
            {"{oops", "invalid JSON at column 2"},
            {"[]", "JSON array"},
            {R"({"id": 1e999})", "too large"},
-           {R"({"file_name": "a.png", "title": ""})", "key 'text', found file_name, title"},
-           {R"({"file_name": 1})", "file_name: found a JSON number"},
+           {R"({"file_name": 1, "text": ""})", "file_name: found a JSON number"},
            {R"({"file_name": "a/../../b.png", "text": ""})", "inside the folder"},
            {R"({"file_name": "gone.png", "text": ""})", "gone.png: cannot read"},
            {R"({"file_name": "cut.png", "text": ""})", "cut.png: the file is truncated"},

@@ -57,7 +57,6 @@ train: {batch_size: 20, steps: 30}
     return json_numbers(run({"train", "job.yaml", "--fresh", estimator}, 2).out);
   }
   static void expect_same(Table model, Table head) {
-    head.erase("average_loss");
     std::erase_if(model, [&](const auto& metric) { return !head.contains(metric.first); });
     EXPECT_TRUE(near(model, head, 1e-4));
   }
@@ -91,6 +90,19 @@ TEST_F(ModelJobs, ListsOfClassesTrainAsUnderAMultiLabelHead) {
   const Table model = metrics_of_model("units: 3, activation: sigmoid",
                                        "loss: binary_crossentropy, label: tags, separator: '|'");
   expect_same(model, metrics_of_head("type: multi_label, label: tags"));
+}
+
+TEST_F(ModelJobs, ListsOfClassesFollowTheirVocabulary) {
+  const std::string labels = "label: tags, label_vocabulary: [r, q, p]";
+  const Table model = metrics_of_model("units: 3, activation: sigmoid",
+                                       "loss: binary_crossentropy, separator: '|', " + labels);
+  expect_same(model, metrics_of_head("type: multi_label, " + labels));
+}
+
+TEST_F(ModelJobs, ARowWithoutItsNumberDoesNotCount) {
+  dir_.write("t.csv", read_text(dir_ / "t.csv") + "0.5,t1,1,ok,low,q,\n");
+  const Table model = metrics_of_model("units: 1", "loss: mse, label: amount");
+  expect_same(model, metrics_of_head("type: regression, label: amount, standardize_label: false"));
 }
 
 TEST_F(ModelJobs, NumbersTrainAsUnderARegressionHead) {

@@ -119,7 +119,7 @@ TEST_F(UsersFiles, AReplacedFileKeepsItsModeAndItsLinks) {
   fs::create_symlink("private/o.csv", dir_ / "link.csv");
   detail::write_file(dir_ / "link.csv", [&](detail::FileWriter& writer) {
     writer.write("new");
-    EXPECT_EQ(names_in(dir_ / "private").size(), 2);
+    EXPECT_EQ(read_text(file), "old");
     for (const fs::directory_entry& entry : fs::directory_iterator(dir_ / "private"))
       EXPECT_EQ(entry.status().permissions() & ~mode, perms::none) << entry.path();
   });

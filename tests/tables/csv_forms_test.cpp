@@ -19,6 +19,7 @@ TEST_F(CsvForms, ColumnsOfSpacesAreFound) {
   EXPECT_EQ(read("a  b\n 1.5  \"x y\"\n-2    z \n"), expected);
   EXPECT_EQ(read("Made in May, by us\n\na b\n1.5 \"x y\"\n-2 z\n"), expected);
   EXPECT_EQ(read(" 1.5  \"x y\"\n-2    z\n", {.columns = {"a", "b"}}), expected);
+  EXPECT_EQ(read("1 2\n", {.columns = {"a", "b"}}), (Lines{"a|b", "1|2"}));
   EXPECT_EQ(read("1 2\t\"x y\"\n3 4\tz\n", {.columns = {"a", "b", "c"}}),
             (Lines{"a|b|c", "1|2|'x y'", "3|4|'z'"}));
 }
@@ -33,6 +34,10 @@ TEST_F(CsvForms, RsRowNamesAreAnUnnamedColumn) {
   EXPECT_EQ(read("\"a\" \"y\"\n\"1\" 0.5 \"no\"\n\"2\" 7 \"yes\"\n\"3\" 8 \"no\"\n"), expected);
   EXPECT_EQ(read("a\ty\n1\t0.5\tno\n2\t7\tyes\n3\t8\tno\n"), expected);
   EXPECT_EQ(read("a,y\n1,no,\n2,yes,\n3,no,\n"), (Lines{"a|y", "1|'no'", "2|'yes'", "3|'no'"}));
+}
+
+TEST_F(CsvForms, IdsAreNoRowNamesWhereCommasLengthenTheRows) {
+  EXPECT_TRUE(refuses("id,price\n1,2,50\n2,3,10\n3,4,99\n", {"line 2", "3 cells"}));
 }
 
 TEST_F(CsvForms, NumbersToPredictNeedNoHeader) {
@@ -68,7 +73,11 @@ TEST_F(CsvForms, TheAdviceOfEachRefusalWorks) {
        "name all 3 columns",
        "columns: [a, b, c]",
        {"a|b|c", "1|2|3", "4|5|6"}},
-      {"1 2\n", "columns: [a, b]", "`separator: space`", "columns: [a, b], separator: space", {"a|b", "1|2"}},
+      {"1 2\n3 4\nThe end of it\n",
+       "columns: [a, b]",
+       "`separator: space`",
+       "columns: [a, b], separator: space, skip_footer: 1",
+       {"a|b", "1|2", "3|4"}},
       {"1,2\n3,4\n", "", "name the columns in `columns`", "columns: [a, b]", {"a|b", "1|2", "3|4"}},
       {"1,2\n3,4\n", "", "`header: true`", "header: true", {"1|2", "3|4"}},
       {"p,q\n3,4\n", "columns: [a, b]", "`header` to true", "columns: [a, b], header: true", {"a|b", "3|4"}},

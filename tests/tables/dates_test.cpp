@@ -166,5 +166,12 @@ TEST_F(Dates, AMonthIsItsFirstDay) {
     EXPECT_TRUE(rejects([&] { encoded({date("d")}, days, cat("d\n", other, '\n')); }, {other}));
 }
 
+TEST_F(Dates, ANumberAfterAMonthThatCouldBeADayIsRefused) {
+  EXPECT_TRUE(
+      rejects([&] { encoded({date("d")}, "d\nMar-01\nMar-15\nApr-30\n"); }, {"Mar-01", "a day or a year"}));
+  EXPECT_TRUE(rejects([&] { encoded({date("d")}, "d\n2024-03-02\n2024-04-09\n", "d\nMar-05\n"); },
+                      {"Mar-05", "four digits"}));
+}
+
 }  // namespace
 }  // namespace lockstep::test

@@ -90,8 +90,10 @@ bool is_table_of_spaces(const Sample& sample, std::size_t expected_width) {
     return std::ranges::count(row.raw, sample.syntax.quote) >= 2 * std::ssize(row.cells);
   };
   const std::span rows(std::ranges::find_if(sample.rows, fits), sample.rows.end());
-  if (rows.size() < 2 || !std::ranges::all_of(rows, fits)) return false;
-  if (sample.width == expected_width || is_quoted(sample.rows.front())) return true;
+  if (!std::ranges::all_of(rows, fits)) return false;
+  if (sample.width == expected_width) return rows.size() > 1 || sample.rows.size() == 1;
+  if (rows.size() < 2) return false;
+  if (is_quoted(sample.rows.front())) return true;
   // R and pandas give the first column no name.
   const bool lacks_first_name = sample.width > 2 && rows.size() + 1 == sample.rows.size() &&
                                 sample.rows.front().cells.size() + 1 == sample.width;

@@ -154,7 +154,9 @@ class LayoutFinder {
     const OwnedRecord& next = rows_[index + 1];
     const bool lacks_only_first_name = row.cells[0].empty() && row.filled() + 1 == used_columns_;
     if (is_comment(row) || (row.filled() * 2 <= used_columns_ && !lacks_only_first_name)) return true;
-    return is_heading(next) && (next.filled() > row.filled() || row.cells[0].starts_with("# "));
+    const bool is_prose = sample_.syntax.separator == ' ' && row.cells.size() != sample_.width &&
+                          next.cells.size() == sample_.width;
+    return is_heading(next) && (is_prose || next.filled() > row.filled() || row.cells[0].starts_with("# "));
   }
 
   std::int64_t given_names_in(const OwnedRecord& row) const {

@@ -89,8 +89,12 @@ CsvTable::CsvTable(const std::filesystem::path& pattern, const data::CsvOptions&
     scan(file, options, sizes);
     if (!InputFile(path).stamp().same_size_and_mtime(file.text.stamp())) reject_changed_file(path);
   }
-  if (rows_ == 0)
-    reject(pattern, ": found no rows of data", files_[0].layout.header.empty() ? "" : " below the header");
+  if (rows_ == 0) {
+    reject(pattern, ": found no rows of data",
+           files_[0].layout.header.empty()
+               ? " with a cell for each of `columns`; if spaces separate the cells, set `separator: space`"
+               : " below the header");
+  }
   finish_columns();
 }
 
