@@ -2,7 +2,7 @@
 """Counts the steps of one job and of two at once on two cores, for the table of docs/performance.md.
 
 Run it with a Python that has numpy, after `scripts/build`. Each round runs every arrangement in turn, and the
-table has the medians.
+table has the medians, and the quartiles of each ratio.
 """
 
 import argparse
@@ -67,8 +67,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/lockstep")
     parser.add_argument("--against", type=Path, help="another build, to compare one job alone with")
-    parser.add_argument("--seconds", type=float, default=4)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--rounds", type=int, default=16)
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 
@@ -79,17 +79,21 @@ def main() -> None:
     }
     if options.against:
         arrangements = {"One job of the other build": (options.against, 1, None), **arrangements}
-    print("| Steps per second |", " | ".join(arrangements), "| Ratio of the last two (lowest) |")
+    pairs = [("Two by default", "Two of one thread")]
+    if options.against:
+        pairs.append(("One job", "One job of the other build"))
+    print("| Steps per second |", " | ".join([*arrangements, *(f"{a} / {b}" for a, b in pairs)]), "|")
     with tempfile.TemporaryDirectory() as scratch:
         for name, job in write_jobs(Path(scratch)).items():
-            rounds = [
-                [steps_of(program, job, *how, options.seconds) for program, *how in arrangements.values()]
-                for _ in range(options.rounds)
-            ]
-            rates = [statistics.median(steps) / options.seconds for steps in zip(*rounds, strict=True)]
-            ratios = [steps[-1] / steps[-2] for steps in rounds]
-            cells = " | ".join(f"{rate:.0f}" if rate >= 100 else f"{rate:.1f}" for rate in rates)
-            print(f"| `{name}` | {cells} | {statistics.median(ratios):.0%} ({min(ratios):.0%}) |", flush=True)
+            steps: dict[str, list[int]] = {title: [] for title in arrangements}
+            for done in range(options.rounds):
+                for title, (program, copies, threads) in list(arrangements.items())[:: -1 if done % 2 else 1]:
+                    steps[title].append(steps_of(program, job, copies, threads, options.seconds))
+            cells = [f"{statistics.median(counts) / options.seconds:.0f}" for counts in steps.values()]
+            for a, b in pairs:
+                low, median, high = statistics.quantiles(np.divide(steps[a], steps[b]))
+                cells.append(f"{median:.2f} ({low:.2f} to {high:.2f})")
+            print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -152,7 +152,9 @@ class Team {
     for (Backoff backoff; !dismissed_;) {
       if (!spin_until(is_called)) {
         for (const auto limit = Clock::now() + kLongestPolling; !is_called() && Clock::now() < limit;)
-          backoff.yield([&] { return dismissed_ || std::exchange(jobs_seen, jobs_.load(std::memory_order_relaxed)) == jobs_; });
+          backoff.yield([&] {
+            return dismissed_ || std::exchange(jobs_seen, jobs_.load(std::memory_order_relaxed)) == jobs_;
+          });
         if (!is_called()) backoff.asleep([&] { seat.worker.sleep_until(is_called); });
       }
       const Job* job = seat.offer.exchange(nullptr);

@@ -7,10 +7,10 @@
 
 #include "lockstep/detail/draft_file.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/text.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
 #include "support/tables.h"
-#include "lockstep/detail/text.h"
 
 namespace lockstep::test {
 namespace {

@@ -29,9 +29,7 @@ Image image_of(const OwnedPix& stored, bool has_alpha) {
     for (int column = 0; column < image.size.width; ++column) {
       l_uint32 value = 0;
       pixGetPixel(pix.get(), column, row, &value);
-      const auto level = [&](int shift) {
-        return to_16_bit(value >> shift);
-      };
+      const auto level = [&](int shift) { return to_16_bit(value >> shift); };
       image.pixels.push_back({level(L_RED_SHIFT), level(L_GREEN_SHIFT), level(L_BLUE_SHIFT),
                               has_alpha ? level(L_ALPHA_SHIFT) : to_16_bit(255)});
     }
@@ -53,7 +51,9 @@ Decoded decode_bmp(std::string_view bytes) {
 // Leptonica mixes up the bytes of 16-bit samples.
 Decoded decode_netpbm(std::string_view bytes) {
   int width = 0, height = 0, bits = 0;
-  if (readHeaderMemPnm(quietly(bytes), bytes.size(), &width, &height, nullptr, nullptr, &bits, nullptr) != 0 || bits > 8)
+  if (readHeaderMemPnm(quietly(bytes), bytes.size(), &width, &height, nullptr, nullptr, &bits, nullptr) !=
+          0 ||
+      bits > 8)
     reject("the file is damaged, or a Netpbm file whose white is not 255; convert it to PNG");
   check_size({height, width});
   const OwnedPix pix(pixReadMemPnm(quietly(bytes), bytes.size()));

@@ -2,9 +2,9 @@
 #include <array>
 #include <numeric>
 
+#include "lockstep/detail/files.h"
 #include "lockstep/detail/outputs.h"
 #include "predict/prediction_writer.h"
-#include "lockstep/detail/files.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {

@@ -6,6 +6,7 @@
 #include "execution/explaining.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/exported_model.h"
+#include "lockstep/detail/files.h"
 #include "lockstep/detail/fingerprints.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/keras_import.h"
@@ -15,7 +16,6 @@
 #include "lockstep/detail/view.h"
 #include "predict/prediction_writer.h"
 #include "predict/predictor_state.h"
-#include "lockstep/detail/files.h"
 
 namespace lockstep {
 using detail::ModelInput;
