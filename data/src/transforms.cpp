@@ -11,6 +11,7 @@
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
+#include "lockstep/detail/written_numbers.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -137,33 +138,45 @@ class ChosenFeatures final : public ChosenColumns {
   const ColumnProfile* profile(int /*column*/) const override { return nullptr; }
 };
 
+/// A value stands for the inner column's class of that number or, if it has none, for the class of that name.
 class RenumberedSource final : public SourceAdapter {
  public:
   RenumberedSource(SourcePtr inner, int column, const std::vector<std::string>& classes)
       : SourceAdapter(std::move(inner)), column_(column) {
-    std::map<std::string_view, std::int32_t> known;
-    for (const std::string& name : classes) known.emplace(name, std::ssize(known));
-    for (const std::string& name : std::exchange(columns_[column].classes, classes))
-      numbers_.push_back(known.contains(name) ? known[name] : -1);
+    const std::vector<std::string> given = std::exchange(columns_[column].classes, classes);
+    std::map<std::string_view, float> places;
+    for (const std::string& name : given) places.emplace(name, std::ssize(places));
+    for (std::int32_t number = 0; number < std::ssize(classes); ++number) {
+      const std::string& name = classes[number];
+      if (places.contains(name)) numbers_.emplace(places[name], number);
+      if (const double value = plain_number(name); given.empty() && !std::isnan(value))
+        numbers_.emplace(as_stored(value), number);
+    }
   }
 
   void read(int column, Rows rows, Array& out) const override {
     inner_->read(column, rows, out);
     if (column != column_) return;
+    const std::vector<std::string>& given = inner_->columns()[column].classes;
     for (std::int64_t at = 0; at < out.size(); ++at) {
-      const auto given = static_cast<std::size_t>(out.at(at));
-      if (numbers_.at(given) < 0) {
-        const std::string& name = inner_->columns()[column].classes[given];
+      const double value = out.at(at);
+      const auto found = numbers_.find(value);
+      if (found == numbers_.end()) {
+        const std::string name = given.empty() ? cat(value) : given.at(static_cast<std::size_t>(value));
         reject(locate(column, rows[at * std::ssize(rows) / out.size()]), ": the model has no class '", name,
                "'; ", suggest(name, columns_[column].classes));
       }
-      out.set(at, numbers_[given]);
+      out.set(at, found->second);
     }
   }
 
  private:
+  double as_stored(double value) const {
+    return columns_[column_].dtype == DType::float32 ? static_cast<float>(value) : value;
+  }
+
   int column_;
-  std::vector<std::int32_t> numbers_;  ///< for each of the inner source's; -1 for a class that is not listed
+  std::map<double, std::int32_t> numbers_;
 };
 
 class RepeatedSource final : public Source {
@@ -248,6 +261,16 @@ Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::
   const auto renumbered = std::make_shared<RenumberedSource>(dataset.source(), column, classes);
   class_count(*renumbered, column);  // reads every row, so that an unknown class shows before a run
   return with_batching_of(dataset, renumbered);
+}
+
+Dataset with_class_numbers(const Dataset& dataset, int column, const std::vector<std::string>& classes) {
+  const Column& given = dataset.source()->columns().at(column);
+  const auto is_number = [](const std::string& name) { return !std::isnan(plain_number(name)); };
+  const bool are_places =
+      std::ranges::none_of(classes, is_number) || classes == numbered_categories(std::ssize(classes));
+  const bool stays =
+      classes.empty() || (given.classes.empty() && (are_places || element_count(given.dims) != 1));
+  return stays ? dataset : with_classes(dataset, column, classes);
 }
 
 Dataset with_names(const Dataset& dataset, int column) {

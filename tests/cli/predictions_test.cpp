@@ -61,6 +61,14 @@ TEST_F(PredictionFiles, AFileIsReadWithTheQuotingOfTraining) {
   EXPECT_EQ(std::ranges::count(predicted({"--input", "q.csv"}), '\n'), 3);
 }
 
+TEST_F(PredictionFiles, ColumnsNameWhatAHeaderLeavesOut) {
+  run({"train", "table.yaml"});
+  dir_.write("r.tsv", "a\ttext\n17\t1\tx\n4\t2\ty\n33\t3\tz\n");
+  EXPECT_TRUE(
+      mentions(predicted({"--input", "r.tsv", "--keep", "a", "data.columns=[n,a,text]", "data.header=true"}),
+               {"\n1,", "\n2,", "\n3,"}));
+}
+
 TEST_F(PredictionFiles, ACsvFileHasTheRequestedLayersBesideTheClasses) {
   run({"train", "table.yaml"});
   EXPECT_TRUE(mentions(predicted({"--input", "t.csv", "--tensor", "dnn/hiddenlayer_0"}),

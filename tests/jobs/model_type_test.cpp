@@ -99,6 +99,20 @@ TEST_F(ModelJobs, ListsOfClassesFollowTheirVocabulary) {
   expect_same(model, metrics_of_head("type: multi_label, " + labels));
 }
 
+TEST_F(ModelJobs, ColumnsOfTrueAndFalseAreOnesAndZeros) {
+  const auto trained = [&](const char* yes, const char* no) {
+    std::string table = "a,town,w,p,q\n";
+    for (int row = 0; row < 20; ++row)
+      table += cat(row, ",t", row % 2, ",1,", row < 8 ? yes : no, ',', row % 3 == 0 ? yes : no, '\n');
+    dir_.write("t.csv", table);
+    const Table model =
+        metrics_of_model("units: 2, activation: sigmoid", "loss: binary_crossentropy, label: [p, q]");
+    expect_same(model, metrics_of_head("type: multi_label, label: [p, q]"));
+    return model;
+  };
+  EXPECT_TRUE(near(trained("True", "False"), trained("1", "0"), 0));
+}
+
 TEST_F(ModelJobs, ARowWithoutItsNumberDoesNotCount) {
   dir_.write("t.csv", read_text(dir_ / "t.csv") + "0.5,t1,1,ok,low,q,\n");
   const Table model = metrics_of_model("units: 1", "loss: mse, label: amount");

@@ -75,6 +75,25 @@ TEST_F(Signature, MatchesClassNumbersToFoldersOfThoseNames) {
   }
 }
 
+TEST_F(Signature, NumbersFromOneAreTheClassesOfThoseNames) {
+  write_classifier();
+  for (const int number : {1, 2, 3}) write_greys(cat("numbered/", number), {80.0 * number});
+  detail::write_npy(dir_ / "x.npy", greys({80, 160, 240}, DType::float32, 1 / 255.0));
+  detail::write_npy(dir_ / "y.npy", Array({3}, std::vector{1, 2, 3}));
+  const std::string arrays = "={format: npy, features: x.npy, labels: y.npy}";
+  const std::string folders = "={format: image_folder, path: numbered}";
+  const double loss =
+      metric({"train", "cnn.yaml", "train.steps=10", "data.train" + folders, "data.eval" + folders}, "loss");
+  EXPECT_NEAR(metric({"evaluate", "model", "data.eval" + arrays}, "loss"), loss, 1e-5);
+  for (const char* steps : {"train.steps=5", "train.steps=10"})
+    run({"train", "cnn.yaml", "model_dir=listed", steps, "estimator.label_vocabulary=[1, 2, 3]",
+         "data.train" + arrays, "data.eval" + arrays});
+  for (const std::string& data : {arrays, folders})
+    EXPECT_NEAR(metric({"evaluate", "listed", "data.eval" + data}, "loss"), loss, 1e-5) << data;
+  detail::write_npy(dir_ / "y.npy", cycle(3, 3));
+  EXPECT_TRUE(refuses({"evaluate", "model", "data.eval" + arrays}, {"no class '0'"}));
+}
+
 TEST_F(Signature, AsksForTheNumbersOfNamedFolders) {
   write_classifier();
   detail::write_npy(dir_ / "x.npy", greys({10, 125, 245}, DType::float32, 1 / 255.0));

@@ -33,6 +33,7 @@ TEST_F(CsvForms, RsRowNamesAreAnUnnamedColumn) {
   const Lines expected = {"column_1|a|y", "1|0.5|'no'", "2|7|'yes'", "3|8|'no'"};
   EXPECT_EQ(read("\"a\" \"y\"\n\"1\" 0.5 \"no\"\n\"2\" 7 \"yes\"\n\"3\" 8 \"no\"\n"), expected);
   EXPECT_EQ(read("a\ty\n1\t0.5\tno\n2\t7\tyes\n3\t8\tno\n"), expected);
+  EXPECT_EQ(read("\"a\" \"y\"\n\"1\" 0.5 \"no\"\n"), (Lines{expected[0], expected[1]}));
   EXPECT_EQ(read("a,y\n1,no,\n2,yes,\n3,no,\n"), (Lines{"a|y", "1|'no'", "2|'yes'", "3|'no'"}));
 }
 
@@ -46,6 +47,7 @@ TEST_F(CsvForms, NumbersToPredictNeedNoHeader) {
   };
   for (const char* text : {"1e0,2\n3,4\n", "1 2\n3 4\n", "# x,y\n1,2\n3,4\n"})
     EXPECT_EQ(numbers(text).size(), 3) << text;
+  EXPECT_EQ(numbers("1 2\n").size(), 2);
   EXPECT_TRUE(rejects([&] { numbers("0,1\n3,4\n"); }, {"`header: false`", "`header: true`"}));
 }
 

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 using data::Annotation;
 using Text = FolderListing::Text;
 
-const fs::path& checked_folder(const fs::path& folder) {
+fs::path checked_folder(const fs::path& folder) {
   std::error_code error;
   if (fs::is_directory(folder, error)) return folder;
   if (error) throw_file_error(error.value(), folder, ": cannot read");

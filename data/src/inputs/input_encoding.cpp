@@ -26,19 +26,6 @@ bool differs_by_grey_axis(const Column& given, const Column& wanted) {
          element_count(given.dims) == element_count(wanted.dims);
 }
 
-Dataset with_class_numbers(Dataset dataset, int column, const std::vector<std::string>& classes) {
-  if (classes.empty()) return dataset;
-  if (const Column& given = dataset.source()->columns()[column]; given.classes.empty()) {
-    if (element_count(given.dims) != 1 || !are_reordered_numbers(classes)) return dataset;
-    // The numbers stand for classes of the same names, such as 10 for the folder "10".
-    class_count(*dataset.source(), column, std::ssize(classes));
-    std::vector<Column> columns = dataset.source()->columns();
-    columns[column].classes = numbered_categories(std::ssize(classes));
-    dataset = with_descriptions(dataset, std::move(columns));
-  }
-  return with_classes(dataset, column, classes);
-}
-
 /// Counts the texts that have more known words than the model takes.
 class LongTextAudit final : public Audit {
  public:

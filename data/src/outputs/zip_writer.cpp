@@ -58,7 +58,7 @@ class MemberReader final : public ZipCallback {
  public:
   explicit MemberReader(const ZipMember& member) : member_(member), left_(member.bytes) {}
 
- private:
+ protected:
   zip_int64_t answer(zip_source_cmd_t command, std::span<std::byte> data) override {
     if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
     if (command == ZIP_SOURCE_STAT) return state_size(data, member_.bytes);
@@ -70,6 +70,7 @@ class MemberReader final : public ZipCallback {
     return static_cast<zip_int64_t>(count);
   }
 
+ private:
   const ZipMember& member_;
   std::uint64_t left_;
   std::string piece_;
@@ -81,7 +82,7 @@ class ArchiveSink final : public ZipCallback {
  public:
   explicit ArchiveSink(DraftFile& file) : file_(file) {}
 
- private:
+ protected:
   zip_int64_t answer(zip_source_cmd_t command, std::span<std::byte> data) override {
     switch (command) {
       case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
@@ -102,6 +103,7 @@ class ArchiveSink final : public ZipCallback {
     }
   }
 
+ private:
   DraftFile& file_;
   std::int64_t size_ = 0;
 };

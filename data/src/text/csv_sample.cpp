@@ -35,6 +35,10 @@ std::pair<TextPlace, std::optional<char>> read_preamble(TextFile& file, std::int
 /// The most common row width above 1; the first wins a tie. A width that occurs once counts only in the first
 /// row, or if it is `expected`.
 std::size_t usual_width(const std::vector<OwnedRecord>& rows, std::size_t expected) {
+  // R quotes the row names, for which its header has no cell.
+  if (rows.size() == 2 && rows[0].cells.size() > 1 && rows[1].cells.size() == rows[0].cells.size() + 1 &&
+      rows[0].raw.starts_with('"') && rows[1].raw.starts_with('"'))
+    return rows[1].cells.size();
   std::map<std::size_t, int> counts;
   for (const OwnedRecord& row : rows) ++counts[row.cells.size()];
   std::size_t usual = 1;
@@ -92,8 +96,9 @@ bool is_table_of_spaces(const Sample& sample, std::size_t expected_width) {
   const std::span rows(std::ranges::find_if(sample.rows, fits), sample.rows.end());
   if (!std::ranges::all_of(rows, fits)) return false;
   if (sample.width == expected_width) return rows.size() > 1 || sample.rows.size() == 1;
-  if (rows.size() < 2) return false;
+  if (sample.rows.size() == 1) return std::ranges::all_of(rows.front().cells, could_be_number);
   if (is_quoted(sample.rows.front())) return true;
+  if (rows.size() < 2) return false;
   // R and pandas give the first column no name.
   const bool lacks_first_name = sample.width > 2 && rows.size() + 1 == sample.rows.size() &&
                                 sample.rows.front().cells.size() + 1 == sample.width;

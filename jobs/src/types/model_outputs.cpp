@@ -149,7 +149,7 @@ class ModelOutput {
   /// [examples, classes]: probabilities, or for a hinge loss numbers that rank like them.
   Tensor scores() const {
     const Tensor x = examples();
-    const Tensor own = threshold() > 0 ? x : kind_.is_categorical ? softmax(x) : sigmoid(x);
+    Tensor own = threshold() > 0 ? x : kind_.is_categorical ? softmax(x) : sigmoid(x);
     if (is_multi_label()) return own;
     // Sigmoids do not add up to 1.
     return units() == 1 ? concat({1 - own, own}, 1) : own / maximum(sum(own, {1}, true), 1e-30);

@@ -69,6 +69,19 @@ void require_probabilities(const Setting& model, const data::Source& source, int
            profile->low, " to ", profile->high, ", expected for ", loss.name, " a label in [0, 1]");
 }
 
+/// Looks up labels that are an array of numbers. Those of a table are left to the encodings.
+Dataset with_vocabulary(const Setting& model, Dataset dataset) {
+  const SourcePtr source = dataset.source();
+  for (std::size_t output = 0; const int column : label_columns(*source)) {
+    const bool has_classes = LossKind(loss_of(model, output++)).has_classes;
+    const data::Column& labels = source->columns()[column];
+    if (has_classes && !labels.is_text && labels.classes.empty() &&
+        column_profile(*source, column) == nullptr)
+      dataset = with_class_numbers(dataset, column, model["label_vocabulary"].texts());
+  }
+  return dataset;
+}
+
 void require_one_input(const Setting& model, const data::Source& source) {
   const std::vector<data::Column>& columns = source.columns();
   const auto text = std::ranges::find_if(
@@ -190,8 +203,9 @@ class ModelType final : public EstimatorType {
     job.set("data", data);
   }
 
-  Dataset adapt(Setting& model, const Dataset& dataset,
+  Dataset adapt(Setting& model, const Dataset& given,
                 const std::optional<SavedModel>& stored) const override {
+    Dataset dataset = with_vocabulary(model, given);
     const data::Source& source = *dataset.source();
     for (std::size_t output = 0; const int column : label_columns(source)) {
       const Loss loss = loss_of(model, output++);

@@ -237,7 +237,8 @@ class LayoutFinder {
     layout_.header_may_be_data =
         !is_heading(row) && (sample_.width == 1 || std::ranges::all_of(row.cells, could_be_number));
     layout_.has_one_header = options_.header == true;
-    if (renames_header() && !(predicting() && given_names_in(row) == row.filled())) return use_given_names();
+    const bool has_given_names = given_names_in(row) == row.filled() && row.cells.size() >= sample_.width;
+    if (renames_header() && !(predicting() && has_given_names)) return use_given_names();
     layout_.names = row.cells;
     while (layout_.names.size() > sample_.width && layout_.names.back().empty()) layout_.names.pop_back();
     if (has_row_names(row)) {

@@ -137,9 +137,11 @@ void read_floats(const CellSource& source, int column, Rows rows, Array& out) {
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const Cell& cell = read.values[row];
     if (!(std::abs(cell.number) <= std::numeric_limits<float>::max())) {
-      reject_cell(
-          source, column, rows[row], cell,
-          cell.is_missing() ? "a number; `replace` can put one in its place" : "a number that float32 holds");
+      reject_cell(source, column, rows[row], cell,
+                  cell.is_missing() ? source.columns()[column].is_label
+                                          ? "a number; remove the rows that have no label"
+                                          : "a number; `replace` can put one in its place"
+                                    : "a number that float32 holds");
     }
     values[row] = static_cast<float>(cell.number);
   }

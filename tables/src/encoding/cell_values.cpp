@@ -114,6 +114,8 @@ double number_of(const ColumnEncoding& encoding, const ColumnValues& column, std
     ++counts.missing;
     return cell.number;
   }
+  if (const std::optional<double> truth = truth_in(cell.text); truth && encoding.rule.is_label())
+    return *truth;
   const Quantity quantity = quantity_in(cell.text);
   if (!quantity.unit.empty() && !encoding.unit.empty()) {
     if (quantity.unit == encoding.unit) return quantity.number;

@@ -225,8 +225,9 @@ class RowEncoder {
       auto out = output(row).begin();
       for (const ColumnValues& column : columns) {
         for (const Cell& cell : column[row]) {
-          if (cell.number != 0 && cell.number != 1) column.reject(row, cell, "0 or 1");
-          *out++ = static_cast<float>(cell.number);
+          const double flag = cell.is_number() ? cell.number : truth_in(cell.text).value_or(cell.number);
+          if (flag != 0 && flag != 1) column.reject(row, cell, "0 or 1");
+          *out++ = static_cast<float>(flag);
         }
       }
     }

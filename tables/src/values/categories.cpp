@@ -26,6 +26,11 @@ std::string_view plain(std::string_view text) {
 
 }  // namespace
 
+std::optional<double> truth_in(std::string_view text) {
+  text = plain(text);
+  return text == "true" || text == "false" ? std::optional<double>(text == "true") : std::nullopt;
+}
+
 double number_in(std::string_view text) {
   return plain_number(text.starts_with("+-") ? text.substr(1) : text);
 }

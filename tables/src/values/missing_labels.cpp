@@ -15,9 +15,8 @@ bool is_never_a_class(std::string_view word) {
 }
 
 bool are_numbers_or_booleans(const std::vector<std::string>& classes) {
-  return std::ranges::all_of(classes, [](const std::string& name) {
-    return !std::isnan(number_in(name)) || spelling(name) == "true" || spelling(name) == "false";
-  });
+  return std::ranges::all_of(
+      classes, [](const std::string& name) { return !std::isnan(number_in(name)) || truth_in(name); });
 }
 
 void reject_ambiguous_label(const std::string& place, std::string_view word,

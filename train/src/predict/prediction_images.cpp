@@ -12,7 +12,7 @@
 namespace lockstep::detail::inline libtrain {
 namespace {
 
-constexpr const char* kRangeAdvice = "; give the values of black and white, as in output_range=[0,1]";
+constexpr const char* kRangeAdvice = "; give the values of black and white, as output_range=[BLACK,WHITE]";
 
 /// The place of the output to draw: the requested layer, or else the only prediction that is an image.
 std::size_t image_among(const Predictions& batch, const WriteOptions& options) {
@@ -70,6 +70,7 @@ class PredictedImages final : public PredictionWriter {
           options_.output_range ? *options_.output_range : usual_range(model, model.graph.outputs()[index]);
     Array values = batch.arrays[index].array.cast(DType::float32);
     for (float& value : values.values<float>()) {
+      darkest_ = std::min(darkest_, value);
       brightest_ = std::max(brightest_, value);
       value = static_cast<float>((value - range_.black) / (range_.white - range_.black));
       outside_ += value < -kMargin || value > 1 + kMargin ? 1 : 0;
@@ -83,7 +84,7 @@ class PredictedImages final : public PredictionWriter {
     const bool is_too_wide = range_.white > 2 && brightest_ <= 2;
     if (!options_.output_range && (is_too_wide || outside_ > values_ / 20))
       reject("the model's pictures do not look like pixels from ", range_.black, " to ", range_.white,
-             kRangeAdvice);
+             ", since they run from ", darkest_, " to ", brightest_, kRangeAdvice);
     writer_->finish();
   }
 
@@ -98,7 +99,7 @@ class PredictedImages final : public PredictionWriter {
     };
     std::map<std::string, int> claims;
     for (const std::string& name : names) ++claims[as_png(name)];
-    for (std::string& name : names) name = claims[as_png(name)] == 1 ? as_png(name) : name + ".png";
+    for (std::string& name : names) name = claims[as_png(name)] == 1 ? as_png(name) : cat(name, ".png");
     if (std::set(names.begin(), names.end()).size() < names.size())
       return {};  // as when a file has several captions
     return [names = std::move(names)](std::int64_t row) { return names[row]; };
@@ -108,7 +109,7 @@ class PredictedImages final : public PredictionWriter {
   WriteOptions options_;
   std::unique_ptr<RowWriter> writer_;
   data::PixelRange range_;
-  float brightest_ = -HUGE_VALF;
+  float darkest_ = HUGE_VALF, brightest_ = -HUGE_VALF;
   std::int64_t values_ = 0, outside_ = 0;
 };
 

@@ -38,7 +38,7 @@ inline void permute(std::span<std::int64_t> order, std::uint64_t key) {
 /// the next power of four, applied again until the result is in range.
 constexpr std::int64_t permuted(std::int64_t index, std::int64_t count, std::uint64_t key) {
   constexpr std::uint64_t kRounds = 6;
-  const int half = (static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))) + 1) / 2;
+  const int half = (65 - std::countl_zero(static_cast<std::uint64_t>(count - 1))) / 2;
   const std::uint64_t mask = (std::uint64_t{1} << half) - 1;
   do {
     std::uint64_t left = static_cast<std::uint64_t>(index) >> half, right = index & mask;

@@ -25,6 +25,10 @@ Dataset with_column_order(const Dataset& dataset, const std::vector<int>& order)
 /// Numbers a column of named classes as `classes` lists them. Rejects a row of any other class.
 Dataset with_classes(const Dataset& dataset, int column, const std::vector<std::string>& classes);
 
+/// The same for named classes and for numbers. A number is the class of that name if any class is named by a
+/// number, and otherwise a place in `classes`.
+Dataset with_class_numbers(const Dataset& dataset, int column, const std::vector<std::string>& classes);
+
 /// Makes a column with Column::has_names a text column of those names.
 Dataset with_names(const Dataset& dataset, int column);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -21,6 +22,8 @@ inline constexpr std::int64_t kMaxCategories = 1'000'000;
 
 /// NaN unless all of `text` is a finite number.
 double number_in(std::string_view text);
+/// 1 for "true" and 0 for "false", in any letter case.
+std::optional<double> truth_in(std::string_view text);
 
 /// "20.5 kg" is {20.5, "kg"}. Without a number, a space and one short word, the unit is empty.
 struct Quantity {
