@@ -205,10 +205,12 @@ class OwnTeam {
   Team& of_at_least(int size) {
     if (team_->size() >= size) return *team_;
     std::exchange(team_, std::make_shared<Team>(size))->dismiss();
+    const std::vector<int> cpus =
+        bound_cpus();  // a worker may start during any step, which must not allocate
     try {
       for (int number = 1; number < size; ++number) {
-        std::thread([team = team_, number] {
-          unpin_thread();
+        std::thread([team = team_, cpus, number] {
+          unpin_thread(cpus);
           team->serve(number);
         }).detach();
       }

@@ -51,9 +51,9 @@ std::vector<int> bound_cpus() {
   return cpus.empty() ? cpus_of_thread() : cpus;
 }
 
-void unpin_thread() {
+void unpin_thread(const std::vector<int>& cpus) {
   CpuMask mask{};
-  for (const int cpu : bound_cpus()) CPU_SET_S(cpu, sizeof mask, mask.data());
+  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
   sched_setaffinity(0, sizeof mask, mask.data());
 }
 

@@ -61,9 +61,14 @@ class CellAudit final : public Audit {
   Notes finish() override {
     if (!reports_) return {};
     const Table& table = cells_->table;
-    const Column& first = table.source().columns()[table.all_columns_of(cells_->encoding->rule).front()];
+    const EncodingRule& rule = cells_->encoding->rule;
+    const std::vector<int> columns = table.all_columns_of(rule);
+    const auto name = [&](int column) { return cat('\'', table.source().columns()[column].name, '\''); };
+    const std::string which = rule.is_label() && columns.size() > 1
+                                  ? cat("columns ", name(columns.front()), " to ", name(columns.back()))
+                                  : "column " + name(columns.front());
     return audit_values(*cells_->encoding, counts_, cells_->rows(),
-                        cat("column '", first.name, "' of ", counted(cells_->rows(), "row"), ": "));
+                        cat(which, " of ", counted(cells_->rows(), "row"), ": "));
   }
 
  private:

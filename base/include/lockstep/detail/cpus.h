@@ -9,8 +9,8 @@ namespace lockstep::detail::inline libbase {
 /// which does not count.
 std::vector<int> bound_cpus();
 
-/// Lets the calling thread run on all of bound_cpus(), since a new thread inherits its creator's pin.
-void unpin_thread();
+/// Lets the calling thread run on all of `cpus`, since a new thread inherits its creator's pin.
+void unpin_thread(const std::vector<int>& cpus = bound_cpus());
 
 /// How many CPUs this process could use if it were not bound.
 int unbound_cpu_count();
