@@ -90,7 +90,7 @@ TEST_F(PredictionFiles, ImagesKeepTheirNamesInTablesAndFolders) {
   detail::write_png(dir_ / "in/b/1.jpg", random_bytes({8, 8, 3}, 1));
   detail::write_png(dir_ / "in/a.png", random_bytes({8, 8, 3}, 2));
   const std::string table = predicted({"--input", "in/"});
-  EXPECT_TRUE(table.starts_with("file,output_0_0,") && mentions(table, {"\na.png,", "\nb/1.jpg,"}));
+  EXPECT_TRUE(table.starts_with("output_0_0,") && mentions(table, {",file\n", ",a.png\n", ",b/1.jpg\n"}));
   run({"predict", "model", "--input", "in", "--output", "out", "--batch-size", "1"}, 2);
   EXPECT_EQ(image("out/b/1.png"), image("in/b/1.jpg"));
   EXPECT_EQ(image("out/a.png"), image("in/a.png"));

@@ -140,7 +140,7 @@ TEST(Ops, CpuMatchesTheReference) {
       return close(run(graph, feed, machine).outputs, expected, kFloatTolerance);
     };
     on_every_simd_target([&] { EXPECT_TRUE(matches({})); });
-    // Of 8 threads oneDNN often takes only some, and OpenMP then replaces the others in the middle of a run.
+    // Of 8 threads oneDNN often takes only some.
     for (const int threads : {2, 3, 8}) EXPECT_TRUE(matches({.threads = threads})) << threads;
     EXPECT_TRUE(matches({.options = judge().options}));
     EXPECT_TRUE(close(run(exact.everything(), exact.feed(kBatch)).outputs, expected, 1e-12));

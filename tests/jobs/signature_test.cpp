@@ -46,7 +46,7 @@ TEST_F(Signature, NamesTheClassesOfAModelOfLayers) {
   write_classifier();
   EXPECT_EQ(metric({"train", "cnn.yaml"}, "accuracy"), 1);
   run({"predict", "model", "--input", "only_mid/mid", "--output", "p.csv"});
-  EXPECT_TRUE(mentions(read_text(dir_ / "p.csv"), {"file,class,probability_", ",output_0_2\n", ".png,mid,"}));
+  EXPECT_TRUE(mentions(read_text(dir_ / "p.csv"), {"class,probability_", ",output_0_2,file\nmid,"}));
 }
 
 TEST_F(Signature, MatchesClassNumbersToFoldersOfThoseNames) {

@@ -75,7 +75,8 @@ class PredictionTable final : public PredictionWriter {
     OutputColumns table = columns_of(std::move(batch), is_csv_);
     for (std::ptrdiff_t place = 0; const auto& [name, column] : copied_) {
       OutputColumn copy{has_column(table, name) ? "input/" + name : name, texts_of(column, rows)};
-      table.insert(table.begin() + place++, std::move(copy));
+      // Nobody asked for `file`, so the predictions keep their places.
+      table.insert(rows_->columns()[column].is_file ? table.end() : table.begin() + place++, std::move(copy));
     }
     writer_->add(table);
   }
@@ -100,7 +101,7 @@ class PredictionTable final : public PredictionWriter {
 
   bool is_csv_;
   SourcePtr rows_;
-  std::vector<Copied> copied_;  ///< the columns of the data that come first, by their names in the output
+  std::vector<Copied> copied_;  ///< the columns of the data to write, by their names in the output
   std::unique_ptr<TableWriter> writer_;
 };
 
