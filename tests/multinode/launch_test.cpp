@@ -52,7 +52,7 @@ TEST_F(UnderLaunch, SigtermAndANewLaunch) {
   const Background job(launch({"train.steps=1e9"}), dir_.path());
   job.await_file(dir_ / "model/checkpoints/step-20");
   job.send(SIGTERM);
-  EXPECT_EQ(job.result().exit_code, 0);
+  EXPECT_EQ(job.result().exit_code, 0) << job.result().err;
   EXPECT_TRUE(mentions(read_text(dir_ / "model/status.json"), {"stopped", "signal"}));
   const auto stopped_at = static_cast<int>(training_log(dir_ / "model").at("step").back());
 

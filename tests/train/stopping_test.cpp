@@ -47,6 +47,17 @@ TEST_F(Stopping, AProgramsOwnHandlerIsCalledAndPutBack) {
   EXPECT_EQ(std::signal(SIGUSR1, SIG_DFL), SIG_DFL);
 }
 
+TEST_F(Stopping, ASignalThatReachesARankAfterTheStopDoesNotKillIt) {
+  for (const int step : {2, 4}) {
+    on_ranks(2, config_, [&](const RunConfig& config) {
+      EXPECT_EQ(classifier(config).train(rows_, {.steps = 9, .hooks = {raise_after(step, {SIGUSR1})}}), step);
+    });
+    std::raise(SIGUSR1);
+  }
+  EXPECT_EQ(train({.steps = 9}), 9);
+  EXPECT_EQ(std::signal(SIGUSR1, SIG_DFL), SIG_DFL);
+}
+
 TEST(StoppingDeathTest, ASecondInterruptEndsTheProcessAtOnce) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto interrupt_twice = [] {

@@ -2,11 +2,16 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <mutex>
 
 namespace lockstep::detail::inline libtrain {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kLatestSignal{5};
 
 struct Caught {
   int number;
@@ -19,6 +24,18 @@ int users = 0;
 std::array<Caught, 3> caught = {{{SIGINT}, {SIGTERM}, {SIGUSR1}}};
 std::atomic<bool> signalled = false;
 std::atomic<bool> interrupted = false;
+bool expects_late_signal = false;
+std::atomic<Clock::time_point> late_until;
+
+void act_by_default(int number) {
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void absorb_late(int number) {
+  if (Clock::now() > late_until.load() || (number == SIGINT && interrupted.exchange(true)))
+    act_by_default(number);
+}
 
 void pass_on(const struct sigaction& action, int number, siginfo_t* info, void* context) {
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
@@ -31,11 +48,7 @@ void pass_on(const struct sigaction& action, int number, siginfo_t* info, void* 
 
 // Only SIGINT escalates: a scheduler and mpirun may both send SIGTERM, and mean one request.
 void note(int number, siginfo_t* info, void* context) {
-  if (number == SIGINT && interrupted.exchange(true)) {
-    std::signal(SIGINT, SIG_DFL);
-    std::raise(SIGINT);
-    return;
-  }
+  if (number == SIGINT && interrupted.exchange(true)) return act_by_default(SIGINT);
   signalled = true;
   for (const Caught& entry : caught) {
     if (entry.number == number) pass_on(entry.previous, number, info, context);
@@ -47,21 +60,35 @@ void note(int number, siginfo_t* info, void* context) {
 StopSignals::StopSignals() {
   const std::scoped_lock lock(users_mutex);
   if (users++ > 0) return;
-  signalled = interrupted = false;
+  signalled = interrupted = expects_late_signal = false;
   struct sigaction action = {};
   action.sa_sigaction = note;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
-  for (Caught& entry : caught) sigaction(entry.number, &action, &entry.previous);
+  for (Caught& entry : caught) {
+    sigaction(entry.number, &action, &entry.previous);
+    if (entry.previous.sa_handler == absorb_late) entry.previous.sa_handler = SIG_DFL;
+  }
 }
 
 StopSignals::~StopSignals() {
   const std::scoped_lock lock(users_mutex);
   if (--users > 0) return;
+  late_until = Clock::now() + kLatestSignal;
   for (const Caught& entry : caught) {
     struct sigaction current = {};
     sigaction(entry.number, nullptr, &current);
-    if (current.sa_sigaction == note) sigaction(entry.number, &entry.previous, nullptr);
+    if (current.sa_sigaction != note) continue;
+    if (expects_late_signal && entry.previous.sa_handler == SIG_DFL) {
+      std::signal(entry.number, absorb_late);
+    } else {
+      sigaction(entry.number, &entry.previous, nullptr);
+    }
   }
+}
+
+void StopSignals::expect_late_signal() {
+  const std::scoped_lock lock(users_mutex);
+  expects_late_signal = true;
 }
 
 bool StopSignals::received() { return signalled.load(std::memory_order_relaxed); }

@@ -12,6 +12,9 @@ class StopSignals {
   ~StopSignals();
 
   static bool received();
+  /// For when the ranks have stopped on the first one's signal. The others' may still be on its way, so for a
+  /// few seconds after the end, a signal that the program does not handle is taken for that.
+  static void expect_late_signal();
 };
 
 }  // namespace lockstep::detail::inline libtrain

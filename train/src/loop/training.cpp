@@ -151,6 +151,7 @@ void Training::agree_on_ending(const std::function<void()>& work) {
   auto ending = static_cast<std::int32_t>(own_ending());
   ranks.all_reduce(reinterpret_cast<std::byte*>(&ending), 1, DType::int32, Combiner::max, {});
   ending_ = static_cast<Ending>(ending);
+  if (ending_ == Ending::signal && ranks.rank().count > 1) StopSignals::expect_late_signal();
 }
 
 // Once this has given a reason it always gives one, so a rank that has not fetched a batch needs none.
