@@ -25,7 +25,7 @@ std::array<Caught, 3> caught = {{{SIGINT}, {SIGTERM}, {SIGUSR1}}};
 std::atomic<bool> signalled = false;
 std::atomic<bool> interrupted = false;
 bool expects_late_signal = false;
-std::atomic<Clock::time_point> late_until;
+std::atomic<Clock::rep> late_until = 0;
 
 void act_by_default(int number) {
   std::signal(number, SIG_DFL);
@@ -33,7 +33,8 @@ void act_by_default(int number) {
 }
 
 void absorb_late(int number) {
-  if (Clock::now() > late_until.load() || (number == SIGINT && interrupted.exchange(true)))
+  if (Clock::now().time_since_epoch().count() > late_until ||
+      (number == SIGINT && interrupted.exchange(true)))
     act_by_default(number);
 }
 
@@ -73,7 +74,7 @@ StopSignals::StopSignals() {
 StopSignals::~StopSignals() {
   const std::scoped_lock lock(users_mutex);
   if (--users > 0) return;
-  late_until = Clock::now() + kLatestSignal;
+  late_until = (Clock::now() + kLatestSignal).time_since_epoch().count();
   for (const Caught& entry : caught) {
     struct sigaction current = {};
     sigaction(entry.number, nullptr, &current);
