@@ -26,6 +26,7 @@ dependencies:
   - giflib >=5.2
   - leptonica >=1.85,<2  # reads BMP and Netpbm
   - zlib >=1.3,<2
+  - openssl >=3,<4  # SHA-256
   - xxhash >=0.8,<0.9
   - libzip >=1.10,<2
   - hdf5 >=1.14,<2 nompi*

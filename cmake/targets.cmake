@@ -3,6 +3,8 @@ function(lockstep_compile_options target)
   # Options are structs filled by designated initializers, which leave fields out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                                            $<$<BOOL:${LOCKSTEP_WERROR}>:-Werror>)
+  # A product and a sum that the compiler fuses for one instruction set would round otherwise on another.
+  target_compile_options(${target} PRIVATE -ffp-contract=off)
   # GCC takes a .cpp file that a unity build includes for a header, where private types would be a fault.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()

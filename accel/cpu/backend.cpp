@@ -11,6 +11,8 @@
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/transpose.h"
+#include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/ops/rows.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -20,7 +22,7 @@ bool is_loop_type(DType dtype) { return dtype == DType::float32 || dtype == DTyp
 
 std::optional<Dims> loop_domain(const Node& node) {
   const TensorType& result = node.types[0];
-  if (const auto* reduction = node.op_as<Reduction>()) {
+  if (const auto* reduction = op_within<Reduction>(node)) {
     const Tensor& x = node.inputs[0];
     const bool by_column = x.rank() > 1 && reduction->axes == first_axes(x.rank() - 1);
     if (!by_column || reduction->combiner() == Combiner::max || result.dtype != DType::float32 ||
@@ -38,10 +40,19 @@ std::optional<Dims> loop_domain(const Node& node) {
   return fits ? std::optional(dims_of(result.shape)) : std::nullopt;
 }
 
-bool suits_fast_kernels(const Node& node) {
+bool has_elements(const Node& node) {
   const auto filled = [](const TensorType& type) { return byte_size(type) > 0; };
-  return node.types[0].dtype == DType::float32 && std::ranges::all_of(node.types, filled) &&
-         std::ranges::all_of(types_of(node.inputs), filled);
+  return std::ranges::all_of(node.types, filled) && std::ranges::all_of(types_of(node.inputs), filled);
+}
+
+bool suits_fast_kernels(const Node& node) { return node.types[0].dtype == DType::float32 && has_elements(node); }
+
+bool has_kernel(const BatchSum& sum, const Node& node) {
+  if (op_within<MatMul>(node) != nullptr) return suits_fast_kernels(node) && node.inputs[0].rank() == 2;
+  if (!sum.batch_leads() || !has_elements(node)) return false;
+  if (op_within<ScatterAdd>(node) != nullptr) return node.inputs[0].dtype() == DType::int64;
+  if (const auto* reduction = op_within<Reduction>(node)) return reduction->combiner() == Combiner::sum || loop_domain(node);
+  return op_within<Convolution>(node) != nullptr && suits_fast_kernels(node);
 }
 
 bool takes_epilogue(const Node& node, const Region& region) {
@@ -54,7 +65,7 @@ bool takes_epilogue(const Node& node, const Region& region) {
 }
 
 bool reads_bfloat16(const Node& product) {
-  return has_bfloat16() && suits_fast_kernels(product) && suits_bfloat16_kernels(product);
+  return has_bfloat16() && suits_fast_kernels(product) && (op_within<MatMul>(product) != nullptr ? suits_bfloat16_matmul : suits_bfloat16_convolution)(product);
 }
 
 class CpuBackend final : public Backend {
@@ -63,8 +74,11 @@ class CpuBackend final : public Backend {
 
   std::string name() const override { return "cpu"; }
 
-  // Fused ops are refused, so that their expansions fuse with their neighbours.
-  bool supports(const Node& node) const override { return node.op->kind() != OpKind::fused; }
+  // Other fused ops are refused, so that their expansions fuse with their neighbours.
+  bool supports(const Node& node) const override {
+    const auto* sum = node.op_as<BatchSum>();
+    return sum != nullptr ? has_kernel(*sum, node) : node.op->kind() != OpKind::fused;
+  }
 
   bool multiplies_bfloat16() const override { return has_bfloat16(); }
 
@@ -77,13 +91,17 @@ class CpuBackend final : public Backend {
       if (group.domain) {
         lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
       } else if (group.bfloat16) {
-        (group.bfloat16->product->op_as<MatMul>() ? lower_bfloat16_matmul : lower_bfloat16_convolution)(
+        (op_within<MatMul>(*group.bfloat16->product) ? lower_bfloat16_matmul : lower_bfloat16_convolution)(
             *group.bfloat16, lowering);
+      } else if (node->op_as<BatchSum>() && op_within<ScatterAdd>(*node)) {
+        lowering.add(scatter_step(node, threads_));
+      } else if (node->op_as<BatchSum>() && op_within<Reduction>(*node)) {
+        lowering.add(sum_by_grain_step(node));
       } else if (!suits_fast_kernels(*node)) {
         lowering.add(reference_step(node));
-      } else if (node->op_as<Convolution>()) {
+      } else if (op_within<Convolution>(*node)) {
         lower_convolution(node, group.epilogue, lowering);
-      } else if (node->op_as<MatMul>()) {
+      } else if (op_within<MatMul>(*node)) {
         lower_matmul(node, group.epilogue, lowering);
       } else {
         lowering.add(fast_step(node, threads_).value_or(reference_step(node)));

@@ -5,6 +5,7 @@
 
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
+#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -19,12 +20,13 @@ class Patches {
         threads_(threads) {}
 
   std::int64_t channels() const { return channels_; }
-  std::int64_t count() const { return images_ * element_count(window_.result); }
+  std::int64_t per_image() const { return element_count(window_.result); }
+  std::int64_t count() const { return images_ * per_image(); }
   std::int64_t size() const { return element_count(window_.kernel) * channels_; }
   std::size_t bytes() const { return count() * size() * sizeof(float); }
 
   Step extract_step(const Tensor& image, const Tensor& patches) const {
-    return per_image("extract_patches", image, patches, [*this](const KernelArgs& args, std::int64_t index) {
+    return image_by_image("extract_patches", image, patches, [*this](const KernelArgs& args, std::int64_t index) {
       const float* from = args.inputs[0].as<float>() + index * image_size();
       float* to = args.outputs[0].as<float>() + index * patches_size();
       for_each_line([&](const Line& line) {
@@ -36,7 +38,7 @@ class Patches {
   }
 
   Step add_step(const Tensor& patches, const Tensor& image) const {
-    return per_image("add_patches", patches, image, [*this](const KernelArgs& args, std::int64_t index) {
+    return image_by_image("add_patches", patches, image, [*this](const KernelArgs& args, std::int64_t index) {
       const float* from = args.inputs[0].as<float>() + index * patches_size();
       float* to = args.outputs[0].as<float>() + index * image_size();
       std::fill_n(to, image_size(), 0);
@@ -78,7 +80,7 @@ class Patches {
   }
 
   template <class Work>
-  Step per_image(const char* name, const Tensor& from, const Tensor& to, Work work) const {
+  Step image_by_image(const char* name, const Tensor& from, const Tensor& to, Work work) const {
     return {.name = name,
             .implementation = "C++",
             .inputs = {from},
@@ -104,22 +106,25 @@ bool patches_are_images(const Window& w) {
 }
 
 /// Whether the product saves more than copying the patches costs, by measurements on AVX2 and AVX-512.
-bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters) {
+bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters, const SummedRows& images) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
-  switch (op.computes()) {
-    case Convolution::image:
-      if (patches.channels() <= 4) return patches.size() <= 2 * filters || patches.bytes() <= 8 * kCached;
-      return op.window.strides != Dims{1, 1} && patches.bytes() <= kCached;
-    case Convolution::kernel: return patches.count() <= 2 * patches.size() && patches.bytes() <= 4 * kCached;
-    case Convolution::result: break;
+  // A task of oneDNN's passes over the whole kernel, which takes this many pixels to pay.
+  constexpr std::int64_t kPixelsToRead = 64, kPixelsToWrite = 512;
+  const std::size_t image_bytes = patches.per_image() * patches.size() * sizeof(float);
+  if (op.computes() == Convolution::kernel) {
+    return images.grain_rows * patches.per_image() < kPixelsToWrite ||
+           (images.global_rows * patches.per_image() <= 2 * patches.size() && images.global_rows * image_bytes <= 4 * kCached);
   }
-  return false;
+  if (patches.per_image() < kPixelsToRead) return true;
+  if (op.computes() == Convolution::result) return false;
+  if (patches.channels() <= 4) return patches.size() <= 2 * filters || kTypicalImages * image_bytes <= 8 * kCached;
+  return op.window.strides != Dims{1, 1} && kTypicalImages * image_bytes <= kCached;
 }
 
 }  // namespace
 
 bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
-  const Convolution& op = *node->op_as<Convolution>();
+  const Convolution& op = *op_within<Convolution>(*node);
   const Window& window = op.window;
   const Tensor image = op.pick(Convolution::image, node->inputs, node->output(0));
   const Tensor kernel = op.pick(Convolution::kernel, node->inputs, node->output(0));
@@ -127,25 +132,33 @@ bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& l
   const Patches patches(window, image, lowering.threads());
   const std::int64_t filters = kernel.dim(3).size();
   const bool as_they_lie = patches_are_images(window);
+  const SummedRows images = SummedRows::of(*node, image.dim(0).size());
   if (op.groups != 1 || window.dilations != Dims{1, 1} ||
-      !(as_they_lie || im2col_is_faster(op, patches, filters)))
+      !(as_they_lie || im2col_is_faster(op, patches, filters, images)))
     return false;
 
-  const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());
-  const auto product = [&](const MatMul::Sizes& sizes, const Factor& a, const Factor& b) {
-    return epilogue.complete(product_step(sizes, a, b, epilogue, lowering), node);
+  const auto patches_of = [&](const Tensor& x) {
+    if (as_they_lie) return x;
+    Tensor matrix = private_buffer(patches.bytes());
+    lowering.add(patches.extract_step(x, matrix));
+    return matrix;
   };
-  if (op.computes() == Convolution::image) {
-    Step step = product({1, patches.count(), filters, patches.size()}, {result}, {kernel, true});
+  const auto step_of = [&](const Product& product, const SummedRows& depth, std::size_t index = 0) {
+    return epilogue.complete(product_step(product, depth, index, epilogue, lowering), node, index);
+  };
+  if (op.computes() == Convolution::result) {
+    lowering.add(step_of({{1, patches.count(), patches.size(), filters}, {patches_of(image), kernel}}, SummedRows::whole(patches.size())));
+  } else if (op.computes() == Convolution::image) {
+    const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());
+    Step step = step_of({{1, patches.count(), filters, patches.size()}, {result, kernel}, false, true}, SummedRows::whole(filters));
     step.outputs = {matrix};
     lowering.add(std::move(step));
     if (!as_they_lie) lowering.add(patches.add_step(matrix, image));
-    return true;
+  } else {
+    Product product{{1, patches.size(), patches.count(), filters}, node->inputs, true, false, patches.per_image()};
+    for (std::size_t at = 0; at < node->inputs.size(); at += 2) product.factors[at] = patches_of(node->inputs[at]);
+    for (std::size_t index = 0; index < images.results.size(); ++index) lowering.add(step_of(product, images, index));
   }
-  if (!as_they_lie) lowering.add(patches.extract_step(image, matrix));
-  lowering.add(op.computes() == Convolution::result
-                   ? product({1, patches.count(), patches.size(), filters}, {matrix}, {kernel})
-                   : product({1, patches.size(), patches.count(), filters}, {matrix, true}, {result}));
   return true;
 }
 

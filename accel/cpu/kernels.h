@@ -1,4 +1,7 @@
 // The fast kernels. Each takes a node whose result is float32, and none of whose tensors is empty.
+//
+// A result's bits must not depend on the threads, nor a row's on the number of rows. So no choice that alters
+// rounding may read either. A BatchSum's kernel may read the sizes of the grain and of the global batch.
 #pragma once
 
 #include <optional>
@@ -8,13 +11,15 @@
 #include "cpu/simd.h"
 #include "fusion/fuser.h"
 #include "lockstep/detail/ops/products.h"
+#include "cpu/sum_order.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 
 /// Whether oneDNN has kernels for bfloat16 on this processor.
 bool has_bfloat16();
-/// Whether oneDNN's bfloat16 kernels are correct for this product. If not, the product runs in float32.
-bool suits_bfloat16_kernels(const Node& product);
+/// Whether oneDNN's bfloat16 kernels are correct and worthwhile for this product. If not, it runs in float32.
+bool suits_bfloat16_matmul(const Node& product);
+bool suits_bfloat16_convolution(const Node& product);
 
 void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering);
 void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lowering);
@@ -23,15 +28,19 @@ void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lower
 Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std::set<ValueId>& read_elsewhere,
                int threads);
 
-struct Factor {
-  Tensor tensor;
-  bool transposed = false;
+struct Product {
+  MatMul::Sizes sizes;
+  Tensors factors;  ///< two for each source, seen as the matrices that `sizes` describes
+  bool transpose_a = false, transpose_b = false;
+  std::int64_t terms_per_row = 1;  ///< of the SummedRows
 };
-/// Multiplies the tensors as the matrices that `sizes` describes. Pass the step to Epilogue::complete().
-Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Epilogue& epilogue,
+/// One of the results of `depth`. Pass the step to Epilogue::complete().
+Step product_step(const Product& product, const SummedRows& depth, std::size_t result, const Epilogue& epilogue,
                   Lowering& lowering);
 void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 
+/// The number of images for which a convolution's kernel is chosen, whatever the batch has.
+inline constexpr std::int64_t kTypicalImages = 32;
 void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 // These two return false, and add no step, unless they are faster than a direct convolution.
 bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
@@ -41,6 +50,10 @@ Step transpose_step(const NodePtr& node);
 /// Transposes `x` into a private buffer.
 Step transpose_step(const Tensor& x, const Axes& order);
 Step pooling_step(const NodePtr& node, int threads);
+
+// These two take a BatchSum, of float32 or float64.
+Step scatter_step(const NodePtr& node, int threads);
+Step sum_by_grain_step(const NodePtr& node);
 
 /// These two return nothing for a node that only the reference kernel handles.
 std::optional<Step> reduction_step(const NodePtr& node, int threads);

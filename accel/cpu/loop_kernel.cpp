@@ -7,6 +7,8 @@
 #include "cpu/loop_program.h"
 #include "cpu/parallel.h"
 #include "lockstep/detail/text.h"
+#include "cpu/column_sums.h"
+#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -19,91 +21,113 @@ bool follows_rows(Role role) {
   return role == Role::column_input || role == Role::gathered_input || accumulates(role);
 }
 
-/// A tile is several whole rows, or a piece of one. A strip is a series of tiles over the same columns; it
-/// has accumulators of its own, and belongs to one thread.
+/// A tile is several whole rows, or a piece of one. A strip is a series of tiles over one band of rows and the
+/// same columns. It has accumulators of its own, and belongs to one thread.
 class Tiling {
  public:
   struct Strip {
     std::int64_t first_column, columns, first_row, end_row;
   };
 
+  /// Bands for sums, which fix their order.
+  Tiling(std::int64_t rows, std::int64_t columns, const SummedRows& summed, std::int64_t summed_rows)
+      : rows_(rows), columns_(columns), tile_rows_(std::max<std::int64_t>(kTile / columns, 1)) {
+    constexpr std::int64_t kBandTiles = 64;
+    for (std::size_t result = 0; result < summed.results.size(); ++result) {
+      orders_.push_back(summed.order(result, {rows / summed_rows, kBandTiles * tile_rows_, tile_rows_}));
+      for (const Addend& band : orders_.back()) bands_.push_back(band.range);
+    }
+  }
+  /// Bands for a loop without sums, as many as the threads need.
   Tiling(std::int64_t rows, std::int64_t columns, int threads)
-      : rows_(rows),
-        columns_(columns),
-        tile_rows_(std::clamp<std::int64_t>(kTile / columns, 1, rows)),
-        bands_(std::min(ceil_div(threads, ceil_div(columns, kTile)), ceil_div(rows, tile_rows_))) {}
+      : rows_(rows), columns_(columns), tile_rows_(std::max<std::int64_t>(kTile / columns, 1)) {
+    const std::int64_t tiles = ceil_div(rows, tile_rows_);
+    const std::int64_t count = std::min(ceil_div(threads, ceil_div(columns, kTile)), tiles);
+    const auto edge = [&](std::int64_t band) { return std::min(tiles * band / count * tile_rows_, rows); };
+    for (std::int64_t band = 0; band < count; ++band) bands_.push_back({edge(band), edge(band + 1)});
+  }
 
   std::int64_t rows() const { return rows_; }
   std::int64_t columns() const { return columns_; }
   std::int64_t tile_rows() const { return tile_rows_; }
-  /// The number of strips over the same columns. Such strips are consecutive.
-  std::int64_t bands() const { return bands_; }
-  std::int64_t strips() const { return ceil_div(columns_, kTile) * bands_; }
+  std::int64_t bands() const { return std::ssize(bands_); }
+  /// The bands of each of a sum's results.
+  const std::vector<SumOrder>& orders() const { return orders_; }
+  /// Strips over the same columns are consecutive.
+  std::int64_t strips() const { return ceil_div(columns_, kTile) * bands(); }
 
   Strip strip(std::int64_t index) const {
-    if (bands_ == 1) return {index * kTile, std::min(kTile, columns_ - index * kTile), 0, rows_};
-    const std::int64_t first_column = index / bands_ * kTile;
-    const auto edge = [&](std::int64_t band) {
-      return std::min(ceil_div(rows_, tile_rows_) * band / bands_ * tile_rows_, rows_);
-    };
-    return {first_column, std::min(kTile, columns_ - first_column), edge(index % bands_),
-            edge(index % bands_ + 1)};
+    const std::int64_t first_column = (bands() == 1 ? index : index / bands()) * kTile;
+    const RowRange band = bands_[bands() == 1 ? 0 : index % bands()];
+    return {first_column, std::min(kTile, columns_ - first_column), band.begin, band.end};
   }
 
  private:
-  std::int64_t rows_, columns_, tile_rows_, bands_;
+  std::int64_t rows_, columns_, tile_rows_;
+  std::vector<RowRange> bands_;
+  std::vector<SumOrder> orders_;
 };
 
 class Loop {
  public:
-  Loop(LoopProgram program, const Dims& domain, int threads)
+  Loop(LoopProgram program, const Dims& domain, const SummedRows& summed, int threads)
       : program_(std::move(program)),
         domain_(domain),
         parts_(threads_for(element_count(domain), threads)),
-        tiling_(tiling_for(program_, domain, parts_)),
+        tiling_(tiling_for(program_, domain, summed, parts_)),
         registers_(parts_ * (program_.registers.size() + kRegisterGap)) {
     for (const RegisterUse& use : program_.registers) {
-      slots_.push_back(accumulates(use.role) ? accumulators_++ : tiles_++);
+      first_planes_.push_back(planes_);
+      planes_ += planes_of(use.role);
     }
   }
 
   std::size_t scratch_bytes() const {
-    return (parts_ * tiles_ + tiling_.strips() * accumulators_) * kTile * sizeof(float);
+    return (parts_ * part_floats() + planes_ * tiling_.bands() * tiling_.columns()) * sizeof(float);
   }
 
   void operator()(const KernelArgs& args) {
     parallel_ranges(tiling_.strips(), parts_, [&](int part, std::int64_t begin, std::int64_t end) {
       Register* registers = &registers_[part * (program_.registers.size() + kRegisterGap)];
       prepare_thread(args, part, registers);
-      for (std::int64_t strip = begin; strip < end; ++strip) run_strip(args, strip, registers);
+      for (std::int64_t index = begin; index < end; ++index) {
+        const Strip strip = tiling_.strip(index);
+        if (index == begin || strip.first_row == 0) load_columns(args, strip, registers);
+        run_strip(args, strip, registers);
+        if (planes_ > 0) fold_strip(args, strip, index % tiling_.bands(), registers);
+      }
     });
-    for (std::size_t index = 0; index < program_.registers.size(); ++index) {
-      const Role role = program_.registers[index].role;
-      if (role == Role::sum) finish_sum(args, index);
-      if (role == Role::moments) finish_moments(args, index);
-    }
+    if (planes_ == 0) return;
+    // A merge is quick, so it takes many to be worth sharing.
+    const int parts = threads_for(planes_ * tiling_.bands() * tiling_.columns() / 16, parts_);
+    parallel_ranges(tiling_.columns(), parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+      merge_all(args, {begin, end});
+    });
   }
 
  private:
   using Strip = Tiling::Strip;
   static constexpr std::size_t kRegisterGap = 8;  // keeps two threads' registers off one cache line
 
-  static Tiling tiling_for(const LoopProgram& program, const Dims& domain, int parts) {
+  static Tiling tiling_for(const LoopProgram& program, const Dims& domain, const SummedRows& summed, int parts) {
     const std::int64_t size = element_count(domain);
-    const bool by_rows = std::ranges::any_of(program.registers, follows_rows, &RegisterUse::role);
-    return by_rows ? Tiling(size / domain.back(), domain.back(), parts) : Tiling(1, size, parts);
+    if (std::ranges::none_of(program.registers, follows_rows, &RegisterUse::role)) return {1, size, parts};
+    if (std::ranges::none_of(program.registers, accumulates, &RegisterUse::role)) return {size / domain.back(), domain.back(), parts};
+    return {size / domain.back(), domain.back(), summed, domain.front()};
   }
 
-  float* accumulator(const KernelArgs& args, std::int64_t strip, std::size_t index) const {
-    return reinterpret_cast<float*>(args.scratch) +
-           (parts_ * tiles_ + strip * accumulators_ + slots_[index]) * kTile;
+  static int planes_of(Role role) { return role == Role::sum ? 1 : role == Role::moments ? 2 : 0; }
+  std::int64_t part_floats() const { return std::ssize(program_.registers) * kTile; }
+
+  /// The results of all bands for a register: a row of sums for each, or one of means and one of variances.
+  float* band_results(const KernelArgs& args, std::size_t index) const {
+    return reinterpret_cast<float*>(args.scratch) + parts_ * part_floats() + first_planes_[index] * tiling_.bands() * tiling_.columns();
   }
 
   void prepare_thread(const KernelArgs& args, int part, Register* registers) const {
     for (std::size_t index = 0; index < program_.registers.size(); ++index) {
       const RegisterUse& use = program_.registers[index];
-      if (accumulates(use.role)) continue;
-      registers[index] = {reinterpret_cast<float*>(args.scratch) + (part * tiles_ + slots_[index]) * kTile};
+      registers[index] = {reinterpret_cast<float*>(args.scratch) + part * part_floats() + index * kTile};
       if (use.role == Role::scalar_input) {
         std::fill_n(registers[index].data,
                     std::min<std::size_t>(kWidestChunk, tiling_.rows() * tiling_.columns()),
@@ -113,17 +137,18 @@ class Loop {
     }
   }
 
-  void run_strip(const KernelArgs& args, std::int64_t strip_index, Register* registers) const {
-    const Strip strip = tiling_.strip(strip_index);
-    const std::span uses = program_.registers;
-    for (std::size_t index = 0; index < uses.size(); ++index) {
-      if (accumulates(uses[index].role)) registers[index].data = accumulator(args, strip_index, index);
-      if (uses[index].role != Role::column_input) continue;
-      const float* values = args.inputs[uses[index].argument].as<float>() + strip.first_column;
-      for (std::int64_t row = 0; row < tiling_.tile_rows(); ++row) {
+  void load_columns(const KernelArgs& args, const Strip& strip, const Register* registers) const {
+    for (std::size_t index = 0; index < program_.registers.size(); ++index) {
+      const RegisterUse& use = program_.registers[index];
+      if (use.role != Role::column_input) continue;
+      const float* values = args.inputs[use.argument].as<float>() + strip.first_column;
+      for (std::int64_t row = 0; row < std::min(tiling_.tile_rows(), tiling_.rows()); ++row)
         std::copy_n(values, strip.columns, registers[index].data + row * strip.columns);
-      }
     }
+  }
+
+  void run_strip(const KernelArgs& args, const Strip& strip, Register* registers) const {
+    const std::span uses = program_.registers;
     for (std::int64_t row = strip.first_row; row < strip.end_row; row += tiling_.tile_rows()) {
       const std::int64_t rows = std::min(tiling_.tile_rows(), strip.end_row - row);
       const std::int64_t first = row * tiling_.columns() + strip.first_column;
@@ -172,59 +197,28 @@ class Loop {
     });
   }
 
-  /// Calls `visit(values, columns, count)` for each accumulator row over the columns of strip `first`, where
-  /// `count` rows went into it.
-  void for_each_partial(const KernelArgs& args, std::size_t index, std::int64_t first,
-                        const auto& visit) const {
-    for (std::int64_t at = first; at < first + tiling_.bands(); ++at) {
-      const Strip strip = tiling_.strip(at);
-      const std::int64_t rows = strip.end_row - strip.first_row;
-      for (std::int64_t row = 0; row < std::min(tiling_.tile_rows(), rows); ++row) {
-        visit(accumulator(args, at, index) + row * strip.columns, strip.columns,
-              static_cast<double>(ceil_div(rows - row, tiling_.tile_rows())));
-      }
+  void fold_strip(const KernelArgs& args, const Strip& strip, std::int64_t band, const Register* registers) const {
+    const BandTile tile{strip.end_row - strip.first_row, tiling_.tile_rows(), strip.columns};
+    for (std::size_t index = 0; index < program_.registers.size(); ++index) {
+      const Role role = program_.registers[index].role;
+      float* const result = band_results(args, index) + band * planes_of(role) * tiling_.columns() + strip.first_column;
+      if (role == Role::sum) fold_sums(tile, registers[index].data, result);
+      if (role == Role::moments) fold_moments(tile, {registers[index].data, registers[index + 1].data, registers[index + 2].data}, result, result + tiling_.columns());
     }
   }
 
-  void finish_sum(const KernelArgs& args, std::size_t index) const {
-    auto* out = args.outputs[program_.registers[index].argument].as<float>();
-    for (std::int64_t first = 0; first < tiling_.strips(); first += tiling_.bands()) {
-      const Strip strip = tiling_.strip(first);
-      std::array<double, kTile> totals;
-      std::fill_n(totals.begin(), strip.columns, 0);
-      for_each_partial(args, index, first, [&](const float* sums, std::int64_t columns, double /*count*/) {
-        for (std::int64_t at = 0; at < columns; ++at) totals[at] += sums[at];
-      });
-      std::transform(totals.begin(), totals.begin() + strip.columns, out + strip.first_column,
-                     convert<float, double>);
-    }
-  }
-
-  // Moves every partial sum to the shift of the first one, in double precision.
-  void finish_moments(const KernelArgs& args, std::size_t index) const {
-    auto* mean = args.outputs[program_.registers[index].argument].as<float>();
-    auto* variance = args.outputs[program_.registers[index].argument + 1].as<float>();
-    const double share = 1 / static_cast<double>(tiling_.rows());
-    for (std::int64_t first = 0; first < tiling_.strips(); first += tiling_.bands()) {
-      const Strip strip = tiling_.strip(first);
-      const float* origin = accumulator(args, first, index);
-      std::array<double, kTile> sums;
-      std::array<double, kTile> squares;
-      std::fill_n(sums.begin(), strip.columns, 0);
-      std::fill_n(squares.begin(), strip.columns, 0);
-      for_each_partial(args, index, first, [&](const float* shift, std::int64_t columns, double count) {
-        for (std::int64_t at = 0; at < columns; ++at) {
-          const double gap = double{shift[at]} - origin[at];
-          const double sum = shift[kTile + at];
-          sums[at] += sum + count * gap;
-          squares[at] += shift[2 * kTile + at] + gap * (2 * sum + count * gap);
-        }
-      });
-      for (std::int64_t at = 0; at < strip.columns; ++at) {
-        const double offset = sums[at] * share;
-        mean[strip.first_column + at] = static_cast<float>(origin[at] + offset);
-        variance[strip.first_column + at] =
-            static_cast<float>(std::max(squares[at] * share - offset * offset, 0.0));
+  void merge_all(const KernelArgs& args, RowRange columns) const {
+    for (std::size_t index = 0; index < program_.registers.size(); ++index) {
+      const RegisterUse& use = program_.registers[index];
+      const int planes = planes_of(use.role);
+      if (planes == 0) continue;
+      float* bands = band_results(args, index) + columns.begin;
+      const View* output = &args.outputs[use.argument];
+      for (const SumOrder& order : tiling_.orders()) {
+        merge_bands(order, {bands, tiling_.columns(), columns.size(), use.role == Role::moments});
+        for (int plane = 0; plane < planes; ++plane)
+          std::copy_n(bands + plane * tiling_.columns(), columns.size(), (output++)->as<float>() + columns.begin);
+        bands += std::ssize(order) * planes * tiling_.columns();
       }
     }
   }
@@ -234,8 +228,8 @@ class Loop {
   int parts_;
   Tiling tiling_;
   std::vector<Register> registers_;  ///< one set for each part
-  std::vector<std::int64_t> slots_;  ///< each register's place among a part's tiles or a strip's accumulators
-  std::int64_t tiles_ = 0, accumulators_ = 0;
+  Dims first_planes_;  ///< by register
+  std::int64_t planes_ = 0;  ///< the rows that each band leaves
 };
 
 }  // namespace
@@ -249,7 +243,8 @@ Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std:
             .inputs = program.inputs,
             .outputs = program.outputs,
             .in_place = program.in_place};
-  Loop loop(std::move(program), domain, threads);
+  const auto sum = std::ranges::find_if(nodes, [](const NodePtr& node) { return node->op_as<BatchSum>() != nullptr; });
+  Loop loop(std::move(program), domain, SummedRows::of(sum == nodes.end() ? *nodes.front() : **sum, domain.empty() ? 1 : domain.front()), threads);
   step.scratch_bytes = loop.scratch_bytes();
   step.kernel = std::move(loop);
   return step;

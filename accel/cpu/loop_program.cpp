@@ -4,6 +4,7 @@
 #include <map>
 
 #include "lockstep/detail/ops/reductions.h"
+#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -43,7 +44,7 @@ class LoopCompiler {
       // Storing rounds too, so only a reader within the loop needs it done here.
       if (is_half(instruction.dtype) && last_reader_.contains(node.output(0)))
         instruction.kind = Instruction::Kind::round;
-    } else if (node.op_as<Reduction>()->combiner() == Combiner::sum) {
+    } else if (op_within<Reduction>(node)->combiner() == Combiner::sum) {
       instruction.kind = Instruction::Kind::sum;
       instruction.out = add_output(Role::sum, node.outputs());
     } else {

@@ -1,13 +1,14 @@
-// A matrix product as calls of multiply_blocks(). On the shapes of a training step that is faster than
-// oneDNN's matmul, which is kept for stacks of matrices and for bfloat16.
+// A matrix product as calls of multiply_blocks(). On the shapes of a training step that is faster than oneDNN's
+// matmul. The order of an element's sum follows from the summed axis alone.
 
 #include <algorithm>
 #include <utility>
 
 #include "cpu/gemm.h"
 #include "cpu/kernels.h"
-#include "cpu/onednn.h"
 #include "cpu/parallel.h"
+#include "cpu/sum_order.h"
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
@@ -34,13 +35,13 @@ struct Strided {
 };
 
 /// All the panels of a [k, n] matrix, one after the other.
-Step panels_step(const Factor& b, std::int64_t k, std::int64_t n, int threads) {
+Step panels_step(const Tensor& b, Strided layout, std::int64_t k, std::int64_t n, int threads) {
   const std::int64_t panels = ceil_div(n, kPanelWidth);
   return {.name = "pack",
           .implementation = cat("Highway ", simd_name()),
-          .inputs = {b.tensor},
+          .inputs = {b},
           .outputs = {private_buffer(panels * k * kPanelWidth * sizeof(float))},
-          .kernel = [=, layout = Strided(k, n, b.transposed)](const KernelArgs& args) {
+          .kernel = [=](const KernelArgs& args) {
             parallel_ranges(
                 panels, threads_for(k * n, threads), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
                   for (std::int64_t first = begin * kPanelWidth; first < end * kPanelWidth;
@@ -54,182 +55,190 @@ Step panels_step(const Factor& b, std::int64_t k, std::int64_t n, int threads) {
 
 enum class Packing : std::uint8_t { none, as_needed, ahead };
 
+/// Inputs: the two factors of each source, then the epilogue's.
 class ProductKernel {
  public:
-  ProductKernel(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, Packing packing,
-                Epilogue epilogue, int threads)
-      : m_(sizes.m),
-        k_(sizes.k),
-        n_(sizes.n),
-        a_(m_, k_, a.transposed),
-        b_(k_, n_, b.transposed),
+  ProductKernel(const Product& product, const SumOrder& order, Packing packing, Epilogue epilogue, int threads)
+      : count_(product.sizes.count),
+        m_(product.sizes.m),
+        k_(product.sizes.k),
+        n_(product.sizes.n),
+        a_(m_, k_, product.transpose_a),
+        b_(k_, n_, product.transpose_b),
         packing_(packing),
-        epilogue_(std::move(epilogue)) {
-    const int parts = threads_for(m_ * k_ * n_ / 16, threads);
-    const std::int64_t panels = ceil_div(n_, kPanelWidth);
-    // Split-K: if the result is the smallest matrix, each thread sums its own copy and shares no operand.
-    splits_depth_ = parts > 1 && k_ >= 3 * std::max(m_, n_) && k_ >= parts * kPanelDepth;
-    for (int part = 0; part < parts; ++part) {
-      const auto share = [&](std::int64_t count) {
-        return RowRange{count * part / parts, count * (part + 1) / parts};
-      };
-      Part& own = parts_.emplace_back(RowRange{0, m_}, RowRange{0, k_}, RowRange{0, panels});
-      if (splits_depth_) {
-        own.depth = share(k_);
-      } else if (n_ > m_ && (panels % parts == 0 || panels >= 4 * parts)) {
-        own.panels = share(panels);
-      } else {
-        own.rows = share(m_);
-      }
+        epilogue_(std::move(epilogue)),
+        parts_(threads_for(count_ * m_ * length_of(order) * n_ / 16, threads)),
+        split_(order, splits_depth(length_of(order)) ? parts_ : 1, m_ * n_) {
+    for (const Subtree& subtree : split_.subtrees()) {
+      panels_.push_back(cut_by_length(subtree.addends, kPanelDepth));
+      part_floats_ = std::max(part_floats_, kPanelFloats + (stack_height(panels_.back()) - 1) * block_floats());
     }
   }
 
-  std::size_t scratch_bytes() const { return parts_.size() * part_floats() * sizeof(float); }
+  std::size_t scratch_bytes() const { return (parts_ * part_floats_ + split_.scratch_floats()) * sizeof(float); }
 
-  void operator()(const KernelArgs& args) const {
+  void operator()(const KernelArgs& args) {
     auto* const result = args.outputs[0].as<float>();
     const EpilogueArgs epilogue_args = bind_epilogue(epilogue_, args);
-    const auto scratch = [&](std::int64_t part) {
-      return reinterpret_cast<float*>(args.scratch) + part * part_floats();
-    };
-    const auto parts = static_cast<int>(parts_.size());
-    parallel_ranges(parts, parts, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
-      float* const c = splits_depth_ && part > 0 ? scratch(part) + kPanelFloats : result;
-      multiply(args, parts_[part], scratch(part), c, splits_depth_ ? EpilogueArgs() : epilogue_args);
+    const auto scratch = [&](int part) { return reinterpret_cast<float*>(args.scratch) + part * part_floats_; };
+    if (split_.parts() == 1) {
+      parallel_ranges(parts_, parts_, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
+        multiply(args, share_of(part), panels_.front(), scratch(part), result, epilogue_args);
+      });
+      return;
+    }
+    split_.run(result, scratch(parts_), [&](int part, std::size_t subtree, float* sum) {
+      multiply(args, {{0, 1}, {0, m_}, {0, n_}}, panels_[subtree], scratch(part), sum, {});
     });
-    if (!splits_depth_) return;
-    parallel_ranges(m_, threads_for(m_ * n_, parts), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-      const EpilogueArgs::Area area{begin * n_, end - begin, n_, 0, n_};
-      for (int part = 1; part < parts; ++part)
-        EpilogueArgs{.addend = scratch(part) + kPanelFloats}.apply(result, area);
-      if (epilogue_args.has_work()) epilogue_args.apply(result, area);
+    if (!epilogue_args.has_work()) return;
+    parallel_ranges(m_, threads_for(m_ * n_, parts_), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+      epilogue_args.apply(result, {begin * n_, end - begin, n_, 0, n_});
     });
   }
 
  private:
   static constexpr std::int64_t kPanelFloats = kPanelDepth * kPanelWidth;
+  using Panels = std::vector<Subtree>;
+  /// Some of the result's elements.
   struct Part {
-    RowRange rows, depth, panels;
+    RowRange matrices, rows, columns;
+  };
+  /// A block of one matrix of the result.
+  struct Block {
+    std::int64_t matrix, row, rows, column, columns;
   };
 
-  std::int64_t part_floats() const { return kPanelFloats + (splits_depth_ ? ceil_div(m_ * n_, 16) * 16 : 0); }
+  /// Split-K: if the result is the smallest matrix, each thread sums its own copy and shares no operand.
+  bool splits_depth(std::int64_t depth) const {
+    return count_ == 1 && depth >= 3 * std::max(m_, n_) && depth >= parts_ * kPanelDepth;
+  }
 
-  void multiply(const KernelArgs& args, const Part& part, float* panel, float* c,
+  std::int64_t block_floats() const { return std::min(m_, kBlockRows) * kPanelWidth; }
+
+  Part share_of(int part) const {
+    const auto share = [&](std::int64_t count) { return RowRange{count * part / parts_, count * (part + 1) / parts_}; };
+    const auto is_even = [&](std::int64_t count) { return count % parts_ == 0 || count >= 4 * std::int64_t{parts_}; };
+    if (is_even(count_)) return {share(count_), {0, m_}, {0, n_}};
+    const std::int64_t panels = ceil_div(n_, kPanelWidth);
+    if (n_ <= m_ || (!is_even(panels) && m_ >= parts_)) return {{0, count_}, share(m_), {0, n_}};
+    return {{0, count_}, {0, m_}, {share(panels).begin * kPanelWidth, std::min(share(panels).end * kPanelWidth, n_)}};
+  }
+
+  void multiply(const KernelArgs& args, const Part& part, const Panels& panels, float* scratch, float* c,
                 const EpilogueArgs& epilogue_args) const {
     const std::int64_t blocks = ceil_div(part.rows.size(), kBlockRows);
-    for (std::int64_t block = 0; block < blocks; ++block) {
-      const std::int64_t row = part.rows.begin + part.rows.size() * block / blocks;
-      const std::int64_t rows = part.rows.begin + part.rows.size() * (block + 1) / blocks - row;
-      for (std::int64_t column = part.panels.begin * kPanelWidth; column < part.panels.end * kPanelWidth;
-           column += kPanelWidth) {
-        Gemm gemm{.rows = rows,
-                  .columns = std::min(kPanelWidth, n_ - column),
-                  .a_row_step = a_.row_step,
-                  .a_depth_step = a_.column_step,
-                  .b_step = packing_ == Packing::none ? b_.row_step : kPanelWidth,
-                  .c = c + row * n_ + column,
-                  .c_step = n_};
-        for (std::int64_t term = part.depth.begin; term < part.depth.end; term += kPanelDepth) {
-          gemm.depth = std::min(kPanelDepth, part.depth.end - term);
-          gemm.a = args.inputs[0].as<float>() + a_.at(row, term);
-          const float* const source = panel_at(args, term, column).data;
-          if (packing_ == Packing::as_needed) b_.pack(source, gemm.depth, gemm.columns, panel);
-          gemm.b = packing_ == Packing::as_needed ? panel : source;
-          gemm.accumulate = term > part.depth.begin;
-          gemm.upcoming = upcoming_after(args, part, term, column, gemm.a);
-          multiply_blocks(gemm);
+    for (std::int64_t matrix = part.matrices.begin; matrix < part.matrices.end; ++matrix) {
+      for (std::int64_t index = 0; index < blocks; ++index) {
+        const std::int64_t row = part.rows.begin + part.rows.size() * index / blocks;
+        const std::int64_t rows = part.rows.begin + part.rows.size() * (index + 1) / blocks - row;
+        for (std::int64_t column = part.columns.begin; column < part.columns.end; column += kPanelWidth) {
+          const Block block{matrix, row, rows, column, std::min(kPanelWidth, n_ - column)};
+          const std::int64_t offset = (matrix * m_ + row) * n_ + column;
+          multiply_block(args, block, panels, scratch, c + offset, column == part.columns.begin);
+          if (epilogue_args.has_work()) epilogue_args.apply(c, {offset, rows, n_, column, block.columns});
         }
-        if (epilogue_args.has_work())
-          epilogue_args.apply(c, {row * n_ + column, rows, n_, column, gemm.columns});
       }
     }
   }
 
-  /// What to prefetch: the next panel, and on the first pass over the rows of `a` also their next terms.
-  std::array<Gemm::Rows, 3> upcoming_after(const KernelArgs& args, const Part& part, std::int64_t term,
-                                           std::int64_t column, const float* a) const {
-    if (term + kPanelDepth >= part.depth.end) {
-      if (column + kPanelWidth >= n_) return {};
-      return {panel_at(args, part.depth.begin, column + kPanelWidth)};
+  /// The block of the result is the bottom of the stack of sums. The rest lies in `scratch`, after a panel.
+  void multiply_block(const KernelArgs& args, const Block& block, const Panels& panels, float* scratch, float* c,
+                      bool reads_new_rows) const {
+    const auto sums_at = [&](int level) {
+      return level == 0 ? std::pair(c, n_) : std::pair(scratch + kPanelFloats + (level - 1) * block_floats(), kPanelWidth);
+    };
+    std::array<Gemm::Term, kPanelDepth> terms;
+    std::array<Gemm::Rows, kDeepestStack> addends;
+    Gemm gemm{.rows = block.rows,
+              .columns = block.columns,
+              .a_row_step = a_.row_step,
+              .a_depth_step = a_.column_step,
+              .b_step = packing_ == Packing::none ? b_.row_step : kPanelWidth};
+    int level = 0;
+    for (auto panel = panels.begin(); panel != panels.end(); ++panel, ++level) {
+      float* packed = scratch;
+      for (std::size_t at = 0; at < panel->addends.size(); ++at) {
+        const Addend& addend = panel->addends[at];
+        const float* const a = args.inputs[2 * addend.source].as<float>() + block.matrix * m_ * k_;
+        terms[at] = {a + a_.at(block.row, addend.range.begin), right(args, addend, block.matrix, block.column).data,
+                     addend.range.size(), addend.merges};
+        if (packing_ != Packing::as_needed) continue;
+        b_.pack(std::exchange(terms[at].b, packed), addend.range.size(), block.columns, packed);
+        packed += addend.range.size() * kPanelWidth;
+      }
+      for (int merge = 0; merge < panel->merges; ++merge) {
+        const auto [data, step] = sums_at(--level);
+        addends[merge] = {data, step};
+      }
+      std::tie(gemm.c, gemm.c_step) = sums_at(level);
+
+      // What to prefetch: the next panel, and on the first pass over the rows of `a` also their next terms.
+      gemm.upcoming = {};
+      if (panel + 1 != panels.end()) {
+        gemm.upcoming[0] = right(args, panel[1].addends.front(), block.matrix, block.column);
+        const float* const next = terms[0].a + terms[0].depth;
+        if (reads_new_rows && a_.column_step == 1)
+          gemm.upcoming = {gemm.upcoming[0], {next, a_.row_step}, {next + kPanelWidth, a_.row_step}};
+      } else if (block.column + kPanelWidth < n_) {
+        gemm.upcoming[0] = right(args, panels.front().addends.front(), block.matrix, block.column + kPanelWidth);
+      }
+      multiply_in_order(gemm, std::span(terms).first(panel->addends.size()), std::span(addends).first(panel->merges));
     }
-    const Gemm::Rows next = panel_at(args, term + kPanelDepth, column);
-    if (column != part.panels.begin * kPanelWidth || a_.column_step != 1) return {next};
-    return {next, {a + kPanelDepth, a_.row_step}, {a + kPanelDepth + kPanelWidth, a_.row_step}};
   }
 
-  Gemm::Rows panel_at(const KernelArgs& args, std::int64_t term, std::int64_t column) const {
-    const float* const b = args.inputs[1].as<float>();
-    if (packing_ == Packing::ahead) return {b + column * k_ + term * kPanelWidth, kPanelWidth};
-    return {b + b_.at(term, column), std::max(b_.row_step, b_.column_step)};
+  Gemm::Rows right(const KernelArgs& args, const Addend& addend, std::int64_t matrix, std::int64_t column) const {
+    const float* const b = args.inputs[2 * addend.source + 1].as<float>() + matrix * k_ * n_;
+    if (packing_ == Packing::ahead) return {b + column * k_ + addend.range.begin * kPanelWidth, kPanelWidth};
+    return {b + b_.at(addend.range.begin, column), std::max(b_.row_step, b_.column_step)};
   }
 
-  std::int64_t m_, k_, n_;
+  std::int64_t count_, m_, k_, n_;
   Strided a_, b_;
   Packing packing_;
   Epilogue epilogue_;
-  bool splits_depth_ = false;
-  std::vector<Part> parts_;
+  int parts_;
+  SplitSum split_;
+  std::vector<Panels> panels_;  ///< for each subtree of `split_`
+  std::int64_t part_floats_ = 0;
 };
 
-Packing packing_for(const MatMul::Sizes& sizes, const Factor& b, const Lowering& lowering) {
+Packing packing_for(const Product& product, const Lowering& lowering) {
   constexpr std::int64_t kFewRows = 12;
-  const bool has_rows = !b.transposed || sizes.k == 1;
-  if (sizes.n == 1 || (has_rows && (sizes.n <= kPanelWidth || sizes.m <= kFewRows))) return Packing::none;
-  const bool is_reused = sizes.m > kBlockRows * lowering.threads() && sizes.k < 8 * sizes.m;
-  return is_reused || lowering.is_fixed(b.tensor) ? Packing::ahead : Packing::as_needed;
-}
-
-Step onednn_product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Tensor& result) {
-  const auto matrices = [&](int id, const Factor& factor, std::int64_t rows, std::int64_t columns) {
-    return DnnlArgument{
-        id,
-        {{sizes.count, rows, columns}, data_type_of(factor.tensor), factor.transposed ? Tag::acb : Tag::abc},
-        factor.tensor};
-  };
-  const DnnlArgument left = matrices(DNNL_ARG_SRC, a, sizes.m, sizes.k);
-  const DnnlArgument right = matrices(DNNL_ARG_WEIGHTS, b, sizes.k, sizes.n);
-  const DnnlArgument product = matrices(DNNL_ARG_DST, {result}, sizes.m, sizes.n);
-  const dnnl::matmul::primitive_desc description(engine(), left.layout, right.layout, product.layout,
-                                                 arena_scratch());
-  return dnnl_step("matmul", description, {left, right}, product);
+  const auto [count, m, k, n] = product.sizes;
+  const bool has_rows = !product.transpose_b || k == 1;
+  if (n == 1 || (has_rows && (n <= kPanelWidth || m <= kFewRows))) return Packing::none;
+  const bool is_reused = m > kBlockRows * lowering.threads() && k < 8 * m;
+  return count == 1 && (is_reused || lowering.is_fixed(product.factors[1])) ? Packing::ahead : Packing::as_needed;
 }
 
 }  // namespace
 
-Step product_step(const MatMul::Sizes& sizes, const Factor& a, const Factor& b, const Epilogue& epilogue,
+Step product_step(const Product& product, const SummedRows& depth, std::size_t result, const Epilogue& epilogue,
                   Lowering& lowering) {
-  const Packing packing = packing_for(sizes, b, lowering);
-  const auto pack = [&] { return panels_step(b, sizes.k, sizes.n, lowering.threads()); };
-  const Tensor right =
-      packing == Packing::ahead
-          ? lowering.derive(b.tensor, cat("panels ", sizes.n, b.transposed ? " across" : ""), pack)
-          : b.tensor;
-  const ProductKernel kernel(sizes, a, b, packing, epilogue, lowering.threads());
+  const MatMul::Sizes& sizes = product.sizes;
+  const Packing packing = packing_for(product, lowering);
+  Tensors inputs = product.factors;
+  for (std::size_t at = 1; packing == Packing::ahead && at < inputs.size(); at += 2) {
+    inputs[at] = lowering.derive(inputs[at], cat("panels ", sizes.n, product.transpose_b ? " across" : ""), [&] {
+      return panels_step(inputs[at], {sizes.k, sizes.n, product.transpose_b}, sizes.k, sizes.n, lowering.threads());
+    });
+  }
+  const ProductKernel kernel(product, depth.order(result, {product.terms_per_row, kPanelDepth, 8}), packing, epilogue,
+                             lowering.threads());
   return {.name = "matmul",
           .implementation = cat("Highway ", simd_name()),
-          .inputs = {a.tensor, right},
+          .inputs = inputs,
           .kernel = kernel,
           .scratch_bytes = kernel.scratch_bytes()};
 }
 
-void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering) {
-  const MatMul& op = *bfloat16.product->op_as<MatMul>();
-  const Factor a{bfloat16.inputs[0], op.transpose_a};
-  const Factor b{bfloat16.inputs[1], op.transpose_b};
-  const MatMul::Sizes sizes = op.sizes(dims_of(a.tensor.shape()), dims_of(b.tensor.shape()));
-  Step step = onednn_product_step(sizes, a, b, bfloat16.output);
-  step.nodes = bfloat16.nodes;
-  lowering.add(std::move(step));
-}
-
 void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
-  const MatMul& op = *node->op_as<MatMul>();
-  const Factor a{node->inputs[0], op.transpose_a};
-  const Factor b{node->inputs[1], op.transpose_b};
-  const MatMul::Sizes sizes = op.sizes(dims_of(a.tensor.shape()), dims_of(b.tensor.shape()));
-  lowering.add(epilogue.complete(sizes.count == 1 ? product_step(sizes, a, b, epilogue, lowering)
-                                                  : onednn_product_step(sizes, a, b, node->output(0)),
-                                 node));
+  const MatMul& op = *op_within<MatMul>(*node);
+  const Product product{op.sizes(dims_of(node->inputs[0].shape()), dims_of(node->inputs[1].shape())), node->inputs,
+                        op.transpose_a, op.transpose_b};
+  const SummedRows depth = SummedRows::of(*node, product.sizes.k);
+  for (std::size_t result = 0; result < depth.results.size(); ++result)
+    lowering.add(epilogue.complete(product_step(product, depth, result, epilogue, lowering), node, result));
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -3,36 +3,10 @@
 #include "cpu/kernels.h"
 #include "cpu/onednn_threads.h"
 #include "lockstep/detail/text.h"
+#include <algorithm>
+#include <array>
 
 namespace lockstep::detail::inline libaccel::cpu {
-namespace {
-
-class PrimitiveKernel {
- public:
-  PrimitiveKernel(const dnnl::primitive_desc_base& description, const std::vector<DnnlArgument>& arguments)
-      : primitive_(description.get()), stream_(engine()) {
-    for (const DnnlArgument& argument : arguments) {
-      memories_.emplace_back(argument.layout, engine(), nullptr);
-      arguments_.push_back({argument.id, memories_.back().get()});
-    }
-  }
-
-  void operator()(const KernelArgs& args) {
-    auto memory = memories_.begin();
-    for (const View& input : args.inputs) (memory++)->set_data_handle(input.data);
-    (memory++)->set_data_handle(args.outputs[0].data);
-    if (memory != memories_.end()) memory->set_data_handle(args.scratch);
-    stream_.execute(primitive_, arguments_);
-  }
-
- private:
-  dnnl::primitive primitive_;
-  PrimitiveStream stream_;
-  std::vector<dnnl::memory> memories_;  ///< the inputs, the output, and the scratch memory if there is any
-  std::vector<dnnl_exec_arg_t> arguments_;
-};
-
-}  // namespace
 
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
@@ -54,26 +28,43 @@ dnnl::primitive_attr arena_scratch() {
   return attributes;
 }
 
-Step dnnl_step(std::string name, const dnnl::primitive_desc_base& description,
-               const std::vector<DnnlArgument>& inputs, const DnnlArgument& output) {
-  Step step{.name = std::move(name),
-            .implementation = cat("oneDNN ", description.impl_info_str()),
-            .outputs = {output.tensor},
-            .scratch_bytes = description.scratchpad_desc().get_size()};
-  for (const DnnlArgument& input : inputs) step.inputs.push_back(input.tensor);
-  std::vector<DnnlArgument> arguments = inputs;
-  arguments.push_back(output);
-  if (step.scratch_bytes > 0) arguments.push_back({DNNL_ARG_SCRATCHPAD, description.scratchpad_desc()});
-  step.kernel = PrimitiveKernel(description, arguments);
-  return step;
+DnnlPrimitive::DnnlPrimitive(dnnl::primitive primitive, const dnnl::primitive_desc_base& description,
+                             std::span<const DnnlArgument> arguments)
+    : primitive_(std::move(primitive)), stream_(engine()) {
+  const auto add = [&](const DnnlArgument& argument) {
+    arguments_.push_back({argument.id, memories_.emplace_back(argument.layout, engine(), nullptr).get()});
+  };
+  std::ranges::for_each(arguments, add);
+  if (description.scratchpad_desc().get_size() > 0) add({DNNL_ARG_SCRATCHPAD, description.scratchpad_desc()});
 }
 
-Step reorder_step(const Tensor& from, const dnnl::memory::desc& from_layout, const Tensor& to,
-                  const dnnl::memory::desc& to_layout) {
-  const dnnl::reorder::primitive_desc description(engine(), from_layout, engine(), to_layout,
-                                                  arena_scratch());
-  return dnnl_step("reorder", description, {{DNNL_ARG_FROM, from_layout, from}},
-                   {DNNL_ARG_TO, to_layout, to});
+void DnnlPrimitive::run(std::span<std::byte* const> arguments, std::byte* scratch) {
+  for (std::size_t at = 0; at < memories_.size(); ++at)
+    memories_[at].set_data_handle(at < arguments.size() ? arguments[at] : scratch);
+  stream_.execute(primitive_, arguments_);
+}
+
+Step reorder_step(const Tensor& from, const DnnlLayout& from_layout, const Tensor& to, const DnnlLayout& to_layout) {
+  const dnnl::reorder::primitive_desc description(engine(), from_layout, engine(), to_layout, arena_scratch());
+  DnnlPrimitive reorder(dnnl::reorder(description), description,
+                        std::array<DnnlArgument, 2>{{{DNNL_ARG_FROM, from_layout}, {DNNL_ARG_TO, to_layout}}});
+  return {.name = "reorder",
+          .implementation = cat("oneDNN ", description.impl_info_str()),
+          .inputs = {from},
+          .outputs = {to},
+          .kernel = [reorder](const KernelArgs& args) mutable {
+            reorder.run(std::array{args.inputs[0].data, args.outputs[0].data}, args.scratch);
+          },
+          .scratch_bytes = description.scratchpad_desc().get_size()};
+}
+
+Tensor in_layout(const Tensor& tensor, const DnnlLayout& given, DnnlLayout wanted, Lowering& lowering) {
+  if (wanted == given) return tensor;
+  const std::vector<std::uint8_t> form = wanted.get_blob();
+  const std::vector<std::uint8_t> source = DnnlLayout(given).get_blob();
+  return lowering.derive(tensor, std::string(form.begin(), form.end()).append(source.begin(), source.end()), [&] {
+    return reorder_step(tensor, given, private_buffer(wanted.get_size()), wanted);
+  });
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -2,12 +2,15 @@
 
 #include <dnnl.hpp>
 #include <vector>
+#include <span>
 
-#include "lockstep/detail/backend.h"
+#include "cpu/lowering.h"
+#include "cpu/onednn_threads.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 
 using Tag = dnnl::memory::format_tag;
+using DnnlLayout = dnnl::memory::desc;
 
 const dnnl::engine& engine();
 
@@ -18,15 +21,25 @@ dnnl::primitive_attr arena_scratch();
 
 struct DnnlArgument {
   int id;  ///< DNNL_ARG_SRC and so on
-  dnnl::memory::desc layout;
-  Tensor tensor;
+  DnnlLayout layout;
 };
 
-/// A step around a primitive, which is made now and run at every launch.
-Step dnnl_step(std::string name, const dnnl::primitive_desc_base& description,
-               const std::vector<DnnlArgument>& inputs, const DnnlArgument& output);
+/// A primitive with its arguments' descriptions, for one thread at a time.
+class DnnlPrimitive {
+ public:
+  DnnlPrimitive(dnnl::primitive primitive, const dnnl::primitive_desc_base& description, std::span<const DnnlArgument> arguments);
 
-Step reorder_step(const Tensor& from, const dnnl::memory::desc& from_layout, const Tensor& to,
-                  const dnnl::memory::desc& to_layout);
+  void run(std::span<std::byte* const> arguments, std::byte* scratch);
+
+ private:
+  dnnl::primitive primitive_;
+  PrimitiveStream stream_;
+  std::vector<dnnl::memory> memories_;  ///< the arguments, and the scratch memory if there is any
+  std::vector<dnnl_exec_arg_t> arguments_;
+};
+
+Step reorder_step(const Tensor& from, const DnnlLayout& from_layout, const Tensor& to, const DnnlLayout& to_layout);
+/// `tensor` in the layout `wanted`, which is derived once.
+Tensor in_layout(const Tensor& tensor, const DnnlLayout& given, DnnlLayout wanted, Lowering& lowering);
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -1,4 +1,4 @@
-// Reductions over adjacent axes, where no fused loop takes them.
+// Reductions that no fused loop takes.
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +6,7 @@
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "lockstep/detail/ops/reductions.h"
+#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -63,6 +64,31 @@ void reduce_to_moments(const Block& block, std::span<const View> outputs) {
 }
 
 }  // namespace
+
+Step sum_by_grain_step(const NodePtr& node) {
+  const Dims dims = dims_of(node->inputs[0].shape());
+  const SummedRows summed = SummedRows::of(*node, dims[0]);
+  const std::size_t bytes = byte_size(node->types[0]);
+  Step step = reference_step(node);
+  for (const SumOrder& grains : summed.results) step.scratch_bytes = std::max(step.scratch_bytes, stack_height(grains) * bytes);
+  step.kernel = [=, sum = node->op, grain_dims = dims](const KernelArgs& args) mutable {
+    const View& x = args.inputs[0];
+    for (std::size_t result = 0; result < summed.results.size(); ++result) {
+      View top = args.outputs[result];
+      top.data = args.scratch;
+      for (const Addend& grain : summed.results[result]) {
+        grain_dims[0] = grain.range.size();
+        const View rows{x.dtype, grain_dims, x.data + grain.range.begin * (x.bytes() / dims[0])};
+        static_cast<const BatchSum&>(*sum).op().evaluate({{&rows, 1}, {&top, 1}});
+        for (int merge = 0; merge < grain.merges; ++merge, top.data -= bytes)
+          combine(top.data - bytes, top.data, top.data - bytes, top.size(), {x.dtype});
+        top.data += bytes;
+      }
+      std::copy_n(args.scratch, bytes, args.outputs[result].data);
+    }
+  };
+  return step;
+}
 
 std::optional<Step> reduction_step(const NodePtr& node, int threads) {
   const Reduction& op = *node->op_as<Reduction>();

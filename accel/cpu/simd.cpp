@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "cpu/halves.h"
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/simd_targets.h"
 #include "lockstep/detail/threefry.h"
 
@@ -69,11 +70,11 @@ HWY_INLINE Vec full_erf(Vec x) {
 }
 
 /// `result` is Highway's sine or cosine, whose domain is [-39000, 39000].
-HWY_INLINE Vec full_periodic(Vec x, Vec result, float (*exact)(float)) {
+HWY_INLINE Vec full_periodic(Vec x, Vec result, double (*exact)(double)) {
   if (hn::AllTrue(kFloats, hn::Le(hn::Abs(x), splat(39000)))) return result;
   std::array<float, hn::MaxLanes(kFloats)> lanes{};
   hn::StoreU(x, kFloats, lanes.data());
-  for (float& lane : lanes) lane = exact(lane);
+  for (float& lane : lanes) lane = static_cast<float>(exact(lane));
   return hn::IfThenElse(hn::Le(hn::Abs(x), splat(39000)), result, hn::LoadU(kFloats, lanes.data()));
 }
 
@@ -89,8 +90,8 @@ HWY_INLINE Vec compute(Vec a, Vec b, Vec c) {
   if constexpr (Op == log1p) return full_log(hn::Add(a, splat(1)), hn::Log1p(kFloats, a));
   if constexpr (Op == tanh) return full_tanh(a);
   if constexpr (Op == erf) return full_erf(a);
-  if constexpr (Op == sin) return full_periodic(a, hn::Sin(kFloats, a), sinf);
-  if constexpr (Op == cos) return full_periodic(a, hn::Cos(kFloats, a), cosf);
+  if constexpr (Op == sin) return full_periodic(a, hn::Sin(kFloats, a), elementary::sin);
+  if constexpr (Op == cos) return full_periodic(a, hn::Cos(kFloats, a), elementary::cos);
   if constexpr (Op == add) return hn::Add(a, b);
   if constexpr (Op == subtract) return hn::Sub(a, b);
   if constexpr (Op == multiply) return hn::Mul(a, b);
@@ -220,8 +221,13 @@ void round_to(DType dtype, Register x, Register out, std::size_t count) {
 
 void apply_epilogue_with(const EpilogueArgs& epilogue_args, float* result, const EpilogueArgs::Area& area) {
   const auto input = [](const float* values, std::int64_t first) {
-    static std::array<float, kWidestChunk> zeros{};
-    return values ? Register{const_cast<float*>(values) + first} : Register{zeros.data(), 0};
+    // Unlike 0, adding -0 changes no bit.
+    static constexpr auto kNothing = [] {
+      std::array<float, kWidestChunk> zeros{};
+      zeros.fill(-0.F);
+      return zeros;
+    }();
+    return values ? Register{const_cast<float*>(values) + first} : Register{const_cast<float*>(kNothing.data()), 0};
   };
   const Register bias = input(epilogue_args.bias, area.first_column);
   const float slope = epilogue_args.rectifier.slope;

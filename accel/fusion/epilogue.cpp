@@ -93,7 +93,11 @@ Epilogue Epilogue::after(const Tensor& product, const Readers& readers) {
   return Matcher(product, readers).run();
 }
 
-Step Epilogue::complete(Step step, const NodePtr& product) const {
+Step Epilogue::complete(Step step, const NodePtr& product, std::size_t result) const {
+  if (result > 0) {
+    step.outputs = {product->output(static_cast<int>(result))};
+    return step;
+  }
   step.nodes = {product};
   step.nodes.insert(step.nodes.end(), nodes.begin(), nodes.end());
   step.outputs = {step.nodes.back()->output(0)};

@@ -27,8 +27,9 @@ struct Epilogue {
   /// Matches the longest epilogue among the nodes that are the only use of `product`.
   static Epilogue after(const Tensor& product, const Readers& readers);
 
-  /// Gives the step of a product its nodes, its output, and the bias and addend as its last inputs.
-  Step complete(Step step, const NodePtr& product) const;
+  /// Gives the step of a product its nodes, its output, and the bias and addend as its last inputs. A
+  /// product with several results has a step for each, and no epilogue.
+  Step complete(Step step, const NodePtr& product, std::size_t result = 0) const;
 };
 
 }  // namespace lockstep::detail::inline libaccel

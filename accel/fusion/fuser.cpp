@@ -8,6 +8,7 @@
 
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
+#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel {
 namespace {
@@ -60,7 +61,7 @@ class Fuser {
   int size() const { return static_cast<int>(region_.nodes.size()); }
   const Node& node(int at) const { return *region_.nodes[at]; }
   /// Whether the node is a reduction, whose result is ready only after the whole loop.
-  bool reduces(int at) const { return node(at).op_as<Reduction>() != nullptr; }
+  bool reduces(int at) const { return op_within<Reduction>(node(at)) != nullptr; }
 
   void move(int from, int to) {
     for (const int member : members_[from]) position_[member] = to;
@@ -75,18 +76,23 @@ class Fuser {
     const auto widens = [&](int producer) {
       return is_cast(node(producer), DType::bfloat16, DType::float32) && has_one_reader(producer);
     };
-    const bool is_product = node(at).op_as<MatMul>() != nullptr || node(at).op_as<Convolution>() != nullptr;
-    if (!is_product || std::ranges::count_if(producers_[at], widens) != 2 ||
+    const auto* convolution = op_within<Convolution>(node(at));
+    const bool is_product = op_within<MatMul>(node(at)) != nullptr || convolution != nullptr;
+    if (!is_product || std::ranges::count_if(producers_[at], widens) != std::ssize(node(at).inputs) ||
         rules_.reads_bfloat16 == nullptr || !rules_.reads_bfloat16(node(at)))
       return false;
+    const bool sums_rows = node(at).op_as<BatchSum>() != nullptr ||
+                           (convolution != nullptr && convolution->computes() == Convolution::kernel);
     const bool rounds_result =
-        has_one_reader(at) && is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
+        !sums_rows && has_one_reader(at) && is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
     const int last = rounds_result ? readers_[at][0] : at;
     Bfloat16Product& bfloat16 = bfloat16_products_[last];
     bfloat16.product = region_.nodes[at];
-    bfloat16.output = node(last).output(0);
+    bfloat16.outputs = node(last).outputs();
     for (const int producer : producers_[at]) bfloat16.inputs.push_back(node(producer).inputs[0]);
-    for (const int member : std::set{producers_[at][0], producers_[at][1], at, last}) {
+    std::set<int> members(producers_[at].begin(), producers_[at].end());
+    members.insert({at, last});
+    for (const int member : members) {
       bfloat16.nodes.push_back(region_.nodes[member]);
       domains_[member].reset();
       if (member != last) move(member, last);

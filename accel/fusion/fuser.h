@@ -11,8 +11,7 @@ namespace lockstep::detail::inline libaccel {
 /// A product with the casts around it: it reads bfloat16, sums in float32, and writes either.
 struct Bfloat16Product {
   NodePtr product;
-  Tensors inputs;
-  Tensor output;
+  Tensors inputs, outputs;
   std::vector<NodePtr> nodes;
 };
 

@@ -4,24 +4,17 @@
 
 #include "lockstep/detail/exchange.h"
 #include "lockstep/detail/shapes.h"
-#include "lockstep/detail/view.h"
 
 namespace lockstep::detail::inline libcore {
 
-void merge_moments(const std::byte* from, std::byte* into, std::int64_t triples, DType dtype) {
-  with_type(dtype, [&]<class T>(T) {
-    const auto* a = reinterpret_cast<const T*>(from);
-    auto* b = reinterpret_cast<T*>(into);
-    for (const T* const end = a + 3 * triples; a != end; a += 3, b += 3) {
-      if (a[0] == 0) continue;
-      const double count = static_cast<double>(a[0]) + b[0];
-      const double share = a[0] / count;
-      const double gap = static_cast<double>(a[1]) - b[1];
-      b[0] = static_cast<T>(count);
-      b[1] = static_cast<T>(b[1] + share * gap);
-      b[2] = static_cast<T>(share * a[2] + (1 - share) * (b[2] + share * gap * gap));
-    }
-  });
+RowRange Placement::rank_share(SumTree tree, int neighbour) const {
+  const int rank = host.index * on_host.count + neighbour;
+  return tree.share({rank, rank + 1}, std::int64_t{host.count} * on_host.count);
+}
+
+RowRange Placement::host_share(SumTree tree, RowRange hosts) const {
+  return tree.share({hosts.begin * on_host.count, hosts.end * on_host.count},
+                    std::int64_t{host.count} * on_host.count);
 }
 
 RowRange share_of(std::int64_t elements, Rank on_host) {

@@ -1,6 +1,7 @@
 #include "lockstep/detail/node.h"
 
 #include <atomic>
+#include <algorithm>
 
 #include "lockstep/detail/text.h"
 
@@ -61,6 +62,13 @@ Types types_of(const Tensors& tensors) {
   Types types;
   for (const Tensor& tensor : tensors) types.push_back(type_of(tensor));
   return types;
+}
+
+std::int64_t most_batch_axes(const Node& node) {
+  std::int64_t most = 0;
+  for (const TensorType& type : node.types) most = std::max(most, batch_axis_count(type.shape));
+  for (const Tensor& input : node.inputs) most = std::max(most, batch_axis_count(input.shape()));
+  return most;
 }
 
 Tensors apply(OpPtr op, Tensors inputs) {

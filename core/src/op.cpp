@@ -21,7 +21,7 @@ std::vector<RowMove> Op::row_moves(const Node& /*node*/, std::int64_t /*batch*/)
 
 Tensors Op::expand(const Tensors& /*inputs*/) const { fail("the op '", name(), "' has no expansion"); }
 
-Tensors Op::for_batch(const Tensors& /*inputs*/, std::int64_t /*batch*/, int /*ranks*/) const {
+Tensors Op::for_batch(const Tensors& /*inputs*/, const BatchSplit& /*split*/) const {
   fail("the op '", name(), "' does not depend on the batch");
 }
 

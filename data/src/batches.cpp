@@ -38,11 +38,11 @@ DataPosition normalized(DataPosition position, std::int64_t rows) {
 /// Reads one rank's share of successive batches.
 class BatchReader {
  public:
-  BatchReader(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed, DataPosition start,
+  BatchReader(Dataset dataset, std::vector<int> columns, BatchShare share, std::int64_t seed, DataPosition start,
               Reading reading)
       : dataset_(std::move(dataset)),
         columns_(std::move(columns)),
-        rank_(rank),
+        share_(share),
         reading_(reading),
         seed_(seed),
         batch_size_(batch_size_of(dataset_)),
@@ -55,7 +55,7 @@ class BatchReader {
       const Column& column = numeric_column(source(), index);
       row_bytes += element_count(column.dims) * static_cast<std::int64_t>(size_of(column.dtype));
     }
-    return row_bytes * rank_.rows(batch_size_).size();
+    return row_bytes * share_.rows(batch_size_).size();
   }
 
   /// Reuses the memory of `batch`. Moves on even if reading throws.
@@ -65,7 +65,7 @@ class BatchReader {
     batch.first_example = here.row;
     batch.next = position_ = normalized({here.epoch, here.row + batch.size}, source().rows());
 
-    const RowRange share = rank_.rows(batch.size);
+    const RowRange share = share_.rows(batch.size);
     const Rows rows = rows_at({here.epoch, here.row + share.begin}, share.size());
     std::optional<ScopedSetting<std::optional<std::uint64_t>>> augmentation;
     if (reading_ == Reading::training)
@@ -96,7 +96,7 @@ class BatchReader {
 
   Dataset dataset_;
   std::vector<int> columns_;
-  Rank rank_;
+  BatchShare share_;
   Reading reading_;
   std::int64_t seed_, batch_size_;
   DataPosition position_;
@@ -201,10 +201,10 @@ class BatchStream::Prefetcher {
   std::thread thread_;  // last, so that it starts once the rest is there
 };
 
-BatchStream::BatchStream(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed,
+BatchStream::BatchStream(Dataset dataset, std::vector<int> columns, BatchShare share, std::int64_t seed,
                          DataPosition start, std::int64_t batch_count, Reading reading)
     : prefetcher_(std::make_unique<Prefetcher>(
-          BatchReader(std::move(dataset), std::move(columns), rank, seed, start, reading), batch_count)) {}
+          BatchReader(std::move(dataset), std::move(columns), share, seed, start, reading), batch_count)) {}
 
 BatchStream::BatchStream(BatchStream&&) noexcept = default;
 BatchStream& BatchStream::operator=(BatchStream&&) noexcept = default;

@@ -30,7 +30,7 @@ void share(Communicator& communicator, std::string& text, int root) {
 [[noreturn]] void throw_everywhere(Communicator& communicator, Failure failure, int root) {
   share(communicator, failure.kind, root);
   share(communicator, failure.message, root);
-  failure.rethrow(root == 0 ? "" : cat("rank ", root, ": "));
+  failure.rethrow(root == 0 ? "" : cat("rank ", communicator.number_of(root), ": "));
 }
 
 }  // namespace

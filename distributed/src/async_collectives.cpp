@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "lockstep/detail/shapes.h"
 
@@ -16,25 +17,29 @@ constexpr std::int64_t kBytesInFlight = 480 << 10;
 constexpr std::int64_t kBytesInFlightWhileWaiting = 2 << 20;
 
 /// Leaks the buffer on purpose, because MPI may still write to it for a request that never completed.
-void leak(std::vector<std::byte> buffer) {
+template <class Buffer>
+void leak(Buffer buffer) {
   static std::mutex mutex;
-  static auto* const kept = new std::vector<std::vector<std::byte>>;
+  static auto* const kept = new std::vector<Buffer>;
   const std::scoped_lock lock(mutex);
   kept->push_back(std::move(buffer));
 }
 
 }  // namespace
 
-AsyncCollectives::AsyncCollectives(const OwnedComm& all, const OwnedComm& across)
+AsyncCollectives::AsyncCollectives(const OwnedComm& all, const OwnedComm& across, const Placement& placement)
     : scatters_(OwnedComm::duplicate(across.get())),
       sums_(OwnedComm::duplicate(across.get())),
       gathers_(OwnedComm::duplicate(all.get())),
+      placement_(placement),
       piece_bytes_(std::min(kMessageBytes * across.rank().count, kLargestPiece)) {}
 
 AsyncCollectives::~AsyncCollectives() { abandon(); }
 
-void AsyncCollectives::start_sum(std::span<float> data, WireFormat format) {
-  operations_.push_back({.terms = data, .format = format, .length = std::ssize(data)});
+void AsyncCollectives::start_sum(float* data, std::int64_t count, SumTree tree, WireFormat format) {
+  std::int64_t most = 1;
+  for (int host = 0; host < placement_.host.count; ++host) most = std::max(most, terms_of(tree, host));
+  operations_.push_back({.terms = data, .tree = tree, .most_terms = most, .format = format, .length = count});
 }
 
 void AsyncCollectives::start_gather(std::byte* data, Communicator::Counts sizes) {
@@ -53,7 +58,7 @@ bool AsyncCollectives::advance() {
   }
   while (!pieces_.empty() && !pieces_.front().scattering && is_complete(pieces_.front().request)) {
     deliver(pieces_.front());
-    spare_buffers_.push_back(std::move(pieces_.front().buffer));
+    spare_buffers_.push_back(std::move(pieces_.front().buffers));
     pieces_.pop_front();
     moved = true;
   }
@@ -71,9 +76,9 @@ bool AsyncCollectives::advance() {
 
 void AsyncCollectives::send_piece(Operation& operation) {
   const int hosts = sums_.rank().count;
-  const std::int64_t room = operation.is_sum() ? piece_bytes_ / hosts / operation.format.width() * hosts
+  const std::int64_t room = operation.is_sum() ? piece_bytes_ / hosts / operation.most_terms / operation.format.width() * hosts
                                                : piece_bytes_ / gathers_.rank().count;
-  if (spare_buffers_.empty()) spare_buffers_.emplace_back(2 * piece_bytes_);
+  if (spare_buffers_.empty()) spare_buffers_.push_back({std::vector<std::byte>(2 * piece_bytes_), std::vector<int>(4 * std::int64_t{hosts})});
   pieces_.push_back({&operation, operation.sent, std::min(room, operation.length - operation.sent),
                      std::move(spare_buffers_.back())});
   spare_buffers_.pop_back();
@@ -85,32 +90,57 @@ void AsyncCollectives::send_piece(Operation& operation) {
   }
 }
 
-std::int64_t AsyncCollectives::terms_per_host(const Piece& piece) const {
+std::int64_t AsyncCollectives::floats_per_host(const Piece& piece) const {
   return ceil_div(piece.length, sums_.rank().count);
 }
 
 void AsyncCollectives::scatter_terms(Piece& piece) {
-  const WireFormat format = piece.operation->format;
-  const auto message = static_cast<int>(terms_per_host(piece) * format.width());
-  std::byte* const leaving = piece.buffer.data();
-  format.encode(piece.operation->terms.subspan(piece.first, piece.length), leaving);
-  std::fill(leaving + piece.length * format.width(), leaving + std::int64_t{message} * sums_.rank().count,
-            std::byte{0});
-  check(MPI_Ialltoall(leaving, message, MPI_BYTE, leaving + piece_bytes_, message, MPI_BYTE, scatters_.get(),
-                      &piece.request),
-        "MPI_Ialltoall");
+  const Operation& operation = *piece.operation;
+  const auto [own, hosts] = placement_.host;
+  const std::int64_t floats = floats_per_host(piece);
+  const std::int64_t message = floats * operation.format.width();
+  const std::int64_t terms = terms_of(operation.tree, own);
+  std::byte* const leaving = piece.buffers.data.data();
+  const auto column = [&](std::int64_t index) { return piece.buffers.layout.data() + index * hosts; };
+  for (int host = 0, received = 0; host < hosts; ++host) {
+    const std::int64_t first = std::min(host * floats, piece.length);
+    const std::int64_t length = std::min(floats, piece.length - first);
+    for (std::int64_t term = 0; term < terms; ++term) {
+      std::byte* const place = leaving + (host * terms + term) * message;
+      operation.format.encode(std::span(operation.terms + term * operation.length + piece.first + first, length), place);
+      std::fill(place + length * operation.format.width(), place + message, std::byte{0});
+    }
+    column(0)[host] = static_cast<int>(terms * message);
+    column(1)[host] = static_cast<int>(host * terms * message);
+    column(3)[host] = received;
+    received += column(2)[host] = static_cast<int>(terms_of(operation.tree, host) * message);
+  }
+  check(MPI_Ialltoallv(leaving, column(0), column(1), MPI_BYTE, leaving + piece_bytes_, column(2), column(3), MPI_BYTE,
+                       scatters_.get(), &piece.request),
+        "MPI_Ialltoallv");
   piece.scattering = true;
 }
 
 void AsyncCollectives::all_gather_sums(Piece& piece) {
-  const WireFormat format = piece.operation->format;
-  own_sums_.resize(terms_per_host(piece));
-  const std::int64_t message = std::ssize(own_sums_) * format.width();
-  const std::byte* const arrived = piece.buffer.data() + piece_bytes_;
-  format.decode(arrived, own_sums_);
-  for (int host = 1; host < sums_.rank().count; ++host) format.add(arrived + host * message, own_sums_);
-  format.encode(own_sums_, piece.buffer.data() + sums_.rank().index * message);
-  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, piece.buffer.data(), static_cast<int>(message), MPI_BYTE,
+  const Operation& operation = *piece.operation;
+  const WireFormat format = operation.format;
+  const std::int64_t floats = floats_per_host(piece);
+  const std::int64_t message = floats * format.width();
+  const std::byte* arrived = piece.buffers.data.data() + piece_bytes_;
+  if (format.bfloat16) {
+    widened_.resize(floats * operation.most_terms * placement_.host.count);
+    format.decode(arrived, widened_);
+    arrived = std::as_bytes(std::span(widened_)).data();
+  }
+  merged_.start(operation.tree);
+  for (int host = 0; host < placement_.host.count; ++host) {
+    merged_.add(placement_.host_share(operation.tree, host),
+                [&](std::int64_t /*term*/) { return std::exchange(arrived, arrived + floats * sizeof(float)); });
+  }
+  own_sums_.resize(floats);
+  merged_.merge(floats, {DType::float32}, spaced(std::as_writable_bytes(std::span(own_sums_)).data(), 0));
+  format.encode(own_sums_, piece.buffers.data.data() + sums_.rank().index * message);
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, piece.buffers.data.data(), static_cast<int>(message), MPI_BYTE,
                        sums_.get(), &piece.request),
         "MPI_Iallgather");
   piece.scattering = false;
@@ -122,9 +152,9 @@ void AsyncCollectives::all_gather_bytes(Piece& piece) {
   const std::int64_t bytes = std::min(piece.length, operation.sizes[own] - piece.first);
   if (bytes > 0) {
     std::copy_n(operation.gathered + total(std::span(operation.sizes).first(own)) + piece.first, bytes,
-                piece.buffer.data() + own * piece.length);
+                piece.buffers.data.data() + own * piece.length);
   }
-  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, piece.buffer.data(), static_cast<int>(piece.length),
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, piece.buffers.data.data(), static_cast<int>(piece.length),
                        MPI_BYTE, gathers_.get(), &piece.request),
         "MPI_Iallgather");
 }
@@ -133,8 +163,8 @@ void AsyncCollectives::deliver(const Piece& piece) {
   Operation& operation = *piece.operation;
   operation.arrived += piece.length;
   if (operation.is_sum())
-    operation.format.decode(piece.buffer.data(), operation.terms.subspan(piece.first, piece.length));
-  const std::byte* from = piece.buffer.data();
+    operation.format.decode(piece.buffers.data.data(), std::span(operation.terms + piece.first, piece.length));
+  const std::byte* from = piece.buffers.data.data();
   std::byte* to = operation.gathered;
   for (const std::int64_t size : operation.sizes) {
     if (size > piece.first) std::copy_n(from, std::min(piece.length, size - piece.first), to + piece.first);
@@ -153,7 +183,7 @@ bool AsyncCollectives::retire_oldest() {
 
 bool AsyncCollectives::abandon() {
   const bool any = !operations_.empty();
-  for (Piece& piece : pieces_) leak(std::move(piece.buffer));
+  for (Piece& piece : pieces_) leak(std::move(piece.buffers));
   pieces_.clear();
   operations_.clear();
   next_operation_ = 0;

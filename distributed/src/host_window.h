@@ -3,7 +3,6 @@
 #include <memory>
 #include <vector>
 
-#include "combine.h"
 #include "lockstep/detail/exchange.h"
 #include "polling_wait.h"
 
@@ -17,25 +16,26 @@ class HostWindow {
   static std::size_t bytes_for(int ranks);
 
   /// `memory` must be zeroed. `members` has the MPI_COMM_WORLD rank of each rank of the host.
-  HostWindow(std::shared_ptr<std::byte> memory, Rank on_host, std::vector<int> members);
+  HostWindow(std::shared_ptr<std::byte> memory, const Placement& placement, std::vector<int> members);
 
   void barrier(PollingWait& wait);
 
   /// Whether the data is small enough for each rank to combine all terms itself, with only one barrier.
-  bool suits_direct_all_reduce(std::int64_t bytes) const;
-  void all_reduce_directly(std::byte* data, std::int64_t items, Item item, PollingWait& wait);
+  bool suits_direct_all_reduce(std::int64_t bytes, SumTree tree) const;
+  void all_reduce_directly(std::byte* data, std::int64_t items, Item item, SumTree tree, PollingWait& wait);
 
   // The range of `items` that `rank` owns, if the first `owners` ranks divide them. In reduce() and gather(),
-  // `SharedTensor::elements` counts items, and a share may lie inside its whole.
+  // a tensor's `elements` counts items.
 
   static RowRange share(std::int64_t items, int rank, int owners);
-  void reduce(std::span<const SharedTensor> tensors, Item item, int owners, PollingWait& wait);
+  void reduce(std::span<const HostSum> tensors, Item item, SumTree tree, int owners, PollingWait& wait);
   void gather(std::span<const SharedTensor> tensors, Item item, int owners, PollingWait& wait);
 
  private:
   /// The range of each share of a tensor that passes through the slots in one round.
   struct Segment {
-    const SharedTensor* tensor;
+    std::size_t tensor;
+    std::int64_t elements;  ///< of the tensor
     std::int64_t first, items;
     std::int64_t place;  ///< in bytes
   };
@@ -43,17 +43,21 @@ class HostWindow {
   static RowRange within_whole(const Segment& segment, int rank, int owners);
   std::uint64_t& arrivals(int rank) const;
   std::byte* slot(int rank) const;
-  template <class Put, class Take>
-  void in_rounds(std::span<const SharedTensor> tensors, Item item, int owners, std::int64_t room,
+  /// The most terms that any rank of the host has.
+  std::int64_t most_terms(SumTree tree) const;
+  template <class Tensors, class Put, class Take>
+  void in_rounds(const Tensors& tensors, Item item, int owners, std::int64_t room,
                  PollingWait& wait, const Put& put, const Take& take);
 
   std::shared_ptr<std::byte> memory_;
+  Placement placement_;
   Rank on_host_;
   std::vector<int> members_;
   std::int64_t lane_bytes_;  ///< a slot has a lane for each reader
   std::uint64_t barriers_ = 0;
   int slot_set_ = 0;
   std::vector<Segment> round_;
+  SubtreeSums sums_;
 };
 
 }  // namespace lockstep::detail::inline libdistributed

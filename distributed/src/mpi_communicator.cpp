@@ -7,7 +7,6 @@
 #include "launcher.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/mpi.h"
-#include "mpi_reductions.h"
 #include "this_process.h"
 
 namespace lockstep::detail::inline libdistributed {
@@ -45,11 +44,13 @@ Host describe_host(const OwnedComm& comm, const OwnedComm& machine) {
 }  // namespace
 
 MpiCommunicator::MpiCommunicator(MPI_Comm ranks, const MpiOptions& options)
-    : comm_(OwnedComm::duplicate(ranks)),
-      machine_(comm_.on_this_host()),
+    : given_(OwnedComm::duplicate(ranks)),
+      machine_(given_.on_this_host()),
       neighbours_(machine_.split(options.part_of_host, 0)),
+      comm_(given_.split(0, neighbours_.ranks_in(given_.get()).front())),
+      numbers_(comm_.ranks_in(given_.get())),
       piece_bytes_(options.piece_bytes),
-      host_(describe_host(comm_, machine_)),
+      host_(describe_host(given_, machine_)),
       threads_(threads_to_use(detail::thread_share(host_, bound_cpus()))),
       transports_(comm_, neighbours_, is_oversubscribed(host_, bound_cpus(), threads_)) {}
 
@@ -58,95 +59,48 @@ void MpiCommunicator::await(int status, std::string_view call, PollingWait& wait
   wait.until_complete(request_, transports_.others());
 }
 
-bool MpiCommunicator::fit_in_one_piece(Counts counts, std::int64_t item_bytes) {
-  if (total(counts) * item_bytes > piece_bytes_) return false;
-  counts_.assign(counts.begin(), counts.end());
-  offsets_.resize(counts.size());
+bool MpiCommunicator::fit_in_one_piece(Counts sizes) {
+  if (total(sizes) > piece_bytes_) return false;
+  counts_.assign(sizes.begin(), sizes.end());
+  offsets_.resize(sizes.size());
   std::exclusive_scan(counts_.begin(), counts_.end(), offsets_.begin(), 0);
   return true;
 }
 
 template <class Transfer>
-void MpiCommunicator::in_pieces(std::int64_t items, std::int64_t item_bytes, const Transfer& transfer) const {
-  const std::int64_t most = piece_bytes_ / item_bytes;
-  for (std::int64_t done = 0; done < items; done += most) {
-    transfer(done * item_bytes, static_cast<int>(std::min(most, items - done)));
-  }
+void MpiCommunicator::in_pieces(std::int64_t bytes, const Transfer& transfer) const {
+  for (std::int64_t done = 0; done < bytes; done += piece_bytes_)
+    transfer(done, static_cast<int>(std::min(piece_bytes_, bytes - done)));
 }
 
-void MpiCommunicator::all_reduce(std::byte* data, std::int64_t count, DType dtype, Combiner combiner,
-                                 Stream) {
-  const Item item{dtype, combiner};
-  if (combiner == Combiner::moments && !is_floating(dtype)) fail("cannot merge moments of type ", dtype);
+void MpiCommunicator::all_reduce_tree(std::byte* data, std::int64_t count, Item item, SumTree tree, Stream) {
+  if (item.combiner == Combiner::moments && !is_floating(item.dtype))
+    fail("cannot merge moments of type ", item.dtype);
   if (count % item.elements() != 0)
     fail("moments come in triples, but there are ", counted(count, "element"));
   const std::int64_t items = count / item.elements();
   const std::int64_t bytes = items * item.bytes();
-  Transports::Call call(transports_, "all_reduce", bytes);
-  HostWindow* const window = transports_.window();
   const Placement placement = transports_.placement();
-  if (window == nullptr) {
-    reduce_across_hosts(data, items, item, call);
-  } else if (placement.host.count == 1 && window->suits_direct_all_reduce(bytes)) {
-    window->all_reduce_directly(data, items, item, call);
-  } else {
-    // A short message between two hosts is not worth cutting up.
-    constexpr std::int64_t kShort = 32 << 10;
-    const int owners = bytes <= kShort && placement.host.count > 1 ? 1 : placement.on_host.count;
-    const RowRange own = HostWindow::share(items, placement.on_host.index, owners);
-    const std::array tensor = {SharedTensor{data, data + own.begin * item.bytes(), items}};
-    window->reduce(tensor, item, owners, call);
-    reduce_across_hosts(tensor[0].share, own.size(), item, call);
-    window->gather(tensor, item, owners, call);
-  }
-}
+  const std::int64_t own_terms = tree.subtree_count(placement.rank_share(tree, placement.on_host.index));
+  Transports::Call call(transports_, "all_reduce", own_terms * bytes);
+  HostWindow* const window = transports_.window();
+  if (window == nullptr) return across_.all_reduce(data, items, item, tree, call);
+  if (placement.host.count == 1 && window->suits_direct_all_reduce(bytes, tree))
+    return window->all_reduce_directly(data, items, item, tree, call);
 
-void MpiCommunicator::reduce_across_hosts(std::byte* data, std::int64_t items, Item item, PollingWait& wait) {
-  const OwnedComm& across = transports_.across();
-  const int hosts = across.rank().count;
-  const std::int64_t bytes = items * item.bytes();
-  if (hosts == 1 || items == 0) return;
-
-  // Among a few hosts, sending each all the terms takes one trip, where a tree takes two or more.
-  constexpr int kFewHosts = 8;
-  if (hosts <= kFewHosts && bytes * hosts <= std::min<std::int64_t>(piece_bytes_, 512 << 10)) {
-    std::byte* const terms = terms_.reserve(bytes * hosts);
-    const auto size = static_cast<int>(bytes);
-    check(MPI_Iallgather(data, size, MPI_BYTE, terms, size, MPI_BYTE, across.get(), &request_),
-          "MPI_Iallgather");
-    wait.until_complete(request_, transports_.others_across());
-    for (int host = 1; host < hosts; ++host)
-      combine(host == 1 ? terms : data, terms + host * bytes, data, items, item);
-    return;
-  }
-  const MpiReduction reduction = reduction_of(item.dtype, item.combiner);
-  in_pieces(items, item.bytes(), [&](std::int64_t at, int count) {
-    check(
-        MPI_Iallreduce(MPI_IN_PLACE, data + at, count, reduction.type, reduction.op, across.get(), &request_),
-        "MPI_Iallreduce");
-    wait.until_complete(request_, transports_.others_across());
-  });
-}
-
-void MpiCommunicator::reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
-                                     Stream) {
-  expect_one_per_rank(counts, rank());
-  Transports::Call call(transports_, "reduce_scatter", total(counts) * Item{dtype}.bytes());
-  if (total(counts) == 0) return;
-  const MpiReduction sum = reduction_of(dtype, Combiner::sum);
-  if (fit_in_one_piece(counts, size_of(dtype))) {
-    await(MPI_Ireduce_scatter(send, receive, counts_.data(), sum.type, sum.op, comm_.get(), &request_),
-          "MPI_Ireduce_scatter", call);
-    return;
-  }
-  for (int root = 0; root < rank().count; ++root) {
-    in_pieces(counts[root], size_of(dtype), [&](std::int64_t at, int items) {
-      std::byte* result = root == rank().index ? receive + at : nullptr;
-      await(MPI_Ireduce(send + at, result, items, sum.type, sum.op, root, comm_.get(), &request_),
-            "MPI_Ireduce", call);
-    });
-    send += counts[root] * size_of(dtype);
-  }
+  // A short message between two hosts is not worth cutting up.
+  constexpr std::int64_t kShort = 32 << 10;
+  const int owners = bytes <= kShort && placement.host.count > 1 ? 1 : placement.on_host.count;
+  const std::int64_t own_items = HostWindow::share(items, placement.on_host.index, owners).size();
+  const std::int64_t host_terms = tree.subtree_count(placement.host_share(tree, placement.host.index));
+  std::byte* const shares = host_terms_.reserve(std::max<std::int64_t>(host_terms, 1) * own_items * item.bytes());
+  addresses_.clear();
+  for (std::int64_t term = 0; term < own_terms; ++term) addresses_.push_back(data + term * bytes);
+  for (std::int64_t term = 0; term < host_terms; ++term) addresses_.push_back(shares + term * own_items * item.bytes());
+  const std::array sum = {HostSum{std::span(addresses_).first(own_terms), std::span(addresses_).last(host_terms), items}};
+  window->reduce(sum, item, tree, owners, call);
+  across_.all_reduce(shares, own_items, item, tree, call);
+  window->gather(std::array{SharedTensor{data, shares, items}}, item, owners, call);
 }
 
 void MpiCommunicator::all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream) {
@@ -155,7 +109,7 @@ void MpiCommunicator::all_gather(const std::byte* send, std::byte* receive, Coun
   Transports::Call call(transports_, "all_gather", sizes[own]);
   if (total(sizes) == 0) return;
   if (sizes[own] > 0) std::memmove(receive + total(sizes.first(own)), send, sizes[own]);
-  if (fit_in_one_piece(sizes, 1)) {
+  if (fit_in_one_piece(sizes)) {
     await(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, receive, counts_.data(), offsets_.data(), MPI_BYTE,
                           comm_.get(), &request_),
           "MPI_Iallgatherv", call);
@@ -176,10 +130,10 @@ void MpiCommunicator::all_to_all(const std::byte* send, Counts send_sizes, std::
   peer_requests_.clear();
   for (int peer = 0; peer < rank().count; ++peer) {
     const auto request = [&] { return &peer_requests_.emplace_back(peer, MPI_REQUEST_NULL).second; };
-    in_pieces(receive_sizes[peer], 1, [&](std::int64_t at, int bytes) {
+    in_pieces(receive_sizes[peer], [&](std::int64_t at, int bytes) {
       check(MPI_Irecv(receive + at, bytes, MPI_BYTE, peer, 0, comm_.get(), request()), "MPI_Irecv");
     });
-    in_pieces(send_sizes[peer], 1, [&](std::int64_t at, int bytes) {
+    in_pieces(send_sizes[peer], [&](std::int64_t at, int bytes) {
       check(MPI_Isend(send + at, bytes, MPI_BYTE, peer, 0, comm_.get(), request()), "MPI_Isend");
     });
     receive += receive_sizes[peer];
@@ -207,7 +161,7 @@ void MpiCommunicator::broadcast(std::span<std::byte> data, int root, Stream) {
 }
 
 void MpiCommunicator::broadcast_in_pieces(std::span<std::byte> data, int root, PollingWait& wait) {
-  in_pieces(std::ssize(data), 1, [&](std::int64_t at, int bytes) {
+  in_pieces(std::ssize(data), [&](std::int64_t at, int bytes) {
     await(MPI_Ibcast(data.data() + at, bytes, MPI_BYTE, root, comm_.get(), &request_), "MPI_Ibcast", wait);
   });
 }

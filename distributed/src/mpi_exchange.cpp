@@ -5,9 +5,9 @@
 namespace lockstep::detail::inline libdistributed {
 namespace {
 
-std::int64_t bytes_of(std::span<const SharedTensor> tensors, DType dtype) {
+std::int64_t bytes_of(const auto& tensors, DType dtype) {
   std::int64_t elements = 0;
-  for (const SharedTensor& tensor : tensors) elements += tensor.elements;
+  for (const auto& tensor : tensors) elements += tensor.elements;
   return elements * Item{dtype}.bytes();
 }
 
@@ -33,9 +33,10 @@ void MpiExchange::barrier_on_host() {
   window().barrier(call);
 }
 
-void MpiExchange::sum_on_host(std::span<const SharedTensor> tensors, DType dtype) {
-  Transports::Call call(transports_, "sum_on_host", bytes_of(tensors, dtype));
-  window().reduce(tensors, {dtype}, placement().on_host.count, call);
+void MpiExchange::sum_on_host(std::span<const HostSum> tensors, DType dtype, SumTree tree) {
+  const std::int64_t terms = tree.subtree_count(placement().rank_share(tree, placement().on_host.index));
+  Transports::Call call(transports_, "sum_on_host", terms * bytes_of(tensors, dtype));
+  window().reduce(tensors, {dtype}, tree, placement().on_host.count, call);
 }
 
 void MpiExchange::gather_on_host(std::span<const SharedTensor> tensors, DType dtype) {
@@ -44,10 +45,11 @@ void MpiExchange::gather_on_host(std::span<const SharedTensor> tensors, DType dt
   window().gather(tensors, {dtype}, ranks, call);
 }
 
-void MpiExchange::start_sum(std::span<float> data, bool bfloat16, Stream) {
+void MpiExchange::start_sum(float* data, std::int64_t count, SumTree tree, bool bfloat16, Stream) {
+  const std::int64_t terms = tree.subtree_count(placement().host_share(tree, placement().host.index));
   const WireFormat format{bfloat16};
-  const Transports::Call call(transports_, "start_sum", std::ssize(data) * format.width());
-  collectives().start_sum(data, format);
+  const Transports::Call call(transports_, "start_sum", terms * count * format.width());
+  collectives().start_sum(data, count, tree, format);
   start_progress();
 }
 

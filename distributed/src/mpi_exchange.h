@@ -17,10 +17,10 @@ class MpiExchange final : public Exchange {
 
   std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) override;
   void barrier_on_host() override;
-  void sum_on_host(std::span<const SharedTensor> tensors, DType dtype) override;
+  void sum_on_host(std::span<const HostSum> tensors, DType dtype, SumTree tree) override;
   void gather_on_host(std::span<const SharedTensor> tensors, DType dtype) override;
 
-  void start_sum(std::span<float> data, bool bfloat16, Stream) override;
+  void start_sum(float* data, std::int64_t count, SumTree tree, bool bfloat16, Stream) override;
   void start_gather(std::byte* data, Communicator::Counts sizes, Stream) override;
   void finish(Stream) override;
   void abandon() noexcept override { transports_.abandon(); }

@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 #include <string_view>
+#include <vector>
 
 #include "lockstep/detail/communicator.h"
 #include "lockstep/detail/text.h"
@@ -71,6 +72,21 @@ class OwnedComm {
     MPI_Comm part = MPI_COMM_NULL;
     check(MPI_Comm_split(handle_, colour, key, &part), "MPI_Comm_split");
     return OwnedComm(part);
+  }
+
+  /// The numbers of the members in a communicator that has them all.
+  std::vector<int> ranks_in(MPI_Comm larger) const {
+    std::vector<int> own(rank_.count);
+    std::iota(own.begin(), own.end(), 0);
+    std::vector<int> translated(own.size());
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Comm_group(handle_, &group);
+    MPI_Comm_group(larger, &all);
+    MPI_Group_translate_ranks(group, rank_.count, own.data(), all, translated.data());
+    MPI_Group_free(&group);
+    MPI_Group_free(&all);
+    return translated;
   }
 
   MPI_Comm get() const { return handle_; }

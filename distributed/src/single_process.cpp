@@ -22,11 +22,7 @@ class SingleProcess final : public Communicator {
   int thread_share() const override { return threads_; }
   std::byte* staging(std::size_t bytes) override { return staging_.reserve(bytes); }
 
-  void all_reduce(std::byte*, std::int64_t, DType, Combiner, Stream) override {}
-  void reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
-                      Stream) override {
-    copy(send, receive, counts[0] * size_of(dtype));
-  }
+  void all_reduce_tree(std::byte*, std::int64_t, Item, SumTree, Stream) override {}
   void all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream) override {
     copy(send, receive, sizes[0]);
   }

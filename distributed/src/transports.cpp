@@ -1,7 +1,6 @@
 #include "transports.h"
 
 #include <array>
-#include <numeric>
 
 #include "lockstep/detail/log.h"
 #include "shared_memory.h"
@@ -10,19 +9,7 @@ namespace lockstep::detail::inline libdistributed {
 namespace {
 
 /// The ranks' numbers in MPI_COMM_WORLD, which are those that the launcher prints.
-std::vector<int> job_ranks(const OwnedComm& comm) {
-  std::vector<int> own(comm.rank().count);
-  std::iota(own.begin(), own.end(), 0);
-  std::vector<int> in_job(own.size());
-  MPI_Group group = MPI_GROUP_NULL;
-  MPI_Group job = MPI_GROUP_NULL;
-  MPI_Comm_group(comm.get(), &group);
-  MPI_Comm_group(MPI_COMM_WORLD, &job);
-  MPI_Group_translate_ranks(group, comm.rank().count, own.data(), job, in_job.data());
-  MPI_Group_free(&group);
-  MPI_Group_free(&job);
-  return in_job;
-}
+std::vector<int> job_ranks(const OwnedComm& comm) { return comm.ranks_in(MPI_COMM_WORLD); }
 
 std::vector<int> other_job_ranks(const OwnedComm& comm) {
   std::vector<int> ranks = job_ranks(comm);
@@ -43,13 +30,8 @@ std::optional<HostWindow> open_window(const OwnedComm& all, const OwnedComm& hos
   if (most != fewest || ranks == 1) return std::nullopt;
   std::shared_ptr<std::byte> memory = allocate_shared(HostWindow::bytes_for(ranks), host, all);
   if (!memory) return std::nullopt;
-  return HostWindow(std::move(memory), host.rank(), job_ranks(host));
-}
-
-OwnedComm one_from_each_host(const OwnedComm& all, const OwnedComm& host) {
-  int first_on_host = all.rank().index;
-  check(MPI_Bcast(&first_on_host, 1, MPI_INT, 0, host.get()), "MPI_Bcast");
-  return all.split(host.rank().index, first_on_host);
+  const Placement placement{host.rank(), {all.rank().index / ranks, all.rank().count / ranks}};
+  return HostWindow(std::move(memory), placement, job_ranks(host));
 }
 
 }  // namespace
@@ -59,12 +41,12 @@ Transports::Transports(const OwnedComm& all, const OwnedComm& host, bool oversub
       host_(host),
       oversubscribed_(oversubscribed),
       window_(open_window(all, host)),
-      across_(window_ ? one_from_each_host(all, host) : OwnedComm::duplicate(all.get())),
+      across_(all.split(window_ ? host.rank().index : 0, 0)),
       members_(job_ranks(all)),
       others_(other_job_ranks(all)),
       others_across_(other_job_ranks(across_)) {
   if (across_.rank().count == 1) return;
-  collectives_.emplace(all, across_);
+  collectives_.emplace(all, across_, placement());
   progress_thread_.emplace(*collectives_, mpi_mutex_);
 }
 

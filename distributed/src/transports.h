@@ -12,7 +12,7 @@ namespace lockstep::detail::inline libdistributed {
 /// The transports among a communicator's ranks: MPI, shared memory and asynchronous. All ranks construct it.
 class Transports {
  public:
-  /// `host` has the ranks of `all` that share this rank's memory.
+  /// `host` has the ranks of `all` that share this rank's memory. They are neighbours in `all`.
   Transports(const OwnedComm& all, const OwnedComm& host, bool oversubscribed);
 
   const OwnedComm& all() const { return all_; }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <functional>
 
 namespace lockstep::detail::inline libdistributed {
 namespace {
@@ -36,15 +35,6 @@ void WireFormat::decode(const std::byte* wire, std::span<float> values) const {
                    [](std::uint16_t x) { return from_bfloat16(x); });
   } else {
     std::copy_n(reinterpret_cast<const float*>(wire), values.size(), values.data());
-  }
-}
-
-void WireFormat::add(const std::byte* wire, std::span<float> sums) const {
-  if (bfloat16) {
-    std::transform(sums.begin(), sums.end(), reinterpret_cast<const std::uint16_t*>(wire), sums.begin(),
-                   [](float sum, std::uint16_t term) { return sum + from_bfloat16(term); });
-  } else {
-    std::transform(sums.begin(), sums.end(), reinterpret_cast<const float*>(wire), sums.begin(), std::plus());
   }
 }
 

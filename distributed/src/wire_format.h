@@ -14,7 +14,6 @@ struct WireFormat {
   /// Rounds to the nearest, with ties to even, and keeps NaN.
   void encode(std::span<const float> values, std::byte* wire) const;
   void decode(const std::byte* wire, std::span<float> values) const;
-  void add(const std::byte* wire, std::span<float> sums) const;
 };
 
 }  // namespace lockstep::detail::inline libdistributed

@@ -96,7 +96,7 @@ std::shared_ptr<Communicator> world() {
   return *instance;
 }
 
-int rank_of(const Communicator& communicator) { return communicator.rank().index; }
+int rank_of(const Communicator& communicator) { return communicator.number_of(communicator.rank().index); }
 int size_of(const Communicator& communicator) { return communicator.rank().count; }
 
 }  // namespace lockstep

@@ -8,6 +8,7 @@
 #include "lockstep/detail/node.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
+#include "lockstep/detail/elementary.h"
 
 namespace lockstep {
 
@@ -137,7 +138,7 @@ LearningRate piecewise_constant_decay(const std::vector<std::int64_t>& boundarie
 
 LearningRate exponential_decay(const DecayOptions& options) {
   return periodic_decay("exponential_decay", options, [options](const Tensor& periods) {
-    return options.initial_learning_rate * exp(periods * std::log(options.decay_rate));
+    return options.initial_learning_rate * exp(periods * detail::elementary::log(options.decay_rate));
   });
 }
 

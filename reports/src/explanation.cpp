@@ -125,7 +125,7 @@ std::string Explanation::dot() const { return detail::plot_of(step_->graph, step
 std::string Explanation::text() const {
   const ExplainedStep& step = *step_;
   return cat(layers_text(step), "\nThe ", step.mode, " step on rank ", step.rank.index, " of ",
-             step.rank.count, ", with ", step.rank.rows(step.batch).size(), " of the batch's ", step.batch,
+             step.rank.count, ", with ", step.own_rows, " of the batch's ", step.batch,
              " rows:\n\n", kernels_text(kernels()), '\n', summary_text(step));
 }
 

@@ -38,7 +38,7 @@ figure { margin: 0 } figcaption { font-size: 13px; font-weight: 600; overflow-wr
 img { max-width: 100% } svg text { font-size: 13px; fill: currentColor; opacity: .7 } .grid { stroke: #8883 }
 polyline { fill: none; stroke: currentColor; stroke-width: 1.6 } circle { fill: currentColor }
 .train { color: #2b7bd6 } .eval { color: #e0701a } .summary { color: #2a9d6a }
-.wide, pre { overflow-x: auto } pre { background: #8882; padding: 1em }
+code { overflow-wrap: anywhere } .wide, pre { overflow-x: auto } pre { background: #8882; padding: 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15em .7em; text-align: right } tr > th:first-child { text-align: left } td { border-top: 1px solid #8882 }
 </style>
@@ -106,6 +106,11 @@ std::string evaluation_section(const LoggedEvaluation& evaluation, std::optional
   if (evaluation.step != served)
     note = served ? cat("<p>predict and export use step ", *served, ", which has not been evaluated.") : "";
   return section(cat("Evaluation of step ", *evaluation.step), note + figures_table(evaluation.metrics));
+}
+
+std::string hash_note(const fs::path& model_dir, std::optional<std::int64_t> served) {
+  const std::string hash = served ? checkpoint_hash(model_dir, *served) : "";
+  return hash.empty() ? "" : cat("<p>The variables of step ", *served, " have the hash <code>", escaped(hash), "</code>.\n");
 }
 
 /// Those of training come first. A figure that was measured once is in the table.
@@ -193,7 +198,7 @@ std::string report_of(const fs::path& model_dir, const LogSummary& log) {
   const std::string name = escaped(fs::canonical(model_dir).filename().string());
   return cat(kHead, "<title>", name, "</title>\n<h1>", name, "</h1>\n<p>",
              log.curves.empty() ? "No step has been logged yet" : cat("Logged up to step ", log.last_step),
-             ".\n", section("Curves, by step", charts(log)), evaluation_section(evaluation, served),
+             ".\n", hash_note(model_dir, served), section("Curves, by step", charts(log)), evaluation_section(evaluation, served),
              confusion_sections(evaluation.metrics), section("Samples", sample_grids(model_dir)),
              job_section(model_dir), "</html>\n");
 }

@@ -40,8 +40,10 @@ std::vector<std::string> input_names(const Graph& graph) {
 Target target_of(const Machine& machine, Rank rank) {
   Target target = make_target(machine.device, machine.threads, rank, machine.options);
   target.fixed = machine.fixed;
+  target.grain = machine.grain;
   if (const int hosts = machine.hosts; hosts > 0) {
-    const Placement placement{{rank.index / hosts, rank.count / hosts}, {rank.index % hosts, hosts}};
+    const int on_host = rank.count / hosts;
+    const Placement placement{{rank.index % on_host, on_host}, {rank.index / on_host, hosts}};
     target.exchange = {.placement = placement, .large_bytes = 8, .bucket_bytes = 512};
   }
   return target;
@@ -105,7 +107,7 @@ Outcome run_on(const Graph& graph, const Feed& feed, const Target& target, int s
     if (!leaf) continue;
     shards.push_back(leaf->key == kClockInput && !feed.inputs.contains(kClockInput)
                          ? clock_value(7, 3, 0)
-                         : shard(feed.inputs.at(leaf->key), leaf->type.shape, target.rank.rows(feed.batch)));
+                         : shard(feed.inputs.at(leaf->key), leaf->type.shape, target.share().rows(feed.batch)));
   }
   std::vector<const Array*> feeds;
   for (const Array& value : shards) feeds.push_back(&value);

@@ -38,6 +38,7 @@ struct Machine {
   CompileOptions options;
   int hosts = 0;  ///< if set, gradients take the exchange, however small they are
   FixedLeaves fixed;
+  std::int64_t grain = kDefaultGrain;
 };
 
 /// The reference back end with no optimisation.

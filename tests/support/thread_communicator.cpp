@@ -1,12 +1,12 @@
 #include "support/thread_communicator.h"
 
 #include <algorithm>
-#include <cmath>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <numeric>
 #include <thread>
+#include <map>
 
 #include "lockstep/detail/exchange.h"
 #include "lockstep/detail/text.h"
@@ -72,19 +72,31 @@ class Meeting {
 
 std::int64_t total(Counts counts) { return std::reduce(counts.begin(), counts.end()); }
 
-void combine(const std::byte* from, std::byte* into, std::int64_t count, DType dtype, Combiner combiner) {
-  if (combiner == Combiner::moments) {
-    merge_moments(from, into, count / 3, dtype);
-    return;
-  }
-  with_type(dtype, [&]<class T>(T) {
-    const auto* terms = reinterpret_cast<const T*>(from);
-    auto* results = reinterpret_cast<T*>(into);
-    std::transform(terms, terms + count, results, results, [&](T a, T b) {
-      return combiner == Combiner::sum ? static_cast<T>(a + b) : std::isnan(b) ? b : std::max(a, b);
+/// The sums of subtrees, by their first addend and their end. This plain recursion is a judge of the product's.
+class Subtrees {
+ public:
+  Subtrees(SumTree tree, Item item) : tree_(tree), item_(item) {}
+
+  void add(RowRange share, std::span<const std::byte> terms, std::size_t bytes) {
+    tree_.for_each_subtree(share, [&](RowRange subtree) {
+      if (terms.size() < bytes) fail("a rank gave too few terms");
+      sums_[{subtree.begin, subtree.end}].assign(terms.begin(), terms.begin() + bytes);
+      terms = terms.subspan(bytes);
     });
-  });
-}
+  }
+
+  std::vector<std::byte> sum(RowRange subtree) const {
+    if (const auto known = sums_.find({subtree.begin, subtree.end}); known != sums_.end()) return known->second;
+    std::vector<std::byte> left = sum({subtree.begin, SumTree::middle(subtree)});
+    combine(left.data(), sum({SumTree::middle(subtree), subtree.end}).data(), left.data(), std::ssize(left) / item_.bytes(), item_);
+    return left;
+  }
+
+ private:
+  SumTree tree_;
+  Item item_;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::vector<std::byte>> sums_;
+};
 
 /// All ranks meet at every call, also at those within a host. A transfer is spoilt from its start until its
 /// finish, so that a plan that touches it in between goes wrong.
@@ -101,25 +113,14 @@ class ThreadCommunicator final : public Communicator, Exchange {
     return staging_.data();
   }
 
-  void all_reduce(std::byte* data, std::int64_t count, DType dtype, Combiner combiner,
-                  Stream /*stream*/) override {
-    const auto calls = meet(cat("all_reduce ", static_cast<int>(combiner), " of ", count, ' ', dtype), data,
-                            count * size_of(dtype));
-    std::ranges::copy(calls->front().data, data);
-    for (int peer = 1; peer < rank_.count; ++peer) {
-      combine((*calls)[peer].data.data(), data, count, dtype, combiner);
-    }
-  }
-
-  void reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
-                      Stream /*stream*/) override {
-    const std::size_t width = size_of(dtype);
-    const auto calls = meet(cat("reduce_scatter of ", join(counts), ' ', dtype), send, total(counts) * width);
-    const std::size_t offset = total(counts.first(rank_.index)) * width;
-    std::fill_n(receive, counts[rank_.index] * width, std::byte{0});
-    for (const Call& call : *calls) {
-      combine(call.data.data() + offset, receive, counts[rank_.index], dtype, Combiner::sum);
-    }
+  void all_reduce_tree(std::byte* data, std::int64_t count, Item item, SumTree tree, Stream /*stream*/) override {
+    const std::size_t bytes = count * size_of(item.dtype);
+    const auto share = [&](int rank) { return tree.share({rank, rank + 1}, rank_.count); };
+    const auto calls = meet(cat("all_reduce ", static_cast<int>(item.combiner), " of ", count, ' ', item.dtype, " in ", tree.size),
+                            data, tree.subtree_count(share(rank_.index)) * bytes);
+    Subtrees subtrees(tree, item);
+    for (int peer = 0; peer < rank_.count; ++peer) subtrees.add(share(peer), (*calls)[peer].data, bytes);
+    std::ranges::copy(subtrees.sum({0, tree.size}), data);
   }
 
   void all_gather(const std::byte* send, std::byte* receive, Counts sizes, Stream /*stream*/) override {
@@ -156,11 +157,12 @@ class ThreadCommunicator final : public Communicator, Exchange {
   };
 
   Placement placement() const override {
-    return {{rank_.index / hosts_, rank_.count / hosts_}, {rank_.index % hosts_, hosts_}};
+    const int on_host = rank_.count / hosts_;
+    return {{rank_.index % on_host, on_host}, {rank_.index / on_host, hosts_}};
   }
   Traffic traffic() const override { return {}; }
   std::shared_ptr<void> watch(const char* /*operation*/) override { return {}; }
-  int neighbour(int on_host) const { return on_host * hosts_ + placement().host.index; }
+  int neighbour(int on_host) const { return rank_.index - placement().on_host.index + on_host; }
 
   std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) override {
     const auto own = std::make_shared<std::vector<std::byte>>(bytes, kSpoilt);
@@ -170,16 +172,20 @@ class ThreadCommunicator final : public Communicator, Exchange {
 
   void barrier_on_host() override { meet("barrier", nullptr, 0); }
 
-  void sum_on_host(std::span<const SharedTensor> tensors, DType dtype) override {
-    for (const SharedTensor& tensor : tensors) {
-      const auto calls =
-          meet(cat("sum_on_host of ", tensor.elements), tensor.whole, tensor.elements * size_of(dtype));
+  void sum_on_host(std::span<const HostSum> tensors, DType dtype, SumTree tree) override {
+    const std::size_t width = size_of(dtype);
+    for (const HostSum& tensor : tensors) {
+      std::vector<std::byte> own;
+      for (const std::byte* term : tensor.terms) own.insert(own.end(), term, term + tensor.elements * width);
+      const auto calls = meet(cat("sum_on_host of ", tensor.elements), own.data(), own.size());
+      Subtrees subtrees(tree, {dtype});
+      for (int peer = 0; peer < placement().on_host.count; ++peer)
+        subtrees.add(placement().rank_share(tree, peer), (*calls)[neighbour(peer)].data, tensor.elements * width);
       const RowRange share = share_of(tensor.elements, placement().on_host);
-      std::fill_n(tensor.share, share.size() * size_of(dtype), std::byte{0});
-      for (int peer = 0; peer < placement().on_host.count; ++peer) {
-        combine((*calls)[neighbour(peer)].data.data() + share.begin * size_of(dtype), tensor.share,
-                share.size(), dtype, Combiner::sum);
-      }
+      auto result = tensor.shares.begin();
+      tree.for_each_subtree(placement().host_share(tree, placement().host.index), [&](RowRange subtree) {
+        std::copy_n(subtrees.sum(subtree).data() + share.begin * width, share.size() * width, *result++);
+      });
     }
   }
 
@@ -194,15 +200,14 @@ class ThreadCommunicator final : public Communicator, Exchange {
     }
   }
 
-  void start_sum(std::span<float> data, bool /*bfloat16*/, Stream /*stream*/) override {
-    const std::span bytes = std::as_writable_bytes(data);
-    const auto calls = meet("start_sum", bytes.data(), bytes.size());
-    std::vector<std::byte> sum(bytes.size());
-    for (const Call& call : std::span(*calls).subspan(rank_.index - placement().host.index, hosts_)) {
-      if (call.data.size() != sum.size()) fail("the hosts sum different lengths");
-      combine(call.data.data(), sum.data(), std::ssize(data), DType::float32, Combiner::sum);
-    }
-    start({bytes, sum});
+  void start_sum(float* data, std::int64_t count, SumTree tree, bool /*bfloat16*/, Stream /*stream*/) override {
+    const std::span bytes = std::as_writable_bytes(std::span(data, count));
+    const auto [on_host, host] = placement();
+    const auto calls = meet("start_sum", bytes.data(), tree.subtree_count(placement().host_share(tree, host.index)) * bytes.size());
+    Subtrees subtrees(tree, {DType::float32});
+    for (int other = 0; other < hosts_; ++other)
+      subtrees.add(placement().host_share(tree, other), (*calls)[other * on_host.count + on_host.index].data, bytes.size());
+    start({bytes, subtrees.sum({0, tree.size})});
   }
 
   void start_gather(std::byte* data, Counts sizes, Stream stream) override {

@@ -1,4 +1,5 @@
 #include "cpu/winograd/blocks.h"
+#include "lockstep/detail/ops/batch_sum.h"
 
 #include <algorithm>
 
@@ -21,7 +22,7 @@ bool tiles_cover_image(const Window& w, int axis) {
 }  // namespace
 
 std::optional<Blocks> Blocks::of(const Node& convolution) {
-  const Convolution& op = *convolution.op_as<Convolution>();
+  const Convolution& op = *op_within<Convolution>(convolution);
   const Window& w = op.window;
   const Dims image = dims_of(op.pick(Role::image, convolution.inputs, convolution.output(0)).shape());
   const Dims result = dims_of(op.pick(Role::result, convolution.inputs, convolution.output(0)).shape());
@@ -44,6 +45,10 @@ std::optional<Blocks> Blocks::of(const Node& convolution) {
     for (int y = 0; y < Filter::points(filter.height); ++y) {
       for (int x = 0; x < Filter::points(filter.width); ++x) phase.points.push_back(y * filter.side() + x);
     }
+    for (std::int64_t y = phase.row; y < w.kernel[0]; y += w.strides[0]) {
+      for (std::int64_t x = phase.column; x < w.kernel[1]; x += w.strides[1])
+        phase.tap_offsets.push_back((y * w.kernel[1] + x) * image[3] * result[3]);
+    }
     for (const Role role : {Role::image, Role::kernel, Role::result}) {
       phase.transforms[role] = {transform_for(role, filter, Direction::to_points),
                                 transform_for(role, filter, Direction::to_cells)};
@@ -56,10 +61,15 @@ std::int64_t Blocks::size(Axis axis) const {
   return axis == Axis::tiles ? images_ * tiles_per_image() : axis == Axis::channels ? channels_ : filters_;
 }
 
-std::int64_t Blocks::multiplications() const {
-  std::int64_t count = 0;
-  for (const Phase& phase : phases_) count += std::ssize(phase.points);
-  return count;
+// An element costs as much as 20 multiplications to transform, as measured on AVX2 and AVX-512.
+bool Blocks::is_faster(double kernel_cost) const {
+  std::int64_t points = 0;
+  for (const Phase& phase : phases_) points += std::ssize(phase.points);
+  const std::int64_t pairs = channels_ * filters_;
+  const double per_tile = static_cast<double>(points * pairs) * (1 + kernel_cost) +
+                          20 * static_cast<double>(points * channels_ + filters_ * side() * side());
+  return per_tile * static_cast<double>(tiles_per_image()) <
+         static_cast<double>(element_count(window_.result) * element_count(window_.kernel) * pairs);
 }
 
 std::vector<Span> Blocks::spans(Axis axis, std::int64_t begin, std::int64_t end) const {
@@ -101,10 +111,10 @@ Blocks::Cells Blocks::cells_of(const Stack& stack, const Phase& phase, std::int6
   return {origin, down, across};
 }
 
-void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block) const {
+void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block, const PointLayout& layout) const {
   const Phase& phase = phases_[rows.phase + columns.phase];
   std::array<float, kBlockSide> padding{};
-  Tile tile{.point_step = kPointStep, .channels = columns.count};
+  Tile tile{.point_step = layout.point_step, .channels = columns.count, .unit_step = layout.unit_step};
   for (std::int64_t row = 0; row < rows.count; ++row) {
     const auto [origin, down, across] = cells_of(stack, phase, rows.first + row);
     std::fill_n(tile.cells.begin(), down.count * across.count, padding.data());
@@ -113,7 +123,7 @@ void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span column
         tile.cells[y * across.count + x] =
             tensor + (origin + y * down.step + x * across.step + columns.first);
     }
-    tile.points = block + row * kBlockSide;
+    tile.points = block + row * layout.row_step;
     phase.transforms[stack.role][0](tile);
   }
 }

@@ -28,6 +28,14 @@ struct Stack {
   Axis rows, columns;  ///< a kernel whose rows are its filters lies as [h, w, O, I]
 };
 
+inline constexpr Stack kImage{Convolution::image, Axis::tiles, Axis::channels};
+inline constexpr Stack kResult{Convolution::result, Axis::tiles, Axis::filters};
+
+/// The strides of a block, in floats: between its rows, its points, and its units of columns.
+struct PointLayout {
+  std::int64_t row_step = kBlockSide, point_step = kPointStep, unit_step = kChannelUnit;
+};
+
 /// How a convolution is cut into tiles and blocks. With a stride of s it is the sum of s² convolutions of
 /// stride 1, each over every s-th pixel and tap. These phases count as further channels.
 class Blocks {
@@ -39,14 +47,19 @@ class Blocks {
   std::int64_t tiles_per_image() const { return tiles_down_ * tiles_across_; }
   std::int64_t block_floats() const { return side() * side() * kPointStep; }
   int side() const { return phases_.front().filter.side(); }
-  /// The number of multiplications over all phases, for one tile, channel and filter.
-  std::int64_t multiplications() const;
+  /// Whether the multiplications saved outweigh the transforms. Those of the kernel add `kernel_cost` times the
+  /// multiplications.
+  bool is_faster(double kernel_cost) const;
+  std::int64_t phase_count() const { return std::ssize(phases_); }
+  /// Where each of a phase's taps starts in the kernel.
+  const Dims& tap_offsets(int phase) const { return phases_[phase].tap_offsets; }
   /// The points that a phase uses, in order.
   const std::vector<int>& points(int phase) const { return phases_[phase].points; }
   /// The spans over [begin, end) of an axis. The first has every point.
   std::vector<Span> spans(Axis axis, std::int64_t begin, std::int64_t end) const;
 
-  void to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block) const;
+  void to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block, const PointLayout& layout = {}) const;
+  void to_taps(int phase, const Tile& tile) const { phases_[phase].transforms[Convolution::kernel][1](tile); }
   /// Tiles of an image overlap, so they must come in order. Only a result takes a `epilogue_args`.
   void to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
                 const EpilogueArgs& epilogue_args) const;
@@ -56,6 +69,7 @@ class Blocks {
     std::int64_t row, column;  ///< its first tap
     Filter filter;
     std::vector<int> points;
+    Dims tap_offsets;
     std::array<std::array<Transform, 2>, 3> transforms;  ///< by role and direction
   };
   /// Where a tile's cells lie in a tensor. Those outside [first, end) on either axis are padding.

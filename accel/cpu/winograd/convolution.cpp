@@ -1,4 +1,4 @@
-// In the Winograd domain, the output is a product over the one axis that it lacks. A separate step transforms
+// In the Winograd domain, an image or a result is a product over the one axis that it lacks. A separate step transforms
 // the smaller factor whole. The threads divide the larger factor's free axis, and transform its blocks and
 // the product's blocks as they reach them.
 
@@ -9,6 +9,8 @@
 #include "cpu/parallel.h"
 #include "cpu/simd.h"
 #include "cpu/winograd/blocks.h"
+#include "cpu/winograd/kernel_gradient.h"
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
@@ -18,21 +20,16 @@ namespace {
 using Role = Convolution::Role;
 using Spans = std::vector<Span>;
 
-constexpr Stack kImage{Role::image, Axis::tiles, Axis::channels};
 constexpr Stack kKernel{Role::kernel, Axis::channels, Axis::filters};
 constexpr Stack kTransposedKernel{Role::kernel, Axis::filters, Axis::channels};
-constexpr Stack kResult{Role::result, Axis::tiles, Axis::filters};
 
-/// product = left · right, where `left` is read transposed if its rows are the summed axis.
+/// product = left · right
 struct Equation {
   Stack product, left, right;
   Axis summed() const { return right.rows; }
 };
 
-constexpr std::array<Equation, 3> kEquations = {  // by role
-    Equation{kImage, kResult, kTransposedKernel},
-    {kKernel, kImage, kResult},
-    {kResult, kImage, kKernel}};
+constexpr Equation kForResult{kResult, kImage, kKernel}, kForImage{kImage, kResult, kTransposedKernel};
 
 Spans whole(const Blocks& blocks, Axis axis) { return blocks.spans(axis, 0, blocks.size(axis)); }
 
@@ -90,9 +87,8 @@ class ProductKernel {
           blocks_.spans(axis, units * part / threads * unit, units * (part + 1) / threads * unit));
   }
 
-  bool occupies_most_threads() const {
-    return 2 * std::ranges::count_if(streamed_, [](const Spans& own) { return own.empty(); }) <
-           std::ssize(streamed_);
+  std::int64_t busy_threads() const {
+    return std::ranges::count_if(streamed_, [](const Spans& own) { return !own.empty(); });
   }
   std::size_t scratch_bytes() const { return streamed_.size() * thread_floats() * sizeof(float); }
 
@@ -145,12 +141,11 @@ class ProductKernel {
     const float* held = slot(args.inputs[0].as<float>(),
                              summed_first ? term * held_.size() + other : other * summed_.size() + term);
     const auto [rows, columns] = product_spans(own, other);
-    const bool transposed = equation_.left.rows == equation_.summed();
     Gemm gemm{.rows = rows.count,
               .depth = summed_[term].count,
               .columns = columns.count,
-              .a_row_step = transposed ? 1 : kBlockSide,
-              .a_depth_step = transposed ? kBlockSide : 1,
+              .a_row_step = kBlockSide,
+              .a_depth_step = 1,
               .b_step = kBlockSide,
               .c_step = kBlockSide,
               .accumulate = term > 0};
@@ -187,41 +182,35 @@ class ProductKernel {
   bool keeps_factor_;
 };
 
-/// Whether the multiplications saved outweigh the transforms. An element costs as much as 20 multiplications
-/// to transform, as measured on AVX2 and AVX-512; fixed weights cost about that to read back from memory.
-bool winograd_is_faster(const Blocks& blocks, const Node& node) {
-  const auto tiles = static_cast<double>(blocks.size(Axis::tiles));
-  const auto channels = static_cast<double>(blocks.size(Axis::channels));
-  const auto filters = static_cast<double>(blocks.size(Axis::filters));
-  const auto points = static_cast<double>(blocks.multiplications());
-  const double elements =
-      points * channels * (tiles + filters) + blocks.side() * blocks.side() * tiles * filters;
-  return points * tiles * channels * filters + 20 * elements < node.op->flops(node) / 2;
-}
-
 }  // namespace
 }  // namespace winograd
 
 bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
   using namespace winograd;
   const std::optional<Blocks> blocks = Blocks::of(*node);
-  if (!blocks || !winograd_is_faster(*blocks, *node)) return false;
-  const Convolution& op = *node->op_as<Convolution>();
-  const Equation& equation = kEquations[op.computes()];
+  if (!blocks) return false;
+  const Convolution& op = *op_within<Convolution>(*node);
+  if (op.computes() == Convolution::kernel) return lower_kernel_gradient(node, *blocks, lowering);
+  // Fixed weights cost as much to read back from memory as others to transform.
+  if (!blocks->is_faster(20. / static_cast<double>(kTypicalImages * blocks->tiles_per_image()))) return false;
+  const Equation& equation = op.computes() == Convolution::result ? kForResult : kForImage;
   const auto tensor_of = [&](const Stack& stack) {
     Tensor tensor = op.pick(stack.role, node->inputs, node->output(0));
     if (stack.rows != Axis::filters) return tensor;
     return lowering.derive(tensor, "transposed taps", [&] { return transpose_step(tensor, {0, 1, 3, 2}); });
   };
   const auto blocks_along = [&](Axis axis) { return whole(*blocks, axis).size(); };
-  const bool streams_left = lowering.is_fixed(op.pick(equation.right.role, node->inputs, node->output(0))) ||
-                            blocks_along(equation.product.rows) >= blocks_along(equation.product.columns);
+  const auto kernel_for = [&](bool left) { return ProductKernel(*blocks, equation, left, epilogue, lowering.threads()); };
+  // Either way gives the same bits.
+  bool streams_left = lowering.is_fixed(op.pick(equation.right.role, node->inputs, node->output(0))) ||
+                      blocks_along(equation.product.rows) >= blocks_along(equation.product.columns);
+  if (const std::int64_t busy = kernel_for(streams_left).busy_threads();
+      2 * busy <= lowering.threads() && kernel_for(!streams_left).busy_threads() > busy)
+    streams_left = !streams_left;
+  if (is_wasteful(*blocks, equation.left, op.pick(equation.left.role, node->inputs, node->output(0)))) streams_left = true;
 
   const Stack& held = streams_left ? equation.right : equation.left;
-  ProductKernel kernel(*blocks, equation, streams_left, epilogue, lowering.threads());
-  if (!kernel.occupies_most_threads() ||
-      is_wasteful(*blocks, held, op.pick(held.role, node->inputs, node->output(0))))
-    return false;
+  ProductKernel kernel = kernel_for(streams_left);
   const Tensor source = tensor_of(held);
   const Window& w = op.window;
   const Tensor points = lowering.derive(

@@ -74,7 +74,7 @@ HWY_FLATTEN void to_points(const Tile& tile) {
   static constexpr Matrix kAcross = cells_to_points(Role, Size.taps, Size.width);
   const std::int64_t step = tile.point_step;
   for (std::int64_t at = 0; at < tile.channels; at += kLanes) {
-    float* points = tile.points + at;
+    float* points = tile.points + at / kChannelUnit * tile.unit_step + at % kChannelUnit;
     both_axes(
         kDown, kAcross,
         [&](int y, int x) HWY_ATTR { return hn::LoadU(kFloats, tile.cells[y * kAcross.columns + x] + at); },

@@ -40,6 +40,7 @@ struct Tile {
   float* points;                                ///< point (y, x) starts at (y · side + x) · point_step
   std::int64_t point_step;
   std::int64_t channels;
+  std::int64_t unit_step = kChannelUnit;  ///< between a point's units of channels, on the way to points
 };
 
 using Transform = void (*)(const Tile&);

@@ -14,8 +14,8 @@ using Counts = Communicator::Counts;
 using Piece = NcclChannel::Piece;
 
 /// The piece of rank `peer`, where those of all ranks lie in a row.
-Piece piece_of(const std::byte* all, Counts counts, int peer, std::int64_t width = 1) {
-  return {all + std::reduce(counts.begin(), counts.begin() + peer) * width, counts[peer] * width};
+Piece piece_of(const std::byte* all, Counts counts, int peer) {
+  return {all + std::reduce(counts.begin(), counts.begin() + peer), counts[peer]};
 }
 
 class NcclCommunicator final : public Communicator, private Exchange {
@@ -25,13 +25,15 @@ class NcclCommunicator final : public Communicator, private Exchange {
       : host_(host), queue_(queue), channel_(host, queue, deadline) {}
 
   Rank rank() const override { return host_->rank(); }
+  int number_of(int rank) const override { return host_->number_of(rank); }
   int thread_share() const override { return host_->thread_share(); }
   std::byte* staging(std::size_t bytes) override { return host_->staging(bytes); }
   Exchange* exchange() override { return this; }
 
-  void all_reduce(std::byte* data, std::int64_t count, DType dtype, Combiner combiner,
-                  Stream stream) override {
-    if (stream.device == nullptr) return host_->all_reduce(data, count, dtype, combiner, stream);
+  // A plan for a GPU has one addend on each rank.
+  void all_reduce_tree(std::byte* data, std::int64_t count, Item item, SumTree tree, Stream stream) override {
+    if (stream.device == nullptr) return host_->all_reduce_tree(data, count, item, tree, stream);
+    const auto [dtype, combiner] = item;
     const std::int64_t bytes = count * width_of(dtype);
     in_order([&] {
       if (combiner == Combiner::sum) return channel_.sum(data, count, dtype);
@@ -39,18 +41,6 @@ class NcclCommunicator final : public Communicator, private Exchange {
       std::byte* const terms = workspace(bytes * rank().count);
       channel_.all_gather(data, terms, bytes);
       fold(terms, data, count, dtype, combiner);
-    });
-  }
-
-  void reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
-                      Stream stream) override {
-    if (stream.device == nullptr) return host_->reduce_scatter(send, receive, counts, dtype, stream);
-    const std::int64_t width = width_of(dtype), own = counts[rank().index];
-    in_order([&] {
-      std::byte* const terms = workspace(own * width * rank().count);
-      channel_.send_receive([&](int peer) { return piece_of(send, counts, peer, width); },
-                            [&](int peer) { return Piece{terms + peer * own * width, own * width}; });
-      fold(terms, receive, own, dtype, Combiner::sum);
     });
   }
 
@@ -85,14 +75,13 @@ class NcclCommunicator final : public Communicator, private Exchange {
   [[noreturn]] static void no_neighbours() { fail("ranks on GPUs share no memory"); }
   std::shared_ptr<std::byte> allocate_on_host(std::size_t /*bytes*/) override { no_neighbours(); }
   void barrier_on_host() override { no_neighbours(); }
-  void sum_on_host(std::span<const SharedTensor> /*tensors*/, DType /*dtype*/) override { no_neighbours(); }
+  void sum_on_host(std::span<const HostSum> /*tensors*/, DType /*dtype*/, SumTree /*tree*/) override { no_neighbours(); }
   void gather_on_host(std::span<const SharedTensor> /*tensors*/, DType /*dtype*/) override {
     no_neighbours();
   }
 
-  void start_sum(std::span<float> data, bool bfloat16, Stream stream) override {
-    auto* const values = reinterpret_cast<std::byte*>(data.data());
-    const std::int64_t count = std::ssize(data);
+  void start_sum(float* data, std::int64_t count, SumTree /*tree*/, bool bfloat16, Stream stream) override {
+    auto* const values = reinterpret_cast<std::byte*>(data);
     in_background(stream, [&] {
       if (!bfloat16) return channel_.sum(values, count, DType::float32);
       std::byte* const halves = workspace(count * width_of(DType::bfloat16));

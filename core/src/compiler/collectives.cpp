@@ -6,22 +6,24 @@
 #include "lockstep/ops.h"
 #include "ops/exchanges.h"
 #include "ops/transfers.h"
+#include "compiler/passes.h"
 
 namespace lockstep::detail::inline libcore {
 
-void AllReduceBatcher::add(const Tensor& global, const Tensor& partial, Combiner combiner) {
+void AllReduceBatcher::add(const Tensor& global, const Tensors& terms, Kind kind) {
   locals_[global].pending = true;
-  requests_.push_back({{global}, partial, {combiner, partial.dtype()}});
+  requests_.push_back({{global}, terms, kind});
 }
 
-void AllReduceBatcher::add_moments(const Node& node, const Tensor& x, const Tensors& own) {
-  const std::int64_t groups = element_count(dims_of(own[0].shape()));
-  const std::int64_t count = element_count(dims_of(x.shape())) / std::max<std::int64_t>(groups, 1);
-  const Shape column = {groups, 1};
-  const Tensors fields = {full(column, static_cast<double>(count), x.dtype()), reshape(own[0], column),
-                          reshape(own[1], column)};
+void AllReduceBatcher::add_moments(const Node& node, const Tensors& own, const Dims& rows, Kind kind) {
+  const Shape column = {element_count(dims_of(own[0].shape())), 1};
+  Tensors terms;
+  for (std::size_t term = 0; term < rows.size(); ++term) {
+    const Tensor count = full(column, static_cast<double>(rows[term]), kind.dtype);
+    terms.push_back(concat({count, reshape(own[2 * term], column), reshape(own[2 * term + 1], column)}, 1));
+  }
   for (const Tensor& output : node.outputs()) locals_[output].pending = true;
-  requests_.push_back({node.outputs(), concat(fields, 1), {Combiner::moments, x.dtype()}});
+  requests_.push_back({node.outputs(), terms, kind});
 }
 
 std::set<AllReduceBatcher::Kind> AllReduceBatcher::urgent_kinds() const {
@@ -46,67 +48,68 @@ void AllReduceBatcher::reduce_all() {
 
 void AllReduceBatcher::reduce_one_bucket(Kind kind) {
   std::vector<Request> bucket;
-  Tensors parts;
+  std::vector<Tensors> parts;
   std::size_t bytes = 0;
   std::erase_if(requests_, [&](const Request& request) {
-    const std::size_t size = byte_size(type_of(request.partial));
+    const std::size_t size = byte_size(type_of(request.terms.front()));
     if (request.kind != kind || (!bucket.empty() && bytes + size > bucket_bytes_)) return false;
     bucket.push_back(request);
-    parts.push_back(request.partial);
+    parts.push_back(request.terms);
     bytes += size;
     return true;
   });
-  const OriginGuard origin(Node::of(parts.back()).origin);
-  const Tensors reduced = all_reduce(parts, kind.first);
+  const OriginGuard origin(Node::of(parts.back().front()).origin);
+  const Tensors reduced = all_reduce(parts, kind.combiner, {kind.addends});
   for (std::size_t at = 0; at < bucket.size(); ++at) deliver(bucket[at], reduced[at]);
 }
 
 void AllReduceBatcher::deliver(const Request& request, const Tensor& reduced) {
-  const OriginGuard origin(Node::of(request.partial).origin);
+  const OriginGuard origin(Node::of(request.terms.front()).origin);
   for (std::int64_t at = 0; at < std::ssize(request.globals); ++at) {
     const Tensor& global = request.globals[at];
     LocalTensor& forms = locals_[global];
-    forms.whole = request.kind.first == Combiner::moments
+    forms.whole = request.kind.combiner == Combiner::moments
                       ? reshape(slice(reduced, 1, 1 + at, 1), global.shape())
                       : reduced;
     locals_.settle(global);
   }
 }
 
-GradientReducer::GradientReducer(LocalTensors& locals, const Target& target, std::int64_t batch)
+GradientReducer::GradientReducer(LocalTensors& locals, const Target& target, const BatchSplit& split)
     : locals_(locals),
       placement_(target.exchange.placement.value_or(Placement{})),
       bfloat16_(target.exchange.bfloat16),
       // A bucket is cut into a message per rank, which should not get too short.
       bucket_bytes_(target.exchange.bucket_bytes * std::max(1, target.rank.count / 64)),
-      batch_(batch) {}
+      split_(split) {}
 
-void GradientReducer::add(const Tensor& global, const Tensor& partial) {
+void GradientReducer::add(const Tensor& global, const Tensors& terms) {
   locals_[global].pending = true;
-  const std::size_t bytes = byte_size(type_of(partial));
+  const std::size_t bytes = byte_size(type_of(global));
   if (bytes >= bucket_bytes_) {  // a large gradient is sent alone, without packing
-    send({{global}, {partial}});
+    send({{global}, {terms}});
     return;
   }
   bucket_.globals.push_back(global);
-  bucket_.partials.push_back(partial);
+  bucket_.terms.push_back(terms);
   bucket_.bytes += bytes;
   if (bucket_.bytes >= bucket_bytes_) send(std::exchange(bucket_, {}));
 }
 
 void GradientReducer::send(const Bucket& bucket) {
-  const Origin origin = Node::of(bucket.partials.back()).origin;
+  const Origin origin = Node::of(bucket.terms.back().front()).origin;
   const OriginGuard guard(origin);
-  const Tensors parts =
-      placement_.on_host.count > 1 ? sum_on_host(bucket.partials, placement_.on_host) : bucket.partials;
+  const std::vector<Tensors> parts =
+      placement_.on_host.count > 1 ? sum_on_host(bucket.terms, split_.tree(), placement_) : bucket.terms;
   if (placement_.host.count == 1) {
-    deliver(bucket.globals, parts);
+    deliver(bucket.globals, term_by_term(parts));
     return;
   }
   std::vector<Shape> shapes;
-  for (const Tensor& part : parts) shapes.push_back(part.shape());
+  shapes.reserve(parts.size());
+  for (const Tensors& part : parts) shapes.push_back(part.front().shape());
   in_flight_.emplace_back(
-      [this, origin, shapes, globals = bucket.globals, started = start_sum(parts, bfloat16_)] {
+      [this, origin, shapes, globals = bucket.globals, started = start_sum(parts, split_.tree(), bfloat16_)] {
         const OriginGuard later(origin);
         deliver(globals, finish(started, shapes));
       });
@@ -123,7 +126,8 @@ void GradientReducer::deliver(const Tensors& globals, const Tensors& sums) {
 void GradientReducer::add_rows_of(const Node& node) {
   locals_[node.output(0)].pending = true;
   Tensors started;
-  for (const Tensor& input : node.inputs) {
+  for (const Tensor& operand : node.inputs) {
+    const Tensor input = stored_form(operand);
     started.push_back(batch_axis(input.shape())
                           ? start_gathering_rows(locals_.local(input), locals_.batch_layout(input))
                           : Tensor());
@@ -133,11 +137,12 @@ void GradientReducer::add_rows_of(const Node& node) {
     Tensors inputs;
     for (std::size_t at = 0; at < started.size(); ++at) {
       const Tensor& input = node.inputs[at];
-      inputs.push_back(started[at] ? finish_gathering_rows(started[at], locals_.batch_layout(input),
-                                                           at_batch(input.shape(), batch_))
-                                   : locals_.whole(input));
+      const Shape shape = at_batch(input.shape(), split_.batch());
+      inputs.push_back(started[at]
+                           ? cast(finish_gathering_rows(started[at], locals_.batch_layout(input), shape), input.dtype())
+                           : locals_.whole(input));
     }
-    locals_[node.output(0)].whole = detail::apply(node.op->bind({batch_}), inputs).front();
+    locals_[node.output(0)].whole = detail::apply(node.op->bind({split_.batch()}), inputs).front();
     locals_.settle(node.output(0));
   });
 }

@@ -12,14 +12,19 @@ namespace lockstep::detail::inline libcore {
 /// Merges pending blocking all-reduces into buckets.
 class AllReduceBatcher {
  public:
-  using Kind = std::pair<Combiner, DType>;
+  struct Kind {
+    Combiner combiner;
+    DType dtype;
+    std::int64_t addends;  ///< of the SumTree
+    auto operator<=>(const Kind&) const = default;
+  };
 
   AllReduceBatcher(LocalTensors& locals, const ShardingPlan& sharding, std::size_t bucket_bytes)
       : locals_(locals), sharding_(sharding), bucket_bytes_(bucket_bytes) {}
 
-  void add(const Tensor& global, const Tensor& partial, Combiner combiner);
-  /// `own` has the mean and variance of `x`, which is this rank's part of the node's input.
-  void add_moments(const Node& node, const Tensor& x, const Tensors& own);
+  void add(const Tensor& global, const Tensors& terms, Kind kind);
+  /// `own` has a mean and a variance for each of this rank's terms, and `rows` the rows behind each.
+  void add_moments(const Node& node, const Tensors& own, const Dims& rows, Kind kind);
 
   /// The kinds that have an urgent pending tensor.
   std::set<Kind> urgent_kinds() const;
@@ -28,8 +33,7 @@ class AllReduceBatcher {
 
  private:
   struct Request {
-    Tensors globals;
-    Tensor partial;
+    Tensors globals, terms;
     Kind kind;
   };
   void reduce_one_bucket(Kind kind);
@@ -45,9 +49,9 @@ class AllReduceBatcher {
 /// with the backward pass.
 class GradientReducer {
  public:
-  GradientReducer(LocalTensors& locals, const Target& target, std::int64_t batch);
+  GradientReducer(LocalTensors& locals, const Target& target, const BatchSplit& split);
 
-  void add(const Tensor& global, const Tensor& partial);
+  void add(const Tensor& global, const Tensors& terms);
   /// Starts gathering the inputs of a node whose strategy is `from_gathered_rows`.
   void add_rows_of(const Node& node);
 
@@ -56,7 +60,8 @@ class GradientReducer {
 
  private:
   struct Bucket {
-    Tensors globals, partials;
+    Tensors globals;
+    std::vector<Tensors> terms;
     std::size_t bytes = 0;
   };
   void send(const Bucket& bucket);
@@ -66,7 +71,7 @@ class GradientReducer {
   Placement placement_;
   bool bfloat16_;
   std::size_t bucket_bytes_;
-  std::int64_t batch_;
+  BatchSplit split_;
   Bucket bucket_;
   std::deque<std::function<void()>> in_flight_;  ///< each adds the finish() of one start to the graph
 };

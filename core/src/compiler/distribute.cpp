@@ -8,6 +8,9 @@
 #include "compiler/sharded_ops.h"
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/ops.h"
+#include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/ops/products.h"
+#include "ops/exact_sum.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -16,16 +19,16 @@ namespace {
 /// works on the batch is not postponed: it forces the collectives, which all pending values then share.
 class Distributor {
  public:
-  Distributor(const Graph& graph, const ShardingPlan& sharding, std::int64_t batch, const Target& target,
+  Distributor(const Graph& graph, const ShardingPlan& sharding, const BatchSplit& split, const Target& target,
               const VariableLayout& layout, std::vector<Fallback>& fallbacks)
       : graph_(graph),
         sharding_(sharding),
-        batch_(batch),
+        split_(split),
         target_(target),
         fallbacks_(fallbacks),
-        locals_(graph, sharding, batch, target, layout),
+        locals_(graph, sharding, split, target, layout),
         reductions_(locals_, sharding, target.exchange.bucket_bytes),
-        gradients_(locals_, target, batch),
+        gradients_(locals_, target, split),
         frontier_(
             graph, [this](const Node& node) { return ends_in_collective(node); },
             [this](const Node& node) { return ends_in_collective(node) || is_gradient(node); }) {}
@@ -73,8 +76,15 @@ class Distributor {
 
   void replicate(const Node& node) {
     Tensors inputs;
-    for (const Tensor& input : node.inputs) inputs.push_back(whole_for(node, input));
-    define(node, &LocalTensor::whole, detail::apply(node.op->bind({batch_}), inputs));
+    for (const Tensor& input : node.inputs)
+      inputs.push_back(operand(node, input, [&](const Tensor& x) { return whole_for(node, x); }));
+    define(node, &LocalTensor::whole, detail::apply(node.op->bind({split_.batch()}), inputs));
+  }
+
+  /// A product gets its casts from bfloat16 anew. With a collective in between it would get another kernel.
+  static Tensor operand(const Node& reader, const Tensor& input, const auto& local_form) {
+    const bool is_product = op_within<MatMul>(reader) != nullptr || op_within<Convolution>(reader) != nullptr;
+    return cast(local_form(is_product ? stored_form(input) : input), input.dtype());
   }
 
   /// The whole of `input`. Records a fallback if that takes a gather that no batch rule asked for.
@@ -90,49 +100,76 @@ class Distributor {
   }
 
   void split(const Node& node) {
+    const auto own_rows = [&](const Tensor& x) { return has_batch_axis(x) ? locals_.local(x) : whole_for(node, x); };
     Tensors inputs;
-    for (const Tensor& input : node.inputs)
-      inputs.push_back(batch_axis(input.shape()) ? locals_.local(input) : whole_for(node, input));
+    for (const Tensor& input : node.inputs) inputs.push_back(operand(node, input, own_rows));
     const BatchRule rule = sharding_.rule(node);
     if (rule == BatchRule::moves_rows) {
-      define(node, &LocalTensor::local, {move_rows(node, inputs, batch_, target_.rank)});
+      define(node, &LocalTensor::local, {move_rows(node, inputs, split_, target_.rank.index)});
       return;
     }
-    const RowRange rows = target_.rank.rows(batch_);
+    const RowRange rows = split_.rows_of(target_.rank.index);
     const Tensors outputs = detail::apply(node.op->bind({rows.size(), rows.begin}), inputs);
     if (rule == BatchRule::rowwise) {
       define(node, &LocalTensor::local, outputs);
     } else if (rule == BatchRule::partial_moments) {
-      reductions_.add_moments(node, inputs[0], outputs);
+      reductions_.add_moments(node, outputs, rows_of_terms(), kind_of(node, Combiner::moments));
     } else if (rule == BatchRule::partial_max) {
-      reductions_.add(node.output(0), outputs[0], Combiner::max);
+      reductions_.add(node.output(0), outputs, kind_of(node, Combiner::max));
     } else {
       add_terms(node, outputs);
     }
   }
 
-  Tensors on_terms(const Node& node) {
-    Tensors terms;
-    for (const Tensor& input : node.inputs) terms.push_back(locals_[input].partial);
-    return detail::apply(node.op, terms);
+  Dims rows_of_terms() const {
+    Dims rows;
+    split_.tree().for_each_subtree(split_.grains_of(target_.rank.index),
+                                   [&](RowRange grains) { rows.push_back(split_.rows_in(grains).size()); });
+    return rows.empty() ? Dims{0} : rows;
   }
 
-  void add_terms(const Node& node, const Tensors& terms) {
-    for (int index = 0; index < std::ssize(terms); ++index) {
+  /// Only floating-point sums over the batch follow its tree. Any other reduction has one term on each rank.
+  AllReduceBatcher::Kind kind_of(const Node& node, Combiner combiner) const {
+    const DType dtype = node.types[0].dtype;
+    const Strategy strategy = sharding_.strategy(node);
+    const bool in_grains = is_floating(dtype) && combiner != Combiner::max &&
+                           (strategy == Strategy::split || strategy == Strategy::on_partial_sums);
+    return {combiner, dtype, in_grains ? split_.tree().size : split_.ranks()};
+  }
+
+  Tensors on_terms(const Node& node) {
+    Tensors results;
+    for (std::size_t term = 0; term < locals_[node.inputs[0]].partial.size(); ++term) {
+      Tensors inputs;
+      for (const Tensor& input : node.inputs) inputs.push_back(locals_[input].partial[term]);
+      results.push_back(detail::apply(node.op, inputs).front());
+    }
+    return results;
+  }
+
+  /// `results` has the node's outputs for each of this rank's terms.
+  void add_terms(const Node& node, const Tensors& results) {
+    for (int index = 0; index < std::ssize(node.types); ++index) {
+      Tensors terms;
+      for (std::size_t at = index; at < results.size(); at += node.types.size()) terms.push_back(results[at]);
       const Tensor global = node.output(index);
       const TensorTraits& traits = sharding_.traits(global);
       if (traits.stays_partial) {
-        locals_[global].partial = terms[index];
+        locals_[global].partial = terms;
       } else if (traits.gradient) {
-        gradients_.add(global, terms[index]);
+        gradients_.add(global, terms);
       } else if (traits.readers > 0) {
-        reductions_.add(global, terms[index], Combiner::sum);
+        reductions_.add(global, terms, kind_of(node, Combiner::sum));
       }
     }
   }
 
+  static Combiner combiner_of_all(const Node& node) {
+    return is_exact_sum(node) ? Combiner::sum : node.op_as<Reduction>()->combiner();
+  }
+
   void reduce(const Node& node, const Tensor& part) {
-    reductions_.add(node.output(0), reduce_part(node, part), node.op_as<Reduction>()->combiner());
+    reductions_.add(node.output(0), {reduce_part(node, part)}, kind_of(node, combiner_of_all(node)));
   }
 
   /// All hosts have the same shares, so only the first host's shares enter a reduction.
@@ -145,7 +182,7 @@ class Distributor {
     const Tensor output = node.output(0);
     const Tensor own = own_rows_looked_up(node, locals_, target_.rank);
     if (sharding_.traits(output).needed_by_all) {
-      reductions_.add(output, own, Combiner::sum);
+      reductions_.add(output, {own}, kind_of(node, Combiner::sum));
     } else {
       locals_[output].whole = own;
     }
@@ -208,7 +245,7 @@ class Distributor {
     const Strategy strategy = sharding_.strategy(node);
     if (strategy == Strategy::reads_table_rows) return Combiner::sum;
     if (strategy == Strategy::reduces_shares || strategy == Strategy::reduces_table_rows)
-      return node.op_as<Reduction>()->combiner();
+      return combiner_of_all(node);
     if (strategy == Strategy::split && sharding_.rule(node) == BatchRule::partial_max) return Combiner::max;
     if (strategy == Strategy::split && sharding_.rule(node) == BatchRule::partial_moments)
       return Combiner::moments;
@@ -228,12 +265,12 @@ class Distributor {
     if (is_gradient(node)) return true;
     const std::optional<Combiner> combiner = combiner_of(node);
     return combiner && sharding_.traits(node.output(0)).urgent &&
-           kinds.contains({*combiner, node.types[0].dtype});
+           kinds.contains(kind_of(node, *combiner));
   }
 
   const Graph& graph_;
   const ShardingPlan& sharding_;
-  std::int64_t batch_;
+  BatchSplit split_;
   const Target& target_;
   std::vector<Fallback>& fallbacks_;
   const Node* reported_ = nullptr;
@@ -248,16 +285,16 @@ class Distributor {
 
 }  // namespace
 
-LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& target,
+LocalGraph distribute(const Graph& graph, const BatchSplit& split, const Target& target,
                       const VariableLayout& layout, std::vector<Fallback>& fallbacks) {
   if (target.rank.count == 1) {
     return {rewrite(graph, [&](const Node& node, Tensors inputs) {
-      return detail::apply(node.op->bind({batch}), std::move(inputs));
+      return detail::apply(node.op->bind({split.batch()}), std::move(inputs));
     })};
   }
-  ShardingPlan sharding(graph, target, layout);
-  sharding.finalize(batch);
-  return Distributor(graph, sharding, batch, target, layout, fallbacks).run();
+  ShardingPlan sharding(graph, target, layout, split.has_fixed_order());
+  sharding.finalize(split.batch());
+  return Distributor(graph, sharding, split, target, layout, fallbacks).run();
 }
 
 }  // namespace lockstep::detail::inline libcore

@@ -18,10 +18,10 @@ const StoredValue* variable_under(const Tensor& tensor) {
 
 }  // namespace
 
-LocalTensors::LocalTensors(const Graph& graph, const ShardingPlan& sharding, std::int64_t batch,
+LocalTensors::LocalTensors(const Graph& graph, const ShardingPlan& sharding, const BatchSplit& split,
                            const Target& target, const VariableLayout& layout)
     : graph_(graph),
-      batch_(batch),
+      split_(split),
       rank_(target.rank),
       on_host_(target.exchange.placement.value_or(Placement{}).on_host),
       layout_(layout) {

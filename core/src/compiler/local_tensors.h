@@ -12,7 +12,7 @@ namespace lockstep::detail::inline libcore {
 struct LocalTensor {
   Tensor whole;
   Tensor local;          ///< this rank's rows of the batch
-  Tensor partial;        ///< this rank's term of a sum that is not reduced yet
+  Tensors partial;       ///< this rank's terms of a sum that is not reduced yet
   Tensor share;          ///< this rank's share of the flattened tensor, within its host
   Tensor table_rows;     ///< this rank's rows of a partitioned table
   bool pending = false;  ///< waits for a collective that is not in the graph yet
@@ -21,7 +21,7 @@ struct LocalTensor {
 /// Maps global tensors to their local forms. A missing form is derived by a slice or a collective.
 class LocalTensors {
  public:
-  LocalTensors(const Graph& graph, const ShardingPlan& sharding, std::int64_t batch, const Target& target,
+  LocalTensors(const Graph& graph, const ShardingPlan& sharding, const BatchSplit& split, const Target& target,
                const VariableLayout& layout);
 
   LocalTensor& operator[](const Tensor& global) {
@@ -38,7 +38,7 @@ class LocalTensors {
   Tensor share(const Tensor& global);
   Tensor table_rows(const Tensor& global);
 
-  RowLayout batch_layout(const Tensor& global) const { return {global.shape(), batch_, rank_.count}; }
+  RowLayout batch_layout(const Tensor& global) const { return {global.shape(), split_}; }
   RowRange share_range(const Tensor& global) const;
 
   /// This rank's graph. Any outputs beyond those of the global one only keep publications alive.
@@ -52,7 +52,7 @@ class LocalTensors {
   void detach_from(const std::set<std::string>& variables);
 
   const Graph& graph_;
-  std::int64_t batch_;
+  BatchSplit split_;
   Rank rank_, on_host_;
   const VariableLayout& layout_;
   std::unordered_map<const Node*, std::vector<LocalTensor>> locals_;

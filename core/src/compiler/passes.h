@@ -27,6 +27,12 @@ Graph round_activations(const Graph& graph);
 
 /// Makes every op on 16-bit tensors compute in float32, with its own casts before and after.
 Graph widen_arithmetic(const Graph& graph);
+/// The 16-bit tensor of which `tensor` is the float32 form, or else `tensor`.
+Tensor stored_form(const Tensor& tensor);
+
+/// Turns each floating-point sum over the batch into a BatchSum, and each sum of all of another tensor's
+/// elements into an exact one. It changes nothing unless the split has a fixed order.
+Graph order_sums(const Graph& graph, const BatchSplit& split);
 
 struct LocalGraph {
   /// The outputs start with the global graph's outputs. For a shared or partitioned variable, the graph
@@ -37,7 +43,7 @@ struct LocalGraph {
 
 /// Turns the graph of the global batch into this rank's graph, with B bound and collectives inserted. All
 /// ranks get the same collectives in the same order.
-LocalGraph distribute(const Graph& graph, std::int64_t batch, const Target& target,
+LocalGraph distribute(const Graph& graph, const BatchSplit& split, const Target& target,
                       const VariableLayout& layout, std::vector<Fallback>& fallbacks);
 
 struct PlacedGraph {

@@ -18,7 +18,7 @@ void verify_results(std::string_view pass, const Types& expected, const Graph& g
   if (types_of(graph.results()) != expected) fail("the pass '", pass, "' changed the types of the results");
 }
 
-Graph for_batch(const Graph& graph, std::int64_t batch, int ranks) {
+Graph for_batch(const Graph& graph, const BatchSplit& split) {
   if (std::ranges::none_of(graph.nodes(), [](const NodePtr& node) { return node->op->depends_on_batch(); }))
     return graph;
   return rewrite(graph, [&](const Node& node, Tensors inputs) {
@@ -26,7 +26,7 @@ Graph for_batch(const Graph& graph, std::int64_t batch, int ranks) {
     Origin origin = node.origin;
     origin.fused_op = node.op->name();
     const OriginGuard guard(std::move(origin));
-    return node.op->for_batch(inputs, batch, ranks);
+    return node.op->for_batch(inputs, split);
   });
 }
 
@@ -173,12 +173,14 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
 
   // A model with fixed variables only predicts, and has no activations to keep.
   const bool mixed = target.options.precision == Precision::mixed_bfloat16 && !target.fixed.variables;
-  const Graph global =
-      widen_arithmetic(for_batch(mixed ? round_activations(simple) : simple, batch, target.rank.count));
-  verify_results("precision", types_of(graph.results()), global);
+  const BatchSplit split = target.share().split(batch);
+  const Graph widened = widen_arithmetic(for_batch(mixed ? round_activations(simple) : simple, split));
+  verify_results("precision", types_of(graph.results()), widened);
+  const Graph global = order_sums(widened, split);
+  verify_results("order_sums", types_of(graph.results()), global);
 
   std::vector<Fallback> fallbacks;
-  const LocalGraph local = distribute(global, batch, target, layout, fallbacks);
+  const LocalGraph local = distribute(global, split, target, layout, fallbacks);
   const std::size_t outputs = graph.outputs().size();
   Types results = types_of(whole_results(simple, outputs, layout).results());
   for (TensorType& type : results) type.shape = at_batch(type.shape, batch);

@@ -9,17 +9,13 @@
 #include "lockstep/ops.h"
 
 namespace lockstep::detail::inline libcore {
-namespace {
 
-/// The 16-bit tensor of which `tensor` is the float32 form, or else `tensor`.
 Tensor stored_form(const Tensor& tensor) {
   const Node& node = Node::of(tensor);
   const bool widens = node.op->primitive() == Primitive::copy && tensor.dtype() == DType::float32 &&
                       is_half(node.inputs[0].dtype()) && node.inputs[0].shape() == tensor.shape();
   return widens ? node.inputs[0] : tensor;
 }
-
-}  // namespace
 
 Graph round_activations(const Graph& graph) {
   const Bfloat16Selection rounded(graph);

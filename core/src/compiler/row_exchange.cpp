@@ -44,20 +44,19 @@ Tensor assemble(const std::map<std::int64_t, Tensor>& pieces, const Tensor& no_r
 
 }  // namespace
 
-RowLayout::RowLayout(const Shape& global_shape, std::int64_t batch, int ranks)
+RowLayout::RowLayout(const Shape& global_shape, const BatchSplit& split)
     : axis_(batch_axis(global_shape).value_or(0)),
       rows_per_example_(global_shape[axis_].factor()),
-      batch_(batch),
-      ranks_(ranks) {}
+      split_(split) {}
 
 RowRange RowLayout::rows_of(int rank) const {
-  const RowRange examples = Rank{rank, ranks_}.rows(batch_);
+  const RowRange examples = split_.rows_of(rank);
   return {examples.begin * rows_per_example_, examples.end * rows_per_example_};
 }
 
 Dims RowLayout::row_counts() const {
   Dims rows;
-  for (int rank = 0; rank < ranks_; ++rank) rows.push_back(rows_of(rank).size());
+  for (int rank = 0; rank < split_.ranks(); ++rank) rows.push_back(rows_of(rank).size());
   return rows;
 }
 
@@ -76,12 +75,12 @@ Tensor finish_gathering_rows(const Tensor& started, const RowLayout& layout, Sha
 
 // The empty slices below matter: they keep this exchange and the collectives before it in the graph of a rank
 // that has nothing to send or to receive.
-Tensor move_rows(const Node& node, const Tensors& local_inputs, std::int64_t batch, Rank rank) {
-  const RowLayout result(node.types[0].shape, batch, rank.count);
-  const std::vector<RowMove> moves = node.op->row_moves(node, batch);
+Tensor move_rows(const Node& node, const Tensors& local_inputs, const BatchSplit& split, int rank) {
+  const RowLayout result(node.types[0].shape, split);
+  const std::vector<RowMove> moves = node.op->row_moves(node, split.batch());
   const auto for_each_piece = [&](int from, int to, const auto& visit) {
     for (const RowMove& move : moves) {
-      const RowLayout input(node.inputs[move.input].shape(), batch, rank.count);
+      const RowLayout input(node.inputs[move.input].shape(), split);
       const RowMove piece = clip(move, input.rows_of(from), result.rows_of(to));
       if (piece.count > 0) visit(piece);
     }
@@ -93,15 +92,15 @@ Tensor move_rows(const Node& node, const Tensors& local_inputs, std::int64_t bat
     sources.push_back(swap_to_front(input, result.axis()));
     outgoing.push_back(slice(sources.back(), 0, 0, 0));
   }
-  Dims sent(rank.count);
-  Dims received(rank.count);
+  Dims sent(split.ranks());
+  Dims received(split.ranks());
   std::vector<RowMove> arrivals;
-  for (int peer = 0; peer < rank.count; ++peer) {
-    for_each_piece(rank.index, peer, [&](const RowMove& piece) {
+  for (int peer = 0; peer < split.ranks(); ++peer) {
+    for_each_piece(rank, peer, [&](const RowMove& piece) {
       outgoing.push_back(slice(sources[piece.input], 0, piece.from, piece.count));
       sent[peer] += piece.count;
     });
-    for_each_piece(peer, rank.index, [&](const RowMove& piece) {
+    for_each_piece(peer, rank, [&](const RowMove& piece) {
       arrivals.push_back(piece);
       received[peer] += piece.count;
     });
@@ -114,7 +113,7 @@ Tensor move_rows(const Node& node, const Tensors& local_inputs, std::int64_t bat
     pieces[piece.to] = slice(incoming, 0, next, piece.count);
     next += piece.count;
   }
-  const Tensor rows = assemble(pieces, slice(incoming, 0, 0, 0), result.rows_of(rank.index).size());
+  const Tensor rows = assemble(pieces, slice(incoming, 0, 0, 0), result.rows_of(rank).size());
   return swap_to_front(rows, result.axis());
 }
 

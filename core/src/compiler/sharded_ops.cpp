@@ -3,6 +3,8 @@
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/ops.h"
+#include "lockstep/detail/ops/batch_sum.h"
+#include "ops/exact_sum.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -41,6 +43,16 @@ Tensor on_table_rows(const Node& node, LocalTensors& locals, Rank rank) {
     return Rows{own_ids(locals.whole(node.inputs[ids]), rows), locals.whole(node.inputs[ids + 1])};
   };
   if (node.op_as<WriteRows>()) return write_rows(locals.table_rows(node.inputs[0]), rows_from(1));
+  if (const auto* sum = node.op_as<BatchSum>()) {
+    const auto scatter = std::make_shared<ScatterAdd>();
+    scatter->table = shape;
+    Tensors inputs;
+    for (std::size_t ids = 0; ids < node.inputs.size(); ids += 2) {
+      const Rows own = rows_from(ids);
+      inputs.insert(inputs.end(), {own.ids, own.values});
+    }
+    return detail::apply(sum->of(scatter)->bind({sum->split().batch()}), std::move(inputs)).front();
+  }
   if (node.op_as<ScatterAdd>()) {
     const Rows merged = merge_rows({rows_from(0)});
     return write_rows(full(shape, 0, node.types[0].dtype), merged);
@@ -60,6 +72,7 @@ Tensor own_rows_looked_up(const Node& node, LocalTensors& locals, Rank rank) {
 }
 
 Tensor reduce_part(const Node& node, const Tensor& part) {
+  if (is_exact_sum(node)) return exact_sum(part);
   const bool sums = node.op_as<Reduction>()->combiner() == Combiner::sum;
   return reshape(sums ? sum(part) : max(part, first_axes(part.rank())), node.types[0].shape);
 }

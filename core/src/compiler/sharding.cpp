@@ -8,6 +8,10 @@
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/detail/text.h"
 #include "ops/common.h"
+#include "ops/exact_sum.h"
+#include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/ops/transpose.h"
+#include "compiler/passes.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -16,26 +20,23 @@ namespace {
 /// carries a byte, and a large host about 400 at 100 Gbit/s.
 constexpr double kFlopsPerByte = 512;
 
-/// The most batch axes that any tensor of the node has.
-std::int64_t batch_axes(const Node& node) {
-  std::int64_t most = 0;
-  for (const TensorType& type : node.types) most = std::max(most, batch_axis_count(type.shape));
-  for (const Tensor& input : node.inputs) most = std::max(most, batch_axis_count(input.shape()));
-  return most;
-}
-
 bool reduces_all(const Node& node) {
   const auto* reduction = node.op_as<Reduction>();
-  return reduction != nullptr && reduction->combiner() != Combiner::moments &&
-         std::ssize(reduction->axes) == node.inputs[0].rank();
+  return is_exact_sum(node) || (reduction != nullptr && reduction->combiner() != Combiner::moments &&
+                                std::ssize(reduction->axes) == node.inputs[0].rank());
+}
+
+/// Whether the node only rearranges elements, so that it gives the same bits before a sum as after it.
+bool only_rearranges(const Node& node) {
+  return node.op->kind() == OpKind::view || node.op_as<Transpose>() != nullptr;
 }
 
 }  // namespace
 
 bool is_elementwise(const Node& node) { return node.op->primitive() || node.op->kind() == OpKind::view; }
 
-ShardingPlan::ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout)
-    : graph_(graph), exchange_(target.exchange), layout_(layout) {
+ShardingPlan::ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout, bool has_fixed_order)
+    : graph_(graph), exchange_(target.exchange), layout_(layout), has_fixed_order_(has_fixed_order) {
   for (const NodePtr& node : graph.nodes()) {
     entries_[node.get()].outputs.resize(node->types.size());
     for (const Tensor& input : node->inputs) ++traits_of(input).readers;
@@ -48,7 +49,7 @@ ShardingPlan::ShardingPlan(const Graph& graph, const Target& target, const Varia
 
 void ShardingPlan::choose_strategy(const Node& node) {
   Entry& entry = entries_.at(&node);
-  const std::int64_t axes = batch_axes(node);
+  const std::int64_t axes = most_batch_axes(node);
   if (axes > 0) entry.rule = axes > 1 ? BatchRule::mixes_rows : node.op->batch_rule(node);
   const auto is_whole = [&](const Tensor& input) {
     return !has_batch_axis(input) || traits(input).whole_batch;
@@ -65,7 +66,7 @@ void ShardingPlan::choose_strategy(const Node& node) {
     entry.strategy = *strategy;
   } else if (axes > 0) {
     if (!whole_batch && entry.rule != BatchRule::mixes_rows) entry.strategy = Strategy::split;
-  } else if (node.op->is_linear() && std::ranges::all_of(node.inputs, is_term)) {
+  } else if (node.op->is_linear() && (!has_fixed_order_ || only_rearranges(node)) && std::ranges::all_of(node.inputs, is_term)) {
     entry.strategy = Strategy::on_partial_sums;
     for (const Tensor& input : node.inputs) {
       traits_of(input).stays_partial = true;
@@ -84,7 +85,7 @@ void ShardingPlan::choose_strategy(const Node& node) {
 std::optional<Strategy> ShardingPlan::table_strategy(const Node& node) {
   if (const auto* stored = node.op_as<StoredValue>())
     return layout_.partitioned.contains(stored->key) ? std::optional(Strategy::on_table_rows) : std::nullopt;
-  if (const auto* scatter = node.op_as<ScatterAdd>()) {
+  if (const auto* scatter = op_within<ScatterAdd>(node)) {
     const bool looked_up =
         !scatter->table[0].batched() && table_ids_.contains({node.inputs[0], scatter->table[0].size()});
     return looked_up ? std::optional(Strategy::on_table_rows) : std::nullopt;
@@ -166,9 +167,10 @@ bool ShardingPlan::rows_are_cheaper(const Node& node, std::int64_t batch) const 
   double gathered = 0;
   Tensors stand_ins;
   for (const Tensor& tensor : node.inputs) {
-    stand_ins.push_back(input("", {tensor.dtype(), at_batch(tensor.shape(), batch)}));
+    const Shape shape = at_batch(tensor.shape(), batch);
+    stand_ins.push_back(input("", {tensor.dtype(), shape}));
     if (has_batch_axis(tensor))
-      gathered += static_cast<double>(byte_size(type_of(stand_ins.back()))) * of_others;
+      gathered += static_cast<double>(byte_size({stored_form(tensor).dtype(), shape})) * of_others;
   }
   if (gathered > summed / 2) return false;
   const Tensor whole = detail::apply(node.op->bind({batch}), stand_ins).front();
@@ -254,7 +256,7 @@ VariableLayout plan_layout(const Graph& step, const Target& target) {
   if (target.rank.count == 1 || !layout.on_shards.empty()) return layout;
   const std::optional<Placement>& placement = target.exchange.placement;
   if (!placement || placement->on_host.count == 1 || target.device != target.host) return layout;
-  const ShardingPlan sharding(step, target, layout);
+  const ShardingPlan sharding(step, target, layout, false);  // its sums are not ordered yet
   for (const Update& update : step.updates()) {
     if (sharding.traits(update.value).from_gradient && !layout.partitioned.contains(update.variable))
       layout.shared[update.variable] = type_of(update.value);

@@ -38,7 +38,7 @@ struct TensorTraits {
 class ShardingPlan {
  public:
   /// Makes the decisions that need neither the batch size nor the shared variables. finalize() does the rest.
-  ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout);
+  ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout, bool has_fixed_order);
   void finalize(std::int64_t batch);
 
   Strategy strategy(const Node& node) const { return of(node).strategy; }
@@ -74,6 +74,7 @@ class ShardingPlan {
   const Graph& graph_;
   const ExchangeOptions& exchange_;
   const VariableLayout& layout_;
+  bool has_fixed_order_;
   std::unordered_map<const Node*, Entry> entries_;
   std::set<std::pair<ValueId, std::int64_t>> table_ids_;  ///< partitioned tables' ids and row counts
 };

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "ops/common.h"
+#include "lockstep/detail/elementary.h"
 
 namespace lockstep {
 namespace detail::inline libcore {
@@ -58,25 +59,25 @@ constexpr std::array kFormulas = {
           [](Scalars<double> x) { return std::sqrt(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() * 0.5 / b.y()}; }},
   Formula{"exp", Primitive::exp, Signature::real,
-          [](Scalars<double> x) { return std::exp(x[0]); }, nullptr,
+          [](Scalars<double> x) { return elementary::exp(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() * b.y()}; }},
   Formula{"log", Primitive::log, Signature::real,
-          [](Scalars<double> x) { return std::log(x[0]); }, nullptr,
+          [](Scalars<double> x) { return elementary::log(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() / b.x()}; }},
   Formula{"log1p", Primitive::log1p, Signature::real,
-          [](Scalars<double> x) { return std::log1p(x[0]); }, nullptr,
+          [](Scalars<double> x) { return elementary::log1p(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() / (b.x() + 1)}; }},
   Formula{"tanh", Primitive::tanh, Signature::real,
-          [](Scalars<double> x) { return std::tanh(x[0]); }, nullptr,
+          [](Scalars<double> x) { return elementary::tanh(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() * (1 - square(b.y()))}; }},
   Formula{"erf", Primitive::erf, Signature::real,
-          [](Scalars<double> x) { return std::erf(x[0]); }, nullptr,
+          [](Scalars<double> x) { return elementary::erf(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() * (2 * std::numbers::inv_sqrtpi) * exp(-square(b.x()))}; }},
   Formula{"sin", Primitive::sin, Signature::real,
-          [](Scalars<double> x) { return std::sin(x[0]); }, nullptr,
+          [](Scalars<double> x) { return elementary::sin(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{b.dy() * cos(b.x())}; }},
   Formula{"cos", Primitive::cos, Signature::real,
-          [](Scalars<double> x) { return std::cos(x[0]); }, nullptr,
+          [](Scalars<double> x) { return elementary::cos(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{-(b.dy() * sin(b.x()))}; }},
   Formula{"add", Primitive::add, Signature::arithmetic,
           [](Scalars<double> x) { return x[0] + x[1]; },

@@ -22,18 +22,34 @@ Types vector_types(DType dtype, const Dims& lengths) {
   return types;
 }
 
+/// Inputs and outputs: all the terms of one tensor, then those of the next.
 struct SumOnHost final : OpOf<SumOnHost, Collective> {
   static constexpr std::string_view kName = "sum_on_host";
   Dims shares;
-  static void fields(auto& op, const auto& visit) { visit("shares", op.shares); }
+  std::int64_t addends = 0, own_terms = 1, host_terms = 1;
+  static void fields(auto& op, const auto& visit) {
+    visit("shares", op.shares);
+    visit("addends", op.addends);
+    visit("own_terms", op.own_terms);
+    visit("host_terms", op.host_terms);
+  }
 
   Types infer(const Types& inputs) const override { return vector_types(inputs[0].dtype, shares); }
   void evaluate(const KernelArgs& args) const override {
-    thread_local std::vector<SharedTensor> tensors;  // kept, so that a step allocates nothing
+    // Kept, so that a step allocates nothing.
+    thread_local std::vector<std::byte*> addresses;
+    thread_local std::vector<HostSum> tensors;
+    addresses.resize(args.inputs.size() + args.outputs.size());
+    const std::span terms = std::span(addresses).first(args.inputs.size());
+    const std::span sums = std::span(addresses).last(args.outputs.size());
+    std::ranges::transform(args.inputs, terms.begin(), &View::data);
+    std::ranges::transform(args.outputs, sums.begin(), &View::data);
     tensors.clear();
-    for (std::size_t at = 0; at < shares.size(); ++at)
-      tensors.push_back({args.inputs[at].data, args.outputs[at].data, args.inputs[at].size()});
-    exchange_of(args).sum_on_host(tensors, args.inputs[0].dtype);
+    for (std::int64_t at = 0; at * own_terms < std::ssize(terms); ++at) {
+      tensors.push_back({terms.subspan(at * own_terms, own_terms), sums.subspan(at * host_terms, host_terms),
+                         args.inputs[at * own_terms].size()});
+    }
+    exchange_of(args).sum_on_host(tensors, args.inputs[0].dtype, {addends});
   }
 };
 
@@ -52,7 +68,12 @@ struct GatherOnHost final : OpOf<GatherOnHost, Collective> {
 struct StartSum final : OpOf<StartSum, Collective> {
   static constexpr std::string_view kName = "start_sum";
   bool bfloat16 = false;
-  static void fields(auto& op, const auto& visit) { visit("bfloat16", op.bfloat16); }
+  std::int64_t addends = 0, terms = 1;
+  static void fields(auto& op, const auto& visit) {
+    visit("bfloat16", op.bfloat16);
+    visit("addends", op.addends);
+    visit("terms", op.terms);
+  }
 
   Types infer(const Types& inputs) const override {
     std::int64_t count = 0;
@@ -67,8 +88,7 @@ struct StartSum final : OpOf<StartSum, Collective> {
       args.stream.copy(part.data, place, part.bytes());
       place += part.bytes();
     }
-    exchange_of(args).start_sum({packed.as<float>(), static_cast<std::size_t>(packed.size())}, bfloat16,
-                                args.stream);
+    exchange_of(args).start_sum(packed.as<float>(), packed.size() / terms, {addends}, bfloat16, args.stream);
   }
 };
 
@@ -126,11 +146,22 @@ struct Publish final : OpOf<Publish, Collective> {
 
 }  // namespace
 
-Tensors sum_on_host(const Tensors& tensors, Rank on_host) {
+std::vector<Tensors> sum_on_host(const std::vector<Tensors>& tensors, SumTree tree, const Placement& placement) {
   const auto op = std::make_shared<SumOnHost>();
-  for (const Tensor& tensor : tensors)
-    op->shares.push_back(share_of(elements_of(tensor.shape()), on_host).size());
-  return detail::apply(op, tensors);
+  op->addends = tree.size;
+  op->own_terms = std::ssize(tensors.front());
+  op->host_terms = std::max<std::int64_t>(tree.subtree_count(placement.host_share(tree, placement.host.index)), 1);
+  Tensors inputs;
+  for (const Tensors& terms : tensors) {
+    inputs.insert(inputs.end(), terms.begin(), terms.end());
+    op->shares.insert(op->shares.end(), op->host_terms,
+                      share_of(elements_of(terms.front().shape()), placement.on_host).size());
+  }
+  const Tensors outputs = detail::apply(op, std::move(inputs));
+  std::vector<Tensors> sums;
+  for (auto first = outputs.begin(); first != outputs.end(); first += op->host_terms)
+    sums.emplace_back(first, first + op->host_terms);
+  return sums;
 }
 
 Tensor gather_on_host(const Tensor& share, const Shape& shape) {
@@ -139,10 +170,12 @@ Tensor gather_on_host(const Tensor& share, const Shape& shape) {
   return apply_one(std::move(op), {share});
 }
 
-Tensor start_sum(const Tensors& parts, bool bfloat16) {
+Tensor start_sum(const std::vector<Tensors>& parts, SumTree tree, bool bfloat16) {
   StartSum op;
   op.bfloat16 = bfloat16;
-  return apply_one(op, parts);
+  op.addends = tree.size;
+  op.terms = std::ssize(parts.front());
+  return apply_one(op, term_by_term(parts));
 }
 
 Tensor start_gather(const Tensor& x, const Dims& rows) {

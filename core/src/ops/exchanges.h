@@ -2,19 +2,21 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "lockstep/detail/node.h"
+#include "lockstep/detail/exchange.h"
 
 namespace lockstep::detail::inline libcore {
 
-/// This rank's share of each tensor's sum over the host. The tensors have one dtype.
-Tensors sum_on_host(const Tensors& tensors, Rank on_host);
+/// From this rank's terms of each tensor, its share of each of the host's terms. The tensors have one dtype.
+std::vector<Tensors> sum_on_host(const std::vector<Tensors>& tensors, SumTree tree, const Placement& placement);
 /// Joins the shares of the host's ranks into the whole tensor.
 Tensor gather_on_host(const Tensor& share, const Shape& shape);
 
 // Starts an all-reduce. Only finish() may read the result, and finishes come in the order of the starts.
 
-Tensor start_sum(const Tensors& parts, bool bfloat16);
+Tensor start_sum(const std::vector<Tensors>& parts, SumTree tree, bool bfloat16);
 /// Joins the ranks' `x` along axis 0. `rows` has each rank's length.
 Tensor start_gather(const Tensor& x, const Dims& rows);
 /// Waits for the buffer, and cuts it into tensors of these shapes.

@@ -111,6 +111,7 @@ void ScatterAdd::evaluate(const KernelArgs& args) const {
   with_stored_type(out.dtype, [&]<class T>(T) {
     std::fill_n(out.as<T>(), out.size(), T{});
     for (std::int64_t index = 0, size = args.inputs[0].size(); index < size; ++index) {
+      if (args.inputs[0].get(index) == kNoRow) continue;
       T* row = out.as<T>() + id_at(args.inputs[0], index, out.dims[0]) * width;
       std::transform(row, row + width, args.inputs[1].as<T>() + index * width, row,
                      [](T a, T b) { return static_cast<T>(a + b); });

@@ -6,6 +6,7 @@
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/threefry.h"
 #include "ops/common.h"
+#include "lockstep/detail/elementary.h"
 
 namespace lockstep {
 namespace detail::inline libcore {
@@ -27,9 +28,9 @@ std::array<double, 2> draw_pair(std::uint64_t bits, bool normal) {
   const double u = unit_interval(static_cast<std::uint32_t>(bits));
   const double v = unit_interval(static_cast<std::uint32_t>(bits >> 32));
   if (!normal) return {u, v};
-  const double radius = std::sqrt(-2 * std::log(1 - u));  // Box-Muller
-  const double angle = 2 * std::numbers::pi * v;
-  return {radius * std::cos(angle), radius * std::sin(angle)};
+  const double radius = std::sqrt(-2 * elementary::log(1 - u));  // Box-Muller
+  const auto [sine, cosine] = elementary::sincos(2 * std::numbers::pi * v);
+  return {radius * cosine, radius * sine};
 }
 
 Tensor draw(const RandomKey& key, const TensorType& type, bool normal) {

@@ -7,10 +7,16 @@ namespace {
 
 struct AllReduce final : OpOf<AllReduce, Collective> {
   static constexpr std::string_view kName = "all_reduce";
-  std::int64_t combiner = 0;
-  static void fields(auto& op, const auto& visit) { visit("combiner", op.combiner); }
+  std::int64_t combiner = 0, addends = 0, terms = 1;
+  static void fields(auto& op, const auto& visit) {
+    visit("combiner", op.combiner);
+    visit("addends", op.addends);
+    visit("terms", op.terms);
+  }
 
-  Types infer(const Types& inputs) const override { return inputs; }
+  Types infer(const Types& inputs) const override {
+    return {inputs.begin(), inputs.begin() + std::ssize(inputs) / terms};
+  }
   bool evaluates_in_place() const override { return true; }
 
   void evaluate(const KernelArgs& args) const override {
@@ -24,8 +30,8 @@ struct AllReduce final : OpOf<AllReduce, Collective> {
       args.stream.copy(part.data, place, part.bytes());
     });
     const DType dtype = args.inputs[0].dtype;
-    args.communicator->all_reduce(packed, static_cast<std::int64_t>(bytes / size_of(dtype)), dtype,
-                                  static_cast<Combiner>(combiner), args.stream);
+    args.communicator->all_reduce_tree(packed, static_cast<std::int64_t>(bytes / size_of(dtype)) / terms,
+                                       {dtype, static_cast<Combiner>(combiner)}, {addends}, args.stream);
     for_each_part(args.outputs, packed, [&](const View& part, std::byte* place) {
       args.stream.copy(place, part.data, part.bytes());
     });
@@ -93,10 +99,20 @@ struct Transfer final : OpOf<Transfer, Rowwise> {
 
 }  // namespace
 
-Tensors all_reduce(const Tensors& parts, Combiner combiner) {
+Tensors term_by_term(const std::vector<Tensors>& parts) {
+  Tensors terms;
+  for (std::size_t term = 0; term < parts.front().size(); ++term) {
+    for (const Tensors& part : parts) terms.push_back(part[term]);
+  }
+  return terms;
+}
+
+Tensors all_reduce(const std::vector<Tensors>& parts, Combiner combiner, SumTree tree) {
   const auto op = std::make_shared<AllReduce>();
   op->combiner = static_cast<std::int64_t>(combiner);
-  return detail::apply(op, parts);
+  op->addends = tree.size;
+  op->terms = std::ssize(parts.front());
+  return detail::apply(op, term_by_term(parts));
 }
 
 Tensor all_gather(const Tensor& x, Dims rows) { return AllGather::of(x, {}, std::move(rows)); }

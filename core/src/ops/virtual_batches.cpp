@@ -9,28 +9,30 @@
 #include "lockstep/detail/half.h"
 #include "lockstep/detail/ops/rows.h"
 #include "ops/common.h"
+#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
 
 Tensor id_constant(const Dims& ids) { return constant(Array({std::ssize(ids)}, ids)); }
 
-Tensor sum_by_id(const Tensor& ids, const Tensor& x, std::int64_t count) {
-  ScatterAdd op;
-  op.table = x.shape();
-  op.table.front() = count;
-  return apply_one(std::move(op), {ids, x});
+OpPtr sum_by_id(const Tensor& x, std::int64_t count) {
+  const auto op = std::make_shared<ScatterAdd>();
+  op->table = x.shape();
+  op->table.front() = count;
+  return op;
 }
 
 /// Replaces each row by the mean of the rows with its id. `known` has the ids' values, ascending from 0.
-Tensor mean_by_id(const Tensor& ids, const Tensor& x, const Dims& known) {
+/// `summing` is a sum_by_id(), or a BatchSum of one.
+Tensor mean_by_id(const Tensor& ids, const Tensor& x, const Dims& known, const OpPtr& summing) {
   Dims dims(x.rank(), 1);
   dims.front() = known.back() + 1;
   Array counts(DType::float64, dims);
   for (const std::int64_t id : known) ++counts.values<double>()[id];
   // In float32 a sum would lose a small spread around a large mean.
-  const Tensor means = sum_by_id(ids, cast(x, DType::float64), dims.front()) / constant(std::move(counts));
-  return apply_one(Gather(), {cast(means, x.dtype()), ids});
+  const Tensor sums = detail::apply(summing, {ids, cast(x, DType::float64)}).front();
+  return apply_one(Gather(), {cast(sums / constant(std::move(counts)), x.dtype()), ids});
 }
 
 /// The base of ops that hold an id for each row of the global batch. bind() keeps the ids of the rank's rows.
@@ -38,22 +40,18 @@ template <class Self>
 struct WithRowIds : OpOf<Self, Rowwise> {
   Dim rows;
   Dims ids;
+  Binding binding{0};
   static void fields(auto& op, const auto& visit) {
     visit("rows", op.rows);
     visit("ids", op.ids);
   }
 
-  static Tensor of(Dim row_count, Dims row_ids, Tensors inputs) {
-    Self op;
-    op.rows = row_count;
-    op.ids = std::move(row_ids);
-    return apply_one(std::move(op), std::move(inputs));
-  }
   OpKind kind() const override { return OpKind::fused; }
-  OpPtr bind(const Binding& binding) const override {
-    const auto op = this->bound_copy(binding);
-    const auto first = ids.begin() + (rows.batched() ? binding.first_row * rows.factor() : 0);
+  OpPtr bind(const Binding& own) const override {
+    const auto op = this->bound_copy(own);
+    const auto first = ids.begin() + (rows.batched() ? own.first_row * rows.factor() : 0);
     op->ids.assign(first, first + op->rows.size());
+    op->binding = own;
     return op;
   }
 };
@@ -62,17 +60,28 @@ struct RowIds final : WithRowIds<RowIds> {
   static constexpr std::string_view kName = "row_ids";
   Types infer(const Types& /*inputs*/) const override { return {{DType::int64, {rows}}}; }
   Tensors expand(const Tensors& /*inputs*/) const override { return {id_constant(ids)}; }
+
+  static Tensor of(Dim row_count, Dims row_ids) {
+    RowIds op;
+    op.rows = row_count;
+    op.ids = std::move(row_ids);
+    return apply_one(std::move(op), {});
+  }
 };
 
 /// The virtual batch mean for the case that no virtual batch spans two ranks.
 struct LocalMean final : WithRowIds<LocalMean> {
   static constexpr std::string_view kName = "local_virtual_batch_mean";
+  /// If the order is fixed, the sum that would serve if virtual batches did span ranks. It has the same bits.
+  std::shared_ptr<const BatchSum> in_grains;
+
   Types infer(const Types& inputs) const override { return inputs; }
   Tensors expand(const Tensors& x) const override {
     if (ids.empty()) return x;
     Dims own = ids;
     for (std::int64_t& id : own) id -= ids.front();
-    return {mean_by_id(id_constant(own), x[0], own)};
+    const OpPtr sum = sum_by_id(x[0], own.back() + 1);
+    return {mean_by_id(id_constant(own), x[0], own, in_grains ? in_grains->of(sum)->bind(binding) : sum)};
   }
 };
 
@@ -96,16 +105,22 @@ struct VirtualBatchMean final : OpOf<VirtualBatchMean, BatchSpecific> {
   }
   Tensors gradient(const Backward& b) const override { return {apply_one(*this, {b.dy()})}; }
 
-  Tensors for_batch(const Tensors& inputs, std::int64_t batch, int ranks) const override {
-    const Dim rows = inputs[0].dim(0);
-    const Dims ids = ids_of(rows.at_batch(batch));
-    bool spans_ranks = false;
-    for (Rank rank{1, ranks}; rows.batched() && rank.index < ranks; ++rank.index) {
-      const std::int64_t first = rank.rows(batch).begin * rows.factor();
-      spans_ranks = spans_ranks || (first < std::ssize(ids) && ids[first - 1] == ids[first]);
+  Tensors for_batch(const Tensors& inputs, const BatchSplit& split) const override {
+    const Tensor& x = inputs[0];
+    const Dim rows = x.dim(0);
+    const Dims ids = ids_of(rows.at_batch(split.batch()));
+    const OpPtr sum = sum_by_id(x, ids.back() + 1);
+    for (int rank = 1; rows.batched() && rank < split.ranks(); ++rank) {
+      const std::int64_t first = split.rows_of(rank).begin * rows.factor();
+      if (first < std::ssize(ids) && ids[first - 1] == ids[first])
+        return {mean_by_id(RowIds::of(rows, ids), x, ids, sum)};
     }
-    return {spans_ranks ? mean_by_id(RowIds::of(rows, ids, {}), inputs[0], ids)
-                        : LocalMean::of(rows, ids, inputs)};
+    LocalMean local;
+    local.rows = rows;
+    local.ids = ids;
+    if (rows.batched() && split.has_fixed_order())
+      local.in_grains = BatchSum(sum, {{DType::int64, {rows}}, type_of(x)}, split).joined();
+    return {apply_one(std::move(local), inputs)};
   }
 
  private:
@@ -131,14 +146,14 @@ struct FirstRows final : OpOf<FirstRows, BatchSpecific> {
   Tensors gradient(const Backward& /*backward*/) const override { return {}; }
 
   // A scatter-add sends only the wanted rows between ranks. All other rows are summed into a spare row.
-  Tensors for_batch(const Tensors& inputs, std::int64_t batch, int /*ranks*/) const override {
+  Tensors for_batch(const Tensors& inputs, const BatchSplit& split) const override {
     const Tensor& x = inputs[0];
-    Dims targets = first_axes(x.dim(0).at_batch(batch));
+    Dims targets = first_axes(x.dim(0).at_batch(split.batch()));
     Dims sources = first_axes(count);
     for (std::int64_t& row : targets) row = std::min(row, count);
     for (std::int64_t& row : sources) row %= std::ssize(targets);
     const Tensor terms = cast(x, is_floating(x.dtype()) ? widened(x.dtype()) : DType::int64);
-    const Tensor table = sum_by_id(RowIds::of(x.dim(0), targets, {}), terms, count + 1);
+    const Tensor table = detail::apply(sum_by_id(x, count + 1), {RowIds::of(x.dim(0), targets), terms}).front();
     return {cast(apply_one(Gather(), {table, id_constant(sources)}), x.dtype())};
   }
 };

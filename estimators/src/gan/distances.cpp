@@ -8,6 +8,7 @@
 
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/threefry.h"
+#include "lockstep/detail/elementary.h"
 
 namespace lockstep::detail::inline libestimators {
 namespace {
@@ -98,9 +99,9 @@ double classifier_score(const Matrix& probabilities) {
   double divergence = 0;
   for (std::int64_t at = 0; at < std::ssize(probabilities.values); ++at) {
     if (const double share = probabilities.values[at]; share != 0)
-      divergence += share * std::log(share / mean[at % mean.size()]);
+      divergence += share * elementary::log(share / mean[at % mean.size()]);
   }
-  return std::exp(divergence / static_cast<double>(probabilities.rows()));
+  return elementary::exp(divergence / static_cast<double>(probabilities.rows()));
 }
 
 double spread_of(const Matrix& samples) {
@@ -116,8 +117,8 @@ Matrix random_directions(std::int64_t size, std::int64_t count) {
     VectorXd normal(size);
     for (std::int64_t at = 0; at < size; ++at) {
       const std::uint64_t bits = threefry(kKey, column * size + at);
-      const double radius = std::sqrt(-2 * std::log1p(-unit_interval(bits)));  // Box-Muller
-      normal[at] = radius * std::cos(2 * std::numbers::pi * unit_interval(bits >> 32));
+      const double radius = std::sqrt(-2 * elementary::log1p(-unit_interval(bits)));  // Box-Muller
+      normal[at] = radius * elementary::cos(2 * std::numbers::pi * unit_interval(bits >> 32));
     }
     normal /= normal.norm();
     for (std::int64_t at = 0; at < size; ++at) directions[at][column] = normal[at];

@@ -7,6 +7,7 @@
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
+#include "lockstep/detail/elementary.h"
 
 namespace lockstep::detail::inline libestimators {
 namespace {
@@ -42,7 +43,7 @@ Matrix pooled(const Array& values) {
 void apply_softmax(std::span<double> logits) {
   const double largest = std::ranges::max(logits);
   double total = 0;
-  for (double& value : logits) total += value = std::exp(value - largest);
+  for (double& value : logits) total += value = elementary::exp(value - largest);
   for (double& value : logits) value /= total;
 }
 

@@ -86,6 +86,10 @@ Schema bind_train(Keys keys, RunOptions& options) {
   RunConfig& config = options.config;
   keys.required("batch_size", options.batch_size, positive(), "The global batch, which the ranks share.")
       .affects(Effect::training);
+  keys.optional("grain", config.grain, positive(),
+                "The rows that are summed together, and that stay on one rank. The default is that of the checkpoint, or else "
+                "an eighth of the batch but at most 32.")
+      .affects(Effect::training);
   keys.optional("steps", options.train.steps, positive(),
                 "The step to reach, counted over all runs. Give this or epochs.");
   keys.optional("epochs", options.train.epochs, positive(), "The number of passes over the data to reach.");

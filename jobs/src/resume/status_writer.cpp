@@ -93,6 +93,7 @@ void record_status(const fs::path& model_dir, RunStatus status) {
     if (!is_model_directory(model_dir) || !is_replaceable(model_dir / kFile)) return;
     const DirectoryLock lock(model_dir);
     status.checkpoint = newest_step(model_dir);
+    status.hash = status.checkpoint ? checkpoint_hash(model_dir, *status.checkpoint) : "";
     status.step = std::max(status.step, status.checkpoint.value_or(0));
     if (stored_status(model_dir) != status) store(model_dir, status);
   } catch (const Error&) {
@@ -131,6 +132,7 @@ void StatusWriter::begin(TrainContext& context) {
     status.state = State::training;
     status.step = context.step();
     if (context.step() > 0) status.checkpoint = context.step();
+    status.hash = context.checkpoint_hash();
   });
   store(model_dir_, status_);
 }
@@ -141,7 +143,10 @@ void StatusWriter::after_step(TrainContext& context) {
 }
 
 void StatusWriter::after_checkpoint(TrainContext& context) {
-  change([&](RunStatus& status) { status.checkpoint = context.step(); });
+  change([&](RunStatus& status) {
+    status.checkpoint = context.step();
+    status.hash = context.checkpoint_hash();
+  });
 }
 
 void StatusWriter::succeed() {

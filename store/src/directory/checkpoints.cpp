@@ -266,6 +266,14 @@ std::optional<std::int64_t> newest_step(const fs::path& model_dir) {
   return folders.empty() ? std::nullopt : std::optional(folders.begin()->first);
 }
 
+std::string checkpoint_hash(const fs::path& model_dir, std::int64_t step) {
+  try {
+    return hash_in_manifest(read_file(model_dir / kCheckpoints / cat(kPrefix, step) / kManifest));
+  } catch (const InputError&) {
+    return "";
+  }
+}
+
 std::set<std::int64_t> checkpoint_steps(const fs::path& model_dir) {
   std::set<std::int64_t> steps;
   for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) steps.insert(step);
@@ -318,14 +326,15 @@ void require_writable_checkpoints(const fs::path& model_dir) {
   fs::remove_all(partial);
 }
 
-void replace_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
+std::string replace_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
                         const VariableStore& variables) {
   const fs::path checkpoints = model_dir / kCheckpoints;
   const fs::path partial = checkpoints / kPartial;
   const fs::path folder = checkpoints / cat(kPrefix, progress.step);
+  Manifest manifest;
   try {
     fs::remove_all(partial);
-    Manifest manifest = write_safetensors(partial / kVariables, variables);
+    manifest = write_safetensors(partial / kVariables, variables);
     manifest.progress = progress;
     manifest.model = model;
     write_file(partial / kManifest, encode(manifest));
@@ -338,11 +347,12 @@ void replace_checkpoint(const fs::path& model_dir, const Progress& progress, con
   }
   sync_directory(checkpoints);
   sync_directory(model_dir);
+  return manifest.hash;
 }
 
-void save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
+std::string save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
                      const VariableStore& variables, std::int64_t keep, std::int64_t previous) {
-  replace_checkpoint(model_dir, progress, model, variables);
+  std::string hash = replace_checkpoint(model_dir, progress, model, variables);
   try {
     prune(model_dir / kCheckpoints, progress, keep, previous);
   } catch (const fs::filesystem_error& error) {
@@ -350,6 +360,7 @@ void save_checkpoint(const fs::path& model_dir, const Progress& progress, const 
   } catch (const Error& error) {
     warn("keeping the old checkpoints: ", error.what());
   }
+  return hash;
 }
 
 }  // namespace lockstep::detail::inline libstore

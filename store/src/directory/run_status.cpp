@@ -30,6 +30,7 @@ Json json_of(const RunStatus& status) {
           {"reason", status.reason},
           {"step", status.step},
           {"checkpoint", json_of(status.checkpoint)},
+          {"hash", status.hash.empty() ? Json() : Json(status.hash)},
           {"ranks", status.ranks},
           {"deadline", status.deadline}};
 }
@@ -52,12 +53,14 @@ std::optional<RunStatus> parse_status(std::string_view text) {
     const auto* state = std::ranges::find(kStates, record.at("state").get<std::string>());
     if (record.at("format") != kFormat || record.at("version") != kVersion || state == kStates.end())
       return std::nullopt;
+    const Json hash = record.value("hash", Json());
     return RunStatus{.state = static_cast<RunStatus::State>(state - kStates.begin()),
                      .step = record.at("step"),
                      .checkpoint = optional_step(record.at("checkpoint")),
                      .ranks = record.at("ranks"),
                      .deadline = record.at("deadline"),
-                     .reason = record.at("reason")};
+                     .reason = record.at("reason"),
+ .hash = hash.is_null() ? "" : hash.get<std::string>()};
   } catch (const Json::exception&) {
     return std::nullopt;
   }

@@ -229,6 +229,8 @@ std::string encode(const Manifest& manifest) {
   if (!manifest.progress.early_stopping.metric.empty())
     store(manifest.progress.early_stopping, *out.mutable_early_stopping());
   store(manifest.model, *out.mutable_model());
+  out.set_grain(manifest.progress.grain);
+  out.set_hash(manifest.hash);
   out.set_file_bytes(manifest.file_bytes);
   out.set_file_crc32(manifest.file_crc32);
   for (const auto& [name, variable] : manifest.variables) {
@@ -241,13 +243,20 @@ std::string encode(const Manifest& manifest) {
   return serialize_with_envelope(kManifestFormat, out);
 }
 
+std::string hash_in_manifest(std::string_view bytes) {
+  stored::Manifest in;
+  parse_with_envelope(kManifestFormat, bytes, in);
+  return in.hash();
+}
+
 Manifest decode_manifest(std::string_view bytes) {
   stored::Manifest in;
   parse_with_envelope(kManifestFormat, bytes, in);
   Manifest manifest{
-      .progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.early_stopping()), in.record()},
+      .progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.early_stopping()), in.record(), in.grain()},
       .file_bytes = in.file_bytes(),
-      .file_crc32 = in.file_crc32()};
+      .file_crc32 = in.file_crc32(),
+      .hash = in.hash()};
   try {
     manifest.model = load(in.model());
   } catch (const InputError& error) {

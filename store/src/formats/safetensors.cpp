@@ -1,9 +1,14 @@
 #include "lockstep/detail/safetensors.h"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
+#include <array>
+#include <memory>
 #include <nlohmann/json.hpp>
 
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libstore {
 namespace {
@@ -21,6 +26,28 @@ const char* safetensors_name(DType dtype) {
   }
   return "BOOL";
 }
+
+class Sha256 {
+ public:
+  Sha256() { require(context_ != nullptr ? EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) : 0); }
+
+  void add(std::span<const std::byte> bytes) { require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size())); }
+  std::string finish() {
+    std::array<unsigned char, 32> digest{};
+    require(EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr));
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    std::string text;
+    for (const unsigned char byte : digest) text += {kDigits[byte / 16], kDigits[byte % 16]};
+    return text;
+  }
+
+ private:
+  static void require(int status) {
+    if (status != 1) fail("OpenSSL cannot compute a SHA-256");
+  }
+
+  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+};
 
 }  // namespace
 
@@ -43,9 +70,11 @@ Manifest write_safetensors(const std::filesystem::path& file, const VariableStor
   const std::uint64_t header_bytes = header.size();
 
   Manifest manifest;
+  Sha256 hash;
   write_file(file, [&](FileWriter& writer) {
     const auto append_bytes = [&](std::span<const std::byte> bytes) {
       writer.write(bytes);
+      hash.add(bytes);
       manifest.file_bytes += bytes.size();
       manifest.file_crc32 = checksum(manifest.file_crc32, bytes);
     };
@@ -58,6 +87,7 @@ Manifest write_safetensors(const std::filesystem::path& file, const VariableStor
       append_bytes(value.bytes());
     }
   });
+  manifest.hash = hash.finish();
   return manifest;
 }
 

@@ -6,6 +6,7 @@
 
 #include "lockstep/detail/text.h"
 #include "values/missing_labels.h"
+#include "lockstep/detail/elementary.h"
 
 namespace lockstep::detail::inline libtables {
 namespace {
@@ -101,8 +102,8 @@ class RowEncoder {
         out[0] = static_cast<float>(scaled(rule_, encoding_.scales.front(), *days));
         for (std::size_t index = 0; index < encoding_.periods.size(); ++index) {
           const double angle = 2 * std::numbers::pi * *days / encoding_.periods[index];
-          out[2 * index + 1] = static_cast<float>(std::sin(angle));
-          out[2 * index + 2] = static_cast<float>(std::cos(angle));
+          out[2 * index + 1] = static_cast<float>(elementary::sin(angle));
+          out[2 * index + 2] = static_cast<float>(elementary::cos(angle));
         }
       } else if (rule_.mark_missing) {
         out.back() = 1;

@@ -30,6 +30,8 @@ class TrainContext {
   /// Those of the latest step, over its global batch.
   virtual const std::vector<Loss>& losses() const = 0;
   virtual Array variable(const std::string& name) const = 0;
+  /// The SHA-256 of the variables of the checkpoint that was last saved or resumed from, or else empty.
+  virtual const std::string& checkpoint_hash() const = 0;
   /// Ends the run on all ranks after this step, with a checkpoint. One rank's request is enough.
   virtual void request_stop() = 0;
   /// Known by the last checkpoint.

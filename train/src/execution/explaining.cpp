@@ -39,15 +39,17 @@ Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<Mo
     target.options.switches.dump_dir.clear();  // the dump is of the first plan, the one that is shown
     return plan;
   };
+  const auto rows_of = [&](Rank rank) { return BatchShare{rank, target.share().grain}.rows(step.batch).size(); };
   step.graph = graph;
+  step.own_rows = rows_of(step.rank);
   step.plan = compile_for(step.rank);
   step.single_rank_flops = total_flops(step.rank.count == 1 ? step.plan : compile_for({}));
 
-  // Ranks with as many rows do as much work, so two plans at most stand for all.
+  // Ranks with as many rows do as much work, so a few plans stand for all.
   std::map<std::int64_t, double> flops_by_rows = {
-      {step.rank.rows(step.batch).size(), total_flops(step.plan)}};
+      {step.own_rows, total_flops(step.plan)}};
   for (Rank rank{0, step.rank.count}; rank.index < rank.count; ++rank.index) {
-    const auto [known, fresh] = flops_by_rows.try_emplace(rank.rows(step.batch).size());
+    const auto [known, fresh] = flops_by_rows.try_emplace(rows_of(rank));
     if (fresh) known->second = total_flops(compile_for(rank));
     step.rank_flops.push_back(known->second);
   }

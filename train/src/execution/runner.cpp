@@ -7,6 +7,16 @@
 
 namespace lockstep::detail::inline libtrain {
 
+namespace {
+
+/// A graph that sums nothing over the batch can use as many ranks as the batch has rows.
+Target target_for(const Graph& graph, Target target) {
+  if (!depends_on_grain(graph)) target.grain = 1;
+  return target;
+}
+
+}  // namespace
+
 std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelInput>& inputs) {
   std::vector<std::string> keys;
   for (const int index : inputs_read(graph, inputs)) keys.push_back(inputs[index].key());
@@ -15,12 +25,16 @@ std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelIn
 }
 
 Runner::Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs)
-    : Runner(session, graph, feed_keys(graph, inputs)) {}
+    : Runner(session, graph, feed_keys(graph, inputs), target_for(graph, session.target())) {}
 
 Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys)
+    : Runner(session, graph, std::move(keys), session.target()) {}
+
+Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys, const Target& target)
     : session_(session),
       keys_(std::move(keys)),
-      program_(graph, keys_, session.target(), session.variables()),
+      share_(target.share()),
+      program_(graph, keys_, target, session.variables()),
       clock_(clock_value(session.config().seed, 0, 0)),
       feeds_(keys_.size(), &clock_) {}
 
@@ -31,7 +45,7 @@ BatchStream Runner::open(const ModelData& data, DataPosition start, std::int64_t
     columns.push_back(
         static_cast<int>(std::ranges::find(data.columns, key, &ModelInput::key) - data.columns.begin()));
   }
-  return {data.dataset, columns, session_.target().rank, session_.config().seed, start, batch_count, reading};
+  return {data.dataset, columns, share_, session_.config().seed, start, batch_count, reading};
 }
 
 const Batch& Runner::fetch(BatchStream& stream) {

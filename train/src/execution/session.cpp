@@ -17,6 +17,8 @@ Target target_of(const RunConfig& config) {
   if (const Exchange* exchange = config.communicator->exchange())
     target.exchange.placement = exchange->placement();
   target.exchange.bfloat16 = config.compression == Compression::bf16;
+  if (config.grain.value_or(1) < 1) reject("expected a grain of 1 or more, found ", *config.grain);
+  target.grain = config.grain.value_or(kDefaultGrain);
   return target;
 }
 
@@ -84,7 +86,14 @@ std::optional<Manifest> Session::open_checkpoint(Finder find) {
     return checkpoint_ ? encode(checkpoint_->manifest()) : "";
   });
   if (manifest.empty()) return std::nullopt;
-  return decode_manifest(manifest);
+  Manifest decoded = decode_manifest(manifest);
+  target_.grain = config_.grain.value_or(decoded.progress.grain);
+  return decoded;
+}
+
+std::int64_t Session::fix_grain(std::int64_t batch) {
+  if (target_.grain == kDefaultGrain) target_.grain = default_grain(batch);
+  return target_.grain;
 }
 
 Manifest Session::require_checkpoint() {

@@ -59,6 +59,10 @@ std::string with_bar(const std::string& text, double done) {
 
 }  // namespace
 
+std::string checkpoint_text(std::int64_t step, const std::string& hash) {
+  return cat("checkpoint of step ", step, ": hash ", hash);
+}
+
 ProgressReport::ProgressReport(std::int64_t log_every)
     : log_every_(log_every), terminal_(logs_to_terminal()) {}
 
@@ -81,6 +85,12 @@ void ProgressReport::after_evaluation(TrainContext& context, const Metrics& metr
     if (name != "global_step") line += cat("  ", name, ' ', rounded_text(value, 4));
   }
   log_info(line);
+}
+
+void ProgressReport::after_checkpoint(TrainContext& context) {
+  if (bar_open_) std::fputs("\r\033[K", stderr);  // the next step draws it again, below
+  bar_open_ = false;
+  log_info(checkpoint_text(context.step(), context.checkpoint_hash()));
 }
 
 void ProgressReport::end(TrainContext& context) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 #include "lockstep/hooks.h"
 
 namespace lockstep::detail::inline libtrain {
+
+std::string checkpoint_text(std::int64_t step, const std::string& hash);
 
 /// Progress on stderr: a bar on a terminal, and elsewhere a plain line for a logged step now and then.
 class ProgressReport final : public Hook {
@@ -17,6 +20,7 @@ class ProgressReport final : public Hook {
   void begin(TrainContext& context) override;
   void after_step(TrainContext& context) override;
   void after_evaluation(TrainContext& context, const Metrics& metrics) override;
+  void after_checkpoint(TrainContext& context) override;
   void end(TrainContext& context) override;
 
  private:

@@ -16,12 +16,11 @@ class Pool {
     for (std::int64_t channel = 0; channel < mean.size(); ++channel) {
       const Triple found = {count, mean.get(channel), variance.get(channel)};
       Triple& pooled = triples_[channel];
+      pooled[0] += count;
       if (is_ghost) {
-        pooled[0] += count;
         for (const int field : {1, 2}) pooled[field] += (found[field] - pooled[field]) * count / pooled[0];
       } else {
-        merge_moments(std::as_bytes(std::span(found)).data(),
-                      std::as_writable_bytes(std::span(pooled)).data(), 1, DType::float64);
+        merge_moments(pooled[1], pooled[2], found[1], found[2], count / pooled[0]);
       }
     }
   }

@@ -14,7 +14,10 @@ RunDirectory::RunDirectory(Session& session, const std::vector<std::shared_ptr<H
     : session_(session) {
   session.on_first_rank([&] { lock_ = std::make_unique<DirectoryLock>(session.config().model_dir); });
   resumed_ = session.open_checkpoint();
-  if (resumed_) saved_step_ = resumed_->progress.step;
+  if (resumed_) {
+    saved_step_ = resumed_->progress.step;
+    hash_ = resumed_->hash;
+  }
   for (const std::shared_ptr<Hook>& hook : hooks) {
     if (auto* recorder = dynamic_cast<RecordHook*>(hook.get())) recorder_ = recorder;
   }
@@ -48,7 +51,7 @@ void RunDirectory::save(Progress progress, const SavedModel& model, bool is_reca
       warn("this run keeps no best checkpoint; the former one stays in ",
            preserve_checkpoint(config.model_dir, *step));
     try {
-      save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints, saved_step_);
+      hash_ = save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints, saved_step_);
     } catch (const NotFinite& error) {
       throw_non_finite_variable(error.variable, progress.step);
     }
@@ -56,6 +59,8 @@ void RunDirectory::save(Progress progress, const SavedModel& model, bool is_reca
     if (recorder_) recorder_->after_save();
     log_->checkpointed();
   });
+  hash_.resize(kHashDigits);
+  session_.communicator().broadcast(std::as_writable_bytes(std::span(hash_)), 0, {});
 }
 
 void RunDirectory::require_own_result(bool is_past_end) const {

@@ -18,6 +18,8 @@ class RunDirectory {
 
   /// The checkpoint that the run resumes from.
   const std::optional<Manifest>& resumed() const { return resumed_; }
+  /// That of the checkpoint that was last saved or resumed from.
+  const std::string& hash() const { return hash_; }
   /// Null before open(), and on all ranks but 0.
   MetricsLog* log() { return log_.get(); }
 
@@ -43,6 +45,7 @@ class RunDirectory {
   std::unique_ptr<MetricsLog> log_;
   std::optional<Manifest> resumed_;
   RunRecord record_;
+  std::string hash_;
   std::int64_t saved_step_ = 0;  ///< of the newest whole checkpoint
   std::optional<std::int64_t> step_to_preserve_;
 };

@@ -1,5 +1,7 @@
 #include "loop/training.h"
 
+#include <algorithm>
+
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/model_hook.h"
@@ -37,6 +39,7 @@ Training::Training(const ModelDefinition& definition, const RunConfig& config, c
       model_(trace_model(session_, definition, dataset, directory_.resumed())),
       progress_(directory_.resumed() ? directory_.resumed()->progress : Progress()) {
   progress_.rows = dataset.source()->rows();
+  progress_.grain = session_.fix_grain(std::min(dataset.batch_size(), progress_.rows));
   if (options_.recalibrate) {
     on_all_ranks(session_.communicator(),
                  [&] { recalibration_.emplace(definition.model_fn, dataset, model_.data.signature); });
@@ -67,11 +70,13 @@ void Training::report_finished_run(bool has_stopped_early) {
   session_.log(session_.config().model_dir,
                has_stopped_early ? " has stopped early at step " : " is already at step ", step(),
                "; nothing to train", has_stopped_early ? " unless the patience is raised" : "");
+  if (!checkpoint_hash().empty()) session_.log(checkpoint_text(step(), checkpoint_hash()));
   if (!recalibration_) return;
   Session served(session_.config());
   const std::optional<std::int64_t> recalibrated = directory_.recalibrate_served(served, *recalibration_);
   if (!recalibrated) return;
-  session_.log("recalibrated the checkpoint of step ", *recalibrated);
+  if (session_.is_first())
+    session_.log("recalibrated the ", checkpoint_text(*recalibrated, detail::checkpoint_hash(session_.config().model_dir, *recalibrated)));
   if (validation_) directory_.log_evaluation(*recalibrated, validation_.measure(served, *recalibrated));
 }
 

@@ -6,6 +6,7 @@
 #include "loop/stepper.h"
 #include "loop/stop_signals.h"
 #include "loop/validation.h"
+#include "lockstep/distributed.h"
 
 namespace lockstep::detail::inline libtrain {
 
@@ -27,12 +28,13 @@ class Training final : public TrainContext {
   /// After run(), the metrics of the checkpoint that the model directory serves.
   Metrics final_evaluation();
 
-  int rank() const override { return session_.target().rank.index; }
+  int rank() const override { return rank_of(session_.communicator()); }
   std::int64_t step() const override { return progress_.step; }
   std::int64_t last_step() const override { return last_step_; }
   std::int64_t epoch() const override { return progress_.position.epoch; }
   const std::vector<Loss>& losses() const override { return stepper_->losses(); }
   Array variable(const std::string& name) const override { return session_.variables()->read(name); }
+  const std::string& checkpoint_hash() const override { return directory_.hash(); }
   void request_stop() override { stop_requested_ = true; }
   Ending ending() const override { return ending_; }
   std::int64_t compilations() const override { return stepper_->compilations(); }

@@ -16,6 +16,21 @@ namespace {
 std::string text_of(const std::optional<std::int64_t>& value) { return value ? cat(*value) : "not set"; }
 const char* text_of(bool value) { return value ? "true" : "false"; }
 
+/// Says how the grain keeps ranks from working, if a finer one would shorten the busiest rank's share by much.
+void report_idle_ranks(const Session& session, std::int64_t batch) {
+  const BatchSplit split = session.target().share().split(batch);
+  const std::int64_t even = ceil_div(batch, split.ranks());
+  const std::int64_t busiest = split.rows_of(0).size();
+  if (4 * busiest <= 5 * even) return;
+  const std::int64_t grains = split.tree().size;
+  const std::string effect = grains < split.ranks()
+                                 ? cat("only ", grains, " of ", split.ranks(), " ranks get rows")
+                                 : cat("some ranks get ", busiest, " rows where ", even, " would do");
+  const std::int64_t finer = grains < split.ranks() ? std::max<std::int64_t>(batch / split.ranks(), 1) : even;
+  warn("a batch has ", counted(grains, "grain"), " of ", counted(split.grain(), "row"), ", so ", effect,
+       "; the result is the same, but train.grain=", finer, " would use the ranks better, and give other bits");
+}
+
 }  // namespace
 
 void require_positive(std::string_view name, std::int64_t value) {
@@ -42,6 +57,7 @@ void describe(const RunConfig& config, Fingerprint& fingerprint) {
   fingerprint.add_build();
   fingerprint.add("seed", config.seed);
   fingerprint.add("device", device_kind(config.device));
+  fingerprint.add("grain", text_of(config.grain));
   fingerprint.add("log_every", config.log_every);
   fingerprint.add("checkpoint_every", config.checkpoint_every);
   fingerprint.add("compression", config.compression == Compression::bf16 ? "bf16" : "none");
@@ -129,6 +145,7 @@ void announce(const Session& session, const TrainContext& run, const Dataset& da
               counted(dataset.source()->rows(), "row"), ", batch ", dataset.batch_size(), ", ",
               counted(session.target().rank.count, "rank"), " of ",
               counted(session.communicator().thread_share(), "thread"), " on ", session.config().device);
+  report_idle_ranks(session, std::min(dataset.batch_size(), dataset.source()->rows()));
   if (session.target().options.precision == Precision::mixed_bfloat16 &&
       !session.target().device->multiplies_bfloat16()) {
     session.log("this ", session.config().device,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "lockstep/detail/sum_tree.h"
 #include "lockstep/dtype.h"
 
 namespace lockstep::detail::inline libcore {
@@ -19,32 +20,18 @@ struct Stream {
   void copy(const std::byte* from, std::byte* to, std::size_t bytes) const;
 };
 
-enum class Combiner : std::uint8_t {
-  sum,
-  max,
-  moments,  ///< the elements are (count, mean, variance) triples
-};
-
-/// Merges triples of (count, mean, variance) into `into`, as if the two samples had been one.
-void merge_moments(const std::byte* from, std::byte* into, std::int64_t triples, DType dtype);
-
-struct RowRange {
-  std::int64_t begin = 0, end = 0;
-  std::int64_t size() const { return end - begin; }
-};
-
 /// A process's place in a job.
 struct Rank {
   int index = 0;
   int count = 1;
 
-  /// This rank's contiguous share of a global batch. It may be empty.
-  RowRange rows(std::int64_t batch) const { return {first_row(index, batch), first_row(index + 1, batch)}; }
+  /// This rank's contiguous share of `size` rows, such as a table's. It may be empty.
+  RowRange rows(std::int64_t size) const { return {first_row(index, size), first_row(index + 1, size)}; }
 
  private:
-  std::int64_t first_row(std::int64_t rank, std::int64_t batch) const {
-    const std::int64_t spare = batch % count;
-    return rank * (batch / count) + (rank < spare ? rank : spare);
+  std::int64_t first_row(std::int64_t rank, std::int64_t size) const {
+    const std::int64_t spare = size % count;
+    return rank * (size / count) + (rank < spare ? rank : spare);
   }
 };
 
@@ -60,18 +47,25 @@ class Communicator {
 
   virtual ~Communicator() = default;
 
+  /// The ranks of a host are neighbours, so that their rows are.
   virtual detail::Rank rank() const = 0;
+  /// The number by which the user knows a rank.
+  virtual int number_of(int rank) const { return rank; }
   /// The compute threads that this rank may use without crowding the others on its host.
   virtual int thread_share() const = 0;
 
   /// The fastest memory for collectives, for packing small tensors. Valid until the next call.
   virtual std::byte* staging(std::size_t bytes) = 0;
 
-  virtual void all_reduce(std::byte* data, std::int64_t count, DType dtype, detail::Combiner combiner,
-                          detail::Stream stream) = 0;
-  /// Sums `send` over the ranks, and gives rank r the r-th piece of the result.
-  virtual void reduce_scatter(const std::byte* send, std::byte* receive, Counts counts, DType dtype,
-                              detail::Stream stream) = 0;
+  /// Combines along `tree`, whose addends the ranks share. `data` has `count` elements for each of the largest
+  /// subtrees of this rank's share, or unused room for one. The result replaces the first.
+  virtual void all_reduce_tree(std::byte* data, std::int64_t count, detail::Item item, detail::SumTree tree,
+                               detail::Stream stream) = 0;
+  /// The same with one addend for each rank.
+  void all_reduce(std::byte* data, std::int64_t count, DType dtype, detail::Combiner combiner,
+                  detail::Stream stream) {
+    all_reduce_tree(data, count, {dtype, combiner}, {rank().count}, stream);
+  }
   virtual void all_gather(const std::byte* send, std::byte* receive, Counts sizes, detail::Stream stream) = 0;
   virtual void all_to_all(const std::byte* send, Counts send_sizes, std::byte* receive, Counts receive_sizes,
                           detail::Stream stream) = 0;

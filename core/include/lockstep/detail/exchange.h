@@ -11,6 +11,11 @@ namespace lockstep::detail::inline libcore {
 struct Placement {
   Rank on_host;  ///< among the ranks that share this one's memory
   Rank host;
+
+  /// The addends that one rank of this host holds, and those that some neighbouring hosts hold.
+  RowRange rank_share(SumTree tree, int neighbour) const;
+  RowRange host_share(SumTree tree, RowRange hosts) const;
+  RowRange host_share(SumTree tree, int other) const { return host_share(tree, {other, other + 1}); }
 };
 
 /// The range of a flattened tensor that one rank of a host owns. No two ranges share a cache line.
@@ -23,13 +28,20 @@ struct SharedTensor {
   std::int64_t elements = 0;  ///< of `whole`
 };
 
+/// A tensor on its way up a SumTree. Each list has an entry for each of the largest subtrees of a share.
+struct HostSum {
+  std::span<std::byte* const> terms;   ///< this rank's, whole
+  std::span<std::byte* const> shares;  ///< this rank's range of each of the host's
+  std::int64_t elements = 0;
+};
+
 /// This rank's collectives so far: their number, the bytes contributed, and the time spent waiting.
 struct Traffic {
   std::int64_t calls = 0, bytes = 0;
   double seconds = 0;
 };
 
-/// All ranks call the same methods in the same order. The placement fixes the order of each sum's terms.
+/// All ranks call the same methods in the same order.
 class Exchange {
  public:
   virtual ~Exchange() = default;
@@ -46,16 +58,17 @@ class Exchange {
   virtual std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) = 0;
   /// Waits for the host's ranks, and makes what they have written visible.
   virtual void barrier_on_host() = 0;
-  /// Reduce-scatter: sets each `share` to this rank's range of the sum of the ranks' `whole`.
-  virtual void sum_on_host(std::span<const SharedTensor> tensors, DType dtype) = 0;
+  /// Reduce-scatter: adds the terms of the host's ranks as far as `tree` allows.
+  virtual void sum_on_host(std::span<const HostSum> tensors, DType dtype, SumTree tree) = 0;
   /// All-gather: fills each `whole` with the ranks' shares.
   virtual void gather_on_host(std::span<const SharedTensor> tensors, DType dtype) = 0;
 
   // Asynchronous collectives between hosts. The caller must not touch `data` until the matching finish().
 
-  /// All-reduces in place among the ranks that have this rank's index on each host. With `bfloat16`, the
-  /// terms and the sums are sent as bfloat16.
-  virtual void start_sum(std::span<float> data, bool bfloat16, Stream stream) = 0;
+  /// All-reduces in place among the ranks that have this rank's index on each host. `data` has `count` floats
+  /// for each subtree of this host's share, and the result replaces the first. With `bfloat16`, the terms and
+  /// the sums are sent as bfloat16.
+  virtual void start_sum(float* data, std::int64_t count, SumTree tree, bool bfloat16, Stream stream) = 0;
   /// An all-gather among all ranks, in place: `data` already holds this rank's piece.
   virtual void start_gather(std::byte* data, Communicator::Counts sizes, Stream stream) = 0;
   /// Waits for the oldest unfinished start_sum() or start_gather().

@@ -87,6 +87,9 @@ Tensor apply_one(T op, Tensors inputs) {
   return detail::apply(std::make_shared<const T>(std::move(op)), std::move(inputs)).front();
 }
 
+/// The most batch axes that any tensor of the node has.
+std::int64_t most_batch_axes(const Node& node);
+
 inline bool has_batch_axis(const Tensor& tensor) { return batch_axis(tensor.shape()).has_value(); }
 
 }  // namespace lockstep::detail::inline libcore

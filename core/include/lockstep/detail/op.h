@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lockstep/detail/batch_split.h"
 #include "lockstep/detail/communicator.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/view.h"
@@ -124,8 +125,8 @@ class Op {
   virtual Tensors expand(const Tensors& inputs) const;
   /// Whether for_batch() replaces the op before the graph is split over the ranks.
   virtual bool depends_on_batch() const { return false; }
-  /// Expands an op that depends_on_batch() for one batch size and rank count. The result still uses B.
-  virtual Tensors for_batch(const Tensors& inputs, std::int64_t batch, int ranks) const;
+  /// Expands an op that depends_on_batch() for one split of one batch size. The result still uses B.
+  virtual Tensors for_batch(const Tensors& inputs, const BatchSplit& split) const;
   /// The scalar function of an element-wise op, applied to the broadcast inputs. Empty for other ops.
   virtual std::optional<Primitive> primitive() const { return std::nullopt; }
   /// The reference kernel: plain loops on the host, in double precision.

@@ -46,11 +46,17 @@ struct Target {
   CompileOptions options;
   ExchangeOptions exchange;
   FixedLeaves fixed;
+  std::int64_t grain = kDefaultGrain;
   /// Opens the back end of a device scope, the same one each time. If it is unset, device scopes are ignored.
   std::function<std::shared_ptr<Backend>(const std::string& name)> open_shard;
 
   std::shared_ptr<Backend> shard(const std::string& name) const;
+  /// Only a device that computes on the host keeps to grains.
+  BatchShare share() const { return {rank, device == host ? grain : kOneGrainPerRank}; }
 };
+
+/// Whether any result of the graph could change with the grain.
+bool depends_on_grain(const Graph& graph);
 
 struct KernelReport {
   std::string name;

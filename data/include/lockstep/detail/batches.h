@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lockstep/dataset.h"
-#include "lockstep/detail/communicator.h"
+#include "lockstep/detail/batch_split.h"
 
 namespace lockstep::detail::inline libdata {
 
@@ -29,7 +29,7 @@ enum class Reading : std::uint8_t { plain, training };
 class BatchStream {
  public:
   /// A start past the end of its epoch is the start of the next one.
-  BatchStream(Dataset dataset, std::vector<int> columns, Rank rank, std::int64_t seed, DataPosition start,
+  BatchStream(Dataset dataset, std::vector<int> columns, BatchShare share, std::int64_t seed, DataPosition start,
               std::int64_t batch_count, Reading reading = Reading::plain);
   BatchStream(BatchStream&&) noexcept;
   BatchStream& operator=(BatchStream&&) noexcept;

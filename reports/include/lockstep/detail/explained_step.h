@@ -9,7 +9,7 @@ namespace lockstep::detail::inline libreports {
 struct ExplainedStep {
   std::string mode;
   std::vector<LayerRecord> layers;
-  std::int64_t batch = 0;
+  std::int64_t batch = 0, own_rows = 0;
   Rank rank;
   PlanReport plan;                 ///< of `rank`
   std::vector<double> rank_flops;  ///< of every rank

@@ -43,6 +43,8 @@ class Checkpoint {
 
 /// The step of the newest checkpoint, even if it is damaged.
 std::optional<std::int64_t> newest_step(const std::filesystem::path& model_dir);
+/// Empty if the checkpoint is absent, damaged or from before version 3.
+std::string checkpoint_hash(const std::filesystem::path& model_dir, std::int64_t step);
 std::set<std::int64_t> checkpoint_steps(const std::filesystem::path& model_dir);
 /// Whether a checkpoints/step-N folder holds Lockstep's files. Other tools use such folder names too.
 bool has_own_checkpoint(const std::filesystem::path& model_dir);
@@ -61,11 +63,12 @@ void require_writable_checkpoints(const std::filesystem::path& model_dir);
 /// Saves a checkpoint atomically and durably, and rejects non-finite variables. Pruning then keeps the newest
 /// `keep` checkpoints, the best ones that these refer to, and any that holds a user's file. `previous` is the
 /// step that the run last saved or resumed from. Any other checkpoint after it is damaged, and is renamed.
-void save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
+/// Returns the hash.
+std::string save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
                      const SavedModel& model, const VariableStore& variables, std::int64_t keep,
                      std::int64_t previous);
 /// As save_checkpoint(), but without pruning. It replaces any checkpoint of the same step.
-void replace_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
+std::string replace_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
                         const SavedModel& model, const VariableStore& variables);
 
 }  // namespace lockstep::detail::inline libstore

@@ -46,6 +46,7 @@ struct Progress {
   std::int64_t rows = 0;  ///< the row count of the training data
   EarlyStoppingState early_stopping;
   std::string record = {};  ///< an encoded RunRecord; empty before version 3
+  std::int64_t grain = 0;   ///< as RunConfig::grain; 0 before version 3
 };
 
 struct SavedModel {
@@ -62,6 +63,8 @@ struct SavedModel {
   std::string imported_network = {};  ///< as RunConfig::imported_network
 };
 
+inline constexpr std::size_t kHashDigits = 64;
+
 struct Manifest {
   struct Variable {
     TensorType type;
@@ -73,10 +76,13 @@ struct Manifest {
   std::map<std::string, Variable> variables;
   std::uint64_t file_bytes = 0;
   std::uint32_t file_crc32 = 0;
+  std::string hash = {};  ///< the file's SHA-256; empty before version 3
 };
 
 std::string encode(const Manifest& manifest);
 Manifest decode_manifest(std::string_view bytes);
+/// Reads only the hash, so it needs none of the model's plug-ins.
+std::string hash_in_manifest(std::string_view bytes);
 /// Serializes an input. Inputs that encode the same data as the same numbers give equal bytes.
 std::string encode(const ModelInput& input);
 

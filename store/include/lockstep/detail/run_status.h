@@ -18,6 +18,7 @@ struct RunStatus {
   int ranks = 1;
   double deadline = 0;
   std::string reason;  ///< why it ended: the name of an Ending, or the error's message
+  std::string hash = {};  ///< of that checkpoint's variables, if it is known
 
   bool operator==(const RunStatus&) const = default;
   bool has_ended() const { return state != State::starting && state != State::training; }

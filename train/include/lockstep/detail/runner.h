@@ -30,8 +30,11 @@ class Runner {
                  const std::function<void(const Batch&, std::span<const View>)>& consume);
 
  private:
+  Runner(const Session& session, const Graph& graph, std::vector<std::string> keys, const Target& target);
+
   const Session& session_;
   std::vector<std::string> keys_;  ///< of the inputs that are read, and then of the clock
+  BatchShare share_;
   Program program_;
   Array clock_;
   std::vector<const Array*> feeds_;

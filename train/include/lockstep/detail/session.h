@@ -25,6 +25,8 @@ class Session {
   const std::vector<Backend*>& shards() const { return shards_; }
   /// Runs every layer on the device of the run, whatever its scope says.
   void ignore_device_scopes() { target_.open_shard = nullptr; }
+  /// Takes the grain of the config, or else that of the open checkpoint, or else the default for `batch`.
+  std::int64_t fix_grain(std::int64_t batch);
   bool is_first() const { return target_.rank.index == 0; }
   bool is_logging_rank() const { return is_first() && !config_.quiet; }
   /// Logs progress on rank 0, unless the run is quiet. One rank may call it alone.

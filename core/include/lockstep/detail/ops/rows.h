@@ -19,7 +19,7 @@ struct Gather final : OpOf<Gather> {
   void evaluate(const KernelArgs& args) const override;
 };
 
-/// The gradient of a gather. Its inputs, (ids, rows), are that gradient's sparse form.
+/// The gradient of a gather. Its inputs, (ids, rows), are that gradient's sparse form. It skips kNoRow.
 struct ScatterAdd final : OpOf<ScatterAdd> {
   static constexpr std::string_view kName = "scatter_add";
   Shape table;

@@ -1,0 +1,121 @@
+// Matrix products of bfloat16 operands, as tasks for oneDNN.
+
+#include <algorithm>
+#include <map>
+
+#include "cpu/kernels.h"
+#include "cpu/onednn_tasks.h"
+#include "cpu/onednn_threads.h"
+#include "lockstep/detail/ops/batch_sum.h"
+
+namespace lockstep::detail::inline libaccel::cpu {
+namespace {
+
+constexpr std::int64_t kTaskRows = 32, kTaskDepth = 1024;
+
+DnnlLayout matrix_layout(std::int64_t rows, std::int64_t columns, const Tensor& tensor, bool transposed = false) {
+  return {{rows, columns}, data_type_of(tensor), transposed ? Tag::ba : Tag::ab};
+}
+
+dnnl::primitive_desc describe_matmul(const DnnlLayout& a, const DnnlLayout& b, const DnnlLayout& c) {
+  const PrimitiveThreads alone(1);
+  return dnnl::matmul::primitive_desc(engine(), a, b, c, arena_scratch());
+}
+
+std::size_t add_matmul(TaskPrimitives& primitives, const dnnl::primitive_desc& description) {
+  return primitives.add(description, {{{DNNL_ARG_SRC, description.src_desc(0)},
+                                       {DNNL_ARG_WEIGHTS, description.weights_desc(0)},
+                                       {DNNL_ARG_DST, description.dst_desc(0)}}});
+}
+
+/// A task is one matrix of a stack, or else a block of rows. The last block is filled up with zeros.
+Step rowwise_matmul_step(const MatMul& op, const MatMul::Sizes& sizes, const Bfloat16Product& bfloat16,
+                         Lowering& lowering) {
+  const Tensor& a = bfloat16.inputs[0];
+  const Tensor& b = bfloat16.inputs[1];
+  const Tensor& c = bfloat16.outputs[0];
+  const bool is_stack = a.rank() > 2;
+  const std::int64_t rows = is_stack ? sizes.m : kTaskRows;
+  const DnnlLayout plain = matrix_layout(sizes.k, sizes.n, b, op.transpose_b);
+  const dnnl::primitive_desc description = describe_matmul(
+      matrix_layout(rows, sizes.k, a, op.transpose_a),
+      is_stack ? plain : DnnlLayout(plain.get_dims(), plain.get_data_type(), Tag::any), matrix_layout(rows, sizes.n, c));
+  const std::int64_t tasks = is_stack ? sizes.count : ceil_div(sizes.m, rows);
+  const int parts = threads_for(tasks * rows * sizes.k * sizes.n / 16, lowering.threads());
+  TaskPrimitives primitives(parts);
+  add_matmul(primitives, description);
+
+  const std::size_t a_bytes = description.src_desc(0).get_size();
+  const std::size_t b_bytes = is_stack ? plain.get_size() : 0;
+  const std::size_t c_bytes = description.dst_desc(0).get_size();
+  const std::size_t spare = parts * primitives.scratch_bytes();
+  Step step{.implementation = primitives.implementation(),
+            .inputs = {a, in_layout(b, plain, description.weights_desc(0), lowering)},
+            .scratch_bytes = spare + (is_stack ? 0 : a_bytes + c_bytes)};
+  step.kernel = [=](const KernelArgs& args) mutable {
+    parallel_ranges(tasks, parts, [&](int part, std::int64_t begin, std::int64_t end) {
+      std::byte* const scratch = args.scratch + part * primitives.scratch_bytes();
+      for (std::int64_t task = begin; task < end; ++task) {
+        std::byte* const from = args.inputs[0].data + task * a_bytes;
+        std::byte* const to = args.outputs[0].data + task * c_bytes;
+        const std::size_t left = args.inputs[0].bytes() - task * a_bytes;
+        if (left >= a_bytes) {
+          primitives.run(0, part, {from, args.inputs[1].data + task * b_bytes, to}, scratch);
+          continue;
+        }
+        std::byte* const padded = args.scratch + spare;
+        std::fill(std::copy_n(from, left, padded), padded + a_bytes, std::byte{0});
+        primitives.run(0, part, {padded, args.inputs[1].data, padded + a_bytes}, scratch);
+        std::copy_n(padded + a_bytes, args.outputs[0].bytes() - task * c_bytes, to);
+      }
+    });
+  };
+  return step;
+}
+
+Step summed_matmul_step(const MatMul::Sizes& sizes, const SumOrder& order, const Bfloat16Product& bfloat16, int threads) {
+  const Tensor& a = bfloat16.inputs[0];
+  const auto width = static_cast<std::int64_t>(size_of(a.dtype()));
+  TaskPrimitives primitives(threads);
+  std::map<std::int64_t, std::size_t> by_depth;
+  std::vector<Task> tasks;
+  for (const Addend& addend : order) {
+    const std::int64_t depth = addend.range.size();
+    if (!by_depth.contains(depth)) {
+      by_depth[depth] = add_matmul(
+          primitives, describe_matmul(matrix_layout(sizes.m, depth, a, true), matrix_layout(depth, sizes.n, a),
+                                      matrix_layout(sizes.m, sizes.n, bfloat16.outputs[0])));
+    }
+    tasks.push_back({by_depth[depth], {addend.range.begin * sizes.m * width, addend.range.begin * sizes.n * width}});
+  }
+  Step step = summed_tasks_step(std::move(primitives), tasks, order, sizes.m * sizes.n, threads);
+  step.inputs = bfloat16.inputs;
+  return step;
+}
+
+}  // namespace
+
+bool suits_bfloat16_matmul(const Node& product) {
+  constexpr std::int64_t kWorthATask = 128;
+  const auto* sum = product.op_as<BatchSum>();
+  if (sum != nullptr) return sum->batch_leads() && sum->split().grain() * sum->factor() >= kWorthATask;
+  return product.inputs[0].rank() > 2 || !product.op_as<MatMul>()->transpose_a;
+}
+
+void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering) {
+  const Node& node = *bfloat16.product;
+  const MatMul& op = *op_within<MatMul>(node);
+  const MatMul::Sizes sizes = op.sizes(dims_of(node.inputs[0].shape()), dims_of(node.inputs[1].shape()));
+  const SummedRows depth = SummedRows::of(node, sizes.k);
+  for (std::size_t result = 0; result < depth.results.size(); ++result) {
+    Step step = node.op_as<BatchSum>() != nullptr
+                    ? summed_matmul_step(sizes, depth.order(result, {1, kTaskDepth, 32}), bfloat16, lowering.threads())
+                    : rowwise_matmul_step(op, sizes, bfloat16, lowering);
+    step.name = "matmul";
+    if (result == 0) step.nodes = bfloat16.nodes;
+    step.outputs = {bfloat16.outputs[result]};
+    lowering.add(std::move(step));
+  }
+}
+
+}  // namespace lockstep::detail::inline libaccel::cpu
