@@ -35,7 +35,7 @@ void measure() {
   });
   // Between two hosts, each sends as many bytes as it sums.
   const double transfer = median_seconds(5, [&] {
-    exchange->start_sum(values, false, {});
+    exchange->start_sum(values.data(), std::ssize(values), {2}, false, {});
     exchange->finish({});
   });
   const double megabytes = static_cast<double>(values.size() * sizeof(float)) / 1e6;

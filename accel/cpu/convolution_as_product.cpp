@@ -26,15 +26,16 @@ class Patches {
   std::size_t bytes() const { return count() * size() * sizeof(float); }
 
   Step extract_step(const Tensor& image, const Tensor& patches) const {
-    return image_by_image("extract_patches", image, patches, [*this](const KernelArgs& args, std::int64_t index) {
-      const float* from = args.inputs[0].as<float>() + index * image_size();
-      float* to = args.outputs[0].as<float>() + index * patches_size();
-      for_each_line([&](const Line& line) {
-        std::fill(to + line.first, to + line.begin, 0);
-        std::copy_n(from + line.in_image, line.end - line.begin, to + line.begin);
-        std::fill(to + line.end, to + line.last, 0);
-      });
-    });
+    return image_by_image("extract_patches", image, patches,
+                          [*this](const KernelArgs& args, std::int64_t index) {
+                            const float* from = args.inputs[0].as<float>() + index * image_size();
+                            float* to = args.outputs[0].as<float>() + index * patches_size();
+                            for_each_line([&](const Line& line) {
+                              std::fill(to + line.first, to + line.begin, 0);
+                              std::copy_n(from + line.in_image, line.end - line.begin, to + line.begin);
+                              std::fill(to + line.end, to + line.last, 0);
+                            });
+                          });
   }
 
   Step add_step(const Tensor& patches, const Tensor& image) const {
@@ -106,18 +107,21 @@ bool patches_are_images(const Window& w) {
 }
 
 /// Whether the product saves more than copying the patches costs, by measurements on AVX2 and AVX-512.
-bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters, const SummedRows& images) {
+bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters,
+                      const SummedRows& images) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
   // A task of oneDNN's passes over the whole kernel, which takes this many pixels to pay.
-  constexpr std::int64_t kPixelsToRead = 64, kPixelsToWrite = 512;
+  constexpr std::int64_t kPixelsToRead = 64, kPixelsToWrite = 512, kSmallKernel = 8192;
   const std::size_t image_bytes = patches.per_image() * patches.size() * sizeof(float);
   if (op.computes() == Convolution::kernel) {
     return images.grain_rows * patches.per_image() < kPixelsToWrite ||
-           (images.global_rows * patches.per_image() <= 2 * patches.size() && images.global_rows * image_bytes <= 4 * kCached);
+           (images.global_rows * patches.per_image() <= 2 * patches.size() &&
+            images.global_rows * image_bytes <= 4 * kCached);
   }
-  if (patches.per_image() < kPixelsToRead) return true;
+  if (patches.per_image() < kPixelsToRead && patches.size() * filters > kSmallKernel) return true;
   if (op.computes() == Convolution::result) return false;
-  if (patches.channels() <= 4) return patches.size() <= 2 * filters || kTypicalImages * image_bytes <= 8 * kCached;
+  if (patches.channels() <= 4)
+    return patches.size() <= 2 * filters || kTypicalImages * image_bytes <= 8 * kCached;
   return op.window.strides != Dims{1, 1} && kTypicalImages * image_bytes <= kCached;
 }
 
@@ -147,17 +151,22 @@ bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& l
     return epilogue.complete(product_step(product, depth, index, epilogue, lowering), node, index);
   };
   if (op.computes() == Convolution::result) {
-    lowering.add(step_of({{1, patches.count(), patches.size(), filters}, {patches_of(image), kernel}}, SummedRows::whole(patches.size())));
+    lowering.add(step_of({{1, patches.count(), patches.size(), filters}, {patches_of(image), kernel}},
+                         SummedRows::whole(patches.size())));
   } else if (op.computes() == Convolution::image) {
     const Tensor matrix = as_they_lie ? image : private_buffer(patches.bytes());
-    Step step = step_of({{1, patches.count(), filters, patches.size()}, {result, kernel}, false, true}, SummedRows::whole(filters));
+    Step step = step_of({{1, patches.count(), filters, patches.size()}, {result, kernel}, false, true},
+                        SummedRows::whole(filters));
     step.outputs = {matrix};
     lowering.add(std::move(step));
     if (!as_they_lie) lowering.add(patches.add_step(matrix, image));
   } else {
-    Product product{{1, patches.size(), patches.count(), filters}, node->inputs, true, false, patches.per_image()};
-    for (std::size_t at = 0; at < node->inputs.size(); at += 2) product.factors[at] = patches_of(node->inputs[at]);
-    for (std::size_t index = 0; index < images.results.size(); ++index) lowering.add(step_of(product, images, index));
+    Product product{
+        {1, patches.size(), patches.count(), filters}, node->inputs, true, false, patches.per_image()};
+    for (std::size_t at = 0; at < node->inputs.size(); at += 2)
+      product.factors[at] = patches_of(node->inputs[at]);
+    for (std::size_t index = 0; index < images.results.size(); ++index)
+      lowering.add(step_of(product, images, index));
   }
   return true;
 }

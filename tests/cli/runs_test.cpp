@@ -14,7 +14,7 @@ TEST_F(UnderMpirun, TheClassifierTrainsAsItDoesAlone) {
   for (const int ranks : {2, 3, 5}) {
     const CommandResult result = run({"train", "dnn.yaml", cat("model_dir=on", ranks)}, ranks);
     EXPECT_EQ(occurrences(result.err, cat(ranks, " ranks")), 1);
-    EXPECT_TRUE(near(json_numbers(result.out), metrics));
+    EXPECT_TRUE(near(json_numbers(result.out), metrics, 0));
     EXPECT_TRUE(same_run(dir_ / cat("on", ranks), dir_ / "model", 4)) << ranks << " ranks";
   }
 }
@@ -49,7 +49,7 @@ TEST_F(UnderMpirun, TheModelFnExampleRunsAsItDoesAlone) {
   const CommandResult shared = run_command({CUSTOM_MODEL_FN, ".", "shared", "10"}, 3, dir_.path());
   ASSERT_EQ(alone.exit_code, 0) << alone.err;
   ASSERT_EQ(shared.exit_code, 0) << shared.err;
-  EXPECT_TRUE(near(json_numbers(shared.out), json_numbers(alone.out), 1e-4));
+  EXPECT_TRUE(near(json_numbers(shared.out), json_numbers(alone.out), 0));
   EXPECT_TRUE(same_run(dir_ / "shared", dir_ / "alone", 10));
 }
 

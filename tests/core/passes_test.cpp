@@ -176,7 +176,7 @@ TEST(Programs, DumpEveryPass) {
   EXPECT_TRUE(mentions(dump("2-distribute"), {"all_reduce", "float32 [3]"}));
   EXPECT_TRUE(mentions(dump("3-place"), {"select"}));
   EXPECT_TRUE(mentions(dump("4-lower"), {"cpu loop [3] (Highway"}));
-  EXPECT_TRUE(mentions(dump("5-plan_memory"), {" at 0"}));
+  EXPECT_TRUE(mentions(dump("5-plan_memory"), {"float32 [3] at "}));
 }
 
 TEST(Programs, FlushDenormalsAndRestoreTheCallersMode) {

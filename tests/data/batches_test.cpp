@@ -27,7 +27,7 @@ Dataset counting(std::int64_t rows) { return column(first(rows)); }
 
 std::vector<Batch> take(const Dataset& dataset, Rank rank, std::int64_t seed, DataPosition start,
                         std::int64_t count) {
-  BatchStream stream(dataset, {0}, rank, seed, start, count);
+  BatchStream stream(dataset, {0}, {rank, kOneGrainPerRank}, seed, start, count);
   std::vector<Batch> batches;
   while (std::ssize(batches) < count) batches.push_back(stream.next());
   return batches;

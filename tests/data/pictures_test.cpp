@@ -178,7 +178,7 @@ TEST_F(Pictures, OnlyTrainingFlipsAndCropsAndRanksAgree) {
                            .batch(2);
   constexpr int kEpochs = 60;
   detail::BatchStream whole(rows, {0}, {}, 7, {}, kEpochs, detail::Reading::training);
-  detail::BatchStream second_half(rows, {0}, {1, 2}, 7, {}, kEpochs, detail::Reading::training);
+  detail::BatchStream second_half(rows, {0}, {{1, 2}}, 7, {}, kEpochs, detail::Reading::training);
   std::set<Numbers> seen;
   for (int epoch = 0; epoch < kEpochs; ++epoch) {
     const Numbers both = numbers(detail::to_pixels(whole.next().columns[0]));

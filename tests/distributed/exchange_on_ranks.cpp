@@ -3,9 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
-#include <numeric>
+#include <iterator>
 #include <thread>
 
 #include "lockstep/distributed.h"
@@ -18,19 +19,22 @@ using Floats = std::vector<float>;
 
 std::byte* bytes(Floats& values) { return reinterpret_cast<std::byte*>(values.data()); }
 
-/// Sums of these are exact, in bfloat16 too.
-Floats small_integers(std::int64_t count, int rank) {
-  Floats values(count);
-  for (std::int64_t at = 0; at < count; ++at) values[at] = static_cast<float>((at + at / 1000 + rank) % 31);
-  return values;
+/// The plain recursion, over addends whose sum rounds differently in most other orders.
+Floats tree_sum(RowRange subtree, std::int64_t count) {
+  Floats sum(count);
+  if (subtree.size() == 1) {
+    for (std::int64_t at = 0; at < count; ++at)
+      sum[at] = 1.F / static_cast<float>(3 + (at + 37 * subtree.begin) % 101);
+    return sum;
+  }
+  const std::int64_t middle = subtree.begin + (subtree.size() + 1) / 2;
+  std::ranges::transform(tree_sum({subtree.begin, middle}, count), tree_sum({middle, subtree.end}, count),
+                         sum.begin(), std::plus());
+  return sum;
 }
 
-Floats sum_over(std::int64_t count, const std::vector<int>& ranks) {
-  Floats sums(count);
-  for (const int rank : ranks)
-    std::ranges::transform(sums, small_integers(count, rank), sums.begin(), std::plus());
-  return sums;
-}
+/// Fewer addends than ranks, and numbers that no count of ranks divides.
+constexpr std::array<SumTree, 3> kTrees = {{{2}, {8}, {29}}};
 
 /// The parameter is the number of hosts, to which the ranks are dealt in turn.
 class OnHosts : public testing::TestWithParam<int> {
@@ -41,22 +45,39 @@ class OnHosts : public testing::TestWithParam<int> {
     exchange = comm->exchange();
     for (int peer = 0; peer < ranks; ++peer) {
       if (peer % hosts == rank % hosts) neighbours.push_back(peer);
-      if (peer / hosts == rank / hosts) counterparts.push_back(peer);
     }
+  }
+
+  /// The sums of the largest subtrees of a share, one after another.
+  static Floats terms_of(SumTree tree, RowRange share, std::int64_t count) {
+    Floats terms;
+    tree.for_each_subtree(share, [&](RowRange subtree) {
+      std::ranges::copy(tree_sum(subtree, count), std::back_inserter(terms));
+    });
+    terms.resize(std::max(std::ssize(terms), count));
+    return terms;
+  }
+  Floats own_terms(SumTree tree, std::int64_t count) const {
+    return terms_of(tree, tree.share({comm->rank().index, comm->rank().index + 1}, ranks), count);
+  }
+  Floats host_terms(SumTree tree, std::int64_t count) const {
+    return terms_of(tree, exchange->placement().host_share(tree, rank % hosts), count);
   }
 
   int rank = rank_of(*world()), ranks = size_of(*world()), hosts = GetParam();
   std::unique_ptr<Communicator> comm;
   Exchange* exchange = nullptr;
-  std::vector<int> neighbours, counterparts;
+  std::vector<int> neighbours;
 };
 
-INSTANTIATE_TEST_SUITE_P(, OnHosts, testing::Values(1, 2, 3));
+INSTANTIATE_TEST_SUITE_P(, OnHosts, testing::Values(1, 2, 3, 11));
 
 TEST_P(OnHosts, RanksKnowTheirPlaces) {
   const auto [on_host, host] = exchange->placement();
   EXPECT_EQ(std::pair(on_host.index, on_host.count), std::pair(rank / hosts, ranks / hosts));
   EXPECT_EQ(std::pair(host.index, host.count), std::pair(rank % hosts, hosts));
+  EXPECT_EQ(comm->rank().index, host.index * on_host.count + on_host.index);
+  EXPECT_EQ(rank_of(*comm), rank);
 }
 
 TEST_P(OnHosts, AHostSharesMemoryAndSumsThroughIt) {
@@ -68,28 +89,51 @@ TEST_P(OnHosts, AHostSharesMemoryAndSumsThroughIt) {
   exchange->barrier_on_host();
   EXPECT_TRUE(std::ranges::equal(seen, neighbours));
 
-  // One leaves some ranks no share, and one takes several rounds.
-  const Dims sizes = {5, 300'001, 1000};
-  std::vector<Floats> wholes;
-  std::vector<Floats> shares;
-  std::vector<SharedTensor> tensors;
-  for (const std::int64_t size : sizes) {
-    tensors.push_back({bytes(wholes.emplace_back(small_integers(size, rank))),
-                       bytes(shares.emplace_back(share_of(size, on_host).size())), size});
+  // One size leaves some ranks no share, and one takes several rounds.
+  for (const SumTree tree : kTrees) {
+    for (const std::int64_t size : {5, 300'001}) {
+      const RowRange share = share_of(size, on_host);
+      Floats own = own_terms(tree, size);
+      const Floats expected = host_terms(tree, size);
+      Floats found(expected.size());
+      std::vector<std::byte*> terms;
+      std::vector<std::byte*> shares;
+      for (std::size_t at = 0; at < own.size(); at += size) terms.push_back(bytes(own) + at * sizeof(float));
+      for (std::size_t at = 0; at < found.size(); at += size)
+        shares.push_back(bytes(found) + (at + share.begin) * sizeof(float));
+      exchange->sum_on_host(std::array{HostSum{terms, shares, size}}, DType::float32, tree);
+      for (std::size_t term = 0; term < shares.size(); ++term)
+        exchange->gather_on_host(
+            std::array{SharedTensor{bytes(found) + term * size * sizeof(float), shares[term], size}},
+            DType::float32);
+      EXPECT_TRUE(found == expected) << tree.size << " addends of " << size;
+    }
   }
-  exchange->sum_on_host(tensors, DType::float32);
-  exchange->gather_on_host(tensors, DType::float32);
-  for (const Floats& whole : wholes) EXPECT_TRUE(whole == sum_over(std::ssize(whole), neighbours));
+}
+
+// The sizes take each way between hosts: all terms to all, recursive doubling, and a scatter.
+TEST_P(OnHosts, AnAllReduceHasTheBitsOfTheTree) {
+  for (const SumTree tree : kTrees) {
+    for (const std::int64_t size : {1, 1000, 150'001}) {
+      Floats values = own_terms(tree, size);
+      comm->all_reduce_tree(bytes(values), size, {DType::float32}, tree, {});
+      values.resize(size);
+      EXPECT_TRUE(values == tree_sum({0, tree.size}, size)) << tree.size << " addends of " << size;
+    }
+  }
 }
 
 TEST_P(OnHosts, TransfersGoOnAmongOtherCollectives) {
   if (hosts == 1) return;
-  std::vector<Floats> sums;
-  for (const std::int64_t size : {200'003, 0, 1, 70'001}) {
-    exchange->start_sum(sums.emplace_back(small_integers(size, rank)), size == 70'001, {});
-    float one = 1;
-    comm->all_reduce(reinterpret_cast<std::byte*>(&one), 1, DType::float32, Combiner::sum, {});
-    EXPECT_EQ(one, ranks);
+  std::vector<std::tuple<SumTree, std::int64_t, Floats>> sums;
+  for (const SumTree tree : kTrees) {
+    for (const std::int64_t size : {100'003, 0, 1}) {
+      exchange->start_sum(std::get<Floats>(sums.emplace_back(tree, size, host_terms(tree, size))).data(),
+                          size, tree, false, {});
+      float one = 1;
+      comm->all_reduce(reinterpret_cast<std::byte*>(&one), 1, DType::float32, Combiner::sum, {});
+      EXPECT_EQ(one, ranks);
+    }
   }
   Dims sizes;
   std::string expected;
@@ -98,13 +142,14 @@ TEST_P(OnHosts, TransfersGoOnAmongOtherCollectives) {
     sizes.push_back(peer == 1 ? 0 : 70'000 + 9000 * peer);
     for (std::int64_t at = 0; at < sizes.back(); ++at) {
       expected += static_cast<char>('a' + (at + peer) % 23);
-      gathered += peer == rank ? expected.back() : ' ';
+      gathered += peer == comm->rank().index ? expected.back() : ' ';
     }
   }
   exchange->start_gather(reinterpret_cast<std::byte*>(gathered.data()), sizes, {});
-  for (const Floats& sum : sums) {
+  for (auto& [tree, size, sum] : sums) {
     exchange->finish({});
-    EXPECT_TRUE(sum == sum_over(std::ssize(sum), counterparts));
+    sum.resize(size);
+    EXPECT_TRUE(sum == tree_sum({0, tree.size}, size)) << tree.size << " addends of " << size;
   }
   exchange->finish({});
   EXPECT_TRUE(gathered == expected);
@@ -115,8 +160,8 @@ TEST_P(OnHosts, TransfersMoveWhileARankComputes) {
   if (hosts == 1) return;
   const std::shared_ptr<std::byte> memory = world()->exchange()->allocate_on_host(sizeof(int));
   const std::atomic_ref finished(*reinterpret_cast<int*>(memory.get()));
-  Floats values = small_integers(300'000, rank);
-  exchange->start_sum(values, false, {});
+  Floats values = host_terms({ranks}, 300'000);
+  exchange->start_sum(values.data(), 300'000, {ranks}, false, {});
   if (rank == 0) {
     for (int naps = 0; finished == 0 && naps < 20'000; ++naps)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -127,27 +172,18 @@ TEST_P(OnHosts, TransfersMoveWhileARankComputes) {
 }
 
 TEST_P(OnHosts, Bfloat16RoundsToTheNearestAndHalvesTheBytes) {
-  if (hosts == 1) return;
+  if (hosts != ranks && hosts != 2) return;
   // Near 256 the type holds the even numbers.
   Floats values = {257, 259, 258.9F, 257.1F, -INFINITY, NAN};
   if (exchange->placement().host.index != 1) std::ranges::fill(values, 0);
   const Traffic before = exchange->traffic();
-  exchange->start_sum(values, true, {});
+  exchange->start_sum(values.data(), std::ssize(values), {ranks}, true, {});
   exchange->finish({});
   EXPECT_TRUE(std::isnan(values.back()));
   values.pop_back();
   EXPECT_EQ(values, Floats({256, 260, 258, 258, -INFINITY}));
   EXPECT_EQ(exchange->traffic().calls - before.calls, 1);
   EXPECT_EQ(exchange->traffic().bytes - before.bytes, 12);
-}
-
-TEST_P(OnHosts, SumsAreTakenInTheOrderOfTheHosts) {
-  if (hosts != 3) return;
-  // Only (1e8 - 1e8) + 1 gives 1.
-  Floats values(50'000, std::array{1e8F, -1e8F, 1.0F}[exchange->placement().host.index]);
-  exchange->start_sum(values, false, {});
-  exchange->finish({});
-  EXPECT_TRUE(values == Floats(50'000, 1));
 }
 
 TEST(Placement, HostsOfUnequalSizeLeaveEachRankToItself) {

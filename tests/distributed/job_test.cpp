@@ -31,6 +31,14 @@ TEST_P(OnRanks, CollectivesAndAgreementWork) {
   EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
 }
 
+// More than eight hosts reduce by recursive doubling.
+TEST(ManyHosts, ReduceAlongTheTree) {
+  const CommandResult result =
+      run({ON_RANKS, "--gtest_filter=OnHosts.AnAllReduce*/3", "--gtest_color=no"}, 11);
+  EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+  EXPECT_EQ(occurrences(result.out, "[  PASSED  ] 1 test"), 11) << result.out;
+}
+
 TEST_P(OnRanks, AnErrorOnAllIsPrintedOnce) {
   expect_one_error(run({SCENARIOS, "all_reject"}, GetParam()), 2, "error: bad job 0\n");
 }

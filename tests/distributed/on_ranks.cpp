@@ -31,6 +31,7 @@ class Collective : public testing::TestWithParam<Messages> {
     } else if (GetParam() == Messages::between_two_hosts && mpi_is_running()) {
       comm = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD, MpiOptions{.part_of_host = rank % 2});
     }
+    rank = comm->rank().index;
   }
 
   template <class T>
@@ -79,13 +80,13 @@ class Collective : public testing::TestWithParam<Messages> {
     return sizes;
   }
 
-  /// 0, 1, 2, ... over the shares of ranks `first` to `last`, times `factor`.
-  std::vector<std::int32_t> numbers(int first, int last, int factor = 1) const {
+  /// 0, 1, 2, ... over the shares of ranks `first` to `last`.
+  std::vector<std::int32_t> numbers(int first, int last) const {
     const Sizes sizes = shares();
     std::vector<std::int32_t> result;
     for (int r = 0, next = 0; r <= last; ++r) {
       for (int i = 0; i < sizes[r]; ++i, ++next) {
-        if (r >= first) result.push_back(next * factor);
+        if (r >= first) result.push_back(next);
       }
     }
     return result;
@@ -125,15 +126,8 @@ TEST_P(Collective, MaxKeepsNanFromAnyRank) {
 TEST_P(Collective, MergesMoments) {
   expect_merged_moments<float>(5);
   expect_merged_moments<double>(5);
-  // Long enough for MPI to split it.
+  // Long enough to be scattered.
   if (GetParam() != Messages::in_pieces) expect_merged_moments<float>(100'003);
-}
-
-TEST_P(Collective, ReduceScatterGivesEachItsPiece) {
-  auto all = numbers(0, ranks - 1);
-  std::vector<std::int32_t> own(shares()[rank]);
-  comm->reduce_scatter(bytes(all), bytes(own), shares(), DType::int32, {});
-  EXPECT_EQ(own, numbers(rank, rank, ranks));
 }
 
 TEST_P(Collective, AllGatherJoinsInRankOrder) {
@@ -172,7 +166,6 @@ TEST_P(Collective, BroadcastsFromAnyRoot) {
 TEST_P(Collective, TakesNothing) {
   const Sizes none(ranks);
   comm->all_reduce(nullptr, 0, DType::float32, Combiner::moments, {});
-  comm->reduce_scatter(nullptr, nullptr, none, DType::float32, {});
   comm->all_gather(nullptr, nullptr, none, {});
   comm->all_to_all(nullptr, none, nullptr, none, {});
   comm->broadcast({}, 0, {});

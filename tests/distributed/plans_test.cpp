@@ -35,7 +35,7 @@ struct Training {
   /// Returns the plan of rank 0.
   PlanReport expect_same_as_one_rank(int ranks, int hosts) const {
     const Outcome outcome = run(graph, feed, {.ranks = ranks, .hosts = hosts}, 4);
-    EXPECT_TRUE(close(outcome.all(), run(graph, feed, {}, 4).all(), 2e-5)) << ranks << " on " << hosts;
+    EXPECT_TRUE(outcome.all() == run(graph, feed, {}, 4).all()) << ranks << " on " << hosts;
     return outcome.report;
   }
 

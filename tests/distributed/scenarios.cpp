@@ -79,9 +79,9 @@ void during_a_transfer(void (*mishap)()) {
   std::vector<float> second(1'000'000);
   Exchange& exchange = *hosts.exchange();
   try {
-    exchange.start_sum(first, false, {});
+    exchange.start_sum(first.data(), std::ssize(first), {hosts.rank().count}, false, {});
     if (rank() == 1) mishap();
-    exchange.start_sum(second, false, {});
+    exchange.start_sum(second.data(), std::ssize(second), {hosts.rank().count}, false, {});
     exchange.finish({});
     exchange.finish({});
   } catch (...) {

@@ -30,7 +30,7 @@ TEST(Variables, AreSavedWholeAndResumeOnAnyRanksAndHosts) {
   train(dir / "moved", 3, 1, {.steps = 4});
   train(dir / "moved", 1, 1, {.steps = 6});
   train(dir / "moved", 2, 2, {.steps = 8});
-  EXPECT_TRUE(same_run(dir / "moved", dir / "alone", 8, 1e-5));
+  EXPECT_TRUE(same_run(dir / "moved", dir / "alone", 8));
 }
 
 TEST(Variables, AHookOnOneRankReadsSharedOnesWhole) {

@@ -17,25 +17,21 @@ class UnderLaunch : public OnHosts {
     return job.result().err;
   }
 
-  void expect_the_bits_of_an_undisturbed_run() const {
-    complete(mpirun({LOCKSTEP, "train", "long.yaml", "model_dir=undisturbed"}));
-    EXPECT_TRUE(same_run(dir_ / "model", dir_ / "undisturbed", kSteps, 0));
-  }
-
   void expect_the_run_of_one_rank() const {
     run({"train", "long.yaml", "model_dir=undisturbed"});
     EXPECT_TRUE(same_run(dir_ / "model", dir_ / "undisturbed", kSteps));
+    EXPECT_EQ(hash_in_status(dir_ / "model"), hash_in_status(dir_ / "undisturbed"));
   }
 };
 
 TEST_F(UnderLaunch, AKilledRank) {
   survive([] { kill(ranks_on("host2").at(0), SIGKILL); });
-  expect_the_bits_of_an_undisturbed_run();
+  expect_the_run_of_one_rank();
 }
 
 TEST_F(UnderLaunch, AStoppedRank) {
   EXPECT_TRUE(mentions(survive([] { kill(ranks_on("host3").at(0), SIGSTOP); }), {"deadline"}));
-  expect_the_bits_of_an_undisturbed_run();
+  expect_the_run_of_one_rank();
 }
 
 TEST_F(UnderLaunch, ALostHostThatHadRankZero) {
@@ -59,7 +55,7 @@ TEST_F(UnderLaunch, SigtermAndANewLaunch) {
   const std::string steps = cat("train.steps=", stopped_at + 10);
   EXPECT_TRUE(mentions(complete(launch({steps})).err, {cat("resuming from step ", stopped_at, ' ')}));
   complete(mpirun({LOCKSTEP, "train", "long.yaml", "model_dir=undisturbed", steps}));
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "undisturbed", stopped_at + 10, 0));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "undisturbed", stopped_at + 10));
 }
 
 TEST_F(UnderLaunch, ARestartNeverBeginsAfreshWhereTheCheckpointsAreNot) {

@@ -18,10 +18,9 @@ class OnHosts : public Workspace {
   void SetUp() override {
     if (!obstacle.empty()) GTEST_SKIP() << obstacle;
     dir_.write("hosts", "host1 slots=1\nhost2 slots=1\nhost3 slots=1\n");
-    // tanh, since under relu a rounding error may flip a unit and part two runs for good.
     dir_.write("long.yaml", cat(R"(model_dir: model
-estimator: {type: dnn_classifier, hidden_units: [6], n_classes: 3, activation_fn: tanh, dropout: 0.2}
-optimizer: {type: sgd, momentum: 0.5}
+estimator: {type: dnn_classifier, hidden_units: [6], n_classes: 3, batch_norm: true, dropout: 0.2}
+optimizer: {type: adam}
 data: {train: {format: idx, features: x.idx, labels: y.idx}}
 train: {batch_size: 7, log_every: 1, checkpoint_every: 20, keep_checkpoints: 99, deadline: 1.5, steps: )",
                                 kSteps, "}\n"));

@@ -14,9 +14,7 @@ TEST_F(OnHosts, FourHostsOfTwoRanksTrainAsOneRankDoes) {
     const CommandResult shared = complete(mpirun(joined({LOCKSTEP, "train"}, job)));
     ASSERT_TRUE(mentions(shared.err, {"8 ranks", "reached step 3"}));
     EXPECT_TRUE(same_run(dir_ / "model", dir_ / "alone", 3)) << job.front();
-    if (!alone.out.empty()) {
-      EXPECT_TRUE(near(json_numbers(shared.out), json_numbers(alone.out), 1e-4));
-    }
+    EXPECT_EQ(shared.out, alone.out);
     for (const char* folder : {"model", "alone"}) fs::remove_all(dir_ / folder);
   }
 }

@@ -30,7 +30,7 @@ TEST_F(Resume, SevenAndThirteenStepsAreTwentyBitForBit) {
   classifier(config_in(dir_ / "whole"), optimizers::adam()).train(rows_, {.steps = 20});
   EXPECT_EQ(train({.steps = 7}), 7);
   EXPECT_EQ(train({.steps = 20}), 20);
-  EXPECT_TRUE(same_run(dir_ / "m", dir_ / "whole", 20, 0));
+  EXPECT_TRUE(same_run(dir_ / "m", dir_ / "whole", 20));
 }
 
 TEST_F(Resume, OnOtherRanksOfWhichOnlyTheFirstSeesTheFiles) {

@@ -66,6 +66,10 @@ Table training_log(const fs::path& model_dir) {
   return jsonl_numbers(model_dir / "metrics.jsonl", R"("mode": "train")");
 }
 
+std::string hash_in_status(const fs::path& model_dir) {
+  return nlohmann::json::parse(std::ifstream(model_dir / "status.json")).at("hash");
+}
+
 Table stored_variables(const fs::path& model_dir, int step) {
   const std::string bytes =
       read_text(model_dir / "checkpoints" / ("step-" + std::to_string(step)) / "variables.safetensors");

@@ -28,6 +28,8 @@ Table json_numbers(const std::string& text);
 Table jsonl_numbers(const std::filesystem::path& file, const std::string& fragment = "");
 /// The training lines of metrics.jsonl.
 Table training_log(const std::filesystem::path& model_dir);
+/// Throws if status.json has none.
+std::string hash_in_status(const std::filesystem::path& model_dir);
 Table stored_variables(const std::filesystem::path& model_dir, int step);
 
 /// Sorted.
@@ -38,8 +40,8 @@ std::map<std::string, std::string> snapshot(const std::filesystem::path& folder)
 /// Whether each error is within `tolerance` of 1 + the expected value. Nothing is near an empty expectation.
 testing::AssertionResult near(const Numbers& actual, const Numbers& expected, double tolerance = 1e-5);
 testing::AssertionResult near(const Table& actual, const Table& expected, double tolerance = 1e-5);
-/// Whether two model directories have nearly the same training log, and variables at `step`.
+/// Whether two model directories have the same training log, and variables at `step`.
 testing::AssertionResult same_run(const std::filesystem::path& actual, const std::filesystem::path& expected,
-                                  int step, double tolerance = 1e-4);
+                                  int step, double tolerance = 0);
 
 }  // namespace lockstep::test

@@ -34,7 +34,7 @@ Numbers stream_of(const Dataset& dataset, int ranks, DataPosition start, std::in
   std::vector<detail::BatchStream> streams;
   streams.reserve(ranks);
   for (int rank = 0; rank < ranks; ++rank)
-    streams.emplace_back(dataset, std::vector{0}, detail::Rank{rank, ranks}, 5, start, batches);
+    streams.emplace_back(dataset, std::vector{0}, detail::BatchShare{{rank, ranks}}, 5, start, batches);
   Numbers values;
   for (std::int64_t batch = 0; batch < batches; ++batch) {
     for (detail::BatchStream& stream : streams) {

@@ -198,7 +198,7 @@ TEST(Hooks, AStopBeforeTheFirstStepLeavesAModelToEvaluateAndResume) {
   EXPECT_EQ(model.train_and_evaluate(rows, rows, options).at("global_step"), 0);
   model.train(rows, {.steps = 3});
   classifier(config_in(dir / "whole")).train(rows, {.steps = 3});
-  EXPECT_TRUE(same_run(dir / "m", dir / "whole", 3, 0));
+  EXPECT_TRUE(same_run(dir / "m", dir / "whole", 3));
 }
 
 TEST(Hooks, AnExceptionOnOneRankReachesAll) {

@@ -49,7 +49,7 @@ TEST_F(Monitoring, EvaluatingChangesNoBitOfTraining) {
   const Dataset rows = labelled_rows(19).shuffle().batch(4);
   classifier(config_in(dir_ / "plain"), optimizers::adam()).train(rows, {.steps = 8});
   classifier(config_, optimizers::adam()).train_and_evaluate(rows, rows, {.steps = 8}, {.every_steps = 3});
-  EXPECT_TRUE(same_run(dir_ / "m", dir_ / "plain", 8, 0));
+  EXPECT_TRUE(same_run(dir_ / "m", dir_ / "plain", 8));
 }
 
 TEST_F(Monitoring, TheBestCheckpointOutlivesPruningAndServes) {

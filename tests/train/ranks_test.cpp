@@ -158,7 +158,7 @@ TEST_F(Ranks, AResumeInMidEpochAndMidWarmUpIsExact) {
       classifier(config, optimizer).train(rows_.shuffle(), {.steps = last});
     });
   }
-  EXPECT_TRUE(same_run(dir_ / "parts", dir_ / "whole", 20, 0));
+  EXPECT_TRUE(same_run(dir_ / "parts", dir_ / "whole", 20));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ TEST_F(Stopping, EachSignalEndsItsStepWithACheckpointAndTheRunResumesExactly) {
   EXPECT_EQ(train({.steps = 9, .hooks = {raise_after(7, {SIGUSR1, SIGINT})}}), 7);
   EXPECT_EQ(train({.steps = 9}), 9);
   classifier(config_in(dir_ / "whole")).train(rows_, {.steps = 9});
-  EXPECT_TRUE(same_run(dir_ / "m", dir_ / "whole", 9, 0));
+  EXPECT_TRUE(same_run(dir_ / "m", dir_ / "whole", 9));
 }
 
 TEST_F(Stopping, AProgramsOwnHandlerIsCalledAndPutBack) {

@@ -128,6 +128,12 @@ std::shared_ptr<Backend> Target::shard(const std::string& name) const {
   return name == host->name() ? host : open_shard(name);
 }
 
+void Target::fit_grain_to(const Graph& graph) {
+  if (std::ranges::any_of(graph.nodes(),
+                          [&](const NodePtr& node) { return shard(node->origin.device) != host; }))
+    grain = kOneGrainPerRank;
+}
+
 PlacedGraph place(const Graph& graph, const Target& target, const VariableLayout& layout,
                   std::vector<Fallback>& fallbacks) {
   return Placer(target, layout, fallbacks).run(expand_unsupported(with_devices_inferred(graph), target));

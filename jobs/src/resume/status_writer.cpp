@@ -93,7 +93,8 @@ void record_status(const fs::path& model_dir, RunStatus status) {
     if (!is_model_directory(model_dir) || !is_replaceable(model_dir / kFile)) return;
     const DirectoryLock lock(model_dir);
     status.checkpoint = newest_step(model_dir);
-    status.hash = status.checkpoint ? checkpoint_hash(model_dir, *status.checkpoint) : "";
+    status.hash =
+        status.checkpoint && status.has_ended() ? checkpoint_hash(model_dir, *status.checkpoint) : "";
     status.step = std::max(status.step, status.checkpoint.value_or(0));
     if (stored_status(model_dir) != status) store(model_dir, status);
   } catch (const Error&) {

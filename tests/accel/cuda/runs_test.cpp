@@ -39,7 +39,7 @@ TEST_F(CudaProgram, TrainsOnTwoGpusAsOnTheCpu) {
   if (occurrences(attempt({"devices", "cuda"}).out, "(sm_") < 2) GTEST_SKIP() << "there are not two GPUs";
   run({"train", "dnn.yaml", "train.steps=12", "model_dir=cpu"});
   run({"train", "dnn.yaml", "train.steps=12", "device=cuda"}, 2);
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12, 1e-4));
 }
 
 #ifdef STAND_INS
@@ -76,7 +76,7 @@ class CudaOnStandIns : public Workspace {
 TEST_F(CudaOnStandIns, TheClassifierOnTwoRanksMatchesTheCpu) {
   run(job({"model_dir=cpu"}));
   const std::string log = on_gpus(job({}), 2);
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12, 1e-4));
   EXPECT_EQ(occurrences(log, "has not run on a GPU"), 1) << log;
   EXPECT_EQ(occurrences(log, "ended in order"), 2) << log;
   EXPECT_TRUE(mentions(log, {"replayed "}));
@@ -101,7 +101,7 @@ TEST_F(CudaOnStandIns, GradientsTravelInBucketsAndMayBeCompressed) {
   EXPECT_TRUE(mentions(attempt_on_gpus(explain, 0).out, {"start_sum"}));
   run(large("model_dir=cpu"));
   on_gpus(large("model_dir=exact"), 2);
-  EXPECT_TRUE(same_run(dir_ / "exact", dir_ / "cpu", 4));
+  EXPECT_TRUE(same_run(dir_ / "exact", dir_ / "cpu", 4, 1e-4));
   on_gpus(large("train.compression=bf16"), 2);
   EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 4, 1e-2));
   EXPECT_NE(training_log(dir_ / "model").at("loss"), training_log(dir_ / "exact").at("loss"));
@@ -126,7 +126,7 @@ TEST_F(CudaOnStandIns, APartitionedTableStaysOnTheGpusAndResumes) {
   run(lookup("model_dir=cpu"));
   on_gpus(lookup("train.steps=5"), 2);
   on_gpus(lookup("train.steps=12"), 2);
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12, 1e-4));
   Names explain = lookup("--ranks=2");
   explain.front() = "explain";
   EXPECT_EQ(occurrences(attempt_on_gpus(explain, 0).out, "cuda to cpu"), 1);  // the loss
@@ -143,7 +143,7 @@ TEST_F(CudaOnStandIns, CheckpointsMoveBetweenCpuAndGpu) {
   run(job({"train.steps=4"}));
   on_gpus(job({"train.steps=8"}), 2);
   run(job({}));
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12, 1e-4));
 }
 
 TEST_F(CudaOnStandIns, MoreRanksThanGpusIsOneClearError) {
@@ -162,7 +162,7 @@ TEST_F(CudaOnStandIns, AnNcclErrorEndsTheJobWhichThenResumes) {
   EXPECT_EQ(occurrences(result.err, "error: rank 1: NCCL"), 1) << result.err;
   EXPECT_TRUE(mentions(result.err, {"an injected fault", "rank 1 aborted"}));
   EXPECT_TRUE(mentions(on_gpus(careful, 2), {"resuming from step"}));
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12, 1e-4));
 }
 
 TEST_F(CudaOnStandIns, ACollectiveThatHangsEndsAtTheDeadline) {

@@ -46,7 +46,7 @@ TEST_F(FpgaJobs, AClassifierTrainsAsOnTheCpuAndResumesThere) {
   run({"train", "dnn.yaml", "model_dir=cpu", "train.steps=6"});
   EXPECT_TRUE(mentions(run({"train", "dnn.yaml", "device=fpga:sim"}).err, {"cycles", "GEMMs", "% busy"}));
   run({"train", "dnn.yaml", "train.steps=6"});
-  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 6));
+  EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 6, 1e-4));
   for (const std::string device : {"cpu", "fpga:sim"})
     run({"predict", "model", "--input", "x.npy", "--output", device + ".jsonl", "device=" + device});
   EXPECT_TRUE(near(jsonl_numbers(dir_ / "fpga:sim.jsonl"), jsonl_numbers(dir_ / "cpu.jsonl")));
@@ -113,12 +113,12 @@ train: {batch_size: 7, steps: 4, log_every: 1}
   run({"train", job("one", "fpga:sim", "fpga:sim")});
   run({"train", job("cpu", "cpu", "cpu")});
   EXPECT_EQ(stored_variables(dir_ / "split", 4), stored_variables(dir_ / "one", 4));
-  EXPECT_TRUE(same_run(dir_ / "split", dir_ / "cpu", 4));
-  EXPECT_TRUE(same_run(dir_ / "ranks", dir_ / "cpu", 4));
+  EXPECT_TRUE(same_run(dir_ / "split", dir_ / "cpu", 4, 1e-4));
+  EXPECT_TRUE(same_run(dir_ / "ranks", dir_ / "cpu", 4, 1e-4));
 
   run({"train", split, "model_dir=moved", "train.steps=2"});
   EXPECT_EQ(occurrences(run({"train", "cpu.yaml", "model_dir=moved"}).err, "was trained with"), 0);
-  EXPECT_TRUE(same_run(dir_ / "moved", dir_ / "cpu", 4));
+  EXPECT_TRUE(same_run(dir_ / "moved", dir_ / "cpu", 4, 1e-4));
   run({"evaluate", job("boards", "fpga:0", "fpga:1"), "model_dir=split",
        "data.eval={format: npy, features: x.npy, labels: y.npy}"});
   run({"explain", "boards.yaml"});

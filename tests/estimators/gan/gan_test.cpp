@@ -53,7 +53,7 @@ TEST(Gan, ResumesBitForBit) {
   const Dataset rows = pairs().shuffle().batch(7);
   small_gan(config_in(dir / "whole")).train(rows, {.steps = 20});
   for (const int steps : {7, 20}) small_gan(config_in(dir / "parts")).train(rows, {.steps = steps});
-  EXPECT_TRUE(same_run(dir / "parts", dir / "whole", 20, 0));
+  EXPECT_TRUE(same_run(dir / "parts", dir / "whole", 20));
 }
 
 TEST(Gan, EachPhaseUpdatesOnlyItsOwnNetwork) {

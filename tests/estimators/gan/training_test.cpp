@@ -119,7 +119,7 @@ TEST(GanRanks, EveryStabiliserAndNormalizationGivesOneRun) {
         Dcgan(options, config).train(labelled_pictures().shuffle().batch(6), {.steps = 3});
       });
     }
-    EXPECT_TRUE(same_run(dir / "3", dir / "1", 3, 1e-3));
+    EXPECT_TRUE(same_run(dir / "3", dir / "1", 3));
     const Dcgan trained(options, config_in(dir / "1"));
     EXPECT_TRUE(near(numbers(trained.predict(labelled_pictures().batch(1))["image"]),
                      numbers(trained.predict(labelled_pictures().batch(9))["image"])));

@@ -32,6 +32,8 @@ Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<Mo
   const int hosts_of_run =
       options.ranks == 0 ? target.exchange.placement.value_or(Placement{}).host.count : 1;
   const int hosts = options.hosts == 0 ? hosts_of_run : options.hosts;
+  plan_layout(graph, target);  // names the layer whose device is unknown
+  target.fit_grain_to(graph);
   const auto compile_for = [&](Rank rank) {
     target.rank = rank;
     target.exchange.placement = placement_of(rank, target.device->stream().device ? rank.count : hosts);
@@ -39,15 +41,16 @@ Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<Mo
     target.options.switches.dump_dir.clear();  // the dump is of the first plan, the one that is shown
     return plan;
   };
-  const auto rows_of = [&](Rank rank) { return BatchShare{rank, target.share().grain}.rows(step.batch).size(); };
+  const auto rows_of = [&](Rank rank) {
+    return BatchShare{rank, target.share().grain}.rows(step.batch).size();
+  };
   step.graph = graph;
   step.own_rows = rows_of(step.rank);
   step.plan = compile_for(step.rank);
   step.single_rank_flops = total_flops(step.rank.count == 1 ? step.plan : compile_for({}));
 
   // Ranks with as many rows do as much work, so a few plans stand for all.
-  std::map<std::int64_t, double> flops_by_rows = {
-      {step.own_rows, total_flops(step.plan)}};
+  std::map<std::int64_t, double> flops_by_rows = {{step.own_rows, total_flops(step.plan)}};
   for (Rank rank{0, step.rank.count}; rank.index < rank.count; ++rank.index) {
     const auto [known, fresh] = flops_by_rows.try_emplace(rows_of(rank));
     if (fresh) known->second = total_flops(compile_for(rank));

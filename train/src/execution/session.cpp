@@ -105,6 +105,7 @@ Manifest Session::require_checkpoint() {
 void Session::set_layout(const Graph& step) {
   connect_device();
   variables_->set_layout(plan_layout(step, target_), communicator());
+  target_.fit_grain_to(step);
   for (const NodePtr& node : step.nodes()) {
     Backend* const shard = target_.shard(node->origin.device).get();
     if (shard == target_.device.get() || std::ranges::count(shards_, shard) > 0) continue;

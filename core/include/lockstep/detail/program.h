@@ -51,6 +51,8 @@ struct Target {
   std::function<std::shared_ptr<Backend>(const std::string& name)> open_shard;
 
   std::shared_ptr<Backend> shard(const std::string& name) const;
+  /// Gives up the grain if a device scope puts a part of the graph on another device.
+  void fit_grain_to(const Graph& graph);
   /// Only a device that computes on the host keeps to grains.
   BatchShare share() const { return {rank, device == host ? grain : kOneGrainPerRank}; }
 };
