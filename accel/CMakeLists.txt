@@ -7,7 +7,7 @@ lockstep_sources(lockstep_accel . cpu cpu/winograd cuda cuda/runtime cuda/steps 
 lockstep_compile_alone(cpu/gemm.cpp cpu/halves.cpp cpu/simd.cpp cpu/winograd/transforms.cpp)
 target_compile_options(lockstep_accel PRIVATE -fopenmp-simd)
 if(DNNL_CPU_THREADING_RUNTIME STREQUAL OMP)
-  message(WARNING "With this OpenMP build of oneDNN, its kernels use one thread. Its threadpool build is faster.")
+  message(WARNING "With this OpenMP build of oneDNN, its reorders use one thread. Its threadpool build is faster.")
   find_package(OpenMP REQUIRED COMPONENTS CXX)
   target_link_libraries(lockstep_accel PRIVATE OpenMP::OpenMP_CXX)
 endif()

@@ -2,20 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
 #include <map>
+#include <string_view>
 
 #include "cpu/kernels.h"
 #include "cpu/onednn_tasks.h"
 #include "cpu/parallel.h"
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
-constexpr std::int64_t kTaskPixels = 2048;
+/// A task of a kernel's gradient writes a whole kernel, which takes this many pixels to pay.
+constexpr std::int64_t kPixelsToWrite = 2048;
 
 /// For the gradient of a strided 1 x 1 kernel, oneDNN's 1x1 implementations copy the used pixels to scratch.
 /// They reserve room for the image's channels, but write whole vectors, which overruns that room.
@@ -68,18 +69,21 @@ struct Band {
   std::int64_t image_row = 0, result_row = 0;
 };
 
-/// Cuts a large image into bands, so that many threads can share a few images. The bands of the tensor that is
-/// written, or else of the result, do not overlap.
+/// Cuts a large image into bands, so that many threads can share a few images. The bands of the tensor that
+/// is written, or else of the result, do not overlap.
 std::vector<Band> bands_of(const Convolution& op) {
-  constexpr std::int64_t kFewestRows = 16;
+  constexpr std::int64_t kFewestRows = 7, kPixelsToRead = 96;
   const Window& w = op.window;
-  const std::int64_t count = w.result[0] / std::max({kFewestRows, kTaskPixels / w.result[1], w.reach(0), w.padding[0] + 1});
-  if (count < 2 || w.padding[0] >= w.reach(0) || w.covered(0) - w.padding[0] - w.image[0] >= w.reach(0)) return {{w}};
+  const std::int64_t pixels = op.computes() == Convolution::kernel ? kPixelsToWrite : kPixelsToRead;
+  const std::int64_t count = w.result[0] / std::max({kFewestRows, pixels / w.result[1], w.reach(0)});
+  if (count < 2 || w.padding[0] >= w.reach(0) || w.covered(0) - w.padding[0] - w.image[0] >= w.reach(0))
+    return {{w}};
   const auto top = [&](std::int64_t row) { return row * w.strides[0] - w.padding[0]; };
   std::vector<Band> bands;
   for (std::int64_t index = 0; index < count; ++index) {
     RowRange result{w.result[0] * index / count, w.result[0] * (index + 1) / count};
-    RowRange image{std::max<std::int64_t>(top(result.begin), 0), std::min(top(result.end - 1) + w.reach(0), w.image[0])};
+    RowRange image{std::max<std::int64_t>(top(result.begin), 0),
+                   std::min(top(result.end - 1) + w.reach(0), w.image[0])};
     if (op.computes() == Convolution::image) {
       image.end = index + 1 == count ? w.image[0] : top(result.end);
       result.begin = std::max<std::int64_t>(result.begin - (w.reach(0) - 1) / w.strides[0], 0);
@@ -97,10 +101,12 @@ class ConvolutionTasks {
  public:
   ConvolutionTasks(const Convolution& op, const Tensors& operands, const Tensor& output)
       : op_(op), bands_(bands_of(op)) {
-    for (const Convolution::Role role : {Convolution::image, Convolution::kernel, Convolution::result}) tensors_[role] = op.pick(role, operands, output);
+    for (const Convolution::Role role : {Convolution::image, Convolution::kernel, Convolution::result})
+      tensors_[role] = op.pick(role, operands, output);
     const DnnlLayout any(master_layout().get_dims(), data_type_of(tensors_[Convolution::kernel]), Tag::any);
     const dnnl::primitive_desc first = description(bands_.front(), 1, any);
-    kernel_layout_ = op.computes() == Convolution::kernel ? first.diff_weights_desc(0) : first.weights_desc(0);
+    kernel_layout_ =
+        op.computes() == Convolution::kernel ? first.diff_weights_desc(0) : first.weights_desc(0);
   }
 
   const Tensor& tensor(Convolution::Role role) const { return tensors_[role]; }
@@ -122,10 +128,13 @@ class ConvolutionTasks {
       const Band& band = bands_[range.begin % bands()];
       const Window& w = band.window;
       const auto [entry, fresh] = known.try_emplace({range.size(), w.image[0], w.result[0], w.padding[0]});
-      if (fresh) entry->second = primitives.add(description(band, range.size(), kernel_layout_), arguments(band, range.size()));
+      if (fresh)
+        entry->second =
+            primitives.add(description(band, range.size(), kernel_layout_), arguments(band, range.size()));
       const std::int64_t image = range.begin / bands();
-      tasks.push_back({entry->second, in_op_order<std::int64_t>({offset(Convolution::image, image, band.image_row), 0,
-                                                                 offset(Convolution::result, image, band.result_row)})});
+      tasks.push_back(
+          {entry->second, in_op_order<std::int64_t>({offset(Convolution::image, image, band.image_row), 0,
+                                                     offset(Convolution::result, image, band.result_row)})});
     }
     return tasks;
   }
@@ -147,26 +156,32 @@ class ConvolutionTasks {
 
   std::int64_t offset(Convolution::Role role, std::int64_t image, std::int64_t row) const {
     const Dims dims = dims_of(tensors_[role].shape());
-    return (image * dims[1] + row) * dims[2] * dims[3] * static_cast<std::int64_t>(size_of(tensors_[role].dtype()));
+    return (image * dims[1] + row) * dims[2] * dims[3] *
+           static_cast<std::int64_t>(size_of(tensors_[role].dtype()));
   }
 
   DnnlLayout layout(Convolution::Role role, const Band& band, std::int64_t images) const {
     const Dims& pixels = role == Convolution::image ? band.window.image : band.window.result;
-    return {{images, tensors_[role].dim(3).size(), pixels[0], pixels[1]}, data_type_of(tensors_[role]), Tag::nhwc};
+    return {{images, tensors_[role].dim(3).size(), pixels[0], pixels[1]},
+            data_type_of(tensors_[role]),
+            Tag::nhwc};
   }
 
   dnnl::primitive_desc description(const Band& band, std::int64_t images, const DnnlLayout& kernel) const {
     const PrimitiveThreads alone(1);
-    return describe(dynamic_cast<const Convolution&>(*op_.with_window(band.window)), layout(Convolution::image, band, images),
-                    kernel, layout(Convolution::result, band, images));
+    return describe(dynamic_cast<const Convolution&>(*op_.with_window(band.window)),
+                    layout(Convolution::image, band, images), kernel,
+                    layout(Convolution::result, band, images));
   }
 
   std::array<DnnlArgument, 3> arguments(const Band& band, std::int64_t images) const {
     const Convolution::Role computed = op_.computes();
     return in_op_order<DnnlArgument>(
-        {{{computed == Convolution::image ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, layout(Convolution::image, band, images)},
+        {{{computed == Convolution::image ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC,
+           layout(Convolution::image, band, images)},
           {computed == Convolution::kernel ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, kernel_layout_},
-          {computed == Convolution::result ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, layout(Convolution::result, band, images)}}});
+          {computed == Convolution::result ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST,
+           layout(Convolution::result, band, images)}}});
   }
 
   const Convolution& op_;
@@ -176,8 +191,8 @@ class ConvolutionTasks {
 };
 
 /// The epilogue is our own, since oneDNN's ReLU and clip turn NaN into numbers.
-Step rowwise_step(const Convolution& op, const Tensors& operands, const Tensor& output, const Epilogue& epilogue,
-                  Lowering& lowering) {
+Step rowwise_step(const Convolution& op, const Tensors& operands, const Tensor& output,
+                  const Epilogue& epilogue, Lowering& lowering) {
   const ConvolutionTasks plan(op, operands, output);
   std::vector<RowRange> ranges;
   std::vector<RowRange> written;
@@ -188,7 +203,9 @@ Step rowwise_step(const Convolution& op, const Tensors& operands, const Tensor& 
   const auto parts = static_cast<int>(std::min<std::int64_t>(lowering.threads(), std::ssize(ranges)));
   TaskPrimitives primitives(parts);
   const std::vector<Task> tasks = plan.make(ranges, primitives);
-  Step step{.implementation = primitives.implementation(), .inputs = operands, .scratch_bytes = parts * primitives.scratch_bytes()};
+  Step step{.implementation = primitives.implementation(),
+            .inputs = operands,
+            .scratch_bytes = parts * primitives.scratch_bytes()};
   step.inputs[op.computes() == Convolution::image ? 0 : 1] =
       in_layout(plan.tensor(Convolution::kernel), plan.master_layout(), plan.kernel_layout(), lowering);
   step.kernel = [=, filters = output.dim(3).size()](const KernelArgs& args) mutable {
@@ -197,30 +214,35 @@ Step rowwise_step(const Convolution& op, const Tensors& operands, const Tensor& 
       for (std::int64_t index = begin; index < end; ++index) {
         const auto& [primitive, offsets] = tasks[index];
         primitives.run(primitive, part,
-                       {args.inputs[0].data + offsets[0], args.inputs[1].data + offsets[1], args.outputs[0].data + offsets[2]},
+                       {args.inputs[0].data + offsets[0], args.inputs[1].data + offsets[1],
+                        args.outputs[0].data + offsets[2]},
                        args.scratch + part * primitives.scratch_bytes());
         if (epilogue_args.has_work())
-          epilogue_args.apply(args.outputs[0].as<float>(), {written[index].begin, written[index].size() / filters, filters, 0, filters});
+          epilogue_args.apply(args.outputs[0].as<float>(),
+                              {written[index].begin, written[index].size() / filters, filters, 0, filters});
       }
     });
   };
   return step;
 }
 
-void lower_kernel_gradient(const Node& node, const Tensors& operands, const std::vector<NodePtr>& nodes, Lowering& lowering) {
+void lower_kernel_gradient(const Node& node, const Tensors& operands, const std::vector<NodePtr>& nodes,
+                           Lowering& lowering) {
   const Convolution& op = *op_within<Convolution>(node);
   const ConvolutionTasks plan(op, operands, node.output(0));
   const DnnlLayout& layout = plan.kernel_layout();
   const SummedRows images = SummedRows::of(node, operands[0].dim(0).size());
-  const Runs runs{plan.bands(), plan.bands() > 1 ? 1 : ceil_div(2 * kTaskPixels, element_count(op.window.result))};
+  const Runs runs{plan.bands(),
+                  plan.bands() > 1 ? 1 : ceil_div(2 * kPixelsToWrite, element_count(op.window.result))};
   for (std::size_t result = 0; result < images.results.size(); ++result) {
     const SumOrder order = images.order(result, runs);
     std::vector<RowRange> ranges(order.size());
     std::ranges::transform(order, ranges.begin(), &Addend::range);
     TaskPrimitives primitives(lowering.threads());
     const std::vector<Task> tasks = plan.make(ranges, primitives);
-    Step step = summed_tasks_step(std::move(primitives), tasks, order,
-                                  static_cast<std::int64_t>(layout.get_size() / sizeof(float)), lowering.threads());
+    Step step =
+        summed_tasks_step(std::move(primitives), tasks, order,
+                          static_cast<std::int64_t>(layout.get_size() / sizeof(float)), lowering.threads());
     const Tensor kernel = node.output(static_cast<int>(result));
     const Tensor gradient = layout == plan.master_layout() ? kernel : private_buffer(layout.get_size());
     step.name = op.name();
@@ -228,7 +250,8 @@ void lower_kernel_gradient(const Node& node, const Tensors& operands, const std:
     step.inputs = operands;
     step.outputs = {gradient};
     lowering.add(std::move(step));
-    if (layout != plan.master_layout()) lowering.add(reorder_step(gradient, layout, kernel, plan.master_layout()));
+    if (layout != plan.master_layout())
+      lowering.add(reorder_step(gradient, layout, kernel, plan.master_layout()));
   }
 }
 
@@ -238,7 +261,8 @@ void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& 
   if (lowering.region().winograd && lower_by_winograd(node, epilogue, lowering)) return;
   if (lower_as_product(node, epilogue, lowering)) return;
   const Convolution& op = *op_within<Convolution>(*node);
-  if (op.computes() == Convolution::kernel) return lower_kernel_gradient(*node, node->inputs, {node}, lowering);
+  if (op.computes() == Convolution::kernel)
+    return lower_kernel_gradient(*node, node->inputs, {node}, lowering);
   Step step = rowwise_step(op, node->inputs, node->output(0), epilogue, lowering);
   step.name = op.name();
   lowering.add(epilogue.complete(std::move(step), node));
@@ -254,14 +278,16 @@ bool suits_bfloat16_convolution(const Node& product) {
   const Window& w = op.window;
   if (op.computes() != Convolution::kernel) return true;
   const std::int64_t images = SummedRows::of(product, product.inputs[0].dim(0).size()).grain_rows;
-  return images * element_count(w.result) >= kWorthATask && std::ranges::all_of(std::array{0, 1}, [&](int axis) {
-    return w.strides[axis] == 1 || w.image[axis] >= 2 * w.strides[axis];
-  });
+  return images * element_count(w.result) >= kWorthATask &&
+         std::ranges::all_of(std::array{0, 1}, [&](int axis) {
+           return w.strides[axis] == 1 || w.image[axis] >= 2 * w.strides[axis];
+         });
 }
 
 void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lowering) {
   const Convolution& op = *op_within<Convolution>(*bfloat16.product);
-  if (op.computes() == Convolution::kernel) return lower_kernel_gradient(*bfloat16.product, bfloat16.inputs, bfloat16.nodes, lowering);
+  if (op.computes() == Convolution::kernel)
+    return lower_kernel_gradient(*bfloat16.product, bfloat16.inputs, bfloat16.nodes, lowering);
   Step step = rowwise_step(op, bfloat16.inputs, bfloat16.outputs[0], {}, lowering);
   step.name = op.name();
   step.nodes = bfloat16.nodes;

@@ -111,14 +111,14 @@ bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_
                       const SummedRows& images) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
   // A task of oneDNN's passes over the whole kernel, which takes this many pixels to pay.
-  constexpr std::int64_t kPixelsToRead = 64, kPixelsToWrite = 512, kSmallKernel = 8192;
+  constexpr std::int64_t kFewPixels = 64, kFewInAGrain = 512, kSmallKernel = 8192;
   const std::size_t image_bytes = patches.per_image() * patches.size() * sizeof(float);
   if (op.computes() == Convolution::kernel) {
-    return images.grain_rows * patches.per_image() < kPixelsToWrite ||
+    return images.grain_rows * patches.per_image() < kFewInAGrain ||
            (images.global_rows * patches.per_image() <= 2 * patches.size() &&
             images.global_rows * image_bytes <= 4 * kCached);
   }
-  if (patches.per_image() < kPixelsToRead && patches.size() * filters > kSmallKernel) return true;
+  if (patches.per_image() < kFewPixels && patches.size() * filters > kSmallKernel) return true;
   if (op.computes() == Convolution::result) return false;
   if (patches.channels() <= 4)
     return patches.size() <= 2 * filters || kTypicalImages * image_bytes <= 8 * kCached;

@@ -8,17 +8,21 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-std::size_t TaskPrimitives::add(const dnnl::primitive_desc& description, const std::array<DnnlArgument, 3>& arguments) {
+std::size_t TaskPrimitives::add(const dnnl::primitive_desc& description,
+                                const std::array<DnnlArgument, 3>& arguments) {
   const PrimitiveThreads alone(1);
   const dnnl::primitive primitive(description);
   for (int part = 0; part < parts_; ++part) primitives_.emplace_back(primitive, description, arguments);
   const auto bytes = static_cast<std::int64_t>(description.scratchpad_desc().get_size());
   scratch_bytes_ = std::max<std::size_t>(scratch_bytes_, ceil_div(bytes, 64) * 64);
-  if (implementation_.empty()) implementation_ = cat("oneDNN ", description.impl_info_str());
+  const std::string name = description.impl_info_str();
+  if (implementation_.find(name) == std::string::npos)
+    implementation_ += cat(implementation_.empty() ? "oneDNN " : ", ", name);
   return primitives_.size() / parts_ - 1;
 }
 
-void TaskPrimitives::run(std::size_t primitive, int part, const std::array<std::byte*, 3>& arguments, std::byte* scratch) {
+void TaskPrimitives::run(std::size_t primitive, int part, const std::array<std::byte*, 3>& arguments,
+                         std::byte* scratch) {
   primitives_[primitive * parts_ + part].run(arguments, scratch);
 }
 
@@ -31,7 +35,8 @@ Step summed_tasks_step(TaskPrimitives primitives, const std::vector<Task>& tasks
   const std::size_t part_bytes = stack_bytes + primitives.scratch_bytes();
   Step step{.implementation = primitives.implementation(),
             .scratch_bytes = split.parts() * part_bytes + split.scratch_floats() * sizeof(float)};
-  step.kernel = [=, primitives = std::move(primitives), split = std::move(split)](const KernelArgs& args) mutable {
+  step.kernel = [=, primitives = std::move(primitives),
+                 split = std::move(split)](const KernelArgs& args) mutable {
     const auto compute = [&](int part, std::size_t index, float* sum) {
       std::byte* const scratch = args.scratch + part * part_bytes;
       const auto sum_at = [&](int level) {
@@ -52,7 +57,8 @@ Step summed_tasks_step(TaskPrimitives primitives, const std::vector<Task>& tasks
         ++task;
       }
     };
-    split.run(args.outputs[0].as<float>(), reinterpret_cast<float*>(args.scratch + split.parts() * part_bytes), compute);
+    split.run(args.outputs[0].as<float>(),
+              reinterpret_cast<float*>(args.scratch + split.parts() * part_bytes), compute);
   };
   return step;
 }

@@ -6,13 +6,13 @@
 
 #include "compiler/passes.h"
 #include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/rows.h"
 #include "ops/common.h"
 #include "ops/exact_sum.h"
 #include "ops/scan_op.h"
-#include "lockstep/detail/ops/leaves.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -30,12 +30,13 @@ bool sums_all_elements(const Node& node) {
 }
 
 Tensors shaped_as(Tensors results, const Node& node) {
-  for (std::size_t at = 0; at < results.size(); ++at) results[at] = reshape(results[at], node.types[at].shape);
+  for (std::size_t at = 0; at < results.size(); ++at)
+    results[at] = reshape(results[at], node.types[at].shape);
   return results;
 }
 
-// Back ends have their fastest kernels for tensors whose batch axis comes first. Those treat rows alike, but may
-// round by the length of another axis. A view hides from them the rare node that has the batch there.
+// Back ends have their fastest kernels for tensors whose batch axis comes first. Those treat rows alike, but
+// may round by the length of another axis. A view hides from them the rare node that has the batch there.
 
 Tensors operands_of(const Node& node, Tensors inputs) {
   const auto is_late = [](const Tensor& x) { return batch_axis(x.shape()) > 0; };
@@ -45,7 +46,8 @@ Tensors operands_of(const Node& node, Tensors inputs) {
 }
 
 Tensors keeping_rows_alike(const Node& node, Tensors inputs) {
-  if (node.op_as<Reduction>() != nullptr && has_batch_axis(node.output(0)) && inputs[0].shape().back().batched())
+  if (node.op_as<Reduction>() != nullptr && has_batch_axis(node.output(0)) &&
+      inputs[0].shape().back().batched())
     return shaped_as(detail::apply(node.op, {expand_dims(inputs[0], -1)}), node);
   const auto* scan = node.op_as<Scan>();
   if (scan == nullptr) return detail::apply(node.op, operands_of(node, std::move(inputs)));
@@ -65,11 +67,7 @@ class SumOrderer {
 
   Tensors operator()(const Node& node, Tensors inputs) const {
     if (sums_all_elements(node)) return {rounded_sum(exact_sum(inputs[0]), node.types[0])};
-    if (adds_alike_sums(node, inputs)) {
-      const Node& first = Node::of(inputs[0]);
-      const OriginGuard origin(first.origin);
-      return detail::apply(first.op, joined({first.inputs, Node::of(inputs[1]).inputs}));
-    }
+    if (adds_alike_sums(node, inputs)) return added_within_grains(Node::of(inputs[0]), Node::of(inputs[1]));
     if (!sums_over_batch(node)) return keeping_rows_alike(node, std::move(inputs));
     if (node.op_as<Reduction>() != nullptr) return reduced(node, inputs[0]);
     return in_grains(node.op, operands_of(node, std::move(inputs)));
@@ -94,22 +92,28 @@ class SumOrderer {
     return shaped_as(in_grains(Node::of(by_column).op, {matrix}), node);
   }
 
-  /// The gradients of a weight that several passes share are added within each grain, so that ranks exchange
-  /// one tensor and not one for each pass.
   bool adds_alike_sums(const Node& node, const Tensors& inputs) const {
     if (node.op->primitive() != Primitive::add) return false;
     const Node& first = Node::of(inputs[0]);
     const Node& second = Node::of(inputs[1]);
-    const auto is_gradient = [](const Node& term) {
-      return term.op_as<BatchSum>() != nullptr &&
-             (op_within<MatMul>(term) != nullptr || op_within<Convolution>(term) != nullptr ||
-              op_within<ScatterAdd>(term) != nullptr);
+    const auto is_one_sum = [](const Node& term) {
+      return term.op_as<BatchSum>() != nullptr && term.types.size() == 1;
     };
-    const auto operands = [](const Node& term) { return types_of({term.inputs[0], term.inputs[1]}); };
-    return is_gradient(first) && is_gradient(second) && readers_.at(node.inputs[0]) == 1 &&
+    const auto operands = [](const Node& term) {
+      return types_of({term.inputs.begin(), term.inputs.begin() + term.op_as<BatchSum>()->operand_count()});
+    };
+    return is_one_sum(first) && is_one_sum(second) && readers_.at(node.inputs[0]) == 1 &&
            readers_.at(node.inputs[1]) == 1 && first.op->name() == second.op->name() &&
            first.op->attributes().fingerprint() == second.op->attributes().fingerprint() &&
            operands(first) == operands(second) && first.origin.device == second.origin.device;
+  }
+
+  /// The gradients of a weight that several passes share become one sum, so that ranks exchange one tensor.
+  static Tensors added_within_grains(const Node& first, const Node& second) {
+    const OriginGuard origin(first.origin);
+    if (op_within<Reduction>(first) != nullptr)
+      return detail::apply(first.op, {first.inputs[0] + second.inputs[0]});
+    return detail::apply(first.op, joined({first.inputs, second.inputs}));
   }
 
   BatchSplit split_;
@@ -123,8 +127,9 @@ Graph order_sums(const Graph& graph, const BatchSplit& split) {
 }
 
 bool depends_on_grain(const Graph& graph) {
-  return std::ranges::any_of(
-      graph.nodes(), [](const NodePtr& node) { return node->op->depends_on_batch() || sums_over_batch(*node); });
+  return std::ranges::any_of(graph.nodes(), [](const NodePtr& node) {
+    return node->op->depends_on_batch() || sums_over_batch(*node);
+  });
 }
 
 }  // namespace lockstep::detail::inline libcore

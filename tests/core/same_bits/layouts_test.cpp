@@ -164,7 +164,9 @@ const std::vector<Network>& networks() {
        {70, 24},
        9,
        [](const Scope& s, const Tensor& x) {
-         const Tensor mixed = layers::multi_head_attention(s, {x, x}, {.num_heads = 2, .key_dim = 8}).output;
+         const Tensor mixed =
+             layers::multi_head_attention(s, {x, x}, {.num_heads = 2, .key_dim = 8, .use_bias = false})
+                 .output;
          return layers::lstm(s, layers::layer_norm(s, mixed), {.units = 20}).output;
        }},
       {"GhostBatchNorm",
