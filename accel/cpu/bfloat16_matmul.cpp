@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::int64_t kTaskRows = 32, kTaskDepth = 1024;
 
-DnnlLayout matrix_layout(std::int64_t rows, std::int64_t columns, const Tensor& tensor, bool transposed = false) {
+DnnlLayout matrix_layout(std::int64_t rows, std::int64_t columns, const Tensor& tensor,
+                         bool transposed = false) {
   return {{rows, columns}, data_type_of(tensor), transposed ? Tag::ba : Tag::ab};
 }
 
@@ -37,9 +38,10 @@ Step rowwise_matmul_step(const MatMul& op, const MatMul::Sizes& sizes, const Bfl
   const bool is_stack = a.rank() > 2;
   const std::int64_t rows = is_stack ? sizes.m : kTaskRows;
   const DnnlLayout plain = matrix_layout(sizes.k, sizes.n, b, op.transpose_b);
-  const dnnl::primitive_desc description = describe_matmul(
-      matrix_layout(rows, sizes.k, a, op.transpose_a),
-      is_stack ? plain : DnnlLayout(plain.get_dims(), plain.get_data_type(), Tag::any), matrix_layout(rows, sizes.n, c));
+  const dnnl::primitive_desc description =
+      describe_matmul(matrix_layout(rows, sizes.k, a, op.transpose_a),
+                      is_stack ? plain : DnnlLayout(plain.get_dims(), plain.get_data_type(), Tag::any),
+                      matrix_layout(rows, sizes.n, c));
   const std::int64_t tasks = is_stack ? sizes.count : ceil_div(sizes.m, rows);
   const int parts = threads_for(tasks * rows * sizes.k * sizes.n / 16, lowering.threads());
   TaskPrimitives primitives(parts);
@@ -73,7 +75,8 @@ Step rowwise_matmul_step(const MatMul& op, const MatMul::Sizes& sizes, const Bfl
   return step;
 }
 
-Step summed_matmul_step(const MatMul::Sizes& sizes, const SumOrder& order, const Bfloat16Product& bfloat16, int threads) {
+Step summed_matmul_step(const MatMul::Sizes& sizes, const SumOrder& order, const Bfloat16Product& bfloat16,
+                        int threads) {
   const Tensor& a = bfloat16.inputs[0];
   const auto width = static_cast<std::int64_t>(size_of(a.dtype()));
   TaskPrimitives primitives(threads);
@@ -82,11 +85,13 @@ Step summed_matmul_step(const MatMul::Sizes& sizes, const SumOrder& order, const
   for (const Addend& addend : order) {
     const std::int64_t depth = addend.range.size();
     if (!by_depth.contains(depth)) {
-      by_depth[depth] = add_matmul(
-          primitives, describe_matmul(matrix_layout(sizes.m, depth, a, true), matrix_layout(depth, sizes.n, a),
-                                      matrix_layout(sizes.m, sizes.n, bfloat16.outputs[0])));
+      by_depth[depth] =
+          add_matmul(primitives,
+                     describe_matmul(matrix_layout(sizes.m, depth, a, true), matrix_layout(depth, sizes.n, a),
+                                     matrix_layout(sizes.m, sizes.n, bfloat16.outputs[0])));
     }
-    tasks.push_back({by_depth[depth], {addend.range.begin * sizes.m * width, addend.range.begin * sizes.n * width}});
+    tasks.push_back(
+        {by_depth[depth], {addend.range.begin * sizes.m * width, addend.range.begin * sizes.n * width}});
   }
   Step step = summed_tasks_step(std::move(primitives), tasks, order, sizes.m * sizes.n, threads);
   step.inputs = bfloat16.inputs;
@@ -95,11 +100,16 @@ Step summed_matmul_step(const MatMul::Sizes& sizes, const SumOrder& order, const
 
 }  // namespace
 
+// oneDNN 3.13 has a path of its own for a matrix times a vector, which gave wrong rows at depths of 512 and
+// more.
 bool suits_bfloat16_matmul(const Node& product) {
   constexpr std::int64_t kWorthATask = 128;
   const auto* sum = product.op_as<BatchSum>();
+  const Shape& result = product.types[0].shape;
+  const bool is_by_rows = sum == nullptr && result.size() == 2;
+  if (result.back() == Dim(1) || (!is_by_rows && result[result.size() - 2] == Dim(1))) return false;
   if (sum != nullptr) return sum->batch_leads() && sum->split().grain() * sum->factor() >= kWorthATask;
-  return product.inputs[0].rank() > 2 || !product.op_as<MatMul>()->transpose_a;
+  return !is_by_rows || !product.op_as<MatMul>()->transpose_a;
 }
 
 void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering) {
@@ -109,7 +119,8 @@ void lower_bfloat16_matmul(const Bfloat16Product& bfloat16, Lowering& lowering) 
   const SummedRows depth = SummedRows::of(node, sizes.k);
   for (std::size_t result = 0; result < depth.results.size(); ++result) {
     Step step = node.op_as<BatchSum>() != nullptr
-                    ? summed_matmul_step(sizes, depth.order(result, {1, kTaskDepth, 32}), bfloat16, lowering.threads())
+                    ? summed_matmul_step(sizes, depth.order(result, {1, kTaskDepth, 32}), bfloat16,
+                                         lowering.threads())
                     : rowwise_matmul_step(op, sizes, bfloat16, lowering);
     step.name = "matmul";
     if (result == 0) step.nodes = bfloat16.nodes;

@@ -276,7 +276,9 @@ bool suits_bfloat16_convolution(const Node& product) {
   constexpr std::int64_t kWorthATask = 128;
   const Convolution& op = *op_within<Convolution>(product);
   const Window& w = op.window;
-  if (op.computes() != Convolution::kernel) return true;
+  if (op.computes() != Convolution::kernel)
+    return op.groups > 1 ||
+           !outweighs_an_image(w, op.pick(Convolution::kernel, product.inputs, product.output(0)));
   const std::int64_t images = SummedRows::of(product, product.inputs[0].dim(0).size()).grain_rows;
   return images * element_count(w.result) >= kWorthATask &&
          std::ranges::all_of(std::array{0, 1}, [&](int axis) {

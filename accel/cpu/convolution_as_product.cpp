@@ -107,25 +107,28 @@ bool patches_are_images(const Window& w) {
 }
 
 /// Whether the product saves more than copying the patches costs, by measurements on AVX2 and AVX-512.
-bool im2col_is_faster(const Convolution& op, const Patches& patches, std::int64_t filters,
+bool im2col_is_faster(const Convolution& op, const Patches& patches, const Tensor& kernel,
                       const SummedRows& images) {
   constexpr std::size_t kCached = std::size_t{8} << 20;
-  // A task of oneDNN's passes over the whole kernel, which takes this many pixels to pay.
-  constexpr std::int64_t kFewPixels = 64, kFewInAGrain = 512, kSmallKernel = 8192;
+  constexpr std::int64_t kFewInAGrain = 512;  // pixels; each of oneDNN's tasks would write a whole kernel
   const std::size_t image_bytes = patches.per_image() * patches.size() * sizeof(float);
   if (op.computes() == Convolution::kernel) {
     return images.grain_rows * patches.per_image() < kFewInAGrain ||
            (images.global_rows * patches.per_image() <= 2 * patches.size() &&
             images.global_rows * image_bytes <= 4 * kCached);
   }
-  if (patches.per_image() < kFewPixels && patches.size() * filters > kSmallKernel) return true;
+  if (outweighs_an_image(op.window, kernel)) return true;
   if (op.computes() == Convolution::result) return false;
   if (patches.channels() <= 4)
-    return patches.size() <= 2 * filters || kTypicalImages * image_bytes <= 8 * kCached;
+    return patches.size() <= 2 * kernel.dim(3).size() || kTypicalImages * image_bytes <= 8 * kCached;
   return op.window.strides != Dims{1, 1} && kTypicalImages * image_bytes <= kCached;
 }
 
 }  // namespace
+
+bool outweighs_an_image(const Window& window, const Tensor& kernel) {
+  return element_count(window.result) < 64 && element_count(dims_of(kernel.shape())) > 8192;
+}
 
 bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
   const Convolution& op = *op_within<Convolution>(*node);
@@ -138,7 +141,7 @@ bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& l
   const bool as_they_lie = patches_are_images(window);
   const SummedRows images = SummedRows::of(*node, image.dim(0).size());
   if (op.groups != 1 || window.dilations != Dims{1, 1} ||
-      !(as_they_lie || im2col_is_faster(op, patches, filters, images)))
+      !(as_they_lie || im2col_is_faster(op, patches, kernel, images)))
     return false;
 
   const auto patches_of = [&](const Tensor& x) {

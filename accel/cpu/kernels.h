@@ -9,9 +9,9 @@
 
 #include "cpu/lowering.h"
 #include "cpu/simd.h"
+#include "cpu/sum_order.h"
 #include "fusion/fuser.h"
 #include "lockstep/detail/ops/products.h"
-#include "cpu/sum_order.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 
@@ -35,13 +35,15 @@ struct Product {
   std::int64_t terms_per_row = 1;  ///< of the SummedRows
 };
 /// One of the results of `depth`. Pass the step to Epilogue::complete().
-Step product_step(const Product& product, const SummedRows& depth, std::size_t result, const Epilogue& epilogue,
-                  Lowering& lowering);
+Step product_step(const Product& product, const SummedRows& depth, std::size_t result,
+                  const Epilogue& epilogue, Lowering& lowering);
 void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 
 /// The number of images for which a convolution's kernel is chosen, whatever the batch has.
 inline constexpr std::int64_t kTypicalImages = 32;
 void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
+/// Whether one image has too few pixels to pay for reading a kernel, as a task of oneDNN's would.
+bool outweighs_an_image(const Window& window, const Tensor& kernel);
 // These two return false, and add no step, unless they are faster than a direct convolution.
 bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);

@@ -1,10 +1,10 @@
 #include "cpu/onednn.h"
 
+#include <algorithm>
+#include <array>
 #include "cpu/kernels.h"
 #include "cpu/onednn_threads.h"
 #include "lockstep/detail/text.h"
-#include <algorithm>
-#include <array>
 
 namespace lockstep::detail::inline libaccel::cpu {
 
@@ -44,25 +44,32 @@ void DnnlPrimitive::run(std::span<std::byte* const> arguments, std::byte* scratc
   stream_.execute(primitive_, arguments_);
 }
 
-Step reorder_step(const Tensor& from, const DnnlLayout& from_layout, const Tensor& to, const DnnlLayout& to_layout) {
-  const dnnl::reorder::primitive_desc description(engine(), from_layout, engine(), to_layout, arena_scratch());
-  DnnlPrimitive reorder(dnnl::reorder(description), description,
-                        std::array<DnnlArgument, 2>{{{DNNL_ARG_FROM, from_layout}, {DNNL_ARG_TO, to_layout}}});
+Step reorder_step(const Tensor& from, const DnnlLayout& from_layout, const Tensor& to,
+                  const DnnlLayout& to_layout) {
+  const dnnl::reorder::primitive_desc description(engine(), from_layout, engine(), to_layout,
+                                                  arena_scratch());
+  DnnlPrimitive reorder(
+      dnnl::reorder(description), description,
+      std::array<DnnlArgument, 2>{{{DNNL_ARG_FROM, from_layout}, {DNNL_ARG_TO, to_layout}}});
   return {.name = "reorder",
           .implementation = cat("oneDNN ", description.impl_info_str()),
           .inputs = {from},
           .outputs = {to},
-          .kernel = [reorder](const KernelArgs& args) mutable {
-            reorder.run(std::array{args.inputs[0].data, args.outputs[0].data}, args.scratch);
-          },
+          .kernel =
+              [reorder](const KernelArgs& args) mutable {
+                reorder.run(std::array{args.inputs[0].data, args.outputs[0].data}, args.scratch);
+              },
           .scratch_bytes = description.scratchpad_desc().get_size()};
 }
 
-Tensor in_layout(const Tensor& tensor, const DnnlLayout& given, DnnlLayout wanted, Lowering& lowering) {
+Tensor in_layout(const Tensor& tensor, const DnnlLayout& given, const DnnlLayout& wanted,
+                 Lowering& lowering) {
   if (wanted == given) return tensor;
-  const std::vector<std::uint8_t> form = wanted.get_blob();
-  const std::vector<std::uint8_t> source = DnnlLayout(given).get_blob();
-  return lowering.derive(tensor, std::string(form.begin(), form.end()).append(source.begin(), source.end()), [&] {
+  const auto text_of = [](const DnnlLayout& layout) {
+    return cat(layout.get_padded_dims(), layout.get_strides(), layout.get_inner_blks(),
+               layout.get_inner_idxs());
+  };
+  return lowering.derive(tensor, text_of(given) + text_of(wanted), [&] {
     return reorder_step(tensor, given, private_buffer(wanted.get_size()), wanted);
   });
 }

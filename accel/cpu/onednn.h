@@ -1,8 +1,8 @@
 #pragma once
 
 #include <dnnl.hpp>
-#include <vector>
 #include <span>
+#include <vector>
 
 #include "cpu/lowering.h"
 #include "cpu/onednn_threads.h"
@@ -27,7 +27,8 @@ struct DnnlArgument {
 /// A primitive with its arguments' descriptions, for one thread at a time.
 class DnnlPrimitive {
  public:
-  DnnlPrimitive(dnnl::primitive primitive, const dnnl::primitive_desc_base& description, std::span<const DnnlArgument> arguments);
+  DnnlPrimitive(dnnl::primitive primitive, const dnnl::primitive_desc_base& description,
+                std::span<const DnnlArgument> arguments);
 
   void run(std::span<std::byte* const> arguments, std::byte* scratch);
 
@@ -38,8 +39,9 @@ class DnnlPrimitive {
   std::vector<dnnl_exec_arg_t> arguments_;
 };
 
-Step reorder_step(const Tensor& from, const DnnlLayout& from_layout, const Tensor& to, const DnnlLayout& to_layout);
+Step reorder_step(const Tensor& from, const DnnlLayout& from_layout, const Tensor& to,
+                  const DnnlLayout& to_layout);
 /// `tensor` in the layout `wanted`, which is derived once.
-Tensor in_layout(const Tensor& tensor, const DnnlLayout& given, DnnlLayout wanted, Lowering& lowering);
+Tensor in_layout(const Tensor& tensor, const DnnlLayout& given, const DnnlLayout& wanted, Lowering& lowering);
 
 }  // namespace lockstep::detail::inline libaccel::cpu
