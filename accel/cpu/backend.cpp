@@ -6,13 +6,13 @@
 #include "cpu/kernels.h"
 #include "cpu/onednn_threads.h"
 #include "cpu/parallel.h"
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/reductions.h"
-#include "lockstep/detail/ops/transpose.h"
-#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/rows.h"
+#include "lockstep/detail/ops/transpose.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -45,13 +45,16 @@ bool has_elements(const Node& node) {
   return std::ranges::all_of(node.types, filled) && std::ranges::all_of(types_of(node.inputs), filled);
 }
 
-bool suits_fast_kernels(const Node& node) { return node.types[0].dtype == DType::float32 && has_elements(node); }
+bool suits_fast_kernels(const Node& node) {
+  return node.types[0].dtype == DType::float32 && has_elements(node);
+}
 
 bool has_kernel(const BatchSum& sum, const Node& node) {
   if (op_within<MatMul>(node) != nullptr) return suits_fast_kernels(node) && node.inputs[0].rank() == 2;
   if (!sum.batch_leads() || !has_elements(node)) return false;
   if (op_within<ScatterAdd>(node) != nullptr) return node.inputs[0].dtype() == DType::int64;
-  if (const auto* reduction = op_within<Reduction>(node)) return reduction->combiner() == Combiner::sum || loop_domain(node);
+  if (const auto* reduction = op_within<Reduction>(node))
+    return reduction->combiner() == Combiner::sum || loop_domain(node);
   return op_within<Convolution>(node) != nullptr && suits_fast_kernels(node);
 }
 
@@ -65,7 +68,9 @@ bool takes_epilogue(const Node& node, const Region& region) {
 }
 
 bool reads_bfloat16(const Node& product) {
-  return has_bfloat16() && suits_fast_kernels(product) && (op_within<MatMul>(product) != nullptr ? suits_bfloat16_matmul : suits_bfloat16_convolution)(product);
+  return has_bfloat16() && suits_fast_kernels(product) &&
+         (op_within<MatMul>(product) != nullptr ? suits_bfloat16_matmul
+                                                : suits_bfloat16_convolution)(product);
 }
 
 class CpuBackend final : public Backend {

@@ -24,7 +24,8 @@ void for_each_accumulator(const BandTile& tile, const auto& visit) {
   for (std::int64_t row = 0; row < rows_used(tile); ++row) {
     const auto count = static_cast<float>(row < fuller_rows ? fewest + 1 : fewest);
 #pragma omp simd
-    for (std::int64_t column = 0; column < tile.columns; ++column) visit(row * tile.columns + column, column, count);
+    for (std::int64_t column = 0; column < tile.columns; ++column)
+      visit(row * tile.columns + column, column, count);
   }
 }
 
@@ -81,7 +82,8 @@ void merge_bands(const SumOrder& order, const BandResults& bands) {
       const auto share = static_cast<float>(static_cast<double>(later.rows) / static_cast<double>(top->rows));
 #pragma omp simd
       for (std::int64_t at = 0; at < bands.columns; ++at)
-        merge_moments(first[at], first[bands.row_step + at], later.data[at], later.data[bands.row_step + at], share);
+        merge_moments(first[at], first[bands.row_step + at], later.data[at], later.data[bands.row_step + at],
+                      share);
     }
     ++top;
   }

@@ -1,5 +1,5 @@
-// The end of a fused loop's sums and moments: from a band's tiles of accumulators to one row, and from the bands'
-// rows to the result.
+// The end of a fused loop's sums and moments: from a band's tiles of accumulators to one row, and from the
+// bands' rows to the result.
 #pragma once
 
 #include "cpu/sum_order.h"

@@ -53,8 +53,8 @@ struct Panel {
   using Sums = std::array<Vec, std::size_t{Rows} * Vectors>;
 
   template <int Rows>
-  HWY_INLINE void multiply_term(const Gemm& g, const float* a, const float* b, std::int64_t depth, Sums<Rows>& sums,
-                                Gemm::Rows& upcoming) const {
+  HWY_INLINE void multiply_term(const Gemm& g, const float* a, const float* b, std::int64_t depth,
+                                Sums<Rows>& sums, Gemm::Rows& upcoming) const {
     HWY_UNROLL(24)
     for (int at = 0; at < Rows * Vectors; ++at) sums[at] = hn::Zero(kFloats);
     for (; depth > 0; --depth, a += g.a_depth_step, b += g.b_step, upcoming.data += upcoming.step) {
@@ -73,7 +73,8 @@ struct Panel {
   }
 
   template <int Rows>
-  HWY_NOINLINE void multiply_rows(const Gemm& gemm, NoOrder /*order*/, std::int64_t first_row, Gemm::Rows upcoming) const {
+  HWY_NOINLINE void multiply_rows(const Gemm& gemm, NoOrder /*order*/, std::int64_t first_row,
+                                  Gemm::Rows upcoming) const {
     const Panel panel = *this;  // a local copy, which the compiler knows that no store aliases
     const Gemm g = gemm;
     float* c = g.c + first_row * g.c_step + first;
@@ -88,14 +89,16 @@ struct Panel {
   }
 
   template <int Rows>
-  HWY_NOINLINE void multiply_rows(const Gemm& gemm, const Order& order, std::int64_t first_row, Gemm::Rows upcoming) const {
+  HWY_NOINLINE void multiply_rows(const Gemm& gemm, const Order& order, std::int64_t first_row,
+                                  Gemm::Rows upcoming) const {
     const Panel panel = *this;
     const Gemm g = gemm;
     Sums<Rows> sums;
     std::array<Sums<Rows>, kMostLevels> stack;
     auto* top = stack.data();
     for (const Gemm::Term* term = order.terms.data();; ++term, ++top) {
-      panel.multiply_term<Rows>(g, term->a + first_row * g.a_row_step, term->b + panel.first, term->depth, sums, upcoming);
+      panel.multiply_term<Rows>(g, term->a + first_row * g.a_row_step, term->b + panel.first, term->depth,
+                                sums, upcoming);
       for (int merge = term->merges; merge > 0; --merge) {
         --top;
         HWY_UNROLL(24)
@@ -113,7 +116,8 @@ struct Panel {
     }
     float* c = g.c + first_row * g.c_step + panel.first;
     HWY_UNROLL(24)
-    for (int at = 0; at < Rows * Vectors; ++at) panel.store(sums[at], c + at / Vectors * g.c_step, at % Vectors);
+    for (int at = 0; at < Rows * Vectors; ++at)
+      panel.store(sums[at], c + at / Vectors * g.c_step, at % Vectors);
   }
 
   void multiply(const Gemm& gemm, const auto& order) const {
@@ -153,14 +157,16 @@ void multiply_panels(const Gemm& gemm, const auto& order) {
 
 void multiply_blocks_with(const Gemm& gemm) { multiply_panels(gemm, NoOrder()); }
 
-void multiply_in_order_with(const Gemm& gemm, std::span<const Gemm::Term> terms, std::span<const Gemm::Rows> addends) {
+void multiply_in_order_with(const Gemm& gemm, std::span<const Gemm::Term> terms,
+                            std::span<const Gemm::Rows> addends) {
   multiply_panels(gemm, Order{terms, addends});
 }
 
 constexpr std::int64_t kSide = 16;
 
 template <int Rows>
-HWY_INLINE void multiply_square_rows(const float* a, const float* b, std::int64_t depth, float* c, const float* upcoming) {
+HWY_INLINE void multiply_square_rows(const float* a, const float* b, std::int64_t depth, float* c,
+                                     const float* upcoming) {
   constexpr int kAcross = kSide / kLanes;
   std::array<Vec, std::size_t{Rows} * kAcross> sums;
   HWY_UNROLL(24)
@@ -169,7 +175,8 @@ HWY_INLINE void multiply_square_rows(const float* a, const float* b, std::int64_
     __builtin_prefetch(upcoming + term);
     std::array<Vec, kAcross> factors;
     HWY_UNROLL(4)
-    for (int vector = 0; vector < kAcross; ++vector) factors[vector] = hn::LoadU(kFloats, b + term + vector * kLanes);
+    for (int vector = 0; vector < kAcross; ++vector)
+      factors[vector] = hn::LoadU(kFloats, b + term + vector * kLanes);
     HWY_UNROLL(16)
     for (int row = 0; row < Rows; ++row) {
       const Vec factor = hn::Set(kFloats, a[term + row]);

@@ -35,11 +35,12 @@ struct Gemm {
 };
 
 void multiply_blocks(const Gemm& gemm);
-/// Sums `terms`, which form one tree and replace the Gemm's own factors, and then adds each of `addends`. Only the
-/// last addend may be c.
+/// Sums `terms`, which form one tree and replace the Gemm's own factors, and then adds each of `addends`.
+/// Only the last addend may be c.
 void multiply_in_order(Gemm gemm, std::span<const Gemm::Term> terms, std::span<const Gemm::Rows> addends);
 
-/// For each of `indices`, c[16, 16] = transpose(a[depth, 16]) · b[depth, 16]. The steps go from index to index.
+/// For each of `indices`, c[16, 16] = transpose(a[depth, 16]) · b[depth, 16]. The steps go from index to
+/// index.
 struct Squares {
   std::span<const int> indices;
   std::int64_t depth;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "cpu/column_sums.h"
 #include "cpu/halves.h"
 #include "cpu/kernels.h"
 #include "cpu/loop_program.h"
 #include "cpu/parallel.h"
-#include "lockstep/detail/text.h"
-#include "cpu/column_sums.h"
 #include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -21,8 +21,8 @@ bool follows_rows(Role role) {
   return role == Role::column_input || role == Role::gathered_input || accumulates(role);
 }
 
-/// A tile is several whole rows, or a piece of one. A strip is a series of tiles over one band of rows and the
-/// same columns. It has accumulators of its own, and belongs to one thread.
+/// A tile is several whole rows, or a piece of one. A strip is a series of tiles over one band of rows and
+/// the same columns. It has accumulators of its own, and belongs to one thread.
 class Tiling {
  public:
   struct Strip {
@@ -109,10 +109,12 @@ class Loop {
   using Strip = Tiling::Strip;
   static constexpr std::size_t kRegisterGap = 8;  // keeps two threads' registers off one cache line
 
-  static Tiling tiling_for(const LoopProgram& program, const Dims& domain, const SummedRows& summed, int parts) {
+  static Tiling tiling_for(const LoopProgram& program, const Dims& domain, const SummedRows& summed,
+                           int parts) {
     const std::int64_t size = element_count(domain);
     if (std::ranges::none_of(program.registers, follows_rows, &RegisterUse::role)) return {1, size, parts};
-    if (std::ranges::none_of(program.registers, accumulates, &RegisterUse::role)) return {size / domain.back(), domain.back(), parts};
+    if (std::ranges::none_of(program.registers, accumulates, &RegisterUse::role))
+      return {size / domain.back(), domain.back(), parts};
     return {size / domain.back(), domain.back(), summed, domain.front()};
   }
 
@@ -121,7 +123,8 @@ class Loop {
 
   /// The results of all bands for a register: a row of sums for each, or one of means and one of variances.
   float* band_results(const KernelArgs& args, std::size_t index) const {
-    return reinterpret_cast<float*>(args.scratch) + parts_ * part_floats() + first_planes_[index] * tiling_.bands() * tiling_.columns();
+    return reinterpret_cast<float*>(args.scratch) + parts_ * part_floats() +
+           first_planes_[index] * tiling_.bands() * tiling_.columns();
   }
 
   void prepare_thread(const KernelArgs& args, int part, Register* registers) const {
@@ -197,13 +200,17 @@ class Loop {
     });
   }
 
-  void fold_strip(const KernelArgs& args, const Strip& strip, std::int64_t band, const Register* registers) const {
+  void fold_strip(const KernelArgs& args, const Strip& strip, std::int64_t band,
+                  const Register* registers) const {
     const BandTile tile{strip.end_row - strip.first_row, tiling_.tile_rows(), strip.columns};
     for (std::size_t index = 0; index < program_.registers.size(); ++index) {
       const Role role = program_.registers[index].role;
-      float* const result = band_results(args, index) + band * planes_of(role) * tiling_.columns() + strip.first_column;
+      float* const result =
+          band_results(args, index) + band * planes_of(role) * tiling_.columns() + strip.first_column;
       if (role == Role::sum) fold_sums(tile, registers[index].data, result);
-      if (role == Role::moments) fold_moments(tile, {registers[index].data, registers[index + 1].data, registers[index + 2].data}, result, result + tiling_.columns());
+      if (role == Role::moments)
+        fold_moments(tile, {registers[index].data, registers[index + 1].data, registers[index + 2].data},
+                     result, result + tiling_.columns());
     }
   }
 
@@ -217,7 +224,8 @@ class Loop {
       for (const SumOrder& order : tiling_.orders()) {
         merge_bands(order, {bands, tiling_.columns(), columns.size(), use.role == Role::moments});
         for (int plane = 0; plane < planes; ++plane)
-          std::copy_n(bands + plane * tiling_.columns(), columns.size(), (output++)->as<float>() + columns.begin);
+          std::copy_n(bands + plane * tiling_.columns(), columns.size(),
+                      (output++)->as<float>() + columns.begin);
         bands += std::ssize(order) * planes * tiling_.columns();
       }
     }
@@ -228,8 +236,8 @@ class Loop {
   int parts_;
   Tiling tiling_;
   std::vector<Register> registers_;  ///< one set for each part
-  Dims first_planes_;  ///< by register
-  std::int64_t planes_ = 0;  ///< the rows that each band leaves
+  Dims first_planes_;                ///< by register
+  std::int64_t planes_ = 0;          ///< the rows that each band leaves
 };
 
 }  // namespace
@@ -243,8 +251,11 @@ Step loop_step(const std::vector<NodePtr>& nodes, const Dims& domain, const std:
             .inputs = program.inputs,
             .outputs = program.outputs,
             .in_place = program.in_place};
-  const auto sum = std::ranges::find_if(nodes, [](const NodePtr& node) { return node->op_as<BatchSum>() != nullptr; });
-  Loop loop(std::move(program), domain, SummedRows::of(sum == nodes.end() ? *nodes.front() : **sum, domain.empty() ? 1 : domain.front()), threads);
+  const auto sum =
+      std::ranges::find_if(nodes, [](const NodePtr& node) { return node->op_as<BatchSum>() != nullptr; });
+  Loop loop(std::move(program), domain,
+            SummedRows::of(sum == nodes.end() ? *nodes.front() : **sum, domain.empty() ? 1 : domain.front()),
+            threads);
   step.scratch_bytes = loop.scratch_bytes();
   step.kernel = std::move(loop);
   return step;

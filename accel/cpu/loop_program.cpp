@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/ops/reductions.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {

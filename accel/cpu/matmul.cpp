@@ -1,5 +1,5 @@
-// A matrix product as calls of multiply_blocks(). On the shapes of a training step that is faster than oneDNN's
-// matmul. The order of an element's sum follows from the summed axis alone.
+// A matrix product as calls of multiply_blocks(). On the shapes of a training step that is faster than
+// oneDNN's matmul. The order of an element's sum follows from the summed axis alone.
 
 #include <algorithm>
 #include <utility>
@@ -58,7 +58,8 @@ enum class Packing : std::uint8_t { none, as_needed, ahead };
 /// Inputs: the two factors of each source, then the epilogue's.
 class ProductKernel {
  public:
-  ProductKernel(const Product& product, const SumOrder& order, Packing packing, Epilogue epilogue, int threads)
+  ProductKernel(const Product& product, const SumOrder& order, Packing packing, Epilogue epilogue,
+                int threads)
       : count_(product.sizes.count),
         m_(product.sizes.m),
         k_(product.sizes.k),
@@ -71,16 +72,21 @@ class ProductKernel {
         split_(order, splits_depth(length_of(order)) ? parts_ : 1, m_ * n_) {
     for (const Subtree& subtree : split_.subtrees()) {
       panels_.push_back(cut_by_length(subtree.addends, kPanelDepth));
-      part_floats_ = std::max(part_floats_, kPanelFloats + (stack_height(panels_.back()) - 1) * block_floats());
+      part_floats_ =
+          std::max(part_floats_, kPanelFloats + (stack_height(panels_.back()) - 1) * block_floats());
     }
   }
 
-  std::size_t scratch_bytes() const { return (parts_ * part_floats_ + split_.scratch_floats()) * sizeof(float); }
+  std::size_t scratch_bytes() const {
+    return (parts_ * part_floats_ + split_.scratch_floats()) * sizeof(float);
+  }
 
   void operator()(const KernelArgs& args) {
     auto* const result = args.outputs[0].as<float>();
     const EpilogueArgs epilogue_args = bind_epilogue(epilogue_, args);
-    const auto scratch = [&](int part) { return reinterpret_cast<float*>(args.scratch) + part * part_floats_; };
+    const auto scratch = [&](int part) {
+      return reinterpret_cast<float*>(args.scratch) + part * part_floats_;
+    };
     if (split_.parts() == 1) {
       parallel_ranges(parts_, parts_, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
         multiply(args, share_of(part), panels_.front(), scratch(part), result, epilogue_args);
@@ -91,9 +97,10 @@ class ProductKernel {
       multiply(args, {{0, 1}, {0, m_}, {0, n_}}, panels_[subtree], scratch(part), sum, {});
     });
     if (!epilogue_args.has_work()) return;
-    parallel_ranges(m_, threads_for(m_ * n_, parts_), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-      epilogue_args.apply(result, {begin * n_, end - begin, n_, 0, n_});
-    });
+    parallel_ranges(m_, threads_for(m_ * n_, parts_),
+                    [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+                      epilogue_args.apply(result, {begin * n_, end - begin, n_, 0, n_});
+                    });
   }
 
  private:
@@ -116,12 +123,18 @@ class ProductKernel {
   std::int64_t block_floats() const { return std::min(m_, kBlockRows) * kPanelWidth; }
 
   Part share_of(int part) const {
-    const auto share = [&](std::int64_t count) { return RowRange{count * part / parts_, count * (part + 1) / parts_}; };
-    const auto is_even = [&](std::int64_t count) { return count % parts_ == 0 || count >= 4 * std::int64_t{parts_}; };
+    const auto share = [&](std::int64_t count) {
+      return RowRange{count * part / parts_, count * (part + 1) / parts_};
+    };
+    const auto is_even = [&](std::int64_t count) {
+      return count % parts_ == 0 || count >= 4 * std::int64_t{parts_};
+    };
     if (is_even(count_)) return {share(count_), {0, m_}, {0, n_}};
     const std::int64_t panels = ceil_div(n_, kPanelWidth);
     if (n_ <= m_ || (!is_even(panels) && m_ >= parts_)) return {{0, count_}, share(m_), {0, n_}};
-    return {{0, count_}, {0, m_}, {share(panels).begin * kPanelWidth, std::min(share(panels).end * kPanelWidth, n_)}};
+    return {{0, count_},
+            {0, m_},
+            {share(panels).begin * kPanelWidth, std::min(share(panels).end * kPanelWidth, n_)}};
   }
 
   void multiply(const KernelArgs& args, const Part& part, const Panels& panels, float* scratch, float* c,
@@ -142,10 +155,11 @@ class ProductKernel {
   }
 
   /// The block of the result is the bottom of the stack of sums. The rest lies in `scratch`, after a panel.
-  void multiply_block(const KernelArgs& args, const Block& block, const Panels& panels, float* scratch, float* c,
-                      bool reads_new_rows) const {
+  void multiply_block(const KernelArgs& args, const Block& block, const Panels& panels, float* scratch,
+                      float* c, bool reads_new_rows) const {
     const auto sums_at = [&](int level) {
-      return level == 0 ? std::pair(c, n_) : std::pair(scratch + kPanelFloats + (level - 1) * block_floats(), kPanelWidth);
+      return level == 0 ? std::pair(c, n_)
+                        : std::pair(scratch + kPanelFloats + (level - 1) * block_floats(), kPanelWidth);
     };
     std::array<Gemm::Term, kPanelDepth> terms;
     std::array<Gemm::Rows, kDeepestStack> addends;
@@ -160,8 +174,9 @@ class ProductKernel {
       for (std::size_t at = 0; at < panel->addends.size(); ++at) {
         const Addend& addend = panel->addends[at];
         const float* const a = args.inputs[2 * addend.source].as<float>() + block.matrix * m_ * k_;
-        terms[at] = {a + a_.at(block.row, addend.range.begin), right(args, addend, block.matrix, block.column).data,
-                     addend.range.size(), addend.merges};
+        terms[at] = {a + a_.at(block.row, addend.range.begin),
+                     right(args, addend, block.matrix, block.column).data, addend.range.size(),
+                     addend.merges};
         if (packing_ != Packing::as_needed) continue;
         b_.pack(std::exchange(terms[at].b, packed), addend.range.size(), block.columns, packed);
         packed += addend.range.size() * kPanelWidth;
@@ -180,13 +195,16 @@ class ProductKernel {
         if (reads_new_rows && a_.column_step == 1)
           gemm.upcoming = {gemm.upcoming[0], {next, a_.row_step}, {next + kPanelWidth, a_.row_step}};
       } else if (block.column + kPanelWidth < n_) {
-        gemm.upcoming[0] = right(args, panels.front().addends.front(), block.matrix, block.column + kPanelWidth);
+        gemm.upcoming[0] =
+            right(args, panels.front().addends.front(), block.matrix, block.column + kPanelWidth);
       }
-      multiply_in_order(gemm, std::span(terms).first(panel->addends.size()), std::span(addends).first(panel->merges));
+      multiply_in_order(gemm, std::span(terms).first(panel->addends.size()),
+                        std::span(addends).first(panel->merges));
     }
   }
 
-  Gemm::Rows right(const KernelArgs& args, const Addend& addend, std::int64_t matrix, std::int64_t column) const {
+  Gemm::Rows right(const KernelArgs& args, const Addend& addend, std::int64_t matrix,
+                   std::int64_t column) const {
     const float* const b = args.inputs[2 * addend.source + 1].as<float>() + matrix * k_ * n_;
     if (packing_ == Packing::ahead) return {b + column * k_ + addend.range.begin * kPanelWidth, kPanelWidth};
     return {b + b_.at(addend.range.begin, column), std::max(b_.row_step, b_.column_step)};
@@ -208,23 +226,26 @@ Packing packing_for(const Product& product, const Lowering& lowering) {
   const bool has_rows = !product.transpose_b || k == 1;
   if (n == 1 || (has_rows && (n <= kPanelWidth || m <= kFewRows))) return Packing::none;
   const bool is_reused = m > kBlockRows * lowering.threads() && k < 8 * m;
-  return count == 1 && (is_reused || lowering.is_fixed(product.factors[1])) ? Packing::ahead : Packing::as_needed;
+  return count == 1 && (is_reused || lowering.is_fixed(product.factors[1])) ? Packing::ahead
+                                                                            : Packing::as_needed;
 }
 
 }  // namespace
 
-Step product_step(const Product& product, const SummedRows& depth, std::size_t result, const Epilogue& epilogue,
-                  Lowering& lowering) {
+Step product_step(const Product& product, const SummedRows& depth, std::size_t result,
+                  const Epilogue& epilogue, Lowering& lowering) {
   const MatMul::Sizes& sizes = product.sizes;
   const Packing packing = packing_for(product, lowering);
   Tensors inputs = product.factors;
   for (std::size_t at = 1; packing == Packing::ahead && at < inputs.size(); at += 2) {
-    inputs[at] = lowering.derive(inputs[at], cat("panels ", sizes.n, product.transpose_b ? " across" : ""), [&] {
-      return panels_step(inputs[at], {sizes.k, sizes.n, product.transpose_b}, sizes.k, sizes.n, lowering.threads());
-    });
-  }
-  const ProductKernel kernel(product, depth.order(result, {product.terms_per_row, kPanelDepth, 8}), packing, epilogue,
+    inputs[at] =
+        lowering.derive(inputs[at], cat("panels ", sizes.n, product.transpose_b ? " across" : ""), [&] {
+          return panels_step(inputs[at], {sizes.k, sizes.n, product.transpose_b}, sizes.k, sizes.n,
                              lowering.threads());
+        });
+  }
+  const ProductKernel kernel(product, depth.order(result, {product.terms_per_row, kPanelDepth, 8}), packing,
+                             epilogue, lowering.threads());
   return {.name = "matmul",
           .implementation = cat("Highway ", simd_name()),
           .inputs = inputs,
@@ -234,8 +255,8 @@ Step product_step(const Product& product, const SummedRows& depth, std::size_t r
 
 void lower_matmul(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
   const MatMul& op = *op_within<MatMul>(*node);
-  const Product product{op.sizes(dims_of(node->inputs[0].shape()), dims_of(node->inputs[1].shape())), node->inputs,
-                        op.transpose_a, op.transpose_b};
+  const Product product{op.sizes(dims_of(node->inputs[0].shape()), dims_of(node->inputs[1].shape())),
+                        node->inputs, op.transpose_a, op.transpose_b};
   const SummedRows depth = SummedRows::of(*node, product.sizes.k);
   for (std::size_t result = 0; result < depth.results.size(); ++result)
     lowering.add(epilogue.complete(product_step(product, depth, result, epilogue, lowering), node, result));

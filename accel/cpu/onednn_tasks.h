@@ -1,5 +1,5 @@
-// oneDNN chooses its blocking, and so its rounding, by a primitive's shape and threads. So its work is cut into
-// tasks whose shapes depend on neither the batch nor the threads, and each task runs on one thread.
+// oneDNN chooses its blocking, and so its rounding, by a primitive's shape and threads. So its work is cut
+// into tasks whose shapes depend on neither the batch nor the threads, and each task runs on one thread.
 #pragma once
 
 #include <span>

@@ -5,8 +5,8 @@
 
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
-#include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/ops/reductions.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -70,7 +70,8 @@ Step sum_by_grain_step(const NodePtr& node) {
   const SummedRows summed = SummedRows::of(*node, dims[0]);
   const std::size_t bytes = byte_size(node->types[0]);
   Step step = reference_step(node);
-  for (const SumOrder& grains : summed.results) step.scratch_bytes = std::max(step.scratch_bytes, stack_height(grains) * bytes);
+  for (const SumOrder& grains : summed.results)
+    step.scratch_bytes = std::max(step.scratch_bytes, stack_height(grains) * bytes);
   step.kernel = [=, sum = node->op, grain_dims = dims](const KernelArgs& args) mutable {
     const View& x = args.inputs[0];
     for (std::size_t result = 0; result < summed.results.size(); ++result) {

@@ -1,4 +1,5 @@
-// The gradient of a look-up, summed over grains. Sorting the rows by id keeps the cost from growing with the grains.
+// The gradient of a look-up, summed over grains. Sorting the rows by id keeps the cost from growing with the
+// grains.
 
 #include <algorithm>
 #include <numeric>
@@ -27,7 +28,8 @@ class ScatterKernel {
         parts_(threads_for((table_rows_ + entries_) * width_, threads)) {}
 
   std::size_t scratch_bytes() const {
-    return entries_ * sizeof(Entry) + (table_rows_ + 2) * sizeof(std::int64_t) + parts_ * part_elements() * sizeof(T);
+    return entries_ * sizeof(Entry) + (table_rows_ + 2) * sizeof(std::int64_t) +
+           parts_ * part_elements() * sizeof(T);
   }
 
   void operator()(const KernelArgs& args) const {
@@ -47,7 +49,8 @@ class ScatterKernel {
         std::fill(table + begin * width_, table + end * width_, T{});
         for (std::int64_t id = begin; id < end; ++id) {
           if (starts[id] == starts[id + 1]) continue;
-          const Entries own = before(from({entries + starts[id], entries + starts[id + 1]}, subtree.begin), subtree.end);
+          const Entries own =
+              before(from({entries + starts[id], entries + starts[id + 1]}, subtree.begin), subtree.end);
           sum(subtree, own, table + id * width_, spare + part * part_elements());
         }
       }
@@ -64,7 +67,9 @@ class ScatterKernel {
   static Entries before(Entries entries, std::int64_t grain) {
     return {entries.begin(), std::ranges::lower_bound(entries, grain, {}, &Entry::grain)};
   }
-  static Entries from(Entries entries, std::int64_t grain) { return entries.subspan(before(entries, grain).size()); }
+  static Entries from(Entries entries, std::int64_t grain) {
+    return entries.subspan(before(entries, grain).size());
+  }
 
   std::int64_t part_elements() const { return levels_ * width_ + 16; }
 
@@ -74,9 +79,11 @@ class ScatterKernel {
     for (std::int64_t grain = grains_.begin; grain < grains_.end; ++grain) {
       const RowRange rows = split_.rows_in({grain, grain + 1});
       for (std::size_t source = 0; source < args.inputs.size(); source += 2) {
-        for (std::int64_t at = (rows.begin - own.begin) * per_row; at < (rows.end - own.begin) * per_row; ++at) {
+        for (std::int64_t at = (rows.begin - own.begin) * per_row; at < (rows.end - own.begin) * per_row;
+             ++at) {
           const std::int64_t id = args.inputs[source].template as<std::int64_t>()[at];
-          if (id < kNoRow || id >= table_rows_) reject("found the id ", id, " for a table of ", counted(table_rows_, "row"));
+          if (id < kNoRow || id >= table_rows_)
+            reject("found the id ", id, " for a table of ", counted(table_rows_, "row"));
           if (id != kNoRow) visit(id, Entry{grain, args.inputs[source + 1].template as<T>() + at * width_});
         }
       }
@@ -113,7 +120,8 @@ Step scatter_step(const NodePtr& node, int threads) {
     step.scratch_bytes = kernel.scratch_bytes();
     step.kernel = kernel;
   };
-  node->types[0].dtype == DType::float32 ? use(ScatterKernel<float>(*node, threads)) : use(ScatterKernel<double>(*node, threads));
+  node->types[0].dtype == DType::float32 ? use(ScatterKernel<float>(*node, threads))
+                                         : use(ScatterKernel<double>(*node, threads));
   return step;
 }
 

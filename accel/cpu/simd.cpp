@@ -227,7 +227,8 @@ void apply_epilogue_with(const EpilogueArgs& epilogue_args, float* result, const
       zeros.fill(-0.F);
       return zeros;
     }();
-    return values ? Register{const_cast<float*>(values) + first} : Register{const_cast<float*>(kNothing.data()), 0};
+    return values ? Register{const_cast<float*>(values) + first}
+                  : Register{const_cast<float*>(kNothing.data()), 0};
   };
   const Register bias = input(epilogue_args.bias, area.first_column);
   const float slope = epilogue_args.rectifier.slope;

@@ -8,7 +8,8 @@ namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 /// The largest subtrees for whose first and last addend `fits` holds.
-std::vector<Subtree> largest_subtrees(const SumOrder& order, const std::function<bool(std::size_t, std::size_t)>& fits) {
+std::vector<Subtree> largest_subtrees(const SumOrder& order,
+                                      const std::function<bool(std::size_t, std::size_t)>& fits) {
   std::vector<Subtree> subtrees;
   std::vector<bool> is_one_subtree;  // for each sum on the stack
   for (std::size_t at = 0; at < order.size(); ++at) {
@@ -19,7 +20,8 @@ std::vector<Subtree> largest_subtrees(const SumOrder& order, const std::function
       is_one_subtree.pop_back();
       Subtree& left = subtrees[subtrees.size() - 2];
       if (right && is_one_subtree.back() && fits(left.first, at)) {
-        left.addends.insert(left.addends.end(), subtrees.back().addends.begin(), subtrees.back().addends.end());
+        left.addends.insert(left.addends.end(), subtrees.back().addends.begin(),
+                            subtrees.back().addends.end());
         ++left.addends.back().merges;
         subtrees.pop_back();
       } else {
@@ -46,7 +48,8 @@ SummedRows SummedRows::of(const Node& node, std::int64_t rows) {
     SumOrder& grains = summed.results.emplace_back();
     for (std::int64_t grain = subtree.begin; grain < subtree.end; ++grain) {
       const RowRange own = split.rows_in({grain, grain + 1});
-      grains.push_back({0, {(own.begin - first) * factor, (own.end - first) * factor},
+      grains.push_back({0,
+                        {(own.begin - first) * factor, (own.end - first) * factor},
                         split.tree().merges_after({grain, grain + 1}, subtree.begin)});
     }
   }
@@ -60,11 +63,15 @@ SumOrder SummedRows::order(std::size_t result, const Runs& runs) const {
     const std::int64_t length = grain.range.size() * runs.per_row;
     const std::int64_t units = ceil_div(length, runs.multiple);
     const std::int64_t fewest = ceil_div(units, runs.longest / runs.multiple);
-    const std::int64_t count = std::min(fewest == 1 ? 1 : ceil_div(fewest, 2) * 2, units);  // even, for two threads
-    const auto edge = [&](std::int64_t run) { return begin + std::min(units * run / count * runs.multiple, length); };
+    const std::int64_t count =
+        std::min(fewest == 1 ? 1 : ceil_div(fewest, 2) * 2, units);  // even, for two threads
+    const auto edge = [&](std::int64_t run) {
+      return begin + std::min(units * run / count * runs.multiple, length);
+    };
     const SumTree tree{sources * count};
     for (std::int64_t at = 0; at < tree.size; ++at) {
-      order.push_back({static_cast<int>(at / count), {edge(at % count), edge(at % count + 1)},
+      order.push_back({static_cast<int>(at / count),
+                       {edge(at % count), edge(at % count + 1)},
                        tree.merges_after({at, at + 1}, 0)});
     }
     order.back().merges += grain.merges;
@@ -93,7 +100,8 @@ SplitSum::SplitSum(const SumOrder& order, int threads, std::int64_t floats)
     owners.push_back(static_cast<int>((before + addend.range.size() / 2) * parts_ / total));
     before += addend.range.size();
   }
-  subtrees_ = largest_subtrees(order, [&](std::size_t first, std::size_t last) { return owners[first] == owners[last]; });
+  subtrees_ = largest_subtrees(
+      order, [&](std::size_t first, std::size_t last) { return owners[first] == owners[last]; });
   for (const Subtree& subtree : subtrees_) owners_.push_back(owners[subtree.first]);
   terms_.resize(subtrees_.size());
 }

@@ -71,7 +71,9 @@ class SplitSum {
 
   /// `compute(part, subtree, sum)` writes the sum of one of subtrees(), by its index.
   void run(float* result, float* scratch, const auto& compute) {
-    const auto sum_of = [&](std::size_t index) { return index == 0 ? result : scratch + (index - 1) * stride(); };
+    const auto sum_of = [&](std::size_t index) {
+      return index == 0 ? result : scratch + (index - 1) * stride();
+    };
     parallel_ranges(parts_, parts_, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
       for (std::size_t index = 0; index < subtrees_.size(); ++index) {
         if (owners_[index] == part) compute(part, index, sum_of(index));
@@ -80,9 +82,10 @@ class SplitSum {
     if (subtrees_.size() == 1) return;
     for (std::size_t index = 0; index < subtrees_.size(); ++index)
       terms_[index] = {reinterpret_cast<const std::byte*>(sum_of(index)), subtrees_[index].merges};
-    parallel_ranges(floats_, threads_for(floats_, parts_), [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-      combine(terms_, reinterpret_cast<std::byte*>(result), {begin, end}, {DType::float32});
-    });
+    parallel_ranges(floats_, threads_for(floats_, parts_),
+                    [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+                      combine(terms_, reinterpret_cast<std::byte*>(result), {begin, end}, {DType::float32});
+                    });
   }
 
  private:

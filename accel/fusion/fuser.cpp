@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
-#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel {
 namespace {

@@ -45,7 +45,8 @@ double exp(double x) {
   if (std::isnan(x)) return x;
   x = std::clamp(x, -750., 750.);
   const double doublings = std::floor(x * std::numbers::log2e + 0.5);
-  return std::ldexp(1 + small_expm1(x - doublings * kLn2High - doublings * kLn2Low), static_cast<int>(doublings));
+  return std::ldexp(1 + small_expm1(x - doublings * kLn2High - doublings * kLn2Low),
+                    static_cast<int>(doublings));
 }
 
 // ln m = 2 artanh((m - 1) / (m + 1))

@@ -10,7 +10,8 @@ std::int64_t default_grain(std::int64_t batch) { return std::clamp<std::int64_t>
 
 BatchSplit::BatchSplit(std::int64_t batch, std::int64_t grain, int ranks)
     : batch_(batch),
-      grain_(grain == kDefaultGrain ? default_grain(batch) : std::min(grain, std::max<std::int64_t>(batch, 1))),
+      grain_(grain == kDefaultGrain ? default_grain(batch)
+                                    : std::min(grain, std::max<std::int64_t>(batch, 1))),
       ranks_(ranks) {}
 
 SumTree BatchSplit::tree() const { return {has_fixed_order() ? ceil_div(batch_, grain_) : ranks_}; }

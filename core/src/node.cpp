@@ -1,7 +1,7 @@
 #include "lockstep/detail/node.h"
 
-#include <atomic>
 #include <algorithm>
+#include <atomic>
 
 #include "lockstep/detail/text.h"
 

@@ -14,7 +14,8 @@ namespace {
 std::int64_t first_addend(std::int64_t member, RowRange members, RowRange addends) {
   while (member != members.begin && member != members.end) {
     const std::int64_t half = SumTree::middle(members);
-    const std::int64_t cut = addends.begin + ceil_div(addends.size() * (half - members.begin), members.size());
+    const std::int64_t cut =
+        addends.begin + ceil_div(addends.size() * (half - members.begin), members.size());
     (member < half ? members.end : members.begin) = half;
     (member < half ? addends.end : addends.begin) = cut;
   }
@@ -37,7 +38,8 @@ void combine_triples(const T* a, const T* b, T* result, std::int64_t triples) {
 }  // namespace
 
 RowRange SumTree::share(RowRange members, std::int64_t count) const {
-  return {first_addend(members.begin, {0, count}, {0, size}), first_addend(members.end, {0, count}, {0, size})};
+  return {first_addend(members.begin, {0, count}, {0, size}),
+          first_addend(members.end, {0, count}, {0, size})};
 }
 
 std::int64_t SumTree::subtree_count(RowRange range) const {

@@ -38,8 +38,8 @@ DataPosition normalized(DataPosition position, std::int64_t rows) {
 /// Reads one rank's share of successive batches.
 class BatchReader {
  public:
-  BatchReader(Dataset dataset, std::vector<int> columns, BatchShare share, std::int64_t seed, DataPosition start,
-              Reading reading)
+  BatchReader(Dataset dataset, std::vector<int> columns, BatchShare share, std::int64_t seed,
+              DataPosition start, Reading reading)
       : dataset_(std::move(dataset)),
         columns_(std::move(columns)),
         share_(share),

@@ -28,13 +28,15 @@ std::int64_t AcrossHosts::terms_of(SumTree tree, RowRange hosts) const {
   return tree.subtree_count(transports_.placement().host_share(tree, hosts));
 }
 
-void AcrossHosts::all_reduce(std::byte* data, std::int64_t items, Item item, SumTree tree, PollingWait& wait) {
+void AcrossHosts::all_reduce(std::byte* data, std::int64_t items, Item item, SumTree tree,
+                             PollingWait& wait) {
   const Rank host = transports_.placement().host;
   if (host.count == 1) return;
   // MPI counts in `int`, and a host has fewer terms than a stack is deep.
   const std::int64_t most = std::max<std::int64_t>(piece_bytes_ / kDeepestStack / item.bytes(), 1);
   for (std::int64_t done = 0; done < items; done += most) {
-    const Piece piece{data + done * item.bytes(), items * item.bytes(), std::min(most, items - done), item, tree};
+    const Piece piece{data + done * item.bytes(), items * item.bytes(), std::min(most, items - done), item,
+                      tree};
     if (host.count <= kFewHosts && piece.bytes() * host.count <= kGatheredBytes) {
       gather_terms(piece, wait);
     } else if (piece.bytes() <= kDoubledBytes) {
@@ -54,7 +56,8 @@ void AcrossHosts::pack(const Piece& piece, RowRange bytes, std::byte* to) const 
     std::copy_n(piece.data + term * piece.stride + bytes.begin, bytes.size(), to + term * bytes.size());
 }
 
-void AcrossHosts::merge_all(const Piece& piece, const std::byte* terms, std::int64_t items, std::byte* result) {
+void AcrossHosts::merge_all(const Piece& piece, const std::byte* terms, std::int64_t items,
+                            std::byte* result) {
   const Placement placement = transports_.placement();
   sums_.start(piece.tree);
   for (int host = 0; host < placement.host.count; ++host) {
@@ -67,8 +70,8 @@ void AcrossHosts::merge_all(const Piece& piece, const std::byte* terms, std::int
 // Among a few hosts, sending each all the terms takes one trip, where a tree takes two or more.
 void AcrossHosts::gather_terms(const Piece& piece, PollingWait& wait) {
   const Rank own = transports_.placement().host;
-  std::byte* const terms = received_.reserve(
-      receiving_.set(own.count, [&](int host) { return terms_of(piece.tree, {host, host + 1}) * piece.bytes(); }));
+  std::byte* const terms = received_.reserve(receiving_.set(
+      own.count, [&](int host) { return terms_of(piece.tree, {host, host + 1}) * piece.bytes(); }));
   pack(piece, {0, piece.bytes()}, terms + receiving_.offsets[own.index]);
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, terms, receiving_.counts.data(), receiving_.offsets.data(),
@@ -82,29 +85,34 @@ void AcrossHosts::gather_terms(const Piece& piece, PollingWait& wait) {
 void AcrossHosts::double_recursively(const Piece& piece, RowRange hosts, std::byte* own, PollingWait& wait) {
   if (hosts.size() == 1) return;
   const Placement placement = transports_.placement();
-  const std::array<RowRange, 2> halves = {{{hosts.begin, SumTree::middle(hosts)}, {SumTree::middle(hosts), hosts.end}}};
+  const std::array<RowRange, 2> halves = {
+      {{hosts.begin, SumTree::middle(hosts)}, {SumTree::middle(hosts), hosts.end}}};
   const int side = placement.host.index < halves[0].end ? 0 : 1;
   const RowRange ours = halves[side];
   const RowRange theirs = halves[1 - side];
   double_recursively(piece, ours, own, wait);
 
-  const auto bytes_of = [&](RowRange half) { return static_cast<int>(terms_of(piece.tree, half) * piece.bytes()); };
+  const auto bytes_of = [&](RowRange half) {
+    return static_cast<int>(terms_of(piece.tree, half) * piece.bytes());
+  };
   std::byte* const other = received_.reserve(kDeepestStack * piece.bytes());
   const std::int64_t place = placement.host.index - ours.begin;
   MPI_Comm comm = transports_.across().get();
   std::array requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   auto* request = requests.data();
-  check(MPI_Irecv(other, bytes_of(theirs), MPI_BYTE, static_cast<int>(theirs.begin + place % theirs.size()), 0, comm,
-                  request++),
+  check(MPI_Irecv(other, bytes_of(theirs), MPI_BYTE, static_cast<int>(theirs.begin + place % theirs.size()),
+                  0, comm, request++),
         "MPI_Irecv");
   for (std::int64_t partner = theirs.begin + place; partner < theirs.end; partner += ours.size())
-    check(MPI_Isend(own, bytes_of(ours), MPI_BYTE, static_cast<int>(partner), 0, comm, request++), "MPI_Isend");
+    check(MPI_Isend(own, bytes_of(ours), MPI_BYTE, static_cast<int>(partner), 0, comm, request++),
+          "MPI_Isend");
   for (MPI_Request& pending : requests) wait.until_complete(pending, transports_.others_across());
 
   std::byte* const merged = merged_.reserve(kDeepestStack * piece.bytes());
   sums_.start(piece.tree);
   for (const int half : {0, 1})
-    sums_.add(placement.host_share(piece.tree, halves[half]), spaced(half == side ? own : other, piece.bytes()));
+    sums_.add(placement.host_share(piece.tree, halves[half]),
+              spaced(half == side ? own : other, piece.bytes()));
   sums_.merge(piece.items, piece.item, spaced(merged, piece.bytes()));
   std::copy_n(merged, bytes_of(hosts), own);
 }
@@ -117,10 +125,10 @@ void AcrossHosts::scatter_terms(const Piece& piece, PollingWait& wait) {
     return RowRange{items.begin * piece.item.bytes(), items.end * piece.item.bytes()};
   };
   const auto terms = [&](int host) { return terms_of(piece.tree, {host, host + 1}); };
-  std::byte* const leaving =
-      sent_.reserve(sending_.set(own.count, [&](int host) { return terms(own.index) * bytes_for(host).size(); }));
-  std::byte* const arriving =
-      received_.reserve(receiving_.set(own.count, [&](int host) { return terms(host) * bytes_for(own.index).size(); }));
+  std::byte* const leaving = sent_.reserve(
+      sending_.set(own.count, [&](int host) { return terms(own.index) * bytes_for(host).size(); }));
+  std::byte* const arriving = received_.reserve(
+      receiving_.set(own.count, [&](int host) { return terms(host) * bytes_for(own.index).size(); }));
   for (int host = 0; host < own.count; ++host) pack(piece, bytes_for(host), leaving + sending_.offsets[host]);
   MPI_Comm comm = transports_.across().get();
   MPI_Request request = MPI_REQUEST_NULL;
@@ -131,8 +139,8 @@ void AcrossHosts::scatter_terms(const Piece& piece, PollingWait& wait) {
   merge_all(piece, arriving, own.rows(piece.items).size(), piece.data + bytes_for(own.index).begin);
 
   receiving_.set(own.count, [&](int host) { return bytes_for(host).size(); });
-  check(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, piece.data, receiving_.counts.data(), receiving_.offsets.data(),
-                        MPI_BYTE, comm, &request),
+  check(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, piece.data, receiving_.counts.data(),
+                        receiving_.offsets.data(), MPI_BYTE, comm, &request),
         "MPI_Iallgatherv");
   wait.until_complete(request, transports_.others_across());
 }

@@ -76,9 +76,12 @@ bool AsyncCollectives::advance() {
 
 void AsyncCollectives::send_piece(Operation& operation) {
   const int hosts = sums_.rank().count;
-  const std::int64_t room = operation.is_sum() ? piece_bytes_ / hosts / operation.most_terms / operation.format.width() * hosts
-                                               : piece_bytes_ / gathers_.rank().count;
-  if (spare_buffers_.empty()) spare_buffers_.push_back({std::vector<std::byte>(2 * piece_bytes_), std::vector<int>(4 * std::int64_t{hosts})});
+  const std::int64_t room =
+      operation.is_sum() ? piece_bytes_ / hosts / operation.most_terms / operation.format.width() * hosts
+                         : piece_bytes_ / gathers_.rank().count;
+  if (spare_buffers_.empty())
+    spare_buffers_.push_back(
+        {std::vector<std::byte>(2 * piece_bytes_), std::vector<int>(4 * std::int64_t{hosts})});
   pieces_.push_back({&operation, operation.sent, std::min(room, operation.length - operation.sent),
                      std::move(spare_buffers_.back())});
   spare_buffers_.pop_back();
@@ -107,7 +110,8 @@ void AsyncCollectives::scatter_terms(Piece& piece) {
     const std::int64_t length = std::min(floats, piece.length - first);
     for (std::int64_t term = 0; term < terms; ++term) {
       std::byte* const place = leaving + (host * terms + term) * message;
-      operation.format.encode(std::span(operation.terms + term * operation.length + piece.first + first, length), place);
+      operation.format.encode(
+          std::span(operation.terms + term * operation.length + piece.first + first, length), place);
       std::fill(place + length * operation.format.width(), place + message, std::byte{0});
     }
     column(0)[host] = static_cast<int>(terms * message);
@@ -115,8 +119,8 @@ void AsyncCollectives::scatter_terms(Piece& piece) {
     column(3)[host] = received;
     received += column(2)[host] = static_cast<int>(terms_of(operation.tree, host) * message);
   }
-  check(MPI_Ialltoallv(leaving, column(0), column(1), MPI_BYTE, leaving + piece_bytes_, column(2), column(3), MPI_BYTE,
-                       scatters_.get(), &piece.request),
+  check(MPI_Ialltoallv(leaving, column(0), column(1), MPI_BYTE, leaving + piece_bytes_, column(2), column(3),
+                       MPI_BYTE, scatters_.get(), &piece.request),
         "MPI_Ialltoallv");
   piece.scattering = true;
 }
@@ -134,14 +138,15 @@ void AsyncCollectives::all_gather_sums(Piece& piece) {
   }
   merged_.start(operation.tree);
   for (int host = 0; host < placement_.host.count; ++host) {
-    merged_.add(placement_.host_share(operation.tree, host),
-                [&](std::int64_t /*term*/) { return std::exchange(arrived, arrived + floats * sizeof(float)); });
+    merged_.add(placement_.host_share(operation.tree, host), [&](std::int64_t /*term*/) {
+      return std::exchange(arrived, arrived + floats * sizeof(float));
+    });
   }
   own_sums_.resize(floats);
   merged_.merge(floats, {DType::float32}, spaced(std::as_writable_bytes(std::span(own_sums_)).data(), 0));
   format.encode(own_sums_, piece.buffers.data.data() + sums_.rank().index * message);
-  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, piece.buffers.data.data(), static_cast<int>(message), MPI_BYTE,
-                       sums_.get(), &piece.request),
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, piece.buffers.data.data(), static_cast<int>(message),
+                       MPI_BYTE, sums_.get(), &piece.request),
         "MPI_Iallgather");
   piece.scattering = false;
 }
@@ -163,7 +168,8 @@ void AsyncCollectives::deliver(const Piece& piece) {
   Operation& operation = *piece.operation;
   operation.arrived += piece.length;
   if (operation.is_sum())
-    operation.format.decode(piece.buffers.data.data(), std::span(operation.terms + piece.first, piece.length));
+    operation.format.decode(piece.buffers.data.data(),
+                            std::span(operation.terms + piece.first, piece.length));
   const std::byte* from = piece.buffers.data.data();
   std::byte* to = operation.gathered;
   for (const std::int64_t size : operation.sizes) {

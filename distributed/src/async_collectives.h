@@ -3,10 +3,10 @@
 #include <deque>
 #include <vector>
 
+#include "lockstep/detail/exchange.h"
 #include "lockstep/shape.h"
 #include "mpi_handles.h"
 #include "wire_format.h"
-#include "lockstep/detail/exchange.h"
 
 namespace lockstep::detail::inline libdistributed {
 
@@ -70,7 +70,9 @@ class AsyncCollectives {
   void all_gather_bytes(Piece& piece);
   static void deliver(const Piece& piece);
   std::int64_t floats_per_host(const Piece& piece) const;
-  std::int64_t terms_of(SumTree tree, int host) const { return tree.subtree_count(placement_.host_share(tree, host)); }
+  std::int64_t terms_of(SumTree tree, int host) const {
+    return tree.subtree_count(placement_.host_share(tree, host));
+  }
 
   // Each kind of call has its own communicator, because the order among the kinds depends on timing.
   OwnedComm scatters_, sums_, gathers_;

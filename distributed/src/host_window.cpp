@@ -26,7 +26,8 @@ std::size_t HostWindow::bytes_for(int ranks) {
   return ranks * (kCounterBytes + 2 * lane_bytes_for(ranks) * ranks);
 }
 
-HostWindow::HostWindow(std::shared_ptr<std::byte> memory, const Placement& placement, std::vector<int> members)
+HostWindow::HostWindow(std::shared_ptr<std::byte> memory, const Placement& placement,
+                       std::vector<int> members)
     : memory_(std::move(memory)),
       placement_(placement),
       on_host_(placement.on_host),
@@ -73,9 +74,11 @@ bool HostWindow::suits_direct_all_reduce(std::int64_t bytes, SumTree tree) const
   return bytes * most_terms(tree) * on_host_.count <= kReadByEach;
 }
 
-void HostWindow::all_reduce_directly(std::byte* data, std::int64_t items, Item item, SumTree tree, PollingWait& wait) {
+void HostWindow::all_reduce_directly(std::byte* data, std::int64_t items, Item item, SumTree tree,
+                                     PollingWait& wait) {
   const std::int64_t bytes = items * item.bytes();
-  std::copy_n(data, tree.subtree_count(placement_.rank_share(tree, on_host_.index)) * bytes, slot(on_host_.index));
+  std::copy_n(data, tree.subtree_count(placement_.rank_share(tree, on_host_.index)) * bytes,
+              slot(on_host_.index));
   barrier(wait);
   sums_.start(tree);
   for (int rank = 0; rank < on_host_.count; ++rank)
@@ -120,7 +123,8 @@ void HostWindow::in_rounds(const Tensors& tensors, Item item, int owners, std::i
   if (!round_.empty()) run_round();
 }
 
-void HostWindow::reduce(std::span<const HostSum> tensors, Item item, SumTree tree, int owners, PollingWait& wait) {
+void HostWindow::reduce(std::span<const HostSum> tensors, Item item, SumTree tree, int owners,
+                        PollingWait& wait) {
   const int own = on_host_.index;
   const std::int64_t width = item.bytes();
   const std::int64_t lane = on_host_.count / owners * lane_bytes_;
@@ -147,7 +151,8 @@ void HostWindow::reduce(std::span<const HostSum> tensors, Item item, SumTree tre
                              : slot(writer) + own * lane + term * room + segment.place;
       });
     }
-    sums_.merge(part.size(), item, [&](std::int64_t term) { return tensor.shares[term] + segment.first * width; });
+    sums_.merge(part.size(), item,
+                [&](std::int64_t term) { return tensor.shares[term] + segment.first * width; });
   };
   in_rounds(tensors, item, owners, room, wait, put, take);
 }

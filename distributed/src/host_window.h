@@ -46,8 +46,8 @@ class HostWindow {
   /// The most terms that any rank of the host has.
   std::int64_t most_terms(SumTree tree) const;
   template <class Tensors, class Put, class Take>
-  void in_rounds(const Tensors& tensors, Item item, int owners, std::int64_t room,
-                 PollingWait& wait, const Put& put, const Take& take);
+  void in_rounds(const Tensors& tensors, Item item, int owners, std::int64_t room, PollingWait& wait,
+                 const Put& put, const Take& take);
 
   std::shared_ptr<std::byte> memory_;
   Placement placement_;

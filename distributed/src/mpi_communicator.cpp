@@ -93,11 +93,14 @@ void MpiCommunicator::all_reduce_tree(std::byte* data, std::int64_t count, Item 
   const int owners = bytes <= kShort && placement.host.count > 1 ? 1 : placement.on_host.count;
   const std::int64_t own_items = HostWindow::share(items, placement.on_host.index, owners).size();
   const std::int64_t host_terms = tree.subtree_count(placement.host_share(tree, placement.host.index));
-  std::byte* const shares = host_terms_.reserve(std::max<std::int64_t>(host_terms, 1) * own_items * item.bytes());
+  std::byte* const shares =
+      host_terms_.reserve(std::max<std::int64_t>(host_terms, 1) * own_items * item.bytes());
   addresses_.clear();
   for (std::int64_t term = 0; term < own_terms; ++term) addresses_.push_back(data + term * bytes);
-  for (std::int64_t term = 0; term < host_terms; ++term) addresses_.push_back(shares + term * own_items * item.bytes());
-  const std::array sum = {HostSum{std::span(addresses_).first(own_terms), std::span(addresses_).last(host_terms), items}};
+  for (std::int64_t term = 0; term < host_terms; ++term)
+    addresses_.push_back(shares + term * own_items * item.bytes());
+  const std::array sum = {
+      HostSum{std::span(addresses_).first(own_terms), std::span(addresses_).last(host_terms), items}};
   window->reduce(sum, item, tree, owners, call);
   across_.all_reduce(shares, own_items, item, tree, call);
   window->gather(std::array{SharedTensor{data, shares, items}}, item, owners, call);

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/ops/triangular.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
-#include "lockstep/detail/elementary.h"
 
 namespace lockstep::initializers {
 namespace {
@@ -24,7 +24,8 @@ Tensor standard_truncated_normal(const RandomKey& key, const Shape& shape, DType
   // A least-squares fit of sqrt(2) erfinv(x) / x in w = -log(1 - x^2), within 2e-7 on this range.
   constexpr std::array kHighestFirst = {-6.18089776e-06, 8.94990849e-05, -0.000212720645, -0.00328018825,
                                         0.0163258467,    0.328117788,    1.25331412};
-  const Tensor x = (lockstep::random_uniform(key, shape, dtype) * 2 - 1) * detail::elementary::erf(std::numbers::sqrt2);
+  const Tensor x =
+      (lockstep::random_uniform(key, shape, dtype) * 2 - 1) * detail::elementary::erf(std::numbers::sqrt2);
   const Tensor w = -log1p(-square(x));
   Tensor ratio;
   for (const double term : kHighestFirst) ratio = ratio ? ratio * w + term : lockstep::constant(term, dtype);

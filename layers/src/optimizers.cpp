@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "arguments.h"
+#include "lockstep/detail/elementary.h"
 #include "lockstep/ops.h"
 #include "update_rule.h"
-#include "lockstep/detail/elementary.h"
 
 namespace lockstep::optimizers {
 namespace {
@@ -35,7 +35,9 @@ Optimizer any_adam(std::string_view name, const auto& options) {
   require_decay(name, "beta_2", options.beta_2);
   require_not_negative(name, "an epsilon", options.epsilon);
   const auto formula = [options](VariableUpdate& update, const StepScalars& scalars) {
-    const auto unbiased = [&](double beta) { return 1 - exp(scalars.updates * detail::elementary::log(beta)); };
+    const auto unbiased = [&](double beta) {
+      return 1 - exp(scalars.updates * detail::elementary::log(beta));
+    };
     const Tensor rate =
         update.scalar(scalars.rate * sqrt(unbiased(options.beta_2)) / unbiased(options.beta_1));
     Tensor& m = update.slot("momentum");

@@ -5,10 +5,10 @@
 #include <numbers>
 
 #include "arguments.h"
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/node.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
-#include "lockstep/detail/elementary.h"
 
 namespace lockstep {
 

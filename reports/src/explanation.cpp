@@ -125,8 +125,8 @@ std::string Explanation::dot() const { return detail::plot_of(step_->graph, step
 std::string Explanation::text() const {
   const ExplainedStep& step = *step_;
   return cat(layers_text(step), "\nThe ", step.mode, " step on rank ", step.rank.index, " of ",
-             step.rank.count, ", with ", step.own_rows, " of the batch's ", step.batch,
-             " rows:\n\n", kernels_text(kernels()), '\n', summary_text(step));
+             step.rank.count, ", with ", step.own_rows, " of the batch's ", step.batch, " rows:\n\n",
+             kernels_text(kernels()), '\n', summary_text(step));
 }
 
 std::string Explanation::json() const {

@@ -110,7 +110,9 @@ std::string evaluation_section(const LoggedEvaluation& evaluation, std::optional
 
 std::string hash_note(const fs::path& model_dir, std::optional<std::int64_t> served) {
   const std::string hash = served ? checkpoint_hash(model_dir, *served) : "";
-  return hash.empty() ? "" : cat("<p>The variables of step ", *served, " have the hash <code>", escaped(hash), "</code>.\n");
+  return hash.empty() ? ""
+                      : cat("<p>The variables of step ", *served, " have the hash <code>", escaped(hash),
+                            "</code>.\n");
 }
 
 /// Those of training come first. A figure that was measured once is in the table.
@@ -198,9 +200,9 @@ std::string report_of(const fs::path& model_dir, const LogSummary& log) {
   const std::string name = escaped(fs::canonical(model_dir).filename().string());
   return cat(kHead, "<title>", name, "</title>\n<h1>", name, "</h1>\n<p>",
              log.curves.empty() ? "No step has been logged yet" : cat("Logged up to step ", log.last_step),
-             ".\n", hash_note(model_dir, served), section("Curves, by step", charts(log)), evaluation_section(evaluation, served),
-             confusion_sections(evaluation.metrics), section("Samples", sample_grids(model_dir)),
-             job_section(model_dir), "</html>\n");
+             ".\n", hash_note(model_dir, served), section("Curves, by step", charts(log)),
+             evaluation_section(evaluation, served), confusion_sections(evaluation.metrics),
+             section("Samples", sample_grids(model_dir)), job_section(model_dir), "</html>\n");
 }
 
 }  // namespace lockstep::detail::inline libreports

@@ -105,9 +105,10 @@ Outcome run_on(const Graph& graph, const Feed& feed, const Target& target, int s
   for (const NodePtr& node : graph.nodes()) {
     const auto* leaf = node->op_as<Input>();
     if (!leaf) continue;
-    shards.push_back(leaf->key == kClockInput && !feed.inputs.contains(kClockInput)
-                         ? clock_value(7, 3, 0)
-                         : shard(feed.inputs.at(leaf->key), leaf->type.shape, target.share().rows(feed.batch)));
+    shards.push_back(
+        leaf->key == kClockInput && !feed.inputs.contains(kClockInput)
+            ? clock_value(7, 3, 0)
+            : shard(feed.inputs.at(leaf->key), leaf->type.shape, target.share().rows(feed.batch)));
   }
   std::vector<const Array*> feeds;
   for (const Array& value : shards) feeds.push_back(&value);

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <numeric>
 #include <thread>
-#include <map>
 
 #include "lockstep/detail/exchange.h"
 #include "lockstep/detail/text.h"
@@ -72,7 +72,8 @@ class Meeting {
 
 std::int64_t total(Counts counts) { return std::reduce(counts.begin(), counts.end()); }
 
-/// The sums of subtrees, by their first addend and their end. This plain recursion is a judge of the product's.
+/// The sums of subtrees, by their first addend and their end. This plain recursion is a judge of the
+/// product's.
 class Subtrees {
  public:
   Subtrees(SumTree tree, Item item) : tree_(tree), item_(item) {}
@@ -86,9 +87,11 @@ class Subtrees {
   }
 
   std::vector<std::byte> sum(RowRange subtree) const {
-    if (const auto known = sums_.find({subtree.begin, subtree.end}); known != sums_.end()) return known->second;
+    if (const auto known = sums_.find({subtree.begin, subtree.end}); known != sums_.end())
+      return known->second;
     std::vector<std::byte> left = sum({subtree.begin, SumTree::middle(subtree)});
-    combine(left.data(), sum({SumTree::middle(subtree), subtree.end}).data(), left.data(), std::ssize(left) / item_.bytes(), item_);
+    combine(left.data(), sum({SumTree::middle(subtree), subtree.end}).data(), left.data(),
+            std::ssize(left) / item_.bytes(), item_);
     return left;
   }
 
@@ -113,10 +116,12 @@ class ThreadCommunicator final : public Communicator, Exchange {
     return staging_.data();
   }
 
-  void all_reduce_tree(std::byte* data, std::int64_t count, Item item, SumTree tree, Stream /*stream*/) override {
+  void all_reduce_tree(std::byte* data, std::int64_t count, Item item, SumTree tree,
+                       Stream /*stream*/) override {
     const std::size_t bytes = count * size_of(item.dtype);
     const auto share = [&](int rank) { return tree.share({rank, rank + 1}, rank_.count); };
-    const auto calls = meet(cat("all_reduce ", static_cast<int>(item.combiner), " of ", count, ' ', item.dtype, " in ", tree.size),
+    const auto calls = meet(cat("all_reduce ", static_cast<int>(item.combiner), " of ", count, ' ',
+                                item.dtype, " in ", tree.size),
                             data, tree.subtree_count(share(rank_.index)) * bytes);
     Subtrees subtrees(tree, item);
     for (int peer = 0; peer < rank_.count; ++peer) subtrees.add(share(peer), (*calls)[peer].data, bytes);
@@ -180,7 +185,8 @@ class ThreadCommunicator final : public Communicator, Exchange {
       const auto calls = meet(cat("sum_on_host of ", tensor.elements), own.data(), own.size());
       Subtrees subtrees(tree, {dtype});
       for (int peer = 0; peer < placement().on_host.count; ++peer)
-        subtrees.add(placement().rank_share(tree, peer), (*calls)[neighbour(peer)].data, tensor.elements * width);
+        subtrees.add(placement().rank_share(tree, peer), (*calls)[neighbour(peer)].data,
+                     tensor.elements * width);
       const RowRange share = share_of(tensor.elements, placement().on_host);
       auto result = tensor.shares.begin();
       tree.for_each_subtree(placement().host_share(tree, placement().host.index), [&](RowRange subtree) {
@@ -200,13 +206,16 @@ class ThreadCommunicator final : public Communicator, Exchange {
     }
   }
 
-  void start_sum(float* data, std::int64_t count, SumTree tree, bool /*bfloat16*/, Stream /*stream*/) override {
+  void start_sum(float* data, std::int64_t count, SumTree tree, bool /*bfloat16*/,
+                 Stream /*stream*/) override {
     const std::span bytes = std::as_writable_bytes(std::span(data, count));
     const auto [on_host, host] = placement();
-    const auto calls = meet("start_sum", bytes.data(), tree.subtree_count(placement().host_share(tree, host.index)) * bytes.size());
+    const auto calls = meet("start_sum", bytes.data(),
+                            tree.subtree_count(placement().host_share(tree, host.index)) * bytes.size());
     Subtrees subtrees(tree, {DType::float32});
     for (int other = 0; other < hosts_; ++other)
-      subtrees.add(placement().host_share(tree, other), (*calls)[other * on_host.count + on_host.index].data, bytes.size());
+      subtrees.add(placement().host_share(tree, other), (*calls)[other * on_host.count + on_host.index].data,
+                   bytes.size());
     start({bytes, subtrees.sum({0, tree.size})});
   }
 

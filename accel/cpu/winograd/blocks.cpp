@@ -111,7 +111,8 @@ Blocks::Cells Blocks::cells_of(const Stack& stack, const Phase& phase, std::int6
   return {origin, down, across};
 }
 
-void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block, const PointLayout& layout) const {
+void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+                       const PointLayout& layout) const {
   const Phase& phase = phases_[rows.phase + columns.phase];
   std::array<float, kBlockSide> padding{};
   Tile tile{.point_step = layout.point_step, .channels = columns.count, .unit_step = layout.unit_step};

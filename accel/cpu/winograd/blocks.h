@@ -47,8 +47,8 @@ class Blocks {
   std::int64_t tiles_per_image() const { return tiles_down_ * tiles_across_; }
   std::int64_t block_floats() const { return side() * side() * kPointStep; }
   int side() const { return phases_.front().filter.side(); }
-  /// Whether the multiplications saved outweigh the transforms. Those of the kernel add `kernel_cost` times the
-  /// multiplications.
+  /// Whether the multiplications saved outweigh the transforms. Those of the kernel add `kernel_cost` times
+  /// the multiplications.
   bool is_faster(double kernel_cost) const;
   std::int64_t phase_count() const { return std::ssize(phases_); }
   /// Where each of a phase's taps starts in the kernel.
@@ -58,7 +58,8 @@ class Blocks {
   /// The spans over [begin, end) of an axis. The first has every point.
   std::vector<Span> spans(Axis axis, std::int64_t begin, std::int64_t end) const;
 
-  void to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block, const PointLayout& layout = {}) const;
+  void to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+                 const PointLayout& layout = {}) const;
   void to_taps(int phase, const Tile& tile) const { phases_[phase].transforms[Convolution::kernel][1](tile); }
   /// Tiles of an image overlap, so they must come in order. Only a result takes a `epilogue_args`.
   void to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,

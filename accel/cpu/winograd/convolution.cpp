@@ -1,6 +1,6 @@
-// In the Winograd domain, an image or a result is a product over the one axis that it lacks. A separate step transforms
-// the smaller factor whole. The threads divide the larger factor's free axis, and transform its blocks and
-// the product's blocks as they reach them.
+// In the Winograd domain, an image or a result is a product over the one axis that it lacks. A separate step
+// transforms the smaller factor whole. The threads divide the larger factor's free axis, and transform its
+// blocks and the product's blocks as they reach them.
 
 #include <algorithm>
 
@@ -200,14 +200,17 @@ bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& 
     return lowering.derive(tensor, "transposed taps", [&] { return transpose_step(tensor, {0, 1, 3, 2}); });
   };
   const auto blocks_along = [&](Axis axis) { return whole(*blocks, axis).size(); };
-  const auto kernel_for = [&](bool left) { return ProductKernel(*blocks, equation, left, epilogue, lowering.threads()); };
+  const auto kernel_for = [&](bool left) {
+    return ProductKernel(*blocks, equation, left, epilogue, lowering.threads());
+  };
   // Either way gives the same bits.
   bool streams_left = lowering.is_fixed(op.pick(equation.right.role, node->inputs, node->output(0))) ||
                       blocks_along(equation.product.rows) >= blocks_along(equation.product.columns);
   if (const std::int64_t busy = kernel_for(streams_left).busy_threads();
       2 * busy <= lowering.threads() && kernel_for(!streams_left).busy_threads() > busy)
     streams_left = !streams_left;
-  if (is_wasteful(*blocks, equation.left, op.pick(equation.left.role, node->inputs, node->output(0)))) streams_left = true;
+  if (is_wasteful(*blocks, equation.left, op.pick(equation.left.role, node->inputs, node->output(0))))
+    streams_left = true;
 
   const Stack& held = streams_left ? equation.right : equation.left;
   ProductKernel kernel = kernel_for(streams_left);

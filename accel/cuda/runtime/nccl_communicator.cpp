@@ -75,7 +75,9 @@ class NcclCommunicator final : public Communicator, private Exchange {
   [[noreturn]] static void no_neighbours() { fail("ranks on GPUs share no memory"); }
   std::shared_ptr<std::byte> allocate_on_host(std::size_t /*bytes*/) override { no_neighbours(); }
   void barrier_on_host() override { no_neighbours(); }
-  void sum_on_host(std::span<const HostSum> /*tensors*/, DType /*dtype*/, SumTree /*tree*/) override { no_neighbours(); }
+  void sum_on_host(std::span<const HostSum> /*tensors*/, DType /*dtype*/, SumTree /*tree*/) override {
+    no_neighbours();
+  }
   void gather_on_host(std::span<const SharedTensor> /*tensors*/, DType /*dtype*/) override {
     no_neighbours();
   }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/passes.h"
 #include "lockstep/ops.h"
 #include "ops/exchanges.h"
 #include "ops/transfers.h"
-#include "compiler/passes.h"
 
 namespace lockstep::detail::inline libcore {
 
@@ -138,9 +138,10 @@ void GradientReducer::add_rows_of(const Node& node) {
     for (std::size_t at = 0; at < started.size(); ++at) {
       const Tensor& input = node.inputs[at];
       const Shape shape = at_batch(input.shape(), split_.batch());
-      inputs.push_back(started[at]
-                           ? cast(finish_gathering_rows(started[at], locals_.batch_layout(input), shape), input.dtype())
-                           : locals_.whole(input));
+      inputs.push_back(
+          started[at]
+              ? cast(finish_gathering_rows(started[at], locals_.batch_layout(input), shape), input.dtype())
+              : locals_.whole(input));
     }
     locals_[node.output(0)].whole = detail::apply(node.op->bind({split_.batch()}), inputs).front();
     locals_.settle(node.output(0));

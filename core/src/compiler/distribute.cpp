@@ -6,10 +6,10 @@
 #include "compiler/frontier.h"
 #include "compiler/passes.h"
 #include "compiler/sharded_ops.h"
-#include "lockstep/detail/ops/reductions.h"
-#include "lockstep/ops.h"
 #include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/products.h"
+#include "lockstep/detail/ops/reductions.h"
+#include "lockstep/ops.h"
 #include "ops/exact_sum.h"
 
 namespace lockstep::detail::inline libcore {
@@ -100,7 +100,9 @@ class Distributor {
   }
 
   void split(const Node& node) {
-    const auto own_rows = [&](const Tensor& x) { return has_batch_axis(x) ? locals_.local(x) : whole_for(node, x); };
+    const auto own_rows = [&](const Tensor& x) {
+      return has_batch_axis(x) ? locals_.local(x) : whole_for(node, x);
+    };
     Tensors inputs;
     for (const Tensor& input : node.inputs) inputs.push_back(operand(node, input, own_rows));
     const BatchRule rule = sharding_.rule(node);
@@ -264,8 +266,7 @@ class Distributor {
   bool is_worth_taking_early(const Node& node, const std::set<AllReduceBatcher::Kind>& kinds) const {
     if (is_gradient(node)) return true;
     const std::optional<Combiner> combiner = combiner_of(node);
-    return combiner && sharding_.traits(node.output(0)).urgent &&
-           kinds.contains(kind_of(node, *combiner));
+    return combiner && sharding_.traits(node.output(0)).urgent && kinds.contains(kind_of(node, *combiner));
   }
 
   const Graph& graph_;

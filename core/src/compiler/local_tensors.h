@@ -21,8 +21,8 @@ struct LocalTensor {
 /// Maps global tensors to their local forms. A missing form is derived by a slice or a collective.
 class LocalTensors {
  public:
-  LocalTensors(const Graph& graph, const ShardingPlan& sharding, const BatchSplit& split, const Target& target,
-               const VariableLayout& layout);
+  LocalTensors(const Graph& graph, const ShardingPlan& sharding, const BatchSplit& split,
+               const Target& target, const VariableLayout& layout);
 
   LocalTensor& operator[](const Tensor& global) {
     return locals_.at(&Node::of(global))[Node::output_index(global)];

@@ -1,9 +1,9 @@
 #include "compiler/sharded_ops.h"
 
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/ops.h"
-#include "lockstep/detail/ops/batch_sum.h"
 #include "ops/exact_sum.h"
 
 namespace lockstep::detail::inline libcore {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/passes.h"
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/reductions.h"
 #include "lockstep/detail/ops/rows.h"
+#include "lockstep/detail/ops/transpose.h"
 #include "lockstep/detail/text.h"
 #include "ops/common.h"
 #include "ops/exact_sum.h"
-#include "lockstep/detail/ops/batch_sum.h"
-#include "lockstep/detail/ops/transpose.h"
-#include "compiler/passes.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -35,7 +35,8 @@ bool only_rearranges(const Node& node) {
 
 bool is_elementwise(const Node& node) { return node.op->primitive() || node.op->kind() == OpKind::view; }
 
-ShardingPlan::ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout, bool has_fixed_order)
+ShardingPlan::ShardingPlan(const Graph& graph, const Target& target, const VariableLayout& layout,
+                           bool has_fixed_order)
     : graph_(graph), exchange_(target.exchange), layout_(layout), has_fixed_order_(has_fixed_order) {
   for (const NodePtr& node : graph.nodes()) {
     entries_[node.get()].outputs.resize(node->types.size());
@@ -66,7 +67,8 @@ void ShardingPlan::choose_strategy(const Node& node) {
     entry.strategy = *strategy;
   } else if (axes > 0) {
     if (!whole_batch && entry.rule != BatchRule::mixes_rows) entry.strategy = Strategy::split;
-  } else if (node.op->is_linear() && (!has_fixed_order_ || only_rearranges(node)) && std::ranges::all_of(node.inputs, is_term)) {
+  } else if (node.op->is_linear() && (!has_fixed_order_ || only_rearranges(node)) &&
+             std::ranges::all_of(node.inputs, is_term)) {
     entry.strategy = Strategy::on_partial_sums;
     for (const Tensor& input : node.inputs) {
       traits_of(input).stays_partial = true;

@@ -68,7 +68,8 @@ Types BatchSum::infer(const Types& inputs) const {
   const OpPtr op = binding_ ? op_->bind(*binding_) : op_;
   const Types one = op->infer({inputs.begin(), inputs.begin() + operand_count()});
   Types all;
-  for (std::size_t count = subtrees().size(); count > 0; --count) all.insert(all.end(), one.begin(), one.end());
+  for (std::size_t count = subtrees().size(); count > 0; --count)
+    all.insert(all.end(), one.begin(), one.end());
   return all;
 }
 
@@ -82,7 +83,8 @@ OpPtr BatchSum::bind(const Binding& binding) const {
 Tensors BatchSum::expand(const Tensors& inputs) const {
   if (grains_.size() == 0) return sum_of_rows(split_.rows_in(grains_), inputs);
   Tensors results;
-  for (const RowRange subtree : subtrees()) std::ranges::copy(sum_of(subtree, inputs), std::back_inserter(results));
+  for (const RowRange subtree : subtrees())
+    std::ranges::copy(sum_of(subtree, inputs), std::back_inserter(results));
   return results;
 }
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/common.h"
 #include "lockstep/detail/elementary.h"
+#include "ops/common.h"
 
 namespace lockstep {
 namespace detail::inline libcore {

@@ -47,7 +47,8 @@ struct FixedPoint {
     carry();
     double total = 0;
     for (int at = 0; at < kDigits; ++at)
-      total += std::ldexp(static_cast<double>(digits[at]), at * kBase + Limits::min_exponent - Limits::digits);
+      total +=
+          std::ldexp(static_cast<double>(digits[at]), at * kBase + Limits::min_exponent - Limits::digits);
     return static_cast<T>(negative ? -total : total);
   }
 
@@ -96,7 +97,8 @@ struct ExactSum final : OpOf<ExactSum, Rowwise> {
     const View& x = args.inputs[0];
     with_fixed_point(x.dtype, [&]<class T>(auto sum, T) {
       sum.add(std::span<const T>(x.as<T>(), x.size()));
-      std::ranges::copy(sum.infinities, std::ranges::copy(sum.digits, args.outputs[0].as<std::int64_t>()).out);
+      std::ranges::copy(sum.infinities,
+                        std::ranges::copy(sum.digits, args.outputs[0].as<std::int64_t>()).out);
     });
   }
 };

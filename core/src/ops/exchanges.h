@@ -4,13 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "lockstep/detail/node.h"
 #include "lockstep/detail/exchange.h"
+#include "lockstep/detail/node.h"
 
 namespace lockstep::detail::inline libcore {
 
 /// From this rank's terms of each tensor, its share of each of the host's terms. The tensors have one dtype.
-std::vector<Tensors> sum_on_host(const std::vector<Tensors>& tensors, SumTree tree, const Placement& placement);
+std::vector<Tensors> sum_on_host(const std::vector<Tensors>& tensors, SumTree tree,
+                                 const Placement& placement);
 /// Joins the shares of the host's ranks into the whole tensor.
 Tensor gather_on_host(const Tensor& share, const Shape& shape);
 

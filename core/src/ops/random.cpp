@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/threefry.h"
 #include "ops/common.h"
-#include "lockstep/detail/elementary.h"
 
 namespace lockstep {
 namespace detail::inline libcore {

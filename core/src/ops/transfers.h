@@ -12,8 +12,8 @@ struct Collective : Rowwise {
 /// The first term of each part, then the second of each, and so on.
 Tensors term_by_term(const std::vector<Tensors>& parts);
 
-/// One collective for all `parts`, which have one dtype. Each part has a term for each of the largest subtrees
-/// of this rank's share of `tree`, or one unused term.
+/// One collective for all `parts`, which have one dtype. Each part has a term for each of the largest
+/// subtrees of this rank's share of `tree`, or one unused term.
 Tensors all_reduce(const std::vector<Tensors>& parts, Combiner combiner, SumTree tree);
 /// Joins the ranks' `x` along axis 0. `rows` has each rank's length.
 Tensor all_gather(const Tensor& x, Dims rows);

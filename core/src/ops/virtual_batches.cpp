@@ -7,9 +7,9 @@
 
 #include "lockstep/detail/graph.h"
 #include "lockstep/detail/half.h"
+#include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/rows.h"
 #include "ops/common.h"
-#include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libcore {
 namespace {
@@ -153,7 +153,8 @@ struct FirstRows final : OpOf<FirstRows, BatchSpecific> {
     for (std::int64_t& row : targets) row = std::min(row, count);
     for (std::int64_t& row : sources) row %= std::ssize(targets);
     const Tensor terms = cast(x, is_floating(x.dtype()) ? widened(x.dtype()) : DType::int64);
-    const Tensor table = detail::apply(sum_by_id(x, count + 1), {RowIds::of(x.dim(0), targets), terms}).front();
+    const Tensor table =
+        detail::apply(sum_by_id(x, count + 1), {RowIds::of(x.dim(0), targets), terms}).front();
     return {cast(apply_one(Gather(), {table, id_constant(sources)}), x.dtype())};
   }
 };

@@ -6,9 +6,9 @@
 #include <limits>
 #include <numbers>
 
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/threefry.h"
-#include "lockstep/detail/elementary.h"
 
 namespace lockstep::detail::inline libestimators {
 namespace {

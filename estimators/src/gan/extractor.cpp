@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
-#include "lockstep/detail/elementary.h"
 
 namespace lockstep::detail::inline libestimators {
 namespace {

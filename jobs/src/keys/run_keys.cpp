@@ -87,7 +87,8 @@ Schema bind_train(Keys keys, RunOptions& options) {
   keys.required("batch_size", options.batch_size, positive(), "The global batch, which the ranks share.")
       .affects(Effect::training);
   keys.optional("grain", config.grain, positive(),
-                "The rows that are summed together, and that stay on one rank. The default is that of the checkpoint, or else "
+                "The rows that are summed together, and that stay on one rank. The default is that of the "
+                "checkpoint, or else "
                 "an eighth of the batch but at most 32.")
       .affects(Effect::training);
   keys.optional("steps", options.train.steps, positive(),

@@ -327,7 +327,7 @@ void require_writable_checkpoints(const fs::path& model_dir) {
 }
 
 std::string replace_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
-                        const VariableStore& variables) {
+                               const VariableStore& variables) {
   const fs::path checkpoints = model_dir / kCheckpoints;
   const fs::path partial = checkpoints / kPartial;
   const fs::path folder = checkpoints / cat(kPrefix, progress.step);
@@ -351,7 +351,7 @@ std::string replace_checkpoint(const fs::path& model_dir, const Progress& progre
 }
 
 std::string save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
-                     const VariableStore& variables, std::int64_t keep, std::int64_t previous) {
+                            const VariableStore& variables, std::int64_t keep, std::int64_t previous) {
   std::string hash = replace_checkpoint(model_dir, progress, model, variables);
   try {
     prune(model_dir / kCheckpoints, progress, keep, previous);

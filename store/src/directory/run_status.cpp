@@ -60,7 +60,7 @@ std::optional<RunStatus> parse_status(std::string_view text) {
                      .ranks = record.at("ranks"),
                      .deadline = record.at("deadline"),
                      .reason = record.at("reason"),
- .hash = hash.is_null() ? "" : hash.get<std::string>()};
+                     .hash = hash.is_null() ? "" : hash.get<std::string>()};
   } catch (const Json::exception&) {
     return std::nullopt;
   }

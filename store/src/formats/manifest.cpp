@@ -253,7 +253,8 @@ Manifest decode_manifest(std::string_view bytes) {
   stored::Manifest in;
   parse_with_envelope(kManifestFormat, bytes, in);
   Manifest manifest{
-      .progress = {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.early_stopping()), in.record(), in.grain()},
+      .progress =
+          {in.step(), {in.epoch(), in.row()}, in.rows(), load(in.early_stopping()), in.record(), in.grain()},
       .file_bytes = in.file_bytes(),
       .file_crc32 = in.file_crc32(),
       .hash = in.hash()};

@@ -31,7 +31,9 @@ class Sha256 {
  public:
   Sha256() { require(context_ != nullptr ? EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) : 0); }
 
-  void add(std::span<const std::byte> bytes) { require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size())); }
+  void add(std::span<const std::byte> bytes) {
+    require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
+  }
   std::string finish() {
     std::array<unsigned char, 32> digest{};
     require(EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr));

@@ -4,9 +4,9 @@
 #include <limits>
 #include <numbers>
 
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/text.h"
 #include "values/missing_labels.h"
-#include "lockstep/detail/elementary.h"
 
 namespace lockstep::detail::inline libtables {
 namespace {

@@ -57,8 +57,8 @@ struct RunConfig {
   /// The number of words to which a new model cuts or pads a text. The default is 1.5 times that of the
   /// longest training text, but from 32 to 1,024.
   std::optional<std::int64_t> max_words = {};
-  /// The rows of a batch that are summed together, and that stay on one rank. It fixes the order of every sum over
-  /// the batch. The default is that of the checkpoint, or else an eighth of the batch but at most 32.
+  /// The rows of a batch that are summed together, and that stay on one rank. It fixes the order of every sum
+  /// over the batch. The default is that of the checkpoint, or else an eighth of the batch but at most 32.
   std::optional<std::int64_t> grain = {};
 };
 

@@ -30,7 +30,8 @@ Runner::Runner(const Session& session, const Graph& graph, const std::vector<Mod
 Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys)
     : Runner(session, graph, std::move(keys), session.target()) {}
 
-Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys, const Target& target)
+Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys,
+               const Target& target)
     : session_(session),
       keys_(std::move(keys)),
       share_(target.share()),

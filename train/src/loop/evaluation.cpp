@@ -34,7 +34,8 @@ Evaluation::Evaluation(const ModelFn& model_fn, const Dataset& dataset,
 
 void Evaluation::read_through(Rank rank) const {
   const std::int64_t count = batches_until_epoch(data_.dataset, {}, 1);
-  BatchStream stream(data_.dataset, inputs_read(traced_.graph, data_.columns), {rank, kOneGrainPerRank}, 0, {}, count);
+  BatchStream stream(data_.dataset, inputs_read(traced_.graph, data_.columns), {rank, kOneGrainPerRank}, 0,
+                     {}, count);
   for (std::int64_t index = 0; index < count; ++index) stream.next();
 }
 

@@ -51,7 +51,8 @@ void RunDirectory::save(Progress progress, const SavedModel& model, bool is_reca
       warn("this run keeps no best checkpoint; the former one stays in ",
            preserve_checkpoint(config.model_dir, *step));
     try {
-      hash_ = save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints, saved_step_);
+      hash_ =
+          save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints, saved_step_);
     } catch (const NotFinite& error) {
       throw_non_finite_variable(error.variable, progress.step);
     }

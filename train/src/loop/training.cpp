@@ -76,7 +76,9 @@ void Training::report_finished_run(bool has_stopped_early) {
   const std::optional<std::int64_t> recalibrated = directory_.recalibrate_served(served, *recalibration_);
   if (!recalibrated) return;
   if (session_.is_first())
-    session_.log("recalibrated the ", checkpoint_text(*recalibrated, detail::checkpoint_hash(session_.config().model_dir, *recalibrated)));
+    session_.log(
+        "recalibrated the ",
+        checkpoint_text(*recalibrated, detail::checkpoint_hash(session_.config().model_dir, *recalibrated)));
   if (validation_) directory_.log_evaluation(*recalibrated, validation_.measure(served, *recalibrated));
 }
 

@@ -2,11 +2,11 @@
 
 #include <chrono>
 
+#include "lockstep/distributed.h"
 #include "loop/run_directory.h"
 #include "loop/stepper.h"
 #include "loop/stop_signals.h"
 #include "loop/validation.h"
-#include "lockstep/distributed.h"
 
 namespace lockstep::detail::inline libtrain {
 

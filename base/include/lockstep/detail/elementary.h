@@ -1,5 +1,6 @@
-// Elementary functions from the basic operations alone, which IEEE 754 defines to the bit. The C library's differ
-// in the last place between its versions and between processors. These are within a few units of that place.
+// Elementary functions from the basic operations alone, which IEEE 754 defines to the bit. The C library's
+// differ in the last place between its versions and between processors. These are within a few units of that
+// place.
 #pragma once
 
 namespace lockstep::detail::inline libbase::elementary {

@@ -57,8 +57,8 @@ class Communicator {
   /// The fastest memory for collectives, for packing small tensors. Valid until the next call.
   virtual std::byte* staging(std::size_t bytes) = 0;
 
-  /// Combines along `tree`, whose addends the ranks share. `data` has `count` elements for each of the largest
-  /// subtrees of this rank's share, or unused room for one. The result replaces the first.
+  /// Combines along `tree`, whose addends the ranks share. `data` has `count` elements for each of the
+  /// largest subtrees of this rank's share, or unused room for one. The result replaces the first.
   virtual void all_reduce_tree(std::byte* data, std::int64_t count, detail::Item item, detail::SumTree tree,
                                detail::Stream stream) = 0;
   /// The same with one addend for each rank.

@@ -94,8 +94,9 @@ class SubtreeSums {
     if (subtrees_.empty()) return;
     std::size_t next = 0;
     std::int64_t index = 0;
-    tree_.for_each_subtree({subtrees_.front().begin, subtrees_.back().end},
-                           [&](RowRange whole) { combine(take(whole, next), locate(index++), {0, items}, item); });
+    tree_.for_each_subtree({subtrees_.front().begin, subtrees_.back().end}, [&](RowRange whole) {
+      combine(take(whole, next), locate(index++), {0, items}, item);
+    });
   }
 
  private:

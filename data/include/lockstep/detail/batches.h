@@ -29,8 +29,8 @@ enum class Reading : std::uint8_t { plain, training };
 class BatchStream {
  public:
   /// A start past the end of its epoch is the start of the next one.
-  BatchStream(Dataset dataset, std::vector<int> columns, BatchShare share, std::int64_t seed, DataPosition start,
-              std::int64_t batch_count, Reading reading = Reading::plain);
+  BatchStream(Dataset dataset, std::vector<int> columns, BatchShare share, std::int64_t seed,
+              DataPosition start, std::int64_t batch_count, Reading reading = Reading::plain);
   BatchStream(BatchStream&&) noexcept;
   BatchStream& operator=(BatchStream&&) noexcept;
   ~BatchStream();

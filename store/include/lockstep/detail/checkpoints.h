@@ -65,10 +65,10 @@ void require_writable_checkpoints(const std::filesystem::path& model_dir);
 /// step that the run last saved or resumed from. Any other checkpoint after it is damaged, and is renamed.
 /// Returns the hash.
 std::string save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
-                     const SavedModel& model, const VariableStore& variables, std::int64_t keep,
-                     std::int64_t previous);
+                            const SavedModel& model, const VariableStore& variables, std::int64_t keep,
+                            std::int64_t previous);
 /// As save_checkpoint(), but without pruning. It replaces any checkpoint of the same step.
 std::string replace_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
-                        const SavedModel& model, const VariableStore& variables);
+                               const SavedModel& model, const VariableStore& variables);
 
 }  // namespace lockstep::detail::inline libstore

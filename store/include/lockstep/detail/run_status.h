@@ -17,7 +17,7 @@ struct RunStatus {
   std::optional<std::int64_t> checkpoint;  ///< the step of the newest checkpoint
   int ranks = 1;
   double deadline = 0;
-  std::string reason;  ///< why it ended: the name of an Ending, or the error's message
+  std::string reason;     ///< why it ended: the name of an Ending, or the error's message
   std::string hash = {};  ///< of that checkpoint's variables, if it is known
 
   bool operator==(const RunStatus&) const = default;

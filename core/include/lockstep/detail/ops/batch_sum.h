@@ -8,8 +8,8 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// An op that sums over the batch, or finds its moments, applied to each grain. The grains' results are merged
-/// along the split's tree. Only passes make it.
+/// An op that sums over the batch, or finds its moments, applied to each grain. The grains' results are
+/// merged along the split's tree. Only passes make it.
 ///
 /// The inputs are the op's operands, for each of one or more sources whose results are added within a grain.
 /// Once bound to a rank's rows, it has the op's outputs for each of the largest subtrees that they cover.
