@@ -25,8 +25,6 @@ constexpr std::int64_t kLineFloats = 16, kLinesPerRow = 4;
 /// Six rows of this many sums, and a row of b, fill the registers.
 constexpr int kVectors = HWY_REGISTERS / 8;
 
-constexpr int kMostLevels = 12;
-
 struct NoOrder {};
 struct Order {
   std::span<const Gemm::Term> terms;

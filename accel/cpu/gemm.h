@@ -7,6 +7,9 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
+/// The most sums on the stack of a tree that is added within a kernel. Such a tree has at most 128 terms.
+inline constexpr std::int64_t kMostLevels = 12;
+
 /// c[rows, columns] = a[rows, depth] · b[depth, columns]. Steps are in floats.
 struct Gemm {
   std::int64_t rows, depth, columns;

@@ -19,7 +19,7 @@ constexpr std::int64_t kGroupTiles = 128;
 constexpr std::int64_t kSquare = kChannelUnit * kChannelUnit;
 constexpr std::int64_t kSquareStep =
     kSquare + kChannelUnit;  // the gap spreads a tile's points over cache sets
-constexpr std::int64_t kMostTaps = 9, kMostLevels = 12;
+constexpr std::int64_t kMostTaps = 9;
 
 /// The floats between the points of a run, for one unit of channels.
 std::int64_t point_step(std::int64_t tiles) { return (tiles % 8 == 0 ? tiles + 1 : tiles) * kChannelUnit; }

@@ -51,9 +51,7 @@ Tensors keeping_rows_alike(const Node& node, Tensors inputs) {
     return shaped_as(detail::apply(node.op, {expand_dims(inputs[0], -1)}), node);
   const auto* scan = node.op_as<Scan>();
   if (scan == nullptr) return detail::apply(node.op, operands_of(node, std::move(inputs)));
-  const auto copy = std::make_shared<Scan>(*scan);
-  copy->body = std::make_shared<Graph>(rewrite(*scan->body, keeping_rows_alike));
-  return detail::apply(copy, std::move(inputs));
+  return detail::apply(scan->with_body(rewrite(*scan->body, keeping_rows_alike)), std::move(inputs));
 }
 
 class SumOrderer {
@@ -113,7 +111,10 @@ class SumOrderer {
     const OriginGuard origin(first.origin);
     if (op_within<Reduction>(first) != nullptr)
       return detail::apply(first.op, {first.inputs[0] + second.inputs[0]});
-    return detail::apply(first.op, joined({first.inputs, second.inputs}));
+    // A cast fuses only with a product close to it, and a scan or a collective may lie between the passes.
+    Tensors operands = joined({first.inputs, second.inputs});
+    for (Tensor& operand : operands) operand = cast(stored_form(operand), operand.dtype());
+    return detail::apply(first.op, std::move(operands));
   }
 
   BatchSplit split_;

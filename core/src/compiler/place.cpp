@@ -128,9 +128,12 @@ std::shared_ptr<Backend> Target::shard(const std::string& name) const {
   return name == host->name() ? host : open_shard(name);
 }
 
+std::shared_ptr<Backend> Target::shard_of(const Node& node) const {
+  return located(cat("layer '", node.origin.layer, '\''), [&] { return shard(node.origin.device); });
+}
+
 void Target::fit_grain_to(const Graph& graph) {
-  if (std::ranges::any_of(graph.nodes(),
-                          [&](const NodePtr& node) { return shard(node->origin.device) != host; }))
+  if (std::ranges::any_of(graph.nodes(), [&](const NodePtr& node) { return shard_of(*node) != host; }))
     grain = kOneGrainPerRank;
 }
 

@@ -139,6 +139,7 @@ Step scan_step(const NodePtr& node, const std::set<ValueId>& read, const std::sh
     step.outputs.push_back(node->output(index));
   }
   options.switches.dump_dir.clear();
+  options.switches.simplify = false;  // the body was simplified with the graph around it
   ScanKernel kernel(*node, kept, {.device = backend, .host = backend, .options = std::move(options)});
   step.implementation = kernel.summary();
   step.scratch_bytes = kernel.scratch_bytes();

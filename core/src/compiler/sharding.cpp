@@ -242,8 +242,7 @@ void ShardingPlan::find_rows_needed_by_all() {
 VariableLayout plan_layout(const Graph& step, const Target& target) {
   VariableLayout layout;
   for (const NodePtr& node : step.nodes()) {
-    const std::shared_ptr<Backend> device =
-        located(cat("layer '", node->origin.layer, '\''), [&] { return target.shard(node->origin.device); });
+    const std::shared_ptr<Backend> device = target.shard_of(*node);
     const auto* stored = node->op_as<StoredValue>();
     if (!stored) continue;
     if (stored->partitioned && target.rank.count > 1) {

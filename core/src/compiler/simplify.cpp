@@ -5,6 +5,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/ops/products.h"
+#include "ops/scan_op.h"
 #include "ops/slicing.h"
 
 namespace lockstep::detail::inline libcore {
@@ -64,6 +65,8 @@ Graph simplify(const Graph& graph) {
     if (is_foldable(node, inputs)) op = fold(*op, node.types[0], std::exchange(inputs, {}));
     const auto [entry, fresh] = computed.try_emplace(computation_key(*op, inputs));
     if (!fresh) return entry->second;
+    // Once a body is bound to a rank's rows, their number would decide which constants are folded.
+    if (const auto* scan = node.op_as<Scan>()) op = scan->with_body(simplify(*scan->body));
     // The gradients of a tensor's slices meet in such sums.
     const Tensor whole =
         op->primitive() == Primitive::add ? concat_adjacent_pads(inputs[0], inputs[1]) : Tensor();

@@ -117,6 +117,12 @@ BatchRule Scan::batch_rule(const Node& node) const {
              : BatchRule::mixes_rows;
 }
 
+OpPtr Scan::with_body(Graph other) const {
+  const auto copy = std::make_shared<Scan>(*this);
+  copy->body = std::make_shared<Graph>(std::move(other));
+  return copy;
+}
+
 OpPtr Scan::bind(const Binding& binding) const {
   const std::shared_ptr<Scan> bound = bound_copy(binding);
   bound->body = std::make_shared<Graph>(rewrite(*body, [&](const Node& node, Tensors inputs) {

@@ -27,6 +27,7 @@ struct Scan final : OpOf<Scan> {
 
   bool is_sequence(std::int64_t input) const { return input >= states && input < states + sequences; }
   std::int64_t length(const Types& inputs) const;
+  OpPtr with_body(Graph other) const;
 
   OpKind kind() const override { return OpKind::loop; }
   Types infer(const Types& inputs) const override;

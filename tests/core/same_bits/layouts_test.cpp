@@ -169,6 +169,26 @@ const std::vector<Network>& networks() {
                  .output;
          return layers::lstm(s, layers::layer_norm(s, mixed), {.units = 20}).output;
        }},
+      {"WeightsSharedAcrossAScan",
+       {40, 32},
+       32,
+       [](const Scope& s, const Tensor& x) {
+         const auto encode = [](const Scope& scope, const Tensor& steps) {
+           const Scope shared = scope.in("encoder").with_reuse(Reuse::automatic);
+           const Tensor inner = layers::dense(shared, steps, {.units = 32, .name = "in"});
+           return layers::dense(shared, layers::lstm(shared, inner, {.units = 32, .name = "lstm"}).output,
+                                {.units = 8, .name = "out"});
+         };
+         return encode(s, x) * encode(s, sin(x * 3));
+       }},
+      {"PatchesInChunks",
+       {7, 7, 96},
+       43,
+       [](const Scope& s, const Tensor& x) {
+         const Tensor inner = layers::dense(s, x, {.units = 96});
+         return layers::conv2d(s, inner, {.filters = 2, .kernel_size = 7, .padding = Padding::same}) +
+                layers::dense(s, x, {.units = 2});
+       }},
       {"GhostBatchNorm",
        {5, 7},
        24,
@@ -248,7 +268,7 @@ TEST_P(Networks, HaveTheReferenceGradientsInAnyGrain) {
 }
 
 TEST_P(Networks, PredictARowAlikeInAnyBatch) {
-  if (network.name == "BatchOnOtherAxes") return;  // it mixes its rows
+  if (network.name == "BatchOnOtherAxes") GTEST_SKIP() << "this network mixes its rows";
   const Traced traced(Mode::predict);
   const Graph graph({outputs_of(traced)});
   const Feed all = traced.feed(graph, network.batch);

@@ -32,7 +32,6 @@ Explanation explain(ExplainedStep step, const Graph& graph, const std::vector<Mo
   const int hosts_of_run =
       options.ranks == 0 ? target.exchange.placement.value_or(Placement{}).host.count : 1;
   const int hosts = options.hosts == 0 ? hosts_of_run : options.hosts;
-  plan_layout(graph, target);  // names the layer whose device is unknown
   target.fit_grain_to(graph);
   const auto compile_for = [&](Rank rank) {
     target.rank = rank;

@@ -16,8 +16,7 @@ namespace {
 std::string text_of(const std::optional<std::int64_t>& value) { return value ? cat(*value) : "not set"; }
 const char* text_of(bool value) { return value ? "true" : "false"; }
 
-/// Says how the grain keeps ranks from working, if a finer one would shorten the busiest rank's share by
-/// much.
+/// Says how the grain keeps ranks from working, if another would shorten the busiest rank's share by much.
 void report_idle_ranks(const Session& session, std::int64_t batch) {
   const BatchSplit split = session.target().share().split(batch);
   const std::int64_t even = ceil_div(batch, split.ranks());
@@ -27,9 +26,8 @@ void report_idle_ranks(const Session& session, std::int64_t batch) {
   const std::string effect = grains < split.ranks()
                                  ? cat("only ", grains, " of ", split.ranks(), " ranks get rows")
                                  : cat("some ranks get ", busiest, " rows where ", even, " would do");
-  const std::int64_t finer = grains < split.ranks() ? std::max<std::int64_t>(batch / split.ranks(), 1) : even;
   warn("a batch has ", counted(grains, "grain"), " of ", counted(split.grain(), "row"), ", so ", effect,
-       "; the result is the same, but train.grain=", finer,
+       "; the result is the same, but train.grain=", even,
        " would use the ranks better, and give other bits");
 }
 

@@ -51,6 +51,8 @@ struct Target {
   std::function<std::shared_ptr<Backend>(const std::string& name)> open_shard;
 
   std::shared_ptr<Backend> shard(const std::string& name) const;
+  /// The device that a node asks for. An error names its layer.
+  std::shared_ptr<Backend> shard_of(const Node& node) const;
   /// Gives up the grain if a device scope puts a part of the graph on another device.
   void fit_grain_to(const Graph& graph);
   /// Only a device that computes on the host keeps to grains.
