@@ -17,13 +17,14 @@ namespace {
 
 /// A task of a kernel's gradient writes a whole kernel, which takes this many pixels to pay.
 constexpr std::int64_t kPixelsToWrite = 2048;
+/// The channels in oneDNN's widest vector.
+constexpr std::int64_t kChannelBlock = 16;
 
 /// For the gradient of a strided 1 x 1 kernel, oneDNN's 1x1 implementations copy the used pixels to scratch.
 /// They reserve room for the image's channels, but write whole vectors, which overruns that room.
 bool overruns_scratch(const dnnl::primitive_desc& kernel_gradient, const Convolution& op,
                       const DnnlLayout& image) {
-  constexpr std::int64_t kWidestVector = 16;
-  return op.window.strides != Dims{1, 1} && image.get_dims()[1] / op.groups % kWidestVector != 0 &&
+  return op.window.strides != Dims{1, 1} && image.get_dims()[1] / op.groups % kChannelBlock != 0 &&
          std::string_view(kernel_gradient.impl_info_str()).find("1x1") != std::string_view::npos;
 }
 
@@ -271,7 +272,8 @@ void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& 
 // For the kernel's gradient, oneDNN sorts each row of the image by its column's remainder under the stride
 // (jit_trans_iw_ic_t). It writes nothing for a remainder that no column has, not even the padding's zeros,
 // and then sums whatever the scratch memory held. That takes an image narrower than the stride; the rule
-// leaves a margin, on both axes.
+// leaves a margin, on both axes. On wide images it also skips dilated rows twice in a partial block of
+// channels (compute_oh_step_common).
 bool suits_bfloat16_convolution(const Node& product) {
   constexpr std::int64_t kWorthATask = 128;
   const Convolution& op = *op_within<Convolution>(product);
@@ -279,6 +281,7 @@ bool suits_bfloat16_convolution(const Node& product) {
   if (op.computes() != Convolution::kernel)
     return op.groups > 1 ||
            !outweighs_an_image(w, op.pick(Convolution::kernel, product.inputs, product.output(0)));
+  if (w.dilations[0] > 1 && product.output(0).dim(2).size() % kChannelBlock != 0) return false;
   const std::int64_t images = SummedRows::of(product, product.inputs[0].dim(0).size()).grain_rows;
   return images * element_count(w.result) >= kWorthATask &&
          std::ranges::all_of(std::array{0, 1}, [&](int axis) {

@@ -39,7 +39,8 @@ AsyncCollectives::~AsyncCollectives() { abandon(); }
 void AsyncCollectives::start_sum(float* data, std::int64_t count, SumTree tree, WireFormat format) {
   std::int64_t most = 1;
   for (int host = 0; host < placement_.host.count; ++host) most = std::max(most, terms_of(tree, host));
-  operations_.push_back({.terms = data, .tree = tree, .most_terms = most, .format = format, .length = count});
+  operations_.push_back({.tree = tree, .most_terms = most, .format = format, .length = count});
+  operations_.back().terms = data;
 }
 
 void AsyncCollectives::start_gather(std::byte* data, Communicator::Counts sizes) {

@@ -34,7 +34,7 @@ testing::AssertionResult agrees(const Function& function, double x) {
 }
 
 TEST(Elementary, AgreesWithTheCLibraryAtEveryScale) {
-  std::mt19937_64 engine(1);
+  std::mt19937_64 engine(1);  // NOLINT(bugprone-random-generator-seed)
   std::uniform_real_distribution<double> unit(-1, 1);
   for (const Function& function : kFunctions) {
     for (int trial = 0; trial < 20'000; ++trial) {

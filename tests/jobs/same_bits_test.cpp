@@ -43,6 +43,10 @@ TEST_F(JobBits, AResumeKeepsTheGrainUnlessTheJobSetsAnother) {
   EXPECT_NE(train("default"), whole);
   for (const char* folder : {"kept", "changed"}) train(folder, {"train.grain=5", "train.steps=2"});
   EXPECT_EQ(train("kept", {}, 3), whole);
+  EXPECT_EQ(occurrences(log_, "train.grain is"), 0) << log_;
+  EXPECT_EQ(train("kept"), whole);
+  run({"train", "kept", "--fresh"});
+  EXPECT_EQ(hash_in_status(dir_ / "kept"), whole);
   EXPECT_NE(train("changed", {"train.grain=2"}), whole);
   EXPECT_TRUE(mentions(log_, {"train.grain"}));
   EXPECT_TRUE(refuses({"train", "dnn.yaml", "train.grain=0"}, {"train.grain"}));

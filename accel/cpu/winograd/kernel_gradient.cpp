@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "cpu/gemm.h"
 #include "cpu/parallel.h"

@@ -78,9 +78,14 @@ SpectralNorm::Kernels SpectralNorm::kernels_of(const Scope& root, const std::str
                                                const Network& network) {
   const Scope trial = Trace::of(root).fork()->root();
   Kernels factors;
-  for (const NodePtr& node : ancestors({network(trial)})) {
+  const Tensor output = network(trial);
+  std::set<ValueId> examples;  // a reference batch has no batch axis either
+  for (const auto& [tensor, value] : Trace::of(trial).reference_values()) examples.insert(value);
+  for (const NodePtr& node : ancestors({output})) {
     if (!node->op_as<MatMul>() && !node->op_as<Convolution>()) continue;
-    for (const Tensor& factor : node->inputs) add_kernels_behind(factor, factors);
+    for (const Tensor& factor : node->inputs) {
+      if (!examples.contains(factor)) add_kernels_behind(factor, factors);
+    }
   }
   Kernels kernels;
   bool trains = false;

@@ -15,10 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A resume may leave out the key, but the model still started from there.
-Setting with_warm_start_of(Setting job, const Setting& earlier) {
+/// The job with the earlier one's value of a key of `train`, if that had one.
+Setting with_earlier(const char* key, Setting job, const Setting& earlier) {
   Setting train = job["train"];
-  if (const Setting source = earlier["train"]["warm_start_from"]) train.set("warm_start_from", source);
+  if (const Setting value = earlier["train"][key]) train.set(key, value);
   job.set("train", train);
   return job;
 }
@@ -61,6 +61,7 @@ void RunRecorder::open(Setting job, const TrainingData* data) {
   job_ = std::move(job);
   const std::optional<EarlierRun> earlier = earlier_run(job_["model_dir"].text());
   const Setting trained = earlier ? earlier->job : Setting();
+  if (!job_["train"]["grain"]) job_ = with_earlier("grain", job_, trained);  // the checkpoint keeps it
   if (trained) changes_ = training_changes(job_, trained);
   if (trained) check_renamed_import(job_, *earlier);
   if (data == nullptr) return;
@@ -72,7 +73,8 @@ void RunRecorder::open(Setting job, const TrainingData* data) {
   rows_ = plan_rows(job_, *data, earlier);
   if (trained && has_other_data(*earlier, *rows_))
     changes_.emplace_back("data.train has other rows or values");
-  record_.job = to_yaml(without_folders(with_warm_start_of(job_, trained)));
+  // A resume may leave out the source of a warm start, but the model still started from there.
+  record_.job = to_yaml(without_folders(with_earlier("warm_start_from", job_, trained)));
   record_.data_checksum = rows_->checksum;
 }
 

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <random>
+
 #include "cpu/kernels.h"
 #include "support/harness.h"
 
@@ -63,6 +65,32 @@ TEST_F(Bfloat16Products, OfConvolutionsInBands) {
       results.push_back(y);
       EXPECT_TRUE(agrees(results, 2)) << channels << " channels, stride " << stride;
     }
+  }
+}
+
+// oneDNN has other loops for rows of more than 28 pixels, and for a partial block of channels.
+TEST_F(Bfloat16Products, OfRandomConvolutionsOnWideImages) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    std::mt19937 engine(seed);
+    const auto one_of = [&](std::initializer_list<std::int64_t> sizes) {
+      return sizes.begin()[engine() % sizes.size()];
+    };
+    const std::int64_t groups = one_of({1, 1, 2, 5});
+    const std::int64_t channels = one_of({1, 3, 8, 16, 17, 20, 40});
+    const Size2d steps{one_of({1, 2, 3}), one_of({1, 2, 3})};
+    const bool dilates = seed % 2 == 0;
+    const Shape image = {kB, one_of({13, 16}), one_of({15, 29, 32, 61, 90}), groups * channels};
+    const Shape taps = {one_of({1, 2, 3, 5}), one_of({1, 2, 3, 4}), channels, groups * one_of({1, 2, 18})};
+    const ConvOptions options{.strides = dilates ? 1 : steps,
+                              .padding = one_of({0, 1}) == 0 ? Padding::same : Padding::valid,
+                              .dilation_rate = dilates ? steps : 1,
+                              .groups = groups};
+    const Tensor x = operand("x", image);
+    const Tensor kernel = operand("kernel", taps);
+    const Tensor y = conv2d(x, kernel, options);
+    Tensors results = gradients(sum(y * operand("dy", y.shape())), {x, kernel});
+    results.push_back(y);
+    EXPECT_TRUE(agrees(results, 2, 2)) << cat("seed ", seed, ": ", image, " by ", taps);
   }
 }
 

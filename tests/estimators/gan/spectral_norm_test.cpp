@@ -1,5 +1,9 @@
 // Which weights spectral norm divides.
 
+#include "gan/spectral_norm.h"
+
+#include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/trace.h"
 #include "support/models.h"
 
 namespace lockstep::test {
@@ -72,6 +76,21 @@ TEST_F(SpectralNormCoverage, TakesOwnVariablesByTheirUse) {
     return times_five(scope, x * variable(scope, "scale", {1, 1}, 7));
   };
   EXPECT_NEAR(gain(with_scale, "scale"), 7, 1e-5);
+}
+
+TEST_F(SpectralNormCoverage, LeavesAReferenceBatchAlone) {
+  const auto trace = std::make_shared<detail::Trace>(Mode::eval);
+  detail::SpectralNorm().around(trace->root(), "net", [](const Scope& root) {
+    const Scope scope = root.in("net");
+    const Tensor x = detail::input("x", {DType::float32, {Dim::batch(), 3}});
+    return layers::virtual_batch_norm(scope,
+                                      times_five(scope, layers::reference_batch(scope, x, {.size = 2})));
+  });
+  std::vector<std::string> vectors;
+  for (const Variable& made : trace->variables()) {
+    if (made.name().ends_with("singular_vector")) vectors.push_back(made.name());
+  }
+  EXPECT_EQ(vectors, std::vector<std::string>{"net/dense/kernel/singular_vector"});
 }
 
 TEST_F(SpectralNormCoverage, IsRefusedWhereItCoversNothing) {
