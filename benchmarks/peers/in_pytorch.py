@@ -46,7 +46,8 @@ def predict_step(net: nn.Module, batch: int, layout: torch.memory_format, frozen
     net = net.eval().to(memory_format=layout)
     x = torch.rand(batch, 3, 224, 224).contiguous(memory_format=layout)
     if frozen:  # folds batch norm, and keeps the weights in oneDNN's layouts
-        net = torch.jit.optimize_for_inference(torch.jit.trace(net, x))
+        net = torch.compile(net, options={"freezing": True})
+        net(x)
     return lambda: net(x)
 
 
