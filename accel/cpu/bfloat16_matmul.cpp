@@ -103,7 +103,6 @@ Step summed_matmul_step(const MatMul::Sizes& sizes, const SumOrder& order, const
 // oneDNN 3.13 has a path of its own for a matrix times a vector, which gave wrong rows at depths of 512 and
 // more.
 bool suits_bfloat16_matmul(const Node& product) {
-  constexpr std::int64_t kWorthATask = 128;
   const auto* sum = product.op_as<BatchSum>();
   const Shape& result = product.types[0].shape;
   const bool is_by_rows = sum == nullptr && result.size() == 2;

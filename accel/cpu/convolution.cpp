@@ -275,7 +275,6 @@ void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& 
 // leaves a margin, on both axes. On wide images it also skips dilated rows twice in a partial block of
 // channels (compute_oh_step_common).
 bool suits_bfloat16_convolution(const Node& product) {
-  constexpr std::int64_t kWorthATask = 128;
   const Convolution& op = *op_within<Convolution>(product);
   const Window& w = op.window;
   if (op.computes() != Convolution::kernel)

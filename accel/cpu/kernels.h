@@ -17,6 +17,8 @@ namespace lockstep::detail::inline libaccel::cpu {
 
 /// Whether oneDNN has kernels for bfloat16 on this processor.
 bool has_bfloat16();
+/// The fewest terms in a grain for which a sum over the batch pays for a bfloat16 task.
+inline constexpr std::int64_t kWorthATask = 128;
 /// Whether oneDNN's bfloat16 kernels are correct and worthwhile for this product. If not, it runs in float32.
 bool suits_bfloat16_matmul(const Node& product);
 bool suits_bfloat16_convolution(const Node& product);

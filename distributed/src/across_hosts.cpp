@@ -24,10 +24,6 @@ std::int64_t AcrossHosts::Layout::set(int hosts, const auto& bytes_of) {
   return total;
 }
 
-std::int64_t AcrossHosts::terms_of(SumTree tree, RowRange hosts) const {
-  return tree.subtree_count(transports_.placement().host_share(tree, hosts));
-}
-
 void AcrossHosts::all_reduce(std::byte* data, std::int64_t items, Item item, SumTree tree,
                              PollingWait& wait) {
   const Rank host = transports_.placement().host;
@@ -51,8 +47,9 @@ void AcrossHosts::all_reduce(std::byte* data, std::int64_t items, Item item, Sum
 }
 
 void AcrossHosts::pack(const Piece& piece, RowRange bytes, std::byte* to) const {
-  const int own = transports_.placement().host.index;
-  for (std::int64_t term = 0, terms = terms_of(piece.tree, {own, own + 1}); term < terms; ++term)
+  const Placement placement = transports_.placement();
+  const std::int64_t terms = placement.host_terms(piece.tree, placement.host.index);
+  for (std::int64_t term = 0; term < terms; ++term)
     std::copy_n(piece.data + term * piece.stride + bytes.begin, bytes.size(), to + term * bytes.size());
 }
 
@@ -70,8 +67,9 @@ void AcrossHosts::merge_all(const Piece& piece, const std::byte* terms, std::int
 // Among a few hosts, sending each all the terms takes one trip, where a tree takes two or more.
 void AcrossHosts::gather_terms(const Piece& piece, PollingWait& wait) {
   const Rank own = transports_.placement().host;
-  std::byte* const terms = received_.reserve(receiving_.set(
-      own.count, [&](int host) { return terms_of(piece.tree, {host, host + 1}) * piece.bytes(); }));
+  std::byte* const terms = received_.reserve(receiving_.set(own.count, [&](int host) {
+    return transports_.placement().host_terms(piece.tree, host) * piece.bytes();
+  }));
   pack(piece, {0, piece.bytes()}, terms + receiving_.offsets[own.index]);
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Iallgatherv(MPI_IN_PLACE, 0, MPI_BYTE, terms, receiving_.counts.data(), receiving_.offsets.data(),
@@ -93,7 +91,7 @@ void AcrossHosts::double_recursively(const Piece& piece, RowRange hosts, std::by
   double_recursively(piece, ours, own, wait);
 
   const auto bytes_of = [&](RowRange half) {
-    return static_cast<int>(terms_of(piece.tree, half) * piece.bytes());
+    return static_cast<int>(placement.host_terms(piece.tree, half) * piece.bytes());
   };
   std::byte* const other = received_.reserve(kDeepestStack * piece.bytes());
   const std::int64_t place = placement.host.index - ours.begin;
@@ -124,7 +122,7 @@ void AcrossHosts::scatter_terms(const Piece& piece, PollingWait& wait) {
     const RowRange items = Rank{host, own.count}.rows(piece.items);
     return RowRange{items.begin * piece.item.bytes(), items.end * piece.item.bytes()};
   };
-  const auto terms = [&](int host) { return terms_of(piece.tree, {host, host + 1}); };
+  const auto terms = [&](int host) { return transports_.placement().host_terms(piece.tree, host); };
   std::byte* const leaving = sent_.reserve(
       sending_.set(own.count, [&](int host) { return terms(own.index) * bytes_for(host).size(); }));
   std::byte* const arriving = received_.reserve(

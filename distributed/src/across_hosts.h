@@ -32,7 +32,6 @@ class AcrossHosts {
   void double_recursively(const Piece& piece, RowRange hosts, std::byte* own, PollingWait& wait);
   void scatter_terms(const Piece& piece, PollingWait& wait);
 
-  std::int64_t terms_of(SumTree tree, RowRange hosts) const;
   /// Copies a range of the bytes of each own term to `to`, one after another.
   void pack(const Piece& piece, RowRange bytes, std::byte* to) const;
   /// Merges the terms of all hosts, which lie one after another.

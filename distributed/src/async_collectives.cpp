@@ -38,7 +38,8 @@ AsyncCollectives::~AsyncCollectives() { abandon(); }
 
 void AsyncCollectives::start_sum(float* data, std::int64_t count, SumTree tree, WireFormat format) {
   std::int64_t most = 1;
-  for (int host = 0; host < placement_.host.count; ++host) most = std::max(most, terms_of(tree, host));
+  for (int host = 0; host < placement_.host.count; ++host)
+    most = std::max(most, placement_.host_terms(tree, host));
   operations_.push_back({.tree = tree, .most_terms = most, .format = format, .length = count});
   operations_.back().terms = data;
 }
@@ -103,7 +104,7 @@ void AsyncCollectives::scatter_terms(Piece& piece) {
   const auto [own, hosts] = placement_.host;
   const std::int64_t floats = floats_per_host(piece);
   const std::int64_t message = floats * operation.format.width();
-  const std::int64_t terms = terms_of(operation.tree, own);
+  const std::int64_t terms = placement_.host_terms(operation.tree, own);
   std::byte* const leaving = piece.buffers.data.data();
   const auto column = [&](std::int64_t index) { return piece.buffers.layout.data() + index * hosts; };
   for (int host = 0, received = 0; host < hosts; ++host) {
@@ -118,7 +119,7 @@ void AsyncCollectives::scatter_terms(Piece& piece) {
     column(0)[host] = static_cast<int>(terms * message);
     column(1)[host] = static_cast<int>(host * terms * message);
     column(3)[host] = received;
-    received += column(2)[host] = static_cast<int>(terms_of(operation.tree, host) * message);
+    received += column(2)[host] = static_cast<int>(placement_.host_terms(operation.tree, host) * message);
   }
   check(MPI_Ialltoallv(leaving, column(0), column(1), MPI_BYTE, leaving + piece_bytes_, column(2), column(3),
                        MPI_BYTE, scatters_.get(), &piece.request),

@@ -70,9 +70,6 @@ class AsyncCollectives {
   void all_gather_bytes(Piece& piece);
   static void deliver(const Piece& piece);
   std::int64_t floats_per_host(const Piece& piece) const;
-  std::int64_t terms_of(SumTree tree, int host) const {
-    return tree.subtree_count(placement_.host_share(tree, host));
-  }
 
   // Each kind of call has its own communicator, because the order among the kinds depends on timing.
   OwnedComm scatters_, sums_, gathers_;

@@ -64,8 +64,7 @@ void HostWindow::barrier(PollingWait& wait) {
 
 std::int64_t HostWindow::most_terms(SumTree tree) const {
   std::int64_t most = 1;
-  for (int rank = 0; rank < on_host_.count; ++rank)
-    most = std::max(most, tree.subtree_count(placement_.rank_share(tree, rank)));
+  for (int rank = 0; rank < on_host_.count; ++rank) most = std::max(most, placement_.rank_terms(tree, rank));
   return most;
 }
 
@@ -77,8 +76,7 @@ bool HostWindow::suits_direct_all_reduce(std::int64_t bytes, SumTree tree) const
 void HostWindow::all_reduce_directly(std::byte* data, std::int64_t items, Item item, SumTree tree,
                                      PollingWait& wait) {
   const std::int64_t bytes = items * item.bytes();
-  std::copy_n(data, tree.subtree_count(placement_.rank_share(tree, on_host_.index)) * bytes,
-              slot(on_host_.index));
+  std::copy_n(data, placement_.rank_terms(tree, on_host_.index) * bytes, slot(on_host_.index));
   barrier(wait);
   sums_.start(tree);
   for (int rank = 0; rank < on_host_.count; ++rank)
@@ -130,7 +128,7 @@ void HostWindow::reduce(std::span<const HostSum> tensors, Item item, SumTree tre
   const std::int64_t lane = on_host_.count / owners * lane_bytes_;
   const std::int64_t room = lane / most_terms(tree) / kLine * kLine;  // for each of a lane's terms
   if (room == 0) fail("a rank holds too many terms of a sum; use a larger grain");
-  const std::int64_t own_terms = tree.subtree_count(placement_.rank_share(tree, own));
+  const std::int64_t own_terms = placement_.rank_terms(tree, own);
   const auto put = [&](const Segment& segment) {
     for (int reader = 0; reader < owners; ++reader) {
       const RowRange part = within_whole(segment, reader, owners);

@@ -81,7 +81,7 @@ void MpiCommunicator::all_reduce_tree(std::byte* data, std::int64_t count, Item 
   const std::int64_t items = count / item.elements();
   const std::int64_t bytes = items * item.bytes();
   const Placement placement = transports_.placement();
-  const std::int64_t own_terms = tree.subtree_count(placement.rank_share(tree, placement.on_host.index));
+  const std::int64_t own_terms = placement.rank_terms(tree, placement.on_host.index);
   Transports::Call call(transports_, "all_reduce", own_terms * bytes);
   HostWindow* const window = transports_.window();
   if (window == nullptr) return across_.all_reduce(data, items, item, tree, call);
@@ -92,7 +92,7 @@ void MpiCommunicator::all_reduce_tree(std::byte* data, std::int64_t count, Item 
   constexpr std::int64_t kShort = 32 << 10;
   const int owners = bytes <= kShort && placement.host.count > 1 ? 1 : placement.on_host.count;
   const std::int64_t own_items = HostWindow::share(items, placement.on_host.index, owners).size();
-  const std::int64_t host_terms = tree.subtree_count(placement.host_share(tree, placement.host.index));
+  const std::int64_t host_terms = placement.host_terms(tree, placement.host.index);
   std::byte* const shares =
       host_terms_.reserve(std::max<std::int64_t>(host_terms, 1) * own_items * item.bytes());
   addresses_.clear();

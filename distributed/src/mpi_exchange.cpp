@@ -34,7 +34,7 @@ void MpiExchange::barrier_on_host() {
 }
 
 void MpiExchange::sum_on_host(std::span<const HostSum> tensors, DType dtype, SumTree tree) {
-  const std::int64_t terms = tree.subtree_count(placement().rank_share(tree, placement().on_host.index));
+  const std::int64_t terms = placement().rank_terms(tree, placement().on_host.index);
   Transports::Call call(transports_, "sum_on_host", terms * bytes_of(tensors, dtype));
   window().reduce(tensors, {dtype}, tree, placement().on_host.count, call);
 }
@@ -46,7 +46,7 @@ void MpiExchange::gather_on_host(std::span<const SharedTensor> tensors, DType dt
 }
 
 void MpiExchange::start_sum(float* data, std::int64_t count, SumTree tree, bool bfloat16, Stream) {
-  const std::int64_t terms = tree.subtree_count(placement().host_share(tree, placement().host.index));
+  const std::int64_t terms = placement().host_terms(tree, placement().host.index);
   const WireFormat format{bfloat16};
   const Transports::Call call(transports_, "start_sum", terms * count * format.width());
   collectives().start_sum(data, count, tree, format);

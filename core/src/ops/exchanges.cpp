@@ -151,8 +151,7 @@ std::vector<Tensors> sum_on_host(const std::vector<Tensors>& tensors, SumTree tr
   const auto op = std::make_shared<SumOnHost>();
   op->addends = tree.size;
   op->own_terms = std::ssize(tensors.front());
-  op->host_terms =
-      std::max<std::int64_t>(tree.subtree_count(placement.host_share(tree, placement.host.index)), 1);
+  op->host_terms = std::max<std::int64_t>(placement.host_terms(tree, placement.host.index), 1);
   Tensors inputs;
   for (const Tensors& terms : tensors) {
     inputs.insert(inputs.end(), terms.begin(), terms.end());

@@ -88,8 +88,7 @@ Schema bind_train(Keys keys, RunOptions& options) {
       .affects(Effect::training);
   keys.optional("grain", config.grain, positive(),
                 "The rows that are summed together, and that stay on one rank. The default is that of the "
-                "checkpoint, or else "
-                "an eighth of the batch but at most 32.")
+                "checkpoint, or else an eighth of the batch but at most 32.")
       .affects(Effect::training);
   keys.optional("steps", options.train.steps, positive(),
                 "The step to reach, counted over all runs. Give this or epochs.");

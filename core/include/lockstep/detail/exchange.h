@@ -16,6 +16,14 @@ struct Placement {
   RowRange rank_share(SumTree tree, int neighbour) const;
   RowRange host_share(SumTree tree, RowRange hosts) const;
   RowRange host_share(SumTree tree, int other) const { return host_share(tree, {other, other + 1}); }
+  /// The terms that such a share is sent as, one for each of its largest subtrees.
+  std::int64_t rank_terms(SumTree tree, int neighbour) const {
+    return tree.subtree_count(rank_share(tree, neighbour));
+  }
+  std::int64_t host_terms(SumTree tree, RowRange hosts) const {
+    return tree.subtree_count(host_share(tree, hosts));
+  }
+  std::int64_t host_terms(SumTree tree, int other) const { return host_terms(tree, {other, other + 1}); }
 };
 
 /// The range of a flattened tensor that one rank of a host owns. No two ranges share a cache line.
