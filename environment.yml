@@ -28,6 +28,7 @@ dependencies:
   - zlib >=1.3,<2
   - openssl >=3,<4  # SHA-256
   - xxhash >=0.8,<0.9
+  - dlpack >=1,<2
   - libzip >=1.10,<2
   - hdf5 >=1.14,<2 nompi*
   - benchmark >=1.8,<2

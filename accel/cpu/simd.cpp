@@ -78,6 +78,18 @@ HWY_INLINE Vec full_periodic(Vec x, Vec result, double (*exact)(double)) {
   return hn::IfThenElse(hn::Le(hn::Abs(x), splat(39000)), result, hn::LoadU(kFloats, lanes.data()));
 }
 
+/// No vector formula is exact for a large quotient.
+HWY_INLINE Vec full_remainder(Vec a, Vec b) {
+  std::array<float, hn::MaxLanes(kFloats)> rests{}, divisors{};
+  hn::StoreU(a, kFloats, rests.data());
+  hn::StoreU(b, kFloats, divisors.data());
+  for (std::size_t lane = 0; lane < rests.size(); ++lane)
+    rests[lane] = std::fmod(rests[lane], divisors[lane]);
+  const Vec rest = hn::LoadU(kFloats, rests.data());
+  const auto opposed = hn::Xor(hn::Lt(rest, splat(0)), hn::Lt(b, splat(0)));
+  return hn::IfThenElse(hn::And(opposed, hn::Ne(rest, splat(0))), hn::Add(rest, b), rest);
+}
+
 template <Primitive Op>
 HWY_INLINE Vec compute(Vec a, Vec b, Vec c) {
   using enum Primitive;
@@ -92,6 +104,9 @@ HWY_INLINE Vec compute(Vec a, Vec b, Vec c) {
   if constexpr (Op == erf) return full_erf(a);
   if constexpr (Op == sin) return full_periodic(a, hn::Sin(kFloats, a), elementary::sin);
   if constexpr (Op == cos) return full_periodic(a, hn::Cos(kFloats, a), elementary::cos);
+  if constexpr (Op == floor) return hn::Floor(a);
+  if constexpr (Op == round) return hn::Round(a);
+  if constexpr (Op == remainder) return full_remainder(a, b);
   if constexpr (Op == add) return hn::Add(a, b);
   if constexpr (Op == subtract) return hn::Sub(a, b);
   if constexpr (Op == multiply) return hn::Mul(a, b);

@@ -2,7 +2,7 @@ option(LOCKSTEP_BUILD_CUDA "Build the CUDA module, if the headers of the toolkit
 
 # The back end itself needs nothing of NVIDIA's.
 set(device_headers "")
-foreach(name scalars folds rows windows matrices random)
+foreach(name scalars folds rows windows matrices random lines)
   file(READ device/${name}.cuh text)
   string(APPEND device_headers "${text}\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS device/${name}.cuh)

@@ -6,11 +6,12 @@
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/rows.h"
-#include "lockstep/detail/ops/scan.h"
 #include "lockstep/detail/ops/triangular.h"
 #include "lockstep/detail/ops/virtual_batches.h"
 #include "lockstep/detail/trace.h"
+#include "lockstep/gradients.h"
 #include "lockstep/ops.h"
+#include "lockstep/scan.h"
 
 namespace lockstep::detail::inline libaccel {
 namespace {
@@ -59,14 +60,43 @@ Builder deconv(ConvOptions options) {
   return [options](X x) { return conv2d_transpose(x[0], x[1], options); };
 }
 
+Builder einstein(const char* equation) {
+  return [equation](X x) { return einsum(equation, x); };
+}
+Builder padded(Border border) {
+  return [border](X x) { return pad(pad(x[0], 1, 2, 1, border), 2, 1, 2, border); };
+}
+Builder resized(Size2d size, ResizeOptions options) {
+  return [=](X x) { return resize(x[0], size, options); };
+}
+Builder sampled(GridSampleOptions options) {
+  return [options](X x) { return grid_sample(x[0], x[1], options); };
+}
+InputSpec grid(Shape shape) { return {std::move(shape), -1.6, 1.6}; }
+
+/// Bools as the digits of a number, so that one case shows several.
+Tensor as_digits(X truths) {
+  Tensor number = constant(0, int32);
+  for (const Tensor& truth : truths) number = number * 2 + cast(truth, int32);
+  return number;
+}
+
+Tensor with_own_gradient(X x) {
+  const Tensor y = log1p(exp(x[0] * x[1]));
+  return custom_gradient(y, x, [&](const Tensor& dy) {
+    const Tensor slope = dy * sigmoid(x[0] * x[1]);
+    return Tensors{slope * x[1], sum(slope * x[0], {0})};
+  });
+}
+
 /// Inputs: a first state, a sequence, a kernel and a bias.
 Builder recurrence(bool reverse) {
   return [reverse](X x) {
     const auto step = [&](X state, X slices) {
       const Tensor next = tanh(slices[0] + matmul(state[0], x[2]) + x[3]) * 0.9;
-      return detail::ScanResult{{next}, {next * slices[0]}};
+      return ScanResult{{next}, {next * slices[0]}};
     };
-    const detail::ScanResult all = detail::scan({x[0]}, {x[1]}, step, reverse);
+    const ScanResult all = scan({x[0]}, {x[1]}, step, reverse);
     return all.outputs[0] + expand_dims(all.state[0], 1);
   };
 }
@@ -74,27 +104,23 @@ Builder recurrence(bool reverse) {
 /// Two states that swap, a mask, and a value from outside that has rows of its own.
 Tensor masked_recurrence(X x) {
   const auto step = [&](X state, X slices) {
-    return detail::ScanResult{{select(slices[1], sin(state[1] * slices[0]) + x[0], state[0]), state[0]}};
+    return ScanResult{{select(slices[1], sin(state[1] * slices[0]) + x[0], state[0]), state[0]}};
   };
   const Tensor mask = greater(slice(x[2], 2, 0, 1), 0);
-  return detail::scan({x[0], square(x[0])}, {x[1], mask, x[2]}, step).state[1];
+  return scan({x[0], square(x[0])}, {x[1], mask, x[2]}, step).state[1];
 }
 
 Tensor nested_recurrence(X x) {
   const auto outer = [&](X state, X rows) {
-    const auto inner = [&](X total, X cells) {
-      return detail::ScanResult{{sin(total[0] + cells[0] * state[0])}};
-    };
-    return detail::ScanResult{detail::scan(state, rows, inner).state};
+    const auto inner = [&](X total, X cells) { return ScanResult{{sin(total[0] + cells[0] * state[0])}}; };
+    return ScanResult{scan(state, rows, inner).state};
   };
-  return detail::scan({x[0]}, {x[1]}, outer).state[0];
+  return scan({x[0]}, {x[1]}, outer).state[0];
 }
 
 Tensor recurrence_over_all_rows(X x) {
-  const auto step = [](X state, X slices) {
-    return detail::ScanResult{{sin(slices[0]) * mean(state[0], {0})}};
-  };
-  return detail::scan({x[0]}, {x[1]}, step).state[0];
+  const auto step = [](X state, X slices) { return ScanResult{{sin(slices[0]) * mean(state[0], {0})}}; };
+  return scan({x[0]}, {x[1]}, step).state[0];
 }
 
 }  // namespace
@@ -126,6 +152,35 @@ const std::vector<OpCase>& op_cases() {
     {"select", {ids({kB, 1}, 2, boolean), any({kB, 7}), any({7})}, [](X x) { return select(x[0], x[1], x[2]); }},
     {"select bools", {ids({kB, 7}, 2, boolean), any({kB, 7})},
      [](X x) { return select(x[0], less(x[1], 1), greater(x[1], 0)); }},
+    {"floor", {{{kB, 37}, -9, 9}}, [](X x) { return floor(x[0]) * x[0]; }},
+    {"ceil", {{{kB, 37}, -9, 9}}, [](X x) { return ceil(x[0]) * x[0]; }},
+    {"round", {{{kB, 37}, -9, 9}}, [](X x) { return round(x[0]) * x[0]; }},
+    {"round a tie", {integers({kB, 7}), any({})}, [](X x) { return round(cast(x[0], x[1].dtype()) / 2) * x[1]; }},
+    {"remainder", {{{kB, 37}, -9, 9}, positive({37})}, [](X x) { return remainder(x[0], x[1]) + remainder(x[0], -x[1]); }},
+    {"remainder of integers", {integers({kB, 37}), integers({37})}, [](X x) { return remainder(x[0], x[1]); }},
+
+    // Functions of primitives
+    {"floor_divide", {{{kB, 7}, -9, 9}, positive({7})}, [](X x) { return floor_divide(x[0], x[1]); }},
+    {"floor_divide integers", {integers({kB, 37}, int64), integers({37}, int64)}, [](X x) { return floor_divide(x[0], x[1]); }},
+    {"pow", {positive({kB, 7}), any({7})}, [](X x) { return pow(x[0], x[1]); }},
+    {"pow by numbers", {positive({kB, 7})}, [](X x) { return pow(-x[0], 3) + pow(x[0], -2) + pow(x[0], 1.7) + pow(2, x[0]); }},
+    {"pow of a negative base", {positive({kB, 7}), {{7}, -2, 4, int32}}, [](X x) { return pow(-x[0], cast(x[1], x[0].dtype())); }},
+    {"rsqrt", {positive({kB, 7})}, [](X x) { return rsqrt(x[0]); }},
+    {"clip", {any({kB, 7}), positive({7})}, [](X x) { return clip(x[0], -1, x[1]); }},
+    {"sign", {any({kB, 7})}, [](X x) { return sign(relu(x[0]) - relu(-1 - x[0])) * x[0]; }},
+    {"isnan, isinf, isfinite", {integers({kB, 37})}, [](X x) {
+       const Tensor y = log(cast(x[0], float32));
+       return as_digits({isnan(y), isinf(y), isfinite(y)});
+     }},
+    {"comparisons", {integers({kB, 37}), integers({37})},
+     [](X x) { return as_digits({not_equal(x[0], x[1]), less_equal(x[0], x[1]), greater_equal(x[0], x[1])}); }},
+    {"logic", {ids({kB, 7}, 2, boolean), ids({7}, 3)},
+     [](X x) { return as_digits({logical_not(x[1]), logical_and(x[0], x[1]), logical_or(x[0], x[1]), logical_xor(x[0], x[1])}); }},
+    {"arange", {any({kB, 4})}, [](X x) { return x[0] * arange(1, -1, -0.5, x[0].dtype()); }},
+    {"arange over the batch", {any({k2B})}, [](X x) { return x[0] * arange(k2B, x[0].dtype()); }},
+    {"custom gradient", {any({kB, 7}), any({7})}, with_own_gradient},
+    {"custom gradient, straight through", {any({kB, 7})},
+     [](X x) { return custom_gradient(round(x[0]), x, [](const Tensor& dy) { return Tensors{dy}; }); }, not_derivative},
 
     // Broadcasting and tiling
     {"scalars", {any({}), any({})}, affine},
@@ -200,6 +255,19 @@ const std::vector<OpCase>& op_cases() {
     {"roll the batch", {any({kB, 3})}, [](X x) { return roll(x[0], 1, 0); }},
     {"roll 2B, in the middle", {any({2, k2B, 3})}, [](X x) { return roll(x[0], -3, 1); }},
     {"roll integers all round", {integers({kB})}, [](X x) { return roll(x[0], 30, 0); }},
+    {"split and stack", {any({kB, 6, 2})}, [](X x) { return stack(split(x[0], 3, 1), -1); }},
+    {"split by sizes", {any({kB, 4})}, [](X x) { return split_sizes(x[0], {1, 3}, -1)[0] * split_sizes(x[0], {1, 3}, -1)[1]; }},
+    {"split the batch", {any({k2B, 3})}, [](X x) { return split(x[0], 2, 0)[1]; }},
+    {"squeeze", {any({kB, 1, 3, 1})}, [](X x) { return squeeze(x[0], {1}); }},
+    {"tile", {any({kB, 3, 2})}, [](X x) { return tile(x[0], {2, 1, 3}); }},
+    {"strided slice", {any({kB, 9, 7})},
+     [](X x) { return strided_slice(strided_slice(x[0], 1, {1, -1, 3}), -1, {.start = -2, .step = -2}); }},
+    {"pad by the edge", {any({kB, 3, 4, 2})}, padded(Border::edge)},
+    {"pad by reflecting", {any({kB, 3, 4, 2})}, padded(Border::reflect)},
+    {"pad symmetrically", {any({kB, 3, 4, 2})}, padded(Border::symmetric)},
+    {"pad by wrapping", {any({kB, 3, 4, 2})}, padded(Border::wrap)},
+    {"pixel shuffle", {any({kB, 2, 3, 8})}, [](X x) { return pixel_shuffle(x[0], 2); }},
+    {"pixel unshuffle", {any({kB, 2, 4, 3})}, [](X x) { return pixel_unshuffle(x[0], 2); }},
 
     // Indexing
     {"gather", {any({6, 3}), ids({kB, 4}, 6)}, [](X x) { return gather(x[0], x[1]); }},
@@ -212,6 +280,20 @@ const std::vector<OpCase>& op_cases() {
     {"one_hot", {ids({kB}, 10, uint8), any({kB, 10})}, [](X x) { return one_hot(x[0], 10, x[1].dtype()) * x[1]; }},
     {"argmax", {any({kB, 7, 2})}, [](X x) { return argmax(x[0], 1); }},
     {"argmax over the batch", {any({kB, 3})}, [](X x) { return argmax(x[0], 0); }, gathers},
+    {"argmin", {any({kB, 7, 2})}, [](X x) { return argmin(x[0], 1); }},
+    {"argmin of bytes", {ids({kB, 7}, 4, uint8)}, [](X x) { return argmin(x[0]); }},
+    {"take along", {any({kB, 5, 3}), ids({kB, 7, 3}, 5)}, [](X x) { return take_along_axis(x[0], x[1], 1); }},
+    {"take along, whole rows", {any({kB, 5, 3}), ids({kB, 7, 1}, 5, int32)}, [](X x) { return take_along_axis(x[0], x[1], 1); }},
+    {"take along, broadcast", {any({1, 2, 5}), ids({kB, 1, 3}, 5)}, [](X x) { return take_along_axis(x[0], x[1], -1); }},
+    {"take along the batch", {any({kB, 3}), ids({4, 3}, 2)}, [](X x) { return take_along_axis(x[0], x[1], 0); }, gathers},
+    {"scatter", {any({kB, 5, 3}), ids({kB, 7, 3}, 5), any({kB, 7, 3})}, [](X x) { return scatter(x[0], x[1], x[2], 1); }},
+    {"scatter a scalar", {any({kB, 5}), ids({1, 2}, 5), any({})}, [](X x) { return scatter(x[0], x[1], x[2], -1); }},
+    {"scatter_add", {any({kB, 5, 3}), ids({kB, 7, 1}, 5), any({kB, 7, 3})}, [](X x) { return scatter_add(x[0], x[1], x[2], 1); }},
+    {"sort", {any({kB, 37, 2})}, [](X x) { return sort(x[0], 1); }},
+    {"argsort with ties", {integers({kB, 37})}, [](X x) { return concat({argsort(x[0]), argsort(x[0], -1, true)}, 1); }},
+    {"sort the batch", {any({kB, 3})}, [](X x) { return sort(x[0], 0, true); }, gathers},
+    {"top_k", {any({kB, 37})}, [](X x) { return top_k(x[0], 5).values; }},
+    {"top_k of the batch", {any({kB})}, [](X x) { return top_k(x[0], 2).values; }, gathers},
 
     // Reductions
     {"sum all", {any({kB, 7})}, [](X x) { return sum(x[0]); }},
@@ -230,6 +312,13 @@ const std::vector<OpCase>& op_cases() {
     {"max over the batch", {{{kB, 7}, -3, -1}}, [](X x) { return max(x[0], {0}); }},
     {"max axes apart", {any({kB, 3, 4})}, [](X x) { return max(x[0], {0, 2}); }},
     {"max integers", {{{kB, 7}, -9, -1, int64}}, [](X x) { return max(x[0], {0}); }},
+    {"min", {any({kB, 7, 3})}, [](X x) { return min(x[0], {0, 1}); }},
+    {"min of bytes", {ids({kB, 3}, 4, uint8)}, [](X x) { return min(x[0], {1}); }},
+    {"any and all", {ids({kB, 9, 2}, 2)}, [](X x) { return as_digits({lockstep::any(x[0], {2}), all(x[0], {2}), all(x[0], {0, 2})}); }},
+    {"cumsum", {any({kB, 7, 70})}, [](X x) { return cumsum(x[0], 1); }},
+    {"cumsum of integers, reversed", {integers({kB, 7})}, [](X x) { return cumsum(x[0], -1, true); }},
+    {"cumsum along the batch", {any({kB, 3})}, [](X x) { return cumsum(x[0], 0); }, gathers},
+    {"row groups", {any({kB, 3})}, [](X x) { return row_group_mean(x[0], 3); }},
     {"moments", {any({kB, 7})}, [](X x) { return both_moments(x[0], {0}); }},
     {"moments of a vector", {any({kB})}, [](X x) { return both_moments(x[0], {0}); }},
     {"moments of rows", {any({kB, 7})}, [](X x) { return both_moments(x[0], {1}); }},
@@ -258,6 +347,16 @@ const std::vector<OpCase>& op_cases() {
     {"matmul of depth 0", {any({kB, 0}), any({0, 3})}, product(false, false)},
     {"matmul, leading axes", {any({kB, 2, 3, 4}), any({kB, 2, 5, 4})}, product(false, true)},
     {"matmul of all pairs", {any({kB, 3}), any({kB, 3})}, product(false, true), gathers},
+    {"matmul by one matrix", {any({kB, 2, 3, 4}), any({5, 4})}, product(false, true)},
+    {"matmul, broadcast", {any({kB, 1, 3, 4}), any({2, 4, 5})}, product(false, false)},
+    {"matmul of one matrix", {any({4, 3}), any({kB, 4, 5})}, product(true, false)},
+    {"matmul of vectors", {any({3}), any({kB, 3, 4}), any({4})}, [](X x) { return matmul(matmul(x[0], x[1]), x[2]); }},
+    {"einsum of heads", {any({kB, 3, 2, 4}), any({kB, 5, 2, 4})}, einstein("bqhd,bkhd->bhqk")},
+    {"einsum with a weight", {any({kB, 3, 2, 4}), any({2, 4, 5})}, einstein("...hd, hdo -> ...o")},
+    {"einsum, a weight for each head", {any({kB, 2, 4}), any({2, 4, 5})}, einstein("bhi,hio->bho")},
+    {"einsum over the batch", {any({3, kB, 4}), any({3, kB, 2})}, einstein("tbi,tbj")},
+    {"einsum of three", {any({kB, 3}), any({3, 4, 2}), any({kB, 4})}, einstein("bi,ijo,bj->bo")},
+    {"einsum of a diagonal", {any({kB, 3, 3}), any({1, 2})}, einstein("bii,ij->bji")},
     {"upper_inverse", {{{19, 19}, -0.2, 0.2}, {{19}, 1, 2}, any({kB, 19})},
      [](X x) { return matmul(x[2], detail::upper_inverse(x[0] + x[1])); }},
 
@@ -266,6 +365,22 @@ const std::vector<OpCase>& op_cases() {
     {"max pool, overlapping", {any({kB, 5, 4, 3})}, [](X x) { return square(max_pool2d(x[0], {3, 2}, {2, 1}, same)); }},
     {"average pool", {any({kB, 5, 4, 18})}, [](X x) { return average_pool2d(x[0], 2, 2); }},
     {"average pool, padded", {any({kB, 5, 4, 3})}, [](X x) { return average_pool2d(x[0], {4, 3}, {1, 2}, same); }},
+    {"max pool 3-D", {any({kB, 5, 4, 3, 2})}, [](X x) { return square(max_pool3d(x[0], {3, 2, 2}, {2, 2, 1})); }},
+    {"average pool 3-D", {any({kB, 5, 4, 3, 2})}, [](X x) { return average_pool3d(x[0], 3, 1, same); }},
+
+    // Resampling
+    {"resize, nearest", {any({kB, 5, 3, 2})}, resized({3, 7}, {Interpolation::nearest})},
+    {"resize, bilinear", {any({kB, 5, 3, 2})}, resized({3, 7}, {})},
+    {"resize by whole factors", {any({kB, 2, 3, 2})}, resized({6, 6}, {})},
+    {"resize, bicubic", {any({kB, 5, 3, 2})}, resized({4, 6}, {Interpolation::bicubic})},
+    {"resize, antialiased", {any({kB, 9, 3, 2})}, resized({4, 5}, {.antialias = true})},
+    {"resize, bicubic and antialiased", {any({kB, 9, 3, 2})}, resized({4, 6}, {Interpolation::bicubic, true})},
+    {"grid_sample", {any({kB, 4, 5, 2}), grid({kB, 3, 2, 2})}, sampled({})},
+    {"grid_sample, edge", {any({kB, 4, 5, 2}), grid({1, 3, 2, 2})}, sampled({.border = Border::edge})},
+    {"grid_sample, symmetric", {any({kB, 4, 5, 2}), grid({kB, 3, 2, 2})}, sampled({.border = Border::symmetric})},
+    {"grid_sample, reflected corners", {any({kB, 4, 5, 2}), grid({kB, 3, 2, 2})},
+     sampled({.border = Border::reflect, .align_corners = true})},
+    {"grid_sample, nearest", {any({kB, 4, 5, 2}), grid({kB, 3, 2, 2})}, sampled({Interpolation::nearest})},
 
     // Loops
     {"scan", {any({kB, 3}), any({kB, 4, 3}), any({3, 3}), any({3})}, recurrence(false)},
@@ -304,11 +419,16 @@ const std::vector<OpCase>& op_cases() {
     {"deconv 1x1, stride 2", {any({kB, 2, 3, 4}), any({1, 1, 5, 4})}, deconv({2, same})},
     {"deconv dilated", {any({kB, 4, 3, 2}), any({3, 2, 3, 2})}, deconv({1, same, 2})},
     {"deconv of one pixel", {any({kB, 1, 1, 9}), any({4, 4, 5, 9})}, deconv({})},
+    {"conv 3-D", {any({kB, 6, 4, 3, 2}), any({2, 3, 2, 2, 3})}, [](X x) { return conv3d(x[0], x[1], {{2, 1, 1}}); }},
+    {"conv 3-D, same, in groups", {any({kB, 4, 3, 3, 4}), any({3, 3, 1, 2, 2})},
+     [](X x) { return conv3d(x[0], x[1], {1, same, {2, 1, 1}, 2}); }},
 
     // Randomness
     {"uniform", {any({kB, 1801})}, [](X x) { return x[0] * random_uniform(key(), x[0].shape(), x[0].dtype()); }},
     {"normal, batch last", {any({3, k2B})}, [](X x) { return x[0] * random_normal(key(), x[0].shape(), x[0].dtype()); }},
     {"normal, no batch", {any({kB, 7})}, [](X x) { return x[0] * random_normal(key(), {7}, x[0].dtype()); }},
+    {"random integers", {integers({kB, 37}, int64)}, [](X x) { return x[0] + random_integers(key(), x[0].shape(), -3, 1000); }},
+    {"random categories", {any({kB, 3, 7})}, [](X x) { return random_categorical(key(), x[0]); }},
     {"dropout", {any({kB, 37})}, [](X x) { return dropout(key(), x[0], 0.25); }},
   };
   return cases;

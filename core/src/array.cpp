@@ -33,7 +33,43 @@ bool is_floating(DType dtype) { return detail::widened(dtype) == DType::float32 
 std::string to_string(DType dtype) { return std::string(kDTypeNames.at(static_cast<std::size_t>(dtype))); }
 
 Array::Array(DType dtype, Dims dims)
-    : dtype_(dtype), dims_(std::move(dims)), bytes_(checked_bytes(dtype_, dims_)) {}
+    : dtype_(dtype), dims_(std::move(dims)), own_(checked_bytes(dtype_, dims_)) {}
+
+Array::Array(const Array& other)
+    : dtype_(other.dtype_), dims_(other.dims_), own_(other.bytes().begin(), other.bytes().end()) {}
+
+Array& Array::operator=(const Array& other) {
+  if (this == &other) return *this;
+  dtype_ = other.dtype_;
+  dims_ = other.dims_;
+  own_.assign(other.bytes().begin(), other.bytes().end());
+  shared_.reset();
+  return *this;
+}
+
+Array Array::wrap(DType dtype, Dims dims, void* data, const std::shared_ptr<const void>& owner) {
+  const std::size_t bytes = checked_bytes(dtype, dims);
+  if ((data == nullptr && bytes > 0) || reinterpret_cast<std::uintptr_t>(data) % size_of(dtype) != 0)
+    reject("an array of ", dtype, " needs memory at a multiple of ", size_of(dtype), " bytes");
+  Array array;
+  array.dtype_ = dtype;
+  array.dims_ = std::move(dims);
+  array.shared_ = {owner, static_cast<std::byte*>(data)};
+  array.shared_bytes_ = bytes;
+  return array;
+}
+
+Array Array::share() {
+  if (!shared_) {
+    const auto memory = std::make_shared<std::vector<std::byte>>(std::move(own_));
+    *this = wrap(dtype_, dims_, memory->data(), memory);
+  }
+  return wrap(dtype_, dims_, shared_.get(), shared_);
+}
+
+bool Array::operator==(const Array& other) const {
+  return dtype_ == other.dtype_ && dims_ == other.dims_ && std::ranges::equal(bytes(), other.bytes());
+}
 
 double Array::at(std::int64_t index) const {
   require_index(index);
@@ -53,15 +89,16 @@ Array Array::cast(DType dtype) const {
 
 void Array::resize_rows(std::int64_t rows) {
   if (dims_.empty()) reject("a scalar has no rows");
+  if (shared_) *this = Array(*this);
   dims_.front() = rows;
-  bytes_.resize(checked_bytes(dtype_, dims_));
+  own_.resize(checked_bytes(dtype_, dims_));
 }
 
 void Array::assign(std::span<const std::byte> bytes) {
-  if (bytes.size() != bytes_.size()) {
+  if (bytes.size() != own_.size()) {
     reject("an array of shape ", dims_, " needs ", size(), " values, found ", bytes.size() / size_of(dtype_));
   }
-  std::ranges::copy(bytes, bytes_.begin());
+  std::ranges::copy(bytes, own_.begin());
 }
 
 void Array::require_dtype(DType dtype) const {

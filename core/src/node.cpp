@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <atomic>
 
-#include "lockstep/detail/text.h"
+#include "lockstep/detail/operands.h"
 
 namespace lockstep {
 
 DType Tensor::dtype() const { return detail::type_of(*this).dtype; }
 const Shape& Tensor::shape() const { return detail::type_of(*this).shape; }
-Dim Tensor::dim(std::int64_t axis) const { return shape()[detail::resolve_axis(axis, shape())]; }
+Dim Tensor::dim(std::int64_t axis) const {
+  const bool exists = axis >= -rank() && axis < rank();
+  return shape()[exists ? detail::resolve_axis(axis, shape()) : detail::axis_in("dim", *this, axis)];
+}
 
 namespace detail::inline libcore {
 namespace {
@@ -73,7 +76,7 @@ std::int64_t most_batch_axes(const Node& node) {
 
 Tensors apply(OpPtr op, Tensors inputs) {
   const auto node = std::make_shared<Node>();
-  located(op->name(), [&] {
+  check_operands(op->name(), inputs, [&] {
     node->types = op->infer(types_of(inputs));
     for (const TensorType& type : node->types) check_shape(type.shape);
   });

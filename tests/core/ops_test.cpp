@@ -179,6 +179,15 @@ INSTANTIATE_TEST_SUITE_P(Shards, OpsOnRanks,
                                          Sharding{"empty", 2, 4}),
                          testing::PrintToStringParamName());
 
+TEST(Ops, HaveTheSameBitsOnAnyRanksAndThreads) {
+  for_each_case([](const OpCase& op_case) {
+    const Traced traced(op_case, DType::float32);
+    const Feed feed = traced.feed(11);
+    EXPECT_TRUE(run(traced.everything(), feed, {.threads = 2, .ranks = 3, .grain = 2}).outputs ==
+                run(traced.everything(), feed, {.grain = 2}).outputs);
+  });
+}
+
 TEST(Ops, AreRebuiltFromTheirNamesAndAttributes) {
   for_each_case([](const OpCase& op_case) {
     const Traced traced(op_case, DType::float32);

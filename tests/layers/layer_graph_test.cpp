@@ -101,17 +101,51 @@ constexpr const char* kEveryType = R"(
 - {type: identity}
 - {type: softmax})";
 
-TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
+/// The same, for the parts of transformers and of models that make pictures.
+constexpr const char* kModernTypes = R"(
+- {type: embedding, input_dim: 5, output_dim: 8, name: tokens, embeddings_initializer: he_normal}
+- {type: learned_positions}
+- {type: rotary_positions}
+- {type: transformer_block, num_heads: 2, rotary: true, norm: rms, use_bias: false, dropout: 0.1}
+- {type: rms_normalization, name: text}
+- {type: tied_embedding, embedding: tokens}
+- {type: padding1d, border: wrap}
+- {type: flatten, name: condition}
+- {type: dense, units: 2, bias_initializer: ones, name: style}
+- {type: reshape, target_shape: [4, 4, 2], inputs: text}
+- {type: random_flip}
+- {type: random_translation, height_factor: 0.2, width_factor: [0, 0.3], fill_mode: constant}
+- {type: random_rotation, factor: 0.1}
+- {type: random_zoom, height_factor: 0.2, fill_mode: nearest}
+- {type: modulated_conv2d, filters: 4, kernel_size: 3, inputs: [random_zoom, style]}
+- {type: conditional_normalization, statistics: layer, inputs: [modulated_conv2d, condition]}
+- {type: pixel_shuffle, factor: 2}
+- {type: padding2d, border: reflect}
+- {type: resizing, height: 6, width: 8, antialias: true}
+- {type: minibatch_stddev, group_size: 3}
+- {type: pixel_unshuffle, factor: 2}
+- {type: reshape, target_shape: [3, 4, 4, 2]}
+- {type: conv3d, filters: 3, kernel_size: [2, 1, 3], padding: same}
+- {type: max_pooling3d, pool_size: [1, 2, 1]}
+- {type: average_pooling3d, padding: same, name: volume}
+- {type: global_max_pooling3d}
+- {type: global_average_pooling3d, inputs: volume}
+- {type: add, inputs: [global_max_pooling3d, global_average_pooling3d]}
+- {type: softmax})";
+
+TEST(YamlLayers, EveryTypeIsInAModelOfTheTests) {
   const Schema layers = layer_schema();
   for (const schema::Variant& type : layers.rules().variants) {
     if (type.name == "plugin") continue;  // it needs a library, and has tests/plugins
-    EXPECT_TRUE(std::string(kEveryType).find("type: " + type.name) != std::string::npos)
+    EXPECT_TRUE(cat(kEveryType, kModernTypes).find("type: " + type.name) != std::string::npos)
         << type.name << " is not tested";
   }
+}
 
+void expect_to_train_alike(const char* layers) {
   const auto trace = std::make_shared<Trace>(Mode::train);
   const Scope root = trace->root();
-  const Tensor y = build(root, kEveryType, {{"ids", {input("ids", {DType::int32, {kB, 4}})}}});
+  const Tensor y = build(root, layers, {{"ids", {input("ids", {DType::int32, {kB, 4}})}}});
   ASSERT_EQ(y.shape(), (Shape{kB, 3}));
   const Tensor loss = trace->with_penalties(root, -mean(log(slice(y, 1, 0, 1))));
   optimizers::sgd({.learning_rate = 1}).minimize(root.in("optimizer"), loss, root.variables());
@@ -134,6 +168,23 @@ TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
     EXPECT_FALSE(alone.variables.at(variable.name()) == feed.variables.at(variable.name()))
         << variable.name() << " did not train";
   }
+}
+
+TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
+  expect_to_train_alike(kEveryType);
+  expect_to_train_alike(kModernTypes);
+}
+
+TEST(YamlLayers, OperationsTakeTheirKeys) {
+  const Tensor x = constant(floats({1, 4}, {2.5, -1.5, 7, 0}));
+  const auto of = [&](const std::string& keys) { return applied("[{type: operation, " + keys + "}]", x); };
+  EXPECT_EQ(of("function: round"), (Numbers{2, -2, 7, 0}));
+  EXPECT_EQ(of("function: cumsum, axis: 1"), (Numbers{2.5, 1, 8, 8}));
+  EXPECT_EQ(of("function: argsort, axis: -1"), (Numbers{1, 3, 0, 2}));
+  EXPECT_EQ(of("function: argmin, axis: 1, keepdims: true"), (Numbers{1}));
+  EXPECT_EQ(of("function: tile, repeats: 2"), (Numbers{2.5, -1.5, 7, 0, 2.5, -1.5, 7, 0}));
+  EXPECT_EQ(of("function: einsum, subscripts: 'bi,bi->b', inputs: [x, x]"), (Numbers{57.5}));
+  EXPECT_TRUE(rejects([&] { of("function: sort"); }, {"sort needs the key 'axis'"}));
 }
 
 TEST(YamlLayers, TheManualListsEveryLayerAndArgument) {

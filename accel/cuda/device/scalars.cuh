@@ -109,6 +109,8 @@ template <class T> T tanh(T x) { return ::tanh(x); }
 template <class T> T erf(T x) { return ::erf(x); }
 template <class T> T sin(T x) { return ::sin(x); }
 template <class T> T cos(T x) { return ::cos(x); }
+template <class T> T floor(T x) { return ::floor(x); }
+template <class T> T round(T x) { return ::rint(x); }
 template <class T> T add(T a, T b) { return T(wrapping(a) + wrapping(b)); }
 template <class T> T subtract(T a, T b) { return T(wrapping(a) - wrapping(b)); }
 template <class T> T multiply(T a, T b) { return T(wrapping(a) * wrapping(b)); }
@@ -119,5 +121,16 @@ template <class T> bool less(T a, T b) { return a < b; }
 template <class T> bool equal(T a, T b) { return a == b; }
 template <class T> T select(bool condition, T a, T b) { return condition ? a : b; }
 // clang-format on
+
+template <class T>
+T remainder(T a, T b) {
+  T rest = 0;
+  if constexpr (kReal<T>) {
+    rest = ::fmod(a, b);
+  } else if (Long(b) != 0 && Long(b) != -1) {
+    rest = a % b;
+  }
+  return rest != T(0) && (double(rest) < 0) != (double(b) < 0) ? T(rest + b) : rest;
+}
 
 }  // namespace op

@@ -19,8 +19,10 @@ void lower_element_count(StepBuilder& step) {
 /// The kernel writer of an op that is neither in a loop nor a convolution. The stored format fixes the names.
 Writer writer_of(const Node& node) {
   static const std::map<std::string_view, Writer> kWriters = {{"argmax", argmax},
+                                                              {"argsort", argsort},
                                                               {"checked_ids", checked_ids},
                                                               {"concat", move_blocks},
+                                                              {"cumsum", cumsum},
                                                               {"element_count", lower_element_count},
                                                               {"flip", flip},
                                                               {"gather", gather},
@@ -33,7 +35,9 @@ Writer writer_of(const Node& node) {
                                                               {"read_rows", read_rows},
                                                               {"roll", move_blocks},
                                                               {"scatter_add", scatter_add},
+                                                              {"scatter_along_axis", scatter_along_axis},
                                                               {"slice", move_blocks},
+                                                              {"take_along_axis", take_along_axis},
                                                               {"transpose", transpose},
                                                               {"upper_inverse", upper_inverse},
                                                               {"write_rows", write_rows}};

@@ -24,6 +24,11 @@ void flip(StepBuilder& step);
 void argmax(StepBuilder& step);
 void random(StepBuilder& step);
 
+void take_along_axis(StepBuilder& step);
+void scatter_along_axis(StepBuilder& step);
+void argsort(StepBuilder& step);
+void cumsum(StepBuilder& step);
+
 void checked_ids(StepBuilder& step);
 void gather(StepBuilder& step);
 void read_rows(StepBuilder& step);

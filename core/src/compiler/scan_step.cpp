@@ -52,7 +52,7 @@ class ScanKernel {
     const Graph body(std::move(outputs));
     std::vector<std::string> names;
     for (std::int64_t index = 0; index < std::ssize(feeds_); ++index) {
-      names.push_back(scan_input_name(index));
+      names.push_back(body_input_name(index));
       if (index >= op_.states && !op_.is_sequence(index)) target.fixed.inputs.insert(names.back());
     }
     plan_ = std::make_shared<Plan>(compile(body, 1, target), names, target, nullptr);

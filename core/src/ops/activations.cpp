@@ -61,7 +61,7 @@ struct AlongAxis : OpOf<Self, FusedLikeInput> {
 
   static Tensor of(const Tensor& x, std::int64_t along) {
     Self op;
-    op.axis = resolve_axis(along, x.shape());
+    op.axis = axis_in(op.name(), x, along);
     return apply_one(op, {x});
   }
   BatchRule batch_rule(const Node& node) const override { return rowwise_unless_along_batch(node, axis); }

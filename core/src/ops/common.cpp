@@ -21,12 +21,23 @@ void require_floating(const TensorType& type) {
   if (!is_floating(type.dtype)) reject("expected a real-valued tensor, found ", type);
 }
 
+void require_images(std::string_view op, const Tensor& x) {
+  if (x.rank() != 4)
+    reject_operands(op, {x}, "expected an input of [batch, height, width, channels], found ", x.shape());
+}
+
 void require_same_dtype(std::span<const TensorType> types) {
   for (const TensorType& type : types) {
     if (type.dtype != types.front().dtype) {
       reject("expected tensors of one dtype, found ", types.front(), " and ", type, "; use cast()");
     }
   }
+}
+
+Tensor in_reverse_order(const Tensor& x) {
+  if (is_floating(x.dtype())) return -x;
+  if (x.dtype() == DType::boolean) return logical_not(x);
+  return (x.dtype() == DType::uint8 ? 255 : -1) - x;  // negation would wrap around
 }
 
 Tensor sum_to(const Tensor& x, const Tensor& like) {

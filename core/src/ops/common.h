@@ -7,6 +7,7 @@
 
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/node.h"
+#include "lockstep/detail/operands.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 
@@ -34,6 +35,11 @@ void register_activations(OpRegistry& registry);
 void register_reshaping(OpRegistry& registry);
 void register_slicing(OpRegistry& registry);
 void register_indexing(OpRegistry& registry);
+void register_arange(OpRegistry& registry);
+void register_along_axis(OpRegistry& registry);
+void register_sorting(OpRegistry& registry);
+void register_cumsum(OpRegistry& registry);
+void register_custom_gradient(OpRegistry& registry);
 void register_rows(OpRegistry& registry);
 void register_virtual_batches(OpRegistry& registry);
 void register_reductions(OpRegistry& registry);
@@ -60,7 +66,11 @@ struct FusedLikeInput : Rowwise {
 BatchRule rowwise_unless_along_batch(const Node& node, std::int64_t axis);
 
 void require_floating(const TensorType& type);
+void require_images(std::string_view op, const Tensor& x);
 void require_same_dtype(std::span<const TensorType> types);
+
+/// A function of `x` that is its own inverse, and makes the smallest element the largest.
+Tensor in_reverse_order(const Tensor& x);
 
 /// Undoes broadcasting in a gradient: sums `x` down to the shape of `like`.
 Tensor sum_to(const Tensor& x, const Tensor& like);

@@ -111,7 +111,7 @@ double Convolution::flops(const Node& node) const {
 }  // namespace detail::inline libcore
 
 Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
-  const detail::Window window = detail::located("conv2d", [&] {
+  const detail::Window window = detail::check_operands("conv2d", {x, kernel}, [&] {
     if (options.output_padding) detail::reject("only a transposed convolution has an output_padding");
     return detail::Window::over(x.shape(), detail::size_of_kernel(kernel), options);
   });
@@ -119,7 +119,7 @@ Tensor conv2d(const Tensor& x, const Tensor& kernel, const ConvOptions& options)
 }
 
 Tensor conv2d_transpose(const Tensor& x, const Tensor& kernel, const ConvOptions& options) {
-  const detail::Window window = detail::located("conv2d_transpose", [&] {
+  const detail::Window window = detail::check_operands("conv2d_transpose", {x, kernel}, [&] {
     return detail::Window::for_results(x.shape(), detail::size_of_kernel(kernel), options);
   });
   return detail::convolve<detail::Role::image>(window, options.groups, kernel, x);

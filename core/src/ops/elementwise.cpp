@@ -43,6 +43,14 @@ Tensors extremum_gradient(const Backward& b) {
   return {select(equal(b.x(0), b.y()), share, 0), select(equal(b.x(1), b.y()), share, 0)};
 }
 
+Tensors no_gradient(const Backward& /*backward*/) { return {}; }
+
+/// Turns a remainder with the sign of the dividend into one with that of the divisor.
+template <class T>
+T with_sign_of(T rest, T divisor) {
+  return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}
+
 // clang-format off
 constexpr std::array kFormulas = {
   Formula{"negate", Primitive::negate, Signature::arithmetic,
@@ -79,6 +87,14 @@ constexpr std::array kFormulas = {
   Formula{"cos", Primitive::cos, Signature::real,
           [](Scalars<double> x) { return elementary::cos(x[0]); }, nullptr,
           [](const Backward& b) { return Tensors{-(b.dy() * sin(b.x()))}; }},
+  Formula{"floor", Primitive::floor, Signature::real,
+          [](Scalars<double> x) { return std::floor(x[0]); }, nullptr, no_gradient},
+  Formula{"round", Primitive::round, Signature::real,
+          [](Scalars<double> x) { return std::nearbyint(x[0]); }, nullptr, no_gradient},
+  Formula{"remainder", Primitive::remainder, Signature::arithmetic,
+          [](Scalars<double> x) { return with_sign_of(std::fmod(x[0], x[1]), x[1]); },
+          [](Scalars<Int> x) { return x[1] == 0 || x[1] == -1 ? 0 : with_sign_of(x[0] % x[1], x[1]); },
+          [](const Backward& b) { return Tensors{b.dy(), b.dy() * round((b.y() - b.x(0)) / b.x(1))}; }},
   Formula{"add", Primitive::add, Signature::arithmetic,
           [](Scalars<double> x) { return x[0] + x[1]; },
           [](Scalars<Int> x) { return static_cast<Int>(bits(x[0]) + bits(x[1])); },
@@ -241,6 +257,10 @@ Tensor tanh(const Tensor& x) { return compute(Primitive::tanh, {x}); }
 Tensor erf(const Tensor& x) { return compute(Primitive::erf, {x}); }
 Tensor sin(const Tensor& x) { return compute(Primitive::sin, {x}); }
 Tensor cos(const Tensor& x) { return compute(Primitive::cos, {x}); }
+
+Tensor floor(const Tensor& x) { return is_floating(x.dtype()) ? compute(Primitive::floor, {x}) : x; }
+Tensor round(const Tensor& x) { return is_floating(x.dtype()) ? compute(Primitive::round, {x}) : x; }
+Tensor remainder(const Operand& a, const Operand& b) { return binary(Primitive::remainder, a, b); }
 
 Tensor select(const Tensor& condition, const Operand& if_true, const Operand& if_false) {
   return compute(Primitive::select, {condition, if_true.beside(if_false), if_false.beside(if_true)});

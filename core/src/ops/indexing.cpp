@@ -155,8 +155,10 @@ Tensor one_hot(const Tensor& ids, std::int64_t count, DType dtype) {
 
 Tensor argmax(const Tensor& x, std::int64_t axis) {
   detail::ArgMax op;
-  op.axis = detail::resolve_axis(axis, x.shape());
+  op.axis = detail::axis_in("argmax", x, axis);
   return detail::apply_one(op, {x});
 }
+
+Tensor argmin(const Tensor& x, std::int64_t axis) { return argmax(detail::in_reverse_order(x), axis); }
 
 }  // namespace lockstep

@@ -7,6 +7,8 @@ namespace lockstep {
 namespace detail::inline libcore {
 namespace {
 
+thread_local std::uint64_t assignment_count = 0;
+
 struct Marker : Rowwise {
   OpKind kind() const override { return OpKind::view; }
   Types infer(const Types& inputs) const override { return {inputs.front()}; }
@@ -90,13 +92,21 @@ Tensor external_value(std::string name, TensorType type, std::function<void(cons
 }
 
 Tensor assignment(std::string variable, std::int64_t version, const Tensor& value) {
+  ++assignment_count;
   Assign op;
   op.variable = std::move(variable);
   op.version = version;
   return apply_one(std::move(op), {value});
 }
 
+std::uint64_t assignments_made() { return assignment_count; }
+
 bool is_assignment(const Node& node) { return node.op_as<Assign>() != nullptr; }
+
+std::optional<double> scalar_constant(const Tensor& x) {
+  const auto* fixed = Node::of(x).op_as<Constant>();
+  return fixed != nullptr && x.rank() == 0 ? std::optional(fixed->value.at(0)) : std::nullopt;
+}
 
 Tensor identity(const Tensor& x) { return apply_one(Identity(), {x}); }
 

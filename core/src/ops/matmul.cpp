@@ -71,13 +71,46 @@ double MatMul::flops(const Node& node) const {
   return 2 * elements(node.types[0]) * static_cast<double>(depth);
 }
 
+namespace {
+
+Tensor matrix_product(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose_b) {
+  MatMul op;
+  op.transpose_a = transpose_a;
+  op.transpose_b = transpose_b;
+  return apply_one(op, {a, b});
+}
+
+Shape leading_axes(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2}; }
+
+Tensor with_leading_axes(const Tensor& x, Shape shape) {
+  shape.insert(shape.end(), x.shape().end() - 2, x.shape().end());
+  return broadcast_to(x, shape);
+}
+
+}  // namespace
 }  // namespace detail::inline libcore
 
 Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose_b) {
-  detail::MatMul op;
-  op.transpose_a = transpose_a;
-  op.transpose_b = transpose_b;
-  return detail::apply_one(op, {a, b});
+  if (b.rank() == 1 && a.rank() > 0) return squeeze(matmul(a, expand_dims(b, 1), transpose_a), {-1});
+  if (a.rank() == 1 && b.rank() > 1) return squeeze(matmul(expand_dims(a, 0), b, false, transpose_b), {-2});
+  // The op also has the message for shapes that do not fit.
+  if (a.rank() < 2 || b.rank() < 2 || detail::leading_axes(a) == detail::leading_axes(b) ||
+      a.dim(transpose_a ? -2 : -1) != b.dim(transpose_b ? -1 : -2))
+    return detail::matrix_product(a, b, transpose_a, transpose_b);
+  // One matrix for all rows needs no copies of it. Rows can be merged only behind the batch axis.
+  const bool merges = std::none_of(a.shape().begin() + 1, a.shape().end(), std::mem_fn(&Dim::batched));
+  if (b.rank() == 2 && !transpose_a && merges && a.dim(-1) != Dim(0)) {
+    Shape shape = a.shape();
+    shape.back() = b.dim(transpose_b ? 0 : 1);
+    return reshape(matmul(reshape(a, {-1, a.dim(-1)}), b, false, transpose_b), shape);
+  }
+  const Shape leading = detail::check_operands("matmul", {a, b}, [&] {
+    return detail::located(detail::cat("cannot multiply ", a.shape(), " by ", b.shape()), [&] {
+      return detail::broadcast_shapes(detail::leading_axes(a), detail::leading_axes(b));
+    });
+  });
+  return detail::matrix_product(detail::with_leading_axes(a, leading), detail::with_leading_axes(b, leading),
+                                transpose_a, transpose_b);
 }
 
 }  // namespace lockstep

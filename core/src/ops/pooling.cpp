@@ -76,15 +76,15 @@ void MaxPoolOp::evaluate(const KernelArgs& args) const {
 }  // namespace detail::inline libcore
 
 Tensor max_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding) {
-  const detail::Window window = detail::located(
-      "max_pool2d", [&] { return detail::Window::over(x.shape(), size, {strides, padding}); });
+  const detail::Window window = detail::check_operands(
+      "max_pool2d", {x}, [&] { return detail::Window::over(x.shape(), size, {strides, padding}); });
   return detail::route<true>(window, x, x);
 }
 
 // A window's sum is a convolution of each channel with ones.
 Tensor average_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding) {
-  const detail::Window window = detail::located(
-      "average_pool2d", [&] { return detail::Window::over(x.shape(), size, {strides, padding}); });
+  const detail::Window window = detail::check_operands(
+      "average_pool2d", {x}, [&] { return detail::Window::over(x.shape(), size, {strides, padding}); });
   const Tensor ones = full({size.height, size.width, 1, x.dim(3)}, 1, x.dtype());
   const Tensor sums = conv2d(x, ones, {.strides = strides, .padding = padding, .groups = x.dim(3).size()});
   return sums * (detail::cell_shares(window, 0, x.dtype()) * detail::cell_shares(window, 1, x.dtype()));

@@ -6,6 +6,7 @@
 #include "lockstep/detail/elementary.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/threefry.h"
+#include "lockstep/detail/trace.h"
 #include "ops/common.h"
 
 namespace lockstep {
@@ -79,12 +80,39 @@ void RandomDraw::evaluate(const KernelArgs& args) const {
 
 }  // namespace detail::inline libcore
 
+RandomKey random_key(std::int64_t seed) {
+  return detail::RandomStream{constant(detail::clock_value(seed, 0, 0)), 0}.key();
+}
+
 Tensor random_uniform(const RandomKey& key, const Shape& shape, DType dtype) {
   return detail::draw(key, {dtype, shape}, false);
 }
 
 Tensor random_normal(const RandomKey& key, const Shape& shape, DType dtype) {
   return detail::draw(key, {dtype, shape}, true);
+}
+
+// A draw has 24 bits. Two of them keep all integers equally likely, to one part in 2^16 at worst.
+Tensor random_integers(const RandomKey& key, const Shape& shape, std::int64_t low, std::int64_t high) {
+  const double count = static_cast<double>(high) - static_cast<double>(low);
+  if (!(count >= 1 && count <= 0x1p32))
+    detail::reject("random_integers: expected from 1 to 2^32 integers to choose from, found a low of ", low,
+                   " and a high of ", high);
+  Shape pairs = shape;
+  pairs.emplace_back(2);
+  const Tensor digits = cast(random_uniform(key, pairs), DType::float64);
+  const Tensor fraction = sum(digits * constant(Array({2}, std::vector{1.0, 0x1p-24})), {-1});
+  return cast(fraction * count, DType::int64) + constant(Array({}, Dims{low}));
+}
+
+// The largest of the logits plus Gumbel noise has the distribution of their softmax.
+Tensor random_categorical(const RandomKey& key, const Tensor& logits) {
+  detail::axis_in("random_categorical", logits, -1);
+  detail::check_operands("random_categorical", {logits},
+                         [&] { detail::require_floating(detail::type_of(logits)); });
+  const Tensor wide = cast(logits, detail::widened(logits.dtype()));
+  const Tensor uniform = maximum(random_uniform(key, wide.shape(), wide.dtype()), 0x1p-25);
+  return argmax(wide - max(wide, {-1}, true) - log(-log(uniform)));
 }
 
 Tensor dropout(const RandomKey& key, const Tensor& x, double rate) {

@@ -15,7 +15,7 @@ struct ReductionOf : OpOf<Self, Reduction> {
   }
   static Tensors of(const Tensor& x, const Axes& over, bool keep) {
     const auto op = std::make_shared<Self>();
-    op->axes = resolve_axes(over, x.shape());
+    op->axes = check_operands(Self::kName, {x}, [&] { return resolve_axes(over, x.shape()); });
     op->keep_dims = keep;
     return detail::apply(op, {x});
   }

@@ -98,6 +98,10 @@ Tensor reduced_count(const Tensor& x, const Axes& axes) {
 }  // namespace detail::inline libcore
 
 Tensor sum(const Tensor& x) { return sum(x, detail::first_axes(x.rank())); }
+Tensor max(const Tensor& x) { return max(x, detail::first_axes(x.rank())); }
+Tensor min(const Tensor& x) { return min(x, detail::first_axes(x.rank())); }
+Tensor any(const Tensor& x) { return any(x, detail::first_axes(x.rank())); }
+Tensor all(const Tensor& x) { return all(x, detail::first_axes(x.rank())); }
 Tensor mean(const Tensor& x) { return mean(x, detail::first_axes(x.rank())); }
 
 Tensor sum(const Tensor& x, const Axes& axes, bool keep_dims) {
@@ -105,7 +109,7 @@ Tensor sum(const Tensor& x, const Axes& axes, bool keep_dims) {
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keep_dims) {
-  detail::located("mean", [&] { detail::require_floating(detail::type_of(x)); });
+  detail::check_operands("mean", {x}, [&] { detail::require_floating(detail::type_of(x)); });
   if (axes.empty()) return x;
   const Tensor total = sum(cast(x, detail::widened(x.dtype())), axes, keep_dims);
   return cast(total / detail::reduced_count(x, axes), x.dtype());
@@ -113,6 +117,18 @@ Tensor mean(const Tensor& x, const Axes& axes, bool keep_dims) {
 
 Tensor max(const Tensor& x, const Axes& axes, bool keep_dims) {
   return axes.empty() ? x : detail::Max::of(x, axes, keep_dims).front();
+}
+
+Tensor min(const Tensor& x, const Axes& axes, bool keep_dims) {
+  return detail::in_reverse_order(max(detail::in_reverse_order(x), axes, keep_dims));
+}
+
+Tensor any(const Tensor& x, const Axes& axes, bool keep_dims) {
+  return greater(max(cast(cast(x, DType::boolean), DType::float32), axes, keep_dims), 0);
+}
+
+Tensor all(const Tensor& x, const Axes& axes, bool keep_dims) {
+  return logical_not(any(logical_not(x), axes, keep_dims));
 }
 
 }  // namespace lockstep

@@ -23,6 +23,11 @@ const OpRegistry& registry() {
     register_triangular(ops);
     register_convolutions(ops);
     register_pooling(ops);
+    register_arange(ops);
+    register_along_axis(ops);
+    register_sorting(ops);
+    register_cumsum(ops);
+    register_custom_gradient(ops);
     register_random(ops);
     register_scan(ops);
     return ops;

@@ -114,7 +114,7 @@ Tensor reshape(const Tensor& x, Shape shape) {
     const detail::Volume whole = detail::volume(x.shape());
     const detail::Volume given = detail::volume(shape);  // negated by the -1
     if (given.factor >= 0 || whole.factor % given.factor != 0) {
-      detail::reject("reshape: cannot reshape ", x.shape(), " to ", shape);
+      detail::reject_operands("reshape", {x}, "cannot reshape ", x.shape(), " to ", shape);
     }
     const std::int64_t rest = whole.factor / -given.factor;
     *open = whole.power > given.power ? Dim::batch(rest) : Dim(rest);
@@ -128,12 +128,13 @@ Tensor reshape(const Tensor& x, Shape shape) {
 Tensor expand_dims(const Tensor& x, std::int64_t axis) {
   Shape shape = x.shape();
   shape.emplace_back(1);
-  std::rotate(shape.begin() + detail::resolve_axis(axis, shape), shape.end() - 1, shape.end());
+  axis = detail::check_operands("expand_dims", {x}, [&] { return detail::resolve_axis(axis, shape); });
+  std::rotate(shape.begin() + axis, shape.end() - 1, shape.end());
   return reshape(x, std::move(shape));
 }
 
 Tensor transpose(const Tensor& x, Axes order) {
-  for (std::int64_t& axis : order) axis = detail::resolve_axis(axis, x.shape());
+  for (std::int64_t& axis : order) axis = detail::axis_in("transpose", x, axis);
   if (order == detail::first_axes(x.rank())) return x;
   detail::Transpose op;
   op.order = std::move(order);

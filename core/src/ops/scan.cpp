@@ -1,12 +1,10 @@
-#include "lockstep/detail/ops/scan.h"
+#include "lockstep/scan.h"
 
 #include <algorithm>
-#include <atomic>
 #include <iterator>
-#include <set>
 
 #include "lockstep/detail/ops/leaves.h"
-#include "lockstep/detail/ops/products.h"
+#include "lockstep/detail/ops/random.h"
 #include "ops/common.h"
 #include "ops/scan_op.h"
 
@@ -24,59 +22,9 @@ TensorType history_type(TensorType slice, std::int64_t length) {
   return slice;
 }
 
-/// Each placeholder gets a unique name. Otherwise the placeholders of nested scans could be merged.
-Tensor placeholder(const TensorType& type) {
-  static std::atomic<std::uint64_t> count = 0;
-  return input(cat("placeholder ", count++), type);
-}
-
-/// A scan body as it was traced, still connected to the outer graph.
-class OpenBody {
- public:
-  OpenBody(const Tensors& placeholders, Tensors results)
-      : placeholders_(placeholders),
-        results_(std::move(results)),
-        varying_(placeholders.begin(), placeholders.end()) {
-    for (const NodePtr& node : ancestors(results_, first_serial())) {
-      if (std::ranges::none_of(node->inputs, [&](const Tensor& x) { return varying_.contains(x); })) continue;
-      for (const Tensor& output : node->outputs()) varying_.insert(output);
-      for (const Tensor& x : node->inputs) capture(x);
-      // The backward pass reads the results of products, and computes the rest again.
-      if (node->op_as<MatMul>() || node->op_as<Convolution>()) costly_.push_back(node->output(0));
-    }
-    for (const Tensor& result : results_) capture(result);
-  }
-
-  /// The outer values that the body reads.
-  const Tensors& captured() const { return captured_; }
-
-  GraphPtr closed() const {
-    std::map<ValueId, Tensor> inputs;
-    for (const Tensors& group : {placeholders_, captured_}) {
-      for (const Tensor& x : group) inputs.emplace(x, input(scan_input_name(inputs.size()), type_of(x)));
-    }
-    Tensors outputs = results_;
-    outputs.insert(outputs.end(), costly_.begin(), costly_.end());
-    return std::make_shared<Graph>(substitute(outputs, std::move(inputs), first_serial()));
-  }
-
- private:
-  std::uint64_t first_serial() const { return Node::of(placeholders_.front()).serial; }
-
-  void capture(const Tensor& x) {
-    if (!varying_.contains(x) && Node::of(x).op_as<Constant>() == nullptr && known_.insert(x).second)
-      captured_.push_back(x);
-  }
-
-  Tensors placeholders_, results_, captured_, costly_;
-  std::set<ValueId> varying_, known_;
-};
-
 }  // namespace
 
 void register_scan(OpRegistry& registry) { registry.add<Scan>(); }
-
-std::string scan_input_name(std::size_t index) { return std::to_string(index); }
 
 std::int64_t Scan::length(const Types& inputs) const {
   const Shape& first = inputs.at(states).shape;
@@ -137,7 +85,7 @@ double Scan::flops(const Node& node) const {
   return step * static_cast<double>(length(types_of(node.inputs)));
 }
 
-ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse) {
+ScanResult trace_scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse) {
   if (sequences.empty()) reject("scan: expected at least one sequence");
   Tensors given;
   Tensors slices;
@@ -166,7 +114,7 @@ ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& 
 
   const OpenBody open(joined({given, read}), results);
   const auto op = std::make_shared<Scan>();
-  op->body = open.closed();
+  op->body = open.closed(open.products());  // the backward pass reads them, and computes the rest again
   op->states = std::ssize(state);
   op->sequences = std::ssize(read);
   op->reverse = reverse;
@@ -179,3 +127,28 @@ ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& 
 }
 
 }  // namespace lockstep::detail::inline libcore
+
+namespace lockstep {
+
+ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse) {
+  const auto checked = [&](const Tensors& given, const Tensors& slices) {
+    const std::uint64_t assignments = detail::assignments_made();
+    const ScanResult step = body(given, slices);
+    if (detail::assignments_made() != assignments)
+      detail::reject(
+          "scan: a step cannot assign a variable, as batch norm does in training; keep such values in the "
+          "state");
+    const std::uint64_t first = detail::Node::of(slices.front()).serial;
+    for (const detail::NodePtr& node : detail::ancestors(detail::joined({step.state, step.outputs}), first)) {
+      if (node->op_as<detail::RandomDraw>() != nullptr) {
+        detail::reject(
+            "scan: random numbers that a step draws would be the same at every step; draw those of all steps "
+            "before the scan, and pass them as a sequence");
+      }
+    }
+    return step;
+  };
+  return detail::trace_scan(state, sequences, checked, reverse);
+}
+
+}  // namespace lockstep

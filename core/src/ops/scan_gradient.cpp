@@ -4,7 +4,6 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
-#include "lockstep/detail/ops/scan.h"
 #include "ops/common.h"
 #include "ops/scan_op.h"
 
@@ -75,7 +74,7 @@ class ScanGradient {
         joined({range(backward_.inputs, op_.states, op_.sequences),
                 range(backward_.outputs, op_.states, std::ssize(backward_.outputs) - op_.states),
                 picked(backward_.cotangents, reached_)});
-    const ScanResult result = scan(
+    const ScanResult result = trace_scan(
         picked(backward_.cotangents, real_states_), sequences,
         [this](const Tensors& state, const Tensors& slices) { return step(state, slices); }, !op_.reverse);
     Tensors gradients;

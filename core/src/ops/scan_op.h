@@ -1,14 +1,14 @@
 #pragma once
 
-#include <string>
-
 #include "lockstep/detail/attributes.h"
 #include "lockstep/detail/graph.h"
+#include "lockstep/scan.h"
+#include "ops/open_body.h"
 
 namespace lockstep::detail::inline libcore {
 
 /// The inputs are the first state, the sequences, and the values that every step reads alike. The body reads
-/// input i, or its slice, under the name scan_input_name(i).
+/// input i, or its slice, under the name body_input_name(i).
 ///
 /// The body's outputs are the next state, then the state that the step was given, then any other values. The
 /// node's are the last state, then the history of each of the rest. A history that nobody reads is never
@@ -37,7 +37,8 @@ struct Scan final : OpOf<Scan> {
   double flops(const Node& node) const override;
 };
 
-std::string scan_input_name(std::size_t index);
+/// scan(), without its checks of what a user's body does.
+ScanResult trace_scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse);
 
 /// The axis of time in a sequence of this rank.
 constexpr std::int64_t time_axis(std::int64_t rank) { return rank > 1 ? 1 : 0; }

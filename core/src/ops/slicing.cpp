@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "lockstep/detail/ops/along_axis.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "ops/common.h"
 
@@ -115,7 +116,7 @@ struct Range : OpOf<Self, BlockMover> {
   }
   static Tensor of(const Tensor& x, std::int64_t along, Dim from, Dim result_length) {
     Self op;
-    op.axis = resolve_axis(along, x.shape());
+    op.axis = axis_in(Self::kName, x, along);
     op.start = from;
     op.length = result_length;
     return apply_one(op, {x});
@@ -218,7 +219,7 @@ Tensor concat_adjacent_pads(const Tensor& a, const Tensor& b) {
 Tensor concat(const Tensors& parts, std::int64_t axis) {
   if (parts.empty()) detail::reject("concat: expected at least one tensor");
   detail::Concat op;
-  op.axis = detail::resolve_axis(axis, parts.front().shape());
+  op.axis = detail::axis_in("concat", parts.front(), axis);
   return parts.size() == 1 ? parts.front() : detail::apply_one(op, parts);
 }
 
@@ -226,15 +227,22 @@ Tensor slice(const Tensor& x, std::int64_t axis, Dim start, Dim size) {
   return start == Dim(0) && size == x.dim(axis) ? x : detail::Slice::of(x, axis, start, size);
 }
 
-Tensor pad(const Tensor& x, std::int64_t axis, std::int64_t before, std::int64_t after) {
+Tensor pad(const Tensor& x, std::int64_t axis, std::int64_t before, std::int64_t after, Border border) {
   if (before < 0 || after < 0)
     detail::reject("pad: expected amounts of 0 or more, found ", Dims{before, after});
-  return before + after == 0 ? x : detail::Pad::of(x, axis, before, before + x.dim(axis).size() + after);
+  if (before + after == 0) return x;
+  axis = detail::axis_in("pad", x, axis);
+  if (x.dim(axis).batched() || (border != Border::zeros && x.dim(axis) == Dim(0)))
+    detail::reject_operands("pad", {x}, "cannot pad axis ", axis, " of ", x.shape());
+  const std::int64_t size = x.dim(axis).size();
+  if (border == Border::zeros) return detail::Pad::of(x, axis, before, before + size + after);
+  const Tensor positions = arange(static_cast<double>(-before), static_cast<double>(size + after));
+  return detail::take(x, detail::positions_within(positions, size, border), axis);
 }
 
 Tensor flip(const Tensor& x, std::int64_t axis) {
   detail::Flip op;
-  op.axis = detail::resolve_axis(axis, x.shape());
+  op.axis = detail::axis_in("flip", x, axis);
   const detail::Node& source = detail::Node::of(x);
   const auto* earlier = source.op_as<detail::Flip>();
   return earlier && earlier->axis == op.axis ? source.inputs[0] : detail::apply_one(op, {x});
@@ -242,7 +250,7 @@ Tensor flip(const Tensor& x, std::int64_t axis) {
 
 Tensor roll(const Tensor& x, std::int64_t shift, std::int64_t axis) {
   detail::Roll op;
-  op.axis = detail::resolve_axis(axis, x.shape());
+  op.axis = detail::axis_in("roll", x, axis);
   op.shift = shift;
   return detail::apply_one(op, {x});
 }

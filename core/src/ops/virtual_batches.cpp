@@ -91,8 +91,8 @@ struct BatchSpecific : Op {
   BatchRule batch_rule(const Node& /*node*/) const override { return BatchRule::mixes_rows; }
 };
 
-struct VirtualBatchMean final : OpOf<VirtualBatchMean, BatchSpecific> {
-  static constexpr std::string_view kName = "virtual_batch_mean";
+template <class Self>
+struct GroupMean : OpOf<Self, BatchSpecific> {
   VirtualBatches batches;
   static void fields(auto& op, const auto& visit) {
     visit("count", op.batches.count);
@@ -103,7 +103,9 @@ struct VirtualBatchMean final : OpOf<VirtualBatchMean, BatchSpecific> {
     require_floating(inputs[0]);
     return inputs;
   }
-  Tensors gradient(const Backward& b) const override { return {apply_one(*this, {b.dy()})}; }
+  Tensors gradient(const Backward& b) const override {
+    return {apply_one(static_cast<const Self&>(*this), {b.dy()})};
+  }
 
   Tensors for_batch(const Tensors& inputs, const BatchSplit& split) const override {
     const Tensor& x = inputs[0];
@@ -131,6 +133,15 @@ struct VirtualBatchMean final : OpOf<VirtualBatchMean, BatchSpecific> {
       ids[row] = batches.size > 0 ? row / batches.size : row * count / rows;
     return ids;
   }
+};
+
+/// A run requires that these groups divide the batch.
+struct VirtualBatchMean final : GroupMean<VirtualBatchMean> {
+  static constexpr std::string_view kName = "virtual_batch_mean";
+};
+
+struct RowGroupMean final : GroupMean<RowGroupMean> {
+  static constexpr std::string_view kName = "row_group_mean";
 };
 
 struct FirstRows final : OpOf<FirstRows, BatchSpecific> {
@@ -161,7 +172,9 @@ struct FirstRows final : OpOf<FirstRows, BatchSpecific> {
 
 }  // namespace
 
-void register_virtual_batches(OpRegistry& registry) { registry.add<VirtualBatchMean, FirstRows>(); }
+void register_virtual_batches(OpRegistry& registry) {
+  registry.add<VirtualBatchMean, RowGroupMean, FirstRows>();
+}
 
 void VirtualBatches::check() const {
   if (count < 0) reject("expected a num_virtual_batches of 1 or more, found ", count);
@@ -206,3 +219,16 @@ void require_whole_reference_batches(const Graph& graph, std::int64_t batch) {
 }
 
 }  // namespace lockstep::detail::inline libcore
+
+namespace lockstep {
+
+Tensor row_group_mean(const Tensor& x, std::int64_t size) {
+  if (size < 1 || x.rank() == 0 || x.dim(0) == Dim(0) || detail::batch_axis(x.shape()).value_or(0) != 0)
+    detail::reject_operands("row_group_mean", {x}, "cannot make groups of ", size,
+                            " along the first axis of ", x.shape());
+  detail::RowGroupMean op;
+  op.batches.size = size;
+  return detail::apply_one(op, {x});
+}
+
+}  // namespace lockstep

@@ -114,7 +114,7 @@ class OperatorTranslator {
     const std::string text = text_or_empty(value);
     const bool is_default =
         (text == "false" && (key == "approximate" || key == "sparse" || key.starts_with("transpose_"))) ||
-        (text == "-1" && key == "axis" && function_ == "log_softmax");
+        (text == "0" && key == "decimals") || (text == "-1" && key == "axis" && function_ == "log_softmax");
     const std::string own_key =
         key == "alpha" && function_ == "leaky_relu" ? "negative_slope" : renamed(key, keys);
     // For a softmax of Keras 3, an axis of None means all of them.
@@ -124,7 +124,7 @@ class OperatorTranslator {
     if (key == "approximate" && function_ == "gelu") {
       settings_.set("activation", Setting::scalar("approximate_gelu"));
     } else if (key == "x" || key == "y" || key == "x1" || key == "x2" || key == "b" || key == "condition" ||
-               key == "slice_spec") {
+               key == "slice_spec" || key == "x_min" || key == "x_max" || key == "indices") {
       add_operand(value);
     } else if (key == "shape" || key == "newshape") {
       std::vector<std::string> sizes;

@@ -12,17 +12,20 @@ namespace {
 constexpr std::array kSmallTypes = {"int8", "int16", "uint8", "uint16", "uint32", "uint64"};
 
 // Both lists have operators and layers.
-constexpr std::array kArithmetic = {"add",      "subtract", "multiply", "average",
-                                    "negative", "square",   "power",    "matmul"};
+constexpr std::array kArithmetic = {"add",    "subtract", "multiply", "average", "negative",
+                                    "square", "power",    "matmul",   "einsum",  "cumsum"};
 constexpr std::array kKeepType = {"absolute",
                                   "broadcast_to",
                                   "cast",
+                                  "clip",
                                   "concatenate",
                                   "cropping1d",
                                   "cropping2d",
                                   "dropout",
                                   "expand_dims",
                                   "flatten",
+                                  "flip",
+                                  "floor_divide",
                                   "get_item",
                                   "global_max_pooling1d",
                                   "global_max_pooling2d",
@@ -33,14 +36,20 @@ constexpr std::array kKeepType = {"absolute",
                                   "maximum",
                                   "min",
                                   "minimum",
+                                  "mod",
                                   "ones_like",
                                   "permute",
                                   "relu",
                                   "repeat_vector",
                                   "reshape",
+                                  "round",
+                                  "sign",
+                                  "sort",
                                   "squeeze",
                                   "stack",
                                   "stop_gradient",
+                                  "take_along_axis",
+                                  "tile",
                                   "transpose",
                                   "up_sampling1d",
                                   "up_sampling2d",
@@ -81,6 +90,7 @@ void SmallIntegers::follow(const Call& call) {
   const bool is_op = is_operator(call.layer);
   const std::string function = is_op ? function_of(call.layer) : type_of(call.layer);
   if (function == "where") operands.erase(operands.begin());
+  if (function == "take_along_axis") operands.resize(1);
   if (!std::ranges::all_of(operands, stays_small)) return;
   if (std::ranges::count(kArithmetic, function) > 0)
     reject("its integers would wrap round in Keras; cast them to float32 or int32 first");

@@ -21,15 +21,28 @@ using NamedValues = std::map<std::string, Value>;
 Tensors on_wider_integers(const Node& node) {
   const std::string_view name = node.op->name();
   const std::optional<Primitive> primitive = node.op->primitive();
-  const bool computes =
-      primitive ? primitive != Primitive::copy : node.op_as<Reduction>() || name == "argmax" || name == "pad";
+  const bool computes = primitive ? primitive != Primitive::copy
+                                  : node.op_as<Reduction>() || name == "argmax" || name == "argsort" ||
+                                        name == "cumsum" || name == "pad" || name == "scatter_along_axis";
   if (!computes ||
       (node.inputs.back().dtype() != DType::boolean && node.inputs.back().dtype() != DType::uint8))
     return {};
   Tensors inputs = node.inputs;
-  for (Tensor& x : std::span(inputs).subspan(primitive == Primitive::select ? 1 : 0))
+  for (Tensor& x :
+       std::span(inputs).subspan(primitive == Primitive::select || name == "scatter_along_axis" ? 1 : 0))
     x = cast(x, DType::int32);
   return {cast(detail::apply(node.op, inputs).front(), node.types[0].dtype)};
+}
+
+/// The sums of the groups lie in the first rows of a table that is as long as the batch.
+Tensor mean_of_groups(const Tensor& x, std::int64_t size) {
+  Shape column(x.rank(), 1);
+  column.front() = x.dim(0);
+  const Tensor groups = reshape(floor_divide(arange(x.dim(0)), static_cast<double>(size)), column);
+  const auto totals = [&](const Tensor& terms) {
+    return take_along_axis(scatter_add(full(terms.shape(), 0, x.dtype()), groups, terms, 0), groups, 0);
+  };
+  return totals(x) / totals(full(column, 1, x.dtype()));
 }
 
 /// Rewrites a node as simpler ops for export. Empty if it needs no rewriting.
@@ -40,6 +53,12 @@ Tensors decomposed(const Node& node) {
     return {reshape(center, node.types[0].shape),
             mean(square(node.inputs[0] - center), op.axes, op.keep_dims)};
   }
+  if (node.op->name() == "row_group_mean") {
+    std::int64_t size = 0;
+    node.op->attributes().get("size", size);
+    return {mean_of_groups(node.inputs[0], size)};
+  }
+  if (node.op->name() == "custom_gradient") return {node.inputs[0]};
   if (node.op->kind() == OpKind::fused && !node.op->depends_on_batch() &&
       rule_for(node.op->name()) == nullptr)
     return node.op->expand(node.inputs);

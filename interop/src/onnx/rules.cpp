@@ -15,7 +15,8 @@ const std::map<std::string_view, const char*>& renamed_ops() {
       {"log", "Log"},     {"tanh", "Tanh"},    {"erf", "Erf"},         {"sin", "Sin"},
       {"cos", "Cos"},     {"add", "Add"},      {"subtract", "Sub"},    {"multiply", "Mul"},
       {"divide", "Div"},  {"maximum", "Max"},  {"minimum", "Min"},     {"less", "Less"},
-      {"equal", "Equal"}, {"select", "Where"}, {"sigmoid", "Sigmoid"}, {"softplus", "Softplus"}};
+      {"equal", "Equal"}, {"select", "Where"}, {"sigmoid", "Sigmoid"}, {"softplus", "Softplus"},
+      {"floor", "Floor"}, {"round", "Round"}};
   return names;
 }
 
@@ -53,6 +54,23 @@ Value gathered(const NodeContext& s) {
   if (!s.node.inputs[0].dim(0).batched()) return out.op("Gather", s.x);
   const Value ids = out.cast(s.x[1], DType::int64);
   return out.op("Gather", {s.x[0], asserted(out, ids, out.op("GreaterOrEqual", {ids, out.scalar(0)}))});
+}
+
+// For real numbers ONNX has only the remainder with the dividend's sign. For integers, 0 would trap.
+Value modulo(const NodeContext& s) {
+  Writer& out = s.out;
+  const DType dtype = s.result().dtype;
+  const Value zero = out.scalar(0, dtype);
+  if (!is_floating(dtype))
+    return out.op("Mod",
+                  {s.x[0], out.op("Where", {out.op("Equal", {s.x[1], zero}), out.scalar(1, dtype), s.x[1]})});
+  const Value rest = out.op("Mod", s.x, {{"fmod", 1}});
+  const Value opposed = out.op("Less", {out.op("Mul", {rest, out.op("Sign", {s.x[1]})}), zero});
+  return out.op("Where", {opposed, out.op("Add", {rest, s.x[1]}), rest});
+}
+
+Value counting_up(Writer& out, Dim count) {
+  return out.op("Range", {out.scalar(0), out.op("Squeeze", {out.sizes({count})}), out.scalar(1)});
 }
 
 Value leaky_relu(const NodeContext& s) {
@@ -138,6 +156,12 @@ const std::map<std::string_view, Rule>& rules() {
      [](const NodeContext& s) {
        return s.out.op("Log", {s.out.op("Add", {s.x[0], s.out.scalar(1, s.result().dtype)})});
      }},
+    {"remainder", modulo},
+    {"row_numbers", [](const NodeContext& s) { return counting_up(s.out, s.get<Dim>("rows")); }},
+    {"take_along_axis", take_along},
+    {"scatter_along_axis", scatter_along},
+    {"argsort", sorted_positions},
+    {"cumsum", running_sum},
     {"leaky_relu", leaky_relu},
     {"softmax", [](const NodeContext& s) { return s.out.op("Softmax", s.x, {{"axis", s.get("axis")}}); }},
     {"log_softmax",

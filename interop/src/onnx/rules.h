@@ -32,6 +32,10 @@ Rule rule_for(std::string_view op);
 Value convolution(const NodeContext& context);
 Value transposed_convolution(const NodeContext& context);
 Value max_pooling(const NodeContext& context);
+Value take_along(const NodeContext& context);
+Value scatter_along(const NodeContext& context);
+Value sorted_positions(const NodeContext& context);
+Value running_sum(const NodeContext& context);
 Value random_draw(const NodeContext& context);
 
 }  // namespace lockstep::detail::inline libinterop::onnx

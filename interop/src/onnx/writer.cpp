@@ -46,6 +46,9 @@ void store(const Attribute& attribute, wire::Attribute& out) {
   } else if (const auto* integers = std::get_if<Dims>(&attribute.value)) {
     out.set_kind(wire::Attribute::INTEGERS);
     out.mutable_integers()->Add(integers->begin(), integers->end());
+  } else if (const auto* text = std::get_if<std::string>(&attribute.value)) {
+    out.set_kind(wire::Attribute::TEXT);
+    out.set_text(*text);
   } else {
     out.set_kind(wire::Attribute::GRAPH);
     *out.mutable_graph() = *std::get<const wire::Graph*>(attribute.value);

@@ -24,7 +24,7 @@ using Values = std::vector<Value>;
 
 struct Attribute {
   const char* name;
-  std::variant<std::int64_t, float, Dims, const wire::Graph*> value;
+  std::variant<std::int64_t, float, Dims, std::string, const wire::Graph*> value;
 };
 
 /// 16-bit tensors are written as float32, which every runtime has kernels for.

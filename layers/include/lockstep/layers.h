@@ -4,10 +4,13 @@
 #pragma once
 
 #include "lockstep/layers/attention.h"
+#include "lockstep/layers/augmentation.h"
 #include "lockstep/layers/basic.h"
+#include "lockstep/layers/conditioning.h"
 #include "lockstep/layers/convolution.h"
 #include "lockstep/layers/merging.h"
 #include "lockstep/layers/normalization.h"
 #include "lockstep/layers/pooling.h"
 #include "lockstep/layers/recurrent.h"
 #include "lockstep/layers/reshaping.h"
+#include "lockstep/layers/transformer.h"

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "layers/layer.h"
+#include "lockstep/layers/transformer.h"
 
 namespace lockstep::layers {
 namespace {
@@ -23,9 +24,7 @@ AttentionInputs checked(const Scope& scope, AttentionInputs inputs) {
   return inputs;
 }
 
-Tensor positions(Dim count) {
-  return constant(Array({count.size()}, detail::first_axes(count.size())).cast(DType::float32));
-}
+Tensor positions(Dim count) { return arange(count, DType::float32); }
 
 /// Where each query may look, to broadcast to [batch, queries, values]; empty if that is everywhere.
 Tensor combined_attention_mask(const AttentionInputs& inputs, bool causal) {
@@ -104,13 +103,14 @@ Attended multi_head_attention(const Scope& scope, const AttentionInputs& inputs,
     detail::require_positive("a key_dim", options.key_dim);
     detail::require_positive("a value_dim", value_dim);
     const AttentionInputs in = checked(own, inputs);
-    const auto heads = [&](const char* name, const Tensor& x, std::int64_t depth) {
-      return swap_heads(projection(own.in(name), x, {options.num_heads, depth}, options));
+    const auto heads = [&](const char* name, const Tensor& x, std::int64_t depth, bool rotary) {
+      const Tensor projected = projection(own.in(name), x, {options.num_heads, depth}, options);
+      return swap_heads(rotary ? rotary_positions(projected) : projected);
     };
-    const Tensor query =
-        heads("query", in.query, options.key_dim) * (1 / std::sqrt(static_cast<double>(options.key_dim)));
-    const Tensor key = heads("key", in.key, options.key_dim);
-    const Tensor value = heads("value", in.value, value_dim);
+    const Tensor query = heads("query", in.query, options.key_dim, options.rotary) *
+                         (1 / std::sqrt(static_cast<double>(options.key_dim)));
+    const Tensor key = heads("key", in.key, options.key_dim, options.rotary);
+    const Tensor value = heads("value", in.value, value_dim, false);
 
     Tensor mask = combined_attention_mask(in, options.use_causal_mask);
     if (in.query_mask) mask = intersect_masks(mask, detail::aligned_mask(in.query_mask, in.query));

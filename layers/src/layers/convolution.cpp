@@ -11,6 +11,7 @@ using detail::weight;
 /// The window's axes as a kernel has them.
 Shape window_shape(std::int64_t size) { return {size}; }
 Shape window_shape(Size2d size) { return {size.height, size.width}; }
+Shape window_shape(Size3d size) { return {size.depth, size.height, size.width}; }
 
 /// A sequence is an image of one row, along which nothing else happens.
 Size2d in_image(std::int64_t size, std::int64_t across) { return {across, size}; }
@@ -28,24 +29,29 @@ Tensor images_of(const Scope& scope, const Tensor& x) {
 }
 
 template <class Size>
+Tensor kernel_for(const Scope& own, const Tensor& x, const ConvolutionOptions<Size>& options,
+                  bool transposed) {
+  require_positive("filters", options.filters);
+  require_positive("groups", options.groups);
+  const std::int64_t channels = x.dim(-1).size();
+  if (channels % options.groups != 0 || options.filters % options.groups != 0) {
+    detail::reject("cannot split ", channels, " channels and ", options.filters, " filters into ",
+                   options.groups, " groups");
+  }
+  const Shape shape = kernel_shape(window_shape(options.kernel_size),
+                                   (transposed ? options.filters : channels) / options.groups,
+                                   transposed ? channels : options.filters);
+  return weight(own, "kernel", shape, options.kernel_initializer, options.kernel_regularizer);
+}
+
+template <class Size>
 Tensor convolution(const Scope& scope, const Tensor& x, const ConvolutionOptions<Size>& options,
                    bool transposed) {
   constexpr bool kSequence = std::is_integral_v<Size>;
   const std::string type = detail::cat(kSequence ? "conv1d" : "conv2d", transposed ? "_transpose" : "");
   return detail::layer(scope, type, options.name, [&](const Scope& own) {
-    require_positive("filters", options.filters);
-    require_positive("groups", options.groups);
     const Tensor images = images_of(own, kSequence ? detail::as_image(x) : x);
-    const std::int64_t channels = x.dim(-1).size();
-    if (channels % options.groups != 0 || options.filters % options.groups != 0) {
-      detail::reject("cannot split ", channels, " channels and ", options.filters, " filters into ",
-                     options.groups, " groups");
-    }
-    const Shape shape = kernel_shape(window_shape(options.kernel_size),
-                                     (transposed ? options.filters : channels) / options.groups,
-                                     transposed ? channels : options.filters);
-    const Tensor kernel =
-        weight(own, "kernel", shape, options.kernel_initializer, options.kernel_regularizer);
+    const Tensor kernel = kernel_for(own, x, options, transposed);
     ConvOptions window{in_image(options.strides, 1), options.padding, in_image(options.dilation_rate, 1),
                        options.groups};
     if (options.output_padding) window.output_padding = in_image(*options.output_padding, 0);
@@ -75,6 +81,18 @@ Tensor conv1d(const Scope& scope, const Tensor& x, const Conv1dOptions& options)
 
 Tensor conv2d(const Scope& scope, const Tensor& x, const Conv2dOptions& options) {
   return convolution(scope, x, options, false);
+}
+
+Tensor conv3d(const Scope& scope, const Tensor& x, const Conv3dOptions& options) {
+  return detail::layer(scope, "conv3d", options.name, [&](const Scope& own) {
+    detail::require_rank(x, 5, "[batch, depth, height, width, channels]");
+    if (options.output_padding) detail::reject("only a transposed convolution has an output_padding");
+    const Tensor kernel = kernel_for(own, x, options, false);
+    const Tensor result =
+        lockstep::conv3d(cast(x, own.float_type()), kernel,
+                         {options.strides, options.padding, options.dilation_rate, options.groups});
+    return detail::add_bias_and_activate(own, result, options);
+  });
 }
 
 Tensor conv1d_transpose(const Scope& scope, const Tensor& x, const Conv1dOptions& options) {

@@ -65,6 +65,16 @@ Tensor layer_norm(const Scope& scope, const Tensor& x, const LayerNormOptions& o
   });
 }
 
+Tensor rms_norm(const Scope& scope, const Tensor& x, const RmsNormOptions& options) {
+  return detail::layer(scope, "rms_normalization", options.name, [&](const Scope& own) {
+    detail::require_positive_epsilon(options.epsilon);
+    const Tensor scale = detail::weight(own, "scale", {detail::channels_of(x)}, options.scale_initializer,
+                                        options.scale_regularizer);
+    const Tensor input = cast(x, own.float_type());
+    return input * rsqrt(mean(square(input), {-1}, true) + options.epsilon) * scale;
+  });
+}
+
 Tensor rescaling(const Tensor& x, const Operand& scale, const Operand& offset) { return x * scale + offset; }
 
 Tensor normalization(const Tensor& x, const Operand& mean, const Operand& variance) {

@@ -39,6 +39,14 @@ Tensor average_pooling2d(const Tensor& x, const Pooling2dOptions& options) {
   return pooled(average_pool2d, x, options);
 }
 
+Tensor max_pooling3d(const Tensor& x, const Pooling3dOptions& options) {
+  return max_pool3d(x, options.pool_size, options.strides.value_or(options.pool_size), options.padding);
+}
+
+Tensor average_pooling3d(const Tensor& x, const Pooling3dOptions& options) {
+  return average_pool3d(x, options.pool_size, options.strides.value_or(options.pool_size), options.padding);
+}
+
 Tensor global_max_pooling(const Tensor& x, const GlobalPoolingOptions& options) {
   if (options.mask) detail::reject("global_max_pooling takes no mask");
   return max(x, middle_axes(x), options.keepdims);

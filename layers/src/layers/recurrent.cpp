@@ -1,7 +1,7 @@
 #include "layers/recurrent.h"
 
 #include "layers/layer.h"
-#include "lockstep/detail/ops/scan.h"
+#include "lockstep/scan.h"
 
 namespace lockstep {
 namespace {
@@ -95,13 +95,13 @@ Recurrence unroll(const Scope& scope, const Cell& cell, Step step, Tensors state
     step.state = before;
     step.recurrent_input = keep ? before[0] * keep : before[0];
     Tensors after = cell.step(step);
-    if (!options.mask) return detail::ScanResult{after, {after[0]}};
+    if (!options.mask) return ScanResult{after, {after[0]}};
     after.push_back(select(slices[1], after[0], options.zero_output_for_mask ? zeros : before.back()));
     for (std::int64_t index = 0; index < cell.states; ++index)
       after[index] = select(slices[1], after[index], before[index]);
-    return detail::ScanResult{after, {after.back()}};
+    return ScanResult{after, {after.back()}};
   };
-  const detail::ScanResult all = detail::scan(state, sequences, body, options.go_backwards);
+  const ScanResult all = scan(state, sequences, body, options.go_backwards);
   const Tensor last = options.mask ? all.state.back() : all.state.front();
   const Tensor sequence = options.go_backwards ? flip(all.outputs[0], 1) : all.outputs[0];
   return {options.return_sequences ? sequence : last, {all.state.begin(), all.state.begin() + cell.states}};

@@ -1,8 +1,7 @@
 #include "lockstep/layers/reshaping.h"
 
-#include <algorithm>
-
 #include "layers/layer.h"
+#include "lockstep/detail/ops/along_axis.h"
 
 namespace lockstep::layers {
 namespace {
@@ -13,36 +12,6 @@ void require_middle_axes(const Tensor& x, std::int64_t count) {
   if (x.rank() != count + 2)
     reject("expected an input with ", count + 2, " axes, the batch first and the channels last, found ",
            x.shape());
-}
-
-/// The neighbours on one side of each element along an axis. At the edge, an element is its own.
-Tensor neighbours(const Tensor& x, std::int64_t axis, bool following) {
-  const std::int64_t last = x.dim(axis).size() - 1;
-  return following ? concat({slice(x, axis, 1, last), slice(x, axis, last, 1)}, axis)
-                   : concat({slice(x, axis, 0, 1), slice(x, axis, 0, last)}, axis);
-}
-
-/// Each element becomes `factor` of them, along a new axis after its own.
-Tensor spread(const Tensor& x, std::int64_t axis, std::int64_t factor, Interpolation interpolation) {
-  const Tensor centres = expand_dims(x, axis + 1);
-  if (interpolation == Interpolation::nearest) {
-    Shape shape = centres.shape();
-    shape[axis + 1] = factor;
-    return broadcast_to(centres, shape);
-  }
-  Dims dims(x.rank() - axis, 1);
-  dims.front() = factor;
-  Tensor result = centres;
-  for (const bool following : {false, true}) {
-    Array shares(x.dtype(), dims);
-    for (std::int64_t at = 0; at < factor; ++at) {
-      const double offset = (static_cast<double>(at) + 0.5) / static_cast<double>(factor) - 0.5;
-      shares.set(at, std::max(following ? offset : -offset, 0.0));
-    }
-    result = result +
-             (expand_dims(neighbours(x, axis, following), axis + 1) - centres) * constant(std::move(shares));
-  }
-  return result;
 }
 
 Shape with_first(Shape shape, std::size_t replaced, const Shape& first) {
@@ -71,12 +40,16 @@ Tensor repeat_vector(const Tensor& x, std::int64_t n) {
   return broadcast_to(expand_dims(x, 1), {x.dim(0), n, x.dim(1)});
 }
 
-Tensor zero_padding(const Tensor& x, const std::vector<Margin>& padding) {
-  require_middle_axes(x, std::ssize(padding));
+Tensor padding(const Tensor& x, const std::vector<Margin>& margins, Border border) {
+  require_middle_axes(x, std::ssize(margins));
   Tensor result = x;
-  for (std::int64_t axis = 1; const Margin& margin : padding)
-    result = pad(result, axis++, margin.before, margin.after);
+  for (std::int64_t axis = 1; const Margin& margin : margins)
+    result = pad(result, axis++, margin.before, margin.after, border);
   return result;
+}
+
+Tensor zero_padding(const Tensor& x, const std::vector<Margin>& padding) {
+  return layers::padding(x, padding, Border::zeros);
 }
 
 Tensor cropping(const Tensor& x, const std::vector<Margin>& margins) {
@@ -96,10 +69,7 @@ Tensor up_sampling(const Tensor& x, const Dims& size, Interpolation interpolatio
   Tensor result = x;
   for (std::int64_t axis = std::ssize(size); axis > 0; --axis) {
     detail::require_positive("a size", size[axis - 1]);
-    if (size[axis - 1] == 1) continue;
-    Shape shape = result.shape();
-    shape[axis] = -1;
-    result = reshape(spread(result, axis, size[axis - 1], interpolation), shape);
+    result = detail::resize_axis(result, axis, x.dim(axis).size() * size[axis - 1], {interpolation});
   }
   return result;
 }

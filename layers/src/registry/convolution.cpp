@@ -81,6 +81,7 @@ LayerTypes convolution_layers() {
   return {
       convolution("conv1d", window_fields(1, {"valid", "same", "causal"}, dense), layers::conv1d),
       convolution("conv2d", window_fields(2, paddings, dense), layers::conv2d),
+      convolution("conv3d", window_fields(3, paddings, dense), layers::conv3d),
       convolution("conv1d_transpose", transposed(1), layers::conv1d_transpose),
       convolution("conv2d_transpose", transposed(2), layers::conv2d_transpose),
       convolution("depthwise_conv2d", window_fields(2, paddings, depthwise), layers::depthwise_conv2d),

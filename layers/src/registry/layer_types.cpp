@@ -30,9 +30,10 @@ Tensor LayerCall::run(const std::function<Tensor(const Scope&)>& build) const {
 const LayerTypes& layer_types() {
   static const LayerTypes types = [] {
     LayerTypes all;
-    for (const auto family : {basic_layers, activation_layers, convolution_layers, pooling_layers,
-                              reshaping_layers, merging_layers, normalization_layers, attention_layers,
-                              recurrent_layers, operation_layers, plugin_layers}) {
+    for (const auto family :
+         {basic_layers, activation_layers, convolution_layers, pooling_layers, reshaping_layers,
+          merging_layers, normalization_layers, attention_layers, transformer_layers, recurrent_layers,
+          conditioning_layers, augmentation_layers, operation_layers, plugin_layers}) {
       for (LayerType& type : family()) all.push_back(std::move(type));
     }
     return all;
@@ -49,10 +50,10 @@ Dims sizes(const Setting& setting, std::size_t axes) {
   return setting.is_list() ? setting.integers() : Dims(axes, setting.integer());
 }
 
-Padding padding_of(const Setting& setting) {
-  return setting.text() == "same"     ? Padding::same
-         : setting.text() == "causal" ? Padding::causal
-                                      : Padding::valid;
+Padding padding_of(const Setting& setting) { return enum_of<Padding>(setting, {"valid", "same", "causal"}); }
+
+Interpolation interpolation_of(const Setting& setting) {
+  return enum_of<Interpolation>(setting, {"nearest", "bilinear", "bicubic"});
 }
 
 schema::Field activation_field(const char* name, const char* fallback) {

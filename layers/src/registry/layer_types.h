@@ -1,6 +1,7 @@
 // The registry of layer types. Each entry has a schema of its arguments and a builder that reads them.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "arguments.h"
@@ -61,7 +62,9 @@ using LayerTypes = std::vector<LayerType>;
 
 LayerTypes activation_layers();
 LayerTypes attention_layers();
+LayerTypes augmentation_layers();
 LayerTypes basic_layers();
+LayerTypes conditioning_layers();
 LayerTypes convolution_layers();
 LayerTypes merging_layers();
 LayerTypes normalization_layers();
@@ -70,6 +73,7 @@ LayerTypes plugin_layers();
 LayerTypes pooling_layers();
 LayerTypes recurrent_layers();
 LayerTypes reshaping_layers();
+LayerTypes transformer_layers();
 /// The layer types of all families.
 const LayerTypes& layer_types();
 
@@ -78,17 +82,25 @@ using schema::positive;
 /// One size for all `axes`, or a list of one for each.
 Schema sizes(std::size_t axes);
 Dims sizes(const Setting& setting, std::size_t axes);
-/// The same, as a number for a sequence or as a Size2d for an image.
+/// The same, as a number for a sequence, a Size2d for an image or a Size3d for a volume.
 template <class Size>
 Size window_size(const Setting& setting) {
   const Dims given = setting.integers();
   if constexpr (std::is_integral_v<Size>) {
     return given.front();
+  } else if constexpr (std::is_same_v<Size, Size3d>) {
+    return {given.front(), given[given.size() / 2], given.back()};
   } else {
     return {given.front(), given.back()};
   }
 }
+/// The enumerator at the setting's place among `names`, which are the choices of its schema.
+template <class Enum>
+Enum enum_of(const Setting& setting, const std::vector<std::string>& names) {
+  return static_cast<Enum>(std::ranges::find(names, setting.text()) - names.begin());
+}
 Padding padding_of(const Setting& setting);
+Interpolation interpolation_of(const Setting& setting);
 schema::Field activation_field(const char* name = "activation", const char* fallback = "linear");
 schema::Field rate_field(const char* name, const char* doc);
 /// `fields`, with the initializer and the regularizer of a weight.

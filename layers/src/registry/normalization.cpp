@@ -71,6 +71,12 @@ LayerOutputs layer_normalization(const LayerCall& call) {
   return call.with_mask(layers::layer_norm(call.scope, call.input(), options));
 }
 
+LayerOutputs rms_normalization(const LayerCall& call) {
+  return call.with_mask(layers::rms_norm(
+      call.scope, call.input(),
+      {call["epsilon"].number(), call.initializer("scale"), call.regularizer("scale"), call.name()}));
+}
+
 LayerOutputs rescaling(const LayerCall& call) {
   return call.with_mask(call.apply([&](const Tensor& x) {
     return layers::rescaling(x, numbers(call["scale"], x.dtype()), numbers(call["offset"], x.dtype()));
@@ -133,6 +139,10 @@ LayerTypes normalization_layers() {
       {{"layer_normalization", with_affine({defaulted("axis", one_or_more(schema::integer()), "-1",
                                                       "The axes to normalise over.")})},
        layer_normalization},
+      {{"rms_normalization", with_weight({defaulted("epsilon", schema::number().above(0), "0.000001",
+                                                    "Added to the mean square.")},
+                                         "scale", "ones")},
+       rms_normalization},
       {{"rescaling",
         {schema::required("scale", values, "The factor, or one for each channel."),
          defaulted("offset", values, "0", "Added after it.")}},

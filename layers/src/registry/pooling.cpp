@@ -7,7 +7,7 @@ namespace {
 
 template <class Size>
 LayerType pooling(const char* name, Tensor (*pool)(const Tensor&, const layers::PoolingOptions<Size>&)) {
-  constexpr std::size_t kAxes = std::is_integral_v<Size> ? 1 : 2;
+  constexpr std::size_t kAxes = std::is_integral_v<Size> ? 1 : std::is_same_v<Size, Size2d> ? 2 : 3;
   return {{name,
            {schema::defaulted("pool_size", sizes(kAxes), "2", "The window's size."),
             schema::optional("strides", sizes(kAxes), "The window's steps. The default is its size."),
@@ -25,8 +25,10 @@ LayerType global_pooling(const char* name, std::int64_t axes,
   return {{name, {switch_field("keepdims", false, "Whether the pooled axes stay, with a size of 1.")}},
           [=](const LayerCall& call) {
             return LayerCall::without_mask(call.apply([&](const Tensor& x) {
-              require_rank(x, axes + 2,
-                           axes == 1 ? "[batch, time, channels]" : "[batch, height, width, channels]");
+              require_rank(
+                  x, axes + 2,
+                  cat("[batch, ", std::array{"time", "height, width", "depth, height, width"}[axes - 1],
+                      ", channels]"));
               const bool uses_mask = axes == 1 && pool == layers::global_average_pooling;
               return pool(x, {call["keepdims"].boolean(), uses_mask ? call.mask() : Tensor()});
             }));
@@ -39,12 +41,16 @@ LayerTypes pooling_layers() {
   return {
       pooling("max_pooling1d", layers::max_pooling1d),
       pooling("max_pooling2d", layers::max_pooling2d),
+      pooling("max_pooling3d", layers::max_pooling3d),
       pooling("average_pooling1d", layers::average_pooling1d),
       pooling("average_pooling2d", layers::average_pooling2d),
+      pooling("average_pooling3d", layers::average_pooling3d),
       global_pooling("global_max_pooling1d", 1, layers::global_max_pooling),
       global_pooling("global_max_pooling2d", 2, layers::global_max_pooling),
+      global_pooling("global_max_pooling3d", 3, layers::global_max_pooling),
       global_pooling("global_average_pooling1d", 1, layers::global_average_pooling),
       global_pooling("global_average_pooling2d", 2, layers::global_average_pooling),
+      global_pooling("global_average_pooling3d", 3, layers::global_average_pooling),
   };
 }
 

@@ -40,6 +40,14 @@ void add_spatial_layers(LayerTypes& types, std::size_t axes) {
       [axes](const LayerCall& call, const Tensor& x) {
         return layers::zero_padding(x, margins(call["padding"], axes));
       }));
+  const std::vector<std::string> borders = {"zeros", "edge", "reflect", "symmetric", "wrap"};
+  types.push_back(rearranging({"padding" + suffix,
+                               {defaulted("padding", margins_schema(axes), "1", "The cells at each end."),
+                                required("border", schema::choice(borders), "What they hold, as in NumPy.")}},
+                              [axes, borders](const LayerCall& call, const Tensor& x) {
+                                return layers::padding(x, margins(call["padding"], axes),
+                                                       enum_of<Border>(call["border"], borders));
+                              }));
   types.push_back(rearranging(
       {"cropping" + suffix,
        {defaulted("cropping", margins_schema(axes), axes == 1 ? "1" : "0", "What goes from each end.")}},
@@ -51,10 +59,9 @@ void add_spatial_layers(LayerTypes& types, std::size_t axes) {
                                 defaulted("interpolation", schema::choice({"nearest", "bilinear"}), "nearest",
                                           "Bilinear takes pixels to be at their centres.")}},
                               [axes](const LayerCall& call, const Tensor& x) {
-                                using enum layers::Interpolation;
-                                return layers::up_sampling(
-                                    cast(x, call.scope.float_type()), sizes(call["size"], axes),
-                                    call["interpolation"].text() == "nearest" ? nearest : bilinear);
+                                return layers::up_sampling(cast(x, call.scope.float_type()),
+                                                           sizes(call["size"], axes),
+                                                           interpolation_of(call["interpolation"]));
                               }));
 }
 
@@ -77,6 +84,26 @@ LayerTypes reshaping_layers() {
       rearranging({"repeat_vector", {required("n", positive(), "The number of copies.")}},
                   [](const LayerCall& call, const Tensor& x) {
                     return layers::repeat_vector(x, call["n"].integer());
+                  }),
+      rearranging(
+          {"resizing",
+           {required("height", positive(), "The new height."),
+            required("width", positive(), "The new width."),
+            defaulted("interpolation", schema::choice({"nearest", "bilinear", "bicubic"}), "bilinear",
+                      "As in PyTorch."),
+            switch_field("antialias", false, "Whether shrinking averages over all the pixels covered.")}},
+          [](const LayerCall& call, const Tensor& x) {
+            return resize(cast(x, call.scope.float_type()),
+                          {call["height"].integer(), call["width"].integer()},
+                          {interpolation_of(call["interpolation"]), call["antialias"].boolean()});
+          }),
+      rearranging(
+          {"pixel_shuffle", {required("factor", positive(), "How many times the height and width grow.")}},
+          [](const LayerCall& call, const Tensor& x) { return pixel_shuffle(x, call["factor"].integer()); }),
+      rearranging({"pixel_unshuffle",
+                   {required("factor", positive(), "How many times the height and width shrink.")}},
+                  [](const LayerCall& call, const Tensor& x) {
+                    return pixel_unshuffle(x, call["factor"].integer());
                   }),
   };
   add_spatial_layers(types, 1);

@@ -43,6 +43,7 @@ struct MultiHeadAttentionOptions {
   bool use_bias = true;
   Dims output_shape = {};  ///< defaults to the query's features
   bool use_causal_mask = false;
+  bool rotary = false;  ///< whether each head's queries and keys get rotary_positions()
   /// If true, a fully masked query passes the mean of all values to the output projection. If false, zero.
   bool blind_queries_average = true;
   Initializer kernel_initializer = initializers::glorot_uniform();

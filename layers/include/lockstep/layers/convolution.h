@@ -11,7 +11,7 @@
 
 namespace lockstep::layers {
 
-/// `Size` is std::int64_t for a 1D convolution, and Size2d for a 2D one.
+/// `Size` is std::int64_t for a 1D convolution, and else Size2d or Size3d.
 template <class Size>
 struct ConvolutionOptions {
   std::int64_t filters = 0;
@@ -31,9 +31,11 @@ struct ConvolutionOptions {
 };
 using Conv1dOptions = ConvolutionOptions<std::int64_t>;
 using Conv2dOptions = ConvolutionOptions<Size2d>;
+using Conv3dOptions = ConvolutionOptions<Size3d>;
 
 Tensor conv1d(const Scope& scope, const Tensor& x, const Conv1dOptions& options);
 Tensor conv2d(const Scope& scope, const Tensor& x, const Conv2dOptions& options);
+Tensor conv3d(const Scope& scope, const Tensor& x, const Conv3dOptions& options);
 Tensor conv1d_transpose(const Scope& scope, const Tensor& x, const Conv1dOptions& options);
 Tensor conv2d_transpose(const Scope& scope, const Tensor& x, const Conv2dOptions& options);
 

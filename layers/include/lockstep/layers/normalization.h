@@ -103,6 +103,15 @@ struct LayerNormOptions {
 /// Normalises each example over the given axes.
 Tensor layer_norm(const Scope& scope, const Tensor& x, const LayerNormOptions& options = {});
 
+struct RmsNormOptions {
+  double epsilon = 1e-6;
+  Initializer scale_initializer = initializers::ones();
+  Regularizer scale_regularizer = {};
+  std::string name = {};
+};
+/// Divides by the root mean square of the last axis, and multiplies by a learned scale.
+Tensor rms_norm(const Scope& scope, const Tensor& x, const RmsNormOptions& options = {});
+
 /// x * scale + offset.
 Tensor rescaling(const Tensor& x, const Operand& scale, const Operand& offset = 0);
 /// (x - mean) / sqrt(variance), for statistics that are known.

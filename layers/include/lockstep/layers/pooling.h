@@ -15,11 +15,14 @@ struct PoolingOptions {
 };
 using Pooling1dOptions = PoolingOptions<std::int64_t>;
 using Pooling2dOptions = PoolingOptions<Size2d>;
+using Pooling3dOptions = PoolingOptions<Size3d>;
 
 Tensor max_pooling1d(const Tensor& x, const Pooling1dOptions& options = {});
 Tensor max_pooling2d(const Tensor& x, const Pooling2dOptions& options = {});
+Tensor max_pooling3d(const Tensor& x, const Pooling3dOptions& options = {});
 Tensor average_pooling1d(const Tensor& x, const Pooling1dOptions& options = {});
 Tensor average_pooling2d(const Tensor& x, const Pooling2dOptions& options = {});
+Tensor average_pooling3d(const Tensor& x, const Pooling3dOptions& options = {});
 
 // Global pooling is over all axes but the first and the last.
 

@@ -22,10 +22,11 @@ Tensor repeat_vector(const Tensor& x, std::int64_t n);
 struct Margin {
   std::int64_t before = 0, after = 0;
 };
+Tensor padding(const Tensor& x, const std::vector<Margin>& margins, Border border);
 Tensor zero_padding(const Tensor& x, const std::vector<Margin>& padding);
 Tensor cropping(const Tensor& x, const std::vector<Margin>& margins);
 
-enum class Interpolation : std::uint8_t { nearest, bilinear };
+using lockstep::Interpolation;
 Tensor up_sampling(const Tensor& x, const Dims& size, Interpolation interpolation = Interpolation::nearest);
 
 /// Applies `layer` to every step of [batch, time, ...], as if the steps were examples.

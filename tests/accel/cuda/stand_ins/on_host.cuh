@@ -27,6 +27,10 @@ MATH(tanh)
 MATH(erf)
 MATH(sin)
 MATH(cos)
+MATH(floor)
+MATH(rint)
+inline float fmod(float a, float b) { return __builtin_fmodf(a, b); }
+inline double fmod(double a, double b) { return __builtin_fmod(a, b); }
 
 // From the linker.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];

@@ -60,4 +60,9 @@ Tensor identity(const Tensor& x);
 /// Like identity(), but if `after` is not empty, no reader of the result runs before `after` is computed.
 Tensor fence(const Tensor& x, const Tensor& after);
 
+/// How many assignments this thread has traced so far.
+std::uint64_t assignments_made();
+/// The value of a constant with no axes.
+std::optional<double> scalar_constant(const Tensor& x);
+
 }  // namespace lockstep::detail::inline libcore

@@ -4,12 +4,12 @@
 
 #include "lockstep/tensor.h"
 
-namespace lockstep::detail::inline libcore {
+namespace lockstep {
 
 /// The result of one step of a scan. For a whole scan: the last state, and the outputs of all steps.
 struct ScanResult {
   Tensors state;
-  Tensors outputs;
+  Tensors outputs = {};
 };
 
 using ScanBody = std::function<ScanResult(const Tensors& state, const Tensors& slices)>;
@@ -19,7 +19,8 @@ using ScanBody = std::function<ScanResult(const Tensors& state, const Tensors& s
 /// slice.
 ///
 /// `body` is traced once, whatever the length. It may use any tensor from outside, and whatever in it depends
-/// on neither the state nor the slices, a random draw too, is computed once. It must not assign a variable.
+/// on neither the state nor the slices is computed once. It cannot assign a variable or draw random numbers:
+/// draw those of all steps before, and pass them as a sequence.
 ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& body, bool reverse = false);
 
-}  // namespace lockstep::detail::inline libcore
+}  // namespace lockstep
