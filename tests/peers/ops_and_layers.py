@@ -99,7 +99,9 @@ OPS = {
     "scatter a scalar": lambda x, ids, value: put(x, ids.expand(len(x), -1), value.expand(len(x), 2)),
     "scatter_add": lambda x, ids, updates: x.scatter_add(1, ids.expand_as(updates), updates),
     "sort": lambda x: x.sort(1).values,
-    "argsort with ties": lambda x: torch.cat([x.argsort(stable=True, descending=down) for down in (False, True)], 1),
+    "argsort with ties": lambda x: torch.cat(
+        [x.argsort(stable=True, descending=down) for down in (False, True)], 1
+    ),
     "sort the batch": lambda x: x.sort(0, descending=True).values,
     "top_k": lambda x: x.topk(5).values,
     "top_k of the batch": lambda x: x.topk(2).values,
@@ -134,7 +136,9 @@ OPS = {
     "grid_sample, reflected corners": sampled(padding_mode="reflection", align_corners=True),
     "grid_sample, nearest": sampled(mode="nearest"),
     "conv 3-D": lambda x, kernel: twins.conv3d(x, kernel, stride=(2, 1, 1)),
-    "conv 3-D, same, in groups": lambda x, kernel: twins.conv3d(x, kernel, padding="same", dilation=(2, 1, 1), groups=2),
+    "conv 3-D, same, in groups": lambda x, kernel: twins.conv3d(
+        x, kernel, padding="same", dilation=(2, 1, 1), groups=2
+    ),
 }
 
 
@@ -175,11 +179,15 @@ LAYERS = {
     "learned positions": lambda v, x: x + v["p/positions"][:3],
     "rotary positions": lambda _, x: twins.rotary(x, 100),
     "tied embedding": lambda v, ids: v["embedding/embeddings"][ids].tanh() @ v["embedding/embeddings"].T,
-    "transformer block": lambda v, x: encoder_layer(v, x, 2, "gelu", True, src_mask=torch.ones(5, 5).triu(1).bool()),
+    "transformer block": lambda v, x: encoder_layer(
+        v, x, 2, "gelu", True, src_mask=torch.ones(5, 5).triu(1).bool()
+    ),
     "transformer block, norm last": lambda v, x, lengths: encoder_layer(
         v, x, 3, "relu", False, src_key_padding_mask=torch.arange(5) >= lengths[:, None]
     ),
-    "modulated convolution": lambda v, x, style: twins.modulated_conv2d(x, v["c/kernel"], style) + v["c/bias"],
+    "modulated convolution": lambda v, x, style: (
+        twins.modulated_conv2d(x, v["c/kernel"], style) + v["c/bias"]
+    ),
     "conditional batch norm": conditional(over_channels(F.batch_norm, None, None, training=True)),
     "conditional group norm": conditional(over_channels(F.group_norm, 2)),
     "conditional instance norm": conditional(over_channels(F.instance_norm)),
@@ -191,7 +199,9 @@ LAYERS = {
 
 class OpsAndLayers(unittest.TestCase):
     def compare(self, case, twin):
-        inputs, variables, gradients = (twins.load(case / part) for part in ("inputs", "variables", "gradients"))
+        inputs, variables, gradients = (
+            twins.load(case / part) for part in ("inputs", "variables", "gradients")
+        )
         sources = {name: (inputs | variables)[name].requires_grad_() for name in gradients}
         y = twin(variables, *(inputs[name] for name in sorted(inputs)))
         ours = np.load(case / "y.npy")

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 def load(folder):
     """The arrays below a folder, by their paths."""
     return {
-        str(file.relative_to(folder).with_suffix("")): torch.from_numpy(np.load(file)) for file in folder.rglob("*.npy")
+        str(file.relative_to(folder).with_suffix("")): torch.from_numpy(np.load(file))
+        for file in folder.rglob("*.npy")
     }
 
 
@@ -41,7 +42,9 @@ def modulated_conv2d(x, kernel, style, demodulate=True):
     kernels = kernel * style[:, None, None, :, None]
     if demodulate:
         kernels = kernels * torch.rsqrt(kernels.square().sum((1, 2, 3), keepdim=True) + 1e-8)
-    return torch.cat([conv2d(image[None], own, padding="same") for image, own in zip(x, kernels, strict=True)])
+    return torch.cat(
+        [conv2d(image[None], own, padding="same") for image, own in zip(x, kernels, strict=True)]
+    )
 
 
 def minibatch_stddev(x, size):

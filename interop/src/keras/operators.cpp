@@ -68,8 +68,11 @@ class OperatorTranslator {
     for (const auto& [key, value] : call_.kwargs.entries()) add_argument(key, value);
     for (const auto& [key, value] : config.entries()) {
       const bool of_the_layer =
-          key == "function" || key == "trainable" || (key == "dtype" && config["function"]);
+          key == "function" || key == "trainable" || key == "x_min" || key == "x_max" || (key == "dtype" && config["function"]);
       if (!of_the_layer) add_argument(key, value);
+    }
+    for (const char* bound : {"x_min", "x_max"}) {  // in this order, whatever the file's
+      if (config[bound]) add_operand(config[bound]);
     }
     treat_masks_as_keras_does();
     settings_.set("name", Setting::scalar(call_.name));
@@ -124,7 +127,7 @@ class OperatorTranslator {
     if (key == "approximate" && function_ == "gelu") {
       settings_.set("activation", Setting::scalar("approximate_gelu"));
     } else if (key == "x" || key == "y" || key == "x1" || key == "x2" || key == "b" || key == "condition" ||
-               key == "slice_spec" || key == "x_min" || key == "x_max" || key == "indices") {
+               key == "slice_spec") {
       add_operand(value);
     } else if (key == "shape" || key == "newshape") {
       std::vector<std::string> sizes;

@@ -46,6 +46,12 @@ Tensor position_of(const Operands& x, decltype(argmax) find) {
   return x.keepdims() ? expand_dims(positions, x.axis()) : positions;
 }
 
+/// As in NumPy, an integer `dtype` is also that of the terms.
+Tensor running_sum(const Operands& x) {
+  const bool whole = x.call["dtype"] && x.call["dtype"].text().starts_with("int");
+  return cumsum(whole ? cast(x.as_given(), DType::int64) : x.exact(0), x.required_axis());
+}
+
 Tensor summed_products(const Operands& x) {
   Tensors operands;
   operands.reserve(x.call.inputs.size());
@@ -150,7 +156,7 @@ constexpr std::array kFunctions = {
   Function{"all", 1, [](const Operands& x) { return all(x.as_given(), x.axes(), x.keepdims()); }, "axis"},
   Function{"argmax", 1, [](const Operands& x) { return position_of(x, argmax); }, "axis"},
   Function{"argmin", 1, [](const Operands& x) { return position_of(x, argmin); }, "axis"},
-  Function{"cumsum", 1, [](const Operands& x) { return cumsum(x.exact(0), x.required_axis()); }, "axis"},
+  Function{"cumsum", 1, running_sum, "axis"},
   Function{"sort", 1, [](const Operands& x) { return sort(x.exact(0), x.required_axis()); }, "axis"},
   Function{"argsort", 1, [](const Operands& x) { return argsort(x.exact(0), x.required_axis()); }, "axis"},
   Function{"take_along_axis", 2, [](const Operands& x) { return take_along_axis(x.as_given(0), x.as_given(1), x.required_axis()); }, "axis"},
