@@ -59,12 +59,30 @@ TEST_F(UnderMpirun, TheGanExampleRunsAsItDoesAlone) {
         run_command({CUSTOM_GAN, "pictures", cat("on", ranks), steps}, ranks, dir_.path());
     ASSERT_EQ(result.exit_code, 0) << result.err;
   };
-  // After one step Adam's state is the gradients. Later it amplifies rounding, even between thread counts.
-  for (const int ranks : {0, 2}) train(ranks, "1");
-  EXPECT_TRUE(near(stored_variables(dir_ / "on2", 1), stored_variables(dir_ / "on0", 1), 1e-3));
-  train(2, "10");
+  for (const int ranks : {0, 2}) train(ranks, "10");
+  EXPECT_TRUE(same_run(dir_ / "on2", dir_ / "on0", 10));
   run({"generate", "on2", "--caption", "a red dress", "--output", "g.npy"});
   EXPECT_EQ(read_npy("g.npy").dims(), (Dims{1, 32, 32, 3}));
+}
+
+TEST_F(UnderMpirun, TheGptVaeAndStyleGanExamplesGiveTheSameBitsAndSamples) {
+  std::string text;
+  for (int line = 0; line < 300; ++line) text += cat(line, " squared is ", line * line, '\n');
+  dir_.write("text", text);
+  dir_.write("train-images-idx3-ubyte.gz", idx_bytes(random_bytes({200, 28, 28})));
+  for (const auto& [example, data, steps] :
+       {std::tuple("char_gpt", "text", 4), {"vae", ".", 5}, {"stylegan2", "pictures", 17}}) {
+    SCOPED_TRACE(example);
+    const auto folder = [&](int ranks) { return dir_ / cat(example, ranks); };
+    const auto samples = [&](int ranks) {
+      const CommandResult result =
+          run_command({cat(EXAMPLES "/", example), data, folder(ranks), cat(steps)}, ranks, dir_.path());
+      EXPECT_EQ(result.exit_code, 0) << result.err;
+      return result.out.empty() ? read_text(folder(ranks) / "samples.png") : result.out;
+    };
+    EXPECT_TRUE(samples(0) == samples(3));
+    EXPECT_TRUE(same_run(folder(3), folder(0), steps));
+  }
 }
 #endif
 
