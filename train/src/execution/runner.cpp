@@ -65,13 +65,14 @@ std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::in
 }
 
 void Runner::run_epoch(const ModelData& data,
-                       const std::function<void(const Batch&, std::span<const View>)>& consume) {
+                       const std::function<void(const Batch&, std::span<const View>)>& consume,
+                       std::int64_t first_example) {
   const std::int64_t count = batches_until_epoch(data.dataset, {}, 1);
   BatchStream stream = open(data, {}, count);
   for (std::int64_t index = 0; index < count; ++index) {
     const Batch* batch = nullptr;
     on_all_ranks(session_.communicator(), [&] { batch = &fetch(stream); });
-    consume(*batch, run(*batch, 0, batch->first_example));
+    consume(*batch, run(*batch, 0, first_example + batch->first_example));
   }
 }
 

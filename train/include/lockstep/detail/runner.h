@@ -25,9 +25,13 @@ class Runner {
   /// The graph's outputs, valid until the next run.
   std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example,
                             std::vector<KernelTime>* times = nullptr);
-  /// Runs on each row once, and gives `consume` the outputs of each global batch.
+  /// Replaces the config's seed for the graph's random numbers.
+  void set_seed(std::int64_t seed) { clock_.values<std::int64_t>()[0] = seed; }
+  /// Runs on each row once, and gives `consume` the outputs of each global batch. The random numbers are
+  /// those of the rows from `first_example` on.
   void run_epoch(const ModelData& data,
-                 const std::function<void(const Batch&, std::span<const View>)>& consume);
+                 const std::function<void(const Batch&, std::span<const View>)>& consume,
+                 std::int64_t first_example = 0);
 
  private:
   Runner(const Session& session, const Graph& graph, std::vector<std::string> keys, const Target& target);
