@@ -67,9 +67,9 @@ class BatchReader {
 
     const RowRange share = share_.rows(batch.size);
     const Rows rows = rows_at({here.epoch, here.row + share.begin}, share.size());
-    std::optional<ScopedSetting<std::optional<std::uint64_t>>> augmentation;
-    if (reading_ == Reading::training)
-      augmentation.emplace(augmentation_key, draw_key("variations", seed_, here.epoch));
+    const ScopedSetting draws(
+        read_draws, reading_ == Reading::training ? ReadDraws{true, seed_, here.epoch} : ReadDraws());
+    const BatchScope scope;
     for (std::size_t index = 0; index < columns_.size(); ++index) {
       const int column = columns_[index];
       if (index == batch.columns.size()) batch.columns.push_back(array_for(source().columns()[column], 0));
@@ -116,7 +116,8 @@ class BatchStream::Prefetcher {
       : reader_(std::move(reader)),
         batch_count_(batch_count),
         ring_(std::clamp(kRingBytes / (reader_.batch_bytes() + 1), kMinSlots, kMaxSlots)),
-        thread_([this] { fill_ring(); }) {}
+        reads_ahead_(batch_count > 1),
+        thread_(reads_ahead_ ? std::thread([this] { fill_ring(); }) : std::thread()) {}
 
   ~Prefetcher() {
     {
@@ -124,7 +125,7 @@ class BatchStream::Prefetcher {
       stopping_ = true;
     }
     drained_.notify_one();
-    thread_.join();
+    if (thread_.joinable()) thread_.join();
   }
 
   const Batch& next() {
@@ -194,7 +195,7 @@ class BatchStream::Prefetcher {
   std::mutex mutex_;
   std::condition_variable ready_, drained_;
   std::int64_t filled_ = 0, released_ = 0;
-  bool reads_ahead_ = true;
+  bool reads_ahead_;            ///< false from the start for a single batch, which needs no thread
   int slowness_ = kHysteresis;  ///< the recent slow reads less the quick ones
   bool stopping_ = false;
 

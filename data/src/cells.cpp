@@ -8,6 +8,7 @@
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/written_numbers.h"
+#include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
@@ -76,6 +77,7 @@ void scan_first_rows(const Source& source, std::int64_t count, const std::functi
     const std::int64_t end = next_block == blocks.end() ? count : std::min(count, *next_block);
     rows.resize(std::min(kScanElements / width + 1, end - first));
     std::iota(rows.begin(), rows.end(), first);
+    const BatchScope scope;
     visit(rows);
   }
 }

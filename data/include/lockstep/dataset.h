@@ -10,6 +10,7 @@
 
 #include "lockstep/array.h"
 #include "lockstep/csv_options.h"
+#include "lockstep/row.h"
 
 namespace lockstep::data {
 
@@ -43,7 +44,8 @@ class Source {
   virtual std::int64_t rows() const = 0;
   virtual const std::vector<Column>& columns() const = 0;
 
-  /// Fills `out`, which has the column's dtype and the shape [rows.size(), dims...].
+  /// Fills `out`, which has the column's dtype and the shape [rows.size(), dims...]. A RowContext that is
+  /// made in here tells a row's epoch, and draws its random numbers.
   virtual void read(int column, std::span<const std::int64_t> rows, Array& out) const = 0;
   /// One value of a text column.
   virtual std::string text(int column, std::int64_t row) const;
@@ -68,6 +70,11 @@ class Dataset {
   [[nodiscard]] Dataset shuffle() const;
   /// Sets the global batch size, which is split among the ranks. An epoch's last batch may be short.
   [[nodiscard]] Dataset batch(std::int64_t size) const;
+  /// Passes each row through `function` as it is read. Every row must come out with the same columns, dtypes
+  /// and shapes. The results are plain arrays, without a pixel range.
+  [[nodiscard]] Dataset map(RowFunction function) const;
+  /// Makes an epoch of `count` copies of the rows. Each copy is augmented and mapped with its own randomness.
+  [[nodiscard]] Dataset repeat(std::int64_t count) const;
 
   const std::shared_ptr<const Source>& source() const { return source_; }
   bool shuffled() const { return shuffled_; }
@@ -88,6 +95,17 @@ struct NamedFile {
 struct NamedArray {
   std::string name;
   Array array;
+};
+
+/// A part of a zip. Its only feature takes the name, and any other column becomes "NAME/COLUMN". An empty
+/// name leaves the columns as they are.
+struct NamedDataset {
+  std::string name;
+  Dataset dataset;
+};
+
+struct ZipOptions {
+  bool shortest = false;  ///< ends with the shortest data set, instead of refusing different lengths
 };
 
 /// Images of another size are cropped about their centre to this aspect ratio, then resized.
@@ -141,6 +159,18 @@ Dataset npy(const std::vector<NamedFile>& features, const std::vector<NamedFile>
 /// Makes one column of each array, features first. The first dimension counts the rows.
 Dataset from_arrays(std::vector<NamedArray> features, std::vector<NamedArray> labels = {});
 
+/// An epoch of `rows` rows, which `function` makes from empty ones.
+Dataset from_function(std::int64_t rows, RowFunction function);
+
+/// Pairs the rows of several data sets by their position. The columns of `labels` become labels. Image
+/// folders with the same options flip and crop the images of a row alike.
+Dataset zip(const std::vector<NamedDataset>& features, const std::vector<NamedDataset>& labels = {},
+            const ZipOptions& options = {});
+
+/// Pairs rows at random, anew in each epoch of training, and in order outside training. An epoch is as long
+/// as the longest data set, and the others start again.
+Dataset zip_unpaired(const std::vector<NamedDataset>& datasets);
+
 /// Image files as "image" (float32 [height, width, channels] in [0, 1]). Metadata or a text file beside each
 /// image gives a row for each "caption". Metadata or a folder for each class gives a "label". docs/data.md
 /// has the layouts.
@@ -150,6 +180,9 @@ Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& op
 /// Reads one image, or the images in and below a folder in name order, as the column "image" of
 /// image_folder().
 Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});
+
+/// The images of images(), each at its own size: one data set for each run of images that have the same size.
+std::vector<Dataset> images_at_own_sizes(const std::filesystem::path& path, std::int64_t channels = 3);
 
 /// Declares the pixel range of the dataset's image arrays, so that a model can convert them to its own.
 Dataset with_pixel_range(const Dataset& dataset, PixelRange range);

@@ -5,6 +5,7 @@
 #include "images/embeddings.h"
 #include "images/image_files.h"
 #include "images/layouts.h"
+#include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
@@ -46,7 +47,9 @@ class ImageSource final : public Source {
 
   void read(int column, Rows rows, Array& out) const override {
     check_read(*this, column, rows, out);
-    const std::optional<std::uint64_t> key = augmentation_key;
+    std::optional<std::uint64_t> key;
+    if (read_draws.training)
+      key = draw_key("variations", read_draws.seed, read_draws.epoch) ^ read_draws.variant;
     std::vector<ImageFiles::Request> requests;
     for (const std::int64_t row : rows)
       requests.push_back(
@@ -178,6 +181,26 @@ SourcePtr open_images(const fs::path& path, const data::ImageOptions& options) {
                                        listing.notes);
 }
 
+std::vector<Dataset> open_at_own_sizes(const fs::path& path, std::int64_t channels) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return {Dataset(open_images(path, {0, 0, channels, 0}))};
+  const FolderListing all = list_images(path);
+  std::vector<std::pair<ImageSize, FolderListing>> runs;
+  for (const FolderEntry& entry : all.entries) {
+    const ImageSize size = read_image(path / entry.file_name).size;
+    if (runs.empty() || runs.back().first != size) runs.emplace_back(size, FolderListing());
+    runs.back().second.entries.push_back(entry);
+  }
+  std::vector<Dataset> parts;
+  parts.reserve(runs.size());
+  for (auto& [size, listing] : runs) {
+    const SourcePtr images =
+        open_listed(path, listing, {size.height, size.width, channels, 0}, {.check_pixels = false});
+    parts.emplace_back(std::make_shared<NotedSource>(images, parts.empty() ? all.notes : Notes()));
+  }
+  return parts;
+}
+
 }  // namespace
 }  // namespace lockstep::detail::inline libdata
 
@@ -190,6 +213,10 @@ Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& op
 
 Dataset images(const std::filesystem::path& path, const ImageOptions& options) {
   return Dataset(detail::open_images(path, options));
+}
+
+std::vector<Dataset> images_at_own_sizes(const std::filesystem::path& path, std::int64_t channels) {
+  return detail::open_at_own_sizes(path, channels);
 }
 
 }  // namespace lockstep::data

@@ -71,6 +71,9 @@ EncodedColumn ArrayEncoding::apply(const ModelInput& input, const RawData& raw) 
     reject_form(*data.source(), column, input);
   }
   data = with_class_numbers(data, column, wanted.classes);
+  // An image that is a label must stay aligned with one that is a feature.
+  if (wanted.is_label && wanted.random_crop > 0 && given.is_file)
+    data = with_centre_crop(data, column, wanted.random_crop);
   return {(wanted.is_label ? data : conform_values(data, column, input)).source(), column, {column}};
 }
 

@@ -69,14 +69,21 @@ struct ModelInput {
     known,
   };
 
+  static constexpr const char* kPredictOnlyPrefix = "inputs/";
+
   Column column;
   std::shared_ptr<const InputEncoding> encoding = std::make_shared<ArrayEncoding>();
   Pixels pixels = Pixels::unrecorded;
   /// The sign, such as "%", of each numeric column that the input reads. Unset before checkpoint version 3.
   std::optional<std::map<std::string, std::string>> signs = {};
+  /// Set for one of prediction_input(), which is no part of a stored signature.
+  bool predict_only = false;
 
   /// The input's name in the graph.
-  std::string key() const { return (column.is_label ? "labels/" : "features/") + column.name; }
+  std::string key() const {
+    if (predict_only) return kPredictOnlyPrefix + column.name;
+    return (column.is_label ? "labels/" : "features/") + column.name;
+  }
   std::vector<Column> sources() const { return encoding->sources(*this); }
   /// Null if the encoding is of another kind.
   template <class Encoding>
