@@ -109,6 +109,12 @@ class CommandLine {
     command.add_option("--mpirun-args", launch_.mpirun_args, "More options for it, separated by spaces");
   }
 
+  static void add_prediction_option(CLI::App& command, std::vector<std::string>& names) {
+    command.add_option("--prediction", names, "Only this prediction, and its inputs; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+  }
+
   void add_predict() {
     CLI::App& command = add("predict", "Write a trained model's predictions", "MODEL", [this] {
       // `--keep a b` takes several words, and so also the KEY=VALUE that follow them.
@@ -137,6 +143,11 @@ class CommandLine {
     command.add_option("--tensor", predict_.tensors, "A layer whose output to write too; may be repeated")
         ->allow_extra_args(false)
         ->type_name("NAME");
+    add_prediction_option(command, predict_.predictions);
+    command.add_flag("--own-size", predict_.own_size, "Give the model each picture at its own size");
+    command.add_option("--seed", predict_.seed, "Decides the model's random numbers")
+        ->transform(integer())
+        ->capture_default_str();
     command.add_option("--batch-size", predict_.batch_size, "Rows at a time")
         ->transform(positive())
         ->capture_default_str();
@@ -202,9 +213,10 @@ class CommandLine {
         ->type_name("FILE");
     command
         .add_option("--input-shape", export_.input_shapes,
-                    "One row of an input, as 20,8, if a Keras file leaves sizes open; one for each input")
+                    "One row of an input, as 20,8, for a model that takes several sizes; one for each input")
         ->allow_extra_args(false)
         ->type_name("SIZES");
+    add_prediction_option(command, export_.predictions);
     command.add_flag("--noise-as-input", export_.noise_as_input,
                      "Give an .onnx generator the input `noise`, in place of `seed`");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "execution/explaining.h"
+#include "inputs/resizing.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/deadline.h"
@@ -29,7 +30,12 @@ Evaluation checked_evaluation(const ModelFn& model_fn, const RunConfig& config, 
     fingerprint.add_data("the evaluation data", dataset);
   });
   std::optional<Evaluation> evaluation;
-  detail::on_all_ranks(*config.communicator, [&] { evaluation.emplace(model_fn, dataset, features); });
+  detail::on_all_ranks(*config.communicator, [&] {
+    const detail::Resizing resizing = detail::resizing_for(dataset, features, features);
+    const auto trace = [&](const auto& inputs) { return detail::trace_eval(model_fn, inputs).graph; };
+    if (resizing) detail::require_resizable(trace, features, resizing);
+    evaluation.emplace(model_fn, dataset, resizing ? resizing.inputs : features);
+  });
   detail::log_notes(evaluation->notes(), config);
   return std::move(*evaluation);
 }
@@ -73,10 +79,7 @@ Metrics Estimator::evaluate(const Dataset& dataset) const {
 Predictions Estimator::predict(const Dataset& dataset) const { return predictor().predict(dataset); }
 
 Predictor Estimator::predictor() const {
-  const auto retrace = [&](const detail::SavedModel& stored) {
-    return trace_predict(model_fn_, stored.inputs);
-  };
-  return Predictor(std::make_unique<Predictor::State>(config_, retrace));
+  return Predictor(std::make_unique<Predictor::State>(config_, model_fn_));
 }
 
 Metrics Estimator::train_and_evaluate(const Dataset& train_data, const Dataset& eval_data,

@@ -107,6 +107,8 @@ struct GanInputs final : InputLearner {
                             ", and other data needs GanOptions::pixels = false");
   }
 
+  bool fixes_range_of(const ModelInput& input) const override { return input.column.name == feature; }
+
   std::string feature;
   bool are_pixels;
 };

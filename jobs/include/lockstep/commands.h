@@ -51,6 +51,9 @@ struct PredictArguments {
   std::int64_t batch_size = 128;
   std::vector<std::string> tensors;
   std::vector<std::string> keep;
+  std::int64_t seed = 0;
+  std::vector<std::string> predictions = {};  ///< empty for all
+  bool own_size = false;
 };
 void predict(const Subject& model, const PredictArguments& arguments);
 
@@ -76,6 +79,7 @@ struct ExportArguments {
   std::filesystem::path output;
   std::vector<std::string> input_shapes;
   bool noise_as_input = false;
+  std::vector<std::string> predictions = {};  ///< empty for all
 };
 void export_model(const Subject& model, const ExportArguments& arguments);
 

@@ -21,3 +21,4 @@
 #include "lockstep/recompute.h"
 #include "lockstep/regularizers.h"
 #include "lockstep/text_to_image_gan.h"
+#include "lockstep/write_images.h"

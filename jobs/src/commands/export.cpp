@@ -1,4 +1,5 @@
 #include "commands/common.h"
+#include "commands/resizable_model.h"
 #include "lockstep/detail/schema.h"
 #include "lockstep/predictor.h"
 
@@ -18,9 +19,12 @@ Dims dims_in(const std::string& text) {
 
 void export_model(const Subject& model, const ExportArguments& arguments) {
   guard(model, arguments.output);
-  ExportOptions options{.noise_as_input = arguments.noise_as_input};
+  ExportOptions options{.noise_as_input = arguments.noise_as_input, .outputs = arguments.predictions};
   for (const std::string& text : arguments.input_shapes) options.input_shapes.push_back(dims_in(text));
-  Predictor::load(model.path, config_for(model)).export_model(arguments.output, options);
+  const RunConfig config = config_for(model);
+  std::optional<Predictor> predictor = options.input_shapes.empty() ? std::nullopt : resizable_model(config);
+  if (!predictor) predictor = Predictor::load(model.path, config);
+  predictor->export_model(arguments.output, options);
 }
 
 }  // namespace lockstep::commands

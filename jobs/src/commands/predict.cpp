@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <functional>
 #include <iterator>
 
 #include "commands/common.h"
 #include "commands/matrix.h"
+#include "commands/resizable_model.h"
 #include "commands/rows_to_predict.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/files.h"
@@ -17,24 +19,56 @@
 namespace lockstep::commands {
 namespace {
 
-/// Images are fitted to an input of [height, width], or of [height, width, 1 or 3].
-Dataset open_images(const std::filesystem::path& path, const data::Column& input) {
+/// Rejects an input whose rows are neither [height, width] nor [height, width, 1 or 3].
+std::int64_t channels_of(const std::filesystem::path& path, const data::Column& input) {
   const Dims& dims = input.dims;
-  const bool grey = dims.size() == 2;
-  const bool has_channels = dims.size() == 3 && (dims[2] == 1 || dims[2] == 3);
-  if (!grey && !has_channels) {
+  if (!is_image(dims)) {
     reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims,
            ", which is no picture");
   }
   if (!is_floating(input.dtype) && input.dtype != DType::uint8 && !input.pixels)
     reject(path, ": expected a .npy file, since the model's '", input.name, "' is ", input.dtype,
            ", which holds no pixels");
-  const Dataset images = data::images(path, {.height = std::max<std::int64_t>(dims[0], 0),
-                                             .width = std::max<std::int64_t>(dims[1], 0),
-                                             .channels = grey ? 1 : dims[2],
-                                             .cache_megabytes = 0});
+  return dims.size() == 2 ? 1 : dims[2];
+}
+
+/// Drops the channel axis for an input that has none.
+Dataset with_axes_of(const data::Column& input, const Dataset& images) {
   const Dims& fitted = images.source()->columns().front().dims;
-  return grey ? with_dims(images, 0, {fitted[0], fitted[1]}) : images;
+  return input.dims.size() == 2 ? with_dims(images, 0, {fitted[0], fitted[1]}) : images;
+}
+
+/// Images are fitted to the input.
+Dataset open_images(const std::filesystem::path& path, const data::Column& input) {
+  const std::int64_t channels = channels_of(path, input);
+  return with_axes_of(input, data::images(path, {.height = std::max<std::int64_t>(input.dims[0], 0),
+                                                 .width = std::max<std::int64_t>(input.dims[1], 0),
+                                                 .channels = channels,
+                                                 .cache_megabytes = 0}));
+}
+
+std::vector<Dataset> open_at_own_sizes(const PredictArguments& arguments,
+                                       const std::vector<data::Column>& inputs, const InputReader& reader) {
+  const std::filesystem::path& path = arguments.inputs.front();
+  if (inputs.size() != 1 || arguments.inputs.size() != 1 || extension_of(path) == ".npy")
+    reject("--own-size is for a model with one input, and one --input that is a picture or a folder of them");
+  if (reader.pixel_range()) reject("pixel_range would do nothing, since ", path, " is no array");
+  std::vector<Dataset> parts = data::images_at_own_sizes(path, channels_of(path, inputs.front()));
+  for (Dataset& part : parts) part = with_axes_of(inputs.front(), part);
+  return parts;
+}
+
+/// Whether an array has the axes of the input in its place, but other sizes.
+bool has_other_size(const std::vector<Dataset>& parts, const std::vector<data::Column>& inputs) {
+  const auto differs = [](const data::Column& given, const data::Column& input) {
+    if (given.dims.size() == input.dims.size()) return given.dims != input.dims;
+    return is_image(given.dims) && is_image(input.dims) &&
+           element_count(given.dims) != element_count(input.dims);
+  };
+  return std::ranges::any_of(parts, [&](const Dataset& part) {
+    const std::vector<data::Column>& columns = part.source()->columns();
+    return columns.size() == inputs.size() && !std::ranges::equal(columns, inputs, std::not_fn(differs));
+  });
 }
 
 /// An input of one axis is no image, so any file for it but a .npy file is a table of numbers.
@@ -113,20 +147,31 @@ void predict(const Subject& model, const PredictArguments& arguments) {
   for (const std::string& assignment : model.overrides)
     (is_input_assignment(assignment) ? of_input : subject.overrides).push_back(assignment);
   InputReader reader(of_input);
-  const Predictor predictor = Predictor::load(model.path, config_for(subject));
-  const bool table = agree(*world(), [&] { return is_table(arguments.inputs, predictor.inputs()); });
+  const RunConfig config = config_for(subject);
+  Predictor predictor = Predictor::load(model.path, config);
+  const std::vector<data::Column> inputs = predictor.inputs(arguments.predictions);
+  const bool table = agree(*world(), [&] { return is_table(arguments.inputs, inputs); });
   const auto is_numbers = [](const data::Column& input) { return input.dims.size() == 1; };
-  if (table || std::ranges::any_of(predictor.inputs(), is_numbers)) reader.follow(model.path, *world());
-  std::optional<Dataset> rows;
-  on_all_ranks(*world(), [&] {
-    rows = table ? reader.rows(arguments.inputs.front())
-                 : open_inputs(arguments.inputs, predictor.inputs(), reader, arguments.keep);
+  if (table || std::ranges::any_of(inputs, is_numbers)) reader.follow(model.path, *world());
+  std::vector<Dataset> parts;
+  const bool resizes = agree(*world(), [&] {
+    if (arguments.own_size) {
+      parts = open_at_own_sizes(arguments, inputs, reader);
+    } else {
+      parts = {table ? reader.rows(arguments.inputs.front())
+                     : open_inputs(arguments.inputs, inputs, reader, arguments.keep)};
+    }
+    return !table && has_other_size(parts, inputs);
   });
+  if (std::optional<Predictor> resizable = resizes ? resizable_model(config) : std::nullopt)
+    predictor = std::move(*resizable);
   if (rank_of(*world()) == 0) {
-    for (const Note& note : reading_notes(*rows->source())) write_log(note.level, note.text);
+    for (const Note& note : reading_notes(*parts.front().source())) write_log(note.level, note.text);
   }
-  predictor.write_predictions(rows->batch(arguments.batch_size), arguments.output,
-                              {arguments.tensors, arguments.keep, reader.output_range()});
+  for (Dataset& part : parts) part = part.batch(arguments.batch_size);
+  predictor.write_predictions(
+      parts, arguments.output,
+      {arguments.tensors, arguments.keep, reader.output_range(), arguments.seed, arguments.predictions});
 }
 
 }  // namespace lockstep::commands

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "lockstep/scope.h"
 #include "lockstep/tensor.h"
 
 namespace lockstep {
@@ -50,5 +51,10 @@ class Features {
   std::string what_ = "features";
   detail::Encodings encodings_;
 };
+
+/// An input of shape [batch, row...] that only Mode::predict has, such as a decoder's latent. The data to
+/// predict gives it as the column `name`, and its values go in unchanged.
+Tensor prediction_input(const Scope& scope, const std::string& name, const Dims& row = {},
+                        DType dtype = DType::float32);
 
 }  // namespace lockstep

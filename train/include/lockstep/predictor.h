@@ -27,24 +27,36 @@ struct Predictions {
   std::vector<std::string> classes(const std::string& head = {}) const;
 };
 
+struct PredictOptions {
+  /// Decides the model's random numbers in this call. The default is RunConfig::seed.
+  std::optional<std::int64_t> seed = {};
+  /// The predictions to compute; the default is all. The data needs only the inputs that these depend on.
+  std::vector<std::string> outputs = {};
+  std::vector<std::string> layers = {};  ///< the paths of layers whose outputs follow the predictions
+};
+
 struct WriteOptions {
   std::vector<std::string> layers = {};  ///< as for Predictor::predict()
   std::vector<std::string> keep = {};    ///< columns of the data set, such as ids, to copy to a table as text
   /// Black and white in the images that the model makes. The default follows from a last sigmoid, or else is
   /// the range of the images that it takes.
   std::optional<data::PixelRange> output_range = {};
+  std::optional<std::int64_t> seed = {};  ///< as PredictOptions::seed
+  std::vector<std::string> outputs = {};  ///< as PredictOptions::outputs
 };
 
 struct ExportOptions {
-  /// For a Keras file that leaves sizes open: the shape of one row of each input.
+  /// The shape of one row of each of Predictor::inputs(), for a Keras file that leaves sizes open, or to
+  /// export Estimator::predictor() at another size than it was trained on.
   std::vector<Dims> input_shapes = {};
   /// An .onnx generator takes its noise as an input, rather than a seed from which it draws Lockstep's.
   bool noise_as_input = false;
+  std::vector<std::string> outputs = {};  ///< as PredictOptions::outputs
 };
 
 /// A trained model, loaded once. It needs neither the job nor the code that built the model, and takes
 /// batches of any size. Several threads may predict at once; on several ranks, all must make their calls in
-/// one order.
+/// one order. That of Estimator::predictor() has the model function, and so also takes rows of other sizes.
 class Predictor {
  public:
   /// Loads the best checkpoint of `config.model_dir` where the run kept one, and else the newest whole one.
@@ -55,8 +67,8 @@ class Predictor {
   Predictor& operator=(Predictor&&) noexcept;
   ~Predictor();
 
-  /// The columns that the predictions depend on. A size that a Keras file leaves open is -1.
-  std::vector<data::Column> inputs() const;
+  /// The columns that `outputs`, or all predictions, depend on. A size that a Keras file leaves open is -1.
+  std::vector<data::Column> inputs(const std::vector<std::string>& outputs = {}) const;
   /// The names of the predictions.
   const std::vector<std::string>& outputs() const;
   /// What a classifier's `class_ids` stand for; empty for other models.
@@ -69,13 +81,22 @@ class Predictor {
   /// the predictions. Except in a Keras file, a column named "layers/PATH" stands in for that layer's output.
   /// Images are brought to the model's range of pixels. A row whose prediction is not finite is rejected.
   Predictions predict(const Dataset& dataset, const std::vector<std::string>& layers = {}) const;
+  Predictions predict(const Dataset& dataset, const PredictOptions& options) const;
+  /// The same for arrays whose first dimension counts the rows, as a sampling loop has them.
+  Predictions predict(std::vector<data::NamedArray> arrays, const PredictOptions& options = {}) const;
   /// As predict(), but hands each batch to `consume` on every rank, and keeps none. `consume` must not call
   /// this Predictor.
   void predict_batches(const Dataset& dataset, const std::function<void(Predictions)>& consume,
                        const std::vector<std::string>& layers = {}) const;
+  void predict_batches(const Dataset& dataset, const std::function<void(Predictions)>& consume,
+                       const PredictOptions& options) const;
   /// Writes predictions as they are made: a .csv, .jsonl or .npz table, or the model's images as a .png grid
   /// or into a new folder. All ranks call it, and rank 0 writes. A failure leaves no output.
   void write_predictions(const Dataset& dataset, const std::filesystem::path& output,
+                         const WriteOptions& options = {}) const;
+  /// The same for several data sets in turn, whose rows may differ in size, as those of
+  /// data::images_at_own_sizes() do. Predictions that differ in size can go only into a folder.
+  void write_predictions(const std::vector<Dataset>& parts, const std::filesystem::path& output,
                          const WriteOptions& options = {}) const;
 
   Explanation explain(std::int64_t batch_size, const ExplainOptions& options = {}) const;

@@ -6,6 +6,7 @@
 
 #include "execution/tracing.h"
 #include "inputs/graph_inputs.h"
+#include "inputs/prediction_inputs.h"
 #include "lockstep/csv.h"
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/pixel_ranges.h"
@@ -97,7 +98,10 @@ bool hides_range(const ModelInput& before, const NewModel& model) {
 /// Sets the range that the config, the graph or the earlier model asks for. Returns false if none does.
 bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& model,
                          const std::string& origin) {
-  if (inputs_read(graph, {input}).empty()) return false;  // such as a GAN's real samples
+  // An image that only training reads, such as a target, takes no range but a stated one.
+  const bool takes_stated_range =
+      model.config.input_range && input.column.pixels && !model.definition.inputs.fixes_range_of(input);
+  if (inputs_read(graph, {input}).empty() && !takes_stated_range) return false;
   const ModelInput* before =
       model.earlier ? counterpart(input, model.earlier->inputs, may_be_images) : nullptr;
   std::optional<data::PixelRange> range = range_by_rescaling(graph, input.key());
@@ -211,6 +215,7 @@ ModelData prepare_new(const Dataset& dataset, const ModelDefinition& definition,
 }
 
 void add_signature(SavedModel& model, const Dataset& training_data, const RunConfig& config) {
+  prediction_inputs(model.graph);  // refuses conflicting declarations before the first step
   model.imported_network = config.imported_network;
   const auto as_read = csv_options_of(*training_data.source());
   if (!as_read) return;
@@ -230,11 +235,13 @@ void require_same_reading(const data::Source& source, const SavedModel& model) {
     if (now->replace != model.csv->replace) reject_change(source, "replace");
     if (changes_percents(*now, model)) reject_change(source, "signs");
   }
-  const auto images = std::ranges::find_if(source.columns(), &data::Column::is_file);
-  const auto input = std::ranges::find_if(model.inputs, may_be_images);
-  if (images == source.columns().end() || input == model.inputs.end() || input->pixels == Pixels::unrecorded)
-    return;
-  if (images->random_crop != input->column.random_crop) reject_change(source, "random_crop");
+  for (const data::Column& images : source.columns()) {
+    if (!images.is_file) continue;
+    auto input = std::ranges::find(model.inputs, ModelInput{images}.key(), &ModelInput::key);
+    if (input == model.inputs.end()) input = std::ranges::find_if(model.inputs, may_be_images);
+    if (input == model.inputs.end() || input->pixels == Pixels::unrecorded) continue;
+    if (images.random_crop != input->column.random_crop) reject_change(source, "random_crop");
+  }
 }
 
 }  // namespace lockstep::detail::inline libtrain

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "execution/tracing.h"
+#include "inputs/resizing.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/onnx_export.h"
@@ -15,7 +16,7 @@ namespace lockstep {
 namespace detail::inline libtrain {
 namespace {
 
-/// The inputs of a Keras file, with the sizes that it leaves open filled in.
+/// The inputs with the given shapes. Rejects a size that a Keras file leaves open, and no shape fills in.
 std::vector<data::Column> with_shapes(std::vector<data::Column> inputs, const std::vector<Dims>& shapes) {
   if (!shapes.empty() && shapes.size() != inputs.size())
     reject("found ", counted(std::ssize(shapes), "input shape"), ", but the model has ",
@@ -28,6 +29,24 @@ std::vector<data::Column> with_shapes(std::vector<data::Column> inputs, const st
     }
   }
   return inputs;
+}
+
+/// `columns` are the sources of the inputs `read`, in the shapes to export.
+Resizing resizing_to(const std::vector<data::Column>& columns, const SavedModel& model,
+                     const std::vector<ModelInput>& read) {
+  std::vector<ModelInput> wanted;
+  std::string reason;
+  for (const ModelInput& input : read) {
+    const data::Column trained = input.sources().front();
+    const Dims& dims = std::ranges::find(columns, trained.name, &data::Column::name)->dims;
+    const bool is_array = input.encoded_as<ArrayEncoding>() != nullptr;
+    if (is_array) wanted.emplace_back(input).column.dims = dims;
+    if (dims == trained.dims) continue;
+    reason = cat("found the input shape ", dims, ", but the model's '", trained.name,
+                 "' takes rows of shape ", trained.dims);
+    if (!is_array || dims.size() != trained.dims.size() || std::ranges::count(dims, 0) > 0) reject(reason);
+  }
+  return reason.empty() ? Resizing() : Resizing{with_sizes(model.inputs, wanted), reason};
 }
 
 /// Columns that Lockstep 0.1.0 chose have no min_count. Its own models export as they did, but a new one must
@@ -50,6 +69,7 @@ void check_rows_are_private(const SavedModel& model, const Session& session) {
 ExportedModel packed(const SavedModel& model, const VariableStore& variables) {
   ExportedModel exported;
   Manifest manifest{.model = model};
+  std::erase_if(manifest.model.inputs, [](const ModelInput& input) { return input.predict_only; });
   manifest.model.imported_network.clear();  // only training builds from it
   for (const auto& [name, type] : variables_read(model.graph)) {
     manifest.variables[name] = {type, exported.variables.size()};
@@ -87,15 +107,18 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
   if (!as_onnx && file.extension() != ".lockstep")
     reject(file, ": expected a name ending in .onnx or .lockstep");
   if (options.noise_as_input && !as_onnx) reject(file, ": only an .onnx file can take its noise as an input");
-  if (!options.input_shapes.empty() && !state_->keras)
-    reject("only a Keras file takes input shapes; this model has its own");
 
   state_->session.on_first_rank([&] {
     detail::require_harmless_output(file, detail::inputs_of_model(state_->session.config().model_dir));
   });
 
-  State::Request request;
-  if (state_->keras) request.features = detail::with_shapes(inputs(), options.input_shapes);
+  State::Request request{.outputs = options.outputs};
+  if (state_->keras) {
+    request.features = detail::with_shapes(inputs(), options.input_shapes);
+  } else if (!options.input_shapes.empty()) {
+    request.resizing = detail::resizing_to(detail::with_shapes(inputs(options.outputs), options.input_shapes),
+                                           state_->model, state_->features_for(request));
+  }
   const std::scoped_lock in_turn(state_->in_turn);
   const std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
   detail::check_rows_are_private(worker->model, state_->session);

@@ -1,12 +1,13 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/node.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/outputs.h"
+#include "predict/pixel_scaler.h"
 #include "predict/prediction_writer.h"
 
 namespace lockstep::detail::inline libtrain {
@@ -27,7 +28,7 @@ std::size_t image_among(const Predictions& batch, const WriteOptions& options) {
   if (images.size() == 1) return images.front();
   reject("expected one output of [height, width] or [height, width, 1 or 3] to write as pictures, found ",
          join(shapes), "; write a .npz, .csv or .jsonl file",
-         images.empty() ? "" : ", or name one layer with --tensor");
+         images.empty() ? "" : ", or choose one with --prediction, or a layer with --tensor");
 }
 
 data::PixelRange usual_range(const SavedModel& model, Tensor output) {
@@ -65,32 +66,18 @@ class PredictedImages final : public PredictionWriter {
 
   void add(const SavedModel& model, Predictions batch) override {
     const std::size_t index = image_among(batch, options_);
-    if (batch.first_row == 0)
-      range_ =
-          options_.output_range ? *options_.output_range : usual_range(model, model.graph.outputs()[index]);
-    Array values = batch.arrays[index].array.cast(DType::float32);
-    for (float& value : values.values<float>()) {
-      darkest_ = std::min(darkest_, value);
-      brightest_ = std::max(brightest_, value);
-      value = static_cast<float>((value - range_.black) / (range_.white - range_.black));
-      outside_ += value < -kMargin || value > 1 + kMargin ? 1 : 0;
-    }
-    values_ += values.size();
-    writer_->put(to_pixels(values), batch.first_row, 1);
+    if (!scaler_)
+      scaler_.emplace(options_.output_range ? *options_.output_range
+                                            : usual_range(model, model.graph.outputs()[index]));
+    writer_->put(scaler_->pixels_of(batch.arrays[index].array), batch.first_row, 1);
   }
 
-  /// A range that was not given must suit the values.
   void finish() override {
-    const bool is_too_wide = range_.white > 2 && brightest_ <= 2;
-    if (!options_.output_range && (is_too_wide || outside_ > values_ / 20))
-      reject("the model's pictures do not look like pixels from ", range_.black, " to ", range_.white,
-             ", since they run from ", darkest_, " to ", brightest_, kRangeAdvice);
+    if (!options_.output_range) scaler_->require_plausible("the model's pictures", kRangeAdvice);
     writer_->finish();
   }
 
  private:
-  static constexpr float kMargin = 0.2F;  // by which a regression may overshoot
-
   /// a.jpg becomes a.png, or a.jpg.png if that would give two files one name.
   static std::function<std::string(std::int64_t)> png_names(std::vector<std::string> names) {
     if (names.empty()) return {};
@@ -108,9 +95,7 @@ class PredictedImages final : public PredictionWriter {
   SourcePtr rows_;
   WriteOptions options_;
   std::unique_ptr<RowWriter> writer_;
-  data::PixelRange range_;
-  float darkest_ = HUGE_VALF, brightest_ = -HUGE_VALF;
-  std::int64_t values_ = 0, outside_ = 0;
+  std::optional<PixelScaler> scaler_;
 };
 
 }  // namespace

@@ -6,15 +6,12 @@
 #include "execution/explaining.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/exported_model.h"
-#include "lockstep/detail/files.h"
 #include "lockstep/detail/fingerprints.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/keras_import.h"
-#include "lockstep/detail/outputs.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
-#include "predict/prediction_writer.h"
 #include "predict/predictor_state.h"
 
 namespace lockstep {
@@ -70,6 +67,16 @@ detail::ModelData conform_for_keras(const Dataset& dataset, std::vector<ModelInp
   return conform(dataset, features);
 }
 
+/// A stored graph is refused with advice on other sizes only for inputs that may well have several.
+detail::Resizing resizing_to_predict(const Dataset& dataset, const SavedModel& model,
+                                     const std::vector<ModelInput>& read, bool has_code) {
+  const auto is_flat = [](const ModelInput& input) {
+    return input.column.dims.size() < 2 && (input.column.dims.empty() || is_floating(input.column.dtype));
+  };
+  if (!has_code && std::ranges::all_of(read, is_flat)) return {};
+  return detail::resizing_for(dataset, model.inputs, read);
+}
+
 void require_finite(const data::NamedArray& prediction, const data::Source& source, std::int64_t first_row) {
   const Array& values = prediction.array;
   if (detail::is_finite(values)) return;
@@ -111,8 +118,7 @@ std::vector<std::string> Predictions::classes(const std::string& head) const {
   return classes;
 }
 
-Predictor::Predictor(const RunConfig& config)
-    : Predictor(std::make_unique<State>(config, [](SavedModel stored) { return stored; })) {}
+Predictor::Predictor(const RunConfig& config) : Predictor(std::make_unique<State>(config, ModelFn())) {}
 Predictor Predictor::load(const std::filesystem::path& model, RunConfig config) {
   config = detail::with_communicator(std::move(config));
   const bool is_keras = detail::agree(*config.communicator, [&] {
@@ -129,10 +135,10 @@ Predictor::Predictor(Predictor&&) noexcept = default;
 Predictor& Predictor::operator=(Predictor&&) noexcept = default;
 Predictor::~Predictor() = default;
 
-std::vector<data::Column> Predictor::inputs() const {
+std::vector<data::Column> Predictor::inputs(const std::vector<std::string>& outputs) const {
   if (state_->keras) return state_->declared_inputs();
   std::vector<data::Column> columns;
-  for (const ModelInput& feature : state_->features) {
+  for (const ModelInput& feature : state_->features_for({.outputs = outputs})) {
     for (const data::Column& source : feature.sources()) {
       if (std::ranges::find(columns, source.name, &data::Column::name) == columns.end())
         columns.push_back(source);
@@ -151,22 +157,30 @@ std::vector<std::string> Predictor::unknown_words(std::string_view feature, std:
   reject("the model has no text feature '", feature, "'");
 }
 
-void Predictor::State::run(const Dataset& dataset, const std::vector<std::string>& layers,
-                           const Consumer& consume) {
+void Predictor::State::run(const Dataset& dataset, const PredictOptions& options, const Consumer& consume,
+                           std::int64_t first_row) {
   Communicator& ranks = session.communicator();
   const RunConfig& config = session.config();
   std::unique_lock turn(in_turn, std::defer_lock);
   if (ranks.rank().count > 1) turn.lock();
-  detail::require_same(ranks,
-                       [&](detail::Fingerprint& facts) { facts.add_data("the data to predict", dataset); });
-  Request request{.layers = layers};
+  const std::int64_t seed = options.seed.value_or(config.seed);
+  detail::require_same(ranks, [&](detail::Fingerprint& facts) {
+    facts.add("seed", seed);
+    facts.add("the choice of predictions", detail::cat('[', detail::join(options.outputs), ']'));
+    facts.add_data("the data to predict", dataset);
+  });
+  Request request{.layers = options.layers, .outputs = options.outputs};
   for (const data::Column& column : dataset.source()->columns()) {
     if (!keras && column.name.starts_with(kFedPrefix))
       request.fed_layers.push_back(column.name.substr(kFedPrefix.size()));
   }
-  if (keras)
-    detail::on_all_ranks(ranks,
-                         [&] { request.features = keras_features(*keras, *dataset.source(), config); });
+  detail::on_all_ranks(ranks, [&] {
+    if (keras) {
+      request.features = keras_features(*keras, *dataset.source(), config);
+    } else if (request.fed_layers.empty()) {
+      request.resizing = resizing_to_predict(dataset, model, features_for(request), model_fn != nullptr);
+    }
+  });
   std::unique_ptr<Worker> worker = borrow(std::move(request));
 
   const SavedModel& compiled = worker->model;
@@ -178,26 +192,41 @@ void Predictor::State::run(const Dataset& dataset, const std::vector<std::string
   });
   std::map<std::string, std::vector<std::string>> classes = compiled.head_class_names;
   if (!compiled.class_names.empty()) classes[""] = compiled.class_names;
-  worker->runner.run_epoch(*data, [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
-    Predictions predictions{.all_classes = classes, .first_row = batch.first_example};
+  const auto hand_over = [&](const detail::Batch& batch, std::span<const detail::View> outputs) {
+    Predictions predictions{.all_classes = classes, .first_row = first_row + batch.first_example};
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       predictions.arrays.push_back({compiled.output_names[index], copy_of(outputs[index])});
       // Every rank has every row. A layer's output may rightly be infinite, as a masked logit is.
-      if (index < model.output_names.size())
+      if (index + options.layers.size() < outputs.size())
         require_finite(predictions.arrays.back(), *dataset.source(), batch.first_example);
     }
     detail::on_all_ranks(ranks, [&] { consume(compiled, std::move(predictions)); });
-  });
+  };
+  worker->runner.set_seed(seed);
+  worker->runner.run_epoch(*data, hand_over, first_row);
   give_back(std::move(worker));
 }
 
 void Predictor::predict_batches(const Dataset& dataset, const std::function<void(Predictions)>& consume,
                                 const std::vector<std::string>& layers) const {
-  state_->run(dataset, layers,
+  predict_batches(dataset, consume, PredictOptions{.layers = layers});
+}
+
+void Predictor::predict_batches(const Dataset& dataset, const std::function<void(Predictions)>& consume,
+                                const PredictOptions& options) const {
+  state_->run(dataset, options,
               [&](const SavedModel& /*model*/, Predictions batch) { consume(std::move(batch)); });
 }
 
 Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::string>& layers) const {
+  return predict(dataset, PredictOptions{.layers = layers});
+}
+
+Predictions Predictor::predict(std::vector<data::NamedArray> arrays, const PredictOptions& options) const {
+  return predict(data::from_arrays(std::move(arrays)), options);
+}
+
+Predictions Predictor::predict(const Dataset& dataset, const PredictOptions& options) const {
   Predictions all;
   const auto collect = [&](Predictions batch) {
     if (batch.first_row == 0) {
@@ -210,23 +239,8 @@ Predictions Predictor::predict(const Dataset& dataset, const std::vector<std::st
       std::ranges::copy(rows.bytes(), (whole++)->array.bytes().data() + offset);
     }
   };
-  predict_batches(dataset, collect, layers);
+  predict_batches(dataset, collect, options);
   return all;
-}
-
-void Predictor::write_predictions(const Dataset& dataset, const std::filesystem::path& output,
-                                  const WriteOptions& options) const {
-  Communicator& ranks = state_->session.communicator();
-  std::unique_ptr<detail::PredictionWriter> writer;
-  detail::on_first_rank(ranks, [&] {
-    const bool of_images = detail::is_folder_output(output) || detail::extension_of(output) == ".png";
-    writer = (of_images ? detail::images_of_predictions : detail::table_of_predictions)(
-        output, dataset.source(), options);
-  });
-  state_->run(dataset, options.layers, [&](const SavedModel& model, Predictions batch) {
-    if (writer) writer->add(model, std::move(batch));
-  });
-  detail::on_first_rank(ranks, [&] { writer->finish(); });
 }
 
 Explanation Predictor::explain(std::int64_t batch_size, const ExplainOptions& options) const {

@@ -1,9 +1,11 @@
 #include "predict/predictor_state.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "execution/tracing.h"
 #include "inputs/graph_inputs.h"
+#include "inputs/prediction_inputs.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/keras_import.h"
 #include "lockstep/detail/ops/leaves.h"
@@ -18,6 +20,30 @@ using detail::reject;
 using detail::SavedModel;
 
 constexpr std::size_t kIdleWorkers = 32;
+/// Each has memory for its size, and a folder may hold images of hundreds of sizes.
+constexpr std::ptrdiff_t kIdleResizedWorkers = 8;
+
+/// Keeps the predictions `names`, and the classes of the heads whose ids or probabilities are among them.
+SavedModel with_outputs(SavedModel model, const std::vector<std::string>& names) {
+  if (names.empty()) return model;
+  Tensors outputs;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(model.output_names, name);
+    if (found == model.output_names.end())
+      reject("there is no prediction '", name, "'; ", detail::suggest(name, model.output_names));
+    if (std::ranges::count(names, name) > 1) reject("the prediction '", name, "' is asked for twice");
+    outputs.push_back(model.graph.outputs()[found - model.output_names.begin()]);
+  }
+  const auto loses_classes = [&](const std::string& prefix) {
+    const bool has_ids = std::ranges::count(model.output_names, prefix + "class_ids") > 0;
+    return std::ranges::count(names, prefix + (has_ids ? "class_ids" : "probabilities")) == 0;
+  };
+  if (loses_classes("")) model.class_names.clear();
+  std::erase_if(model.head_class_names, [&](const auto& head) { return loses_classes(head.first + '/'); });
+  model.output_names = names;
+  model.graph = detail::Graph(std::move(outputs));
+  return model;
+}
 
 Tensor activations(const SavedModel& model, const std::string& name) {
   const auto layer = std::ranges::find(model.layers, name, &detail::LayerRecord::path);
@@ -71,7 +97,7 @@ SavedModel with_fed_layers(SavedModel model, const std::vector<std::string>& lay
 SavedModel with_input_range(SavedModel model, const RunConfig& config) {
   if (!config.input_range) return model;
   // A generator has images among its inputs, but predicts without them.
-  if (inputs_read(model.graph, model.inputs).empty())
+  if (inputs_read(model.graph, model.inputs).empty() && detail::prediction_inputs(model.graph).empty())
     reject("input_range would do nothing, since the model takes no input");
   detail::set_input_range(model.inputs, *config.input_range);
   return model;
@@ -91,6 +117,18 @@ SavedModel with_missing_range(const SavedModel& model, const RunConfig& config) 
   return told;
 }
 
+SavedModel with_prediction_inputs(SavedModel model) {
+  std::ranges::copy(detail::prediction_inputs(model.graph), std::back_inserter(model.inputs));
+  return model;
+}
+
+/// `inputs` may include those of prediction_input(), which then have the sizes that they state.
+SavedModel trace_at_sizes(const ModelFn& model_fn, std::vector<ModelInput> inputs) {
+  const detail::PredictionInputSizes sizes(inputs);
+  std::erase_if(inputs, [](const ModelInput& input) { return input.predict_only; });
+  return with_prediction_inputs(detail::trace_predict(model_fn, inputs));
+}
+
 std::vector<ModelInput> features_read(const SavedModel& model) {
   std::vector<ModelInput> features;
   for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
@@ -103,21 +141,27 @@ bool Predictor::State::Request::operator==(const Request& other) const {
   const auto alike = [](const data::Column& a, const data::Column& b) {
     return a.name == b.name && a.dtype == b.dtype && a.dims == b.dims;
   };
-  return layers == other.layers && fed_layers == other.fed_layers &&
+  return layers == other.layers && fed_layers == other.fed_layers && outputs == other.outputs &&
+         std::ranges::equal(resizing.inputs, other.resizing.inputs, alike, &ModelInput::column,
+                            &ModelInput::column) &&
          std::ranges::equal(features, other.features, alike);
+}
+
+SavedModel Predictor::State::Request::applied_to(SavedModel whole) const {
+  return with_fed_layers(with_layers(with_outputs(std::move(whole), outputs), layers), fed_layers,
+                         kFedPrefix);
 }
 
 Predictor::State::Worker::Worker(const detail::Session& session, Request compiled_for, SavedModel whole)
     : request(std::move(compiled_for)),
-      model(with_fed_layers(with_layers(std::move(whole), request.layers), request.fed_layers, kFedPrefix)),
+      model(request.applied_to(std::move(whole))),
       features(features_read(model)),
       runner(session, model.graph, model.inputs) {}
 
-Predictor::State::State(const RunConfig& config, const std::function<SavedModel(SavedModel)>& adapt)
-    : session(config),
-      model(with_missing_range(adapt(session.require_checkpoint().model), config)),
-      features(features_read(model)) {
+Predictor::State::State(const RunConfig& config, ModelFn function)
+    : session(config), model_fn(std::move(function)), model(load_model()), features(features_read(model)) {
   if (model.output_names.empty()) reject(config.model_dir, ": the model function gives no predictions");
+  session.ignore_device_scopes();
   session.restore(variables_read(model.graph), detail::Session::Others::ignore);
   session.fix_variables();
 }
@@ -130,6 +174,45 @@ Predictor::State::State(const RunConfig& config, const std::filesystem::path& ke
   // A model with open sizes can be built only once there is data.
   const auto is_open = [](const KerasModel::Input& input) { return std::ranges::count(input.dims, -1) > 0; };
   if (std::ranges::none_of(keras->inputs(), is_open)) give_back(borrow({declared_inputs()}));
+}
+
+SavedModel Predictor::State::load_model() {
+  SavedModel loaded = session.require_checkpoint().model;
+  if (model_fn) {
+    const std::shared_ptr<const data::CsvOptions> csv = loaded.csv;
+    loaded = detail::trace_predict(model_fn, loaded.inputs);
+    loaded.csv = csv;
+  }
+  return with_prediction_inputs(with_missing_range(loaded, session.config()));
+}
+
+std::vector<ModelInput> Predictor::State::features_for(const Request& request) {
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const std::unique_ptr<Worker>& worker : idle_) {
+      if (worker->request == request) return worker->features;
+    }
+  }
+  return features_read(request.applied_to(model));
+}
+
+SavedModel Predictor::State::trace_resized(const Request& request) const {
+  if (!model_fn) {
+    reject(request.resizing.reason, "; ", session.config().model_dir,
+           " is read as a graph of that one size, without the code that built it. A model that suits other "
+           "sizes takes them through Estimator::predictor(), or by `lockstep predict` on the model directory "
+           "of its job, and either can export it at another size");
+  }
+  const auto trace = [&](const std::vector<ModelInput>& inputs) {
+    return request.applied_to(trace_at_sizes(model_fn, inputs)).graph;
+  };
+  SavedModel traced;
+  detail::on_all_ranks(session.communicator(), [&] {
+    detail::require_resizable(trace, model.inputs, request.resizing);
+    traced = trace_at_sizes(model_fn, request.resizing.inputs);
+  });
+  traced.csv = model.csv;
+  return traced;
 }
 
 std::vector<data::Column> Predictor::State::declared_inputs() const {
@@ -147,7 +230,7 @@ SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& column
                       .pixels = ModelInput::Pixels::unknown,
                       .signs = detail::ColumnSigns()});
   detail::Graph initialization;
-  const auto model_fn = [&](const Scope& scope, const Features& given, const Features& /*labels*/) {
+  const auto run_file = [&](const Scope& scope, const Features& given, const Features& /*labels*/) {
     EstimatorSpec spec;
     for (const Tensor& output : (*keras)(scope, detail::keras_inputs(scope, *keras, given)))
       spec.predictions.emplace_back(model.output_names[spec.predictions.size()], output);
@@ -156,7 +239,7 @@ SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& column
   };
   SavedModel traced;
   detail::on_all_ranks(session.communicator(), [&] {
-    traced = detail::trace_predict(model_fn, inputs);
+    traced = detail::trace_predict(run_file, inputs);
     for (ModelInput& input : traced.inputs) {
       if (const auto range = detail::range_by_rescaling(traced.graph, input.key());
           range && (input.column.dims.size() > 1 || detail::has_other_image_layout(input.column.dims)))
@@ -178,6 +261,7 @@ std::unique_ptr<Predictor::State::Worker> Predictor::State::borrow(Request reque
       std::ranges::find_if(idle_, [&](const auto& worker) { return worker->request == request; });
   if (idle == idle_.end()) {
     SavedModel whole = keras ? trace_keras(request.features) : model;
+    if (request.resizing) whole = trace_resized(request);
     return std::make_unique<Worker>(session, std::move(request), std::move(whole));
   }
   std::unique_ptr<Worker> worker = std::move(*idle);
@@ -189,6 +273,9 @@ void Predictor::State::give_back(std::unique_ptr<Worker> worker) {
   const std::scoped_lock lock(mutex_);
   idle_.push_front(std::move(worker));
   if (idle_.size() > kIdleWorkers) idle_.pop_back();
+  std::ptrdiff_t resized = 0;
+  idle_.remove_if(
+      [&](const auto& idle) { return idle->request.resizing && ++resized > kIdleResizedWorkers; });
 }
 
 }  // namespace lockstep

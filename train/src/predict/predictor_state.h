@@ -5,7 +5,9 @@
 #include <mutex>
 #include <optional>
 
+#include "inputs/resizing.h"
 #include "lockstep/detail/runner.h"
+#include "lockstep/estimator.h"
 #include "lockstep/keras.h"
 #include "lockstep/predictor.h"
 
@@ -21,8 +23,12 @@ struct Predictor::State {
     std::vector<data::Column> features;  ///< of a Keras file, which may take several shapes; otherwise none
     std::vector<std::string> layers;
     std::vector<std::string> fed_layers = {};  ///< those whose outputs the data gives
+    std::vector<std::string> outputs = {};     ///< empty for all
+    detail::Resizing resizing = {};
 
     bool operator==(const Request& other) const;
+    /// The model with the outputs and inputs that the request asks for.
+    detail::SavedModel applied_to(detail::SavedModel whole) const;
   };
 
   struct Worker {
@@ -34,13 +40,17 @@ struct Predictor::State {
     detail::Runner runner;
   };
 
-  /// `adapt` turns the stored model into the one to run.
-  State(const RunConfig& config, const std::function<detail::SavedModel(detail::SavedModel)>& adapt);
+  /// Runs the stored graph if `function` is empty.
+  State(const RunConfig& config, ModelFn function);
   State(const RunConfig& config, const std::filesystem::path& keras_file);
 
   using Consumer = std::function<void(const detail::SavedModel& model, Predictions batch)>;
-  /// Predicts batch by batch. A failure of `consume` on one rank is thrown on all.
-  void run(const Dataset& dataset, const std::vector<std::string>& layers, const Consumer& consume);
+  /// Predicts batch by batch, counting the rows from `first_row`. A failure of `consume` on one rank is
+  /// thrown on all.
+  void run(const Dataset& dataset, const PredictOptions& options, const Consumer& consume,
+           std::int64_t first_row = 0);
+  /// The inputs that a request reads at the trained size.
+  std::vector<detail::ModelInput> features_for(const Request& request);
 
   /// All ranks call it alike.
   std::unique_ptr<Worker> borrow(Request request);
@@ -50,11 +60,14 @@ struct Predictor::State {
 
   detail::Session session;
   std::optional<KerasModel> keras;
+  ModelFn model_fn;                          ///< empty for a model that is stored without its code
   detail::SavedModel model;                  ///< for a Keras file, only its output names
   std::vector<detail::ModelInput> features;  ///< those that the stored graph reads
   std::mutex in_turn;                        ///< held by a call on several ranks
 
  private:
+  detail::SavedModel load_model();
+  detail::SavedModel trace_resized(const Request& request) const;
   detail::SavedModel trace_keras(const std::vector<data::Column>& columns);
 
   std::mutex mutex_;

@@ -21,6 +21,8 @@ class InputLearner {
   }
   /// Whether the user has a way to state the model's range of pixels, so that training may ask for one.
   virtual bool takes_input_range() const { return true; }
+  /// Whether the estimator itself fixes this input's range of pixels, whatever the model's `input_range`.
+  virtual bool fixes_range_of(const ModelInput& /*input*/) const { return false; }
 };
 
 }  // namespace lockstep::detail::inline libtrain
