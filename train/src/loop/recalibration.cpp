@@ -1,6 +1,7 @@
 #include "loop/recalibration.h"
 
 #include "execution/tracing.h"
+#include "inputs/prediction_inputs.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 
@@ -54,6 +55,9 @@ Recalibration::Recalibration(const ModelFn& model_fn, const Dataset& dataset,
   if (calls_.empty())
     reject("there is nothing to recalibrate: the model predicts without a trainable batch norm");
   graph_ = Graph(std::move(outputs));
+  if (const std::vector<ModelInput> lacking = prediction_inputs(graph_); !lacking.empty())
+    reject("cannot recalibrate a batch norm that depends on '", lacking.front().column.name,
+           "', an input for prediction alone");
 }
 
 void Recalibration::run(Session& session) const {
