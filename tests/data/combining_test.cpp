@@ -113,7 +113,7 @@ TEST(Zip, RefusesWhatWouldBreakPairs) {
 class CombinedImages : public testing::Test {
  protected:
   CombinedImages() {
-    std::mt19937 random(1);
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
     for (int file = 0; file < 6; ++file) {
       Array image(DType::uint8, {6, 6, 3});
       for (std::uint8_t& value : image.values<std::uint8_t>()) value = random() % 256;
@@ -291,7 +291,7 @@ Dataset random_combination(std::mt19937& random, int depth) {
 }
 
 TEST(Combinations, AreTheSameOnAnyRanksInAnyBatchesAndAfterAResume) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
   for (int trial = 0; trial < 60; ++trial) {
     const Dataset dataset = random_combination(random, 3).shuffle();
     const auto below = [&](std::int64_t bound) { return static_cast<int>(random() % bound); };

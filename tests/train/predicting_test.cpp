@@ -128,6 +128,17 @@ TEST_F(Predicting, AFaultyDeclarationIsRefusedBeforeTraining) {
   EXPECT_TRUE(rejects(train_with(twice), {"declares 't'", "[1]", "[2]"}));
 }
 
+TEST_F(Predicting, RecalibrationRefusesSuchAnInput) {
+  const auto model_fn = [](const Scope& scope, const Features& features, const Features&) {
+    const bool predicts = scope.mode() == Mode::predict;
+    const Tensor y =
+        layers::batch_norm(scope, predicts ? prediction_input(scope, "z", {4}) : features.only());
+    return EstimatorSpec{{{"y", y}}, mean(square(y)), optimizers::sgd()};
+  };
+  const Dataset rows = labelled_rows(4).batch(4);
+  EXPECT_TRUE(rejects([&] { trained(model_fn, rows).recalibrate(rows); }, {"'z'", "prediction alone"}));
+}
+
 TEST_F(Predicting, ASeedDecidesTheNoiseOfOneCall) {
   const Predictor predictor = trained_autoencoder().predictor();
   const auto sample = [&](const Predictor& from, std::optional<std::int64_t> seed) {
@@ -150,7 +161,7 @@ TEST_F(Predicting, ASeedDecidesTheNoiseOfOneCall) {
 TEST_F(Predicting, AConvolutionalModelTakesAnySize) {
   const Predictor predictor = trained(translator, image_pairs(8, 8)).predictor();
   const Table variables = stored_variables(dir_ / "m", 2);
-  std::mt19937 random(5);
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed)
   for (int trial = 0; trial < 24; ++trial) {
     const Array image =
         noise({1, 2 + static_cast<int>(random() % 4) * 3, 2 + static_cast<int>(random() % 4) * 3, 3}, trial);
