@@ -77,6 +77,7 @@ std::optional<std::string> hidden_misfit(const GraphTracer& trace, const std::ve
 
 std::vector<ModelInput> with_sizes(std::vector<ModelInput> inputs, const std::vector<ModelInput>& wanted) {
   std::vector<std::pair<Dims, Dims>> changes;
+  changes.reserve(wanted.size());
   for (const ModelInput& input : wanted)
     changes.emplace_back(std::ranges::find(inputs, input.key(), &ModelInput::key)->column.dims,
                          input.column.dims);
