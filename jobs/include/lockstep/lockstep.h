@@ -24,3 +24,4 @@
 #include "lockstep/regularizers.h"
 #include "lockstep/scan.h"
 #include "lockstep/text_to_image_gan.h"
+#include "lockstep/write_images.h"
