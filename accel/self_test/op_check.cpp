@@ -6,6 +6,7 @@
 
 #include "lockstep/detail/op_cases.h"
 #include "lockstep/detail/ops/leaves.h"
+#include "lockstep/detail/ops/probes.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
 #include "lockstep/detail/trace.h"
@@ -89,6 +90,7 @@ class OpCheck::Trial {
     std::vector<const Array*> feeds;
     feeds.reserve(feeds_.size());
     for (const Array& feed : feeds_) feeds.push_back(&feed);
+    const MutedProbes muted(MutedProbes::Muted::prints);
     return program_->run(kBatch, feeds, nullptr);
   }
 

@@ -67,7 +67,9 @@ class BackwardPass {
   void visit(const Node& node) {
     const Tensors outputs = node.outputs();
     if (std::ranges::none_of(outputs, [&](const Tensor& y) { return cotangents_.contains(y); })) return;
-    const OriginGuard origin(node.origin.for_gradient());
+    Origin origin = node.origin.for_gradient();
+    origin.gradient_of = node.origin.gradient_of.empty() ? node.op->name() : node.origin.gradient_of;
+    const OriginGuard guard(std::move(origin));
     Tensors cotangents;
     for (const Tensor& y : outputs) {
       cotangents.push_back(cotangents_.contains(y) ? cotangent(y) : full(y.shape(), 0, y.dtype()));

@@ -38,6 +38,13 @@ struct Scope::NameCounts : std::map<std::string, int> {};
 Scope::Scope(std::shared_ptr<detail::Trace> trace)
     : trace_(std::move(trace)), name_counts_(std::make_shared<NameCounts>()) {}
 
+Scope detail::Trace::forked(const Scope& scope) {
+  Scope copy = scope;
+  copy.trace_ = scope.trace_->fork();
+  copy.name_counts_ = std::make_shared<Scope::NameCounts>(*scope.name_counts_);
+  return copy;
+}
+
 std::string Scope::path_of(std::string_view name) const {
   if (name.empty() || name.starts_with('/') || name.ends_with('/')) {
     reject("'", name, "' cannot be a name in the scope '", path_, "'");

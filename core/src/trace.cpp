@@ -9,6 +9,13 @@
 #include "lockstep/ops.h"
 
 namespace lockstep::detail::inline libcore {
+namespace {
+
+bool is_within_any(std::string_view name, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, [&](const std::string& path) { return is_within_scope(name, path); });
+}
+
+}  // namespace
 
 Array clock_value(std::int64_t seed, std::int64_t step, std::int64_t first_example) {
   return {{3}, std::vector{seed, step, first_example}};
@@ -17,6 +24,10 @@ Array clock_value(std::int64_t seed, std::int64_t step, std::int64_t first_examp
 Origin origin_in(const Scope& scope) {
   return {
       .layer = scope.path(), .device = scope.device(), .recomputed_block = current_origin().recomputed_block};
+}
+
+bool is_within_scope(std::string_view name, std::string_view path) {
+  return path.empty() || name == path || (name.starts_with(path) && name[path.size()] == '/');
 }
 
 Trace::Trace(Mode mode, DType float_type)
@@ -63,16 +74,31 @@ Variable Trace::variable(const std::string& name, const TensorType& type, const 
   if (type_of(initial) != type) {
     reject("the variable '", name, "' is ", type, ", but its initializer gave ", type_of(initial));
   }
-  const auto state =
-      std::make_shared<VariableState>(VariableState{.name = name,
-                                                    .trainable = options.trainable,
-                                                    .regularizer = options.regularizer,
-                                                    .partitioned = partitioned,
-                                                    .initial = initial,
-                                                    .versions = {stored_value(name, type, partitioned)},
-                                                    .trace = weak_from_this()});
+  const auto state = std::make_shared<VariableState>(
+      VariableState{.name = name,
+                    .trainable = options.trainable,
+                    .regularizer = options.regularizer,
+                    .partitioned = partitioned,
+                    .pretrained = has_preset(),
+                    .initial = initial,
+                    .versions = {stored_value(stored_name(name), type, partitioned)},
+                    .trace = weak_from_this()});
   states_.emplace(name, state);
   return variables_.emplace_back(state);
+}
+
+std::string Trace::stored_name(const std::string& variable) const {
+  if (mode_ == Mode::train) return variable;
+  for (const AveragedScope& scope : averaged_scopes_) {
+    if (is_within_scope(variable, scope.path)) return scope.average_of(variable);
+  }
+  return variable;
+}
+
+std::vector<Variable> Trace::variables_within(const std::vector<std::string>& paths) const {
+  std::vector<Variable> found = variables_;
+  std::erase_if(found, [&](const Variable& variable) { return !is_within_any(variable.name(), paths); });
+  return found;
 }
 
 std::vector<Update> Trace::updates() const {
@@ -96,18 +122,18 @@ Graph Trace::initialization() const {
   return Graph({}, std::move(updates));
 }
 
-Tensor Trace::with_penalties(const Scope& scope, Tensor loss) const {
+Tensor Trace::with_penalties(const std::vector<std::string>& paths, Tensor loss) const {
   const auto add = [&](const std::string& source, const Tensor& penalty) {
     if (penalty.rank() != 0)
       reject("the penalty on '", source, "' must be a scalar, but is ", penalty.shape());
     loss = loss + cast(penalty, loss.dtype());
   };
-  for (const Variable& variable : scope.variables()) {
+  for (const Variable& variable : variables_within(paths)) {
     const Regularizer& regularizer = states_.at(variable.name())->regularizer;
     if (regularizer && variable.trainable()) add(variable.name(), regularizer(variable.value()));
   }
   for (const auto& [path, penalty] : penalties_) {
-    if (scope.path().empty() || (path + '/').starts_with(scope.path() + '/')) add(path, penalty);
+    if (is_within_any(path, paths)) add(path, penalty);
   }
   return loss;
 }

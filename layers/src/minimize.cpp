@@ -59,7 +59,9 @@ void Optimizer::minimize(const Scope& scope, const Tensor& loss,
   std::ranges::copy_if(variables, std::back_inserter(trainable), [](const Variable& variable) {
     return variable.trainable() && is_floating(variable.value().dtype());
   });
-  const Tensors gradients = variable_gradients(detail::Trace::of(scope), loss, trainable);
+  detail::Trace& trace = detail::Trace::of(scope);
+  const Tensors gradients = variable_gradients(trace, loss, trainable);
+  trace.latest_gradients().clear();
 
   const detail::OriginGuard origin({.layer = scope.path()});
   const Variable iterations = scope.variable("iterations", {}, DType::int64, {.trainable = false});
@@ -69,6 +71,7 @@ void Optimizer::minimize(const Scope& scope, const Tensor& loss,
   for (std::size_t index = 0; index < trainable.size(); ++index) {
     if (!gradients[index]) continue;
     const Variable& variable = trainable[index];
+    trace.latest_gradients()[variable.name()] = gradients[index];
     const Scope slots = scope.in(variable.name()).on(variable.device());
     updates.push_back(
         {variable, gradients[index], iteration, variable.partitioned() ? slots.partitioned() : slots});

@@ -74,6 +74,25 @@ void bind_ftrl(Keys& keys, optimizers::FtrlOptions& options) {
   keys.defaulted("beta", options.beta, not_negative(), "Shortens the first steps.");
 }
 
+void bind_muon(Keys& keys, optimizers::MuonOptions& options) {
+  using Scaling = optimizers::MuonOptions::Scaling;
+  keys.defaulted("momentum", options.momentum, below_one(), "Decay of a matrix's mean gradient.");
+  keys.defaulted("nesterov", options.nesterov, schema::boolean(), "Look ahead along that mean.");
+  keys.defaulted("ns_steps", options.ns_steps, schema::positive(), "The rounds of orthogonalisation.");
+  if (const Setting name =
+          keys.add(schema::defaulted("scaling", schema::choice({"match_rms_adamw", "original"}),
+                                     "match_rms_adamw", "How a matrix's shape scales its update.")))
+    options.scaling = name.text() == "original" ? Scaling::original : Scaling::match_rms_adamw;
+  keys.optional("exclude_layers", options.exclude_layers, schema::list(schema::text()),
+                "Parts of the paths of matrices that AdamW updates.");
+  keys.defaulted("adam_lr_ratio", options.adam_lr_ratio, schema::number().above(0),
+                 "AdamW's rate, as a multiple of the learning rate.");
+  keys.defaulted("adam_beta_1", options.adam_beta_1, below_one(), "Decay of AdamW's mean gradient.");
+  keys.defaulted("adam_beta_2", options.adam_beta_2, below_one(), "Decay of AdamW's mean squared gradient.");
+  keys.defaulted("epsilon", options.epsilon, not_negative(), kEpsilon);
+  keys.defaulted("weight_decay", options.weight_decay, not_negative(), kWeightDecay);
+}
+
 /// `bind` has the optimizer's own keys, and `rate` is its default learning rate.
 template <class Options>
 RegistryEntry<Optimizer> optimizer_type(const char* name, Optimizer (*make)(const Options&),
@@ -98,6 +117,7 @@ const Registry<Optimizer>& optimizer_types() {
       optimizer_type("adagrad", optimizers::adagrad, bind_adagrad),
       optimizer_type("rmsprop", optimizers::rmsprop, bind_rmsprop),
       optimizer_type("ftrl", optimizers::ftrl, bind_ftrl),
+      optimizer_type("muon", optimizers::muon, bind_muon),
   };
   return types;
 }

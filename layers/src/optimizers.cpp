@@ -3,11 +3,29 @@
 #include "lockstep/optimizers.h"
 
 #include <cmath>
+#include <functional>
 
 #include "arguments.h"
 #include "lockstep/detail/elementary.h"
 #include "lockstep/ops.h"
 #include "update_rule.h"
+
+namespace lockstep::detail::inline liblayers {
+
+void adam_formula(const AdamConstants& constants, VariableUpdate& update, const StepScalars& scalars) {
+  const auto unbiased = [&](double beta) { return 1 - exp(scalars.updates * elementary::log(beta)); };
+  const Tensor rate =
+      update.scalar(scalars.rate * sqrt(unbiased(constants.beta_2)) / unbiased(constants.beta_1));
+  Tensor& m = update.slot("momentum");
+  Tensor& v = update.slot("velocity");
+  m = m + (update.gradient() - m) * (1 - constants.beta_1);
+  v = v + (square(update.gradient()) - v) * (1 - constants.beta_2);
+  Tensor& scale = constants.amsgrad ? update.slot("velocity_hat") : v;
+  if (constants.amsgrad) scale = maximum(scale, v);
+  update.weights() = update.weights() - m * rate / (sqrt(scale) + constants.epsilon);
+}
+
+}  // namespace lockstep::detail::inline liblayers
 
 namespace lockstep::optimizers {
 namespace {
@@ -34,20 +52,8 @@ Optimizer any_adam(std::string_view name, const auto& options) {
   require_decay(name, "beta_1", options.beta_1);
   require_decay(name, "beta_2", options.beta_2);
   require_not_negative(name, "an epsilon", options.epsilon);
-  const auto formula = [options](VariableUpdate& update, const StepScalars& scalars) {
-    const auto unbiased = [&](double beta) {
-      return 1 - exp(scalars.updates * detail::elementary::log(beta));
-    };
-    const Tensor rate =
-        update.scalar(scalars.rate * sqrt(unbiased(options.beta_2)) / unbiased(options.beta_1));
-    Tensor& m = update.slot("momentum");
-    Tensor& v = update.slot("velocity");
-    m = m + (update.gradient() - m) * (1 - options.beta_1);
-    v = v + (square(update.gradient()) - v) * (1 - options.beta_2);
-    Tensor& scale = options.amsgrad ? update.slot("velocity_hat") : v;
-    if (options.amsgrad) scale = maximum(scale, v);
-    update.weights() = update.weights() - m * rate / (sqrt(scale) + options.epsilon);
-  };
+  const detail::AdamConstants constants{options.beta_1, options.beta_2, options.epsilon, options.amsgrad};
+  const auto formula = std::bind_front(detail::adam_formula, constants);
   return optimizer_from_rule(CommonOptimizerOptions::of(options), {formula});
 }
 

@@ -102,6 +102,27 @@ LearningRate periodic_decay(std::string_view name, const DecayOptions& options,
 
 }  // namespace
 
+Tensor value(const Scope& scope, const LearningRate& schedule) {
+  return cast(schedule(cast(scope.step(), DType::float64)), scope.float_type());
+}
+
+LearningRate linear(const LinearOptions& options) {
+  const auto length = static_cast<double>(options.steps);
+  const auto start = static_cast<double>(options.start);
+  require_positive("linear", "steps", length);
+  require_not_negative("linear", "a start", start);
+  if (!std::isfinite(options.from) || !std::isfinite(options.to))
+    reject("linear: expected finite values, found from ", options.from, " to ", options.to);
+  std::optional<End> end;
+  if (options.to == 0) end = end_at(options.from == 0 ? 0 : options.start + options.steps, "its `to`");
+  return LearningRate(
+      [options, length, start](const Tensor& step) {
+        const Tensor done = minimum(maximum(step - start, 0) / length, 1);
+        return options.from * (1 - done) + options.to * done;
+      },
+      std::move(end));
+}
+
 LearningRate warmup(std::int64_t steps, const LearningRate& then) {
   const auto length = static_cast<double>(steps);
   require_not_negative("warmup", "steps", length);

@@ -33,11 +33,7 @@ void check(const CommonOptimizerOptions& options) {
 }
 
 bool decays(const CommonOptimizerOptions& options, const Variable& variable) {
-  const std::string path = cat('/', variable.name(), '/');
-  const auto names_it = [&](const std::string& part) {
-    return path.find(cat('/', part, '/')) != std::string::npos;
-  };
-  return options.weight_decay > 0 && std::ranges::none_of(options.exclude_from_weight_decay, names_it);
+  return options.weight_decay > 0 && !has_path_part(variable, options.exclude_from_weight_decay);
 }
 
 bool may_update_sparsely(const CommonOptimizerOptions& options, UntouchedRows untouched_rows,
@@ -142,6 +138,12 @@ void VariableUpdate::commit() {
   for (const auto& [variable, old, updated] : values_) {
     variable.assign(ids_ ? write_rows(variable.value(), {ids_, updated}) : updated);
   }
+}
+
+bool has_path_part(const Variable& variable, const std::vector<std::string>& parts) {
+  const std::string path = cat('/', variable.name(), '/');
+  return std::ranges::any_of(
+      parts, [&](const std::string& part) { return path.find(cat('/', part, '/')) != std::string::npos; });
 }
 
 Optimizer optimizer_from_rule(const CommonOptimizerOptions& options, const UpdateRule& rule) {

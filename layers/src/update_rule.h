@@ -16,6 +16,7 @@ class VariableUpdate {
   /// `ids` are the rows that `gradient` is for; if it is empty, the gradient is for the whole variable.
   VariableUpdate(const Optimizer::Update& update, Tensor ids, Tensor gradient);
 
+  const Variable& variable() const { return values_.front().variable; }
   const Tensor& gradient() const { return gradient_; }
   Tensor& weights() { return values_.front().updated; }
   Tensor& slot(std::string_view name, double initial_value = 0);
@@ -72,6 +73,15 @@ struct CommonOptimizerOptions {
             all.exclude_from_weight_decay};
   }
 };
+
+/// Whether the variable's name has one of `parts` between its slashes.
+bool has_path_part(const Variable& variable, const std::vector<std::string>& parts);
+
+struct AdamConstants {
+  double beta_1, beta_2, epsilon;
+  bool amsgrad = false;
+};
+void adam_formula(const AdamConstants& constants, VariableUpdate& update, const StepScalars& scalars);
 
 Optimizer optimizer_from_rule(const CommonOptimizerOptions& options, const UpdateRule& rule);
 

@@ -30,8 +30,9 @@ std::string first_lines(const std::string& text, std::size_t count) {
 }
 
 std::string profile_table(const Profile& profile) {
-  const auto& [batch, totals] =
-      *std::ranges::max_element(profile.by_batch, {}, [](const auto& entry) { return entry.second.steps; });
+  const auto& [plan, totals] =
+      *std::ranges::max_element(profile.by_plan, {}, [](const auto& entry) { return entry.second.steps; });
+  const std::int64_t batch = plan.first;
   const std::int64_t steps = std::max<std::int64_t>(totals.steps - 1, 1);
   const auto per_step = [&](std::int64_t total) {
     return static_cast<double>(total) / static_cast<double>(steps);
@@ -87,9 +88,9 @@ std::string trace_events(const Profile& profile, int rank, std::int64_t clock_sh
   };
   add({{"ph", "M"}, {"name", "thread_name"}, {"args", {{"name", cat("rank ", rank)}}}});
   for (const Profile::Step& step : profile.latest) {
-    add_span(cat("step ", step.number), step.start, step.end, {{"batch", step.batch}});
+    add_span(cat("step ", step.number), step.start, step.end, {{"batch", step.plan.first}});
     for (const KernelTime& launch : step.launches) {
-      const KernelReport& kernel = profile.by_batch.at(step.batch).plan.kernels[launch.kernel];
+      const KernelReport& kernel = profile.by_plan.at(step.plan).plan.kernels[launch.kernel];
       add_span(kernel.name, launch.start, launch.end,
                {{"layer", kernel.layer},
                 {"ops", join(kernel.ops)},

@@ -64,6 +64,7 @@ TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
                                                             "trainable",
                                                             "virtual_batch_size",
                                                             "weight",
+                                                            "weight_average",
                                                             "weight_clip",
                                                             "weight_column"}));
   EXPECT_EQ(names[Effect::none],

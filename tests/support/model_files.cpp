@@ -76,8 +76,11 @@ Table stored_variables(const fs::path& model_dir, int step) {
   std::uint64_t header_size = 0;
   std::memcpy(&header_size, bytes.data(), sizeof header_size);
   const Json header = Json::parse(bytes.substr(8, header_size));
-  const std::map<std::string, DType> dtypes = {
-      {"F32", DType::float32}, {"I64", DType::int64}, {"I32", DType::int32}, {"BOOL", DType::boolean}};
+  const std::map<std::string, DType> dtypes = {{"F32", DType::float32},
+                                               {"F64", DType::float64},
+                                               {"I64", DType::int64},
+                                               {"I32", DType::int32},
+                                               {"BOOL", DType::boolean}};
   Table table;
   for (const auto& entry : header.items()) {
     const Json& about = entry.value();

@@ -58,7 +58,10 @@ TEST_F(Failures, AGradientThatTheLossHidesStopsItsStep) {
 }
 
 TEST_F(Failures, InALargeVariableItIsFoundWithinASweepOrByTheCheckpoint) {
-  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(640, 639), {"'w' is not finite at step 9,"}));
+  EXPECT_TRUE(mentions(failure_with_a_bad_gradient(640, 639),
+                       {"'w' is not finite at step 9,", "in step 3, the gradient of 'sqrt'"}));
+  EXPECT_EQ(checkpoints(), Names{"step-2"});
+  std::filesystem::remove_all(dir_ / "m");
   config_.checkpoint_every = 2;
   EXPECT_TRUE(mentions(failure_with_a_bad_gradient(10000, 9999),
                        {"'w' is not finite at step 4,", "lower the learning rate"}));

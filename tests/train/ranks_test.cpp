@@ -132,8 +132,9 @@ TEST_F(Ranks, AGeneratorPhaseLeavesTheCriticAndItsOptimizersAlone) {
   const auto train = [&](const char* folder, int phases) {
     const auto model_fn = [=](const Scope& scope, const Features& features, const Features&) {
       const auto score = [=] {
+        const Scope generator = scope.in("generator", Reuse::automatic);
         const Tensor fake =
-            layers::dense(scope.in("generator", Reuse::automatic), features.only(), {.units = 2});
+            layers::dense(phases == 3 ? generator : generator.frozen(), features.only(), {.units = 2});
         return mean(square(layers::dense(scope.in("critic", Reuse::automatic), fake, {.units = 1})));
       };
       std::vector<Phase> all = {{"first", score, optimizers::adam(), "critic"},

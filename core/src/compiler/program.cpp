@@ -4,6 +4,7 @@
 #include <list>
 
 #include "compiler/plan.h"
+#include "lockstep/detail/ops/probes.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libcore {
@@ -13,6 +14,7 @@ struct Program::State {
   std::vector<std::string> inputs;
   Target target;
   std::shared_ptr<VariableStore> variables;
+  Probes probes{graph};
   Arenas arenas;
   std::list<std::pair<std::int64_t, Plan>> plans;  ///< by batch size, the latest used first
 };
@@ -50,7 +52,8 @@ std::span<const View> Program::run(std::int64_t batch, std::span<const Array* co
   if (feeds.size() != state_->inputs.size()) {
     fail("a program of ", state_->inputs.size(), " inputs was fed ", feeds.size());
   }
-  return plan_for(batch).run(feeds, state_->arenas, communicator, times);
+  return state_->probes.report(plan_for(batch).run(feeds, state_->arenas, communicator, times),
+                               state_->target.rank.index == 0);
 }
 
 }  // namespace lockstep::detail::inline libcore

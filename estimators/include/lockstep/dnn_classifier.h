@@ -28,6 +28,7 @@ struct DnnClassifierOptions {
   WarmStart warm_start_from = {};
   std::string positive_class = {};
   std::optional<bool> day_first = {};
+  double weight_average = 0;
 };
 
 /// A DnnEstimator with heads::multi_class(). It predicts `class_ids`, `probabilities`, `logits` and

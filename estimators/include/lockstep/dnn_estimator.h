@@ -23,6 +23,8 @@ struct DnnEstimatorOptions {
   bool input_layer_partitioner = false;  ///< spreads the rows of every embedding table over the ranks
   WarmStart warm_start_from = {};        ///< in place of the config's
   std::optional<bool> day_first = {};    ///< for the date columns that do not say, chosen ones included
+  /// The decay of a moving average of the weights, which then evaluates and predicts; 0 keeps none.
+  double weight_average = 0;
 };
 
 /// A multi-layer perceptron between input_layer() and any head. Each hidden layer is dense with its
@@ -48,6 +50,7 @@ struct DnnRegressorOptions {
   bool input_layer_partitioner = false;
   WarmStart warm_start_from = {};
   std::optional<bool> day_first = {};
+  double weight_average = 0;
 };
 
 /// A DnnEstimator with heads::regression(). It predicts `predictions`.

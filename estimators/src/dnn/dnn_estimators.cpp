@@ -2,6 +2,7 @@
 #include "lockstep/dnn_classifier.h"
 #include "lockstep/dnn_estimator.h"
 #include "lockstep/layers.h"
+#include "lockstep/weight_average.h"
 
 namespace lockstep {
 namespace {
@@ -11,6 +12,7 @@ constexpr double kAdagradRate = 0.05;
 
 EstimatorSpec dnn(const Scope& root, const Features& features, const Features& labels,
                   const DnnEstimatorOptions& options) {
+  if (options.weight_average != 0) keep_average(root, {options.weight_average});
   const Scope scope = root.in("dnn");
   std::map<std::string, Summary> summaries;
   Tensor x = input_layer(options.input_layer_partitioner ? scope.partitioned() : scope, features,
@@ -52,7 +54,8 @@ Estimator dnn_with_head(const std::shared_ptr<const Head>& head, const Options& 
                        .batch_norm = options.batch_norm,
                        .input_layer_partitioner = options.input_layer_partitioner,
                        .warm_start_from = options.warm_start_from,
-                       .day_first = options.day_first},
+                       .day_first = options.day_first,
+                       .weight_average = options.weight_average},
                       std::move(config));
 }
 

@@ -87,7 +87,7 @@ struct Gan {
                         options.discriminator_optimizer, kDiscriminator,
                         [=] { graph->after_discriminator_update(); }},
                        {kGenerator, [=] { return graph->generator_loss(real, fake); },
-                        options.generator_optimizer, kGenerator, [=] { graph->after_generator_update(); }}}};
+                        options.generator_optimizer, kGenerator}}};
   }
 };
 

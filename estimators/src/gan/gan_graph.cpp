@@ -5,10 +5,13 @@
 #include "lockstep/detail/trace.h"
 #include "lockstep/losses.h"
 #include "lockstep/ops.h"
+#include "lockstep/spectral_norm.h"
+#include "lockstep/weight_average.h"
 
 namespace lockstep::detail::inline libestimators {
 namespace {
 
+/// Outside training the generator is built in the scope of its averages, so that its layers are named so.
 constexpr const char* kAveragedGenerator = "averaged_generator";
 
 Features all_but(const Features& features, const std::string& sample) {
@@ -53,6 +56,8 @@ GanGraph::GanGraph(Scope root, const Features& features, const GanDesign& design
       conditions_(all_but(features, options_.sample)),
       real_(real_samples(root_, features[options_.sample], options_)),
       networks_(design(real_.shape())) {
+  if (options_.generator_average > 0)
+    keep_average(root_.in(kGenerator), {.decay = options_.generator_average, .warm_up = false});
   if (!conditions_.empty()) return;
   if (options_.mismatch_weight > 0) reject("a mismatch_weight needs conditions to mismatch");
   if (options_.interpolation_weight > 0) reject("an interpolation_weight needs conditions to interpolate");
@@ -65,16 +70,16 @@ Features GanGraph::encoded(const GanNetwork& network, const Scope& scope, Given 
   return given == Given::neighbours ? neighbours : midpoints(encode(conditions_), neighbours);
 }
 
-Tensor GanGraph::run(const GanNetwork& network, const char* name, bool spectral_norm, const Tensor& input,
+Tensor GanGraph::run(const GanNetwork& network, const char* name, bool is_normalized, const Tensor& input,
                      Given given) {
-  const auto call = [&](const Scope& root) {
-    const Scope scope = enter(root, name);
+  const auto call = [&](const Scope& scope) {
     const Features conditions = encoded(network, scope, given);
     if (scope.mode() == Mode::predict && conditions.size() == 1 && is_floating(conditions.only().dtype()))
-      Trace::of(scope).record_layer(root.in(kConditionLayer), "condition", conditions.only());
+      Trace::of(scope).record_layer(scope.root().in(kConditionLayer), "condition", conditions.only());
     return network.body(scope, input, conditions);
   };
-  return spectral_norm ? spectral_norm_.around(root_, name, call) : call(root_);
+  const Scope scope = enter(root_, name);
+  return is_normalized ? spectral_norm(scope, call) : call(scope);
 }
 
 Tensor GanGraph::generate(Given given) {
@@ -163,24 +168,6 @@ void GanGraph::after_discriminator_update() {
     const Tensor loss = Trace::of(root_).with_penalties(network, discriminator_loss(augmented(real_), fake));
     options_.discriminator_optimizer.minimize(optimizer_state, loss, network.variables());
     clip_discriminator();
-  }
-}
-
-// Moving statistics are averaged like the weights, or they would not fit them.
-void GanGraph::after_generator_update() const {
-  if (options_.generator_average == 0) return;
-  const Scope source = root_.in(kGenerator);
-  const Scope averaged = root_.in(kAveragedGenerator);
-  const OriginGuard origin({.layer = averaged.path()});
-  for (const Variable& variable : source.variables()) {
-    const Tensor value = variable.value();
-    const auto same_start = [&](const RandomKey&, const Shape&, DType) { return variable.initial_value(); };
-    const Variable average = averaged.variable(variable.name().substr(source.path().size() + 1),
-                                               value.shape(), value.dtype(), {same_start, false});
-    const bool is_data = variable.name().find("/reference_batch") != std::string::npos;
-    average.assign(is_floating(value.dtype()) && !is_data
-                       ? average.value() + (value - average.value()) * (1 - options_.generator_average)
-                       : value);
   }
 }
 

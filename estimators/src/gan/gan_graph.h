@@ -1,6 +1,5 @@
 #pragma once
 
-#include "gan/spectral_norm.h"
 #include "lockstep/detail/gan_networks.h"
 
 namespace lockstep::detail::inline libestimators {
@@ -30,7 +29,6 @@ class GanGraph {
 
   /// Clips the weights, and makes the step's further updates of the discriminator.
   void after_discriminator_update();
-  void after_generator_update() const;
 
  private:
   struct DiscriminatorOutput {
@@ -39,7 +37,7 @@ class GanGraph {
   };
 
   Features encoded(const GanNetwork& network, const Scope& scope, Given given) const;
-  Tensor run(const GanNetwork& network, const char* name, bool spectral_norm, const Tensor& input,
+  Tensor run(const GanNetwork& network, const char* name, bool is_normalized, const Tensor& input,
              Given given);
   DiscriminatorOutput discriminate(const Tensor& sample, Given given = Given::own);
   Tensor class_loss(const DiscriminatorOutput& output) const;
@@ -51,7 +49,6 @@ class GanGraph {
   Features conditions_;
   Tensor real_;
   GanNetworks networks_;
-  SpectralNorm spectral_norm_;
 };
 
 }  // namespace lockstep::detail::inline libestimators

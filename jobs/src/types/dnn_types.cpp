@@ -32,6 +32,7 @@ void bind_dnn(Keys& keys, DnnEstimatorOptions& options) {
   keys.optional(
       "day_first", options.day_first, schema::boolean(),
       "Whether 1/2/2024 is in February, in date columns that do not say. The default follows the data.");
+  if (const Setting decay = keys.add(weight_average_field())) options.weight_average = decay.number();
 }
 
 class DnnType : public EstimatorType {

@@ -72,6 +72,9 @@ class EstimatorType {
   virtual bool is_generative() const { return false; }
 };
 
+/// The key `weight_average`, which all types but the GANs have.
+schema::Field weight_average_field();
+
 #define LOCKSTEP_DECLARE_TYPE(name) std::unique_ptr<EstimatorType> name##_type();
 LOCKSTEP_ESTIMATOR_TYPES(LOCKSTEP_DECLARE_TYPE)
 #undef LOCKSTEP_DECLARE_TYPE

@@ -13,6 +13,7 @@
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/ops.h"
+#include "lockstep/weight_average.h"
 #include "types/column_keys.h"
 #include "types/estimator_type.h"
 #include "types/frame_index.h"
@@ -142,7 +143,8 @@ class ModelType final : public EstimatorType {
                  "They make the model's input from a table; `auto` chooses them."),
         optional("day_first", schema::boolean(),
                  "Whether 1/2/2024 is in February, in date columns that do not say."),
-        max_words_field()};
+        max_words_field(),
+        weight_average_field()};
   }
 
   Estimator make(const EstimatorSource& source) const override {
@@ -172,6 +174,7 @@ class ModelType final : public EstimatorType {
     const auto model_fn = [model, file, columns = inputs.table.feature_columns,
                            optimizer = make_optimizer(source.job["optimizer"])](
                               const Scope& scope, const Features& features, const Features& labels) {
+      if (const Setting decay = model["weight_average"]) keep_average(scope, {decay.number()});
       const Features given = inputs_of_layers(scope, model, columns, features);
       const std::vector<Masked> outputs =
           file ? KerasImport::of(*file).build(scope, keras_inputs(scope, *file, given),

@@ -136,5 +136,31 @@ struct FtrlOptions {
 /// Unlike Keras's FTRL, this optimizer changes an embedding row only in steps that look it up.
 Optimizer ftrl(const FtrlOptions& options = {});
 
+struct MuonOptions {
+  /// The factor on a matrix's orthogonal update.
+  enum class Scaling : std::uint8_t {
+    match_rms_adamw,  ///< 0.2 * sqrt(max(inputs, outputs)), so that AdamW's learning rates fit
+    original,         ///< sqrt(max(1, outputs / inputs))
+  };
+
+  LearningRate learning_rate = 0.001;
+  double momentum = 0.95;
+  bool nesterov = true;
+  std::int64_t ns_steps = 5;  ///< the rounds of Newton-Schulz iteration
+  Scaling scaling = Scaling::match_rms_adamw;
+  /// Parts of the paths of matrices that AdamW is to update, such as the name of the output layer.
+  std::vector<std::string> exclude_layers;
+  double adam_lr_ratio = 1;  ///< AdamW's learning rate, as a multiple of `learning_rate`
+  double adam_beta_1 = 0.9;
+  double adam_beta_2 = 0.999;
+  double epsilon = 1e-7;
+  double weight_decay = 0.1, clipnorm = 0, clipvalue = 0, global_clipnorm = 0;
+  std::int64_t gradient_accumulation_steps = 1;
+  std::vector<std::string> exclude_from_weight_decay;
+};
+/// Updates each matrix by its orthogonalised momentum, as torch.optim.Muon does. A convolution's kernel
+/// counts as a matrix. AdamW updates scalars, vectors, and the variables that are named "embeddings".
+Optimizer muon(const MuonOptions& options = {});
+
 }  // namespace optimizers
 }  // namespace lockstep

@@ -1,5 +1,5 @@
-// Learning rates that change over a run, with the arguments and formulas of Keras 3. Each is a function of
-// the job's count of steps, which is checkpointed, so a resumed run stays on its curve.
+// Learning rates and other numbers that change over a run, with the arguments and formulas of Keras 3. Each
+// is a function of the job's count of steps, which is checkpointed, so a resumed run stays on its curve.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/scope.h"
 #include "lockstep/tensor.h"
 
 namespace lockstep {
@@ -38,6 +39,18 @@ class LearningRate {
 };
 
 namespace schedules {
+
+/// The schedule's value in this step, as a scalar of the scope's float type, such as the weight of a loss.
+/// Outside training it is the value of step 0.
+Tensor value(const Scope& scope, const LearningRate& schedule);
+
+struct LinearOptions {
+  double from = 0, to = 1;
+  std::int64_t steps = 0;
+  std::int64_t start = 0;  ///< the last step with the value `from`
+};
+/// Moves in a straight line from `from` to `to` over `steps` steps, and then stays there.
+LearningRate linear(const LinearOptions& options);
 
 /// Raises the rate linearly over `steps` steps to the first rate of `then`, and then starts `then`.
 LearningRate warmup(std::int64_t steps, const LearningRate& then);

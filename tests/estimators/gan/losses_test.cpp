@@ -2,13 +2,13 @@
 #include <cmath>
 #include <set>
 
-#include "gan/spectral_norm.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/trace.h"
 #include "lockstep/detail/variable_store.h"
 #include "lockstep/gan_losses.h"
 #include "lockstep/gradients.h"
 #include "lockstep/layers.h"
+#include "lockstep/spectral_norm.h"
 #include "support/model_files.h"
 #include "support/rejects.h"
 
@@ -127,9 +127,8 @@ TEST(GanPenalties, HaveAFiniteGradientWhereTheDiscriminatorIsFlat) {
 /// Of a dense layer that is shown the identity, so it gives the kernel that it computes with.
 Tensor normalized_kernel(const Scope& scope, const Numbers& kernel, Tensor* stored = nullptr) {
   const auto start = [&](const RandomKey&, const Shape&, DType) { return exact({2, 2}, kernel); };
-  Tensor result = detail::SpectralNorm().around(scope, "network", [&](const Scope& root) {
-    return layers::dense(root.in("network"), exact({2, 2}, {1, 0, 0, 1}),
-                         {.units = 2, .kernel_initializer = start});
+  Tensor result = spectral_norm(scope.in("network"), [&](const Scope& network) {
+    return layers::dense(network, exact({2, 2}, {1, 0, 0, 1}), {.units = 2, .kernel_initializer = start});
   });
   if (stored != nullptr) *stored = scope.variables().front().value();
   return result;

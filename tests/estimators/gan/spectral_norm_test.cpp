@@ -1,7 +1,5 @@
 // Which weights spectral norm divides.
 
-#include "gan/spectral_norm.h"
-
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/trace.h"
 #include "support/models.h"
@@ -80,8 +78,7 @@ TEST_F(SpectralNormCoverage, TakesOwnVariablesByTheirUse) {
 
 TEST_F(SpectralNormCoverage, LeavesAReferenceBatchAlone) {
   const auto trace = std::make_shared<detail::Trace>(Mode::eval);
-  detail::SpectralNorm().around(trace->root(), "net", [](const Scope& root) {
-    const Scope scope = root.in("net");
+  spectral_norm(trace->root().in("net"), [](const Scope& scope) {
     const Tensor x = detail::input("x", {DType::float32, {Dim::batch(), 3}});
     return layers::virtual_batch_norm(scope,
                                       times_five(scope, layers::reference_batch(scope, x, {.size = 2})));

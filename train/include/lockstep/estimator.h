@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -26,15 +27,32 @@ namespace detail::inline libtrain {
 class InputLearner;
 }
 
+/// The path of a scope or a variable, or a list of them: "generator", or {"to_zebra", "to_horse"}.
+struct ScopePaths {
+  ScopePaths() = default;
+  ScopePaths(const char* path) : paths{path} {}
+  ScopePaths(std::string path) : paths{std::move(path)} {}
+  ScopePaths(std::initializer_list<std::string> list) : paths(list) {}
+  ScopePaths(std::vector<std::string> list) : paths(std::move(list)) {}
+
+  std::vector<std::string> paths;
+};
+
 /// One update within a training step.
 struct Phase {
   std::string name;
   /// Called after the updates of the earlier phases, so variables read in it have their new values.
   /// It may also use tensors made before them.
   std::function<Tensor()> loss;
-  Optimizer optimizer;
-  std::string scope = {};  ///< the path of the variables to update; empty for all
+  Optimizer optimizer = {};
+  ScopePaths scope = {};  ///< the variables to update; empty for all
   std::function<void()> after_update = {};
+  /// The phase runs when Scope::step() is a multiple of this, and costs nothing in the other steps. Those
+  /// report the loss of its latest run.
+  std::int64_t every = 1;
+  /// The name of an earlier phase whose optimizer state this one uses: its slots and its count of updates.
+  /// `optimizer` and `scope` then default to that phase's.
+  std::string shares_optimizer_with = {};
 };
 
 /// What a model function returns. Each mode reads only its own fields.
@@ -121,6 +139,8 @@ class Estimator {
   const RunConfig& config() const { return config_; }
 
  private:
+  friend class Trainer;
+
   ModelFn model_fn_;
   RunConfig config_;
   std::shared_ptr<const detail::InputLearner> inputs_;

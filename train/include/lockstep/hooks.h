@@ -36,7 +36,7 @@ class TrainContext {
   virtual void request_stop() = 0;
   /// Known by the last checkpoint.
   virtual Ending ending() const = 0;
-  /// How often this run has compiled its step: once for each batch size that it has met.
+  /// How often this run has compiled its step: once for each batch size and set of phases that it has met.
   virtual std::int64_t compilations() const { return 0; }
 
  protected:

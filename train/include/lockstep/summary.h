@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
+#include "lockstep/scope.h"
 #include "lockstep/tensor.h"
 
 namespace lockstep {
@@ -20,5 +22,9 @@ struct Summary {
   Kind kind = Kind::scalar;
   Tensor value = {};
 };
+
+/// Adds a summary from anywhere in a model function, such as a layer or a phase's loss. Its name starts with
+/// the scope's path, and a name that is taken gets "_1", "_2" and so on. It does nothing outside Mode::train.
+void add_summary(const Scope& scope, std::string_view name, const Summary& summary);
 
 }  // namespace lockstep

@@ -51,6 +51,12 @@ void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Sessio
          abridged(faults, 8, "\n  "));
 }
 
+void read_into(VariableStore& variables, const std::string& name, Checkpoint& checkpoint) {
+  const TensorType& type = variables.type(name);
+  variables.write(name, starts_at_zero(checkpoint.manifest(), name) ? Array(type.dtype, dims_of(type.shape))
+                                                                    : checkpoint.read(name));
+}
+
 }  // namespace
 
 RunConfig with_communicator(RunConfig config) {
@@ -128,12 +134,17 @@ void Session::restore(const VariableTypes& wanted, Others others) {
     for (const auto& [name, type] : wanted) variables_->declare(name, type);
   });
   set_variables([&](const std::shared_ptr<VariableStore>& whole) {
-    for (const auto& [name, type] : wanted) {
-      whole->write(name, starts_at_zero(checkpoint_->manifest(), name)
-                             ? Array(type.dtype, dims_of(type.shape))
-                             : checkpoint_->read(name));
-    }
+    for (const auto& [name, type] : wanted) read_into(*whole, name, *checkpoint_);
     checkpoint_.reset();
+  });
+}
+
+void Session::reload(std::int64_t step) {
+  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
+    std::optional<Checkpoint> newest = Checkpoint::newest(config_.model_dir);
+    if (!newest || newest->manifest().progress.step != step)
+      fail("the checkpoint of step ", step, " is gone");
+    for (const std::string& name : whole->names()) read_into(*whole, name, *newest);
   });
 }
 
@@ -141,6 +152,7 @@ void Session::restore(const VariableTypes& wanted, Others others) {
 void Session::initialize(const Graph& initialization) {
   connect_device();
   on_all_ranks(communicator(), [&] {
+    if (has_values_) return;
     for (const Update& update : initialization.updates())
       variables_->declare(update.variable, type_of(update.value));
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "execution/averages.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/text.h"
@@ -29,14 +30,6 @@ EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<Mode
                   Features(std::move(labels), what));
 }
 
-std::vector<Phase> phases_of(const EstimatorSpec& spec) {
-  if (!spec.phases.empty()) return spec.phases;
-  if (!spec.loss || !spec.optimizer) {
-    reject("in Mode::train the model function must return a loss and an optimizer, or phases");
-  }
-  return {{.loss = [loss = spec.loss] { return loss; }, .optimizer = spec.optimizer}};
-}
-
 /// The rows weigh a batch's loss, so that a short last batch counts for what it is.
 Metric mean_loss(const Tensor& loss) {
   if (loss.rank() != 0)
@@ -48,31 +41,18 @@ Metric mean_loss(const Tensor& loss) {
 
 TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& inputs) {
   const auto trace = std::make_shared<Trace>(Mode::train);
-  const Scope root = trace->root();
-  Tensors losses;
-  std::vector<std::string> names;
-  std::vector<std::string> optimizer_variables;
-  std::optional<LearningRate::End> schedule_end;
   EstimatorSpec spec = call(model_fn, *trace, inputs);
-  for (const Phase& phase : phases_of(spec)) {
-    const std::string name = phase.name.empty() ? "loss" : phase.name + "_loss";
-    if (std::ranges::find(names, name) != names.end()) reject("two phases are named '", phase.name, "'");
-    if (!phase.loss) reject("the phase '", phase.name, "' has no loss");
-    trace->begin_phase(phase.name);
-    const Scope trained = phase.scope.empty() ? root : root.in(phase.scope);
-    const Tensor loss = trace->with_penalties(trained, phase.loss());
-    const Scope state = root.in(phase.name.empty() ? "optimizer" : phase.name + "_optimizer");
-    phase.optimizer.minimize(state, loss, trained.variables());
-    for (const Variable& slot : state.variables()) optimizer_variables.push_back(slot.name());
-    if (const auto& end = phase.optimizer.schedule_end();
-        end && (!schedule_end || end->steps < schedule_end->steps))
-      schedule_end = end;
-    if (phase.after_update) phase.after_update();
-    names.push_back(name);
-    losses.push_back(cast(loss, DType::float64));
+  TracedPhases traced = trace_phases(*trace, spec);
+  update_averages(*trace, traced.optimizer_variables);
+  for (const auto& [name, added] : trace->summaries()) {
+    const Summary summary =
+        added.is_histogram ? Summary::histogram(added.value) : Summary::scalar(added.value);
+    if (!spec.summaries.emplace(name, summary).second) reject("two summaries are named '", name, "'");
   }
-  return {trace,       Graph(losses, trace->updates()), names, std::move(spec.summaries), optimizer_variables,
-          schedule_end};
+  Tensors losses;
+  losses.reserve(traced.phases.size());
+  for (const TracedPhase& phase : traced.phases) losses.push_back(phase.reported_loss);
+  return {std::move(traced), trace, Graph(losses, trace->updates()), std::move(spec.summaries)};
 }
 
 void require_schedule_covers(const TrainGraph& traced, std::int64_t last_step) {
@@ -122,12 +102,12 @@ SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>&
           spec.class_names, spec.head_class_names};
 }
 
-std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
-                                                    const std::vector<ModelInput>& features) {
+std::shared_ptr<Trace> trace_batch_statistics(const ModelFn& model_fn,
+                                              const std::vector<ModelInput>& features) {
   const auto trace = std::make_shared<Trace>(Mode::predict);
   trace->start_recalibration();
   call(model_fn, *trace, features);
-  return trace->batch_statistics();
+  return trace;
 }
 
 Originals originals_of_copies(const Trace& trace) {

@@ -1,19 +1,17 @@
 // Calling a model function, once per mode, to get a graph.
 #pragma once
 
+#include "execution/phases.h"
 #include "lockstep/detail/manifest.h"
 #include "lockstep/estimator.h"
 
 namespace lockstep::detail::inline libtrain {
 
-/// The outputs are the losses of the phases, as float64.
-struct TrainGraph {
+/// The step in which every phase runs. The outputs are the reported losses of the phases, as float64.
+struct TrainGraph : TracedPhases {
   std::shared_ptr<Trace> trace;
   Graph graph;
-  std::vector<std::string> loss_names;
   std::map<std::string, Summary> summaries;
-  std::vector<std::string> optimizer_variables;
-  std::optional<LearningRate::End> schedule_end;  ///< the earliest among the phases
 };
 TrainGraph trace_train(const ModelFn& model_fn, const std::vector<ModelInput>& inputs);
 /// Rejects a run to `last_step` whose last steps would have a learning rate of 0.
@@ -29,9 +27,10 @@ EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inp
 
 SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>& features);
 
-/// What batch norm finds while the model predicts by the statistics of each batch.
-std::vector<BatchStatistics> trace_batch_statistics(const ModelFn& model_fn,
-                                                    const std::vector<ModelInput>& features);
+/// A trace whose batch_statistics() are what batch norm finds while the model predicts by those of each
+/// batch.
+std::shared_ptr<Trace> trace_batch_statistics(const ModelFn& model_fn,
+                                              const std::vector<ModelInput>& features);
 
 /// From each variable that starts as a copy of another, as an average of weights does, to that other.
 using Originals = std::map<std::string, std::string>;

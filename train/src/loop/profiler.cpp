@@ -34,17 +34,18 @@ std::int64_t shift_to_first_clock(Communicator& communicator) {
 
 }  // namespace
 
-std::vector<KernelTime>& Profiler::begin_step(std::int64_t number, std::int64_t batch) {
-  if (const auto [totals, fresh] = profile_.by_batch.try_emplace(batch); fresh)
-    totals->second.plan = program_.compile(batch);
+std::vector<KernelTime>& Profiler::begin_step(std::int64_t number, const Profile::PlanKey& plan,
+                                              Program& program) {
+  if (const auto [totals, fresh] = profile_.by_plan.try_emplace(plan); fresh)
+    totals->second.plan = program.compile(plan.first);
   if (profile_.latest.size() == kTracedSteps) profile_.latest.pop_front();
-  return profile_.latest.emplace_back(number, batch, KernelTime::now()).launches;
+  return profile_.latest.emplace_back(number, plan, KernelTime::now()).launches;
 }
 
 void Profiler::end_step() {
   Profile::Step& step = profile_.latest.back();
   step.end = KernelTime::now();
-  Profile::Totals& totals = profile_.by_batch.at(step.batch);
+  Profile::Totals& totals = profile_.by_plan.at(step.plan);
   // A plan's first step touches its memory for the first time, so the second replaces it.
   if (totals.steps++ < 2) {
     totals.nanoseconds.assign(totals.plan.kernels.size(), 0);

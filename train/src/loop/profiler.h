@@ -11,10 +11,8 @@ namespace lockstep::detail::inline libtrain {
 /// Where the time of training steps goes: totals over the run, and a trace of its last steps.
 class Profiler {
  public:
-  explicit Profiler(Program& program) : program_(program) {}
-
   /// Returns the list that the step's launches go to.
-  std::vector<KernelTime>& begin_step(std::int64_t number, std::int64_t batch);
+  std::vector<KernelTime>& begin_step(std::int64_t number, const Profile::PlanKey& plan, Program& program);
   /// Ends the step, once its hooks have run and the next batch is there.
   void end_step();
 
@@ -22,7 +20,6 @@ class Profiler {
   void report(const Session& session) const;
 
  private:
-  Program& program_;
   Profile profile_;
 };
 

@@ -47,8 +47,10 @@ Recalibration::Recalibration(const ModelFn& model_fn, const Dataset& dataset,
                              const std::vector<ModelInput>& features)
     : data_(conform(dataset.batch_size() == 0 ? in_order(dataset) : dataset, features)) {
   Tensors outputs;
-  for (const BatchStatistics& call : trace_batch_statistics(model_fn, data_.signature)) {
-    calls_.push_back({call.moving_mean.name(), call.moving_variance.name(), call.is_ghost});
+  const std::shared_ptr<Trace> trace = trace_batch_statistics(model_fn, data_.signature);
+  for (const BatchStatistics& call : trace->batch_statistics()) {
+    calls_.push_back({trace->stored_name(call.moving_mean.name()),
+                      trace->stored_name(call.moving_variance.name()), call.is_ghost});
     outputs.insert(outputs.end(), {call.count, call.mean, call.variance});
   }
   if (calls_.empty())

@@ -11,7 +11,7 @@
 namespace lockstep::detail::inline libtrain {
 
 RunDirectory::RunDirectory(Session& session, const std::vector<std::shared_ptr<Hook>>& hooks)
-    : session_(session) {
+    : session_(session), kept_(session.config().keep_checkpoints) {
   session.on_first_rank([&] { lock_ = std::make_unique<DirectoryLock>(session.config().model_dir); });
   resumed_ = session.open_checkpoint();
   if (resumed_) {
@@ -51,8 +51,7 @@ void RunDirectory::save(Progress progress, const SavedModel& model, bool is_reca
       warn("this run keeps no best checkpoint; the former one stays in ",
            preserve_checkpoint(config.model_dir, *step));
     try {
-      hash_ =
-          save_checkpoint(config.model_dir, progress, model, variables, config.keep_checkpoints, saved_step_);
+      hash_ = save_checkpoint(config.model_dir, progress, model, variables, kept_, saved_step_);
     } catch (const NotFinite& error) {
       throw_non_finite_variable(error.variable, progress.step);
     }

@@ -28,6 +28,8 @@ class RunDirectory {
   void log_evaluation(std::int64_t step, const Metrics& metrics);
   /// Has the next save() copy this checkpoint to a name that is never pruned.
   void preserve(std::int64_t step) { step_to_preserve_ = step; }
+  /// Has the next save() keep one checkpoint more than usual, so that it pushes none out.
+  void keep_one_more() { ++kept_; }
   /// Throws DivergenceError if a variable is not finite.
   void save(Progress progress, const SavedModel& model, bool is_recalibrated);
 
@@ -46,6 +48,7 @@ class RunDirectory {
   std::optional<Manifest> resumed_;
   RunRecord record_;
   std::string hash_;
+  std::int64_t kept_;
   std::int64_t saved_step_ = 0;  ///< of the newest whole checkpoint
   std::optional<std::int64_t> step_to_preserve_;
 };

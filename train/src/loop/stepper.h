@@ -1,10 +1,9 @@
 #pragma once
 
 #include "lockstep/detail/metrics_log.h"
-#include "lockstep/detail/runner.h"
 #include "loop/divergence.h"
 #include "loop/profiler.h"
-#include "loop/traced_model.h"
+#include "loop/step_programs.h"
 
 namespace lockstep::detail::inline libtrain {
 
@@ -23,10 +22,11 @@ class Stepper {
   /// Appends the latest step's losses and summaries, if that step is one to log.
   void log_step(MetricsLog& log) const;
 
-  const std::vector<TrainContext::Loss>& losses() const { return losses_; }
-  std::int64_t compilations() const { return runner_.program().compilations(); }
+  const std::vector<TrainContext::Loss>& losses() const { return programs_.losses(); }
+  std::int64_t compilations() const { return programs_.compilations(); }
+  StepPrograms& programs() { return programs_; }
   /// The plan for the fetched batch.
-  PlanReport plan() { return runner_.program().compile(batch_->size); }
+  PlanReport plan() { return programs_.runner(progress_.step).program().compile(batch_->size); }
   /// Null unless the run is profiled.
   Profiler* profiler() { return profiler_.get(); }
 
@@ -37,12 +37,11 @@ class Stepper {
   const Session& session_;
   const TracedModel& model_;
   Progress& progress_;
-  Runner runner_, summary_runner_;
+  StepPrograms programs_;
   BatchStream batches_;
   FiniteCheck finite_check_;
   std::unique_ptr<Profiler> profiler_;
   const Batch* batch_ = nullptr;
-  std::vector<TrainContext::Loss> losses_;
   SummaryValues summary_values_;  ///< of the latest logged step, on rank 0
 };
 

@@ -36,19 +36,23 @@ TracedModel trace_model(const Session& session, const ModelDefinition& definitio
   require_same(session.communicator(), [&](Fingerprint& fingerprint) {
     fingerprint.add_inputs(model->data.columns);
     fingerprint.add_graph(model->whole_graph());
+    for (const TracedPhase& phase : model->step.phases)
+      fingerprint.add(cat("`every` of the phase '", phase.name, '\''), phase.every);
   });
   return std::move(*model);
 }
 
 void load_variables(Session& session, const TracedModel& model, bool resumes) {
   session.set_layout(model.step.graph);
+  if (!resumes) return start_variables(session, model);
   const Graph initialization = model.step.trace->initialization();
-  if (resumes) {
-    VariableTypes types;
-    for (const Update& update : initialization.updates()) types[update.variable] = type_of(update.value);
-    return session.restore(types, Session::Others::refuse);
-  }
-  session.initialize(initialization);
+  VariableTypes types;
+  for (const Update& update : initialization.updates()) types[update.variable] = type_of(update.value);
+  session.restore(types, Session::Others::refuse);
+}
+
+void start_variables(Session& session, const TracedModel& model) {
+  session.initialize(model.step.trace->initialization());
   if (!session.config().warm_start_from.path.empty()) warm_start(session, model.step, model.saved);
 }
 

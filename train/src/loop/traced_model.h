@@ -22,5 +22,7 @@ TracedModel trace_model(const Session& session, const ModelDefinition& definitio
                         const std::optional<Manifest>& resumed);
 /// Restores the variables from the session's open checkpoint, or else initializes and warm-starts them.
 void load_variables(Session& session, const TracedModel& model, bool resumes);
+/// Initializes and warm-starts the variables, for the first time or again.
+void start_variables(Session& session, const TracedModel& model);
 
 }  // namespace lockstep::detail::inline libtrain

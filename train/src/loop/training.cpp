@@ -6,6 +6,7 @@
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/model_hook.h"
 #include "loop/progress_report.h"
+#include "loop/replay.h"
 #include "loop/training_checks.h"
 
 namespace lockstep::detail::inline libtrain {
@@ -48,6 +49,7 @@ Training::Training(const ModelDefinition& definition, const RunConfig& config, c
                               : step() + batches_until_epoch(dataset, progress_.position, *options_.epochs);
   if (step() < last_step_) require_schedule_covers(model_.step, last_step_);
   load_variables(session_, model_, directory_.resumed().has_value());
+  saved_progress_ = progress_;
 }
 
 void Training::run() {
@@ -56,7 +58,12 @@ void Training::run() {
   if (step() >= last_step_ || has_stopped_early) return report_finished_run(has_stopped_early);
 
   start();
-  while (ending_ == Ending::none) take_step();
+  try {
+    while (ending_ == Ending::none) take_step();
+  } catch (const DivergenceError& error) {
+    if (!has_diverged(session_, model_, stepper_->programs())) throw;  // a hook's own, or an evaluation's
+    throw DivergenceError(cat(error.what(), ". ", investigate_divergence()));
+  }
   set_stage("the end of training");
   on_all_ranks(session_.communicator(), [&] { notify(&Hook::end); });
   if (const Profiler* profiler = stepper_->profiler()) profiler->report(session_);
@@ -123,6 +130,49 @@ void Training::take_step() {
   for_each_model_hook(options_, [this](ModelHook& hook) { hook.run_model(session_, model_.saved, step()); });
 }
 
+std::string Training::investigate_divergence() {
+  StepPrograms& programs = stepper_->programs();
+  const std::int64_t first_step = saved_progress_.step;
+  const std::int64_t failed_step = step();
+  std::optional<BatchStream> batches;
+  const auto rewind = [&] {
+    first_step > 0 ? session_.reload(first_step) : start_variables(session_, model_);
+    batches = programs.runner(first_step)
+                  .open(model_.data, saved_progress_.position, failed_step - first_step, Reading::training);
+  };
+  const auto next_batch = [&]() -> const Batch& {
+    const Batch* batch = nullptr;
+    on_all_ranks(session_.communicator(), [&] {
+      if (signals_ && StopSignals::received()) fail("a signal has stopped it");
+      batch = &batches->next();
+    });
+    return *batch;
+  };
+  session_.log("a number is not finite at step ", failed_step, "; replaying from step ", first_step,
+               " to find its cause");
+  std::string report;
+  try {
+    const Replay found = replay(session_, model_, programs, {first_step, rewind, next_batch}, failed_step);
+    report = found.finding + ". ";
+    if (found.has_exploded()) {
+      return cat(report, "Step ", found.good_step,
+                 " is not saved either, since the largest weight had grown from ",
+                 rounded_text(found.first_weight, 3), " to ", rounded_text(found.last_weight, 3));
+    }
+    if (found.good_step == 0) return found.finding;
+    if (found.position) {
+      progress_.step = found.good_step;
+      progress_.position = *found.position;
+      directory_.keep_one_more();
+      save(false);
+    }
+    return cat(report, "The last good step is saved in ",
+               session_.config().model_dir / cat("checkpoints/step-", found.good_step));
+  } catch (const Error& error) {
+    return cat(report, "The replay has ended early: ", error.what());
+  }
+}
+
 // The evaluation comes first, so that the checkpoint knows whether it is the best.
 void Training::evaluate_and_save(bool must_save) {
   const Monitor& monitor = validation_.monitor();
@@ -144,6 +194,7 @@ void Training::evaluate_and_save(bool must_save) {
 
 void Training::save(bool is_recalibrated) {
   directory_.save(progress_, model_.saved, is_recalibrated);
+  saved_progress_ = progress_;
   on_all_ranks(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
 }
 

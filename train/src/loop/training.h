@@ -45,6 +45,8 @@ class Training final : public TrainContext {
   void report_finished_run(bool has_stopped_early);
   void start();
   void take_step();
+  /// Replays the steps since the last checkpoint and saves the last good one. Returns what to tell the user.
+  std::string investigate_divergence();
   void evaluate_and_save(bool must_save);
   void save(bool is_recalibrated);
   void agree_on_ending(const std::function<void()>& work);
@@ -57,6 +59,7 @@ class Training final : public TrainContext {
   RunDirectory directory_;
   TracedModel model_;
   Progress progress_;
+  Progress saved_progress_;  ///< that of the newest checkpoint, or else of the start
   std::int64_t last_step_ = 0;
   Validation validation_;
   std::optional<Recalibration> recalibration_;

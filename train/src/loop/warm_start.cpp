@@ -217,12 +217,22 @@ std::optional<SavedModel> warm_start_model(const Session& session) {
 void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model) {
   const WarmStart& options = session.config().warm_start_from;
   const auto overwrite = [&](VariableStore& variables) {
-    const std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
+    std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
     Checkpoint source = Checkpoint::at(options.path);
-    check_fit(options, names, variables, model, source);
-    check_inputs(names, model, source);
     const Originals originals = originals_of_copies(*traced.trace);
-    check_classes(names, model, originals, source);
+    // An average that the source lacks starts from the weights that it has.
+    for (const auto& [copy, original] : originals) {
+      if (names.contains(original) && !source.manifest().variables.contains(name_in_source(options, copy)))
+        names.erase(copy);
+    }
+    check_fit(options, names, variables, model, source);
+    // The prediction graph reads the averages, so those that are filled from the source count too.
+    std::set<std::string> filled = names;
+    for (const auto& [copy, original] : originals) {
+      if (names.contains(original)) filled.insert(copy);
+    }
+    check_inputs(filled, model, source);
+    check_classes(filled, model, originals, source);
     for (const std::string& name : names)
       overwrite_variable(variables, name, source.read(name_in_source(options, name)));
     for (const auto& [copy, original] : originals) {

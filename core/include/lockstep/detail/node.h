@@ -18,6 +18,7 @@ struct Origin {
   bool backward = false;
   std::string device;                  ///< the device of the node's scope; empty for the job's device
   std::uint64_t recomputed_block = 0;  ///< the same for all nodes of a block, and 0 outside any
+  std::string gradient_of = {};        ///< for a node of the backward pass, the op that it differentiates
 
   Origin for_gradient() const { return {.layer = layer, .backward = true, .device = device}; }
 };

@@ -5,6 +5,8 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lockstep/detail/graph.h"
@@ -21,6 +23,7 @@ struct VariableState {
   bool trainable = true;
   Regularizer regularizer;
   bool partitioned = false;
+  bool pretrained = false;  ///< its first value came from a preset
   Tensor initial;
   Tensors versions;  ///< the stored value, then each assigned one
   std::weak_ptr<const Trace> trace;
@@ -45,6 +48,25 @@ struct BatchStatistics {
   bool is_ghost = false;  ///< the variance is the mean of those within the virtual batches
 };
 
+/// Whether `name` is `path` or lies below it. Everything is within the empty path.
+bool is_within_scope(std::string_view name, std::string_view path);
+
+/// A scope whose variables have moving averages.
+struct AveragedScope {
+  std::string path;
+  double decay = 0;
+  bool warm_up = false;
+
+  std::string average_of(const std::string& variable) const {
+    return (path.empty() ? "averaged/" : "averaged_") + variable;
+  }
+};
+
+struct TracedSummary {
+  Tensor value;
+  bool is_histogram = false;
+};
+
 /// The state that all scopes share during one call of a model function.
 class Trace : public std::enable_shared_from_this<Trace> {
  public:
@@ -57,6 +79,8 @@ class Trace : public std::enable_shared_from_this<Trace> {
   Scope root() { return Scope(shared_from_this()); }
   /// A copy of the trace so far, on which code can be tried without an effect on this one.
   std::shared_ptr<Trace> fork() const;
+  /// The same scope in a fork of its trace.
+  static Scope forked(const Scope& scope);
 
   Mode mode() const { return mode_; }
   DType float_type() const { return float_type_; }
@@ -69,6 +93,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
                     Reuse reuse, bool partitioned = false);
   const std::vector<Variable>& variables() const { return variables_; }
   const Tensors& versions(const Variable& variable) const { return states_.at(variable.name())->versions; }
+  bool is_pretrained(const Variable& variable) const { return states_.at(variable.name())->pretrained; }
   std::vector<Update> updates() const;
   /// A graph that gives every variable its first value. It reads the clock alone.
   Graph initialization() const;
@@ -80,17 +105,37 @@ class Trace : public std::enable_shared_from_this<Trace> {
 
   /// While a filter is set, Variable::value() returns the filter's result. Spectral norm uses one.
   using WeightFilter = std::function<Tensor(const Variable& variable, const Tensor& value)>;
-  void set_weight_filter(WeightFilter filter) { weight_filter_ = std::move(filter); }
+  /// Returns the filter that was set before.
+  WeightFilter set_weight_filter(WeightFilter filter) {
+    return std::exchange(weight_filter_, std::move(filter));
+  }
   Tensor filtered(const Variable& variable, const Tensor& value) const {
     return weight_filter_ ? weight_filter_(variable, value) : value;
   }
+
+  /// What spectral norm has made of each value of a kernel.
+  std::map<ValueId, Tensor>& normalized_kernels() { return normalized_kernels_; }
+
+  /// Outside training, a variable that is made in one of these scopes reads its average.
+  std::vector<AveragedScope>& averaged_scopes() { return averaged_scopes_; }
+  /// The name under which the variable's value is read from the store.
+  std::string stored_name(const std::string& variable) const;
+
+  std::map<std::string, TracedSummary>& summaries() { return summaries_; }
+  /// The gradients of the latest Optimizer::minimize(), by variable.
+  std::map<std::string, Tensor>& latest_gradients() { return latest_gradients_; }
 
   /// Adds a scalar to the loss that trains the variables of `scope`.
   void add_penalty(const Scope& scope, const Tensor& penalty) {
     penalties_.emplace_back(scope.path(), penalty);
   }
   /// `loss` plus the penalties in `scope` and below it, those of the variables' regularizers among them.
-  Tensor with_penalties(const Scope& scope, Tensor loss) const;
+  Tensor with_penalties(const Scope& scope, Tensor loss) const {
+    return with_penalties(std::vector{scope.path()}, std::move(loss));
+  }
+  Tensor with_penalties(const std::vector<std::string>& paths, Tensor loss) const;
+  /// The variables that are within any of the paths, in order of creation.
+  std::vector<Variable> variables_within(const std::vector<std::string>& paths) const;
 
   /// The values that tensors have for a reference batch of virtual batch norm.
   std::map<ValueId, Tensor>& reference_values() { return reference_values_; }
@@ -119,6 +164,10 @@ class Trace : public std::enable_shared_from_this<Trace> {
   bool recalibrates_ = false;
   std::vector<BatchStatistics> batch_statistics_;
   WeightFilter weight_filter_;
+  std::map<ValueId, Tensor> normalized_kernels_;
+  std::vector<AveragedScope> averaged_scopes_;
+  std::map<std::string, TracedSummary> summaries_;
+  std::map<std::string, Tensor> latest_gradients_;
 };
 
 }  // namespace lockstep::detail::inline libcore

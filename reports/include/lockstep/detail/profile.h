@@ -10,18 +10,22 @@ namespace lockstep::detail::inline libreports {
 
 /// Where the time of one rank's training steps went.
 struct Profile {
-  /// The steps of one batch size, added up.
+  /// A batch size, and for each phase whether it runs.
+  using PlanKey = std::pair<std::int64_t, std::vector<bool>>;
+  /// The steps of one plan, added up.
   struct Totals {
     PlanReport plan;
     std::vector<std::int64_t> nanoseconds;  ///< by kernel
     std::int64_t steps = 0, step_nanoseconds = 0;
   };
   struct Step {
-    std::int64_t number = 0, batch = 0, start = 0, end = 0;
+    std::int64_t number = 0;
+    PlanKey plan;
+    std::int64_t start = 0, end = 0;
     std::vector<KernelTime> launches;
   };
 
-  std::map<std::int64_t, Totals> by_batch;
+  std::map<PlanKey, Totals> by_plan;
   std::deque<Step> latest;
 };
 

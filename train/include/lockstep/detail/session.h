@@ -55,7 +55,10 @@ class Session {
   enum class Others : std::uint8_t { ignore, refuse };
   /// Loads these variables from the open checkpoint, after checking every name and shape.
   void restore(const VariableTypes& wanted, Others others);
+  /// Gives the variables their first values, for the first time or again.
   void initialize(const Graph& initialization);
+  /// Sets all variables back to the newest checkpoint, which must be that of `step`.
+  void reload(std::int64_t step);
   /// Promises that no variable changes once a graph has read it, so that plans may derive from each once.
   void fix_variables() { target_.fixed.variables = true; }
 

@@ -1,8 +1,8 @@
-#include "gan/spectral_norm.h"
+#include "lockstep/spectral_norm.h"
 
-#include <absl/cleanup/cleanup.h>
-
+#include <map>
 #include <set>
+#include <utility>
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/products.h"
@@ -12,19 +12,20 @@
 #include "lockstep/initializers.h"
 #include "lockstep/ops.h"
 
-namespace lockstep::detail::inline libestimators {
+namespace lockstep {
+namespace detail::inline liblayers {
 namespace {
 
-constexpr double kTiny = 1e-12;
+constexpr double kTinyNorm = 1e-12;
 
 Tensor direction_of(const Tensor& vector) {
-  return stop_gradient(vector / maximum(sqrt(sum(square(vector))), kTiny));
+  return stop_gradient(vector / maximum(sqrt(sum(square(vector))), kTinyNorm));
 }
 
 // A kernel is left as it is while its singular vector is zero. A frozen kernel starts so, and keeps its
 // scale. One that was trained under spectral norm and frozen afterwards has a vector, and so keeps its scale
 // too.
-Tensor normalized(const Scope& root, const Variable& kernel, const Tensor& value, Dim columns) {
+Tensor spectrally_normalized(const Scope& root, const Variable& kernel, const Tensor& value, Dim columns) {
   constexpr double kNudge = 1e-10;  // gets a vector of zeros going once its kernel trains
   const Tensor matrix = reshape(value, {-1, columns});
   const Initializer start = kernel.trainable() ? initializers::random_normal(0, 1) : initializers::zeros();
@@ -37,7 +38,7 @@ Tensor normalized(const Scope& root, const Variable& kernel, const Tensor& value
   const Tensor next = direction_of(image);
   const Tensor largest = sum(image * next);
   // A kernel of zeros has no direction to follow, and is left as it is.
-  const Tensor has_direction = greater(largest, kTiny);
+  const Tensor has_direction = greater(largest, kTinyNorm);
   right.assign(select(has_direction, next, right.value()));
   return value * (1 / select(has_direction, largest, 1));
 }
@@ -71,25 +72,47 @@ void add_kernels_behind(const Tensor& factor, std::map<std::string, Dim>& kernel
   }
 }
 
-}  // namespace
+using Network = std::function<Tensors(const Scope&)>;
 
-// A first call on a fork of the trace shows how the network uses its variables.
-SpectralNorm::Kernels SpectralNorm::kernels_of(const Scope& root, const std::string& name,
-                                               const Network& network) {
-  const Scope trial = Trace::of(root).fork()->root();
-  Kernels factors;
-  const Tensor output = network(trial);
+Tensors with_weight_filter(const Scope& scope, const Network& network, Trace::WeightFilter filter) {
+  Trace& trace = Trace::of(scope);
+  Trace::WeightFilter outer = trace.set_weight_filter(std::move(filter));
+  try {
+    Tensors outputs = network(scope);
+    trace.set_weight_filter(std::move(outer));
+    return outputs;
+  } catch (...) {
+    trace.set_weight_filter(std::move(outer));
+    throw;
+  }
+}
+
+/// The variables that are kernels, each with its number of columns as a matrix. A call on a fork of the trace
+/// shows how the network uses its variables.
+std::map<std::string, Dim> kernels_of(const Scope& scope, const Network& network) {
+  const Scope trial = Trace::forked(scope);
+  const std::uint64_t oldest = Node::of(constant(0)).serial;
+  // The network reads leaves, so that a variable is recognised even after an assignment to it.
+  std::map<std::string, Tensor> leaves;
+  const Tensors outputs =
+      with_weight_filter(trial, network, [&](const Variable& variable, const Tensor& value) {
+        Tensor& leaf = leaves[variable.name()];
+        if (!leaf) leaf = stored_value(variable.name(), type_of(value));
+        return leaf;
+      });
   std::set<ValueId> examples;  // a reference batch has no batch axis either
   for (const auto& [tensor, value] : Trace::of(trial).reference_values()) examples.insert(value);
-  for (const NodePtr& node : ancestors({output})) {
-    if (!node->op_as<MatMul>() && !node->op_as<Convolution>()) continue;
+  std::map<std::string, Dim> factors;
+  for (const NodePtr& node : ancestors(outputs, oldest)) {
+    if (node->op_as<MatMul>() == nullptr && node->op_as<Convolution>() == nullptr) continue;
     for (const Tensor& factor : node->inputs) {
       if (!examples.contains(factor)) add_kernels_behind(factor, factors);
     }
   }
-  Kernels kernels;
+  std::map<std::string, Dim> kernels;
   bool trains = false;
-  for (const Variable& variable : trial.in(name).variables()) {
+  for (const Variable& variable : trial.variables()) {
+    if (!leaves.contains(variable.name())) continue;
     // A recurrent layer multiplies inside its loop, where the search for products does not look.
     if (const Tensor value = variable.value(); value.rank() > 1 && variable.name().ends_with("kernel"))
       factors.try_emplace(variable.name(), value.dim(-1));
@@ -98,27 +121,30 @@ SpectralNorm::Kernels SpectralNorm::kernels_of(const Scope& root, const std::str
     kernels.insert(*found);
     trains = trains || variable.trainable();
   }
-  if (!trains && root.training()) {
-    reject("the ", name,
+  if (!trains && scope.training() && !scope.is_frozen()) {
+    reject("the ", scope.path().empty() ? "model" : scope.path(),
            "'s spectral_norm would do nothing, since no trainable variable of it is the kernel of a "
            "matrix product or a convolution; turn it off");
   }
   return kernels;
 }
 
-Tensor SpectralNorm::around(const Scope& root, const std::string& name, const Network& network) {
-  if (!kernels_.contains(name)) kernels_.emplace(name, kernels_of(root, name, network));
-  const Kernels& kernels = kernels_.at(name);
-  Trace& trace = Trace::of(root);
-  trace.set_weight_filter([&](const Variable& variable, const Tensor& value) {
+}  // namespace
+}  // namespace detail::inline liblayers
+
+Tensors spectral_norm(const Scope& scope, const std::function<Tensors(const Scope&)>& network) {
+  const std::map<std::string, Dim> kernels = detail::kernels_of(scope, network);
+  return detail::with_weight_filter(scope, network, [&](const Variable& variable, const Tensor& value) {
     const auto kernel = kernels.find(variable.name());
     if (kernel == kernels.end()) return value;
-    Tensor& known = normalized_[value];
-    if (!known) known = normalized(root.root(), variable, value, kernel->second);
+    Tensor& known = detail::Trace::of(scope).normalized_kernels()[value];
+    if (!known) known = detail::spectrally_normalized(scope.root(), variable, value, kernel->second);
     return known;
   });
-  const absl::Cleanup clear_filter = [&] { trace.set_weight_filter({}); };
-  return network(root);
 }
 
-}  // namespace lockstep::detail::inline libestimators
+Tensor spectral_norm(const Scope& scope, const std::function<Tensor(const Scope&)>& network) {
+  return spectral_norm(scope, [&](const Scope& inner) { return Tensors{network(inner)}; }).front();
+}
+
+}  // namespace lockstep
