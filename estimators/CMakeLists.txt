@@ -1,7 +1,6 @@
-find_package(absl REQUIRED)
 find_package(Eigen3 REQUIRED)
 
-lockstep_library(estimators USES train COLD LINKS absl::cleanup Eigen3::Eigen)
+lockstep_library(estimators USES train COLD LINKS Eigen3::Eigen)
 # The distances are this library's hot loops.
 lockstep_compile_alone(src/gan/distances.cpp)
 set_source_files_properties(src/gan/distances.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>

@@ -2,6 +2,7 @@
 
 #include "lockstep/detail/op_cases.h"
 
+#include "lockstep/debugging.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/ops/random.h"
@@ -163,6 +164,8 @@ const std::vector<OpCase>& op_cases() {
      [](X x) { return cast(cast(cast(x[0], float32), float64), x[0].dtype()); }, not_derivative},
     {"identity", {any({kB, 7})}, [](X x) { return detail::identity(x[0]); }},
     {"stop_gradient", {any({kB, 7})}, [](X x) { return x[0] * stop_gradient(x[0]); }, not_derivative},
+    {"print", {any({kB, 7})}, [](X x) { return print(x[0], "x"); }},
+    {"check_numerics", {any({kB, 7})}, [](X x) { return check_numerics(x[0], "x"); }},
     {"assign", {any({7})}, [](X x) { return x[0] * detail::assignment("v", 1, x[0]); }, not_derivative},
     {"variable", {any({kB, 7})}, [](X x) { return x[0] * detail::stored_value("v", {x[0].dtype(), {7}}); }},
     {"element_count", {any({k2B, 3})}, [](X x) { return x[0] / element_count(x[0].shape(), x[0].dtype()); }},

@@ -44,6 +44,7 @@ void register_convolutions(OpRegistry& registry);
 void register_pooling(OpRegistry& registry);
 void register_random(OpRegistry& registry);
 void register_scan(OpRegistry& registry);
+void register_probes(OpRegistry& registry);
 
 /// The base of ops in which a row of the result depends on that row of the inputs alone.
 struct Rowwise : Op {

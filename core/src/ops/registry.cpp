@@ -25,6 +25,7 @@ const OpRegistry& registry() {
     register_pooling(ops);
     register_random(ops);
     register_scan(ops);
+    register_probes(ops);
     return ops;
   }();
   return instance;

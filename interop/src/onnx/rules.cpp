@@ -128,6 +128,8 @@ const std::map<std::string_view, Rule>& rules() {
   static const std::map<std::string_view, Rule> table = {
     {"identity", same},
     {"stop_gradient", same},
+    {"print", same},
+    {"check_numerics", same},
     {"assign", same},
     {"constant", [](const NodeContext& s) { return s.out.constant(s.get<Array>("value")); }},
     {"element_count", counted},
