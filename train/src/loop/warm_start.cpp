@@ -121,11 +121,20 @@ bool reads_alike(const ModelInput& here, const SavedModel& source) {
   return encoded_meaning(here) == encoded_meaning(*there);
 }
 
+/// The prediction graph reads averages, which a warm start may fill from their originals.
+std::set<std::string> with_originals(std::set<std::string> variables, const Originals& originals) {
+  for (const auto& [copy, original] : originals) {
+    if (variables.contains(copy)) variables.insert(original);
+  }
+  return variables;
+}
+
 /// Under another encoding the shapes may still fit, but the weights mean something else.
-void check_inputs(const std::set<std::string>& names, const SavedModel& model, const Checkpoint& source) {
+void check_inputs(const std::set<std::string>& names, const SavedModel& model, const Originals& originals,
+                  const Checkpoint& source) {
   for (const ModelInput& input : model.inputs) {
     if (reads_alike(input, source.manifest().model)) continue;
-    for (const std::string& name : first_variables(model.graph, input.key())) {
+    for (const std::string& name : with_originals(first_variables(model.graph, input.key()), originals)) {
       if (!names.contains(name)) continue;
       reject("'", name, "' reads the feature '", input.column.name, "', which ", source.folder(),
              " lacks or encodes otherwise; keep its features, or select `variables` without that one");
@@ -159,17 +168,13 @@ std::set<std::string> variables_of_classes(const SavedModel& model, const Origin
       std::ranges::any_of(model.inputs, [](const ModelInput& input) { return input.column.is_label; });
   for (const ModelInput& input : model.inputs) {
     if (has_labels || input.column.name != "label") continue;
-    std::set<std::string> readers = first_variables(model.graph, input.key());
-    for (const auto& [copy, original] : originals) {
-      if (readers.contains(copy)) readers.insert(original);
-    }
-    return readers;
+    return with_originals(first_variables(model.graph, input.key()), originals);
   }
   std::string last;
   for (const NodePtr& node : model.graph.nodes()) {
     if (const auto* stored = node->op_as<StoredValue>()) last = stored->key;
   }
-  return {last};
+  return with_originals({last}, originals);
 }
 
 void check_classes(const std::set<std::string>& names, const SavedModel& model, const Originals& originals,
@@ -226,13 +231,8 @@ void warm_start(Session& session, const TrainGraph& traced, const SavedModel& mo
         names.erase(copy);
     }
     check_fit(options, names, variables, model, source);
-    // The prediction graph reads the averages, so those that are filled from the source count too.
-    std::set<std::string> filled = names;
-    for (const auto& [copy, original] : originals) {
-      if (names.contains(original)) filled.insert(copy);
-    }
-    check_inputs(filled, model, source);
-    check_classes(filled, model, originals, source);
+    check_inputs(names, model, originals, source);
+    check_classes(names, model, originals, source);
     for (const std::string& name : names)
       overwrite_variable(variables, name, source.read(name_in_source(options, name)));
     for (const auto& [copy, original] : originals) {
