@@ -25,3 +25,4 @@
 #include "lockstep/text_to_image_gan.h"
 #include "lockstep/trainer.h"
 #include "lockstep/weight_average.h"
+#include "lockstep/write_images.h"
