@@ -30,6 +30,7 @@ const OpRegistry& registry() {
     register_custom_gradient(ops);
     register_random(ops);
     register_scan(ops);
+    register_probes(ops);
     return ops;
   }();
   return instance;
