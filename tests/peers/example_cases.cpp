@@ -1,6 +1,8 @@
 // example_cases FOLDER: for each loss of the example models, writes a batch, the variables, the random draws
 // in program order, the loss and its gradients, for examples.py. The CPU back end computes them in float32.
 
+#include <ranges>
+
 #include "dnn/char_gpt.h"
 #include "dnn/vae.h"
 #include "gan/stylegan2.h"
