@@ -39,16 +39,14 @@ inline EstimatorSpec model_fn(const Scope& scope, const Features& features, cons
 
   const Tensor image = features["image"];
   const Tensors code = encode(scope.in("encoder"), image);
-  const Tensor noise = random_normal(scope.random(), code[0].shape());
+  const Tensor noise = random_normal(scope.random(), code[0].shape(), image.dtype());
   const Tensor logits = decode(scope.in("decoder"), code[0] + noise * exp(code[1] / 2));
   const Tensor reconstruction = mean(sum(softplus(logits) - image * logits, {1, 2}));
   const Tensor divergence = mean(sum(square(code[0]) + exp(code[1]) - code[1] - 1, {1})) / 2;
   add_summary(scope, "divergence", Summary::scalar(divergence));
   // The prior gains weight slowly, so that the decoder first learns to read the code.
-  const Tensor weight =
-      scope.training() ? schedules::value(scope, schedules::linear({.from = 0.1, .to = 1, .steps = 1000}))
-                       : constant(1);
-  return {.loss = reconstruction + weight * divergence,
+  const Tensor weight = schedules::value(scope, schedules::linear({.from = 0.1, .to = 1, .steps = 1000}));
+  return {.loss = reconstruction + (scope.training() ? weight * divergence : divergence),
           .optimizer = optimizers::adam({.learning_rate = 0.002})};
 }
 

@@ -39,7 +39,7 @@ inline Tensor styled(const Scope& scope, const Tensor& x, const Tensor& w, std::
                                              .kernel_size = 3,
                                              .kernel_initializer = initializers::random_normal(0, 1),
                                              .name = "conv"});
-  const Tensor noise = random_normal(scope.random(), {y.dim(0), y.dim(1), y.dim(2), 1});
+  const Tensor noise = random_normal(scope.random(), {y.dim(0), y.dim(1), y.dim(2), 1}, y.dtype());
   return activated(y + noise * scope.variable("noise_strength", {}).value());
 }
 
@@ -82,7 +82,9 @@ inline ModelFn model(std::int64_t r1_every = 16) {
     const auto generate = [=](const Tensor& z) {
       return generator(scope.in("generator", Reuse::automatic), z);
     };
-    const auto fake = [=] { return generate(random_normal(scope.random(), {real.dim(0), kLatent})); };
+    const auto fake = [=] {
+      return generate(random_normal(scope.random(), {real.dim(0), kLatent}, real.dtype()));
+    };
     const auto score = [=](const Tensor& x) {
       return discriminator(scope.in("discriminator", Reuse::automatic), x);
     };

@@ -1,5 +1,6 @@
 // example_cases FOLDER: for each loss of the example models, writes a batch, the variables, the random draws
-// in program order, the loss and its gradients, for examples.py. The CPU back end computes them in float32.
+// in program order, the loss and its gradients, for examples.py. They are in float64, since float32 would put
+// some inputs of a leaky ReLU on the other side of 0.
 
 #include <ranges>
 
@@ -13,7 +14,7 @@
 namespace lockstep::test {
 namespace {
 
-constexpr std::int64_t kRows = 8;
+constexpr std::int64_t kRows = 4;
 
 Features columns_of(const Values& batch) {
   std::vector<Features::Feature> columns;
@@ -28,7 +29,7 @@ Features columns_of(const Values& batch) {
 /// `phase` is traced alone, so that it sees the same variables as the others.
 void write_loss(const ModelFn& model, const Values& batch, const std::filesystem::path& folder,
                 std::size_t phase = 0) {
-  const Traced traced;
+  const Traced traced(Mode::train, DType::float64);
   const EstimatorSpec spec = model(traced.root(), columns_of(batch), columns_of(batch));
   const Tensor loss = spec.phases.empty() ? spec.loss : spec.phases.at(phase).loss();
   std::map<std::filesystem::path, Tensor> results = {{"loss", loss}};
@@ -63,9 +64,9 @@ void write_examples(const std::filesystem::path& folder) {
     return random_array(DType::int32, {kRows, char_gpt::kContext}, seed, 0, 256);
   };
   write_loss(char_gpt::model_fn, {{"tokens", bytes(1)}, {"next", bytes(2)}}, folder / "char_gpt");
-  write_loss(vae::model_fn, {{"image", random_array(DType::float32, {kRows, 28, 28}, 3, 0, 1)}},
+  write_loss(vae::model_fn, {{"image", random_array(DType::float64, {kRows, 28, 28}, 3, 0, 1)}},
              folder / "vae");
-  const Values pictures = {{"image", random_array(DType::float32, {kRows, 32, 32, 3}, 4, 0, 1)}};
+  const Values pictures = {{"image", random_array(DType::float64, {kRows, 32, 32, 3}, 4, 0, 1)}};
   for (std::size_t phase = 0; const char* name : {"discriminator", "r1", "generator"})
     write_loss(stylegan2::model(), pictures, folder / name, phase++);
 }

@@ -133,21 +133,15 @@ class StyleGan2:
         return F.softplus(-self.score(self.fake())).mean()
 
 
-def widened(folder):
-    return {name: x.double() if x.is_floating_point() else x for name, x in twins.load(folder).items()}
-
-
 class Examples(unittest.TestCase):
     def compare(self, case, twin):
         variables, inputs, draws, ours = (
-            widened(case / part) for part in ("variables", "inputs", "draws", "gradients")
+            twins.load(case / part) for part in ("variables", "inputs", "draws", "gradients")
         )
         for value in variables.values():
             value.requires_grad_()
         loss = twin(variables, inputs, (draws[place] for place in sorted(draws, key=int)))
-        # In float32 a few inputs of StyleGAN2's leaky ReLUs fall on the other side of 0, and get the other slope.
-        tolerance = 1e-4 if case.name in ("char_gpt", "vae") else 1e-2
-        np.testing.assert_allclose(np.load(case / "loss.npy"), loss.item(), rtol=tolerance / 10)
+        np.testing.assert_allclose(np.load(case / "loss.npy"), loss.item(), rtol=1e-10)
         theirs = torch.autograd.grad(loss, list(variables.values()), materialize_grads=True)
         errors = {
             name: ((ours[name] - gradient).norm() / (gradient.norm() + 1e-6)).item()
@@ -155,7 +149,7 @@ class Examples(unittest.TestCase):
         }
         worst = max(errors, key=errors.get)
         print(f"{case.name}: loss {loss.item():.6f}, largest gradient error {errors[worst]:.1e} in {worst}")
-        self.assertLess(errors[worst], tolerance)
+        self.assertLess(errors[worst], 1e-8)
 
     def test_losses_and_gradients(self):
         cases = {"char_gpt": char_gpt, "vae": vae}
