@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "arguments.h"
+#include "lockstep/detail/shapes.h"
+#include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
 #include "lockstep/optimizers.h"
 #include "update_rule.h"

@@ -115,6 +115,18 @@ TEST_F(Debugging, ALazyPhaseIsReplayedOnItsOwnSteps) {
       mentions(divergence(model_fn), {"the lazy_loss is", "in step 7, 'sqrt' outside any layer", "step-6"}));
 }
 
+TEST_F(Debugging, AReplayFollowsAPartitionedTableAndALoop) {
+  const auto model_fn = [](const Scope& scope, const Features& features, const Features&) {
+    const Tensor ids = cast(features["x"] * 49, DType::int32);
+    const Tensor words = layers::embedding(scope.partitioned(), ids, {.input_dim = 50, .output_dim = 4});
+    const Tensor y = layers::lstm(scope, words / countdown(scope), {.units = 3}).output;
+    return EstimatorSpec{.loss = mean(square(y)), .optimizer = optimizers::adagrad({.global_clipnorm = 1})};
+  };
+  EXPECT_TRUE(
+      mentions(divergence(model_fn), {"'divide' after the layer 'embedding' made an infinity", "step-3"}));
+  EXPECT_EQ(stored_variables(dir_ / "3", 3), stored_variables(dir_ / "1", 3));
+}
+
 TEST_F(Debugging, CheckNumericsStopsAStepThatWouldHideTheNumber) {
   const ModelFn model_fn = model_with([](const Scope& scope, const Tensor& y) {
     const Tensor ratio = check_numerics(stop_gradient(y) / countdown(scope), "ratio");

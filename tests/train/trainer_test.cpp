@@ -65,8 +65,7 @@ TEST_F(InMemory, StepsHaveTheBitsOfAnEstimatorOnAnyRanks) {
       EXPECT_EQ(variables_of(trainer), stored_variables(dir_ / "m", 7));
       EXPECT_EQ(to_json(trainer.evaluate(rows)),
                 to_json(classifier(config_in(dir_ / "m"), adam).evaluate(rows)));
-      EXPECT_TRUE(near(numbers(trainer.predict(rows)["logits"]),
-                       numbers(Predictor(config_in(dir_ / "m")).predict(rows)["logits"])));
+      EXPECT_EQ(trainer.predict(rows)["logits"], Predictor(config_in(dir_ / "m")).predict(rows)["logits"]);
     });
     classifier(config_in(dir_ / cat(ranks)), adam).train(rows, {.steps = 7});
     EXPECT_EQ(read_variables(dir_ / cat(ranks)), read_variables(dir_ / "m"));
@@ -83,6 +82,28 @@ TEST_F(InMemory, OwnBatchesGiveTheSameBits) {
     EXPECT_EQ(trainer.variables(), list_variables(dir_ / "m"));
     EXPECT_EQ(trainer.variable("dense/kernel"), read_variable(dir_ / "m", "dense/kernel"));
   });
+}
+
+TEST_F(InMemory, APredictorIsACopyThatTakesSeedsAndInputsOfItsOwn) {
+  const auto model_fn = [](const Scope& scope, const Features&, const Features&) -> EstimatorSpec {
+    const Tensor w = scope.variable("w", {}).value();
+    if (scope.training()) return {.loss = -w, .optimizer = optimizers::sgd({.learning_rate = 1})};
+    return {.predictions = {{"y", w * prediction_input(scope, "z")},
+                            {"noise", random_normal(scope.random(), {Dim::batch()})}}};
+  };
+  const Dataset z = data::from_arrays({{"z", Array({2}, std::vector<float>{1, 10})}});
+  on_ranks(2, config_, [&](const RunConfig& config) {
+    Trainer trainer(model_fn, config, points_);
+    trainer.step();
+    const Predictor early = trainer.predictor();
+    EXPECT_NE(trainer.predict(z, {.seed = 1})["noise"], trainer.predict(z, {.seed = 2})["noise"]);
+    trainer.step();
+    EXPECT_EQ(numbers(trainer.predict(z)["y"]), (Numbers{2, 20}));
+    trainer.set_variable("w", Array({}, Numbers{7}));
+    EXPECT_EQ(numbers(trainer.predict(z)["y"]), (Numbers{7, 70}));
+    early.export_model(dir_ / "early.lockstep");
+  });
+  EXPECT_EQ(numbers(Predictor::load(dir_ / "early.lockstep", config_).predict(z)["y"]), (Numbers{1, 10}));
 }
 
 TEST_F(InMemory, APhasesGradientsFollowTheEarlierUpdates) {

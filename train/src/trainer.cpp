@@ -5,14 +5,17 @@
 #include <optional>
 #include <set>
 
+#include "inputs/resizing.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/directory_lock.h"
 #include "lockstep/detail/run_record.h"
+#include "lockstep/ops.h"
 #include "loop/divergence.h"
 #include "loop/evaluation.h"
 #include "loop/recent_steps.h"
 #include "loop/training_checks.h"
+#include "predict/predictor_state.h"
 #include "variable_names.h"
 
 namespace lockstep {
@@ -122,6 +125,7 @@ struct Trainer::State {
   Metrics step(const detail::Batch& batch) {
     require_schedule_covers(model.step, progress.step + 1);
     detail::set_stage("step", progress.step + 1);
+    predictor.reset();
     try {
       recent.add(batch, progress.step);
       programs.run(batch, progress.step++);
@@ -152,7 +156,7 @@ struct Trainer::State {
   std::optional<detail::FiniteCheck> finite_check;
   std::optional<detail::BatchStream> batches;  ///< of the constructor's data
   std::map<std::pair<std::size_t, detail::ActivePhases>, detail::Runner> gradient_runners;  ///< by phase
-  std::optional<detail::Runner> prediction_runner;
+  std::optional<Predictor> predictor;  ///< of the variables as they are
   std::set<std::string> saved_hashes;  ///< on rank 0
 };
 
@@ -224,40 +228,32 @@ Metrics Trainer::evaluate(const Dataset& dataset) {
   State& state = *state_;
   state.require_same_data("the evaluation data", dataset);
   std::optional<detail::Evaluation> evaluation;
-  state.on_all_ranks(
-      [&] { evaluation.emplace(state.model_fn, state.inputs->prepare(dataset), state.model.saved.inputs); });
+  state.on_all_ranks([&] {
+    const Dataset rows = state.inputs->prepare(dataset);
+    const std::vector<detail::ModelInput>& trained = state.model.saved.inputs;
+    const detail::Resizing resizing = detail::resizing_for(rows, trained, trained);
+    const auto trace = [&](const auto& inputs) { return detail::trace_eval(state.model_fn, inputs).graph; };
+    if (resizing) detail::require_resizable(trace, trained, resizing);
+    evaluation.emplace(state.model_fn, rows, resizing ? resizing.inputs : trained);
+  });
   log_notes(evaluation->notes(), state.session.config());
   return evaluation->measure(state.session, steps_done());
 }
 
-Predictions Trainer::predict(const Dataset& dataset) {
-  State& state = *state_;
-  const detail::SavedModel& model = state.model.saved;
-  if (model.output_names.empty()) detail::reject("the model function gives no predictions");
-  state.require_same_data("the data to predict", dataset);
-  std::optional<detail::ModelData> data;
-  state.on_all_ranks([&] {
-    std::vector<detail::ModelInput> features;
-    for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
-    data = conform(detail::in_order(dataset), features);
-    log_notes(check_values(model.graph, *data), state.session.config());
-  });
-  if (!state.prediction_runner) state.prediction_runner.emplace(state.session, model.graph, model.inputs);
+Predictions Trainer::predict(const Dataset& dataset, const PredictOptions& options) {
+  if (!state_->predictor) state_->predictor = predictor();
+  return state_->predictor->predict(dataset, options);
+}
 
-  Predictions all{.all_classes = model.head_class_names};
-  if (!model.class_names.empty()) all.all_classes[""] = model.class_names;
-  state.prediction_runner->run_epoch(*data, [&](const detail::Batch& batch,
-                                                std::span<const detail::View> outputs) {
-    for (std::size_t index = 0; index < outputs.size(); ++index) {
-      const detail::View& rows = outputs[index];
-      if (batch.first_example == 0)
-        all.arrays.emplace_back(model.output_names[index], copy_of(rows))
-            .array.resize_rows(dataset.source()->rows());
-      std::copy_n(rows.data, rows.bytes(),
-                  all.arrays[index].array.bytes().data() + rows.bytes() / batch.size * batch.first_example);
-    }
-  });
-  return all;
+Predictor Trainer::predictor() const {
+  const detail::SavedModel& model = state_->model.saved;
+  std::vector<detail::Update> values;
+  for (const auto& [name, type] : detail::variables_read(model.graph))
+    values.push_back({name, constant(variable(name))});
+  RunConfig config = state_->session.config();
+  config.grain = state_->progress.grain;
+  return Predictor(std::make_unique<Predictor::State>(config, state_->model_fn, model,
+                                                      detail::Graph({}, std::move(values))));
 }
 
 std::vector<VariableInfo> Trainer::variables() const {
@@ -296,6 +292,7 @@ void Trainer::set_variables(const std::map<std::string, Array>& values) {
     for (const auto& [name, value] : fitted) whole->write(name, value);
   });
   state_->recent.forget();
+  state_->predictor.reset();
 }
 
 void Trainer::save(const std::filesystem::path& model_dir) {

@@ -106,6 +106,7 @@ class Predictor {
 
  private:
   friend class Estimator;
+  friend class Trainer;
   struct State;
   explicit Predictor(std::unique_ptr<State> state);
 

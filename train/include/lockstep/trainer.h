@@ -47,7 +47,10 @@ class Trainer {
   Gradients gradients(const Dataset& batch, std::string_view phase = {});
 
   Metrics evaluate(const Dataset& dataset);
-  Predictions predict(const Dataset& dataset);
+  /// As predictor().predict(), but calls between two changes of the variables share one Predictor.
+  Predictions predict(const Dataset& dataset, const PredictOptions& options = {});
+  /// A copy of the model as it now predicts, which later steps leave as it is.
+  Predictor predictor() const;
 
   /// All variables, the optimizers' among them, sorted by name.
   std::vector<VariableInfo> variables() const;

@@ -28,7 +28,10 @@ void StepPrograms::run(const Batch& batch, std::int64_t step, std::vector<Kernel
   for (std::size_t index = 0; index < losses_.size(); ++index) {
     TrainContext::Loss& loss = losses_[index];
     loss.value = outputs[index].get(0);
-    if (!std::isfinite(loss.value)) throw_divergence(cat("the ", loss.name, " is ", loss.value), step + 1);
+    if (std::isfinite(loss.value)) continue;
+    // The sign of a NaN means nothing, and depends on the ranks.
+    throw_divergence(cat("the ", loss.name, " is ", std::isnan(loss.value) ? "nan" : cat(loss.value)),
+                     step + 1);
   }
   has_failed_ = false;
 }

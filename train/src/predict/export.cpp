@@ -108,8 +108,10 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
     reject(file, ": expected a name ending in .onnx or .lockstep");
   if (options.noise_as_input && !as_onnx) reject(file, ": only an .onnx file can take its noise as an input");
 
+  const std::filesystem::path& model_dir = state_->session.config().model_dir;  // empty for a Trainer's model
   state_->session.on_first_rank([&] {
-    detail::require_harmless_output(file, detail::inputs_of_model(state_->session.config().model_dir));
+    detail::require_harmless_output(
+        file, model_dir.empty() ? std::vector<detail::InputPath>() : detail::inputs_of_model(model_dir));
   });
 
   State::Request request{.outputs = options.outputs};
@@ -128,8 +130,7 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
       onnx.noise_as_input = options.noise_as_input;
       return detail::write_file(file, to_onnx(onnx));
     }
-    if (!worker->model.csv)
-      worker->model.csv = detail::csv_options_in_job(state_->session.config().model_dir);
+    if (!worker->model.csv && !model_dir.empty()) worker->model.csv = detail::csv_options_in_job(model_dir);
     write_exported_model(file, detail::packed(worker->model, variables));
   });
 }

@@ -166,6 +166,18 @@ Predictor::State::State(const RunConfig& config, ModelFn function)
   session.fix_variables();
 }
 
+Predictor::State::State(const RunConfig& config, ModelFn function, const SavedModel& traced,
+                        const detail::Graph& values)
+    : session(config),
+      model_fn(std::move(function)),
+      model(with_prediction_inputs(traced)),
+      features(features_read(model)) {
+  if (model.output_names.empty()) reject("the model function gives no predictions");
+  session.ignore_device_scopes();
+  session.initialize(values);
+  session.fix_variables();
+}
+
 Predictor::State::State(const RunConfig& config, const std::filesystem::path& keras_file) : session(config) {
   detail::on_all_ranks(session.communicator(), [&] { keras.emplace(keras_file); });
   const std::size_t outputs = detail::KerasImport::of(*keras).settings()["outputs"].items().size();

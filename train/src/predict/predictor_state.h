@@ -42,6 +42,9 @@ struct Predictor::State {
 
   /// Runs the stored graph if `function` is empty.
   State(const RunConfig& config, ModelFn function);
+  /// For a model in memory. The updates of `values` give the variables that `traced` reads.
+  State(const RunConfig& config, ModelFn function, const detail::SavedModel& traced,
+        const detail::Graph& values);
   State(const RunConfig& config, const std::filesystem::path& keras_file);
 
   using Consumer = std::function<void(const detail::SavedModel& model, Predictions batch)>;
