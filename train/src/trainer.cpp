@@ -27,7 +27,7 @@ RunConfig without_directory(RunConfig config) {
   return config;
 }
 
-const RunConfig& refusing_directory(const RunConfig& config) {
+RunConfig refusing_directory(RunConfig config) {
   if (!config.model_dir.empty()) {
     reject(
         "a Trainer lives in memory, so leave model_dir empty; warm_start_from loads a trained model, and "

@@ -106,7 +106,7 @@ std::string deed_of(const Node& node, Finiteness made) {
 }
 
 std::string story_of(const Taint& taint) {
-  const std::string first = deed_of(*taint.source, taint.at_source);
+  std::string first = deed_of(*taint.source, taint.at_source);
   if (taint.nan_maker == nullptr || taint.nan_maker == taint.source) return first;
   return cat(first, ", from which ", deed_of(*taint.nan_maker, Finiteness::nan));
 }
