@@ -24,7 +24,7 @@ ModelFn gan_with_lazy_r1(std::int64_t every, double r1_rate = 1e-3, const std::s
       return layers::dense(own, wide, {.units = outputs});
     };
     const auto critic = [=](const Tensor& x) { return network(scope.in("critic", Reuse::automatic), x, 1); };
-    const Tensor real = features["x"];
+    const Tensor& real = features["x"];
     const Tensor fake = network(scope.in("generator"), random_normal(scope.random(), {Dim::batch(), 3}), 4);
     if (scope.mode() == Mode::predict) return {.predictions = {{"x", fake}}};
     const Optimizer adam = optimizers::adam();
@@ -134,7 +134,7 @@ TEST_F(Phases, APhaseTrainsSeveralScopesAndTheirPenaltiesOnce) {
   Trainer trainer = trainer_of([](const Scope& scope) -> std::vector<Phase> {
     const Tensor a =
         scope.in("a").variable("w", {}, {initializers::ones(), true, regularizers::l2(0.5)}).value();
-    const Tensor total = a + scalar_weight(scope, "b") + scalar_weight(scope, "bb");
+    Tensor total = a + scalar_weight(scope, "b") + scalar_weight(scope, "bb");
     return {{"first", [=] { return total; }, optimizers::sgd({.learning_rate = 1}), {"a", "b", "a/w"}},
             {"second", [=] { return total; }, optimizers::sgd({.learning_rate = 10}), std::string("bb")}};
   });
@@ -165,7 +165,7 @@ TEST_F(Phases, AMistakeIsNamed) {
   const auto refused = [&](const std::function<void(Phase&)>& change,
                            std::initializer_list<std::string_view> fragments) {
     const auto phases = [&](const Scope& scope) {
-      const Tensor loss = scalar_weight(scope, "critic") * scalar_weight(scope, "generator");
+      Tensor loss = scalar_weight(scope, "critic") * scalar_weight(scope, "generator");
       std::vector<Phase> both = {{"first", [=] { return loss; }, optimizers::sgd(), "critic"},
                                  {"second", [=] { return loss; }, optimizers::sgd(), "generator"}};
       change(both.back());

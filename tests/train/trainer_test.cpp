@@ -6,7 +6,7 @@ namespace {
 
 using detail::cat;
 
-Dataset line_points(std::vector<float> x, std::vector<float> y) {
+Dataset line_points(const std::vector<float>& x, const std::vector<float>& y) {
   const Dims dims = {std::ssize(x), 1};
   return data::from_arrays({{"x", Array(dims, x)}}, {{"y", Array(dims, y)}});
 }
