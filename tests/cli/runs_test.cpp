@@ -81,7 +81,7 @@ TEST_F(UnderMpirun, TheGptVaeAndStyleGanExamplesGiveTheSameBitsAndSamples) {
       return result.out.empty() ? read_text(folder(ranks) / "samples.png") : result.out;
     };
     EXPECT_TRUE(samples(0) == samples(3));
-    EXPECT_TRUE(same_run(folder(3), folder(0), steps));
+    EXPECT_TRUE(near(stored_variables(folder(3), steps), stored_variables(folder(0), steps), 0));
   }
 }
 #endif

@@ -55,6 +55,7 @@ TEST(OpEdges, ArithmeticFollowsNumPy) {
   EXPECT_EQ(
       shown(pow(listed<float>({0, 0, 0, -8, kInf, 1, kNan}), listed<float>({0, 2, -1, 0.5, 0, kInf, 0}))),
       "1 0 inf nan 1 1 1");
+  EXPECT_EQ(shown(pow(2, listed<float>({13, 15, 23}))), "8192 32768 8388608");
   EXPECT_EQ(shown(pow(listed(Dims{-3, 2}), 3)), "-27 8");
   EXPECT_EQ(shown(sign(listed<float>({-3, 0, kInf, kNan}))), "-1 0 1 nan");
   EXPECT_EQ(shown(clip(listed<float>({-3, 0.5, kNan}), 0, 1)), "0 0.5 nan");

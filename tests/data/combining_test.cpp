@@ -127,6 +127,18 @@ class CombinedImages : public testing::Test {
   ScratchDir dir_;
 };
 
+TEST_F(CombinedImages, AMapCannotLeaveAClassUnderAWrongName) {
+  std::filesystem::create_directory(dir_ / "animals");
+  for (const char* animal : {"cat", "dog", "fox"})
+    std::filesystem::copy(dir_ / "a", dir_ / "animals" / animal);
+  const Dataset animals = data::image_folder(dir_ / "animals");
+  EXPECT_EQ(animals.map([](Row&, RowContext&) {}).source()->columns()[1].classes,
+            (Strings{"cat", "dog", "fox"}));
+  const Dataset merged =
+      animals.map([](Row& row, RowContext&) { row["label"].set(0, row["label"].at(0) == 2 ? 1 : 0); });
+  EXPECT_TRUE(rejects([&] { read_all(merged); }, {"dog", "changes the class in 'label'"}));
+}
+
 TEST_F(CombinedImages, PairsAreCroppedAndFlippedAlike) {
   const Dataset pairs = data::zip({{"a", varied()}, {"b", varied()}});
   const Columns columns = read_all(pairs);

@@ -41,17 +41,22 @@ TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
                                                             "auxiliary_weight",
                                                             "class_weights",
                                                             "dropout",
+                                                            "factor",
+                                                            "fill_mode",
                                                             "freeze",
                                                             "from_logits",
                                                             "generator_average",
                                                             "gradient_penalty",
+                                                            "height_factor",
                                                             "init_values",
+                                                            "interpolation",
                                                             "interpolation_weight",
                                                             "label_smoothing",
                                                             "loss",
                                                             "loss_reduction",
                                                             "loss_weights",
                                                             "mismatch_weight",
+                                                            "mode",
                                                             "momentum",
                                                             "noise_shape",
                                                             "normalization_rows",
@@ -66,10 +71,13 @@ TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
                                                             "weight",
                                                             "weight_average",
                                                             "weight_clip",
-                                                            "weight_column"}));
+                                                            "weight_column",
+                                                            "width_factor"}));
   EXPECT_EQ(names[Effect::none],
             (std::set<std::string>{"device", "input_layer_partitioner", "metrics", "model", "partitioned",
                                    "positive_class", "recompute", "vocabulary_file"}));
+  for (const char* also_in_resizing : {"factor", "interpolation"})
+    names[Effect::training].erase(also_in_resizing);
   for (const std::string& name : names[Effect::meaning])
     EXPECT_FALSE(names[Effect::training].contains(name) || names[Effect::none].contains(name))
         << name << " has two effects";

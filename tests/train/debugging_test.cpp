@@ -57,6 +57,52 @@ class Debugging : public testing::Test {
   Dataset rows_ = labelled_rows(18).shuffle().batch(8);
 };
 
+/// Each step lowers `w` by 1. The loss is NaN from w = 494 on, and an id of 3 is out of range.
+EstimatorSpec descent(const Scope& scope, const Features& features, const Features&) {
+  const Tensor w = scope.variable("w", {}).value();
+  const Tensor looked_up = sum(gather(full({3}, 0), features["id"] * 1));
+  const Tensor cliff = check_numerics(stop_gradient(0 * log(abs(w - 494))), "cliff");
+  return {.predictions = {{"y", features["id"]}},
+          .loss = w + looked_up + cliff,
+          .optimizer = optimizers::sgd({.learning_rate = 1})};
+}
+
+Dataset one_id(std::int32_t id) { return data::from_arrays({{"id", Array({1}, std::vector{id})}}).batch(1); }
+
+TEST_F(Debugging, AReplayStartsFromWeightsThatWereSavedAtStep0) {
+  Trainer trainer(descent, {.quiet = true}, one_id(0));
+  trainer.set_variable("w", Array({}, std::vector{500.F}));
+  trainer.save(dir_ / "m");
+  EXPECT_THROW(Estimator(descent, config_in(dir_ / "m")).train(one_id(0), {.steps = 9}), DivergenceError);
+  EXPECT_EQ(read_variable(dir_ / "m", "w").at(0), 494);
+}
+
+TEST_F(Debugging, ATrainerUndoesAStepThatItRejects) {
+  Trainer trainer(descent, {.quiet = true}, one_id(0));
+  trainer.set_variable("w", Array({}, std::vector{497.F}));
+  trainer.step();
+  EXPECT_THROW(trainer.step(one_id(3)), InputError);
+  EXPECT_EQ(trainer.steps_done(), 1);
+  EXPECT_EQ(trainer.variable("w").at(0), 496);
+  trainer.step();
+  trainer.step();
+  EXPECT_THROW(trainer.step(), DivergenceError);
+  EXPECT_EQ(trainer.steps_done(), 3);
+  EXPECT_EQ(trainer.gradients(one_id(0))["w"].at(0), 1);
+}
+
+TEST_F(Debugging, AProbeInALoopIsRefused) {
+  const ModelFn looping = model_with([](const Scope&, const Tensor& y) {
+    return scan({y}, {expand_dims(y, 1)},
+                [](const Tensors& state, const Tensors& slices) {
+                  return ScanResult{{print(state[0] * slices[0], "inner")}};
+                })
+        .state[0];
+  });
+  EXPECT_TRUE(
+      rejects([&] { Trainer(looping, {.quiet = true}, rows_).step(); }, {"'inner' is inside a loop"}));
+}
+
 TEST_F(Debugging, TheFirstBadOpIsNamedAndTheLastGoodStepIsSaved) {
   const ModelFn model_fn =
       model_with([](const Scope& scope, const Tensor& y) { return y * log(0 * y + countdown(scope) - 0.5); });

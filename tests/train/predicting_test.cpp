@@ -202,6 +202,21 @@ TEST_F(Predicting, AModelThatIsTiedToItsSizeNamesTheVariable) {
   EXPECT_TRUE(rejects([&] { estimator.evaluate(image_pairs(8, 4)); }, {"'dense/kernel'"}));
 }
 
+TEST_F(Predicting, AReshapeDoesNotHideATransposedInput) {
+  for (const Shape& target : {Shape{Dim::batch(), 96}, Shape{Dim::batch(), -1, 3}}) {
+    const auto reshaped = [&](const Scope& scope, const Features& features, const Features&) {
+      const Tensor y = layers::dense(scope, reshape(features["input"], target), {.units = 1});
+      return EstimatorSpec{{{"y", y}}, mean(y), optimizers::sgd()};
+    };
+    Trainer trainer(reshaped, {.quiet = true}, image_pairs(4, 8));
+    const Dataset channels_first = data::from_arrays({{"input", noise({2, 3, 4, 8})}}).batch(2);
+    EXPECT_TRUE(rejects([&] { trainer.predict(channels_first); }, {"[3, 4, 8]", "channels"}));
+    if (target.size() == 2) {
+      EXPECT_TRUE(rejects([&] { trainer.evaluate(image_pairs(8, 4)); }, {"tied to its size"}));
+    }
+  }
+}
+
 TEST_F(Predicting, AnExportHasTheOneSizeThatWasChosen) {
   const Predictor predictor = trained(translator, image_pairs(8, 8)).predictor();
   predictor.export_model(dir_ / "wide.lockstep", {.input_shapes = {{6, 12, 3}}});

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "execution/explaining.h"
-#include "inputs/resizing.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/deadline.h"
@@ -30,12 +29,8 @@ Evaluation checked_evaluation(const ModelFn& model_fn, const RunConfig& config, 
     fingerprint.add_data("the evaluation data", dataset);
   });
   std::optional<Evaluation> evaluation;
-  detail::on_all_ranks(*config.communicator, [&] {
-    const detail::Resizing resizing = detail::resizing_for(dataset, features, features);
-    const auto trace = [&](const auto& inputs) { return detail::trace_eval(model_fn, inputs).graph; };
-    if (resizing) detail::require_resizable(trace, features, resizing);
-    evaluation.emplace(model_fn, dataset, resizing ? resizing.inputs : features);
-  });
+  detail::on_all_ranks(*config.communicator,
+                       [&] { evaluation = Evaluation::at_size_of(model_fn, dataset, features); });
   detail::log_notes(evaluation->notes(), config);
   return std::move(*evaluation);
 }

@@ -5,10 +5,10 @@
 #include <optional>
 #include <set>
 
-#include "inputs/resizing.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/directory_lock.h"
+#include "lockstep/detail/ops/probes.h"
 #include "lockstep/detail/run_record.h"
 #include "lockstep/ops.h"
 #include "loop/divergence.h"
@@ -132,10 +132,24 @@ struct Trainer::State {
       on_all_ranks([&] { finite_check->check(progress.step); });
     } catch (const DivergenceError& error) {
       go_back_after(error);
+    } catch (const InputError&) {
+      if (session.communicator().rank().count == 1) undo_step();  // other ranks may not know of the error
+      throw;
     }
     Metrics losses;
     for (const TrainContext::Loss& loss : programs.losses()) losses[loss.name] = loss.value;
     return losses;
+  }
+
+  /// A step that fails part-way may have updated some variables already.
+  void undo_step() {
+    const detail::MutedProbes muted(detail::MutedProbes::Muted::all);
+    const detail::History history = recent.history();
+    history.rewind();
+    --progress.step;
+    for (std::int64_t done = history.first_step; done < progress.step; ++done)
+      programs.run(history.next_batch(), done);
+    recent.forget();
   }
 
   [[noreturn]] void go_back_after(const DivergenceError& error) {
@@ -218,6 +232,7 @@ Gradients Trainer::gradients(const Dataset& batch, std::string_view phase) {
   }
   detail::Runner& runner = state.gradient_runners.at(key);
   const detail::Batch rows = state.read(batch, runner);
+  const detail::MutedProbes muted(detail::MutedProbes::Muted::all);  // a bad batch is what one looks at
   auto output = runner.run(rows, steps_done(), 0).begin();
   Gradients found{.loss = output->get(0)};
   for (const auto& [name, gradient] : phases[index].gradients) found.by_variable[name] = copy_of(*++output);
@@ -229,12 +244,8 @@ Metrics Trainer::evaluate(const Dataset& dataset) {
   state.require_same_data("the evaluation data", dataset);
   std::optional<detail::Evaluation> evaluation;
   state.on_all_ranks([&] {
-    const Dataset rows = state.inputs->prepare(dataset);
-    const std::vector<detail::ModelInput>& trained = state.model.saved.inputs;
-    const detail::Resizing resizing = detail::resizing_for(rows, trained, trained);
-    const auto trace = [&](const auto& inputs) { return detail::trace_eval(state.model_fn, inputs).graph; };
-    if (resizing) detail::require_resizable(trace, trained, resizing);
-    evaluation.emplace(state.model_fn, rows, resizing ? resizing.inputs : trained);
+    evaluation = detail::Evaluation::at_size_of(state.model_fn, state.inputs->prepare(dataset),
+                                                state.model.saved.inputs);
   });
   log_notes(evaluation->notes(), state.session.config());
   return evaluation->measure(state.session, steps_done());

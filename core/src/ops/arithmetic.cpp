@@ -47,7 +47,11 @@ Tensor pow(const Operand& base, const Operand& exponent) {
     if (!is_product || fixed < 0) detail::require_floating(detail::type_of(x));
   });
   if (std::abs(fixed) == 0.5) return fixed > 0 ? sqrt(x) : rsqrt(x);
-  if (!is_product) return general_power(x, y);
+  // The logarithm's rounding would make 2^13 inexact. A fixed fraction has few exact results, and stays fast.
+  if (!is_product) {
+    const DType real = fixed == std::round(fixed) || std::isnan(fixed) ? DType::float64 : x.dtype();
+    return cast(general_power(cast(x, real), cast(y, real)), x.dtype());
+  }
   const Tensor product = repeated_product(x, static_cast<int>(std::abs(fixed)));
   return fixed < 0 ? 1 / product : product;
 }

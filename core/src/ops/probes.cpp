@@ -90,9 +90,7 @@ void register_probes(OpRegistry& registry) { registry.add<Print, CheckNumerics>(
 
 Tensor finiteness(const Tensor& x) {
   const Tensor value = cast(x, widened(x.dtype()));
-  const Tensor is_infinite = cast(equal(abs(value), std::numeric_limits<double>::infinity()), DType::float32);
-  const Tensor each = select(equal(value, value), is_infinite, static_cast<double>(Finiteness::nan));
-  return x.rank() == 0 ? each : max(each, first_axes(x.rank()));
+  return max(select(isnan(value), static_cast<double>(Finiteness::nan), cast(isinf(value), DType::float32)));
 }
 
 const char* non_finite_text(Finiteness finiteness) {

@@ -31,7 +31,9 @@ struct ArgSort final : OpOf<ArgSort> {
     const Dim length = std::exchange(shape[resolve_axis(axis, shape)], count);
     if (axis < 0 || count.factor() < 0 ||
         (count.batched() == length.batched() && count.factor() > length.factor()))
-      reject("cannot take the first ", count, " along axis ", axis, " of ", inputs[0].shape);
+      reject("top_k cannot take ", count, " along axis ", axis, " of ", inputs[0].shape,
+             "; along the batch, the last batch of an epoch needs that many rows too, so choose another "
+             "batch size");
     return {{DType::int64, shape}};
   }
   BatchRule batch_rule(const Node& node) const override { return rowwise_unless_along_batch(node, axis); }

@@ -161,15 +161,31 @@ class MappedSource final : public CellSource {
            read_draws.training ? " outside training" : "");
   }
 
+  /// For each column that keeps its class names, its value in a row that has not been mapped yet.
+  std::vector<Array> class_numbers(const Row& given) const {
+    std::vector<Array> numbers(columns_.size());
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      if (!columns_[column].classes.empty()) numbers[column] = given.values()[*originals_[column]].array;
+    }
+    return numbers;
+  }
+
   std::vector<Array> mapped_columns(Rows rows) const {
     std::vector<Array> arrays;
     arrays.reserve(columns_.size());
     for (const Column& column : columns_) arrays.push_back(array_for(column, std::ssize(rows)));
     std::vector<Row> given = given_rows(rows);
     for (std::size_t at = 0; at < rows.size(); ++at) {
+      const std::vector<Array> classes = class_numbers(given[at]);
       const Row made = mapped(std::move(given[at]), rows[at]);
       for (std::size_t column = 0; column < columns_.size(); ++column) {
-        const std::span<const std::byte> bytes = value_for(columns_[column], made, rows[at]).array.bytes();
+        const Array& value = value_for(columns_[column], made, rows[at]).array;
+        if (!columns_[column].classes.empty() && value != classes[column]) {
+          reject(
+              place_of(rows[at]), ": the function changes the class in '", columns_[column].name,
+              "', whose names would then be wrong; erase that column, and give the new classes another name");
+        }
+        const std::span<const std::byte> bytes = value.bytes();
         std::ranges::copy(bytes, arrays[column].bytes().subspan(at * bytes.size()).begin());
       }
     }

@@ -67,8 +67,8 @@ class OperatorTranslator {
     for (const Setting& argument : call_.args) add_operand(argument);
     for (const auto& [key, value] : call_.kwargs.entries()) add_argument(key, value);
     for (const auto& [key, value] : config.entries()) {
-      const bool of_the_layer =
-          key == "function" || key == "trainable" || key == "x_min" || key == "x_max" || (key == "dtype" && config["function"]);
+      const bool of_the_layer = key == "function" || key == "trainable" || key == "x_min" || key == "x_max" ||
+                                (key == "dtype" && config["function"]);
       if (!of_the_layer) add_argument(key, value);
     }
     for (const char* bound : {"x_min", "x_max"}) {  // in this order, whatever the file's

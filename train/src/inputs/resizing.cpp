@@ -54,20 +54,23 @@ std::optional<std::string> misfit(const Graph& graph, const VariableShapes& trai
   return std::nullopt;
 }
 
-/// A flattened [4, 8] fits the weights of an [8, 4], but means something else. Growing one axis alone shows
-/// that a variable depends on it.
+/// A flattened [4, 8] fits the weights of an [8, 4], but means something else. A model that takes any size
+/// also takes each axis's change alone.
 std::optional<std::string> hidden_misfit(const GraphTracer& trace, const std::vector<ModelInput>& trained,
                                          const ModelInput& input, const Dims& dims,
                                          const VariableShapes& variables) {
+  const Dims& before = input.column.dims;
+  if (before.size() == 3 && is_image(before) && dims.back() != before.back())
+    return "images must keep their number of channels, in the last axis";
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] == input.column.dims[axis]) continue;
-    ModelInput grown = input;
-    grown.column.dims[axis] *= 2;
+    ModelInput changed = input;
+    changed.column.dims[axis] = dims[axis];
+    if (changed.column.dims == before || changed.column.dims == dims) continue;
     try {
-      if (const auto fault = misfit(trace(with_sizes(trained, {grown})), variables))
-        return cat("its weights depend on the size: at ", grown.column.dims, ' ', *fault);
-    } catch (const InputError&) {
-      continue;  // such as a text that is longer than the model's table of positions
+      if (const auto fault = misfit(trace(with_sizes(trained, {changed})), variables))
+        return cat("its weights depend on the size: at ", changed.column.dims, ' ', *fault);
+    } catch (const InputError& error) {
+      return cat("the model is tied to its size: at ", changed.column.dims, ", ", error.what());
     }
   }
   return std::nullopt;

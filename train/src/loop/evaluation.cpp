@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "inputs/resizing.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/runner.h"
 
@@ -25,6 +26,14 @@ void add_batch(const Metric& metric, std::span<const View> views, std::vector<Ar
 }
 
 }  // namespace
+
+Evaluation Evaluation::at_size_of(const ModelFn& model_fn, const Dataset& dataset,
+                                  const std::vector<ModelInput>& features) {
+  const Resizing resizing = resizing_for(dataset, features, features);
+  const auto trace = [&](const auto& inputs) { return trace_eval(model_fn, inputs).graph; };
+  if (resizing) require_resizable(trace, features, resizing);
+  return {model_fn, dataset, resizing ? resizing.inputs : features};
+}
 
 Evaluation::Evaluation(const ModelFn& model_fn, const Dataset& dataset,
                        const std::vector<ModelInput>& features)

@@ -11,6 +11,9 @@ class Evaluation {
  public:
   /// `features` are those that the model was trained on.
   Evaluation(const ModelFn& model_fn, const Dataset& dataset, const std::vector<ModelInput>& features);
+  /// The same, but the model takes the size of the data set's rows if it can.
+  static Evaluation at_size_of(const ModelFn& model_fn, const Dataset& dataset,
+                               const std::vector<ModelInput>& features);
 
   const Notes& notes() const { return notes_; }
   /// Reads this rank's rows, so that a fault in them shows before training rather than after it.

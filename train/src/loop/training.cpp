@@ -136,7 +136,7 @@ std::string Training::investigate_divergence() {
   const std::int64_t failed_step = step();
   std::optional<BatchStream> batches;
   const auto rewind = [&] {
-    first_step > 0 ? session_.reload(first_step) : start_variables(session_, model_);
+    first_step > 0 || directory_.resumed() ? session_.reload(first_step) : start_variables(session_, model_);
     batches = programs.runner(first_step)
                   .open(model_.data, saved_progress_.position, failed_step - first_step, Reading::training);
   };
