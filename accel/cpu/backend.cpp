@@ -102,6 +102,8 @@ class CpuBackend final : public Backend {
         lowering.add(scatter_step(node, threads_));
       } else if (node->op_as<BatchSum>() && op_within<Reduction>(*node)) {
         lowering.add(sum_by_grain_step(node));
+      } else if (std::optional<Step> shared = lines_step(node, threads_)) {
+        lowering.add(std::move(*shared));
       } else if (!suits_fast_kernels(*node)) {
         lowering.add(reference_step(node));
       } else if (op_within<Convolution>(*node)) {

@@ -59,6 +59,9 @@ Step pooling_step(const NodePtr& node, int threads);
 Step scatter_step(const NodePtr& node, int threads);
 Step sum_by_grain_step(const NodePtr& node);
 
+/// For a node of any dtype. Returns nothing unless it works along an axis, and is worth several threads.
+std::optional<Step> lines_step(const NodePtr& node, int threads);
+
 /// These two return nothing for a node that only the reference kernel handles.
 std::optional<Step> reduction_step(const NodePtr& node, int threads);
 std::optional<Step> random_step(const NodePtr& node, int threads);

@@ -122,8 +122,9 @@ std::map<std::string, Dim> kernels_of(const Scope& scope, const Network& network
     trains = trains || variable.trainable();
   }
   if (!trains && scope.training() && !scope.is_frozen()) {
-    reject("the ", scope.path().empty() ? "model" : scope.path(),
-           "'s spectral_norm would do nothing, since no trainable variable of it is the kernel of a "
+    reject("spectral_norm would do nothing in ",
+           scope.path().empty() ? "the model" : cat('\'', scope.path(), '\''),
+           ", since no trainable variable of it is the kernel of a "
            "matrix product or a convolution; turn it off");
   }
   return kernels;

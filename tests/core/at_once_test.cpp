@@ -105,6 +105,8 @@ TEST(OpEdges, DrawsHaveTheirDistributions) {
   const Array classes = shares(random_categorical(random_key(2), logits), 4);
   EXPECT_TRUE(close({classes}, {floats({4}, {0.1, 0, 0.6, 0.3})}, 0.005));
   EXPECT_EQ(classes.at(1), 0);
+  for (const DType half : {DType::bfloat16, DType::float16})
+    EXPECT_LT(evaluate(max(random_uniform(random_key(4), {kDraws}, half))).at(0), 1);
   const Tensor large = random_integers(random_key(3), {kDraws}, 0, std::int64_t{1} << 32);
   EXPECT_TRUE(close({shares(remainder(large, 2), 2)}, {floats({2}, {0.5, 0.5})}, 0.005));
 }
@@ -164,6 +166,7 @@ TEST(OpErrors, NameTheCause) {
   EXPECT_TRUE(rejects([&] { einsum("ijk", {x}); }, {"'ijk' does not name the axes of [2, 3]"}));
   EXPECT_TRUE(rejects([&] { einsum("ij->ii", {x}); }, {"letter 'i'"}));
   EXPECT_TRUE(rejects([&] { split(x, 2, 1); }, {"split", "2 equal parts"}));
+  EXPECT_TRUE(rejects([&] { sum(cast(x, DType::uint8)); }, {"wrap round"}));
   EXPECT_TRUE(rejects([&] { top_k(x, 4); }, {"a k from 1 to 3"}));
   EXPECT_TRUE(rejects([&] { arange(0, 1, 0.5); }, {"int64 cannot hold the number 0.5"}));
   EXPECT_TRUE(rejects([&] { evaluate(take_along_axis(x, full({2, 1}, -1, DType::int64), 1)); },

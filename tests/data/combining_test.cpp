@@ -139,6 +139,23 @@ TEST_F(CombinedImages, AMapCannotLeaveAClassUnderAWrongName) {
   EXPECT_TRUE(rejects([&] { read_all(merged); }, {"dog", "changes the class in 'label'"}));
 }
 
+TEST_F(CombinedImages, PairsThatWouldNotLineUpAreRefused) {
+  for (const Dataset& other :
+       {data::image_folder(dir_ / "a", {}, {.random_crop = 3}),
+        data::image_folder(dir_ / "a", {}, {.random_flip = true}),
+        data::image_folder(dir_ / "a", {12, 12}, {.random_flip = true, .random_crop = 3})}) {
+    EXPECT_TRUE(rejects([&] { data::zip({{"a", varied()}, {"b", other}}); }, {"'a' and 'b'", "aligned"}));
+    EXPECT_NO_THROW(data::zip({{"a", varied()}, {"b", other}}, {}, {.aligned = false}));
+  }
+}
+
+TEST(NestedRepeats, GiveEachCopyItsOwnNumbers) {
+  const Dataset drawn =
+      data::from_function(1, [](Row& row, RowContext& context) { row.set("x", scalar(context.uniform())); });
+  const Values values = read_all(drawn.repeat(2).repeat(3).repeat(2))[0];
+  EXPECT_EQ(std::set(values.begin(), values.end()).size(), 12);
+}
+
 TEST_F(CombinedImages, PairsAreCroppedAndFlippedAlike) {
   const Dataset pairs = data::zip({{"a", varied()}, {"b", varied()}});
   const Columns columns = read_all(pairs);
@@ -147,14 +164,12 @@ TEST_F(CombinedImages, PairsAreCroppedAndFlippedAlike) {
   EXPECT_NE(columns[0], read_all(pairs, {.seed = 1})[0]);
 }
 
-TEST_F(CombinedImages, AZipWarnsOfNamesakesInDifferentRows) {
-  const auto notes = [&] {
-    return detail::reading_notes(*data::zip({{"a", varied()}, {"b", data::images(dir_ / "b")}}).source());
-  };
+TEST_F(CombinedImages, AZipRefusesNamesakesInDifferentRows) {
+  const auto zipped = [&] { data::zip({{"a", data::images(dir_ / "a")}, {"b", data::images(dir_ / "b")}}); };
   std::filesystem::copy(dir_ / "a", dir_ / "b");
-  EXPECT_TRUE(notes().empty());
+  EXPECT_NO_THROW(zipped());
   std::filesystem::rename(dir_ / "b/2.png", dir_ / "b/9.png");
-  EXPECT_TRUE(mentions(notes().at(0).text, {"b/3.png with ", "a/2.png, and not with ", "a/3.png"}));
+  EXPECT_TRUE(rejects(zipped, {"b/3.png with ", "a/2.png, and not with ", "a/3.png"}));
 }
 
 TEST_F(CombinedImages, EachCopyHasItsOwnCrop) {

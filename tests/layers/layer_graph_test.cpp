@@ -175,6 +175,12 @@ TEST(YamlLayers, EveryTypeTrainsAlikeOnOneRankAndOnThree) {
   expect_to_train_alike(kModernTypes);
 }
 
+TEST(YamlLayers, ASoftmaxOverFeaturesIgnoresAMaskOfSteps) {
+  const Tensor x = constant(floats({1, 2, 4}, {1, 1, 1, 1, 0, 0, 0, 0}));
+  EXPECT_EQ(applied("[{type: masking}, {type: softmax}]", x), Numbers(8, 0.25));
+  EXPECT_EQ(applied("[{type: masking}, {type: softmax, axis: 1}]", x), (Numbers{1, 1, 1, 1, 0, 0, 0, 0}));
+}
+
 TEST(YamlLayers, OperationsTakeTheirKeys) {
   const Tensor x = constant(floats({1, 4}, {2.5, -1.5, 7, 0}));
   const auto of = [&](const std::string& keys) { return applied("[{type: operation, " + keys + "}]", x); };

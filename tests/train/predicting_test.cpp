@@ -217,6 +217,63 @@ TEST_F(Predicting, AReshapeDoesNotHideATransposedInput) {
   }
 }
 
+EstimatorSpec identity_model(const Scope& scope, const Features& features, const Features& labels) {
+  const Tensor y = features.only() * scope.variable("w", {}, {initializers::ones()}).value();
+  if (scope.mode() == Mode::predict) return {.predictions = {{"output", y}}};
+  return {.loss = mean(abs(y - labels.only())), .optimizer = optimizers::sgd({.learning_rate = 0})};
+}
+
+class PredictingPairs : public Predicting {
+ protected:
+  PredictingPairs() {
+    for (int file = 0; file < 2; ++file)
+      write_images(evaluate(random_uniform(random_key(file), {8, 8, 3})),
+                   dir_ / detail::cat("pairs/", file, ".png"), {.communicator = config_.communicator});
+  }
+  Dataset pairs(std::int64_t crop) const {
+    const Dataset folder = data::image_folder(dir_ / "pairs", {}, {.random_crop = crop});
+    return data::zip({{"input", folder}}, {{"target", folder}}).batch(2);
+  }
+  static Dataset mapped(const Dataset& rows) {
+    return rows.map([](data::Row&, data::RowContext&) {});
+  }
+};
+
+TEST_F(PredictingPairs, AnInputAndItsLabelStayAlignedAfterARandomCrop) {
+  const Estimator estimator = trained(identity_model, pairs(4));
+  const Array images = evaluate(random_uniform(random_key(5), {2, 8, 8, 3}));
+  for (const Dataset& rows : {pairs(4), pairs(0), mapped(pairs(4)), mapped(pairs(0)),
+                              data::from_arrays({{"input", images}}, {{"target", images}})})
+    EXPECT_EQ(estimator.evaluate(rows).at("loss"), 0);
+  EXPECT_EQ(estimator.predict(mapped(pairs(4)))["output"], estimator.predict(pairs(4))["output"]);
+}
+
+TEST_F(PredictingPairs, RangesThatMayDifferAreRefused) {
+  config_.input_range = {{-1, 1}};
+  EXPECT_TRUE(rejects([&] { trained(identity_model, mapped(pairs(0))); }, {"with_pixel_range"}));
+  const Predictor predictor = trained(identity_model, pairs(0)).predictor();
+  EXPECT_TRUE(rejects([&] { predictor.write_predictions(pairs(0), dir_ / "made"); },
+                      {"label 'target'", "output_range"}));
+}
+
+TEST_F(Predicting, AColumnOfAnotherInputIsNotTakenForTheOneThatIsNeeded) {
+  const Predictor predictor = trained_autoencoder().predictor();
+  EXPECT_TRUE(
+      rejects([&] { predictor.predict({{"x", latent_}}, {.outputs = {"decoded"}}); }, {"'latent'", "'x'"}));
+}
+
+TEST_F(Predicting, AWrapperOfTrainingAloneIsRefused) {
+  for (const bool averages : {false, true}) {
+    const auto forgetful = [&](const Scope& scope, const Features& features, const Features&) {
+      const auto network = [&](const Scope& inner) { return conv3x3(inner, features["input"]); };
+      if (averages && scope.training()) keep_average(scope);
+      const Tensor y = !averages && scope.training() ? spectral_norm(scope, network) : network(scope);
+      return EstimatorSpec{{{"y", y}}, mean(y), optimizers::sgd()};
+    };
+    EXPECT_TRUE(rejects([&] { trained(forgetful, image_pairs(4, 4)); }, {"'conv2d/", "in every mode"}));
+  }
+}
+
 TEST_F(Predicting, AnExportHasTheOneSizeThatWasChosen) {
   const Predictor predictor = trained(translator, image_pairs(8, 8)).predictor();
   predictor.export_model(dir_ / "wide.lockstep", {.input_shapes = {{6, 12, 3}}});
@@ -302,7 +359,7 @@ TEST_F(CombinedData, TrainsToTheSameBitsOnAnyRanksAndAfterAResume) {
 
 TEST_F(CombinedData, AResumeRefusesAnotherCropOfEitherFolder) {
   const auto pairs = [&](std::int64_t crop) {
-    return data::zip({{"input", folder(2)}, {"target", folder(crop)}}).batch(2);
+    return data::zip({{"input", folder(2)}, {"target", folder(crop)}}, {}, {.aligned = false}).batch(2);
   };
   const Estimator estimator = trained(translator, pairs(2));
   EXPECT_TRUE(rejects([&] { estimator.train(pairs(3), {.steps = 3}); }, {"`random_crop` differs"}));

@@ -21,6 +21,11 @@ void require_floating(const TensorType& type) {
   if (!is_floating(type.dtype)) reject("expected a real-valued tensor, found ", type);
 }
 
+void refuse_bytes(std::string_view op, const Tensor& x) {
+  if (x.dtype() == DType::uint8)
+    reject_operands(op, {x}, "a total of uint8 would wrap round at 256; use cast()");
+}
+
 void require_images(std::string_view op, const Tensor& x) {
   if (x.rank() != 4)
     reject_operands(op, {x}, "expected an input of [batch, height, width, channels], found ", x.shape());

@@ -67,6 +67,8 @@ struct FusedLikeInput : Rowwise {
 BatchRule rowwise_unless_along_batch(const Node& node, std::int64_t axis);
 
 void require_floating(const TensorType& type);
+/// Sums keep their dtype, and one of pixels would wrap round at once.
+void refuse_bytes(std::string_view op, const Tensor& x);
 void require_images(std::string_view op, const Tensor& x);
 void require_same_dtype(std::span<const TensorType> types);
 

@@ -56,6 +56,7 @@ void register_cumsum(OpRegistry& registry) { registry.add<CumSum>(); }
 }  // namespace detail::inline libcore
 
 Tensor cumsum(const Tensor& x, std::int64_t axis, bool reverse) {
+  detail::refuse_bytes("cumsum", x);
   detail::CumSum op;
   op.axis = detail::axis_in("cumsum", x, axis);
   op.reverse = reverse;

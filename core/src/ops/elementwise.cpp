@@ -234,7 +234,9 @@ using detail::Primitive;
 
 Tensor Operand::beside(const Operand& other) const {
   if (!is_number_) return tensor_;
-  return constant(number_, other.is_number_ ? DType::float32 : other.tensor_.dtype());
+  if (other.is_number_) return constant(number_);
+  return detail::check_operands("a number takes the dtype of the tensor beside it", {other.tensor_},
+                                [&] { return constant(number_, other.tensor_.dtype()); });
 }
 
 Tensor operator+(const Operand& a, const Operand& b) { return binary(Primitive::add, a, b); }

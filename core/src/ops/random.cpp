@@ -36,7 +36,11 @@ std::array<double, 2> draw_pair(std::uint64_t bits, bool normal) {
 
 Tensor draw(const RandomKey& key, const TensorType& type, bool normal) {
   located("random", [&] { require_floating(type); });
-  if (is_half(type.dtype)) return cast(draw(key, {DType::float32, type.shape}, normal), type.dtype);
+  if (is_half(type.dtype)) {
+    const Tensor wide = draw(key, {DType::float32, type.shape}, normal);
+    const double below_one = 1 - (type.dtype == DType::bfloat16 ? 0x1p-8 : 0x1p-11);  // more would round to 1
+    return cast(normal ? wide : minimum(wide, below_one), type.dtype);
+  }
   if (batch_axis_count(type.shape) > 1) reject("random: ", type.shape, " has more than one batch axis");
   // An example's numbers are consecutive, so they are drawn with the batch axis first.
   const std::int64_t axis = batch_axis(type.shape).value_or(0);

@@ -105,7 +105,9 @@ Tensor all(const Tensor& x) { return all(x, detail::first_axes(x.rank())); }
 Tensor mean(const Tensor& x) { return mean(x, detail::first_axes(x.rank())); }
 
 Tensor sum(const Tensor& x, const Axes& axes, bool keep_dims) {
-  return axes.empty() ? x : detail::Sum::of(x, axes, keep_dims).front();
+  if (axes.empty()) return x;
+  detail::refuse_bytes("sum", x);
+  return detail::Sum::of(x, axes, keep_dims).front();
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keep_dims) {

@@ -30,10 +30,13 @@ struct Column {
   bool is_file = false;    ///< each row is a file: Source::locate gives its path, and Source::text its name
 
   std::optional<PixelRange> pixels = {};  ///< set if the rows are known to be images
-  std::int64_t random_crop = 0;           ///< as ImageFolderOptions::random_crop
+  /// As ImageFolderOptions::random_crop. Rows that are no files have been enlarged and cropped already.
+  std::int64_t random_crop = 0;
   std::vector<std::string> classes = {};  ///< the class names, for a column of class numbers
   /// The options with which a CSV column was read. `decimal` is set if the file has decimal commas.
   std::shared_ptr<const CsvOptions> csv = {};
+  bool random_flip = false;  ///< as ImageFolderOptions::random_flip
+  bool was_image = false;    ///< the rows were images of a known range before a function had them
 };
 
 /// A table whose rows can be read in any order, from several threads at once.
@@ -106,6 +109,7 @@ struct NamedDataset {
 
 struct ZipOptions {
   bool shortest = false;  ///< ends with the shortest data set, instead of refusing different lengths
+  bool aligned = true;    ///< refuses image folders whose flips, crops or file names would not match
 };
 
 /// Images of another size are cropped about their centre to this aspect ratio, then resized.

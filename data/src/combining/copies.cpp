@@ -8,10 +8,10 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-/// The first copy draws as the row itself does.
-ReadDraws draws_of_copy(std::int64_t copy) {
+/// The first copy draws as the row itself does. The count of inner rows tells nested copies apart.
+ReadDraws draws_of_copy(std::int64_t copy, std::int64_t inner_rows) {
   ReadDraws draws = read_draws;
-  if (copy > 0) draws.variant = threefry(draws.variant ^ stream_key("copy"), copy);
+  if (copy > 0) draws.variant = threefry(threefry(draws.variant ^ stream_key("copy"), inner_rows), copy);
   return draws;
 }
 
@@ -26,7 +26,7 @@ void CopiesSource::read(int column, Rows rows, Array& out) const {
   for (const auto& [copy, places] : places_by_copy) {
     originals.resize(places.size());
     std::ranges::transform(places, originals.begin(), [&](std::size_t at) { return original(rows[at]); });
-    const ScopedSetting own(read_draws, draws_of_copy(copy));
+    const ScopedSetting own(read_draws, draws_of_copy(copy, inner_->rows()));
     if (places.size() == rows.size()) return inner_->read(column, originals, out);
     values.resize_rows(std::ssize(places));
     inner_->read(column, originals, values);
@@ -45,13 +45,13 @@ void CopiesSource::cells(int column, Rows rows, Cells& out) const {
 
 std::string CopiesSource::text(int column, std::int64_t row) const {
   const std::int64_t shown = original(row);
-  const ScopedSetting own(read_draws, draws_of_copy(copy_of(row)));
+  const ScopedSetting own(read_draws, draws_of_copy(copy_of(row), inner_->rows()));
   return inner_->text(column, shown);
 }
 
 std::string CopiesSource::locate(int column, std::int64_t row) const {
   const std::int64_t shown = original(row);
-  const ScopedSetting own(read_draws, draws_of_copy(copy_of(row)));
+  const ScopedSetting own(read_draws, draws_of_copy(copy_of(row), inner_->rows()));
   return inner_->locate(column, shown);
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 using data::Row;
 
-/// The model cannot do this for a mapped image, since it no longer knows of the crop.
+/// The function must see images at one scale, in training and outside it.
 Dataset with_crops_centred(Dataset dataset) {
   const std::vector<Column> columns = dataset.source()->columns();
   for (int index = 0; index < std::ssize(columns); ++index) {
@@ -101,7 +101,11 @@ class MappedSource final : public CellSource {
     }
     column.dtype = value.array.dtype();
     column.dims = value.array.dims();
-    if (place && original->array == value.array) column.classes = inner_->columns()[*place].classes;
+    if (!place) return;
+    const Column& before = inner_->columns()[*place];
+    column.was_image = before.pixels || before.was_image;
+    if (column.dims == before.dims) column.random_crop = before.random_crop;
+    if (original->array == value.array) column.classes = before.classes;
   }
 
   std::vector<Row> given_rows(Rows rows) const {
@@ -136,6 +140,8 @@ class MappedSource final : public CellSource {
       function_(row, context);
     } catch (const InputError& error) {
       reject(place_of(index), ": ", error.what());
+    } catch (const std::exception& error) {
+      fail(place_of(index), ": the function has thrown: ", error.what());
     }
     return row;
   }

@@ -129,8 +129,10 @@ std::string title_of(const NamedDataset& named) {
 
 std::int64_t rows_of(const NamedDataset& named) { return named.dataset.source()->rows(); }
 
-/// Warns of the first file whose namesake in another part lies in another row, as when each lacks a file.
-Notes misplaced_namesakes(const Source& zipped) {
+constexpr const char* kUnaligned = ". For images that need not line up, set ZipOptions::aligned to false";
+
+/// Refuses the first file whose namesake in another part lies in another row, as when each lacks a file.
+void refuse_misplaced_namesakes(const Source& zipped) {
   std::unordered_map<std::string, std::pair<int, std::int64_t>> places;
   for (int column = 0; column < std::ssize(zipped.columns()); ++column) {
     if (!zipped.columns()[column].is_file) continue;
@@ -140,12 +142,27 @@ Notes misplaced_namesakes(const Source& zipped) {
       if (name == std::exchange(previous, name)) continue;
       const auto [first_column, first_row] = places.try_emplace(name, column, row).first->second;
       if (first_column == column || first_row == row) continue;
-      return {{cat("zip pairs ", zipped.locate(column, row), " with ", zipped.locate(first_column, row),
-                   ", and not with ", zipped.locate(first_column, first_row), "; a file may be missing"),
-               LogLevel::warning}};
+      reject("zip pairs ", zipped.locate(column, row), " with ", zipped.locate(first_column, row),
+             ", and not with ", zipped.locate(first_column, first_row), "; a file may be missing",
+             kUnaligned);
     }
   }
-  return {};
+}
+
+void require_aligned(const Source& zipped) {
+  const std::vector<Column>& columns = zipped.columns();
+  const auto first = std::ranges::find(columns, true, &Column::is_file);
+  for (const Column& other : columns) {
+    if (!other.is_file) continue;
+    const bool same_size = other.dims[0] == first->dims[0] && other.dims[1] == first->dims[1];
+    if (other.random_flip == first->random_flip && other.random_crop == first->random_crop &&
+        (same_size || other.random_crop == 0))
+      continue;
+    reject("zip: '", first->name, "' and '", other.name,
+           "' would be flipped or cropped differently; give them the same random_flip, and the same "
+           "random_crop and size, or crop them in map()",
+           kUnaligned);
+  }
 }
 
 /// Gives the zip the batch size that its parts have.
@@ -190,8 +207,11 @@ Dataset zip(const std::vector<NamedDataset>& features, const std::vector<NamedDa
   }
   const std::int64_t rows = rows_of(std::ranges::min(all, {}, rows_of));
   const auto zipped = std::make_shared<detail::ZipSource>(std::move(parts), rows, true);
-  return detail::batched_like(all,
-                              std::make_shared<detail::NotedSource>(zipped, misplaced_namesakes(*zipped)));
+  if (options.aligned) {
+    detail::require_aligned(*zipped);
+    detail::refuse_misplaced_namesakes(*zipped);
+  }
+  return detail::batched_like(all, zipped);
 }
 
 Dataset zip_unpaired(const std::vector<NamedDataset>& datasets) {

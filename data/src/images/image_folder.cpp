@@ -24,7 +24,7 @@ constexpr std::size_t kListedFaults = 20;
 class ImageSource final : public Source {
  public:
   ImageSource(std::string origin, std::unique_ptr<const ImageFiles> files,
-              std::vector<std::int64_t> file_of_row, std::int64_t random_crop)
+              std::vector<std::int64_t> file_of_row, const data::ImageFolderOptions& options)
       : origin_(std::move(origin)),
         files_(std::move(files)),
         file_of_row_(std::move(file_of_row)),
@@ -32,7 +32,8 @@ class ImageSource final : public Source {
                   .dims = files_->dims(),
                   .is_file = true,
                   .pixels = data::PixelRange(),
-                  .random_crop = random_crop}} {}
+                  .random_crop = options.random_crop,
+                  .random_flip = options.random_flip}} {}
 
   std::int64_t rows() const override { return std::ssize(file_of_row_); }
   const std::vector<Column>& columns() const override { return columns_; }
@@ -148,7 +149,7 @@ SourcePtr open_listed(const fs::path& folder, FolderListing& listing, const data
         LogLevel::warning);
   }
   listing.entries = std::move(readable);
-  return std::make_shared<ImageSource>(folder, std::move(files), std::move(file_of_row), options.random_crop);
+  return std::make_shared<ImageSource>(folder, std::move(files), std::move(file_of_row), options);
 }
 
 SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& images,

@@ -72,8 +72,14 @@ EncodedColumn ArrayEncoding::apply(const ModelInput& input, const RawData& raw) 
   }
   data = with_class_numbers(data, column, wanted.classes);
   // An image that is a label must stay aligned with one that is a feature.
-  if (wanted.is_label && wanted.random_crop > 0 && given.is_file)
+  if (wanted.is_label && needs_centre_crop(given, wanted)) {
+    if (given.dtype != DType::float32 || !is_image(given.dims)) {
+      reject(data.source()->origin(column), ": the label '", wanted.name,
+             "' is cropped like the model's images, so it must be an image of float32, but it is ",
+             given.dtype, ' ', given.dims);
+    }
     data = with_centre_crop(data, column, wanted.random_crop);
+  }
   return {(wanted.is_label ? data : conform_values(data, column, input)).source(), column, {column}};
 }
 

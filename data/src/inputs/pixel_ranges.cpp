@@ -46,7 +46,7 @@ std::optional<PixelRange> likely_range(const ValueRange& values, const Dims& dim
 }
 
 /// Noise and resampling overshoot a range, so values may pass it by half its width.
-bool contradicts(const ValueRange& values, std::int64_t rows, const ModelInput& input) {
+bool contradicts(const ValueRange& values, bool must_have_dark, const ModelInput& input) {
   const PixelRange own = *input.column.pixels;
   const bool known = input.pixels == Pixels::known;
   const double slack = (own.white - own.black) / 2;
@@ -56,7 +56,7 @@ bool contradicts(const ValueRange& values, std::int64_t rows, const ModelInput& 
   if (!likely || likely == own) return false;
   if (likely == kBytePixels) return too_high;
   if (values.whole) return false;
-  if (own == kSignedPixels) return known && rows >= kMinWithDarkPixels;
+  if (own == kSignedPixels) return known && must_have_dark;
   return own == kUnitPixels || own == kBytePixels;
 }
 
@@ -84,14 +84,16 @@ PixelRange range_of_array(const data::Source& source, int column, const ModelInp
   if (input.pixels != Pixels::known && !has_image_size(input.column.dims)) return own;
   const ValueRange values = range_of_values(source, column);
   if (const auto range = is_bytes ? range_of_bytes(values, input) : std::nullopt) return *range;
-  if (!is_bytes && !contradicts(values, source.rows(), input)) return own;
+  const bool must_have_dark = source.rows() >= kMinWithDarkPixels || source.columns()[column].was_image;
+  if (!is_bytes && !contradicts(values, must_have_dark, input)) return own;
   const PixelRange likely = is_bytes ? kBytePixels : range_around(values);
   reject(source.origin(column), ": found values from ", rounded_text(values.lowest, 4), " to ",
          rounded_text(values.highest, 4), ", but the model's '", input.column.name, "' takes pixels from ",
          own.black, " to ", own.white,
          "; say which values are black and white in this array, as with pixel_range=[", likely.black, ',',
-         likely.white, "] after `predict`, or `pixel_range` in a job's data. With [", own.black, ',',
-         own.white, "] it goes in as it is");
+         likely.white,
+         "] after `predict`, `pixel_range` in a job's data, or data::with_pixel_range(). With [", own.black,
+         ',', own.white, "] it goes in as it is");
 }
 
 }  // namespace
@@ -148,6 +150,10 @@ void reject_unknown_range(const std::string& origin, const ModelInput& input) {
          "`predict` or `export`, or as `input_range` beside the model in a job");
 }
 
+bool needs_centre_crop(const data::Column& given, const data::Column& wanted) {
+  return wanted.random_crop > 0 && (given.is_file || given.random_crop == 0);
+}
+
 Dataset conform_values(const Dataset& dataset, int column, const ModelInput& input) {
   const data::Source& source = *dataset.source();
   const data::Column& given = source.columns()[column];
@@ -166,7 +172,7 @@ Dataset conform_values(const Dataset& dataset, int column, const ModelInput& inp
   if (!to) return with_dtype(dataset, column, wanted.dtype);
 
   const PixelRange from = given.pixels ? *given.pixels : range_of_array(source, column, input);
-  if (wanted.random_crop > 0) {
+  if (needs_centre_crop(given, wanted)) {
     const Dataset unit = with_pixels(dataset, column, from, kUnitPixels, DType::float32);
     return with_pixels(with_centre_crop(unit, column, wanted.random_crop), column, kUnitPixels, *to,
                        wanted.dtype);

@@ -69,6 +69,17 @@ Value modulo(const NodeContext& s) {
   return out.op("Where", {opposed, out.op("Add", {rest, s.x[1]}), rest});
 }
 
+// The ratio x / (u - 1) undoes the rounding of u = 1 + x, which would lose a small x.
+Value log_of_one_plus(const NodeContext& s) {
+  Writer& out = s.out;
+  const Value one = out.scalar(1, s.result().dtype);
+  const Value sum = out.op("Add", {s.x[0], one});
+  const Value plain = out.op("Log", {sum});
+  const Value mended = out.op("Mul", {plain, out.op("Div", {s.x[0], out.op("Sub", {sum, one})})});
+  return out.op("Where", {out.op("Equal", {sum, one}), s.x[0],
+                          out.op("Where", {out.op("Less", {s.x[0], one}), mended, plain})});
+}
+
 Value counting_up(Writer& out, Dim count) {
   return out.op("Range", {out.scalar(0), out.op("Squeeze", {out.sizes({count})}), out.scalar(1)});
 }
@@ -154,10 +165,7 @@ const std::map<std::string_view, Rule>& rules() {
     {"cast", converted},
     {"checked_ids", checked_ids},
     {"gather", gathered},
-    {"log1p",
-     [](const NodeContext& s) {
-       return s.out.op("Log", {s.out.op("Add", {s.x[0], s.out.scalar(1, s.result().dtype)})});
-     }},
+    {"log1p", log_of_one_plus},
     {"remainder", modulo},
     {"row_numbers", [](const NodeContext& s) { return counting_up(s.out, s.get<Dim>("rows")); }},
     {"take_along_axis", take_along},

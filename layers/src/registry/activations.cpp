@@ -32,9 +32,12 @@ const Registry<Activation>& adjustable_activations() {
 LayerOutputs softmax_layer(const LayerCall& call) {
   const std::int64_t axis = call["axis"].integers().front();
   return call.with_mask(call.apply([&](const Tensor& x) {
-    // As in Keras, this layer broadcasts its mask from the last axis.
-    const Tensor mask = call.mask() ? cast(call.mask(), DType::boolean) : Tensor();
-    return mask ? select(mask, softmax(select(mask, x, -1e9), axis), 0) : softmax(x, axis);
+    if (!call.mask()) return softmax(x, axis);
+    // A mask of steps says nothing of the features within one. Any other broadcasts, as in Keras.
+    const bool of_steps = call.mask().rank() < x.rank() && call.mask().dim(0) == x.dim(0);
+    if (of_steps && resolve_axis(axis, x.shape()) >= call.mask().rank()) return softmax(x, axis);
+    const Tensor mask = of_steps ? aligned_mask(call.mask(), x) : cast(call.mask(), DType::boolean);
+    return select(mask, softmax(select(mask, x, -1e9), axis), 0);
   }));
 }
 

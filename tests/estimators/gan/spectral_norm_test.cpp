@@ -94,7 +94,7 @@ TEST_F(SpectralNormCoverage, IsRefusedWhereItCoversNothing) {
   const auto no_kernel = [](const Scope& scope, const Tensor& x) {
     return times_five(scope.frozen(), x) * variable(scope, "scale", {}, 2);
   };
-  EXPECT_TRUE(rejects([&] { gain(no_kernel); }, {"discriminator's spectral_norm would do nothing"}));
+  EXPECT_TRUE(rejects([&] { gain(no_kernel); }, {"spectral_norm would do nothing in 'discriminator'"}));
 }
 
 }  // namespace

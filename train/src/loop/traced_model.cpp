@@ -30,7 +30,7 @@ TracedModel trace_model(const Session& session, const ModelDefinition& definitio
     if (!resumed) require_whole_reference_batches(step.graph, std::min(dataset.batch_size(), source.rows()));
     model = {data, step, summary_graph(step.summaries), trace_predict(definition.model_fn, data.signature)};
     add_signature(model->saved, dataset, config);
-    check_served_variables(model->saved, step.trace->initialization());
+    check_served_variables(model->saved, *step.trace);
     log_notes(check_values(step.graph, data), config);
   });
   require_same(session.communicator(), [&](Fingerprint& fingerprint) {

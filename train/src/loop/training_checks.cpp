@@ -85,12 +85,27 @@ void describe(const EvalOptions& options, Fingerprint& fingerprint) {
   fingerprint.add("min_delta", options.early_stopping->min_delta);
 }
 
-void check_served_variables(const SavedModel& model, const Graph& initialization) {
-  for (const auto& [name, type] : variables_read(model.graph)) {
-    const auto trained = std::ranges::find(initialization.updates(), name, &Update::variable);
+void check_served_variables(const SavedModel& model, Trace& training) {
+  const Graph initialization = training.initialization();
+  const auto made = [&](const std::string& name) {
+    return std::ranges::find(initialization.updates(), name, &Update::variable);
+  };
+  const auto read = variables_read(model.graph);
+  for (const auto& [name, type] : read) {
+    const auto trained = made(name);
     if (trained == initialization.updates().end() || type_of(trained->value) != type) {
       reject("Mode::predict uses the variable '", name, "' as ", type,
              ", but Mode::train does not make it so");
+    }
+    if (const std::string vector = name + "/singular_vector";
+        made(vector) != initialization.updates().end() && !read.contains(vector))
+      reject("Mode::train uses '", name,
+             "' in spectral_norm(), but Mode::predict does not; call it in every mode");
+    for (const AveragedScope& averaged : training.averaged_scopes()) {
+      if (is_within_scope(name, averaged.path) &&
+          made(averaged.average_of(name)) != initialization.updates().end())
+        reject("Mode::train keeps an average of '", name,
+               "', but Mode::predict does not use it; call keep_average() in every mode");
     }
   }
 }

@@ -18,7 +18,7 @@ void describe(const TrainOptions& options, Fingerprint& fingerprint);
 void describe(const EvalOptions& options, Fingerprint& fingerprint);
 
 /// A model that could be trained but never loaded would waste the run.
-void check_served_variables(const SavedModel& model, const Graph& initialization);
+void check_served_variables(const SavedModel& model, Trace& training);
 
 /// Rejects new features and words in the data of a resume, which could only leave them out.
 void require_known_inputs(const data::Source& source, const ModelData& data);

@@ -44,6 +44,18 @@ data::PixelRange usual_range(const SavedModel& model, Tensor output) {
   reject("the model takes pictures from 0 to 1, but ends in a tanh, from -1 to 1", kRangeAdvice);
 }
 
+/// Labels are never converted, so only the model function knows whether it compares in their range.
+data::PixelRange default_range(const SavedModel& model, const Tensor& output) {
+  const data::PixelRange range = usual_range(model, output);
+  for (const ModelInput& input : model.inputs) {
+    const std::optional<data::PixelRange> own = input.column.pixels;
+    if (!input.column.is_label || !own || own == range) continue;
+    reject("the model seems to make pictures from ", range.black, " to ", range.white, ", but its label '",
+           input.column.name, "' is from ", own->black, " to ", own->white, kRangeAdvice);
+  }
+  return range;
+}
+
 class PredictedImages final : public PredictionWriter {
  public:
   PredictedImages(const std::filesystem::path& output, SourcePtr rows, WriteOptions options)
@@ -68,7 +80,7 @@ class PredictedImages final : public PredictionWriter {
     const std::size_t index = image_among(batch, options_);
     if (!scaler_)
       scaler_.emplace(options_.output_range ? *options_.output_range
-                                            : usual_range(model, model.graph.outputs()[index]));
+                                            : default_range(model, model.graph.outputs()[index]));
     writer_->put(scaler_->pixels_of(batch.arrays[index].array), batch.first_row, 1);
   }
 

@@ -9,6 +9,7 @@
 #include "lockstep/detail/fingerprints.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
@@ -75,6 +76,19 @@ detail::Resizing resizing_to_predict(const Dataset& dataset, const SavedModel& m
   };
   if (!has_code && std::ranges::all_of(read, is_flat)) return {};
   return detail::resizing_for(dataset, model.inputs, read);
+}
+
+/// A model's only feature takes a column of any name, but not that of an input that these outputs leave out.
+void refuse_unread_namesake(const data::Source& source, const SavedModel& model,
+                            const std::vector<ModelInput>& read) {
+  if (read.size() != 1 || detail::find_column(source, read.front().column)) return;
+  for (const ModelInput& other : model.inputs) {
+    if (other.column.is_label || other.encoded_as<detail::ArrayEncoding>() == nullptr ||
+        !detail::find_column(source, other.column))
+      continue;
+    reject("these predictions take the feature '", read.front().column.name, "', but the data has '",
+           other.column.name, "', which is another input of the model");
+  }
 }
 
 void require_finite(const data::NamedArray& prediction, const data::Source& source, std::int64_t first_row) {
@@ -178,7 +192,9 @@ void Predictor::State::run(const Dataset& dataset, const PredictOptions& options
     if (keras) {
       request.features = keras_features(*keras, *dataset.source(), config);
     } else if (request.fed_layers.empty()) {
-      request.resizing = resizing_to_predict(dataset, model, features_for(request), model_fn != nullptr);
+      const std::vector<ModelInput> read = features_for(request);
+      if (!request.outputs.empty()) refuse_unread_namesake(*dataset.source(), model, read);
+      request.resizing = resizing_to_predict(dataset, model, read, model_fn != nullptr);
     }
   });
   std::unique_ptr<Worker> worker = borrow(std::move(request));

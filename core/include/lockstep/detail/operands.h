@@ -18,7 +18,7 @@ template <class... Parts>
   reject(op, ": ", parts..., sources_text(operands));
 }
 
-/// Runs `check`, which makes no node, and locates any InputError from it.
+/// Runs `check`, and locates any InputError from it. An op inside it would say its sources twice.
 template <class Check>
 auto check_operands(std::string_view op, const Tensors& operands, const Check& check) {
   try {

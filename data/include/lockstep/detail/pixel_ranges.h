@@ -28,5 +28,7 @@ void infer_pixels(ModelInput& input, const data::Source& source, int column);
 /// Converts a column of numbers to the input's dtype, and images also to its range and scale. Rejects an
 /// array whose values contradict that range.
 Dataset conform_values(const Dataset& dataset, int column, const ModelInput& input);
+/// Whether the rows must still be brought to the scale that a model's `random_crop` gave them in training.
+bool needs_centre_crop(const data::Column& given, const data::Column& wanted);
 
 }  // namespace lockstep::detail::inline libdata
