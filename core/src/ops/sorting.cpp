@@ -59,8 +59,8 @@ struct ArgSort final : OpOf<ArgSort> {
         line[at] = args.inputs[0].get<T>((block * length + at) * inner + cell);
       std::iota(places.begin(), places.end(), 0);
       const auto end = places.begin() + count.size();
-      std::nth_element(places.begin(), end, places.end(), precedes);
-      std::sort(places.begin(), end, precedes);
+      end == places.end() ? std::sort(places.begin(), end, precedes)
+                          : std::partial_sort(places.begin(), end, places.end(), precedes);
       for (std::int64_t at = 0; at < count.size(); ++at)
         args.outputs[0].as<std::int64_t>()[(block * count.size() + at) * inner + cell] = places[at];
     }
