@@ -47,7 +47,7 @@ bool is_row_major(const Dims& dims, const std::int64_t* strides) {
 struct Exported {
   Array array;
   Dims dims, strides;
-  DLManagedTensorVersioned tensor{};
+  DLManagedTensorVersioned tensor;
 };
 
 }  // namespace
@@ -84,7 +84,8 @@ Array from_dlpack(DLManagedTensorVersioned* tensor) {
 }
 
 DLManagedTensorVersioned* to_dlpack(Array array) {
-  auto own = std::make_unique<Exported>(Exported{.array = std::move(array)});
+  auto own = std::make_unique<Exported>();  // which zeroes the flags
+  own->array = std::move(array);
   own->dims = own->array.dims();
   own->strides.assign(own->dims.size(), 1);
   for (std::size_t axis = own->dims.size(); axis-- > 1;)

@@ -37,7 +37,7 @@ inline EstimatorSpec model_fn(const Scope& scope, const Features& features, cons
     return {.predictions = {{"image", sigmoid(decode(scope.in("decoder"),
                                                      prediction_input(scope, "latent", {kLatent})))}}};
 
-  const Tensor image = features["image"];
+  const Tensor& image = features["image"];
   const Tensors code = encode(scope.in("encoder"), image);
   const Tensor noise = random_normal(scope.random(), code[0].shape(), image.dtype());
   const Tensor logits = decode(scope.in("decoder"), code[0] + noise * exp(code[1] / 2));

@@ -1,6 +1,7 @@
 """usage: ops_and_layers.py PEER_CASES
 
-Ops and layers equal PyTorch's in value and gradient. A twin has the name of its case in peer_cases.cpp or the op table.
+Ops and layers equal PyTorch's in value and gradient.
+A twin has the name of its case in peer_cases.cpp or the op table.
 """
 
 import subprocess

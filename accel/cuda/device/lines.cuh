@@ -76,7 +76,8 @@ struct PositionHeap {
 template <class T>
 void argsort(Long i, const T* x, Long* out, Long length, Long count, Long inner, bool descending) {
   const Long outer = i / inner, cell = i % inner;
-  const PositionHeap<T> heap{x + outer * length * inner + cell, out + outer * count * inner + cell, inner, descending};
+  const PositionHeap<T> heap{x + outer * length * inner + cell, out + outer * count * inner + cell, inner,
+                             descending};
   for (Long at = count - 1; at >= 0; --at) heap.sink(at, at, count);
   for (Long at = count; at < length && count > 0; ++at) {
     if (heap.precedes(at, heap.slots[0])) heap.sink(at, 0, count);

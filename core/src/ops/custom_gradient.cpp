@@ -23,8 +23,7 @@ struct CustomGradient final : OpOf<CustomGradient, Rowwise> {
     std::map<std::string, Tensor> arguments = {{body_input_name(0), b.dy()}};
     for (std::size_t at = 1 + body->outputs().size(); at < b.inputs.size(); ++at)
       arguments.emplace(body_input_name(arguments.size()), b.inputs[at]);
-    const Origin origin = current_origin();
-    const Graph copy = rewrite(*body, [&](const Node& node, Tensors inputs) {
+    const Graph copy = rewrite(*body, [&, origin = current_origin()](const Node& node, Tensors inputs) {
       if (const auto* argument = node.op_as<Input>()) return Tensors{arguments.at(argument->key)};
       const OriginGuard guard(origin);
       return detail::apply(node.op, std::move(inputs));
