@@ -43,9 +43,7 @@ double fan(const Dims& dims, Fan mode) {
 
 /// A matrix of row minus column: negative above the diagonal, and positive below it.
 Tensor below_diagonal(std::int64_t rows, std::int64_t columns, DType dtype) {
-  const auto count = [&](std::int64_t size) {
-    return lockstep::constant(Array({size}, detail::first_axes(size)).cast(dtype));
-  };
+  const auto count = [&](std::int64_t size) { return arange(size, dtype); };
   return expand_dims(count(rows), 1) - count(columns);
 }
 

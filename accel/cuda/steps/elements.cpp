@@ -7,16 +7,6 @@
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-std::int64_t axis_of(const Node& node) {
-  std::int64_t axis = 0;
-  node.op->attributes().get("axis", axis);
-  return axis;
-}
-
-AxisSplit split_of(const Tensor& tensor, std::int64_t axis) {
-  return split_around(dims_of(tensor.shape()), axis);
-}
-
 /// Code that splits element i of the result into [outer, at, inner] around the axis.
 Code around_axis(const AxisSplit& result) {
   Code code;
@@ -30,6 +20,16 @@ void for_each_output(StepBuilder& step, Code code) {
 }
 
 }  // namespace
+
+std::int64_t axis_of(const Node& node) {
+  std::int64_t axis = 0;
+  node.op->attributes().get("axis", axis);
+  return axis;
+}
+
+AxisSplit split_of(const Tensor& tensor, std::int64_t axis) {
+  return split_around(dims_of(tensor.shape()), axis);
+}
 
 void fill(StepBuilder& step, const Tensor& output, const std::string& value) {
   step.for_each(elements_of(output), Code().line(step.write(output), "[i] = ", value, ';'));

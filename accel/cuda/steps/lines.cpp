@@ -6,18 +6,14 @@
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-std::int64_t attribute(const StepBuilder& step, std::string_view name) {
-  std::int64_t value = 0;
-  step.node().op->attributes().get(name, value);
-  return value;
-}
-
 const char* flag(const StepBuilder& step, std::string_view name) {
-  return attribute(step, name) != 0 ? "true" : "false";
+  bool value = false;
+  step.node().op->attributes().get(name, value);
+  return value ? "true" : "false";
 }
 
 AxisSplit lines_of(const StepBuilder& step, const Tensor& tensor) {
-  return split_around(dims_of(tensor.shape()), attribute(step, "axis"));
+  return split_of(tensor, axis_of(step.node()));
 }
 
 /// Code that defines `ids`, for tensors whose other axes are those of `values`.

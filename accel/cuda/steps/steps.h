@@ -14,6 +14,9 @@ void loop(StepBuilder& step, const std::vector<NodePtr>& nodes, const Dims& doma
 /// The value as an expression, if it is one number that is known now.
 std::optional<std::string> literal_of(const Tensor& tensor);
 
+std::int64_t axis_of(const Node& node);
+AxisSplit split_of(const Tensor& tensor, std::int64_t axis);
+
 void fill(StepBuilder& step, const Tensor& output, const std::string& value = "{}");
 void transpose(StepBuilder& step);
 /// Adds the transposition of a [rows, columns] matrix to any step.

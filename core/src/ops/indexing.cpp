@@ -149,7 +149,7 @@ Tensor one_hot(const Tensor& ids, std::int64_t count, DType dtype) {
   if (count < 1) detail::reject("one_hot: expected a count of 1 or more, found ", count);
   // Comparing in float32, which holds these integers exactly, lets the comparison fuse with what follows.
   const DType exact = count <= (1 << 24) ? DType::float32 : DType::int64;
-  const Tensor classes = constant(Array({count}, detail::first_axes(count)).cast(exact));
+  const Tensor classes = arange(count, exact);
   return cast(equal(expand_dims(cast(detail::checked_ids(ids, count), exact), -1), classes), dtype);
 }
 

@@ -33,8 +33,7 @@ struct UpperInverse final : OpOf<UpperInverse, Rowwise> {
     return {inputs[0]};
   }
   Tensors gradient(const Backward& b) const override {
-    const std::int64_t size = b.y().dim(0).size();
-    const Tensor index = constant(Array({size}, first_axes(size)));
+    const Tensor index = arange(b.y().dim(0));
     const Tensor whole = -matmul(b.y(), matmul(b.dy(), b.y(), false, true), true);
     return {select(greater(expand_dims(index, 1), index), 0, whole)};
   }

@@ -46,7 +46,7 @@ Tensor aligned_mask(const Tensor& mask, const Tensor& x) {
 
 Tensor intersect_masks(const Tensor& mask, const Tensor& other) {
   if (!mask || !other) return mask ? mask : other;
-  return select(cast(mask, DType::boolean), cast(other, DType::boolean), 0);
+  return logical_and(mask, other);
 }
 
 Tensors expand_to_same_rank(Tensors inputs) {

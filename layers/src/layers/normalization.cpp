@@ -60,7 +60,7 @@ Tensor layer_norm(const Scope& scope, const Tensor& x, const LayerNormOptions& o
     const auto [gamma, beta] = detail::Affine(own, shape, options);
     const Tensor input = cast(x, own.float_type());
     const Tensor centred = input - mean(input, axes, true);
-    const Tensor scale = 1 / sqrt(mean(square(centred), axes, true) + options.epsilon);
+    const Tensor scale = rsqrt(mean(square(centred), axes, true) + options.epsilon);
     return centred * scale * reshape(gamma, aligned) + reshape(beta, aligned);
   });
 }

@@ -14,7 +14,7 @@ Tensors floats_of(const LayerCall& call) {
 }
 
 Tensor union_of_masks(const Tensor& mask, const Tensor& other) {
-  return mask && other ? select(cast(mask, DType::boolean), 1, cast(other, DType::boolean)) : Tensor();
+  return mask && other ? logical_or(mask, other) : Tensor();
 }
 
 Tensor merged_mask(const LayerCall& call) {
