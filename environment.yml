@@ -12,6 +12,7 @@ dependencies:
   # Libraries
   - onednn >=3.11,<4 threadpool*  # runs on our threads
   - libhwy >=1.2,<2
+  - xbyak >=7,<8  # assembles fused loops on x86-64
   - openmpi >=5,<6
   - libprotobuf >=5
   - libabseil

@@ -6,11 +6,14 @@
 #include "cpu/kernels.h"
 #include "cpu/onednn_threads.h"
 #include "cpu/parallel.h"
+#include "fusion/rematerialize.h"
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/reductions.h"
+#include "lockstep/detail/ops/resize.h"
 #include "lockstep/detail/ops/rows.h"
 #include "lockstep/detail/ops/transpose.h"
 
@@ -20,17 +23,22 @@ namespace {
 /// Loops compute in float32, and hold a bool as 0 or 1.
 bool is_loop_type(DType dtype) { return dtype == DType::float32 || dtype == DType::boolean; }
 
+/// The choice changes the rounding, so it reads no axis that the result keeps, which may be the batch's.
+bool loops_reduce(const Node& node, const Reduction& reduction) {
+  constexpr std::int64_t kLongestRow = 1 << 16, kFewestSummed = 1024;
+  const Dims dims = dims_of(node.inputs[0].shape());
+  if (dims.size() < 2 || node.types[0].dtype != DType::float32 || element_count(dims) == 0) return false;
+  if (reduces_rows(node))
+    return reduction.combiner() != Combiner::moments && dims.back() > 1 && dims.back() <= kLongestRow;
+  const std::optional<std::int64_t> first = first_summed_axis(node);
+  return first && reduction.combiner() != Combiner::max &&
+         (first == 0 || element_count(std::span(dims).subspan(*first)) >= kFewestSummed);
+}
+
 std::optional<Dims> loop_domain(const Node& node) {
   const TensorType& result = node.types[0];
-  if (const auto* reduction = op_within<Reduction>(node)) {
-    const Tensor& x = node.inputs[0];
-    const bool by_column = x.rank() > 1 && reduction->axes == first_axes(x.rank() - 1);
-    if (!by_column || reduction->combiner() == Combiner::max || result.dtype != DType::float32 ||
-        byte_size(type_of(x)) == 0) {
-      return std::nullopt;
-    }
-    return dims_of(x.shape());
-  }
+  if (const auto* reduction = op_within<Reduction>(node))
+    return loops_reduce(node, *reduction) ? std::optional(dims_of(node.inputs[0].shape())) : std::nullopt;
   if (!node.op->primitive() || byte_size(result) == 0) return std::nullopt;
   // An input of any type can be converted to float32 as it is loaded.
   const bool fits =
@@ -67,10 +75,11 @@ bool takes_epilogue(const Node& node, const Region& region) {
          region.fixed.contains(node.inputs[1]);
 }
 
-bool reads_bfloat16(const Node& product) {
-  return has_bfloat16() && suits_fast_kernels(product) &&
-         (op_within<MatMul>(product) != nullptr ? suits_bfloat16_matmul
-                                                : suits_bfloat16_convolution)(product);
+Bfloat16Use bfloat16_use(const Node& product, const Region& region) {
+  if (!suits_fast_kernels(product)) return Bfloat16Use::none;
+  if (op_within<MatMul>(product) != nullptr) return bfloat16_use_of_matmul(product);
+  if (op_within<Convolution>(product) != nullptr) return bfloat16_use_of_convolution(product, region);
+  return product.op_as<Resize>() != nullptr ? Bfloat16Use::all : Bfloat16Use::none;
 }
 
 class CpuBackend final : public Backend {
@@ -81,6 +90,8 @@ class CpuBackend final : public Backend {
 
   // Other fused ops are refused, so that their expansions fuse with their neighbours.
   bool supports(const Node& node) const override {
+    if (node.op_as<Attention>() != nullptr || node.op_as<Resize>() != nullptr)
+      return suits_fast_kernels(node);
     const auto* sum = node.op_as<BatchSum>();
     return sum != nullptr ? has_kernel(*sum, node) : node.op->kind() != OpKind::fused;
   }
@@ -90,14 +101,19 @@ class CpuBackend final : public Backend {
   std::vector<Step> lower(const Region& region) override {
     const PrimitiveThreads planned(threads_);
     Lowering lowering(region, threads_);
-    for (const FusionGroup& group : group_nodes(region, {loop_domain, takes_epilogue, reads_bfloat16})) {
+    std::vector<FusionGroup> groups = group_nodes(region, {loop_domain, takes_epilogue, bfloat16_use, true});
+    if (region.fuse) rematerialize(groups, region);
+    for (const FusionGroup& group : groups) {
       const NodePtr& node = group.nodes.front();
       const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
         lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
+      } else if (group.bfloat16 && op_within<MatMul>(*group.bfloat16->product)) {
+        lower_bfloat16_matmul(*group.bfloat16, lowering);
+      } else if (group.bfloat16 && group.bfloat16->product->op_as<Resize>()) {
+        lowering.add(resize_step(*group.bfloat16, threads_));
       } else if (group.bfloat16) {
-        (op_within<MatMul>(*group.bfloat16->product) ? lower_bfloat16_matmul : lower_bfloat16_convolution)(
-            *group.bfloat16, lowering);
+        lower_convolution(*group.bfloat16, {}, lowering);
       } else if (node->op_as<BatchSum>() && op_within<ScatterAdd>(*node)) {
         lowering.add(scatter_step(node, threads_));
       } else if (node->op_as<BatchSum>() && op_within<Reduction>(*node)) {
@@ -107,11 +123,12 @@ class CpuBackend final : public Backend {
       } else if (!suits_fast_kernels(*node)) {
         lowering.add(reference_step(node));
       } else if (op_within<Convolution>(*node)) {
-        lower_convolution(node, group.epilogue, lowering);
+        lower_convolution(StoredProduct::of(node), group.epilogue, lowering);
       } else if (op_within<MatMul>(*node)) {
         lower_matmul(node, group.epilogue, lowering);
       } else {
-        lowering.add(fast_step(node, threads_).value_or(reference_step(node)));
+        std::optional<Step> fast = fast_step(node, threads_);
+        lowering.add(fast ? std::move(*fast) : reference_step(node));
       }
     }
     return lowering.take_steps();
@@ -130,6 +147,8 @@ class CpuBackend final : public Backend {
 
  private:
   static std::optional<Step> fast_step(const NodePtr& node, int threads) {
+    if (node->op_as<Attention>()) return attention_step(node, threads);
+    if (node->op_as<Resize>()) return resize_step(StoredProduct::of(node), threads);
     if (node->op_as<Transpose>()) return transpose_step(node);
     if (node->op_as<MaxPoolOp>()) return pooling_step(node, threads);
     if (node->op_as<Reduction>()) return reduction_step(node, threads);

@@ -256,19 +256,6 @@ void lower_kernel_gradient(const Node& node, const Tensors& operands, const std:
   }
 }
 
-}  // namespace
-
-void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
-  if (lowering.region().winograd && lower_by_winograd(node, epilogue, lowering)) return;
-  if (lower_as_product(node, epilogue, lowering)) return;
-  const Convolution& op = *op_within<Convolution>(*node);
-  if (op.computes() == Convolution::kernel)
-    return lower_kernel_gradient(*node, node->inputs, {node}, lowering);
-  Step step = rowwise_step(op, node->inputs, node->output(0), epilogue, lowering);
-  step.name = op.name();
-  lowering.add(epilogue.complete(std::move(step), node));
-}
-
 // For the kernel's gradient, oneDNN sorts each row of the image by its column's remainder under the stride
 // (jit_trans_iw_ic_t). It writes nothing for a remainder that no column has, not even the padding's zeros,
 // and then sums whatever the scratch memory held. That takes an image narrower than the stride; the rule
@@ -277,9 +264,11 @@ void lower_convolution(const NodePtr& node, const Epilogue& epilogue, Lowering& 
 bool suits_bfloat16_convolution(const Node& product) {
   const Convolution& op = *op_within<Convolution>(product);
   const Window& w = op.window;
-  if (op.computes() != Convolution::kernel)
-    return op.groups > 1 ||
-           !outweighs_an_image(w, op.pick(Convolution::kernel, product.inputs, product.output(0)));
+  // Its strided gradient of an image takes the groups one by one, and pads each to a whole vector.
+  const Tensor kernel = op.pick(Convolution::kernel, product.inputs, product.output(0));
+  if (op.computes() == Convolution::image && w.strides != Dims{1, 1} && kernel.dim(2).size() < kChannelBlock)
+    return false;
+  if (op.computes() != Convolution::kernel) return op.groups > 1 || !outweighs_an_image(w, kernel);
   if (w.dilations[0] > 1 && product.output(0).dim(2).size() % kChannelBlock != 0) return false;
   const std::int64_t images = SummedRows::of(product, product.inputs[0].dim(0).size()).grain_rows;
   return images * element_count(w.result) >= kWorthATask &&
@@ -288,15 +277,35 @@ bool suits_bfloat16_convolution(const Node& product) {
          });
 }
 
-void lower_bfloat16_convolution(const Bfloat16Product& bfloat16, Lowering& lowering) {
-  const Convolution& op = *op_within<Convolution>(*bfloat16.product);
+/// Winograd in float32 saves more than vectors of bfloat16 do, but less than tiles.
+bool takes_winograd(const Node& product, bool is_bfloat16, const Region& region) {
+  return region.winograd && suits_winograd(product) &&
+         !(is_bfloat16 && has_bfloat16_tiles() && suits_bfloat16_convolution(product));
+}
+
+}  // namespace
+
+Bfloat16Use bfloat16_use_of_convolution(const Node& product, const Region& region) {
+  if (suits_grouped_kernels(product)) return Bfloat16Use::all;
+  // The tiles of an image's gradient overlap, and their sums must not be rounded.
+  if (takes_winograd(product, true, region))
+    return op_within<Convolution>(product)->computes() == Convolution::result ? Bfloat16Use::all
+                                                                              : Bfloat16Use::operands;
+  return has_bfloat16() && suits_bfloat16_convolution(product) ? Bfloat16Use::all : Bfloat16Use::none;
+}
+
+void lower_convolution(const StoredProduct& stored, const Epilogue& epilogue, Lowering& lowering) {
+  const Node& node = *stored.product;
+  if (suits_grouped_kernels(node)) return lower_grouped(stored, epilogue, lowering);
+  if (takes_winograd(node, stored.is_bfloat16(), lowering.region()))
+    return lower_by_winograd(stored, epilogue, lowering);
+  if (!stored.is_bfloat16() && lower_as_product(stored.product, epilogue, lowering)) return;
+  const Convolution& op = *op_within<Convolution>(node);
   if (op.computes() == Convolution::kernel)
-    return lower_kernel_gradient(*bfloat16.product, bfloat16.inputs, bfloat16.nodes, lowering);
-  Step step = rowwise_step(op, bfloat16.inputs, bfloat16.outputs[0], {}, lowering);
+    return lower_kernel_gradient(node, stored.inputs, stored.nodes, lowering);
+  Step step = rowwise_step(op, stored.inputs, stored.outputs[0], epilogue, lowering);
   step.name = op.name();
-  step.nodes = bfloat16.nodes;
-  step.outputs = bfloat16.outputs;
-  lowering.add(std::move(step));
+  lowering.add(stored.complete(std::move(step), epilogue));
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -10,22 +10,32 @@
 #define HWY_TARGET_INCLUDE "cpu/gemm.cpp"
 #include <hwy/foreach_target.h>  // includes this file again for each target
 // Keep after foreach_target.h.
-#include <hwy/highway.h>
+#include "cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-using Vec = hn::Vec<Floats>;
-constexpr Floats kFloats;
-constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
 constexpr std::int64_t kLineFloats = 16, kLinesPerRow = 4;
 /// Six rows of this many sums, and a row of b, fill the registers.
 constexpr int kVectors = HWY_REGISTERS / 8;
 
+/// Highway has the instruction only in a target of its own, which would compile every kernel once more.
+HWY_INLINE Vec add_pair_products(Vec a, Vec b, Vec sum) {
+#if HWY_TARGET <= HWY_AVX3
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  const auto high = [](Vec x)
+                        HWY_ATTR { return hn::And(x, hn::BitCast(kFloats, hn::Set(kWords, 0xFFFF0000))); };
+  const auto low = [](Vec x)
+                       HWY_ATTR { return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::BitCast(kWords, x))); };
+  return hn::MulAdd(low(a), low(b), hn::MulAdd(high(a), high(b), sum));
+#endif
+}
+
 struct NoOrder {};
+template <bool Pairs>
 struct Order {
   std::span<const Gemm::Term> terms;
   std::span<const Gemm::Rows> addends;
@@ -50,7 +60,7 @@ struct Panel {
   template <int Rows>
   using Sums = std::array<Vec, std::size_t{Rows} * Vectors>;
 
-  template <int Rows>
+  template <int Rows, bool Pairs = false>
   HWY_INLINE void multiply_term(const Gemm& g, const float* a, const float* b, std::int64_t depth,
                                 Sums<Rows>& sums, Gemm::Rows& upcoming) const {
     HWY_UNROLL(24)
@@ -64,8 +74,11 @@ struct Panel {
       for (int row = 0; row < Rows; ++row) {
         const Vec factor = hn::Set(kFloats, a[row * g.a_row_step]);
         HWY_UNROLL(4)
-        for (int vector = 0; vector < Vectors; ++vector)
-          sums[row * Vectors + vector] = hn::MulAdd(factor, factors[vector], sums[row * Vectors + vector]);
+        for (int vector = 0; vector < Vectors; ++vector) {
+          Vec& sum = sums[row * Vectors + vector];
+          sum = Pairs ? add_pair_products(factor, factors[vector], sum)
+                      : hn::MulAdd(factor, factors[vector], sum);
+        }
       }
     }
   }
@@ -86,8 +99,8 @@ struct Panel {
     }
   }
 
-  template <int Rows>
-  HWY_NOINLINE void multiply_rows(const Gemm& gemm, const Order& order, std::int64_t first_row,
+  template <int Rows, bool Pairs>
+  HWY_NOINLINE void multiply_rows(const Gemm& gemm, const Order<Pairs>& order, std::int64_t first_row,
                                   Gemm::Rows upcoming) const {
     const Panel panel = *this;
     const Gemm g = gemm;
@@ -95,8 +108,8 @@ struct Panel {
     std::array<Sums<Rows>, kMostLevels> stack;
     auto* top = stack.data();
     for (const Gemm::Term* term = order.terms.data();; ++term, ++top) {
-      panel.multiply_term<Rows>(g, term->a + first_row * g.a_row_step, term->b + panel.first, term->depth,
-                                sums, upcoming);
+      panel.multiply_term<Rows, Pairs>(g, term->a + first_row * g.a_row_step, term->b + panel.first,
+                                       term->depth, sums, upcoming);
       for (int merge = term->merges; merge > 0; --merge) {
         --top;
         HWY_UNROLL(24)
@@ -157,7 +170,8 @@ void multiply_blocks_with(const Gemm& gemm) { multiply_panels(gemm, NoOrder()); 
 
 void multiply_in_order_with(const Gemm& gemm, std::span<const Gemm::Term> terms,
                             std::span<const Gemm::Rows> addends) {
-  multiply_panels(gemm, Order{terms, addends});
+  if (gemm.of_pairs) return multiply_panels(gemm, Order<true>{terms, addends});
+  multiply_panels(gemm, Order<false>{terms, addends});
 }
 
 constexpr std::int64_t kSide = 16;
@@ -275,7 +289,8 @@ void multiply_in_order(Gemm gemm, std::span<const Gemm::Term> terms, std::span<c
   gemm.b = terms.front().b;
   gemm.depth = terms.front().depth;
   gemm.accumulate = addends.size() == 1 && addends.front().data == gemm.c;
-  if (terms.size() == 1 && (addends.empty() || gemm.accumulate)) return multiply_blocks(gemm);
+  if (terms.size() == 1 && !gemm.of_pairs && (addends.empty() || gemm.accumulate))
+    return multiply_blocks(gemm);
   HWY_DYNAMIC_DISPATCH(multiply_in_order_with)(gemm, terms, addends);
 }
 

@@ -7,18 +7,20 @@
 #define HWY_TARGET_INCLUDE "cpu/halves.cpp"
 #include <hwy/foreach_target.h>  // includes this file again for each target
 // Keep after foreach_target.h.
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
+
+#include "cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-constexpr Floats kFloats;
-constexpr hn::RebindToUnsigned<Floats> kWords;
 constexpr hn::Rebind<std::uint16_t, Floats> kShorts;
 constexpr hn::Rebind<hwy::float16_t, Floats> kFloat16s;
+
+/// The bytes of two tiles, since a loop converts its tensors in bursts of one.
+constexpr std::size_t kAhead = 2048;
 
 /// Highway's stand-in for missing float16 instructions leaves infinities and NaN undefined.
 template <class Half>
@@ -29,23 +31,15 @@ void from_half_as(const std::byte* from, std::span<float> to) {
   const std::size_t lanes = hn::Lanes(kFloats);
   std::size_t at = 0;
   for (; kHasVectors<Half> && at + lanes <= to.size(); at += lanes) {
-    const auto bits = hn::LoadU(kShorts, reinterpret_cast<const std::uint16_t*>(from) + at);
+    hwy::Prefetch(from + 2 * at + kAhead);
+    const auto* const in = reinterpret_cast<const std::uint16_t*>(from) + at;
     if constexpr (std::is_same_v<Half, BFloat16>) {
-      hn::StoreU(hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, bits))), kFloats, &to[at]);
+      hn::StoreU(load_floats(kFloats, in), kFloats, &to[at]);
     } else {
-      hn::StoreU(hn::PromoteTo(kFloats, hn::BitCast(kFloat16s, bits)), kFloats, &to[at]);
+      hn::StoreU(hn::PromoteTo(kFloats, hn::BitCast(kFloat16s, hn::LoadU(kShorts, in))), kFloats, &to[at]);
     }
   }
   for (; at < to.size(); ++at) to[at] = reinterpret_cast<const Half*>(from)[at];
-}
-
-HWY_INLINE auto bfloat16_bits(hn::Vec<Floats> x) {
-  const auto word = hn::BitCast(kWords, x);
-  const auto odd = hn::And(hn::ShiftRight<16>(word), hn::Set(kWords, 1));
-  const auto rounded = hn::Add(word, hn::Add(odd, hn::Set(kWords, 0x7FFF)));
-  const auto quiet = hn::Or(word, hn::Set(kWords, 0x400000));
-  const auto chosen = hn::IfThenElse(hn::RebindMask(kWords, hn::IsNaN(x)), quiet, rounded);
-  return hn::TruncateTo(kShorts, hn::ShiftRight<16>(chosen));
 }
 
 template <class Half>
@@ -55,13 +49,16 @@ void to_half_as(std::span<const float> from, std::byte* to) {
   for (; kHasVectors<Half> && at + lanes <= from.size(); at += lanes) {
     const auto x = hn::LoadU(kFloats, &from[at]);
     auto* const out = reinterpret_cast<std::uint16_t*>(to) + at;
+    hwy::Prefetch(to + 2 * at + kAhead);
     if constexpr (std::is_same_v<Half, BFloat16>) {
-      hn::StoreU(bfloat16_bits(x), kShorts, out);
+      store_floats(x, out);
     } else {
       hn::StoreU(hn::BitCast(kShorts, hn::DemoteTo(kFloat16s, x)), kShorts, out);
     }
   }
-  for (; at < from.size(); ++at) reinterpret_cast<Half*>(to)[at] = Half(from[at]);
+  for (; at < from.size(); ++at)
+    reinterpret_cast<Half*>(to)[at] =
+        Half(std::is_same_v<Half, BFloat16> ? hn::GetLane(rounded_to_bfloat16(splat(from[at]))) : from[at]);
 }
 
 void from_half_with(DType dtype, const std::byte* from, std::span<float> to) {

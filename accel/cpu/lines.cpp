@@ -30,7 +30,7 @@ class EntriesOf {
 
 std::optional<Step> lines_step(const NodePtr& node, int threads) {
   constexpr std::array kOps = {"argsort", "cumsum", "scatter_along_axis", "take_along_axis"};
-  if (std::ranges::count(kOps, node->op->name()) == 0) return std::nullopt;
+  if (!node->op->copies_elements() && std::ranges::count(kOps, node->op->name()) == 0) return std::nullopt;
   std::int64_t axis = 0;
   node->op->attributes().get("axis", axis);
   const std::int64_t entries = node->types[0].shape[0].size();
@@ -41,16 +41,19 @@ std::optional<Step> lines_step(const NodePtr& node, int threads) {
 
   Step step = reference_step(node);
   step.implementation = "C++";
-  step.kernel = [op = node->op, entries, parts,
-                 errors = std::vector<std::exception_ptr>(parts)](const KernelArgs& args) mutable {
+  step.kernel = [op = node->op, entries, parts, errors = std::vector<std::exception_ptr>(parts),
+                 cuts = std::vector<EntriesOf>(parts * node->inputs.size()),
+                 views = std::vector<View>(parts * node->inputs.size())](const KernelArgs& args) mutable {
     parallel_ranges(entries, parts, [&](int part, std::int64_t begin, std::int64_t end) {
-      std::array<EntriesOf, 3> cuts;
-      const std::array inputs = {cuts[0].cut(args.inputs.front(), begin, end),
-                                 cuts[1].cut(args.inputs.back(), begin, end)};
-      const View output = cuts[2].cut(args.outputs[0], begin, end);
+      const std::size_t first = part * args.inputs.size();
+      for (std::size_t at = 0; at < args.inputs.size(); ++at)
+        views[first + at] = cuts[first + at].cut(args.inputs[at], begin, end);
+      EntriesOf own;
+      const View output = own.cut(args.outputs[0], begin, end);
       try {
         errors[part] = nullptr;
-        op->evaluate({.inputs = std::span(inputs).first(args.inputs.size()), .outputs = {&output, 1}});
+        op->evaluate(
+            {.inputs = std::span(views).subspan(first, args.inputs.size()), .outputs = {&output, 1}});
       } catch (...) {
         errors[part] = std::current_exception();
       }

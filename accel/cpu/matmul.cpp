@@ -67,6 +67,7 @@ class ProductKernel {
         a_(m_, k_, product.transpose_a),
         b_(k_, n_, product.transpose_b),
         packing_(packing),
+        of_pairs_(product.of_pairs),
         epilogue_(std::move(epilogue)),
         parts_(threads_for(count_ * m_ * length_of(order) * n_ / 16, threads)),
         split_(order, splits_depth(length_of(order)) ? parts_ : 1, m_ * n_) {
@@ -167,7 +168,8 @@ class ProductKernel {
               .columns = block.columns,
               .a_row_step = a_.row_step,
               .a_depth_step = a_.column_step,
-              .b_step = packing_ == Packing::none ? b_.row_step : kPanelWidth};
+              .b_step = packing_ == Packing::none ? b_.row_step : kPanelWidth,
+              .of_pairs = of_pairs_};
     int level = 0;
     for (auto panel = panels.begin(); panel != panels.end(); ++panel, ++level) {
       float* packed = scratch;
@@ -213,6 +215,7 @@ class ProductKernel {
   std::int64_t count_, m_, k_, n_;
   Strided a_, b_;
   Packing packing_;
+  bool of_pairs_;
   Epilogue epilogue_;
   int parts_;
   SplitSum split_;

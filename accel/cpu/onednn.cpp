@@ -13,10 +13,17 @@ const dnnl::engine& engine() {
   return cpu;
 }
 
-bool has_bfloat16() {
-  constexpr auto kWanted = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kWanted) == kWanted;
+namespace {
+
+bool has_instructions(dnnl::cpu_isa set) {
+  const auto wanted = static_cast<unsigned>(set);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & wanted) == wanted;
 }
+
+}  // namespace
+
+bool has_bfloat16() { return has_instructions(dnnl::cpu_isa::avx512_core_bf16); }
+bool has_bfloat16_tiles() { return has_instructions(dnnl::cpu_isa::avx512_core_amx); }
 
 dnnl::memory::data_type data_type_of(const Tensor& tensor) {
   return tensor.dtype() == DType::bfloat16 ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;

@@ -2,14 +2,13 @@
 
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
-#include "cpu/simd.h"
+#include "cpu/random_numbers.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-std::optional<Step> random_step(const NodePtr& node, int threads) {
+Step random_step(const NodePtr& node, int threads) {
   const auto* op = node->op_as<RandomDraw>();
-  if (op->normal) return std::nullopt;
   Step step = reference_step(node);
   step.implementation = cat("Highway ", simd_name());
   step.kernel = [op, threads](const KernelArgs& args) {
@@ -17,7 +16,8 @@ std::optional<Step> random_step(const NodePtr& node, int threads) {
     const std::span out(args.outputs[0].as<float>(), args.outputs[0].size());
     parallel_ranges(std::ssize(out), threads_for(std::ssize(out), threads),
                     [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-                      fill_uniform(start.key, start.element + begin, out.subspan(begin, end - begin));
+                      (op->normal ? fill_normal : fill_uniform)(start.key, start.element + begin,
+                                                                out.subspan(begin, end - begin));
                     });
   };
   return step;

@@ -5,8 +5,10 @@
 
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
+#include "cpu/row_reductions.h"
 #include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/reductions.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -102,6 +104,18 @@ std::optional<Step> reduction_step(const NodePtr& node, int threads) {
                                                        : reduce_to_moments;
   Step step = reference_step(node);
   step.implementation = "C++";
+  if (op.axes.back() == node->inputs[0].rank() - 1 && op.combiner() != Combiner::moments) {
+    step.implementation = cat("Highway ", simd_name());
+    step.kernel = [split, parts, reduce_rows = op.combiner() == Combiner::sum ? sum_rows : max_rows](
+                      const KernelArgs& args) {
+      parallel_ranges(split.outer, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
+        const auto rows = static_cast<std::size_t>(end - begin);
+        reduce_rows({args.inputs[0].as<float>() + begin * split.extent, rows * split.extent},
+                    {args.outputs[0].as<float>() + begin, rows});
+      });
+    };
+    return step;
+  }
   step.kernel = [split, parts, reduce](const KernelArgs& args) {
     parallel_ranges(split.outer, parts, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
       for (std::int64_t outer = begin; outer < end; ++outer) {

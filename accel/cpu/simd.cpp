@@ -1,13 +1,12 @@
 #include "cpu/simd.h"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "cpu/halves.h"
+#include "cpu/row_reductions.h"
 #include "lockstep/detail/elementary.h"
 #include "lockstep/detail/simd_targets.h"
-#include "lockstep/detail/threefry.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd.cpp"
@@ -17,26 +16,15 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include "cpu/vectors-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-using Words = hn::RebindToUnsigned<Floats>;
-using Vec = hn::Vec<Floats>;
-constexpr Floats kFloats;
-constexpr Words kWords;
-
-HWY_INLINE Vec splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vec as_number(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
-HWY_INLINE Vec keep_nan(Vec x, Vec result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
 
 // Highway's math functions are undefined outside their domains. The full_ wrappers follow IEEE everywhere.
-
-HWY_INLINE Vec full_exp(Vec x) {
-  return keep_nan(x, hn::IfThenElse(hn::Gt(x, splat(88.722F)), hn::Inf(kFloats), hn::Exp(kFloats, x)));
-}
 
 /// `result` is the logarithm of `argument` wherever that is positive and finite.
 HWY_INLINE Vec full_log(Vec argument, Vec result) {
@@ -160,7 +148,6 @@ HWY_INLINE void map_any(const Instruction& instruction, const Register* register
 
 /// As many vectors as half the processor's registers hold.
 using Chunk = std::array<Vec, HWY_REGISTERS / 2>;
-constexpr std::size_t kLanes = hn::MaxLanes(kFloats);
 constexpr std::size_t kChunkFloats = std::tuple_size_v<Chunk> * kLanes;
 static_assert(kChunkFloats <= kWidestChunk);
 
@@ -228,10 +215,22 @@ HWY_INLINE void add_to_moments(Register x, const Register* state, std::size_t co
 }
 
 void round_to(DType dtype, Register x, Register out, std::size_t count) {
+  for_each_vector(0, count, [=](auto vector) HWY_ATTR {
+    vector.store(dtype == DType::bfloat16 ? rounded_to_bfloat16(vector.load(x)) : vector.load(x), out);
+  });
   std::array<std::byte, 2 * kTile> halves;
-  for_each_vector(0, count, [=](auto vector) HWY_ATTR { vector.store(vector.load(x), out); });
-  to_half({out.data, count}, dtype, halves.data());
-  from_half(dtype, halves.data(), {out.data, count});
+  for (std::size_t at = 0; dtype == DType::float16 && at < count; at += kTile) {
+    const std::span piece(out.data + at, std::min<std::size_t>(kTile, count - at));
+    to_half(piece, dtype, halves.data());
+    from_half(dtype, halves.data(), piece);
+  }
+}
+
+HWY_INLINE void spread(const float* values, Register out, const TileRange& tile) {
+  const std::size_t columns = out.mask == 0 ? kChunkFloats : tile.count / tile.rows;
+  for (std::size_t row = 0; row < tile.rows; ++row, out.data += columns)
+    for_each_vector(0, columns,
+                    [=, value = splat(values[row])](auto vector) HWY_ATTR { vector.store(value, out); });
 }
 
 void apply_epilogue_with(const EpilogueArgs& epilogue_args, float* result, const EpilogueArgs::Area& area) {
@@ -261,24 +260,6 @@ void apply_epilogue_with(const EpilogueArgs& epilogue_args, float* result, const
   }
 }
 
-template <int Round>
-HWY_INLINE void threefry_rounds(hn::Vec<Words>& a, hn::Vec<Words>& b,
-                                const std::array<std::uint32_t, 3>& schedule) {
-  a = hn::Add(a, b);
-  b = hn::Xor(hn::RotateLeft<kThreefryRotations[Round % 8]>(b), a);
-  if constexpr (Round % 4 == 3) {
-    constexpr std::uint32_t kInjection = Round / 4 + 1;
-    a = hn::Add(a, hn::Set(kWords, schedule[kInjection % 3]));
-    b = hn::Add(b, hn::Set(kWords, schedule[(kInjection + 1) % 3] + kInjection));
-  }
-  if constexpr (Round + 1 < kThreefryRounds) threefry_rounds<Round + 1>(a, b, schedule);
-}
-
-HWY_INLINE Vec unit_intervals(hn::Vec<Words> bits) {
-  const auto top = hn::BitCast(hn::RebindToSigned<Floats>(), hn::ShiftRight<8>(bits));
-  return hn::Mul(hn::ConvertTo(kFloats, top), splat(0x1p-24F));
-}
-
 void run_tile_with(std::span<const Instruction> instructions, const Register* registers,
                    const TileRange& tile) {
   while (!instructions.empty()) {
@@ -290,7 +271,18 @@ void run_tile_with(std::span<const Instruction> instructions, const Register* re
     for (const Instruction& instruction : next) {
       switch (instruction.kind) {
         case Instruction::Kind::map:
-          map_any(instruction, registers, done, tile.count, std::make_index_sequence<kPrimitiveCount>());
+        case Instruction::Kind::row_map:
+          map_any(instruction, registers, done,
+                  instruction.kind == Instruction::Kind::map ? tile.count : tile.rows,
+                  std::make_index_sequence<kPrimitiveCount>());
+          break;
+        case Instruction::Kind::row_sum:
+        case Instruction::Kind::row_max:
+          (instruction.kind == Instruction::Kind::row_sum ? sum_rows : max_rows)(
+              {registers[instruction.a].data, tile.count}, {registers[instruction.out].data, tile.rows});
+          break;
+        case Instruction::Kind::spread:
+          spread(registers[instruction.a].data, registers[instruction.out], tile);
           break;
         case Instruction::Kind::sum:
           add_to_sum(registers[instruction.a], registers[instruction.out], tile.count, tile.first);
@@ -306,25 +298,6 @@ void run_tile_with(std::span<const Instruction> instructions, const Register* re
   }
 }
 
-void fill_uniform_with(std::uint64_t key, std::int64_t first, std::span<float> out) {
-  const auto schedule = threefry_schedule(key);
-  const std::size_t lanes = hn::Lanes(kWords);
-  for (std::size_t at = 0; at < out.size();) {
-    const std::uint64_t element = first + at;
-    const auto low = static_cast<std::uint32_t>(element / 2);
-    if (element % 2 != 0 || at + 2 * lanes > out.size() ||
-        low > std::numeric_limits<std::uint32_t>::max() - lanes) {
-      out[at++] = unit_interval(static_cast<std::uint32_t>(threefry(key, element / 2) >> (element % 2 * 32)));
-      continue;
-    }
-    auto a = hn::Add(hn::Iota(kWords, 0), hn::Set(kWords, low + schedule[0]));
-    auto b = hn::Set(kWords, static_cast<std::uint32_t>(element >> 33) + schedule[1]);
-    threefry_rounds<0>(a, b, schedule);
-    hn::StoreInterleaved2(unit_intervals(a), unit_intervals(b), kFloats, &out[at]);
-    at += 2 * lanes;
-  }
-}
-
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace
@@ -336,7 +309,6 @@ namespace lockstep::detail::inline libaccel::cpu {
 
 HWY_EXPORT(run_tile_with);
 HWY_EXPORT(apply_epilogue_with);
-HWY_EXPORT(fill_uniform_with);
 HWY_EXPORT(target_name);
 
 void run_tile(std::span<const Instruction> instructions, const Register* registers, const TileRange& tile) {
@@ -345,10 +317,6 @@ void run_tile(std::span<const Instruction> instructions, const Register* registe
 
 void EpilogueArgs::apply(float* result, const Area& area) const {
   HWY_DYNAMIC_DISPATCH(apply_epilogue_with)(*this, result, area);
-}
-
-void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out) {
-  HWY_DYNAMIC_DISPATCH(fill_uniform_with)(key, first, out);
 }
 
 const char* simd_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }

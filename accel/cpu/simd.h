@@ -25,6 +25,10 @@ struct Instruction {
     sum,      ///< out += a
     round,    ///< out = a, as `dtype` holds it
     moments,  ///< out = the first a; out + 1 += a - out; out + 2 += (a - out)²
+    row_map,  ///< a map of registers with one value for each row
+    row_sum,  ///< out = the sum of each row of a
+    row_max,
+    spread,  ///< out = the value of a for each element's row
   };
   Kind kind = Kind::map;
   Primitive primitive = Primitive::copy;
@@ -42,9 +46,18 @@ constexpr bool is_cheap(Primitive primitive) {
   return primitive <= Primitive::sqrt || primitive >= Primitive::add;
 }
 
+/// Whether the instructions read a register before they write it.
+inline bool is_read(std::span<const Instruction> instructions, int index) {
+  for (const Instruction& instruction : instructions) {
+    if (instruction.a == index || instruction.b == index || instruction.c == index) return true;
+    if (instruction.out == index) return false;
+  }
+  return false;
+}
+
 /// The elements that the instructions run on.
 struct TileRange {
-  std::size_t count;
+  std::size_t count, rows;
   std::size_t next;  ///< how far on in memory the next tile lies
   bool first;        ///< whether this tile is the first of its strip, and so starts the sums
 };
@@ -65,9 +78,6 @@ struct EpilogueArgs {
   bool has_work() const { return bias != nullptr || addend != nullptr || rectifier.slope != 1; }
   void apply(float* result, const Area& area) const;
 };
-
-/// Fills `out` with a uniform Threefry stream, starting at element `first`.
-void fill_uniform(std::uint64_t key, std::int64_t first, std::span<float> out);
 
 /// The instruction set in use.
 const char* simd_name();

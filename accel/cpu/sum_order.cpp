@@ -56,6 +56,12 @@ SummedRows SummedRows::of(const Node& node, std::int64_t rows) {
   return summed;
 }
 
+SummedRows SummedRows::apart(std::int64_t rows) {
+  SummedRows summed{.grain_rows = 1, .global_rows = 1};
+  for (std::int64_t row = 0; row < rows; ++row) summed.results.push_back({{0, {row, row + 1}}});
+  return summed;
+}
+
 SumOrder SummedRows::order(std::size_t result, const Runs& runs) const {
   SumOrder order;
   for (const Addend& grain : results[result]) {

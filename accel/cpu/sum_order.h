@@ -32,6 +32,8 @@ struct SummedRows {
   /// `rows` is the length of the axis. Any node but a BatchSum has one grain.
   static SummedRows of(const Node& node, std::int64_t rows);
   static SummedRows whole(std::int64_t rows) { return {{{{0, {0, rows}}}}, 1, rows, rows}; }
+  /// Each row has a result of its own.
+  static SummedRows apart(std::int64_t rows);
 
   SumOrder order(std::size_t result, const Runs& runs) const;
 };

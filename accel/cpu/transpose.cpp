@@ -14,7 +14,7 @@ Step reorder_axes(const Transpose& op, const Tensor& x, const Tensor& result) {
     Dims steps(dims.size());
     for (std::size_t axis = 0; axis < dims.size(); ++axis)
       steps[axis] = std::max<std::int64_t>(strides[axis], 1);
-    return dnnl::memory::desc(dims, dnnl::memory::data_type::f32, steps);
+    return dnnl::memory::desc(dims, data_type_of(x), steps);
   };
   Step step = reorder_step(x, layout(op.input_strides(dims_of(x.shape()))), result,
                            layout(broadcast_strides(dims, dims.size())));
@@ -33,7 +33,7 @@ Step transpose_step(const NodePtr& node) {
 Step transpose_step(const Tensor& x, const Axes& order) {
   Transpose op;
   op.order = order;
-  return reorder_axes(op, x, private_buffer(byte_size(type_of(x))));
+  return reorder_axes(op, x, private_buffer(op.infer({type_of(x)}).front()));
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

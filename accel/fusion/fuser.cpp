@@ -45,6 +45,7 @@ class Fuser {
   std::vector<FusionGroup> run() {
     if (region_.fuse) {
       for (int at = 0; at < size(); ++at) {
+        if (rules_.holds_rows) widen_row_domain(at);
         if (!attach_casts(at)) attach_epilogue(at);
       }
       for (int at = size() - 1; at >= 0; --at) sink_into_first_reader(at);
@@ -61,7 +62,38 @@ class Fuser {
   int size() const { return static_cast<int>(region_.nodes.size()); }
   const Node& node(int at) const { return *region_.nodes[at]; }
   /// Whether the node is a reduction, whose result is ready only after the whole loop.
-  bool reduces(int at) const { return op_within<Reduction>(node(at)) != nullptr; }
+  bool reduces(int at) const { return op_within<Reduction>(node(at)) != nullptr && !is_row_value(at); }
+  /// Whether the node has one value for each row of a loop, which the same loop can broadcast.
+  bool is_row_value(int at) const {
+    if (!rules_.holds_rows || !domains_[at]) return false;
+    if (const auto* reduction = op_within<Reduction>(node(at)))
+      return reduces_rows(node(at)) && reduction->keep_dims;
+    return dims_of(node(at).types[0].shape) != domains_[at];
+  }
+
+  /// Arithmetic on the rows' values runs in the loop over those rows.
+  void widen_row_domain(int at) {
+    const Node& own = node(at);
+    const auto fits = [&](const Tensor& input) {
+      return type_of(input) == own.types[0] || type_of(input) == TensorType{DType::float32, {}};
+    };
+    if (!domains_[at] || !own.op->primitive() || own.types[0].dtype != DType::float32 ||
+        !std::ranges::all_of(own.inputs, fits))
+      return;
+    const auto source = std::ranges::find_if(producers_[at], [&](int other) { return is_row_value(other); });
+    if (source != producers_[at].end()) domains_[at] = domains_[*source];
+  }
+
+  /// The sums of one loop share its bands of rows, so they must run over the same axes.
+  bool sum_alike(int first, int second) const {
+    std::set<std::int64_t> axes;
+    for (const int group : {first, second}) {
+      for (const int member : members_[group]) {
+        if (const auto axis = first_summed_axis(node(member))) axes.insert(*axis);
+      }
+    }
+    return axes.size() < 2;
+  }
 
   void move(int from, int to) {
     for (const int member : members_[from]) position_[member] = to;
@@ -77,16 +109,17 @@ class Fuser {
       return is_cast(node(producer), DType::bfloat16, DType::float32) && has_one_reader(producer);
     };
     const auto* convolution = op_within<Convolution>(node(at));
-    const bool is_product = op_within<MatMul>(node(at)) != nullptr || convolution != nullptr;
-    if (!is_product || std::ranges::count_if(producers_[at], widens) != std::ssize(node(at).inputs) ||
-        rules_.reads_bfloat16 == nullptr || !rules_.reads_bfloat16(node(at)))
+    if (domains_[at] || std::ranges::count_if(producers_[at], widens) != std::ssize(node(at).inputs) ||
+        rules_.bfloat16_use == nullptr)
       return false;
+    const Bfloat16Use use = rules_.bfloat16_use(node(at), region_);
+    if (use == Bfloat16Use::none) return false;
     const bool sums_rows = node(at).op_as<BatchSum>() != nullptr ||
                            (convolution != nullptr && convolution->computes() == Convolution::kernel);
-    const bool rounds_result =
-        !sums_rows && has_one_reader(at) && is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
+    const bool rounds_result = use == Bfloat16Use::all && !sums_rows && has_one_reader(at) &&
+                               is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
     const int last = rounds_result ? readers_[at][0] : at;
-    Bfloat16Product& bfloat16 = bfloat16_products_[last];
+    StoredProduct& bfloat16 = bfloat16_products_[last];
     bfloat16.product = region_.nodes[at];
     bfloat16.outputs = node(last).outputs();
     for (const int producer : producers_[at]) bfloat16.inputs.push_back(node(producer).inputs[0]);
@@ -148,7 +181,7 @@ class Fuser {
       }
     }
     for (const int earlier : candidates) {
-      if (earlier >= later || domains_[earlier] != domains_[later]) continue;
+      if (earlier >= later || domains_[earlier] != domains_[later] || !sum_alike(earlier, later)) continue;
       if (can_hoist(later, earlier)) {
         move(later, earlier);
         return;
@@ -177,6 +210,10 @@ class Fuser {
 
   FusionGroup group_at(int at) const {
     FusionGroup group{.domain = domains_[at], .epilogue = epilogues_[at]};
+    if (std::ranges::all_of(members_[at], [&](int member) {
+          return is_row_value(member) && node(member).op->primitive().has_value();
+        }))
+      group.domain = dims_of(node(at).types[0].shape);
     if (bfloat16_products_.contains(at)) group.bfloat16 = bfloat16_products_.at(at);
     for (const int member : members_[at]) {
       group.nodes.push_back(region_.nodes[member]);
@@ -197,10 +234,30 @@ class Fuser {
   std::vector<int> position_;           ///< of each node's group
   std::vector<std::set<int>> members_;  ///< of the group at each position
   std::vector<Epilogue> epilogues_;     ///< of the group at each position
-  std::unordered_map<int, Bfloat16Product> bfloat16_products_;
+  std::unordered_map<int, StoredProduct> bfloat16_products_;
 };
 
 }  // namespace
+
+Step StoredProduct::complete(Step step, const Epilogue& epilogue, std::size_t result) const {
+  if (!is_bfloat16()) return epilogue.complete(std::move(step), product, result);
+  if (result == 0) step.nodes = nodes;
+  step.outputs = {outputs[result]};
+  return step;
+}
+
+bool reduces_rows(const Node& node) {
+  const auto* reduction = node.op_as<Reduction>();
+  return reduction != nullptr && reduction->axes == Axes{node.inputs[0].rank() - 1};
+}
+
+std::optional<std::int64_t> first_summed_axis(const Node& node) {
+  const auto* reduction = op_within<Reduction>(node);
+  if (reduction == nullptr || reduction->axes.empty()) return std::nullopt;
+  const std::int64_t first = node.inputs[0].rank() - 1 - std::ssize(reduction->axes);
+  const bool fits = reduction->axes.front() == first && reduction->axes.back() == node.inputs[0].rank() - 2;
+  return fits ? std::optional(first) : std::nullopt;
+}
 
 std::vector<FusionGroup> group_nodes(const Region& region, const FusionRules& rules) {
   return Fuser(region, rules).run();

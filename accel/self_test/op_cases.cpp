@@ -229,7 +229,7 @@ const std::vector<OpCase>& op_cases() {
     // Activations
     {"relu", {any({kB, 37})}, [](X x) { return relu(x[0]); }},
     {"leaky_relu", {any({kB, 37})}, [](X x) { return leaky_relu(x[0], 0.2); }},
-    {"at_most", {any({kB, 37})}, [](X x) { return detail::at_most(x[0], 0.5); }},
+    {"capped_relu", {any({kB, 37})}, [](X x) { return capped_relu(x[0], 0.5); }},
     {"sigmoid", {{{kB, 37}, -100, 100}}, [](X x) { return sigmoid(x[0]) + sigmoid(x[0] / 32); }},
     {"softplus", {{{kB, 37}, -100, 100}}, [](X x) { return softplus(x[0]) + softplus(x[0] / 32); }},
     {"softmax", {{{kB, 10}, 95, 100}}, [](X x) { return softmax(x[0]); }},

@@ -73,8 +73,10 @@ Step reference_step(const NodePtr& node) {
 }
 
 Tensor private_buffer(std::size_t bytes) {
-  return input("private", {DType::uint8, {static_cast<std::int64_t>(bytes)}});
+  return private_buffer({DType::uint8, {static_cast<std::int64_t>(bytes)}});
 }
+
+Tensor private_buffer(const TensorType& type) { return input("private", type); }
 
 std::shared_ptr<Backend> make_reference_backend() { return std::make_shared<ReferenceBackend>(); }
 

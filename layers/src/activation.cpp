@@ -18,8 +18,7 @@ struct NamedActivation {
   Tensor (*function)(const Tensor&);
 };
 
-/// The gradient is zero at both corners, as in Keras, and a NaN stays one.
-Tensor capped_relu(const Tensor& x, double cap) { return detail::at_most(relu(x), cap); }
+using detail::capped_relu;
 
 /// The inner choice keeps the branch that is not taken, and so its gradient, finite.
 Tensor exponential_linear(const Tensor& x, double alpha) {
@@ -40,7 +39,8 @@ constexpr std::array kActivations = {
     NamedActivation{
         "selu",
         [](const Tensor& x) { return exponential_linear(x, 1.6732632423543772) * 1.0507009873554805; }},
-    NamedActivation{"gelu", [](const Tensor& x) { return x * 0.5 * (1 + erf(x / std::numbers::sqrt2)); }},
+    NamedActivation{"gelu",
+                    [](const Tensor& x) { return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2))); }},
     NamedActivation{"approximate_gelu",
                     [](const Tensor& x) {
                       return x * 0.5 *

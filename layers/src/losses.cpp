@@ -45,14 +45,14 @@ void require_two_classes(const Tensor& predictions) {
       "binary_crossentropy");
 }
 
-Tensor one_hot_like(const Tensor& labels, const Tensor& predictions) {
+Tensor one_hot_like(const Tensor& labels, const Tensor& predictions, DType dtype) {
   require_two_classes(predictions);
   const Shape examples(predictions.shape().begin(), predictions.shape().end() - 1);
   if (without_last_one(labels.shape()) != without_last_one(examples)) {
     detail::reject("expected class numbers of shape ", examples, " for predictions of shape ",
                    predictions.shape(), ", found labels of shape ", labels.shape());
   }
-  return one_hot(reshape(labels, examples), predictions.dim(-1).size(), predictions.dtype());
+  return one_hot(reshape(labels, examples), predictions.dim(-1).size(), dtype);
 }
 
 Tensor smoothed(const Tensor& targets, double smoothing, std::int64_t classes) {
@@ -121,10 +121,14 @@ namespace losses {
 
 Tensor sparse_categorical_crossentropy(const Tensor& labels, const Tensor& predictions, bool from_logits,
                                        double label_smoothing) {
-  const Tensor targets = one_hot_like(labels, predictions);
+  detail::require_share("loss", "a label_smoothing", label_smoothing);
+  // The comparison with the labels fuses into the softmax's loop. A choice lets other logits be -infinity.
+  const Tensor is_label = one_hot_like(labels, predictions, DType::boolean);
   const bool exact = from_logits || detail::softmax_logits(predictions);
-  return exact ? categorical_crossentropy(targets, predictions, from_logits, label_smoothing)
-               : categorical_crossentropy(targets, log(clipped(predictions)), true, label_smoothing);
+  const Tensor logs =
+      exact ? log_probabilities(predictions, from_logits) : log_softmax(log(clipped(predictions)));
+  const Tensor loss = -sum(select(is_label, logs, 0), {-1});
+  return label_smoothing == 0 ? loss : loss * (1 - label_smoothing) - mean(logs, {-1}) * label_smoothing;
 }
 
 Tensor categorical_crossentropy(const Tensor& labels, const Tensor& predictions, bool from_logits,
@@ -142,7 +146,8 @@ Tensor binary_crossentropy(const Tensor& labels, const Tensor& predictions, bool
 
 Tensor sparse_categorical_focal_crossentropy(const Tensor& labels, const Tensor& predictions,
                                              const FocalOptions& options) {
-  return categorical_focal_crossentropy(one_hot_like(labels, predictions), predictions, options);
+  return categorical_focal_crossentropy(one_hot_like(labels, predictions, predictions.dtype()), predictions,
+                                        options);
 }
 
 Tensor categorical_focal_crossentropy(const Tensor& labels, const Tensor& predictions,

@@ -37,7 +37,7 @@ Builder residual(const Builder& linear) {
   return [=](X x) { return leaky_relu(linear(x) + x[2] + x[3], 0.2); };
 }
 Builder capped(const Builder& linear) {
-  return [=](X x) { return at_most(relu(linear(x) + x[2]), 6); };
+  return [=](X x) { return capped_relu(linear(x) + x[2], 6); };
 }
 Builder normalized(const Builder& linear) {
   return [=](X x) { return relu(normalize(linear(x) + x[2], x[3], x[4], x[2])); };
@@ -79,8 +79,8 @@ const std::vector<FastCase>& fast_cases() {
      "conv2d, add, leaky_relu", false},
     {"winograd and residual", {{kB, 15, 14, 48}, {3, 3, 48, 80}, {80}, {kB, 15, 14, 80}}, residual(conv({1, same})),
      "Winograd", false},
-    {"capped 1x1", {{kB, 5, 6, 23}, {1, 1, 23, 70}, {70}}, capped(conv({})), "leaky_relu, at_most", false},
-    {"capped depthwise", {{kB, 9, 6, 19}, {3, 3, 1, 19}, {19}}, capped(conv({2, same, 1, 19})), "leaky_relu, at_most", false},
+    {"capped 1x1", {{kB, 5, 6, 23}, {1, 1, 23, 70}, {70}}, capped(conv({})), "add, at_most", false},
+    {"capped depthwise", {{kB, 9, 6, 19}, {3, 3, 1, 19}, {19}}, capped(conv({2, same, 1, 19})), "add, at_most", false},
 
     {"folded product", {{kB, 37}, {37, 19}, {19}, {19}, {19}}, normalized(product()), "matmul, add, leaky_relu", false},
     {"folded transposed product", {{kB, 19}, {19, 19}, {19}, {19}, {19}}, normalized(product(false, true)),

@@ -49,10 +49,7 @@ std::optional<Blocks> Blocks::of(const Node& convolution) {
       for (std::int64_t x = phase.column; x < w.kernel[1]; x += w.strides[1])
         phase.tap_offsets.push_back((y * w.kernel[1] + x) * image[3] * result[3]);
     }
-    for (const Role role : {Role::image, Role::kernel, Role::result}) {
-      phase.transforms[role] = {transform_for(role, filter, Direction::to_points),
-                                transform_for(role, filter, Direction::to_cells)};
-    }
+    phase.to_taps = transform_for(Role::kernel, filter, Direction::to_cells, DType::float32);
   }
   return blocks;
 }
@@ -111,9 +108,11 @@ Blocks::Cells Blocks::cells_of(const Stack& stack, const Phase& phase, std::int6
   return {origin, down, across};
 }
 
-void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+void Blocks::to_points(const Stack& stack, const View& tensor, Span rows, Span columns, float* block,
                        const PointLayout& layout) const {
   const Phase& phase = phases_[rows.phase + columns.phase];
+  const Transform transform = transform_for(stack.role, phase.filter, Direction::to_points, tensor.dtype);
+  const auto width = static_cast<std::int64_t>(size_of(tensor.dtype));
   std::array<float, kBlockSide> padding{};
   Tile tile{.point_step = layout.point_step, .channels = columns.count, .unit_step = layout.unit_step};
   for (std::int64_t row = 0; row < rows.count; ++row) {
@@ -122,16 +121,18 @@ void Blocks::to_points(const Stack& stack, float* tensor, Span rows, Span column
     for (int y = down.first; y < down.end; ++y) {
       for (int x = across.first; x < across.end; ++x)
         tile.cells[y * across.count + x] =
-            tensor + (origin + y * down.step + x * across.step + columns.first);
+            tensor.data + (origin + y * down.step + x * across.step + columns.first) * width;
     }
     tile.points = block + row * layout.row_step;
-    phase.transforms[stack.role][0](tile);
+    transform(tile);
   }
 }
 
-void Blocks::to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+void Blocks::to_cells(const Stack& stack, const View& tensor, Span rows, Span columns, float* block,
                       const EpilogueArgs& epilogue_args) const {
   const Phase& phase = phases_[rows.phase + columns.phase];
+  const Transform transform = transform_for(stack.role, phase.filter, Direction::to_cells, tensor.dtype);
+  const auto width = static_cast<std::int64_t>(size_of(tensor.dtype));
   static constexpr std::array<float, kBlockSide> kZeros{};
   std::array<float, kBlockSide> discarded;
   Tile tile{.point_step = kPointStep, .channels = columns.count};
@@ -142,15 +143,15 @@ void Blocks::to_cells(const Stack& stack, float* tensor, Span rows, Span columns
     for (int y = down.first; y < down.end; ++y) {
       for (int x = across.first; x < across.end; ++x) {
         const int cell = y * across.count + x;
-        tile.cells[cell] = tensor + (origin + y * down.step + x * across.step + columns.first);
-        if (y < down.shared || x < across.shared) tile.addends[cell] = tile.cells[cell];
+        tile.cells[cell] = tensor.data + (origin + y * down.step + x * across.step + columns.first) * width;
+        if (y < down.shared || x < across.shared) tile.addends[cell] = static_cast<float*>(tile.cells[cell]);
       }
     }
     tile.points = block + row * kBlockSide;
-    phase.transforms[stack.role][1](tile);
+    transform(tile);
     for (int y = 0; epilogue_args.has_work() && y < down.end; ++y)
-      epilogue_args.apply(tensor, {origin + y * down.step + columns.first, across.end, across.step,
-                                   columns.first, columns.count});
+      epilogue_args.apply(tensor.as<float>(), {origin + y * down.step + columns.first, across.end,
+                                               across.step, columns.first, columns.count});
   }
 }
 

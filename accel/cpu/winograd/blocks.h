@@ -58,11 +58,11 @@ class Blocks {
   /// The spans over [begin, end) of an axis. The first has every point.
   std::vector<Span> spans(Axis axis, std::int64_t begin, std::int64_t end) const;
 
-  void to_points(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+  void to_points(const Stack& stack, const View& tensor, Span rows, Span columns, float* block,
                  const PointLayout& layout = {}) const;
-  void to_taps(int phase, const Tile& tile) const { phases_[phase].transforms[Convolution::kernel][1](tile); }
+  void to_taps(int phase, const Tile& tile) const { phases_[phase].to_taps(tile); }
   /// Tiles of an image overlap, so they must come in order. Only a result takes a `epilogue_args`.
-  void to_cells(const Stack& stack, float* tensor, Span rows, Span columns, float* block,
+  void to_cells(const Stack& stack, const View& tensor, Span rows, Span columns, float* block,
                 const EpilogueArgs& epilogue_args) const;
 
  private:
@@ -71,7 +71,7 @@ class Blocks {
     Filter filter;
     std::vector<int> points;
     Dims tap_offsets;
-    std::array<std::array<Transform, 2>, 3> transforms;  ///< by role and direction
+    Transform to_taps;
   };
   /// Where a tile's cells lie in a tensor. Those outside [first, end) on either axis are padding.
   struct Cells {

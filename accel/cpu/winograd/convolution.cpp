@@ -57,7 +57,7 @@ Step transform_step(const Blocks& blocks, const Stack& stack, const Tensor& tens
             parallel_ranges(count, count > 1 ? threads : 1,
                             [&](int /*part*/, std::int64_t begin, std::int64_t end) {
                               for (std::int64_t at = begin; at < end; ++at) {
-                                blocks.to_points(stack, args.inputs[0].as<float>(), rows[at / columns.size()],
+                                blocks.to_points(stack, args.inputs[0], rows[at / columns.size()],
                                                  columns[at % columns.size()],
                                                  args.outputs[0].as<float>() + at * blocks.block_floats());
                               }
@@ -131,7 +131,7 @@ class ProductKernel {
   void load(const KernelArgs& args, Span own, std::size_t term, float* block) const {
     const Stack& stack = streams_left_ ? equation_.left : equation_.right;
     const bool summed_first = stack.rows == equation_.summed();
-    blocks_.to_points(stack, args.inputs[1].as<float>(), summed_first ? summed_[term] : own,
+    blocks_.to_points(stack, args.inputs[1], summed_first ? summed_[term] : own,
                       summed_first ? own : summed_[term], block);
   }
 
@@ -165,7 +165,7 @@ class ProductKernel {
 
   void store(const KernelArgs& args, Span own, std::size_t other, float* block) const {
     const auto [rows, columns] = product_spans(own, other);
-    blocks_.to_cells(equation_.product, args.outputs[0].as<float>(), rows, columns, block,
+    blocks_.to_cells(equation_.product, args.outputs[0], rows, columns, block,
                      bind_epilogue(epilogue_, args));
   }
 
@@ -185,17 +185,25 @@ class ProductKernel {
 }  // namespace
 }  // namespace winograd
 
-bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering) {
-  using namespace winograd;
-  const std::optional<Blocks> blocks = Blocks::of(*node);
+bool suits_winograd(const Node& convolution) {
+  const std::optional<winograd::Blocks> blocks = winograd::Blocks::of(convolution);
   if (!blocks) return false;
-  const Convolution& op = *op_within<Convolution>(*node);
-  if (op.computes() == Convolution::kernel) return lower_kernel_gradient(node, *blocks, lowering);
+  if (op_within<Convolution>(convolution)->computes() == Convolution::kernel)
+    return winograd::suits_kernel_gradient(convolution, *blocks);
   // Fixed weights cost as much to read back from memory as others to transform.
-  if (!blocks->is_faster(20. / static_cast<double>(kTypicalImages * blocks->tiles_per_image()))) return false;
+  return blocks->is_faster(20. / static_cast<double>(kTypicalImages * blocks->tiles_per_image()));
+}
+
+void lower_by_winograd(const StoredProduct& stored, const Epilogue& epilogue, Lowering& lowering) {
+  using namespace winograd;
+  const NodePtr& node = stored.product;
+  const std::optional<Blocks> blocks = Blocks::of(*node);
+  if (!blocks) fail("the convolution has no Winograd transform");
+  const Convolution& op = *op_within<Convolution>(*node);
+  if (op.computes() == Convolution::kernel) return lower_kernel_gradient(stored, *blocks, lowering);
   const Equation& equation = op.computes() == Convolution::result ? kForResult : kForImage;
   const auto tensor_of = [&](const Stack& stack) {
-    Tensor tensor = op.pick(stack.role, node->inputs, node->output(0));
+    Tensor tensor = op.pick(stack.role, stored.inputs, node->output(0));
     if (stack.rows != Axis::filters) return tensor;
     return lowering.derive(tensor, "transposed taps", [&] { return transpose_step(tensor, {0, 1, 3, 2}); });
   };
@@ -224,8 +232,7 @@ bool lower_by_winograd(const NodePtr& node, const Epilogue& epilogue, Lowering& 
             .inputs = {points, tensor_of(streams_left ? equation.left : equation.right)},
             .scratch_bytes = kernel.scratch_bytes()};
   step.kernel = std::move(kernel);
-  lowering.add(epilogue.complete(std::move(step), node));
-  return true;
+  lowering.add(stored.complete(std::move(step), epilogue));
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -115,9 +115,8 @@ class GradientKernel {
         const std::int64_t source = at / per_image % sources_;
         const Span tiles{at / per_image / sources_ * per_image + at % per_image,
                          std::min(per_image - at % per_image, run.range.end - at)};
-        blocks_.to_points(is_image ? kImage : kResult,
-                          args.inputs[2 * source + (is_image ? 0 : 1)].as<float>(), tiles, columns,
-                          points + (at - run.range.begin) * kChannelUnit, layout);
+        blocks_.to_points(is_image ? kImage : kResult, args.inputs[2 * source + (is_image ? 0 : 1)], tiles,
+                          columns, points + (at - run.range.begin) * kChannelUnit, layout);
         at += tiles.count;
       }
       points += layout.point_step * blocks_.side() * blocks_.side();
@@ -181,25 +180,30 @@ class GradientKernel {
 
 }  // namespace
 
-bool lower_kernel_gradient(const NodePtr& node, const Blocks& blocks, Lowering& lowering) {
+bool suits_kernel_gradient(const Node& node, const Blocks& blocks) {
+  const SummedRows images = SummedRows::of(node, node.inputs[0].dim(0).size());
+  // Transforming a run back costs as much as six more tiles.
+  const std::int64_t run =
+      std::min(images.grain_rows * images.sources * blocks.tiles_per_image(), kGroupTiles);
+  return blocks.is_faster(6 / static_cast<double>(run));
+}
+
+void lower_kernel_gradient(const StoredProduct& stored, const Blocks& blocks, Lowering& lowering) {
+  const NodePtr& node = stored.product;
   SummedRows images = SummedRows::of(*node, node->inputs[0].dim(0).size());
   const int sources = std::exchange(images.sources, 1);
   const std::int64_t per_row = sources * blocks.tiles_per_image();
-  // Transforming a run back costs as much as six more tiles.
-  const auto run = static_cast<double>(std::min(images.grain_rows * per_row, kGroupTiles));
-  if (!blocks.is_faster(6 / run)) return false;
   const std::int64_t floats = element_count(dims_of(node->types[0].shape));
   for (std::size_t result = 0; result < images.results.size(); ++result) {
     const GradientKernel kernel(blocks, images.order(result, {per_row, kGroupTiles}), sources, floats,
                                 lowering.threads());
-    lowering.add(Epilogue().complete({.name = std::string(node->op->name()),
-                                      .implementation = cat("Winograd on Highway ", simd_name()),
-                                      .inputs = node->inputs,
-                                      .kernel = kernel,
-                                      .scratch_bytes = kernel.scratch_bytes()},
-                                     node, result));
+    lowering.add(stored.complete({.name = std::string(node->op->name()),
+                                  .implementation = cat("Winograd on Highway ", simd_name()),
+                                  .inputs = stored.inputs,
+                                  .kernel = kernel,
+                                  .scratch_bytes = kernel.scratch_bytes()},
+                                 {}, result));
   }
-  return true;
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu::winograd

@@ -2,10 +2,11 @@
 
 #include "cpu/lowering.h"
 #include "cpu/winograd/blocks.h"
+#include "fusion/fuser.h"
 
 namespace lockstep::detail::inline libaccel::cpu::winograd {
 
-/// Returns false, and adds no step, unless this is faster than a direct convolution.
-bool lower_kernel_gradient(const NodePtr& node, const Blocks& blocks, Lowering& lowering);
+bool suits_kernel_gradient(const Node& node, const Blocks& blocks);
+void lower_kernel_gradient(const StoredProduct& stored, const Blocks& blocks, Lowering& lowering);
 
 }  // namespace lockstep::detail::inline libaccel::cpu::winograd

@@ -7,18 +7,19 @@
 #define HWY_TARGET_INCLUDE "cpu/winograd/transforms.cpp"
 #include <hwy/foreach_target.h>  // includes this file again for each target
 // Keep after foreach_target.h.
-#include <hwy/highway.h>
+#include "cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::detail::inline libaccel::cpu::winograd::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, kChannelUnit>;
-using Vec = hn::Vec<Floats>;
+using cpu::HWY_NAMESPACE::kFloats;
+using cpu::HWY_NAMESPACE::kLanes;
+using cpu::HWY_NAMESPACE::load_floats;
+using cpu::HWY_NAMESPACE::store_floats;
+using cpu::HWY_NAMESPACE::Vec;
 using Line = std::array<Vec, 6>;
-constexpr Floats kFloats;
-constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
 
 /// Once the loops are unrolled, the tests on the coefficients are gone.
 HWY_INLINE Line times(const Matrix& matrix, const Line& line) {
@@ -68,7 +69,7 @@ HWY_INLINE void both_axes(const Matrix& down, const Matrix& across, const Load& 
   }
 }
 
-template <Convolution::Role Role, Filter Size>
+template <Convolution::Role Role, Filter Size, class Cell>
 HWY_FLATTEN void to_points(const Tile& tile) {
   static constexpr Matrix kDown = cells_to_points(Role, Size.taps, Size.height);
   static constexpr Matrix kAcross = cells_to_points(Role, Size.taps, Size.width);
@@ -77,13 +78,15 @@ HWY_FLATTEN void to_points(const Tile& tile) {
     float* points = tile.points + at / kChannelUnit * tile.unit_step + at % kChannelUnit;
     both_axes(
         kDown, kAcross,
-        [&](int y, int x) HWY_ATTR { return hn::LoadU(kFloats, tile.cells[y * kAcross.columns + x] + at); },
+        [&](int y, int x) HWY_ATTR {
+          return load_floats(kFloats, static_cast<const Cell*>(tile.cells[y * kAcross.columns + x]) + at);
+        },
         [&](Vec value, int y, int x)
             HWY_ATTR { hn::StoreU(value, kFloats, points + (y * Size.side() + x) * step); });
   }
 }
 
-template <Convolution::Role Role, Filter Size>
+template <Convolution::Role Role, Filter Size, class Cell>
 HWY_FLATTEN void to_cells(const Tile& tile) {
   static constexpr Matrix kDown = cells_to_points(Role, Size.taps, Size.height).transposed();
   static constexpr Matrix kAcross = cells_to_points(Role, Size.taps, Size.width).transposed();
@@ -95,38 +98,45 @@ HWY_FLATTEN void to_cells(const Tile& tile) {
         [&](int y, int x) HWY_ATTR { return hn::LoadU(kFloats, points + (y * Size.side() + x) * step); },
         [&](Vec value, int y, int x) HWY_ATTR {
           const int cell = y * kAcross.rows + x;
-          if constexpr (Role != Convolution::kernel)
+          if constexpr (Role == Convolution::image)
             value = hn::Add(value, hn::LoadU(kFloats, tile.addends[cell] + at));
-          hn::StoreU(value, kFloats, tile.cells[cell] + at);
+          store_floats(value, static_cast<Cell*>(tile.cells[cell]) + at);
         });
   }
 }
 
 template <Convolution::Role Role, Filter Size>
-Transform in_direction(Direction direction) {
-  return direction == Direction::to_points ? to_points<Role, Size> : to_cells<Role, Size>;
+Transform in_direction(Direction direction, DType cells) {
+  const bool is_wide = cells == DType::float32;
+  if (direction == Direction::to_points)
+    return is_wide ? to_points<Role, Size, float> : to_points<Role, Size, BFloat16>;
+  if constexpr (Role == Convolution::result) {
+    if (!is_wide) return to_cells<Role, Size, BFloat16>;
+  }
+  return to_cells<Role, Size, float>;
 }
 
 template <Convolution::Role Role, int Taps>
-Transform of_size(Filter filter, Direction direction) {
+Transform of_size(Filter filter, Direction direction, DType cells) {
   if constexpr (Role != Convolution::result) {  // whose tiles serve every size
     if (filter.height < Taps && filter.width < Taps)
-      return in_direction<Role, Filter{Taps, Taps - 1, Taps - 1}>(direction);
-    if (filter.height < Taps) return in_direction<Role, Filter{Taps, Taps - 1, Taps}>(direction);
-    if (filter.width < Taps) return in_direction<Role, Filter{Taps, Taps, Taps - 1}>(direction);
+      return in_direction<Role, Filter{Taps, Taps - 1, Taps - 1}>(direction, cells);
+    if (filter.height < Taps) return in_direction<Role, Filter{Taps, Taps - 1, Taps}>(direction, cells);
+    if (filter.width < Taps) return in_direction<Role, Filter{Taps, Taps, Taps - 1}>(direction, cells);
   }
-  return in_direction<Role, Filter{Taps, Taps, Taps}>(direction);
+  return in_direction<Role, Filter{Taps, Taps, Taps}>(direction, cells);
 }
 
 template <Convolution::Role Role>
-Transform of_role(Filter filter, Direction direction) {
-  return filter.taps == 2 ? of_size<Role, 2>(filter, direction) : of_size<Role, 3>(filter, direction);
+Transform of_role(Filter filter, Direction direction, DType cells) {
+  return filter.taps == 2 ? of_size<Role, 2>(filter, direction, cells)
+                          : of_size<Role, 3>(filter, direction, cells);
 }
 
-Transform choose_transform(Convolution::Role role, Filter filter, Direction direction) {
-  if (role == Convolution::image) return of_role<Convolution::image>(filter, direction);
-  if (role == Convolution::kernel) return of_role<Convolution::kernel>(filter, direction);
-  return of_role<Convolution::result>(filter, direction);
+Transform choose_transform(Convolution::Role role, Filter filter, Direction direction, DType cells) {
+  if (role == Convolution::image) return of_role<Convolution::image>(filter, direction, cells);
+  if (role == Convolution::kernel) return of_role<Convolution::kernel>(filter, direction, cells);
+  return of_role<Convolution::result>(filter, direction, cells);
 }
 
 }  // namespace
@@ -138,8 +148,8 @@ namespace lockstep::detail::inline libaccel::cpu::winograd {
 
 HWY_EXPORT(choose_transform);
 
-Transform transform_for(Convolution::Role role, Filter filter, Direction direction) {
-  return HWY_DYNAMIC_DISPATCH(choose_transform)(role, filter, direction);
+Transform transform_for(Convolution::Role role, Filter filter, Direction direction, DType cells) {
+  return HWY_DYNAMIC_DISPATCH(choose_transform)(role, filter, direction, cells);
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu::winograd

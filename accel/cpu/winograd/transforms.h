@@ -35,7 +35,7 @@ struct Filter {
 struct Tile {
   static constexpr int kMaxCells = 36;
 
-  std::array<float*, kMaxCells> cells;
+  std::array<void*, kMaxCells> cells;           ///< of the type that the transform was chosen for
   std::array<const float*, kMaxCells> addends;  ///< added to the cells on the way back
   float* points;                                ///< point (y, x) starts at (y · side + x) · point_step
   std::int64_t point_step;
@@ -46,6 +46,7 @@ struct Tile {
 using Transform = void (*)(const Tile&);
 enum class Direction : std::uint8_t { to_points, to_cells };
 
-Transform transform_for(Convolution::Role role, Filter filter, Direction direction);
+/// The cells are float32, or bfloat16 on the way to points and on a result's way back.
+Transform transform_for(Convolution::Role role, Filter filter, Direction direction, DType cells);
 
 }  // namespace lockstep::detail::inline libaccel::cpu::winograd

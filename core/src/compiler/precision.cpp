@@ -28,7 +28,10 @@ Graph round_activations(const Graph& graph) {
     tensor = cast(copy, DType::float32);
   };
   return rewrite(graph, [&](const Node& node, Tensors inputs) -> Tensors {
-    if (is_pass_through(node) && inputs[0].dtype() == DType::float32 && is_rounded(inputs[0])) {
+    // Rounding before a copy gives the same numbers as after it, and halves the copy.
+    if (node.op->copies_elements() && rounded.contains(node.output(0))) std::ranges::for_each(inputs, round);
+    if ((is_pass_through(node) || node.op->copies_elements()) && inputs[0].dtype() == DType::float32 &&
+        (is_pass_through(node) ? is_rounded(inputs[0]) : std::ranges::all_of(inputs, is_rounded))) {
       std::ranges::transform(inputs, inputs.begin(), stored_form);
       return {cast(detail::apply(node.op, std::move(inputs)).front(), DType::float32)};
     }
@@ -49,7 +52,8 @@ Graph widen_arithmetic(const Graph& graph) {
   };
   if (std::ranges::none_of(graph.nodes(), has_half)) return graph;
   return rewrite(graph, [](const Node& node, Tensors inputs) {
-    if (is_pass_through(node) || node.op->kind() == OpKind::loop || node.op->primitive() == Primitive::copy)
+    if (is_pass_through(node) || node.op->copies_elements() || node.op->kind() == OpKind::loop ||
+        node.op->primitive() == Primitive::copy)
       return detail::apply(node.op, std::move(inputs));
     // Each node gets its own casts, which fuse with it. A shared float32 copy would have to be stored.
     Origin origin = node.origin;

@@ -36,10 +36,17 @@ struct LeakyRelu final : OpOf<LeakyRelu, FusedLikeInput> {
 struct AtMost final : OpOf<AtMost, FusedLikeInput> {
   static constexpr std::string_view kName = "at_most";
   double limit = 0;
-  static void fields(auto& op, const auto& visit) { visit("limit", op.limit); }
+  bool rectifies = false;  ///< with a ReLU first, whose own result the gradient then does not need
+  static void fields(auto& op, const auto& visit) {
+    visit("limit", op.limit);
+    visit("rectifies", op.rectifies);
+  }
 
-  Tensors expand(const Tensors& x) const override { return {minimum(x[0], limit)}; }
-  Tensors gradient(const Backward& b) const override { return {select(less(b.y(), limit), b.dy(), 0)}; }
+  Tensors expand(const Tensors& x) const override { return {minimum(rectifies ? relu(x[0]) : x[0], limit)}; }
+  Tensors gradient(const Backward& b) const override {
+    const Tensor below = select(less(b.y(), limit), b.dy(), 0);
+    return {rectifies ? select(greater(b.y(), 0), below, 0) : below};
+  }
 };
 
 struct Sigmoid final : OpOf<Sigmoid, FusedLikeInput> {
@@ -96,9 +103,10 @@ void register_activations(OpRegistry& registry) {
   registry.add<LeakyRelu, LeakyReluGradient, AtMost, Sigmoid, Softplus, Softmax, LogSoftmax>();
 }
 
-Tensor at_most(const Tensor& x, double limit) {
+Tensor capped_relu(const Tensor& x, double cap) {
   AtMost op;
-  op.limit = limit;
+  op.limit = cap;
+  op.rectifies = true;
   return apply_one(op, {x});
 }
 

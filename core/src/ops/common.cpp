@@ -51,7 +51,8 @@ Tensor sum_to(const Tensor& x, const Tensor& like) {
   for (std::int64_t axis = added; axis < x.rank(); ++axis) {
     if (like.dim(axis - added) != x.dim(axis)) axes.push_back(axis);
   }
-  return reshape(sum(x, axes), like.shape());
+  // A reshape would part the sum from the loop that reads it.
+  return added == 0 ? sum(x, axes, true) : reshape(sum(x, axes), like.shape());
 }
 
 double elements(const TensorType& type) { return static_cast<double>(elements_of(type.shape)); }

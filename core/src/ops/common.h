@@ -45,9 +45,11 @@ void register_virtual_batches(OpRegistry& registry);
 void register_reductions(OpRegistry& registry);
 void register_normalization(OpRegistry& registry);
 void register_matmul(OpRegistry& registry);
+void register_attention(OpRegistry& registry);
 void register_triangular(OpRegistry& registry);
 void register_convolutions(OpRegistry& registry);
 void register_pooling(OpRegistry& registry);
+void register_resize(OpRegistry& registry);
 void register_random(OpRegistry& registry);
 void register_scan(OpRegistry& registry);
 void register_probes(OpRegistry& registry);
@@ -74,6 +76,9 @@ void require_same_dtype(std::span<const TensorType> types);
 
 /// A function of `x` that is its own inverse, and makes the smallest element the largest.
 Tensor in_reverse_order(const Tensor& x);
+
+/// dropout() with uniform `noise` of the shape of `x`, and of its widened dtype.
+Tensor dropout_by(const Tensor& noise, const Tensor& x, double rate);
 
 /// Undoes broadcasting in a gradient: sums `x` down to the shape of `like`.
 Tensor sum_to(const Tensor& x, const Tensor& like);

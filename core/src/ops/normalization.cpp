@@ -61,11 +61,13 @@ struct Normalize final : OpOf<Normalize, FusedLikeInput> {
     const Tensor dy = cast(b.dy(), scale.dtype());
     const Tensor zero = constant(0, scale.dtype());
     const Tensor dx = is_half(b.x().dtype()) ? normalize(b.dy(), zero, scale, zero) : dy * scale;
-    const Tensor doffset = sum_to(dy, b.x(3));
+    const Tensor& offset = b.x(3);
     const Tensor dscale = sum_to(dy * (cast(b.x(), scale.dtype()) - mean), scale);
-    // With statistics of one shape, the mean's gradient needs no third sum over x.
-    const bool alike = mean.shape() == scale.shape() && mean.shape() == b.x(3).shape();
-    return {dx, -(alike ? doffset * scale : sum_to(dy * scale, mean)), dscale, doffset};
+    if (mean.shape() != scale.shape() || broadcast_shapes(offset.shape(), scale.shape()) != scale.shape())
+      return {dx, -sum_to(dy * scale, mean), dscale, sum_to(dy, offset)};
+    // With statistics of one shape, one more sum over x serves both the mean and the offset.
+    const Tensor total = sum_to(dy, scale);
+    return {dx, -(total * scale), dscale, sum_to(total, offset)};
   }
 };
 

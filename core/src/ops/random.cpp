@@ -61,6 +61,12 @@ Tensor draw(const RandomKey& key, const TensorType& type, bool normal) {
 
 void register_random(OpRegistry& registry) { registry.add<RandomDraw, Dropout>(); }
 
+Tensor dropout_by(const Tensor& noise, const Tensor& x, double rate) {
+  Dropout op;
+  op.rate = rate;
+  return cast(apply_one(op, {cast(x, noise.dtype()), noise}), x.dtype());
+}
+
 RandomDraw::Start RandomDraw::start(const View& clock) const {
   const auto* time = clock.as<std::int64_t>();
   return {threefry(threefry(stream, time[0]), time[1]), (time[2] + first_row) * example_size};
@@ -124,10 +130,8 @@ Tensor dropout(const RandomKey& key, const Tensor& x, double rate) {
     detail::reject("dropout: expected a rate in [0, 1), found ", rate);
   }
   if (rate == 0) return x;
-  detail::Dropout op;
-  op.rate = rate;
-  const Tensor wide = cast(x, detail::widened(x.dtype()));  // 16 bits would distort the rate
-  return cast(detail::apply_one(op, {wide, random_uniform(key, x.shape(), wide.dtype())}), x.dtype());
+  // 16 bits would distort the rate.
+  return detail::dropout_by(random_uniform(key, x.shape(), detail::widened(x.dtype())), x, rate);
 }
 
 }  // namespace lockstep

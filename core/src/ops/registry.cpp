@@ -20,6 +20,7 @@ const OpRegistry& registry() {
     register_reductions(ops);
     register_normalization(ops);
     register_matmul(ops);
+    register_attention(ops);
     register_triangular(ops);
     register_convolutions(ops);
     register_pooling(ops);
@@ -28,6 +29,7 @@ const OpRegistry& registry() {
     register_sorting(ops);
     register_cumsum(ops);
     register_custom_gradient(ops);
+    register_resize(ops);
     register_random(ops);
     register_scan(ops);
     register_probes(ops);

@@ -1,8 +1,11 @@
 // Resizing, one axis at a time: each new element is a fixed mixture of a few old ones.
 
+#include "lockstep/detail/ops/resize.h"
+
 #include <algorithm>
 #include <cmath>
 
+#include "lockstep/detail/autodiff.h"
 #include "lockstep/detail/ops/along_axis.h"
 #include "ops/common.h"
 
@@ -49,13 +52,38 @@ double filter_at(double distance, const ResizeOptions& options) {
 }
 
 Tensor filtered_axis(const Tensor& x, std::int64_t axis, std::int64_t size, const ResizeOptions& options) {
-  const std::int64_t length = x.dim(axis).size();
+  const auto [taps, positions, weights] = ResizeTaps(x.dim(axis).size(), size, options);
+  Shape shape = x.shape();
+  shape[axis] = taps;
+  shape.insert(shape.begin() + axis, size);
+  Dims dims(shape.size() - axis, 1);
+  dims[0] = size;
+  dims[1] = taps;
+  const Tensor sources = reshape(take(x, constant(Array({size * taps}, positions)), axis), shape);
+  return sum(sources * constant(Array(dims, weights).cast(x.dtype())), {axis + 1});
+}
+
+void require_resizable(const TensorType& type, std::int64_t axis, std::int64_t size) {
+  constexpr std::int64_t kLongest = 1 << 24;
+  if (size < 1 || size > kLongest || type.shape[axis].size() < 1)
+    reject("cannot resize axis ", axis, " of ", type.shape, " to ", size);
+}
+
+}  // namespace
+
+void register_resize(OpRegistry& registry) { registry.add<Resize>(); }
+
+ResizeTaps::ResizeTaps(std::int64_t length, std::int64_t size, const ResizeOptions& options) : taps(1) {
+  if (options.interpolation == Interpolation::nearest || size == length) {
+    positions = first_axes(size);
+    for (std::int64_t& at : positions) at = (2 * at + 1) * length / (2 * size);
+    weights.assign(size, 1);
+    return;
+  }
   const double scale = static_cast<double>(length) / static_cast<double>(size);
   const double stretch = options.antialias ? std::max(scale, 1.0) : 1;
   const double radius = (options.interpolation == Interpolation::bilinear ? 1 : 2) * stretch;
-  const auto taps = static_cast<std::int64_t>(std::ceil(2 * radius));
-  Dims positions;
-  std::vector<double> weights;
+  taps = static_cast<std::int64_t>(std::ceil(2 * radius));
   for (std::int64_t at = 0; at < size; ++at) {
     const double centre = (static_cast<double>(at) + 0.5) * scale;
     const auto first = static_cast<std::int64_t>(std::floor(centre - radius + 0.5));
@@ -68,24 +96,43 @@ Tensor filtered_axis(const Tensor& x, std::int64_t axis, std::int64_t size, cons
     }
     for (double& weight : std::span(weights).last(taps)) weight /= total;
   }
-  Shape shape = x.shape();
-  shape[axis] = taps;
-  shape.insert(shape.begin() + axis, size);
-  Dims dims(shape.size() - axis, 1);
-  dims[0] = size;
-  dims[1] = taps;
-  const Tensor sources = reshape(take(x, constant(Array({size * taps}, positions)), axis), shape);
-  return sum(sources * constant(Array(dims, weights).cast(x.dtype())), {axis + 1});
 }
 
-}  // namespace
+Types Resize::infer(const Types& inputs) const {
+  TensorType type = inputs.at(0);
+  require_floating(type);
+  if (type.shape.size() != 4 || interpolation < 0 || interpolation > static_cast<int>(Interpolation::bicubic))
+    reject("expected images and a known interpolation, found ", type, " and ", interpolation);
+  for (const int axis : {2, 1}) {
+    const std::int64_t wanted = (transposed ? source : size).at(axis - 1);
+    require_resizable(type, axis, wanted);
+    if (type.shape[axis] != Dim((transposed ? size : source).at(axis - 1)))
+      reject("the images ", inputs[0].shape, " do not go with a resizing from ", source, " to ", size);
+    type.shape[axis] = wanted;
+  }
+  return {type};
+}
+
+Tensors Resize::expand(const Tensors& inputs) const {
+  const auto resized = [&](const Tensor& x) {
+    return resize_axis(resize_axis(x, 2, size[1], options()), 1, size[0], options());
+  };
+  if (!transposed) return {resized(inputs[0])};
+  const TensorType type = infer(types_of(inputs)).front();
+  const Tensor anything = full(type.shape, 0, type.dtype);  // since the function is linear
+  return backpropagate({resized(anything)}, inputs, {anything}, Node::of(anything).serial);
+}
+
+Tensors Resize::gradient(const Backward& backward) const {
+  Resize other = *this;
+  other.transposed = !transposed;
+  return {apply_one(std::move(other), {backward.dy()})};
+}
 
 Tensor resize_axis(const Tensor& x, std::int64_t axis, std::int64_t size, const ResizeOptions& options) {
-  constexpr std::int64_t kLongest = 1 << 24;
   const std::int64_t length = x.dim(axis).size();
   check_operands("resize", {x}, [&] {
-    if (size < 1 || size > kLongest || length < 1)
-      reject("cannot resize axis ", axis, " of ", x.shape(), " to ", size);
+    require_resizable(type_of(x), axis, size);
     if (options.interpolation != Interpolation::nearest) require_floating(type_of(x));
   });
   if (size == length) return x;
@@ -95,16 +142,21 @@ Tensor resize_axis(const Tensor& x, std::int64_t axis, std::int64_t size, const 
     return reshape(spread(x, axis, size / length, options.interpolation), shape);
   }
   if (options.interpolation != Interpolation::nearest) return filtered_axis(x, axis, size, options);
-  Dims positions = first_axes(size);
-  for (std::int64_t& at : positions) at = (2 * at + 1) * length / (2 * size);
-  return take(x, constant(Array({size}, positions)), axis);
+  return take(x, constant(Array({size}, ResizeTaps(length, size, options).positions)), axis);
 }
 
 }  // namespace detail::inline libcore
 
 Tensor resize(const Tensor& x, Size2d size, const ResizeOptions& options) {
   detail::require_images("resize", x);
-  return detail::resize_axis(detail::resize_axis(x, 2, size.width, options), 1, size.height, options);
+  if (!is_floating(x.dtype()))
+    return detail::resize_axis(detail::resize_axis(x, 2, size.width, options), 1, size.height, options);
+  detail::Resize op;
+  op.source = {x.dim(1).size(), x.dim(2).size()};
+  op.size = {size.height, size.width};
+  op.interpolation = static_cast<std::int64_t>(options.interpolation);
+  op.antialias = options.antialias;
+  return op.source == op.size ? x : detail::apply_one(std::move(op), {x});
 }
 
 }  // namespace lockstep

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/detail/ops/leaves.h"
-#include "lockstep/detail/ops/random.h"
 #include "ops/common.h"
 #include "ops/scan_op.h"
 
@@ -140,7 +140,9 @@ ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& 
           "state");
     const std::uint64_t first = detail::Node::of(slices.front()).serial;
     for (const detail::NodePtr& node : detail::ancestors(detail::joined({step.state, step.outputs}), first)) {
-      if (node->op_as<detail::RandomDraw>() != nullptr) {
+      const auto* attention = node->op_as<detail::Attention>();
+      if (node->op_as<detail::RandomDraw>() != nullptr ||
+          (attention != nullptr && attention->settings.dropout > 0)) {
         detail::reject(
             "scan: random numbers that a step draws would be the same at every step; draw those of all steps "
             "before the scan, and pass them as a sequence");

@@ -22,6 +22,7 @@ struct BlockMover : Op {
 
   virtual void for_each_move(std::size_t inputs, const Lengths& length, const MoveVisitor& visit) const = 0;
 
+  bool copies_elements() const override { return true; }
   BatchRule batch_rule(const Node& node) const override {
     const bool to_batch = node.types[0].shape[axis].batched();
     const bool from_batch = node.inputs[0].dim(axis).batched();

@@ -3,15 +3,13 @@
 #include <cmath>
 
 #include "layers/layer.h"
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/layers/transformer.h"
 
 namespace lockstep::layers {
 namespace {
 
-using detail::intersect_masks;
 using detail::reject;
-
-constexpr double kMaskedScore = -1e9;  // the softmax gives this score a weight of 0
 
 AttentionInputs checked(const Scope& scope, AttentionInputs inputs) {
   if (!inputs.key) inputs.key = inputs.value;
@@ -24,25 +22,24 @@ AttentionInputs checked(const Scope& scope, AttentionInputs inputs) {
   return inputs;
 }
 
-Tensor positions(Dim count) { return arange(count, DType::float32); }
-
-/// Where each query may look, to broadcast to [batch, queries, values]; empty if that is everywhere.
-Tensor combined_attention_mask(const AttentionInputs& inputs, bool causal) {
-  Tensor mask = inputs.attention_mask ? cast(inputs.attention_mask, DType::boolean) : Tensor();
-  if (inputs.value_mask)
-    mask = intersect_masks(mask, transpose(detail::aligned_mask(inputs.value_mask, inputs.value), {0, 2, 1}));
-  if (causal)
-    mask = intersect_masks(
-        mask, less(positions(inputs.value.dim(1)), expand_dims(positions(inputs.query.dim(1)), 1) + 1));
-  return mask;
+/// Where the queries may look, to broadcast to [batch, heads, queries, values].
+Tensors attention_masks(const AttentionInputs& inputs) {
+  Tensors masks;
+  if (const Tensor& given = inputs.attention_mask)
+    masks.push_back(cast(given.rank() == 3 ? expand_dims(given, 1) : given, DType::boolean));
+  if (inputs.value_mask) {
+    const Tensor keys = detail::aligned_mask(inputs.value_mask, inputs.value);
+    masks.push_back(expand_dims(transpose(keys, {0, 2, 1}), 1));
+  }
+  return masks;
 }
 
-Tensor masked_softmax(const Tensor& scores, const Tensor& mask, bool blind_queries_average) {
-  if (!mask) return softmax(scores);
-  if (detail::broadcast_shapes(mask.shape(), scores.shape()) != scores.shape())
-    reject("a mask of ", mask.shape(), " does not go with scores of ", scores.shape());
-  const Tensor weights = softmax(select(mask, scores, kMaskedScore));
-  return blind_queries_average ? weights : select(mask, weights, 0);
+/// In training, gives the attention its dropout.
+void add_dropout(const Scope& scope, double rate, detail::AttentionOperands& operands,
+                 detail::AttentionSettings& settings) {
+  if (!scope.training()) return;
+  operands.random = scope.random();
+  settings.dropout = rate;
 }
 
 /// A dense layer from the axes of `x` after the time's, to `outputs`.
@@ -67,9 +64,6 @@ Tensor projection(const Scope& scope, const Tensor& x, const Shape& outputs,
   return reshape(result, shape);
 }
 
-/// Between [batch, time, heads, depth] and [batch, heads, time, depth].
-Tensor swap_heads(const Tensor& x) { return transpose(x, {0, 2, 1, 3}); }
-
 }  // namespace
 
 Attended attention(const Scope& scope, const AttentionInputs& inputs, const AttentionOptions& options) {
@@ -79,17 +73,27 @@ Attended attention(const Scope& scope, const AttentionInputs& inputs, const Atte
       return own.variable(name, {}, {initializers::ones()}).value();
     };
     const auto scaled = [&](const Tensor& x) { return options.use_scale ? x * factor("scale") : x; };
-    Tensor scores;
+    const auto one_head = [](const Tensor& x) { return expand_dims(x, 2); };
+    detail::AttentionOperands operands{.masks = attention_masks(in)};
+    detail::AttentionSettings settings{.causal = options.use_causal_mask};
+    add_dropout(own, options.dropout, operands, settings);
+    const auto dropped = [&](const Tensor& weights) {
+      return squeeze(operands.random ? dropout(*operands.random, weights, options.dropout) : weights, {1});
+    };
+    Tensor weights;
+    Tensor output;
     if (options.score_mode == ScoreMode::dot) {
-      scores = scaled(matmul(in.query, in.key, false, true));
+      operands.query = one_head(scaled(in.query));
+      operands.key = one_head(in.key);
+      operands.value = one_head(in.value);
+      output = squeeze(detail::attend(operands, settings), {2});
+      weights = dropped(detail::attention_weights(operands, settings));
     } else {
-      scores = sum(tanh(scaled(expand_dims(in.query, 2) + expand_dims(in.key, 1))), {-1});
-      scores = scores * factor("concat_score_weight");
+      const Tensor sums = sum(tanh(scaled(expand_dims(in.query, 2) + expand_dims(in.key, 1))), {-1});
+      const Tensor scores = expand_dims(sums * factor("concat_score_weight"), 1);
+      weights = dropped(detail::masked_softmax(scores, operands.masks, settings));
+      output = matmul(weights, in.value);
     }
-    const Tensor weights = detail::training_dropout(
-        own, masked_softmax(scores, combined_attention_mask(in, options.use_causal_mask), false),
-        options.dropout);
-    const Tensor output = matmul(weights, in.value);
     return Attended{in.query_mask ? select(detail::aligned_mask(in.query_mask, output), output, 0) : output,
                     weights};
   });
@@ -105,22 +109,22 @@ Attended multi_head_attention(const Scope& scope, const AttentionInputs& inputs,
     const AttentionInputs in = checked(own, inputs);
     const auto heads = [&](const char* name, const Tensor& x, std::int64_t depth, bool rotary) {
       const Tensor projected = projection(own.in(name), x, {options.num_heads, depth}, options);
-      return swap_heads(rotary ? rotary_positions(projected) : projected);
+      return rotary ? rotary_positions(projected) : projected;
     };
-    const Tensor query = heads("query", in.query, options.key_dim, options.rotary) *
-                         (1 / std::sqrt(static_cast<double>(options.key_dim)));
-    const Tensor key = heads("key", in.key, options.key_dim, options.rotary);
-    const Tensor value = heads("value", in.value, value_dim, false);
-
-    Tensor mask = combined_attention_mask(in, options.use_causal_mask);
-    if (in.query_mask) mask = intersect_masks(mask, detail::aligned_mask(in.query_mask, in.query));
-    if (mask && mask.rank() == 3) mask = expand_dims(mask, 1);
-    const Tensor weights =
-        masked_softmax(matmul(query, key, false, true), mask, options.blind_queries_average);
-    const Tensor mixed = swap_heads(matmul(detail::training_dropout(own, weights, options.dropout), value));
+    detail::AttentionOperands operands{heads("query", in.query, options.key_dim, options.rotary),
+                                       heads("key", in.key, options.key_dim, options.rotary),
+                                       heads("value", in.value, value_dim, false), attention_masks(in)};
+    if (in.query_mask)
+      operands.masks.push_back(expand_dims(detail::aligned_mask(in.query_mask, in.query), 1));
+    detail::AttentionSettings settings{.scale = 1 / std::sqrt(static_cast<double>(options.key_dim)),
+                                       .causal = options.use_causal_mask,
+                                       .blind_average = options.blind_queries_average};
+    add_dropout(own, options.dropout, operands, settings);
+    const Tensor mixed = detail::attend(operands, settings);
     const Shape outputs =
         options.output_shape.empty() ? Shape{in.query.dim(-1)} : detail::shape_of(options.output_shape);
-    return Attended{projection(own.in("attention_output"), mixed, outputs, options), weights};
+    return Attended{projection(own.in("attention_output"), mixed, outputs, options),
+                    detail::attention_weights(operands, settings)};
   });
 }
 

@@ -66,11 +66,12 @@ Tensor cropping(const Tensor& x, const std::vector<Margin>& margins) {
 
 Tensor up_sampling(const Tensor& x, const Dims& size, Interpolation interpolation) {
   require_middle_axes(x, std::ssize(size));
+  for (const std::int64_t factor : size) detail::require_positive("a size", factor);
+  if (size.size() == 2)
+    return resize(x, {x.dim(1).size() * size[0], x.dim(2).size() * size[1]}, {interpolation});
   Tensor result = x;
-  for (std::int64_t axis = std::ssize(size); axis > 0; --axis) {
-    detail::require_positive("a size", size[axis - 1]);
+  for (std::int64_t axis = std::ssize(size); axis > 0; --axis)
     result = detail::resize_axis(result, axis, x.dim(axis).size() * size[axis - 1], {interpolation});
-  }
   return result;
 }
 

@@ -95,6 +95,7 @@ Step reference_step(const NodePtr& node);
 
 /// A tensor with no node behind it, to pass data in a private layout from one step to another.
 Tensor private_buffer(std::size_t bytes);
+Tensor private_buffer(const TensorType& type);
 
 /// A back end that runs each node's reference kernel, unoptimised. Other back ends are checked against it.
 std::shared_ptr<Backend> make_reference_backend();

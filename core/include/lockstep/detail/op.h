@@ -121,6 +121,8 @@ class Op {
   virtual std::vector<RowMove> row_moves(const Node& node, std::int64_t batch) const;
   /// Whether op(a + b) = op(a) + op(b) over all inputs together, so that partial sums can pass through.
   virtual bool is_linear() const { return false; }
+  /// Whether the op only copies its inputs' elements, so that it can move 16-bit ones as they are.
+  virtual bool copies_elements() const { return false; }
   /// A copy of the op with a number in place of the batch size B.
   virtual OpPtr bind(const Binding& binding) const = 0;
 

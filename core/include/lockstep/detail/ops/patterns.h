@@ -23,8 +23,8 @@ struct IdInput {
 /// The id inputs of a graph. With them a data set is checked before a run, when a message can name the row.
 std::vector<IdInput> id_inputs(const Graph& graph);
 
-/// minimum(x, limit), with a gradient of zero at the corner.
-Tensor at_most(const Tensor& x, double limit);
+/// minimum(relu(x), cap). The gradient is zero at both corners, as in Keras, and a NaN stays one.
+Tensor capped_relu(const Tensor& x, double cap);
 
 /// Whether `x` is the result of normalize().
 bool is_normalized(const Tensor& x);
