@@ -79,7 +79,17 @@ Bfloat16Use bfloat16_use(const Node& product, const Region& region) {
   if (!suits_fast_kernels(product)) return Bfloat16Use::none;
   if (op_within<MatMul>(product) != nullptr) return bfloat16_use_of_matmul(product);
   if (op_within<Convolution>(product) != nullptr) return bfloat16_use_of_convolution(product, region);
+  if (product.op_as<Attention>() != nullptr) return bfloat16_use_of_attention(product);
   return product.op_as<Resize>() != nullptr ? Bfloat16Use::all : Bfloat16Use::none;
+}
+
+void lower_product(const StoredProduct& stored, const Epilogue& epilogue, Lowering& lowering) {
+  const Node& node = *stored.product;
+  if (node.op_as<Attention>() != nullptr) return lowering.add(attention_step(stored, lowering.threads()));
+  if (node.op_as<Resize>() != nullptr) return lowering.add(resize_step(stored, lowering.threads()));
+  if (op_within<Convolution>(node) != nullptr) return lower_convolution(stored, epilogue, lowering);
+  if (stored.is_bfloat16()) return lower_bfloat16_matmul(stored, lowering);
+  lower_matmul(stored.product, epilogue, lowering);
 }
 
 class CpuBackend final : public Backend {
@@ -108,12 +118,8 @@ class CpuBackend final : public Backend {
       const OriginGuard guard(node->origin);  // for the private buffers
       if (group.domain) {
         lowering.add(loop_step(group.nodes, *group.domain, group.read_elsewhere, threads_));
-      } else if (group.bfloat16 && op_within<MatMul>(*group.bfloat16->product)) {
-        lower_bfloat16_matmul(*group.bfloat16, lowering);
-      } else if (group.bfloat16 && group.bfloat16->product->op_as<Resize>()) {
-        lowering.add(resize_step(*group.bfloat16, threads_));
       } else if (group.bfloat16) {
-        lower_convolution(*group.bfloat16, {}, lowering);
+        lower_product(*group.bfloat16, {}, lowering);
       } else if (node->op_as<BatchSum>() && op_within<ScatterAdd>(*node)) {
         lowering.add(scatter_step(node, threads_));
       } else if (node->op_as<BatchSum>() && op_within<Reduction>(*node)) {
@@ -122,10 +128,9 @@ class CpuBackend final : public Backend {
         lowering.add(std::move(*shared));
       } else if (!suits_fast_kernels(*node)) {
         lowering.add(reference_step(node));
-      } else if (op_within<Convolution>(*node)) {
-        lower_convolution(StoredProduct::of(node), group.epilogue, lowering);
-      } else if (op_within<MatMul>(*node)) {
-        lower_matmul(node, group.epilogue, lowering);
+      } else if (op_within<Convolution>(*node) || op_within<MatMul>(*node) ||
+                 node->op->kind() == OpKind::fused) {
+        lower_product(StoredProduct::of(node), group.epilogue, lowering);
       } else {
         std::optional<Step> fast = fast_step(node, threads_);
         lowering.add(fast ? std::move(*fast) : reference_step(node));
@@ -147,8 +152,6 @@ class CpuBackend final : public Backend {
 
  private:
   static std::optional<Step> fast_step(const NodePtr& node, int threads) {
-    if (node->op_as<Attention>()) return attention_step(node, threads);
-    if (node->op_as<Resize>()) return resize_step(StoredProduct::of(node), threads);
     if (node->op_as<Transpose>()) return transpose_step(node);
     if (node->op_as<MaxPoolOp>()) return pooling_step(node, threads);
     if (node->op_as<Reduction>()) return reduction_step(node, threads);

@@ -1,12 +1,14 @@
-// Matrix products of bfloat16 operands: tasks for oneDNN, or our own kernel for sums of short grains.
+// Matrix products of bfloat16 operands: tasks for oneDNN, or our own kernel on pairs of terms.
 
 #include <algorithm>
 #include <map>
 
+#include "cpu/halves.h"
 #include "cpu/kernels.h"
 #include "cpu/onednn_tasks.h"
 #include "cpu/onednn_threads.h"
 #include "lockstep/detail/ops/batch_sum.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
@@ -55,21 +57,19 @@ Step rowwise_matmul_step(const MatMul& op, const MatMul::Sizes& sizes, const Sto
             .inputs = {a, in_layout(b, plain, description.weights_desc(0), lowering)},
             .scratch_bytes = spare + (is_stack ? 0 : a_bytes + c_bytes)};
   step.kernel = [=](const KernelArgs& args) mutable {
-    parallel_ranges(tasks, parts, [&](int part, std::int64_t begin, std::int64_t end) {
+    parallel_tasks(tasks, parts, [&](int part, std::int64_t task) {
       std::byte* const scratch = args.scratch + part * primitives.scratch_bytes();
-      for (std::int64_t task = begin; task < end; ++task) {
-        std::byte* const from = args.inputs[0].data + task * a_bytes;
-        std::byte* const to = args.outputs[0].data + task * c_bytes;
-        const std::size_t left = args.inputs[0].bytes() - task * a_bytes;
-        if (left >= a_bytes) {
-          primitives.run(0, part, {from, args.inputs[1].data + task * b_bytes, to}, scratch);
-          continue;
-        }
-        std::byte* const padded = args.scratch + spare;
-        std::fill(std::copy_n(from, left, padded), padded + a_bytes, std::byte{0});
-        primitives.run(0, part, {padded, args.inputs[1].data, padded + a_bytes}, scratch);
-        std::copy_n(padded + a_bytes, args.outputs[0].bytes() - task * c_bytes, to);
+      std::byte* const from = args.inputs[0].data + task * a_bytes;
+      std::byte* const to = args.outputs[0].data + task * c_bytes;
+      const std::size_t left = args.inputs[0].bytes() - task * a_bytes;
+      if (left >= a_bytes) {
+        primitives.run(0, part, {from, args.inputs[1].data + task * b_bytes, to}, scratch);
+        return;
       }
+      std::byte* const padded = args.scratch + spare;
+      std::fill(std::copy_n(from, left, padded), padded + a_bytes, std::byte{0});
+      primitives.run(0, part, {padded, args.inputs[1].data, padded + a_bytes}, scratch);
+      std::copy_n(padded + a_bytes, args.outputs[0].bytes() - task * c_bytes, to);
     });
   };
   return step;
@@ -98,50 +98,77 @@ Step summed_matmul_step(const MatMul::Sizes& sizes, const SumOrder& order, const
   return step;
 }
 
-/// Interleaves each two rows of a bfloat16 matrix, which gives half as many rows of pairs.
-Step row_pairs_step(const Tensor& matrix, int threads) {
-  const std::int64_t pairs = matrix.dim(0).size() / 2;
+/// Some rows of a matrix, and the row of pairs at which they start.
+struct PairedRows {
+  RowRange rows;
+  std::int64_t first_pair;
+};
+
+Step row_pairs_step(const Tensor& matrix, const std::vector<PairedRows>& pieces, std::int64_t pairs,
+                    int threads) {
   const std::int64_t columns = matrix.dim(1).size();
   return {.name = "pack",
-          .implementation = "C++",
+          .implementation = cat("Highway ", simd_name()),
           .inputs = {matrix},
-          .outputs = {private_buffer(byte_size(type_of(matrix)))},
+          .outputs = {private_buffer(pairs * columns * sizeof(float))},
           .kernel = [=](const KernelArgs& args) {
-            parallel_ranges(
-                pairs, threads_for(pairs * columns, threads),
-                [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-                  for (std::int64_t pair = begin; pair < end; ++pair) {
-                    const std::uint16_t* const from = args.inputs[0].as<std::uint16_t>() + 2 * pair * columns;
-                    std::uint16_t* const to = args.outputs[0].as<std::uint16_t>() + 2 * pair * columns;
-#pragma omp simd
-                    for (std::int64_t at = 0; at < columns; ++at) {
-                      to[2 * at] = from[at];
-                      to[2 * at + 1] = from[columns + at];
-                    }
-                  }
-                });
+            parallel_tasks(std::ssize(pieces), threads_for(pairs * columns, threads),
+                           [&](int /*part*/, std::int64_t index) {
+                             const auto [rows, first_pair] = pieces[index];
+                             pair_rows({DType::bfloat16, args.inputs[0].data + 2 * rows.begin * columns,
+                                        rows.size(), columns, columns},
+                                       args.outputs[0].as<float>() + first_pair * columns);
+                           });
           }};
 }
 
-Step paired_matmul_step(MatMul::Sizes sizes, SummedRows depth, std::size_t result,
-                        const StoredProduct& stored, Lowering& lowering) {
-  sizes.k /= 2;
-  for (Addend& grain : depth.results[result]) grain.range = {grain.range.begin / 2, grain.range.end / 2};
+/// The terms of the sum are rows. Each grain's are paired among themselves.
+Step paired_sum_step(MatMul::Sizes sizes, SummedRows depth, std::size_t result, const StoredProduct& stored,
+                     Lowering& lowering) {
+  constexpr std::int64_t kPieceRows = 64;
+  std::vector<PairedRows> pieces;
+  sizes.k = 0;
+  for (Addend& grain : depth.results[result]) {
+    const auto [begin, end] = grain.range;
+    for (std::int64_t row = begin; row < end; row += kPieceRows)
+      pieces.push_back({{row, std::min(row + kPieceRows, end)}, sizes.k + (row - begin) / 2});
+    grain.range = {sizes.k, sizes.k + ceil_div(end - begin, 2)};
+    sizes.k = grain.range.end;
+  }
   Product product{.sizes = sizes, .transpose_a = true, .of_pairs = true};
-  for (const Tensor& factor : stored.inputs)
+  for (const Tensor& factor : stored.inputs) {
     product.factors.push_back(
-        lowering.derive(factor, "row pairs", [&] { return row_pairs_step(factor, lowering.threads()); }));
+        lowering.derive(factor, cat("pairs of rows from ", pieces.front().rows.begin),
+                        [&] { return row_pairs_step(factor, pieces, sizes.k, lowering.threads()); }));
+  }
   return product_step(product, depth, result, {}, lowering);
 }
 
-bool has_short_grains(const BatchSum& sum) {
-  return sum.split().grain() * sum.factor() < kWorthATask;
+/// Both factors have their terms side by side already, and oneDNN would be slow to transpose the second.
+Step paired_product_step(MatMul::Sizes sizes, const StoredProduct& stored, Lowering& lowering) {
+  sizes.k /= 2;
+  return product_step({.sizes = sizes,
+                       .factors = stored.inputs,
+                       .transpose_b = true,
+                       .of_pairs = true,
+                       .result = stored.outputs[0].dtype()},
+                      SummedRows::whole(sizes.k), 0, {}, lowering);
 }
 
-bool suits_bfloat16_sum(const BatchSum& sum) {
-  const bool has_pairs =
-      sum.split().grain() * sum.factor() % 2 == 0 && sum.split().batch() * sum.factor() % 2 == 0;
-  return sum.batch_leads() && (has_pairs || !has_short_grains(sum));
+Step bfloat16_matmul_step(const StoredProduct& stored, std::size_t result, Lowering& lowering) {
+  const Node& node = *stored.product;
+  const MatMul& op = *op_within<MatMul>(node);
+  const MatMul::Sizes sizes = op.sizes(dims_of(node.inputs[0].shape()), dims_of(node.inputs[1].shape()));
+  if (node.op_as<BatchSum>() == nullptr) {
+    const bool has_pairs = op.transpose_b && !op.transpose_a && sizes.k % 2 == 0 && !has_bfloat16_tiles();
+    return has_pairs ? paired_product_step(sizes, stored, lowering)
+                     : rowwise_matmul_step(op, sizes, stored, lowering);
+  }
+  // oneDNN needs no copies of the factors, but a grain must give its threads several tasks, or use AMX.
+  const SummedRows depth = SummedRows::of(node, sizes.k);
+  if (depth.grain_rows < (has_bfloat16_tiles() ? kWorthATask : 4 * kTaskDepth))
+    return paired_sum_step(sizes, depth, result, stored, lowering);
+  return summed_matmul_step(sizes, depth.order(result, {1, kTaskDepth, 32}), stored, lowering.threads());
 }
 
 }  // namespace
@@ -155,21 +182,13 @@ Bfloat16Use bfloat16_use_of_matmul(const Node& product) {
   if (!has_bfloat16() || result.back() == Dim(1) || (!is_by_rows && result[result.size() - 2] == Dim(1)))
     return Bfloat16Use::none;
   const bool suits =
-      sum != nullptr ? suits_bfloat16_sum(*sum) : !is_by_rows || !product.op_as<MatMul>()->transpose_a;
+      sum != nullptr ? sum->batch_leads() : !is_by_rows || !product.op_as<MatMul>()->transpose_a;
   return suits ? Bfloat16Use::all : Bfloat16Use::none;
 }
 
 void lower_bfloat16_matmul(const StoredProduct& stored, Lowering& lowering) {
-  const Node& node = *stored.product;
-  const MatMul& op = *op_within<MatMul>(node);
-  const auto* sum = node.op_as<BatchSum>();
-  const MatMul::Sizes sizes = op.sizes(dims_of(node.inputs[0].shape()), dims_of(node.inputs[1].shape()));
-  const SummedRows depth = SummedRows::of(node, sizes.k);
-  for (std::size_t result = 0; result < depth.results.size(); ++result) {
-    Step step = sum == nullptr           ? rowwise_matmul_step(op, sizes, stored, lowering)
-                : has_short_grains(*sum) ? paired_matmul_step(sizes, depth, result, stored, lowering)
-                                         : summed_matmul_step(sizes, depth.order(result, {1, kTaskDepth, 32}),
-                                                              stored, lowering.threads());
+  for (std::size_t result = 0; result < stored.outputs.size(); ++result) {
+    Step step = bfloat16_matmul_step(stored, result, lowering);
     step.name = "matmul";
     lowering.add(stored.complete(std::move(step), {}, result));
   }

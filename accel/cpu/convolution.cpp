@@ -211,17 +211,15 @@ Step rowwise_step(const Convolution& op, const Tensors& operands, const Tensor& 
       in_layout(plan.tensor(Convolution::kernel), plan.master_layout(), plan.kernel_layout(), lowering);
   step.kernel = [=, filters = output.dim(3).size()](const KernelArgs& args) mutable {
     const EpilogueArgs epilogue_args = bind_epilogue(epilogue, args);
-    parallel_ranges(std::ssize(tasks), parts, [&](int part, std::int64_t begin, std::int64_t end) {
-      for (std::int64_t index = begin; index < end; ++index) {
-        const auto& [primitive, offsets] = tasks[index];
-        primitives.run(primitive, part,
-                       {args.inputs[0].data + offsets[0], args.inputs[1].data + offsets[1],
-                        args.outputs[0].data + offsets[2]},
-                       args.scratch + part * primitives.scratch_bytes());
-        if (epilogue_args.has_work())
-          epilogue_args.apply(args.outputs[0].as<float>(),
-                              {written[index].begin, written[index].size() / filters, filters, 0, filters});
-      }
+    parallel_tasks(std::ssize(tasks), parts, [&](int part, std::int64_t index) {
+      const auto& [primitive, offsets] = tasks[index];
+      primitives.run(primitive, part,
+                     {args.inputs[0].data + offsets[0], args.inputs[1].data + offsets[1],
+                      args.outputs[0].data + offsets[2]},
+                     args.scratch + part * primitives.scratch_bytes());
+      if (epilogue_args.has_work())
+        epilogue_args.apply(args.outputs[0].as<float>(),
+                            {written[index].begin, written[index].size() / filters, filters, 0, filters});
     });
   };
   return step;

@@ -20,20 +20,6 @@ constexpr std::int64_t kLineFloats = 16, kLinesPerRow = 4;
 /// Six rows of this many sums, and a row of b, fill the registers.
 constexpr int kVectors = HWY_REGISTERS / 8;
 
-/// Highway has the instruction only in a target of its own, which would compile every kernel once more.
-HWY_INLINE Vec add_pair_products(Vec a, Vec b, Vec sum) {
-#if HWY_TARGET <= HWY_AVX3
-  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-  return sum;
-#else
-  const auto high = [](Vec x)
-                        HWY_ATTR { return hn::And(x, hn::BitCast(kFloats, hn::Set(kWords, 0xFFFF0000))); };
-  const auto low = [](Vec x)
-                       HWY_ATTR { return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::BitCast(kWords, x))); };
-  return hn::MulAdd(low(a), low(b), hn::MulAdd(high(a), high(b), sum));
-#endif
-}
-
 struct NoOrder {};
 template <bool Pairs>
 struct Order {
@@ -76,8 +62,7 @@ struct Panel {
         HWY_UNROLL(4)
         for (int vector = 0; vector < Vectors; ++vector) {
           Vec& sum = sums[row * Vectors + vector];
-          sum = Pairs ? add_pair_products(factor, factors[vector], sum)
-                      : hn::MulAdd(factor, factors[vector], sum);
+          sum = multiply_add<Pairs>(factor, factors[vector], sum);
         }
       }
     }
@@ -282,15 +267,19 @@ HWY_EXPORT(add_block_with);
 HWY_EXPORT(copy_block_with);
 HWY_EXPORT(transpose_block_with);
 
-void multiply_blocks(const Gemm& gemm) { HWY_DYNAMIC_DISPATCH(multiply_blocks_with)(gemm); }
+void multiply_blocks(const Gemm& gemm) {
+  if (!gemm.of_pairs) return HWY_DYNAMIC_DISPATCH(multiply_blocks_with)(gemm);
+  const Gemm::Term term{gemm.a, gemm.b, gemm.depth, 0};
+  const Gemm::Rows earlier{gemm.c, gemm.c_step};
+  HWY_DYNAMIC_DISPATCH(multiply_in_order_with)(gemm, {&term, 1}, {&earlier, gemm.accumulate ? 1U : 0U});
+}
 
 void multiply_in_order(Gemm gemm, std::span<const Gemm::Term> terms, std::span<const Gemm::Rows> addends) {
   gemm.a = terms.front().a;
   gemm.b = terms.front().b;
   gemm.depth = terms.front().depth;
   gemm.accumulate = addends.size() == 1 && addends.front().data == gemm.c;
-  if (terms.size() == 1 && !gemm.of_pairs && (addends.empty() || gemm.accumulate))
-    return multiply_blocks(gemm);
+  if (terms.size() == 1 && (addends.empty() || gemm.accumulate)) return multiply_blocks(gemm);
   HWY_DYNAMIC_DISPATCH(multiply_in_order_with)(gemm, terms, addends);
 }
 

@@ -20,7 +20,7 @@ struct Gemm {
   float* c;
   std::int64_t c_step;
   bool accumulate = false;  ///< add to c instead
-  /// Each float of a and b holds two bfloat16 terms. Only for multiply_in_order(), and if has_bfloat16().
+  /// Each float of a and b holds two bfloat16 terms. Only if has_bfloat16().
   bool of_pairs = false;
 
   struct Rows {

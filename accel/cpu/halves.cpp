@@ -69,6 +69,26 @@ void to_half_with(std::span<const float> from, DType dtype, std::byte* to) {
   (dtype == DType::bfloat16 ? to_half_as<BFloat16> : to_half_as<Float16>)(from, to);
 }
 
+template <class T>
+void pair_rows_as(const StoredRows& from, float* to) {
+  const auto [dtype, data, rows, columns, step] = from;
+  const auto load = [&](std::int64_t row, std::int64_t at) HWY_ATTR {
+    const Vec x = load_floats(kFloats, reinterpret_cast<const T*>(data) + row * step + at, columns - at);
+    return std::is_same_v<T, float> ? rounded_to_bfloat16(x) : x;
+  };
+  for (std::int64_t row = 0; row < rows; row += 2, to += columns) {
+    for (std::int64_t at = 0; at < columns; at += kLanes) {
+      const Vec both = paired(load(row, at), row + 1 < rows ? load(row + 1, at) : splat(0));
+      at + kLanes <= columns ? hn::StoreU(both, kFloats, to + at)
+                             : hn::StoreN(both, kFloats, to + at, columns - at);
+    }
+  }
+}
+
+void pair_rows_with(const StoredRows& from, float* to) {
+  (from.dtype == DType::bfloat16 ? pair_rows_as<BFloat16> : pair_rows_as<float>)(from, to);
+}
+
 }  // namespace
 }  // namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -78,6 +98,9 @@ namespace lockstep::detail::inline libaccel::cpu {
 
 HWY_EXPORT(from_half_with);
 HWY_EXPORT(to_half_with);
+HWY_EXPORT(pair_rows_with);
+
+void pair_rows(const StoredRows& from, float* to) { HWY_DYNAMIC_DISPATCH(pair_rows_with)(from, to); }
 
 void from_half(DType dtype, const std::byte* from, std::span<float> to) {
   HWY_DYNAMIC_DISPATCH(from_half_with)(dtype, from, to);

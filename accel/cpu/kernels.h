@@ -22,6 +22,7 @@ bool has_bfloat16_tiles();
 inline constexpr std::int64_t kWorthATask = 128;
 /// What the fastest sound kernel takes in bfloat16. The rest is widened to float32 by loops.
 Bfloat16Use bfloat16_use_of_matmul(const Node& product);
+Bfloat16Use bfloat16_use_of_attention(const Node& node);
 Bfloat16Use bfloat16_use_of_convolution(const Node& product, const Region& region);
 
 void lower_bfloat16_matmul(const StoredProduct& stored, Lowering& lowering);
@@ -37,6 +38,7 @@ struct Product {
   bool transpose_a = false, transpose_b = false;
   std::int64_t terms_per_row = 1;  ///< of the SummedRows
   bool of_pairs = false;           ///< as in a Gemm
+  DType result = DType::float32;   ///< or bfloat16
 };
 /// One of the results of `depth`. Pass the step to Epilogue::complete().
 Step product_step(const Product& product, const SummedRows& depth, std::size_t result,
@@ -56,7 +58,7 @@ void lower_by_winograd(const StoredProduct& stored, const Epilogue& epilogue, Lo
 /// Returns false, and adds no step, unless a product is faster than a direct convolution.
 bool lower_as_product(const NodePtr& node, const Epilogue& epilogue, Lowering& lowering);
 
-Step attention_step(const NodePtr& node, int threads);
+Step attention_step(const StoredProduct& stored, int threads);
 Step resize_step(const StoredProduct& stored, int threads);
 
 Step transpose_step(const NodePtr& node);

@@ -18,14 +18,22 @@ bool follows_rows(Role role) {
   return role == Role::column_input || role == Role::gathered_input || role == Role::row_input;
 }
 
+/// A task sets up its registers, so it should have many tiles.
+int tasks_for(std::int64_t elements, int parts) {
+  constexpr std::int64_t kFewestElements = 64 * kTile, kMostForAPart = 16;
+  return parts == 1 ? 1
+                    : parts * static_cast<int>(std::clamp<std::int64_t>(elements / kFewestElements / parts, 1,
+                                                                        kMostForAPart));
+}
+
 /// `sum` is one of the loop's sums over columns, if it has any.
-Tiling tiling_for(const LoopProgram& program, const Dims& domain, const Node* sum, int parts) {
+Tiling tiling_for(const LoopProgram& program, const Dims& domain, const Node* sum, int tasks) {
   const std::int64_t size = element_count(domain);
   if (sum == nullptr && !program.needs_whole_rows &&
       std::ranges::none_of(program.registers, follows_rows, &RegisterUse::role))
-    return {{1, size}, parts};
+    return {{1, size}, tasks};
   const Tiling::Area area{size / domain.back(), domain.back(), program.needs_whole_rows};
-  if (sum == nullptr) return {area, parts};
+  if (sum == nullptr) return {area, tasks};
   const std::int64_t kept_axes = first_summed_axis(*sum).value_or(0);
   if (kept_axes == 0) return {area, SummedRows::of(*sum, domain.front()), area.rows / domain.front()};
   const std::int64_t entries = element_count(std::span(domain).first(kept_axes));
@@ -38,7 +46,8 @@ class Loop {
       : program_(std::move(program)),
         domain_(domain),
         parts_(threads_for(element_count(domain), threads)),
-        tiling_(tiling_for(program_, domain, sum, parts_)),
+        tasks_(tasks_for(element_count(domain), parts_)),
+        tiling_(tiling_for(program_, domain, sum, tasks_)),
         runner_(program_, tiling_),
         shares_outputs_(sum != nullptr && first_summed_axis(*sum) > 0),
         registers_(parts_ * (program_.registers.size() + kRegisterGap)),
@@ -60,11 +69,14 @@ class Loop {
   }
 
   void operator()(const KernelArgs& args) {
-    parallel_ranges(tiling_.strips(), parts_, [&](int part, std::int64_t begin, std::int64_t end) {
+    const std::int64_t strips = tiling_.strips();
+    const std::int64_t tasks = std::min<std::int64_t>(strips, tasks_);
+    parallel_tasks(tasks, parts_, [&](int part, std::int64_t task) {
       const std::size_t own = part * (program_.registers.size() + kRegisterGap);
       Register* registers = &registers_[own];
       prepare_thread(args, part, registers);
-      for (std::int64_t index = begin; index < end; ++index) {
+      for (std::int64_t begin = strips * task / tasks, index = begin; index < strips * (task + 1) / tasks;
+           ++index) {
         const Strip strip = tiling_.strip(index);
         if (index == begin || strip.first_row == 0) {
           load_columns(args, strip, registers);
@@ -224,7 +236,7 @@ class Loop {
 
   LoopProgram program_;
   Dims domain_;
-  int parts_;
+  int parts_, tasks_;
   Tiling tiling_;
   TileRunner runner_;
   bool shares_outputs_;              ///< whether a sum's results are rows of one tensor, as those of images

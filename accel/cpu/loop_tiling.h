@@ -29,10 +29,10 @@ class Tiling {
       for (const Addend& band : orders_.back()) bands_.push_back(band.range);
     }
   }
-  /// Bands for a loop without sums, as many as the threads need.
-  Tiling(const Area& area, int threads) : Tiling(area) {
+  /// Bands for a loop without sums, enough for this many tasks.
+  Tiling(const Area& area, int tasks) : Tiling(area) {
     const std::int64_t tiles = ceil_div(rows_, tile_rows_);
-    const std::int64_t count = std::min(ceil_div(threads, ceil_div(columns_, tile_floats_)), tiles);
+    const std::int64_t count = std::min(ceil_div(tasks, ceil_div(columns_, tile_floats_)), tiles);
     const auto edge = [&](std::int64_t band) { return std::min(tiles * band / count * tile_rows_, rows_); };
     for (std::int64_t band = 0; band < count; ++band) bands_.push_back({edge(band), edge(band + 1)});
   }

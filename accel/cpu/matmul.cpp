@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cpu/gemm.h"
+#include "cpu/halves.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "cpu/sum_order.h"
@@ -68,13 +69,17 @@ class ProductKernel {
         b_(k_, n_, product.transpose_b),
         packing_(packing),
         of_pairs_(product.of_pairs),
+        rounds_(is_half(product.result)),
         epilogue_(std::move(epilogue)),
         parts_(threads_for(count_ * m_ * length_of(order) * n_ / 16, threads)),
-        split_(order, splits_depth(length_of(order)) ? parts_ : 1, m_ * n_) {
+        split_(order, splits_depth(length_of(order)) ? parts_ : 1, m_ * n_,
+               length_of(order) >= 32 * kPanelDepth) {
+    if (split_.parts() > 1) add_blocks({{0, 1}, {0, m_}, {0, n_}});
+    for (int part = 0; split_.parts() == 1 && part < parts_; ++part) add_blocks(share_of(part));
     for (const Subtree& subtree : split_.subtrees()) {
       panels_.push_back(cut_by_length(subtree.addends, kPanelDepth));
-      part_floats_ =
-          std::max(part_floats_, kPanelFloats + (stack_height(panels_.back()) - 1) * block_floats());
+      part_floats_ = std::max(
+          part_floats_, kPanelFloats + (stack_height(panels_.back()) - (rounds_ ? 0 : 1)) * block_floats());
     }
   }
 
@@ -89,13 +94,18 @@ class ProductKernel {
       return reinterpret_cast<float*>(args.scratch) + part * part_floats_;
     };
     if (split_.parts() == 1) {
-      parallel_ranges(parts_, parts_, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
-        multiply(args, share_of(part), panels_.front(), scratch(part), result, epilogue_args);
+      parallel_tasks(std::ssize(blocks_), parts_, [&](int part, std::int64_t index) {
+        const Block& block = blocks_[index];
+        if (rounds_) return multiply_and_round(args, block, scratch(part));
+        multiply_block(args, block, panels_.front(), scratch(part), result + offset_of(block));
+        if (epilogue_args.has_work())
+          epilogue_args.apply(result, {offset_of(block), block.rows, n_, block.column, block.columns});
       });
       return;
     }
     split_.run(result, scratch(parts_), [&](int part, std::size_t subtree, float* sum) {
-      multiply(args, {{0, 1}, {0, m_}, {0, n_}}, panels_[subtree], scratch(part), sum, {});
+      for (const Block& block : blocks_)
+        multiply_block(args, block, panels_[subtree], scratch(part), sum + offset_of(block));
     });
     if (!epilogue_args.has_work()) return;
     parallel_ranges(m_, threads_for(m_ * n_, parts_),
@@ -114,11 +124,12 @@ class ProductKernel {
   /// A block of one matrix of the result.
   struct Block {
     std::int64_t matrix, row, rows, column, columns;
+    bool reads_new_rows;
   };
 
   /// Split-K: if the result is the smallest matrix, each thread sums its own copy and shares no operand.
   bool splits_depth(std::int64_t depth) const {
-    return count_ == 1 && depth >= 3 * std::max(m_, n_) && depth >= parts_ * kPanelDepth;
+    return count_ == 1 && !rounds_ && depth >= 3 * std::max(m_, n_) && depth >= parts_ * kPanelDepth;
   }
 
   std::int64_t block_floats() const { return std::min(m_, kBlockRows) * kPanelWidth; }
@@ -138,28 +149,37 @@ class ProductKernel {
             {share(panels).begin * kPanelWidth, std::min(share(panels).end * kPanelWidth, n_)}};
   }
 
-  void multiply(const KernelArgs& args, const Part& part, const Panels& panels, float* scratch, float* c,
-                const EpilogueArgs& epilogue_args) const {
+  std::int64_t offset_of(const Block& block) const {
+    return (block.matrix * m_ + block.row) * n_ + block.column;
+  }
+
+  void add_blocks(const Part& part) {
     const std::int64_t blocks = ceil_div(part.rows.size(), kBlockRows);
     for (std::int64_t matrix = part.matrices.begin; matrix < part.matrices.end; ++matrix) {
       for (std::int64_t index = 0; index < blocks; ++index) {
         const std::int64_t row = part.rows.begin + part.rows.size() * index / blocks;
         const std::int64_t rows = part.rows.begin + part.rows.size() * (index + 1) / blocks - row;
-        for (std::int64_t column = part.columns.begin; column < part.columns.end; column += kPanelWidth) {
-          const Block block{matrix, row, rows, column, std::min(kPanelWidth, n_ - column)};
-          const std::int64_t offset = (matrix * m_ + row) * n_ + column;
-          multiply_block(args, block, panels, scratch, c + offset, column == part.columns.begin);
-          if (epilogue_args.has_work()) epilogue_args.apply(c, {offset, rows, n_, column, block.columns});
-        }
+        for (std::int64_t column = part.columns.begin; column < part.columns.end; column += kPanelWidth)
+          blocks_.push_back(
+              {matrix, row, rows, column, std::min(kPanelWidth, n_ - column), column == part.columns.begin});
       }
+    }
+  }
+
+  void multiply_and_round(const KernelArgs& args, const Block& block, float* scratch) const {
+    float* const sums = scratch + part_floats_ - block_floats();
+    multiply_block(args, block, panels_.front(), scratch, sums);
+    for (std::int64_t row = 0; row < block.rows; ++row) {
+      to_half({sums + row * kPanelWidth, static_cast<std::size_t>(block.columns)}, DType::bfloat16,
+              args.outputs[0].data + 2 * (offset_of(block) + row * n_));
     }
   }
 
   /// The block of the result is the bottom of the stack of sums. The rest lies in `scratch`, after a panel.
   void multiply_block(const KernelArgs& args, const Block& block, const Panels& panels, float* scratch,
-                      float* c, bool reads_new_rows) const {
+                      float* c) const {
     const auto sums_at = [&](int level) {
-      return level == 0 ? std::pair(c, n_)
+      return level == 0 ? std::pair(c, rounds_ ? kPanelWidth : n_)
                         : std::pair(scratch + kPanelFloats + (level - 1) * block_floats(), kPanelWidth);
     };
     std::array<Gemm::Term, kPanelDepth> terms;
@@ -194,7 +214,7 @@ class ProductKernel {
       if (panel + 1 != panels.end()) {
         gemm.upcoming[0] = right(args, panel[1].addends.front(), block.matrix, block.column);
         const float* const next = terms[0].a + terms[0].depth;
-        if (reads_new_rows && a_.column_step == 1)
+        if (block.reads_new_rows && a_.column_step == 1)
           gemm.upcoming = {gemm.upcoming[0], {next, a_.row_step}, {next + kPanelWidth, a_.row_step}};
       } else if (block.column + kPanelWidth < n_) {
         gemm.upcoming[0] =
@@ -216,9 +236,11 @@ class ProductKernel {
   Strided a_, b_;
   Packing packing_;
   bool of_pairs_;
+  bool rounds_;  ///< whether the result is bfloat16, so that a block's sums lie in scratch
   Epilogue epilogue_;
   int parts_;
   SplitSum split_;
+  std::vector<Block> blocks_;   ///< each thread's share in turn
   std::vector<Panels> panels_;  ///< for each subtree of `split_`
   std::int64_t part_floats_ = 0;
 };

@@ -97,18 +97,24 @@ std::vector<Subtree> cut_by_length(const SumOrder& order, std::int64_t longest) 
   });
 }
 
-SplitSum::SplitSum(const SumOrder& order, int threads, std::int64_t floats)
+SplitSum::SplitSum(const SumOrder& order, int threads, std::int64_t floats, bool takes_long)
     : parts_(static_cast<int>(std::min<std::int64_t>(threads, std::ssize(order)))), floats_(floats) {
+  constexpr std::int64_t kSmallResult = 1 << 16;
+  const int shares = parts_ > 1 && takes_long && floats <= kSmallResult ? 4 * parts_ : parts_;
   const std::int64_t total = length_of(order);
   std::vector<int> owners;
   owners.reserve(order.size());
   for (std::int64_t before = 0; const Addend& addend : order) {
-    owners.push_back(static_cast<int>((before + addend.range.size() / 2) * parts_ / total));
+    owners.push_back(static_cast<int>((before + addend.range.size() / 2) * shares / total));
     before += addend.range.size();
   }
   subtrees_ = largest_subtrees(
       order, [&](std::size_t first, std::size_t last) { return owners[first] == owners[last]; });
-  for (const Subtree& subtree : subtrees_) owners_.push_back(owners[subtree.first]);
+  for (std::size_t index = 0; index < subtrees_.size(); ++index) {
+    if (index == 0 || owners[subtrees_[index].first] != owners[subtrees_[index - 1].first])
+      shares_.push_back(index);
+  }
+  shares_.push_back(subtrees_.size());
   terms_.resize(subtrees_.size());
 }
 

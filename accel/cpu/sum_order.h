@@ -63,7 +63,8 @@ int stack_height(const auto& postfix) {
 /// A sum of arrays that is split among threads. Each computes whole subtrees, and then all merge them.
 class SplitSum {
  public:
-  SplitSum(const SumOrder& order, int threads, std::int64_t floats);
+  /// A sum that `takes_long` beside its merges is cut finer, so that threads can even out their shares.
+  SplitSum(const SumOrder& order, int threads, std::int64_t floats, bool takes_long = true);
 
   int parts() const { return parts_; }
   const std::vector<Subtree>& subtrees() const { return subtrees_; }
@@ -76,10 +77,9 @@ class SplitSum {
     const auto sum_of = [&](std::size_t index) {
       return index == 0 ? result : scratch + (index - 1) * stride();
     };
-    parallel_ranges(parts_, parts_, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
-      for (std::size_t index = 0; index < subtrees_.size(); ++index) {
-        if (owners_[index] == part) compute(part, index, sum_of(index));
-      }
+    parallel_tasks(std::ssize(shares_) - 1, parts_, [&](int part, std::int64_t share) {
+      for (std::size_t index = shares_[share]; index < shares_[share + 1]; ++index)
+        compute(part, index, sum_of(index));
     });
     if (subtrees_.size() == 1) return;
     for (std::size_t index = 0; index < subtrees_.size(); ++index)
@@ -94,7 +94,7 @@ class SplitSum {
   int parts_;
   std::int64_t floats_;
   std::vector<Subtree> subtrees_;
-  std::vector<int> owners_;
+  std::vector<std::size_t> shares_;  ///< the first subtree of each task, and the end of the last
   std::vector<Term> terms_;
 };
 

@@ -69,6 +69,31 @@ HWY_INLINE void store_floats(Vec x, T* to) {
   }
 }
 
+/// Each lane holds two bfloat16. Highway has the instruction only in a target of its own, which would compile
+/// every kernel once more. With AVX-512, this needs has_bfloat16().
+HWY_INLINE Vec add_pair_products(Vec a, Vec b, Vec sum) {
+#if HWY_TARGET <= HWY_AVX3
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  const auto high = [](Vec x)
+                        HWY_ATTR { return hn::And(x, hn::BitCast(kFloats, hn::Set(kWords, 0xFFFF0000))); };
+  const auto low = [](Vec x)
+                       HWY_ATTR { return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::BitCast(kWords, x))); };
+  return hn::MulAdd(low(a), low(b), hn::MulAdd(high(a), high(b), sum));
+#endif
+}
+
+template <bool Pairs>
+HWY_INLINE Vec multiply_add(Vec a, Vec b, Vec sum) {
+  return Pairs ? add_pair_products(a, b, sum) : hn::MulAdd(a, b, sum);
+}
+
+/// Two vectors that bfloat16 holds exactly, as one of pairs.
+HWY_INLINE Vec paired(Vec first, Vec second) {
+  return hn::Or(second, hn::BitCast(kFloats, hn::ShiftRight<16>(hn::BitCast(kWords, first))));
+}
+
 }  // namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -105,13 +105,20 @@ class Fuser {
   }
 
   bool attach_casts(int at) {
-    const auto widens = [&](int producer) {
-      return is_cast(node(producer), DType::bfloat16, DType::float32) && has_one_reader(producer);
-    };
+    if (domains_[at] || rules_.bfloat16_use == nullptr) return false;
+    Tensors inputs = node(at).inputs;
+    std::set<int> members;
+    for (Tensor& input : inputs) {
+      if (!is_floating(input.dtype())) continue;
+      const auto cast = index_of_.find(&Node::of(input));
+      if (cast == index_of_.end() || !is_cast(*cast->first, DType::bfloat16, DType::float32) ||
+          !has_one_reader(cast->second))
+        return false;
+      members.insert(cast->second);
+      input = cast->first->inputs[0];
+    }
+    if (members.empty()) return false;
     const auto* convolution = op_within<Convolution>(node(at));
-    if (domains_[at] || std::ranges::count_if(producers_[at], widens) != std::ssize(node(at).inputs) ||
-        rules_.bfloat16_use == nullptr)
-      return false;
     const Bfloat16Use use = rules_.bfloat16_use(node(at), region_);
     if (use == Bfloat16Use::none) return false;
     const bool sums_rows = node(at).op_as<BatchSum>() != nullptr ||
@@ -122,8 +129,7 @@ class Fuser {
     StoredProduct& bfloat16 = bfloat16_products_[last];
     bfloat16.product = region_.nodes[at];
     bfloat16.outputs = node(last).outputs();
-    for (const int producer : producers_[at]) bfloat16.inputs.push_back(node(producer).inputs[0]);
-    std::set<int> members(producers_[at].begin(), producers_[at].end());
+    bfloat16.inputs = std::move(inputs);
     members.insert({at, last});
     for (const int member : members) {
       bfloat16.nodes.push_back(region_.nodes[member]);

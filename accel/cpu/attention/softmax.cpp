@@ -52,7 +52,7 @@ HWY_INLINE Vec decay(Vec x) {
   return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), hn::Mul(series, scale));
 }
 
-void softmax_over_keys_with(const ScoreTile& scores, float* blind) {
+void softmax_over_keys_with(const ScoreTile& scores, float scale, float* blind) {
   float* const data = scores.data;
   const Vec lowest = hn::Neg(hn::Inf(kFloats));
   Columns largest = filled(hn::GetLane(lowest));
@@ -63,7 +63,7 @@ void softmax_over_keys_with(const ScoreTile& scores, float* blind) {
   for (Vec& top : largest) top = hn::IfThenZeroElse(hn::Eq(top, lowest), top);
   Columns totals = filled(0);
   for_each_vector(scores, [&](std::int64_t vector, std::int64_t at) HWY_ATTR {
-    const Vec weight = decay(hn::Sub(hn::LoadU(kFloats, data + at), largest[vector]));
+    const Vec weight = decay(hn::Mul(hn::Sub(hn::LoadU(kFloats, data + at), largest[vector]), splat(scale)));
     totals[vector] = hn::Add(totals[vector], weight);
     hn::StoreU(weight, kFloats, data + at);
   });
@@ -111,8 +111,8 @@ HWY_EXPORT(softmax_over_keys_with);
 HWY_EXPORT(softmax_gradient_with);
 HWY_EXPORT(drop_weights_with);
 
-void softmax_over_keys(const ScoreTile& scores, float* blind) {
-  HWY_DYNAMIC_DISPATCH(softmax_over_keys_with)(scores, blind);
+void softmax_over_keys(const ScoreTile& scores, float scale, float* blind) {
+  HWY_DYNAMIC_DISPATCH(softmax_over_keys_with)(scores, scale, blind);
 }
 
 void softmax_gradient(const ScoreTile& cotangents, const float* weights, float scale) {

@@ -14,8 +14,9 @@ struct ScoreTile {
   std::int64_t keys, queries;
 };
 
-/// Turns the scores into weights. A query whose scores are all -infinity gets zeros, and a 1 in `blind`.
-void softmax_over_keys(const ScoreTile& scores, float* blind);
+/// Turns the scores, times `scale`, into weights. A query whose scores are all -infinity gets zeros, and a 1
+/// in `blind`.
+void softmax_over_keys(const ScoreTile& scores, float scale, float* blind);
 /// Turns the cotangents of `weights` into those of the scores, times `scale`.
 void softmax_gradient(const ScoreTile& cotangents, const float* weights, float scale);
 /// Zeroes the elements whose `noise` is below the rate, and scales up the others.

@@ -30,21 +30,26 @@ GroupedBands::Line::Line(const Window& window, int axis, bool is_transposed)
   }
 }
 
-GroupedBands::GroupedBands(const Node& convolution)
+GroupedBands::GroupedBands(const Node& convolution, bool in_bfloat16)
     : GroupedBands(*op_within<Convolution>(convolution),
                    dims_of(op_within<Convolution>(convolution)
                                ->pick(Convolution::kernel, convolution.inputs, convolution.output(0))
-                               .shape())) {}
+                               .shape()),
+                   in_bfloat16) {}
 
-GroupedBands::GroupedBands(const Convolution& op, const Dims& kernel)
+GroupedBands::GroupedBands(const Convolution& op, const Dims& kernel, bool in_bfloat16)
     : down_(op.window, 0, op.computes() == Convolution::image),
       across_(op.window, 1, op.computes() == Convolution::image),
       kernel_width_(kernel[1]),
       groups_(op.groups),
       read_(kernel[2]),
-      written_(kernel[3] / op.groups) {
+      written_(kernel[3] / op.groups),
+      pairs_pixels_(in_bfloat16 && op.computes() == Convolution::kernel) {
   constexpr std::int64_t kCachedFloats = 1 << 16;
   if (op.computes() == Convolution::image) std::swap(read_, written_);
+  pairs_channels_ = in_bfloat16 && !pairs_pixels_ && (read_ == kBlockLanes || read_ % (2 * kBlockLanes) == 0);
+  if (pairs_channels_) read_ /= 2;
+  if (pairs_pixels_) across_.size = ceil_div(across_.size, 2);
   // A unit is a row of each phase.
   const std::int64_t unit_floats = down_.step * across_.extent(across_.size) * groups_ * read_ +
                                    down_.phases * across_.size * padded_channels();
@@ -63,13 +68,22 @@ bool GroupedBands::is_suitable() const {
 
 Excerpt GroupedBands::pixels_of(std::int64_t band) const {
   const std::int64_t first_row = band % per_image() * band_rows_;
-  return {band / per_image(), first_row, std::min(band_rows_, down_.size - first_row), 0, across_.size};
+  return {band / per_image(),
+          first_row,
+          std::min(band_rows_, down_.size - first_row),
+          0,
+          across_.size,
+          pairs_pixels_ ? across_.size : 0};
 }
 
 Excerpt GroupedBands::source_of(std::int64_t band) const {
   const Excerpt own = pixels_of(band);
-  return {own.image, own.first_row / down_.phases * down_.step + down_.first, down_.extent(own.rows),
-          across_.first, across_.extent(across_.size)};
+  return {own.image,
+          own.first_row / down_.phases * down_.step + down_.first,
+          down_.extent(own.rows),
+          across_.first,
+          across_.extent(across_.size),
+          own.partner * across_.step};
 }
 
 std::vector<GroupedBands::Phase> GroupedBands::phases() const {
@@ -99,9 +113,10 @@ std::vector<GroupedBands::Phase> GroupedBands::phases() const {
 
 BlockWindows GroupedBands::windows(const Phase& phase, std::int64_t band, const float* source) const {
   const std::int64_t rows = ceil_div(pixels_of(band).rows - phase.first_row, down_.phases);
-  return {source,    block_step(), read_,
-          written_,  channels(),   std::span(phase.pixels).first(rows * phase.columns),
-          phase.taps};
+  return {source,     block_step(),
+          read_,      written_,
+          channels(), std::span(phase.pixels).first(rows * phase.columns),
+          phase.taps, pairs_channels_ || pairs_pixels_};
 }
 
 std::span<const std::byte> bytes_of(const View& tensor, const Excerpt& excerpt) {

@@ -11,13 +11,16 @@ namespace lockstep::detail::inline libaccel::cpu {
 /// is a convolution too: with a stride of s, each of s² phases of its pixels has some of the taps.
 class GroupedBands {
  public:
-  explicit GroupedBands(const Node& convolution);
+  /// With `in_bfloat16`, a float holds two terms where it can: of neighbouring channels, or for the kernel's
+  /// gradient, of pixels from the left and right half of a row.
+  GroupedBands(const Node& convolution, bool in_bfloat16);
 
   /// Whether the groups fit the vector code, and a band the cache.
   bool is_suitable() const;
 
   std::int64_t per_image() const { return ceil_div(down_.size, band_rows_); }
-  std::int64_t read() const { return read_; }
+  bool pairs_channels() const { return pairs_channels_; }
+  std::int64_t read() const { return read_; }  ///< in floats
   std::int64_t written() const { return written_; }
   std::int64_t channels() const { return groups_ * written_; }
   std::int64_t padded_channels() const { return ceil_div(channels(), kBlockLanes) * kBlockLanes; }
@@ -51,10 +54,11 @@ class GroupedBands {
 
   /// An odd number of cache lines spreads a pixel's blocks over the cache's sets.
   static std::int64_t spread(std::int64_t pixels) { return (pixels | 1) * kBlockLanes; }
-  GroupedBands(const Convolution& op, const Dims& kernel);
+  GroupedBands(const Convolution& op, const Dims& kernel, bool in_bfloat16);
 
   Line down_, across_;
   std::int64_t kernel_width_, groups_, read_, written_, band_rows_;
+  bool pairs_channels_, pairs_pixels_;
 };
 
 /// The bytes of a tensor that an excerpt's rows cover.

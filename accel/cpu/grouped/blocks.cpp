@@ -16,16 +16,17 @@ HWY_BEFORE_NAMESPACE();
 namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-HWY_INLINE void copy_pixel(const T* from, std::int64_t channels, float* to, std::int64_t block_step) {
+/// Fills a pixel's place in each block. `load(channel, count)` gives a vector.
+template <class Load>
+HWY_INLINE void fill_pixel(std::int64_t channels, float* to, std::int64_t block_step, const Load& load) {
   std::int64_t first = 0;
   for (; first + kBlockLanes <= channels; first += kBlockLanes, to += block_step) {
     for (std::int64_t at = 0; at < kBlockLanes; at += kLanes)
-      hn::StoreU(load_floats(kFloats, from + first + at), kFloats, to + at);
+      hn::StoreU(load(first + at, kLanes), kFloats, to + at);
   }
   for (std::int64_t at = 0; first < channels && at < kBlockLanes; at += kLanes) {
     const std::int64_t left = channels - first - at;
-    hn::StoreU(left > 0 ? load_floats(kFloats, from + first + at, left) : splat(0), kFloats, to + at);
+    hn::StoreU(left > 0 ? load(first + at, left) : splat(0), kFloats, to + at);
   }
 }
 
@@ -35,16 +36,23 @@ void copy_to_blocks_as(const View& tensor, const Excerpt& excerpt, float* to, st
   const std::int64_t width = tensor.dims[2];
   const std::int64_t channels = tensor.dims[3];
   const T* const image = tensor.as<T>() + excerpt.image * height * width * channels;
-  const auto [index, top, rows, left, columns] = excerpt;
+  const auto pixel = [&](std::int64_t y, std::int64_t x) {
+    return y >= 0 && y < height && x >= 0 && x < width ? image + (y * width + x) * channels : nullptr;
+  };
+  const auto load = [](const T* from, std::int64_t channel, std::int64_t count) HWY_ATTR {
+    return from == nullptr ? splat(0) : load_floats(kFloats, from + channel, count);
+  };
+  const auto [index, top, rows, left, columns, partner] = excerpt;
   for (std::int64_t y = top; y < top + rows; ++y) {
     for (std::int64_t x = left; x < left + columns; ++x, to += kBlockLanes) {
-      if (y >= 0 && y < height && x >= 0 && x < width) {
-        copy_pixel(image + (y * width + x) * channels, channels, to, block_step);
-        continue;
-      }
-      for (std::int64_t block = 0; block * kBlockLanes < channels; ++block) {
-        for (std::int64_t at = 0; at < kBlockLanes; at += kLanes)
-          hn::StoreU(splat(0), kFloats, to + block * block_step + at);
+      const T* const own = pixel(y, x);
+      if (partner == 0) {
+        fill_pixel(channels, to, block_step,
+                   [&](std::int64_t at, std::int64_t count) HWY_ATTR { return load(own, at, count); });
+      } else {
+        fill_pixel(channels, to, block_step,
+                   [&, other = pixel(y, x + partner)](std::int64_t at, std::int64_t count)
+                       HWY_ATTR { return paired(load(own, at, count), load(other, at, count)); });
       }
     }
   }
@@ -115,7 +123,7 @@ struct GroupReader {
 constexpr std::int64_t kPixels = 8;
 
 /// `Members` of a group lie side by side in a block.
-template <Grouping Kind, int Members>
+template <Grouping Kind, int Members, bool Pairs = false>
 void convolve_as(const BlockWindows& windows, const float* weights, std::int64_t kernel_taps,
                  float* results) {
   const std::int64_t count = std::ssize(windows.pixels);
@@ -147,8 +155,8 @@ void convolve_as(const BlockWindows& windows, const float* weights, std::int64_t
             const auto lanes = reader.lanes_of(member);
             HWY_UNROLL(8)
             for (std::int64_t at = 0; at < kPixels; ++at)
-              sums[at] = hn::MulAdd(reader.load(starts[at] + offset + reader.offset_of(member), lanes),
-                                    factor, sums[at]);
+              sums[at] = multiply_add<Pairs>(
+                  reader.load(starts[at] + offset + reader.offset_of(member), lanes), factor, sums[at]);
           }
         }
       }
@@ -167,6 +175,11 @@ constexpr Grouping kGroupingOf = Members == 1       ? Grouping::lanes
 void convolve_blocks_with(const BlockWindows& windows, const float* weights, std::int64_t kernel_taps,
                           float* results) {
   if (windows.pixels.empty()) return;
+  if (windows.of_pairs) {
+    return (windows.read == 8
+                ? convolve_as<Grouping::one, 8, true>
+                : convolve_as<Grouping::one, kBlockLanes, true>)(windows, weights, kernel_taps, results);
+  }
   switch (windows.read) {
     case 1: return convolve_as<kGroupingOf<1>, 1>(windows, weights, kernel_taps, results);
     case 2: return convolve_as<kGroupingOf<2>, 2>(windows, weights, kernel_taps, results);
@@ -179,7 +192,7 @@ void convolve_blocks_with(const BlockWindows& windows, const float* weights, std
 /// A term is a tap and a member of the group. Nine suit a kernel of 3 by 3.
 constexpr std::int64_t kTerms = 9;
 
-template <Grouping Kind>
+template <Grouping Kind, bool Pairs>
 void add_gradient_as(const BlockWindows& windows, const float* cotangents, std::int64_t cotangent_step,
                      float* kernel) {
   const std::int64_t terms = std::ssize(windows.taps) * windows.read;
@@ -208,7 +221,8 @@ void add_gradient_as(const BlockWindows& windows, const float* cotangents, std::
         const Vec cotangent = hn::LoadU(kFloats, std::exchange(next, next + kBlockLanes));
         HWY_UNROLL(9)
         for (std::int64_t at = 0; at < kTerms; ++at)
-          sums[at] = hn::MulAdd(reader.load(starts[at] + pixel.window, lanes[at]), cotangent, sums[at]);
+          sums[at] =
+              multiply_add<Pairs>(reader.load(starts[at] + pixel.window, lanes[at]), cotangent, sums[at]);
       }
       HWY_UNROLL(9)
       for (std::int64_t at = 0; at < kTerms; ++at) {
@@ -222,11 +236,16 @@ void add_gradient_as(const BlockWindows& windows, const float* cotangents, std::
   }
 }
 
+template <bool Pairs>
+auto gradient_for(std::int64_t read) {
+  if (read == 1) return add_gradient_as<Grouping::lanes, Pairs>;
+  return read < kLanes ? add_gradient_as<Grouping::several, Pairs> : add_gradient_as<Grouping::one, Pairs>;
+}
+
 void add_kernel_gradient_with(const BlockWindows& windows, const float* cotangents,
                               std::int64_t cotangent_step, float* kernel) {
-  (windows.read == 1       ? add_gradient_as<Grouping::lanes>
-   : windows.read < kLanes ? add_gradient_as<Grouping::several>
-                           : add_gradient_as<Grouping::one>)(windows, cotangents, cotangent_step, kernel);
+  (windows.of_pairs ? gradient_for<true> : gradient_for<false>)(windows.read)(windows, cotangents,
+                                                                              cotangent_step, kernel);
 }
 
 }  // namespace

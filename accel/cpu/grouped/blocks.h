@@ -14,6 +14,8 @@ inline constexpr std::int64_t kBlockLanes = 16;
 /// The pixels to copy from one image of a tensor. Those outside the image become zeros.
 struct Excerpt {
   std::int64_t image, first_row, rows, first_column, columns;
+  /// If not 0, each float holds the bfloat16 of its pixel, and that of the one this many columns on.
+  std::int64_t partner = 0;
 };
 /// `tensor` is float32 or bfloat16.
 void copy_to_blocks(const View& tensor, const Excerpt& excerpt, float* blocks, std::int64_t block_step);
@@ -33,6 +35,7 @@ struct BlockWindows {
   std::int64_t block_step, read, written, written_channels;
   std::span<const PixelPlace> pixels;
   std::span<const TapPlace> taps;
+  bool of_pairs;  ///< whether each float of both factors holds two bfloat16 terms
   /// Memory that the next task uses, to prefetch during this one.
   std::array<std::span<const std::byte>, 2> upcoming = {};
 };

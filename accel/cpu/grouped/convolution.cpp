@@ -1,4 +1,4 @@
-// Depthwise and grouped convolutions, in all three roles. They compute in float32, also on bfloat16 tensors.
+// Depthwise and grouped convolutions, in all three roles.
 
 #include <algorithm>
 
@@ -19,18 +19,24 @@ void pack_block(const GroupedBands& bands, const View& kernel, bool is_transpose
                 float* to) {
   const std::int64_t filters = kernel.dims[3];
   const std::int64_t lanes = std::min(kBlockLanes, bands.channels() - block * kBlockLanes);
+  const std::int64_t members = bands.read() * (bands.pairs_channels() ? 2 : 1);
+  const std::int64_t step = is_transposed ? 1 : filters;
   std::array<std::int64_t, kBlockLanes> columns{};
   for (std::int64_t lane = 0; lane < lanes; ++lane) {
     const std::int64_t channel = block * kBlockLanes + lane;
-    columns[lane] = is_transposed
-                        ? channel % bands.written() * filters + channel / bands.written() * bands.read()
-                        : channel;
+    columns[lane] =
+        is_transposed ? channel % bands.written() * filters + channel / bands.written() * members : channel;
   }
   for (std::int64_t tap = 0; tap < kernel.dims[0] * kernel.dims[1]; ++tap) {
+    const T* from = kernel.as<T>() + tap * kernel.dims[2] * filters;
     for (std::int64_t read = 0; read < bands.read(); ++read, to += kBlockLanes) {
-      const T* const from =
-          kernel.as<T>() + tap * kernel.dims[2] * filters + read * (is_transposed ? 1 : filters);
-      for (std::int64_t lane = 0; lane < kBlockLanes; ++lane) to[lane] = from[columns[lane]];
+      if (bands.pairs_channels()) {
+        for (std::int64_t at = 0; at < 2 * kBlockLanes; ++at)
+          reinterpret_cast<T*>(to)[at] = from[columns[at / 2] + at % 2 * step];
+      } else {
+        for (std::int64_t lane = 0; lane < kBlockLanes; ++lane) to[lane] = from[columns[lane]];
+      }
+      from += bands.pairs_channels() ? 2 * step : step;
     }
   }
 }
@@ -91,25 +97,29 @@ Step grouped_step(const GroupedBands& bands, const StoredProduct& stored, const 
   const auto parts =
       static_cast<int>(std::min<std::int64_t>(threads_for(tasks * floats, lowering.threads()), tasks));
   const std::int64_t taps = kernel.dim(0).size() * kernel.dim(1).size();
-  return {.inputs = {stored.inputs[is_transposed ? 1 : 0], weights},
+  const Tensor& pixels = stored.inputs[is_transposed ? 1 : 0];
+  Dims paired_dims = dims_of(pixels.shape());
+  paired_dims.back() /= 2;
+  return {.inputs = {pixels, weights},
           .kernel =
               [=, phases = bands.phases()](const KernelArgs& args) {
-                parallel_ranges(tasks, parts, [&](int part, std::int64_t begin, std::int64_t end) {
+                parallel_tasks(tasks, parts, [&](int part, std::int64_t band) {
                   float* const source = reinterpret_cast<float*>(args.scratch) + part * floats;
                   float* const results = source + bands.source_floats();
-                  for (std::int64_t band = begin; band < end; ++band) {
-                    copy_to_blocks(args.inputs[0], bands.source_of(band), source, bands.block_step());
-                    const auto next = bytes_of(args.inputs[0], bands.source_of(std::min(band + 1, end - 1)));
-                    const auto written = bytes_of(args.outputs[0], bands.pixels_of(band));
-                    for (std::size_t phase = 0; phase < phases.size(); ++phase) {
-                      BlockWindows windows = bands.windows(phases[phase], band, source);
-                      windows.upcoming = {share_of(next, phase, phases.size()),
-                                          share_of(written, phase, phases.size())};
-                      convolve_blocks(windows, args.inputs[1].as<float>(), taps, results);
-                    }
-                    store_band(bands, bands.pixels_of(band), results, args.outputs[0],
-                               bind_epilogue(epilogue, args));
+                  copy_to_blocks(bands.pairs_channels()
+                                     ? View{DType::float32, paired_dims, args.inputs[0].data}
+                                     : args.inputs[0],
+                                 bands.source_of(band), source, bands.block_step());
+                  const auto next = bytes_of(args.inputs[0], bands.source_of(std::min(band + 1, tasks - 1)));
+                  const auto written = bytes_of(args.outputs[0], bands.pixels_of(band));
+                  for (std::size_t phase = 0; phase < phases.size(); ++phase) {
+                    BlockWindows windows = bands.windows(phases[phase], band, source);
+                    windows.upcoming = {share_of(next, phase, phases.size()),
+                                        share_of(written, phase, phases.size())};
+                    convolve_blocks(windows, args.inputs[1].as<float>(), taps, results);
                   }
+                  store_band(bands, bands.pixels_of(band), results, args.outputs[0],
+                             bind_epilogue(epilogue, args));
                 });
               },
           .scratch_bytes = parts * floats * sizeof(float)};
@@ -179,12 +189,12 @@ class GroupedGradient {
 }  // namespace
 
 bool suits_grouped_kernels(const Node& convolution) {
-  return op_within<Convolution>(convolution)->groups > 1 && GroupedBands(convolution).is_suitable();
+  return op_within<Convolution>(convolution)->groups > 1 && GroupedBands(convolution, false).is_suitable();
 }
 
 void lower_grouped(const StoredProduct& stored, const Epilogue& epilogue, Lowering& lowering) {
   const Node& node = *stored.product;
-  const GroupedBands bands(node);
+  const GroupedBands bands(node, stored.is_bfloat16() && has_bfloat16());
   const auto add = [&](Step step, std::size_t result) {
     step.name = node.op->name();
     step.implementation = cat("groups on Highway ", simd_name());

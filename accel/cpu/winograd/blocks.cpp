@@ -50,6 +50,8 @@ std::optional<Blocks> Blocks::of(const Node& convolution) {
         phase.tap_offsets.push_back((y * w.kernel[1] + x) * image[3] * result[3]);
     }
     phase.to_taps = transform_for(Role::kernel, filter, Direction::to_cells, DType::float32);
+    for (const Role role : {Role::image, Role::kernel, Role::result})
+      phase.grids[role] = blocks.grid_of(role, phase);
   }
   return blocks;
 }
@@ -79,33 +81,56 @@ std::vector<Span> Blocks::spans(Axis axis, std::int64_t begin, std::int64_t end)
   return spans;
 }
 
-Blocks::Cells Blocks::cells_of(const Stack& stack, const Phase& phase, std::int64_t row) const {
+Blocks::Grid Blocks::grid_of(Role role, const Phase& phase) const {
   const Window& w = window_;
-  const std::int64_t depth = size(stack.columns);
-  const int height = Filter::cells(stack.role, phase.filter.height);
-  const int width = Filter::cells(stack.role, phase.filter.width);
-  if (stack.role == Role::kernel) {
+  const int height = Filter::cells(role, phase.filter.height);
+  const int width = Filter::cells(role, phase.filter.width);
+  if (role == Role::kernel) {
     const std::int64_t tap = channels_ * filters_;
-    return {(phase.row * w.kernel[1] + phase.column) * tap + row * depth,
-            {height, 0, height, 0, w.strides[0] * w.kernel[1] * tap},
-            {width, 0, width, 0, w.strides[1] * tap}};
+    return {{{height, 0, height, 0, phase.row * w.kernel[1] * tap, w.strides[0] * w.kernel[1] * tap}},
+            {{width, 0, width, 0, phase.column * tap, w.strides[1] * tap}},
+            1};
   }
-  const bool is_image = stack.role == Role::image;
+  const bool is_image = role == Role::image;
   const Dims& extent = is_image ? w.image : w.result;
-  std::int64_t origin = row / tiles_per_image() * extent[0] * extent[1] * depth;
-  const auto line = [&](int axis, std::int64_t tile, std::int64_t first_tap, int count, std::int64_t step) {
+  const auto lines = [&](int axis, std::int64_t tiles, std::int64_t first_tap, int count, std::int64_t step) {
     const std::int64_t stride = is_image ? w.strides[axis] : 1;
-    const std::int64_t start = tile * kTile * stride + (is_image ? first_tap - w.padding[axis] : 0);
-    const auto cells_before = [&](std::int64_t pixel) {
-      return static_cast<int>(std::clamp<std::int64_t>(ceil_div(pixel - start, stride), 0, count));
-    };
-    origin += start * step;
-    return Cells::Line{count, cells_before(0), cells_before(extent[axis]), tile > 0 ? count - kTile : 0,
-                       stride * step};
+    std::vector<Line> all;
+    for (std::int64_t tile = 0; tile < tiles; ++tile) {
+      const std::int64_t start = tile * kTile * stride + (is_image ? first_tap - w.padding[axis] : 0);
+      const auto cells_before = [&](std::int64_t pixel) {
+        return static_cast<int>(std::clamp<std::int64_t>(ceil_div(pixel - start, stride), 0, count));
+      };
+      all.push_back({count, cells_before(0), cells_before(extent[axis]), tile > 0 ? count - kTile : 0,
+                     start * step, stride * step});
+    }
+    return all;
   };
-  const Cells::Line down = line(0, row / tiles_across_ % tiles_down_, phase.row, height, extent[1] * depth);
-  const Cells::Line across = line(1, row % tiles_across_, phase.column, width, depth);
-  return {origin, down, across};
+  const std::int64_t depth = is_image ? channels_ : filters_;
+  return {lines(0, tiles_down_, phase.row, height, extent[1] * depth),
+          lines(1, tiles_across_, phase.column, width, depth), element_count(extent)};
+}
+
+std::int64_t Blocks::ahead(const Stack& stack, const Phase& phase) const {
+  return stack.role == Role::kernel ? 2 * size(stack.columns)
+                                    : kTile * phase.grids[stack.role].down.front().step;
+}
+
+void Blocks::for_each_tile(const Stack& stack, const Phase& phase, Span rows, const auto& visit) const {
+  const Grid& grid = phase.grids[stack.role];
+  const std::int64_t image_step = grid.pixels * size(stack.columns);
+  const std::int64_t wide = std::ssize(grid.across);
+  std::int64_t x = rows.first % wide;
+  std::int64_t y = rows.first / wide % std::ssize(grid.down);
+  std::int64_t start = rows.first / wide / std::ssize(grid.down) * image_step;
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    visit(row, start + grid.down[y].origin + grid.across[x].origin, grid.down[y], grid.across[x]);
+    if (++x < wide) continue;
+    x = 0;
+    if (++y < std::ssize(grid.down)) continue;
+    y = 0;
+    start += image_step;
+  }
 }
 
 void Blocks::to_points(const Stack& stack, const View& tensor, Span rows, Span columns, float* block,
@@ -114,18 +139,22 @@ void Blocks::to_points(const Stack& stack, const View& tensor, Span rows, Span c
   const Transform transform = transform_for(stack.role, phase.filter, Direction::to_points, tensor.dtype);
   const auto width = static_cast<std::int64_t>(size_of(tensor.dtype));
   std::array<float, kBlockSide> padding{};
-  Tile tile{.point_step = layout.point_step, .channels = columns.count, .unit_step = layout.unit_step};
-  for (std::int64_t row = 0; row < rows.count; ++row) {
-    const auto [origin, down, across] = cells_of(stack, phase, rows.first + row);
-    std::fill_n(tile.cells.begin(), down.count * across.count, padding.data());
-    for (int y = down.first; y < down.end; ++y) {
-      for (int x = across.first; x < across.end; ++x)
-        tile.cells[y * across.count + x] =
-            tensor.data + (origin + y * down.step + x * across.step + columns.first) * width;
-    }
-    tile.points = block + row * layout.row_step;
-    transform(tile);
-  }
+  Tile tile{.point_step = layout.point_step,
+            .channels = columns.count,
+            .unit_step = layout.unit_step,
+            .ahead = ahead(stack, phase) * width};
+  for_each_tile(stack, phase, rows,
+                [&](std::int64_t row, std::int64_t origin, const Line& down, const Line& across) {
+                  if (down.end - down.first < down.count || across.end - across.first < across.count)
+                    std::fill_n(tile.cells.begin(), down.count * across.count, padding.data());
+                  for (int y = down.first; y < down.end; ++y) {
+                    for (int x = across.first; x < across.end; ++x)
+                      tile.cells[y * across.count + x] =
+                          tensor.data + (origin + y * down.step + x * across.step + columns.first) * width;
+                  }
+                  tile.points = block + row * layout.row_step;
+                  transform(tile);
+                });
 }
 
 void Blocks::to_cells(const Stack& stack, const View& tensor, Span rows, Span columns, float* block,
@@ -135,24 +164,26 @@ void Blocks::to_cells(const Stack& stack, const View& tensor, Span rows, Span co
   const auto width = static_cast<std::int64_t>(size_of(tensor.dtype));
   static constexpr std::array<float, kBlockSide> kZeros{};
   std::array<float, kBlockSide> discarded;
-  Tile tile{.point_step = kPointStep, .channels = columns.count};
-  for (std::int64_t row = 0; row < rows.count; ++row) {
-    const auto [origin, down, across] = cells_of(stack, phase, rows.first + row);
-    std::fill_n(tile.cells.begin(), down.count * across.count, discarded.data());
-    std::fill_n(tile.addends.begin(), down.count * across.count, kZeros.data());
-    for (int y = down.first; y < down.end; ++y) {
-      for (int x = across.first; x < across.end; ++x) {
-        const int cell = y * across.count + x;
-        tile.cells[cell] = tensor.data + (origin + y * down.step + x * across.step + columns.first) * width;
-        if (y < down.shared || x < across.shared) tile.addends[cell] = static_cast<float*>(tile.cells[cell]);
-      }
-    }
-    tile.points = block + row * kBlockSide;
-    transform(tile);
-    for (int y = 0; epilogue_args.has_work() && y < down.end; ++y)
-      epilogue_args.apply(tensor.as<float>(), {origin + y * down.step + columns.first, across.end,
-                                               across.step, columns.first, columns.count});
-  }
+  Tile tile{.point_step = kPointStep, .channels = columns.count, .ahead = ahead(stack, phase) * width};
+  for_each_tile(
+      stack, phase, rows, [&](std::int64_t row, std::int64_t origin, const Line& down, const Line& across) {
+        std::fill_n(tile.cells.begin(), down.count * across.count, discarded.data());
+        if (stack.role == Role::image) tile.addends.fill(kZeros.data());
+        for (int y = down.first; y < down.end; ++y) {
+          for (int x = across.first; x < across.end; ++x) {
+            const int cell = y * across.count + x;
+            tile.cells[cell] =
+                tensor.data + (origin + y * down.step + x * across.step + columns.first) * width;
+            if (y < down.shared || x < across.shared)
+              tile.addends[cell] = static_cast<float*>(tile.cells[cell]);
+          }
+        }
+        tile.points = block + row * kBlockSide;
+        transform(tile);
+        for (int y = 0; epilogue_args.has_work() && y < down.end; ++y)
+          epilogue_args.apply(tensor.as<float>(), {origin + y * down.step + columns.first, across.end,
+                                                   across.step, columns.first, columns.count});
+      });
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu::winograd

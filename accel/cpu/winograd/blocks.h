@@ -66,26 +66,32 @@ class Blocks {
                 const EpilogueArgs& epilogue_args) const;
 
  private:
+  /// Along one axis, where a tile's cells lie in a tensor. Those outside [first, end) are padding.
+  struct Line {
+    int count, first, end;
+    int shared;  ///< with the tile before
+    std::int64_t origin, step;
+  };
+  /// The lines of all tiles of an image, or the one tile of a kernel's channel, down and across.
+  struct Grid {
+    std::vector<Line> down, across;
+    std::int64_t pixels;  ///< from one image or channel to the next
+  };
   struct Phase {
     std::int64_t row, column;  ///< its first tap
     Filter filter;
     std::vector<int> points;
     Dims tap_offsets;
     Transform to_taps;
-  };
-  /// Where a tile's cells lie in a tensor. Those outside [first, end) on either axis are padding.
-  struct Cells {
-    struct Line {
-      int count, first, end;
-      int shared;  ///< with the tile before
-      std::int64_t step;
-    };
-    std::int64_t origin;
-    Line down, across;
+    std::array<Grid, 3> grids;  ///< by role
   };
 
   Blocks() = default;
-  Cells cells_of(const Stack& stack, const Phase& phase, std::int64_t row) const;
+  Grid grid_of(Convolution::Role role, const Phase& phase) const;
+  /// How many elements after a cell the transforms prefetch: in an image, to the tile below.
+  std::int64_t ahead(const Stack& stack, const Phase& phase) const;
+  /// Calls `visit(row, origin, down, across)` for each tile.
+  void for_each_tile(const Stack& stack, const Phase& phase, Span rows, const auto& visit) const;
 
   Window window_;
   std::int64_t images_ = 0, channels_ = 0, filters_ = 0, tiles_down_ = 0, tiles_across_ = 0;

@@ -82,21 +82,22 @@ class ProductKernel {
                               : equation.product.role == Role::image ? blocks_.tiles_per_image()
                                                                      : 1;
     const std::int64_t units = blocks_.size(axis) / unit;
-    for (int part = 0; part < threads; ++part)
+    // A task fills its blocks, unless that would leave threads idle.
+    const std::int64_t tasks = std::min(
+        units, ceil_div(ceil_div(units, std::max<std::int64_t>(kBlockSide / unit, 1)), threads) * threads);
+    for (std::int64_t task = 0; task < tasks; ++task)
       streamed_.push_back(
-          blocks_.spans(axis, units * part / threads * unit, units * (part + 1) / threads * unit));
+          blocks_.spans(axis, units * task / tasks * unit, units * (task + 1) / tasks * unit));
+    parts_ = static_cast<int>(std::min<std::int64_t>(threads, tasks));
   }
 
-  std::int64_t busy_threads() const {
-    return std::ranges::count_if(streamed_, [](const Spans& own) { return !own.empty(); });
-  }
-  std::size_t scratch_bytes() const { return streamed_.size() * thread_floats() * sizeof(float); }
+  std::int64_t busy_threads() const { return parts_; }
+  std::size_t scratch_bytes() const { return parts_ * thread_floats() * sizeof(float); }
 
   void operator()(const KernelArgs& args) const {
-    const auto parts = static_cast<int>(streamed_.size());
-    parallel_ranges(parts, parts, [&](int part, std::int64_t /*begin*/, std::int64_t /*end*/) {
+    parallel_tasks(std::ssize(streamed_), parts_, [&](int part, std::int64_t task) {
       float* scratch = reinterpret_cast<float*>(args.scratch) + part * thread_floats();
-      for (const Span& span : streamed_[part])
+      for (const Span& span : streamed_[task])
         keeps_factor_ ? keep_factor(args, span, scratch) : keep_product(args, span, scratch);
     });
   }
@@ -178,7 +179,8 @@ class ProductKernel {
   bool streams_left_;
   Epilogue epilogue_;
   Spans summed_, held_;
-  std::vector<Spans> streamed_;  ///< by thread
+  std::vector<Spans> streamed_;  ///< by task
+  int parts_;
   bool keeps_factor_;
 };
 

@@ -126,26 +126,22 @@ class GradientKernel {
   /// Adds the group's sum to all of `sums` but the last, from the top of the stack down, and leaves it in the
   /// first.
   void multiply(const Subtree& group, const float* points, std::span<float* const> sums) const {
-    parallel_ranges(
-        image_units() * filter_units_, helpers_, [&](int /*part*/, std::int64_t begin, std::int64_t end) {
-          alignas(64) std::array<float, kMostLevels * kMostTaps * kSquare> taps;
-          for (std::int64_t square = begin; square < end; ++square) {
-            const std::int64_t unit = square / filter_units_;
-            const std::int64_t filter = square % filter_units_;
-            const auto phase = static_cast<int>(unit / channel_units_);
-            multiply_square(group, phase, points + unit * unit_step_,
-                            points + (image_units() + filter) * unit_step_, taps.data());
-            const std::int64_t filters = blocks_.size(Axis::filters);
-            const std::int64_t corner = (unit % channel_units_ * filters + filter) * kChannelUnit;
-            for (float* tap = taps.data(); const std::int64_t offset : blocks_.tap_offsets(phase)) {
-              for (float* const sum : std::views::reverse(sums.first(sums.size() - 1)))
-                add_block({sum + offset + corner, kChannelUnit, kChannelUnit, filters}, tap, kChannelUnit);
-              copy_block({tap, kChannelUnit, kChannelUnit, kChannelUnit}, sums.front() + offset + corner,
-                         filters);
-              tap += kSquare;
-            }
-          }
-        });
+    parallel_tasks(image_units() * filter_units_, helpers_, [&](int /*part*/, std::int64_t square) {
+      alignas(64) std::array<float, kMostLevels * kMostTaps * kSquare> taps;
+      const std::int64_t unit = square / filter_units_;
+      const std::int64_t filter = square % filter_units_;
+      const auto phase = static_cast<int>(unit / channel_units_);
+      multiply_square(group, phase, points + unit * unit_step_,
+                      points + (image_units() + filter) * unit_step_, taps.data());
+      const std::int64_t filters = blocks_.size(Axis::filters);
+      const std::int64_t corner = (unit % channel_units_ * filters + filter) * kChannelUnit;
+      for (float* tap = taps.data(); const std::int64_t offset : blocks_.tap_offsets(phase)) {
+        for (float* const sum : std::views::reverse(sums.first(sums.size() - 1)))
+          add_block({sum + offset + corner, kChannelUnit, kChannelUnit, filters}, tap, kChannelUnit);
+        copy_block({tap, kChannelUnit, kChannelUnit, kChannelUnit}, sums.front() + offset + corner, filters);
+        tap += kSquare;
+      }
+    });
   }
 
   /// `stack` has room for a square of each tap on each level. The sum ends at its bottom.

@@ -47,6 +47,10 @@ HWY_INLINE Line times(const Matrix& matrix, const Line& line) {
   return result;
 }
 
+HWY_INLINE void prefetch_ahead(const void* cell, const Tile& tile) {
+  __builtin_prefetch(static_cast<const std::byte*>(cell) + tile.ahead, 0, 2);
+}
+
 /// Stores down · X · transpose(across), where X is what `load` gives.
 template <class Load, class Store>
 HWY_INLINE void both_axes(const Matrix& down, const Matrix& across, const Load& load, const Store& store) {
@@ -79,7 +83,9 @@ HWY_FLATTEN void to_points(const Tile& tile) {
     both_axes(
         kDown, kAcross,
         [&](int y, int x) HWY_ATTR {
-          return load_floats(kFloats, static_cast<const Cell*>(tile.cells[y * kAcross.columns + x]) + at);
+          const Cell* const cell = static_cast<const Cell*>(tile.cells[y * kAcross.columns + x]) + at;
+          if (y + kTile >= kDown.columns && x + kTile >= kAcross.columns) prefetch_ahead(cell, tile);
+          return load_floats(kFloats, cell);
         },
         [&](Vec value, int y, int x)
             HWY_ATTR { hn::StoreU(value, kFloats, points + (y * Size.side() + x) * step); });
@@ -100,7 +106,10 @@ HWY_FLATTEN void to_cells(const Tile& tile) {
           const int cell = y * kAcross.rows + x;
           if constexpr (Role == Convolution::image)
             value = hn::Add(value, hn::LoadU(kFloats, tile.addends[cell] + at));
-          store_floats(value, static_cast<Cell*>(tile.cells[cell]) + at);
+          Cell* const to = static_cast<Cell*>(tile.cells[cell]) + at;
+          if (Role != Convolution::kernel && y + kTile >= kDown.rows && x + kTile >= kAcross.rows)
+            prefetch_ahead(to, tile);
+          store_floats(value, to);
         });
   }
 }

@@ -41,6 +41,7 @@ struct Tile {
   std::int64_t point_step;
   std::int64_t channels;
   std::int64_t unit_step = kChannelUnit;  ///< between a point's units of channels, on the way to points
+  std::int64_t ahead = 0;                 ///< the bytes from a cell to that of a later tile, to prefetch
 };
 
 using Transform = void (*)(const Tile&);

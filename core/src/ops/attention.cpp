@@ -87,6 +87,7 @@ void register_attention(OpRegistry& registry) { registry.add<AttentionResult, At
 Types Attention::infer(const Types& inputs) const {
   if (!(settings.dropout >= 0 && settings.dropout < 1))
     reject("expected a dropout in [0, 1), found ", settings.dropout);
+  if (!(settings.scale > 0)) reject("expected a positive scale, found ", settings.scale);
   if (inputs.size() < first_mask() + (settings.dropout > 0 ? 1 : 0)) reject("found too few operands");
   const std::span operands = std::span(inputs).first(first_mask());
   require_floating(inputs[0]);
