@@ -14,15 +14,27 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+import everyday
 import numpy as np
+from peers.timing import EVERYDAY
 
 ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "benchmarks/peers"
 # A step takes the difference between runs of these lengths, which includes the input and leaves out start-up.
-TRAINING_STEPS = {"dnn": (200, 5200), "gan_small": (5, 155), "gan_full": (2, 22), "lstm": (2, 52)}
+TRAINING_STEPS = {
+    "dnn": (200, 4200),
+    "gan_small": (5, 155),
+    "gan_full": (2, 12),
+    "lstm": (2, 42),
+    **dict.fromkeys(["resnet", "resnext", "unet"], (2, 62)),
+    **dict.fromkeys(["mobilenet", "mlp"], (2, 122)),
+    "gpt": (2, 32),
+}
+MIXED = ":bfloat16"
 PREDICTIONS = ["resnet50/1", "resnet50/32", "mobilenet/1", "mobilenet/32"]
 
 
@@ -33,30 +45,62 @@ class Timing:
     peak_mb: int
 
 
-def output_of(command: list[str | Path], backend: str = "tensorflow") -> str:
-    done = subprocess.run(
-        command, capture_output=True, text=True, env={**os.environ, "KERAS_BACKEND": backend}
-    )
+def output_of(command: list[str | Path]) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "KERAS_BACKEND": "tensorflow"})
     if done.returncode != 0:
         sys.exit(f"{done.stderr[-2000:]}\nfailed: {' '.join(map(str, command))}")
     return done.stdout
 
 
-def timing_of(command: list[str | Path], backend: str = "tensorflow") -> Timing:
-    return Timing(**json.loads(output_of(command, backend).splitlines()[-1]))
+def peer_timer(command: list[str | Path], backend: str, processes: ExitStack) -> Callable[[], Timing]:
+    """Starts a peer, which compiles its model once, and then waits for its turns."""
+    log = processes.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+    process = subprocess.Popen(
+        [*command, "--in-turns"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        text=True,
+        env={**os.environ, "KERAS_BACKEND": backend},
+    )
+    processes.enter_context(process)
+
+    def answer() -> Timing:
+        for line in process.stdout or ():
+            if line.startswith("{"):
+                return Timing(**json.loads(line))
+        log.seek(0)
+        sys.exit(f"{log.read()[-2000:]}\nfailed: {' '.join(map(str, command))}")
+
+    def timer() -> Timing:
+        print(file=process.stdin, flush=True)
+        return answer()
+
+    answer()
+    return timer
 
 
-def fastest_peer(workload: str, torch_python: str) -> Timing:
-    name, _, batch = workload.partition("/")
-    options = ["--batch", batch] if batch else []
-    modes = ["eager"] if name in ("dnn", "lstm") else ["frozen" if batch else "eager", "channels_last"]
-    backends = (
-        ["tensorflow"] if name == "gan_full" else ["tensorflow", "jax"]
-    )  # JAX takes minutes over that one
-    timings = [timing_of([torch_python, PEERS / "in_pytorch.py", name, mode, *options]) for mode in modes]
-    timings += [
-        timing_of([sys.executable, PEERS / "in_keras.py", name, *options], backend) for backend in backends
+def peer_timers(workload: str, torch_python: str, processes: ExitStack) -> list[Callable[[], Timing]]:
+    name, _, batch = workload.removesuffix(MIXED).partition("/")
+    options = ["--batch", batch] if batch else ["--bfloat16"] if workload.endswith(MIXED) else []
+    modes, backends = ["eager", "channels_last"], ["tensorflow", "jax"]
+    if batch:
+        modes = ["compiled", "channels_last"]
+    elif name in EVERYDAY:
+        modes, backends = ["eager", "compiled"], []
+    elif name in ("dnn", "lstm"):
+        modes = ["eager"]
+    elif name == "gan_full":
+        backends = ["tensorflow"]  # JAX takes minutes over it
+    in_pytorch: list[str | Path] = [torch_python, PEERS / "in_pytorch.py", name, *options]
+    in_keras: list[str | Path] = [sys.executable, PEERS / "in_keras.py", name, *options]
+    return [
+        *(peer_timer([*in_pytorch, mode], "", processes) for mode in modes),
+        *(peer_timer(in_keras, backend, processes) for backend in backends),
     ]
+
+
+def fastest(workload: str, timings: list[Timing]) -> Timing:
     print(f"{workload}:", *(f"{t.peer} {t.step_ms:.4g} ms;" for t in timings), file=sys.stderr)
     return min(timings, key=lambda timing: timing.step_ms)
 
@@ -72,18 +116,27 @@ def job_of(workload: str, folder: Path) -> Path:
         return ROOT / "configs/fashion_dnn.yaml"
     draw = np.random.default_rng(0)
 
-    def saved(name: str, *row: int) -> str:
-        np.save(
-            folder / name, draw.random((512, *row), dtype=np.float32) if row else draw.integers(10, size=512)
-        )
+    def saved(name: str, *row: int, ids: int = 0) -> str:
+        shape = (512, *row)
+        np.save(folder / name, draw.integers(ids, size=shape) if ids else draw.random(shape, dtype=np.float32))
         return name
 
+    batch_size = 64
+    loss = {"type": "sparse_categorical_crossentropy", "from_logits": True}
     estimator: dict[str, object]
     data: dict[str, object]
-    if workload == "lstm":
-        loss = {"type": "sparse_categorical_crossentropy", "from_logits": True}
+    if workload in EVERYDAY:
+        task = EVERYDAY[workload]
+        batch_size = task.batch
+        layers = everyday.LAYERS[workload]()
+        estimator = {"type": "model", "layers": layers, "loss": loss if task.classes else "mean_squared_error"}
+        data = {
+            "features": saved("x.npy", *task.features, ids=task.tokens),
+            "labels": saved("y.npy", *task.labels, ids=task.classes),
+        }
+    elif workload == "lstm":
         estimator = {"type": "model", "model": str(keras_file(workload, folder)), "loss": loss}
-        data = {"features": saved("x.npy", 100, 128), "labels": saved("y.npy")}
+        data = {"features": saved("x.npy", 100, 128), "labels": saved("y.npy", ids=10)}
     else:
         generator, discriminator, size = (16, 16, 32) if workload == "gan_small" else (128, 64, 64)
         estimator = {
@@ -102,7 +155,7 @@ def job_of(workload: str, folder: Path) -> Path:
         "estimator": estimator,
         "optimizer": {"type": "adam", "learning_rate": 2e-4},
         "data": {"train": {"format": "npy", **data}},
-        "train": {"batch_size": 64},
+        "train": {"batch_size": batch_size},
     }
     (folder / "job.yaml").write_text(json.dumps(job))
     return folder / "job.yaml"
@@ -125,14 +178,16 @@ def train(command: list[str | Path], steps: int) -> tuple[float, int]:
 
 
 def lockstep_timer(workload: str, folder: Path, ranks: int) -> Callable[[], Timing]:
-    name, _, batch = workload.partition("/")
+    name, _, batch = workload.removesuffix(MIXED).partition("/")
     if batch:
         model = keras_file(name, folder)
-        return lambda: timing_of([ROOT / "build/benchmarks/predict_speed", model, batch])
+        return lambda: Timing(**json.loads(output_of([ROOT / "build/benchmarks/predict_speed", model, batch]).splitlines()[-1]))
     launcher: list[str | Path] = (
         [ROOT / ".conda/bin/mpirun", "--allow-run-as-root", "-n", str(ranks)] if ranks > 1 else []
     )
     command = [*launcher, ROOT / "build/bin/lockstep", "train", job_of(name, folder), "data.eval=null"]
+    if workload.endswith(MIXED):
+        command.append("precision=mixed_bfloat16")
     short, long = TRAINING_STEPS[name]
     train(command, short)  # warms the file cache
 
@@ -154,10 +209,10 @@ def table_row(workload: str, rounds: list[tuple[Timing, Timing]]) -> str:
 
 
 def main() -> None:
-    workloads = [*TRAINING_STEPS, *PREDICTIONS]
+    workloads = [*TRAINING_STEPS, *(name + MIXED for name in EVERYDAY), *PREDICTIONS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workload", action="append", choices=workloads, help="the default is all")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--ranks", type=int, default=1, help="of Lockstep's training")
     parser.add_argument(
         "--torch", default=sys.executable, metavar="PYTHON", help="if PyTorch is in another one"
@@ -166,9 +221,10 @@ def main() -> None:
     print("| Workload | Lockstep, ms | Fastest peer | Its ms | Ratio: median (range) | Peak MB of both |")
     print("|---|---|---|---|---|---|")
     for workload in args.workload or workloads:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as processes:
+            peers = peer_timers(workload, args.torch, processes)
             timer = lockstep_timer(workload, Path(folder), args.ranks)
-            rounds = [(fastest_peer(workload, args.torch), timer()) for _ in range(args.rounds)]
+            rounds = [(fastest(workload, [peer() for peer in peers]), timer()) for _ in range(args.rounds)]
         print(table_row(workload, rounds), flush=True)
 
 

@@ -254,6 +254,14 @@ void lower_kernel_gradient(const Node& node, const Tensors& operands, const std:
   }
 }
 
+/// Winograd in float32 saves more than vectors of bfloat16 do, but less than tiles.
+bool takes_winograd(const Node& product, bool is_bfloat16, const Region& region) {
+  return region.winograd && suits_winograd(product) &&
+         !(is_bfloat16 && has_bfloat16_tiles() && suits_bfloat16_convolution(product));
+}
+
+}  // namespace
+
 // For the kernel's gradient, oneDNN sorts each row of the image by its column's remainder under the stride
 // (jit_trans_iw_ic_t). It writes nothing for a remainder that no column has, not even the padding's zeros,
 // and then sums whatever the scratch memory held. That takes an image narrower than the stride; the rule
@@ -274,14 +282,6 @@ bool suits_bfloat16_convolution(const Node& product) {
            return w.strides[axis] == 1 || w.image[axis] >= 2 * w.strides[axis];
          });
 }
-
-/// Winograd in float32 saves more than vectors of bfloat16 do, but less than tiles.
-bool takes_winograd(const Node& product, bool is_bfloat16, const Region& region) {
-  return region.winograd && suits_winograd(product) &&
-         !(is_bfloat16 && has_bfloat16_tiles() && suits_bfloat16_convolution(product));
-}
-
-}  // namespace
 
 Bfloat16Use bfloat16_use_of_convolution(const Node& product, const Region& region) {
   if (suits_grouped_kernels(product)) return Bfloat16Use::all;

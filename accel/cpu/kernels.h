@@ -20,6 +20,8 @@ bool has_bfloat16();
 bool has_bfloat16_tiles();
 /// The fewest terms in a grain for which a sum over the batch pays for a bfloat16 task of oneDNN's.
 inline constexpr std::int64_t kWorthATask = 128;
+/// Whether oneDNN's bfloat16 kernel is correct and worthwhile for this convolution.
+bool suits_bfloat16_convolution(const Node& product);
 /// What the fastest sound kernel takes in bfloat16. The rest is widened to float32 by loops.
 Bfloat16Use bfloat16_use_of_matmul(const Node& product);
 Bfloat16Use bfloat16_use_of_attention(const Node& node);

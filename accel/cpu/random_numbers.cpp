@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numbers>
 
+#include "lockstep/detail/elementary.h"
 #include "lockstep/detail/simd_targets.h"
 #include "lockstep/detail/threefry.h"
 
@@ -36,14 +38,63 @@ HWY_INLINE Vec unit_intervals(hn::Vec<Words> bits) {
   return hn::Mul(hn::ConvertTo(kFloats, top), splat(0x1p-24F));
 }
 
-/// Box-Muller. The angle is taken from the nearest half turn, which is exact and keeps it small.
+// Normal numbers repeat the reference kernel's steps in double, so that a seed gives the same ones anywhere.
+
+constexpr hn::Repartition<double, Floats> kDoubles;
+using Doubles = hn::Vec<decltype(kDoubles)>;
+
+HWY_INLINE Doubles all(double value) { return hn::Set(kDoubles, value); }
+
+HWY_INLINE Doubles polynomial(Doubles x, const auto& highest_first) {
+  Doubles sum = all(0);
+  for (const double next : highest_first) sum = sum * x + all(next);
+  return sum;
+}
+
+HWY_INLINE Doubles fused(Doubles a, double b, Doubles c) {
+  if constexpr (HWY_NATIVE_FMA != 0) return hn::MulAdd(a, all(b), c);
+  for (std::size_t lane = 0; lane < hn::MaxLanes(kDoubles); ++lane)
+    c = hn::InsertLane(c, lane, std::fma(hn::ExtractLane(a, lane), b, hn::ExtractLane(c, lane)));
+  return c;
+}
+
+/// elementary::log() of positive, normal numbers.
+HWY_INLINE Doubles logarithm(Doubles x) {
+  const hn::RebindToSigned<decltype(kDoubles)> integers;
+  const auto bits = hn::BitCast(integers, x);
+  const auto exponent = hn::ShiftRight<52>(bits) - hn::Set(integers, 1022);
+  Doubles m = hn::BitCast(kDoubles, bits - hn::ShiftLeft<52>(exponent));
+  const auto is_small = m < all(std::numbers::sqrt2 / 2);
+  m = hn::IfThenElse(is_small, m + m, m);
+  const Doubles doublings = hn::ConvertTo(kDoubles, exponent) - hn::IfThenElseZero(is_small, all(1));
+  const Doubles s = (m - all(1)) / (m + all(1));
+  const Doubles rest = s * s * s * polynomial(s * s, elementary::kLogSeries);
+  return doublings * all(elementary::kLn2High) + (s + s + (rest + doublings * all(elementary::kLn2Low)));
+}
+
+/// Box-Muller, with elementary::sincos().
+HWY_INLINE void make_normal(Doubles& u, Doubles& v) {
+  const Doubles radius = hn::Sqrt(all(-2) * logarithm(all(1) - u));
+  Doubles x = all(2 * std::numbers::pi) * v;
+  const Doubles quarters = hn::Floor((x + x) * all(std::numbers::inv_pi) + all(0.5));
+  for (const double part : elementary::kHalfPi) x = fused(hn::Neg(quarters), part, x);
+  const Doubles sine = x * polynomial(hn::Neg(x) * x, elementary::kSineSeries);
+  const Doubles cosine = polynomial(hn::Neg(x) * x, elementary::kCosineSeries);
+  const auto is_odd = hn::Or(quarters == all(1), quarters == all(3));
+  const auto is_below = hn::Or(quarters == all(2), quarters == all(3));
+  const Doubles signed_radius = hn::IfThenElse(is_below, hn::Neg(radius), radius);
+  u = signed_radius * hn::IfThenElse(is_odd, hn::Neg(sine), cosine);
+  v = signed_radius * hn::IfThenElse(is_odd, cosine, sine);
+}
+
 HWY_INLINE void make_normal(Vec& u, Vec& v) {
-  const Vec halves = hn::Round(hn::Add(v, v));
-  const Vec angle = hn::Mul(hn::Sub(hn::Add(v, v), halves), splat(std::numbers::pi_v<float>));
-  const Vec size = hn::Sqrt(hn::Abs(hn::Mul(splat(2), hn::Log(kFloats, hn::Sub(splat(1), u)))));
-  const Vec radius = hn::IfThenElse(hn::Eq(halves, splat(1)), hn::Neg(size), size);
-  u = hn::Mul(radius, hn::Cos(kFloats, angle));
-  v = hn::Mul(radius, hn::Sin(kFloats, angle));
+  std::array lower = {hn::PromoteLowerTo(kDoubles, u), hn::PromoteLowerTo(kDoubles, v)};
+  std::array upper = {hn::PromoteUpperTo(kDoubles, u), hn::PromoteUpperTo(kDoubles, v)};
+  make_normal(lower[0], lower[1]);
+  make_normal(upper[0], upper[1]);
+  const hn::Half<Floats> half;
+  u = hn::Combine(kFloats, hn::DemoteTo(half, upper[0]), hn::DemoteTo(half, lower[0]));
+  v = hn::Combine(kFloats, hn::DemoteTo(half, upper[1]), hn::DemoteTo(half, lower[1]));
 }
 
 /// Writes the two numbers of each of kLanes blocks.

@@ -3,6 +3,7 @@
 #include "lockstep/detail/op_cases.h"
 
 #include "lockstep/debugging.h"
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "lockstep/detail/ops/random.h"
@@ -59,6 +60,11 @@ Builder conv(ConvOptions options) {
 }
 Builder deconv(ConvOptions options) {
   return [options](X x) { return conv2d_transpose(x[0], x[1], options); };
+}
+
+/// Inputs: the query, key and value, and any masks.
+Builder attention(AttentionSettings settings) {
+  return [settings](X x) { return attend({x[0], x[1], x[2], {x.begin() + 3, x.end()}, key()}, settings); };
 }
 
 Builder einstein(const char* equation) {
@@ -367,6 +373,15 @@ const std::vector<OpCase>& op_cases() {
     {"upper_inverse", {{{19, 19}, -0.2, 0.2}, {{19}, 1, 2}, any({kB, 19})},
      [](X x) { return matmul(x[2], detail::upper_inverse(x[0] + x[1])); }},
 
+    // Attention
+    {"attention", {any({kB, 3, 2, 4}), any({kB, 5, 2, 4}), any({kB, 5, 2, 3})}, attention({.scale = 0.5})},
+    {"attention, causal", {any({kB, 5, 1, 3}), any({kB, 4, 1, 3}), any({kB, 4, 1, 2})}, attention({.causal = true})},
+    {"attention, masked", {any({kB, 4, 2, 2}), any({kB, 3, 2, 2}), any({kB, 3, 2, 2}), ids({kB, 1, 1, 3}, 2, boolean), ids({4, 3}, 2, boolean)},
+     attention({})},
+    {"attention, blind queries", {any({kB, 4, 2, 2}), any({kB, 3, 2, 2}), any({kB, 3, 2, 2}), ids({kB, 1, 4, 1}, 2, boolean)},
+     attention({.causal = true, .blind_average = true})},
+    {"attention with dropout", {any({1, 3, 2, 2}), any({kB, 5, 2, 2}), any({kB, 5, 2, 3})}, attention({.dropout = 0.25})},
+
     // Pooling
     {"max pool", {any({kB, 4, 5, 70})}, [](X x) { return square(max_pool2d(x[0], 2, 2)); }},
     {"max pool, overlapping", {any({kB, 5, 4, 3})}, [](X x) { return square(max_pool2d(x[0], {3, 2}, {2, 1}, same)); }},
@@ -414,6 +429,8 @@ const std::vector<OpCase>& op_cases() {
     {"conv without a batch axis", {any({2, 4, 4, 2}), any({3, 3, 2, 2})}, conv({1, same})},
     {"conv causal", {any({kB, 1, 7, 2}), any({1, 3, 2, 3})}, conv({1, causal, {1, 2}})},
     {"conv in groups", {any({kB, 4, 5, 6}), any({3, 2, 2, 9})}, conv({{2, 1}, same, 1, 3})},
+    {"conv in groups of 2", {any({kB, 4, 3, 18}), any({2, 2, 2, 18})}, conv({{1, 2}, same, 1, 9})},
+    {"conv in groups of 16", {any({kB, 2, 3, 32}), any({1, 2, 16, 32})}, conv({1, same, 1, 2})},
     {"conv depthwise", {any({kB, 5, 4, 19}), any({3, 3, 1, 19})}, conv({2, same, 1, 19})},
     {"conv depthwise, multiplied", {any({kB, 4, 4, 3}), any({2, 2, 1, 6})}, conv({1, valid, 2, 3})},
     {"deconv in groups", {any({kB, 2, 3, 4}), any({3, 2, 3, 4})}, deconv({2, same, 1, 2})},

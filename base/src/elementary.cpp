@@ -11,33 +11,17 @@ namespace lockstep::detail::inline libbase::elementary {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-/// ln 2, as a part whose multiples are exact, and the rest.
-constexpr double kLn2High = 0x1.62e42feep-1;  // NOLINT(modernize-use-std-numbers)
-constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
-constexpr std::array kHalfPi = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
 
-/// The sum of coefficient(n) · xⁿ for n below `Terms`.
-template <int Terms>
-double power_series(double x, auto coefficient) {
-  static constexpr auto kHighestFirst = [] {
-    std::array<double, Terms> all{};
-    for (int n = 0; n < Terms; ++n) all[Terms - 1 - n] = decltype(coefficient)()(n);
-    return all;
-  }();
+double polynomial(double x, const auto& highest_first) {
   double sum = 0;
-  for (const double next : kHighestFirst) sum = sum * x + next;
+  for (const double next : highest_first) sum = sum * x + next;
   return sum;
-}
-
-constexpr double inverse_factorial(int n) {
-  double factorial = 1;
-  for (int factor = 2; factor <= n; ++factor) factorial *= factor;
-  return 1 / factorial;
 }
 
 /// exp(x) - 1, for |x| up to ln 2 / 2.
 double small_expm1(double x) {
-  return x + x * x * power_series<13>(x, [](int n) { return inverse_factorial(n + 2); });
+  static constexpr auto kSeries = power_series<13>([](int n) { return inverse_factorial(n + 2); });
+  return x + x * x * polynomial(x, kSeries);
 }
 
 }  // namespace
@@ -62,7 +46,7 @@ double log(double x) {
     --doublings;
   }
   const double s = (m - 1) / (m + 1);
-  const double rest = s * s * s * power_series<10>(s * s, [](int n) { return 2. / (2 * n + 3); });
+  const double rest = s * s * s * polynomial(s * s, kLogSeries);
   return doublings * kLn2High + (2 * s + (rest + doublings * kLn2Low));
 }
 
@@ -96,8 +80,8 @@ SineAndCosine sincos(double x) {
   if (!(std::abs(x) < 0x1p40)) return {std::sin(x), std::cos(x)};
   const double quarters = std::floor(x * 2 * std::numbers::inv_pi + 0.5);
   for (const double part : kHalfPi) x = quarters == 0 ? x : std::fma(-quarters, part, x);
-  const double sine = x * power_series<9>(-x * x, [](int n) { return inverse_factorial(2 * n + 1); });
-  const double cosine = power_series<9>(-x * x, [](int n) { return inverse_factorial(2 * n); });
+  const double sine = x * polynomial(-x * x, kSineSeries);
+  const double cosine = polynomial(-x * x, kCosineSeries);
   switch (static_cast<std::int64_t>(quarters) & 3) {
     case 0: return {sine, cosine};
     case 1: return {cosine, -sine};

@@ -50,7 +50,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=timing.TRAINING + timing.PREDICTION)
     parser.add_argument("--batch", type=int, default=1, help="of a prediction")
-    parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--in-turns", action="store_true", help="time again for each line of the input")
     parser.add_argument("--save", metavar="FILE")
     args = parser.parse_args()
     if args.save:
@@ -58,7 +59,8 @@ def main() -> None:
         return
     step, steps = make_step(args.workload, args.batch)
     peer = f"Keras {keras.__version__} on {keras.backend.backend()}"
-    print(timing.measure(peer, step, timing.calls_for(step, args.seconds), steps))
+    calls = timing.calls_for(step, args.seconds)
+    timing.report(lambda: timing.measure(peer, step, calls, steps), args.in_turns)
 
 
 if __name__ == "__main__":

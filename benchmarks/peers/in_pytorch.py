@@ -1,13 +1,17 @@
 """Times a workload in PyTorch. Under torchrun, it trains with DDP on the same global batch."""
 
 import argparse
+import ctypes
 import os
+from pathlib import Path
 
 import pytorch_vision
 import timing
 import torch
+import torch._inductor.config
 import torch.distributed as dist
 import torch.nn.functional as F
+from pytorch_everyday import everyday_step
 from pytorch_gan import Wrap, gan_step
 from timing import Step
 from torch import Tensor, nn
@@ -21,6 +25,16 @@ class LstmClassifier(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.logits(self.lstm(x)[0][:, -1])
+
+
+def remove_handicaps() -> None:
+    # By default glibc unmaps a large tensor when it is freed, so each step would fault its pages in again.
+    trim_threshold, most_mappings = -1, -4
+    for option, value in [(trim_threshold, 2**31 - 1), (most_mappings, 0)]:
+        ctypes.CDLL(None).mallopt(option, value)
+    # Where Inductor's probe cannot link to PyTorch's vector maths, it silently compiles scalar loops.
+    ctypes.CDLL(str(Path(torch.__file__).with_name("lib") / "libtorch_cpu.so"), ctypes.RTLD_GLOBAL)
+    torch._inductor.config.cpp.vec_isa_ok = True
 
 
 def dnn() -> nn.Module:
@@ -54,7 +68,7 @@ def predict_step(net: nn.Module, batch: int, layout: torch.memory_format, frozen
 def make_step(workload: str, mode: str, batch: int, ranks: int, wrap: Wrap) -> Step:
     layout = torch.channels_last if mode == "channels_last" else torch.contiguous_format
     if workload in timing.PREDICTION:
-        return predict_step(getattr(pytorch_vision, workload)(), batch, layout, mode == "frozen")
+        return predict_step(getattr(pytorch_vision, workload)(), batch, layout, mode == "compiled")
     if workload == "dnn":
         return classifier_step(wrap(dnn()), torch.rand(128 // ranks, 784))
     if workload == "lstm":
@@ -70,12 +84,15 @@ def awaited(step: Step) -> Step:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=timing.TRAINING + timing.PREDICTION)
-    parser.add_argument("mode", choices=["eager", "channels_last", "frozen"])
-    parser.add_argument("--batch", type=int, default=1, help="of a prediction")
-    parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("workload", choices=[*timing.TRAINING, *timing.EVERYDAY, *timing.PREDICTION])
+    parser.add_argument("mode", choices=["eager", "channels_last", "compiled"])
+    parser.add_argument("--batch", type=int, help="predict for a batch of this size")
+    parser.add_argument("--bfloat16", action="store_true", help="mixed precision, for the everyday networks")
+    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--in-turns", action="store_true", help="time again for each line of the input")
     parser.add_argument("--cuda", action="store_true", help="in true float32 on one GPU")
     args = parser.parse_args()
+    remove_handicaps()
     if args.cuda:
         torch.set_default_device("cuda")
         torch.backends.cudnn.allow_tf32 = False
@@ -90,15 +107,23 @@ def main() -> None:
             module, broadcast_buffers=False, gradient_as_bucket_view=True
         )
 
-    step = make_step(args.workload, args.mode, args.batch, ranks, wrap)
+    if args.workload in timing.EVERYDAY and not args.batch:
+        step = everyday_step(args.workload, args.mode == "compiled", args.bfloat16)
+    else:
+        step = make_step(args.workload, args.mode, args.batch or 1, ranks, wrap)
     if args.cuda:
         step = awaited(step)
     calls = torch.tensor(timing.calls_for(step, args.seconds))
     if ranks > 1:
         dist.broadcast(calls, 0)
-    line = timing.measure(f"PyTorch {torch.__version__} {args.mode}", step, int(calls))
+
+    def timed() -> str:
+        return timing.measure(f"PyTorch {torch.__version__} {args.mode}", step, int(calls))
+
     if ranks == 1 or dist.get_rank() == 0:
-        print(line)
+        timing.report(timed, args.in_turns)
+    else:
+        timed()
 
 
 if __name__ == "__main__":

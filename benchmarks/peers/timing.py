@@ -3,13 +3,36 @@
 import json
 import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 Step = Callable[[], object]
 TRAINING = ["dnn", "gan_small", "gan_full", "lstm"]
 PREDICTION = ["resnet50", "mobilenet"]
 LSTM_BATCH, LSTM_STEPS, LSTM_FEATURES, LSTM_UNITS = 64, 100, 128, 256
+
+
+@dataclass
+class Task:
+    """The rows that a network trains on. A bound of 0 means real numbers, and any other means ids."""
+
+    batch: int
+    features: tuple[int, ...]
+    labels: tuple[int, ...] = ()
+    tokens: int = 0
+    classes: int = 10
+
+
+EVERYDAY = {
+    "resnet": Task(32, (32, 32, 3)),
+    "mobilenet": Task(32, (64, 64, 3)),
+    "resnext": Task(32, (64, 64, 3)),
+    "unet": Task(8, (64, 64, 3), (64, 64, 3), classes=0),
+    "gpt": Task(4, (256,), (256,), tokens=4096, classes=4096),
+    "mlp": Task(512, (256,)),
+}
 
 
 def seconds_of(step: Step) -> float:
@@ -29,3 +52,10 @@ def measure(peer: str, step: Step, calls: int, steps_per_call: int = 1) -> str:
     step_ms = statistics.median(seconds_of(step) for _ in range(calls)) * 1e3 / steps_per_call
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     return json.dumps({"peer": peer, "step_ms": step_ms, "peak_mb": peak_mb})
+
+
+def report(timed: Callable[[], str], in_turns: bool) -> None:
+    """Prints a timing. In turns, it prints another for each line of the input."""
+    print(timed(), flush=True)
+    for _ in sys.stdin if in_turns else ():
+        print(timed(), flush=True)

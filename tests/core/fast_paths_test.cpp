@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "support/harness.h"
 
@@ -44,6 +45,31 @@ Builder normalized(const Builder& linear) {
 }
 Builder padded(const Builder& linear, std::int64_t before, std::int64_t after) {
   return [=](X x) { return linear({pad(pad(x[0], 1, before, after), 2, after, before), x[1]}); };
+}
+/// Further inputs become masks, which hide most of a line or little.
+Builder attention(const AttentionSettings& settings, double threshold = -1) {
+  return [=](X x) {
+    AttentionOperands operands{x[0], x[1], x[2], {}, random_key(7)};
+    for (const Tensor& levels : std::span(x).subspan(3)) operands.masks.push_back(greater(levels, threshold));
+    return attend(operands, settings);
+  };
+}
+Tensor attention_in_a_window(X x) {
+  const Tensor gaps = expand_dims(arange(x[0].dim(1)), 1) - arange(x[1].dim(1));
+  return attend({x[0], x[1], x[2], {less(abs(gaps), 9)}}, {});
+}
+Builder resized(Size2d size, const ResizeOptions& options) {
+  return [=](X x) { return resize(x[0], size, options); };
+}
+Tensor layer_normalized(X x) {
+  const Tensor centred = x[0] - mean(x[0], {-1}, true);
+  return centred * rsqrt(mean(square(centred), {-1}, true) + 1e-3) * x[1] + x[2];
+}
+Tensor instance_normalized(X x) {
+  const Tensor biased = x[0] + x[2];
+  const Moments own = moments(biased, {1, 2}, true);
+  const Tensor z = normalize(biased, own.mean, x[1] / sqrt(own.variance + 0.1), x[2]);
+  return z * sigmoid(z) * 0.1;
 }
 Tensor long_chain(X x) {
   Tensor y = x[0];
@@ -94,6 +120,40 @@ const std::vector<FastCase>& fast_cases() {
     {"padding in Winograd's window", {{kB, 14, 14, 48}, {3, 3, 48, 80}}, padded(conv({}), 2, 0), "Winograd"},
     {"padding wider than the window", {{kB, 6, 7, 5}, {3, 3, 5, 9}}, padded(conv({}), 1, 3), "pad on"},
 
+    {"depthwise in bands", {{kB, 45, 37, 43}, {3, 3, 1, 43}}, conv({1, same, 1, 43}), "groups"},
+    {"depthwise 5x4, strided", {{kB, 47, 62, 35}, {5, 4, 1, 35}}, conv({{2, 3}, same, 1, 35}), "groups"},
+    {"depthwise, dilated", {{kB, 11, 13, 3}, {3, 2, 1, 3}}, conv({1, valid, {2, 5}, 3}), "groups"},
+    {"depthwise, skipping pixels", {{kB, 8, 2, 17}, {2, 1, 1, 17}}, conv({3, valid, 1, 17}), "groups"},
+    {"groups of 2", {{kB, 7, 9, 22}, {3, 3, 2, 22}}, conv({2, same, 1, 11}), "groups"},
+    {"groups of 4", {{kB, 7, 9, 20}, {3, 3, 4, 20}}, conv({1, same, 1, 5}), "groups"},
+    {"groups of 8", {{kB, 7, 9, 24}, {1, 1, 8, 24}}, conv({1, same, 1, 3}), "groups"},
+    {"groups of 16", {{kB, 9, 7, 48}, {3, 3, 16, 48}}, conv({2, same, 1, 3}), "groups"},
+    {"groups of 32 and 48", {{kB, 5, 7, 64}, {2, 3, 32, 96}}, conv({1, same, 1, 2}), "groups"},
+    {"deconv in groups", {{kB, 5, 4, 32}, {4, 4, 16, 32}}, deconv({2, same, 1, 2}), "groups"},
+
+    {"attention", {{kB, 70, 2, 19}, {kB, 131, 2, 19}, {kB, 131, 2, 71}}, attention({.scale = 0.3}), "attention on"},
+    {"causal attention", {{kB, 131, 1, 66}, {kB, 131, 1, 66}, {kB, 131, 1, 6}}, attention({0.1, true}), "attention on"},
+    {"attention of one query", {{kB, 1, 3, 8}, {kB, 67, 3, 8}, {kB, 67, 3, 8}}, attention({}), "attention on"},
+    {"masked attention", {{kB, 67, 2, 6}, {kB, 75, 2, 6}, {kB, 75, 2, 4}, {kB, 1, 1, 75}, {2, 67, 75}},
+     attention({.dropout = 0.2}), "attention on"},
+    {"attention to few keys", {{kB, 67, 2, 6}, {kB, 75, 2, 6}, {kB, 75, 2, 4}, {kB, 1, 1, 75}},
+     attention({.causal = true, .blind_average = true, .dropout = 0.2}, 1.5), "attention on"},
+    {"attention of blind queries", {{kB, 67, 1, 6}, {kB, 5, 1, 6}, {kB, 5, 1, 4}, {kB, 1, 67, 1}},
+     attention({.blind_average = true}), "attention on"},
+    {"attention in a window", {{kB, 200, 1, 6}, {kB, 111, 1, 6}, {kB, 111, 1, 4}}, attention_in_a_window, "attention on"},
+
+    {"doubling", {{kB, 9, 7, 83}}, resized({18, 14}, {}), "resize on"},
+    {"nearest pixels", {{kB, 9, 7, 3}}, resized({31, 5}, {Interpolation::nearest}), "resize on"},
+    {"shrinking", {{kB, 39, 27, 5}}, resized({7, 27}, {Interpolation::bicubic, true}), "resize on"},
+
+    {"layer norm of short rows", {{kB, 301, 19}, {19}, {19}}, layer_normalized, "loop [3, 301, 19]"},
+    {"layer norm of long rows", {{kB, 7, 1301}, {1301}, {1301}}, layer_normalized, "loop [3, 7, 1301]"},
+    {"softmax of long rows", {{kB, 5003}}, [](X x) { return softmax(x[0] * 4) * 100; }, "loop [3, 5003]"},
+    {"rows beyond a loop", {{kB, 70001}}, [](X x) { return mean(x[0], {1}) + max(x[0], {1}); }, "max on Highway"},
+    {"instance norm", {{kB, 13, 11, 19}, {19}, {19}}, instance_normalized, "loop [3, 13, 11, 19]"},
+    {"instance norm, many channels", {{kB, 2, 3, 613}, {613}, {613}}, instance_normalized, "loop [3, 2, 3, 613]"},
+    {"normal draws", {{kB, 1001}}, [](X x) { return x[0] * random_normal(random_key(3), x[0].shape(), x[0].dtype()); },
+     "random on Highway"},
     {"long chain", {{kB, 9, 613}, {613}}, long_chain, "loop [3, 9, 613]"},
   };
   return cases;
@@ -145,6 +205,19 @@ TEST(FastPaths, MatchTheReferenceInTraining) {
   }
 }
 
+TEST(FastPaths, MatchTheReferenceOnBfloat16) {
+  for (const FastCase& fast_case : fast_cases()) {
+    const std::array kinds = {"Winograd", "groups", "attention on", "resize on"};
+    if (!fast_case.smooth || std::ranges::count(kinds, fast_case.path) == 0) continue;
+    const Graph graph = graph_of(fast_case, DType::bfloat16, true);
+    const Feed feed = random_feed(graph, kBatch);
+    const Arrays expected = run(graph, feed, judge()).outputs;
+    on_every_simd_target([&] {
+      EXPECT_TRUE(close(run(graph, feed, {.threads = 3}).outputs, expected, 2e-2)) << fast_case.name;
+    });
+  }
+}
+
 TEST(FastPaths, AreTakenAndMatchTheReferenceWithFixedWeights) {
   const Machine predicting{.fixed = {.variables = true}};
   for (const FastCase& fast_case : fast_cases()) {
@@ -193,7 +266,8 @@ TEST(FastPaths, NeverHideANan) {
   for (const FastCase& fast_case : fast_cases()) {
     const Graph graph = graph_of(fast_case, DType::float32, false);
     Feed feed = random_feed(graph, kBatch);
-    (feed.inputs.contains("x0") ? feed.inputs : feed.variables).at("x0").set(0, NAN);
+    Array& first = (feed.inputs.contains("x0") ? feed.inputs : feed.variables).at("x0");
+    first.set(fast_case.path == "attention on" ? first.size() - 1 : 0, NAN);  // the first query may be blind
     for (const bool predicts : {false, true}) {
       const Array value = run(graph, feed, {.fixed = {.variables = predicts}}).outputs.front();
       EXPECT_TRUE(std::ranges::any_of(value.values<float>(), [](float x) { return std::isnan(x); }))

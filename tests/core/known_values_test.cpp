@@ -144,7 +144,7 @@ Arrays draw(const Graph& graph, std::int64_t batch, const Array& clock, const Ma
 TEST(Random, DrawsAreTheSameBitsOnEveryMachine) {
   const RandomKey key = test_key();
   const Graph graph({random_uniform(key, {kB, 1801}), random_normal(key, {3, kB}), random_uniform(key, {33}),
-                     dropout(key, full({Dim::batch(3), 5}, 1), 0.5)});
+                     random_normal(key, {kB, 1801}), dropout(key, full({Dim::batch(3), 5}, 1), 0.5)});
   // In the second batch, the counter's low word wraps around.
   for (const std::int64_t first_example : {0L, (1L << 33) / 1801 - 1}) {
     const Array clock = clock_value(1, 2, first_example);

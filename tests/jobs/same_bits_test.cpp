@@ -65,7 +65,7 @@ TEST_F(JobBits, MoreRanksThanGrainsGiveTheSameHashAndAreToldOfTheKey) {
 TEST_F(JobBits, TheClassifierHasOneHashOnEveryProcessor) {
   if ((hwy::SupportedTargets() & HWY_AVX2) == 0) GTEST_SKIP() << "this processor has no AVX2";
   EXPECT_EQ(train("model", {"estimator.hidden_units=[150, 40]", "train.steps=100"}),
-            "4fc92004bebf7acffce476767b22f97150b25032872cf992271ebe845e870500");
+            "ab7b1ad7cb253da18d5bb493af70c97371d085f1288a95384f851e96070821d2");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "layers/bench.h"
 #include "lockstep/detail/registries.h"
+#include "lockstep/gradients.h"
 #include "lockstep/layers.h"
 #include "lockstep/losses.h"
 #include "support/rejects.h"
@@ -120,6 +121,14 @@ TEST(Losses, CrossEntropyOfLogits) {
   // Clipping the probabilities would cap the second at 16.1.
   EXPECT_TRUE(near(value_of(losses::sparse_categorical_crossentropy(ids, softmax(logits))), expected));
   EXPECT_TRUE(near(value_of(losses::categorical_crossentropy(targets, softmax(logits))), expected));
+}
+
+TEST(Losses, SparseCrossEntropyAllowsClassesThatAreRuledOut) {
+  const Tensor logits = tensor({1, 3}, {0, -INFINITY, 0});
+  const Tensor loss =
+      losses::sparse_categorical_crossentropy(constant(Array({1}, std::vector{2})), logits, true);
+  EXPECT_TRUE(near(value_of(loss), {std::numbers::ln2}));
+  EXPECT_TRUE(near(value_of(gradients(loss, {logits})[0]), {0.5, 0, -0.5}));
 }
 
 TEST(Losses, CrossEntropyOfProbabilitiesNormalizesAndClips) {

@@ -1,4 +1,4 @@
-// oneDNN's bfloat16 kernels, on the shapes at which its packed layouts have padding.
+// The bfloat16 kernels, on the shapes at which their packed layouts have padding.
 
 #include <malloc.h>
 
@@ -40,6 +40,10 @@ TEST_F(Bfloat16Products, OfMatricesOfAnySize) {
           << depth << " by " << width << ", transposed";
       EXPECT_TRUE(agrees({matmul(x, operand("y", {kB, width}), true)}, 129, 128))
           << depth << " by " << width << ", summed";
+      EXPECT_TRUE(agrees({matmul(x, operand("y", {kB, width}), true)}, 23, 5))
+          << depth << " by " << width << ", summed in odd grains";
+      EXPECT_TRUE(agrees({matmul(x, operand("y", {kB, width}), true)}, 4099, 4096))
+          << depth << " by " << width << ", summed in long grains";
       EXPECT_TRUE(agrees({matmul(operand("s", {kB, width, depth}), operand("t", {kB, depth, 3}))}, 2))
           << depth << " by " << width << ", stacked";
     }

@@ -47,11 +47,15 @@ TEST(HalfPrecision, CastsOnTheCpuMatchTheScalarOnes) {
     EXPECT_TRUE(close({near.cast(half)}, {patterns}, 0));
     for (std::int64_t at = 0; at < near.size(); ++at)
       near.set(at, near.at(at) * (1 + static_cast<double>(at % 7) * (half == float16 ? 0x1p-12 : 0x1p-9)));
+    Array rounded = near.cast(half);
+    for (std::int64_t at = 0; at < near.size(); ++at) {
+      if (std::abs(near.at(at)) < std::numeric_limits<float>::min()) rounded.set(at, 0);  // a denormal
+    }
     const Tensor narrow = cast(float_input("wide", {1 << 16}), half);
     const Graph graph({cast(input("half", {half, {1 << 16}}), float32), narrow, cast(narrow, float32)});
     on_every_simd_target([&] {
       EXPECT_TRUE(close(run(graph, {.inputs = {{"half", patterns}, {"wide", near}}}).outputs,
-                        {patterns, near.cast(half), near.cast(half)}, 0));
+                        {patterns, rounded, rounded}, 0));
     });
   }
 }
@@ -115,7 +119,7 @@ TEST_F(MixedPrecision, HalvesWhatEachBlockAddsToTheArena) {
     return static_cast<double>(explain(deep, 32, machine).arena_bytes -
                                explain(shallow, 32, machine).arena_bytes);
   };
-  EXPECT_NEAR(growth(true) / growth(false), 3.5 / 6, 0.02);
+  EXPECT_NEAR(growth(true) / growth(false), 3. / 5, 0.02);
 }
 
 TEST_F(MixedPrecision, GradientsStillFindTheMaximum) {

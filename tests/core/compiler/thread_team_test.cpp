@@ -6,6 +6,7 @@
 #include <atomic>
 #include <thread>
 
+#include "cpu/parallel.h"
 #include "lockstep/detail/cpus.h"
 #include "support/command.h"
 #include "support/rejects.h"
@@ -30,6 +31,20 @@ void expect_each_part_once(int rounds) {
 TEST(ThreadTeams, RunEachPartOnceForSeveralCallers) {
   const std::jthread other(expect_each_part_once, 20000);
   expect_each_part_once(20000);
+}
+
+TEST(ThreadTeams, RunEachTaskOnceAndTakeOverThoseOfAStalledPart) {
+  for (const int parts : {2, 3, 8}) {
+    constexpr int kTasks = 101;
+    std::vector<int> runs(kTasks);
+    std::atomic<int> done = 0;
+    detail::cpu::parallel_tasks(kTasks, parts, [&](int /*part*/, std::int64_t task) {
+      while (task == 0 && done < kTasks - 1) std::this_thread::yield();
+      ++runs[task];
+      ++done;
+    });
+    EXPECT_EQ(runs, std::vector<int>(kTasks, 1));
+  }
 }
 
 // At a barrier that spins, each of these rounds would take a time slice, and the test would time out.

@@ -169,6 +169,28 @@ const std::vector<Network>& networks() {
                  .output;
          return layers::lstm(s, layers::layer_norm(s, mixed), {.units = 20}).output;
        }},
+      {"Transformer",
+       {67, 40},
+       5,
+       [](const Scope& s, const Tensor& x) {
+         const Tensor normed = layers::rms_norm(s, x);
+         const Tensor mixed =
+             layers::multi_head_attention(
+                 s, {.query = normed, .value = normed, .value_mask = less(max(x, {2}), 1.95)},
+                 {.num_heads = 3, .key_dim = 6, .dropout = 0.1, .use_bias = false, .use_causal_mask = true})
+                 .output;
+         return log_softmax(layers::dense(s, layers::layer_norm(s, x + mixed),
+                                          {.units = 601, .activation = "gelu"})) *
+                0.1;
+       }},
+      {"GroupsAndResizing",
+       {9, 7, 32},
+       7,
+       [](const Scope& s, const Tensor& x) {
+         const Tensor narrow =
+             layers::group_norm(s, conv(s, conv(s, x, 32, 3, 2, 2), 32, 3, 1, 32), {.groups = 4});
+         return conv(s, concat({resize(narrow * sigmoid(narrow), {9, 7}), x}, 3), 64, 3, 1, 16);
+       }},
       {"WeightsSharedAcrossAScan",
        {40, 32},
        32,
