@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 lockstep_library(accel USES core LINKS DNNL::dnnl hwy::hwy Threads::Threads ${CMAKE_DL_LIBS} OWN_HEADER)
 lockstep_sources(lockstep_accel . cpu cpu/attention cpu/grouped cpu/winograd cuda cuda/runtime cuda/steps fpga fusion plugins)
 lockstep_compile_alone(cpu/attention/softmax.cpp cpu/chain_code.cpp cpu/gemm.cpp cpu/grouped/blocks.cpp cpu/halves.cpp
-                       cpu/mixtures.cpp cpu/random_numbers.cpp cpu/row_reductions.cpp cpu/simd.cpp cpu/winograd/transforms.cpp)
+                       cpu/line_filter.cpp cpu/random_numbers.cpp cpu/row_reductions.cpp cpu/simd.cpp cpu/winograd/transforms.cpp)
 target_compile_options(lockstep_accel PRIVATE -fopenmp-simd)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)

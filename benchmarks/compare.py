@@ -46,7 +46,9 @@ class Timing:
 
 
 def output_of(command: list[str | Path]) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "KERAS_BACKEND": "tensorflow"})
+    done = subprocess.run(
+        command, capture_output=True, text=True, env={**os.environ, "KERAS_BACKEND": "tensorflow"}
+    )
     if done.returncode != 0:
         sys.exit(f"{done.stderr[-2000:]}\nfailed: {' '.join(map(str, command))}")
     return done.stdout
@@ -118,7 +120,9 @@ def job_of(workload: str, folder: Path) -> Path:
 
     def saved(name: str, *row: int, ids: int = 0) -> str:
         shape = (512, *row)
-        np.save(folder / name, draw.integers(ids, size=shape) if ids else draw.random(shape, dtype=np.float32))
+        np.save(
+            folder / name, draw.integers(ids, size=shape) if ids else draw.random(shape, dtype=np.float32)
+        )
         return name
 
     batch_size = 64
@@ -129,7 +133,11 @@ def job_of(workload: str, folder: Path) -> Path:
         task = EVERYDAY[workload]
         batch_size = task.batch
         layers = everyday.LAYERS[workload]()
-        estimator = {"type": "model", "layers": layers, "loss": loss if task.classes else "mean_squared_error"}
+        estimator = {
+            "type": "model",
+            "layers": layers,
+            "loss": loss if task.classes else "mean_squared_error",
+        }
         data = {
             "features": saved("x.npy", *task.features, ids=task.tokens),
             "labels": saved("y.npy", *task.labels, ids=task.classes),
@@ -181,7 +189,9 @@ def lockstep_timer(workload: str, folder: Path, ranks: int) -> Callable[[], Timi
     name, _, batch = workload.removesuffix(MIXED).partition("/")
     if batch:
         model = keras_file(name, folder)
-        return lambda: Timing(**json.loads(output_of([ROOT / "build/benchmarks/predict_speed", model, batch]).splitlines()[-1]))
+        return lambda: Timing(
+            **json.loads(output_of([ROOT / "build/benchmarks/predict_speed", model, batch]).splitlines()[-1])
+        )
     launcher: list[str | Path] = (
         [ROOT / ".conda/bin/mpirun", "--allow-run-as-root", "-n", str(ranks)] if ranks > 1 else []
     )

@@ -91,7 +91,10 @@ def gpt() -> list[Layer]:
 
 
 def mlp() -> list[Layer]:
-    hidden: list[Layer] = [{"type": "dense", "units": 1024, "activation": "relu"}, {"type": "dropout", "rate": 0.1}]
+    hidden: list[Layer] = [
+        {"type": "dense", "units": 1024, "activation": "relu"},
+        {"type": "dropout", "rate": 0.1},
+    ]
     return [*hidden * 3, {"type": "dense", "units": 10}]
 
 

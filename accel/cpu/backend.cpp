@@ -23,7 +23,8 @@ namespace {
 /// Loops compute in float32, and hold a bool as 0 or 1.
 bool is_loop_type(DType dtype) { return dtype == DType::float32 || dtype == DType::boolean; }
 
-/// The choice changes the rounding, so it reads no axis that the result keeps, which may be the batch's.
+/// The choice changes the rounding, so it must not read the batch axis. That is never the last one of such a
+/// reduction, because order_sums() puts another behind it.
 bool loops_reduce(const Node& node, const Reduction& reduction) {
   constexpr std::int64_t kLongestRow = 1 << 16, kFewestSummed = 1024;
   const Dims dims = dims_of(node.inputs[0].shape());

@@ -1,4 +1,4 @@
-// Runs a fused loop tile by tile, so that its intermediate values never leave the first-level cache.
+// Runs a fused loop tile by tile, so that its intermediate values stay in cache.
 
 #include <algorithm>
 
@@ -16,6 +16,11 @@ namespace {
 
 bool follows_rows(Role role) {
   return role == Role::column_input || role == Role::gathered_input || role == Role::row_input;
+}
+
+bool lies_in_tensor(Role role) {
+  return role == Role::streamed_input || role == Role::streamed_output || role == Role::row_input ||
+         role == Role::row_output;
 }
 
 /// A task sets up its registers, so it should have many tiles.
@@ -50,15 +55,19 @@ class Loop {
         tiling_(tiling_for(program_, domain, sum, tasks_)),
         runner_(program_, tiling_),
         shares_outputs_(sum != nullptr && first_summed_axis(*sum) > 0),
-        registers_(parts_ * (program_.registers.size() + kRegisterGap)),
-        gathered_until_(registers_.size()) {
+        first_floats_{0} {
+    parts_ = static_cast<int>(std::min<std::int64_t>(parts_, tiling_.strips()));
+    registers_.resize(parts_ * (program_.registers.size() + kRegisterGap));
+    gathered_until_.resize(registers_.size());
     for (std::size_t index = 0; index < program_.registers.size(); ++index) {
       const Role role = program_.registers[index].role;
+      first_floats_.push_back(first_floats_.back() + floats_of(role));
       first_planes_.push_back(planes_);
       planes_ += planes_of(role);
       if (role == Role::bool_output || (role == Role::half_output && !runner_.converts_halves())) {
         converted_.push_back(index);
-      } else if (role >= Role::streamed_input && role <= Role::half_output) {
+      } else if (lies_in_tensor(role) || role == Role::gathered_input || role == Role::half_input ||
+                 role == Role::half_output) {
         moving_.push_back(index);
       }
     }
@@ -99,7 +108,12 @@ class Loop {
   static constexpr std::size_t kRegisterGap = 16;  // keeps two threads' registers off one cache line
 
   static int planes_of(Role role) { return role == Role::sum ? 1 : role == Role::moments ? 2 : 0; }
-  std::int64_t part_floats() const { return std::ssize(program_.registers) * tiling_.tile_floats(); }
+  std::int64_t floats_of(Role role) const {
+    if (lies_in_tensor(role)) return 0;
+    const bool is_short = role == Role::row_temporary || role == Role::spread || role == Role::scalar_input;
+    return is_short ? kTile : tiling_.tile_floats();
+  }
+  std::int64_t part_floats() const { return first_floats_.back(); }
 
   /// The results of all bands for a register: a row of sums for each, or one of means and one of variances.
   float* band_results(const KernelArgs& args, std::size_t index) const {
@@ -111,7 +125,7 @@ class Loop {
     for (std::size_t index = 0; index < program_.registers.size(); ++index) {
       const RegisterUse& use = program_.registers[index];
       registers[index] = {reinterpret_cast<float*>(args.scratch) + part * part_floats() +
-                          index * tiling_.tile_floats()};
+                          first_floats_[index]};
       if (use.role == Role::spread && tiling_.tile_rows() == 1) registers[index].mask = 0;
       if (use.role == Role::scalar_input) {
         std::fill_n(registers[index].data,
@@ -240,6 +254,7 @@ class Loop {
   Tiling tiling_;
   TileRunner runner_;
   bool shares_outputs_;              ///< whether a sum's results are rows of one tensor, as those of images
+  Dims first_floats_;                ///< by register, in a part's scratch memory
   std::vector<Register> registers_;  ///< one set for each part
   Dims gathered_until_;              ///< for each of `registers_`, see gather()
   std::vector<std::size_t> moving_,

@@ -16,7 +16,7 @@ enum class Role : std::uint8_t {
   scalar_input,
   column_input,    ///< float32, the same in every row
   streamed_input,  ///< float32 of the domain's shape, read where it lies
-  half_input,      ///< a 16-bit type of the domain's shape, widened into the tile
+  half_input,      ///< a 16-bit type of the domain's shape; only an interpreted loop widens it into the tile
   row_input,       ///< float32, one value for each row
   gathered_input,  ///< any other type or broadcast, copied into the tile
   streamed_output,

@@ -4,7 +4,7 @@
 
 #include "cpu/halves.h"
 #include "cpu/kernels.h"
-#include "cpu/mixtures.h"
+#include "cpu/line_filter.h"
 #include "cpu/parallel.h"
 #include "lockstep/detail/text.h"
 
@@ -12,16 +12,16 @@ namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
 /// One for each element that the op writes along an axis.
-std::vector<Mixture> mixtures_of(const Resize& op, int axis) {
+std::vector<LineFilter> filters_of(const Resize& op, int axis) {
   const ResizeTaps taps(op.source[axis], op.size[axis], op.options());
-  std::vector<Mixture> mixtures((op.transposed ? op.source : op.size)[axis]);
+  std::vector<LineFilter> filters((op.transposed ? op.source : op.size)[axis]);
   for (std::int64_t at = 0; at < std::ssize(taps.weights); ++at) {
     const auto weight = static_cast<float>(taps.weights[at]);
     const std::int64_t from = taps.positions[at];
     const std::int64_t to = at / taps.taps;
-    if (weight != 0) mixtures[op.transposed ? from : to].push_back({op.transposed ? to : from, weight});
+    if (weight != 0) filters[op.transposed ? from : to].push_back({op.transposed ? to : from, weight});
   }
-  return mixtures;
+  return filters;
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ Step resize_step(const StoredProduct& stored, int threads) {
   const std::int64_t written = to[2] * to[3];
   const std::int64_t floats = ceil_div(read + written, 16) * 16;
   const int parts = threads_for(element_count(from) + element_count(to), threads);
-  const auto kernel = [=, down = mixtures_of(op, 0), across = mixtures_of(op, 1)](const KernelArgs& args) {
+  const auto kernel = [=, down = filters_of(op, 0), across = filters_of(op, 1)](const KernelArgs& args) {
     const View& input = args.inputs[0];
     const View& output = args.outputs[0];
     parallel_ranges(to[0] * to[1], parts, [&](int part, std::int64_t begin, std::int64_t end) {
@@ -42,8 +42,8 @@ Step resize_step(const StoredProduct& stored, int threads) {
       for (std::int64_t row = begin; row < end; ++row) {
         const std::byte* const image = input.data + row / to[1] * (input.bytes() / from[0]);
         float* const out = is_half(output.dtype) ? mixed + read : output.as<float>() + row * written;
-        mix_lines(std::span(down).subspan(row % to[1], 1), {input.dtype, image, read}, mixed);
-        mix_lines(across, {DType::float32, reinterpret_cast<std::byte*>(mixed), from[3]}, out);
+        filter_lines(std::span(down).subspan(row % to[1], 1), {input.dtype, image, read}, mixed);
+        filter_lines(across, {DType::float32, reinterpret_cast<std::byte*>(mixed), from[3]}, out);
         if (is_half(output.dtype))
           to_half({out, static_cast<std::size_t>(written)}, output.dtype, output.data + 2 * row * written);
       }

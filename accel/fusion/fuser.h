@@ -8,7 +8,8 @@
 
 namespace lockstep::detail::inline libaccel {
 
-/// A product with its tensors as they are stored: it may take in casts from bfloat16, and one back.
+/// A product, or a resizing, which is one by a sparse matrix, with its tensors as they are stored: it may
+/// take in casts from bfloat16, and one back.
 struct StoredProduct {
   NodePtr product;
   Tensors inputs, outputs;

@@ -14,11 +14,12 @@ constexpr int kCostOfReading = 6, kCostOfStoring = 16;
 
 int cost_of(const Node& node) {
   using enum Primitive;
-  const Primitive primitive = node.op->primitive().value_or(remainder);
-  if (primitive == copy) return is_half(node.types[0].dtype) ? 3 : 0;
-  if (primitive == divide || primitive == sqrt) return 3;
-  if (primitive == exp) return 7;
-  return primitive <= abs || primitive >= add ? 1 : kCostOfStoring + 1;
+  static const std::map<std::optional<Primitive>, int> kCosts = {
+      {negate, 1}, {abs, 1},   {add, 1},    {subtract, 1}, {multiply, 1}, {maximum, 1}, {minimum, 1},
+      {less, 1},   {equal, 1}, {select, 1}, {divide, 3},   {sqrt, 3},     {exp, 7}};
+  if (node.op->primitive() == copy) return is_half(node.types[0].dtype) ? 3 : 0;
+  const auto cost = kCosts.find(node.op->primitive());
+  return cost == kCosts.end() ? kCostOfStoring + 1 : cost->second;
 }
 
 class Rematerializer {
@@ -39,7 +40,7 @@ class Rematerializer {
       for (const NodePtr& node : own.nodes) {
         if (node->op->primitive() && is_full(node->output(0), group) &&
             own.read_elsewhere.contains(node->output(0)))
-          spare(node->output(0), group);
+          recompute_in_readers(node->output(0), group);
       }
       drop_unread(own);
     }
@@ -79,7 +80,7 @@ class Rematerializer {
     }
   }
 
-  void spare(const Tensor& tensor, std::size_t maker) {
+  void recompute_in_readers(const Tensor& tensor, std::size_t maker) {
     std::map<std::size_t, Recipe> recipes;
     bool is_stored = region_.exported.contains(tensor);
     for (const std::size_t reader : readers_[tensor]) {

@@ -39,7 +39,13 @@ def inverted_residuals(widths: list[int], group_width: int) -> nn.Module:
     def block(cin: int, cout: int, stride: int) -> list[nn.Module]:
         inner = 4 * cout
         grouped = normalized_conv(inner, inner, 3, stride, inner // group_width)
-        return [normalized_conv(cin, inner, 1), nn.ReLU6(), grouped, nn.ReLU6(), normalized_conv(inner, cout, 1)]
+        return [
+            normalized_conv(cin, inner, 1),
+            nn.ReLU6(),
+            grouped,
+            nn.ReLU6(),
+            normalized_conv(inner, cout, 1),
+        ]
 
     layers = [normalized_conv(3, widths[0], 3, 2), nn.ReLU6()]
     for cin, cout in zip([widths[0], *widths], widths, strict=False):

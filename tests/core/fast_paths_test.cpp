@@ -267,7 +267,9 @@ TEST(FastPaths, NeverHideANan) {
     const Graph graph = graph_of(fast_case, DType::float32, false);
     Feed feed = random_feed(graph, kBatch);
     Array& first = (feed.inputs.contains("x0") ? feed.inputs : feed.variables).at("x0");
-    first.set(fast_case.path == "attention on" ? first.size() - 1 : 0, NAN);  // the first query may be blind
+    first.set(0, NAN);
+    if (fast_case.path == "attention on")
+      first.set(first.size() - 1, NAN);  // one of the queries may be blind
     for (const bool predicts : {false, true}) {
       const Array value = run(graph, feed, {.fixed = {.variables = predicts}}).outputs.front();
       EXPECT_TRUE(std::ranges::any_of(value.values<float>(), [](float x) { return std::isnan(x); }))

@@ -63,7 +63,7 @@ class Head {
     std::fill_n(value_sums_, sizes_.keys * sizes_.value_depth, 0);
     for (std::int64_t tile = 0; tile * kTileQueries < sizes_.queries; ++tile) {
       find_weights(tile);
-      const ScoreTile cotangents = products_.compare(values_, args_.inputs[3], cotangents_);
+      const ScoreTile cotangents = products_.dot_products(values_, args_.inputs[3], cotangents_);
       if (drops()) drop_weights(cotangents, noise_, op_.settings.dropout);
       softmax_gradient(cotangents, weights_, static_cast<float>(op_.settings.scale));
       products_.mix(cotangents_, keys_, args_.outputs[0]);
@@ -85,7 +85,7 @@ class Head {
     keys.begin -= keys.begin % 2;
     const auto weigh = [&] {
       products_.choose_tile(queries, keys);
-      tile_ = products_.compare(keys_, args_.inputs[0], weights_);
+      tile_ = products_.dot_products(keys_, args_.inputs[0], weights_);
       masks.hide(tile_, keys.begin);
       softmax_over_keys(tile_, static_cast<float>(op_.settings.scale), blind_.data());
     };

@@ -39,7 +39,7 @@ void HeadProducts::store(const float* by_key, const View& result) const {
   copy_block({by_key, to.rows, to.columns, to.columns}, const_cast<float*>(to.data), to.step);
 }
 
-ScoreTile HeadProducts::compare(const KeyLines& by_key, const View& by_query, float* products) const {
+ScoreTile HeadProducts::dot_products(const KeyLines& by_key, const View& by_query, float* products) const {
   const SourceBlock queries = floats_of(by_query, queries_);
   const std::int64_t depth = queries.columns;
   transpose_block(queries, block_, kTileQueries);

@@ -52,7 +52,7 @@ class HeadProducts {
   void store(const float* by_key, const View& result) const;
 
   /// The dot products of the tile's keys and queries.
-  ScoreTile compare(const KeyLines& by_key, const View& by_query, float* products) const;
+  ScoreTile dot_products(const KeyLines& by_key, const View& by_query, float* products) const;
   /// Writes for each query the sum of the lines `by_key`, times the tile's factors.
   void mix(const float* tile, const KeyLines& by_key, const View& result) const;
   /// Adds to each key's sum the lines `by_query`, times the tile's factors.

@@ -39,7 +39,7 @@ HWY_INLINE Columns filled(float value) {
 }
 
 /// e to the power of x, for x <= 0, within 2e-7 of its value. NaN stays NaN.
-HWY_INLINE Vec decay(Vec x) {
+HWY_INLINE Vec exp_of_negative(Vec x) {
   constexpr float kLog2 = 0.693359375F, kLog2Rest = -2.12194440e-4F;
   constexpr float kShift = 0x1.8p23F + 127;  // adding it leaves a biased exponent in the lowest bits
   const Vec shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kShift));
@@ -63,7 +63,8 @@ void softmax_over_keys_with(const ScoreTile& scores, float scale, float* blind) 
   for (Vec& top : largest) top = hn::IfThenZeroElse(hn::Eq(top, lowest), top);
   Columns totals = filled(0);
   for_each_vector(scores, [&](std::int64_t vector, std::int64_t at) HWY_ATTR {
-    const Vec weight = decay(hn::Mul(hn::Sub(hn::LoadU(kFloats, data + at), largest[vector]), splat(scale)));
+    const Vec weight =
+        exp_of_negative(hn::Mul(hn::Sub(hn::LoadU(kFloats, data + at), largest[vector]), splat(scale)));
     totals[vector] = hn::Add(totals[vector], weight);
     hn::StoreU(weight, kFloats, data + at);
   });

@@ -109,6 +109,7 @@ struct GroupReader {
                : 0;
   }
   HWY_INLINE auto lanes_of(std::int64_t member) const {
+    if (Kind != Grouping::several) member = 0;  // unused, but Highway checks that it is in range
     return hn::IndicesFromVec(kFloats,
                               hn::Add(group_starts, hn::Set(kWords, static_cast<std::uint32_t>(member))));
   }

@@ -6,6 +6,7 @@
 #include "compiler/frontier.h"
 #include "compiler/passes.h"
 #include "compiler/sharded_ops.h"
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/detail/ops/batch_sum.h"
 #include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/ops/reductions.h"
@@ -83,7 +84,8 @@ class Distributor {
 
   /// A product gets its casts from bfloat16 anew. With a collective in between it would get another kernel.
   static Tensor operand(const Node& reader, const Tensor& input, const auto& local_form) {
-    const bool is_product = op_within<MatMul>(reader) != nullptr || op_within<Convolution>(reader) != nullptr;
+    const bool is_product = op_within<MatMul>(reader) != nullptr ||
+                            op_within<Convolution>(reader) != nullptr || reader.op_as<Attention>() != nullptr;
     return cast(local_form(is_product ? stored_form(input) : input), input.dtype());
   }
 

@@ -118,6 +118,11 @@ double Attention::flops(const Node& node) const {
          (elements(type_of(x[1])) + elements(type_of(x[2])));
 }
 
+bool drops_attention(const Node& node) {
+  const auto* op = node.op_as<Attention>();
+  return op != nullptr && op->settings.dropout > 0;
+}
+
 Tensor masked_softmax(const Tensor& scores, const Tensors& masks, const AttentionSettings& settings) {
   Tensor seen;
   if (settings.causal) {

@@ -73,7 +73,7 @@ void require_resizable(const TensorType& type, std::int64_t axis, std::int64_t s
 
 void register_resize(OpRegistry& registry) { registry.add<Resize>(); }
 
-ResizeTaps::ResizeTaps(std::int64_t length, std::int64_t size, const ResizeOptions& options) : taps(1) {
+ResizeTaps::ResizeTaps(std::int64_t length, std::int64_t size, const ResizeOptions& options) {
   if (options.interpolation == Interpolation::nearest || size == length) {
     positions = first_axes(size);
     for (std::int64_t& at : positions) at = (2 * at + 1) * length / (2 * size);
@@ -99,14 +99,16 @@ ResizeTaps::ResizeTaps(std::int64_t length, std::int64_t size, const ResizeOptio
 }
 
 Types Resize::infer(const Types& inputs) const {
-  TensorType type = inputs.at(0);
+  if (inputs.size() != 1 || source.size() != 2 || size.size() != 2)
+    reject("expected one operand, and two heights and widths");
+  TensorType type = inputs[0];
   require_floating(type);
   if (type.shape.size() != 4 || interpolation < 0 || interpolation > static_cast<int>(Interpolation::bicubic))
     reject("expected images and a known interpolation, found ", type, " and ", interpolation);
   for (const int axis : {2, 1}) {
-    const std::int64_t wanted = (transposed ? source : size).at(axis - 1);
+    const std::int64_t wanted = (transposed ? source : size)[axis - 1];
     require_resizable(type, axis, wanted);
-    if (type.shape[axis] != Dim((transposed ? size : source).at(axis - 1)))
+    if (type.shape[axis] != Dim((transposed ? size : source)[axis - 1]))
       reject("the images ", inputs[0].shape, " do not go with a resizing from ", source, " to ", size);
     type.shape[axis] = wanted;
   }

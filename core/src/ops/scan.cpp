@@ -140,9 +140,7 @@ ScanResult scan(const Tensors& state, const Tensors& sequences, const ScanBody& 
           "state");
     const std::uint64_t first = detail::Node::of(slices.front()).serial;
     for (const detail::NodePtr& node : detail::ancestors(detail::joined({step.state, step.outputs}), first)) {
-      const auto* attention = node->op_as<detail::Attention>();
-      if (node->op_as<detail::RandomDraw>() != nullptr ||
-          (attention != nullptr && attention->settings.dropout > 0)) {
+      if (node->op_as<detail::RandomDraw>() != nullptr || detail::drops_attention(*node)) {
         detail::reject(
             "scan: random numbers that a step draws would be the same at every step; draw those of all steps "
             "before the scan, and pass them as a sequence");

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "lockstep/detail/onnx_export.h"
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/reductions.h"
@@ -159,6 +160,9 @@ class Translator {
 
 OnnxModel with_noise_inputs(OnnxModel model) {
   const std::size_t features = model.inputs.size();
+  model.graph = rewrite(model.graph, [](const Node& node, Tensors inputs) {
+    return drops_attention(node) ? node.op->expand(inputs) : detail::apply(node.op, std::move(inputs));
+  });
   model.graph = rewrite(model.graph, [&](const Node& node, Tensors inputs) {
     if (node.op_as<RandomDraw>() == nullptr) return detail::apply(node.op, std::move(inputs));
     model.inputs.push_back({cat("noise/", model.inputs.size()), "noise"});

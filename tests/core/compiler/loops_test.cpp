@@ -115,12 +115,33 @@ TEST(Loops, GiveTheSameBitsCompiledAndInterpreted) {
         for (std::int64_t at = 0; at < width; ++at) {
           const double expected = interpreted[result].at(at);
           const double found = compiled[result].at(at);
-          ASSERT_TRUE(found == expected || (std::isnan(found) && std::isnan(expected)))
+          ASSERT_TRUE((found == expected && std::signbit(found) == std::signbit(expected)) ||
+                      (std::isnan(found) && std::isnan(expected)))
               << cat("seed ", seed, ", result ", result, " at ", at, ": ", found, " and ", expected);
         }
       }
     });
   }
+}
+
+// An image of 13 by 3 pixels is too small to be compiled, and forty of them are not.
+TEST(Loops, SumTheSameBitsCompiledAndInterpreted) {
+  const Tensor x = float_input("x", {kB, 13, 3, 37});
+  const Moments found = moments(x * 3 + 100, {1, 2});
+  const Graph graph({found.mean, found.variance, sum(square(x), {1, 2})});
+  const Feed all = random_feed(graph, 40);
+  Feed one{1, all.inputs};
+  one.inputs.at("x").resize_rows(1);
+  on_every_simd_target([&] {
+    Arrays compiled = run(graph, all).outputs;
+    for (Array& result : compiled) result.resize_rows(1);
+    EXPECT_TRUE(compiled == run(graph, one).outputs);
+  });
+}
+
+TEST(Loops, TakeScratchMemoryOnlyForThreadsThatGetRows) {
+  const Graph graph({softmax(float_input("x", {kB, 50000}))});
+  EXPECT_LT(explain(graph, 1, {.threads = 64}).arena_bytes, 5 * 50000 * 4);
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ TEST_F(MixedPrecision, KeepsFloat32ResultsAndRoundsAlikeEverywhere) {
     EXPECT_TRUE(close(run(graph, feed, {.ranks = ranks, .options = kMixed}).all(), defined, 2e-3));
 }
 
-// A block keeps five activations, which halve, and its dropout mask. What does not grow with the depth
+// A block keeps four activations, which halve, and its dropout mask. What does not grow with the depth
 // differs between CPUs.
 TEST_F(MixedPrecision, HalvesWhatEachBlockAddsToTheArena) {
   const Graph shallow = network(4, 16, 16);

@@ -229,6 +229,15 @@ const std::vector<Network>& networks() {
          return look_up(s.in("a"), x) * look_up(s.in("a"), -x) +
                 look_up(s.in("b").partitioned(), x) * look_up(s.in("b").partitioned(), -x);
        }},
+      {"AttentionAcrossTheBatch",
+       {2, 16},
+       13,
+       [](const Scope& s, const Tensor& x) {
+         const Tensor late = transpose(x, {1, 0, 2});
+         return layers::multi_head_attention(s, {late, late},
+                                             {.num_heads = 2, .key_dim = 8, .use_bias = false})
+             .output;
+       }},
       {"BatchOnOtherAxes",
        {600, 3},
        13,
@@ -290,7 +299,8 @@ TEST_P(Networks, HaveTheReferenceGradientsInAnyGrain) {
 }
 
 TEST_P(Networks, PredictARowAlikeInAnyBatch) {
-  if (network.name == "BatchOnOtherAxes") GTEST_SKIP() << "this network mixes its rows";
+  if (network.name == "BatchOnOtherAxes" || network.name == "AttentionAcrossTheBatch")
+    GTEST_SKIP() << "this network mixes its rows";
   const Traced traced(Mode::predict);
   const Graph graph({outputs_of(traced)});
   const Feed all = traced.feed(graph, network.batch);

@@ -35,6 +35,9 @@ struct Attention : Op {
   double flops(const Node& node) const override;
 };
 
+/// Whether the node is attention with dropout, which has a RandomDraw within it.
+bool drops_attention(const Node& node);
+
 struct AttentionOperands {
   Tensor query, key, value;
   /// Bools that broadcast to [N, heads, T, S]. A query sees the keys where all are true.

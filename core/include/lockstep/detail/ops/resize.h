@@ -9,7 +9,7 @@ namespace lockstep::detail::inline libcore {
 
 /// Along one axis, each new element is a mixture of `taps` old ones.
 struct ResizeTaps {
-  std::int64_t taps;
+  std::int64_t taps = 1;
   Dims positions;
   std::vector<double> weights;
 

@@ -10,11 +10,11 @@
 
 namespace lockstep::detail::inline libaccel::cpu {
 
-struct Ingredient {
+struct LineTap {
   std::int64_t line;
   float weight;
 };
-using Mixture = std::vector<Ingredient>;
+using LineFilter = std::vector<LineTap>;
 
 /// Lines of float32 or bfloat16, one after the other.
 struct Lines {
@@ -23,7 +23,7 @@ struct Lines {
   std::int64_t length;
 };
 
-/// Writes a line for each mixture.
-void mix_lines(std::span<const Mixture> mixtures, const Lines& lines, float* out);
+/// Writes a line for each filter.
+void filter_lines(std::span<const LineFilter> filters, const Lines& lines, float* out);
 
 }  // namespace lockstep::detail::inline libaccel::cpu

@@ -1,4 +1,4 @@
-#include "cpu/mixtures.h"
+#include "cpu/line_filter.h"
 
 #include <array>
 
@@ -6,7 +6,7 @@
 #include "lockstep/detail/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/mixtures.cpp"
+#define HWY_TARGET_INCLUDE "cpu/line_filter.cpp"
 #include <hwy/foreach_target.h>  // includes this file again for each target
 // Keep after foreach_target.h.
 #include "cpu/vectors-inl.h"
@@ -16,38 +16,37 @@ namespace lockstep::detail::inline libaccel::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class T>
-HWY_INLINE void mix(std::span<const Ingredient> ingredients, const T* lines, std::int64_t length,
-                    float* out) {
+HWY_INLINE void apply_filter(std::span<const LineTap> taps, const T* lines, std::int64_t length, float* out) {
   constexpr std::int64_t kTogether = 4;
   std::int64_t at = 0;
   for (; at + kTogether * kLanes <= length; at += kTogether * kLanes) {
     std::array<Vec, kTogether> sums;
     sums.fill(splat(-0.F));
-    for (const Ingredient& ingredient : ingredients) {
-      const T* const from = lines + ingredient.line * length + at;
+    for (const LineTap& tap : taps) {
+      const T* const from = lines + tap.line * length + at;
       for (std::int64_t vector = 0; vector < kTogether; ++vector)
         sums[vector] =
-            hn::MulAdd(load_floats(kFloats, from + vector * kLanes), splat(ingredient.weight), sums[vector]);
+            hn::MulAdd(load_floats(kFloats, from + vector * kLanes), splat(tap.weight), sums[vector]);
     }
     for (std::int64_t vector = 0; vector < kTogether; ++vector)
       store_floats(sums[vector], out + at + vector * kLanes);
   }
   for (; at < length; at += kLanes) {
     Vec sum = splat(-0.F);
-    for (const Ingredient& ingredient : ingredients) {
-      sum = hn::MulAdd(load_floats(kFloats, lines + ingredient.line * length + at, length - at),
-                       splat(ingredient.weight), sum);
+    for (const LineTap& tap : taps) {
+      sum = hn::MulAdd(load_floats(kFloats, lines + tap.line * length + at, length - at), splat(tap.weight),
+                       sum);
     }
     hn::StoreN(sum, kFloats, out + at, length - at);
   }
 }
 
-void mix_lines_with(std::span<const Mixture> mixtures, const Lines& lines, float* out) {
-  for (const Mixture& mixture : mixtures) {
+void filter_lines_with(std::span<const LineFilter> filters, const Lines& lines, float* out) {
+  for (const LineFilter& filter : filters) {
     if (lines.dtype == DType::bfloat16) {
-      mix(mixture, reinterpret_cast<const BFloat16*>(lines.data), lines.length, out);
+      apply_filter(filter, reinterpret_cast<const BFloat16*>(lines.data), lines.length, out);
     } else {
-      mix(mixture, reinterpret_cast<const float*>(lines.data), lines.length, out);
+      apply_filter(filter, reinterpret_cast<const float*>(lines.data), lines.length, out);
     }
     out += lines.length;
   }
@@ -60,10 +59,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lockstep::detail::inline libaccel::cpu {
 
-HWY_EXPORT(mix_lines_with);
+HWY_EXPORT(filter_lines_with);
 
-void mix_lines(std::span<const Mixture> mixtures, const Lines& lines, float* out) {
-  HWY_DYNAMIC_DISPATCH(mix_lines_with)(mixtures, lines, out);
+void filter_lines(std::span<const LineFilter> filters, const Lines& lines, float* out) {
+  HWY_DYNAMIC_DISPATCH(filter_lines_with)(filters, lines, out);
 }
 
 }  // namespace lockstep::detail::inline libaccel::cpu
