@@ -13,7 +13,12 @@
 namespace lockstep::detail::inline libaccel::cpu {
 namespace {
 
-constexpr std::int64_t kTaskRows = 32, kTaskDepth = 1024;
+constexpr std::int64_t kTaskDepth = 1024;
+
+/// A call of oneDNN takes a microsecond, so a task with few weights has more rows.
+std::int64_t task_rows(const MatMul::Sizes& sizes) {
+  return 32 * std::clamp<std::int64_t>(8192 / (sizes.k * sizes.n), 1, 16);
+}
 
 DnnlLayout matrix_layout(std::int64_t rows, std::int64_t columns, const Tensor& tensor,
                          bool transposed = false) {
@@ -38,7 +43,7 @@ Step rowwise_matmul_step(const MatMul& op, const MatMul::Sizes& sizes, const Sto
   const Tensor& b = stored.inputs[1];
   const Tensor& c = stored.outputs[0];
   const bool is_stack = a.rank() > 2;
-  const std::int64_t rows = is_stack ? sizes.m : kTaskRows;
+  const std::int64_t rows = is_stack ? sizes.m : task_rows(sizes);
   const DnnlLayout plain = matrix_layout(sizes.k, sizes.n, b, op.transpose_b);
   const dnnl::primitive_desc description =
       describe_matmul(matrix_layout(rows, sizes.k, a, op.transpose_a),

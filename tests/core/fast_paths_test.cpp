@@ -129,6 +129,8 @@ const std::vector<FastCase>& fast_cases() {
     {"groups of 8", {{kB, 7, 9, 24}, {1, 1, 8, 24}}, conv({1, same, 1, 3}), "groups"},
     {"groups of 16", {{kB, 9, 7, 48}, {3, 3, 16, 48}}, conv({2, same, 1, 3}), "groups"},
     {"groups of 32 and 48", {{kB, 5, 7, 64}, {2, 3, 32, 96}}, conv({1, same, 1, 2}), "groups"},
+    {"groups of 32", {{kB, 5, 7, 64}, {3, 3, 32, 64}}, conv({1, same, 1, 2}), "groups"},
+    {"groups on a tiny image", {{kB, 2, 2, 32}, {3, 3, 16, 32}}, conv({1, same, 1, 2}), "conv2d on oneDNN"},
     {"deconv in groups", {{kB, 5, 4, 32}, {4, 4, 16, 32}}, deconv({2, same, 1, 2}), "groups"},
 
     {"attention", {{kB, 70, 2, 19}, {kB, 131, 2, 19}, {kB, 131, 2, 71}}, attention({.scale = 0.3}), "attention on"},

@@ -5,6 +5,24 @@
 #include "lockstep/detail/ops/batch_sum.h"
 
 namespace lockstep::detail::inline libaccel::cpu {
+namespace {
+
+/// The vector code takes all taps of eight pixels at a time, which on a tiny image are mostly padding.
+bool mostly_multiplies_padding(const Window& window) {
+  std::int64_t useful = 1;
+  for (const int axis : {0, 1}) {
+    std::int64_t inside = 0;
+    for (std::int64_t at = 0; at < window.result[axis] * window.kernel[axis]; ++at) {
+      const std::int64_t cell = at / window.kernel[axis] * window.strides[axis] +
+                                at % window.kernel[axis] * window.dilations[axis] - window.padding[axis];
+      inside += cell >= 0 && cell < window.image[axis] ? 1 : 0;
+    }
+    useful *= inside;
+  }
+  return 2 * useful < ceil_div(element_count(window.result), 8) * 8 * element_count(window.kernel);
+}
+
+}  // namespace
 
 GroupedBands::Line::Line(const Window& window, int axis, bool is_transposed)
     : size((is_transposed ? window.image : window.result)[axis]),
@@ -58,11 +76,12 @@ GroupedBands::GroupedBands(const Convolution& op, const Dims& kernel, bool in_bf
   band_rows_ = ceil_div(units, ceil_div(units, most)) * down_.phases;
 }
 
-bool GroupedBands::is_suitable() const {
-  constexpr std::int64_t kWidestGroup = 64, kMostFloats = 1 << 22;
-  const bool shares_blocks = read_ == written_ && kBlockLanes % read_ == 0;
-  const bool fills_blocks =
-      read_ % kBlockLanes == 0 && written_ % kBlockLanes == 0 && std::max(read_, written_) <= kWidestGroup;
+bool GroupedBands::is_suitable(const Convolution& op) const {
+  constexpr std::int64_t kMostFloats = 1 << 22;
+  const std::int64_t widest = op.computes() == Convolution::kernel ? 32 : 64;
+  const bool shares_blocks = read_ == written_ && kBlockLanes % read_ == 0 && read_ < kBlockLanes;
+  const bool fills_blocks = read_ % kBlockLanes == 0 && written_ % kBlockLanes == 0 &&
+                            std::max(read_, written_) <= widest && !mostly_multiplies_padding(op.window);
   return groups_ > 1 && (shares_blocks || fills_blocks) && source_floats() + own_floats() <= kMostFloats;
 }
 

@@ -15,8 +15,8 @@ class GroupedBands {
   /// gradient, of pixels from the left and right half of a row.
   GroupedBands(const Node& convolution, bool in_bfloat16);
 
-  /// Whether the groups fit the vector code, and a band the cache.
-  bool is_suitable() const;
+  /// Whether the groups fit the vector code and a band the cache, and oneDNN would not be faster.
+  bool is_suitable(const Convolution& op) const;
 
   std::int64_t per_image() const { return ceil_div(down_.size, band_rows_); }
   bool pairs_channels() const { return pairs_channels_; }

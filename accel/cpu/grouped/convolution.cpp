@@ -60,7 +60,7 @@ Step grouped_weights_step(const GroupedBands& bands, const Tensor& kernel, bool 
 }
 
 /// Writes a band's results, whose channels are padded to whole blocks.
-void store_band(const GroupedBands& bands, const Excerpt& own, const float* results, const View& output,
+void store_band(const GroupedBands& bands, const Excerpt& own, float* results, const View& output,
                 const EpilogueArgs& epilogue_args) {
   const std::int64_t channels = bands.channels();
   const std::int64_t first = (own.image * output.dims[1] + own.first_row) * own.columns * channels;
@@ -74,10 +74,8 @@ void store_band(const GroupedBands& bands, const Excerpt& own, const float* resu
       epilogue_args.apply(output.as<float>(), {first, pixels, channels, 0, channels});
     return;
   }
-  for (std::int64_t row = 0; row < block.rows; ++row) {
-    to_half({block.data + row * block.step, static_cast<std::size_t>(block.columns)}, output.dtype,
-            output.data + 2 * (first + row * channels));
-  }
+  if (block.rows > 1) copy_block(block, results, channels);  // closes the gaps
+  to_half({results, static_cast<std::size_t>(pixels * channels)}, output.dtype, output.data + 2 * first);
 }
 
 /// The part `index` of `count` equal ones.
@@ -189,7 +187,8 @@ class GroupedGradient {
 }  // namespace
 
 bool suits_grouped_kernels(const Node& convolution) {
-  return op_within<Convolution>(convolution)->groups > 1 && GroupedBands(convolution, false).is_suitable();
+  const Convolution& op = *op_within<Convolution>(convolution);
+  return op.groups > 1 && GroupedBands(convolution, false).is_suitable(op);
 }
 
 void lower_grouped(const StoredProduct& stored, const Epilogue& epilogue, Lowering& lowering) {

@@ -135,7 +135,7 @@ Tensor masked_softmax(const Tensor& scores, const Tensors& masks, const Attentio
   }
   if (!seen) return softmax(scores);
   // The softmax gives this score a weight of 0, unless all are masked.
-  const Tensor weights = softmax(select(seen, scores, scores.dtype() == DType::float16 ? -6e4 : -1e9));
+  const Tensor weights = softmax(select(seen, scores, scores.dtype() == DType::float16 ? -6e4 : -3e38));
   return settings.blind_average || masks.empty() ? weights : select(seen, weights, 0);
 }
 

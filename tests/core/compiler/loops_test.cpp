@@ -61,6 +61,13 @@ TEST(Attention, TakesMemoryInProportionToItsLength) {
   EXPECT_LT(arena_for(4096), 4096 * 4096);
 }
 
+TEST(Attention, HidesLaterKeysHoweverLowTheOtherScoresAre) {
+  const auto line = [](float first, float second) { return constant(floats({1, 2, 1, 1}, {first, second})); };
+  const Graph graph({attend({line(1e10, 1e10), line(-1e10, 1), line(3, 5)}, {.causal = true})});
+  for (const Machine& machine : {Machine(), judge()})
+    EXPECT_TRUE(close(run(graph, {}, machine).outputs, {floats({1, 2, 1, 1}, {3, 5})}, 0));
+}
+
 /// More values are alive at once than the processor has registers.
 Tensors random_chain(unsigned seed, const Tensors& inputs) {
   std::mt19937 engine(seed);
