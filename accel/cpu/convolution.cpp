@@ -270,10 +270,10 @@ bool takes_winograd(const Node& product, bool is_bfloat16, const Region& region)
 bool suits_bfloat16_convolution(const Node& product) {
   const Convolution& op = *op_within<Convolution>(product);
   const Window& w = op.window;
-  // Its strided gradient of an image takes the groups one by one, and pads each to a whole vector.
+  // It pads each group to a whole vector, as it does the channels of a strided image's gradient.
   const Tensor kernel = op.pick(Convolution::kernel, product.inputs, product.output(0));
-  if (op.computes() == Convolution::image && w.strides != Dims{1, 1} && kernel.dim(2).size() < kChannelBlock)
-    return false;
+  const bool is_strided_image = op.computes() == Convolution::image && w.strides != Dims{1, 1};
+  if ((op.groups > 1 || is_strided_image) && kernel.dim(2).size() < kChannelBlock) return false;
   if (op.computes() != Convolution::kernel) return op.groups > 1 || !outweighs_an_image(w, kernel);
   if (w.dilations[0] > 1 && product.output(0).dim(2).size() % kChannelBlock != 0) return false;
   const std::int64_t images = SummedRows::of(product, product.inputs[0].dim(0).size()).grain_rows;
