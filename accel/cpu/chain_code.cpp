@@ -25,7 +25,15 @@ bool ChainCode::takes(const Instruction& instruction) {
 #ifdef __x86_64__
 namespace {
 
-enum Constant : std::uint8_t { kOne, kSign, kMagnitude, kLowestBit, kHalfStep, kQuiet, kHighHalf };
+enum Constant : std::uint8_t {
+  one_bits,
+  sign_bit,
+  magnitude_bits,
+  lowest_bit,
+  half_step,
+  quiet_bit,
+  high_half
+};
 alignas(64) constexpr auto kConstants = [] {
   constexpr std::array kBits = {0x3F800000U, 0x80000000U, 0x7FFFFFFFU, 1U, 0x7FFFU, 0x400000U, 0xFFFF0000U};
   std::array<std::array<std::uint32_t, 16>, kBits.size()> vectors{};
@@ -33,7 +41,7 @@ alignas(64) constexpr auto kConstants = [] {
   return vectors;
 }();
 
-enum Predicate : std::uint8_t { kEqual = 0x00, kUnordered = 0x03, kLess = 0x11 };
+enum Predicate : std::uint8_t { if_equal = 0x00, if_unordered = 0x03, if_less = 0x11 };
 
 /// Writes a loop over whole vectors, and then the same for the rest: under a mask with AVX-512, and element
 /// by element with AVX2. The arguments are in rdi and rsi; rcx is the index, and r8 has the constants.
@@ -218,20 +226,20 @@ class ChainWriter : public Xbyak::CodeGenerator {
     const Primitive primitive = instruction.primitive;
     switch (primitive) {
       case Primitive::copy: return round(result, a);
-      case Primitive::negate: return vxorps(result, a, constant(kSign));
-      case Primitive::abs: return vandps(result, a, constant(kMagnitude));
+      case Primitive::negate: return vxorps(result, a, constant(sign_bit));
+      case Primitive::abs: return vandps(result, a, constant(magnitude_bits));
       case Primitive::sqrt: return vsqrtps(result, a);
       case Primitive::add: return vaddps(result, a, b);
       case Primitive::subtract: return vsubps(result, a, b);
       case Primitive::multiply: return vmulps(result, a, b);
       case Primitive::divide: return vdivps(result, a, b);
-      case Primitive::less: return choose(result, kLess, a, b, constant(kOne), vector(kZero));
-      case Primitive::equal: return choose(result, kEqual, a, b, constant(kOne), vector(kZero));
-      case Primitive::select: return choose(result, kEqual, a, vector(kZero), c, b);
+      case Primitive::less: return choose(result, if_less, a, b, constant(one_bits), vector(kZero));
+      case Primitive::equal: return choose(result, if_equal, a, b, constant(one_bits), vector(kZero));
+      case Primitive::select: return choose(result, if_equal, a, vector(kZero), c, b);
       case Primitive::maximum:
       case Primitive::minimum:  // the instructions pass on a NaN only in their second operand
         primitive == Primitive::maximum ? vmaxps(spare, a, b) : vminps(spare, a, b);
-        return choose(result, kUnordered, a, a, a, spare);
+        return choose(result, if_unordered, a, a, a, spare);
       default: fail("a chain has no code for primitive ", static_cast<int>(primitive));
     }
   }
@@ -245,14 +253,14 @@ class ChainWriter : public Xbyak::CodeGenerator {
       return vpslld(result, result, 16);
     }
     vpsrld(rounded, x, 16);
-    vandps(rounded, rounded, constant(kLowestBit));
-    vpaddd(rounded, rounded, constant(kHalfStep));
+    vandps(rounded, rounded, constant(lowest_bit));
+    vpaddd(rounded, rounded, constant(half_step));
     vpaddd(rounded, rounded, x);
-    vandps(vector(1), x, constant(kSign));
-    choose(rounded, kEqual, x, vector(kZero), vector(1), rounded);
-    vorps(vector(1), x, constant(kQuiet));
-    choose(result, kUnordered, x, x, vector(1), rounded);
-    vandps(result, result, constant(kHighHalf));
+    vandps(vector(1), x, constant(sign_bit));
+    choose(rounded, if_equal, x, vector(kZero), vector(1), rounded);
+    vorps(vector(1), x, constant(quiet_bit));
+    choose(result, if_unordered, x, x, vector(1), rounded);
+    vandps(result, result, constant(high_half));
   }
 
   void add_to(int sum, const Vector& x, bool starts) {

@@ -147,7 +147,7 @@ Bfloat16Use bfloat16_use_of_attention(const Node& node) {
 }
 
 Step attention_step(const StoredProduct& stored, int threads) {
-  const Attention* op = stored.product->op_as<Attention>();
+  const auto* op = stored.product->op_as<Attention>();
   const AttentionSizes sizes(stored.inputs);
   // The gradient of a key sums over the tiles in order, so there a head is one task. Otherwise its tiles take
   // turns among enough tasks for the threads.

@@ -40,7 +40,8 @@ HWY_INLINE Columns filled(float value) {
 
 /// e to the power of x, for x <= 0, within 2e-7 of its value. NaN stays NaN.
 HWY_INLINE Vec exp_of_negative(Vec x) {
-  constexpr float kLog2 = 0.693359375F, kLog2Rest = -2.12194440e-4F;
+  // ln 2, as a part whose multiples are exact, and the rest.
+  constexpr float kLog2 = 355.F / 512, kLog2Rest = -2.12194440e-4F;
   constexpr float kShift = 0x1.8p23F + 127;  // adding it leaves a biased exponent in the lowest bits
   const Vec shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kShift));
   const Vec power = hn::Sub(shifted, splat(kShift));

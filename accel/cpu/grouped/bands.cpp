@@ -28,8 +28,6 @@ GroupedBands::Line::Line(const Window& window, int axis, bool is_transposed)
     : size((is_transposed ? window.image : window.result)[axis]),
       phases(is_transposed ? window.strides[axis] : 1),
       step(is_transposed ? 1 : window.strides[axis]),
-      first(0),
-      reach(1),
       taps(phases) {
   for (std::int64_t phase = 0; phase < phases; ++phase) {
     for (std::int64_t tap = 0; tap < window.kernel[axis]; ++tap) {

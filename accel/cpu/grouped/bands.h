@@ -45,7 +45,7 @@ class GroupedBands {
  private:
   /// Along one axis, pixel i has the phase i % phases, and its window starts at i / phases · step + first.
   struct Line {
-    std::int64_t size, phases, step, first, reach;
+    std::int64_t size, phases, step, first = 0, reach = 1;
     std::vector<std::vector<TapPlace>> taps;  ///< by phase
 
     Line(const Window& window, int axis, bool is_transposed);
