@@ -19,7 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/targets.cmake)
 
 # From the lowest to the highest. Each may use only those before it; see docs/architecture.md.
-foreach(folder base core layers data distributed accel tables store interop reports train estimators jobs cli)
+foreach(folder base core layers data distributed accel tables store interop pretrained reports train estimators jobs cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -16,6 +16,8 @@ dependencies:
   - openmpi >=5,<6
   - libprotobuf >=5
   - libabseil
+  - libonnx >=1.22,<2
+  - libcurl >=8  # downloads pretrained models
   - eigen >=3.4
   - yaml-cpp >=0.8,<0.9
   - nlohmann_json >=3.11,<4

@@ -78,7 +78,7 @@ class CommandLine {
     command
         .add_option(subject == "JOB|MODEL" ? "JOB_OR_MODEL" : subject, subject_.path,
                     takes_job ? "A YAML job file, or a model directory"
-                              : "A model directory, a .lockstep file or a Keras file")
+                              : "A model directory, or a .lockstep, Keras or .onnx file")
         ->required()
         ->type_name("PATH");
     command
@@ -208,7 +208,7 @@ class CommandLine {
   void add_export() {
     CLI::App& command = add("export", "Write a trained model as one file", "MODEL",
                             [this] { export_model(subject_, export_); });
-    command.add_option("--output", export_.output, "A .lockstep or .onnx file")
+    command.add_option("--output", export_.output, "A .lockstep, .onnx, .safetensors or .keras file")
         ->required()
         ->type_name("FILE");
     command
@@ -217,6 +217,9 @@ class CommandLine {
         ->allow_extra_args(false)
         ->type_name("SIZES");
     add_prediction_option(command, export_.predictions);
+    command
+        .add_option("--layer", export_.layer, "A pretrained layer, to write alone as PyTorch's .safetensors")
+        ->type_name("PATH");
     command.add_flag("--noise-as-input", export_.noise_as_input,
                      "Give an .onnx generator the input `noise`, in place of `seed`");
   }

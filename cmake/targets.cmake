@@ -107,6 +107,6 @@ function(lockstep_messages name)
   protobuf_generate(TARGET ${name} APPEND_PATH PROTOC_OUT_DIR ${generated})
   target_compile_features(${name} PUBLIC cxx_std_20)
   target_include_directories(${name} SYSTEM PUBLIC ${generated})
-  target_link_libraries(${name} PUBLIC protobuf::libprotobuf-lite)
+  target_link_libraries(${name} PUBLIC protobuf::libprotobuf)  # as libonnx does
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ${LOCKSTEP_UNITY_BUILD})
 endfunction()

@@ -1,3 +1,4 @@
+find_package(absl REQUIRED)
 find_package(GIF 5.1 REQUIRED)
 find_package(hwy REQUIRED)
 find_package(ICU 60 REQUIRED COMPONENTS uc)
@@ -14,7 +15,8 @@ find_path(LEPTONICA_INCLUDE_DIR leptonica/allheaders.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 lockstep_library(data USES core
-  LINKS GIF::GIF hwy::hwy ICU::uc JPEG::JPEG ${LEPTONICA_LIBRARY} libzip::zip nlohmann_json::nlohmann_json PNG::PNG
+  LINKS absl::flat_hash_map absl::strings
+        GIF::GIF hwy::hwy ICU::uc JPEG::JPEG ${LEPTONICA_LIBRARY} libzip::zip nlohmann_json::nlohmann_json PNG::PNG
         Threads::Threads TIFF::TIFF WebP::webp WebP::webpdemux ZLIB::ZLIB
 )
 lockstep_compile_alone(src/pixels.cpp)

@@ -27,6 +27,8 @@ inline thread_local ReadDraws read_draws;
 
 /// Outside training, image files are made this many pixels higher and wider, and centre-cropped.
 inline thread_local std::int64_t centre_crop_margin = 0;
+/// If set, how image files are fitted, in place of the way of their folder.
+inline thread_local const std::optional<data::ImageFit>* image_fit = nullptr;
 
 /// Gives a setting a value until the end of the scope.
 template <class T>

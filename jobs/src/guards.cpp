@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/files.h"
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/model_directory.h"
 #include "lockstep/detail/output_guard.h"
 #include "lockstep/detail/stored_job.h"
@@ -28,7 +28,7 @@ Setting job_of_subject(const fs::path& subject, const std::vector<std::string>& 
       return resolve_job(job, {});
     }
     if (!fs::is_regular_file(subject, ignored) || subject.extension() == ".lockstep" ||
-        looks_like_keras_file(subject))
+        is_foreign_model(subject))
       return job;
     job = load_yaml(subject);
     return resolve_job(job, overrides);

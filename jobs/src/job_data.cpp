@@ -29,8 +29,10 @@ FolderSettings wanted_of(const Setting& job, const Columns& columns, bool for_ev
   wanted.folder.for_evaluation = for_evaluation;
   const auto found = std::ranges::find_if(
       columns, [](const data::Column& column) { return !column.is_label && is_image(column.dims); });
-  if (wanted.images.height == 0 && found != columns.end())
+  if (wanted.images.height == 0 && found != columns.end()) {
     wanted.images = {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
+    wanted.images.fit = found->fit;
+  }
   return wanted;
 }
 
@@ -136,11 +138,12 @@ Dataset open_numbered_folders(Setting settings, const Setting& estimator, const 
 
 }  // namespace
 
-Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& stored) {
+Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& stored,
+                        const std::optional<data::ImageOptions>& pictures) {
   Setting settings = job["data"]["train"];
   const Columns columns = trained_columns(stored, std::nullopt);
   const FolderSettings wanted = wanted_of(job, columns, false);
-  if (!stored) return open_dataset(settings, wanted);
+  if (!stored) return open_dataset(settings, {pictures.value_or(wanted.images), wanted.folder});
   const bool is_folder = has_format(settings, "image_folder");
   if (is_folder) settings = with_trained_classes(settings, wanted, classes_in(columns));
   Dataset dataset = is_folder && !lacks_signature(*stored) && has_numbered_classes(job, columns)

@@ -9,8 +9,9 @@
 namespace lockstep::detail::inline libjobs {
 
 /// `data.train`. A folder's images and classes get the stored size and numbers. Rejects keys that would
-/// change what the stored weights mean.
-Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& stored);
+/// change what the stored weights mean. `pictures` is how a pretrained network of a new model wants them.
+Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& stored,
+                        const std::optional<data::ImageOptions>& pictures);
 
 /// `data.eval`, read like the training data: as `stored` has it, or for a new model as `train` is.
 Dataset open_eval_data(const Setting& job, const std::optional<SavedModel>& stored,

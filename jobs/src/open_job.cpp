@@ -12,8 +12,9 @@ OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator,
     : job_(std::move(job)), type_(estimator_type(job_)), options_(run_options_of(job_)) {
   options_.config.communicator = communicator;
   if (use != Use::explain) stored_ = stored_model(options_.config.model_dir, *communicator);
+  pretrained_ = {job_["estimator"], stored_, use == Use::train, *communicator};
   const auto make = [&] {
-    estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train});
+    estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train, pretrained_});
   };
   on_all_ranks(*communicator, [&] {
     open_data(use);
@@ -75,7 +76,7 @@ void OpenJob::open_data(Use use) {
   Setting estimator = job_["estimator"];
   if (use != Use::evaluate || job_["eval"]["holdout"] || type_.needs_adapting(estimator) ||
       evaluates_on_training_data(use)) {
-    train_as_read_ = open_train_data(job_, stored_);
+    train_as_read_ = open_train_data(job_, stored_, pretrained_.pictures());
     train_ = type_.adapt(estimator, type_.prepare(estimator, *train_as_read_), stored_);
     job_.set("estimator", estimator);
   }

@@ -34,6 +34,7 @@ class OpenJob {
   RunOptions options_;
   std::shared_ptr<RunRecorder> recorder_ = std::make_shared<RunRecorder>();
   std::optional<SavedModel> stored_;
+  PretrainedLayers pretrained_;
   std::optional<Dataset> train_as_read_, train_, eval_;
   std::optional<Estimator> estimator_;
 };

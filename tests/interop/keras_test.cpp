@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "interop/keras_fixtures.h"
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/trace.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/weight_source.h"
 #include "variable_names.h"
 
 namespace lockstep {
@@ -19,27 +19,27 @@ void detail::libtrain::require_variable(const std::string& name, const std::vect
 }
 
 std::vector<VariableInfo> list_variables(const std::filesystem::path& model) {
-  const detail::Checkpoint checkpoint = detail::Checkpoint::at(model);
+  const detail::WeightSource source = detail::open_weights(model);
   std::vector<VariableInfo> variables;
-  variables.reserve(checkpoint.manifest().variables.size());
-  for (const auto& [name, stored] : checkpoint.manifest().variables)
-    variables.push_back({name, stored.type.dtype, detail::dims_of(stored.type.shape)});
+  variables.reserve(source.types.size());
+  for (const auto& [name, type] : source.types)
+    variables.push_back({name, type.dtype, detail::dims_of(type.shape)});
   return variables;
 }
 
 Array read_variable(const std::filesystem::path& model, const std::string& name) {
-  detail::Checkpoint checkpoint = detail::Checkpoint::at(model);
+  const detail::WeightSource source = detail::open_weights(model);
   std::vector<std::string> known;
-  known.reserve(checkpoint.manifest().variables.size());
-  for (const auto& [other, stored] : checkpoint.manifest().variables) known.push_back(other);
+  known.reserve(source.types.size());
+  for (const auto& [other, type] : source.types) known.push_back(other);
   detail::located(model.string(), [&] { detail::require_variable(name, known); });
-  return checkpoint.read(name);
+  return source.read(name);
 }
 
 std::map<std::string, Array> read_variables(const std::filesystem::path& model) {
-  detail::Checkpoint checkpoint = detail::Checkpoint::at(model);
+  const detail::WeightSource source = detail::open_weights(model);
   std::map<std::string, Array> values;
-  for (const auto& [name, stored] : checkpoint.manifest().variables) values[name] = checkpoint.read(name);
+  for (const auto& [name, type] : source.types) values[name] = source.read(name);
   return values;
 }
 

@@ -101,7 +101,7 @@ std::string Schema::expectation() const {
     case Kind::number: return cat("a number", range_text(*rules_));
     case Kind::boolean: return "true or false";
     case Kind::text: return "text";
-    case Kind::path: return "a path";
+    case Kind::path: return rules_->takes_hub_name ? "a path or a name" : "a path";
     case Kind::choice: return cat("one of: ", join(rules_->words));
     case Kind::list:
       return cat("a list", size_text(*rules_, "item"), " (each ", rules_->element->expectation(), ')');
@@ -136,6 +136,7 @@ Schema number() { return Schema({.kind = Kind::number}); }
 Schema boolean() { return Schema({.kind = Kind::boolean}); }
 Schema text() { return Schema({.kind = Kind::text}); }
 Schema path() { return Schema({.kind = Kind::path}); }
+Schema path_or_hub_name() { return Schema({.kind = Kind::path, .takes_hub_name = true}); }
 Schema choice(std::vector<std::string> words) {
   return Schema({.kind = Kind::choice, .words = std::move(words)});
 }

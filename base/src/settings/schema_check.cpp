@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
+#include <regex>
 #include <tuple>
 #include <utility>
 
@@ -76,6 +77,14 @@ std::string check_choice(const Names& words, const Setting& value) {
   return value.text();
 }
 
+/// OWNER/NAME, perhaps with @REVISION, and without the extension of a model's file.
+bool is_hub_name(const std::string& text) {
+  constexpr std::size_t kLongest = 256;
+  if (text.size() > kLongest || text.find("..") != std::string::npos) return false;
+  return std::regex_match(text, std::regex(R"(\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?)")) &&
+         !std::regex_search(text, std::regex(R"(\.(onnx|keras|h5|safetensors|lockstep|pth?|bin)$)"));
+}
+
 std::string check_path(const Schema& schema, const Setting& value) {
   namespace fs = std::filesystem;
   std::string text = value.text();
@@ -84,6 +93,9 @@ std::string check_path(const Schema& schema, const Setting& value) {
   if (const char* home = std::getenv("HOME"); home != nullptr && text.starts_with("~/"))
     text.replace(0, 1, home);
   const fs::path path = fs::absolute(fs::path(value.place().folder) / text).lexically_normal();
+  if (std::error_code ignored;
+      schema.rules().takes_hub_name && is_hub_name(text) && !fs::exists(path, ignored))
+    return text;
   return path.has_filename() ? path : path.parent_path();
 }
 

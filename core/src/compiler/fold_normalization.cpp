@@ -92,7 +92,7 @@ class NormalizationFolder {
 }  // namespace
 
 Graph fold_normalization(const Graph& graph, const FixedLeaves& leaves) {
-  return leaves.variables ? NormalizationFolder(graph, leaves).run() : graph;
+  return leaves.only_predicts() ? NormalizationFolder(graph, leaves).run() : graph;
 }
 
 }  // namespace lockstep::detail::inline libcore

@@ -171,8 +171,7 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
   verify_results("simplify", types_of(graph.results()), simple);
   dump("simplify", [&] { return to_string(simple); });
 
-  // A model with fixed variables only predicts, and has no activations to keep.
-  const bool mixed = target.options.precision == Precision::mixed_bfloat16 && !target.fixed.variables;
+  const bool mixed = target.options.precision == Precision::mixed_bfloat16 && !target.fixed.only_predicts();
   const BatchSplit split = target.share().split(batch);
   const Graph widened = widen_arithmetic(for_batch(mixed ? round_activations(simple) : simple, split));
   verify_results("precision", types_of(graph.results()), widened);

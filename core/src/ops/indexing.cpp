@@ -125,6 +125,11 @@ Tensor checked_ids(const Tensor& ids, std::int64_t count) {
   return apply_one(op, {ids});
 }
 
+bool is_checked_flag(const Tensor& x) {
+  const auto* check = Node::of(x).op_as<CheckedIds>();
+  return check != nullptr && check->count == 2;
+}
+
 std::vector<IdInput> id_inputs(const Graph& graph) {
   std::vector<IdInput> found;
   for (const NodePtr& node : graph.nodes()) {

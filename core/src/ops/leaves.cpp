@@ -1,5 +1,6 @@
 #include "lockstep/detail/ops/leaves.h"
 
+#include "lockstep/detail/ops/patterns.h"
 #include "ops/common.h"
 #include "ops/fence.h"
 
@@ -106,6 +107,14 @@ bool is_assignment(const Node& node) { return node.op_as<Assign>() != nullptr; }
 std::optional<double> scalar_constant(const Tensor& x) {
   const auto* fixed = Node::of(x).op_as<Constant>();
   return fixed != nullptr && x.rank() == 0 ? std::optional(fixed->value.at(0)) : std::nullopt;
+}
+
+bool treats_rows_alike(const Node& node) {
+  if (const auto* count = node.op_as<ElementCount>()) return !batch_axis(count->counted.shape);
+  const std::int64_t batch_axes = most_batch_axes(node);
+  if (batch_axes == 0 || node.op->kind() == OpKind::leaf) return true;
+  return batch_axes == 1 && !node.inputs.empty() && !node.op->depends_on_batch() &&
+         node.op->batch_rule(node) == BatchRule::rowwise;
 }
 
 Tensor identity(const Tensor& x) { return apply_one(Identity(), {x}); }

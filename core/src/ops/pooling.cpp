@@ -40,6 +40,8 @@ Tensor cell_shares(const Window& window, int axis, DType dtype) {
 
 void register_pooling(OpRegistry& registry) { registry.add<MaxPoolOpOf<true>, MaxPoolOpOf<false>>(); }
 
+Tensor max_pool(const Tensor& images, const Window& window) { return route<true>(window, images, images); }
+
 Types MaxPoolOp::infer(const Types& inputs) const {
   require_floating(inputs[0]);
   require_same_dtype(inputs);
@@ -78,7 +80,7 @@ void MaxPoolOp::evaluate(const KernelArgs& args) const {
 Tensor max_pool2d(const Tensor& x, Size2d size, Size2d strides, Padding padding) {
   const detail::Window window = detail::check_operands(
       "max_pool2d", {x}, [&] { return detail::Window::over(x.shape(), size, {strides, padding}); });
-  return detail::route<true>(window, x, x);
+  return detail::max_pool(x, window);
 }
 
 // A window's sum is a convolution of each channel with ones.

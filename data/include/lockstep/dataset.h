@@ -20,6 +20,15 @@ struct PixelRange {
   bool operator==(const PixelRange&) const = default;
 };
 
+/// How the library of a pretrained network brings a picture to its size. It resizes as Pillow does, in 8
+/// bits, and then crops the centre.
+struct ImageFit {
+  std::int64_t shorter_side = 0;  ///< before the crop; with 0, the picture is stretched to the size
+  bool bicubic = false;           ///< or else bilinear
+  bool rounds_margin = false;     ///< whether half a pixel of margin goes to the even side, and not down
+  bool operator==(const ImageFit&) const = default;
+};
+
 struct Column {
   std::string name;
   DType dtype = DType::float32;
@@ -35,8 +44,9 @@ struct Column {
   std::vector<std::string> classes = {};  ///< the class names, for a column of class numbers
   /// The options with which a CSV column was read. `decimal` is set if the file has decimal commas.
   std::shared_ptr<const CsvOptions> csv = {};
-  bool random_flip = false;  ///< as ImageFolderOptions::random_flip
-  bool was_image = false;    ///< the rows were images of a known range before a function had them
+  bool random_flip = false;          ///< as ImageFolderOptions::random_flip
+  bool was_image = false;            ///< the rows were images of a known range before a function had them
+  std::optional<ImageFit> fit = {};  ///< as ImageOptions::fit
 };
 
 /// A table whose rows can be read in any order, from several threads at once.
@@ -119,6 +129,9 @@ struct ImageOptions {
   std::int64_t channels = 3;  ///< 1 or 3
   /// The limit of each process's cache of decoded images, in MiB.
   std::int64_t cache_megabytes = 512;
+  std::optional<ImageFit> fit = {};  ///< in place of our own crop and filter, unless there is a random crop
+  /// Whether images that share one size, which is no larger than `height` and `width`, stay as they are.
+  bool keeps_smaller = false;
 };
 
 /// What a model needs to know of a folder's images.

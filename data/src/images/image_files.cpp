@@ -16,10 +16,12 @@ namespace {
 constexpr std::int64_t kOversampling = 2;
 
 data::ImageOptions checked(const data::ImageOptions& options) {
-  const auto [height, width, channels, cache_megabytes] = options;
+  const auto [height, width, channels, cache_megabytes, fit, keeps_smaller] = options;
   constexpr std::int64_t kMaxMegabytes = std::int64_t{1} << 30;
   if (cache_megabytes < 0 || cache_megabytes > kMaxMegabytes)
     reject("found ", cache_megabytes, " for cache_megabytes, expected 0 to ", kMaxMegabytes);
+  if (fit && (fit->shorter_side < 0 || fit->shorter_side > kMaxPixels))
+    reject("cannot resize pictures to a shorter side of ", fit->shorter_side);
   if (channels != 1 && channels != 3) reject("found ", channels, " channels for pictures, expected 1 or 3");
   if (height < 0 || width < 0 ||
       std::max<std::int64_t>(height, 1) > kMaxPixels / std::max<std::int64_t>(width, 1)) {
@@ -38,6 +40,23 @@ ImageSize size_of_first(const std::vector<std::filesystem::path>& paths) {
     }
   }
   return {1, 1};
+}
+
+/// The size of a sample of the images, if they all have the same and it is within `largest`.
+std::optional<ImageSize> shared_size(const std::vector<std::filesystem::path>& paths, ImageSize largest) {
+  constexpr std::size_t kSampled = 64;
+  std::optional<ImageSize> shared;
+  for (std::size_t at = 0; at < paths.size(); at += paths.size() / kSampled + 1) {
+    try {
+      const ImageSize size = read_image(paths[at]).size;
+      if (size.height > largest.height || size.width > largest.width || size != shared.value_or(size))
+        return std::nullopt;
+      shared = size;
+    } catch (const InputError&) {
+      continue;  // faults() or read() reports it
+    }
+  }
+  return shared;
 }
 
 /// Runs `work` on one thread per 16 images, up to 8 and to the usable CPUs. Rethrows the earliest error.
@@ -66,8 +85,13 @@ ImageFiles::ImageFiles(std::vector<std::filesystem::path> paths, const data::Ima
       channels_(options.channels),
       random_flip_(random_flip),
       random_crop_(random_crop),
+      fit_(random_crop == 0 ? options.fit : std::nullopt),
       cache_(static_cast<std::size_t>(checked(options).cache_megabytes) << 20),
       fingerprints_(paths_.size()) {
+  if (const auto own = options.keeps_smaller ? shared_size(paths_, size_) : std::nullopt) {
+    size_ = *own;
+    fit_.reset();
+  }
   if (size_.height == 0 || size_.width == 0) {
     const ImageSize first = size_of_first(paths_);
     size_ = {size_.height == 0 ? first.height : size_.height, size_.width == 0 ? first.width : size_.width};
@@ -91,15 +115,20 @@ void ImageFiles::check_fingerprint(std::int64_t file, const FileStamp& stamp,
   first = {stamp, checksum ? checksum : first.checksum};
 }
 
-void ImageFiles::decode(std::int64_t file, std::int64_t margin, std::span<float> out) const {
+void ImageFiles::decode(std::int64_t file, std::int64_t margin, const std::optional<data::ImageFit>& fit,
+                        std::span<float> out) const {
   const InputFile input(path(file));
   probe_image(input);
   const std::string bytes = input.read(0, input.size());
   check_fingerprint(file, input.stamp(), std::hash<std::string>()(bytes));
   const ImageSize size = {size_.height + margin, size_.width + margin};
-  fit_image(decode_image(input, bytes, kOversampling * std::max(size.height, size.width)), size, channels_,
-            out);
-  cache_.offer(key(file, margin), out);
+  if (fit) {
+    fit_like_pillow(decode_image(input, bytes, 0), size, channels_, *fit, out);
+  } else {
+    fit_image(decode_image(input, bytes, kOversampling * std::max(size.height, size.width)), size, channels_,
+              out);
+  }
+  if (fit == fit_) cache_.offer(key(file, margin), out);
 }
 
 std::vector<std::string> ImageFiles::faults(bool decoding) const {
@@ -112,7 +141,7 @@ std::vector<std::string> ImageFiles::faults(bool decoding) const {
         return check_fingerprint(file, input.stamp(), std::nullopt);
       }
       std::vector<float> pixels(floats(random_crop_));
-      decode(file, random_crop_, pixels);
+      decode(file, random_crop_, fit_, pixels);
     } catch (const InputError& error) {
       found[file] = error.what();
     }
@@ -125,9 +154,9 @@ bool ImageFiles::read_request(const Request& request, bool may_decode, std::span
   const bool flips = request.draw && random_flip_ && random_below(2, *request.draw, 0) == 1;
   std::vector<float> scratch(margin > 0 || flips ? floats(margin) : 0);
   const std::span<float> whole = scratch.empty() ? out : scratch;
-  if (!cache_.read(key(request.file, margin), whole)) {
+  if (request.fit != fit_ || !cache_.read(key(request.file, margin), whole)) {
     if (!may_decode) return false;
-    decode(request.file, margin, whole);
+    decode(request.file, margin, request.fit, whole);
   }
   if (scratch.empty()) return true;
 

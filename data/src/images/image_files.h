@@ -20,6 +20,7 @@ class ImageFiles {
 
   const std::filesystem::path& path(std::int64_t file) const { return paths_.at(file); }
   Dims dims() const { return {size_.height, size_.width, channels_}; }
+  const std::optional<data::ImageFit>& fit() const { return fit_; }
 
   /// An error message for each file, empty for a valid one. `decoding` checks the pixels and fills the cache.
   std::vector<std::string> faults(bool decoding) const;
@@ -28,6 +29,7 @@ class ImageFiles {
     std::int64_t file = 0;
     std::optional<std::uint64_t> draw = {};  ///< random bits that decide the flip and the crop
     std::int64_t margin = 0;  ///< without a draw: enlarge by this many pixels, then centre-crop
+    std::optional<data::ImageFit> fit = {};
   };
   /// Fills one row of `out` for each request.
   void read(const std::vector<Request>& requests, std::span<float> out) const;
@@ -46,7 +48,9 @@ class ImageFiles {
     return margin * std::ssize(paths_) + file;
   }
   std::size_t floats(std::int64_t margin) const;
-  void decode(std::int64_t file, std::int64_t margin, std::span<float> out) const;
+  /// Only the folder's own fit is cached.
+  void decode(std::int64_t file, std::int64_t margin, const std::optional<data::ImageFit>& fit,
+              std::span<float> out) const;
   /// Returns false, and does nothing, for an image that is not in the cache, unless it `may_decode`.
   bool read_request(const Request& request, bool may_decode, std::span<float> out) const;
 
@@ -55,6 +59,7 @@ class ImageFiles {
   std::int64_t channels_;
   bool random_flip_;
   std::int64_t random_crop_;
+  std::optional<data::ImageFit> fit_;
   mutable RowCache cache_;
   mutable std::mutex mutex_;
   mutable std::vector<FileFingerprint> fingerprints_;

@@ -33,7 +33,8 @@ class ImageSource final : public Source {
                   .is_file = true,
                   .pixels = data::PixelRange(),
                   .random_crop = options.random_crop,
-                  .random_flip = options.random_flip}} {}
+                  .random_flip = options.random_flip,
+                  .fit = files_->fit()}} {}
 
   std::int64_t rows() const override { return std::ssize(file_of_row_); }
   const std::vector<Column>& columns() const override { return columns_; }
@@ -53,8 +54,8 @@ class ImageSource final : public Source {
       key = draw_key("variations", read_draws.seed, read_draws.epoch) ^ read_draws.variant;
     std::vector<ImageFiles::Request> requests;
     for (const std::int64_t row : rows)
-      requests.push_back(
-          {file_of_row_[row], key ? std::optional(threefry(*key, row)) : std::nullopt, centre_crop_margin});
+      requests.push_back({file_of_row_[row], key ? std::optional(threefry(*key, row)) : std::nullopt,
+                          centre_crop_margin, image_fit != nullptr ? *image_fit : files_->fit()});
     files_->read(requests, out.values<float>());
   }
 
@@ -162,6 +163,12 @@ SourcePtr open_folder(const fs::path& folder, const data::ImageOptions& images,
     reject(folder, ": expected a folder for each of the classes ", join(options.classes));
   std::vector<Part> parts = {{"image", open_listed(folder, listing, images, options)}};
   Notes notes = listing.notes;
+  if (const Dims& dims = parts.front().source->columns().front().dims;
+      images.keeps_smaller && (dims[0] != images.height || dims[1] != images.width)) {
+    notes.emplace_back(cat(folder, ": the pictures go in at their own size of ", dims[0], " by ", dims[1],
+                           "; the network was trained at `height: ", images.height,
+                           "` and `width: ", images.width, "`, which costs more time and may score better"));
+  }
   if (text == Text::numbers) parts.push_back({"label", numeric_labels(listing), true});
   const SourcePtr entries = std::make_shared<EntrySource>(std::move(listing));
   if (text == Text::classes) parts.push_back({"label", entries, true});

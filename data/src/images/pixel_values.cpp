@@ -85,6 +85,19 @@ class CentreCropSource final : public SourceAdapter {
   std::int64_t margin_;
 };
 
+class RefittedSource final : public SourceAdapter {
+ public:
+  RefittedSource(SourcePtr inner, int column, std::optional<data::ImageFit> fit)
+      : SourceAdapter(std::move(inner)) {
+    columns_[column].fit = fit;
+  }
+
+  void read(int column, Rows rows, Array& out) const override {
+    const ScopedSetting fit(image_fit, &columns_[column].fit);
+    inner_->read(column, rows, out);
+  }
+};
+
 template <class T>
 void widen(ValueRange& range, std::span<const T> values) {
   T lowest = std::numeric_limits<T>::max(), highest = std::numeric_limits<T>::lowest();
@@ -113,6 +126,12 @@ Dataset with_pixels(const Dataset& dataset, int column, PixelRange from, PixelRa
   if (numeric_column(*source, column).dtype == dtype && from == to)
     return with_declared_range(dataset, {column}, to);
   return with_batching_of(dataset, std::make_shared<RescaledSource>(source, column, from, to, dtype));
+}
+
+Dataset with_fit(const Dataset& dataset, int column, std::optional<data::ImageFit> fit) {
+  const Column& given = dataset.source()->columns()[column];
+  if (!given.is_file || given.fit == fit) return dataset;
+  return with_batching_of(dataset, std::make_shared<RefittedSource>(dataset.source(), column, fit));
 }
 
 Dataset with_centre_crop(const Dataset& dataset, int column, std::int64_t margin) {

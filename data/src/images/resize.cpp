@@ -7,20 +7,6 @@
 namespace lockstep::detail::inline libdata {
 namespace {
 
-void flatten(std::span<const Image::Pixel> pixels, std::int64_t channels, float* to) {
-  for (const auto& [red, green, blue, alpha] : pixels) {
-    const double opacity = alpha / Image::kFull;
-    const auto on_white = [&](double level) {
-      return static_cast<float>(level / Image::kFull * opacity + (1 - opacity));
-    };
-    if (channels == 1) {
-      *to++ = on_white((299 * red + 587 * green + 114 * blue) / 1000.0);  // the luma of ITU-R BT.601
-    } else {
-      for (const std::uint16_t level : {red, green, blue}) *to++ = on_white(level);
-    }
-  }
-}
-
 /// The run of input pixels that one output pixel averages.
 struct Taps {
   std::int64_t first;
@@ -65,8 +51,22 @@ double ratio(std::int64_t a, std::int64_t b) { return static_cast<double>(a) / s
 
 }  // namespace
 
+void flatten_pixels(std::span<const Image::Pixel> pixels, std::int64_t channels, float* to) {
+  for (const auto& [red, green, blue, alpha] : pixels) {
+    const double opacity = alpha / Image::kFull;
+    const auto on_white = [&](double level) {
+      return static_cast<float>(level / Image::kFull * opacity + (1 - opacity));
+    };
+    if (channels == 1) {
+      *to++ = on_white((299 * red + 587 * green + 114 * blue) / 1000.0);  // the luma of ITU-R BT.601
+    } else {
+      for (const std::uint16_t level : {red, green, blue}) *to++ = on_white(level);
+    }
+  }
+}
+
 void fit_image(const Image& image, ImageSize size, std::int64_t channels, std::span<float> out) {
-  if (image.size == size) return flatten(image.pixels, channels, out.data());
+  if (image.size == size) return flatten_pixels(image.pixels, channels, out.data());
 
   const auto [height, width] = image.size;
   const double scale = std::min(ratio(height, size.height), ratio(width, size.width));
@@ -79,7 +79,7 @@ void fit_image(const Image& image, ImageSize size, std::int64_t channels, std::s
   std::vector<float> line(width * channels);
   std::vector<float> resized_rows((bottom - top) * pitch);
   for (std::int64_t row = top; row < bottom; ++row) {
-    flatten(std::span(image.pixels).subspan(row * width, width), channels, line.data());
+    flatten_pixels(std::span(image.pixels).subspan(row * width, width), channels, line.data());
     resample(across, line.data(), 0, channels, &resized_rows[(row - top) * pitch]);
   }
   resample(down, resized_rows.data(), top, pitch, out.data());

@@ -62,32 +62,6 @@ class TextSource final : public Source {
   Locate locate_;
 };
 
-class TokenSource final : public SourceAdapter {
- public:
-  TokenSource(SourcePtr inner, int column, Vocabulary vocabulary, std::int64_t length)
-      : SourceAdapter(std::move(inner)), column_(column), vocabulary_(std::move(vocabulary)) {
-    columns_[column].dtype = DType::int32;
-    columns_[column].dims = {length};
-    columns_[column].is_text = false;
-  }
-
-  void read(int column, Rows rows, Array& out) const override {
-    if (column != column_) return inner_->read(column, rows, out);
-    check_read(*this, column, rows, out);
-    const std::int64_t length = columns_[column].dims.front();
-    auto to = out.values<std::int32_t>().begin();
-    for (const std::int64_t row : rows) {
-      std::vector<std::int32_t> ids = vocabulary_.encode(text(column, row)).ids;
-      ids.resize(length);
-      to = std::ranges::copy(ids, to).out;
-    }
-  }
-
- private:
-  int column_;
-  Vocabulary vocabulary_;
-};
-
 }  // namespace
 
 std::vector<std::string> split_words(std::string_view text) {
@@ -151,14 +125,6 @@ std::int64_t longest_text(const Source& source, int column) {
     longest = std::max<std::int64_t>(longest, std::ssize(caption_words(source.text(column, row))));
   }
   return longest;
-}
-
-Dataset with_tokens(const Dataset& dataset, int column, Vocabulary vocabulary, std::int64_t length) {
-  const SourcePtr& source = dataset.source();
-  require_text(*source, column);
-  if (length < 1) reject(source->origin(column), ": found texts of ", length, " words, expected at least 1");
-  return with_batching_of(dataset,
-                          std::make_shared<TokenSource>(source, column, std::move(vocabulary), length));
 }
 
 Dataset from_texts(std::string name, std::vector<std::string> texts, TextSource::Locate locate) {

@@ -6,6 +6,7 @@
 
 #include "keras/classes.h"
 #include "keras/json.h"
+#include "keras/lookups.h"
 
 namespace lockstep::detail::inline libinterop::keras {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::array kIgnored = {"name", "seed", "unroll", "implementation", "fu
                                  "layer", "backward_layer"};
 
 /// For arguments that we lack, the value at which they do nothing.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNeutral = {
+constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kNeutral = {
     {{"data_format", "channels_last"},
      {"stateful", "false"},
      {"time_major", "false"},
@@ -27,12 +28,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kNeutral 
      {"rms_scaling", "false"},
      {"use_gate", "false"},
      {"softmax_robust_masking", "false"},
+     {"pad_to_aspect_ratio", "false"},
+     {"sparse", "false"},
      {"groups", "1"},
      {"attention_axes", "1"}}};
-
-/// Augmentation layers, which do nothing outside training.
-constexpr std::array kAugmentations = {"RandomBrightness", "RandomContrast",    "RandomFlip",
-                                       "RandomRotation",   "RandomTranslation", "RandomZoom"};
 
 std::string letters_of(std::string name) {
   std::erase(name, '_');
@@ -68,13 +67,17 @@ class ArgumentTranslator {
       : layer_(layer), variant_(variant), version_(version), unsupported_(unsupported) {}
 
   Setting run() {
-    const Setting config = layer_["config"];
+    const Setting config =
+        variant_.name == "integer_lookup" ? plain_integer_lookup(layer_["config"]) : layer_["config"];
     set("type", variant_.name);
+    if (variant_.name == "random_contrast") settings_.set("value_range", Setting::list_of({"0", "255"}));
+    if (variant_.name == "random_crop") translate_crop_outside_training();
     if (variant_.name == "gru") set("reset_after", "false");  // where the file is older than the argument
     for (const auto& [key, value] : config.entries()) {
       if (!value) {
         translate_none(key);
-      } else if (!key.ends_with("_initializer") && !translate_special(key, value)) {
+      } else if (!key.ends_with("_initializer") && !translate_special(key, value) &&
+                 !translate_for_images(key, value)) {
         translate_plain(key, value);
       }
     }
@@ -98,14 +101,14 @@ class ArgumentTranslator {
     if (key == "dtype") {
       check_precision(value.is_map() ? text_or_empty(value["config"]["name"]) : value.text());
     } else if (key == "trainable") {
-      settings_.set(key, value);
+      settings_.set(key, as_flag(value));
     } else if (key.ends_with("_constraint")) {
       unsupported_.add_for_training(layer_, argument_text(key, value), name_of(layer_));
     } else if (key.ends_with("_regularizer")) {
       translate_regularizer(key, value);
     } else if (key.ends_with("activation") && takes(key)) {
       translate_activation(key, value);
-    } else if (key == "noise_shape") {
+    } else if (key == "noise_shape" || (key == "output_shape" && variant_.name == "einsum_dense")) {
       std::vector<std::string> sizes = texts_of(value);
       std::ranges::replace(sizes, "", "-1");
       settings_.set(key, Setting::list_of(sizes));
@@ -124,13 +127,39 @@ class ArgumentTranslator {
     return true;
   }
 
+  void translate_crop_outside_training() {
+    if (version_.crops_erratically())
+      unsupported_.add(layer_, "its result outside training, in this release of Keras");
+    set("outside_training", version_.before({3, 6}) ? "resize" : "keep");
+  }
+
+  bool translate_for_images(const std::string& key, const Setting& value) {
+    const bool resizes = variant_.name == "resizing";
+    if (key == "fill_value" || (key == "fill_mode" && resizes)) {
+      if (!resizes && text_or_empty(layer_["config"]["fill_mode"]) == "constant" && value.number() != 0)
+        unsupported_.add_for_training(layer_, argument_text(key, value));
+    } else if (key == "factor" && variant_.name == "random_contrast") {
+      const std::vector<double> ends = value.numbers();  // how far below 1, and how far above
+      settings_.set(key, Setting::list_of({cat(-ends.at(0)), cat(ends.back())}));
+    } else if (key == "interpolation" && resizes && text_or_empty(value) == "bicubic" &&
+               text_or_empty(as_flag(layer_["config"]["antialias"])) != "true") {
+      unsupported_.add(layer_, "interpolation = bicubic without antialias");
+    } else {
+      return false;
+    }
+    return true;
+  }
+
   void translate_plain(const std::string& key, const Setting& value) {
     const auto* neutral =
         std::ranges::find(kNeutral, key, &std::pair<std::string_view, std::string_view>::first);
     if (takes(key) && !value.is_map()) {
-      settings_.set(key, value);
+      const schema::Kind kind =
+          std::ranges::find(variant_.fields, key, &schema::Field::name)->schema.rules().kind;
+      settings_.set(key, kind == schema::Kind::boolean ? as_flag(value) : value);
     } else if (std::ranges::count(kIgnored, key) == 0 &&
-               (neutral == kNeutral.end() || join(texts_of(value)) != neutral->second)) {
+               (neutral == kNeutral.end() ||
+                join(texts_of(neutral->second == "false" ? as_flag(value) : value)) != neutral->second)) {
       unsupported_.add(layer_, argument_text(key, value));
     }
   }
@@ -190,6 +219,12 @@ void Unsupported::add_for_training(const Setting& layer, std::string_view what, 
   in_training.push_back({about_layer(layer, what), std::move(weights_of)});
 }
 
+Setting as_flag(const Setting& value) {
+  const std::string text = text_or_empty(value);
+  if (text.empty() || std::isdigit(static_cast<unsigned char>(text.front())) == 0) return value;
+  return Setting::scalar(value.number() != 0 ? "true" : "false", value.place());
+}
+
 std::string argument_text(const std::string& key, const Setting& value) {
   if (value.is_list()) return cat(key, " = [", join(texts_of(value)), ']');
   return cat(key, " = ", value.is_map() ? class_of(value) : value ? value.text() : "None");
@@ -208,10 +243,6 @@ std::string type_of(const Setting& layer) {
 Setting translate_arguments(const Setting& layer, Version version, Unsupported& unsupported) {
   if (const schema::Variant* variant = variant_for(layer))
     return ArgumentTranslator(layer, *variant, version, unsupported).run();
-  if (std::ranges::count(kAugmentations, class_of(layer)) > 0 && is_built_in(layer)) {
-    unsupported.add_for_training(layer, "its augmentation");
-    return Setting::map({{"type", Setting::scalar("identity")}});
-  }
   unsupported.add(layer, class_of(layer) == "Lambda" ? "it is Python code, which is never run"
                                                      : "this class is not supported");
   return Setting::map();

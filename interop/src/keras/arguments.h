@@ -26,6 +26,9 @@ std::string name_of(const Setting& layer);
 /// Our name for the layer's class, or "" if we lack it.
 std::string type_of(const Setting& layer);
 
+/// Keras stores a flag as it was given, and so perhaps as a number.
+Setting as_flag(const Setting& value);
+
 /// Formats an argument for a message: "groups = 2".
 std::string argument_text(const std::string& key, const Setting& value);
 

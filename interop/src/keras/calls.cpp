@@ -203,6 +203,15 @@ Setting tensor_named(std::string name) {
 
 bool is_tensor(const Setting& argument) { return argument.is_map() && argument["tensor"].is_scalar(); }
 
+bool takes_tensor(const Call& call, const std::string& name) {
+  bool found = false;
+  rewritten(Setting::list({Setting::list(call.args), call.kwargs}), [&](const Setting& part) {
+    found = found || (is_tensor(part) && part["tensor"].text() == name);
+    return std::optional<Setting>();
+  });
+  return found;
+}
+
 std::vector<std::string> tensors_in(const Setting& argument) {
   if (!argument) return {""};
   if (is_tensor(argument)) return {argument["tensor"].text()};

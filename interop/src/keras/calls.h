@@ -30,6 +30,8 @@ CallGraph read_calls(const Setting& model);
 
 Setting tensor_named(std::string name);
 bool is_tensor(const Setting& argument);
+/// Whether the value of that name is among the call's arguments.
+bool takes_tensor(const Call& call, const std::string& name);
 /// The names of the tensors in an argument, in Keras's order, with "" for None.
 std::vector<std::string> tensors_in(const Setting& argument);
 

@@ -1,5 +1,6 @@
 #include "keras/description.h"
 
+#include "lockstep/detail/json.h"
 #include "lockstep/detail/view.h"
 
 namespace lockstep::detail::inline libinterop::keras {
@@ -17,8 +18,10 @@ Setting numbers(const Dims& values) {
 
 Setting description_of(const Translation& translation) {
   std::vector<Setting> inputs, untrainable;
-  for (const auto& [name, dtype, dims] : translation.inputs)
+  for (const auto& [name, dtype, dims, tokenizer] : translation.inputs) {
     inputs.push_back(Setting::map({{"name", text(name)}, {"dtype", text(dtype)}, {"dims", numbers(dims)}}));
+    if (!tokenizer.empty()) inputs.back().set("tokenizer", text(tokenizer));
+  }
   for (const auto& [reason, layer] : translation.unsupported.in_training)
     untrainable.push_back(Setting::map({{"reason", text(reason)}, {"weights_of", text(layer)}}));
   return Setting::map({{"keras_version", numbers({translation.version.major, translation.version.minor})},
@@ -35,8 +38,8 @@ Translation translation_of(const Setting& description) {
   const Setting inputs = description["inputs"];
   const Setting untrainable = description["untrainable"];
   for (const Setting& input : inputs.items())
-    translation.inputs.push_back(
-        {input["name"].text(), parse_dtype(input["dtype"].text()), input["dims"].integers()});
+    translation.inputs.push_back({input["name"].text(), parse_dtype(input["dtype"].text()),
+                                  input["dims"].integers(), text_or_empty(input["tokenizer"])});
   for (const Setting& refusal : untrainable.items())
     translation.unsupported.in_training.push_back({refusal["reason"].text(), refusal["weights_of"].text()});
   return translation;

@@ -188,4 +188,24 @@ void Hdf5File::read(const std::string& dataset, const View& into) const {
   checked(H5Dread(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, into.data));
 }
 
+void write_hdf5(const std::filesystem::path& path, const std::function<void(const DatasetWriter&)>& fill) {
+  const LibraryGuard guard;
+  const auto written = [&](auto result) {
+    if (result < 0) fail("cannot write ", path);
+    return result;
+  };
+  const Handle file(written(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)));
+  const Handle with_groups(H5Pcreate(H5P_LINK_CREATE));
+  H5Pset_create_intermediate_group(with_groups, 1);
+  fill([&](const std::string& dataset, const Array& values) {
+    const std::vector<hsize_t> sizes(values.dims().begin(), values.dims().end());
+    const Handle space(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
+    const hid_t type = values.dtype() == DType::float64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
+    const Handle data(
+        written(H5Dcreate2(file, dataset.c_str(), type, space, with_groups, H5P_DEFAULT, H5P_DEFAULT)));
+    written(H5Dwrite(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.bytes().data()));
+  });
+  written(H5Fflush(file, H5F_SCOPE_GLOBAL));
+}
+
 }  // namespace lockstep::detail::inline libinterop::keras

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,5 +35,9 @@ class Hdf5File {
   std::string image_;
   std::int64_t file_;
 };
+
+using DatasetWriter = std::function<void(const std::string& dataset, const Array& values)>;
+/// Makes a file of the float32 or float64 data sets that `fill` writes.
+void write_hdf5(const std::filesystem::path& path, const std::function<void(const DatasetWriter&)>& fill);
 
 }  // namespace lockstep::detail::inline libinterop::keras

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace lockstep::detail::inline libinterop::keras {
+namespace lockstep::detail::inline libinterop {
 namespace {
 
 using Json = nlohmann::json;
@@ -49,6 +49,10 @@ Setting parse_json(std::string_view text) {
   }
 }
 
+std::string text_or_empty(const Setting& value) { return value.is_scalar() ? value.text() : ""; }
+
+namespace keras {
+
 std::vector<Setting> flattened(const Setting& value) {
   if (!value.is_list()) return {value};
   std::vector<Setting> scalars;
@@ -58,10 +62,9 @@ std::vector<Setting> flattened(const Setting& value) {
   return scalars;
 }
 
-std::string text_or_empty(const Setting& value) { return value.is_scalar() ? value.text() : ""; }
-
 std::string class_of(const Setting& value) {
   return value.is_map() ? text_or_empty(value["class_name"]) : "";
 }
 
-}  // namespace lockstep::detail::inline libinterop::keras
+}  // namespace keras
+}  // namespace lockstep::detail::inline libinterop

@@ -6,8 +6,8 @@
 #include <fstream>
 #include <utility>
 
+#include "formats.h"
 #include "keras/json.h"
-#include "lockstep/detail/keras_import.h"
 
 namespace lockstep::detail::inline libinterop::keras {
 namespace {
@@ -39,9 +39,13 @@ class Archive {
     return content;
   }
 
-  Setting read_json(const char* name) const {
-    const std::string text = read(name);
-    return located(name, [&] { return parse_json(text); });
+  std::vector<std::string> vocabularies() const {
+    std::vector<std::string> names;
+    for (zip_int64_t index = 0; index < zip_get_num_entries(zip_.get(), 0); ++index) {
+      const char* name = zip_get_name(zip_.get(), index, 0);
+      if (name != nullptr && std::string_view(name).ends_with("/vocabulary.txt")) names.emplace_back(name);
+    }
+    return names;
   }
 
  private:
@@ -62,12 +66,21 @@ Version parse_version(const std::string& text) {
 
 KerasFile open_archive(const fs::path& path) {
   const Archive archive(path);
-  const Version version = parse_version(archive.read_json("metadata.json")["keras_version"].text());
-  if (version.major == 2) reject("a .keras file of Keras 2 is not supported; save the model as .h5");
-  const Setting model = archive.read_json("config.json");
-  constexpr const char* kWeights = "model.weights.h5";
-  std::string image = archive.read(kWeights);
-  return {version, model, located(kWeights, [&] { return std::make_shared<Hdf5File>(std::move(image)); })};
+  KerasFile file;
+  const auto read_json = [&](const char* name) {
+    const std::string& text = file.texts[name] = archive.read(name);
+    return located(name, [&] { return parse_json(text); });
+  };
+  file.version = parse_version(read_json("metadata.json")["keras_version"].text());
+  file.model = read_json("config.json");
+  for (const std::string& name : archive.vocabularies()) file.texts[name] = archive.read(name.c_str());
+  std::string image = archive.read(kArchivedWeights);
+  file.weights = located(kArchivedWeights, [&] { return std::make_shared<Hdf5File>(std::move(image)); });
+  // The first releases with this format call it so.
+  if (constexpr const char* kEarlyGroup = "_layer_checkpoint_dependencies";
+      file.weights->contains(kEarlyGroup))
+    file.layer_group = kEarlyGroup;
+  return file;
 }
 
 KerasFile open_legacy(const fs::path& path) {
@@ -105,8 +118,7 @@ KerasFile open_keras_file(const fs::path& path) {
 
 }  // namespace lockstep::detail::inline libinterop::keras
 
-bool lockstep::detail::looks_like_keras_file(const std::filesystem::path& path) {
-  if (path.extension() == ".keras" || path.extension() == ".h5") return true;
+bool lockstep::detail::begins_like_keras_file(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     return false;  // a pipe can be read once
   const std::string start = keras::first_bytes(path);

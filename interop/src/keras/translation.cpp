@@ -5,6 +5,7 @@
 #include "keras/calls.h"
 #include "keras/classes.h"
 #include "keras/json.h"
+#include "keras/lookups.h"
 #include "keras/operators.h"
 #include "keras/small_integers.h"
 #include "lockstep/detail/view.h"
@@ -28,12 +29,12 @@ std::vector<std::string> parameters_of(const std::string& type) {
   return {"inputs", type == "softmax" || type == "global_average_pooling1d" ? "mask" : "training"};
 }
 
-KerasModel::Input read_input(const Setting& layer, Unsupported& unsupported) {
+ImportedModel::Input read_input(const Setting& layer, Unsupported& unsupported) {
   const Setting config = layer["config"];
   const Setting shape = config["batch_shape"] ? config["batch_shape"] : config["batch_input_shape"];
   if (!shape.is_list() || shape.items().empty())
     reject("the input '", name_of(layer), "' has no shape; call the model once before saving it");
-  KerasModel::Input input{.name = name_of(layer)};
+  ImportedModel::Input input{.name = name_of(layer)};
   for (const Setting& size : std::span(shape.items()).subspan(1)) {
     if (size && size.integer() < 1) reject("the input '", input.name, "' has a size of ", size.text());
     input.dims.push_back(size ? size.integer() : -1);
@@ -68,15 +69,34 @@ class Translator {
       reject("the model's class is ", class_of(file_.model),
              ", whose code is not in the file; only Functional and Sequential models are supported");
     }
-    const CallGraph graph = read_calls(file_.model);
-    for (const Setting& layer : graph.inputs)
-      result_.inputs.push_back(read_input(layer, result_.unsupported));
+    const CallGraph graph = read_calls(with_vocabularies(file_));
+    for (const Setting& layer : graph.inputs) add_input(layer, graph);
     result_.model = translate_graph(graph, "");
-    if (file_.model["config"].is_map()) result_.model.set("trainable", file_.model["config"]["trainable"]);
+    if (file_.model["config"].is_map())
+      result_.model.set("trainable", as_flag(file_.model["config"]["trainable"]));
     return std::move(result_);
   }
 
  private:
+  /// An input of strings must have one reader, whose tokenizer then stands before the graph.
+  void add_input(const Setting& layer, const CallGraph& graph) {
+    std::vector<Call> readers = graph.calls;
+    std::erase_if(readers, [&](const Call& call) { return !takes_tensor(call, name_of(layer)); });
+    if (readers.size() != 1 || !reads_text(readers.front().layer))
+      return result_.inputs.push_back(read_input(layer, result_.unsupported));
+    const Setting& reader = readers.front().layer;
+    Unsupported of_strings;
+    const Dims dims = read_input(layer, of_strings).dims;
+    try {
+      if (dims.size() > 1 || element_count(dims) != 1) reject("it takes several strings for each row");
+      result_.inputs.push_back(text_input(name_of(layer), reader));
+      text_layers_[name_of(reader)] = text_layer(reader, dims.empty());
+    } catch (const InputError& error) {
+      result_.unsupported.add(reader, error.what());
+      text_layers_[name_of(reader)] = Setting::map();
+    }
+  }
+
   /// `prefix` is the model's path, with its slash.
   Setting translate_graph(const CallGraph& graph, const std::string& prefix) {
     std::vector<Setting> layers;
@@ -171,8 +191,13 @@ class Translator {
     if (is_model(layer)) {
       Setting model = translate_graph(read_calls(layer), path + '/');
       // Keras 3 goes by each layer's own flag, which freezing a model sets.
-      if (file_.version.major == 2 && config.is_map()) model.set("trainable", config["trainable"]);
+      if (file_.version.major == 2 && config.is_map()) model.set("trainable", as_flag(config["trainable"]));
       return model;
+    }
+    if (reads_text(layer)) {
+      if (!text_layers_.contains(path))
+        reject("it must be the only reader of one of the outermost model's inputs");
+      return text_layers_.at(path);
     }
     Setting settings = translate_arguments(layer, file_.version, result_.unsupported);
     if (!settings["type"]) return settings;
@@ -228,7 +253,7 @@ class Translator {
     if (file_.version.overrides_training()) given.erase("training");
     for (const auto& [key, value] : given.entries()) {
       if (key == "training" || key == "use_causal_mask" || key == "return_attention_scores") {
-        if (value) layer.set(key, value);
+        if (value) layer.set(key, as_flag(value));
       } else if (value) {
         result_.unsupported.add(call.layer, cat("it is called with the argument ", key));
       }
@@ -237,6 +262,7 @@ class Translator {
 
   const KerasFile& file_;
   Translation result_;
+  std::map<std::string, Setting> text_layers_;  ///< by name
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "keras/arguments.h"
 #include "keras/keras_file.h"
-#include "lockstep/keras.h"
+#include "lockstep/imported_model.h"
 
 namespace lockstep::detail::inline libinterop::keras {
 
@@ -14,7 +14,7 @@ namespace lockstep::detail::inline libinterop::keras {
 struct Translation {
   Version version;
   Setting model;  ///< with checked `layers`, `input_names` and `outputs`
-  std::vector<KerasModel::Input> inputs;
+  std::vector<ImportedModel::Input> inputs;
   /// Where each layer that several nested models share has its variables, by its `shared_object_id`.
   std::map<std::string, std::string> shared_scopes;
   Unsupported unsupported;

@@ -15,6 +15,8 @@ struct Version {
 
   /// Whether bilinear resizing puts pixels at their corners, as it did on TensorFlow 1.
   bool resizes_from_corners() const { return before({2, 4}); }
+  /// Whether RandomCrop takes a part of the image outside training that is neither its centre nor all of it.
+  bool crops_erratically() const { return !before({3, 6}) && before({3, 8}); }
   /// The file has a `training` argument for every call, and Keras overrides it.
   bool overrides_training() const { return major == 3 && before({3, 16}); }
 

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <cctype>
 #include <functional>
 #include <numeric>
@@ -11,6 +12,7 @@
 #include "keras/calls.h"
 #include "keras/json.h"
 #include "keras/operators.h"
+#include "lockstep/detail/listing.h"
 
 namespace lockstep::detail::inline libinterop::keras {
 namespace {
@@ -50,7 +52,7 @@ class WeightLocator {
       by_scope_[weight.name.substr(0, weight.name.rfind('/'))].push_back(&weight);
   }
 
-  std::map<std::string, std::string> run() {
+  Datasets run() {
     for_each_layer(file_.model, {}, [&](const Setting& layer, const WeightOwner& owner) {
       const WeightOwner whole = described(layer, owner);
       if (file_.is_legacy) {
@@ -76,7 +78,8 @@ class WeightLocator {
       if (is_operator(layer) || !names.insert(name_of(layer)).second) continue;
       const std::string kind = snake_case(class_of(layer));
       const int count = counts[kind]++;
-      WeightOwner owner = parent.part("", count == 0 ? "layers/" + kind : cat("layers/", kind, '_', count));
+      WeightOwner owner =
+          parent.part("", cat(file_.layer_group, '/', kind, count == 0 ? "" : cat('_', count)));
       const auto shared = shared_scopes_.find(text_or_empty(layer["shared_object_id"]));
       owner.scope = shared != shared_scopes_.end()
                         ? shared->second
@@ -87,7 +90,7 @@ class WeightLocator {
 
   WeightOwner described(const Setting& layer, WeightOwner owner) const {
     const Setting config = layer["config"];
-    owner.trainable = !config.is_map() || text_or_empty(config["trainable"]) != "false";
+    owner.trainable = !config.is_map() || text_or_empty(as_flag(config["trainable"])) != "false";
     const std::string type = type_of(layer);
     std::vector<WeightOwner> parts;
     if (is_model(layer)) {
@@ -191,15 +194,14 @@ class WeightLocator {
   const std::vector<RequiredWeight>& wanted_;
   std::map<std::string, WeightList> by_scope_;
   std::set<std::string> seen_;
-  std::map<std::string, std::string> datasets_;
+  Datasets datasets_;
   std::vector<std::string> faults_;
 };
 
 }  // namespace
 
-std::map<std::string, std::string> locate_weights(const KerasFile& file,
-                                                  const std::map<std::string, std::string>& shared_scopes,
-                                                  const std::vector<RequiredWeight>& wanted) {
+Datasets locate_weights(const KerasFile& file, const std::map<std::string, std::string>& shared_scopes,
+                        const std::vector<RequiredWeight>& wanted) {
   return WeightLocator(file, shared_scopes, wanted).run();
 }
 
@@ -216,14 +218,34 @@ std::string snake_case(std::string_view class_name) {
   return name;
 }
 
-std::string listed(std::vector<std::string> items) { return "\n  " + abridged(std::move(items), 50, "\n  "); }
+std::vector<std::string> datasets_of_layers(const KerasFile& file) {
+  std::vector<std::string> datasets =
+      file.weights->datasets_in(file.is_legacy ? "model_weights" : file.layer_group);
+  std::erase_if(datasets, [&](const std::string& dataset) {
+    const auto has = [&](const char* part) { return dataset.find(part) != std::string::npos; };
+    return !file.is_legacy && (has("optimizer/") || has("metrics/"));  // of a compiled inner model
+  });
+  return datasets;
+}
+
+bool has_first_biases(const KerasFile& file) {
+  bool has_zeros = false;
+  for (const std::string& dataset : datasets_of_layers(file)) {
+    const Dims dims = file.weights->dims(dataset).value();
+    if (dims.size() != 1) continue;
+    Array values(DType::float32, dims);
+    file.weights->read(dataset, view_of(values));
+    if (!std::ranges::all_of(values.values<float>(), [](float value) { return value == 0 || value == 1; }))
+      return false;
+    has_zeros = has_zeros || std::ranges::count(values.values<float>(), 0) > 0;
+  }
+  return has_zeros;
+}
 
 std::uint64_t weights_checksum(const KerasFile& file) {
   // The formats differ in their order, and in how often they hold a shared weight.
   std::set<std::uint64_t> sums;
-  for (const std::string& dataset : file.weights->datasets_in(file.is_legacy ? "model_weights" : "layers")) {
-    const auto has = [&](const char* part) { return dataset.find(part) != std::string::npos; };
-    if (!file.is_legacy && (has("optimizer/") || has("metrics/"))) continue;  // of a compiled inner model
+  for (const std::string& dataset : datasets_of_layers(file)) {
     Array values(DType::float32, file.weights->dims(dataset).value());
     file.weights->read(dataset, view_of(values));
     sums.insert(crc32_z(0, reinterpret_cast<const Bytef*>(values.bytes().data()), values.bytes().size()));

@@ -1,3 +1,5 @@
+#include <onnx/onnx_pb.h>
+
 #include <limits>
 #include <set>
 
@@ -10,7 +12,6 @@
 #include "lockstep/detail/trace.h"
 #include "lockstep/ops.h"
 #include "onnx/rules.h"
-#include "onnx_model.pb.h"
 
 namespace lockstep::detail::inline libinterop {
 namespace onnx {
@@ -113,7 +114,7 @@ class Translator {
     const std::int64_t sequences = context.get("sequences");
     const auto time_axis = [](const Tensor& sequence) { return sequence.rank() > 1 ? 1 : 0; };
 
-    wire::Graph body;
+    wire::GraphProto body;
     Writer step(body, out_);
     NamedValues inputs;
     Dims input_axes;
@@ -158,7 +159,7 @@ class Translator {
   std::map<ValueId, Value> values_;
 };
 
-OnnxModel with_noise_inputs(OnnxModel model) {
+OnnxExport with_noise_inputs(OnnxExport model) {
   const std::size_t features = model.inputs.size();
   model.graph = rewrite(model.graph, [](const Node& node, Tensors inputs) {
     return drops_attention(node) ? node.op->expand(inputs) : detail::apply(node.op, std::move(inputs));
@@ -172,7 +173,7 @@ OnnxModel with_noise_inputs(OnnxModel model) {
   return model;
 }
 
-NamedValues declare_leaves(Writer& out, const OnnxModel& model) {
+NamedValues declare_leaves(Writer& out, const OnnxExport& model) {
   NamedValues leaves;
   std::map<std::string, TensorType> inputs;
   std::set<std::string> variables;
@@ -193,12 +194,12 @@ NamedValues declare_leaves(Writer& out, const OnnxModel& model) {
   return leaves;
 }
 
-std::string serialized(const OnnxModel& model) {
+std::string serialized(const OnnxExport& model) {
   constexpr int kIrVersion = 8;  // the first with our operator set
-  wire::Model file;
+  wire::ModelProto file;
   file.set_ir_version(kIrVersion);
-  file.set_producer("Lockstep");
-  file.add_operator_sets()->set_version(kOperatorSet);
+  file.set_producer_name("Lockstep");
+  file.add_opset_import()->set_version(kOperatorSet);
 
   Writer out(*file.mutable_graph());
   Values names;
@@ -207,7 +208,7 @@ std::string serialized(const OnnxModel& model) {
   const NamedValues leaves = declare_leaves(out, model);
   for (const auto& [key, value] : model.properties) {
     const auto described = leaves.find(cat(Input::kName, ' ', key));  // whose name an output may have taken
-    wire::Model::Property& property = *file.add_properties();
+    wire::StringStringEntryProto& property = *file.add_metadata_props();
     property.set_key(described == leaves.end() ? key : "features/" + described->second);
     property.set_value(value);
   }
@@ -223,7 +224,7 @@ std::string serialized(const OnnxModel& model) {
 }  // namespace
 }  // namespace onnx
 
-std::string to_onnx(const OnnxModel& model) {
+std::string to_onnx(const OnnxExport& model) {
   return onnx::serialized(model.noise_as_input ? onnx::with_noise_inputs(model) : model);
 }
 

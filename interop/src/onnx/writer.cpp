@@ -1,8 +1,9 @@
 #include "onnx/writer.h"
 
+#include <onnx/onnx_pb.h>
+
 #include "lockstep/detail/half.h"
 #include "lockstep/detail/text.h"
-#include "onnx_model.pb.h"
 
 namespace lockstep::detail::inline libinterop::onnx {
 namespace {
@@ -21,47 +22,49 @@ std::int32_t number_of(DType dtype) {
   return 11;
 }
 
-void describe(wire::Port& port, const Value& name, const TensorType& type) {
+void describe(wire::ValueInfoProto& port, const Value& name, const TensorType& type) {
   port.set_name(name);
-  wire::Port::Tensor& tensor = *port.mutable_type()->mutable_tensor();
-  tensor.set_dtype(number_of(type.dtype));
-  wire::Port::Shape& shape = *tensor.mutable_shape();
+  wire::TypeProto::Tensor& tensor = *port.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(number_of(type.dtype));
+  wire::TensorShapeProto& shape = *tensor.mutable_shape();
   for (const Dim dim : type.shape) {
     if (dim.batched()) {
-      shape.add_dims()->set_symbol(dim.factor() == 1 ? "batch" : cat("batch_times_", dim.factor()));
+      shape.add_dim()->set_dim_param(dim.factor() == 1 ? "batch" : cat("batch_times_", dim.factor()));
     } else {
-      shape.add_dims()->set_size(dim.size());
+      shape.add_dim()->set_dim_value(dim.size());
     }
   }
 }
 
-void store(const Attribute& attribute, wire::Attribute& out) {
+void store(const Attribute& attribute, wire::AttributeProto& out) {
   out.set_name(attribute.name);
   if (const auto* integer = std::get_if<std::int64_t>(&attribute.value)) {
-    out.set_kind(wire::Attribute::INTEGER);
-    out.set_integer(*integer);
+    out.set_type(wire::AttributeProto::INT);
+    out.set_i(*integer);
   } else if (const auto* number = std::get_if<float>(&attribute.value)) {
-    out.set_kind(wire::Attribute::NUMBER);
-    out.set_number(*number);
+    out.set_type(wire::AttributeProto::FLOAT);
+    out.set_f(*number);
   } else if (const auto* integers = std::get_if<Dims>(&attribute.value)) {
-    out.set_kind(wire::Attribute::INTEGERS);
-    out.mutable_integers()->Add(integers->begin(), integers->end());
+    out.set_type(wire::AttributeProto::INTS);
+    out.mutable_ints()->Add(integers->begin(), integers->end());
   } else if (const auto* text = std::get_if<std::string>(&attribute.value)) {
-    out.set_kind(wire::Attribute::TEXT);
-    out.set_text(*text);
+    out.set_type(wire::AttributeProto::STRING);
+    out.set_s(*text);
   } else {
-    out.set_kind(wire::Attribute::GRAPH);
-    *out.mutable_graph() = *std::get<const wire::Graph*>(attribute.value);
+    out.set_type(wire::AttributeProto::GRAPH);
+    *out.mutable_g() = *std::get<const wire::GraphProto*>(attribute.value);
   }
 }
 
 }  // namespace
 
-Writer::Writer(wire::Graph& graph) : Writer(graph, std::make_shared<Model>(Model{.graph = &graph})) {
+Writer::Writer(wire::GraphProto& graph) : Writer(graph, std::make_shared<Model>(Model{.graph = &graph})) {
   graph.set_name("model");
 }
 
-Writer::Writer(wire::Graph& body, const Writer& outer) : Writer(body, outer.model_) { body.set_name("step"); }
+Writer::Writer(wire::GraphProto& body, const Writer& outer) : Writer(body, outer.model_) {
+  body.set_name("step");
+}
 
 Value Writer::unique_name(const std::string& wanted) {
   Value name = wanted;
@@ -71,7 +74,7 @@ Value Writer::unique_name(const std::string& wanted) {
 
 Value Writer::input(const std::string& name, const TensorType& type) {
   Value value = unique_name(name);
-  describe(*graph_->add_inputs(), value, type);
+  describe(*graph_->add_input(), value, type);
   if (graph_ == model_->graph && model_->batched_input.empty() && batch_axis(type.shape)) {
     model_->batched_input = value;
     model_->batched_shape = type.shape;
@@ -81,15 +84,15 @@ Value Writer::input(const std::string& name, const TensorType& type) {
 
 void Writer::output(const Value& name, const Value& value, const TensorType& type) {
   add_node("Identity", {value}, {name});
-  describe(*graph_->add_outputs(), name, type);
+  describe(*graph_->add_output(), name, type);
 }
 
-wire::Node& Writer::add_node(const char* type, const Values& inputs, const Values& outputs) {
-  wire::Node& node = *graph_->add_nodes();
-  node.set_op(type);
+wire::NodeProto& Writer::add_node(const char* type, const Values& inputs, const Values& outputs) {
+  wire::NodeProto& node = *graph_->add_node();
+  node.set_op_type(type);
   node.set_name(outputs.front());
-  node.mutable_inputs()->Add(inputs.begin(), inputs.end());
-  node.mutable_outputs()->Add(outputs.begin(), outputs.end());
+  node.mutable_input()->Add(inputs.begin(), inputs.end());
+  node.mutable_output()->Add(outputs.begin(), outputs.end());
   return node;
 }
 
@@ -97,8 +100,8 @@ Values Writer::op(const char* type, std::size_t outputs, const Values& inputs,
                   const std::vector<Attribute>& attributes) {
   Values results(outputs);
   for (Value& result : results) result = unique_name(cat(layer_, layer_.empty() ? "" : "/", type));
-  wire::Node& node = add_node(type, inputs, results);
-  for (const Attribute& attribute : attributes) store(attribute, *node.add_attributes());
+  wire::NodeProto& node = add_node(type, inputs, results);
+  for (const Attribute& attribute : attributes) store(attribute, *node.add_attribute());
   return results;
 }
 
@@ -112,11 +115,11 @@ Value Writer::cast(const Value& value, DType dtype) {
 
 Value Writer::constant(const Array& array, const std::string& name) {
   if (is_half(array.dtype())) return constant(array.cast(DType::float32), name);
-  wire::Array& stored = *model_->graph->add_initializers();
+  wire::TensorProto& stored = *model_->graph->add_initializer();
   stored.set_name(unique_name(name));
-  stored.set_dtype(number_of(array.dtype()));
+  stored.set_data_type(number_of(array.dtype()));
   stored.mutable_dims()->Add(array.dims().begin(), array.dims().end());
-  stored.set_data(array.bytes().data(), array.bytes().size());
+  stored.set_raw_data(array.bytes().data(), array.bytes().size());
   return stored.name();
 }
 

@@ -9,14 +9,14 @@
 #include "lockstep/array.h"
 #include "lockstep/detail/shapes.h"
 
-namespace lockstep::onnx_wire {
-class Graph;
-class Node;
-}  // namespace lockstep::onnx_wire
+namespace onnx {
+class GraphProto;
+class NodeProto;
+}  // namespace onnx
 
 namespace lockstep::detail::inline libinterop::onnx {
 
-namespace wire = onnx_wire;
+namespace wire = ::onnx;
 
 /// A tensor of the ONNX graph, by its name.
 using Value = std::string;
@@ -24,15 +24,15 @@ using Values = std::vector<Value>;
 
 struct Attribute {
   const char* name;
-  std::variant<std::int64_t, float, Dims, std::string, const wire::Graph*> value;
+  std::variant<std::int64_t, float, Dims, std::string, const wire::GraphProto*> value;
 };
 
 /// 16-bit tensors are written as float32, which every runtime has kernels for.
 class Writer {
  public:
-  explicit Writer(wire::Graph& graph);
+  explicit Writer(wire::GraphProto& graph);
   /// Makes a writer for a loop's body, which can read the values of `outer`.
-  Writer(wire::Graph& body, const Writer& outer);
+  Writer(wire::GraphProto& body, const Writer& outer);
 
   /// Reserves the name `wanted`, with a numeric suffix if it is taken.
   Value unique_name(const std::string& wanted);
@@ -56,19 +56,19 @@ class Writer {
 
  private:
   struct Model {
-    wire::Graph* graph;
+    wire::GraphProto* graph;
     std::map<std::string, int> names;  ///< each name in use, and how often it was asked for
     std::map<std::string, Value> small_constants;
     Value batched_input;
     Shape batched_shape;
     Value batch;
   };
-  Writer(wire::Graph& graph, std::shared_ptr<Model> model) : graph_(&graph), model_(std::move(model)) {}
+  Writer(wire::GraphProto& graph, std::shared_ptr<Model> model) : graph_(&graph), model_(std::move(model)) {}
 
-  wire::Node& add_node(const char* type, const Values& inputs, const Values& outputs);
+  wire::NodeProto& add_node(const char* type, const Values& inputs, const Values& outputs);
   Value batch();
 
-  wire::Graph* graph_;
+  wire::GraphProto* graph_;
   std::shared_ptr<Model> model_;
   std::string layer_;
 };

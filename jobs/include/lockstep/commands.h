@@ -80,6 +80,7 @@ struct ExportArguments {
   std::vector<std::string> input_shapes;
   bool noise_as_input = false;
   std::vector<std::string> predictions = {};  ///< empty for all
+  std::string layer = {};
 };
 void export_model(const Subject& model, const ExportArguments& arguments);
 

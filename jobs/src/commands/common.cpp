@@ -6,7 +6,7 @@
 
 #include "guards.h"
 #include "keys/run_keys.h"
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/op_library.h"
@@ -27,7 +27,7 @@ Setting assigned_value(std::string_view assignment, const Schema& schema) {
 bool is_job_file(const std::filesystem::path& path) {
   std::error_code ignored;
   return !std::filesystem::is_directory(path, ignored) && path.extension() != ".lockstep" &&
-         !looks_like_keras_file(path);
+         !is_foreign_model(path);
 }
 
 RunConfig config_for(const commands::Subject& model) {
@@ -60,7 +60,7 @@ RunConfig config_for(const commands::Subject& model) {
   }
   on_first_rank(*world(), [&] {
     if (std::error_code ignored; !std::filesystem::exists(model.path, ignored) || is_job_file(model.path)) {
-      reject(model.path, " is not a model directory, a .lockstep file or a Keras file");
+      reject(model.path, " is not a model directory, or a .lockstep, Keras or .onnx file");
     }
   });
   return config;

@@ -127,8 +127,10 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::
 bool is_table(const std::vector<std::filesystem::path>& files, const std::vector<data::Column>& inputs) {
   if (files.size() != 1 || extension_of(files[0]) == ".npy" || is_image_name(files[0])) return false;
   if (std::error_code ignored; std::filesystem::is_directory(files[0], ignored)) return false;
-  return std::ranges::all_of(inputs,
-                             [](const data::Column& input) { return input.is_text || input.dims.empty(); });
+  const bool has_text = std::ranges::any_of(inputs, &data::Column::is_text);
+  return std::ranges::all_of(inputs, [&](const data::Column& input) {
+    return input.is_text || input.dims.empty() || (has_text && input.dims == Dims{1});
+  });
 }
 
 }  // namespace

@@ -17,13 +17,15 @@ std::optional<Predictor> resizable_model(const RunConfig& config) {
   });
   if (text.empty()) return std::nullopt;
   const std::optional<SavedModel> stored = stored_model(config.model_dir, ranks);
+  Setting job;
+  on_all_ranks(ranks, [&] { job = resolve_job(read_stored_job(text, config.model_dir), {}); });
+  if (job["estimator"]["type"].text() != "model") return std::nullopt;
+  const PretrainedLayers pretrained(job["estimator"], stored, false, ranks);
   std::optional<Estimator> estimator;
   on_all_ranks(ranks, [&] {
-    const Setting job = resolve_job(read_stored_job(text, config.model_dir), {});
-    if (job["estimator"]["type"].text() == "model")
-      estimator = estimator_type(job).make({job, config, stored, std::nullopt, false});
+    estimator = estimator_type(job).make({job, config, stored, std::nullopt, false, pretrained});
   });
-  return estimator ? std::optional(estimator->predictor()) : std::nullopt;
+  return estimator->predictor();
 }
 
 }  // namespace lockstep::detail::inline libjobs

@@ -6,7 +6,7 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/csv_keys.h"
 #include "lockstep/detail/csv_like.h"
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/model_data.h"
 #include "lockstep/detail/stored_model.h"
 #include "lockstep/detail/yaml.h"
@@ -62,8 +62,7 @@ InputReader::InputReader(const std::vector<std::string>& assignments) : stated_(
 }
 
 void InputReader::follow(const std::filesystem::path& model, Communicator& communicator) {
-  if (agree(communicator, [&] { return communicator.rank().index == 0 && looks_like_keras_file(model); }))
-    return;
+  if (agree(communicator, [&] { return communicator.rank().index == 0 && is_foreign_model(model); })) return;
   const std::optional<SavedModel> stored = stored_model(model, communicator);
   if (!stored) return;
   if (stored->csv) trained_ = *stored->csv;

@@ -69,7 +69,13 @@ void bind_image_folder(Keys& keys, FolderSettings& options) {
 }
 
 Dataset open_image_folder(const Setting& settings, const FolderSettings& wanted) {
-  const FolderSettings options = read_keys(settings, bind_image_folder, wanted);
+  FolderSettings options = wanted;
+  // A stated size replaces a network's way to fit pictures.
+  if (settings["height"] || settings["width"]) {
+    options.images.fit.reset();
+    options.images.keeps_smaller = false;
+  }
+  options = read_keys(settings, bind_image_folder, options);
   return data::image_folder(settings["path"].text(), options.images, options.folder);
 }
 

@@ -43,7 +43,7 @@ void bind_path_or_map(Keys& keys, const char* name, Options& options, void (*bin
 
 void bind_warm_start(Keys& keys, WarmStart& options) {
   keys.required("path", options.path, schema::path(),
-                "A model directory, one of its checkpoints, or a .lockstep file.");
+                "A model directory, a checkpoint, or a .lockstep, .safetensors, Keras or .onnx file.");
   keys.optional("variables", options.variables, schema::one_or_more(schema::text()),
                 "Regular expressions for the start of a name. The default is all but the optimizer's.");
   keys.optional("renamed", options.renamed, schema::map_of(schema::text()),
@@ -86,6 +86,10 @@ Schema bind_train(Keys keys, RunOptions& options) {
   RunConfig& config = options.config;
   keys.required("batch_size", options.batch_size, positive(), "The global batch, which the ranks share.")
       .affects(Effect::training);
+  keys.defaulted("frozen_cache_megabytes", config.frozen_cache_megabytes,
+                 schema::integer().at_least(0).at_most(1 << 30),
+                 "The most that each process keeps of what frozen layers make of its rows.")
+      .affects(schema::Effect::none);
   keys.optional("grain", config.grain, positive(),
                 "The rows that are summed together, and that stay on one rank. The default is that of the "
                 "checkpoint, or else an eighth of the batch but at most 32.")

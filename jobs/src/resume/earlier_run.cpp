@@ -6,10 +6,12 @@
 #include "keys/data_keys.h"
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/exported_model.h"
+#include "lockstep/detail/files.h"
 #include "lockstep/detail/job_inputs.h"
 #include "lockstep/detail/run_record.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/stored_job.h"
+#include "lockstep/detail/weight_source.h"
 #include "lockstep/detail/yaml.h"
 #include "resume/job_changes.h"
 #include "schema/job_schema.h"
@@ -27,7 +29,12 @@ double holdout_share(const Setting& job) {
 
 std::optional<EarlierRun> warm_start_run(const Setting& job) {
   const fs::path path = warm_start_path(job);
-  if (holdout_share(job) > 0 && is_exported_model(path)) {
+  // Weights from elsewhere, as a pretrained network's, are taken not to have seen these rows.
+  const bool is_own_export =
+      is_exported_model(path) ||
+      (holdout_share(job) > 0 && extension_of(path) == ".safetensors" &&
+       located("warm_start_from", [&] { return open_weights(path).model.has_value(); }));
+  if (holdout_share(job) > 0 && is_own_export) {
     job["eval"]["holdout"].reject(
         "the export ", path, " does not record which rows it was trained on; ",
         "warm-start from its model directory, or give rows that it has never seen as data.eval");

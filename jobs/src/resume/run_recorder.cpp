@@ -6,6 +6,7 @@
 #include "lockstep/detail/job_inputs.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/stored_job.h"
+#include "lockstep/detail/weight_source.h"
 #include "lockstep/detail/yaml.h"
 #include "resume/job_changes.h"
 #include "types/trained_model.h"
@@ -28,12 +29,12 @@ bool has_other_data(const EarlierRun& earlier, const RowHistory& rows) {
   return rows.share == 0 && !earlier.job["eval"]["holdout"] && earlier.trained_rows != rows.rows;
 }
 
-/// The Keras file that a run started from may be gone, but a file of another name must be a copy of it.
+/// The file that a run started from may be gone, but a file of another name must be a copy of it.
 void check_renamed_import(const Setting& job, const EarlierRun& earlier) {
   const Setting now = job["estimator"]["model"], before = earlier.job["estimator"]["model"];
   if (now && before && !earlier.imported_network.empty() &&
       fs::path(now.text()).filename() != fs::path(before.text()).filename())
-    require_same_import(now, earlier.imported_network);
+    require_same_file(now, earlier.imported_network);
 }
 
 /// Before version 3 such a schedule moved on with each update of the discriminator.
@@ -49,7 +50,7 @@ std::optional<std::uint32_t> warm_start_checksum(const Setting& job, const RunRe
   if (path.empty()) return std::nullopt;
   if (lies_within(path, job["model_dir"].text())) return earlier.warm_start;  // --fresh has moved that model
   try {
-    return Checkpoint::at(path).manifest().file_crc32;
+    return open_weights(path).checksum();
   } catch (const InputError&) {
     return earlier.warm_start;
   }

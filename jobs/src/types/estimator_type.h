@@ -6,6 +6,7 @@
 #include "lockstep/detail/manifest.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/estimator.h"
+#include "types/pretrained_layers.h"
 
 // The registry. Each NAME has a file in this folder that defines NAME_type().
 #define LOCKSTEP_ESTIMATOR_TYPES(X) \
@@ -25,6 +26,7 @@ struct EstimatorSource {
   const std::optional<SavedModel>& stored;      ///< the model in the job's directory, if it has one
   const std::optional<Dataset>& training_data;  ///< unless an evaluation does without it
   bool trains;
+  const PretrainedLayers& pretrained;
 };
 
 /// All that jobs know of a kind of estimator. A new type needs only keys() and make(). An argument named

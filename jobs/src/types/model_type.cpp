@@ -1,11 +1,12 @@
-// `type: model`: a Keras file, or a graph of layers written in the job, with one of Keras's losses.
+// `type: model`: a Keras or ONNX file, or a graph of layers written in the job, with one of Keras's losses.
 
 #include <algorithm>
 #include <functional>
 
 #include "keys/run_keys.h"
 #include "lockstep/detail/cells.h"
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
+#include "lockstep/detail/input_needs.h"
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/positional_inputs.h"
 #include "lockstep/detail/registries.h"
@@ -31,30 +32,40 @@ Features inputs_of_layers(const Scope& scope, const Setting& model, const std::v
                                   : features;
 }
 
-std::size_t output_count(const Setting& model, const std::optional<KerasModel>& file) {
-  return std::max<std::size_t>((file ? KerasImport::of(*file).settings() : model)["outputs"].items().size(),
-                               1);
+std::size_t output_count(const Setting& model, const ImportPtr& file) {
+  return std::max<std::size_t>(file ? file->output_names().size() : model["outputs"].items().size(), 1);
 }
 
-std::vector<Masked> build_from_layers(const Scope& scope, const Setting& model, const Features& features) {
+std::vector<Masked> build_from_layers(const Scope& scope, const Setting& model, const Features& features,
+                                      const ModelOptions& options) {
   const bool names_inputs = static_cast<bool>(model["layers"].items().front()["inputs"]);
   const Tensors tensors = positional_inputs(scope, features, names_inputs ? features.size() : 1);
   std::vector<ModelInputValue> inputs;
   for (auto feature = features.begin(); const Tensor& x : tensors)
     inputs.push_back({tensors.size() == features.size() ? (feature++)->name : "features",
                       {x.rank() == 1 ? expand_dims(x, 1) : x}});
-  return build_model(scope, model, inputs, {.freeze = model["freeze"].texts()});
+  return build_model(scope, model, inputs, options);
 }
 
-/// Empty unless the job names a Keras file. A trained model holds the layers, so the file may be gone.
-std::optional<KerasModel> keras_model_of(const EstimatorSource& source) {
+std::vector<Masked> build_from_file(const Scope& scope, const Import& file, const Features& features,
+                                    Freezing& freezing) {
+  const Tensors inputs = imported_inputs(scope, file, features);
+  if (Trace::of(scope).surveys() && file.is_trained()) {
+    for (const Tensor& x : inputs) need_pixels(scope, x, InputNeeds::Pixels::stated);
+  }
+  return file.build(scope, inputs, freezing, {});
+}
+
+/// Null unless the job names a file. A trained model holds the network, so the file may be gone.
+ImportPtr imported_file(const EstimatorSource& source) {
   const Setting file = source.job["estimator"]["model"];
-  if (!file) return std::nullopt;
+  if (!file) return nullptr;
   const std::string stored = source.stored ? source.stored->imported_network : "";
-  if (stored.empty()) return KerasModel(file.text());
+  const Setting description = stored.empty() ? Setting() : parse_yaml(stored, "the stored network", {});
+  if (!description || description[kPretrainedLayer]) return open_import(file.text());
   if (std::error_code ignored; source.trains && std::filesystem::exists(file.text(), ignored))
-    require_same_import(file, stored);
-  return KerasImport::described(parse_yaml(stored, "the stored network", {}));
+    require_same_file(file, stored);
+  return described_import(description);
 }
 
 /// Names of classes, and missing labels, are left to the encodings.
@@ -104,7 +115,7 @@ class ModelType final : public EstimatorType {
     return {
         // A resume compares the file's contents, not its name.
         optional("model", schema::path(),
-                 "A .keras or .h5 file, which gives the layers and their first weights.")
+                 "A .keras, .h5 or .onnx file, which gives the layers and their first weights.")
             .affects(Effect::none),
         optional("layers", schema::list(layer_schema()).sized(1),
                  "In place of a file: the layers, each after its inputs."),
@@ -113,6 +124,9 @@ class ModelType final : public EstimatorType {
         optional("input_range", pixel_range_schema(),
                  "Black and white as the model takes them, unless it starts by rescaling."),
         optional("freeze", schema::list(schema::text()), "Layers not to train, as patterns of their paths.")
+            .affects(Effect::training),
+        optional("unfreeze", schema::list(schema::text()),
+                 "Layers to train, whatever else would freeze them.")
             .affects(Effect::training),
         schema::required("loss", schema::one_or_more(loss_schema()),
                          "One for all outputs, or one for each. They are summed.")
@@ -150,9 +164,9 @@ class ModelType final : public EstimatorType {
   Estimator make(const EstimatorSource& source) const override {
     Setting model = source.job["estimator"];
     if (static_cast<bool>(model["model"]) == static_cast<bool>(model["layers"]))
-      model.reject("expected either `model`, a Keras file, or `layers`, found ",
+      model.reject("expected either `model`, a Keras or ONNX file, or `layers`, found ",
                    model["model"] ? "both" : "neither");
-    if (model["model"] && model["outputs"]) model["outputs"].reject("a Keras file names its own outputs");
+    if (model["model"] && model["outputs"]) model["outputs"].reject("a file names its own outputs");
     if (model["day_first"] && !model["feature_columns"])
       model["day_first"].reject("it would do nothing without feature_columns");
     const std::vector<std::string> folders = classes_in(trained_columns(source.stored, source.training_data));
@@ -160,9 +174,10 @@ class ModelType final : public EstimatorType {
     if (vocabulary && !folders.empty() && vocabulary.texts() != folders)
       vocabulary.reject("the data names its own classes; order them with data.train.classes");
     model.set("classes", vocabulary ? vocabulary : Setting::list_of(folders));
-    const std::optional<KerasModel> file = keras_model_of(source);
+    const ImportPtr file = imported_file(source);
     RunConfig config = source.config;
-    if (file) config.imported_network = to_yaml(KerasImport::of(*file).description());
+    if (file) config.imported_network = to_yaml(file->description());
+    if (!source.pretrained.empty()) config.imported_network = source.pretrained.description();
     if (const Setting range = model["input_range"]) config.input_range = pixel_range_of(range);
     if (const Setting words = model["max_words"]) config.max_words = words.integer();
     const Setting listed = model["feature_columns"];
@@ -171,15 +186,18 @@ class ModelType final : public EstimatorType {
         .label_encodings = std::bind_front(label_encodings, model, output_count(model, file)),
         .choose_columns = static_cast<bool>(listed)};
     if (const Setting day_first = model["day_first"]) inputs.table.day_first = day_first.boolean();
-    const auto model_fn = [model, file, columns = inputs.table.feature_columns,
+    const auto model_fn = [model, file, pretrained = source.pretrained,
+                           columns = inputs.table.feature_columns,
                            optimizer = make_optimizer(source.job["optimizer"])](
                               const Scope& scope, const Features& features, const Features& labels) {
       if (const Setting decay = model["weight_average"]) keep_average(scope, {decay.number()});
       const Features given = inputs_of_layers(scope, model, columns, features);
+      Freezing freezing(scope, model["freeze"].texts(), model["unfreeze"].texts());
       const std::vector<Masked> outputs =
-          file ? KerasImport::of(*file).build(scope, keras_inputs(scope, *file, given),
-                                              model["freeze"].texts())
-               : build_from_layers(scope, model, given);
+          file ? build_from_file(scope, *file, given, freezing)
+               : build_from_layers(scope, model, given,
+                                   {.freezing = &freezing, .pretrained = pretrained.builder(freezing)});
+      freezing.require_all_used();
       EstimatorSpec spec = spec_of_outputs(scope, model, outputs, features, labels);
       spec.optimizer = optimizer;
       return spec;

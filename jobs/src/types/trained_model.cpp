@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/yaml.h"
 
 namespace lockstep::detail::inline libjobs {
@@ -24,15 +24,9 @@ std::vector<std::string> classes_in(const std::vector<data::Column>& columns) {
   return named == columns.end() ? std::vector<std::string>() : named->classes;
 }
 
-void require_same_import(const Setting& file, const std::string& stored) {
-  const Setting before = parse_yaml(stored, "the stored network", {});
-  Setting now = KerasImport::of(KerasModel(file.text())).description();
-  if (now == before) return;
-  now.set("weights_checksum", before["weights_checksum"]);
-  file.reject(file.text(), now == before ? " has other weights" : " has another network",
-              " than the file that the model directory was trained from. To train it, use --fresh or another "
-              "model_dir; to go on with the stored model, name the earlier file, or move away one that has "
-              "replaced it");
+void require_same_file(const Setting& file, const std::string& stored) {
+  require_same_import(file, open_import(file.text())->description(),
+                      parse_yaml(stored, "the stored network", {}));
 }
 
 }  // namespace lockstep::detail::inline libjobs

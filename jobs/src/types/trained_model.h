@@ -11,7 +11,8 @@ std::vector<data::Column> trained_columns(const std::optional<SavedModel>& store
                                           const std::optional<Dataset>& train);
 /// The names of the classes, if a column has some.
 std::vector<std::string> classes_in(const std::vector<data::Column>& columns);
-/// Rejects a Keras file whose layers or weights differ from those of a stored model's `imported_network`.
-void require_same_import(const Setting& file, const std::string& stored);
+/// Rejects a Keras or ONNX file whose layers or weights differ from those of a stored model's
+/// `imported_network`.
+void require_same_file(const Setting& file, const std::string& stored);
 
 }  // namespace lockstep::detail::inline libjobs

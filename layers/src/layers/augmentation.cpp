@@ -99,4 +99,25 @@ Tensor random_zoom(const Scope& scope, const Tensor& x, const RandomZoomOptions&
       });
 }
 
+Tensor random_brightness(const Scope& scope, const Tensor& x, const RandomBrightnessOptions& options) {
+  const Interval range = options.value_range;
+  return augmented(scope, "random_brightness", options.name, x,
+                   {{"factor", options.factor}, {"value_range", range}},
+                   [&](const Scope& own, const Tensor& images) {
+                     const Tensor share = expand_dims(draw_in(own, images, options.factor), -1);
+                     return clip(images + share * (range.high - range.low), range.low, range.high);
+                   });
+}
+
+Tensor random_contrast(const Scope& scope, const Tensor& x, const RandomContrastOptions& options) {
+  const Interval range = options.value_range;
+  return augmented(scope, "random_contrast", options.name, x,
+                   {{"factor", options.factor}, {"value_range", range}},
+                   [&](const Scope& own, const Tensor& images) {
+                     const Tensor gain = 1 + expand_dims(draw_in(own, images, options.factor), -1);
+                     const Tensor middle = mean(images, {1, 2}, true);
+                     return clip(middle + (images - middle) * gain, range.low, range.high);
+                   });
+}
+
 }  // namespace lockstep::layers

@@ -46,6 +46,13 @@ LayerOutputs random_zoom(const LayerCall& call) {
                            interpolation_of(call["interpolation"]), call.name()}));
 }
 
+template <class Options>
+LayerOutputs recoloured(Tensor (*layer)(const Scope&, const Tensor&, const Options&), const LayerCall& call) {
+  return LayerCall::without_mask(
+      layer(call.scope, call.input(),
+            {interval_of(call["factor"]), interval_of(call["value_range"]), call.name()}));
+}
+
 schema::Fields only_in_training(schema::Fields fields) {
   for (schema::Field& field : fields) field = field.affects(schema::Effect::training);
   return fields;
@@ -65,7 +72,17 @@ schema::Fields warp_fields(schema::Fields fields) {
 LayerTypes augmentation_layers() {
   using schema::required;
   const Schema range = schema::either({not_negative(), schema::list(schema::number()).sized(2, 2)});
+  const schema::Field value_range =
+      schema::defaulted("value_range", schema::list(schema::number()).sized(2, 2), "[0, 1]",
+                        "Black and white, to which the result is clipped.");
   return {
+      {{"random_brightness",
+        only_in_training(
+            {required("factor", range, "What is added, as a share of the range."), value_range})},
+       std::bind_front(recoloured<layers::RandomBrightnessOptions>, layers::random_brightness)},
+      {{"random_contrast",
+        only_in_training({required("factor", range, "The share by which the contrast grows."), value_range})},
+       std::bind_front(recoloured<layers::RandomContrastOptions>, layers::random_contrast)},
       {{"random_flip", only_in_training({schema::defaulted(
                            "mode", schema::choice({"horizontal", "vertical", "horizontal_and_vertical"}),
                            "horizontal_and_vertical", "The directions.")})},

@@ -1,9 +1,6 @@
 #include "lockstep/detail/layer_graph.h"
 
-#include <fnmatch.h>
-
 #include <map>
-#include <set>
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/layers/reshaping.h"
@@ -55,6 +52,19 @@ schema::Variant reuse_variant() {
        optional("attention_mask", schema::text(), "For attention."),
        optional("use_causal_mask", schema::boolean(), "For attention."),
        optional("return_attention_scores", schema::boolean(), "For attention.")}};
+}
+
+schema::Variant pretrained_variant() {
+  using schema::optional;
+  return {"pretrained",
+          // A resume compares the network, not its name.
+          {schema::required("model", schema::path_or_hub_name(),
+                            "A Hugging Face name, a folder of such files, or an .onnx or Keras file.")
+               .affects(schema::Effect::none),
+           optional("output", one_or_more(schema::text()),
+                    "Parts of the network whose results to give. The default is its feature vector."),
+           optional("pooling", schema::choice({"none", "mean", "max", "first"}),
+                    "How the places of a map or sequence become one vector.")}};
 }
 
 /// The results of one model's layers, by name. `name:1` is a layer's second output.
@@ -134,16 +144,10 @@ void check_sizes(const LayerOutputs& outputs, std::uint64_t oldest) {
 class ModelBuilder {
  public:
   ModelBuilder(Scope root, const ModelOptions& options)
-      : root_(std::move(root)), dialect_(options.dialect), freeze_(options.freeze) {}
-
-  /// A pattern that froze nothing is a mistake that would show only in the results.
-  void check_patterns() const {
-    for (const std::string& pattern : freeze_) {
-      if (!used_patterns_.contains(pattern))
-        reject("no layer matches '", pattern,
-               "', which was to be frozen; `lockstep explain` lists the layers");
-    }
-  }
+      : root_(std::move(root)),
+        dialect_(options.dialect),
+        freezing_(options.freezing != nullptr ? *options.freezing : by_flags_),
+        pretrained_(options.pretrained) {}
 
   LayerOutputs build(const Scope& scope, const Setting& model, const std::vector<ModelInputValue>& inputs) {
     Values values;
@@ -188,7 +192,11 @@ class ModelBuilder {
     const std::string path = call.scope.in(call.name()).path();
     if (call["type"].text() == "reuse") call = as_first_use(call);
     first_uses_.try_emplace(path, call);
-    if (is_frozen(call)) call.scope = call.scope.frozen();
+    call.scope =
+        freezing_.applied(call.scope, call.name(), call["trainable"] && !call["trainable"].boolean());
+    // A frozen network has no use for dropout, and without it gives a row the same features in every epoch.
+    if (call["type"].text() == "pretrained" && call.scope.is_frozen())
+      call.scope = call.scope.with_training(false);
     if (call["training"]) call.scope = call.scope.with_training(call["training"].boolean());
     if (call["device"]) call.scope = call.scope.on(call["device"].text());
 
@@ -202,6 +210,7 @@ class ModelBuilder {
   LayerOutputs plain(const LayerCall& call) {
     const std::string type = call["type"].text();
     if (type == "model") return nested_model(call);
+    if (type == "pretrained") return pretrained(call);
     if (type == "time_distributed") return time_distributed(call);
     return schema::entry_named(layer_types(), call["type"]).build(call);
   }
@@ -215,16 +224,11 @@ class ModelBuilder {
     return outputs;
   }
 
-  bool is_frozen(const LayerCall& call) {
-    const std::string path =
-        call.scope.in(call.name()).path().substr(root_.path().empty() ? 0 : root_.path().size() + 1);
-    bool frozen = call["trainable"] && !call["trainable"].boolean();
-    for (const std::string& pattern : freeze_) {
-      if (fnmatch(pattern.c_str(), path.c_str(), 0) != 0) continue;
-      used_patterns_.insert(pattern);
-      frozen = true;
-    }
-    return frozen;
+  LayerOutputs pretrained(const LayerCall& call) const {
+    if (!pretrained_) reject("only a job's layers can be `pretrained`");
+    Tensors inputs;
+    for (const Masked& input : call.inputs) inputs.push_back(input.tensor);
+    return pretrained_(call.scope.in(call.name()), call.settings, inputs);
   }
 
   /// The call, with the scope and the settings of the layer that it uses again.
@@ -290,8 +294,9 @@ class ModelBuilder {
 
   Scope root_;
   Dialect dialect_;
-  std::vector<std::string> freeze_;
-  std::set<std::string> used_patterns_;
+  Freezing by_flags_;
+  Freezing& freezing_;
+  PretrainedBuilder pretrained_;
   std::map<std::string, LayerCall> first_uses_;  ///< by path
 };
 
@@ -300,6 +305,7 @@ class ModelBuilder {
 Schema layer_schema() {
   static const Schema outermost = [] {
     std::vector<schema::Variant> plain = schema::variants_of(layer_types());
+    plain.push_back(pretrained_variant());
     plain.push_back(reuse_variant());
     const schema::Fields common = common_fields();
     Schema level = schema::tagged("type", plain, common);
@@ -315,10 +321,7 @@ Schema layer_schema() {
 
 std::vector<Masked> build_model(const Scope& scope, const Setting& model,
                                 const std::vector<ModelInputValue>& inputs, const ModelOptions& options) {
-  ModelBuilder builder(scope, options);
-  std::vector<Masked> outputs = builder.build(scope, model, inputs);
-  builder.check_patterns();
-  return outputs;
+  return ModelBuilder(scope, options).build(scope, model, inputs);
 }
 
 }  // namespace lockstep::detail::inline liblayers

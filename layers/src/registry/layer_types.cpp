@@ -30,10 +30,10 @@ Tensor LayerCall::run(const std::function<Tensor(const Scope&)>& build) const {
 const LayerTypes& layer_types() {
   static const LayerTypes types = [] {
     LayerTypes all;
-    for (const auto family :
-         {basic_layers, activation_layers, convolution_layers, pooling_layers, reshaping_layers,
-          merging_layers, normalization_layers, attention_layers, transformer_layers, recurrent_layers,
-          conditioning_layers, augmentation_layers, operation_layers, plugin_layers}) {
+    for (const auto family : {basic_layers, activation_layers, convolution_layers, pooling_layers,
+                              reshaping_layers, crop_layers, product_layers, category_layers, merging_layers,
+                              normalization_layers, attention_layers, transformer_layers, recurrent_layers,
+                              conditioning_layers, augmentation_layers, operation_layers, plugin_layers}) {
       for (LayerType& type : family()) all.push_back(std::move(type));
     }
     return all;

@@ -86,18 +86,6 @@ LayerTypes reshaping_layers() {
                     return layers::repeat_vector(x, call["n"].integer());
                   }),
       rearranging(
-          {"resizing",
-           {required("height", positive(), "The new height."),
-            required("width", positive(), "The new width."),
-            defaulted("interpolation", schema::choice({"nearest", "bilinear", "bicubic"}), "bilinear",
-                      "As in PyTorch."),
-            switch_field("antialias", false, "Whether shrinking averages over all the pixels covered.")}},
-          [](const LayerCall& call, const Tensor& x) {
-            return resize(cast(x, call.scope.float_type()),
-                          {call["height"].integer(), call["width"].integer()},
-                          {interpolation_of(call["interpolation"]), call["antialias"].boolean()});
-          }),
-      rearranging(
           {"pixel_shuffle", {required("factor", positive(), "How many times the height and width grow.")}},
           [](const LayerCall& call, const Tensor& x) { return pixel_shuffle(x, call["factor"].integer()); }),
       rearranging({"pixel_unshuffle",

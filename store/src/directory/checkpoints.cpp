@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
+#include <limits>
 #include <set>
-#include <sstream>
 #include <utility>
 
 #include "lockstep/detail/exported_model.h"
@@ -224,23 +224,26 @@ Checkpoint::Checkpoint(fs::path folder, std::optional<std::int64_t> step)
       variables_file_(folder_ / kVariables),
       variables_(std::make_unique<std::ifstream>(open_part(variables_file_))) {
   manifest_ = read_manifest(folder_, step);
-  located(variables_file_.string(), [&] { verify_variables(); });
+  located(variables_file_.string(), [&] { verify_variables(std::numeric_limits<std::uint64_t>::max()); });
 }
 
 Checkpoint::Checkpoint(fs::path exported_file) : folder_(std::move(exported_file)), variables_file_(folder_) {
-  ExportedModel exported = read_exported_model(folder_);
-  variables_ = std::make_unique<std::istringstream>(std::move(exported.variables));
+  const ExportedModel exported = read_exported_model(folder_);
+  variables_ = std::make_unique<std::ifstream>(open_part(variables_file_));
+  start_ = exported.variables_offset;
   located(folder_.string(), [&] {
     manifest_ = decode_manifest(exported.manifest);
-    verify_variables();
+    verify_variables(exported.variables_bytes);
   });
 }
 
-void Checkpoint::verify_variables() {
+void Checkpoint::verify_variables(std::uint64_t most_bytes) {
   std::vector<char> chunk(std::size_t{1} << 20);
   std::uint64_t size = 0;
   std::uint32_t sum = 0;
-  while (variables_->read(chunk.data(), std::ssize(chunk)).gcount() > 0) {
+  const auto wanted = [&] { return static_cast<std::streamsize>(std::min(chunk.size(), most_bytes - size)); };
+  variables_->seekg(static_cast<std::streamoff>(start_));
+  while (variables_->read(chunk.data(), wanted()).gcount() > 0) {
     size += variables_->gcount();
     sum = checksum(sum, std::as_bytes(std::span(chunk).first(variables_->gcount())));
   }
@@ -254,7 +257,7 @@ void Checkpoint::verify_variables() {
 Array Checkpoint::read(const std::string& variable) {
   const Manifest::Variable& entry = manifest_.variables.at(variable);
   Array value(entry.type.dtype, dims_of(entry.type.shape));
-  variables_->seekg(static_cast<std::streamoff>(entry.offset));
+  variables_->seekg(static_cast<std::streamoff>(start_ + entry.offset));
   if (!variables_->read(reinterpret_cast<char*>(value.bytes().data()), std::ssize(value.bytes()))) {
     fail("cannot read '", variable, "' from ", variables_file_);
   }

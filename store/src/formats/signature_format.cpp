@@ -3,6 +3,7 @@
 #include "formats/encoding_format.h"
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/tokenizer.h"
 
 namespace lockstep::detail::inline libstore {
 
@@ -15,6 +16,8 @@ void store_input(const ModelInput& input, stored::Model::Input& out) {
   if (const Vocabulary* vocabulary = input.vocabulary()) {
     out.set_is_text(true);
     store_list(vocabulary->words(), out.mutable_words());
+  } else if (const auto* tokens = input.encoded_as<TokenEncoding>()) {
+    out.set_tokenizer(tokens->tokenizer.definition());
   } else if (const auto* table = input.encoded_as<TableEncoding>()) {
     store_encoding(*table->learned, *out.mutable_encoding());
   } else if (!input.encoded_as<ArrayEncoding>()) {
@@ -27,6 +30,11 @@ void store_input(const ModelInput& input, stored::Model::Input& out) {
   }
   out.set_pixel_evidence(static_cast<std::uint32_t>(input.pixels));
   out.set_random_crop(column.random_crop);
+  if (column.fit) {
+    out.mutable_fit()->set_shorter_side(column.fit->shorter_side);
+    out.mutable_fit()->set_bicubic(column.fit->bicubic);
+    out.mutable_fit()->set_rounds_margin(column.fit->rounds_margin);
+  }
   store_list(column.classes, out.mutable_classes());
   if (!input.signs) return;
   stored::Model::Signs& signs = *out.mutable_signs();
@@ -49,6 +57,9 @@ ModelInput load_input(const stored::Model::Input& in) {
   for (const stored::Dim& dim : in.row().dims()) input.column.dims.push_back(dim.factor());
   if (in.has_pixels()) input.column.pixels = {in.pixels().black(), in.pixels().white()};
   if (in.is_text()) input.encoding = std::make_shared<WordEncoding>(Vocabulary(list_of(in.words())));
+  if (!in.tokenizer().empty()) input.encoding = std::make_shared<TokenEncoding>(in.tokenizer());
+  if (in.has_fit())
+    input.column.fit = {in.fit().shorter_side(), in.fit().bicubic(), in.fit().rounds_margin()};
   if (in.has_signs()) input.signs.emplace();
   for (const stored::Model::Signs::Column& entry : in.signs().columns())
     (*input.signs)[entry.name()] = entry.sign();

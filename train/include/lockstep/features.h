@@ -24,6 +24,7 @@ class Features {
     std::string name;
     Tensor tensor;
     /// Not 0 for text, which arrives as int32 [batch, words]: ids below this number, padded with 0.
+    /// Text that a pretrained network reads has the ids and the padding of that network's tokenizer.
     std::int64_t vocabulary_size = 0;
   };
 

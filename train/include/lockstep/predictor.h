@@ -46,12 +46,15 @@ struct WriteOptions {
 };
 
 struct ExportOptions {
-  /// The shape of one row of each of Predictor::inputs(), for a Keras file that leaves sizes open, or to
-  /// export Estimator::predictor() at another size than it was trained on.
+  /// The shape of one row of each of Predictor::inputs(), for a Keras or .onnx file that leaves sizes open,
+  /// or to export Estimator::predictor() at another size than it was trained on.
   std::vector<Dims> input_shapes = {};
   /// An .onnx generator takes its noise as an input, rather than a seed from which it draws Lockstep's.
   bool noise_as_input = false;
   std::vector<std::string> outputs = {};  ///< as PredictOptions::outputs
+  /// The path of a pretrained layer. A .safetensors file then has only that, as PyTorch names and lays it
+  /// out.
+  std::string layer = {};
 };
 
 /// A trained model, loaded once. It needs neither the job nor the code that built the model, and takes
@@ -61,13 +64,14 @@ class Predictor {
  public:
   /// Loads the best checkpoint of `config.model_dir` where the run kept one, and else the newest whole one.
   explicit Predictor(const RunConfig& config);
-  /// `model` is a model directory, a .lockstep file or a Keras file.
+  /// `model` is a model directory, or a .lockstep, Keras or .onnx file.
   static Predictor load(const std::filesystem::path& model, RunConfig config = {});
   Predictor(Predictor&&) noexcept;
   Predictor& operator=(Predictor&&) noexcept;
   ~Predictor();
 
-  /// The columns that `outputs`, or all predictions, depend on. A size that a Keras file leaves open is -1.
+  /// The columns that `outputs`, or all predictions, depend on. A size that an imported file leaves open is
+  /// -1.
   std::vector<data::Column> inputs(const std::vector<std::string>& outputs = {}) const;
   /// The names of the predictions.
   const std::vector<std::string>& outputs() const;
@@ -76,10 +80,11 @@ class Predictor {
   /// The words of `text` that the model leaves out, because training never saw them in that feature.
   std::vector<std::string> unknown_words(std::string_view feature, std::string_view text) const;
 
-  /// Features are matched by name; or in order, for a Keras file or a model with just one. A row's random
+  /// Features are matched by name; or in order, for an imported file or a model with just one. A row's random
   /// numbers depend on the seed and the row's index alone. The outputs of `layers`, by their paths, follow
-  /// the predictions. Except in a Keras file, a column named "layers/PATH" stands in for that layer's output.
-  /// Images are brought to the model's range of pixels. A row whose prediction is not finite is rejected.
+  /// the predictions. Except in an imported file, a column named "layers/PATH" stands in for that layer's
+  /// output. Images are brought to the model's range of pixels. A row whose prediction is not finite is
+  /// rejected.
   Predictions predict(const Dataset& dataset, const std::vector<std::string>& layers = {}) const;
   Predictions predict(const Dataset& dataset, const PredictOptions& options) const;
   /// The same for arrays whose first dimension counts the rows, as a sampling loop has them.
@@ -101,7 +106,8 @@ class Predictor {
 
   Explanation explain(std::int64_t batch_size, const ExplainOptions& options = {}) const;
 
-  /// Writes the model as one file, .lockstep or .onnx. All ranks call it, and rank 0 writes.
+  /// Writes the model as one file: .lockstep, .onnx, its weights as .safetensors, or .keras for a model that
+  /// came from one. All ranks call it, and rank 0 writes.
   void export_model(const std::filesystem::path& file, const ExportOptions& options = {}) const;
 
  private:

@@ -17,7 +17,8 @@ class Communicator;
 
 /// First values for a new model's variables, from a trained one. A run that resumes ignores it.
 struct WarmStart {
-  std::filesystem::path path = {};  ///< a model directory, or one of its checkpoints; empty for none
+  /// A model directory, a checkpoint, or a .lockstep, .safetensors, Keras or .onnx file. Empty for none.
+  std::filesystem::path path = {};
   /// Regular expressions, each matched from the start of a variable's name. The default is every variable
   /// but the optimizer's.
   std::vector<std::string> variables = {};
@@ -52,14 +53,17 @@ struct RunConfig {
   /// The values of black and white that the model takes. A new model stores it, and a Predictor needs it only
   /// for a model that does not know its own.
   std::optional<data::PixelRange> input_range = {};
-  /// Set by a job that starts from a Keras file: the file's layers, which each checkpoint then holds.
+  /// Set by a job that starts from others' networks: those without their weights, which each checkpoint then
+  /// holds.
   std::string imported_network = {};
-  /// The number of words to which a new model cuts or pads a text. The default is 1.5 times that of the
-  /// longest training text, but from 32 to 1,024.
+  /// The number of words or tokens to which a new model cuts or pads a text. The default is 1.5 times that of
+  /// the longest training text, but from 32 to 1,024.
   std::optional<std::int64_t> max_words = {};
   /// The rows of a batch that are summed together, and that stay on one rank. It fixes the order of every sum
   /// over the batch. The default is that of the checkpoint, or else an eighth of the batch but at most 32.
   std::optional<std::int64_t> grain = {};
+  /// The most that each process keeps of what frozen layers make of its rows, in MiB. It changes no result.
+  std::int64_t frozen_cache_megabytes = 512;
 };
 
 }  // namespace lockstep

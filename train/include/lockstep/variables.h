@@ -1,5 +1,5 @@
-// The variables of a stored model. `model` is a model directory, one of its checkpoints or a .lockstep file.
-// Of a directory, these read the checkpoint that it predicts from.
+// The variables of a stored model. `model` is a model directory, one of its checkpoints, or a .lockstep,
+// .safetensors, Keras or .onnx file. Of a directory, these read the checkpoint that it predicts from.
 #pragma once
 
 #include <filesystem>

@@ -15,6 +15,15 @@ Target target_for(const Graph& graph, Target target) {
   return target;
 }
 
+FrozenFeatures::Split split_of(const Graph& graph, FrozenFeatures* frozen) {
+  return frozen != nullptr ? frozen->split(graph) : FrozenFeatures::Split{graph};
+}
+
+std::vector<std::string> followed_by(std::vector<std::string> keys, const std::vector<std::string>& more) {
+  keys.insert(keys.end(), more.begin(), more.end());
+  return keys;
+}
+
 }  // namespace
 
 std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelInput>& inputs) {
@@ -24,20 +33,27 @@ std::vector<std::string> feed_keys(const Graph& graph, const std::vector<ModelIn
   return keys;
 }
 
-Runner::Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs)
-    : Runner(session, graph, feed_keys(graph, inputs), target_for(graph, session.target())) {}
-
-Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys)
-    : Runner(session, graph, std::move(keys), session.target()) {}
+Runner::Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs,
+               FrozenFeatures* frozen)
+    : Runner(session, split_of(graph, frozen), feed_keys(graph, inputs),
+             target_for(graph, session.target())) {}
 
 Runner::Runner(const Session& session, const Graph& graph, std::vector<std::string> keys,
+               FrozenFeatures* frozen)
+    : Runner(session, split_of(graph, frozen), std::move(keys), session.target()) {}
+
+Runner::Runner(const Session& session, const FrozenFeatures::Split& split, std::vector<std::string> keys,
                const Target& target)
     : session_(session),
       keys_(std::move(keys)),
       share_(target.share()),
-      program_(graph, keys_, target, session.variables()),
+      program_(split.rest, followed_by(keys_, split.keys), target, session.variables()),
       clock_(clock_value(session.config().seed, 0, 0)),
-      feeds_(keys_.size(), &clock_) {}
+      feeds_(keys_.size(), &clock_),
+      frozen_part_(split.part),
+      frozen_rows_(split.part ? split.part->empty_outputs() : std::vector<Array>()) {
+  for (const Array& rows : frozen_rows_) feeds_.push_back(&rows);
+}
 
 BatchStream Runner::open(const ModelData& data, DataPosition start, std::int64_t batch_count,
                          Reading reading) const {
@@ -61,6 +77,12 @@ std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::in
   clock_.values<std::int64_t>()[1] = step;
   clock_.values<std::int64_t>()[2] = first_example;
   for (std::size_t index = 0; index < batch.columns.size(); ++index) feeds_[index] = &batch.columns[index];
+  if (frozen_part_) {
+    std::vector<const Array*> inputs;
+    for (const std::string& key : frozen_part_->keys())
+      inputs.push_back(feeds_[std::ranges::find(keys_, key) - keys_.begin()]);
+    frozen_part_->run(inputs, frozen_rows_);
+  }
   return program_.run(batch.size, feeds_, &session_.communicator(), times);
 }
 

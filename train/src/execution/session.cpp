@@ -139,6 +139,18 @@ void Session::restore(const VariableTypes& wanted, Others others) {
   });
 }
 
+void Session::keep_frozen_features(const Graph& step) {
+  constexpr std::int64_t kMostMegabytes = 1 << 30;
+  if (config_.frozen_cache_megabytes < 0 || config_.frozen_cache_megabytes > kMostMegabytes)
+    reject("found ", config_.frozen_cache_megabytes, " for frozen_cache_megabytes, expected 0 to ",
+           kMostMegabytes);
+  const std::vector<std::string> names = variables_->names();
+  std::set<std::string> frozen(names.begin(), names.end());
+  for (const Update& update : step.updates()) frozen.erase(update.variable);
+  frozen_features_ = std::make_shared<FrozenFeatures>(std::move(frozen), target_, variables_,
+                                                      config_.frozen_cache_megabytes);
+}
+
 void Session::reload(std::int64_t step) {
   set_variables([&](const std::shared_ptr<VariableStore>& whole) {
     std::optional<Checkpoint> newest = Checkpoint::newest(config_.model_dir);

@@ -7,10 +7,34 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/tokenizer.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {
+
+/// 0 unless the input is text.
+std::int64_t id_count(const ModelInput& input) {
+  if (const auto* tokens = input.encoded_as<TokenEncoding>()) return tokens->tokenizer.size();
+  return input.vocabulary() != nullptr ? input.vocabulary()->size() : 0;
+}
+
+/// Other ids than its tokenizer's would fit a network, and mean nothing to it. An array of ids is the user's
+/// own.
+void require_own_tokens(Trace& trace, const std::vector<ModelInput>& inputs) {
+  for (const ModelInput& input : inputs) {
+    const auto needs = trace.input_needs().find(input.key());
+    if (needs == trace.input_needs().end() || needs->second.tokenizer.empty() ||
+        input.encoded_as<ArrayEncoding>() != nullptr)
+      continue;
+    const auto* tokens = input.encoded_as<TokenEncoding>();
+    if (tokens != nullptr && tokens->tokenizer.definition() == needs->second.tokenizer) continue;
+    reject(
+        "a network with its own tokenizer reads '", input.column.name,
+        "', which the model encodes otherwise; it must be a plain column of text that the network has read, "
+        "in the predictions too, since the model was new");
+  }
+}
 
 EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<ModelInput>& inputs) {
   std::vector<Features::Feature> features;
@@ -20,14 +44,15 @@ EstimatorSpec call(const ModelFn& model_fn, Trace& trace, const std::vector<Mode
     Shape shape = shape_of(in.column.dims);
     shape.insert(shape.begin(), Dim::batch());
     (in.column.is_label ? labels : features)
-        .push_back({in.column.name, input(in.key(), {in.column.dtype, shape}),
-                    in.vocabulary() ? in.vocabulary()->size() : 0});
+        .push_back({in.column.name, input(in.key(), {in.column.dtype, shape}), id_count(in)});
   }
   const char* what = trace.mode() == Mode::predict
                          ? "labels (Mode::predict has none, so return before using them)"
                          : "labels";
-  return model_fn(trace.root(), Features(std::move(features), "features", encodings_of(inputs)),
-                  Features(std::move(labels), what));
+  EstimatorSpec spec = model_fn(trace.root(), Features(std::move(features), "features", encodings_of(inputs)),
+                                Features(std::move(labels), what));
+  if (!trace.surveys()) require_own_tokens(trace, inputs);
+  return spec;
 }
 
 /// The rows weigh a batch's loss, so that a short last batch counts for what it is.
@@ -100,6 +125,14 @@ SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>&
   }
   return {features,         Graph(outputs),       names, layers_and_variables(*trace),
           spec.class_names, spec.head_class_names};
+}
+
+Survey survey(const ModelFn& model_fn, const std::vector<ModelInput>& features) {
+  const auto trace = std::make_shared<Trace>(Mode::predict);
+  trace->start_survey();
+  Tensors outputs;
+  for (const auto& [name, tensor] : call(model_fn, *trace, features).predictions) outputs.push_back(tensor);
+  return {Graph(outputs), trace->input_needs()};
 }
 
 std::shared_ptr<Trace> trace_batch_statistics(const ModelFn& model_fn,

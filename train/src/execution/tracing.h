@@ -27,6 +27,13 @@ EvalGraph trace_eval(const ModelFn& model_fn, const std::vector<ModelInput>& inp
 
 SavedModel trace_predict(const ModelFn& model_fn, const std::vector<ModelInput>& features);
 
+/// What a new model shows of its inputs, before they are settled.
+struct Survey {
+  Graph graph;  ///< of its predictions
+  std::map<std::string, InputNeeds> needs;
+};
+Survey survey(const ModelFn& model_fn, const std::vector<ModelInput>& features);
+
 /// A trace whose batch_statistics() are what batch norm finds while the model predicts by those of each
 /// batch.
 std::shared_ptr<Trace> trace_batch_statistics(const ModelFn& model_fn,

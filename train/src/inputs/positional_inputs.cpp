@@ -16,14 +16,14 @@ Tensors positional_inputs(const Scope& scope, const Features& columns, std::size
   return {concat(tensors, 1)};
 }
 
-Tensors keras_inputs(const Scope& scope, const KerasModel& model, const Features& features) {
-  const auto is_given = [&](const KerasModel::Input& input) {
+Tensors imported_inputs(const Scope& scope, const Import& model, const Features& features) {
+  const auto is_given = [&](const ImportedModel::Input& input) {
     return std::ranges::count(features, input.name, &Features::Feature::name) > 0;
   };
   if (!std::ranges::all_of(model.inputs(), is_given))
     return positional_inputs(scope, features, model.inputs().size());
   Tensors inputs;
-  for (const KerasModel::Input& input : model.inputs()) inputs.push_back(features[input.name]);
+  for (const ImportedModel::Input& input : model.inputs()) inputs.push_back(features[input.name]);
   return inputs;
 }
 

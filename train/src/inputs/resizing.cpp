@@ -14,9 +14,11 @@ namespace {
 
 using VariableShapes = std::map<std::string, TensorType>;
 
-/// A crop margin keeps the scale of training, which means nothing at another size.
+/// A crop margin and a fit keep the scale of training, which means nothing at another size.
 void resize(ModelInput& input, const Dims& dims) {
-  if (input.column.dims != dims) input.column.random_crop = 0;
+  if (input.column.dims == dims) return;
+  input.column.random_crop = 0;
+  input.column.fit.reset();
   input.column.dims = dims;
 }
 

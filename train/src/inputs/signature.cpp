@@ -7,6 +7,7 @@
 #include "execution/tracing.h"
 #include "inputs/graph_inputs.h"
 #include "inputs/prediction_inputs.h"
+#include "inputs/tokens.h"
 #include "lockstep/csv.h"
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/pixel_ranges.h"
@@ -18,12 +19,6 @@ namespace {
 
 using Inputs = std::vector<ModelInput>;
 using Pixels = ModelInput::Pixels;
-
-/// Text has one length in every mode, or the model would compute another function. It leaves room for texts
-/// that are longer than any in training, but one huge text must not slow every row.
-std::int64_t padded_length(std::int64_t longest) {
-  return std::clamp<std::int64_t>(longest + longest / 2, 32, 1024);
-}
 
 struct NewModel {
   const ModelDefinition& definition;
@@ -96,8 +91,8 @@ bool hides_range(const ModelInput& before, const NewModel& model) {
 }
 
 /// Sets the range that the config, the graph or the earlier model asks for. Returns false if none does.
-bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& model,
-                         const std::string& origin) {
+bool take_required_range(ModelInput& input, const Graph& graph, InputNeeds::Pixels needed,
+                         const NewModel& model, const std::string& origin) {
   // An image that only training reads, such as a target, takes no range but a stated one.
   const bool takes_stated_range =
       model.config.input_range && input.column.pixels && !model.definition.inputs.fixes_range_of(input);
@@ -105,6 +100,14 @@ bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& 
   const ModelInput* before =
       model.earlier ? counterpart(input, model.earlier->inputs, may_be_images) : nullptr;
   std::optional<data::PixelRange> range = range_by_rescaling(graph, input.key());
+  if (needed == InputNeeds::Pixels::unit && !range) {
+    if (model.config.input_range.value_or(kUnitPixels) != kUnitPixels)
+      reject(
+          "the pretrained network normalises its own pictures, which it takes from 0 to 1; leave out "
+          "input_range");
+    set_pixels(input, kUnitPixels);
+    return true;
+  }
   // An earlier model that rescales alike shows what the weights were really given.
   if (before != nullptr && range == range_by_rescaling(model.earlier->graph, before->key())) range.reset();
   if (model.config.input_range) range = model.config.input_range;
@@ -118,22 +121,27 @@ bool take_required_range(ModelInput& input, const Graph& graph, const NewModel& 
     return true;
   }
   const bool is_trained =
-      before != nullptr ? hides_range(*before, model) : !model.config.imported_network.empty();
+      before != nullptr ? hides_range(*before, model) : needed == InputNeeds::Pixels::stated;
   if (is_trained && input.column.pixels) reject_unknown_range(origin, input);
   return false;
 }
 
-void choose_pixel_ranges(Inputs& inputs, const Source& source, const NewModel& model) {
+/// Settles the tokenizers and the ranges of pixels, for which the model function is called once.
+void meet_needs(Inputs& inputs, const Source& source, const NewModel& model) {
   const std::vector<ModelInput*> images = image_inputs(inputs);
-  if (images.empty()) {
-    if (model.config.input_range) reject("input_range would do nothing, since the data has no pictures");
-    return;
+  if (images.empty() && model.config.input_range)
+    reject("input_range would do nothing, since the data has no pictures");
+  if (images.empty() && std::ranges::none_of(inputs, &ModelInput::vocabulary)) return;
+  auto [graph, needs] = survey(model.definition.model_fn, inputs);
+  for (ModelInput& input : inputs) {
+    if (const std::string& tokenizer = needs[input.key()].tokenizer;
+        input.vocabulary() != nullptr && !tokenizer.empty())
+      learn_tokens(input, source, tokenizer, model.config.max_words);
   }
-  const Graph graph = trace_predict(model.definition.model_fn, inputs).graph;
   for (ModelInput* image : images) {
     ModelInput& input = *image;
     const int column = find_column(source, input.column).value();
-    if (take_required_range(input, graph, model, source.origin(column))) {
+    if (take_required_range(input, graph, needs[input.key()].pixels, model, source.origin(column))) {
       if (!is_floating(input.column.dtype) && input.column.pixels != kBytePixels)
         input.column.dtype = DType::float32;
     } else if (input.column.pixels) {
@@ -201,7 +209,7 @@ ModelData prepare_new(const Dataset& dataset, const ModelDefinition& definition,
     reject("max_words would do nothing, since the model takes no text as words");
   Inputs inputs = signature_of(all, *source);
   keep_earlier_order(inputs, earlier_inputs);
-  choose_pixel_ranges(inputs, *source, {definition, config, earlier});
+  meet_needs(inputs, *source, {definition, config, earlier});
   log_notes(notes, config);
 
   // A label that is text reaches the model function as words, but is no part of the signature.

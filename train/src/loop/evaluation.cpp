@@ -65,7 +65,7 @@ Metrics Evaluation::run(Session& session, std::int64_t step) const {
 
 Metrics Evaluation::measure(const Session& session, std::int64_t step) const {
   std::vector<std::vector<Array>> totals(traced_.metrics.size());
-  Runner(session, traced_.graph, data_.columns)
+  Runner(session, traced_.graph, data_.columns, session.frozen_features())
       .run_epoch(data_, [&](const Batch& /*batch*/, std::span<const View> states) {
         auto next = totals.begin();
         for (const auto& [name, metric] : traced_.metrics) {

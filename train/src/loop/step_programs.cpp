@@ -14,7 +14,8 @@ StepPrograms::StepPrograms(const Session& session, const TracedModel& model)
 Runner& StepPrograms::runner_in(Runners& runners, const Graph& graph, std::int64_t step) {
   const ActivePhases phases = active(step);
   if (const auto found = runners.find(phases); found != runners.end()) return found->second;
-  return runners.try_emplace(phases, session_, as_in_step(graph, step), keys_).first->second;
+  return runners.try_emplace(phases, session_, as_in_step(graph, step), keys_, session_.frozen_features())
+      .first->second;
 }
 
 void StepPrograms::run(const Batch& batch, std::int64_t step, std::vector<KernelTime>* times) {

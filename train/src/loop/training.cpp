@@ -49,6 +49,7 @@ Training::Training(const ModelDefinition& definition, const RunConfig& config, c
                               : step() + batches_until_epoch(dataset, progress_.position, *options_.epochs);
   if (step() < last_step_) require_schedule_covers(model_.step, last_step_);
   load_variables(session_, model_, directory_.resumed().has_value());
+  session_.keep_frozen_features(model_.step.graph);
   saved_progress_ = progress_;
 }
 

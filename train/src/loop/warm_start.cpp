@@ -10,7 +10,9 @@
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/table_encoding.h"
+#include "lockstep/detail/tokenizer.h"
 #include "lockstep/detail/trace.h"
+#include "lockstep/detail/weight_source.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {
@@ -74,32 +76,41 @@ bool has_new_words(const TensorType& here, const TensorType& there, const SavedM
   return longer == here && there.shape.front().size() < here.shape.front().size();
 }
 
+/// Weights are often handed round in 16 bits.
+bool holds_values_for(const TensorType& stored, const TensorType& variable) {
+  return stored == variable || TensorType{widened(stored.dtype), stored.shape} == variable;
+}
+
 void check_fit(const WarmStart& options, const std::set<std::string>& names, const VariableStore& variables,
-               const SavedModel& model, const Checkpoint& source) {
+               const SavedModel& model, const WeightSource& source) {
   for (const auto& renaming : options.renamed) {
     if (std::ranges::none_of(names, [&](const std::string& name) { return is_within(name, renaming.first); }))
       reject("'", renaming.first, "' is renamed, but is no selected variable or scope of this model");
   }
-  const auto& stored = source.manifest().variables;
+  const TensorTypes& stored = source.types;
   Names faults;
   for (const std::string& name : names) {
     const std::string there = name_in_source(options, name);
     const auto found = stored.find(there);
     if (found == stored.end()) {
       faults.push_back(cat('\'', there, "' is not stored"));
-    } else if (found->second.type != variables.type(name) &&
-               !has_new_words(variables.type(name), found->second.type, model, source.manifest().model)) {
-      faults.push_back(cat('\'', there, "' is stored as ", found->second.type, ", but the model has ",
-                           variables.type(name)));
+    } else if (!holds_values_for(found->second, variables.type(name)) &&
+               !(source.model && has_new_words(variables.type(name), found->second, model, *source.model))) {
+      faults.push_back(
+          cat('\'', there, "' is stored as ", found->second, ", but the model has ", variables.type(name)));
     }
   }
   if (faults.empty()) return;
-  reject(source.folder(), " does not fit the model; select fewer variables, or rename them:\n  ",
-         abridged(faults, kListed, "\n  "));
+  Names stored_names;
+  for (const auto& [name, type] : stored) stored_names.push_back(name);
+  reject(source.origin, " does not fit the model; select fewer variables, or rename them:\n  ",
+         abridged(faults, kListed, "\n  "),
+         source.model ? "" : "\nit has " + abridged(stored_names, kListed));
 }
 
 /// What the weights depend on. A date is the same date in either order.
 std::string encoded_meaning(const ModelInput& input) {
+  if (const auto* tokens = input.encoded_as<TokenEncoding>()) return tokens->tokenizer.definition();
   const auto* table = input.encoded_as<TableEncoding>();
   if (table == nullptr) return {};
   const auto encoding = std::make_shared<ColumnEncoding>(*table->learned);
@@ -131,12 +142,12 @@ std::set<std::string> with_originals(std::set<std::string> variables, const Orig
 
 /// Under another encoding the shapes may still fit, but the weights mean something else.
 void check_inputs(const std::set<std::string>& names, const SavedModel& model, const Originals& originals,
-                  const Checkpoint& source) {
+                  const WeightSource& source) {
   for (const ModelInput& input : model.inputs) {
-    if (reads_alike(input, source.manifest().model)) continue;
+    if (reads_alike(input, source.model.value())) continue;
     for (const std::string& name : with_originals(first_variables(model.graph, input.key()), originals)) {
       if (!names.contains(name)) continue;
-      reject("'", name, "' reads the feature '", input.column.name, "', which ", source.folder(),
+      reject("'", name, "' reads the feature '", input.column.name, "', which ", source.origin,
              " lacks or encodes otherwise; keep its features, or select `variables` without that one");
     }
   }
@@ -178,21 +189,21 @@ std::set<std::string> variables_of_classes(const SavedModel& model, const Origin
 }
 
 void check_classes(const std::set<std::string>& names, const SavedModel& model, const Originals& originals,
-                   const Checkpoint& source) {
+                   const WeightSource& source) {
   std::set<std::string> layers;
   for (const std::string& name : variables_of_classes(model, originals)) {
     if (names.contains(name) && !name.ends_with("/singular_vector"))
       layers.insert(name.substr(0, name.rfind('/')));
   }
   if (layers.empty()) return;
-  std::map<std::string, Names> earlier = named_classes(source.manifest().model);
+  std::map<std::string, Names> earlier = named_classes(source.model.value());
   std::map<std::string, Names> now = named_classes(model);
   add_numbered_classes(earlier, now);
   add_numbered_classes(now, earlier);
   for (const auto& [head, classes] : now) {
     const auto there = earlier.find(head);
     if (there == earlier.end() || there->second == classes) continue;
-    reject(source.folder(), " has the classes ", abridged(there->second, kListed), ", but this model has ",
+    reject(source.origin, " has the classes ", abridged(there->second, kListed), ", but this model has ",
            abridged(classes, kListed),
            "; list the same ones, as a folder's `classes` or a `label_vocabulary`, or select `variables` "
            "without '",
@@ -202,7 +213,9 @@ void check_classes(const std::set<std::string>& names, const SavedModel& model, 
 
 /// The rows of new words keep their initial values.
 void overwrite_variable(VariableStore& variables, const std::string& name, const Array& stored) {
-  if (shape_of(stored.dims()) == variables.type(name).shape) return variables.write(name, stored);
+  const TensorType& type = variables.type(name);
+  if (!is_finite(stored)) reject("the value for '", name, "' is not finite");
+  if (shape_of(stored.dims()) == type.shape) return variables.write(name, stored.cast(type.dtype));
   Array value = variables.read(name);
   std::ranges::copy(stored.bytes(), value.bytes().begin());
   variables.write(name, value);
@@ -214,31 +227,35 @@ std::optional<SavedModel> warm_start_model(const Session& session) {
   const std::filesystem::path& path = session.config().warm_start_from.path;
   if (path.empty()) return std::nullopt;
   const std::string manifest = from_first_rank(session.communicator(), [&] {
-    return located("warm_start_from", [&] { return encode(Checkpoint::at(path).manifest()); });
+    const std::optional<SavedModel> model =
+        located("warm_start_from", [&] { return open_weights(path).model; });
+    return model ? encode(Manifest{.model = *model}) : "";
   });
-  return decode_manifest(manifest).model;
+  return manifest.empty() ? std::nullopt : std::optional(decode_manifest(manifest).model);
 }
 
 void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model) {
   const WarmStart& options = session.config().warm_start_from;
   const auto overwrite = [&](VariableStore& variables) {
     std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
-    Checkpoint source = Checkpoint::at(options.path);
+    const WeightSource source = open_weights(options.path);
     const Originals originals = originals_of_copies(*traced.trace);
     // An average that the source lacks starts from the weights that it has.
     for (const auto& [copy, original] : originals) {
-      if (names.contains(original) && !source.manifest().variables.contains(name_in_source(options, copy)))
+      if (names.contains(original) && !source.types.contains(name_in_source(options, copy)))
         names.erase(copy);
     }
     check_fit(options, names, variables, model, source);
-    check_inputs(names, model, originals, source);
-    check_classes(names, model, originals, source);
+    if (source.model) {
+      check_inputs(names, model, originals, source);
+      check_classes(names, model, originals, source);
+    }
     for (const std::string& name : names)
       overwrite_variable(variables, name, source.read(name_in_source(options, name)));
     for (const auto& [copy, original] : originals) {
       if (names.contains(original) && !names.contains(copy)) variables.write(copy, variables.read(original));
     }
-    session.log("warm start: ", counted(std::ssize(names), "variable"), " from ", source.folder());
+    session.log("warm start: ", counted(std::ssize(names), "variable"), " from ", source.origin);
   };
   session.set_variables([&](const std::shared_ptr<VariableStore>& variables) {
     located("warm_start_from", [&] { overwrite(*variables); });

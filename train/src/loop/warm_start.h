@@ -5,7 +5,8 @@
 
 namespace lockstep::detail::inline libtrain {
 
-/// The model that the config's `warm_start_from` names, if any. All ranks call it.
+/// The model that the config's `warm_start_from` names, unless that is nothing or only weights. All ranks
+/// call it.
 std::optional<SavedModel> warm_start_model(const Session& session);
 
 /// Overwrites the initialized variables that the config's `warm_start_from` selects. All ranks call it, and

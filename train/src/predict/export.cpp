@@ -11,12 +11,13 @@
 #include "lockstep/detail/table_encoding.h"
 #include "lockstep/detail/text.h"
 #include "predict/predictor_state.h"
+#include "predict/weight_export.h"
 
 namespace lockstep {
 namespace detail::inline libtrain {
 namespace {
 
-/// The inputs with the given shapes. Rejects a size that a Keras file leaves open, and no shape fills in.
+/// The inputs with the given shapes. Rejects a size that an imported file leaves open, and no shape fills in.
 std::vector<data::Column> with_shapes(std::vector<data::Column> inputs, const std::vector<Dims>& shapes) {
   if (!shapes.empty() && shapes.size() != inputs.size())
     reject("found ", counted(std::ssize(shapes), "input shape"), ", but the model has ",
@@ -66,27 +67,30 @@ void check_rows_are_private(const SavedModel& model, const Session& session) {
   }
 }
 
-ExportedModel packed(const SavedModel& model, const VariableStore& variables) {
-  ExportedModel exported;
-  Manifest manifest{.model = model};
-  std::erase_if(manifest.model.inputs, [](const ModelInput& input) { return input.predict_only; });
-  manifest.model.imported_network.clear();  // only training builds from it
-  for (const auto& [name, type] : variables_read(model.graph)) {
-    manifest.variables[name] = {type, exported.variables.size()};
-    const Array value = variables.read(name);
-    exported.variables.append(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
-  }
-  manifest.file_bytes = exported.variables.size();
-  manifest.file_crc32 = checksum(0, exported.variables);
-  exported.manifest = encode(manifest);
-  return exported;
+/// The model as an export holds it.
+SavedModel without_training(SavedModel model) {
+  std::erase_if(model.inputs, [](const ModelInput& input) { return input.predict_only; });
+  model.imported_network.clear();
+  return model;
 }
 
-OnnxModel for_onnx(const SavedModel& model, const std::vector<ModelInput>& features,
-                   const VariableStore& variables) {
-  OnnxModel onnx{.graph = model.graph,
-                 .output_names = model.output_names,
-                 .read_variable = [&](const std::string& name) { return variables.read(name); }};
+void check_export(const std::filesystem::path& file, const ExportOptions& options) {
+  const std::string format = file.extension();
+  if (format != ".lockstep" && format != ".onnx" && format != ".safetensors" && format != ".keras")
+    reject(file, ": expected a name ending in .lockstep, .onnx, .safetensors or .keras");
+  if (options.noise_as_input && format != ".onnx")
+    reject(file, ": only an .onnx file can take its noise as an input");
+  if (!options.layer.empty() && format != ".safetensors")
+    reject(file, ": only a .safetensors file can hold one layer");
+  if (format == ".keras" && (!options.outputs.empty() || !options.input_shapes.empty()))
+    reject(file, ": a .keras file keeps the inputs and outputs that it came with");
+}
+
+OnnxExport for_onnx(const SavedModel& model, const std::vector<ModelInput>& features,
+                    const VariableStore& variables) {
+  OnnxExport onnx{.graph = model.graph,
+                  .output_names = model.output_names,
+                  .read_variable = [&](const std::string& name) { return variables.read(name); }};
   if (!model.class_names.empty()) onnx.properties["classes"] = json_line(nlohmann::json(model.class_names));
   for (const auto& [head, names] : model.head_class_names)
     onnx.properties["classes/" + head] = json_line(nlohmann::json(names));
@@ -102,12 +106,7 @@ OnnxModel for_onnx(const SavedModel& model, const std::vector<ModelInput>& featu
 }  // namespace detail::inline libtrain
 
 void Predictor::export_model(const std::filesystem::path& file, const ExportOptions& options) const {
-  using detail::reject;
-  const bool as_onnx = file.extension() == ".onnx";
-  if (!as_onnx && file.extension() != ".lockstep")
-    reject(file, ": expected a name ending in .onnx or .lockstep");
-  if (options.noise_as_input && !as_onnx) reject(file, ": only an .onnx file can take its noise as an input");
-
+  detail::check_export(file, options);
   const std::filesystem::path& model_dir = state_->session.config().model_dir;  // empty for a Trainer's model
   state_->session.on_first_rank([&] {
     detail::require_harmless_output(
@@ -115,7 +114,7 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
   });
 
   State::Request request{.outputs = options.outputs};
-  if (state_->keras) {
+  if (state_->imported) {
     request.features = detail::with_shapes(inputs(), options.input_shapes);
   } else if (!options.input_shapes.empty()) {
     request.resizing = detail::resizing_to(detail::with_shapes(inputs(options.outputs), options.input_shapes),
@@ -125,13 +124,18 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
   const std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
   detail::check_rows_are_private(worker->model, state_->session);
   state_->session.with_whole_variables([&](const detail::VariableStore& variables) {
-    if (as_onnx) {
-      detail::OnnxModel onnx = detail::for_onnx(worker->model, worker->features, variables);
+    if (file.extension() == ".keras") return detail::export_keras(file, worker->model, variables);
+    if (file.extension() == ".onnx") {
+      detail::OnnxExport onnx = detail::for_onnx(worker->model, worker->features, variables);
       onnx.noise_as_input = options.noise_as_input;
       return detail::write_file(file, to_onnx(onnx));
     }
     if (!worker->model.csv && !model_dir.empty()) worker->model.csv = detail::csv_options_in_job(model_dir);
-    write_exported_model(file, detail::packed(worker->model, variables));
+    const detail::SavedModel model = detail::without_training(worker->model);
+    if (file.extension() == ".safetensors")
+      return detail::export_safetensors(file, model, variables, options.layer);
+    write_exported_model(file, model, variables_read(model.graph),
+                         [&](const std::string& name) { return variables.read(name); });
   });
 }
 

@@ -8,7 +8,7 @@
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/fingerprints.h"
 #include "lockstep/detail/images.h"
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
@@ -22,48 +22,54 @@ using detail::SavedModel;
 
 namespace {
 
-/// A Keras file takes an array as it is, as in Keras, unless bytes are to be brought to a given range.
-bool is_converted_for_keras(const data::Column& column, const RunConfig& config) {
+/// An imported file takes an array as it is, as in its own framework, unless bytes are to be brought to a
+/// given range.
+bool is_converted_for_import(const data::Column& column, const RunConfig& config) {
   const bool has_layout = detail::is_image(column.dims) || detail::has_other_image_layout(column.dims);
   return column.pixels || (config.input_range && column.dtype == DType::uint8 && has_layout);
 }
 
-/// Rejects data that does not fit, while the message can still name its file.
-std::vector<data::Column> keras_features(const KerasModel& model, const data::Source& source,
-                                         const RunConfig& config) {
-  std::vector<data::Column> features;
-  std::vector<int> places;
-  for (int place = 0; const data::Column& column : source.columns()) {
-    if (column.is_text && !column.is_label)
-      reject(source.origin(place), ": found text in '", column.name, "', but a Keras model takes numbers");
-    if (!column.is_label) {
-      features.push_back(column);
-      places.push_back(place);
-    }
-    ++place;
+/// The columns that the inputs take, in the inputs' order: by name if the data has all the names, and else
+/// the data's features. Rejects data that does not fit, while the message can still name its file.
+std::vector<data::Column> imported_features(const detail::Import& model, const data::Source& source,
+                                            const RunConfig& config) {
+  const std::vector<data::Column>& columns = source.columns();
+  const std::vector<ImportedModel::Input>& inputs = model.inputs();
+  std::vector<int> places, named;
+  for (int place = 0; place < std::ssize(columns); ++place) {
+    if (!columns[place].is_label) places.push_back(place);
   }
-  if (features.size() != model.inputs().size()) return features;
-  const auto named = [&](const KerasModel::Input& input) {
-    return std::ranges::find(features, input.name, &data::Column::name);
-  };
-  const bool by_name =
-      std::ranges::all_of(model.inputs(), [&](const auto& input) { return named(input) != features.end(); });
-  for (std::size_t index = 0; index < features.size(); ++index) {
-    const KerasModel::Input& input = model.inputs()[index];
-    const std::size_t given = by_name ? named(input) - features.begin() : index;
-    detail::located(source.origin(places[given]), [&] { detail::fitted_dims(input, features[given].dims); });
-    if (is_converted_for_keras(features[given], config))
-      features[given].dtype = input.dtype == DType::uint8 ? DType::uint8 : DType::float32;
+  for (const ImportedModel::Input& input : inputs) {
+    const auto found = std::ranges::find(places, input.name, [&](int place) { return columns[place].name; });
+    if (found != places.end()) named.push_back(*found);
+  }
+  if (named.size() == inputs.size()) places = named;
+  std::vector<data::Column> features;
+  for (const int place : places) {
+    data::Column& feature = features.emplace_back(columns[place]);
+    const ImportedModel::Input* input =
+        places.size() == inputs.size() ? &inputs[features.size() - 1] : nullptr;
+    if (feature.is_text != (input != nullptr && !input->tokenizer.empty())) {
+      reject(source.origin(place), ": found ", feature.is_text ? "text" : "numbers", " in '", feature.name,
+             "', but the model takes ",
+             input == nullptr  ? detail::join(detail::names_of(inputs))
+             : feature.is_text ? "numbers"
+                               : "text");
+    }
+    if (input == nullptr || feature.is_text) continue;
+    detail::located(source.origin(place), [&] { detail::fitted_dims(*input, feature.dims); });
+    if (is_converted_for_import(feature, config))
+      feature.dtype = input->dtype == DType::uint8 ? DType::uint8 : DType::float32;
   }
   return features;
 }
 
-detail::ModelData conform_for_keras(const Dataset& dataset, std::vector<ModelInput> features,
-                                    const RunConfig& config) {
+detail::ModelData conform_for_import(const Dataset& dataset, std::vector<ModelInput> features,
+                                     const RunConfig& config) {
   for (ModelInput& feature : features) {
     const auto given =
         std::ranges::find(dataset.source()->columns(), feature.column.name, &data::Column::name);
-    if (!is_converted_for_keras(*given, config)) feature.column.pixels.reset();
+    if (!is_converted_for_import(*given, config)) feature.column.pixels.reset();
   }
   return conform(dataset, features);
 }
@@ -135,13 +141,13 @@ std::vector<std::string> Predictions::classes(const std::string& head) const {
 Predictor::Predictor(const RunConfig& config) : Predictor(std::make_unique<State>(config, ModelFn())) {}
 Predictor Predictor::load(const std::filesystem::path& model, RunConfig config) {
   config = detail::with_communicator(std::move(config));
-  const bool is_keras = detail::agree(*config.communicator, [&] {
+  const bool is_imported = detail::agree(*config.communicator, [&] {
     std::error_code ignored;
     return config.communicator->rank().index == 0 && !std::filesystem::is_directory(model, ignored) &&
            !detail::is_exported_model(model);
   });
   config.model_dir = model;
-  return is_keras ? Predictor(std::make_unique<State>(config, model)) : Predictor(config);
+  return is_imported ? Predictor(std::make_unique<State>(config, model)) : Predictor(config);
 }
 
 Predictor::Predictor(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -150,7 +156,7 @@ Predictor& Predictor::operator=(Predictor&&) noexcept = default;
 Predictor::~Predictor() = default;
 
 std::vector<data::Column> Predictor::inputs(const std::vector<std::string>& outputs) const {
-  if (state_->keras) return state_->declared_inputs();
+  if (state_->imported) return state_->declared_inputs();
   std::vector<data::Column> columns;
   for (const ModelInput& feature : state_->features_for({.outputs = outputs})) {
     for (const data::Column& source : feature.sources()) {
@@ -185,12 +191,12 @@ void Predictor::State::run(const Dataset& dataset, const PredictOptions& options
   });
   Request request{.layers = options.layers, .outputs = options.outputs};
   for (const data::Column& column : dataset.source()->columns()) {
-    if (!keras && column.name.starts_with(kFedPrefix))
+    if (!imported && column.name.starts_with(kFedPrefix))
       request.fed_layers.push_back(column.name.substr(kFedPrefix.size()));
   }
   detail::on_all_ranks(ranks, [&] {
-    if (keras) {
-      request.features = keras_features(*keras, *dataset.source(), config);
+    if (imported) {
+      request.features = imported_features(*imported, *dataset.source(), config);
     } else if (request.fed_layers.empty()) {
       const std::vector<ModelInput> read = features_for(request);
       if (!request.outputs.empty()) refuse_unread_namesake(*dataset.source(), model, read);
@@ -202,8 +208,8 @@ void Predictor::State::run(const Dataset& dataset, const PredictOptions& options
   const SavedModel& compiled = worker->model;
   std::optional<detail::ModelData> data;
   detail::on_all_ranks(ranks, [&] {
-    data = keras ? conform_for_keras(detail::in_order(dataset), worker->features, config)
-                 : conform(detail::in_order(dataset), worker->features);
+    data = imported ? conform_for_import(detail::in_order(dataset), worker->features, config)
+                    : conform(detail::in_order(dataset), worker->features);
     detail::log_notes(check_values(compiled.graph, *data), config);
   });
   std::map<std::string, std::vector<std::string>> classes = compiled.head_class_names;
@@ -260,7 +266,7 @@ Predictions Predictor::predict(const Dataset& dataset, const PredictOptions& opt
 }
 
 Explanation Predictor::explain(std::int64_t batch_size, const ExplainOptions& options) const {
-  const std::vector<data::Column> declared = state_->keras ? inputs() : std::vector<data::Column>();
+  const std::vector<data::Column> declared = state_->imported ? inputs() : std::vector<data::Column>();
   for (const data::Column& input : declared) {
     if (std::ranges::count(input.dims, -1) > 0)
       reject("the input '", input.name, "' takes any size, as ", input.dims,

@@ -7,10 +7,11 @@
 #include "inputs/graph_inputs.h"
 #include "inputs/prediction_inputs.h"
 #include "lockstep/detail/agreement.h"
-#include "lockstep/detail/keras_import.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/positional_inputs.h"
+#include "lockstep/detail/tokenizer.h"
 
 namespace lockstep {
 namespace {
@@ -178,14 +179,15 @@ Predictor::State::State(const RunConfig& config, ModelFn function, const SavedMo
   session.fix_variables();
 }
 
-Predictor::State::State(const RunConfig& config, const std::filesystem::path& keras_file) : session(config) {
-  detail::on_all_ranks(session.communicator(), [&] { keras.emplace(keras_file); });
-  const std::size_t outputs = detail::KerasImport::of(*keras).settings()["outputs"].items().size();
-  while (model.output_names.size() < outputs)
-    model.output_names.push_back(detail::cat("output_", model.output_names.size()));
+Predictor::State::State(const RunConfig& config, const std::filesystem::path& imported_file)
+    : session(config) {
+  detail::on_all_ranks(session.communicator(), [&] { imported = detail::open_import(imported_file); });
+  model.output_names = imported->output_names();
   // A model with open sizes can be built only once there is data.
-  const auto is_open = [](const KerasModel::Input& input) { return std::ranges::count(input.dims, -1) > 0; };
-  if (std::ranges::none_of(keras->inputs(), is_open)) give_back(borrow({declared_inputs()}));
+  const auto is_open = [](const ImportedModel::Input& input) {
+    return std::ranges::count(input.dims, -1) > 0;
+  };
+  if (std::ranges::none_of(imported->inputs(), is_open)) give_back(borrow({declared_inputs()}));
 }
 
 SavedModel Predictor::State::load_model() {
@@ -229,23 +231,31 @@ SavedModel Predictor::State::trace_resized(const Request& request) const {
 
 std::vector<data::Column> Predictor::State::declared_inputs() const {
   std::vector<data::Column> columns;
-  for (const KerasModel::Input& input : keras->inputs())
-    columns.push_back({input.name, input.dtype, input.dims});
+  for (const ImportedModel::Input& input : imported->inputs())
+    columns.push_back(
+        {.name = input.name, .dtype = input.dtype, .dims = input.dims, .is_text = !input.tokenizer.empty()});
   return columns;
 }
 
-SavedModel Predictor::State::trace_keras(const std::vector<data::Column>& columns) {
+SavedModel Predictor::State::trace_imported(const std::vector<data::Column>& columns) {
   std::vector<ModelInput> inputs;
   inputs.reserve(columns.size());
-  for (const data::Column& column : columns)
+  for (const data::Column& column : columns) {
     inputs.push_back({.column = {column.name, column.dtype, column.dims},
                       .pixels = ModelInput::Pixels::unknown,
                       .signs = detail::ColumnSigns()});
+    if (!column.is_text) continue;
+    const ImportedModel::Input& own = imported->inputs().at(inputs.size() - 1);
+    inputs.back().column = {column.name, own.dtype, own.dims};
+    inputs.back().encoding = std::make_shared<detail::TokenEncoding>(own.tokenizer);
+  }
   detail::Graph initialization;
   const auto run_file = [&](const Scope& scope, const Features& given, const Features& /*labels*/) {
     EstimatorSpec spec;
-    for (const Tensor& output : (*keras)(scope, detail::keras_inputs(scope, *keras, given)))
-      spec.predictions.emplace_back(model.output_names[spec.predictions.size()], output);
+    detail::Freezing by_flags;
+    for (const detail::Masked& output :
+         imported->build(scope, detail::imported_inputs(scope, *imported, given), by_flags, {}))
+      spec.predictions.emplace_back(model.output_names[spec.predictions.size()], output.tensor);
     initialization = detail::Trace::of(scope).initialization();
     return spec;
   };
@@ -272,7 +282,7 @@ std::unique_ptr<Predictor::State::Worker> Predictor::State::borrow(Request reque
   const auto idle =
       std::ranges::find_if(idle_, [&](const auto& worker) { return worker->request == request; });
   if (idle == idle_.end()) {
-    SavedModel whole = keras ? trace_keras(request.features) : model;
+    SavedModel whole = imported ? trace_imported(request.features) : model;
     if (request.resizing) whole = trace_resized(request);
     return std::make_unique<Worker>(session, std::move(request), std::move(whole));
   }

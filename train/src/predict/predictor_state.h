@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "inputs/resizing.h"
+#include "lockstep/detail/import.h"
 #include "lockstep/detail/runner.h"
 #include "lockstep/estimator.h"
-#include "lockstep/keras.h"
 #include "lockstep/predictor.h"
 
 namespace lockstep {
@@ -20,7 +20,8 @@ struct Predictor::State {
 
   /// What a worker is compiled for.
   struct Request {
-    std::vector<data::Column> features;  ///< of a Keras file, which may take several shapes; otherwise none
+    std::vector<data::Column>
+        features;  ///< of an imported file, which may take several shapes; otherwise none
     std::vector<std::string> layers;
     std::vector<std::string> fed_layers = {};  ///< those whose outputs the data gives
     std::vector<std::string> outputs = {};     ///< empty for all
@@ -45,7 +46,7 @@ struct Predictor::State {
   /// For a model in memory. The updates of `values` give the variables that `traced` reads.
   State(const RunConfig& config, ModelFn function, const detail::SavedModel& traced,
         const detail::Graph& values);
-  State(const RunConfig& config, const std::filesystem::path& keras_file);
+  State(const RunConfig& config, const std::filesystem::path& imported_file);
 
   using Consumer = std::function<void(const detail::SavedModel& model, Predictions batch)>;
   /// Predicts batch by batch, counting the rows from `first_row`. A failure of `consume` on one rank is
@@ -58,20 +59,20 @@ struct Predictor::State {
   /// All ranks call it alike.
   std::unique_ptr<Worker> borrow(Request request);
   void give_back(std::unique_ptr<Worker> worker);
-  /// The inputs of the Keras file as it declares them.
+  /// The inputs of the imported file as it declares them.
   std::vector<data::Column> declared_inputs() const;
 
   detail::Session session;
-  std::optional<KerasModel> keras;
+  detail::ImportPtr imported;                ///< set for a Keras or ONNX file
   ModelFn model_fn;                          ///< empty for a model that is stored without its code
-  detail::SavedModel model;                  ///< for a Keras file, only its output names
+  detail::SavedModel model;                  ///< for an imported file, only its output names
   std::vector<detail::ModelInput> features;  ///< those that the stored graph reads
   std::mutex in_turn;                        ///< held by a call on several ranks
 
  private:
   detail::SavedModel load_model();
   detail::SavedModel trace_resized(const Request& request) const;
-  detail::SavedModel trace_keras(const std::vector<data::Column>& columns);
+  detail::SavedModel trace_imported(const std::vector<data::Column>& columns);
 
   std::mutex mutex_;
   std::list<std::unique_ptr<Worker>> idle_;  ///< the latest used first

@@ -108,6 +108,8 @@ Schema number();
 Schema boolean();
 Schema text();
 Schema path();
+/// A path, or else a model's name on a hub: OWNER/NAME, where there is no such file or folder.
+Schema path_or_hub_name();
 Schema choice(std::vector<std::string> words);
 Schema list(Schema item);
 /// A map whose keys are the user's own.
@@ -158,6 +160,7 @@ struct Schema::Rules {
   std::string tag;
   std::vector<schema::Variant> variants;
   std::vector<Schema> alternatives;
+  bool takes_hub_name = false;  ///< For a path.
 
   /// Every field of a tagged record of this variant: the tag, the variant's own, then the common ones.
   schema::Fields fields_of(const schema::Variant& variant) const;

@@ -36,6 +36,11 @@ struct ExchangeOptions {
 struct FixedLeaves {
   bool variables = false;  ///< every variable that the graph does not update
   std::set<std::string> inputs;
+  /// Whether the results must have the bits that they would have if no variable were fixed.
+  bool keeps_rounding = false;
+
+  /// Whether the graph only predicts, so that it may fold its norms and has no activations to keep.
+  bool only_predicts() const { return variables && !keeps_rounding; }
 };
 
 /// What a graph is compiled for.

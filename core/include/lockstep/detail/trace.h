@@ -67,6 +67,17 @@ struct TracedSummary {
   bool is_histogram = false;
 };
 
+/// What a pretrained network needs of the data behind one of the graph's inputs.
+struct InputNeeds {
+  enum class Pixels : std::uint8_t {
+    any,
+    stated,  ///< the weights suit a range that only the user knows
+    unit,    ///< 0 to 1
+  };
+  Pixels pixels = Pixels::any;
+  std::string tokenizer = {};  ///< the definition of the one that text must go through, if any
+};
+
 /// The state that all scopes share during one call of a model function.
 class Trace : public std::enable_shared_from_this<Trace> {
  public:
@@ -76,6 +87,7 @@ class Trace : public std::enable_shared_from_this<Trace> {
   static Trace& of(const Scope& scope) { return *scope.trace_; }
   /// The value that with_training() has set; empty if the scope follows the mode.
   static std::optional<bool>& training_of(Scope& scope) { return scope.training_; }
+  static bool& frozen_of(Scope& scope) { return scope.frozen_; }
   Scope root() { return Scope(shared_from_this()); }
   /// A copy of the trace so far, on which code can be tried without an effect on this one.
   std::shared_ptr<Trace> fork() const;
@@ -102,6 +114,12 @@ class Trace : public std::enable_shared_from_this<Trace> {
   using Preset = std::function<Tensor(const std::string& name, const TensorType& type)>;
   void set_preset(Preset preset) { preset_ = std::move(preset); }
   bool has_preset() const { return static_cast<bool>(preset_); }
+
+  /// By the inputs' names.
+  std::map<std::string, InputNeeds>& input_needs() { return input_needs_; }
+  /// Says that the trace is made to learn those needs, which its inputs may not meet yet.
+  void start_survey() { surveys_ = true; }
+  bool surveys() const { return surveys_; }
 
   /// While a filter is set, Variable::value() returns the filter's result. Spectral norm uses one.
   using WeightFilter = std::function<Tensor(const Variable& variable, const Tensor& value)>;
@@ -160,6 +178,8 @@ class Trace : public std::enable_shared_from_this<Trace> {
   std::vector<LayerRecord> layers_;
   std::vector<std::pair<std::string, Tensor>> penalties_;
   Preset preset_;
+  std::map<std::string, InputNeeds> input_needs_;
+  bool surveys_ = false;
   std::map<ValueId, Tensor> reference_values_;
   bool recalibrates_ = false;
   std::vector<BatchStatistics> batch_statistics_;

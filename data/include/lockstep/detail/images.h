@@ -32,6 +32,8 @@ Dataset with_pixels(const Dataset& dataset, int column, data::PixelRange from, d
 /// Outside training, gives the centre of each image after fitting it to `margin` more pixels each way. That
 /// is the scale of a random crop. The column's pixels must be float32 in [0, 1].
 Dataset with_centre_crop(const Dataset& dataset, int column, std::int64_t margin);
+/// Fits a column of image files to their size in this way. Arrays have been fitted already.
+Dataset with_fit(const Dataset& dataset, int column, std::optional<data::ImageFit> fit);
 
 /// The classes that data::image_folder() would find, or none. Those of `options` only keep a folder such as
 /// train/ from being taken for a split.

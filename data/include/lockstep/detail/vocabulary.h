@@ -45,9 +45,6 @@ class Vocabulary {
 /// The most words in one value of a text column.
 std::int64_t longest_text(const data::Source& source, int column);
 
-/// Turns a text column into int32 [length]: the ids of its first known words, then padding.
-Dataset with_tokens(const Dataset& dataset, int column, Vocabulary vocabulary, std::int64_t length);
-
 /// One text column. `locate` says where a row comes from, for messages.
 Dataset from_texts(std::string name, std::vector<std::string> texts,
                    std::function<std::string(std::int64_t row)> locate = {});

@@ -9,7 +9,7 @@
 
 namespace lockstep::detail::inline libinterop {
 
-struct OnnxModel {
+struct OnnxExport {
   struct Input {
     std::string key;   ///< the input's name in the graph
     std::string name;  ///< the input's name in the file, unless an output takes it
@@ -24,6 +24,6 @@ struct OnnxModel {
 };
 
 /// The bytes of an .onnx file, for any batch size. Rejects an op that ONNX cannot express, by name and layer.
-std::string to_onnx(const OnnxModel& model);
+std::string to_onnx(const OnnxExport& model);
 
 }  // namespace lockstep::detail::inline libinterop

@@ -1,9 +1,11 @@
 // Models written as settings: a job's `layers`, and what a Keras file is translated into.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "lockstep/detail/freezing.h"
 #include "lockstep/detail/schema.h"
 #include "lockstep/scope.h"
 
@@ -32,10 +34,14 @@ struct ModelInputValue {
   Masked value;
 };
 
+/// Builds a `pretrained` layer in its own scope.
+using PretrainedBuilder =
+    std::function<std::vector<Masked>(const Scope& own, const Setting& layer, const Tensors& inputs)>;
+
 struct ModelOptions {
   Dialect dialect = {};
-  /// Path patterns of further layers to freeze. `*` matches any text.
-  std::vector<std::string> freeze = {};
+  Freezing* freezing = nullptr;  ///< without it, the layers' own flags decide
+  PretrainedBuilder pretrained = {};
 };
 
 Schema layer_schema();

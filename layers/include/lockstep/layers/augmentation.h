@@ -51,4 +51,20 @@ struct RandomZoomOptions {
 };
 Tensor random_zoom(const Scope& scope, const Tensor& x, const RandomZoomOptions& options);
 
+// These two clip their results to `value_range`, the values of black and white.
+
+struct RandomBrightnessOptions {
+  Interval factor = 0;  ///< what is added, as a share of the range
+  Interval value_range = {0, 1};
+  std::string name = {};
+};
+Tensor random_brightness(const Scope& scope, const Tensor& x, const RandomBrightnessOptions& options);
+
+struct RandomContrastOptions {
+  Interval factor = 0;  ///< each channel's distances from its mean become 1 + this times as large
+  Interval value_range = {0, 1};
+  std::string name = {};
+};
+Tensor random_contrast(const Scope& scope, const Tensor& x, const RandomContrastOptions& options);
+
 }  // namespace lockstep::layers

@@ -34,11 +34,12 @@ class Checkpoint {
   Checkpoint(std::filesystem::path folder, std::optional<std::int64_t> step);
   explicit Checkpoint(std::filesystem::path exported_file);
   static std::optional<Checkpoint> find_served(const std::filesystem::path& model_dir);
-  void verify_variables();
+  void verify_variables(std::uint64_t most_bytes);
 
   std::filesystem::path folder_, variables_file_;
   Manifest manifest_;
   std::unique_ptr<std::istream> variables_;
+  std::uint64_t start_ = 0;  ///< of the variables in their file
 };
 
 /// The step of the newest checkpoint, even if it is damaged.

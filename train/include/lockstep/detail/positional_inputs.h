@@ -1,8 +1,8 @@
 // From the columns of a data set to the inputs of a model of layers.
 #pragma once
 
+#include "lockstep/detail/import.h"
 #include "lockstep/features.h"
-#include "lockstep/keras.h"
 
 namespace lockstep::detail::inline libtrain {
 
@@ -10,6 +10,6 @@ namespace lockstep::detail::inline libtrain {
 Tensors positional_inputs(const Scope& scope, const Features& columns, std::size_t places);
 
 /// Features go by name if they have the names of the model's inputs, and else in order.
-Tensors keras_inputs(const Scope& scope, const KerasModel& model, const Features& features);
+Tensors imported_inputs(const Scope& scope, const Import& model, const Features& features);
 
 }  // namespace lockstep::detail::inline libtrain

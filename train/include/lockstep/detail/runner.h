@@ -10,9 +10,12 @@ namespace lockstep::detail::inline libtrain {
 /// A graph that is fed from batches of data.
 class Runner {
  public:
-  Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs);
+  /// With `frozen`, the graph's frozen part runs only on rows that are new to it.
+  Runner(const Session& session, const Graph& graph, const std::vector<ModelInput>& inputs,
+         FrozenFeatures* frozen = nullptr);
   /// For graphs that are fed from the same batches. `keys` are the feed_keys() of all of them together.
-  Runner(const Session& session, const Graph& graph, std::vector<std::string> keys);
+  Runner(const Session& session, const Graph& graph, std::vector<std::string> keys,
+         FrozenFeatures* frozen = nullptr);
 
   Program& program() { return program_; }
   const Program& program() const { return program_; }
@@ -34,14 +37,17 @@ class Runner {
                  std::int64_t first_example = 0);
 
  private:
-  Runner(const Session& session, const Graph& graph, std::vector<std::string> keys, const Target& target);
+  Runner(const Session& session, const FrozenFeatures::Split& split, std::vector<std::string> keys,
+         const Target& target);
 
   const Session& session_;
   std::vector<std::string> keys_;  ///< of the inputs that are read, and then of the clock
   BatchShare share_;
   Program program_;
   Array clock_;
-  std::vector<const Array*> feeds_;
+  std::vector<const Array*> feeds_;  ///< those of keys_, and then frozen_rows_
+  std::shared_ptr<FrozenPart> frozen_part_;
+  std::vector<Array> frozen_rows_;
 };
 
 /// The names of a graph's feeds, in the order in which a Runner gives them.

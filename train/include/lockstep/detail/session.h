@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lockstep/detail/checkpoints.h"
+#include "lockstep/detail/frozen_features.h"
 #include "lockstep/detail/program.h"
 #include "lockstep/run_config.h"
 
@@ -61,6 +62,11 @@ class Session {
   void reload(std::int64_t step);
   /// Promises that no variable changes once a graph has read it, so that plans may derive from each once.
   void fix_variables() { target_.fixed.variables = true; }
+  /// Promises that from now on only `step` changes variables, so that what the others make of a row can be
+  /// kept.
+  void keep_frozen_features(const Graph& step);
+  /// Null before that promise.
+  FrozenFeatures* frozen_features() const { return frozen_features_.get(); }
 
  private:
   /// Left until variables need memory, so that a step can be explained without its device.
@@ -73,6 +79,7 @@ class Session {
   Target target_;
   std::shared_ptr<VariableStore> variables_;
   std::optional<Checkpoint> checkpoint_;  ///< on rank 0
+  std::shared_ptr<FrozenFeatures> frozen_features_;
 };
 
 /// The config with its communicator filled in.

@@ -11,9 +11,13 @@
 namespace lockstep::detail::inline libcore {
 
 class Graph;
+struct Node;
 
 /// `ids` as int64. The graph fails at run time on a value that is not an integer in [0, count).
 Tensor checked_ids(const Tensor& ids, std::int64_t count);
+
+/// Whether `x` is the result of checked_ids() with a count of 2.
+bool is_checked_flag(const Tensor& x);
 
 /// An input whose values the graph uses as ids in [0, count).
 struct IdInput {
@@ -22,6 +26,10 @@ struct IdInput {
 };
 /// The id inputs of a graph. With them a data set is checked before a run, when a message can name the row.
 std::vector<IdInput> id_inputs(const Graph& graph);
+
+/// Whether a row of the node's results depends on that row of its inputs alone, and neither on the row's
+/// place nor on the batch size.
+bool treats_rows_alike(const Node& node);
 
 /// minimum(relu(x), cap). The gradient is zero at both corners, as in Keras, and a NaN stays one.
 Tensor capped_relu(const Tensor& x, double cap);

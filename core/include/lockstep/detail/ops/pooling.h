@@ -19,4 +19,7 @@ struct MaxPoolOp : Op {
   void evaluate(const KernelArgs& args) const override;
 };
 
+/// Max pooling in any window, none of whose places may lie wholly in the padding.
+Tensor max_pool(const Tensor& images, const Window& window);
+
 }  // namespace lockstep::detail::inline libcore

@@ -1,0 +1,137 @@
+#include "onnx_import/onnx_file.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "lockstep/detail/input_file.h"
+#include "lockstep/detail/manifest.h"
+#include "onnx_import/support.h"
+
+namespace lockstep::detail::inline libinterop::onnx_import {
+namespace {
+
+/// Marks an initializer whose data has been taken out.
+constexpr const char* kWeightMark = "weight";
+
+/// The ops that read each name. An Identity's readers count as those of its input too.
+std::map<std::string, std::set<std::string>> readers_in(const proto::GraphProto& graph) {
+  std::map<std::string, std::set<std::string>> readers;
+  for (int index = graph.node_size(); index-- > 0;) {
+    const proto::NodeProto& node = graph.node(index);
+    for (int place = 0; const std::string& name : node.input()) {
+      if (node.op_type() == "Identity" && node.output_size() == 1) {
+        readers[name].merge(std::set(readers[node.output(0)]));
+      } else if (place++ > 0 || node.op_type() != "Resize") {
+        readers[name].insert(node.op_type());
+      }
+    }
+  }
+  return readers;
+}
+
+/// The file does not say which tensors were learned. A single number is likelier a factor or an exponent.
+bool is_learned(const proto::TensorProto& tensor, const Array& value, const std::set<std::string>& readers) {
+  if (!is_floating(value.dtype()) || value.size() == 0 || value.dims().empty() || !is_finite(value) ||
+      readers.contains("Resize") || readers.contains("Upsample"))
+    return false;
+  const auto has_weights = [](const std::string& op) {
+    return op.starts_with("Conv") || op.ends_with("Normalization") || op == "Gemm" || op == "MatMul" ||
+           op == "PRelu";
+  };
+  return value.size() > 1 || std::ranges::any_of(readers, has_weights) || tensor.name().ends_with("bias") ||
+         tensor.name().ends_with("weight");
+}
+
+proto::TensorProto without_data(const proto::TensorProto& tensor, const std::string& name) {
+  proto::TensorProto bare;
+  bare.set_name(name);
+  bare.set_data_type(tensor.data_type());
+  *bare.mutable_dims() = tensor.dims();
+  return bare;
+}
+
+proto::TensorProto as_constant(const proto::TensorProto& tensor, const Array& value) {
+  proto::TensorProto whole = without_data(tensor, tensor.name());
+  if (value.dtype() == DType::float32) whole.set_data_type(proto::TensorProto::FLOAT);
+  whole.set_raw_data(std::string(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size()));
+  return whole;
+}
+
+/// They hold the exporter's stack traces, with the paths of its machine.
+void drop_notes(google::protobuf::RepeatedPtrField<proto::NodeProto>& nodes) {
+  for (proto::NodeProto& node : nodes) {
+    node.clear_doc_string();
+    node.clear_metadata_props();
+    for (proto::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g()) drop_notes(*attribute.mutable_g()->mutable_node());
+    }
+  }
+}
+
+proto::ModelProto parsed(const std::filesystem::path& path) {
+  const InputFile file(path);
+  proto::ModelProto model;
+  if (file.size() > std::numeric_limits<int>::max())
+    reject(path, ": it exceeds ONNX's 2 GB; save it with external data");
+  if (!model.ParseFromString(file.read(0, file.size())) || model.graph().output().empty())
+    reject(path, ": it is damaged or cut short, or is no ONNX model");
+  return model;
+}
+
+}  // namespace
+
+bool is_weight(const proto::TensorProto& initializer) { return initializer.doc_string() == kWeightMark; }
+
+OnnxFile::OnnxFile(const std::filesystem::path& file) : path(file) {
+  proto::ModelProto model = parsed(file);
+  proto::GraphProto& from = *model.mutable_graph();
+  proto::GraphProto& graph = *network.mutable_graph();
+  auto readers = readers_in(from);
+  const auto add_weight = [&](const std::string& name,
+                              const std::shared_ptr<const proto::TensorProto>& tensor) {
+    if (!weights.emplace(name, tensor).second) reject(file, ": two tensors are named '", name, '\'');
+    (*graph.add_initializer() = without_data(*tensor, name)).set_doc_string(kWeightMark);
+  };
+  for (proto::TensorProto& tensor : *from.mutable_initializer()) {
+    if (!dtype_numbered(tensor.data_type())) {
+      *graph.add_initializer() = without_data(tensor, tensor.name());  // for require_supported() to list
+      continue;
+    }
+    const Array value = located(file.string(), [&] { return read_tensor(tensor, file); });
+    if (const std::string name = tensor.name(); is_learned(tensor, value, readers[name])) {
+      weights_checksum = checksum(weights_checksum, value.bytes());
+      add_weight(name, std::make_shared<proto::TensorProto>(std::move(tensor)));
+    } else {
+      *graph.add_initializer() = as_constant(tensor, value);
+    }
+  }
+  for (proto::NodeProto& node : *from.mutable_node()) {
+    // PyTorch stores equal weights once, and copies them so. Training must not tie them.
+    if (node.op_type() == "Identity" && node.input_size() == 1 && node.output_size() == 1 &&
+        weights.contains(node.input(0))) {
+      add_weight(node.output(0), weights.at(node.input(0)));
+    } else {
+      *graph.add_node() = std::move(node);
+    }
+  }
+  const auto add_ports = [](const auto& ports, auto& into) {
+    for (const proto::ValueInfoProto& port : ports) {
+      into.Add()->set_name(port.name());
+      *into.rbegin()->mutable_type() = port.type();
+    }
+  };
+  add_ports(from.input(), *graph.mutable_input());
+  add_ports(from.output(), *graph.mutable_output());
+  *graph.mutable_sparse_initializer() = from.sparse_initializer();
+  *network.mutable_opset_import() = model.opset_import();
+  *network.mutable_functions() = model.functions();
+  drop_notes(*graph.mutable_node());
+  for (proto::FunctionProto& function : *network.mutable_functions()) drop_notes(*function.mutable_node());
+}
+
+Array OnnxFile::read(const std::string& weight) const {
+  return located(path.string(), [&] { return read_tensor(*weights.at(weight), path); });
+}
+
+}  // namespace lockstep::detail::inline libinterop::onnx_import

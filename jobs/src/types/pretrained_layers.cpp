@@ -1,0 +1,85 @@
+#include "types/pretrained_layers.h"
+
+#include <algorithm>
+
+#include "lockstep/detail/json.h"
+#include "lockstep/detail/yaml.h"
+
+namespace lockstep::detail::inline libjobs {
+namespace {
+
+/// Adds the `model` of each pretrained layer, at any depth.
+void add_models(const Setting& owner, std::vector<Setting>& models) {
+  if (!owner.is_map()) return;
+  if (text_or_empty(owner["type"]) == kPretrainedLayer) models.push_back(owner["model"]);
+  add_models(owner["layer"], models);
+  const Setting layers = owner["layers"];
+  for (const Setting& layer : layers.items()) add_models(layer, models);
+}
+
+Backbone::Pointer opened(const Setting& model) {
+  return located(model.where(), [&] { return Backbone::open(model.text()); });
+}
+
+/// The network that was trained, after a check that the job still means it. A name on the hub is taken on
+/// trust.
+Backbone::Pointer stored_network(const Setting& model, const Setting& trained, bool trains) {
+  const std::filesystem::path path = model.text();
+  const bool has_same_name =
+      trained["name"].text() == model.text() || trained["name"].text() == path.filename();
+  if (std::error_code ignored;
+      !has_same_name || (trains && path.is_absolute() && std::filesystem::exists(path, ignored)))
+    require_same_import(model, opened(model)->description(), trained);
+  return std::make_shared<const Backbone>(trained);
+}
+
+}  // namespace
+
+PretrainedLayers::PretrainedLayers(const Setting& estimator, const std::optional<SavedModel>& stored,
+                                   bool trains, Communicator& communicator) {
+  std::vector<Setting> models;
+  add_models(estimator, models);
+  if (models.empty()) return;
+  const Setting trained =
+      stored && !stored->imported_network.empty()
+          ? parse_yaml(stored->imported_network, "the stored network", {})[kPretrainedLayer]
+          : Setting();
+  for (const Setting& model : models) {
+    // The stored list has an entry for each layer, so that two that come to name one model are both checked.
+    const std::size_t index = networks_.size();
+    networks_.emplace_back(model.text(), Backbone::shared(communicator, [&] {
+                             return index < trained.items().size()
+                                        ? stored_network(model, trained.items()[index], trains)
+                                        : opened(model);
+                           }));
+  }
+}
+
+std::string PretrainedLayers::description() const {
+  std::vector<Setting> all;
+  all.reserve(networks_.size());
+  for (const auto& [model, network] : networks_) all.push_back(network->description());
+  return to_yaml(Setting::map({{kPretrainedLayer, Setting::list(std::move(all))}}));
+}
+
+std::optional<data::ImageOptions> PretrainedLayers::pictures() const {
+  for (const auto& [model, network] : networks_) {
+    if (const auto own = network->pictures()) return own;
+  }
+  return std::nullopt;
+}
+
+PretrainedBuilder PretrainedLayers::builder(Freezing& freezing) const {
+  return [networks = networks_, &freezing](const Scope& own, const Setting& layer, const Tensors& inputs) {
+    using Pooling = PretrainedOptions::Pooling;
+    const std::map<std::string, Pooling> poolings = {
+        {"none", Pooling::none}, {"mean", Pooling::mean}, {"max", Pooling::max}, {"first", Pooling::first}};
+    const auto pooling =
+        layer["pooling"] ? std::optional(poolings.at(layer["pooling"].text())) : std::nullopt;
+    const auto network =
+        std::ranges::find(networks, layer["model"].text(), [](const auto& entry) { return entry.first; });
+    return network->second->build(own, inputs, layer["output"].texts(), pooling, freezing);
+  };
+}
+
+}  // namespace lockstep::detail::inline libjobs

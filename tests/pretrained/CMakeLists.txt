@@ -1,0 +1,1 @@
+lockstep_test(pretrained_test)
