@@ -5,10 +5,10 @@
 #include <cmath>
 #include <thread>
 
+#include "lockstep/detail/input_encoding.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
-#include "lockstep/detail/vocabulary.h"
 #include "support/holdout.h"
 #include "support/rejects.h"
 #include "support/tables.h"
@@ -208,8 +208,13 @@ TEST(Vocabularies, TurnTextsIntoPaddedIds) {
   const Vocabulary vocabulary(Words{"red", "bag", "hat"});
   EXPECT_EQ(vocabulary.size(), 4);
   EXPECT_EQ(vocabulary.encode("a red cap").unknown, (Words{"a", "cap"}));
-  EXPECT_EQ(read_all(with_tokens(texts, 0, vocabulary, 3)), Array({2, 3}, std::vector{1, 2, 0, 1, 1, 3}));
-  EXPECT_EQ(read_all(with_tokens(texts, 0, vocabulary, 2)), Array({2, 2}, std::vector{1, 2, 1, 1}));
+  const auto ids_of_length = [&](std::int64_t length) {
+    const ModelInput input{{.name = "t", .dtype = DType::int32, .dims = {length}},
+                           std::make_shared<WordEncoding>(vocabulary)};
+    return read_all(joined(texts, {input.encoding->apply(input, RawData(texts, {&input, 1}))}));
+  };
+  EXPECT_EQ(ids_of_length(3), Array({2, 3}, std::vector{1, 2, 0, 1, 1, 3}));
+  EXPECT_EQ(ids_of_length(2), Array({2, 2}, std::vector{1, 2, 1, 1}));
   EXPECT_TRUE(rejects([] { Vocabulary(Words{"a", "a"}); }, {"twice"}));
   EXPECT_TRUE(rejects([] { longest_text(*counting(1).source(), 0); }, {"expected text"}));
 }

@@ -1,12 +1,14 @@
 find_package(Iconv REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
+find_package(absl REQUIRED)
+find_package(ONNX 1.22 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
 set(private_headers ${PROJECT_SOURCE_DIR}/data/src ${PROJECT_SOURCE_DIR}/tables/src ${PROJECT_SOURCE_DIR}/jobs/src)
 
 lockstep_test(fuzz_seeds_test
-  SOURCES arrays.cpp csv.cpp entry.cpp job.cpp reading.cpp seeds_test.cpp
+  SOURCES arrays.cpp csv.cpp entry.cpp job.cpp models.cpp reading.cpp seeds_test.cpp
   LIBRARIES Lockstep::lockstep Iconv::Iconv ZLIB::ZLIB
 )
 target_include_directories(fuzz_seeds_test PRIVATE ${private_headers})
@@ -78,8 +80,17 @@ instrumented(fuzzed_job
   LIBRARIES Lockstep::lockstep Lockstep::accel yaml-cpp::yaml-cpp
 )
 target_include_directories(fuzzed_job PRIVATE ${PROJECT_SOURCE_DIR}/base/src)
+instrumented(fuzzed_models
+  SOURCES interop/src/onnx_import/*.cpp store/src/formats/safetensors_file.cpp tests/fuzz/models.cpp
+  LIBRARIES Lockstep::interop ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::strings nlohmann_json::nlohmann_json
+)
+target_include_directories(fuzzed_models PRIVATE ${PROJECT_SOURCE_DIR}/interop/src ${PROJECT_SOURCE_DIR}/store/src)
+# Protobuf lays its messages out otherwise under these checks, and its library was built without them.
+target_compile_options(fuzzed_models PRIVATE -DNDEBUG)
 
 fuzzer(csv fuzzed_files fuzzed_csv)
 fuzzer(idx fuzzed_files fuzzed_arrays)
 fuzzer(job fuzzed_job)
 fuzzer(npy fuzzed_files fuzzed_arrays)
+fuzzer(onnx fuzzed_files fuzzed_models)
+fuzzer(safetensors fuzzed_files fuzzed_models)

@@ -25,6 +25,8 @@ TEST(FuzzSeeds, Csv) { replay("csv", fuzz::csv); }
 TEST(FuzzSeeds, Idx) { replay("idx", fuzz::idx); }
 TEST(FuzzSeeds, Job) { replay("job", fuzz::job); }
 TEST(FuzzSeeds, Npy) { replay("npy", fuzz::npy); }
+TEST(FuzzSeeds, Onnx) { replay("onnx", fuzz::onnx); }
+TEST(FuzzSeeds, Safetensors) { replay("safetensors", fuzz::safetensors); }
 
 }  // namespace
 }  // namespace lockstep::test

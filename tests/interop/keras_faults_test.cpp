@@ -39,10 +39,10 @@ class KerasFaults : public testing::Test {
 };
 
 TEST_F(KerasFaults, OneMessageListsAllThatIsUnsupported) {
-  EXPECT_TRUE(rejects([] { KerasModel(keras_fixture("unsupported-3.16.keras")); },
-                      {"unsupported-3.16.keras", "'plus_one' (Lambda)", "never run",
-                       "'crop' (Cropping2D): data_format = channels_first",
-                       "'memory' (LSTM): stateful = true", "'unit' (UnitNormalization)"}));
+  EXPECT_TRUE(
+      rejects([] { KerasModel(keras_fixture("unsupported-3.16.keras")); },
+              {"unsupported-3.16.keras", "'plus_one' (Lambda)", "never run",
+               "'crop' (Cropping2D): data_format = channels_first", "'memory' (LSTM): stateful = true"}));
   EXPECT_TRUE(rejects(loading("images-3.16.keras", R"("groups": 2)", R"("groups": 2, "novelty": 7)"),
                       {"(Conv2D): novelty = 7"}));
   EXPECT_TRUE(rejects(loading("images-3.16.keras", "bilinear", "lanczos3"), {"(UpSampling2D)", "lanczos3"}));

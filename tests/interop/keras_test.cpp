@@ -13,6 +13,7 @@
 #include "lockstep/job.h"
 #include "lockstep/layers.h"
 #include "lockstep/ops.h"
+#include "support/command.h"
 #include "support/rejects.h"
 #include "support/scratch_dir.h"
 #include "support/thread_communicator.h"
@@ -57,16 +58,17 @@ TEST_P(Fixture, PredictsAsKerasDoes) {
 }
 
 TEST_P(Fixture, BuildsTheSameGraphFromItsDescription) {
-  const auto graph_of = [](const KerasModel& model) {
-    Tensors inputs;
+  const auto graph_of = [](const detail::Import& model) {
+    Tensors inputs, outputs;
     for (const Array& array : recorded(GetParam(), "inputs")) inputs.push_back(constant(array));
     const auto trace = std::make_shared<detail::Trace>(Mode::train);
-    const Tensors outputs = model(trace->root(), inputs);
+    detail::Freezing freezing;
+    for (const auto& output : model.build(trace->root(), inputs, freezing, {}))
+      outputs.push_back(output.tensor);
     return to_string(detail::Graph(outputs, trace->updates()));
   };
-  const KerasModel model(keras_fixture(GetParam()));
-  EXPECT_EQ(graph_of(detail::KerasImport::described(detail::KerasImport::of(model).description())),
-            graph_of(model));
+  const detail::ImportPtr model = detail::open_import(keras_fixture(GetParam()));
+  EXPECT_EQ(graph_of(*detail::described_import(model->description())), graph_of(*model));
 }
 
 TEST_P(Fixture, TrainsOnThreeRanksAsKerasDoes) {
@@ -142,6 +144,23 @@ TEST(KerasJob, ASoftmaxIsNotTakenForLogits) {
         Job(job, {"estimator.loss=sparse_categorical_crossentropy", "estimator.from_logits=true"}).train();
       },
       {"'dense' is softmax", "expects logits"}));
+}
+
+TEST(KerasJob, TrainedWeightsGoBackIntoTheFileAndWarmStartFromIt) {
+  const std::string fixture = "nested-3.16.keras";
+  const ScratchDir folder;
+  const std::filesystem::path job = write_job(folder, fixture);
+  Job(job).train();
+  ASSERT_EQ(run_command({LOCKSTEP, "export", folder / "run", "--output", folder / "trained.keras"}).exit_code,
+            0);
+  Job(job, {cat("model_dir=", folder / "warm"), "optimizer.learning_rate=0", "estimator.freeze=['*']",
+            "estimator.unfreeze=[shared]", cat("warm_start_from=", folder / "trained.keras")})
+      .train();
+  for (const char* model : {"trained.keras", "warm"}) {
+    const Predictor predictor = Predictor::load(folder / model);
+    EXPECT_TRUE(matches(predictor.predict(inputs_for(predictor, fixture)), recorded(fixture, "trained")))
+        << model;
+  }
 }
 
 TEST(KerasModel, IsAFrozenPartOfAModelFunction) {

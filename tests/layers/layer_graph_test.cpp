@@ -20,9 +20,12 @@ namespace {
 using Lines = std::vector<std::string>;
 
 Tensor build(const Scope& scope, const std::string& layers, const std::vector<ModelInputValue>& inputs,
-             const ModelOptions& options = {}) {
+             const Lines& freeze = {}) {
   const Setting model = Setting::map({{"layers", schema::list(layer_schema()).check(parse(layers))}});
-  return build_model(scope, model, inputs, options).front().tensor;
+  Freezing freezing(scope, freeze);
+  const Tensor output = build_model(scope, model, inputs, {.freezing = &freezing}).front().tensor;
+  freezing.require_all_used();
+  return output;
 }
 
 Numbers applied(const std::string& layers, const Tensor& x, Mode mode = Mode::predict) {
@@ -104,6 +107,12 @@ constexpr const char* kEveryType = R"(
 /// The same, for the parts of transformers and of models that make pictures.
 constexpr const char* kModernTypes = R"(
 - {type: embedding, input_dim: 5, output_dim: 8, name: tokens, embeddings_initializer: he_normal}
+- {type: integer_lookup, vocabulary: [3, 1], inputs: ids}
+- {type: category_encoding, num_tokens: 3, output_mode: one_hot}
+- {type: einsum_dense, equation: 'abc,cd->abd', output_shape: [4, 8], bias_axes: d}
+- {type: unit_normalization}
+- {type: dot, axes: 2, inputs: [unit_normalization, tokens]}
+- {type: dense, units: 8}
 - {type: learned_positions}
 - {type: rotary_positions}
 - {type: transformer_block, num_heads: 2, rotary: true, norm: rms, use_bias: false, dropout: 0.1}
@@ -114,6 +123,8 @@ constexpr const char* kModernTypes = R"(
 - {type: dense, units: 2, bias_initializer: ones, name: style}
 - {type: reshape, target_shape: [4, 4, 2], inputs: text}
 - {type: random_flip}
+- {type: random_brightness, factor: 0.1, value_range: [-9, 9]}
+- {type: random_contrast, factor: 0.2, value_range: [-9, 9]}
 - {type: random_translation, height_factor: 0.2, width_factor: [0, 0.3], fill_mode: constant}
 - {type: random_rotation, factor: 0.1}
 - {type: random_zoom, height_factor: 0.2, fill_mode: nearest}
@@ -121,7 +132,9 @@ constexpr const char* kModernTypes = R"(
 - {type: conditional_normalization, statistics: layer, inputs: [modulated_conv2d, condition]}
 - {type: pixel_shuffle, factor: 2}
 - {type: padding2d, border: reflect}
-- {type: resizing, height: 6, width: 8, antialias: true}
+- {type: resizing, height: 8, width: 9, antialias: true}
+- {type: random_crop, height: 7, width: 8}
+- {type: center_crop, height: 6, width: 8}
 - {type: minibatch_stddev, group_size: 3}
 - {type: pixel_unshuffle, factor: 2}
 - {type: reshape, target_shape: [3, 4, 4, 2]}
@@ -136,7 +149,7 @@ constexpr const char* kModernTypes = R"(
 TEST(YamlLayers, EveryTypeIsInAModelOfTheTests) {
   const Schema layers = layer_schema();
   for (const schema::Variant& type : layers.rules().variants) {
-    if (type.name == "plugin") continue;  // it needs a library, and has tests/plugins
+    if (type.name == "plugin" || type.name == "pretrained") continue;  // they need files, and have own tests
     EXPECT_TRUE(cat(kEveryType, kModernTypes).find("type: " + type.name) != std::string::npos)
         << type.name << " is not tested";
   }
@@ -259,13 +272,12 @@ TEST(YamlLayers, AFrozenBatchNormKeepsItsStatistics) {
       "init_values: 1}]";
   Bench bench;
   EXPECT_TRUE(
-      near(bench.run(build(bench.root(), layers, {{"x", {tensor({2, 1}, {2, 6})}}}, {.freeze = {"ba*"}})),
-           {1, 3}));
+      near(bench.run(build(bench.root(), layers, {{"x", {tensor({2, 1}, {2, 6})}}}, {"ba*"})), {1, 3}));
   EXPECT_EQ(bench.read("base/batch_normalization/moving_mean"), Numbers{0});
   EXPECT_EQ(bench.variables().front(), "base/batch_normalization/gamma [1] frozen");
   EXPECT_EQ(bench.variables().back(), "layer_scale/gamma [1]");
-  EXPECT_TRUE(rejects(
-      [&] { build(Bench().root(), layers, {{"x", {full({2, 1}, 1)}}}, {.freeze = {"bass"}}); }, {"'bass'"}));
+  EXPECT_TRUE(
+      rejects([&] { build(Bench().root(), layers, {{"x", {full({2, 1}, 1)}}}, {"bass"}); }, {"'bass'"}));
 }
 
 TEST(YamlLayers, TrainingOverridesTheMode) {

@@ -10,6 +10,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import unicodedata
 
 import numpy as np
 import torch
@@ -33,6 +34,17 @@ def sentences(count):
         return "".join(chr(draw.randint(low, high)) for _ in range(draw.randint(1, 3)))
 
     return ["A " + "".join(word() + draw.choice(GAPS) for _ in range(draw.randint(1, 8))) + "end" for _ in range(count)]
+
+
+def as_cells(texts):
+    """The texts as the CSV reader cleans every cell: composed, and with plain spaces."""
+    respelled = str.maketrans("\u00a0\u2009\u202f\u3000", "    ", "\u200b\ufeff")
+    return [unicodedata.normalize("NFC", text.translate(respelled)) for text in texts]
+
+
+def seen_by(name, texts):
+    """An uncased BERT cleans as much itself, so it is held to the raw texts."""
+    return texts if "uncased" in name or "all-MiniLM" in name else as_cells(texts)
 
 
 def write_pictures(folder):
@@ -86,7 +98,7 @@ def by_transformers(name, pictures):
 def by_sentence_transformers(name, texts):
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(name).encode(texts, convert_to_tensor=True)
+    return SentenceTransformer(name).encode(seen_by(name, texts), convert_to_tensor=True)
 
 
 def mismatched_tokens(folder, name):
@@ -95,7 +107,7 @@ def mismatched_tokens(folder, name):
     layer = f"model: {name}, output: embeddings, pooling: mean"
     found = ours(folder, layer, "many.csv", "features/text", f"max_words: {length}")
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    wanted = np.array(tokenizer(texts, truncation=True, padding="max_length", max_length=length)["input_ids"])
+    wanted = np.array(tokenizer(seen_by(name, texts), truncation=True, padding="max_length", max_length=length)["input_ids"])
     rows = np.flatnonzero((found != wanted).any(axis=1))
     for row in rows[:3]:
         print(ascii(texts[row]), found[row][found[row] != wanted[row]], wanted[row][found[row] != wanted[row]])

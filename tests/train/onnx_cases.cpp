@@ -12,7 +12,7 @@ namespace lockstep::test {
 namespace {
 
 void write_case(const OpCase& op_case, const std::filesystem::path& folder) {
-  OnnxModel model{.output_names = {"y"}};
+  OnnxExport model{.output_names = {"y"}};
   Tensors inputs;
   for (const InputSpec& spec : op_case.inputs) {
     const std::string name = cat('x', inputs.size());

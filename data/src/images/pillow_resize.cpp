@@ -1,5 +1,5 @@
-// Pillow's resizing of 8-bit images, to the last bit: across and then down, in fixed point, and rounded after
-// each pass.
+// Pillow's resizing of 8-bit images, to the last bit: one axis after the other, in fixed point, and rounded
+// after each pass.
 
 #include <algorithm>
 #include <cmath>
@@ -78,15 +78,28 @@ void fit_like_pillow(const Image& image, ImageSize size, std::int64_t channels, 
   const std::vector<FixedTaps> down = fixed_taps(height, resized.height, size.height, fit);
   const std::int64_t top = down.front().first, bottom = down.back().first + std::ssize(down.back().weights);
 
-  const std::int64_t pitch = size.width * channels;
-  std::vector<float> line(width * channels);
-  std::vector<std::uint8_t> bytes(line.size()), resized_rows((bottom - top) * pitch), result(out.size());
+  // The order shows in the rounding. This is how Pillow has chosen it since version 13.
+  const bool down_first = height - resized.height > std::max<std::int64_t>(0, 2 * (width - resized.width));
+  const std::int64_t given_pitch = width * channels, pitch = size.width * channels;
+  std::vector<float> line(given_pitch);
+  std::vector<std::uint8_t> given((bottom - top) * given_pitch), result(out.size());
   for (std::int64_t row = top; row < bottom; ++row) {
     flatten_pixels(std::span(image.pixels).subspan(row * width, width), channels, line.data());
-    std::ranges::transform(line, bytes.begin(), [](float level) { return std::lrintf(level * 255); });
-    resample_bytes(across, bytes.data(), 0, channels, &resized_rows[(row - top) * pitch]);
+    std::ranges::transform(line, &given[(row - top) * given_pitch],
+                           [](float level) { return std::lrintf(level * 255); });
   }
-  resample_bytes(down, resized_rows.data(), top, pitch, result.data());
+  const auto resample_rows = [&](const std::vector<std::uint8_t>& from, std::vector<std::uint8_t>& to) {
+    for (std::int64_t row = 0; row * pitch < std::ssize(to); ++row)
+      resample_bytes(across, &from[row * given_pitch], 0, channels, &to[row * pitch]);
+  };
+  std::vector<std::uint8_t> halfway(down_first ? size.height * given_pitch : (bottom - top) * pitch);
+  if (down_first) {
+    resample_bytes(down, given.data(), top, given_pitch, halfway.data());
+    resample_rows(halfway, result);
+  } else {
+    resample_rows(given, halfway);
+    resample_bytes(down, halfway.data(), top, pitch, result.data());
+  }
   std::ranges::transform(result, out.begin(),
                          [](std::uint8_t level) { return static_cast<float>(level) / 255; });
 }

@@ -142,7 +142,7 @@ Definition definition_of(const proto::NodeProto& node, const proto::ModelProto& 
   const proto::OpSchema* schema = definition.schema;
   if (schema != nullptr && definition.rule != nullptr) {
     check_attributes(node, definition);
-  } else if (schema == nullptr ||
+  } else if (schema == nullptr || node.op_type() == "HammingWindow" ||  // set 29 changed its coefficients
              !(schema->HasFunction() || schema->HasContextDependentFunction() || node.op_type() == "If")) {
     definition.unsupported = {"the op " + node.op_type()};
   } else if (node.op_type() == "Attention" && node.input_size() > 6) {
