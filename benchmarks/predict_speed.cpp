@@ -1,4 +1,4 @@
-// The median time of Predictor::predict on one batch, as a line of JSON for compare.py.
+// The median time of Predictor::predict on one batch, as a line of JSON for compare.py and runtimes.py.
 
 #include <sys/resource.h>
 
@@ -14,22 +14,26 @@
 namespace lockstep {
 namespace {
 
-Dataset random_batch(const Predictor& predictor, std::int64_t rows) {
+/// Integers are all 1, which is a valid id and masks nothing.
+Dataset random_batch(const Predictor& predictor, std::int64_t rows, std::int64_t length) {
   std::mt19937 engine(0);  // NOLINT(bugprone-random-generator-seed): the same input every time
   std::vector<data::NamedArray> features;
   for (const data::Column& input : predictor.inputs()) {
     Dims dims = input.dims;
     dims.insert(dims.begin(), rows);
-    for (float& value : features.emplace_back(input.name, Array(DType::float32, dims)).array.values<float>())
-      value = std::uniform_real_distribution<float>()(engine);
+    std::ranges::replace(dims, -1, length);
+    Array values(DType::float32, dims);
+    for (float& value : values.values<float>())
+      value = is_floating(input.dtype) ? std::uniform_real_distribution<float>()(engine) : 1;
+    features.push_back({input.name, values.cast(input.dtype)});
   }
   return data::from_arrays(std::move(features)).batch(rows);
 }
 
-void measure(const std::string& model, std::int64_t rows, double seconds) {
+void measure(const std::string& model, std::int64_t rows, std::int64_t length, double seconds) {
   using Clock = std::chrono::steady_clock;
   const Predictor predictor = Predictor::load(model);
-  const Dataset batch = random_batch(predictor, rows);
+  const Dataset batch = random_batch(predictor, rows, length);
   predictor.predict(batch);
   std::vector<double> times;
   const auto end = Clock::now() + std::chrono::duration<double>(seconds);
@@ -50,12 +54,13 @@ void measure(const std::string& model, std::int64_t rows, double seconds) {
 
 int main(int argc, char** argv) {
   std::string model;
-  std::int64_t rows = 1;
+  std::int64_t rows = 1, length = 128;
   double seconds = 3;
-  CLI::App app("Times the predictions of a model whose inputs are float32.");
-  app.add_option("model", model, "A Keras file or a model directory")->required();
+  CLI::App app("Times the predictions of a model.");
+  app.add_option("model", model, "A Keras or ONNX file, or a model directory")->required();
   app.add_option("batch", rows)->check(CLI::PositiveNumber);
+  app.add_option("--length", length, "Of each axis that the model leaves open");
   app.add_option("--seconds", seconds);
   CLI11_PARSE(app, argc, argv);
-  return lockstep::run_main([&] { lockstep::measure(model, rows, seconds); });
+  return lockstep::run_main([&] { lockstep::measure(model, rows, length, seconds); });
 }

@@ -5,7 +5,7 @@ model_dir: ../runs/reviews
 estimator:
   type: model
   layers:
-    - {type: pretrained, model: sentence-transformers/all-MiniLM-L6-v2, output: tokens, pooling: mean}
+    - {type: pretrained, model: sentence-transformers/all-MiniLM-L6-v2, pooling: mean}
     - {type: dense, units: 2, activation: softmax}
   label: label
   loss: sparse_categorical_crossentropy

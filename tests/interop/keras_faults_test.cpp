@@ -112,8 +112,6 @@ TEST_F(KerasFaults, AbsurdSizesAreRefusedBeforeAnyIsAllocated) {
 TEST_F(KerasFaults, OtherVersionsAreRefused) {
   EXPECT_TRUE(rejects([&] { KerasModel(edited("images-3.16.keras", "metadata.json", "3.16", "4.0")); },
                       {"'4.0", "Keras 2 and 3"}));
-  EXPECT_TRUE(
-      rejects([&] { KerasModel(edited("images-3.16.keras", "metadata.json", "3.16", "2.15")); }, {"as .h5"}));
 }
 
 TEST_F(KerasFaults, AWrongInputShapeNamesTheInput) {

@@ -154,7 +154,7 @@ TEST(KerasJob, TrainedWeightsGoBackIntoTheFileAndWarmStartFromIt) {
   ASSERT_EQ(run_command({LOCKSTEP, "export", folder / "run", "--output", folder / "trained.keras"}).exit_code,
             0);
   Job(job, {cat("model_dir=", folder / "warm"), "optimizer.learning_rate=0", "estimator.freeze=['*']",
-            "estimator.unfreeze=[shared]", cat("warm_start_from=", folder / "trained.keras")})
+            "estimator.unfreeze=[shared]", cat("train.warm_start_from=", folder / "trained.keras")})
       .train();
   for (const char* model : {"trained.keras", "warm"}) {
     const Predictor predictor = Predictor::load(folder / model);

@@ -67,6 +67,8 @@ TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
                                                             "stddev",
                                                             "steps",
                                                             "trainable",
+                                                            "unfreeze",
+                                                            "value_range",
                                                             "virtual_batch_size",
                                                             "weight",
                                                             "weight_average",

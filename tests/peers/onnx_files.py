@@ -64,7 +64,9 @@ def run_node_test(case, as_constants):
         [numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x for x in side]
         for side in case.data_sets[0]
     )
-    are_arrays = all(isinstance(x, (np.ndarray, np.generic)) and x.dtype.kind in "biuf" for x in inputs + wanted)
+    are_arrays = all(
+        isinstance(x, (np.ndarray, np.generic)) and x.dtype.kind in "biuf" for x in inputs + wanted
+    )
     model = case.model
     if not are_arrays:
         inputs = [np.ones((1, 1), "f4")] * len(inputs)
@@ -86,7 +88,10 @@ def run_node_test(case, as_constants):
         own = found[port.name]
         rtol, atol = (4e-3, 2e-3) if value.dtype == np.float16 else (case.rtol, max(case.atol, 1e-6))
         if own.shape != value.shape or not np.allclose(own, value, rtol, atol, equal_nan=True):
-            return "wrong", f"{port.name} is {own.shape} {own.ravel()[:6]}, not {value.shape} {value.ravel()[:6]}"
+            return (
+                "wrong",
+                f"{port.name} is {own.shape} {own.ravel()[:6]}, not {value.shape} {value.ravel()[:6]}",
+            )
     return "passed", ""
 
 
@@ -102,7 +107,9 @@ def nodes():
             if verdict == "wrong" or (verdict == "refused" and "--verbose" in sys.argv):
                 print(verdict, case.name, " ".join(text.split())[:300])
         counts = collections.Counter(verdict for verdict, _ in results)
-        print("node tests", "with constant inputs" if as_constants else "as they are", dict(counts), flush=True)
+        print(
+            "node tests", "with constant inputs" if as_constants else "as they are", dict(counts), flush=True
+        )
         passed = passed and counts["wrong"] == 0 and counts["passed"] > 0
     return passed
 
@@ -130,7 +137,9 @@ def export(network, path, dynamo, size=224, **options):
 
     batch = {"dynamic_shapes": [{0: "batch"}]} if dynamo else {"dynamic_axes": {"x": {0: "batch"}}}
     example = (torch.randn(2, 3, size, size),)
-    torch.onnx.export(network, example, path, input_names=["x"], dynamo=dynamo, verbose=False, **batch, **options)
+    torch.onnx.export(
+        network, example, path, input_names=["x"], dynamo=dynamo, verbose=False, **batch, **options
+    )
 
 
 def matches_runtime(folder, path, label, batches):
@@ -139,7 +148,9 @@ def matches_runtime(folder, path, label, batches):
     session = onnxruntime.InferenceSession(path)
     errors = []
     for inputs in batches:
-        wanted = session.run(None, {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)})[0]
+        wanted = session.run(
+            None, {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)}
+        )[0]
         found = predict(folder, path, inputs)
         if isinstance(found, str):
             print(label, found.strip())
@@ -195,15 +206,20 @@ train: {batch_size: 8, steps: 1}
             assert result.returncode == 0, result.stderr
         trained = load_file(folder / "w.safetensors")
     errors = [
-        np.abs(weight.detach().numpy() - trained[name] - weight.grad.numpy()).max() / weight.grad.abs().max().item()
+        np.abs(weight.detach().numpy() - trained[name] - weight.grad.numpy()).max()
+        / weight.grad.abs().max().item()
         for name, weight in network.named_parameters()
     ]
-    print(f"resnet18: the gradients of {len(errors)} weights differ by at most {max(errors):.1e} of their largest")
+    print(
+        f"resnet18: the gradients of {len(errors)} weights differ by at most {max(errors):.1e} of their largest"
+    )
     return max(errors) < 1e-3
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    checks = [check for check in (nodes, networks, gradients) if check.__name__ in sys.argv or len(sys.argv) == 2]
+    checks = [
+        check for check in (nodes, networks, gradients) if check.__name__ in sys.argv or len(sys.argv) == 2
+    ]
     failed = [check.__name__ for check in checks if not check()]
     sys.exit(f"failed: {failed}" if failed else 0)

@@ -33,7 +33,10 @@ def sentences(count):
         low, high = draw.choice([(0xA1, 0x2FFF), (0x3000, 0xD7FF), (0xE000, 0xFFFC), (0x10000, 0x2FFFD)])
         return "".join(chr(draw.randint(low, high)) for _ in range(draw.randint(1, 3)))
 
-    return ["A " + "".join(word() + draw.choice(GAPS) for _ in range(draw.randint(1, 8))) + "end" for _ in range(count)]
+    return [
+        "A " + "".join(word() + draw.choice(GAPS) for _ in range(draw.randint(1, 8))) + "end"
+        for _ in range(count)
+    ]
 
 
 def as_cells(texts):
@@ -107,10 +110,14 @@ def mismatched_tokens(folder, name):
     layer = f"model: {name}, output: embeddings, pooling: mean"
     found = ours(folder, layer, "many.csv", "features/text", f"max_words: {length}")
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    wanted = np.array(tokenizer(seen_by(name, texts), truncation=True, padding="max_length", max_length=length)["input_ids"])
+    wanted = np.array(
+        tokenizer(seen_by(name, texts), truncation=True, padding="max_length", max_length=length)["input_ids"]
+    )
     rows = np.flatnonzero((found != wanted).any(axis=1))
     for row in rows[:3]:
-        print(ascii(texts[row]), found[row][found[row] != wanted[row]], wanted[row][found[row] != wanted[row]])
+        print(
+            ascii(texts[row]), found[row][found[row] != wanted[row]], wanted[row][found[row] != wanted[row]]
+        )
     return len(rows)
 
 
@@ -132,7 +139,9 @@ MODELS = {
 def check(name, folder):
     library = MODELS[name]
     takes_text = library is by_sentence_transformers
-    inputs = [*sentences(7), "A long one, " * 9 + "ends"] if takes_text else write_pictures(folder / "pictures")
+    inputs = (
+        [*sentences(7), "A long one, " * 9 + "ends"] if takes_text else write_pictures(folder / "pictures")
+    )
     if takes_text:
         write_texts(folder / "few.csv", inputs)
     found = ours(folder, f"model: {name}", "few.csv" if takes_text else "pictures")
@@ -140,7 +149,11 @@ def check(name, folder):
         wanted = library(name, inputs).numpy()
     error = np.abs(found - wanted).max() / np.abs(wanted).max()
     mismatches = mismatched_tokens(folder, name) if takes_text else 0
-    print(f"{name}: {error:.1e} of the largest output", f"and {mismatches} other tokenisations" * takes_text, flush=True)
+    print(
+        f"{name}: {error:.1e} of the largest output",
+        f"and {mismatches} other tokenisations" * takes_text,
+        flush=True,
+    )
     return error < 1e-4 and mismatches == 0
 
 

@@ -16,8 +16,8 @@ class OnnxFiles : public Workspace, public testing::WithParamInterface<std::stri
   static fs::path file(const char* ending) { return fixture("onnx") / (GetParam() + ending); }
 
   Numbers predicted(const std::string& model, const char* batch = "5") const {
-    run({"predict", model, "--input", file("_x.npy"), "--batch-size", batch, "--output", "y.npy"});
-    return stored_numbers(dir_ / "y.npy");
+    run({"predict", model, "--input", file("_x.npy"), "--batch-size", batch, "--output", "y.jsonl"});
+    return jsonl_numbers(dir_ / "y.jsonl").begin()->second;
   }
 };
 
@@ -33,7 +33,7 @@ TEST_P(OnnxFiles, TrainOnTwoRanksAsPyTorchDoesAndGoBackOut) {
   run({"export", "model", "--output", "again.onnx"});
   EXPECT_TRUE(near(predicted("again.onnx"), trained));
   run({"export", "model", "--output", "weights.safetensors"});
-  run({"train", "job.yaml", "model_dir=warm", "warm_start_from=weights.safetensors",
+  run({"train", "job.yaml", "model_dir=warm", "train.warm_start_from=weights.safetensors",
        "optimizer.learning_rate=0"});
   EXPECT_EQ(predicted("warm"), predicted("model"));
 }
@@ -47,10 +47,11 @@ TEST_F(PretrainedJobs, OneMessageListsAllThatAnOnnxFileCannotHave) {
   edit("odd.onnx", "\"\x04Gemm", "\"\x04LSTM");
   edit("odd.onnx", "\"\x07MaxPool", "\"\x07MaxFool");
   const std::string rows = fixture("onnx/convolutions_x.npy");
-  EXPECT_TRUE(
-      refuses({"predict", "odd.onnx", "--input", rows}, {"odd.onnx", "the op LSTM", "the op MaxFool"}));
+  EXPECT_TRUE(refuses({"predict", "odd.onnx", "--input", rows, "--output", "y.npz"},
+                      {"odd.onnx", "the op LSTM", "the op MaxFool"}));
   dir_.write("odd.onnx", read_text(fixture("onnx/convolutions.onnx")).substr(0, 900));
-  EXPECT_TRUE(refuses({"predict", "odd.onnx", "--input", rows}, {"odd.onnx", "cut short"}));
+  EXPECT_TRUE(
+      refuses({"predict", "odd.onnx", "--input", rows, "--output", "y.npz"}, {"odd.onnx", "cut short"}));
 }
 
 TEST_F(PretrainedJobs, AnOnnxFileIsALayerThatTakesPicturesOfAStatedRange) {

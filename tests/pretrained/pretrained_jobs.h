@@ -32,8 +32,8 @@ class PretrainedJobs : public Workspace {
   }
 
   Numbers predicted(const std::string& tensor, const std::string& model = "model") const {
-    run({"predict", model, "--input", input_, "--tensor", tensor, "--output", "out.npy"});
-    return stored_numbers(dir_ / "out.npy");
+    run({"predict", model, "--input", input_, "--tensor", tensor, "--output", "out.jsonl"});
+    return jsonl_numbers(dir_ / "out.jsonl").at(tensor);
   }
 
   void edit(const std::string& file, const std::string& from, const std::string& to) const {

@@ -26,8 +26,8 @@ TEST_P(EachNetwork, GivesWhatItsOwnLibraryGivesFromRawDataAndNeedsItsFilesNoMore
 
 TEST_P(EachNetwork, FineTunesAlikeOnOneRankAndOnTwo) {
   write_job_for(GetParam(), "trainable: true");
-  run({"train", "job.yaml", "train.steps=2", "estimator.normalization_rows=2"});
-  run({"train", "job.yaml", "train.steps=2", "estimator.normalization_rows=2", "model_dir=two"}, 2);
+  run({"train", "job.yaml", "train.steps=2"});
+  run({"train", "job.yaml", "train.steps=2", "model_dir=two"}, 2);
   EXPECT_TRUE(same_run(dir_ / "two", dir_ / "model", 2, 1e-4));
   EXPECT_FALSE(near(predicted("pretrained"), stored_numbers(fixture(GetParam()) / "features.npy"), 1e-4));
 }
@@ -43,7 +43,7 @@ TEST_F(PretrainedJobs, GivesAnInnerFeatureMap) {
   run({"train", "job.yaml"});
   EXPECT_TRUE(near(predicted("pretrained"), stored_numbers(fixture("resnet/first_stage.npy")), 2e-5));
   edit("job.yaml", "stages.0", "stage.0");
-  EXPECT_TRUE(refuses({"train", "job.yaml", "--fresh"}, {"encoder.stage.0", "stages"}));
+  EXPECT_TRUE(refuses({"train", "job.yaml", "--fresh"}, {"no output", "did you mean 'encoder/stages/0'"}));
 }
 
 TEST_F(PretrainedJobs, OnlyWhatIsUnfrozenTrains) {
@@ -53,7 +53,9 @@ TEST_F(PretrainedJobs, OnlyWhatIsUnfrozenTrains) {
   const Table before = stored_variables(dir_ / "frozen", 1), after = stored_variables(dir_ / "model", 2);
   for (const auto& [name, values] : before) {
     if (!name.starts_with("pretrained/")) continue;
-    EXPECT_EQ(after.at(name) != values, name.starts_with("pretrained/layer4")) << name;
+    EXPECT_EQ(after.at(name) != values,
+              name.starts_with("pretrained/layer4") && name.find("moving") == std::string::npos)
+        << name;
   }
   EXPECT_TRUE(
       refuses({"train", "job.yaml", "--fresh", "estimator.unfreeze=[pretrained/layer5]"}, {"layer5"}));

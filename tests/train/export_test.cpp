@@ -78,7 +78,7 @@ TEST_F(Export, DamageAndMisuseAreRefused) {
   EXPECT_TRUE(refused(whole + "\x10\x03", "version 3"));  // of a field that is repeated, the last counts
   EXPECT_TRUE(refuses({"evaluate", "bad.lockstep"}, {"only predicts"}));
   EXPECT_TRUE(
-      refuses({"export", cat(kFixtures, "v1/gan"), "--output", "a.pb"}, {"a.pb", ".onnx or .lockstep"}));
+      refuses({"export", cat(kFixtures, "v1/gan"), "--output", "a.pb"}, {"a.pb", ".onnx", ".lockstep"}));
 }
 
 using Report = Workspace;

@@ -63,6 +63,8 @@ class CudaConfigs : public Workspace {
 
   static std::string data_for(const std::string& job) {
     const auto has_text = [&](const char* text) { return occurrences(job, text) > 0; };
+    if (has_text("timm/")) return "data.train.path=" FIXTURES "/pretrained/pictures";
+    if (has_text("MiniLM")) return "data.train.path=" FIXTURES "/pretrained/texts.csv";
     if (has_text("format: csv")) return "data.train.path=census.csv";
     if (has_text("format: image_folder")) return "data.train={format: image_folder, path: pictures}";
     if (has_text("spoken-letters"))
@@ -75,6 +77,11 @@ class CudaConfigs : public Workspace {
     const std::string file = SOURCE_DIR "/configs/" + job;
     Names command = {"explain",        file,        "device=cuda",
                      "data.eval=null", "eval=null", data_for(read_text(file))};
+    if (occurrences(read_text(file), "type: pretrained") > 0) {  // a tiny one needs no download
+      command.push_back(cat("estimator.layers=[{type: pretrained, model: '" FIXTURES "/pretrained/",
+                            job == "reviews.yaml" ? "bert" : "timm_resnet",
+                            "'}, {type: dense, units: 2, activation: softmax}]"));
+    }
     command.insert(command.end(), more.begin(), more.end());
     return run(command).out;
   }
