@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "lockstep/activation.h"
 #include "lockstep/detail/ops/leaves.h"

@@ -1,5 +1,7 @@
 // Reductions, and the normalisations that are made of them.
 
+#include <numeric>
+
 #include "onnx_import/rules.h"
 
 namespace lockstep::detail::inline libinterop::onnx_import {
