@@ -10,7 +10,7 @@ ImportPtr open_keras(const std::filesystem::path& file);
 ImportPtr described_keras(const Setting& description);
 WeightSource keras_weights(const std::filesystem::path& file);
 /// Whether the file begins as a zip archive or an HDF5 file does.
-bool begins_like_keras_file(const std::filesystem::path& file);
+bool begins_like_keras_file(const std::filesystem::path& path);
 
 ImportPtr open_onnx(const std::filesystem::path& file);
 ImportPtr described_onnx(const Setting& description);

@@ -14,7 +14,7 @@ bool onnx(std::string_view bytes) {
     Tensors inputs;
     for (const ImportedModel::Input& input : model.inputs()) {
       Shape shape = {Dim::batch()};
-      for (const std::int64_t size : input.dims) shape.push_back(size < 0 ? 4 : size);
+      for (const std::int64_t size : input.dims) shape.emplace_back(size < 0 ? 4 : size);
       inputs.push_back(detail::input(input.name, {input.dtype, shape}));
     }
     model(std::make_shared<detail::Trace>(Mode::predict)->root(), inputs);

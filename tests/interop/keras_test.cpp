@@ -135,6 +135,14 @@ TEST(KerasJob, EachOutputMayHaveALossAndAWeight) {
       rejects([&] { Job(job, {"estimator.loss=[mse, mae]"}).train(); }, {"estimator.loss", "3 outputs"}));
 }
 
+TEST(KerasJob, LabelsMayNotContradictTheOutputsNames) {
+  const ScratchDir folder;
+  const std::filesystem::path job = write_job(folder, "nested-3.16.keras");
+  const std::string swapped = cat("data.train.labels={average: ", folder / "labels1.npy",
+                                  ", subtract: ", folder / "labels0.npy", '}');
+  EXPECT_TRUE(rejects([&] { Job(job, {swapped}).train(); }, {"outputs are subtract, average"}));
+}
+
 TEST(KerasJob, ASoftmaxIsNotTakenForLogits) {
   const ScratchDir folder;
   const std::filesystem::path job = write_job(folder, "any_length-3.16.keras");

@@ -194,6 +194,14 @@ TEST(YamlLayers, ASoftmaxOverFeaturesIgnoresAMaskOfSteps) {
   EXPECT_EQ(applied("[{type: masking}, {type: softmax, axis: 1}]", x), (Numbers{1, 1, 1, 1, 0, 0, 0, 0}));
 }
 
+TEST(YamlLayers, ALookupRefusesIntegersThatFloat32HasRounded) {
+  const std::string lookup = "[{type: integer_lookup, vocabulary: [20240100, 20240101]}]";
+  const Tensor exact = constant(Array({1, 1}, std::vector<std::int64_t>{20240101}));
+  EXPECT_EQ(applied(lookup, exact), Numbers{2});
+  EXPECT_TRUE(rejects([&] { applied(lookup, cast(cast(exact, DType::float32), DType::int64)); },
+                      {"20240100", "int64"}));
+}
+
 TEST(YamlLayers, OperationsTakeTheirKeys) {
   const Tensor x = constant(floats({1, 4}, {2.5, -1.5, 7, 0}));
   const auto of = [&](const std::string& keys) { return applied("[{type: operation, " + keys + "}]", x); };

@@ -1,7 +1,7 @@
 """usage: onnx_files.py LOCKSTEP [nodes] [networks] [gradients]
 
 Checks ONNX import against the node tests of the onnx package, against ONNX Runtime on networks that PyTorch
-exports, and against PyTorch's gradients. It needs onnx, onnxruntime, onnxscript, torchvision and transformers.
+exports, and against PyTorch's gradients. The last two need onnxscript, torchvision and transformers.
 """
 
 import collections
@@ -17,8 +17,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 LOCKSTEP = str(pathlib.Path(sys.argv[1]).resolve())
-NETWORKS = """resnet50 mobilenet_v2 mobilenet_v3_small efficientnet_b0 densenet121 squeezenet1_1 shufflenet_v2_x0_5
-googlenet regnet_y_400mf convnext_tiny vit_b_32 swin_t lraspp_mobilenet_v3_large""".split()
+NETWORKS = ['resnet50', 'mobilenet_v2', 'mobilenet_v3_small', 'efficientnet_b0', 'densenet121', 'squeezenet1_1', 'shufflenet_v2_x0_5', 'googlenet', 'regnet_y_400mf', 'convnext_tiny', 'vit_b_32', 'swin_t', 'lraspp_mobilenet_v3_large']
 
 
 def lockstep(folder, *arguments):
@@ -37,7 +36,7 @@ def predict(folder, model, inputs):
 
 
 def with_constant_inputs(model, inputs, outputs):
-    """Most tests have no batch axis. This form gives them one: each row of each output is the whole result."""
+    """Most tests have no batch axis. This gives them one: each row of an output is the whole result."""
     graph = model.graph
     nodes = [
         helper.make_node("Constant", [], [port.name], value=numpy_helper.from_array(value))
@@ -211,7 +210,7 @@ train: {batch_size: 8, steps: 1}
         for name, weight in network.named_parameters()
     ]
     print(
-        f"resnet18: the gradients of {len(errors)} weights differ by at most {max(errors):.1e} of their largest"
+        f"resnet18: {len(errors)} gradients differ by at most {max(errors):.1e} of their largest"
     )
     return max(errors) < 1e-3
 

@@ -18,9 +18,17 @@ import transformers
 from PIL import Image
 
 LOCKSTEP = str(pathlib.Path(sys.argv[1]).resolve())
-WORDS = """the Quick brown foxes didn't jump; we'll SEE it's unbelievably antidisestablishmentarian 3.14 1,000,000 (x+y)=z
-e-mail@example.org #tag "quoted" café naïve Ångström São İstanbul Straße ΟΔΥΣΣΕΥΣ привет Ёлка مرحبا שָׁלוֹם नमस्ते
-สวัสดี 你好世界 東京タワー がぎぐ ｶﾀｶﾅ 한국어 😀 👍🏽 👨‍👩‍👧 🇫🇷 🥲 ❤️ ﬁne ① ½ ™ … — “so” ¿qué? [MASK] [SEP] <mask> </s>""".split()
+TEXT = """
+the Quick brown foxes didn't jump; we'll
+SEE it's unbelievably antidisestablishmentarian 3.14 1,000,000 (x+y)=z
+e-mail@example.org #tag "quoted" café naïve Ångström São
+İstanbul Straße ΟΔΥΣΣΕΥΣ привет Ёлка مرحبا שָׁלוֹם
+नमस्ते สวัสดี 你好世界 東京タワー がぎぐ ｶﾀｶﾅ 한국어
+😀 👍🏽 👨‍👩‍👧 🇫🇷 🥲 ❤️ ﬁne
+① ½ ™ … — “so” ¿qué?
+[MASK] [SEP] <mask> </s>
+"""
+WORDS = TEXT.split()
 GAPS = [" "] * 8 + ["", "  ", "\t", "\n", "\u00a0", "\u200b", "\u3000", "\u00ad", ", "]
 
 

@@ -96,6 +96,15 @@ TEST_F(Downloads, WithoutANetworkTheMessageSaysWhatToFetch) {
   EXPECT_EQ(hub_.requests, 0);
 }
 
+TEST_F(Downloads, ACacheThatMayLackThePoolingNeedsTheJobToSayIt) {
+  write_job("model: tiny/bert", true);
+  ASSERT_EQ(train().exit_code, 0);
+  fs::remove(dir_ / cat("cache/models--tiny--bert/snapshots/", std::string(40, 'a'), "/modules.json"));
+  EXPECT_TRUE(mentions(train("1").err, {"modules.json", "set `pooling`"}));
+  write_job("model: tiny/bert, pooling: first", true);
+  EXPECT_EQ(train("1").exit_code, 0);
+}
+
 TEST_F(Downloads, AWrongNameAndADamagedFileAreRefused) {
   write_job("model: tiny/brt", true);
   EXPECT_TRUE(mentions(train().err, {"tiny/brt", "404", "check the name"}));

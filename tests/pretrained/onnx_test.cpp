@@ -1,3 +1,5 @@
+#include "lockstep/evaluate.h"
+#include "lockstep/ops.h"
 #include "pretrained/pretrained_jobs.h"
 
 namespace lockstep::test {
@@ -39,7 +41,8 @@ TEST_P(OnnxFiles, TrainOnTwoRanksAsPyTorchDoesAndGoBackOut) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Onnx, OnnxFiles,
-                         testing::Values("convolutions", "traced_encoder", "exported_encoder"),
+                         testing::Values("convolutions", "traced_encoder", "exported_encoder", "buffers",
+                                         "traced_buffers"),
                          [](const auto& network) { return network.param; });
 
 TEST_F(PretrainedJobs, OneMessageListsAllThatAnOnnxFileCannotHave) {
@@ -52,6 +55,22 @@ TEST_F(PretrainedJobs, OneMessageListsAllThatAnOnnxFileCannotHave) {
   dir_.write("odd.onnx", read_text(fixture("onnx/convolutions.onnx")).substr(0, 900));
   EXPECT_TRUE(
       refuses({"predict", "odd.onnx", "--input", rows, "--output", "y.npz"}, {"odd.onnx", "cut short"}));
+}
+
+TEST_F(PretrainedJobs, AnOnnxLayerGivesItsChannelsLast) {
+  for (const auto& [name, axis] : {std::pair("buffers", 2), {"exported_encoder", 1}}) {
+    input_ = fixture(cat("onnx/", name, "_x.npy"));
+    detail::write_npy(dir_ / "labels.npy", noise({5, 1}));
+    dir_.write("job.yaml",
+               cat("model_dir: model\nestimator: {type: model, loss: mse, layers: [{type: pretrained, "
+                   "trainable: false, ",
+                   "model: '", fixture(cat("onnx/", name, ".onnx")), "'}, {type: dense, units: 1}]}\n",
+                   "data: {train: {format: npy, labels: labels.npy, features: '", input_, "'}}\n",
+                   "optimizer: {type: sgd}\ntrain: {batch_size: 5, steps: 1}\n"));
+    run({"train", "job.yaml", "--fresh"});
+    const Array whole = contents(data::npy({{"y", fixture(cat("onnx/", name, "_y.npy"))}}));
+    EXPECT_TRUE(near(predicted("pretrained"), numbers(evaluate(mean(constant(whole), {axis}))))) << name;
+  }
 }
 
 TEST_F(PretrainedJobs, AnOnnxFileIsALayerThatTakesPicturesOfAStatedRange) {

@@ -1,8 +1,11 @@
 #include "lockstep/pretrained.h"
 
+#include <set>
+
 #include "lockstep/estimator.h"
 #include "lockstep/layers.h"
 #include "lockstep/ops.h"
+#include "lockstep/variables.h"
 #include "pretrained/pretrained_jobs.h"
 
 namespace lockstep::test {
@@ -62,14 +65,18 @@ TEST_F(PretrainedJobs, OnlyWhatIsUnfrozenTrains) {
 }
 
 TEST_F(PretrainedJobs, KeepingAFrozenNetworksResultsChangesNoBit) {
+  for (int row = 0; row < 23; ++row)
+    detail::write_png(dir_ / cat("many/", row % 2, '/', row, ".png"), random_bytes({32, 32, 3}, row));
   for (const char* before : {"", "{type: random_flip}, "}) {
     write_job(cat("trainable: false, model: '", fixture("timm_resnet"), '\''), false, before);
     const auto train = [&](const Names& keys, int ranks = 0) {
-      Names command = {"train", "job.yaml", "train.batch_size=3", "train.steps=7"};
+      Names command = {"train", "job.yaml", "data.train.path=many", "train.batch_size=11", "train.steps=7"};
       command.insert(command.end(), keys.begin(), keys.end());
       run(command, ranks);
     };
-    train({"--fresh"});
+    train({"--fresh", "train.profile=true"});
+    EXPECT_TRUE(*before != '\0' || occurrences(read_text(dir_ / "model/profile.txt"), "conv") == 0)
+        << "the step has the network";
     train({"--fresh", "model_dir=anew", "train.frozen_cache_megabytes=0"});
     EXPECT_TRUE(same_run(dir_ / "anew", dir_ / "model", 7));
     train({"--fresh", "model_dir=resumed", "train.steps=3"});
@@ -100,6 +107,59 @@ TEST_F(PretrainedJobs, FineTunedWeightsGoBackUnderTheirOwnNames) {
   EXPECT_TRUE(near(predicted("pretrained"), tuned, 1e-6));
 }
 
+TEST_F(PretrainedJobs, AClassifierInShardsGoesBackWithItsPrefixes) {
+  write_job_for("sharded", "output: logits");
+  run({"train", "job.yaml"});
+  run({"export", "model", "--layer", "pretrained", "--output", "tuned.safetensors"});
+  const auto names = [](const fs::path& weights) {
+    Names all;
+    for (const VariableInfo& variable : list_variables(weights)) all.push_back(variable.name);
+    return all;
+  };
+  EXPECT_EQ(names(dir_ / "tuned.safetensors"), names(fixture("sharded")));
+  EXPECT_TRUE(mentions(names(fixture("sharded")).back(), {"vit."}));
+}
+
+TEST_F(PretrainedJobs, ACopyOfTheNetworkServesAResumeAndMayThenGo) {
+  write_job_for("vit");
+  run({"train", "job.yaml"});
+  fs::rename(dir_ / "network", dir_ / "moved");
+  run({"train", "job.yaml", "train.steps=2", "estimator.layers.0.model=./moved"});
+  fs::remove_all(dir_ / "moved");
+  EXPECT_TRUE(mentions(run({"train", "model", "train.steps=3"}).err, {"step 3"}));
+}
+
+TEST_F(PretrainedJobs, ACellIsTextWhateverItLooksLike) {
+  write_job_for("roberta");
+  run({"train", "job.yaml"});
+  for (const char* cell : {"NA", "1917"}) {
+    input_ = dir_.write("new.csv", cat("text\n", cell, '\n'));
+    const Numbers alone = predicted("features/text");
+    input_ = dir_.write("new.csv", cat("text\n", cell, "\nsome words\n"));
+    Numbers among = predicted("features/text");
+    among.resize(alone.size());
+    EXPECT_EQ(alone, among);
+    if (cell == std::string("1917")) {
+      EXPECT_GT(std::set(alone.begin(), alone.end()).size(), 3);  // more than the two ends and the padding
+    }
+  }
+}
+
+TEST_F(PretrainedJobs, AVocabularyFileTokenisesAsATokenizerFileDoes) {
+  write_job_for("bert");
+  std::map<double, std::string> pieces;
+  for (const auto& [path, id] : json_numbers(read_text(dir_ / "network/tokenizer.json"))) {
+    if (constexpr std::string_view kPrefix = "model/vocab/"; path.starts_with(kPrefix))
+      pieces[id.front()] = path.substr(kPrefix.size());
+  }
+  std::string lines;
+  for (const auto& [id, piece] : pieces) lines += piece + '\n';
+  dir_.write("network/vocab.txt", lines);
+  fs::remove(dir_ / "network/tokenizer.json");
+  run({"train", "job.yaml", "estimator.max_words=40"});
+  EXPECT_EQ(predicted("features/text"), stored_numbers(fixture("bert/ids.npy")));
+}
+
 TEST_F(PretrainedJobs, WhatCannotBeBuiltIsRefusedWithItsCause) {
   write_job_for("bert");
   edit("network/config.json", R"("model_type": "bert")", R"("model_type": "llama")");
@@ -109,6 +169,9 @@ TEST_F(PretrainedJobs, WhatCannotBeBuiltIsRefusedWithItsCause) {
   EXPECT_TRUE(refuses({"train", "job.yaml"}, {"pickle", "save_pretrained"}));
   dir_.write("network/model.safetensors.index.json", R"({"weight_map": {"a": "../x.safetensors"}})");
   EXPECT_TRUE(refuses({"train", "job.yaml"}, {"../x.safetensors", "same folder"}));
+  write_job_for("bert");
+  edit("network/modules.json", "1_Pooling", "");
+  EXPECT_TRUE(refuses({"train", "job.yaml"}, {"'/config.json'", "outside its folder"}));
   write_job(cat("model: '", fixture("vit"), '\''), true);
   EXPECT_TRUE(refuses({"train", "job.yaml"}, {"pictures"}));
 }

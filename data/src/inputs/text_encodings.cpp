@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lockstep/detail/cells.h"
 #include "lockstep/detail/tokenizer.h"
 
 namespace lockstep::detail::inline libdata {
@@ -13,6 +14,7 @@ struct IdReading {
   std::int64_t length;
   std::int32_t padding;
   const char* unit;
+  bool reads_missing_words = false;  ///< whether a cell such as NA is text like any other
 };
 
 class IdSource final : public SourceAdapter {
@@ -42,7 +44,11 @@ class IdSource final : public SourceAdapter {
 
  private:
   std::vector<std::int32_t> ids_of(std::int64_t row, std::int64_t most) const {
-    const std::string value = text(column_, row);
+    std::string value = text(column_, row);
+    if (Cells cells; value.empty() && reading_.reads_missing_words) {
+      read_cells(*inner_, column_, {&row, 1}, cells);
+      value = cells.values.front().missing_word;
+    }
     try {
       return reading_.encode(value, most);
     } catch (const InputError& error) {
@@ -88,7 +94,8 @@ std::vector<Column> text_source(const ModelInput& input) {
 EncodedColumn as_ids(const ModelInput& input, const RawData& raw, IdReading reading) {
   const int column = raw.column_for(input);
   const SourcePtr& texts = raw.dataset().source();
-  if (const Column& given = texts->columns()[column]; !given.is_text) {
+  if (const Column& given = texts->columns()[column];
+      !given.is_text && column_profile(*texts, column) == nullptr) {
     reject(texts->origin(column), ": found rows of shape ", given.dims, ", but the model's '",
            input.column.name, "' takes text");
   }
@@ -113,12 +120,12 @@ std::string WordEncoding::description(const ModelInput& /*input*/) const {
 
 std::vector<Column> TokenEncoding::sources(const ModelInput& input) const { return text_source(input); }
 
-// Nothing is said of a cut at the network's own limit, which is a part of its definition.
+// No note is made of a cut at the network's own limit, which is a part of its definition.
 EncodedColumn TokenEncoding::apply(const ModelInput& input, const RawData& raw) const {
   const auto encode = [this, keeps_alive = input.encoding](std::string_view text, std::int64_t most) {
     return tokenizer.encode(text, std::min(most, tokenizer.limit()));
   };
-  return as_ids(input, raw, {encode, input.column.dims.at(0), tokenizer.padding_id(), "token"});
+  return as_ids(input, raw, {encode, input.column.dims.at(0), tokenizer.padding_id(), "token", true});
 }
 
 std::string TokenEncoding::description(const ModelInput& /*input*/) const {

@@ -104,9 +104,13 @@ struct BytePairs {
     for (const char* key :
          {"dropout", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback", "ignore_merges"}) {
       const Json value = model.value(key, Json());
-      if (!value.is_null() && value != false && value != std::string())
+      if (!value.is_null() && value != false && !(value.is_string() && value.get<std::string>().empty()))
         reject("a BPE with ", key, " is not supported");
     }
+    if (const Json token = model.value("unk_token", Json()); token.is_string())
+      unknown = pieces.find(token.get<std::string>());
+    if (unknown != kAbsent && model.value("fuse_unk", Json()) == true)
+      reject("a BPE with fuse_unk is not supported");
     for (const Json& merge : model.at("merges")) {
       const Words pair = merge.is_string() ? split_at(merge.get<std::string>(), ' ') : merge.get<Words>();
       if (pair.size() != 2) reject("the merge ", json_line(merge), " is no pair");
@@ -119,9 +123,11 @@ struct BytePairs {
     const std::vector<std::size_t> at = boundaries_of(word);
     std::vector<Symbol> symbols;
     symbols.reserve(at.size());
-    for (std::size_t index = 0; index + 1 < at.size(); ++index)
-      symbols.push_back(
-          {pieces.find(word.substr(at[index], at[index + 1] - at[index])), index - 1, index + 1});
+    for (std::size_t index = 0; index + 1 < at.size(); ++index) {
+      const std::int32_t id = pieces.find(word.substr(at[index], at[index + 1] - at[index]));
+      if (id != kAbsent || unknown != kAbsent)
+        symbols.push_back({id == kAbsent ? unknown : id, symbols.size() - 1, symbols.size() + 1});
+    }
     const auto merge_at = [&](std::size_t left) -> const Merge* {
       if (left >= symbols.size() || symbols[left].next >= symbols.size()) return nullptr;
       const auto found = merges.find({symbols[left].id, symbols[symbols[left].next].id});
@@ -159,6 +165,7 @@ struct BytePairs {
     std::size_t previous, next;  ///< beyond the word at its ends
   };
   Pieces pieces;
+  std::int32_t unknown = kAbsent;
   absl::flat_hash_map<std::pair<std::int32_t, std::int32_t>, Merge> merges;
 };
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::array kIgnored = {"name", "seed", "unroll", "implementation", "fused", "synchronized",
                                  "autocast", "flash_attention", "batch_input_shape", "input_shape",
                                  "input_dim", "input_length", "query_shape", "key_shape", "value_shape",
-                                 "renorm_momentum", "lora_alpha", "projection_dim",
+                                 "renorm_momentum", "rng_type", "lora_alpha", "projection_dim",
                                  // The layer that wraps them translates these.
                                  "layer", "backward_layer"};
 

@@ -197,6 +197,8 @@ void write_hdf5(const std::filesystem::path& path, const std::function<void(cons
   const Handle file(written(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)));
   const Handle with_groups(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(with_groups, 1);
+  // Keras 2 needs the group of the model's own variables, though it is empty.
+  const Handle own(written(H5Gcreate2(file, "vars", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
   fill([&](const std::string& dataset, const Array& values) {
     const std::vector<hsize_t> sizes(values.dims().begin(), values.dims().end());
     const Handle space(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));

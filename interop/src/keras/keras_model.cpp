@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "formats.h"
 #include "keras/description.h"
@@ -135,7 +136,12 @@ class FileImport final : public Network {
     all.set("weights_checksum",
             Setting::scalar(cat(located(path_.string(), [&] { return weights_checksum(file_); }))));
     if (!is_trained()) all.set("untrained", Setting::scalar("true"));
-    if (!file_.is_legacy) all.set("archive", archive_description(file_, datasets()));
+    try {
+      if (!file_.is_legacy) all.set("archive", archive_description(file_, datasets()));
+    } catch (const InputError&) {
+      // It may still take the data's size, and only its export to .keras needs this.
+      return all;
+    }
     return all;
   }
 
@@ -157,11 +163,22 @@ class FileImport final : public Network {
     return source;
   }
 
- private:
+  std::vector<std::string> declared_output_names() const override {
+    const Setting config = file_.model["config"],
+                  outputs = config.is_map() ? config["output_layers"] : Setting();
+    if (!outputs.is_map()) return translation().model["outputs"].texts();
+    std::vector<std::string> keys;
+    for (const auto& [key, tensor] : outputs.entries()) keys.push_back(key);
+    std::ranges::sort(keys);
+    return keys;
+  }
+
+ protected:
   std::vector<Masked> build_all(const Scope& scope, const Tensors& given, Freezing& freezing) const override {
     return build_located(scope, given, freezing, std::make_shared<Datasets>());
   }
 
+ private:
   std::vector<Masked> build_located(const Scope& scope, const Tensors& given, Freezing& freezing,
                                     const std::shared_ptr<Datasets>& places) const {
     const std::size_t prefix = scope.path().empty() ? 0 : scope.path().size() + 1;
@@ -183,7 +200,9 @@ class FileImport final : public Network {
   }
 
   /// Builds the model by itself. No weight depends on a size that it leaves open, but not every size fits.
-  Datasets datasets(std::int64_t open_size = 384) const {
+  Datasets datasets(std::size_t attempt = 0) const {
+    constexpr std::array kSizes = {384, 1280, 3840, 1024, 420, 96, 24, 6, 1};
+    const std::int64_t open_size = kSizes.at(attempt);
     Tensors given;
     for (const ImportedModel::Input& own : inputs()) {
       Shape shape = {Dim::batch()};
@@ -195,8 +214,8 @@ class FileImport final : public Network {
       Freezing by_flags;
       build_located(std::make_shared<Trace>(Mode::predict)->root(), given, by_flags, places);
     } catch (const InputError&) {
-      if (open_size == 1) throw;
-      return datasets(open_size / 2);
+      if (open_size == kSizes.back()) throw;
+      return datasets(attempt + 1);
     }
     return *places;
   }

@@ -93,7 +93,7 @@ class Translator {
       text_layers_[name_of(reader)] = text_layer(reader, dims.empty());
     } catch (const InputError& error) {
       result_.unsupported.add(reader, error.what());
-      text_layers_[name_of(reader)] = Setting::map();
+      text_layers_[name_of(reader)] = Setting::map({{"type", text("identity")}});
     }
   }
 

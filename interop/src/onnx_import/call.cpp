@@ -55,7 +55,7 @@ std::optional<Dims> Call::list(const std::string& name, std::size_t index) const
   return has(index) ? std::optional(integers_at(index)) : std::nullopt;
 }
 
-const Shape& checked_shape(const Shape& shape) {
+Shape checked_shape(Shape shape) {
   constexpr double kMostElements = 0x1p36;
   double elements = 1;
   for (const Dim size : shape) {

@@ -54,6 +54,6 @@ struct Call {
 /// Keeps every product of sizes far from overflow.
 inline constexpr std::int64_t kLargestSize = std::int64_t{1} << 30;
 /// Rejects a shape with a negative size, or too many axes or elements.
-const Shape& checked_shape(const Shape& shape);
+Shape checked_shape(Shape shape);
 
 }  // namespace lockstep::detail::inline libinterop::onnx_import

@@ -2,46 +2,18 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 
 #include "lockstep/detail/input_file.h"
 #include "lockstep/detail/manifest.h"
 #include "onnx_import/support.h"
+#include "onnx_import/tensor_roles.h"
 
 namespace lockstep::detail::inline libinterop::onnx_import {
 namespace {
 
-/// Marks an initializer whose data has been taken out.
-constexpr const char* kWeightMark = "weight";
-
-/// The ops that read each name. An Identity's readers count as those of its input too.
-std::map<std::string, std::set<std::string>> readers_in(const proto::GraphProto& graph) {
-  std::map<std::string, std::set<std::string>> readers;
-  for (int index = graph.node_size(); index-- > 0;) {
-    const proto::NodeProto& node = graph.node(index);
-    for (int place = 0; const std::string& name : node.input()) {
-      if (node.op_type() == "Identity" && node.output_size() == 1) {
-        readers[name].merge(std::set(readers[node.output(0)]));
-      } else if (place++ > 0 || node.op_type() != "Resize") {
-        readers[name].insert(node.op_type());
-      }
-    }
-  }
-  return readers;
-}
-
-/// The file does not say which tensors were learned. A single number is likelier a factor or an exponent.
-bool is_learned(const proto::TensorProto& tensor, const Array& value, const std::set<std::string>& readers) {
-  if (!is_floating(value.dtype()) || value.size() == 0 || value.dims().empty() || !is_finite(value) ||
-      readers.contains("Resize") || readers.contains("Upsample"))
-    return false;
-  const auto has_weights = [](const std::string& op) {
-    return op.starts_with("Conv") || op.ends_with("Normalization") || op == "Gemm" || op == "MatMul" ||
-           op == "PRelu";
-  };
-  return value.size() > 1 || std::ranges::any_of(readers, has_weights) || tensor.name().ends_with("bias") ||
-         tensor.name().ends_with("weight");
-}
+/// They mark an initializer whose data has been taken out.
+constexpr const char* kParameterMark = "weight";
+constexpr const char* kBufferMark = "buffer";
 
 proto::TensorProto without_data(const proto::TensorProto& tensor, const std::string& name) {
   proto::TensorProto bare;
@@ -81,17 +53,26 @@ proto::ModelProto parsed(const std::filesystem::path& path) {
 
 }  // namespace
 
-bool is_weight(const proto::TensorProto& initializer) { return initializer.doc_string() == kWeightMark; }
+bool is_parameter(const proto::TensorProto& initializer) {
+  return initializer.doc_string() == kParameterMark;
+}
+
+bool is_weight(const proto::TensorProto& initializer) {
+  return is_parameter(initializer) || initializer.doc_string() == kBufferMark;
+}
 
 OnnxFile::OnnxFile(const std::filesystem::path& file) : path(file) {
   proto::ModelProto model = parsed(file);
   proto::GraphProto& from = *model.mutable_graph();
   proto::GraphProto& graph = *network.mutable_graph();
-  auto readers = readers_in(from);
+  const InitializerRoles roles(from);
+  std::map<std::string, Role> taken;
   const auto add_weight = [&](const std::string& name,
-                              const std::shared_ptr<const proto::TensorProto>& tensor) {
+                              const std::shared_ptr<const proto::TensorProto>& tensor, Role role) {
+    taken[name] = role;
     if (!weights.emplace(name, tensor).second) reject(file, ": two tensors are named '", name, '\'');
-    (*graph.add_initializer() = without_data(*tensor, name)).set_doc_string(kWeightMark);
+    (*graph.add_initializer() = without_data(*tensor, name))
+        .set_doc_string(role == Role::buffer ? kBufferMark : kParameterMark);
   };
   for (proto::TensorProto& tensor : *from.mutable_initializer()) {
     if (!dtype_numbered(tensor.data_type())) {
@@ -99,9 +80,10 @@ OnnxFile::OnnxFile(const std::filesystem::path& file) : path(file) {
       continue;
     }
     const Array value = located(file.string(), [&] { return read_tensor(tensor, file); });
-    if (const std::string name = tensor.name(); is_learned(tensor, value, readers[name])) {
+    if (const Role role = roles.of(tensor, value); role != Role::constant) {
+      const std::string name = tensor.name();
       weights_checksum = checksum(weights_checksum, value.bytes());
-      add_weight(name, std::make_shared<proto::TensorProto>(std::move(tensor)));
+      add_weight(name, std::make_shared<proto::TensorProto>(std::move(tensor)), role);
     } else {
       *graph.add_initializer() = as_constant(tensor, value);
     }
@@ -110,7 +92,7 @@ OnnxFile::OnnxFile(const std::filesystem::path& file) : path(file) {
     // PyTorch stores equal weights once, and copies them so. Training must not tie them.
     if (node.op_type() == "Identity" && node.input_size() == 1 && node.output_size() == 1 &&
         weights.contains(node.input(0))) {
-      add_weight(node.output(0), weights.at(node.input(0)));
+      add_weight(node.output(0), weights.at(node.input(0)), taken.at(node.input(0)));
     } else {
       *graph.add_node() = std::move(node);
     }

@@ -22,5 +22,7 @@ struct OnnxFile {
 };
 
 bool is_weight(const proto::TensorProto& initializer);
+/// Whether it is a weight that trains.
+bool is_parameter(const proto::TensorProto& initializer);
 
 }  // namespace lockstep::detail::inline libinterop::onnx_import

@@ -6,6 +6,7 @@
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "onnx_import/onnx_file.h"
+#include "onnx_import/tensor_roles.h"
 #include "onnx_import/tracer.h"
 
 namespace lockstep::detail::inline libinterop {
@@ -85,7 +86,11 @@ class Network final : public Import {
   }
 
   const std::vector<ImportedModel::Input>& inputs() const override { return inputs_; }
-  bool has_channels_first() const override { return true; }
+  bool is_onnx() const override { return true; }
+
+  std::optional<std::int64_t> channel_axis(const std::string& value) const override {
+    return channel_axis_of(graph(), values_named({value}).front());
+  }
 
   std::vector<std::string> output_names() const override {
     std::vector<std::string> names;
@@ -107,7 +112,13 @@ class Network final : public Import {
         values.values[inputs_[index].name] = ports_[index].fitted(given[index]);
         if (has_batch_axis(given[index])) fixed_batch = std::max(fixed_batch, ports_[index].whole.front());
       }
-      trace_nodes(scope, names, values, fixed_batch);
+      try {
+        trace_nodes(scope, names, values, fixed_batch);
+      } catch (const InputError& error) {
+        if (fixed_batch == 0) throw;
+        reject(error.what(),
+               ". The file's batch size is fixed; it may help to export it with a dynamic batch");
+      }
       Tensors outputs;
       for (const std::string& name : names) outputs.push_back(values[name].plain());
       if (fixed_batch > 0) require_separate_rows(outputs, oldest);
@@ -123,6 +134,7 @@ class Network final : public Import {
   std::vector<std::string> values_named(std::vector<std::string> names) const {
     std::map<std::string, std::string> by_path;
     std::vector<std::string> known;
+    for (const std::string& name : output_names()) by_path[path_for(name)] = name;
     for (const proto::NodeProto& node : graph().node()) {
       for (const std::string& name : node.output()) by_path[known.emplace_back(path_for(name))] = name;
     }
@@ -166,7 +178,8 @@ class Network final : public Import {
     });
     const TensorType type = type_of_tensor(*found->second);
     return freezing.applied(scope, path_for(name))
-        .variable(path_for(name), type.shape, type.dtype, {.trainable = !statistics_.contains(name)})
+        .variable(path_for(name), type.shape, type.dtype,
+                  {.trainable = is_parameter(*found->second) && !statistics_.contains(name)})
         .value();
   }
 

@@ -24,7 +24,10 @@ std::int64_t channels_of(const std::filesystem::path& path, const data::Column& 
   const Dims& dims = input.dims;
   if (!is_image(dims)) {
     reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims,
-           ", which is no picture");
+           ", which is no picture",
+           dims.size() == 3 && dims[0] == 3
+               ? " with its channels last; a job's `pretrained` layer gives pictures to such a network"
+               : "");
   }
   if (!is_floating(input.dtype) && input.dtype != DType::uint8 && !input.pixels)
     reject(path, ": expected a .npy file, since the model's '", input.name, "' is ", input.dtype,
@@ -101,7 +104,9 @@ Dataset open_inputs(const std::vector<std::filesystem::path>& files, const std::
                     const InputReader& reader, const std::vector<std::string>& kept) {
   const std::vector<std::string> names = names_of(inputs);
   for (const data::Column& input : inputs) {
-    if (input.is_text) reject("the model's '", input.name, "' is text; use `lockstep generate`");
+    if (input.is_text)
+      reject("the model's '", input.name,
+             "' is text; give it as a column of one CSV file, or for a generator use `lockstep generate`");
   }
   if (files.size() != inputs.size()) {
     reject("command line: found ", files.size(), " --input, but the model takes ", inputs.size(),

@@ -68,6 +68,16 @@ ImportPtr imported_file(const EstimatorSource& source) {
   return described_import(description);
 }
 
+/// Labels go to the outputs by their order, which their names must not contradict.
+void require_order_of_outputs(const Import& file, const data::Source& source) {
+  std::vector<std::string> labels;
+  for (const int column : label_columns(source)) labels.push_back(source.columns()[column].name);
+  const std::vector<std::string> outputs = file.declared_output_names();
+  if (labels != outputs && std::ranges::is_permutation(labels, outputs))
+    reject("data.train.labels: found ", join(labels), ", but the model's outputs are ", join(outputs),
+           "; list the labels in that order");
+}
+
 /// Names of classes, and missing labels, are left to the encodings.
 void require_probabilities(const Setting& model, const data::Source& source, int column, const Loss& loss) {
   const ColumnProfile* profile = column_profile(source, column);
@@ -175,6 +185,8 @@ class ModelType final : public EstimatorType {
       vocabulary.reject("the data names its own classes; order them with data.train.classes");
     model.set("classes", vocabulary ? vocabulary : Setting::list_of(folders));
     const ImportPtr file = imported_file(source);
+    if (file && !source.stored && source.training_data)
+      require_order_of_outputs(*file, *source.training_data->source());
     RunConfig config = source.config;
     if (file) config.imported_network = to_yaml(file->description());
     if (!source.pretrained.empty()) config.imported_network = source.pretrained.description();

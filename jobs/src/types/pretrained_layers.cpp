@@ -23,14 +23,14 @@ Backbone::Pointer opened(const Setting& model) {
 
 /// The network that was trained, after a check that the job still means it. A name on the hub is taken on
 /// trust.
-Backbone::Pointer stored_network(const Setting& model, const Setting& trained, bool trains) {
+Backbone::Pointer stored_network(const Setting& model, Setting trained, bool trains) {
   const std::filesystem::path path = model.text();
-  const bool has_same_name =
-      trained["name"].text() == model.text() || trained["name"].text() == path.filename();
-  if (std::error_code ignored;
-      !has_same_name || (trains && path.is_absolute() && std::filesystem::exists(path, ignored)))
+  const std::string name = path.is_absolute() ? path.filename().string() : model.text();
+  if (std::error_code ignored; trained["name"].text() != name ||
+                               (trains && path.is_absolute() && std::filesystem::exists(path, ignored)))
     require_same_import(model, opened(model)->description(), trained);
-  return std::make_shared<const Backbone>(trained);
+  trained.set("name", Setting::scalar(name));
+  return std::make_shared<const Backbone>(std::move(trained));
 }
 
 }  // namespace

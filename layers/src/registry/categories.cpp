@@ -37,6 +37,14 @@ Tensor looked_up(const Tensor& values, const std::map<std::int64_t, std::int64_t
                 unknown);
 }
 
+/// Whether the integers were float32 on their way here, as a CSV file's are.
+bool was_float32(Tensor x) {
+  while (x.dtype() != DType::float32 &&
+         (Node::of(x).op->kind() == OpKind::view || Node::of(x).op->name() == "cast"))
+    x = Node::of(x).inputs.front();
+  return x.dtype() == DType::float32;
+}
+
 LayerOutputs integer_lookup(const LayerCall& call) {
   return LayerCall::without_mask(call.rearrange([&](const Tensor& x) {
     const std::string mode = call["output_mode"].text();
@@ -46,6 +54,10 @@ LayerOutputs integer_lookup(const LayerCall& call) {
     if (call["mask_token"]) table[call["mask_token"].integer()] = first_unknown - 1;
     std::int64_t count = first_unknown + buckets;
     for (const std::int64_t value : call["vocabulary"].integers()) {
+      if (constexpr std::int64_t kExact = 1 << 24; (value >= kExact || value <= -kExact) && was_float32(x))
+        reject("the vocabulary has ", value,
+               ", but its input is float32, which cannot tell that from its neighbours; give it as a .npy "
+               "file of int64");
       if (!table.emplace(value, count++).second)
         reject("the vocabulary has ", value, " twice, or as the mask");
     }

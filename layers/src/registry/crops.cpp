@@ -44,7 +44,7 @@ Tensor randomly_cropped(const Scope& scope, Tensor images, Size2d size) {
 
 LayerOutputs random_crop(const LayerCall& call) {
   return LayerCall::without_mask(call.run([&](const Scope& own) {
-    const Tensor x = cast(call.input(), own.float_type());
+    Tensor x = cast(call.input(), own.float_type());
     const Size2d size = size_to_make(call, x);
     if (own.training() && holds(x, size)) return randomly_cropped(own, x, size);
     const std::string otherwise = own.training() ? "resize" : call["outside_training"].text();

@@ -195,8 +195,11 @@ class ModelBuilder {
     call.scope =
         freezing_.applied(call.scope, call.name(), call["trainable"] && !call["trainable"].boolean());
     // A frozen network has no use for dropout, and without it gives a row the same features in every epoch.
-    if (call["type"].text() == "pretrained" && call.scope.is_frozen())
+    if (call["type"].text() == "pretrained" && call.scope.is_frozen()) {
+      if (call["training"] && call["training"].boolean())
+        call["training"].reject("a frozen network always acts as outside training");
       call.scope = call.scope.with_training(false);
+    }
     if (call["training"]) call.scope = call.scope.with_training(call["training"].boolean());
     if (call["device"]) call.scope = call.scope.on(call["device"].text());
 

@@ -47,15 +47,19 @@ void add_weights(const fs::path& folder, const Setting& config, OpenedModel& ope
   const WeightSource source = open_weights(folder);
   std::map<std::string, std::string> stored_names;
   std::vector<Setting::Entry> shapes;
+  Setting prefixes = Setting::map();  // of the outermost modules, for an export under the same names
   for (const auto& [name, type] : source.types) {
     const std::string own = module_name(name, text_or_empty(config["model_type"]));
     if (!is_floating(type.dtype) || !stored_names.emplace(own, name).second) continue;
+    const std::string module = own.substr(0, own.find('.'));
+    if (!name.starts_with(module)) prefixes.set(module, Setting::scalar(name.substr(0, name.find('.') + 1)));
     std::vector<std::string> sizes;
     for (const Dim size : type.shape) sizes.push_back(cat(size));
     shapes.emplace_back(own, Setting::list_of(sizes));
   }
   opened.description.set("config", plain_config(config));
   opened.description.set("tensors", Setting::map(std::move(shapes)));
+  opened.description.set("prefixes", prefixes);
   opened.description.set("weights_checksum", Setting::scalar(cat(source.checksum())));
   opened.weights = [stored_names, read = source.read](const std::string& name) {
     return read(stored_names.at(name));
@@ -67,7 +71,7 @@ OpenedModel open_file(const fs::path& file, ModelFiles& beside) {
   const ImportPtr import = open_import(file);
   OpenedModel opened{import->description(), import};
   opened.description.erase("archive");
-  if (!import->has_channels_first()) return opened;
+  if (!import->is_onnx()) return opened;
   const Setting config = beside.settings("config.json");
   if (std::ranges::count(import->inputs(), "input_ids", &ImportedModel::Input::name) > 0) {
     opened.description.set("text", describe_text(beside, config));
@@ -95,7 +99,11 @@ OpenedModel open_files(ModelFiles& files) {
     return opened;
   }
   for (const char* name : {"onnx/model.onnx", "model.onnx"}) {
-    if (const auto file = files.find(name)) return open_file(*file, files);
+    const auto file = files.find(name);
+    if (!file) continue;
+    for (const char* ending : {"_data", ".data"})
+      files.find(cat(name, ending));  // where exporters put large weights
+    return open_file(*file, files);
   }
   if (!refusal.empty()) reject(refusal, ". For another network, give an .onnx file of it");
   reject(

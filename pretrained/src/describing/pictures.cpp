@@ -38,6 +38,7 @@ Fit fit_of_timm(const Setting& settings) {
 
 Fit fit_of_transformers(const Setting& settings, const Setting& config) {
   if (!is_on(settings["do_resize"], true)) {
+    if (is_on(settings["do_center_crop"], false)) reject("a crop without resizing is not supported");
     const std::int64_t side = config["image_size"] ? side_in(config["image_size"]) : Fit().height;
     return {side, side};
   }
@@ -46,10 +47,13 @@ Fit fit_of_transformers(const Setting& settings, const Setting& config) {
     return side_in(given.is_scalar() ? given : given["shortest_edge"] ? given["shortest_edge"] : given[axis]);
   };
   Fit fit{extent(size, "height"), extent(size, "width")};
-  const bool is_bicubic =
-      settings["resample"] && schema::choice({"2", "3"}).check(settings["resample"]).text() == "3";
-  fit.filter = is_bicubic ? "bicubic" : "bilinear";
-  if (settings["crop_pct"] || text_or_empty(config["model_type"]) == "resnet") {
+  const std::string filter = text_or_empty(settings["resample"]),
+                    family = text_or_empty(config["model_type"]);
+  if (!filter.empty() && filter != "2" && filter != "3")
+    settings["resample"].reject("found ", filter, ", but only 2 (bilinear) and 3 (bicubic) are supported");
+  fit.filter = filter == "3" || (filter.empty() && (family == "resnet" || family == "dinov2")) ? "bicubic"
+                                                                                               : "bilinear";
+  if (settings["crop_pct"] || family == "resnet") {
     constexpr std::int64_t kStretchedFrom = 384;
     if (fit.height < kStretchedFrom) fit.shorter_side = before_crop(fit.height, settings["crop_pct"], 0.875);
   } else if (is_on(settings["do_center_crop"], false)) {
@@ -57,6 +61,8 @@ Fit fit_of_transformers(const Setting& settings, const Setting& config) {
     fit.shorter_side = fit.height;
     fit.height = extent(settings["crop_size"], "height");
     fit.width = extent(settings["crop_size"], "width");
+    if (std::max(fit.height, fit.width) > fit.shorter_side)
+      size.reject("a crop that pads the picture is not supported");
   } else if (size.is_map() && size["shortest_edge"]) {
     size.reject("a shortest_edge without a crop gives each picture another size");
   }
@@ -90,9 +96,13 @@ Setting describe_pictures(ModelFiles& files, const Setting& config) {
                          : settings["rescale_factor"]         ? settings["rescale_factor"].number() * 255
                                                               : 1;
     const bool normalizes = is_on(settings["do_normalize"], true);
+    const auto for_each_channel = [&](const char* number) {
+      return Setting::list_of(
+          std::vector<std::string>(text_or_empty(config["num_channels"]) == "1" ? 1 : 3, number));
+    };
     return described(fit_of_transformers(settings, config), scale,
-                     normalizes ? settings["image_mean"] : Setting::scalar("0"),
-                     normalizes ? settings["image_std"] : Setting::scalar("1"));
+                     normalizes ? settings["image_mean"] : for_each_channel("0"),
+                     normalizes ? settings["image_std"] : for_each_channel("1"));
   });
 }
 

@@ -11,4 +11,7 @@ Setting describe_pictures(ModelFiles& files, const Setting& config);
 /// The `tokenizer` with its `limit` and `padding_id`, the `pooling`, and whether to `normalize`.
 Setting describe_text(ModelFiles& files, const Setting& config);
 
+/// The `pooling` of a description of text, where the file that says it may exist but cannot be had.
+inline constexpr const char* kUnknownPooling = "unknown";
+
 }  // namespace lockstep::detail::inline libpretrained

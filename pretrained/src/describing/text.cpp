@@ -47,8 +47,11 @@ Json word_piece_tokenizer(const std::filesystem::path& vocabulary) {
 
 Json stored_tokenizer(ModelFiles& files) {
   if (const auto file = files.find("tokenizer.json")) return Json::parse(read_file(*file));
-  if (const auto vocabulary = files.find("vocab.txt")) return word_piece_tokenizer(*vocabulary);
-  return files.require("tokenizer.json");
+  const auto vocabulary = files.find("vocab.txt");
+  if (!vocabulary) files.reject_missing("tokenizer.json");
+  if (files.may_have("tokenizer_config.json"))
+    files.require("tokenizer_config.json");  // it has the letter case
+  return word_piece_tokenizer(*vocabulary);
 }
 
 /// As in Transformers, tokenizer_config.json has the last word.
@@ -72,6 +75,9 @@ void apply_overrides(Json& tokenizer, const Setting& overrides) {
 std::int64_t padding_id_in(const Json& tokenizer) {
   for (const Json& token : tokenizer.at("added_tokens")) {
     if (token.at("content") == "[PAD]" || token.at("content") == "<pad>") return token.at("id");
+  }
+  for (const char* token : {"[PAD]", "<pad>"}) {
+    if (const Json& ids = tokenizer.at("model").at("vocab"); ids.contains(token)) return ids.at(token);
   }
   reject("its tokenizer has neither [PAD] nor <pad>");
 }
@@ -101,12 +107,12 @@ std::string pooling_in(const Setting& settings) {
 
 /// Sets the `pooling` and `normalize` of sentence-transformers' modules. Without any, it too takes the mean.
 void add_sentence_modules(ModelFiles& files, Setting& text) {
-  text.set("pooling", Setting::scalar("mean"));
   const Setting modules = files.settings("modules.json");
+  text.set("pooling", Setting::scalar(!modules && files.may_have("modules.json") ? kUnknownPooling : "mean"));
   for (const Setting& module : modules.items()) {
     const std::string type = module["type"].text().substr(module["type"].text().rfind('.') + 1),
                       folder = module["path"].text();
-    if (type == "Pooling" && folder.find_first_of("/.") == std::string::npos) {
+    if (type == "Pooling") {
       files.require(folder + "/config.json");
       text.set("pooling", Setting::scalar(pooling_in(files.settings(folder + "/config.json"))));
     } else if (type == "Normalize") {
@@ -115,8 +121,10 @@ void add_sentence_modules(ModelFiles& files, Setting& text) {
       reject("modules.json: the module ", type, " in '", folder, "' is not supported");
     }
   }
-  if (modules && files.settings("config_sentence_transformers.json")["default_prompt_name"])
-    reject("it puts a prompt before every text, which is not supported");
+  const Setting own = modules ? files.settings("config_sentence_transformers.json") : Setting();
+  for (const char* key : {"default_prompt_name", "truncate_dim"}) {
+    if (own[key]) reject("config_sentence_transformers.json: its ", key, " is not supported");
+  }
 }
 
 }  // namespace

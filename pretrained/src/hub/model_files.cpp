@@ -64,6 +64,8 @@ ModelFiles::ModelFiles(const std::string& model) {
 }
 
 std::optional<fs::path> ModelFiles::find(const std::string& name) {
+  if (fs::path(name).is_absolute() || std::ranges::count(fs::path(name), "..") > 0)
+    reject("it names the file '", name, "', which is outside its folder");
   if (!folder_.empty()) return is_present(folder_ / name) ? std::optional(folder_ / name) : std::nullopt;
   if (!commit_.empty() && is_present(absence_mark(name))) return std::nullopt;
   const bool is_cached = !commit_.empty() && is_present(snapshot() / name);
@@ -72,6 +74,10 @@ std::optional<fs::path> ModelFiles::find(const std::string& name) {
 
 fs::path ModelFiles::require(const std::string& name) {
   if (const std::optional<fs::path> file = find(name)) return *file;
+  reject_missing(name);
+}
+
+void ModelFiles::reject_missing(const std::string& name) const {
   if (!unreachable_.empty()) reject_unreachable(name);
   reject("it has no ", name);
 }
@@ -104,16 +110,15 @@ bool ModelFiles::fetch(const std::string& name) {
       write_file(absence_mark(name), "");
       return false;
     }
-    if (answer.status == 401 || answer.status == 403 || answer.status == 404) {
-      if (has_cached_weights()) return false;
+    if ((answer.status == 401 || answer.status == 403 || answer.status == 404) && !has_cached_weights()) {
       reject("there is no such file or folder here, and ", endpoint(), " answers ", answer.status,
              " for its ", name, "; check the name, or set HF_TOKEN if the model is private or gated");
     }
     unreachable_ = answer.failure.empty() ? cat("it answers ", answer.status) : answer.failure;
   }
-  // Hugging Face's `download` marks no file as absent. We fetch the weights last, so with them the rest is
-  // there.
+  // Hugging Face's `download` marks no file as absent, so a cache with the weights may well be whole.
   if (!has_cached_weights()) reject_unreachable(name);
+  unasked_.insert(name);
   return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "hub/download.h"
@@ -19,6 +20,9 @@ class ModelFiles {
   /// Empty if the model has no such file.
   std::optional<std::filesystem::path> find(const std::string& name);
   std::filesystem::path require(const std::string& name);
+  /// False if the file is known to be absent. One that find() cannot fetch may yet be on the hub.
+  bool may_have(const std::string& name) { return find(name) || unasked_.contains(name); }
+  [[noreturn]] void reject_missing(const std::string& name) const;
   /// A JSON file, or null if the model has none of that name.
   Setting settings(const std::string& name);
 
@@ -38,6 +42,7 @@ class ModelFiles {
   std::filesystem::path cache_;
   std::string commit_;       ///< empty until the cache or the hub has told it
   std::string unreachable_;  ///< why the hub cannot be asked, once that is known
+  std::set<std::string> unasked_;
 };
 
 }  // namespace lockstep::detail::inline libpretrained

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "describing/describe.h"
+#include "describing/preprocessing.h"
 #include "layer/feeding.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/ops/leaves.h"
@@ -32,6 +33,12 @@ Masked pooled(const Masked& result, Pooling pooling) {
 /// The feature vector of the last tokens, as the description of `text` has it. Without one, it is their mean.
 Masked features_of(const Masked& last, const Setting& text) {
   const std::string way = text ? text["pooling"].text() : "mean";
+  if (way == kUnknownPooling) {
+    reject(
+        "the cache has no modules.json for it, and the hub cannot be asked whether there is one, which would "
+        "say how ",
+        "its tokens become a vector; set `pooling`, or run the job once with a network");
+  }
   const Tensor x = pooled(last, way == "mean"  ? Pooling::mean
                                 : way == "max" ? Pooling::max
                                                : Pooling::first)
@@ -103,12 +110,20 @@ std::vector<Masked> build_ours(const Request& request, const Setting& descriptio
   return results;
 }
 
+Tensor with_axis_last(const Tensor& x, std::int64_t axis) {
+  if (axis < 1 || axis >= x.rank() - 1) return x;
+  Axes order = first_axes(x.rank());
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  return transpose(x, order);
+}
+
 std::vector<Masked> build_file(const Request& request, const Setting& description, const Import& file) {
   const auto [inputs, mask] = fed_to_file(request.own, file, description, request.inputs);
   std::vector<Masked> results = file.build(request.own, inputs, request.freezing, request.outputs);
-  for (Masked& result : results) {
-    if (result.tensor.rank() == 4 && takes_channels_first(file))
-      result.tensor = transpose(result.tensor, {0, 2, 3, 1});
+  const std::vector<std::string> names = request.outputs.empty() ? file.output_names() : request.outputs;
+  for (auto name = names.begin(); Masked& result : results) {
+    const bool is_map = result.tensor.rank() == 4 && takes_channels_first(file);
+    result.tensor = with_axis_last(result.tensor, file.channel_axis(*name++).value_or(is_map ? 1 : -1));
     if (mask && result.tensor.rank() == 3 && result.tensor.dim(1) == mask.dim(1)) result.mask = mask;
     if (request.outputs.empty() && !request.wants_unpooled && result.tensor.rank() > 2)
       result = features_of(result, description["text"]);
@@ -171,7 +186,7 @@ std::vector<Masked> Backbone::build(const Scope& own, const Tensors& inputs,
     if (pooling.value_or(Pooling::none) != Pooling::none && std::ranges::none_of(results, has_places))
       reject("`pooling` would do nothing, since the output is ", results.front().tensor.shape());
     for (Masked& result : results) result = pooled(result, pooling.value_or(Pooling::none));
-    const bool is_keras = import_ != nullptr && !import_->has_channels_first();
+    const bool is_keras = import_ != nullptr && !import_->is_onnx();
     Trace::of(own).record_layer(own, is_keras ? "model" : kPretrainedLayer, results.front().tensor);
     return results;
   });

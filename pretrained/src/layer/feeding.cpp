@@ -1,5 +1,7 @@
 #include "layer/feeding.h"
 
+#include <algorithm>
+
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/input_needs.h"
 #include "lockstep/ops.h"
@@ -48,7 +50,7 @@ Masked fed_text(const Scope& scope, const Tensor& x, const Setting& text) {
 }
 
 bool takes_channels_first(const Import& file) {
-  if (!file.has_channels_first() || file.inputs().empty()) return false;
+  if (!file.is_onnx() || file.inputs().empty()) return false;
   const Dims& dims = file.inputs().front().dims;
   return dims.size() == 3 && (counts_colours(dims[0]) || !counts_colours(dims[2]));
 }

@@ -33,7 +33,10 @@ void require_usual(const Setting& config, const char* key, const char* usual) {
 /// Other variants have parts without weights, such as blurring, which the stored tensors would not show.
 const char* timm_architecture(const Setting& config) {
   const std::string name = config["architecture"].text().substr(0, 100);
-  if (config["model_args"]) refuse("it changes timm's ", name, " by model_args, which is not supported");
+  const Setting changes = config["model_args"];
+  for (const auto& [key, value] : changes.entries()) {
+    if (key != "num_classes") refuse("it changes the ", key, " of timm's ", name, ", which is not supported");
+  }
   if (std::regex_match(name, std::regex(R"((se|wide_)?res(net|next)\d+[cdst]?(_2|_\d+x\d+d)?)"))) {
     require_usual(config, "global_pool", "avg");
     return "timm_resnet";

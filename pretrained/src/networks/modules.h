@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "lockstep/activation.h"
 #include "lockstep/detail/layer_graph.h"
 #include "lockstep/ops.h"

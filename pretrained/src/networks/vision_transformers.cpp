@@ -49,7 +49,7 @@ void timm_vit(Modules& modules, const Setting& config, const Masked& input) {
                         .names = {"attn.qkv", "", "", "attn.proj", "norm1", "mlp.fc1", "mlp.fc2", "norm2"},
                         .normalizes_first = true,
                         .blocks = config["architecture"].text().starts_with("vit_large") ? 24 : 12,
-                        .heads = ceil_div(modules.dims("cls_token", 3).back(), kHeadSize),
+                        .heads = std::max<std::int64_t>(modules.dims("cls_token", 3).back() / kHeadSize, 1),
                         .epsilon = 1e-6,
                         .activation = "gelu"};
   const Tensor tokens =

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
@@ -13,8 +14,10 @@
 namespace lockstep::detail::inline libtrain {
 namespace {
 
-/// Rows are computed so many at a time, and the rest singly, so that two plans serve every batch.
-constexpr std::int64_t kChunkRows = 8;
+/// Rows are computed in chunks of these sizes, so that a few plans serve every batch.
+constexpr std::array<std::size_t, 4> kChunkRows = {128, 32, 8, 1};
+/// Larger ones only cost a CPU memory.
+constexpr std::size_t kLargestChunkOnHost = 8;
 
 /// What a value that needs only the row's data and frozen variables is made from.
 struct Makings {
@@ -96,7 +99,8 @@ FrozenPart::FrozenPart(const Graph& graph, const Target& target, std::shared_ptr
     : graph_(graph),
       keys_(input_keys(graph)),
       program_(graph, keys_, target, std::move(variables)),
-      room_(std::move(room)) {}
+      room_(std::move(room)),
+      largest_chunk_(target.device == target.host ? kLargestChunkOnHost : kChunkRows.front()) {}
 
 bool FrozenPart::is_worth_keeping() {
   constexpr double kFlopsPerByte = 100, kLeastFlops = 1e6;
@@ -137,7 +141,8 @@ void FrozenPart::run(std::span<const Array* const> inputs, std::vector<Array>& o
     }
   }
   for (std::span rest = missing; !rest.empty();) {
-    const std::size_t size = std::ssize(rest) >= kChunkRows ? kChunkRows : 1;
+    const std::size_t size = *std::ranges::find_if(
+        kChunkRows, [&](std::size_t rows) { return rows <= std::min(rest.size(), largest_chunk_); });
     compute(std::exchange(rest, rest.subspan(size)).first(size), inputs, outputs);
   }
   // The first rows stay: every epoch reads each row once in a new order, so replacing them would gain

@@ -47,7 +47,7 @@ void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Sessio
   if (faults.empty()) return;
   reject(checkpoint.folder(),
          " does not fit the model; restore the earlier settings, or start again with --fresh or another "
-         "model_dir:\n  ",
+         "model_dir, where train.warm_start_from can bring these weights along:\n  ",
          abridged(faults, 8, "\n  "));
 }
 

@@ -133,7 +133,8 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
     if (!worker->model.csv && !model_dir.empty()) worker->model.csv = detail::csv_options_in_job(model_dir);
     const detail::SavedModel model = detail::without_training(worker->model);
     if (file.extension() == ".safetensors")
-      return detail::export_safetensors(file, model, variables, options.layer);
+      return detail::export_safetensors(file, options.layer.empty() ? model : worker->model, variables,
+                                        options.layer);
     write_exported_model(file, model, variables_read(model.graph),
                          [&](const std::string& name) { return variables.read(name); });
   });

@@ -29,6 +29,16 @@ bool is_converted_for_import(const data::Column& column, const RunConfig& config
   return column.pixels || (config.input_range && column.dtype == DType::uint8 && has_layout);
 }
 
+/// `input` is null if the columns and `inputs` differ in number.
+void require_same_kind(const data::Source& source, int place, const ImportedModel::Input* input,
+                       const std::vector<ImportedModel::Input>& inputs) {
+  const data::Column& given = source.columns()[place];
+  if (given.is_text == (input != nullptr && !input->tokenizer.empty())) return;
+  const char* other = given.is_text ? "numbers" : "text";
+  reject(source.origin(place), ": found ", given.is_text ? "text" : "numbers", " in '", given.name,
+         "', but the model takes ", input == nullptr ? detail::join(detail::names_of(inputs)) : other);
+}
+
 /// The columns that the inputs take, in the inputs' order: by name if the data has all the names, and else
 /// the data's features. Rejects data that does not fit, while the message can still name its file.
 std::vector<data::Column> imported_features(const detail::Import& model, const data::Source& source,
@@ -49,13 +59,7 @@ std::vector<data::Column> imported_features(const detail::Import& model, const d
     data::Column& feature = features.emplace_back(columns[place]);
     const ImportedModel::Input* input =
         places.size() == inputs.size() ? &inputs[features.size() - 1] : nullptr;
-    if (feature.is_text != (input != nullptr && !input->tokenizer.empty())) {
-      reject(source.origin(place), ": found ", feature.is_text ? "text" : "numbers", " in '", feature.name,
-             "', but the model takes ",
-             input == nullptr  ? detail::join(detail::names_of(inputs))
-             : feature.is_text ? "numbers"
-                               : "text");
-    }
+    require_same_kind(source, place, input, inputs);
     if (input == nullptr || feature.is_text) continue;
     detail::located(source.origin(place), [&] { detail::fitted_dims(*input, feature.dims); });
     if (is_converted_for_import(feature, config))

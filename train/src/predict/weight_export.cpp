@@ -4,6 +4,7 @@
 
 #include "execution/tracing.h"
 #include "lockstep/detail/backbone.h"
+#include "lockstep/detail/json.h"
 #include "lockstep/detail/keras_export.h"
 #include "lockstep/detail/yaml.h"
 #include "lockstep/evaluate.h"
@@ -25,6 +26,19 @@ std::map<std::string, std::string> served_names(const SavedModel& model) {
   return names;
 }
 
+Setting stored_networks(const SavedModel& model) {
+  return model.imported_network.empty() ? Setting()
+                                        : parse_yaml(model.imported_network, "the stored network", {});
+}
+
+/// What the original file of the `index`th of `count` such layers has before the names of its modules.
+Setting prefixes_of(const SavedModel& model, std::size_t index, std::size_t count) {
+  std::vector<Setting> networks = stored_networks(model)[kPretrainedLayer].items();
+  std::erase_if(networks,
+                [](const Setting& network) { return !network["architecture"] && !network["onnx"]; });
+  return networks.size() == count ? networks[index]["prefixes"] : Setting();
+}
+
 void export_for_pytorch(const std::filesystem::path& file, const SavedModel& model,
                         const VariableStore& variables, const std::string& layer) {
   std::vector<std::string> pretrained;
@@ -32,17 +46,21 @@ void export_for_pytorch(const std::filesystem::path& file, const SavedModel& mod
     if (record.type == kPretrainedLayer) pretrained.push_back(record.path);
   }
   if (std::ranges::count(pretrained, layer) == 0) {
-    reject("'", layer, "' is no pretrained layer with weights of PyTorch or ONNX; the model has ",
+    reject("'", layer, "' is no pretrained layer with weights of PyTorch or ONNX; of those, the model has ",
            pretrained.empty() ? "none" : join(pretrained));
   }
+  const Setting prefixes =
+      prefixes_of(model, std::ranges::find(pretrained, layer) - pretrained.begin(), pretrained.size());
   TensorTypes types;
   std::map<std::string, std::pair<std::string, Axes>> sources;
   for (const auto& [name, stored] : served_names(model)) {
     if (!is_within_scope(name, layer)) continue;
     const TensorType& type = variables.type(stored);
     const TorchWeight there(name.substr(layer.size() + 1), std::ssize(type.shape));
-    types[there.name] = type_of(transpose(full(type.shape, 0, type.dtype), there.order));
-    sources[there.name] = {stored, there.order};
+    const std::string original =
+        text_or_empty(prefixes[there.name.substr(0, there.name.find('.'))]) + there.name;
+    types[original] = type_of(transpose(full(type.shape, 0, type.dtype), there.order));
+    sources[original] = {stored, there.order};
   }
   const auto read = [&](const std::string& name) {
     const auto& [stored, order] = sources.at(name);
@@ -66,10 +84,7 @@ void export_safetensors(const std::filesystem::path& file, const SavedModel& mod
 void export_keras(const std::filesystem::path& file, const SavedModel& model,
                   const VariableStore& variables) {
   const std::map<std::string, std::string> names = served_names(model);
-  const Setting network = model.imported_network.empty()
-                              ? Setting()
-                              : parse_yaml(model.imported_network, "the stored network", {});
-  write_keras_archive(file, network, [&](const std::string& name) {
+  write_keras_archive(file, stored_networks(model), [&](const std::string& name) {
     if (!names.contains(name)) reject(file, ": it needs '", name, "', which these predictions do not read");
     return variables.read(names.at(name));
   });

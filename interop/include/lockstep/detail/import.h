@@ -18,8 +18,11 @@ class Import {
 
   virtual const std::vector<ImportedModel::Input>& inputs() const = 0;
   virtual std::vector<std::string> output_names() const = 0;
-  /// Whether it has images as [batch, channels, height, width], by the custom of its format.
-  virtual bool has_channels_first() const { return false; }
+  /// The names that the file itself has for its outputs.
+  virtual std::vector<std::string> declared_output_names() const { return output_names(); }
+  virtual bool is_onnx() const { return false; }
+  /// The axis along which an output or an inner value has its channels, if the network shows that.
+  virtual std::optional<std::int64_t> channel_axis(const std::string& /*value*/) const { return -1; }
   /// False if its weights are still as they were drawn, and so suit any range of input.
   virtual bool is_trained() const { return true; }
 

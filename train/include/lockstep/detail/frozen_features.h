@@ -35,6 +35,7 @@ class FrozenPart {
   std::vector<std::string> keys_;
   Program program_;
   std::shared_ptr<std::int64_t> room_;
+  std::size_t largest_chunk_;
   std::map<RowKey, std::vector<std::byte>> kept_;
   std::vector<Array> chunk_;
 };
