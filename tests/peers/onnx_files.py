@@ -17,7 +17,21 @@ import onnx
 from onnx import helper, numpy_helper
 
 LOCKSTEP = str(pathlib.Path(sys.argv[1]).resolve())
-NETWORKS = ['resnet50', 'mobilenet_v2', 'mobilenet_v3_small', 'efficientnet_b0', 'densenet121', 'squeezenet1_1', 'shufflenet_v2_x0_5', 'googlenet', 'regnet_y_400mf', 'convnext_tiny', 'vit_b_32', 'swin_t', 'lraspp_mobilenet_v3_large']
+NETWORKS = [
+    "resnet50",
+    "mobilenet_v2",
+    "mobilenet_v3_small",
+    "efficientnet_b0",
+    "densenet121",
+    "squeezenet1_1",
+    "shufflenet_v2_x0_5",
+    "googlenet",
+    "regnet_y_400mf",
+    "convnext_tiny",
+    "vit_b_32",
+    "swin_t",
+    "lraspp_mobilenet_v3_large",
+]
 
 
 def lockstep(folder, *arguments):
@@ -209,9 +223,7 @@ train: {batch_size: 8, steps: 1}
         / weight.grad.abs().max().item()
         for name, weight in network.named_parameters()
     ]
-    print(
-        f"resnet18: {len(errors)} gradients differ by at most {max(errors):.1e} of their largest"
-    )
+    print(f"resnet18: {len(errors)} gradients differ by at most {max(errors):.1e} of their largest")
     return max(errors) < 1e-3
 
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "lockstep/detail/text.h"
+#include "lockstep/detail/view.h"
 
 namespace lockstep::detail::inline libinterop::onnx_import {
 namespace {
@@ -21,7 +22,9 @@ bool is_mask(const Array& value) {
 }
 
 std::optional<std::int64_t> channel_axis_of_result(const std::string& op) {
-  if (op.starts_with("Conv") || op.ends_with("Pool") || op == "BatchNormalization") return 1;
+  if (op.starts_with("Conv") || op.ends_with("Pool") || op == "BatchNormalization" ||
+      op == "InstanceNormalization" || op == "GroupNormalization")
+    return 1;
   if (op == "MatMul" || op == "LayerNormalization" || op == "RMSNormalization") return -1;
   return std::nullopt;
 }
@@ -98,8 +101,12 @@ std::optional<std::int64_t> channel_axis_of(const proto::GraphProto& graph, cons
   for (std::deque<std::pair<std::string, Dims>> open = {{value, {}}}; !open.empty(); open.pop_front()) {
     const auto& [name, order] = open.front();
     const auto maker = makers.extract(name);
-    if (maker.empty() || rearranging.contains(maker.mapped()->op_type())) continue;
+    if (maker.empty()) continue;
     const proto::NodeProto& node = *maker.mapped();
+    // A group norm is written as an instance norm between two reshapes.
+    const auto first = node.input().empty() ? makers.end() : makers.find(node.input(0));
+    const bool ends_group_norm = first != makers.end() && first->second->op_type() == "InstanceNormalization";
+    if (rearranging.contains(node.op_type()) && !ends_group_norm) continue;
     if (const std::optional<std::int64_t> axis = channel_axis_of_result(node.op_type())) {
       if (order.empty()) return axis;
       return std::ranges::find(order, *axis < 0 ? std::ssize(order) - 1 : *axis) - order.begin();
