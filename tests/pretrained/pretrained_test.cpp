@@ -40,6 +40,14 @@ INSTANTIATE_TEST_SUITE_P(Pretrained, EachNetwork,
                                          "roberta", "xlm_roberta"),
                          [](const auto& network) { return network.param; });
 
+TEST_F(PretrainedJobs, StoredExportsStillTokeniseAndFitPictures) {
+  for (const auto& [name, input] : {std::pair("bert", "texts.csv"), {"vit", "pictures"}}) {
+    const std::string stored = cat(FIXTURES "/v3_pretrained/", name);
+    run({"predict", stored + ".lockstep", "--input", fixture(input), "--output", "out.jsonl"});
+    EXPECT_TRUE(near(jsonl_numbers(dir_ / "out.jsonl"), jsonl_numbers(stored + ".jsonl"))) << name;
+  }
+}
+
 TEST_F(PretrainedJobs, GivesAnInnerFeatureMap) {
   write_job_for("resnet", "trainable: false, output: encoder.stages.0");
   edit("job.yaml", "{type: dense", "{type: flatten}, {type: dense");
