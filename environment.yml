@@ -28,6 +28,10 @@ dependencies:
   - libtiff >=4.5,<5
   - giflib >=5.2
   - leptonica >=1.85,<2  # reads BMP and Netpbm
+  - pango >=1.50,<2  # draws the labels of grids
+  - pkg-config
+  - glib  # with expat, what building against Pango needs
+  - expat
   - zlib >=1.3,<2
   - openssl >=3,<4  # SHA-256
   - xxhash >=0.8,<0.9

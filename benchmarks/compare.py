@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times Lockstep beside PyTorch, TensorFlow and JAX, and prints the table of docs/performance.md.
 
-Run it with a Python that has numpy, torch, keras, tensorflow and jax, after `scripts/build all`. Each round
+Run it with a Python that has numpy, torch, timm, keras, tensorflow and jax, after `scripts/build all`. Each round
 times every peer and then Lockstep, and takes the ratio to that round's fastest peer.
 """
 
@@ -29,6 +29,7 @@ TRAINING_STEPS = {
     "dnn": (200, 4200),
     "gan_small": (5, 155),
     "gan_full": (2, 12),
+    "flowers_64": (5, 125),
     "lstm": (2, 42),
     **dict.fromkeys(["resnet", "resnext", "unet"], (2, 62)),
     **dict.fromkeys(["mobilenet", "mlp"], (2, 122)),
@@ -92,6 +93,8 @@ def peer_timers(workload: str, torch_python: str, processes: ExitStack) -> list[
         modes, backends = ["eager", "compiled"], []
     elif name in ("dnn", "lstm"):
         modes = ["eager"]
+    elif name == "flowers_64":
+        modes, backends = [*modes, "compiled"], []
     elif name == "gan_full":
         backends = ["tensorflow"]  # JAX takes minutes over it
     in_pytorch: list[str | Path] = [torch_python, PEERS / "in_pytorch.py", name, *options]
@@ -112,10 +115,24 @@ def keras_file(name: str, folder: Path) -> Path:
     return folder / "model.keras"
 
 
+def flowers_job(folder: Path) -> Path:
+    """The recipe, on noise with 30 captions."""
+    pictures = folder / "pictures"
+    pictures.mkdir()
+    for index, pixels in enumerate(np.random.default_rng(0).integers(256, size=(512, 64, 64, 3), dtype=np.uint8)):
+        (pictures / f"{index}.ppm").write_bytes(b"P6 64 64 255\n" + pixels.tobytes())
+        (pictures / f"{index}.txt").write_text(f"{index % 30} flowers")
+    recipe = (ROOT / "configs/flowers_64.yaml").read_text()
+    (folder / "job.yaml").write_text(recipe.replace("../datasets/captioned_flowers", "pictures"))
+    return folder / "job.yaml"
+
+
 def job_of(workload: str, folder: Path) -> Path:
     if workload == "dnn":
         output_of([ROOT / "scripts/fashion-mnist"])
         return ROOT / "configs/fashion_dnn.yaml"
+    if workload == "flowers_64":
+        return flowers_job(folder)
     draw = np.random.default_rng(0)
 
     def saved(name: str, *row: int, ids: int = 0) -> str:

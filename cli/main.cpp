@@ -10,6 +10,7 @@ namespace {
 using namespace commands;
 
 constexpr const char* kFooter = R"(Examples:
+  lockstep init my_pictures
   lockstep train job.yaml train.steps=100 'optimizer={type: sgd}'
   mpirun -n 4 lockstep train job.yaml
   lockstep launch -n 8 --hostfile hosts job.yaml
@@ -38,6 +39,7 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "lockstep " LOCKSTEP_VERSION);
     app_.require_subcommand(1);
+    add_init();
     add("train", "Start or resume a job; the same under mpirun", "JOB", [this] {
       train(subject_, fresh_);
     }).add_flag("--fresh", fresh_, kFreshHelp);
@@ -87,6 +89,18 @@ class CommandLine {
                               : "device=NAME, plugins=FILE, or compiler.winograd=false")
         ->type_name("KEY=VALUE");
     return command;
+  }
+
+  void add_init() {
+    names_.emplace_back("init");
+    CLI::App& command =
+        *app_.add_subcommand("init", "Write a job that suits a folder of pictures")->callback([this] {
+          init(init_);
+        });
+    command.add_option("DATA", init_.data, "The folder")->required()->type_name("PATH");
+    command.add_option("--type", init_.type, "An estimator.type. By default the data decides")
+        ->type_name("TYPE");
+    command.add_option("--output", init_.output, "A new file")->capture_default_str()->type_name("FILE");
   }
 
   void add_launch() {
@@ -246,6 +260,7 @@ class CommandLine {
   Subject subject_;
   bool fresh_ = false;
   int exit_code_ = 0;
+  InitArguments init_;
   LaunchArguments launch_;
   PredictArguments predict_;
   std::vector<std::vector<std::string>> kept_;

@@ -69,6 +69,12 @@ def make_step(workload: str, mode: str, batch: int, ranks: int, wrap: Wrap) -> S
     layout = torch.channels_last if mode == "channels_last" else torch.contiguous_format
     if workload in timing.PREDICTION:
         return predict_step(getattr(pytorch_vision, workload)(), batch, layout, mode == "compiled")
+    if workload == "flowers_64":
+        from pytorch_projected_gan import projected_gan_step  # it alone needs timm
+
+        if mode == "compiled":
+            return projected_gan_step(torch.channels_last, torch.compile)
+        return projected_gan_step(layout, wrap)
     if workload == "dnn":
         return classifier_step(wrap(dnn()), torch.rand(128 // ranks, 784))
     if workload == "lstm":

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 Step = Callable[[], object]
-TRAINING = ["dnn", "gan_small", "gan_full", "lstm"]
+TRAINING = ["dnn", "gan_small", "gan_full", "flowers_64", "lstm"]
 PREDICTION = ["resnet50", "mobilenet"]
 LSTM_BATCH, LSTM_STEPS, LSTM_FEATURES, LSTM_UNITS = 64, 100, 128, 256
 

@@ -65,12 +65,14 @@ void require_samples_apart(const Setting& job) {
   if (!estimator_type(job).is_generative() || is_model_directory(model_dir)) return;
   for (const Setting& data : {job["data"]["train"], job["data"]["eval"]}) {
     if (!data || data["format"].text() != "image_folder" || data["captions"]) continue;
-    const fs::path folder = data["path"].text();
-    std::error_code ignored;
-    if (fs::exists(folder / "metadata.jsonl", ignored) || fs::exists(folder / "metadata.csv", ignored))
-      continue;
-    if (!lies_within(model_dir, folder)) continue;
-    job["model_dir"].reject("its samples would join the pictures in ", folder, "; use a folder outside that");
+    for (const Setting& path : {data["path"], data["target_path"]}) {
+      const fs::path folder = path ? path.text() : "";
+      std::error_code ignored;
+      if (!path || fs::exists(folder / "metadata.jsonl", ignored) ||
+          fs::exists(folder / "metadata.csv", ignored) || !lies_within(model_dir, folder))
+        continue;
+      job["model_dir"].reject("its samples would join the pictures in ", folder, "; use a folder outside that");
+    }
   }
 }
 

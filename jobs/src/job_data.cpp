@@ -58,7 +58,7 @@ Setting with_trained_classes(Setting settings, const FolderSettings& wanted, con
 Setting like_training_folder(Setting settings, const Setting& job, const std::optional<SavedModel>& stored) {
   const Setting train = job["data"]["train"];
   if (!has_format(train, "image_folder")) return settings;
-  for (const char* key : {"height", "width", "channels", "classes", "embeddings"}) {
+  for (const char* key : {"height", "width", "channels", "target_channels", "classes", "embeddings"}) {
     if (!settings[key] && train[key]) settings.set(key, train[key]);
   }
   // Only its training folder has the classes of a model without a signature.
@@ -142,8 +142,9 @@ Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& sto
                         const std::optional<data::ImageOptions>& pictures) {
   Setting settings = job["data"]["train"];
   const Columns columns = trained_columns(stored, std::nullopt);
-  const FolderSettings wanted = wanted_of(job, columns, false);
-  if (!stored) return open_dataset(settings, {pictures.value_or(wanted.images), wanted.folder});
+  FolderSettings wanted = wanted_of(job, columns, false);
+  if (pictures && wanted.images.height == 0 && !stored) wanted.images = *pictures;
+  if (!stored) return open_dataset(settings, wanted);
   const bool is_folder = has_format(settings, "image_folder");
   if (is_folder) settings = with_trained_classes(settings, wanted, classes_in(columns));
   Dataset dataset = is_folder && !lacks_signature(*stored) && has_numbered_classes(job, columns)

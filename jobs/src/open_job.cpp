@@ -14,7 +14,7 @@ OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator,
   if (use != Use::explain) stored_ = stored_model(options_.config.model_dir, *communicator);
   pretrained_ = {job_["estimator"], stored_, use == Use::train, *communicator};
   const auto make = [&] {
-    estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train, pretrained_});
+    estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train, pretrained_, eval_.has_value()});
   };
   on_all_ranks(*communicator, [&] {
     open_data(use);
@@ -37,7 +37,7 @@ std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusWriter>& statu
   TrainOptions options = options_.train;
   options.hooks = {recorder_, status};
   if (type_.is_generative() && options_.samples.every_steps > 0)
-    options.hooks.push_back(sample_grids(*train_, options_.samples));
+    options.hooks.push_back(type_.grids(job_["estimator"], *train_, options_.samples));
   if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
   const EvalOptions& eval_options = options_.eval;
   if (eval_) {
@@ -61,10 +61,9 @@ Explanation OpenJob::explain(const ExplainOptions& options) const {
   return estimator_->explain(*train_, options);
 }
 
-/// A GAN is judged by how like its data its samples are, so it needs no rows of its own for that.
 bool OpenJob::evaluates_on_training_data(Use use) const {
   const Setting eval = job_["eval"];
-  if (!type_.is_generative() || job_["data"]["eval"] || eval["holdout"]) return false;
+  if (!type_.evaluates_on_training_data() || job_["data"]["eval"] || eval["holdout"]) return false;
   return use == Use::evaluate || eval["every_steps"] || eval["every_epochs"] || eval["keep_best"].boolean() ||
          eval["early_stopping"];
 }

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "lockstep/detail/draft_file.h"
 #include "lockstep/detail/files.h"
@@ -177,15 +178,27 @@ TEST_F(Outputs, PngRoundTrips) {
   EXPECT_TRUE(rejects([] { encode_png(Array(DType::float32, {1, 1, 3})); }, {"float32", "uint8"}));
 }
 
+TEST(Grids, TellLabelsApartInAnyScriptAndTakeNoneForMarkup) {
+  std::set<std::vector<std::uint8_t>> drawn;
+  for (const char* label :
+       {"carré", "carrü", "кошка", "мошка", "قطة", "كلب", "猫", "犬", "<i></i>carré", "\xFF"}) {
+    const Array grid = labelled_grid(Array(DType::uint8, {1, 32, 32, 1}), {label}, 1);
+    EXPECT_TRUE(drawn.emplace(grid.values<std::uint8_t>().begin(), grid.values<std::uint8_t>().end()).second)
+        << label;
+  }
+}
+
 TEST(Grids, ShowEveryImageWholeUnderItsLabel) {
   for (const auto& [labels, each] : {std::pair{1, 1}, {3, 4}, {7, 1}, {2, 5}}) {
     Array images(DType::uint8, {labels * each, 32, 32, 1});
     const auto pixels = images.values<std::uint8_t>();
     for (std::size_t index = 0; index < pixels.size(); ++index) pixels[index] = 100 + index / 1024;
     const Array grid = labelled_grid(images, Texts(labels, "a café " + std::string(300, 'w')), each);
-    std::vector<int> counts(256);
-    for (const std::uint8_t level : grid.values<std::uint8_t>()) ++counts[level];
-    for (int image = 0; image < labels * each; ++image) EXPECT_EQ(counts[100 + image], 96 * 96 * 3);
+    std::vector<int> counts(256);  // of the grey pixels, which the bluish labels have none of
+    const auto levels = grid.values<std::uint8_t>();
+    for (std::size_t at = 0; at < levels.size(); at += 3)
+      counts[levels[at]] += levels[at] == levels[at + 2] ? 1 : 0;
+    for (int image = 0; image < labels * each; ++image) EXPECT_EQ(counts[100 + image], 96 * 96);
     EXPECT_NE(labelled_grid(images, Texts(labels, "a"), each),
               labelled_grid(images, Texts(labels, "b"), each));
   }

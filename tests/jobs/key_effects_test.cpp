@@ -74,7 +74,16 @@ TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
                                                             "weight_average",
                                                             "weight_clip",
                                                             "weight_column",
-                                                            "width_factor"}));
+                                                            "width_factor",
+                                                            "condition_noise",
+                                                            "cycle_weight",
+                                                            "identity_weight",
+                                                            "images",
+                                                            "l1_weight",
+                                                            "matching_penalty",
+                                                            "perceptual_weight",
+                                                            "r2_penalty",
+                                                            "target"}));
   EXPECT_EQ(names[Effect::none],
             (std::set<std::string>{"device", "input_layer_partitioner", "metrics", "model", "partitioned",
                                    "positive_class", "recompute", "vocabulary_file"}));

@@ -194,6 +194,17 @@ Dataset zip_unpaired(const std::vector<NamedDataset>& datasets);
 Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options = {},
                      const ImageFolderOptions& folder_options = {});
 
+struct ImagePairOptions {
+  std::int64_t target_channels = 3;  ///< 1 or 3; ImageOptions::channels are the inputs'
+  /// Pairs files of one name, whatever their extensions, and flips and crops both alike. A first or last word
+  /// that all names of a folder have, such as "_mask", does not count. Without it, as zip_unpaired().
+  bool by_name = true;
+};
+/// The images of two folders, as "input" and "target". Captions and labels are not read.
+Dataset image_pairs(const std::filesystem::path& inputs, const std::filesystem::path& targets,
+                    const ImageOptions& options = {}, const ImageFolderOptions& folder_options = {},
+                    const ImagePairOptions& pair_options = {});
+
 /// Reads one image, or the images in and below a folder in name order, as the column "image" of
 /// image_folder().
 Dataset images(const std::filesystem::path& path, const ImageOptions& options = {});

@@ -10,6 +10,7 @@
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
 #include "lockstep/detail/written_numbers.h"
+#include "images/pairing.h"
 #include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
@@ -189,6 +190,26 @@ SourcePtr open_images(const fs::path& path, const data::ImageOptions& options) {
                                        listing.notes);
 }
 
+Dataset open_pairs(const fs::path& input_folder, const fs::path& target_folder, data::ImageOptions images,
+                   const data::ImageFolderOptions& options, const data::ImagePairOptions& pairs) {
+  if (!options.captions.empty() || !options.embeddings.empty() || !options.classes.empty())
+    reject("pairs of pictures have no captions, embeddings or classes");
+  if (options.skip_broken && pairs.by_name)
+    reject("skip_broken would leave a picture without its pair; remove both files instead");
+  FolderListing inputs = list_plain(input_folder, options.for_evaluation);
+  FolderListing targets = list_plain(target_folder, options.for_evaluation);
+  if (pairs.by_name) pair_by_name(inputs, targets);
+  const auto open = [&](const fs::path& folder, FolderListing& listing) {
+    const SourcePtr source = open_listed(folder, listing, images, options);
+    return Dataset(std::make_shared<NotedSource>(source, listing.notes));
+  };
+  const Dataset first = open(input_folder, inputs);
+  const Dims& size = first.source()->columns().front().dims;
+  images = {size[0], size[1], pairs.target_channels, images.cache_megabytes, images.fit};
+  const std::vector<data::NamedDataset> both = {{"input", first}, {"target", open(target_folder, targets)}};
+  return pairs.by_name ? data::zip(both, {}, {.aligned = false}) : data::zip_unpaired(both);
+}
+
 std::vector<Dataset> open_at_own_sizes(const fs::path& path, std::int64_t channels) {
   std::error_code ignored;
   if (!fs::is_directory(path, ignored)) return {Dataset(open_images(path, {0, 0, channels, 0}))};
@@ -217,6 +238,12 @@ namespace lockstep::data {
 Dataset image_folder(const std::filesystem::path& folder, const ImageOptions& options,
                      const ImageFolderOptions& folder_options) {
   return Dataset(detail::open_folder(folder, options, folder_options));
+}
+
+Dataset image_pairs(const std::filesystem::path& inputs, const std::filesystem::path& targets,
+                    const ImageOptions& options, const ImageFolderOptions& folder_options,
+                    const ImagePairOptions& pair_options) {
+  return detail::open_pairs(inputs, targets, options, folder_options, pair_options);
 }
 
 Dataset images(const std::filesystem::path& path, const ImageOptions& options) {

@@ -4,43 +4,20 @@
 
 #include "lockstep/detail/outputs.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/detail/unicode.h"
-#include "outputs/font.h"
+#include "outputs/lettering.h"
 
 namespace lockstep::detail::inline libdata {
 namespace {
 
 using Colour = std::array<std::uint8_t, 3>;
-using Lines = std::vector<std::u32string>;
 
 constexpr Colour kBackground = {250, 250, 248};
 constexpr Colour kTextColour = {40, 44, 52};
 constexpr double kAspect = 1.6;  // width over height, as of a screen
 constexpr std::int64_t kMaxPixels = 1 << 28;
-constexpr std::size_t kMinCharacters = 8;  // on a line of a label
-constexpr std::size_t kMaxLines = 6;
 constexpr std::int64_t kManyImages = 256;  // more than these are drawn at half the scale
 
 std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-
-/// Breaks at spaces where it can, and ends with dots where the text is too long to show.
-Lines wrap(std::string_view label, std::size_t width) {
-  std::u32string text = decode_utf8(label);
-  std::ranges::replace_if(text, [](char32_t code) { return code < ' '; }, U' ');
-  Lines lines;
-  for (std::size_t at = text.find_first_not_of(' '); at < text.size(); at = text.find_first_not_of(' ', at)) {
-    if (lines.size() == kMaxLines) {
-      lines.back() = lines.back().substr(0, width - 3) + U"...";
-      break;
-    }
-    std::size_t end = at + width;
-    if (const std::size_t space = text.rfind(' ', end); end < text.size() && space <= end && space > at)
-      end = space;
-    lines.push_back(text.substr(at, end - at));
-    at = end;
-  }
-  return lines;
-}
 
 /// The sizes of things, in pixels. A block is a label above its images.
 struct Metrics {
@@ -53,10 +30,11 @@ struct Metrics {
 
   std::int64_t gap() const { return 2 * dot; }
   std::int64_t margin() const { return 10 * dot; }
-  std::int64_t advance() const { return (kGlyphWidth + 1) * dot; }
-  std::int64_t line_height() const { return (kGlyphHeight + 2) * dot; }
+  std::int64_t font_size() const { return 6 + 5 * dot; }
+  std::int64_t narrowest_label() const { return 48 * dot; }
+  std::int64_t widest_label() const { return 1024 * dot; }
 
-  std::int64_t dot;   ///< pixels per dot of the font
+  std::int64_t dot;   ///< the unit of lengths
   std::int64_t zoom;  ///< the magnification of an image
   std::int64_t cell_height, cell_width;
   std::int64_t images;  ///< in a block
@@ -66,43 +44,50 @@ struct Metrics {
 struct Layout {
   std::int64_t image_columns = 1, block_columns = 1;
   std::int64_t block_height = 0, block_width = 0;  ///< with the margin that follows
-  std::int64_t label_height = 0;
-  std::size_t characters = 0;
+  std::int64_t label_height = 0, label_width = 0;
   std::int64_t height = 0, width = 0;
   double cost = HUGE_VAL;
 };
 
-Layout block_of(const Metrics& metrics, const std::vector<std::string>& labels, std::int64_t image_columns) {
-  Layout layout = {.image_columns = image_columns};
+Layout block_of(const Metrics& metrics, Lettering& lettering, std::span<const std::string> labels,
+                std::int64_t image_columns) {
   const std::int64_t images_width = image_columns * metrics.cell_width - metrics.gap();
-  layout.characters = std::max<std::size_t>((images_width + metrics.dot) / metrics.advance(), kMinCharacters);
-  for (const std::string& label : labels) {
-    const std::int64_t lines = std::ssize(wrap(label, layout.characters));
-    layout.label_height = std::max(layout.label_height, lines * metrics.line_height());
-  }
-  const auto label_width = static_cast<std::int64_t>(layout.characters) * metrics.advance() - metrics.dot;
-  layout.block_width = std::max(images_width, label_width) + metrics.margin();
+  Layout layout{.image_columns = image_columns,
+                .label_width = std::clamp(images_width, metrics.narrowest_label(), metrics.widest_label())};
+  for (const std::string& label : labels)
+    layout.label_height = std::max(layout.label_height, lettering.extent(label, layout.label_width).height);
+  layout.block_width = std::max(images_width, layout.label_width) + metrics.margin();
   layout.block_height = layout.label_height + ceil_div(metrics.images, image_columns) * metrics.cell_height -
                         metrics.gap() + metrics.margin();
   return layout;
 }
 
-/// The arrangement that best combines a landscape shape with little empty space.
-Layout choose_layout(const Metrics& metrics, const std::vector<std::string>& labels) {
+Layout with_block_columns(Layout layout, const Metrics& metrics, std::int64_t blocks, std::int64_t columns) {
+  layout.block_columns = columns;
+  layout.width = metrics.margin() + columns * layout.block_width;
+  layout.height = metrics.margin() + ceil_div(blocks, columns) * layout.block_height;
+  const auto width = static_cast<double>(layout.width);
+  const auto height = static_cast<double>(layout.height);
+  layout.cost = std::abs(std::log(width / height / kAspect)) + 4 * std::log(width * height);
+  return layout;
+}
+
+/// The arrangement that best combines a landscape shape with little empty space. Setting text is slow, so the
+/// search tries only the longest label.
+Layout choose_layout(const Metrics& metrics, Lettering& lettering, const std::vector<std::string>& labels) {
+  constexpr std::int64_t kShortRow = 3;  // such as an input, an output and a target, which stay side by side
   const std::int64_t blocks = std::ssize(labels);
+  const std::string& longest = *std::ranges::max_element(labels, {}, &std::string::size);
   Layout best;
-  for (std::int64_t image_columns = 1; image_columns <= metrics.images; ++image_columns) {
-    Layout layout = block_of(metrics, labels, image_columns);
-    for (layout.block_columns = 1; layout.block_columns <= blocks; ++layout.block_columns) {
-      layout.width = metrics.margin() + layout.block_columns * layout.block_width;
-      layout.height = metrics.margin() + ceil_div(blocks, layout.block_columns) * layout.block_height;
-      const auto width = static_cast<double>(layout.width);
-      const auto height = static_cast<double>(layout.height);
-      layout.cost = std::abs(std::log(width / height / kAspect)) + 4 * std::log(width * height);
+  for (std::int64_t columns = std::min(metrics.images, kShortRow); columns <= metrics.images; ++columns) {
+    const Layout block = block_of(metrics, lettering, {&longest, 1}, columns);
+    for (std::int64_t block_columns = 1; block_columns <= blocks; ++block_columns) {
+      const Layout layout = with_block_columns(block, metrics, blocks, block_columns);
       if (layout.cost < best.cost) best = layout;
     }
   }
-  return best;
+  return with_block_columns(block_of(metrics, lettering, labels, best.image_columns), metrics, blocks,
+                            best.block_columns);
 }
 
 class Canvas {
@@ -111,16 +96,14 @@ class Canvas {
     fill(0, 0, height, width, kBackground);
   }
 
-  void draw_line(std::int64_t top, std::int64_t left, const std::u32string& line, const Metrics& metrics) {
-    const std::int64_t dot = metrics.dot;
-    for (const char32_t character : line) {
-      for (int row = 0; row < kGlyphHeight; ++row) {
-        for (int column = 0; column < kGlyphWidth; ++column) {
-          if (glyph_dot(character, row, column))
-            fill(top + row * dot, left + column * dot, dot, dot, kTextColour);
-        }
-      }
-      left += metrics.advance();
+  void draw_ink(std::int64_t bottom, std::int64_t left, const Array& ink) {
+    const Dims& dims = ink.dims();
+    for (std::int64_t at = 0; const int amount : ink.values<std::uint8_t>()) {
+      Colour colour{};
+      std::ranges::transform(kBackground, kTextColour, colour.begin(),
+                             [&](int paper, int text) { return paper + (text - paper) * amount / 255; });
+      fill(bottom - dims[0] + at / dims[1], left + at % dims[1], 1, 1, colour);
+      ++at;
     }
   }
 
@@ -177,7 +160,8 @@ Array labelled_grid(const Array& images, const std::vector<std::string>& labels,
            counted(std::ssize(labels), "label"));
   }
   const Metrics metrics(dims, images_per_label);
-  const Layout layout = choose_layout(metrics, labels);
+  Lettering lettering(metrics.font_size());
+  const Layout layout = choose_layout(metrics, lettering, labels);
   require_room(dims[0], layout.height * layout.width);
 
   Canvas canvas(layout.height, layout.width);
@@ -185,10 +169,7 @@ Array labelled_grid(const Array& images, const std::vector<std::string>& labels,
     const std::int64_t left = metrics.margin() + block % layout.block_columns * layout.block_width;
     const std::int64_t top =
         metrics.margin() + block / layout.block_columns * layout.block_height + layout.label_height;
-    const Lines lines = wrap(labels[block], layout.characters);
-    for (std::int64_t line = 0; line < std::ssize(lines); ++line) {
-      canvas.draw_line(top - (std::ssize(lines) - line) * metrics.line_height(), left, lines[line], metrics);
-    }
+    canvas.draw_ink(top, left, lettering.ink(labels[block], layout.label_width));
     for (std::int64_t image = 0; image < images_per_label; ++image) {
       canvas.draw_image(top + image / layout.image_columns * metrics.cell_height,
                         left + image % layout.image_columns * metrics.cell_width, images,

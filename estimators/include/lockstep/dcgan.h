@@ -15,6 +15,9 @@ struct DcganOptions {
   /// and Koyama 2018), or else as further channels of the image.
   bool projection = true;
   GanOptions gan = {.generator_average = 0.99};  ///< a braced value replaces this default
+  /// In place of DCGAN's, such as those of gan_networks.h. They get the class as the one-hot `label`.
+  GeneratorFn generator = {};
+  DiscriminatorFn discriminator = {};
 };
 
 /// The networks of Radford et al. (2016), for images of any size. With `gan.classes` they are conditional

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -21,11 +22,36 @@ using DiscriminatorFn =
 
 /// A trained model in whose features an evaluation compares generated samples with real ones.
 struct FeatureExtractor {
-  std::filesystem::path model = {};   ///< a model directory or a Keras file; empty for none
-  std::string layer = {};             ///< the default is a classifier's logits, or else the first output
-  double black = 0, white = 0;        ///< the pixel values that the model takes; equal if it knows its own
-  bool from_logits = false;           ///< whether its first output is the logits of classes
-  std::int64_t max_samples = 10'000;  ///< of larger data, a random choice of this many rows is compared
+  /// A model directory, a Keras or .onnx file, what Pretrained takes, or the weights of the standard FID as
+  /// .safetensors. Empty for none.
+  std::filesystem::path model = {};
+  std::string layer = {};       ///< the default is a classifier's logits, or else the first output
+  double black = 0, white = 0;  ///< the pixel values that the model takes; equal if it knows its own
+  bool from_logits = false;     ///< whether its first output is the logits of classes
+  /// Of larger data, a random choice of this many rows is compared. The default is 10,000, and 50,000 for the
+  /// standard FID.
+  std::optional<std::int64_t> max_samples = {};
+  /// The height and width at which a pretrained network gets the samples. The default is its own.
+  std::optional<std::int64_t> image_size = {};
+};
+
+/// One batch of training, for a LossTerm. Images are in [0, 1].
+struct GanSamples {
+  Tensor real, generated;
+  Features conditions;
+  /// The discriminator's logits for samples with those conditions.
+  std::function<Tensor(const Tensor& samples)> discriminate;
+};
+
+/// A further term of one network's loss in training. It is logged as "loss_terms/NAME".
+struct LossTerm {
+  enum class Network : std::uint8_t { generator, discriminator };
+
+  std::string name;
+  /// The term is the mean of its result. The scope is frozen.
+  std::function<Tensor(const Scope& scope, const GanSamples& samples)> value;
+  double weight = 1;
+  Network network = Network::generator;
 };
 
 struct GanOptions {
@@ -63,6 +89,13 @@ struct GanOptions {
   std::int64_t discriminator_steps = 1;
 
   FeatureExtractor feature_extractor = {};
+
+  double r2_penalty = 0, matching_penalty = 0;  ///< their weights
+  /// Above 1, the penalties are lazy: an update of their own on every n-th step, at n times their weights.
+  std::int64_t penalty_every = 1;
+  /// Gives each change of `augmentation` a chance, in place of making it always.
+  std::optional<gan::AdaptiveAugmentation> adaptive_augmentation = {};
+  std::vector<LossTerm> loss_terms = {};
 };
 
 /// Of a ready-made network.
@@ -94,9 +127,11 @@ struct SampleGridOptions {
   std::int64_t every_steps = 1000;
   std::int64_t count = 8;                  ///< images for each caption or class
   std::vector<std::string> captions = {};  ///< the default is some of the data's
+  /// Until this step, samples that have been alike from the start do not count as a collapse.
+  std::int64_t warm_up_steps = 500;
 };
-/// For training a GAN on `dataset`. At intervals it draws samples/step-N.png in the model directory, always
-/// from the same noise, and warns if the generator has collapsed.
+/// For training a GAN on `dataset`. It draws samples/step-N.png in the model directory, always from the same
+/// noise: at intervals, after the first 20 seconds and at the end. It warns when the generator collapses.
 std::shared_ptr<Hook> sample_grids(const Dataset& dataset, const SampleGridOptions& options = {});
 
 }  // namespace lockstep

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <cstdint>
 
+#include "lockstep/ops.h"
 #include "lockstep/gan_estimator.h"
 
 namespace lockstep {
@@ -13,7 +15,7 @@ enum class CaptionEncoder : std::uint8_t { mean, gru };
 enum class GeneratorArchitecture : std::uint8_t { residual, dcgan };
 
 struct TextToImageOptions {
-  std::int64_t image_size = 64;  ///< 32, 64 or 128
+  Size2d image_size = 64;  ///< the residual networks take 32, 64 or 128
   std::int64_t word_size = 64;   ///< of the word vectors that each network learns, if captions are text
   std::int64_t caption_units = 128;
   std::int64_t generator_width = 128;
@@ -26,9 +28,14 @@ struct TextToImageOptions {
   /// Adds the product of the caption and the image's features to the logit (Miyato and Koyama 2018).
   bool projection = false;
   GeneratorArchitecture generator_architecture = GeneratorArchitecture::residual;
+  /// A frozen sentence encoder, in place of the word vectors.
+  std::optional<Pretrained> text_encoder = {};
+  /// In place of the published networks, such as those of gan_networks.h. They get the caption as a vector.
+  GeneratorFn generator = {};
+  DiscriminatorFn discriminator = {};
 };
 
-/// The residual networks of Reed et al. (2016), on the features `image` ([size, size, 3] in [0, 1]) and
+/// The residual networks of Reed et al. (2016), on the features `image` ([height, width, 3] in [0, 1]) and
 /// `caption` (text, or a precomputed embedding).
 class TextToImageGan : public GanEstimator {
  public:

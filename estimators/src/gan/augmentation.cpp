@@ -1,6 +1,7 @@
 #include "lockstep/detail/node.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/gan_losses.h"
+#include "lockstep/summary.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::gan {
@@ -56,17 +57,43 @@ Tensor cut_out(const Scope& scope, const Tensor& images) {
   return images * expand_dims(1 - rows * columns, 3);
 }
 
+Variable state(const Scope& scope, const char* name) {
+  return scope.in("augmentation", Reuse::automatic).variable(name, {}, DType::float32, {.trainable = false});
+}
+
 }  // namespace
 
-Tensor augment(const Scope& scope, const Tensor& images, const Augmentation& augmentation) {
+Tensor augment(const Scope& scope, const Tensor& images, const Augmentation& augmentation, const Tensor& chance) {
   if (!augmentation.color && !augmentation.translation && !augmentation.cutout) return images;
   if (images.rank() != 4)
     detail::reject("augmentation takes pictures of [batch, height, width, channels], found ", images.shape());
   const Scope own = scope.in("augmentation");
   const detail::OriginGuard origin({.layer = own.path()});
-  Tensor result = augmentation.color ? recolour(own, images) : images;
-  if (augmentation.translation) result = translate(own, result);
-  return augmentation.cutout ? cut_out(own, result) : result;
+  Tensor result = images;
+  for (const auto& [is_on, change] : {std::pair{augmentation.color, &recolour},
+                                      {augmentation.translation, &translate},
+                                      {augmentation.cutout, &cut_out}}) {
+    if (!is_on) continue;
+    const Tensor changed = change(own, result);
+    result = chance ? select(less(expand_dims(draw(own, images), 3), cast(chance, images.dtype())), changed, result)
+                    : changed;
+  }
+  return result;
+}
+
+Tensor AdaptiveAugmentation::chance(const Scope& scope) { return state(scope, "chance").value(); }
+
+void AdaptiveAugmentation::adapt(const Scope& scope, Loss loss, const Tensor& real, const Tensor& fake) const {
+  constexpr double kSmoothedSteps = 4;
+  if (!(target > 0 && target < 1) || images < 1)
+    detail::reject("expected a target in (0, 1) and 1 or more images, found ", target, " and ", images);
+  const bool has_boundary = !compares_with_real(loss) && loss != Loss::wasserstein;
+  const Tensor margins = has_boundary ? real - (loss == Loss::least_squares ? 0.5 : 0) : real - fake;
+  const Variable signs = state(scope, "mean_sign"), own = state(scope, "chance");
+  signs.assign(signs.value() + (mean(cast(sign(margins), DType::float32)) - signs.value()) / kSmoothedSteps);
+  add_summary(scope.in("augmentation"), "chance", Summary::scalar(own.value()));
+  const Tensor pace = element_count({real.dim(0)}, DType::float32) / static_cast<double>(images);
+  own.assign(clip(own.value() + sign(signs.value() - target) * pace, 0, 1));
 }
 
 }  // namespace lockstep::gan

@@ -18,6 +18,13 @@ struct Subject {
   std::vector<std::string> overrides;
 };
 
+struct InitArguments {
+  std::filesystem::path data;
+  std::string type;  ///< an `estimator.type`; empty lets the data decide
+  std::filesystem::path output = "job.yaml";
+};
+void init(const InitArguments& arguments);
+
 void train(const Subject& job, bool fresh);
 void evaluate(const Subject& job);
 void print_schema(bool markdown);

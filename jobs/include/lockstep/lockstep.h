@@ -30,4 +30,6 @@
 #include "lockstep/text_to_image_gan.h"
 #include "lockstep/trainer.h"
 #include "lockstep/weight_average.h"
+#include "lockstep/gan_networks.h"
+#include "lockstep/translation_gans.h"
 #include "lockstep/write_images.h"

@@ -19,7 +19,7 @@ std::optional<Predictor> resizable_model(const RunConfig& config) {
   const std::optional<SavedModel> stored = stored_model(config.model_dir, ranks);
   Setting job;
   on_all_ranks(ranks, [&] { job = resolve_job(read_stored_job(text, config.model_dir), {}); });
-  if (job["estimator"]["type"].text() != "model") return std::nullopt;
+  if (!estimator_type(job).takes_any_size()) return std::nullopt;
   const PretrainedLayers pretrained(job["estimator"], stored, false, ranks);
   std::optional<Estimator> estimator;
   on_all_ranks(ranks, [&] {

@@ -45,8 +45,12 @@ Dataset with_stated_range(const Dataset& dataset, const Setting& settings) {
 }
 
 void bind_image_folder(Keys& keys, FolderSettings& options) {
-  auto& [images, folder] = options;
+  auto& [images, folder, targets] = options;
   keys.add(schema::required("path", schema::path(), "A folder of images."));
+  keys.add(schema::optional("target_path", schema::path(),
+                            "What those should become, for an image_to_image_gan or a cycle_gan."));
+  keys.add(schema::optional("target_channels", schema::choice({"1", "3"}),
+                            "The default is 3, and for a cycle_gan `channels`."));
   keys.optional("captions", folder.captions, schema::path(), "COCO's JSON, or metadata that lies elsewhere.");
   keys.optional("embeddings", folder.embeddings, schema::path(), "A .npy file of the captions' embeddings.");
   keys.optional("classes", folder.classes, schema::list(schema::text()).sized(1),
@@ -76,7 +80,18 @@ Dataset open_image_folder(const Setting& settings, const FolderSettings& wanted)
     options.images.keeps_smaller = false;
   }
   options = read_keys(settings, bind_image_folder, options);
-  return data::image_folder(settings["path"].text(), options.images, options.folder);
+  const Setting targets = settings["target_path"], channels = settings["target_channels"];
+  if (wanted.targets == FolderSettings::Targets::none) {
+    for (const Setting& key : {targets, channels}) {
+      if (key) reject(key.place().key, " is only for an image_to_image_gan or a cycle_gan");
+    }
+    return data::image_folder(settings["path"].text(), options.images, options.folder);
+  }
+  if (!targets) reject("expected target_path, the folder of what the pictures should become");
+  const bool is_paired = wanted.targets == FolderSettings::Targets::paired;
+  const std::int64_t usual_channels = is_paired ? 3 : options.images.channels;
+  return data::image_pairs(settings["path"].text(), targets.text(), options.images, options.folder,
+                           {channels ? channels.integer() : usual_channels, is_paired});
 }
 
 const std::vector<DataFormat>& data_formats() {

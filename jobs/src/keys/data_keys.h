@@ -10,8 +10,12 @@ Schema dataset_schema();
 
 /// How the estimator wants an image folder read, where the job does not say.
 struct FolderSettings {
+  /// How the images of a second folder go with them.
+  enum class Targets : std::uint8_t { none, paired, unpaired };
+
   data::ImageOptions images = {};
   data::ImageFolderOptions folder = {};
+  Targets targets = Targets::none;
 };
 
 /// In its natural order and not yet batched.

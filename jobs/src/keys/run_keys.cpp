@@ -37,7 +37,7 @@ void bind_path_or_map(Keys& keys, const char* name, Options& options, void (*bin
                       const char* doc) {
   const schema::Fields fields = fields_of(bind);
   const Setting given =
-      keys.add(schema::optional(name, schema::either({schema::path(), schema::record(fields)}), doc));
+      keys.add(schema::optional(name, schema::either({fields.front().schema, schema::record(fields)}), doc));
   options = read_keys(given.is_scalar() ? Setting::map({{fields.front().name, given}}) : given, bind);
 }
 
@@ -60,7 +60,7 @@ void bind_samples(Keys& keys, SampleGridOptions& options) {
 }
 
 void bind_feature_extractor(Keys& keys, FeatureExtractor& options) {
-  keys.required("model", options.model, schema::path(), "A model directory or a Keras file.");
+  keys.required("model", options.model, schema::path_or_hub_name(), "A pretrained network, a model directory, a Keras or .onnx file, or the FID's weights.");
   keys.optional(
       "layer", options.layer, schema::text(),
       "The layer that gives the features. The default is a classifier's logits, or the first output.");
@@ -72,7 +72,9 @@ void bind_feature_extractor(Keys& keys, FeatureExtractor& options) {
   keys.optional("from_logits", options.from_logits, boolean(),
                 "Whether its first output is the logits of classes.");
   keys.optional("max_samples", options.max_samples, schema::integer().at_least(2),
-                "The most rows that are compared.");
+                "The most rows that are compared. The default is 10000, and 50000 for the FID.");
+  keys.optional("image_size", options.image_size, positive().at_most(1 << 12),
+ "The size at which a pretrained network gets the pictures. The default is its own.");
 }
 
 void bind_early_stopping(Keys& keys, EarlyStopping& options) {
@@ -137,7 +139,7 @@ Schema bind_eval(Keys keys, RunOptions& options) {
                    "A model in whose features a GAN is judged.");
   keys.defaulted(
       "monitor", eval.monitor, schema::text(),
-      "The metric that says which model is better. A GAN's default is sliced_wasserstein_distance.");
+      "The metric that says which model is better. A GAN's default is a distance.");
   if (const Setting goal = keys.add(
           schema::optional("goal", schema::choice({"minimize", "maximize"}),
                            "Which way the monitored metric improves. The default follows from its name.")))

@@ -54,11 +54,10 @@ void complete_optimizer(Setting& job) {
     job.set("optimizer", optimizer);
 }
 
-/// A GAN's loss is lowest where its samples are easiest to tell from real ones.
-void monitor_quality(Setting& job) {
+void monitor_by_default(Setting& job, const char* metric) {
   Setting eval = job["eval"];
   if (!eval.is_map() || eval["monitor"] || !(eval["keep_best"] || eval["early_stopping"])) return;
-  eval.set("monitor", Setting::scalar("sliced_wasserstein_distance", eval.place()));
+  eval.set("monitor", Setting::scalar(metric, eval.place()));
   job.set("eval", eval);
 }
 
@@ -106,7 +105,7 @@ Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   apply_overrides(job, overrides);
   const EstimatorType& type = estimator_type(job);
   complete_optimizer(job);
-  if (type.is_generative()) monitor_quality(job);
+  if (type.is_generative()) monitor_by_default(job, type.default_monitor());
   job = job_schema(type.optimizer_keys()).check(job);
   type.complete(job);
   check_device(job["device"]);

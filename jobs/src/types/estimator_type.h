@@ -6,6 +6,7 @@
 #include "lockstep/detail/manifest.h"
 #include "lockstep/detail/registries.h"
 #include "lockstep/estimator.h"
+#include "lockstep/gan_estimator.h"
 #include "types/pretrained_layers.h"
 
 // The registry. Each NAME has a file in this folder that defines NAME_type().
@@ -15,6 +16,8 @@
   X(dnn_estimator)                  \
   X(gan)                            \
   X(text_to_image_gan)              \
+  X(image_to_image_gan) \
+  X(cycle_gan) \
   X(model)
 
 namespace lockstep::detail::inline libjobs {
@@ -27,6 +30,7 @@ struct EstimatorSource {
   const std::optional<Dataset>& training_data;  ///< unless an evaluation does without it
   bool trains;
   const PretrainedLayers& pretrained;
+  bool evaluates = false;
 };
 
 /// All that jobs know of a kind of estimator. A new type needs only keys() and make(). An argument named
@@ -68,10 +72,21 @@ class EstimatorType {
     return column.is_label;
   }
 
-  /// Whether the model draws samples that should resemble its data, as a GAN does. Such a model takes
-  /// `train.samples` and `eval.feature_extractor`, can be evaluated on its training data, and is monitored by
-  /// its samples.
+  /// Whether `predict` and `export` can build the model again for inputs of another size.
+  virtual bool takes_any_size() const { return false; }
+
+  /// Whether the model makes samples that should resemble its data, as a GAN does. Such a model takes
+  /// `train.samples` and `eval.feature_extractor`.
   virtual bool is_generative() const { return false; }
+  /// The hook that draws those samples.
+  virtual std::shared_ptr<Hook> grids(const Setting& /*estimator*/, const Dataset& /*training_data*/,
+                                      SampleGridOptions /*options*/) const {
+    return nullptr;
+  }
+  /// A GAN is judged by how like its data its samples are, so it needs no rows of its own for that.
+  virtual bool evaluates_on_training_data() const { return is_generative(); }
+  /// Of a generative model, whose loss is lowest where its samples are easiest to tell from real ones.
+  virtual const char* default_monitor() const { return "sliced_wasserstein_distance"; }
 };
 
 /// The key `weight_average`, which all types but the GANs have.

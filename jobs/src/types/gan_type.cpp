@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "lockstep/detail/gan_networks.h"
+#include "lockstep/detail/gan_design.h"
 #include "lockstep/detail/gan_pixels.h"
 #include "lockstep/detail/layer_graph.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/detail/yaml.h"
-#include "types/gan_keys.h"
+#include "types/gan_architectures.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {
@@ -19,21 +19,19 @@ const char* sample_name(const Setting& estimator) {
 }
 
 /// The layers take `input`, and a class as the one-hot `label`.
-GeneratorFn from_layers(const Setting& network, const std::string& input) {
-  for (const char* key : {"normalization", "normalization_rows", "projection"}) {
+GeneratorFn from_layers(const Setting& network, const std::string& input,
+                        const PretrainedLayers& pretrained) {
+  for (const char* key : {"architecture", "normalization", "normalization_rows", "projection"}) {
     if (network[key]) network[key].reject("it would do nothing, since the network is written as layers");
   }
-  return [network, input](const Scope& scope, const Tensor& x, const Features& conditions) {
-    std::vector<ModelInputValue> inputs = {{input, {x}}};
-    for (const Features::Feature& condition : conditions)
-      inputs.push_back({condition.name, {condition.tensor}});
-    return build_model(scope, network, inputs).front().tensor;
+  return [=](const Scope& scope, const Tensor& x, const Features& conditions) {
+    return run_layers(scope, network, pretrained, {{input, {x}}}, conditions);
   };
 }
 
 struct GanSettings : DcganOptions {
   bool conditional = false;
-  std::int64_t image_size = 64;
+  Size2d image_size = 64;
 };
 
 void bind_dcgan(Keys& keys, GanSettings& options) {
@@ -46,12 +44,13 @@ void bind_dcgan(Keys& keys, GanSettings& options) {
                 "Of the discriminator's loss as a classifier.")
       .affects(schema::Effect::training);
   keys.defaulted("pixels", gan.pixels, schema::boolean(), "Whether the samples are pixels in [0, 1].");
-  keys.defaulted("image_size", options.image_size, schema::positive(),
-                 "To which an image_folder's pictures are fitted.");
-  Keys generator = network_keys(keys.given()["generator"], options.generator_width,
-                                options.generator_normalization, gan.generator_spectral_norm);
+  bind_image_size(keys, options.image_size);
+  Keys generator =
+      network_keys(keys.given()["generator"], options.generator_width, options.generator_normalization);
   Keys discriminator = network_keys(keys.given()["discriminator"], options.discriminator_width,
-                                    options.discriminator_normalization, gan.discriminator_spectral_norm);
+                                    options.discriminator_normalization);
+  add_generator_architectures(generator, {"dcgan"});
+  add_discriminator_architectures(discriminator, {"dcgan"});
   for (Keys* network : {&generator, &discriminator})
     network->add(schema::optional("layers", schema::list(layer_schema()).sized(1), "In place of DCGAN's."));
   bind_gan(keys, gan, generator, discriminator, options.projection);
@@ -67,10 +66,10 @@ std::map<std::string, std::int64_t> written_networks(const Setting& estimator) {
 }
 
 /// Rejects a key that would do nothing.
-DcganOptions dcgan_options_of(const Setting& job) {
-  const Setting estimator = job["estimator"];
+DcganOptions dcgan_options_of(const EstimatorSource& source) {
+  const Setting estimator = source.job["estimator"];
   GanSettings options = read_keys(estimator, bind_dcgan);
-  read_gan_sections(job, options.gan);
+  read_gan_sections(source, options.gan);
   options.gan.sample = sample_name(estimator);
   // A checked job has every default filled in, so only another value shows that the key was given.
   for (const auto& [name, usual] : written_networks(estimator)) {
@@ -78,11 +77,37 @@ DcganOptions dcgan_options_of(const Setting& job) {
       width.reject("it would do nothing, since the network is written as layers; remove it");
   }
   const Setting projection = estimator["discriminator"]["projection"];
-  for (const Setting& key : {estimator["classes"], estimator["auxiliary_weight"], projection}) {
+  for (const Setting& key : {estimator["classes"], estimator["auxiliary_weight"], projection,
+                             estimator["generator"]["condition_noise"]}) {
     if (key && !options.conditional) key.reject("it would do nothing without estimator.conditional: true");
   }
+  if (const Setting chosen = estimator["discriminator"]["architecture"];
+      chosen && chosen.text() != "dcgan" && options.gan.auxiliary_weight > 0)
+    chosen.reject("it has no auxiliary classifier; remove estimator.auxiliary_weight");
   if (projection && options.projection && options.gan.auxiliary_weight > 0)
     projection.reject("it would do nothing, since an auxiliary classifier is not told the class");
+  return options;
+}
+
+/// Gives `options` the networks that the job has in place of DCGAN's.
+DcganOptions with_networks(DcganOptions options, const Setting& estimator, const PretrainedLayers& pretrained,
+                           const Shape& samples) {
+  const Setting generator = estimator["generator"], discriminator = estimator["discriminator"];
+  const bool are_images = options.gan.pixels && samples.size() == 4;
+  for (const Setting& chosen : {generator["architecture"], discriminator["architecture"]}) {
+    if (chosen && chosen.text() != "dcgan" && !are_images)
+      chosen.reject("it is for pictures, but the samples are none");
+  }
+  const Size2d size = are_images ? Size2d(samples[1].size(), samples[2].size()) : 1;
+  const std::int64_t channels = are_images ? samples[3].size() : 1;
+  options.generator =
+      chosen_generator(generator, {size, channels, options.generator_width, options.generator_normalization});
+  options.discriminator = chosen_discriminator(
+      discriminator, {size, channels, options.discriminator_width, options.discriminator_normalization},
+      pretrained);
+  if (generator["layers"]) options.generator = from_layers(generator, "noise", pretrained);
+  if (discriminator["layers"])
+    options.discriminator = from_layers(discriminator, options.gan.sample, pretrained);
   return options;
 }
 
@@ -103,24 +128,20 @@ class DcganType final : public GanType {
   schema::Fields keys() const override { return fields_of(bind_dcgan); }
 
   Estimator make(const EstimatorSource& source) const override {
-    const DcganOptions options = dcgan_options_of(source.job);
-    const auto written = [&](const char* name, const std::string& input) {
-      const Setting network = source.job["estimator"][name];
-      return network["layers"] ? from_layers(network, input) : GeneratorFn();
+    const Setting estimator = source.job["estimator"];
+    DcganOptions options = dcgan_options_of(source);
+    const auto design = [options, estimator, pretrained = source.pretrained](const Shape& samples) {
+      return dcgan_networks(with_networks(options, estimator, pretrained, samples), samples);
     };
-    const auto design = [options, generator = written("generator", "noise"),
-                         discriminator = written("discriminator", options.gan.sample)](const Shape& samples) {
-      GanNetworks networks = generator && discriminator ? GanNetworks() : dcgan_networks(options, samples);
-      if (generator) networks.generator = {generator, class_encoder(options.gan)};
-      if (discriminator) networks.discriminator = {discriminator, class_encoder(options.gan)};
-      return networks;
-    };
-    return {gan_model_fn(design, options.gan, source.config), source.config};
+    if (has_own_spectral_norm(estimator["discriminator"])) options.gan.discriminator_spectral_norm = false;
+    return {gan_model_fn(design, options.gan, source.config), gan_config(source)};
   }
 
+  void complete(Setting& job) const override { complete_backbone(job); }
+
   FolderSettings folder_settings(const Setting& estimator) const override {
-    const std::int64_t size = estimator["image_size"].integer();
-    return {{.height = size, .width = size},
+    const auto [height, width] = image_size_of(estimator);
+    return {{.height = height, .width = width},
             {.annotation =
                  estimator["conditional"].boolean() ? data::Annotation::labels : data::Annotation::none}};
   }

@@ -222,6 +222,8 @@ class ModelType final : public EstimatorType {
                                                                              : data::Annotation::quantities}};
   }
 
+  bool takes_any_size() const override { return true; }
+
   /// `label` is another place to write a table's `labels`.
   void complete(Setting& job) const override {
     const Setting label = job["estimator"]["label"];

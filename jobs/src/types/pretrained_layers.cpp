@@ -8,13 +8,18 @@
 namespace lockstep::detail::inline libjobs {
 namespace {
 
-/// Adds the `model` of each pretrained layer, at any depth.
+/// Adds each key that names a pretrained network, at any depth.
 void add_models(const Setting& owner, std::vector<Setting>& models) {
+  if (owner.is_list()) {
+    for (const Setting& item : owner.items()) add_models(item, models);
+  }
   if (!owner.is_map()) return;
   if (text_or_empty(owner["type"]) == kPretrainedLayer) models.push_back(owner["model"]);
-  add_models(owner["layer"], models);
-  const Setting layers = owner["layers"];
-  for (const Setting& layer : layers.items()) add_models(layer, models);
+  for (const char* key : {"text_encoder", "backbone", "perceptual_network"}) {
+    if (owner[key]) models.push_back(owner[key]);
+  }
+  for (const char* key : {"layer", "layers", "generator", "discriminator", "loss_terms"})
+    add_models(owner[key], models);
 }
 
 Backbone::Pointer opened(const Setting& model) {
@@ -69,16 +74,18 @@ std::optional<data::ImageOptions> PretrainedLayers::pictures() const {
   return std::nullopt;
 }
 
+const Backbone::Pointer& PretrainedLayers::backbone(const Setting& model) const {
+  return std::ranges::find(networks_, model.text(), [](const auto& entry) { return entry.first; })->second;
+}
+
 PretrainedBuilder PretrainedLayers::builder(Freezing& freezing) const {
-  return [networks = networks_, &freezing](const Scope& own, const Setting& layer, const Tensors& inputs) {
+  return [all = *this, &freezing](const Scope& own, const Setting& layer, const Tensors& inputs) {
     using Pooling = PretrainedOptions::Pooling;
     const std::map<std::string, Pooling> poolings = {
         {"none", Pooling::none}, {"mean", Pooling::mean}, {"max", Pooling::max}, {"first", Pooling::first}};
     const auto pooling =
         layer["pooling"] ? std::optional(poolings.at(layer["pooling"].text())) : std::nullopt;
-    const auto network =
-        std::ranges::find(networks, layer["model"].text(), [](const auto& entry) { return entry.first; });
-    return network->second->build(own, inputs, layer["output"].texts(), pooling, freezing);
+    return all.backbone(layer["model"])->build(own, inputs, layer["output"].texts(), pooling, freezing);
   };
 }
 

@@ -5,7 +5,7 @@
 
 namespace lockstep::detail::inline libjobs {
 
-/// The networks of the `pretrained` layers of a job's `estimator`. Copies are cheap.
+/// The pretrained networks that a job's `estimator` names, in its layers or as parts of a GAN. Copies are cheap.
 class PretrainedLayers {
  public:
   PretrainedLayers() = default;
@@ -19,11 +19,15 @@ class PretrainedLayers {
   std::string description() const;
   /// How the first network that takes pictures wants them read.
   std::optional<data::ImageOptions> pictures() const;
+  /// The one that a key of `estimator` names.
+  Pretrained network(const Setting& model) const { return Pretrained(backbone(model)); }
   /// It must not outlive `freezing`.
   PretrainedBuilder builder(Freezing& freezing) const;
 
  private:
-  /// With the `model` of each such layer, in order.
+  const Backbone::Pointer& backbone(const Setting& model) const;
+
+  /// With the name of each, in order.
   std::vector<std::pair<std::string, Backbone::Pointer>> networks_;
 };
 

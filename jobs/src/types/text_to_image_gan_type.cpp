@@ -3,14 +3,16 @@
 #include "keys/run_keys.h"
 #include "lockstep/detail/gan_pixels.h"
 #include "lockstep/text_to_image_gan.h"
-#include "types/gan_keys.h"
+#include "lockstep/detail/json.h"
+#include "types/gan_architectures.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {
 
 void bind_text_to_image(Keys& keys, TextToImageOptions& options) {
-  keys.defaulted("image_size", options.image_size, schema::choice({"32", "64", "128"}),
-                 "The pictures' height and width.");
+  bind_image_size(keys, options.image_size);
+  keys.add(schema::optional("text_encoder", schema::path_or_hub_name(),
+                            "A pretrained sentence encoder, in place of learned word vectors."));
   keys.defaulted("word_size", options.word_size, schema::positive(),
                  "The length of a learned word vector, if captions are text.");
   keys.add(max_words_field());
@@ -18,33 +20,62 @@ void bind_text_to_image(Keys& keys, TextToImageOptions& options) {
                 "Of word vectors. The default is mean.");
   keys.defaulted("caption_units", options.caption_units, schema::positive(),
                  "The size to which each network projects a caption.");
-  Keys generator = network_keys(keys.given()["generator"], options.generator_width,
-                                options.generator_normalization, options.gan.generator_spectral_norm);
-  generator.optional("architecture", options.generator_architecture, schema::choice({"residual", "dcgan"}),
-                     "The default is residual.");
-  const Keys discriminator =
-      network_keys(keys.given()["discriminator"], options.discriminator_width,
-                   options.discriminator_normalization, options.gan.discriminator_spectral_norm);
+  Keys generator =
+      network_keys(keys.given()["generator"], options.generator_width, options.generator_normalization);
+  Keys discriminator = network_keys(keys.given()["discriminator"], options.discriminator_width,
+                                    options.discriminator_normalization);
+  add_generator_architectures(generator, {"residual", "dcgan"});
+  add_discriminator_architectures(discriminator, {"residual"});
   bind_gan(keys, options.gan, generator, discriminator, options.projection);
+}
+
+Pretrained text_encoder_of(const EstimatorSource& source) {
+  const Setting estimator = source.job["estimator"];
+  // A checked job has every default filled in, so only another value shows that word_size was given.
+  const Setting word_size = estimator["word_size"];
+  for (const Setting& key : {estimator["caption_encoder"], source.job["data"]["train"]["embeddings"],
+                             word_size.integer() == TextToImageOptions().word_size ? Setting() : word_size}) {
+    if (key) key.reject("it would do nothing, since the text_encoder reads the captions");
+  }
+  return source.pretrained.network(estimator["text_encoder"]);
+}
+
+TextToImageOptions text_to_image_options(const EstimatorSource& source) {
+  const Setting estimator = source.job["estimator"];
+  const Setting generator = estimator["generator"], discriminator = estimator["discriminator"];
+  TextToImageOptions options = read_keys(estimator, bind_text_to_image);
+  read_gan_sections(source, options.gan);
+  if (estimator["text_encoder"]) options.text_encoder = text_encoder_of(source);
+  if (text_or_empty(generator["architecture"]) == "dcgan")
+    options.generator_architecture = GeneratorArchitecture::dcgan;
+  const auto basics = [&](std::int64_t width, const Normalization& normalization) {
+    return NetworkBasics{options.image_size, 3, width, normalization, options.caption_units};
+  };
+  options.generator =
+      chosen_generator(generator, basics(options.generator_width, options.generator_normalization));
+  options.discriminator = chosen_discriminator(
+      discriminator, basics(options.discriminator_width, options.discriminator_normalization), source.pretrained);
+  if (has_own_spectral_norm(discriminator)) options.gan.discriminator_spectral_norm = false;
+  return options;
 }
 
 class TextToImageType final : public GanType {
  public:
   schema::Fields keys() const override { return fields_of(bind_text_to_image); }
   Estimator make(const EstimatorSource& source) const override {
-    TextToImageOptions options = read_keys(source.job["estimator"], bind_text_to_image);
-    read_gan_sections(source.job, options.gan);
-    RunConfig config = source.config;
+    const TextToImageOptions options = text_to_image_options(source);
+    RunConfig config = gan_config(source);
     if (const Setting words = source.job["estimator"]["max_words"]) config.max_words = words.integer();
     return TextToImageGan(options, config);
   }
+  void complete(Setting& job) const override { complete_backbone(job); }
   bool holds_classes(const Setting& /*estimator*/, const data::Column& /*column*/) const override {
     return false;
   }
 
   FolderSettings folder_settings(const Setting& estimator) const override {
-    const std::int64_t size = estimator["image_size"].integer();
-    return {{.height = size, .width = size, .channels = 3}, {.annotation = data::Annotation::captions}};
+    const auto [height, width] = image_size_of(estimator);
+    return {{.height = height, .width = width, .channels = 3}, {.annotation = data::Annotation::captions}};
   }
 
   Dataset prepare(const Setting& estimator, const Dataset& dataset) const override {

@@ -36,6 +36,10 @@ class Pretrained {
   /// `model` is a Hugging Face name, a folder of such files, or an .onnx or Keras file. All ranks call it,
   /// and rank 0 alone downloads and reads. The default communicator is world().
   explicit Pretrained(const std::string& model, std::shared_ptr<Communicator> communicator = {});
+  explicit Pretrained(std::shared_ptr<const detail::Backbone> backbone) : backbone_(std::move(backbone)) {}
+
+  /// Such as "timm_resnet". Empty for an .onnx or Keras file.
+  std::string architecture() const;
 
   /// For data::image_folder(): how the network's own library fits a picture.
   data::ImageOptions pictures() const;
@@ -45,6 +49,9 @@ class Pretrained {
   Tensor operator()(const Scope& scope, const Tensor& x, const PretrainedOptions& options = {}) const;
   /// The same for several inputs or outputs.
   Tensors outputs(const Scope& scope, const Tensors& inputs, const PretrainedOptions& options = {}) const;
+  /// The maps of some parts of a network for images, each as [batch, height, width, channels]. A vision
+  /// transformer's tokens are put back in their places. The default is four stages, from the finest on.
+  Tensors feature_maps(const Scope& scope, const Tensor& images, std::vector<std::string> parts = {}) const;
 
  private:
   std::shared_ptr<const detail::Backbone> backbone_;

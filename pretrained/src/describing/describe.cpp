@@ -4,6 +4,9 @@
 
 #include "describing/preprocessing.h"
 #include "lockstep/detail/json.h"
+#include "lockstep/detail/backbone.h"
+#include "lockstep/detail/files.h"
+#include "lockstep/detail/yaml.h"
 #include "networks/architectures.h"
 
 namespace lockstep::detail::inline libpretrained {
@@ -81,6 +84,21 @@ OpenedModel open_file(const fs::path& file, ModelFiles& beside) {
   return opened;
 }
 
+/// Weights without a config.json say nothing of their network. Those of the FID are known by their 1,008
+/// classes, where other Inceptions have 1,000.
+OpenedModel open_fid_weights(const fs::path& file) {
+  OpenedModel opened{parse_yaml(
+      "pictures: {height: 299, width: 299, scale: 1, mean: [0.5, 0.5, 0.5], std: [0.5, 0.5, 0.5]}", "", {})};
+  opened.description.set("architecture", Setting::scalar(kFidInception));
+  add_weights(file, Setting::map(), opened);
+  if (const Setting classifier = opened.description["tensors"]["fc.weight"];
+      !classifier || classifier.integers() != Dims{1008, 2048}) {
+    reject(file, ": these are not the weights of the standard FID's Inception, whose fc.weight is [1008, 2048]; "
+           "for another network, give the folder that has its config.json");
+  }
+  return opened;
+}
+
 OpenedModel open_files(ModelFiles& files) {
   files.require("config.json");
   const Setting config = files.settings("config.json");
@@ -121,7 +139,9 @@ OpenedModel open_model(const std::string& model) {
   if (is_local && !fs::exists(path, ignored))
     reject(path, ": there is no such file or folder; a name on Hugging Face has the form OWNER/NAME");
   OpenedModel opened;
-  if (is_local && !fs::is_directory(path, ignored)) {
+  if (is_local && extension_of(path) == ".safetensors") {
+    opened = open_fid_weights(path);
+  } else if (is_local && !fs::is_directory(path, ignored)) {
     const fs::path folder = path.parent_path();
     const bool is_nested = folder.filename() == "onnx" && !fs::exists(folder / "config.json", ignored);
     ModelFiles beside(is_nested ? folder.parent_path() : folder);

@@ -1,8 +1,10 @@
 #include "networks/architectures.h"
 
 #include <algorithm>
+#include <cmath>
 #include <regex>
 
+#include "lockstep/detail/backbone.h"
 #include "lockstep/detail/json.h"
 
 namespace lockstep::detail::inline libpretrained {
@@ -14,6 +16,8 @@ constexpr std::array kArchitectures = {
     Architecture{.name = "timm_vit", .build = timm_vit, .unpooled = kTokens, .has_fixed_size = true},
     Architecture{.name = "vit", .build = google_vit, .unpooled = kTokens, .has_fixed_size = true},
     Architecture{"dinov2", dinov2, kTokens},
+    Architecture{
+        .name = kFidInception, .build = fid_inception, .unpooled = kFeatureMap, .has_fixed_size = true},
     Architecture{"bert", bert, kTokens, true},
     Architecture{"roberta", bert, kTokens, true},
     Architecture{"xlm-roberta", bert, kTokens, true},
@@ -64,6 +68,23 @@ const Architecture& architecture_named(const std::string& name) {
   refuse("the model_type '", name,
          "' is not supported; Lockstep builds ResNet, ViT, DINOv2, BERT, DistilBERT, RoBERTa, XLM-RoBERTa "
          "and MPNet");
+}
+
+std::vector<std::string> stages_of(const std::string& architecture, const Setting& config) {
+  constexpr std::int64_t kStages = 4;
+  const auto spread = [&](const char* prefix, std::int64_t blocks) {
+    const std::int64_t count = std::min(blocks, kStages);
+    std::vector<std::string> names;
+    for (std::int64_t stage = 1; stage <= count; ++stage)
+      names.push_back(cat(prefix, blocks * stage / count - 1));
+    return names;
+  };
+  if (architecture == "timm_resnet") return {"layer1", "layer2", "layer3", "layer4"};
+  if (architecture == "resnet") return spread("encoder.stages.", std::ssize(config["depths"].items()));
+  if (architecture == "timm_vit") return spread("blocks.", timm_vit_blocks(config));
+  if (architecture == "vit" || architecture == "dinov2")
+    return spread("encoder.layer.", std::llround(number_in(config, "num_hidden_layers", 12)));
+  return {};
 }
 
 bool has_head(const Setting& config, std::string_view ending) {

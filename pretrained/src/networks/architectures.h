@@ -28,12 +28,16 @@ struct UnknownArchitecture : InputError {
 /// `config` is the model's config.json. Throws UnknownArchitecture for a network or a variant that we lack.
 const Architecture& architecture_for(const Setting& config);
 const Architecture& architecture_named(const std::string& name);
+/// The names of up to four maps, spread over a network's depth. Empty if we know none.
+std::vector<std::string> stages_of(const std::string& architecture, const Setting& config);
 
 void timm_resnet(Modules& modules, const Setting& config, const Masked& input);
 void microsoft_resnet(Modules& modules, const Setting& config, const Masked& input);
+std::int64_t timm_vit_blocks(const Setting& config);
 void timm_vit(Modules& modules, const Setting& config, const Masked& input);
 void google_vit(Modules& modules, const Setting& config, const Masked& input);
 void dinov2(Modules& modules, const Setting& config, const Masked& input);
+void fid_inception(Modules& modules, const Setting& config, const Masked& input);
 void bert(Modules& modules, const Setting& config, const Masked& input);
 void distilbert(Modules& modules, const Setting& config, const Masked& input);
 void mpnet(Modules& modules, const Setting& config, const Masked& input);

@@ -49,24 +49,24 @@ Tensor Modules::linear(const std::string& module, const Tensor& x, const Activat
                         .name = path_of(module)});
 }
 
-Tensor Modules::convolution(const std::string& module, Tensor x, std::int64_t stride, bool makes_patches) {
+Tensor Modules::convolution(const std::string& module, Tensor x, std::int64_t stride, Padding padding) {
   const Dims kernel = dims(module + ".weight", 4);
   // With a stride, our `same` padding would put less before the image than PyTorch does.
-  if (stride > 1 && !makes_patches)
+  if (stride > 1 && padding == Padding::same)
     x = pad(pad(x, 1, kernel[2] / 2, kernel[2] / 2), 2, kernel[3] / 2, kernel[3] / 2);
   return layers::conv2d(parent_of(module), x,
                         {.filters = kernel[0],
                          .kernel_size = {kernel[2], kernel[3]},
                          .strides = stride,
-                         .padding = stride > 1 ? Padding::valid : Padding::same,
+                         .padding = stride > 1 ? Padding::valid : padding,
                          .groups = std::max<std::int64_t>(x.dim(3).size() / kernel[1], 1),
                          .use_bias = static_cast<bool>(shapes_[module + ".bias"]),
                          .name = path_of(module)});
 }
 
-Tensor Modules::batch_norm(const std::string& module, const Tensor& x) {
+Tensor Modules::batch_norm(const std::string& module, const Tensor& x, double epsilon) {
   return layers::batch_norm(parent_of(module), x,
-                            {.momentum = 0.9, .epsilon = 1e-5, .name = path_of(module)});
+                            {.momentum = 0.9, .epsilon = epsilon, .name = path_of(module)});
 }
 
 Tensor Modules::layer_norm(const std::string& module, const Tensor& x, double epsilon) {

@@ -20,9 +20,9 @@ class Modules {
   Dims dims(const std::string& tensor, std::size_t rank) const;
 
   Tensor linear(const std::string& module, const Tensor& x, const Activation& activation = {});
-  /// It pads by half the kernel on each side, unless it cuts the image into patches.
-  Tensor convolution(const std::string& module, Tensor x, std::int64_t stride, bool makes_patches = false);
-  Tensor batch_norm(const std::string& module, const Tensor& x);
+  /// Padding::same pads by half the kernel on each side.
+  Tensor convolution(const std::string& module, Tensor x, std::int64_t stride, Padding padding = Padding::same);
+  Tensor batch_norm(const std::string& module, const Tensor& x, double epsilon = 1e-5);
   Tensor layer_norm(const std::string& module, const Tensor& x, double epsilon);
   Tensor embedding(const std::string& module, const Tensor& ids);
   Tensor parameter(const std::string& tensor, std::size_t rank);

@@ -31,7 +31,7 @@ Tensor positions_for(const Tensor& learned, Size2d grid) {
 Tensor vision_tokens(Modules& modules, const Encoder& encoder, const VisionNames& names,
                      const Tensor& images) {
   const Tensor grid =
-      modules.convolution(names.patches, images, modules.dims(names.patches + ".weight", 4).back(), true);
+      modules.convolution(names.patches, images, modules.dims(names.patches + ".weight", 4).back(), Padding::valid);
   const Tensor first = broadcast_to(modules.parameter(names.class_token, 3), {grid.dim(0), 1, grid.dim(3)});
   Tensor x = concat({first, reshape(grid, {grid.dim(0), -1, grid.dim(3)})}, 1);
   x = x + positions_for(modules.parameter(names.positions, 3), {grid.dim(1).size(), grid.dim(2).size()});
@@ -43,12 +43,16 @@ Tensor vision_tokens(Modules& modules, const Encoder& encoder, const VisionNames
 
 }  // namespace
 
+std::int64_t timm_vit_blocks(const Setting& config) {
+  return config["architecture"].text().starts_with("vit_large") ? 24 : 12;
+}
+
 void timm_vit(Modules& modules, const Setting& config, const Masked& input) {
   constexpr std::int64_t kHeadSize = 64;
   const Encoder encoder{.prefix = "blocks.",
                         .names = {"attn.qkv", "", "", "attn.proj", "norm1", "mlp.fc1", "mlp.fc2", "norm2"},
                         .normalizes_first = true,
-                        .blocks = config["architecture"].text().starts_with("vit_large") ? 24 : 12,
+                        .blocks = timm_vit_blocks(config),
                         .heads = std::max<std::int64_t>(modules.dims("cls_token", 3).back() / kHeadSize, 1),
                         .epsilon = 1e-6,
                         .activation = "gelu"};

@@ -25,6 +25,8 @@ class Metrics {
   /// The positive class of `precision`, `recall` and the like, under "positive_class" or
   /// "positive_class/HEAD".
   std::map<std::string, std::string> positive_classes;
+  /// The model in whose features a GAN was judged, if there was one.
+  std::string feature_extractor;
 
  private:
   std::map<std::string, double> figures_;

@@ -16,7 +16,7 @@ void add_paths(const Setting& setting, const std::string& key, std::vector<Input
   if (key == "model_dir" || key == "compiler") return;
   if (setting.is_scalar()) {
     if (setting.text().starts_with('/'))
-      inputs.push_back({setting.text(), key, key == "data.train.path" || key == "data.eval.path"});
+      inputs.push_back({setting.text(), key, key.starts_with("data.") && key.ends_with("path")});
   } else if (setting.is_list()) {
     for (const Setting& item : setting.items()) add_paths(item, key, inputs);
   } else {

@@ -43,6 +43,8 @@ std::string to_json(const Metrics& metrics) {
     const Json number = name == "global_step" ? Json(std::llround(value)) : Json(value);
     entries.push_back(cat(json_text(name), ": ", number.dump()));
   }
+  if (!metrics.feature_extractor.empty())
+    entries.push_back(cat(R"("feature_extractor": )", json_text(metrics.feature_extractor)));
   for (const auto& [name, positive] : metrics.positive_classes)
     entries.push_back(cat(json_text(name), ": ", json_text(positive)));
   for (auto [name, classes] : metrics.class_names) {

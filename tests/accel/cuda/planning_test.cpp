@@ -63,6 +63,9 @@ class CudaConfigs : public Workspace {
 
   static std::string data_for(const std::string& job) {
     const auto has_text = [&](const char* text) { return occurrences(job, text) > 0; };
+    if (has_text("target_path"))
+      return "data.train={format: image_folder, path: pictures, target_path: pictures}";
+    if (has_text("text_encoder")) return "data.train.path=pictures";
     if (has_text("timm/")) return "data.train.path=" FIXTURES "/pretrained/pictures";
     if (has_text("MiniLM")) return "data.train.path=" FIXTURES "/pretrained/texts.csv";
     if (has_text("format: csv")) return "data.train.path=census.csv";
@@ -81,6 +84,10 @@ class CudaConfigs : public Workspace {
       command.push_back(cat("estimator.layers=[{type: pretrained, model: '" FIXTURES "/pretrained/",
                             job == "reviews.yaml" ? "bert" : "timm_resnet",
                             "'}, {type: dense, units: 2, activation: softmax}]"));
+    }
+    if (occurrences(read_text(file), "text_encoder") > 0) {
+      command.insert(command.end(), {"estimator.text_encoder=" FIXTURES "/pretrained/bert",
+                                     "estimator.discriminator.backbone=" FIXTURES "/pretrained/timm_resnet"});
     }
     command.insert(command.end(), more.begin(), more.end());
     return run(command).out;

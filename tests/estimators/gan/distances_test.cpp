@@ -1,4 +1,4 @@
-#include "gan/distances.h"
+#include "gan_quality/distances.h"
 
 #include <cmath>
 
@@ -24,6 +24,18 @@ Matrix stored(const std::string& name, std::int64_t most_rows = 1000) {
     matrix.append(values.values<double>());
   }
   return matrix;
+}
+
+TEST(Distances, APointIsWithinACloudUpToEachRowsThirdNeighbour) {
+  const auto on_a_line = [](const Numbers& places) {
+    Matrix rows;
+    for (const double place : places) rows.append(Numbers{place, 1});
+    return rows;
+  };
+  // The balls reach from -3 to 3 about 0, and from 1 to 19 about 10.
+  const Matrix cloud = on_a_line({0, 1, 2, 3, 10});
+  EXPECT_EQ(detail::share_within(on_a_line({-3.5, -2.5, 7, 18.5, 19.5}), cloud), 0.6);
+  EXPECT_TRUE(std::isnan(detail::share_within(on_a_line({0, 1, 2}), on_a_line({0, 1, 2}))));
 }
 
 TEST(Distances, MatchSciPy) {

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "gan_quality/collapse.h"
 #include "support/workspace.h"
 
 namespace lockstep::test {
@@ -136,27 +137,55 @@ TEST_F(GanJobs, GridsComeAtIntervalsFromFixedNoiseAndACollapseIsReported) {
                         "gan.yaml",
                         "optimizer.learning_rate=0",
                         "estimator.generator.normalization=none",
-                        "train.steps=4",
+                        "train.steps=3",
                         "train.samples={every_steps: 2, captions: [red dress]}"};
   run(frozen, 2);
-  EXPECT_EQ(names_in(dir_ / "model/samples"), (Names{"step-2.png", "step-4.png"}));
-  EXPECT_EQ(read_text(dir_ / "model/samples/step-2.png"), read_text(dir_ / "model/samples/step-4.png"));
+  EXPECT_EQ(names_in(dir_ / "model/samples"), (Names{"step-2.png", "step-3.png"}));
+  EXPECT_EQ(read_text(dir_ / "model/samples/step-2.png"), read_text(dir_ / "model/samples/step-3.png"));
   EXPECT_TRUE(
       refuses({"train", "gan.yaml", "model_dir=other", "train.samples.captions=[zebra]"}, {"'zebra'"}));
   EXPECT_TRUE(refuses({"train", "dnn.yaml", "model_dir=other", "train.samples.count=2"}, {"no GAN"}));
 
   const auto log_with = [&](const std::string& initializer) {
     return run({"train", "classes.yaml", "model_dir=" + initializer, "estimator.conditional=false",
-                "optimizer.learning_rate=0", "train.steps=6", "train.samples.every_steps=2",
+                "optimizer.learning_rate=0", "train.steps=1000",
                 "estimator.generator={layers: [{type: dense, units: 192, activation: tanh, "
                 "kernel_initializer: " +
                     initializer + "}, {type: reshape, target_shape: [8, 8, 3]}]}"})
         .err;
   };
   const std::string collapsed = log_with("zeros");
-  EXPECT_TRUE(mentions(collapsed, {"warning: at step 4"}));
+  EXPECT_TRUE(mentions(collapsed, {"warning: at step 500", "lockstep init"}));
   EXPECT_EQ(occurrences(collapsed, "collapsed"), 1);
   EXPECT_EQ(occurrences(log_with("he_normal"), "collapsed"), 0);
+}
+
+TEST_F(GanJobs, AShortRunLogsItsLastStepAndDrawsIt) {
+  run({"train", "classes.yaml", "train.log_every=100"});
+  EXPECT_EQ(training_log(dir_ / "model").at("step"), Numbers{4});
+  EXPECT_TRUE(mentions(read_text(dir_ / "model/report.html"), {"<img"}));
+}
+
+TEST(Collapse, IsReportedAtTheFirstFallAndNotWhileANewGeneratorIsGrey) {
+  detail::CollapseWarning watch(100);
+  std::vector<std::int64_t> warned;
+  for (std::int64_t step = 0; const double diversity : {0.0, 0.1, 0.5, 0.1, 0.05, 0.6, 0.15}) {
+    testing::internal::CaptureStderr();
+    watch.observe(diversity, ++step);
+    if (occurrences(testing::internal::GetCapturedStderr(), "collapsed") > 0) warned.push_back(step);
+  }
+  EXPECT_EQ(warned, (std::vector<std::int64_t>{4, 7}));
+}
+
+TEST(Collapse, NeedsNoUseOfTheNoiseWhereEachConditionHasOneSample) {
+  const auto repeats = [](int classes) {
+    return detail::conditions_repeat(*data::from_arrays({{"c", cycle(10, classes)}}).source(), 0);
+  };
+  EXPECT_TRUE(repeats(5));
+  EXPECT_FALSE(repeats(6));
+  const Array made({4, 1}, Numbers{1, 1, 5, 5}), real({4, 1}, Numbers{2, 2, 7, 7});
+  EXPECT_EQ(detail::diversity_of(made, real, 2, true), 0);
+  EXPECT_DOUBLE_EQ(detail::diversity_of(made, real, 2, false), 16 / 6.0);
 }
 
 TEST_F(GanJobs, InterpolationEndsInEachCaptionsOwnPicture) {

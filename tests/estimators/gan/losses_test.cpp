@@ -80,6 +80,7 @@ TEST(GanLosses, MatchTheirFormulasOnProbabilities) {
   // The mean logits are 0.75 and -1.375.
   for (const auto& [loss, smoothing, discriminator, generator] : std::vector<Case>{
            {Loss::minimax, 0, entropy(1, 2, -0.5) + entropy(0, 0.25, -3), -entropy(0, 0.25, -3)},
+           {Loss::paired_relativistic, 0, entropy(1, 1.75, 2.5), entropy(0, 1.75, 2.5)},
            {Loss::non_saturating, 0.25, entropy(0.75, 2, -0.5) + entropy(0, 0.25, -3), entropy(1, 0.25, -3)},
            {Loss::least_squares, 0, 3.078125, 4.140625},
            {Loss::least_squares, 0.25, 3.046875, 4.140625},
@@ -99,6 +100,35 @@ TEST(GanPenalties, OfAQuadraticAreAsWorkedOutByHand) {
   const Tensor logits = sum(square(x), {1}) / 2;
   EXPECT_NEAR(value_of(gan::gradient_penalty(logits, x))[0], (16 + 1) / 2.0, 1e-9);
   EXPECT_NEAR(value_of(gan::r1_penalty(logits, x))[0], (25 + 4) / 4.0, 1e-9);
+  const Tensor c = exact({2, 1}, {1, 3});
+  EXPECT_NEAR(value_of(gan::matching_penalty(logits + sum(square(c), {1}) / 2, x, {c}))[0],
+              (std::pow(25 + 1, 3) + std::pow(4 + 9, 3)) / 2, 1e-9);
+}
+
+TEST(AdaptiveAugmentation, RisesWhileTheDiscriminatorKnowsRealSamplesAndStaysAProbability) {
+  const auto chance_after = [](int steps, Loss loss, double real, double fake) {
+    return value_of(
+        [&](const Scope& scope) {
+          gan::AdaptiveAugmentation{.target = 0.2, .images = 20}.adapt(
+              scope, loss, exact({2, 1}, {real, real}), exact({2, 1}, {fake, fake}));
+          return gan::AdaptiveAugmentation::chance(scope);
+        },
+        steps)[0];
+  };
+  EXPECT_NEAR(chance_after(3, Loss::hinge, 0.3, 5), 0.3, 1e-6);
+  EXPECT_EQ(chance_after(30, Loss::hinge, 0.3, 5), 1);
+  EXPECT_EQ(chance_after(3, Loss::least_squares, 0.3, 0), 0);
+  EXPECT_EQ(chance_after(3, Loss::paired_relativistic, 0.3, 5), 0);
+  EXPECT_NEAR(chance_after(3, Loss::paired_relativistic, -1, -2), 0.3, 1e-6);
+}
+
+TEST(AdaptiveAugmentation, ChangesTheShareOfImagesThatItsChanceSays) {
+  const Numbers changed = value_of([](const Scope& scope) {
+    const Tensor images = full({4000, 2, 2, 3}, 0.25, DType::float64);
+    const Tensor seen = gan::augment(scope, images, {.color = true}, constant(0.3));
+    return mean(cast(any(not_equal(seen, images), {1, 2, 3}), DType::float64));
+  });
+  EXPECT_NEAR(changed[0], 0.3, 0.03);
 }
 
 TEST(GanPenalties, MatchFiniteDifferencesThroughConvolutionAndBatchNorm) {

@@ -41,19 +41,29 @@ Table linear_step(GanOptions options, const std::filesystem::path& model_dir) {
 TEST(GanStep, EachOptionMovesALinearGanAsWorkedOutByHand) {
   constexpr double kSlope = 2 * 14 / 3.0 - 1;  // of the discriminator's loss
   constexpr double kPlain = 0.25 - 0.5 * kSlope;
+  const auto real_logits = [](const Scope&, const GanSamples& all) { return all.discriminate(all.real); };
+  const auto fake_logits = [](const Scope&, const GanSamples& all) {
+    return all.discriminate(all.generated);
+  };
   struct Case {
     GanOptions options;
     double discriminator;
     double generator_slope = 14 / 3.0;  ///< for each unit of the updated discriminator
   };
-  for (const auto& [options, discriminator, generator_slope] :
-       std::vector<Case>{{{}, kPlain},
-                         {{.mismatch_weight = 0.25}, 0.25 - 0.5 * (0.25 * 3 + 0.75 * 2 * 14 / 3.0 - 1)},
-                         {{.interpolation_weight = 0.5}, kPlain, 14 / 3.0 + 0.5 * (4 + 2.25 + 6.25) / 3},
-                         {{.gradient_penalty = 3}, kPlain - 0.5 * 3 * 2 * (0.25 * 14 / 3.0 - 2)},
-                         {{.r1_penalty = 3}, kPlain - 0.5 * 3 * 0.25 * 14 / 3.0},
-                         {{.weight_clip = 0.5}, -0.5},
-                         {{.discriminator_steps = 3}, 0.25 - 3 * 0.5 * kSlope}}) {
+  for (const auto& [options, discriminator, generator_slope] : std::vector<Case>{
+           {{}, kPlain},
+           {{.mismatch_weight = 0.25}, 0.25 - 0.5 * (0.25 * 3 + 0.75 * 2 * 14 / 3.0 - 1)},
+           {{.interpolation_weight = 0.5}, kPlain, 14 / 3.0 + 0.5 * (4 + 2.25 + 6.25) / 3},
+           {{.gradient_penalty = 3}, kPlain - 0.5 * 3 * 2 * (0.25 * 14 / 3.0 - 2)},
+           {{.r1_penalty = 3}, kPlain - 0.5 * 3 * 0.25 * 14 / 3.0},
+           {{.r2_penalty = 3}, kPlain - 0.5 * 3 * 0.25 * 14 / 3.0},
+           {{.r1_penalty = 0.1, .penalty_every = 2}, kPlain * (1 - 0.5 * 2 * 0.1 * 14 / 3.0)},
+           // The gradient is w(c, x), and the mean of (c² + x²)³ is 1793 / 3.
+           {{.matching_penalty = 0.1}, kPlain - 0.5 * 0.1 * 6 * std::pow(0.25, 5) * 1793 / 3},
+           {{.loss_terms = {{"own", real_logits, 2, LossTerm::Network::discriminator}}}, kPlain - 0.5 * 2},
+           {{.loss_terms = {{"own", fake_logits, 0.25}}}, kPlain, 0.75 * 14 / 3.0},
+           {{.weight_clip = 0.5}, -0.5},
+           {{.discriminator_steps = 3}, 0.25 - 3 * 0.5 * kSlope}}) {
     const ScratchDir dir;
     const Table variables = linear_step(options, dir / "m");
     EXPECT_TRUE(near(variables.at("discriminator/w"), {discriminator}));

@@ -68,11 +68,6 @@ struct EstimatorSpec {
   std::map<std::string, std::vector<std::string>> head_class_names = {};
 };
 
-/// Builds the model for the whole global batch, as if there were one process. It is called for each mode,
-/// which the scope knows; there are no labels in Mode::predict.
-using ModelFn =
-    std::function<EstimatorSpec(const Scope& scope, const Features& features, const Features& labels)>;
-
 /// Give `steps` or `epochs`. Both count from the start of the model's life, so a finished run does nothing.
 struct TrainOptions {
   std::optional<std::int64_t> steps = {};

@@ -23,6 +23,7 @@ struct Metric {
   /// ranks. `totals` starts empty.
   std::function<void(std::vector<Array>& totals, const std::vector<Array>& state)> merge = {};
   std::string positive_class = {};  ///< of two classes, the one that the figure is about
+  std::string feature_extractor = {};  ///< the name of the model in whose features it is measured
 };
 
 /// `weights` broadcast to the values, and default to 1. A ratio whose denominator is 0 gives 0.

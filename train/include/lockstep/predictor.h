@@ -14,6 +14,14 @@
 
 namespace lockstep {
 
+struct EstimatorSpec;
+class Features;
+class Scope;
+/// Builds the model for the whole global batch, as if there were one process. It is called for each mode,
+/// which the scope knows; there are no labels in Mode::predict.
+using ModelFn =
+    std::function<EstimatorSpec(const Scope& scope, const Features& features, const Features& labels)>;
+
 /// One row per input row of a data set or a batch, in order, on every rank.
 struct Predictions {
   std::vector<data::NamedArray> arrays;
@@ -66,6 +74,10 @@ class Predictor {
   explicit Predictor(const RunConfig& config);
   /// `model` is a model directory, or a .lockstep, Keras or .onnx file.
   static Predictor load(const std::filesystem::path& model, RunConfig config = {});
+  /// A model function with its variables' first values, such as one that only calls a pretrained network.
+  /// `features` are the arrays that it takes. It needs no model directory.
+  static Predictor untrained(const ModelFn& model_fn, const std::vector<data::Column>& features,
+                             const RunConfig& config = {});
   Predictor(Predictor&&) noexcept;
   Predictor& operator=(Predictor&&) noexcept;
   ~Predictor();

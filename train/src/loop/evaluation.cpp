@@ -84,6 +84,7 @@ Metrics Evaluation::measure(const Session& session, std::int64_t step) const {
       const std::string head = name.substr(std::min(name.find('/'), name.size()));
       results.positive_classes["positive_class" + head] = metric.positive_class;
     }
+    if (!metric.feature_extractor.empty()) results.feature_extractor = metric.feature_extractor;
     if (!metric.result) {
       results.arrays[name] = metric.array_result(*next++);
       continue;

@@ -84,7 +84,7 @@ void ProgressReport::after_evaluation(TrainContext& context, const Metrics& metr
   for (const auto& [name, value] : metrics) {
     if (name != "global_step") line += cat("  ", name, ' ', rounded_text(value, 4));
   }
-  log_info(line);
+  log_info(line, metrics.feature_extractor.empty() ? "" : "  in the features of ", metrics.feature_extractor);
 }
 
 void ProgressReport::after_checkpoint(TrainContext& context) {

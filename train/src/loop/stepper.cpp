@@ -10,6 +10,7 @@ Stepper::Stepper(const Session& session, const TracedModel& model, Progress& pro
     : session_(session),
       model_(model),
       progress_(progress),
+      last_step_(last_step),
       programs_(session, model),
       batches_(programs_.runner(progress.step)
                    .open(model.data, progress.position, last_step - progress.step, Reading::training)),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "lockstep/detail/metrics_log.h"
 #include "loop/divergence.h"
 #include "loop/profiler.h"
@@ -31,12 +33,14 @@ class Stepper {
   Profiler* profiler() { return profiler_.get(); }
 
  private:
-  bool is_logged(std::int64_t step) const { return step % session_.config().log_every == 0; }
+  /// A run that is shorter than the period logs its last step.
+  bool is_logged(std::int64_t step) const { return step % std::min(session_.config().log_every, last_step_) == 0; }
   bool has_summaries(std::int64_t step) const { return !model_.step.summaries.empty() && is_logged(step); }
 
   const Session& session_;
   const TracedModel& model_;
   Progress& progress_;
+  std::int64_t last_step_;
   StepPrograms programs_;
   BatchStream batches_;
   FiniteCheck finite_check_;

@@ -13,6 +13,8 @@
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/view.h"
+#include "execution/tracing.h"
+#include "lockstep/detail/tokenizer.h"
 #include "predict/predictor_state.h"
 
 namespace lockstep {
@@ -154,6 +156,27 @@ Predictor Predictor::load(const std::filesystem::path& model, RunConfig config) 
   return is_imported ? Predictor(std::make_unique<State>(config, model)) : Predictor(config);
 }
 
+Predictor Predictor::untrained(const ModelFn& model_fn, const std::vector<data::Column>& features,
+                               const RunConfig& config) {
+  std::vector<ModelInput> inputs;
+  inputs.reserve(features.size());
+  for (const data::Column& column : features) {
+    if (column.is_text) reject("an untrained model takes arrays, but '", column.name, "' is text");
+    inputs.push_back(
+        {.column = column, .pixels = column.pixels ? ModelInput::Pixels::known : ModelInput::Pixels::unknown});
+  }
+  const RunConfig own = detail::with_communicator(config);
+  detail::Graph values;
+  const auto noting_values = [&](const Scope& scope, const Features& given, const Features& labels) {
+    EstimatorSpec spec = model_fn(scope, given, labels);
+    values = detail::Trace::of(scope).initialization();
+    return spec;
+  };
+  detail::SavedModel traced;
+  detail::on_all_ranks(*own.communicator, [&] { traced = detail::trace_predict(noting_values, inputs); });
+  return Predictor(std::make_unique<State>(own, model_fn, traced, values));
+}
+
 Predictor::Predictor(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Predictor::Predictor(Predictor&&) noexcept = default;
 Predictor& Predictor::operator=(Predictor&&) noexcept = default;
@@ -176,7 +199,9 @@ const std::vector<std::string>& Predictor::class_names() const { return state_->
 
 std::vector<std::string> Predictor::unknown_words(std::string_view feature, std::string_view text) const {
   for (const ModelInput& input : state_->features) {
-    if (input.column.name == feature && input.vocabulary()) return input.vocabulary()->encode(text).unknown;
+    if (input.column.name != feature) continue;
+    if (input.vocabulary() != nullptr) return input.vocabulary()->encode(text).unknown;
+    if (input.encoded_as<detail::TokenEncoding>() != nullptr) return {};
   }
   reject("the model has no text feature '", feature, "'");
 }

@@ -10,6 +10,8 @@ namespace lockstep::detail::inline libpretrained {
 
 /// The type under which a network of PyTorch's or ONNX's weights is listed among a model's layers.
 inline constexpr const char* kPretrainedLayer = "pretrained";
+/// The architecture of the network behind the standard FID.
+inline constexpr const char* kFidInception = "fid_inception";
 
 class Backbone {
  public:

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "gan/extractor.h"
+#include "gan_quality/extractor.h"
 #include "lockstep/metrics.h"
 
 namespace lockstep::detail::inline libestimators {
@@ -18,7 +18,7 @@ Metric diversity(const Tensor& real, const Tensor& fake, const Tensor& other_fak
 /// Between patches of `images` at several scales, after Karras et al. (2018); else between whole samples.
 Metric sliced_wasserstein(const Tensor& real, const Tensor& fake, bool images);
 
-/// The Fréchet and kernel distances, and the classifier score of an extractor that classifies.
+/// The Fréchet and kernel distances, precision and recall, and the classifier score of an extractor that classifies.
 std::map<std::string, Metric> feature_metrics(const std::shared_ptr<const Extractor>& extractor,
                                               const Tensor& real, const Tensor& fake);
 

@@ -1,6 +1,7 @@
-#include "gan/distances.h"
+#include "gan_quality/distances.h"
 
 #include <Eigen/Eigenvalues>
+#include <functional>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -64,6 +65,20 @@ MatrixXd sorted_projections(const Matrix& samples, const Matrix& directions) {
   return projections;
 }
 
+/// Calls `visit` with the squared distances from each column of `points` to all of `cloud`.
+void for_each_point(const MatrixXd& points, const MatrixXd& cloud, const std::function<void(VectorXd&)>& visit) {
+  constexpr std::int64_t kPointsAtOnce = 256;
+  const VectorXd lengths = cloud.colwise().squaredNorm();
+  for (std::int64_t first = 0; first < points.cols(); first += kPointsAtOnce) {
+    const MatrixXd some = points.middleCols(first, std::min(kPointsAtOnce, points.cols() - first));
+    const MatrixXd products = dots(cloud, some);
+    for (std::int64_t at = 0; at < some.cols(); ++at) {
+      VectorXd distances = (lengths - 2 * products.col(at)).array() + some.col(at).squaredNorm();
+      visit(distances);
+    }
+  }
+}
+
 bool is_finite(const Matrix& samples) {
   return std::ranges::all_of(samples.values, [](double value) { return std::isfinite(value); });
 }
@@ -92,6 +107,22 @@ double kernel_distance(const Matrix& real, const Matrix& fake) {
     total += mean_kernel(a, a) + mean_kernel(b, b) - 2 * mean_kernel(a, b);
   }
   return total / static_cast<double>(blocks);
+}
+
+double share_within(const Matrix& points, const Matrix& cloud) {
+  constexpr std::int64_t kNeighbour = 3, kMostRows = 10'000;
+  if (cloud.rows() <= kNeighbour || !is_finite(points) || !is_finite(cloud)) return std::nan("");
+  const std::int64_t count = std::min(cloud.rows(), kMostRows);
+  const MatrixXd centres = as_columns(cloud).leftCols(count);
+  VectorXd radii(count);
+  std::int64_t next = 0, inside = 0;
+  for_each_point(centres, centres, [&](VectorXd& distances) {
+    std::nth_element(distances.data(), distances.data() + kNeighbour, distances.data() + count);
+    radii[next++] = distances[kNeighbour];  // the nearest is the row itself
+  });
+  for_each_point(as_columns(points).leftCols(count), centres,
+                 [&](VectorXd& distances) { inside += (distances.array() <= radii.array()).any() ? 1 : 0; });
+  return static_cast<double>(inside) / static_cast<double>(count);
 }
 
 double classifier_score(const Matrix& probabilities) {

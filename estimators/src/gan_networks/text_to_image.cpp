@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lockstep/detail/gan_networks.h"
+#include "gan_networks/parts.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/layers.h"
 
@@ -63,6 +63,28 @@ Tensor read_words(const Scope& scope, const Tensor& ids, std::int64_t vocabulary
   return total / maximum(sum(is_word, {1}), 1);
 }
 
+/// An encoder's sentences have much in common. Less their running mean, and at a mean length of 1, their
+/// differences reach the networks at the scale of one-hot classes.
+Tensor standardized(const Scope& scope, const Tensor& sentences) {
+  constexpr double kSlowestRate = 1e-3, kTiny = 1e-6;
+  const Variable centre = scope.variable("mean", {sentences.dim(1)}, {.trainable = false});
+  const Variable spread = scope.variable("squared_length", {}, {initializers::ones(), false});
+  if (scope.training()) {
+    const Tensor rate = maximum(1 / (1 + cast(scope.step(), sentences.dtype())), kSlowestRate);
+    centre.assign(centre.value() + (mean(sentences, {0}) - centre.value()) * rate);
+    spread.assign(spread.value() +
+                  (mean(sum(square(sentences - centre.value()), {1})) - spread.value()) * rate);
+  }
+  return (sentences - centre.value()) * rsqrt(spread.value() + kTiny);
+}
+
+Features encode_sentences(const Pretrained& encoder, const Scope& root, const Features& conditions) {
+  const Tensor sentences = encoder(root.frozen(), conditions["caption"], {.name = "text_encoder"});
+  // Encoders are trained on the angles between sentences, and not on their lengths.
+  const Tensor directions = sentences * rsqrt(sum(square(sentences), {1}, true) + 1e-12);
+  return Features({{"caption", standardized(root.in("sentences"), directions)}}, "conditions");
+}
+
 Features embed_caption(const TextToImageOptions& options, const Normalization& norm, const Scope& scope,
                        const Features& conditions) {
   const auto& [name, given, vocabulary_size] = conditions.at("caption");
@@ -87,12 +109,12 @@ Tensor generator(const TextToImageOptions& options, const Scope& scope, const Te
   Tensor x =
       concat({network_input(scope, noise, "noise", norm), compress_caption(scope, caption, options)}, 1);
   if (options.generator_architecture == GeneratorArchitecture::dcgan)
-    return tanh(
-        detail::dcgan_generator(scope, x, {options.image_size, options.image_size, kColours}, width, norm));
+    return tanh(detail::dcgan_generator(
+        scope, x, {options.image_size.height, options.image_size.width, kColours}, width, norm));
   x = normalized(scope, layers::dense(scope, x, {.units = kSeedSize * kSeedSize * 8 * width}), norm);
   x = residual(scope, reshape(x, {x.dim(0), kSeedSize, kSeedSize, 8 * width}), norm);
   x = residual(scope, normalized(scope, enlarge(scope, x, 4 * width, {}), norm), norm);
-  while (height(x) < options.image_size / 2) {
+  while (height(x) < options.image_size.height / 2) {
     x = normalized(scope, enlarge(scope, x, std::max<std::int64_t>(channels(x) / 2, 1), leaky()), norm);
   }
   return enlarge(scope, x, kColours, "tanh");
@@ -118,16 +140,23 @@ Tensor discriminator(const TextToImageOptions& options, const Scope& scope, cons
 }
 
 ModelFn model_fn(const TextToImageOptions& options, const RunConfig& config) {
-  if (options.image_size != 32 && options.image_size != 64 && options.image_size != 128) {
-    reject("expected an image_size of 32, 64 or 128, found ", options.image_size);
+  const auto [rows, columns] = options.image_size;
+  const bool has_residual_network =
+      !options.discriminator ||
+      (!options.generator && options.generator_architecture == GeneratorArchitecture::residual);
+  if (has_residual_network && (rows != columns || (rows != 32 && rows != 64 && rows != 128))) {
+    reject("expected an image_size of 32, 64 or 128, found ", rows,
+           rows == columns ? "" : detail::cat(" by ", columns),
+           "; for other sizes, give both networks another architecture than residual");
   }
-  const auto design = [options](const Shape& /*samples*/) {
-    return detail::GanNetworks{
-        {std::bind_front(generator, options),
-         std::bind_front(embed_caption, options, options.generator_normalization)},
-        {std::bind_front(discriminator, options),
-         std::bind_front(embed_caption, options, options.discriminator_normalization)}};
-  };
+  detail::GanNetworks networks{
+      {options.generator ? options.generator : std::bind_front(generator, options),
+       std::bind_front(embed_caption, options, options.generator_normalization)},
+      {options.discriminator ? options.discriminator : std::bind_front(discriminator, options),
+       std::bind_front(embed_caption, options, options.discriminator_normalization)}};
+  if (options.text_encoder)
+    networks.shared_encoder = std::bind_front(encode_sentences, *options.text_encoder);
+  const auto design = [networks](const Shape& /*samples*/) { return networks; };
   return detail::gan_model_fn(design, options.gan, config);
 }
 

@@ -2,7 +2,7 @@
 // shape. A figure is NaN if there are too few rows for it.
 #pragma once
 
-#include "gan/matrix.h"
+#include "gan_quality/matrix.h"
 
 namespace lockstep::detail::inline libestimators {
 
@@ -11,6 +11,9 @@ double frechet_distance(const Matrix& real, const Matrix& fake);
 /// The unbiased squared maximum mean discrepancy under the kernel (x·y / columns + 1)³ (Bińkowski et al.
 /// 2018). Many rows are dealt into blocks of up to 1,024, whose figures are averaged.
 double kernel_distance(const Matrix& real, const Matrix& fake);
+/// The share of `points` that are as near to a row of `cloud` as that row's third neighbour is. Precision and
+/// recall are its two directions (Kynkäänniemi et al. 2019). Only the first 10,000 rows count.
+double share_within(const Matrix& points, const Matrix& cloud);
 /// The exponential of the mean divergence of a row of class probabilities from their mean (Salimans et al.
 /// 2016).
 double classifier_score(const Matrix& probabilities);

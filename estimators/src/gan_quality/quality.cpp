@@ -1,8 +1,8 @@
-#include "gan/quality.h"
+#include "gan_quality/quality.h"
 
 #include <algorithm>
 
-#include "gan/distances.h"
+#include "gan_quality/distances.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/layers.h"
@@ -147,11 +147,16 @@ std::map<std::string, Metric> feature_metrics(const std::shared_ptr<const Extrac
   const auto between = [readings](double (*distance)(const Matrix&, const Matrix&)) {
     return [=](const Arrays& /*totals*/) { return distance(readings->real.rows(), readings->fake.rows()); };
   };
+  const auto precision = [](const Matrix& of_real, const Matrix& of_fake) { return share_within(of_fake, of_real); };
   // The first of these runs the extractor for all.
-  std::map<std::string, Metric> metrics = {
-      {"frechet_distance",
-       {.state = {real, fake}, .result = between(frechet_distance), .merge = keeping(readings, add)}},
-      {"kernel_distance", {.result = between(kernel_distance)}}};
+  std::map<std::string, Metric> metrics = {{extractor->is_standard_fid() ? "fid" : "frechet_distance",
+                                            {.state = {real, fake},
+                                             .result = between(frechet_distance),
+                                             .merge = keeping(readings, add),
+                                             .feature_extractor = extractor->name()}},
+                                           {"kernel_distance", {.result = between(kernel_distance)}},
+                                           {"precision", {.result = between(precision)}},
+                                           {"recall", {.result = between(share_within)}}};
   if (extractor->classifies()) {
     metrics["classifier_score"].result = [readings](const Arrays& /*totals*/) {
       return classifier_score(readings->probabilities.rows());

@@ -1,4 +1,4 @@
-#include "gan/extractor.h"
+#include "gan_quality/extractor.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,8 @@
 #include "lockstep/detail/elementary.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/text.h"
+#include "gan_quality/pretrained_extractor.h"
+#include "lockstep/distributed.h"
 #include "lockstep/detail/transforms.h"
 
 namespace lockstep::detail::inline libestimators {
@@ -15,13 +17,6 @@ namespace {
 constexpr std::int64_t kTrialSide = 128;  // for a model that takes any size
 
 bool has_range(const FeatureExtractor& options) { return options.black != options.white; }
-
-Predictor load(const FeatureExtractor& options, const RunConfig& run) {
-  if (options.max_samples < 2) reject("expected max_samples of 2 or more, found ", options.max_samples);
-  RunConfig config{.device = run.device, .quiet = true, .communicator = run.communicator};
-  if (has_range(options)) config.input_range = {options.black, options.white};
-  return Predictor::load(options.model, config);
-}
 
 bool has_output(const Predictor& model, const std::string& name) {
   return std::ranges::count(model.outputs(), name) > 0;
@@ -55,24 +50,45 @@ bool is_distribution(std::span<const double> values) {
 }  // namespace
 
 Extractor::Extractor(FeatureExtractor options, const RunConfig& config, bool pixels)
-    : options_(std::move(options)), model_(load(options_, config)), pixels_(pixels) {
-  located(cat("the feature extractor ", options_.model), [&] {
-    const std::vector<data::Column> inputs = model_.inputs();
-    if (inputs.size() != 1 || inputs.front().is_text ||
-        !(is_floating(inputs.front().dtype) || inputs.front().dtype == DType::uint8))
-      reject("expected a model with one input of real numbers or bytes, for the samples");
-    input_ = inputs.front();
-    if (options_.layer.empty())
-      options_.layer = has_output(model_, "logits") ? "logits" : model_.outputs().front();
-    Dims trial = input_.dims;
-    std::ranges::replace(trial, -1, kTrialSide);
-    trial.insert(trial.begin(), 1);
-    Array ones(DType::float32, trial);
-    std::ranges::fill(ones.values<float>(), 1);
-    const Dataset sample = data::from_arrays({{input_.name, std::move(ones)}});
-    classifies_ =
-        is_distribution(probabilities_in(predict(pixels_ ? data::with_pixel_range(sample, {}) : sample))[0]);
-  });
+    : options_(std::move(options)),
+      name_(options_.model.is_absolute() ? options_.model.filename() : options_.model),
+      pixels_(pixels) {
+  if (max_samples() < 2) reject("expected max_samples of 2 or more, found ", max_samples());
+  located(cat("the feature extractor ", options_.model), [&] { open(config); });
+}
+
+void Extractor::open(const RunConfig& run) {
+  RunConfig config{
+      .device = run.device, .quiet = true, .communicator = run.communicator ? run.communicator : world()};
+  if (std::optional<PretrainedExtractor> pretrained = open_pretrained_extractor(options_, config)) {
+    if (!pixels_) reject("it takes pictures, but the samples are none");
+    model_ = std::move(pretrained->model);
+    is_standard_fid_ = pretrained->is_standard_fid;
+    input_ = {.name = model_->inputs().front().name, .dims = {-1, -1, 3}};
+    options_.layer = model_->outputs().front();
+    return;
+  }
+  if (has_range(options_)) config.input_range = {options_.black, options_.white};
+  model_ = Predictor::load(options_.model, config);
+  try_out();
+}
+
+void Extractor::try_out() {
+  const std::vector<data::Column> inputs = model_->inputs();
+  if (inputs.size() != 1 || inputs.front().is_text ||
+      !(is_floating(inputs.front().dtype) || inputs.front().dtype == DType::uint8))
+    reject("expected a model with one input of real numbers or bytes, for the samples");
+  input_ = inputs.front();
+  if (options_.layer.empty())
+    options_.layer = has_output(*model_, "logits") ? "logits" : model_->outputs().front();
+  Dims trial = input_.dims;
+  std::ranges::replace(trial, -1, kTrialSide);
+  trial.insert(trial.begin(), 1);
+  Array ones(DType::float32, trial);
+  std::ranges::fill(ones.values<float>(), 1);
+  const Dataset sample = data::from_arrays({{input_.name, std::move(ones)}});
+  classifies_ =
+      is_distribution(probabilities_in(predict(pixels_ ? data::with_pixel_range(sample, {}) : sample))[0]);
 }
 
 void Extractor::check_fit(const Dims& sample) const {
@@ -99,12 +115,12 @@ Dataset Extractor::fitted(const Array& samples) const {
 }
 
 Predictions Extractor::predict(const Dataset& samples) const {
-  return model_.predict(
-      samples, has_output(model_, options_.layer) ? std::vector<std::string>() : std::vector{options_.layer});
+  return model_->predict(
+      samples, has_output(*model_, options_.layer) ? std::vector<std::string>() : std::vector{options_.layer});
 }
 
 Matrix Extractor::probabilities_in(const Predictions& predictions) const {
-  if (has_output(model_, "probabilities")) return pooled(predictions["probabilities"]);
+  if (has_output(*model_, "probabilities")) return pooled(predictions["probabilities"]);
   Matrix rows = pooled(predictions.arrays.front().array);
   for (std::int64_t row = 0; options_.from_logits && row < rows.rows(); ++row) apply_softmax(rows[row]);
   return rows;

@@ -1,14 +1,10 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
 
-#include "gan/quality.h"
+#include "gan_quality/collapse.h"
+#include "gan_quality/grid_hook.h"
+#include "gan_quality/quality.h"
 #include "lockstep/detail/images.h"
-#include "lockstep/detail/log.h"
-#include "lockstep/detail/model_hook.h"
-#include "lockstep/detail/outputs.h"
-#include "lockstep/detail/runner.h"
-#include "lockstep/detail/sources.h"
 #include "lockstep/detail/transforms.h"
 
 namespace lockstep {
@@ -18,7 +14,7 @@ namespace {
 constexpr std::size_t kMaxLabels = 16;
 constexpr std::int64_t kUnlabelledRows = 8;  // of `count` images each
 constexpr std::int64_t kSearchedRows = 1024;
-constexpr double kCollapsedBelow = 0.2;
+constexpr std::int64_t kStepsBetweenChecks = 250;  // for collapse
 
 /// What to generate from: `per_label` consecutive rows for each label.
 struct SampleGrid {
@@ -26,12 +22,6 @@ struct SampleGrid {
   std::vector<std::string> labels;
   std::int64_t per_label;
 };
-
-Array read_rows(const Source& source, int column, Rows rows) {
-  Array values = array_for(source.columns()[column], std::ssize(rows));
-  source.read(column, rows, values);
-  return values;
-}
 
 /// Rows from all over the data whose conditions differ, by their labels. The data may be sorted, so each
 /// halves the gap between earlier ones.
@@ -62,41 +52,9 @@ Dataset excerpt(const Source& source, int column, Rows rows) {
   return from_texts(described.name, std::move(texts));
 }
 
-Array generate(const Session& session, const SavedModel& model, const SampleGrid& grid) {
-  const Tensor& output = model.graph.outputs().front();
-  Array samples(output.dtype(), dims_of(at_batch(output.shape(), grid.inputs.dataset.source()->rows())));
-  std::byte* to = samples.bytes().data();
-  Runner(session, model.graph, model.inputs)
-      .run_epoch(grid.inputs, [&](const Batch&, std::span<const View> outputs) {
-        to = std::copy_n(outputs.front().data, outputs.front().bytes(), to);
-      });
-  return samples;
-}
-
-/// As the metric of that name. The other generated sample is the next of the same label.
-double diversity_of(const Array& generated, const Array& real, std::int64_t per_label) {
-  const std::int64_t width = generated.size() / generated.dims().front();
-  const auto distance = [&](std::int64_t row, const Array& others, std::int64_t other) {
-    double squares = 0;
-    for (std::int64_t at = 0; at < width; ++at)
-      squares += std::pow(generated.at(row * width + at) - others.at(other * width + at), 2);
-    return std::sqrt(squares);
-  };
-  double among = 0, from_real = 0;
-  for (std::int64_t row = 0; row < generated.dims().front(); ++row) {
-    among += distance(row, generated, row - row % per_label + (row + 1) % per_label);
-    from_real += distance(row, real, row);
-  }
-  return among / from_real;
-}
-
-class SampleGrids final : public ModelHook {
+class SampleGrids final : public GridHook {
  public:
-  SampleGrids(Dataset dataset, SampleGridOptions options)
-      : dataset_(std::move(dataset)), options_(std::move(options)) {
-    if (options_.every_steps < 1) reject("expected every_steps of 1 or more, found ", options_.every_steps);
-    if (options_.count < 2) reject("expected a count of 2 or more samples, found ", options_.count);
-  }
+  using GridHook::GridHook;
 
   void prepare(const SavedModel& model) override {
     std::vector<ModelInput> conditions;
@@ -106,25 +64,20 @@ class SampleGrids final : public ModelHook {
   }
 
   void run_model(const Session& session, const SavedModel& model, std::int64_t step) override {
-    if (step % options_.every_steps != 0) return;
-    const Array samples = generate(session, model, *from_data_);
-    const Array drawn = captioned_ ? generate(session, model, *captioned_) : samples;
+    const bool draws = is_due(session, step);
+    if (!draws && step % kStepsBetweenChecks != 0) return;
+    const Array samples = predict_rows(session, model, from_data_->inputs);
+    const Array drawn = draws && captioned_ ? predict_rows(session, model, captioned_->inputs) : samples;
     session.on_first_rank([&] {
-      warn_of_collapse(diversity_of(samples, real_, from_data_->per_label), step);
-      if (!is_image(std::span(drawn.dims()).subspan(1))) return;
-      const SampleGrid& grid = captioned_ ? *captioned_ : *from_data_;
-      try {
-        write_png(session.config().model_dir / "samples" / cat("step-", step, ".png"),
-                  labelled_grid(to_pixels(drawn), grid.labels, grid.per_label));
-      } catch (const Error& error) {
-        warn("training goes on without the samples of step ", step, ": ", error.what());
-      }
+      collapse_.observe(diversity_of(samples, real_, from_data_->per_label, needs_noise_), step);
+      if (draws && is_image(std::span(drawn.dims()).subspan(1)))
+        write_grid(session, step, drawn, (captioned_ ? captioned_ : from_data_)->labels);
     });
   }
 
   void after_evaluation(TrainContext& context, const Metrics& metrics) override {
-    if (context.rank() == 0 && metrics.contains(kDiversity))
-      warn_of_collapse(metrics.at(kDiversity), context.step());
+    if (context.rank() == 0 && needs_noise_ && metrics.contains(kDiversity))
+      collapse_.observe(metrics.at(kDiversity), context.step());
   }
 
  private:
@@ -137,11 +90,12 @@ class SampleGrids final : public ModelHook {
       const std::int64_t count = kUnlabelledRows * options_.count;
       for (std::int64_t index = 0; index < count; ++index) rows.push_back(source.rows() * index / count);
     } else {
-      for (const auto& [label, row] :
-           distinct_rows(source, column_named(source, conditions.front().column.name), model)) {
+      const int column = column_named(source, conditions.front().column.name);
+      for (const auto& [label, row] : distinct_rows(source, column, model)) {
         labels.push_back(label);
         rows.insert(rows.end(), options_.count, row);
       }
+      needs_noise_ = labels.size() == 1 || conditions_repeat(source, column);
     }
     std::vector<Dataset> columns;
     std::vector<std::string> names;
@@ -156,15 +110,17 @@ class SampleGrids final : public ModelHook {
   }
 
   void prepare_captions(const std::vector<ModelInput>& conditions) {
-    if (conditions.size() != 1 || !conditions.front().vocabulary())
+    if (conditions.size() != 1 || !conditions.front().sources().front().is_text)
       reject("the samples have captions, but the model does not take text");
     const ModelInput& input = conditions.front();
     std::vector<std::string> texts;
     for (const std::string& caption : options_.captions) {
-      const std::int64_t known = std::ssize(input.vocabulary()->encode(caption).ids);
-      if (known == 0 || known > input.column.dims.front()) {
-        reject("the samples' caption '", caption, "' has ", counted(known, "word"),
-               " from the training data, expected 1 to ", input.column.dims.front());
+      if (const Vocabulary* words = input.vocabulary()) {
+        const std::int64_t known = std::ssize(words->encode(caption).ids);
+        if (known == 0 || known > input.column.dims.front()) {
+          reject("the samples' caption '", caption, "' has ", counted(known, "word"),
+                 " from the training data, expected 1 to ", input.column.dims.front());
+        }
       }
       texts.insert(texts.end(), options_.count, caption);
     }
@@ -172,22 +128,10 @@ class SampleGrids final : public ModelHook {
                   options_.captions, options_.count};
   }
 
-  /// One low figure may only show that an averaged generator is still near its start.
-  void warn_of_collapse(double diversity, std::int64_t step) {
-    const std::int64_t previous = std::exchange(low_at_, diversity < kCollapsedBelow ? step : 0);
-    if (low_at_ == 0) has_warned_ = false;
-    if (low_at_ == 0 || previous == 0 || previous == step || std::exchange(has_warned_, true)) return;
-    warn("at step ", step, " the generator makes little use of its noise: its diversity is ",
-         rounded_text(diversity, 2),
-         ". Unless each caption or class has only one right picture, it has collapsed");
-  }
-
-  Dataset dataset_;
-  SampleGridOptions options_;
   std::optional<SampleGrid> from_data_, captioned_;
   Array real_;               ///< the samples that go with `from_data_`
-  std::int64_t low_at_ = 0;  ///< the step of the latest figure, if that was low
-  bool has_warned_ = false;  ///< since the figure was last high
+  bool needs_noise_ = true;  ///< whether a condition has several right samples
+  CollapseWarning collapse_{options_.warm_up_steps};
 };
 
 }  // namespace

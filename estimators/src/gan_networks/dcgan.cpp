@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lockstep/detail/gan_networks.h"
+#include "gan_networks/parts.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/layers.h"
@@ -10,8 +10,6 @@
 namespace lockstep {
 namespace detail::inline libestimators {
 namespace {
-
-constexpr std::int64_t kLargestSeed = 7;  // so 28 pixels grow from 7, and 32 from 4
 
 Initializer small_weights() { return initializers::random_normal(0, 0.02); }
 
@@ -23,11 +21,13 @@ layers::Conv2dOptions by_two(std::int64_t filters) {
           .kernel_initializer = small_weights()};
 }
 
-/// How often a network doubles or halves a picture.
-std::int64_t levels_of(std::int64_t height, std::int64_t width) {
-  std::int64_t count = 1;
-  while (ceil_div(std::max(height, width), std::int64_t{1} << count) > kLargestSeed) ++count;
-  return count;
+/// Gives the feature `label` as one-hot, or nothing for a GAN without classes.
+GanNetwork::Encoder class_encoder(const GanOptions& options) {
+  return [classes = std::ssize(options.classes)](const Scope& scope, const Features& conditions) {
+    if (classes == 0) return Features();
+    const Tensor ids = reshape(conditions[kLabel], {Dim::batch()});
+    return Features({{kLabel, one_hot(ids, classes, scope.float_type())}}, "conditions");
+  };
 }
 
 std::int64_t filters(std::int64_t first, std::int64_t level) {
@@ -53,7 +53,7 @@ struct DcganNetworks {
     Tensor x = network_input(scope, reshape(image, {image.dim(0), height, width, channels}), "image", norm);
     if (is_told && !options.projection)
       x = with_vector_at_each_pixel(x, network_input(scope, conditions.only(), kLabel, norm));
-    for (std::int64_t level = 0; level < levels_of(height, width); ++level) {
+    for (std::int64_t level = 0; level < Growth({height, width}).levels; ++level) {
       x = layers::conv2d(scope, x, by_two(filters(options.discriminator_width, level)));
       x = leaky_relu(level == 0 ? x : normalized(scope, x, norm), 0.2);
     }
@@ -70,10 +70,9 @@ struct DcganNetworks {
 
 Tensor dcgan_generator(const Scope& scope, const Tensor& code, const Dims& image_dims, std::int64_t width,
                        const Normalization& normalization) {
-  const std::int64_t levels = levels_of(image_dims[0], image_dims[1]);
-  const std::int64_t growth = std::int64_t{1} << levels;
-  const Dims seed = {ceil_div(image_dims[0], growth), ceil_div(image_dims[1], growth),
-                     filters(width, levels - 1)};
+  const Growth growth({image_dims[0], image_dims[1]});
+  const std::int64_t levels = growth.levels;
+  const Dims seed = {growth.seed.height, growth.seed.width, filters(width, levels - 1)};
   Tensor x =
       layers::dense(scope, code, {.units = element_count(seed), .kernel_initializer = small_weights()});
   x = layers::reshape_examples(x, seed);
@@ -81,22 +80,23 @@ Tensor dcgan_generator(const Scope& scope, const Tensor& code, const Dims& image
     x = layers::conv2d_transpose(scope, relu(normalized(scope, x, normalization)),
                                  by_two(level == 0 ? image_dims[2] : filters(width, level - 1)));
   }
-  for (const int axis : {1, 2}) {
-    if (x.dim(axis) != Dim(image_dims[axis - 1])) x = slice(x, axis, 0, image_dims[axis - 1]);
-  }
-  return x;
+  return growth.cropped(x);
 }
 
 GanNetworks dcgan_networks(const DcganOptions& options, const Shape& samples) {
+  const GanNetwork::Encoder encode = class_encoder(options.gan);
+  if (options.generator && options.discriminator)
+    return {{options.generator, encode}, {options.discriminator, encode}};
   if (samples.size() != 3 && samples.size() != 4)
     reject("a DCGAN takes pictures, but the samples are ", samples, "; write both networks as layers");
   const DcganNetworks networks{options, samples[1].size(), samples[2].size(),
                                samples.size() == 4 ? samples[3].size() : 1};
-  const GanNetwork::Encoder encode = class_encoder(options.gan);
-  const auto generator = [networks, samples](const Scope& scope, const Tensor& noise, const Features& given) {
+  const GeneratorFn generator = [networks, samples](const Scope& scope, const Tensor& noise, const Features& given) {
     return reshape(networks.generator(scope, noise, given), samples);
   };
-  return {{generator, encode}, {std::bind_front(&DcganNetworks::discriminator, networks), encode}};
+  const DiscriminatorFn discriminator = std::bind_front(&DcganNetworks::discriminator, networks);
+  return {{options.generator ? options.generator : generator, encode},
+          {options.discriminator ? options.discriminator : discriminator, encode}};
 }
 
 }  // namespace detail::inline libestimators

@@ -1,0 +1,70 @@
+#include "lockstep/job.h"
+#include "support/workspace.h"
+
+namespace lockstep::test {
+namespace {
+
+class Init : public Workspace {
+ protected:
+  /// Noise stands for photographs, and one colour for drawings.
+  void write_images(const std::string& folder, const Dims& dims, bool is_flat = false) const {
+    for (int row = 0; row < 4; ++row)
+      detail::write_png(dir_ / folder / cat(row, ".png"),
+                        is_flat ? Array(DType::uint8, dims) : random_bytes(dims, row + 1));
+  }
+
+  /// The job's text, once its schema has accepted it.
+  std::string job_for(Names args) const {
+    fs::remove(dir_ / "job.yaml");
+    args.insert(args.begin(), "init");
+    run(args);
+    const Job checked(dir_ / "job.yaml");
+    return read_text(dir_ / "job.yaml");
+  }
+};
+
+TEST_F(Init, WritesAJobThatTrainsFromAnyFolderAndReplacesNoFile) {
+  fs::rename(dir_ / "pictures", dir_ / "my: #1, \"pics\"");
+  run({"init", "my: #1, \"pics\"", "--output", "jobs/mine.yaml"});
+  run({"train", "jobs/mine.yaml", "train.steps=2"});
+  run({"generate", "jobs/runs/my: #1, \"pics\"", "--caption", "blue bag", "--output", "out.png"});
+  const std::string before = read_text(dir_ / "gan.yaml");
+  EXPECT_TRUE(refuses({"init", "jobs", "--output", "gan.yaml"}, {"replaces no file"}));
+  EXPECT_EQ(read_text(dir_ / "gan.yaml"), before);
+  EXPECT_TRUE(refuses({"init", "absent"}, {"no such folder"}));
+  EXPECT_TRUE(refuses({"init", "jobs", "--type", "gann"}, {"--type", "gan"}));
+}
+
+TEST_F(Init, ChoosesByTheSizeAndKindOfThePictures) {
+  write_images("photos", {80, 120, 3});
+  EXPECT_TRUE(
+      mentions(job_for({"photos"}), {"type: gan", "projected", "image_size: [64, 96]", "random_flip"}));
+  for (int row = 0; row < 4; ++row) dir_.write(cat("photos/", row, ".txt"), "a dog on the left");
+  const std::string captioned = job_for({"photos"});
+  EXPECT_TRUE(mentions(captioned, {"text_to_image_gan", "text_encoder"}));
+  EXPECT_EQ(occurrences(captioned, "random_flip"), 0);
+
+  write_images("icons/a", {28, 28, 1}, true);
+  write_images("icons/b", {28, 28, 1}, true);
+  EXPECT_TRUE(mentions(job_for({"icons"}), {"type: model", "units: 2"}));
+  EXPECT_TRUE(mentions(job_for({"icons", "--type", "gan"}),
+                       {"conditional: true", "spectral_norm", "image_size: 28", "channels: 1"}));
+  run({"train", "job.yaml", "train.steps=1"});
+  EXPECT_TRUE(mentions(job_for({"icons", "--type", "gan"}), {"runs/icons_2"}));
+  EXPECT_TRUE(
+      refuses({"init", "icons", "--type", "text_to_image_gan", "--output", "j.yaml"}, {"no captions"}));
+}
+
+TEST_F(Init, KnowsTheTwoFoldersOfATranslation) {
+  for (const char* folder : {"pairs/Input", "pairs/Target", "sides/trainA", "sides/trainB", "sides/testA"})
+    write_images(folder, {16, 16, 3});
+  for (const auto& [folder, type] : {std::pair{"pairs", "image_to_image_gan"}, {"sides", "cycle_gan"}}) {
+    EXPECT_TRUE(mentions(job_for({folder}), {type}));
+    run({"train", "job.yaml", "train.steps=1"});
+  }
+  fs::remove(dir_ / "pairs/Target/2.png");
+  EXPECT_TRUE(refuses({"init", "pairs", "--output", "j.yaml"}, {"2.png"}));
+}
+
+}  // namespace
+}  // namespace lockstep::test
