@@ -9,7 +9,7 @@ estimator:
   text_encoder: sentence-transformers/paraphrase-MiniLM-L3-v2
   caption_units: 32
   noise_size: 64
-  generator: {architecture: fastgan, width: 16, condition_noise: 0.12}
+  generator: {architecture: fastgan, width: 16, condition_noise: 0.18}
   discriminator: {architecture: projected, backbone: timm/resnet18.a1_in1k, width: 32, augmentation: [translation]}
   loss: hinge
   mismatch_weight: 0.2
@@ -19,7 +19,7 @@ optimizer:
   generator:
     <<: &adam {type: adam, beta_1: 0, beta_2: 0.99}
     learning_rate:
-      <<: &decay {type: polynomial_decay, decay_steps: &steps 10000, end_learning_rate: 0, power: 0.5}
+      <<: &decay {type: polynomial_decay, decay_steps: &steps 8000, end_learning_rate: 0, power: 0.5}
       initial_learning_rate: 1e-3
   discriminator:
     <<: *adam

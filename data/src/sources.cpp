@@ -86,6 +86,12 @@ Array array_for(const Column& column, std::int64_t rows) {
   return {column.dtype, std::move(dims)};
 }
 
+Array read_rows(const Source& source, int column, Rows rows) {
+  Array values = array_for(numeric_column(source, column), std::ssize(rows));
+  source.read(column, rows, values);
+  return values;
+}
+
 void check_read(const Source& source, int column, Rows rows, const Array& out) {
   const Column& wanted = numeric_column(source, column);
   const std::span dims(out.dims());

@@ -14,7 +14,8 @@ OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator,
   if (use != Use::explain) stored_ = stored_model(options_.config.model_dir, *communicator);
   pretrained_ = {job_["estimator"], stored_, use == Use::train, *communicator};
   const auto make = [&] {
-    estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train, pretrained_, eval_.has_value()});
+    estimator_ = type_.make(
+        {job_, options_.config, stored_, train_, use == Use::train, pretrained_, eval_.has_value()});
   };
   on_all_ranks(*communicator, [&] {
     open_data(use);
@@ -37,7 +38,7 @@ std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusWriter>& statu
   TrainOptions options = options_.train;
   options.hooks = {recorder_, status};
   if (type_.is_generative() && options_.samples.every_steps > 0)
-    options.hooks.push_back(type_.grids(job_["estimator"], *train_, options_.samples));
+    options.hooks.push_back(type_.grids(*train_, options_.samples));
   if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
   const EvalOptions& eval_options = options_.eval;
   if (eval_) {

@@ -39,7 +39,7 @@ TEST_F(Init, ChoosesByTheSizeAndKindOfThePictures) {
   write_images("photos", {80, 120, 3});
   EXPECT_TRUE(
       mentions(job_for({"photos"}), {"type: gan", "projected", "image_size: [64, 96]", "random_flip"}));
-  for (int row = 0; row < 4; ++row) dir_.write(cat("photos/", row, ".txt"), "a dog on the left");
+  for (int row = 0; row < 4; ++row) dir_.write(cat("photos/", row, ".txt"), "a left-facing dog");
   const std::string captioned = job_for({"photos"});
   EXPECT_TRUE(mentions(captioned, {"text_to_image_gan", "text_encoder"}));
   EXPECT_EQ(occurrences(captioned, "random_flip"), 0);
@@ -56,12 +56,20 @@ TEST_F(Init, ChoosesByTheSizeAndKindOfThePictures) {
 }
 
 TEST_F(Init, KnowsTheTwoFoldersOfATranslation) {
-  for (const char* folder : {"pairs/Input", "pairs/Target", "sides/trainA", "sides/trainB", "sides/testA"})
+  for (const char* folder : {"pairs/Input", "pairs/Target", "sides/trainA", "sides/trainB", "sides/testA",
+                             "hd/train_A", "hd/train_B"})
     write_images(folder, {16, 16, 3});
-  for (const auto& [folder, type] : {std::pair{"pairs", "image_to_image_gan"}, {"sides", "cycle_gan"}}) {
+  for (const auto& [folder, type] :
+       {std::pair{"pairs", "image_to_image_gan"}, {"sides", "cycle_gan"}, {"hd", "image_to_image_gan"}}) {
     EXPECT_TRUE(mentions(job_for({folder}), {type}));
     run({"train", "job.yaml", "train.steps=1"});
   }
+  for (const char* folder : {"split/train/input", "split/train/target", "split/val/input", "split/val/target",
+                             "pets/train/cat", "pets/train/dog", "pets/val/cat", "pets/val/dog"})
+    write_images(folder, {16, 16, 3});
+  EXPECT_TRUE(mentions(job_for({"split"}), {"image_to_image_gan", "split/train/input", "split/val/target"}));
+  EXPECT_TRUE(mentions(run({"train", "job.yaml", "train.steps=1"}).out, {"mean_absolute_error"}));
+  EXPECT_TRUE(mentions(job_for({"pets"}), {R"(  eval: {format: image_folder, path: "pets"})"}));
   fs::remove(dir_ / "pairs/Target/2.png");
   EXPECT_TRUE(refuses({"init", "pairs", "--output", "j.yaml"}, {"2.png"}));
 }

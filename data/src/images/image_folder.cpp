@@ -5,12 +5,12 @@
 #include "images/embeddings.h"
 #include "images/image_files.h"
 #include "images/layouts.h"
+#include "images/pairing.h"
 #include "lockstep/detail/permutation.h"
 #include "lockstep/detail/sources.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
 #include "lockstep/detail/written_numbers.h"
-#include "images/pairing.h"
 #include "read_settings.h"
 
 namespace lockstep::detail::inline libdata {
@@ -207,7 +207,9 @@ Dataset open_pairs(const fs::path& input_folder, const fs::path& target_folder, 
   const Dims& size = first.source()->columns().front().dims;
   images = {size[0], size[1], pairs.target_channels, images.cache_megabytes, images.fit};
   const std::vector<data::NamedDataset> both = {{"input", first}, {"target", open(target_folder, targets)}};
-  return pairs.by_name ? data::zip(both, {}, {.aligned = false}) : data::zip_unpaired(both);
+  if (!pairs.by_name) return data::zip_unpaired(both);
+  require_same_shapes(inputs, targets);
+  return data::zip(both, {}, {.aligned = false});  // which would compare the names letter for letter
 }
 
 std::vector<Dataset> open_at_own_sizes(const fs::path& path, std::int64_t channels) {

@@ -1,9 +1,11 @@
 #include "images/pairing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
+#include "images/image.h"
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/text.h"
 
@@ -72,8 +74,8 @@ void require_namesakes(const FolderListing& listing, const Places& own, const Fo
     if (!others.contains(key)) lonely.push_back(listing.entries[place].file_name);
   }
   if (lonely.empty()) return;
-  reject(listing.origin, ": found no picture of the same name in ", other.origin, " for ", abridged(lonely, 5),
-         "; pairs need one name in both folders, and a cycle_gan needs no pairs");
+  reject(listing.origin, ": found no picture of the same name in ", other.origin, " for ",
+         abridged(lonely, 5), "; pairs need one name in both folders, and a cycle_gan needs no pairs");
 }
 
 }  // namespace
@@ -82,7 +84,8 @@ FolderListing list_plain(const fs::path& folder, bool for_evaluation) {
   FolderListing listing =
       list_folder(folder, {.annotation = data::Annotation::none, .for_evaluation = for_evaluation});
   std::set<std::string> seen;
-  std::erase_if(listing.entries, [&](const FolderEntry& entry) { return !seen.insert(entry.file_name).second; });
+  std::erase_if(listing.entries,
+                [&](const FolderEntry& entry) { return !seen.insert(entry.file_name).second; });
   listing.origin = folder;
   return listing;
 }
@@ -100,6 +103,24 @@ void pair_by_name(const FolderListing& inputs, FolderListing& targets) {
   FolderEntries ordered(inputs.entries.size());
   for (const auto& [key, place] : of_inputs) ordered[place] = targets.entries[of_targets.at(key)];
   targets.entries = std::move(ordered);
+}
+
+void require_same_shapes(const FolderListing& inputs, const FolderListing& targets) {
+  constexpr std::size_t kMostPairs = 32;
+  constexpr double kTolerance = 0.05;
+  const auto aspect = [](const fs::path& file) {
+    const ImageSize size = read_image(file).size;
+    return static_cast<double>(size.width) / static_cast<double>(size.height);
+  };
+  const std::size_t count = std::min(inputs.entries.size(), kMostPairs);
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t row = inputs.entries.size() * index / count;
+    const fs::path input = fs::path(inputs.origin) / inputs.entries[row].file_name;
+    const fs::path target = fs::path(targets.origin) / targets.entries[row].file_name;
+    if (std::abs(aspect(input) / aspect(target) - 1) > kTolerance)
+      reject(input, " and ", target,
+             " differ in shape, so they would not line up; give both one aspect ratio");
+  }
 }
 
 }  // namespace lockstep::detail::inline libdata

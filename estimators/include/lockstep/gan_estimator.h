@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -127,8 +127,6 @@ struct SampleGridOptions {
   std::int64_t every_steps = 1000;
   std::int64_t count = 8;                  ///< images for each caption or class
   std::vector<std::string> captions = {};  ///< the default is some of the data's
-  /// Until this step, samples that have been alike from the start do not count as a collapse.
-  std::int64_t warm_up_steps = 500;
 };
 /// For training a GAN on `dataset`. It draws samples/step-N.png in the model directory, always from the same
 /// noise: at intervals, after the first 20 seconds and at the end. It warns when the generator collapses.

@@ -66,7 +66,7 @@ GanGraph::GanGraph(Scope root, const Features& features, const GanDesign& design
       networks_(design(real_.shape())) {
   if (networks_.shared_encoder) conditions_ = networks_.shared_encoder(root_, conditions_);
   if (options_.generator_average > 0)
-    keep_average(root_.in(kGenerator), {.decay = options_.generator_average, .warm_up = false});
+    keep_average(root_.in(kGenerator), {.decay = options_.generator_average});
   if (!conditions_.empty()) return;
   if (options_.mismatch_weight > 0) reject("a mismatch_weight needs conditions to mismatch");
   if (options_.matching_penalty > 0) reject("a matching_penalty needs conditions to match");
@@ -99,7 +99,8 @@ Tensor GanGraph::generate(Given given) {
       random_normal(root_.in("noise").random(), {Dim::batch(), options_.noise_size}, root_.float_type());
   const bool averaged = !root_.training() && options_.generator_average > 0;
   Tensor fake = run(networks_.generator, averaged ? kAveragedGenerator : kGenerator,
-                    options_.generator_spectral_norm, noise, given).value;
+                    options_.generator_spectral_norm, noise, given)
+                    .value;
   if (fake.shape() != real_.shape()) {
     reject("the feature '", options_.sample, "' has the shape ", real_.shape(), ", but the generator makes ",
            fake.shape());
@@ -196,7 +197,8 @@ Tensor GanGraph::lazy_penalties(const Sample& real, const Sample& fake) {
 }
 
 Tensor GanGraph::generator_loss(const Sample& real, const Sample& fake) {
-  const Tensor on_real = gan::compares_with_real(options_.loss) ? discriminate(real.augmented).value : Tensor();
+  const Tensor on_real =
+      gan::compares_with_real(options_.loss) ? discriminate(real.augmented).value : Tensor();
   const Output on_fake = discriminate(fake.augmented);
   Tensor loss = gan::generator_loss(options_.loss, on_fake.value, on_real);
   if (on_fake.class_logits) loss = loss + class_loss(on_fake);

@@ -49,9 +49,10 @@ Tensor normalized(const Scope& scope, const Tensor& x, const Normalization& norm
     case Kind::batch: return layers::batch_norm(scope, x);
     case Kind::ghost: return layers::batch_norm(scope, x, {.virtual_batch_size = normalization.rows});
     case Kind::virtual_batch: return layers::virtual_batch_norm(scope, x);
-    // A dense layer's output has no pixels to average over.
+    // A dense layer's output or a single pixel has nothing to average over.
     case Kind::instance:
-      return x.rank() == 2 ? layers::layer_norm(scope, x) : layers::instance_norm(scope, x);
+      return x.rank() == 2 || x.dim(1).size() * x.dim(2).size() == 1 ? layers::layer_norm(scope, x)
+                                                                     : layers::instance_norm(scope, x);
     case Kind::none: break;
   }
   return x;
@@ -61,7 +62,8 @@ Tensor condition_vector(const Features& conditions) {
   Tensors parts;
   for (const Features::Feature& condition : conditions) {
     if (!is_floating(condition.tensor.dtype()))
-      reject("the network takes real-valued conditions, but '", condition.name, "' holds ids; give it one_hot()");
+      reject("the network takes real-valued conditions, but '", condition.name,
+             "' holds ids; give it one_hot()");
     parts.push_back(reshape(condition.tensor, {condition.tensor.dim(0), -1}));
   }
   return parts.empty() ? Tensor() : concat(parts, 1);

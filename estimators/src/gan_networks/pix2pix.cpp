@@ -18,8 +18,8 @@ std::int64_t widened_by_level(std::int64_t width, std::int64_t level) {
 
 Tensor same_convolution(const Scope& scope, const Tensor& x, std::int64_t filters, std::int64_t size,
                         std::int64_t stride = 1) {
-  return layers::conv2d(scope, x,
-                        {.filters = filters, .kernel_size = size, .strides = stride, .padding = Padding::same});
+  return layers::conv2d(
+      scope, x, {.filters = filters, .kernel_size = size, .strides = stride, .padding = Padding::same});
 }
 
 /// The first level is not normalised, so that the network knows how bright the image is.
@@ -36,7 +36,9 @@ Tensor translate_by_unet(const gan::TranslatorOptions& options, const Scope& sco
   Tensor x = images;
   for (const int axis : {1, 2}) {
     const std::int64_t side = x.dim(axis).size();
-    if (side % multiple != 0) x = pad(x, axis, 0, multiple - side % multiple, Border::edge);
+    // Instance norm needs more than one pixel at the smallest size.
+    const std::int64_t padded = std::max<std::int64_t>(ceil_div(side, multiple), 2) * multiple;
+    if (padded > side) x = pad(x, axis, 0, padded - side, Border::edge);
   }
   Tensors way_down;
   for (std::int64_t level = 0; level < options.levels; ++level) {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "gan_quality/grid_hook.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/text.h"
 
@@ -38,7 +37,8 @@ double diversity_of(const Array& generated, const Array& real, std::int64_t grou
   };
   double among = 0, from_real = 0;
   for (std::int64_t row = 0; row < rows; ++row) {
-    among += distance(row, made, within_conditions ? row - row % group + (row + 1) % group : (row + group) % rows);
+    among +=
+        distance(row, made, within_conditions ? row - row % group + (row + 1) % group : (row + group) % rows);
     from_real += distance(row, seen, row);
   }
   return among / from_real;
@@ -46,17 +46,19 @@ double diversity_of(const Array& generated, const Array& real, std::int64_t grou
 
 void CollapseWarning::observe(double diversity, std::int64_t step) {
   constexpr double kLow = 0.2, kHigh = 0.3;
+  constexpr std::int64_t kGreySteps = 500;
   if (diversity >= kHigh) {
     was_high_ = true;
     has_warned_ = false;
   }
-  // A new generator, and still more its average, makes much the same grey of any noise.
-  if (!(diversity < kLow) || has_warned_ || (!was_high_ && step < warm_up_steps_)) return;
+  // A new generator makes much the same grey of any noise.
+  if (!(diversity < kLow) || has_warned_ || (!was_high_ && step < kGreySteps)) return;
   has_warned_ = true;
   warn("at step ", step, " the generator has collapsed: its samples are nearly alike, with a diversity of ",
        rounded_text(diversity, 2),
-       " where the data has 1. Start again from the job that `lockstep init` writes, or halve the generator's "
-       "learning rate, or use `loss: paired_relativistic` with an r1_penalty and an r2_penalty");
+       " where the data has 1. Start again with half the generator's learning rate, or with `loss: "
+       "paired_relativistic`, an r1_penalty and an r2_penalty. For pictures, `lockstep init` writes tested "
+       "recipes");
 }
 
 }  // namespace lockstep::detail::inline libestimators

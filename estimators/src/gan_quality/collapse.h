@@ -15,11 +15,9 @@ double diversity_of(const Array& generated, const Array& real, std::int64_t grou
 /// Warns once each time that the diversity becomes low.
 class CollapseWarning {
  public:
-  explicit CollapseWarning(std::int64_t warm_up_steps) : warm_up_steps_(warm_up_steps) {}
   void observe(double diversity, std::int64_t step);
 
  private:
-  std::int64_t warm_up_steps_;
   bool was_high_ = false, has_warned_ = false;
 };
 

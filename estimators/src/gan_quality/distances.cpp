@@ -1,9 +1,9 @@
 #include "gan_quality/distances.h"
 
 #include <Eigen/Eigenvalues>
-#include <functional>
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numbers>
 
@@ -66,7 +66,8 @@ MatrixXd sorted_projections(const Matrix& samples, const Matrix& directions) {
 }
 
 /// Calls `visit` with the squared distances from each column of `points` to all of `cloud`.
-void for_each_point(const MatrixXd& points, const MatrixXd& cloud, const std::function<void(VectorXd&)>& visit) {
+void for_each_point(const MatrixXd& points, const MatrixXd& cloud,
+                    const std::function<void(VectorXd&)>& visit) {
   constexpr std::int64_t kPointsAtOnce = 256;
   const VectorXd lengths = cloud.colwise().squaredNorm();
   for (std::int64_t first = 0; first < points.cols(); first += kPointsAtOnce) {
@@ -112,15 +113,16 @@ double kernel_distance(const Matrix& real, const Matrix& fake) {
 double share_within(const Matrix& points, const Matrix& cloud) {
   constexpr std::int64_t kNeighbour = 3, kMostRows = 10'000;
   if (cloud.rows() <= kNeighbour || !is_finite(points) || !is_finite(cloud)) return std::nan("");
-  const std::int64_t count = std::min(cloud.rows(), kMostRows);
-  const MatrixXd centres = as_columns(cloud).leftCols(count);
+  const std::int64_t stride = ceil_div(cloud.rows(), kMostRows);  // the rows may be sorted by class
+  const MatrixXd centres = as_columns(cloud, 0, stride);
+  const std::int64_t count = centres.cols();
   VectorXd radii(count);
   std::int64_t next = 0, inside = 0;
   for_each_point(centres, centres, [&](VectorXd& distances) {
     std::nth_element(distances.data(), distances.data() + kNeighbour, distances.data() + count);
     radii[next++] = distances[kNeighbour];  // the nearest is the row itself
   });
-  for_each_point(as_columns(points).leftCols(count), centres,
+  for_each_point(as_columns(points, 0, stride), centres,
                  [&](VectorXd& distances) { inside += (distances.array() <= radii.array()).any() ? 1 : 0; });
   return static_cast<double>(inside) / static_cast<double>(count);
 }

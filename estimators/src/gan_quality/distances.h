@@ -12,7 +12,7 @@ double frechet_distance(const Matrix& real, const Matrix& fake);
 /// 2018). Many rows are dealt into blocks of up to 1,024, whose figures are averaged.
 double kernel_distance(const Matrix& real, const Matrix& fake);
 /// The share of `points` that are as near to a row of `cloud` as that row's third neighbour is. Precision and
-/// recall are its two directions (Kynkäänniemi et al. 2019). Only the first 10,000 rows count.
+/// recall are its two directions (Kynkäänniemi et al. 2019). Larger sets are thinned to 10,000 rows or fewer.
 double share_within(const Matrix& points, const Matrix& cloud);
 /// The exponential of the mean divergence of a row of class probabilities from their mean (Salimans et al.
 /// 2016).

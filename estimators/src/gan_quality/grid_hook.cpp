@@ -21,7 +21,8 @@ bool GridHook::is_due(const Session& session, std::int64_t step) {
   // Whoever sent a signal is waiting for the end.
   bool due = step % options_.every_steps == 0 || (ending_ != Ending::none && ending_ != Ending::signal);
   if (!due && !has_drawn_) {
-    due = agree(session.communicator(), [&] { return std::chrono::steady_clock::now() - started_ >= kFirstAfter; });
+    due = agree(session.communicator(),
+                [&] { return std::chrono::steady_clock::now() - started_ >= kFirstAfter; });
   }
   ending_ = Ending::none;
   has_drawn_ = has_drawn_ || due;
@@ -36,12 +37,6 @@ void GridHook::write_grid(const Session& session, std::int64_t step, const Array
   } catch (const Error& error) {
     warn("training goes on without the samples of step ", step, ": ", error.what());
   }
-}
-
-Array read_rows(const Source& source, int column, Rows rows) {
-  Array values = array_for(source.columns()[column], std::ssize(rows));
-  source.read(column, rows, values);
-  return values;
 }
 
 Array predict_rows(const Session& session, const SavedModel& model, const ModelData& inputs,

@@ -3,8 +3,8 @@
 
 #include <chrono>
 
-#include "lockstep/detail/model_hook.h"
 #include "lockstep/detail/model_data.h"
+#include "lockstep/detail/model_hook.h"
 #include "lockstep/gan_estimator.h"
 
 namespace lockstep::detail::inline libestimators {
@@ -31,7 +31,6 @@ class GridHook : public ModelHook {
   bool has_drawn_ = false;
 };
 
-Array read_rows(const Source& source, int column, Rows rows);
 /// The model's prediction `output` for all of `inputs`, with the variables as they are in training.
 Array predict_rows(const Session& session, const SavedModel& model, const ModelData& inputs,
                    std::size_t output = 0);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "gan/gan_inputs.h"
 #include "gan_quality/collapse.h"
 #include "gan_quality/grid_hook.h"
 #include "gan_quality/quality.h"
@@ -106,7 +107,12 @@ class SampleGrids final : public GridHook {
     const Dataset inputs = columns.empty() ? empty_rows(std::ssize(rows)) : zip_columns(columns, names);
     from_data_ = {conform(inputs.batch(dataset_.batch_size()), conditions), labels,
                   std::ssize(rows) / std::ssize(labels)};
-    real_ = read_rows(source, column_named(source, model.output_names.front()), rows);
+    const std::string& name = model.output_names.front();
+    const auto samples = std::ranges::find_if(
+        model.inputs, [&](const ModelInput& input) { return input.column.name == name; });
+    const bool are_pixels = samples != model.inputs.end() && samples->pixels == ModelInput::Pixels::known;
+    real_ = read_rows(*GanInputs({name}, are_pixels).prepare(dataset_).source(), column_named(source, name),
+                      rows);
   }
 
   void prepare_captions(const std::vector<ModelInput>& conditions) {
@@ -131,7 +137,7 @@ class SampleGrids final : public GridHook {
   std::optional<SampleGrid> from_data_, captioned_;
   Array real_;               ///< the samples that go with `from_data_`
   bool needs_noise_ = true;  ///< whether a condition has several right samples
-  CollapseWarning collapse_{options_.warm_up_steps};
+  CollapseWarning collapse_;
 };
 
 }  // namespace

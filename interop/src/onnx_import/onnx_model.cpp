@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats.h"
+#include "lockstep/detail/json.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/patterns.h"
 #include "onnx_import/onnx_file.h"
@@ -87,6 +88,15 @@ class Network final : public Import {
 
   const std::vector<ImportedModel::Input>& inputs() const override { return inputs_; }
   bool is_onnx() const override { return true; }
+
+  Setting stated_pixels(const std::string& input) const override {
+    for (const proto::StringStringEntryProto& property : model_.metadata_props()) {
+      if (property.key() != "features/" + input || !property.value().starts_with(R"({"kind":"pixels")"))
+        continue;
+      return located(property.key(), [&] { return parse_json(property.value()); });
+    }
+    return {};
+  }
 
   std::optional<std::int64_t> channel_axis(const std::string& value) const override {
     return channel_axis_of(graph(), values_named({value}).front());

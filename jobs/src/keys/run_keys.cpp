@@ -60,7 +60,14 @@ void bind_samples(Keys& keys, SampleGridOptions& options) {
 }
 
 void bind_feature_extractor(Keys& keys, FeatureExtractor& options) {
-  keys.required("model", options.model, schema::path_or_hub_name(), "A pretrained network, a model directory, a Keras or .onnx file, or the FID's weights.");
+  keys.required("model", options.model, schema::path_or_hub_name(),
+                "A pretrained network, a model directory, a Keras or .onnx file, or the FID's weights.");
+  // A mistyped runs/judge has the form of a name on the hub.
+  if (const Setting model = keys.given()["model"]; model && options.model.is_relative()) {
+    if (std::error_code ignored;
+        std::filesystem::is_directory(model.place().folder / *options.model.begin(), ignored))
+      model.reject("the folder ", *options.model.begin(), " has no ", options.model.filename());
+  }
   keys.optional(
       "layer", options.layer, schema::text(),
       "The layer that gives the features. The default is a classifier's logits, or the first output.");
@@ -74,7 +81,7 @@ void bind_feature_extractor(Keys& keys, FeatureExtractor& options) {
   keys.optional("max_samples", options.max_samples, schema::integer().at_least(2),
                 "The most rows that are compared. The default is 10000, and 50000 for the FID.");
   keys.optional("image_size", options.image_size, positive().at_most(1 << 12),
- "The size at which a pretrained network gets the pictures. The default is its own.");
+                "The size at which a pretrained network gets the pictures. The default is its own.");
 }
 
 void bind_early_stopping(Keys& keys, EarlyStopping& options) {
@@ -137,9 +144,8 @@ Schema bind_eval(Keys keys, RunOptions& options) {
     keys.given()["every_epochs"].reject("give every_steps or every_epochs, not both");
   bind_path_or_map(keys, "feature_extractor", options.feature_extractor, bind_feature_extractor,
                    "A model in whose features a GAN is judged.");
-  keys.defaulted(
-      "monitor", eval.monitor, schema::text(),
-      "The metric that says which model is better. A GAN's default is a distance.");
+  keys.defaulted("monitor", eval.monitor, schema::text(),
+                 "The metric that says which model is better. A GAN's default is a distance.");
   if (const Setting goal = keys.add(
           schema::optional("goal", schema::choice({"minimize", "maximize"}),
                            "Which way the monitored metric improves. The default follows from its name.")))

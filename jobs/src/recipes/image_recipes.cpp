@@ -31,9 +31,9 @@ bool are_photographs(const ImageSurvey& images) {
 }
 
 std::string described(const ImageSurvey& images) {
-  return cat(images.rows, images.is_grey ? " grey " : " ",
-             are_photographs(images) ? "photographs" : "pictures", " of ", images.height, " by ",
-             images.width, " pixels",
+  return cat(counted(images.rows,
+                     cat(images.is_grey ? "grey " : "", are_photographs(images) ? "photograph" : "picture")),
+             " of ", images.height, " by ", images.width, " pixels",
              images.has_captions  ? " with captions"
              : images.classes > 1 ? cat(" in ", images.classes, " classes")
                                   : "");
@@ -42,6 +42,8 @@ std::string described(const ImageSurvey& images) {
 std::string flips(const ImageSurvey& images) {
   return are_photographs(images) && !images.names_sides ? ", random_flip: true" : "";
 }
+
+double holdout_for(const ImageSurvey& images) { return images.rows >= 20 ? 0.1 : 0; }
 
 /// Adam for each network, at rates that fall to 0 at the last step.
 std::string two_optimizers(const char* generator, const char* discriminator, const char* betas,
@@ -78,12 +80,12 @@ Recipe projected_recipe(const ImageSurvey& images) {
                            : "",
                        R"(  noise_size: 64
   generator: {architecture: fastgan, width: 16)",
-                       has_few_captions ? ", condition_noise: 0.12" : "", R"(}
+                       has_few_captions ? ", condition_noise: 0.18" : "", R"(}
   discriminator: {architecture: projected, width: 32, augmentation: [translation]}
   loss: hinge
 )",
                        is_conditional ? "  mismatch_weight: 0.2\n" : "", "  generator_average: 0.998\n\n",
-                       two_optimizers("1e-3", "2e-3", "beta_1: 0, beta_2: 0.99", 10'000)),
+                       two_optimizers("1e-3", "2e-3", "beta_1: 0, beta_2: 0.99", 8000)),
           .data_keys = flips(images),
           .run = gan_run(16)};
 }
@@ -121,15 +123,14 @@ Recipe generator_recipe(const ImageSurvey& images) {
 }
 
 Recipe image_to_image_recipe(const ImageSurvey& inputs, const ImageSurvey& targets) {
-  constexpr std::int64_t kRowsForHoldout = 100;
-  return {.summary = cat("A U-Net and a patch discriminator for pairs of ", described(targets), '.'),
+  return {.summary = cat("A U-Net and a patch discriminator for pairs of ", described(inputs), '.'),
           .model = cat("estimator:\n  type: image_to_image_gan\n  image_size: ", size_for(targets),
                        "\n  l1_weight: 30   # more is closer to the targets, and duller\n\n",
                        two_optimizers("1e-3", "5e-4", "beta_1: 0.5, beta_2: 0.99", 4000)),
           .data_keys = cat(flips(targets), inputs.is_grey ? ", channels: 1" : "",
                            targets.is_grey ? ", target_channels: 1" : ""),
-          .run = cat("train: {batch_size: 8, steps: *steps}\n",
-                     inputs.rows >= kRowsForHoldout ? "eval: {holdout: 0.05}\n" : "")};
+          .run = "train: {batch_size: 8, steps: *steps}\n",
+          .holdout = holdout_for(inputs)};
 }
 
 Recipe cycle_recipe(const ImageSurvey& inputs, const ImageSurvey& targets) {
@@ -156,7 +157,8 @@ Recipe backbone_recipe(const ImageSurvey& images) {
                    "    {type: cosine_decay, initial_learning_rate: 0, warmup_target: 1e-3, warmup_steps: ",
                    steps / 10, ", decay_steps: &steps ", steps, "}\n"),
       .data_keys = flips(images),
-      .run = cat("train: {batch_size: ", kBatch, ", steps: *steps}\neval: {holdout: 0.1}\n")};
+      .run = cat("train: {batch_size: ", kBatch, ", steps: *steps}\n"),
+      .holdout = holdout_for(images)};
 }
 
 }  // namespace lockstep::detail::inline libjobs

@@ -13,6 +13,7 @@ struct Recipe {
   std::string model;      ///< the sections `estimator` and `optimizer`
   std::string data_keys;  ///< further keys of `data.train`, each after ", "
   std::string run;        ///< the sections `train` and `eval`
+  double holdout = 0;     ///< for data without a part of its own to evaluate on
 };
 
 /// A `gan` or a `text_to_image_gan`.

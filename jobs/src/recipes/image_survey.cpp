@@ -1,11 +1,12 @@
 #include "recipes/image_survey.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <regex>
 #include <unordered_set>
 
 #include "lockstep/detail/sources.h"
-#include "lockstep/detail/vocabulary.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {
@@ -20,8 +21,7 @@ Look look_at(const std::filesystem::path& file) {
   constexpr float kFaintTint = 4.0F / 255;
   const SourcePtr source = data::images_at_own_sizes(file).front().source();
   const Column& column = source->columns().front();
-  Array image = array_for(column, 1);
-  source->read(0, std::array<std::int64_t, 1>{0}, image);
+  const Array image = read_rows(*source, 0, std::array<std::int64_t, 1>{0});
   const std::span<const float> values = image.values<float>();
   const auto height = static_cast<double>(column.dims[0]), width = static_cast<double>(column.dims[1]);
   Look look{std::min(height, width), width / height, 0, true};
@@ -58,18 +58,27 @@ void survey_captions(const Source& source, ImageSurvey& survey) {
   for (std::int64_t row = 0; row < source.rows(); ++row) captions.insert(source.text(1, row));
   survey.has_captions = true;
   survey.distinct_captions = std::ssize(captions);
-  survey.names_sides = std::ranges::any_of(captions, [](const std::string& caption) {
-    return std::ranges::any_of(caption_words(caption),
-                               [](const auto& word) { return word == "left" || word == "right"; });
-  });
+  const std::regex side(R"(\b(left|right))", std::regex::icase);
+  survey.names_sides = std::ranges::any_of(
+      captions, [&](const std::string& caption) { return std::regex_search(caption, side); });
 }
 
 }  // namespace
 
 ImageSurvey survey_images(const std::filesystem::path& folder, data::Annotation annotation) {
-  const SourcePtr source =
-      data::image_folder(folder, {1, 1, 3, 0}, {.check_pixels = false, .annotation = annotation}).source();
+  const auto open = [&](bool for_evaluation) {
+    return data::image_folder(
+               folder, {1, 1, 3, 0},
+               {.check_pixels = false, .annotation = annotation, .for_evaluation = for_evaluation})
+        .source();
+  };
+  const SourcePtr source = open(false);
   ImageSurvey survey{.rows = source->rows()};
+  try {
+    survey.has_evaluation_split = open(true)->locate(0, 0) != source->locate(0, 0);
+  } catch (const InputError&) {
+    survey.has_evaluation_split = false;  // such as a test folder without labels
+  }
   survey_pixels(*source, survey);
   if (source->columns().size() == 1) return survey;
   const Column& notes = source->columns()[1];
@@ -80,7 +89,8 @@ ImageSurvey survey_images(const std::filesystem::path& folder, data::Annotation 
 }
 
 ImageSurvey without_annotations(const ImageSurvey& survey) {
-  return {survey.rows, survey.height, survey.width, survey.is_grey, survey.is_drawn};
+  return {survey.rows,    survey.height,   survey.width,
+          survey.is_grey, survey.is_drawn, survey.has_evaluation_split};
 }
 
 }  // namespace lockstep::detail::inline libjobs

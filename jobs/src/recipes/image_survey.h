@@ -13,6 +13,7 @@ struct ImageSurvey {
   std::int64_t height = 0, width = 0;  ///< of the middle image by aspect and by size
   bool is_grey = false;
   bool is_drawn = false;  ///< whether much of it is flat colour, as in icons and unlike in photographs
+  bool has_evaluation_split = false;
   bool has_captions = false;
   bool names_sides = false;  ///< whether a caption says left or right, which a flip would falsify
   std::int64_t distinct_captions = 0;

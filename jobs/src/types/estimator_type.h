@@ -16,8 +16,8 @@
   X(dnn_estimator)                  \
   X(gan)                            \
   X(text_to_image_gan)              \
-  X(image_to_image_gan) \
-  X(cycle_gan) \
+  X(image_to_image_gan)             \
+  X(cycle_gan)                      \
   X(model)
 
 namespace lockstep::detail::inline libjobs {
@@ -79,8 +79,8 @@ class EstimatorType {
   /// `train.samples` and `eval.feature_extractor`.
   virtual bool is_generative() const { return false; }
   /// The hook that draws those samples.
-  virtual std::shared_ptr<Hook> grids(const Setting& /*estimator*/, const Dataset& /*training_data*/,
-                                      SampleGridOptions /*options*/) const {
+  virtual std::shared_ptr<Hook> grids(const Dataset& /*training_data*/,
+                                      const SampleGridOptions& /*options*/) const {
     return nullptr;
   }
   /// A GAN is judged by how like its data its samples are, so it needs no rows of its own for that.

@@ -24,10 +24,16 @@ void refuse_keys(const Setting& network, std::initializer_list<const char*> keys
 
 bool is_set(const Setting& flag, bool usual) { return flag ? flag.boolean() : usual; }
 
+void refuse_spectral_norm(const Setting& network, const char* parts) {
+  if (is_set(network["spectral_norm"], false))
+    network["spectral_norm"].reject("it would magnify the kernels of ", parts, ", which start at zero");
+}
+
 std::int64_t blocks_of(const Setting& network) { return network["blocks"] ? network["blocks"].integer() : 1; }
 
 gan::R3GanOptions r3gan_options(const Setting& network, const NetworkBasics& basics) {
   refuse_keys(network, {"normalization", "projection"});
+  refuse_spectral_norm(network, "R3GAN's blocks");
   return {basics.image_size, basics.channels, basics.width, blocks_of(network), basics.condition_units};
 }
 
@@ -67,6 +73,7 @@ GeneratorFn chosen_generator(const Setting& generator, const NetworkBasics& basi
                                       .modulation = is_set(generator["modulation"], true),
                                       .condition_units = basics.condition_units,
                                       .condition_noise = noise ? noise.number() : 0};
+    if (options.modulation) refuse_spectral_norm(generator, "the modulation");
     return located(generator.where(), [&] { return gan::fastgan_generator(options); });
   }
   refuse_keys(generator, {"modulation", "condition_noise"});

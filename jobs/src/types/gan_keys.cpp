@@ -1,7 +1,6 @@
 #include "types/gan_keys.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "keys/run_keys.h"
 
@@ -21,9 +20,11 @@ void bind_adaptive_augmentation(Keys& keys, gan::AdaptiveAugmentation& options) 
 
 void bind_loss_term(Keys& keys, LossTerm& term) {
   keys.required("name", term.name, schema::text(), "For the log.");
-  keys.defaulted("weight", term.weight, schema::number().at_least(0), "Its factor.").affects(Effect::training);
-  keys.add(schema::required("layers", schema::list(layer_schema()).sized(1),
-                            "Frozen layers on `generated` and `real`. The term is the mean of their result."));
+  keys.defaulted("weight", term.weight, schema::number().at_least(0), "Its factor.")
+      .affects(Effect::training);
+  keys.add(
+      schema::required("layers", schema::list(layer_schema()).sized(1),
+                       "Frozen layers on `generated` and `real`. The term is the mean of their result."));
 }
 
 void bind_discriminator(Keys& keys, GanOptions& options, bool& projection) {
@@ -54,11 +55,12 @@ void bind_discriminator(Keys& keys, GanOptions& options, bool& projection) {
   const auto has = [&](const char* name) { return std::ranges::count(changes, name) > 0; };
   options.augmentation = {.color = has("color"), .translation = has("translation"), .cutout = has("cutout")};
   const Schema adaptation = schema::record(fields_of(bind_adaptive_augmentation));
-  const Setting adaptive = keys.add(schema::optional("adaptive_augmentation",
-                                                     schema::either({schema::boolean(), adaptation}),
-                                                     "Augment only as much as keeps it from overfitting."));
+  const Setting adaptive =
+      keys.add(schema::optional("adaptive_augmentation", schema::either({schema::boolean(), adaptation}),
+                                "Augment only as much as keeps it from overfitting."));
   if (adaptive.is_map() || (adaptive && adaptive.boolean()))
-    options.adaptive_augmentation = read_keys(adaptive.is_map() ? adaptive : Setting(), bind_adaptive_augmentation);
+    options.adaptive_augmentation =
+        read_keys(adaptive.is_map() ? adaptive : Setting(), bind_adaptive_augmentation);
 }
 
 }  // namespace
@@ -70,17 +72,10 @@ Schema GanType::optimizer_keys() const {
                                            schema::optional("discriminator", one, "The discriminator's.")})});
 }
 
-std::shared_ptr<Hook> GanType::grids(const Setting& estimator, const Dataset& dataset,
-                                     SampleGridOptions options) const {
-  // By then the average has only a twentieth of the first weights.
-  const double forgetting = 3 / (1 - estimator["generator_average"].number());
-  options.warm_up_steps = std::max<std::int64_t>(options.warm_up_steps, std::llround(forgetting));
-  return sample_grids(dataset, options);
-}
-
 Keys network_keys(const Setting& network, std::int64_t& width, Normalization& normalization) {
   using Kind = Normalization::Kind;
-  const char* usual = normalization.kind == Kind::instance ? "The default is instance." : "The default is batch.";
+  const char* usual =
+      normalization.kind == Kind::instance ? "The default is instance." : "The default is batch.";
   Keys keys(network);
   keys.defaulted("width", width, schema::positive(), "Channels grow in multiples of it.");
   keys.optional("normalization", normalization.kind,
@@ -103,7 +98,8 @@ void bind_spectral_norm(Keys& network, bool& spectral_norm) {
 void bind_image_size(Keys& keys, Size2d& size) {
   const Schema side = schema::positive();
   if (keys.add(schema::defaulted("image_size", schema::either({side, schema::list(side).sized(2, 2)}),
-                                 cat(size.height), "One side, or [height, width]. A folder's pictures are fitted to it.")))
+                                 cat(size.height),
+                                 "One side, or [height, width]. A folder's pictures are fitted to it.")))
     size = image_size_of(keys.given());
 }
 
@@ -156,7 +152,8 @@ std::vector<LossTerm> loss_terms_of(const EstimatorSource& source) {
   for (const Setting& given : listed.items()) {
     terms.emplace_back(read_keys(given, bind_loss_term)).value =
         [given, pretrained = source.pretrained](const Scope& scope, const GanSamples& samples) {
-          return run_layers(scope, given, pretrained, {{"generated", {samples.generated}}, {"real", {samples.real}}},
+          return run_layers(scope, given, pretrained,
+                            {{"generated", {samples.generated}}, {"real", {samples.real}}},
                             samples.conditions);
         };
   }
@@ -176,9 +173,11 @@ RunConfig gan_config(const EstimatorSource& source) {
 
 Tensor run_layers(const Scope& scope, const Setting& owner, const PretrainedLayers& pretrained,
                   std::vector<ModelInputValue> inputs, const Features& conditions) {
-  for (const Features::Feature& condition : conditions) inputs.push_back({condition.name, {condition.tensor}});
+  for (const Features::Feature& condition : conditions)
+    inputs.push_back({condition.name, {condition.tensor}});
   Freezing by_flags;
-  return build_model(scope, owner, inputs, {.freezing = &by_flags, .pretrained = pretrained.builder(by_flags)})
+  return build_model(scope, owner, inputs,
+                     {.freezing = &by_flags, .pretrained = pretrained.builder(by_flags)})
       .front()
       .tensor;
 }

@@ -14,8 +14,9 @@ class GanType : public EstimatorType {
   const char* default_optimizer() const override { return "{type: adam, learning_rate: 2e-4, beta_1: 0.5}"; }
   bool makes_collectively() const override { return true; }  // it may load a feature extractor
   bool is_generative() const override { return true; }
-  std::shared_ptr<Hook> grids(const Setting& estimator, const Dataset& dataset,
-                              SampleGridOptions options) const override;
+  std::shared_ptr<Hook> grids(const Dataset& dataset, const SampleGridOptions& options) const override {
+    return sample_grids(dataset, options);
+  }
 };
 
 /// The keys of `estimator.generator` or `estimator.discriminator` that every type has, for adding more.

@@ -4,6 +4,7 @@
 
 #include "lockstep/detail/gan_pixels.h"
 #include "lockstep/detail/generation.h"
+#include "lockstep/detail/sources.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/translation_gans.h"
 #include "types/gan_architectures.h"
@@ -11,9 +12,11 @@
 namespace lockstep::detail::inline libjobs {
 namespace {
 
+constexpr std::int64_t kUsualSide = 128;
+
 template <class Options>
 struct TranslationSettings : Options {
-  Size2d image_size = 128;
+  Size2d image_size = kUsualSide;
   gan::TranslatorOptions generator = {};
   gan::PatchOptions discriminator = {};
 };
@@ -58,7 +61,8 @@ void bind_cycle(Keys& keys, TranslationSettings<CycleGanOptions>& options) {
 }
 
 template <class Options>
-Options translation_options(const EstimatorSource& source, void (*bind)(Keys&, TranslationSettings<Options>&)) {
+Options translation_options(const EstimatorSource& source,
+                            void (*bind)(Keys&, TranslationSettings<Options>&)) {
   const Setting estimator = source.job["estimator"];
   TranslationSettings<Options> options = read_keys(estimator, bind);
   read_gan_sections(source, options.gan);
@@ -82,23 +86,33 @@ class TranslationType : public GanType {
   Dataset prepare(const Setting& estimator, const Dataset& dataset) const override {
     const std::vector<data::Column>& columns = dataset.source()->columns();
     const auto is_named = [&](int column, const char* name) { return columns[column].name == name; };
-    const auto are_images = [](const data::Column& column) { return column.dims.size() == 3 || column.dims.size() == 2; };
+    const auto are_images = [](const data::Column& column) {
+      return column.dims.size() == 3 || column.dims.size() == 2;
+    };
     if (columns.size() != 2 || !std::ranges::all_of(columns, are_images) ||
         (!columns[1].is_label && !is_named(0, kTargetImage) && !is_named(1, kTargetImage))) {
-      estimator["type"].reject("it needs two sets of pictures: an image_folder with a target_path, or .npy "
-                               "files as `features` and `labels`");
+      estimator["type"].reject(
+          "it needs two sets of pictures: an image_folder with a target_path, or .npy "
+          "files as `features` and `labels`");
     }
+    if (const Setting size = estimator["image_size"];
+        !columns[0].is_file && size != Setting::scalar(cat(kUsualSide)) &&
+        (image_size_of(estimator).height != columns[0].dims[0] ||
+         image_size_of(estimator).width != columns[0].dims[1]))
+      size.reject("arrays are not resized, and these are ", columns[0].dims, "; remove it");
     const int target = is_named(0, kTargetImage) ? 0 : 1;
-    return chosen_features(with_unit_pixels(with_unit_pixels(dataset, 0), 1), {1 - target, target},
-                           {kInputImage, kTargetImage});
+    // `pixel_range` describes the features, but here the labels are images too.
+    std::vector<data::Column> described = columns;
+    if (!described[1].pixels && is_floating(described[1].dtype)) described[1].pixels = described[0].pixels;
+    return chosen_features(with_unit_pixels(with_unit_pixels(with_descriptions(dataset, described), 0), 1),
+                           {1 - target, target}, {kInputImage, kTargetImage});
   }
 
   bool holds_classes(const Setting& /*estimator*/, const data::Column& /*column*/) const override {
     return false;
   }
   bool takes_any_size() const override { return true; }
-  std::shared_ptr<Hook> grids(const Setting& /*estimator*/, const Dataset& dataset,
-                              SampleGridOptions options) const override {
+  std::shared_ptr<Hook> grids(const Dataset& dataset, const SampleGridOptions& options) const override {
     return translation_grids(dataset, options);
   }
 
@@ -121,7 +135,8 @@ class ImageToImageType final : public TranslationType {
   void complete(Setting& job) const override {
     Setting estimator = job["estimator"];
     const Setting weight = estimator["perceptual_weight"], network = estimator["perceptual_network"];
-    if (network && weight.number() == 0) network.reject("it would do nothing without a perceptual_weight");
+    if (network && weight.number() == 0)
+      network.reject("it would do nothing without a perceptual_weight, which a resume cannot bring to 0");
     if (network || weight.number() == 0) return;
     estimator.set("perceptual_network", Setting::scalar(kDefaultBackbone, weight.place()));
     job.set("estimator", estimator);

@@ -4,22 +4,23 @@
 
 #include "lockstep/detail/backbone.h"
 #include "lockstep/detail/json.h"
+#include "lockstep/distributed.h"
 #include "lockstep/ops.h"
 #include "networks/architectures.h"
-#include "lockstep/distributed.h"
 
 namespace lockstep {
 namespace {
 
 /// Tokens, of which the first is the class token, as a map. A network of a fixed size makes a square one.
-Tensor map_of_tokens(const Tensor& tokens, const Tensor& images) {
+Tensor map_of_tokens(const Tensor& tokens, const Tensor& images, bool has_fixed_size) {
   const std::int64_t count = tokens.dim(1).size() - 1;
   std::int64_t rows = std::llround(std::sqrt(static_cast<double>(count)));
-  for (std::int64_t patch = 1; patch <= images.dim(1).size(); ++patch) {
+  for (std::int64_t patch = 1; !has_fixed_size && patch <= images.dim(1).size(); ++patch) {
     if ((images.dim(1).size() / patch) * (images.dim(2).size() / patch) == count)
       rows = images.dim(1).size() / patch;
   }
-  if (rows == 0 || count % rows != 0) detail::reject("cannot lay out tokens of ", tokens.shape(), " as a map");
+  if (rows == 0 || count % rows != 0)
+    detail::reject("cannot lay out tokens of ", tokens.shape(), " as a map");
   return reshape(slice(tokens, 1, 1, count), {tokens.dim(0), rows, count / rows, tokens.dim(2)});
 }
 
@@ -58,7 +59,8 @@ Tensors Pretrained::outputs(const Scope& scope, const Tensors& inputs,
   return results;
 }
 
-Tensors Pretrained::feature_maps(const Scope& scope, const Tensor& images, std::vector<std::string> parts) const {
+Tensors Pretrained::feature_maps(const Scope& scope, const Tensor& images,
+                                 std::vector<std::string> parts) const {
   const detail::Setting& description = backbone_->description();
   const std::string name = description["name"].text();
   if (description["text"]) detail::reject(name, " takes text, but a network for pictures is needed");
@@ -66,8 +68,10 @@ Tensors Pretrained::feature_maps(const Scope& scope, const Tensor& images, std::
   if (parts.empty()) detail::reject("the stages of ", name, " are not known; name the outputs to use");
   Tensors maps = outputs(scope, {images}, {.outputs = parts});
   for (auto part = parts.begin(); Tensor& map : maps) {
-    if (map.rank() == 3) map = map_of_tokens(map, images);
-    if (map.rank() != 4) detail::reject("expected '", *part, "' of ", name, " to be a map, found ", map.shape());
+    if (map.rank() == 3)
+      map = map_of_tokens(map, images, !backbone_->pictures().value_or(data::ImageOptions()).keeps_smaller);
+    if (map.rank() != 4)
+      detail::reject("expected '", *part, "' of ", name, " to be a map, found ", map.shape());
     ++part;
   }
   return maps;

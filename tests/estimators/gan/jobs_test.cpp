@@ -167,7 +167,7 @@ TEST_F(GanJobs, AShortRunLogsItsLastStepAndDrawsIt) {
 }
 
 TEST(Collapse, IsReportedAtTheFirstFallAndNotWhileANewGeneratorIsGrey) {
-  detail::CollapseWarning watch(100);
+  detail::CollapseWarning watch;
   std::vector<std::int64_t> warned;
   for (std::int64_t step = 0; const double diversity : {0.0, 0.1, 0.5, 0.1, 0.05, 0.6, 0.15}) {
     testing::internal::CaptureStderr();

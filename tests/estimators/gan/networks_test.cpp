@@ -159,6 +159,7 @@ TEST_F(ModernGans, AreJudgedByAPretrainedNetworkThatTheResultNames) {
   EXPECT_EQ(run(judge, 3).out, out);
   EXPECT_TRUE(refuses({"evaluate", "model", "eval.feature_extractor=backbone/model.safetensors"},
                       {"not the weights of the standard FID"}));
+  EXPECT_TRUE(refuses({"evaluate", "model", "eval.feature_extractor=pictures/judge"}, {"has no judge"}));
   EXPECT_TRUE(refuses({"evaluate", "model", "eval.feature_extractor=./encoder"}, {"network for pictures"}));
 }
 

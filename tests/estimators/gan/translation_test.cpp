@@ -59,6 +59,8 @@ TEST_F(Translations, PairsGoByNameAndALonelyFileIsRefused) {
   const Dataset both = pairs();
   for (std::int64_t row = 0; row < 12; ++row)
     EXPECT_EQ(std::stoi(both.source()->text(0, row)), std::stoi(both.source()->text(1, row)));
+  detail::write_png(dir_ / "green/3.OUT.png", blocks(kGreen, 1, {16, 20}));
+  EXPECT_TRUE(rejects([&] { pairs(); }, {"3.OUT.png", "differ in shape"}));
   fs::rename(dir_ / "green/3.OUT.png", dir_ / "green/30.OUT.png");
   EXPECT_TRUE(rejects([&] { pairs(); }, {"3_in.png", "same name"}));
   fs::copy(dir_ / "green/30.OUT.png", dir_ / "green/3.OUT.png");
@@ -70,18 +72,41 @@ TEST_F(Translations, PairsGoByNameAndALonelyFileIsRefused) {
 TEST_F(Translations, PairsAreLearnedAndPredictedAtAnySize) {
   run({"train", "pairs.yaml", "train.steps=200"});
   EXPECT_LT(error_of(kRed, kGreen), 0.04);  // the input itself is 0.5 off
-  EXPECT_EQ(names_in(dir_ / "model/samples"), Names{"step-200.png"});
+  EXPECT_TRUE(fs::exists(dir_ / "model/samples/step-200.png"));
   EXPECT_TRUE(refuses({"evaluate", "model"}, {"data.eval or eval.holdout"}));
   const Table figures = json_numbers(
       run({"evaluate", "model", "data.eval={format: image_folder, path: red, target_path: green}"}).out);
   EXPECT_LT(figures.at("mean_absolute_error").at(0), 0.03);
 
-  detail::write_npy(dir_ / "wide.npy", noise({2, 21, 30, 3}));
+  detail::write_npy(dir_ / "wide.npy", random_bytes({2, 21, 30, 3}));
   run({"export", "model", "--input-shape", "21,30,3", "--output", "m.onnx"});
   for (const std::string model : {"model", "m.onnx"})
     run({"predict", model, "--input", "wide.npy", "--output", model + ".jsonl"});
   EXPECT_TRUE(near(jsonl_numbers(dir_ / "m.onnx.jsonl").at("target"),
                    jsonl_numbers(dir_ / "model.jsonl").at("target"), 1e-4));
+}
+
+TEST_F(Translations, AGeneratorWithoutSkipsSeesItsInputThroughAnyNumberOfLevels) {
+  run({"train", "pairs.yaml", "estimator.generator={width: 2, levels: 4, skips: false}",
+       "estimator.discriminator.levels=5"});
+  run({"predict", "model", "--input", "red", "--output", "out"});
+  EXPECT_NE(read_text(dir_ / "out/0_in.png"), read_text(dir_ / "out/1_in.png"));
+}
+
+TEST_F(Translations, AStatedRangeHoldsForBothArraysAndAnExportStartsAnotherRun) {
+  const Array bytes = random_bytes({6, 16, 16, 3});
+  detail::write_npy(dir_ / "bytes.npy", bytes);
+  detail::write_npy(dir_ / "reals.npy", bytes.cast(DType::float32));
+  run({"train", "pairs.yaml", "data.train={format: npy, features: bytes.npy, labels: bytes.npy}"});
+  run({"train", "pairs.yaml", "model_dir=reals",
+       "data.train={format: npy, features: reals.npy, labels: reals.npy, pixel_range: [0, 255]}"});
+  EXPECT_TRUE(same_run(dir_ / "reals", dir_ / "model", 3));
+
+  run({"export", "model", "--output", "m.lockstep"});
+  run({"train", "pairs.yaml", "model_dir=warm", "optimizer.learning_rate=0",
+       "train.warm_start_from={path: m.lockstep, variables: [generator]}"});
+  EXPECT_EQ(stored_variables(dir_ / "warm", 3).at("generator/forward/conv2d/kernel"),
+            stored_variables(dir_ / "model", 3).at("averaged_generator/forward/conv2d/kernel"));
 }
 
 TEST_F(Translations, ACycleGanLearnsBothDirectionsWithoutPairs) {

@@ -49,15 +49,11 @@ std::set<std::string> selected(const WarmStart& options, const Names& all, const
   return names;
 }
 
-bool is_within(const std::string& name, const std::string& scope) {
-  return name == scope || name.starts_with(scope + '/');
-}
-
 /// The innermost renamed scope decides, and it sorts after those around it.
 std::string name_in_source(const WarmStart& options, const std::string& name) {
   std::string result = name;
   for (const auto& [here, there] : options.renamed) {
-    if (is_within(name, here)) result = there + name.substr(here.size());
+    if (is_within_scope(name, here)) result = there + name.substr(here.size());
   }
   return result;
 }
@@ -84,7 +80,8 @@ bool holds_values_for(const TensorType& stored, const TensorType& variable) {
 void check_fit(const WarmStart& options, const std::set<std::string>& names, const VariableStore& variables,
                const SavedModel& model, const WeightSource& source) {
   for (const auto& renaming : options.renamed) {
-    if (std::ranges::none_of(names, [&](const std::string& name) { return is_within(name, renaming.first); }))
+    if (std::ranges::none_of(names,
+                             [&](const std::string& name) { return is_within_scope(name, renaming.first); }))
       reject("'", renaming.first, "' is renamed, but is no selected variable or scope of this model");
   }
   const TensorTypes& stored = source.types;
@@ -235,15 +232,19 @@ std::optional<SavedModel> warm_start_model(const Session& session) {
 }
 
 void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model) {
-  const WarmStart& options = session.config().warm_start_from;
+  WarmStart options = session.config().warm_start_from;
   const auto overwrite = [&](VariableStore& variables) {
     std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
     const WeightSource source = open_weights(options.path);
     const Originals originals = originals_of_copies(*traced.trace);
-    // An average that the source lacks starts from the weights that it has.
+    // An average that the source lacks starts from the weights. An export has only the average.
     for (const auto& [copy, original] : originals) {
-      if (names.contains(original) && !source.types.contains(name_in_source(options, copy)))
+      if (!names.contains(original)) continue;
+      if (const std::string average = name_in_source(options, copy); !source.types.contains(average)) {
         names.erase(copy);
+      } else if (!source.types.contains(name_in_source(options, original))) {
+        options.renamed[original] = average;
+      }
     }
     check_fit(options, names, variables, model, source);
     if (source.model) {

@@ -263,9 +263,17 @@ SavedModel Predictor::State::trace_imported(const std::vector<data::Column>& col
   detail::on_all_ranks(session.communicator(), [&] {
     traced = detail::trace_predict(run_file, inputs);
     for (ModelInput& input : traced.inputs) {
-      if (const auto range = detail::range_by_rescaling(traced.graph, input.key());
-          range && (input.column.dims.size() > 1 || detail::has_other_image_layout(input.column.dims)))
+      if (const detail::Setting stated = imported->stated_pixels(input.column.name)) {
+        const detail::Schema ends = detail::schema::list(detail::schema::number()).sized(2, 2);
+        const std::vector<double> range = ends.check(stated["range"]).numbers();
+        detail::set_pixels(input, {range.front(), range.back()});
+        input.column.random_crop =
+            detail::schema::integer().at_least(0).at_most(1 << 14).check(stated["crop_margin"]).integer();
+      } else if (const auto range = detail::range_by_rescaling(traced.graph, input.key());
+                 range &&
+                 (input.column.dims.size() > 1 || detail::has_other_image_layout(input.column.dims))) {
         detail::set_pixels(input, *range);
+      }
     }
     traced = with_input_range(std::move(traced), session.config());
   });

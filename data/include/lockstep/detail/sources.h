@@ -26,6 +26,7 @@ Rows checked_blocks(const Source& source);
 
 /// Zeros in the shape that Source::read() fills.
 Array array_for(const Column& column, std::int64_t rows);
+Array read_rows(const Source& source, int column, Rows rows);
 /// Fails unless `rows` exist and `out` is as Source::read() requires, so that a reader may trust both.
 void check_read(const Source& source, int column, Rows rows, const Array& out);
 /// Where the element at `index` of what was read from `rows` comes from, for messages.

@@ -23,6 +23,8 @@ class Import {
   virtual bool is_onnx() const { return false; }
   /// The axis along which an output or an inner value has its channels, if the network shows that.
   virtual std::optional<std::int64_t> channel_axis(const std::string& /*value*/) const { return -1; }
+  /// What an export of ours says of an input that takes images; else null.
+  virtual Setting stated_pixels(const std::string& /*input*/) const { return {}; }
   /// False if its weights are still as they were drawn, and so suit any range of input.
   virtual bool is_trained() const { return true; }
 
