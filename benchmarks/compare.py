@@ -119,7 +119,9 @@ def flowers_job(folder: Path) -> Path:
     """The recipe, on noise with 30 captions."""
     pictures = folder / "pictures"
     pictures.mkdir()
-    for index, pixels in enumerate(np.random.default_rng(0).integers(256, size=(512, 64, 64, 3), dtype=np.uint8)):
+    for index, pixels in enumerate(
+        np.random.default_rng(0).integers(256, size=(512, 64, 64, 3), dtype=np.uint8)
+    ):
         (pictures / f"{index}.ppm").write_bytes(b"P6 64 64 255\n" + pixels.tobytes())
         (pictures / f"{index}.txt").write_text(f"{index % 30} flowers")
     recipe = (ROOT / "configs/flowers_64.yaml").read_text()

@@ -56,6 +56,7 @@ if(bundles)
           POST_INCLUDE_REGEXES "^${bundled}/" POST_EXCLUDE_REGEXES . LIBRARY DESTINATION ${runtime})
   file(GLOB messages ${LOCKSTEP_BUNDLE_FROM}/share/openmpi/help-*.txt)
   install(FILES ${messages} DESTINATION ${runtime}/messages)
+  install(FILES cmake/fonts.conf ${LOCKSTEP_BUNDLE_FROM}/fonts/DejaVuSans.ttf DESTINATION ${runtime}/fonts)
 endif()
 
 foreach(folder IN LISTS folders ITEMS accel/plugins)

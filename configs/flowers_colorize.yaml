@@ -5,7 +5,10 @@ model_dir: ../runs/flowers_colorize
 estimator:
   type: image_to_image_gan
   image_size: 64
-  l1_weight: 30
+  generator: {normalization: batch}
+  discriminator: {normalization: none, spectral_norm: true}
+  loss: hinge
+  l1_weight: 20
 
 optimizer:
   generator:
@@ -15,7 +18,7 @@ optimizer:
       initial_learning_rate: 1e-3
   discriminator:
     <<: *adam
-    learning_rate: {<<: *decay, initial_learning_rate: 5e-4}
+    learning_rate: {<<: *decay, initial_learning_rate: 1e-3}
 
 data:
   train:

@@ -31,7 +31,11 @@ class Generator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.condition = nn.Sequential(
-            nn.Linear(SENTENCE, STYLE), nn.LeakyReLU(0.2), nn.Linear(STYLE, STYLE), nn.LeakyReLU(0.2), nn.Linear(STYLE, CONDITION)
+            nn.Linear(SENTENCE, STYLE),
+            nn.LeakyReLU(0.2),
+            nn.Linear(STYLE, STYLE),
+            nn.LeakyReLU(0.2),
+            nn.Linear(STYLE, CONDITION),
         )
         self.style = nn.Sequential(nn.Linear(NOISE + CONDITION, STYLE), nn.LeakyReLU(0.2))
         self.seed = nn.Linear(NOISE + CONDITION, 32 * WIDTHS[0], bias=False)
@@ -70,14 +74,20 @@ class Head(nn.Module):
         while size > 4 or not layers:
             filters = min(max(2 * channels, HEAD_WIDTH // 2), 4 * HEAD_WIDTH)
             window = (4, 2, 1) if size > 4 else (1, 1, 0)
-            layers += [nn.Conv2d(channels, filters, *window), nn.BatchNorm2d(filters), nn.LeakyReLU(0.2, True)]
+            layers += [
+                nn.Conv2d(channels, filters, *window),
+                nn.BatchNorm2d(filters),
+                nn.LeakyReLU(0.2, True),
+            ]
             channels, size = filters, size // 2
         self.body = nn.Sequential(*layers, nn.Conv2d(channels, 1 + CONDITION, 1))
         self.condition = nn.Linear(SENTENCE, CONDITION)
 
     def forward(self, x: Tensor, sentences: tuple[Tensor, ...]) -> Tensor:
         x = self.body(x).flatten(2)
-        return torch.stack([x[:, 0] + (x[:, 1:] * self.condition(s)[:, :, None]).sum(1) / 2 for s in sentences])
+        return torch.stack(
+            [x[:, 0] + (x[:, 1:] * self.condition(s)[:, :, None]).sum(1) / 2 for s in sentences]
+        )
 
 
 class Heads(nn.Module):

@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 
 #include <cstdint>
 #include <cstdio>
@@ -6,6 +5,7 @@
 #include <filesystem>
 
 #include "launcher.h"
+#include "lockstep/detail/bundled_files.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/mpi.h"
 #include "mpi_handles.h"
@@ -43,17 +43,8 @@ void finalise_on_success(int exit_code, void*) {
   MPI_Finalize();
 }
 
-/// An installation bundles Open MPI's library, which would look for its help messages in its build folder.
-void find_bundled_messages() {
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(&MPI_Init_thread), &library) == 0) return;
-  const std::filesystem::path folder = std::filesystem::path(library.dli_fname).parent_path() / "messages";
-  if (std::error_code ignored; is_directory(folder, ignored))
-    setenv("OPAL_PKGDATADIR", folder.c_str(), /*replace=*/0);
-}
-
 void start_mpi(const detail::Launcher& launcher) {
-  find_bundled_messages();
+  detail::point_to_bundled(reinterpret_cast<void*>(&MPI_Init_thread), "messages", "OPAL_PKGDATADIR");
   avoid_small_shared_memory(launcher);
   if (launcher.single_host()) skip_network_probes();
   // Shared windows need no UCX, which complains where it finds no fabric.

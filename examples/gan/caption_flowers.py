@@ -13,7 +13,15 @@ import numpy as np
 from PIL import Image
 
 # Each colour with the hue in degrees at which it ends. Greens and blues are leaves and sky.
-HUE_ENDS = [("red", 15), ("orange", 38), ("yellow", 68), ("", 255), ("purple", 300), ("pink", 345), ("red", 361)]
+HUE_ENDS = [
+    ("red", 15),
+    ("orange", 38),
+    ("yellow", 68),
+    ("", 255),
+    ("purple", 300),
+    ("pink", 345),
+    ("red", 361),
+]
 
 
 def main_colour(file: Path) -> str:

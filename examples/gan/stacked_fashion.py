@@ -4,7 +4,7 @@
   stacked_fashion.py make FASHION_MNIST_FOLDER stacked.npy
   stacked_fashion.py count GAN CLASSIFIER      how many of the 1,000 combinations the GAN draws
 
-It needs NumPy. CLASSIFIER is a Lockstep model of Fashion-MNIST, such as that of configs/fashion_layers.yaml.
+It needs NumPy. CLASSIFIER is a Lockstep model of Fashion-MNIST, such as that of configs/fashion_dnn.yaml.
 """
 
 import argparse

@@ -42,7 +42,12 @@ def random_weights():
 def frechet_distance(a, b):
     """The trace of the root of the covariances' product is the nuclear norm of the centred rows' products."""
     x, y = ((rows - rows.mean(0)) / np.sqrt(len(rows) - 1) for rows in (a, b))
-    return np.sum((a.mean(0) - b.mean(0)) ** 2) + np.sum(x**2) + np.sum(y**2) - 2 * np.linalg.norm(x @ y.T, "nuc")
+    return (
+        np.sum((a.mean(0) - b.mean(0)) ** 2)
+        + np.sum(x**2)
+        + np.sum(y**2)
+        - 2 * np.linalg.norm(x @ y.T, "nuc")
+    )
 
 
 def check(folder, side, weights, network):
@@ -51,7 +56,12 @@ def check(folder, side, weights, network):
 
     def features(pictures):
         with torch.no_grad():
-            return network(torch.tensor(pictures).permute(0, 3, 1, 2).float() / 255)[0].flatten(1).double().numpy()
+            return (
+                network(torch.tensor(pictures).permute(0, 3, 1, 2).float() / 255)[0]
+                .flatten(1)
+                .double()
+                .numpy()
+            )
 
     inputs, targets = np.random.default_rng(0).integers(256, size=(2, 16, side, side, 3), dtype=np.uint8)
     np.save(folder / "inputs.npy", inputs)

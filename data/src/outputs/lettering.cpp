@@ -3,7 +3,9 @@
 #include <pango/pangocairo.h>
 
 #include <algorithm>
+#include <mutex>
 
+#include "lockstep/detail/bundled_files.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libdata {
@@ -21,11 +23,17 @@ std::string one_paragraph(std::string_view text) {
   return paragraph;
 }
 
+PangoFontMap* font_map() {
+  static std::once_flag once;
+  std::call_once(once, point_to_bundled, reinterpret_cast<void*>(&pango_layout_new), "fonts/fonts.conf",
+                 "FONTCONFIG_FILE");
+  return pango_cairo_font_map_get_default();
+}
+
 }  // namespace
 
 struct Lettering::State {
-  Owned<PangoContext, g_object_unref> context{
-      pango_font_map_create_context(pango_cairo_font_map_get_default())};
+  Owned<PangoContext, g_object_unref> context{pango_font_map_create_context(font_map())};
   Owned<PangoLayout, g_object_unref> layout{pango_layout_new(context.get())};
 };
 
