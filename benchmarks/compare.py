@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times Lockstep beside PyTorch, TensorFlow and JAX, and prints the table of docs/performance.md.
 
-Run it with a Python that has numpy, torch, timm, keras, tensorflow and jax, after `scripts/build all`. Each round
-times every peer and then Lockstep, and takes the ratio to that round's fastest peer.
+Run it with a Python that has numpy, torch, timm, keras, tensorflow and jax, after `scripts/build all`.
+Each round times every peer and then Lockstep, and takes the ratio to that round's fastest peer.
 """
 
 import argparse

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Captions a folder of flower photographs, which has a folder for each kind, as "red tulips" and the like.
 
-The colour is the commonest near a photograph's centre. The copies are sorted into a folder for each colour, so
-they also serve a CycleGAN between two colours. It needs NumPy and Pillow.
+The colour is the commonest near a photograph's centre. The copies are sorted into a folder for each colour,
+so they also serve a CycleGAN between two colours. It needs NumPy and Pillow.
 """
 
 import argparse

@@ -71,7 +71,8 @@ void require_samples_apart(const Setting& job) {
       if (!path || fs::exists(folder / "metadata.jsonl", ignored) ||
           fs::exists(folder / "metadata.csv", ignored) || !lies_within(model_dir, folder))
         continue;
-      job["model_dir"].reject("its samples would join the pictures in ", folder, "; use a folder outside that");
+      job["model_dir"].reject("its samples would join the pictures in ", folder,
+                              "; use a folder outside that");
     }
   }
 }

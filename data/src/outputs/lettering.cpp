@@ -17,7 +17,7 @@ using Owned = std::unique_ptr<T, decltype([](T* handle) { Release(handle); })>;
 /// One paragraph, of no more than the lines can show.
 std::string one_paragraph(std::string_view text) {
   constexpr std::size_t kMostBytes = 4096;
-  const Owned<char, g_free> valid(g_utf8_make_valid(text.data(), std::ssize(text.substr(0, kMostBytes))));
+  const Owned<char, g_free> valid(g_utf8_make_valid(std::string(text.substr(0, kMostBytes)).c_str(), -1));
   std::string paragraph = valid.get();
   std::ranges::replace_if(paragraph, [](unsigned char byte) { return byte < ' '; }, ' ');
   return paragraph;

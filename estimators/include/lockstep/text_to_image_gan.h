@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <cstdint>
+#include <optional>
 
-#include "lockstep/ops.h"
 #include "lockstep/gan_estimator.h"
+#include "lockstep/ops.h"
 
 namespace lockstep {
 
@@ -15,8 +15,8 @@ enum class CaptionEncoder : std::uint8_t { mean, gru };
 enum class GeneratorArchitecture : std::uint8_t { residual, dcgan };
 
 struct TextToImageOptions {
-  Size2d image_size = 64;  ///< the residual networks take 32, 64 or 128
-  std::int64_t word_size = 64;   ///< of the word vectors that each network learns, if captions are text
+  Size2d image_size = 64;       ///< the residual networks take 32, 64 or 128
+  std::int64_t word_size = 64;  ///< of the word vectors that each network learns, if captions are text
   std::int64_t caption_units = 128;
   std::int64_t generator_width = 128;
   std::int64_t discriminator_width = 64;

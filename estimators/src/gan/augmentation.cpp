@@ -1,8 +1,8 @@
 #include "lockstep/detail/node.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/gan_losses.h"
-#include "lockstep/summary.h"
 #include "lockstep/ops.h"
+#include "lockstep/summary.h"
 
 namespace lockstep::gan {
 namespace {
@@ -63,7 +63,8 @@ Variable state(const Scope& scope, const char* name) {
 
 }  // namespace
 
-Tensor augment(const Scope& scope, const Tensor& images, const Augmentation& augmentation, const Tensor& chance) {
+Tensor augment(const Scope& scope, const Tensor& images, const Augmentation& augmentation,
+               const Tensor& chance) {
   if (!augmentation.color && !augmentation.translation && !augmentation.cutout) return images;
   if (images.rank() != 4)
     detail::reject("augmentation takes pictures of [batch, height, width, channels], found ", images.shape());
@@ -75,7 +76,8 @@ Tensor augment(const Scope& scope, const Tensor& images, const Augmentation& aug
                                       {augmentation.cutout, &cut_out}}) {
     if (!is_on) continue;
     const Tensor changed = change(own, result);
-    result = chance ? select(less(expand_dims(draw(own, images), 3), cast(chance, images.dtype())), changed, result)
+    result = chance ? select(less(expand_dims(draw(own, images), 3), cast(chance, images.dtype())), changed,
+                             result)
                     : changed;
   }
   return result;
@@ -83,7 +85,8 @@ Tensor augment(const Scope& scope, const Tensor& images, const Augmentation& aug
 
 Tensor AdaptiveAugmentation::chance(const Scope& scope) { return state(scope, "chance").value(); }
 
-void AdaptiveAugmentation::adapt(const Scope& scope, Loss loss, const Tensor& real, const Tensor& fake) const {
+void AdaptiveAugmentation::adapt(const Scope& scope, Loss loss, const Tensor& real,
+                                 const Tensor& fake) const {
   constexpr double kSmoothedSteps = 4;
   if (!(target > 0 && target < 1) || images < 1)
     detail::reject("expected a target in (0, 1) and 1 or more images, found ", target, " and ", images);

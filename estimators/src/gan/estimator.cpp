@@ -1,8 +1,8 @@
 #include <set>
 
 #include "gan/gan_graph.h"
-#include "gan/gan_inputs.h"
 #include "gan_quality/quality.h"
+#include "lockstep/detail/gan_inputs.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/transforms.h"
 #include "lockstep/ops.h"
@@ -60,8 +60,7 @@ struct Gan {
   }
 
   EstimatorSpec prediction(const Tensor& fake, const Features& features) const {
-    EstimatorSpec spec{.predictions = {{options.sample, fake}},
-                       .class_names = options.classes};
+    EstimatorSpec spec{.predictions = {{options.sample, fake}}, .class_names = options.classes};
     if (!options.classes.empty())
       spec.predictions.emplace_back("class_ids",
                                     reshape(cast(features[kLabel], DType::int64), {Dim::batch()}));
@@ -127,7 +126,9 @@ GanEstimator::GanEstimator(GeneratorFn generator_fn, DiscriminatorFn discriminat
                    options, config) {}
 
 GanEstimator::GanEstimator(ModelFn model_fn, const GanOptions& options, const RunConfig& config)
-    : Estimator(std::move(model_fn), config, detail::GanInputs({options.sample}, options.pixels, ", and other data needs GanOptions::pixels = false")) {}
+    : Estimator(std::move(model_fn), config,
+                detail::GanInputs({options.sample}, options.pixels,
+                                  ", and other data needs GanOptions::pixels = false")) {}
 
 Array GanEstimator::generate(std::int64_t count) const {
   return std::move(predict(detail::empty_rows(count)).arrays.front().array);

@@ -44,7 +44,8 @@ class GanGraph {
   };
 
   Features encoded(const GanNetwork& network, const Scope& scope, Given given) const;
-  Output run(const GanNetwork& network, const char* name, bool is_normalized, const Tensor& input, Given given);
+  Output run(const GanNetwork& network, const char* name, bool is_normalized, const Tensor& input,
+             Given given);
   Output discriminate(const Tensor& sample, Given given = Given::own);
   Tensor class_loss(const Output& output) const;
   Tensor penalty_between(const Tensor& real, const Tensor& fake);

@@ -1,5 +1,6 @@
 #include "gan/loss_terms.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 

@@ -1,6 +1,6 @@
-#include "gan/gan_inputs.h"
 #include "gan/loss_terms.h"
 #include "gan_quality/quality.h"
+#include "lockstep/detail/gan_inputs.h"
 #include "lockstep/detail/generation.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/translation_gans.h"
@@ -35,7 +35,8 @@ class Direction {
 
   Tensor translated(const Tensor& images) const {
     const Tensor made = options_.generator(root_.in(kGenerator).in(name_), images, target.dim(3).size());
-    if (const Shape wanted = {images.dim(0), images.dim(1), images.dim(2), target.dim(3)}; made.shape() != wanted)
+    if (const Shape wanted = {images.dim(0), images.dim(1), images.dim(2), target.dim(3)};
+        made.shape() != wanted)
       reject("expected the generator to make ", wanted, ", found ", made.shape());
     return made;
   }
@@ -51,9 +52,10 @@ class Direction {
   }
 
   Tensor with_terms(const Tensor& loss, LossTerm::Network network, const Tensor& made) const {
-    return with_loss_terms(root_, loss, options_.loss_terms, network,
-                           {unit_images(target), unit_images(made), Features({{kInputImage, unit_images(input)}}),
-                            [this](const Tensor& images) { return logits(images * 2 - 1); }});
+    return with_loss_terms(
+        root_, loss, options_.loss_terms, network,
+        {unit_images(target), unit_images(made), Features({{kInputImage, unit_images(input)}}),
+         [this](const Tensor& images) { return logits(images * 2 - 1); }});
   }
 
   Tensor input, target;
@@ -102,7 +104,8 @@ class Translation {
                          const std::function<Tensor()>& discriminator_loss,
                          const std::function<Tensor()>& generator_loss) const {
     using enum LossTerm::Network;
-    return {.phases = {{kDiscriminator, [=] { return forward.with_terms(discriminator_loss(), discriminator, made); },
+    return {.phases = {{kDiscriminator,
+                        [=] { return forward.with_terms(discriminator_loss(), discriminator, made); },
                         options_.discriminator_optimizer, kDiscriminator},
                        {kGenerator, [=] { return forward.with_terms(generator_loss(), generator, made); },
                         options_.generator_optimizer, kGenerator}}};
@@ -160,7 +163,8 @@ class Cycle : Translation {
     const Tensor& input = forward.input;
     const Tensor& target = forward.target;
     if (input.dim(3) != target.dim(3))
-      reject("a CycleGAN needs the same channels on both sides, found ", input.dim(3), " and ", target.dim(3));
+      reject("a CycleGAN needs the same channels on both sides, found ", input.dim(3), " and ",
+             target.dim(3));
     const Direction backward(scope, kBackward, own_.gan, target, input, false);
     const Tensor as_target = forward.translated(input);
     if (scope.mode() == Mode::predict) {

@@ -91,7 +91,8 @@ GanNetworks dcgan_networks(const DcganOptions& options, const Shape& samples) {
     reject("a DCGAN takes pictures, but the samples are ", samples, "; write both networks as layers");
   const DcganNetworks networks{options, samples[1].size(), samples[2].size(),
                                samples.size() == 4 ? samples[3].size() : 1};
-  const GeneratorFn generator = [networks, samples](const Scope& scope, const Tensor& noise, const Features& given) {
+  const GeneratorFn generator = [networks, samples](const Scope& scope, const Tensor& noise,
+                                                    const Features& given) {
     return reshape(networks.generator(scope, noise, given), samples);
   };
   const DiscriminatorFn discriminator = std::bind_front(&DcganNetworks::discriminator, networks);

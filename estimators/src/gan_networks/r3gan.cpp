@@ -45,11 +45,12 @@ class R3Gan {
     const Variable basis = scope.variable("basis", {1, x.dim(1), x.dim(2), x.dim(3)},
                                           {initializers::random_normal(0, 1 / std::sqrt(cells))});
     const Tensor features = sum(x * basis.value(), {1, 2});
-    const Tensor logit = linear(scope, features, 1, "logit");
+    Tensor logit = linear(scope, features, 1, "logit");
     const Tensor condition = condition_vector(conditions);
     if (!condition) return logit;
     const std::int64_t units = options_.condition_units;
-    const Tensor match = linear(scope, features, units, "features") * linear(scope, condition, units, "condition");
+    const Tensor match =
+        linear(scope, features, units, "features") * linear(scope, condition, units, "condition");
     return logit + sum(match, {1}, true) / std::sqrt(static_cast<double>(units));
   }
 
@@ -69,7 +70,8 @@ class R3Gan {
 
   static Tensor convolve(const Scope& scope, const Tensor& x, std::int64_t filters, double gain) {
     return layers::conv2d(
-        scope, x, {.filters = filters, .kernel_size = 1, .use_bias = false, .kernel_initializer = scaled(gain)});
+        scope, x,
+        {.filters = filters, .kernel_size = 1, .use_bias = false, .kernel_initializer = scaled(gain)});
   }
 
   static Tensor with_channels(const Scope& scope, const Tensor& x, std::int64_t count) {

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "gan_quality/pretrained_extractor.h"
 #include "lockstep/detail/elementary.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/text.h"
-#include "gan_quality/pretrained_extractor.h"
-#include "lockstep/distributed.h"
 #include "lockstep/detail/transforms.h"
+#include "lockstep/distributed.h"
 
 namespace lockstep::detail::inline libestimators {
 namespace {
@@ -115,8 +115,8 @@ Dataset Extractor::fitted(const Array& samples) const {
 }
 
 Predictions Extractor::predict(const Dataset& samples) const {
-  return model_->predict(
-      samples, has_output(*model_, options_.layer) ? std::vector<std::string>() : std::vector{options_.layer});
+  return model_->predict(samples, has_output(*model_, options_.layer) ? std::vector<std::string>()
+                                                                      : std::vector{options_.layer});
 }
 
 Matrix Extractor::probabilities_in(const Predictions& predictions) const {

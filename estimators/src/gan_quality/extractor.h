@@ -22,7 +22,9 @@ class Extractor {
   bool is_standard_fid() const { return is_standard_fid_; }
   /// Without the folders of a path.
   const std::string& name() const { return name_; }
-  std::int64_t max_samples() const { return options_.max_samples.value_or(is_standard_fid_ ? 50'000 : 10'000); }
+  std::int64_t max_samples() const {
+    return options_.max_samples.value_or(is_standard_fid_ ? 50'000 : 10'000);
+  }
   /// Rejects a shape of one sample that cannot be fitted to the model.
   void check_fit(const Dims& sample) const;
   /// Images are in [0, 1].

@@ -48,7 +48,8 @@ std::optional<PretrainedExtractor> open_pretrained_extractor(const FeatureExtrac
     const Tensor places = reshape(found, {found.dim(0), -1, found.dim(-1)});
     return EstimatorSpec{.predictions = {{"features", mean(places, {1})}}};
   };
-  const data::Column images{.name = "image", .dims = {size.height, size.width, 3}, .pixels = data::PixelRange()};
+  const data::Column images{
+      .name = "image", .dims = {size.height, size.width, 3}, .pixels = data::PixelRange()};
   return PretrainedExtractor{Predictor::untrained(model_fn, {images}, config), is_fid};
 }
 

@@ -147,7 +147,9 @@ std::map<std::string, Metric> feature_metrics(const std::shared_ptr<const Extrac
   const auto between = [readings](double (*distance)(const Matrix&, const Matrix&)) {
     return [=](const Arrays& /*totals*/) { return distance(readings->real.rows(), readings->fake.rows()); };
   };
-  const auto precision = [](const Matrix& of_real, const Matrix& of_fake) { return share_within(of_fake, of_real); };
+  const auto precision = [](const Matrix& of_real, const Matrix& of_fake) {
+    return share_within(of_fake, of_real);
+  };
   // The first of these runs the extractor for all.
   std::map<std::string, Metric> metrics = {{extractor->is_standard_fid() ? "fid" : "frechet_distance",
                                             {.state = {real, fake},

@@ -18,7 +18,8 @@ Metric diversity(const Tensor& real, const Tensor& fake, const Tensor& other_fak
 /// Between patches of `images` at several scales, after Karras et al. (2018); else between whole samples.
 Metric sliced_wasserstein(const Tensor& real, const Tensor& fake, bool images);
 
-/// The Fréchet and kernel distances, precision and recall, and the classifier score of an extractor that classifies.
+/// The Fréchet and kernel distances, precision and recall, and the classifier score of an extractor that
+/// classifies.
 std::map<std::string, Metric> feature_metrics(const std::shared_ptr<const Extractor>& extractor,
                                               const Tensor& real, const Tensor& fake);
 

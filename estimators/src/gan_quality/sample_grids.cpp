@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 
-#include "gan/gan_inputs.h"
 #include "gan_quality/collapse.h"
 #include "gan_quality/grid_hook.h"
 #include "gan_quality/quality.h"
+#include "lockstep/detail/gan_inputs.h"
 #include "lockstep/detail/images.h"
 #include "lockstep/detail/transforms.h"
 

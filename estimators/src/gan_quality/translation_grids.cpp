@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "gan_quality/grid_hook.h"
+#include "lockstep/detail/gan_inputs.h"
 #include "lockstep/detail/generation.h"
 #include "lockstep/detail/images.h"
-#include "gan/gan_inputs.h"
 #include "lockstep/translation_gans.h"
 
 namespace lockstep {

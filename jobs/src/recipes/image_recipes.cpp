@@ -123,14 +123,17 @@ Recipe generator_recipe(const ImageSurvey& images) {
 }
 
 Recipe image_to_image_recipe(const ImageSurvey& inputs, const ImageSurvey& targets) {
-  return {.summary = cat("A U-Net and a patch discriminator for pairs of ", described(inputs), '.'),
-          .model = cat("estimator:\n  type: image_to_image_gan\n  image_size: ", size_for(targets),
-                       "\n  l1_weight: 30   # more is closer to the targets, and duller\n\n",
-                       two_optimizers("1e-3", "5e-4", "beta_1: 0.5, beta_2: 0.99", 4000)),
-          .data_keys = cat(flips(targets), inputs.is_grey ? ", channels: 1" : "",
-                           targets.is_grey ? ", target_channels: 1" : ""),
-          .run = "train: {batch_size: 8, steps: *steps}\n",
-          .holdout = holdout_for(inputs)};
+  return {
+      .summary = cat("A U-Net and a patch discriminator for pairs of ", described(inputs), '.'),
+      .model = cat(
+          "estimator:\n  type: image_to_image_gan\n  image_size: ", size_for(targets),
+          "\n  generator: {normalization: batch}\n  discriminator: {normalization: none, spectral_norm: true}"
+          "\n  loss: hinge\n  l1_weight: 20   # more is closer to the targets, and duller\n\n",
+          two_optimizers("1e-3", "1e-3", "beta_1: 0.5, beta_2: 0.99", 4000)),
+      .data_keys = cat(flips(targets), inputs.is_grey ? ", channels: 1" : "",
+                       targets.is_grey ? ", target_channels: 1" : ""),
+      .run = "train: {batch_size: 8, steps: *steps}\n",
+      .holdout = holdout_for(inputs)};
 }
 
 Recipe cycle_recipe(const ImageSurvey& inputs, const ImageSurvey& targets) {

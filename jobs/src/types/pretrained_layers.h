@@ -5,7 +5,8 @@
 
 namespace lockstep::detail::inline libjobs {
 
-/// The pretrained networks that a job's `estimator` names, in its layers or as parts of a GAN. Copies are cheap.
+/// The pretrained networks that a job's `estimator` names, in its layers or as parts of a GAN. Copies are
+/// cheap.
 class PretrainedLayers {
  public:
   PretrainedLayers() = default;

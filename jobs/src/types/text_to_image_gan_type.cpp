@@ -2,8 +2,8 @@
 
 #include "keys/run_keys.h"
 #include "lockstep/detail/gan_pixels.h"
-#include "lockstep/text_to_image_gan.h"
 #include "lockstep/detail/json.h"
+#include "lockstep/text_to_image_gan.h"
 #include "types/gan_architectures.h"
 
 namespace lockstep::detail::inline libjobs {
@@ -54,7 +54,8 @@ TextToImageOptions text_to_image_options(const EstimatorSource& source) {
   options.generator =
       chosen_generator(generator, basics(options.generator_width, options.generator_normalization));
   options.discriminator = chosen_discriminator(
-      discriminator, basics(options.discriminator_width, options.discriminator_normalization), source.pretrained);
+      discriminator, basics(options.discriminator_width, options.discriminator_normalization),
+      source.pretrained);
   if (has_own_spectral_norm(discriminator)) options.gan.discriminator_spectral_norm = false;
   return options;
 }

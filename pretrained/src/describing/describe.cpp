@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "describing/preprocessing.h"
-#include "lockstep/detail/json.h"
 #include "lockstep/detail/backbone.h"
 #include "lockstep/detail/files.h"
+#include "lockstep/detail/json.h"
 #include "lockstep/detail/yaml.h"
 #include "networks/architectures.h"
 
@@ -93,7 +93,8 @@ OpenedModel open_fid_weights(const fs::path& file) {
   add_weights(file, Setting::map(), opened);
   if (const Setting classifier = opened.description["tensors"]["fc.weight"];
       !classifier || classifier.integers() != Dims{1008, 2048}) {
-    reject(file, ": these are not the weights of the standard FID's Inception, whose fc.weight is [1008, 2048]; "
+    reject(file,
+           ": these are not the weights of the standard FID's Inception, whose fc.weight is [1008, 2048]; "
            "for another network, give the folder that has its config.json");
   }
   return opened;

@@ -1,4 +1,5 @@
-// TensorFlow's Inception of 2015-12-05, which defines the FID, under the names that torchvision gives its parts.
+// TensorFlow's Inception of 2015-12-05, which defines the FID, under the names that torchvision gives its
+// parts.
 
 #include "networks/architectures.h"
 
@@ -14,7 +15,9 @@ class InceptionBlock {
     const Tensor convolved = modules_.convolution(cat(prefix_, name, ".conv"), x, stride, padding);
     return relu(modules_.batch_norm(cat(prefix_, name, ".bn"), convolved, 1e-3));
   }
-  Tensor halving_unit(const std::string& name, const Tensor& x) const { return unit(name, x, 2, Padding::valid); }
+  Tensor halving_unit(const std::string& name, const Tensor& x) const {
+    return unit(name, x, 2, Padding::valid);
+  }
 
   /// The units NAME_1 to NAME_count in turn.
   Tensor chain(const char* name, int count, Tensor x) const {
@@ -66,10 +69,11 @@ void fid_inception(Modules& modules, const Setting& /*config*/, const Masked& in
   // The last block pools by the maximum. That was a slip in 2015, and is now part of the standard.
   for (const bool is_last : {false, true}) {
     const InceptionBlock block = mixed(is_last ? "7c" : "7b");
-    x = concat({block.unit("branch1x1", x), block.fork("branch3x3_2", block.chain("branch3x3", 1, x)),
-                block.fork("branch3x3dbl_3", block.chain("branch3x3dbl", 2, x)),
-                is_last ? block.unit("branch_pool", max_pool2d(x, 3, 1, Padding::same)) : block.averaging_branch(x)},
-               3);
+    x = concat(
+        {block.unit("branch1x1", x), block.fork("branch3x3_2", block.chain("branch3x3", 1, x)),
+         block.fork("branch3x3dbl_3", block.chain("branch3x3dbl", 2, x)),
+         is_last ? block.unit("branch_pool", max_pool2d(x, 3, 1, Padding::same)) : block.averaging_branch(x)},
+        3);
   }
   if (!modules.offer(kFeatureMap, {x})) modules.offer(kFeatures, {mean(x, {1, 2})});
 }

@@ -21,7 +21,8 @@ class Modules {
 
   Tensor linear(const std::string& module, const Tensor& x, const Activation& activation = {});
   /// Padding::same pads by half the kernel on each side.
-  Tensor convolution(const std::string& module, Tensor x, std::int64_t stride, Padding padding = Padding::same);
+  Tensor convolution(const std::string& module, Tensor x, std::int64_t stride,
+                     Padding padding = Padding::same);
   Tensor batch_norm(const std::string& module, const Tensor& x, double epsilon = 1e-5);
   Tensor layer_norm(const std::string& module, const Tensor& x, double epsilon);
   Tensor embedding(const std::string& module, const Tensor& ids);

@@ -30,8 +30,8 @@ Tensor positions_for(const Tensor& learned, Size2d grid) {
 /// Gives the last tokens, or an empty tensor if nothing more is wanted.
 Tensor vision_tokens(Modules& modules, const Encoder& encoder, const VisionNames& names,
                      const Tensor& images) {
-  const Tensor grid =
-      modules.convolution(names.patches, images, modules.dims(names.patches + ".weight", 4).back(), Padding::valid);
+  const Tensor grid = modules.convolution(names.patches, images,
+                                          modules.dims(names.patches + ".weight", 4).back(), Padding::valid);
   const Tensor first = broadcast_to(modules.parameter(names.class_token, 3), {grid.dim(0), 1, grid.dim(3)});
   Tensor x = concat({first, reshape(grid, {grid.dim(0), -1, grid.dim(3)})}, 1);
   x = x + positions_for(modules.parameter(names.positions, 3), {grid.dim(1).size(), grid.dim(2).size()});

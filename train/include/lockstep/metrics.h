@@ -22,7 +22,7 @@ struct Metric {
   /// In place of adding up. The state may then have a batch axis, and arrives as float64 with the rows of all
   /// ranks. `totals` starts empty.
   std::function<void(std::vector<Array>& totals, const std::vector<Array>& state)> merge = {};
-  std::string positive_class = {};  ///< of two classes, the one that the figure is about
+  std::string positive_class = {};     ///< of two classes, the one that the figure is about
   std::string feature_extractor = {};  ///< the name of the model in whose features it is measured
 };
 

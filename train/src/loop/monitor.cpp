@@ -13,7 +13,8 @@ namespace {
 bool more_is_better(const EvalOptions& options) {
   if (options.goal != EvalOptions::Goal::by_name) return options.goal == EvalOptions::Goal::maximize;
   const std::string kind = options.monitor.substr(0, options.monitor.find('/'));
-  if (kind.ends_with("loss") || kind.ends_with("error") || kind.ends_with("distance") || kind == "fid") return false;
+  if (kind.ends_with("loss") || kind.ends_with("error") || kind.ends_with("distance") || kind == "fid")
+    return false;
   for (const char* word :
        {"accuracy", "auc", "precision", "recall", "f1", "r2_score", "classifier_score", "diversity"}) {
     if (kind.find(word) != std::string::npos) return true;

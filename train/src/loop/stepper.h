@@ -34,7 +34,9 @@ class Stepper {
 
  private:
   /// A run that is shorter than the period logs its last step.
-  bool is_logged(std::int64_t step) const { return step % std::min(session_.config().log_every, last_step_) == 0; }
+  bool is_logged(std::int64_t step) const {
+    return step % std::min(session_.config().log_every, last_step_) == 0;
+  }
   bool has_summaries(std::int64_t step) const { return !model_.step.summaries.empty() && is_logged(step); }
 
   const Session& session_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "execution/explaining.h"
+#include "execution/tracing.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/fingerprints.h"
@@ -12,9 +13,8 @@
 #include "lockstep/detail/label_columns.h"
 #include "lockstep/detail/pixel_ranges.h"
 #include "lockstep/detail/text.h"
-#include "lockstep/detail/view.h"
-#include "execution/tracing.h"
 #include "lockstep/detail/tokenizer.h"
+#include "lockstep/detail/view.h"
 #include "predict/predictor_state.h"
 
 namespace lockstep {
@@ -162,8 +162,8 @@ Predictor Predictor::untrained(const ModelFn& model_fn, const std::vector<data::
   inputs.reserve(features.size());
   for (const data::Column& column : features) {
     if (column.is_text) reject("an untrained model takes arrays, but '", column.name, "' is text");
-    inputs.push_back(
-        {.column = column, .pixels = column.pixels ? ModelInput::Pixels::known : ModelInput::Pixels::unknown});
+    inputs.push_back({.column = column,
+                      .pixels = column.pixels ? ModelInput::Pixels::known : ModelInput::Pixels::unknown});
   }
   const RunConfig own = detail::with_communicator(config);
   detail::Graph values;
