@@ -108,6 +108,7 @@ OnnxFile::OnnxFile(const std::filesystem::path& file) : path(file) {
   *graph.mutable_sparse_initializer() = from.sparse_initializer();
   *network.mutable_opset_import() = model.opset_import();
   *network.mutable_functions() = model.functions();
+  for (const auto& property : model.metadata_props()) properties[property.key()] = property.value();
   drop_notes(*graph.mutable_node());
   for (proto::FunctionProto& function : *network.mutable_functions()) drop_notes(*function.mutable_node());
 }

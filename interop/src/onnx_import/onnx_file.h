@@ -19,6 +19,7 @@ struct OnnxFile {
   proto::ModelProto network;
   std::map<std::string, std::shared_ptr<const proto::TensorProto>> weights;
   std::uint32_t weights_checksum = 0;
+  std::map<std::string, std::string> properties;  ///< the metadata of the whole model
 };
 
 bool is_weight(const proto::TensorProto& initializer);

@@ -90,12 +90,10 @@ class Network final : public Import {
   bool is_onnx() const override { return true; }
 
   Setting stated_pixels(const std::string& input) const override {
-    for (const proto::StringStringEntryProto& property : model_.metadata_props()) {
-      if (property.key() != "features/" + input || !property.value().starts_with(R"({"kind":"pixels")"))
-        continue;
-      return located(property.key(), [&] { return parse_json(property.value()); });
-    }
-    return {};
+    if (!file_) return {};
+    const auto found = file_->properties.find("features/" + input);
+    if (found == file_->properties.end() || !found->second.starts_with(R"({"kind":"pixels")")) return {};
+    return located(found->first, [&] { return parse_json(found->second); });
   }
 
   std::optional<std::int64_t> channel_axis(const std::string& value) const override {

@@ -54,7 +54,7 @@ TEST_F(FpgaJobs, AClassifierTrainsAsOnTheCpuAndResumesThere) {
                        {"systolic array", "vector unit", "runs on the host"}));
 }
 
-TEST_F(FpgaJobs, TheFiveGemmsOfADenseNetworkKeepTheArrayBusy) {
+TEST_F(FpgaJobs, TheGemmsOfADenseNetworkKeepTheArrayBusy) {
   detail::write_npy(dir_ / "x.npy", noise({128, 784}));
   detail::write_npy(dir_ / "y.npy", cycle(128, 10));
   const std::string log =
@@ -62,7 +62,8 @@ TEST_F(FpgaJobs, TheFiveGemmsOfADenseNetworkKeepTheArrayBusy) {
            "data={train: {format: npy, features: x.npy, labels: y.npy}}", "train={batch_size: 128, steps: 1}",
            "device=fpga:sim"})
           .err;
-  ASSERT_TRUE(mentions(log, {"; 5 GEMMs", "8x8 array "}));
+  // The step has five, and the summary of the last step one.
+  ASSERT_TRUE(mentions(log, {"; 6 GEMMs", "8x8 array "}));
   EXPECT_GE(std::stod(log.substr(log.find("8x8 array ") + 10)), 70);
 }
 

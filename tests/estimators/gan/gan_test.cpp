@@ -129,15 +129,17 @@ TEST(Gan, TheAveragedGeneratorPredictsWithAveragedStatistics) {
   };
   const GanEstimator gan(
       generator, small_discriminator,
-      {.generator_optimizer = optimizers::sgd({.learning_rate = 1}), .generator_average = 0.75},
+      {.generator_optimizer = optimizers::sgd({.learning_rate = 1}), .generator_average = 0.2},
       config_in(dir / "m"));
   const Array c = noise({6, 1}, 2);
   const Dataset rows = data::from_arrays({{"image", noise({6, 1})}, {"c", c}}).batch(6);
   std::map<std::string, double> average = {
       {"gamma", 1}, {"beta", 0}, {"moving_mean", 0}, {"moving_variance", 1}};
   const auto follow = after_step([&](const TrainContext& context) {
+    const auto step = static_cast<double>(context.step() - 1);
+    const double decay = std::min(0.2, (1 + step) / (10 + step));
     for (auto& [name, value] : average)
-      value = 0.75 * value + 0.25 * context.variable("generator/n/" + name).at(0);
+      value = decay * value + (1 - decay) * context.variable("generator/n/" + name).at(0);
   });
   gan.train(rows, {.steps = 3, .hooks = {follow}});
   Numbers expected = numbers(c);

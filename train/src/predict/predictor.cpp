@@ -25,10 +25,15 @@ using detail::SavedModel;
 namespace {
 
 /// An imported file takes an array as it is, as in its own framework, unless bytes are to be brought to a
-/// given range.
-bool is_converted_for_import(const data::Column& column, const RunConfig& config) {
+/// range that the user gives, or that an export of ours states.
+bool is_converted_for_import(const data::Column& column, const detail::Import& model,
+                             const RunConfig& config) {
   const bool has_layout = detail::is_image(column.dims) || detail::has_other_image_layout(column.dims);
-  return column.pixels || (config.input_range && column.dtype == DType::uint8 && has_layout);
+  const auto is_stated = [&](const auto& input) {
+    return static_cast<bool>(model.stated_pixels(input.name));
+  };
+  return column.pixels || (column.dtype == DType::uint8 && has_layout &&
+                           (config.input_range || std::ranges::any_of(model.inputs(), is_stated)));
 }
 
 /// `input` is null if the columns and `inputs` differ in number.
@@ -64,18 +69,18 @@ std::vector<data::Column> imported_features(const detail::Import& model, const d
     require_same_kind(source, place, input, inputs);
     if (input == nullptr || feature.is_text) continue;
     detail::located(source.origin(place), [&] { detail::fitted_dims(*input, feature.dims); });
-    if (is_converted_for_import(feature, config))
+    if (is_converted_for_import(feature, model, config))
       feature.dtype = input->dtype == DType::uint8 ? DType::uint8 : DType::float32;
   }
   return features;
 }
 
 detail::ModelData conform_for_import(const Dataset& dataset, std::vector<ModelInput> features,
-                                     const RunConfig& config) {
+                                     const detail::Import& model, const RunConfig& config) {
   for (ModelInput& feature : features) {
     const auto given =
         std::ranges::find(dataset.source()->columns(), feature.column.name, &data::Column::name);
-    if (!is_converted_for_import(*given, config)) feature.column.pixels.reset();
+    if (!is_converted_for_import(*given, model, config)) feature.column.pixels.reset();
   }
   return conform(dataset, features);
 }
@@ -237,7 +242,7 @@ void Predictor::State::run(const Dataset& dataset, const PredictOptions& options
   const SavedModel& compiled = worker->model;
   std::optional<detail::ModelData> data;
   detail::on_all_ranks(ranks, [&] {
-    data = imported ? conform_for_import(detail::in_order(dataset), worker->features, config)
+    data = imported ? conform_for_import(detail::in_order(dataset), worker->features, *imported, config)
                     : conform(detail::in_order(dataset), worker->features);
     detail::log_notes(check_values(compiled.graph, *data), config);
   });

@@ -130,6 +130,18 @@ SavedModel trace_at_sizes(const ModelFn& model_fn, std::vector<ModelInput> input
   return with_prediction_inputs(detail::trace_predict(model_fn, inputs));
 }
 
+/// `stated` is what ArrayEncoding::description() wrote into an .onnx export.
+void take_stated_pixels(ModelInput& input, const detail::Setting& stated) {
+  namespace schema = detail::schema;
+  const detail::Schema pixels = schema::integer().at_least(0).at_most(1 << 14);
+  const std::vector<double> range =
+      schema::list(schema::number()).sized(2, 2).check(stated["range"]).numbers();
+  detail::set_pixels(input, {range.front(), range.back()});
+  input.column.random_crop = pixels.check(stated["crop_margin"]).integer();
+  if (const detail::Setting fit = stated["resize"])
+    input.column.fit = {pixels.check(fit["shorter_side"]).integer(), fit["filter"].text() == "bicubic"};
+}
+
 std::vector<ModelInput> features_read(const SavedModel& model) {
   std::vector<ModelInput> features;
   for (const int index : inputs_read(model.graph, model.inputs)) features.push_back(model.inputs[index]);
@@ -262,13 +274,11 @@ SavedModel Predictor::State::trace_imported(const std::vector<data::Column>& col
   SavedModel traced;
   detail::on_all_ranks(session.communicator(), [&] {
     traced = detail::trace_predict(run_file, inputs);
-    for (ModelInput& input : traced.inputs) {
-      if (const detail::Setting stated = imported->stated_pixels(input.column.name)) {
-        const detail::Schema ends = detail::schema::list(detail::schema::number()).sized(2, 2);
-        const std::vector<double> range = ends.check(stated["range"]).numbers();
-        detail::set_pixels(input, {range.front(), range.back()});
-        input.column.random_crop =
-            detail::schema::integer().at_least(0).at_most(1 << 14).check(stated["crop_margin"]).integer();
+    const bool is_one_to_one = traced.inputs.size() == imported->inputs().size();
+    for (std::size_t place = 0; ModelInput& input : traced.inputs) {
+      if (const detail::Setting stated =
+              is_one_to_one ? imported->stated_pixels(imported->inputs()[place++].name) : detail::Setting()) {
+        take_stated_pixels(input, stated);
       } else if (const auto range = detail::range_by_rescaling(traced.graph, input.key());
                  range &&
                  (input.column.dims.size() > 1 || detail::has_other_image_layout(input.column.dims))) {
