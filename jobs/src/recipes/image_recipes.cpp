@@ -58,7 +58,8 @@ std::string two_optimizers(const char* generator, const char* discriminator, con
 
 std::string gan_run(std::int64_t batch_size) {
   return cat("train: {batch_size: ", batch_size, ", steps: *steps}\n",
-             "eval:\n  feature_extractor: facebook/dinov2-small   # only `lockstep evaluate` downloads and "
+             "eval:\n  feature_extractor: {model: facebook/dinov2-small, image_size: 112}   # only `lockstep "
+             "evaluate` downloads and "
              "runs it\n");
 }
 
