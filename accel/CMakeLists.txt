@@ -17,7 +17,7 @@ if(DNNL_CPU_THREADING_RUNTIME STREQUAL OMP)
   target_link_libraries(lockstep_accel PRIVATE OpenMP::OpenMP_CXX)
 endif()
 target_include_directories(lockstep_accel PRIVATE . plugins/include)
-target_sources(lockstep_accel PRIVATE self_test/op_cases.cpp self_test/op_check.cpp)
+target_sources(lockstep_accel PRIVATE self_test/large_indices.cpp self_test/op_cases.cpp self_test/op_check.cpp)
 # A long table that runs once.
 set_source_files_properties(self_test/op_cases.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 

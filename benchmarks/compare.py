@@ -18,7 +18,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import everyday
+import jobs
 import numpy as np
 from peers.timing import EVERYDAY
 
@@ -135,57 +135,9 @@ def job_of(workload: str, folder: Path) -> Path:
         return ROOT / "configs/fashion_dnn.yaml"
     if workload == "flowers_64":
         return flowers_job(folder)
-    draw = np.random.default_rng(0)
-
-    def saved(name: str, *row: int, ids: int = 0) -> str:
-        shape = (512, *row)
-        np.save(
-            folder / name, draw.integers(ids, size=shape) if ids else draw.random(shape, dtype=np.float32)
-        )
-        return name
-
-    batch_size = 64
-    loss = {"type": "sparse_categorical_crossentropy", "from_logits": True}
-    estimator: dict[str, object]
-    data: dict[str, object]
-    if workload in EVERYDAY:
-        task = EVERYDAY[workload]
-        batch_size = task.batch
-        layers = everyday.LAYERS[workload]()
-        estimator = {
-            "type": "model",
-            "layers": layers,
-            "loss": loss if task.classes else "mean_squared_error",
-        }
-        data = {
-            "features": saved("x.npy", *task.features, ids=task.tokens),
-            "labels": saved("y.npy", *task.labels, ids=task.classes),
-        }
-    elif workload == "lstm":
-        estimator = {"type": "model", "model": str(keras_file(workload, folder)), "loss": loss}
-        data = {"features": saved("x.npy", 100, 128), "labels": saved("y.npy", ids=10)}
-    else:
-        generator, discriminator, size = (16, 16, 32) if workload == "gan_small" else (128, 64, 64)
-        estimator = {
-            "type": "text_to_image_gan",
-            "image_size": size,
-            "noise_size": 100,
-            "caption_units": 128,
-            "generator_average": 0,
-            "generator": {"width": generator},
-            "discriminator": {"width": discriminator},
-        }
-        data = {
-            "features": {"image": saved("images.npy", size, size, 3), "caption": saved("captions.npy", 256)}
-        }
-    job = {
-        "estimator": estimator,
-        "optimizer": {"type": "adam", "learning_rate": 2e-4},
-        "data": {"train": {"format": "npy", **data}},
-        "train": {"batch_size": batch_size},
-    }
-    (folder / "job.yaml").write_text(json.dumps(job))
-    return folder / "job.yaml"
+    if workload == "lstm":
+        return jobs.lstm(keras_file(workload, folder), folder)
+    return jobs.on_noise(workload, folder)
 
 
 def train(command: list[str | Path], steps: int) -> tuple[float, int]:

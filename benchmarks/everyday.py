@@ -1,4 +1,4 @@
-"""Six everyday networks as the layers of a job. peers/pytorch_everyday.py has their twins."""
+"""Everyday networks as the layers of a job. peers/pytorch_everyday.py has their twins."""
 
 from collections.abc import Callable
 
@@ -21,9 +21,9 @@ class Stack:
         normalized = self("batch_normalization")
         return self("activation", activation=activation) if activation else normalized
 
-    def with_classifier(self) -> list[Layer]:
+    def with_classifier(self, classes: int = 10) -> list[Layer]:
         self("global_average_pooling2d")
-        self("dense", units=10)
+        self("dense", units=classes)
         return self.layers
 
 
@@ -36,6 +36,25 @@ def resnet() -> list[Layer]:
         stack("add", inputs=[stack.normalized_conv(filters, 3), shortcut])
         trunk = stack("activation", activation="relu")
     return stack.with_classifier()
+
+
+def resnet50() -> list[Layer]:
+    """Keras's, which has its strides in the first convolution of a block."""
+    stack = Stack()
+    stack("zero_padding2d", padding=3)
+    stack("conv2d", filters=64, kernel_size=7, strides=2, use_bias=False)
+    stack("batch_normalization")
+    stack("activation", activation="relu")
+    trunk = stack("max_pooling2d", pool_size=3, strides=2, padding="same")
+    for inner, blocks in [(64, 3), (128, 4), (256, 6), (512, 3)]:
+        for block in range(blocks):
+            strides = 2 if block == 0 and inner > 64 else 1
+            shortcut = trunk if block else stack.normalized_conv(4 * inner, 1, strides=strides)
+            stack.normalized_conv(inner, 1, "relu", strides=strides, inputs=[trunk])
+            stack.normalized_conv(inner, 3, "relu")
+            stack("add", inputs=[stack.normalized_conv(4 * inner, 1), shortcut])
+            trunk = stack("activation", activation="relu")
+    return stack.with_classifier(1000)
 
 
 def inverted_residuals(widths: list[int], group_width: int) -> list[Layer]:
@@ -75,18 +94,18 @@ def unet() -> list[Layer]:
     return stack.layers
 
 
-def gpt() -> list[Layer]:
+def gpt(width: int, depth: int, tokens: int) -> list[Layer]:
     stack = Stack()
-    trunk = stack("embedding", input_dim=4096, output_dim=256)
-    for _ in range(4):
-        normalized = stack("layer_normalization")
-        stack("multi_head_attention", inputs=[normalized] * 2, num_heads=4, key_dim=64, use_causal_mask=True)
+    trunk = stack("embedding", input_dim=tokens, output_dim=width)
+    for _ in range(depth):
+        inputs = [stack("layer_normalization")] * 2
+        stack("multi_head_attention", inputs=inputs, num_heads=width // 64, key_dim=64, use_causal_mask=True)
         trunk = stack("add", inputs=[trunk, stack.layers[-1]["name"]])
         stack("layer_normalization")
-        stack("dense", units=1024, activation="gelu")
-        trunk = stack("add", inputs=[trunk, stack("dense", units=256)])
+        stack("dense", units=4 * width, activation="gelu")
+        trunk = stack("add", inputs=[trunk, stack("dense", units=width)])
     stack("layer_normalization")
-    stack("dense", units=4096)
+    stack("dense", units=tokens)
     return stack.layers
 
 
@@ -103,6 +122,8 @@ LAYERS: dict[str, Callable[[], list[Layer]]] = {
     "mobilenet": lambda: inverted_residuals([24, 48, 96], 1),
     "resnext": lambda: inverted_residuals([32, 64, 128], 16),
     "unet": unet,
-    "gpt": gpt,
+    "gpt": lambda: gpt(256, 4, 4096),
     "mlp": mlp,
+    "resnet50": resnet50,
+    "gpt2": lambda: gpt(768, 12, 50304),
 }

@@ -252,7 +252,12 @@ class CommandLine {
           devices(devices_);
         });
     command.add_option("NAME", devices_.names, "Only these, which must be usable");
-    command.add_flag("--self-test", devices_.self_test, "Check their ops and training, and time them");
+    CLI::Option* const self_test =
+        command.add_flag("--self-test", devices_.self_test, "Check their ops and training, and time them");
+    command.add_option("--only", devices_.only, "Only these parts of it, such as ops,gan:tf32")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs(self_test);
   }
 
   CLI::App app_{"Trains GANs and DNNs, and gives the same run on one rank or many.", "lockstep"};

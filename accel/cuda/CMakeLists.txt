@@ -2,7 +2,7 @@ option(LOCKSTEP_BUILD_CUDA "Build the CUDA module, if the headers of the toolkit
 
 # The back end itself needs nothing of NVIDIA's.
 set(device_headers "")
-foreach(name scalars folds rows windows matrices random lines)
+foreach(name scalars folds loops rows windows matrices random lines)
   file(READ device/${name}.cuh text)
   string(APPEND device_headers "${text}\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS device/${name}.cuh)
@@ -47,7 +47,8 @@ math(EXPR cuda_major "${cuda_version} / 1000")
 set_target_properties(lockstep_cuda_headers PROPERTIES CUDA_MAJOR ${cuda_major})
 
 lockstep_module(lockstep_cuda
-  SOURCES module/cublas.cpp module/cudnn.cpp module/driver.cpp module/entry.cpp module/nccl.cpp module/nvrtc.cpp
+  SOURCES module/cublas.cpp module/cudnn.cpp module/cudnn_attention.cpp module/cudnn_convolution.cpp
+          module/driver.cpp module/entry.cpp module/nccl.cpp module/nvrtc.cpp
   LIBRARIES lockstep_cuda_headers ${CMAKE_DL_LIBS}
 )
 target_include_directories(lockstep_cuda PRIVATE ..)

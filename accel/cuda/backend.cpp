@@ -56,8 +56,10 @@ class CudaBackend final : public Backend {
       : device_(std::make_shared<Device>(options, rank)), rank_(rank) {}
 
   std::string name() const override { return "cuda"; }
-  bool supports(const Node& node) const override { return has_kernel(node); }
+  bool supports(const Node& node) const override { return has_kernel(node, *device_); }
   std::vector<Step> lower(const Region& region) override { return lower_region(region, device_); }
+  bool multiplies_bfloat16() const override { return true; }
+  int overlapping_steps() const override { return 8; }
 
   std::string probe() override {
     std::vector<std::string> gpus;
@@ -93,13 +95,25 @@ class CudaBackend final : public Backend {
   Buffer allocate(std::size_t bytes) override {
     Buffer memory;
     run_locked([&](Queue& queue) { memory = queue.gpu().allocate(bytes); });
-    return memory;
+    std::byte* const data = memory.release();
+    return {data, [queue = device_->open(), free = memory.get_deleter(), bytes](std::byte* freed) {
+              queue->forget({freed, bytes});
+              free(freed);
+            }};
   }
   void upload(std::span<const std::byte> host, std::byte* device) override {
     run_locked([&](Queue& queue) { queue.upload(host, device); });
   }
   void download(const std::byte* device, std::span<std::byte> host) override {
     run_locked([&](Queue& queue) { queue.download(device, host); });
+  }
+  void start_download(const std::byte* device, std::span<std::byte> host) override {
+    run_locked([&](Queue& queue) { queue.start_download(device, host); });
+  }
+  std::shared_ptr<void> upload_ahead(std::span<const std::byte> host) override {
+    std::shared_ptr<void> held;
+    run_locked([&](Queue& queue) { held = queue.upload_ahead(host); });
+    return held;
   }
   void copy(const std::byte* from, std::byte* to, std::size_t bytes) override {
     copy_rows(from, to, {1, static_cast<std::int64_t>(bytes)});
@@ -108,6 +122,9 @@ class CudaBackend final : public Backend {
     run_locked([&](Queue& queue) { queue.copy(from, to, rows); });
   }
   Stream stream() override { return {this}; }
+  void submit() override {
+    run_locked([](Queue& queue) { queue.submit(); });
+  }
   void wait() override {
     run_locked([](Queue& queue) { queue.wait(); });
   }

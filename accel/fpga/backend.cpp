@@ -121,8 +121,8 @@ class FpgaBackend final : public Backend {
               .outputs = node->outputs(),
               .scratch_bytes = routine.scratch_words * sizeof(float)};
     step.kernel = [driver = driver_, routine](const KernelArgs& args) {
-      submit(driver->get(), routine,
-             {args.inputs.front().data, args.inputs.back().data, args.outputs[0].data, args.scratch});
+      fpga::submit(driver->get(), routine,
+                   {args.inputs.front().data, args.inputs.back().data, args.outputs[0].data, args.scratch});
     };
     for (int input = 0; routine.in_place && input < std::ssize(node->inputs); ++input) {
       if (type_of(node->inputs[input]) == node->types[0]) step.in_place.push_back({input, 0});

@@ -84,15 +84,24 @@ class Fuser {
     if (source != producers_[at].end()) domains_[at] = domains_[*source];
   }
 
-  /// The sums of one loop share its bands of rows, so they must run over the same axes.
-  bool sum_alike(int first, int second) const {
-    std::set<std::int64_t> axes;
+  /// The axes that a node makes its loop reduce. A loop that mixes reductions has only the sums' to mind,
+  /// since they share its bands of rows.
+  std::optional<Axes> folded_axes(int at) const {
+    const auto* reduction = op_within<Reduction>(node(at));
+    if (rules_.mixes_reductions)
+      return first_summed_axis(node(at)) ? std::optional(reduction->axes) : std::nullopt;
+    if (reduction != nullptr) return reduction->axes;
+    return is_row_value(at) ? std::optional(Axes{node(at).output(0).rank() - 1}) : std::nullopt;
+  }
+
+  bool reduce_alike(int first, int second) const {
+    std::set<Axes> all;
     for (const int group : {first, second}) {
       for (const int member : members_[group]) {
-        if (const auto axis = first_summed_axis(node(member))) axes.insert(*axis);
+        if (const std::optional<Axes> axes = folded_axes(member)) all.insert(*axes);
       }
     }
-    return axes.size() < 2;
+    return all.size() < 2;
   }
 
   void move(int from, int to) {
@@ -104,38 +113,52 @@ class Fuser {
     return readers_[at].size() == 1 && !region_.exported.contains(node(at).output(0));
   }
 
+  /// The cast from bfloat16 that makes `input` for one node alone.
+  std::optional<int> widening_of(const Tensor& input) const {
+    const auto cast = index_of_.find(&Node::of(input));
+    const bool found = cast != index_of_.end() && is_cast(*cast->first, DType::bfloat16, DType::float32) &&
+                       has_one_reader(cast->second);
+    return found ? std::optional(cast->second) : std::nullopt;
+  }
+
+  /// The cast to bfloat16 that is the only reader of an output.
+  std::optional<int> rounding_of(int at, const Tensor& output) const {
+    std::vector<int> readers;
+    std::ranges::copy_if(readers_[at], std::back_inserter(readers), [&](int reader) {
+      return std::ranges::any_of(node(reader).inputs, [&](ValueId input) { return input == output; });
+    });
+    const bool found = readers.size() == 1 && !region_.exported.contains(output) &&
+                       is_cast(node(readers[0]), DType::float32, DType::bfloat16);
+    return found ? std::optional(readers[0]) : std::nullopt;
+  }
+
   bool attach_casts(int at) {
     if (domains_[at] || rules_.bfloat16_use == nullptr) return false;
-    Tensors inputs = node(at).inputs;
-    std::set<int> members;
-    for (Tensor& input : inputs) {
-      if (!is_floating(input.dtype())) continue;
-      const auto cast = index_of_.find(&Node::of(input));
-      if (cast == index_of_.end() || !is_cast(*cast->first, DType::bfloat16, DType::float32) ||
-          !has_one_reader(cast->second))
-        return false;
-      members.insert(cast->second);
-      input = cast->first->inputs[0];
+    StoredProduct stored = StoredProduct::of(region_.nodes[at]);
+    std::set<int> casts;
+    for (Tensor& input : stored.inputs) {
+      const std::optional<int> cast = widening_of(input);
+      if (cast) input = node(*casts.insert(*cast).first).inputs[0];
     }
-    if (members.empty()) return false;
+    const Bfloat16Use use = casts.empty() ? Bfloat16Use::none : rules_.bfloat16_use(node(at), region_);
+    const bool has_wide_operand = std::ranges::count(stored.inputs, DType::float32, &Tensor::dtype) > 0;
+    if (use == Bfloat16Use::none || (has_wide_operand && use != Bfloat16Use::each)) return false;
     const auto* convolution = op_within<Convolution>(node(at));
-    const Bfloat16Use use = rules_.bfloat16_use(node(at), region_);
-    if (use == Bfloat16Use::none) return false;
     const bool sums_rows = node(at).op_as<BatchSum>() != nullptr ||
                            (convolution != nullptr && convolution->computes() == Convolution::kernel);
-    const bool rounds_result = use == Bfloat16Use::all && !sums_rows && has_one_reader(at) &&
-                               is_cast(node(readers_[at][0]), DType::float32, DType::bfloat16);
-    const int last = rounds_result ? readers_[at][0] : at;
-    StoredProduct& bfloat16 = bfloat16_products_[last];
-    bfloat16.product = region_.nodes[at];
-    bfloat16.outputs = node(last).outputs();
-    bfloat16.inputs = std::move(inputs);
-    members.insert({at, last});
-    for (const int member : members) {
-      bfloat16.nodes.push_back(region_.nodes[member]);
-      domains_[member].reset();
-      if (member != last) move(member, last);
+    for (Tensor& output : stored.outputs) {
+      if (use == Bfloat16Use::operands || sums_rows) break;
+      const std::optional<int> cast = rounding_of(at, output);
+      if (!cast && use == Bfloat16Use::alike) return false;
+      if (cast) output = node(*casts.insert(*cast).first).output(0);
     }
+    for (const int cast : casts) {
+      domains_[cast].reset();
+      move(cast, at);
+    }
+    stored.nodes.clear();
+    for (const int member : members_[at]) stored.nodes.push_back(region_.nodes[member]);
+    bfloat16_products_[at] = std::move(stored);
     return true;
   }
 
@@ -172,7 +195,8 @@ class Fuser {
     if (!domains_[at] || reduces(at) || readers_[at].empty()) return;
     const int first =
         position_[std::ranges::min(readers_[at], {}, [&](int reader) { return position_[reader]; })];
-    if (domains_[first] == domains_[at]) move(at, first);
+    if (domains_[first] == domains_[at] && (rules_.mixes_reductions || reduce_alike(at, first)))
+      move(at, first);
   }
 
   /// Two loops that stream the same tensor become one, which saves a pass over it.
@@ -187,7 +211,7 @@ class Fuser {
       }
     }
     for (const int earlier : candidates) {
-      if (earlier >= later || domains_[earlier] != domains_[later] || !sum_alike(earlier, later)) continue;
+      if (earlier >= later || domains_[earlier] != domains_[later] || !reduce_alike(earlier, later)) continue;
       if (can_hoist(later, earlier)) {
         move(later, earlier);
         return;

@@ -22,7 +22,13 @@ struct StoredProduct {
 };
 
 /// Which of a product's tensors its kernel can take in bfloat16.
-enum class Bfloat16Use : std::uint8_t { none, operands, all };
+enum class Bfloat16Use : std::uint8_t {
+  none,
+  operands,  ///< all of them, or none
+  all,       ///< the same, and then also the result
+  alike,     ///< the operands and the result together; a sum over the batch still gives float32
+  each,      ///< any of the operands and results
+};
 
 /// One node, which may be a product with an epilogue or casts, or the nodes of one fused loop.
 struct FusionGroup {
@@ -41,6 +47,8 @@ struct FusionRules {
   Bfloat16Use (*bfloat16_use)(const Node&, const Region&) = nullptr;
   /// Whether a loop has whole rows at hand, and so can go on with their reductions.
   bool holds_rows = false;
+  /// Whether a loop may reduce both its rows and its columns.
+  bool mixes_reductions = true;
 };
 
 /// Whether the node reduces each row of the last axis to one value.

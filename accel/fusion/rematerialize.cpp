@@ -9,8 +9,7 @@ namespace {
 
 /// A tensor of fewer elements stays in cache, where it is cheaper to read than to compute.
 constexpr std::int64_t kWorthRepeating = 1 << 14;
-/// What a tensor's passes through memory cost, in additions.
-constexpr int kCostOfReading = 6, kCostOfStoring = 16;
+constexpr int kCostOfFunction = 24;  // such as erf
 
 int cost_of(const Node& node) {
   using enum Primitive;
@@ -19,13 +18,13 @@ int cost_of(const Node& node) {
       {less, 1},   {equal, 1}, {select, 1}, {divide, 3},   {sqrt, 3},     {exp, 7}};
   if (node.op->primitive() == copy) return is_half(node.types[0].dtype) ? 3 : 0;
   const auto cost = kCosts.find(node.op->primitive());
-  return cost == kCosts.end() ? kCostOfStoring + 1 : cost->second;
+  return cost == kCosts.end() ? kCostOfFunction : cost->second;
 }
 
 class Rematerializer {
  public:
-  Rematerializer(std::vector<FusionGroup>& groups, const Region& region)
-      : groups_(groups), region_(region), members_(groups.size()) {
+  Rematerializer(std::vector<FusionGroup>& groups, const Region& region, MemoryCosts costs)
+      : groups_(groups), region_(region), costs_(costs), members_(groups.size()) {
     for (std::size_t group = 0; group < groups.size(); ++group) {
       for (const NodePtr& node : groups[group].nodes) members_[group].insert(node.get());
       for (const NodePtr& node : groups[group].nodes) add_reads(*node, group);
@@ -67,7 +66,7 @@ class Rematerializer {
   }
 
   void extend(Recipe& recipe, const Node& node, std::size_t maker, std::size_t reader) {
-    if (recipe.cost > kCostOfStoring || !recipe.nodes.insert(&node).second) return;
+    if (recipe.cost > costs_.storing || !recipe.nodes.insert(&node).second) return;
     recipe.cost += cost_of(node);
     for (const Tensor& input : node.inputs) {
       const Node& source = Node::of(input);
@@ -90,10 +89,10 @@ class Rematerializer {
       }
       Recipe& recipe = recipes[reader];
       extend(recipe, Node::of(tensor), maker, reader);
-      is_stored |= recipe.cost > kCostOfStoring || recipe.new_bytes > byte_size(type_of(tensor));
+      is_stored |= recipe.cost > costs_.storing || recipe.new_bytes > byte_size(type_of(tensor));
     }
     for (const auto& [reader, recipe] : recipes) {
-      if (is_stored && (recipe.cost > kCostOfReading || recipe.new_bytes > 0)) continue;
+      if (is_stored && (recipe.cost > costs_.reading || recipe.new_bytes > 0)) continue;
       readers_[tensor].erase(reader);
       follow(recipe, maker, reader);
     }
@@ -126,14 +125,15 @@ class Rematerializer {
 
   std::vector<FusionGroup>& groups_;
   const Region& region_;
+  MemoryCosts costs_;
   std::vector<std::set<const Node*>> members_;        ///< by group
   std::map<ValueId, std::set<std::size_t>> readers_;  ///< the groups that load a tensor
 };
 
 }  // namespace
 
-void rematerialize(std::vector<FusionGroup>& groups, const Region& region) {
-  Rematerializer(groups, region).run();
+void rematerialize(std::vector<FusionGroup>& groups, const Region& region, MemoryCosts costs) {
+  Rematerializer(groups, region, costs).run();
 }
 
 }  // namespace lockstep::detail::inline libaccel

@@ -67,6 +67,12 @@ Builder attention(AttentionSettings settings) {
   return [settings](X x) { return attend({x[0], x[1], x[2], {x.begin() + 3, x.end()}, key()}, settings); };
 }
 
+/// Mixed precision rounds only what a product follows.
+Builder projected_attention(bool causal) {
+  return
+      [causal](X x) { return matmul(attend({x[0], x[1], x[2]}, {.scale = 0.25, .causal = causal}), x[3]); };
+}
+
 Builder einstein(const char* equation) {
   return [equation](X x) { return einsum(equation, x); };
 }
@@ -380,6 +386,8 @@ const std::vector<OpCase>& op_cases() {
      attention({})},
     {"attention, blind queries", {any({kB, 4, 2, 2}), any({kB, 3, 2, 2}), any({kB, 3, 2, 2}), ids({kB, 1, 4, 1}, 2, boolean)},
      attention({.causal = true, .blind_average = true})},
+    {"attention, deep heads", {any({kB, 3, 2, 8}), any({kB, 5, 2, 8}), any({kB, 5, 2, 16}), any({16, 2})}, projected_attention(false)},
+    {"attention, deep and causal", {any({kB, 5, 2, 8}), any({kB, 4, 2, 8}), any({kB, 4, 2, 8}), any({8, 2})}, projected_attention(true)},
     {"attention with dropout", {any({1, 3, 2, 2}), any({kB, 5, 2, 2}), any({kB, 5, 2, 3})}, attention({.dropout = 0.25})},
 
     // Pooling

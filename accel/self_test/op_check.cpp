@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "lockstep/detail/op_cases.h"
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/probes.h"
+#include "lockstep/detail/ops/products.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/detail/threefry.h"
 #include "lockstep/detail/trace.h"
@@ -18,6 +20,8 @@ namespace lockstep::detail::inline libaccel {
 namespace {
 
 constexpr std::int64_t kBatch = 5;
+/// Only the products of what depends on a variable are rounded.
+constexpr const char* kOne = "one";
 
 /// Random values that float32 holds exactly.
 Array random_value(const NamedLeaf& leaf, const InputSpec& range) {
@@ -46,6 +50,12 @@ double error_of(const View& found, const View& expected) {
   return largest;
 }
 
+std::vector<Array> copies_of(std::span<const View> views) {
+  std::vector<Array> arrays(views.size());
+  std::ranges::transform(views, arrays.begin(), copy_of);
+  return arrays;
+}
+
 }  // namespace
 
 /// One op case on one target.
@@ -59,7 +69,10 @@ class OpCheck::Trial {
       const std::string name = cat('x', inputs.size());
       ranges[name] = spec;
       inputs.push_back(input(name, {spec.dtype.value_or(real), spec.shape}));
-      if (!spec.dtype) reals.push_back(inputs.back());
+      if (spec.dtype) continue;
+      reals.push_back(inputs.back());
+      if (target.options.precision != Precision::float32)
+        inputs.back() = inputs.back() * stored_value(kOne, {real, {}});
     }
     const Tensor value = op_case.build(inputs);
     Tensors outputs = is_floating(value.dtype())
@@ -70,8 +83,11 @@ class OpCheck::Trial {
     const Graph graph(outputs);
     std::vector<std::string> names;
     for (const NodePtr& node : graph.nodes()) {
+      has_products |= node->op_as<MatMul>() != nullptr || node->op_as<Convolution>() != nullptr ||
+                      node->op_as<Attention>() != nullptr;
       if (const auto* variable = node->op_as<StoredValue>())
-        variables_[variable->key] = random_value(*variable, {});
+        variables_[variable->key] =
+            random_value(*variable, variable->key == kOne ? InputSpec{{}, 1, 1} : InputSpec());
       const auto* fed = node->op_as<Input>();
       if (fed == nullptr) continue;
       names.push_back(fed->key);
@@ -79,6 +95,8 @@ class OpCheck::Trial {
     }
     program_.emplace(graph, names, target, store_);
   }
+
+  bool has_products = false;
 
   PlanReport compile() { return program_->compile(kBatch); }
 
@@ -109,14 +127,16 @@ struct OpCheck::Row {
 OpCheck::OpCheck(const Target& target, DType real, std::string_view part) {
   for (const OpCase& op_case : op_cases()) {
     if (op_case.name.find(part) == std::string::npos) continue;
-    rows_.push_back({&op_case, std::make_unique<Trial>(op_case, real, target)});
+    auto trial = std::make_unique<Trial>(op_case, real, target);
+    if (target.options.precision != Precision::float32 && !trial->has_products) continue;
+    rows_.push_back({&op_case, std::move(trial)});
     plans_.push_back(rows_.back().trial->compile());
   }
 }
 
 OpCheck::~OpCheck() = default;
 
-OpCheck::Result OpCheck::run(double tolerance) {
+OpCheck::Result OpCheck::run(double tolerance, int runs) {
   const std::shared_ptr<Backend> reference = make_reference_backend();
   const Target judge{
       reference, reference, {}, {.switches = {.simplify = false, .fuse = false, .reuse_memory = false}}};
@@ -124,15 +144,24 @@ OpCheck::Result OpCheck::run(double tolerance) {
   for (const auto& [op_case, trial] : rows_) {
     Trial exact(*op_case, DType::float64, judge);
     const std::span<const View> expected = exact.run();
+    const auto fault = [&](const std::string& text) {
+      result.faults.push_back(cat('\'', op_case->name, "': ", text));
+    };
     try {
-      const std::span<const View> found = trial->run();
+      const std::vector<Array> found = copies_of(trial->run());
       double error = 0;
       for (std::size_t at = 0; at < found.size(); ++at)
-        error = std::max(error, error_of(found[at], expected[at]));
+        error = std::max(error, error_of(view_of(found[at]), expected[at]));
       result.largest_error = std::max(result.largest_error, error);
-      if (error > tolerance) fail("is off by ", rounded_text(error, 2));
+      if (error > tolerance) fault(cat("is off by ", rounded_text(error, 2)));
+      bool repeats = true;
+      for (int run = 1; run < runs; ++run) repeats &= copies_of(trial->run()) == found;
+      if (!repeats) fault("gives other bits when it runs again");
+    } catch (const InputError& error) {
+      fault(error.what());
     } catch (const Error& error) {
-      result.faults.push_back(cat('\'', op_case->name, "': ", error.what()));
+      fault(error.what());
+      break;
     }
   }
   return result;

@@ -80,12 +80,8 @@ def make_step(workload: str, mode: str, batch: int, ranks: int, wrap: Wrap) -> S
     if workload == "lstm":
         x = torch.rand(timing.LSTM_BATCH // ranks, timing.LSTM_STEPS, timing.LSTM_FEATURES)
         return classifier_step(wrap(LstmClassifier()), x)
-    generator, discriminator, size = (16, 16, 32) if workload == "gan_small" else (128, 64, 64)
+    generator, discriminator, size = timing.GANS[workload]
     return gan_step(generator, discriminator, size, 64 // ranks, layout, wrap)
-
-
-def awaited(step: Step) -> Step:
-    return lambda: (step(), torch.cuda.synchronize())
 
 
 def main() -> None:
@@ -96,12 +92,8 @@ def main() -> None:
     parser.add_argument("--bfloat16", action="store_true", help="mixed precision, for the everyday networks")
     parser.add_argument("--seconds", type=float, default=2)
     parser.add_argument("--in-turns", action="store_true", help="time again for each line of the input")
-    parser.add_argument("--cuda", action="store_true", help="in true float32 on one GPU")
     args = parser.parse_args()
     remove_handicaps()
-    if args.cuda:
-        torch.set_default_device("cuda")
-        torch.backends.cudnn.allow_tf32 = False
     ranks = int(os.environ.get("WORLD_SIZE", 1))
     if ranks > 1:
         dist.init_process_group("gloo")
@@ -117,8 +109,6 @@ def main() -> None:
         step = everyday_step(args.workload, args.mode == "compiled", args.bfloat16)
     else:
         step = make_step(args.workload, args.mode, args.batch or 1, ranks, wrap)
-    if args.cuda:
-        step = awaited(step)
     calls = torch.tensor(timing.calls_for(step, args.seconds))
     if ranks > 1:
         dist.broadcast(calls, 0)

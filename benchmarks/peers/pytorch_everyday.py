@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+import pytorch_vision
 import torch
 import torch.nn.functional as F
-from timing import EVERYDAY, Step
+from timing import TASKS, Step
 from torch import Tensor, nn
 
 
@@ -72,22 +73,23 @@ class Level(nn.Module):
 
 
 class CausalAttention(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.project, self.merge = nn.Linear(256, 3 * 256), nn.Linear(256, 256)
+        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        heads = self.project(x).view(*x.shape[:2], 12, 64).transpose(1, 2)
+        heads = self.project(x).view(*x.shape[:2], -1, 64).transpose(1, 2)
         mixed = F.scaled_dot_product_attention(*heads.chunk(3, 1), is_causal=True)
         return self.merge(mixed.transpose(1, 2).reshape(x.shape))
 
 
-def gpt() -> nn.Module:
-    layers: list[nn.Module] = [nn.Embedding(4096, 256)]
-    for _ in range(4):
-        layers.append(Residual([nn.LayerNorm(256), CausalAttention()]))
-        layers.append(Residual([nn.LayerNorm(256), nn.Linear(256, 1024), nn.GELU(), nn.Linear(1024, 256)]))
-    return nn.Sequential(*layers, nn.LayerNorm(256), nn.Linear(256, 4096))
+def gpt(width: int, depth: int, tokens: int) -> nn.Module:
+    layers: list[nn.Module] = [nn.Embedding(tokens, width)]
+    for _ in range(depth):
+        layers.append(Residual([nn.LayerNorm(width), CausalAttention(width)]))
+        wide = [nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)]
+        layers.append(Residual([nn.LayerNorm(width), *wide]))
+    return nn.Sequential(*layers, nn.LayerNorm(width), nn.Linear(width, tokens))
 
 
 def mlp() -> nn.Module:
@@ -102,13 +104,15 @@ MODULES: dict[str, Callable[[], nn.Module]] = {
     "mobilenet": lambda: inverted_residuals([24, 48, 96], 1),
     "resnext": lambda: inverted_residuals([32, 64, 128], 16),
     "unet": lambda: nn.Sequential(Level(3, 32, Level(32, 64, double_conv(64, 128))), nn.Conv2d(32, 3, 1)),
-    "gpt": gpt,
+    "gpt": lambda: gpt(256, 4, 4096),
     "mlp": mlp,
+    "resnet50": lambda: pytorch_vision.resnet50()[:-1],  # without its softmax
+    "gpt2": lambda: gpt(768, 12, 50304),
 }
 
 
 def everyday_step(name: str, compiled: bool, mixed: bool) -> Step:
-    task = EVERYDAY[name]
+    task = TASKS[name]
 
     def drawn(row: tuple[int, ...], bound: int) -> Tensor:
         values = torch.randint(bound, (task.batch, *row)) if bound else torch.rand(task.batch, *row)
@@ -116,11 +120,11 @@ def everyday_step(name: str, compiled: bool, mixed: bool) -> Step:
 
     x, y = drawn(task.features, task.tokens), drawn(task.labels, task.classes)
     net = MODULES[name]().to(memory_format=torch.channels_last)
-    optimizer = torch.optim.Adam(net.parameters(), 1e-4, fused=True)
+    optimizer = torch.optim.Adam(net.parameters(), 1e-4, fused=True, capturable=x.is_cuda)
 
     @torch.compile(disable=not compiled)
     def loss() -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=mixed):
             if not task.classes:
                 return F.mse_loss(net(x), y)
             return F.cross_entropy(net(x).view(-1, task.classes), y.view(-1))

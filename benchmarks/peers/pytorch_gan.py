@@ -79,8 +79,11 @@ def gan_step(
 ) -> Step:
     g = wrap(Generator(g_base, size).to(memory_format=layout))
     d = wrap(Discriminator(d_base, size).to(memory_format=layout))
-    g_opt, d_opt = (torch.optim.Adam(m.parameters(), 2e-4, (0.5, 0.999), fused=True) for m in (g, d))
     real = torch.rand(batch, 3, size, size).contiguous(memory_format=layout)
+    g_opt, d_opt = (
+        torch.optim.Adam(m.parameters(), 2e-4, (0.5, 0.999), fused=True, capturable=real.is_cuda)
+        for m in (g, d)
+    )
     right, wrong = torch.randn(batch, CAPTION), torch.randn(batch, CAPTION)
     frozen_d = getattr(d, "module", d)  # the generator's update needs no gradient exchange for D
 

@@ -33,6 +33,14 @@ EVERYDAY = {
     "gpt": Task(4, (256,), (256,), tokens=4096, classes=4096),
     "mlp": Task(512, (256,)),
 }
+# For GPUs. GPT-2's vocabulary is rounded up to a multiple of 64, as those who train it do.
+LARGE = {
+    "resnet50": Task(256, (224, 224, 3), classes=1000),
+    "gpt2": Task(16, (1024,), (1024,), tokens=50304, classes=50304),
+}
+TASKS = EVERYDAY | LARGE
+# The widths of the generator and the discriminator, and the side of the pictures.
+GANS = {"gan_small": (16, 16, 32), "gan_full": (128, 64, 64)}
 
 
 def seconds_of(step: Step) -> float:

@@ -20,7 +20,7 @@ using detail::text_table;
 using Row = detail::TableRow;
 
 struct Totals {
-  std::int64_t trainable = 0, other = 0, collectives = 0, collective_bytes = 0;
+  std::int64_t trainable = 0, other = 0, collectives = 0, collective_bytes = 0, launches = 0, bytes = 0;
 };
 
 Totals totals_of(const ExplainedStep& step) {
@@ -30,6 +30,8 @@ Totals totals_of(const ExplainedStep& step) {
     totals.other += layer.other_parameters;
   }
   for (const KernelReport& kernel : step.plan.kernels) {
+    totals.launches += kernel.launches;
+    totals.bytes += kernel.bytes;
     if (!kernel.collective) continue;
     ++totals.collectives;
     totals.collective_bytes += kernel.bytes;
@@ -68,8 +70,9 @@ std::string kernels_text(const std::vector<Explanation::Kernel>& kernels) {
 
 std::string summary_text(const ExplainedStep& step) {
   const Totals totals = totals_of(step);
-  std::string text =
-      cat("Kernels: ", step.plan.kernels.size(), "\nFLOPs: ", flops_text(step.rank_flops[step.rank.index]));
+  std::string text = cat("Kernels: ", step.plan.kernels.size(), "\nLaunches: ", totals.launches,
+                         "\nBytes read and written: ", bytes_text(totals.bytes),
+                         "\nFLOPs: ", flops_text(step.rank_flops[step.rank.index]));
   if (step.rank.count > 1) {
     const auto percent = [&](double flops) {
       return detail::rounded_text(100 * flops / step.single_rank_flops, 3);
@@ -168,6 +171,8 @@ std::string Explanation::json() const {
               {"flops", step.rank_flops[step.rank.index]},
               {"flops_per_rank", step.rank_flops},
               {"single_rank_flops", step.single_rank_flops},
+              {"launches", totals_of(step).launches},
+              {"bytes", totals_of(step).bytes},
               {"arena_bytes", step.plan.arena_bytes},
               {"layers", layers},
               {"kernels", kernels},

@@ -1,5 +1,11 @@
 // Reductions. The shapes alone fix the order in which terms meet, so results repeat bit for bit.
 
+/// All threads of the block must call it.
+template <class T>
+T from_lane(T own, int lane) {
+  return T(__shfl_sync(~0u, +own, lane));
+}
+
 template <class T>
 struct Sum {
   T value;
@@ -7,6 +13,8 @@ struct Sum {
   static Sum none() { return {T(0)}; }
   void add(T x) { value = op::add(value, x); }
   void merge(Sum other) { add(other.value); }
+  Sum closed() const { return *this; }
+  Sum of_lane(int lane) const { return {from_lane(value, lane)}; }
   T result(int) const { return value; }
 };
 
@@ -17,21 +25,17 @@ struct Max {
   static Max none() { return {lowest<T>()}; }
   void add(T x) { value = op::maximum(value, x); }
   void merge(Max other) { add(other.value); }
+  Max closed() const { return *this; }
+  Max of_lane(int lane) const { return {from_lane(value, lane)}; }
   T result(int) const { return value; }
 };
 
-/// Welford's update and Chan's merge, which keep the variance exact beside a large mean.
+/// Chan's merge keeps the variance exact beside a large mean.
 template <class T>
 struct Moments {
   T count, mean, squares;
 
   static Moments none() { return {0, 0, 0}; }
-  void add(T x) {
-    const T gap = x - mean;
-    count += 1;
-    mean += gap / count;
-    squares += gap * (x - mean);
-  }
   void merge(Moments other) {
     if (other.count == 0) return;
     const T gap = other.mean - mean;
@@ -40,30 +44,26 @@ struct Moments {
     mean += share * gap;
     count += other.count;
   }
+  Moments of_lane(int lane) const { return {from_lane(count, lane), from_lane(mean, lane), from_lane(squares, lane)}; }
   /// The mean for index 0, and otherwise the variance.
   T result(int index) const { return index == 0 ? mean : squares / op::maximum(count, T(1)); }
 };
 
-/// A block reduces several groups at once, each with kLanes threads. Adjacent threads read adjacent memory:
-/// consecutive groups if kGroupsAdjacent, and otherwise consecutive elements of one group.
-template <int kLanes, bool kGroupsAdjacent>
-struct BlockReducer {
-  static constexpr int kGroups = kBlockThreads / kLanes;
+/// The moments of one thread's terms, as sums around the first of them, which need no division.
+template <class T>
+struct ShiftedSums {
+  T count, first, sum, squares;
 
-  static int lane() { return kGroupsAdjacent ? threadIdx.x / kGroups : threadIdx.x % kLanes; }
-  static int group() { return kGroupsAdjacent ? threadIdx.x % kGroups : threadIdx.x / kLanes; }
-
-  /// Reduces each group into its lane 0. All threads of the block must call it.
-  template <class Fold>
-  static Fold gather(Fold own) {
-    __shared__ Fold folds[kBlockThreads];
-    for (int gap = kLanes / 2; gap > 0; gap /= 2) {
-      folds[threadIdx.x] = own;
-      __syncthreads();
-      if (lane() < gap) own.merge(folds[threadIdx.x + gap * (kGroupsAdjacent ? kGroups : 1)]);
-      __syncthreads();
-    }
-    return own;
+  static ShiftedSums none() { return {0, 0, 0, 0}; }
+  void add(T x) {
+    first = count == 0 ? x : first;
+    count += 1;
+    sum += x - first;
+    squares += (x - first) * (x - first);
+  }
+  Moments<T> closed() const {
+    const T gap = sum / op::maximum(count, T(1));
+    return {count, first + gap, op::maximum(squares - gap * sum, T(0))};
   }
 };
 

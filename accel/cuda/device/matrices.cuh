@@ -11,18 +11,22 @@ struct alignas(16) Bytes16 {
 };
 
 /// A block takes a tile through shared memory, so that both its reads and its writes are consecutive.
-template <class T>
-void transpose_tile(const T* from, T* to, Long rows, Long columns) {
+template <class From, class To>
+void transpose_tile(unsigned block, const From* from, To* to, Long rows, Long columns) {
   constexpr int kSide = 32;
-  __shared__ T tile[kSide][kSide + 1];  // the spare column spreads a column over the banks
-  const Long across = (columns + kSide - 1) / kSide;
-  const Long top = blockIdx.x / across * kSide, left = blockIdx.x % across * kSide;
-  const int x = threadIdx.x % kSide;
-  for (int y = threadIdx.x / kSide; y < kSide; y += kBlockThreads / kSide) {
-    if (top + y < rows && left + x < columns) tile[y][x] = from[(top + y) * columns + left + x];
+  __shared__ To tile[kSide][kSide + 1];  // the spare column spreads a column over the banks
+  const unsigned across = (columns + kSide - 1) / kSide;
+  const Long top = Long{block / across} * kSide, left = Long{block % across} * kSide;
+  const int x = threadIdx.x % kSide, first = threadIdx.x / kSide;
+#pragma unroll
+  for (int step = 0; step < kSide; step += kBlockThreads / kSide) {
+    const int y = first + step;
+    if (top + y < rows && left + x < columns) tile[y][x] = convert<To>(from[(top + y) * columns + left + x]);
   }
   __syncthreads();
-  for (int y = threadIdx.x / kSide; y < kSide; y += kBlockThreads / kSide) {
+#pragma unroll
+  for (int step = 0; step < kSide; step += kBlockThreads / kSide) {
+    const int y = first + step;
     if (left + y < columns && top + x < rows) to[(left + y) * rows + top + x] = tile[x][y];
   }
 }

@@ -16,15 +16,24 @@ inline Bits threefry(Bits key, Bits counter) {
   return a | Bits{b} << 32;
 }
 
-template <class T>
-void draw(Long i, const Long* clock, T* out, bool normal, Long stream, Long first_row, Long example_size) {
-  const Long element = (clock[2] + first_row) * example_size + i;
-  const Bits bits = threefry(threefry(threefry(stream, clock[0]), clock[1]), element / 2);
-  const T u = T(unsigned(bits) >> 8) * T(0x1p-24), v = T(unsigned(bits >> 40)) * T(0x1p-24);
-  if (normal) {
-    const T radius = sqrt(-2 * log(1 - u)), angle = T(6.283185307179586) * v;  // Box-Muller
-    out[i] = radius * (element % 2 == 0 ? cos(angle) : sin(angle));
-  } else {
-    out[i] = element % 2 == 0 ? u : v;
+/// A thread draws a pair of elements from one block of Threefry, and takes kPairs such turns.
+template <int kPairs, class T>
+void draw(unsigned block, const Long* clock, T* out, Long count, bool normal, Long stream, Long first_row, Long example_size) {
+  const Bits key = threefry(threefry(stream, clock[0]), clock[1]);
+  const Long first = (clock[2] + first_row) * example_size;
+  for (int turn = 0; turn < kPairs; ++turn) {
+    const Long pair = first / 2 + (Long{block} * kPairs + turn) * kBlockThreads + threadIdx.x;
+    const Long at = 2 * pair - first;
+    if (at >= count) return;
+    const Bits bits = threefry(key, pair);
+    const T u = T(unsigned(bits) >> 8) * T(0x1p-24), v = T(unsigned(bits >> 40)) * T(0x1p-24);
+    T even = u, odd = v;
+    if (normal) {
+      const T radius = sqrt(-2 * log(1 - u)), angle = T(6.283185307179586) * v;  // Box-Muller
+      even = radius * cos(angle);
+      odd = radius * sin(angle);
+    }
+    if (at >= 0) out[at] = even;
+    if (at + 1 < count) out[at + 1] = odd;
   }
 }

@@ -8,16 +8,86 @@ using Byte = unsigned char;
 constexpr int kBlockThreads = 256;
 
 template <class Index>
-Index thread_index() {
-  return Index(blockIdx.x) * kBlockThreads + Index(threadIdx.x);
+Index thread_index(unsigned block) {
+  return Index(block) * kBlockThreads + Index(threadIdx.x);
+}
+
+/// A kernel's one parameter.
+template <int kCount>
+struct Words {
+  Bits at[kCount];
+};
+
+template <class T>
+struct Parameter {
+  static T from(Bits word) { return T(word); }
+};
+template <class T>
+struct Parameter<T*> {
+  static T* from(Bits word) { return static_cast<T*>(__cvta_global_to_generic(word)); }
+};
+
+/// A block's work in a kernel that runs several routines side by side.
+struct Part {
+  unsigned routine, block, first_word;
+};
+
+/// The table has the number of parts, and then for each its first block in 32 bits, its routine in 16, and
+/// the place of its arguments in 16.
+template <int kCount>
+Part find_part(const Words<kCount>& table) {
+  unsigned low = 1;
+  for (unsigned high = unsigned(table.at[0]); low < high;) {
+    const unsigned middle = (low + high + 1) / 2;
+    if (unsigned(table.at[middle]) <= blockIdx.x) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  const Bits entry = table.at[low];
+  return {unsigned(entry >> 32 & 0xffff), blockIdx.x - unsigned(entry), unsigned(entry >> 48)};
+}
+
+/// Shared memory, which is the same for all who ask for as much. Begin each use with a barrier.
+template <int kBytes>
+void* shared_bytes() {
+  __shared__ Bits memory[(kBytes + 7) / 8];
+  return memory;
+}
+template <class T, int kCount>
+T* shared_memory() {
+  constexpr int kSmall = 256, kLarge = 24 << 10;
+  static_assert(sizeof(T) * kCount <= kLarge);
+  return static_cast<T*>(shared_bytes<(sizeof(T) * kCount <= kSmall ? kSmall : kLarge)>());
+}
+
+/// Consecutive elements, which a thread moves in accesses of up to 16 bytes.
+template <class T, int kWidth>
+struct alignas(sizeof(T) * kWidth < 16 ? sizeof(T) * kWidth : 16) Pack {
+  T at[kWidth];
+};
+
+template <int kWidth, class T>
+Pack<T, kWidth> load(const T* from) {
+  return *reinterpret_cast<const Pack<T, kWidth>*>(from);
+}
+template <int kWidth, class T>
+void store(T* to, const Pack<T, kWidth>& pack) {
+  *reinterpret_cast<Pack<T, kWidth>*>(to) = pack;
 }
 
 struct BFloat16 {
   unsigned short bits;
 
   static BFloat16 nearest(float value) {
+#if __CUDA_ARCH__ >= 800
+    unsigned rounded;  // converting a pair is faster than converting one
+    asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(rounded) : "f"(value));
+#else
     const unsigned all = __float_as_uint(value);
     const unsigned rounded = value != value ? all | 0x400000 : all + 0x7fff + (all >> 16 & 1);
+#endif
     return {static_cast<unsigned short>(rounded >> 16)};
   }
   float widened() const { return __uint_as_float(unsigned{bits} << 16); }

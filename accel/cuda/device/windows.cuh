@@ -47,30 +47,69 @@ struct Window {
   }
 };
 
-/// The first largest cell under an element of the result.
-template <class Index, class T>
-Index peak_of(Index element, const T* images, Window window, int channels) {
-  Index peak = -1;
-  window.for_each_cell(element / channels, [&](Index pixel, int) {
+/// For kWidth channels of a result pixel, calls `take` for each cell: with the channels in which it is the
+/// first largest so far, its tap, and its place in the images.
+template <int kWidth, class Real, class Index, class T, class Take>
+void climb_to_peaks(Index element, const T* images, Window window, int channels, Take take) {
+  Real peaks[kWidth] = {};
+  bool first = true;
+  window.for_each_cell(element / channels, [&](Index pixel, int tap) {
     const Index cell = pixel * channels + element % channels;
-    if (peak < 0 || images[cell] > images[peak] || images[cell] != images[cell]) peak = cell;
+    const auto pack = load<kWidth>(images + cell);
+    bool higher[kWidth];
+#pragma unroll
+    for (int e = 0; e < kWidth; ++e) {
+      const Real value = convert<Real>(pack.at[e]);
+      higher[e] = first || value > peaks[e] || value != value;
+      if (higher[e]) peaks[e] = value;
+    }
+    take(higher, tap, cell);
+    first = false;
   });
-  return peak;
 }
 
-template <class Index, class T>
-void max_pool2d(Index i, const T* images, const T* values, T* out, Window window, int channels) {
-  out[i] = values[peak_of(i, images, window, channels)];
+template <int kWidth, class Real, class Index, class Image, class Value, class T>
+void max_pool2d(Index i, const Image* images, const Value* values, T* out, Window window, int channels) {
+  Pack<T, kWidth> chosen{};
+  climb_to_peaks<kWidth, Real>(i * kWidth, images, window, channels, [&](const bool* higher, int, Index cell) {
+    const auto pack = load<kWidth>(values + cell);
+#pragma unroll
+    for (int e = 0; e < kWidth; ++e) {
+      if (higher[e]) chosen.at[e] = convert<T>(pack.at[e]);
+    }
+  });
+  store(out + i * kWidth, chosen);
 }
 
-template <class Index, class T>
-void max_unpool2d(Index i, const T* images, const T* values, T* out, Window window, int channels) {
-  T total = 0;
-  window.for_each_window(i / channels, [&](Index pixel, int) {
-    const Index element = pixel * channels + i % channels;
-    if (peak_of(element, images, window, channels) == i) total += values[element];
+/// Gives the tap of each window's peak.
+template <int kWidth, class Real, class Index, class Image, class Tap>
+void find_peaks(Index i, const Image* images, Tap* taps, Window window, int channels) {
+  Pack<Tap, kWidth> chosen{};
+  climb_to_peaks<kWidth, Real>(i * kWidth, images, window, channels, [&](const bool* higher, int tap, Index) {
+#pragma unroll
+    for (int e = 0; e < kWidth; ++e) {
+      if (higher[e]) chosen.at[e] = tap;
+    }
   });
-  out[i] = total;
+  store(taps + i * kWidth, chosen);
+}
+
+template <int kWidth, class Real, class Index, class Tap, class Value, class T>
+void max_unpool2d(Index i, const Tap* taps, const Value* values, T* out, Window window, int channels) {
+  Real totals[kWidth] = {};
+  window.for_each_window(i * kWidth / channels, [&](Index pixel, int tap) {
+    const Index element = pixel * channels + i * kWidth % channels;
+    const auto peaks = load<kWidth>(taps + element);
+    const auto pack = load<kWidth>(values + element);
+#pragma unroll
+    for (int e = 0; e < kWidth; ++e) {
+      if (peaks.at[e] == tap) totals[e] += convert<Real>(pack.at[e]);
+    }
+  });
+  Pack<T, kWidth> pack;
+#pragma unroll
+  for (int e = 0; e < kWidth; ++e) pack.at[e] = convert<T>(totals[e]);
+  store(out + i * kWidth, pack);
 }
 
 /// `in` and `out` are the channels of one group.
@@ -82,7 +121,8 @@ struct Channels {
 struct Products {
   double total = 0;
 
-  void add(double a, double b) { total += a * b; }
+  template <class T>
+  void add(T a, T b) { total += convert<double>(a) * convert<double>(b); }
 };
 
 template <class Index, class T>
@@ -93,7 +133,7 @@ void conv2d(Index i, const T* image, const T* kernel, T* result, Window window, 
     for (int k = 0; k < c.in; ++k)
       sum.add(image[(pixel * c.groups + o / c.out) * c.in + k], kernel[(tap * c.in + k) * all + o]);
   });
-  result[i] = T(sum.total);
+  result[i] = convert<T>(sum.total);
 }
 
 template <class Index, class T>
@@ -104,11 +144,11 @@ void conv2d_transpose(Index i, const T* kernel, const T* result, T* image, Windo
     for (int o = first; o < first + c.out; ++o)
       sum.add(kernel[(tap * c.in + k) * all + o], result[pixel * all + o]);
   });
-  image[i] = T(sum.total);
+  image[i] = convert<T>(sum.total);
 }
 
-template <class Index, class T>
-void conv2d_kernel_gradient(Index i, const T* image, const T* result, T* kernel, Window window, Channels c,
+template <class Index, class From, class T>
+void conv2d_kernel_gradient(Index i, const From* image, const From* result, T* kernel, Window window, Channels c,
                             Long examples) {
   const auto [y, x] = window;
   const int all = c.groups * c.out, o = i % all, k = i / all % c.in, tap = i / all / c.in;
@@ -120,7 +160,7 @@ void conv2d_kernel_gradient(Index i, const T* image, const T* result, T* kernel,
     const Long cell = (pixel / x.result / y.result * y.image + down) * x.image + across;
     sum.add(image[(cell * c.groups + o / c.out) * c.in + k], result[pixel * all + o]);
   }
-  kernel[i] = T(sum.total);
+  kernel[i] = convert<T>(sum.total);
 }
 
 struct Frame {
@@ -128,10 +168,11 @@ struct Frame {
 };
 
 /// Pads images with zeros, or crops them: what was at the top left goes to (top, left).
-template <class Index, class T>
+template <int kWidth, class Index, class T>
 void reframe(Index i, const T* from, T* to, Frame old, Frame frame, int top, int left, int channels) {
-  const Index pixel = i / channels, example = pixel / frame.width / frame.height;
+  const Index pixel = i * kWidth / channels, example = pixel / frame.width / frame.height;
   const int y = pixel / frame.width % frame.height - top, x = pixel % frame.width - left;
   const bool inside = y >= 0 && y < old.height && x >= 0 && x < old.width;
-  to[i] = inside ? from[((example * old.height + y) * old.width + x) * channels + i % channels] : T{};
+  const Index source = ((example * old.height + y) * old.width + x) * channels + i * kWidth % channels;
+  store(to + i * kWidth, inside ? load<kWidth>(from + source) : Pack<T, kWidth>{});
 }

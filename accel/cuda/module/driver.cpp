@@ -66,8 +66,8 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
   ~DriverGpu() override {
     DRIVER(cuCtxSetCurrent)(context_);
     planner_ = {};
-    multiplier_ = {};
-    if (blas_workspace_ != 0) DRIVER(cuMemFree)(blas_workspace_);
+    multipliers_ = {};
+    if (blas_workspaces_ != 0) DRIVER(cuMemFree)(blas_workspaces_);
     for (CUmodule module : modules_) DRIVER(cuModuleUnload)(module);
     for (CUevent event : events_) DRIVER(cuEventDestroy)(event);
     for (CUstream stream : streams_) DRIVER(cuStreamDestroy)(stream);
@@ -132,10 +132,9 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
   }
 
   void launch(Function function, Word blocks, std::span<const Word> arguments, StreamId stream_id) override {
-    pointers_.clear();
-    for (const Word& argument : arguments) pointers_.push_back(const_cast<Word*>(&argument));
+    void* parameter = const_cast<Word*>(arguments.data());
     CHECKED(cuLaunchKernel, static_cast<CUfunction>(function), static_cast<unsigned>(blocks), 1, 1,
-            kBlockThreads, 1, 1, 0, stream(stream_id), pointers_.data(), nullptr);
+            kBlockThreads, 1, 1, 0, stream(stream_id), &parameter, nullptr);
   }
 
   // Relaxed, because a nonblocking NCCL communicator launches from a thread of its own.
@@ -158,17 +157,22 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
     return [owned, origin] { CHECKED(cuGraphLaunch, owned.get(), origin); };
   }
 
-  void multiply(const Product& product, const std::byte* a, const std::byte* b, std::byte* c) override {
-    if (blas_workspace_ == 0) blas_workspace_ = reserve(kBlasWorkspace);
-    if (!multiplier_)
-      multiplier_ = open_cublas(stream(StreamId::compute),
-                                {std::bit_cast<std::byte*>(blas_workspace_), kBlasWorkspace});
-    multiplier_(product, a, b, c);
+  // Products on different streams may run at once, so each stream has a handle and a workspace. All are made
+  // at the first product, which is never in a capture.
+  void multiply(const Product& product, const std::byte* a, const std::byte* b, std::byte* c,
+                StreamId stream_id) override {
+    if (blas_workspaces_ == 0) blas_workspaces_ = reserve((1 + kBranches) * kBlasWorkspace);
+    for (std::size_t lane = 0; lane <= kBranches; ++lane) {
+      const auto own = static_cast<std::size_t>(stream_of_lane(lane));
+      auto* const workspace = std::bit_cast<std::byte*>(blas_workspaces_ + lane * kBlasWorkspace);
+      if (!multipliers_[own]) multipliers_[own] = open_cublas(streams_[own], {workspace, kBlasWorkspace});
+    }
+    multipliers_[static_cast<std::size_t>(stream_id)](product, a, b, c);
   }
 
-  std::unique_ptr<ConvolutionPlan> plan(const ConvolutionProblem& problem) override {
-    if (!planner_) planner_ = open_cudnn(stream(StreamId::compute));
-    return planner_(problem);
+  std::unique_ptr<CudnnPlan> plan(const CudnnProblem& problem, const EngineLimits& limits) override {
+    if (!planner_) planner_ = open_cudnn(streams_);
+    return planner_(problem, limits);
   }
 
   std::unique_ptr<Nccl> join(const NcclId& id, Rank rank) override {
@@ -193,12 +197,11 @@ class DriverGpu final : public Gpu, public std::enable_shared_from_this<DriverGp
 
   GpuInfo info_;
   CUcontext context_ = nullptr;
-  std::array<CUstream, 3> streams_{};
+  Streams streams_{};
   std::vector<CUevent> events_;
   std::vector<CUmodule> modules_;
-  std::vector<void*> pointers_;
-  CUdeviceptr blas_workspace_ = 0;
-  Multiplier multiplier_;
+  CUdeviceptr blas_workspaces_ = 0;
+  std::array<Multiplier, kStreams> multipliers_;
   Planner planner_;
 };
 

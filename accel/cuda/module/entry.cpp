@@ -20,8 +20,8 @@ class Libraries final : public Toolkit {
   std::string compile(const std::string& source, int architecture) override {
     return compile_cubin(source, architecture);
   }
-  std::unique_ptr<ConvolutionPlan> plan_for_h100(const ConvolutionProblem& problem) override {
-    return plan_for_described_h100(problem);
+  std::unique_ptr<CudnnPlan> plan_for_h100(const CudnnProblem& problem, const EngineLimits& limits) override {
+    return plan_for_described_h100(problem, limits);
   }
   NcclId new_nccl_id() override { return make_nccl_id(); }
 };

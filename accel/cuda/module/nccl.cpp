@@ -1,6 +1,7 @@
 #include <nccl.h>
 
 #include <bit>
+#include <cstdlib>
 #include <future>
 #include <thread>
 
@@ -16,7 +17,13 @@ namespace {
 constexpr std::chrono::seconds kShutdownTimeout(5);
 
 const Library& nccl() {
-  static const Library kLibrary("NCCL", "nccl", NCCL_MAJOR);
+  static const Library kLibrary = [] {
+    // Before NCCL 2.32, buffers that a graph registers can hang a job between hosts.
+    setenv("NCCL_GRAPH_REGISTER", "0", 0);
+    // Sums inside an NVSwitch do not always repeat.
+    setenv("NCCL_NVLS_ENABLE", "0", 0);
+    return Library("NCCL", "nccl", NCCL_MAJOR);
+  }();
   return kLibrary;
 }
 

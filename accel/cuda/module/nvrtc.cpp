@@ -41,7 +41,9 @@ std::string compile_cubin(const std::string& source, int architecture) {
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
                                                                             NVRTC(nvrtcDestroyProgram));
   const std::string target = cat("--gpu-architecture=sm_", architecture);
-  const std::array options = {target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
+  // A value that two kernels compute must have the same bits in both, so no product may fuse with a sum.
+  const std::array options = {target.c_str(), "--std=c++20", "--fmad=false",
+                              "--device-as-default-execution-space"};
   if (NVRTC(nvrtcCompileProgram)(program, options.size(), options.data()) != NVRTC_SUCCESS)
     fail(nvrtc_version(), " cannot compile for sm_", architecture, ":\n", log_of(program));
   std::size_t size = 0;

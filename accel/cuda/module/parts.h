@@ -1,4 +1,4 @@
-// The module has one file for each library.
+// What the module needs of each library.
 #pragma once
 
 #include "cuda/runtime/toolkit.h"
@@ -18,10 +18,11 @@ using Multiplier = std::function<void(const Product&, const std::byte* a, const 
 std::string cublas_version();
 Multiplier open_cublas(CUstream_st* stream, std::span<std::byte> workspace);
 
-using Planner = std::function<std::unique_ptr<ConvolutionPlan>(const ConvolutionProblem&)>;
+using Streams = std::array<CUstream_st*, kStreams>;
+using Planner = std::function<std::unique_ptr<CudnnPlan>(const CudnnProblem&, const EngineLimits&)>;
 std::string cudnn_version();
-Planner open_cudnn(CUstream_st* stream);
-std::unique_ptr<ConvolutionPlan> plan_for_described_h100(const ConvolutionProblem& problem);
+Planner open_cudnn(const Streams& streams);
+std::unique_ptr<CudnnPlan> plan_for_described_h100(const CudnnProblem& problem, const EngineLimits& limits);
 
 std::string nccl_version();
 NcclId make_nccl_id();

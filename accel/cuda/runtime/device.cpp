@@ -1,6 +1,6 @@
 #include "cuda/runtime/device.h"
 
-#include "lockstep/detail/log.h"
+#include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
@@ -13,6 +13,17 @@ bool has_gpu() {
   }
 }
 
+std::optional<Device::PlanPtr> plan_without_gpu(const CudnnProblem& problem, const EngineLimits& limits) {
+  try {
+    Device::PlanPtr plan = toolkit().plan_for_h100(problem, limits);
+    // cuDNN compiles its kernels for attention as it plans them, and needs a driver to load them into.
+    if (!plan && std::holds_alternative<AttentionProblem>(problem)) return std::nullopt;
+    return plan;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 std::filesystem::path listing_of(const CompileOptions& options, Rank rank) {
   if (options.switches.dump_dir.empty() || rank.index != 0) return {};
   return std::filesystem::path(options.switches.dump_dir) / "kernels.cu";
@@ -21,31 +32,26 @@ std::filesystem::path listing_of(const CompileOptions& options, Rank rank) {
 }  // namespace
 
 Device::Device(const CompileOptions& options, Rank rank)
-    : tf32_(options.precision != Precision::float32),
+    : uses_graphs_(options.switches.cuda_graphs),
+      limits_{options.switches.cudnn_workspace_megabytes * 1'000'000, options.switches.cudnn_barred_engines},
       kernels_(std::make_shared<KernelLibrary>(listing_of(options, rank))) {}
 
 const std::shared_ptr<Queue>& Device::open(int index) {
   const std::scoped_lock lock(opening_);
-  if (!queue_) queue_ = std::make_shared<Queue>(toolkit().open(index), kernels_);
+  if (!queue_) queue_ = std::make_shared<Queue>(toolkit().open(index), kernels_, uses_graphs_);
   return queue_;
 }
 
-std::optional<Device::PlanPtr> Device::plan(const ConvolutionProblem& problem) {
+std::optional<Device::PlanPtr> Device::plan(const CudnnProblem& problem) {
   if (!queue_ && !has_gpu()) {
-    try {
-      return toolkit().plan_for_h100(problem);
-    } catch (const InputError&) {
-      return std::nullopt;
-    }
+    const std::scoped_lock lock(planning_);
+    if (!plans_for_h100_.contains(problem)) plans_for_h100_[problem] = plan_without_gpu(problem, limits_);
+    return plans_for_h100_.at(problem);
   }
   PlanPtr found;
   open()->run_locked([&] {
-    const bool entry = plans_.contains(problem);
-    if (!entry) plans_.emplace(problem, queue_->gpu().plan(problem));
+    if (!plans_.contains(problem)) plans_.emplace(problem, queue_->gpu().plan(problem, limits_));
     found = plans_.at(problem);
-    if (entry || found) return;
-    warn("cuDNN has no repeatable engine for a convolution of [", join(problem.dims[0]), "] by [",
-         join(problem.dims[1]), "], so a slow kernel computes it");
   });
   return found;
 }

@@ -10,11 +10,10 @@ namespace lockstep::detail::inline libaccel::cuda {
 /// The state that the steps of one back end share. The GPU is opened lazily, so explaining a plan needs none.
 class Device {
  public:
-  using PlanPtr = std::shared_ptr<const ConvolutionPlan>;
+  using PlanPtr = std::shared_ptr<CudnnPlan>;
 
   Device(const CompileOptions& options, Rank rank);
 
-  bool tf32() const { return tf32_; }
   KernelLibrary& kernels() { return *kernels_; }
 
   /// Opens GPU `index`, unless a GPU is open already.
@@ -23,15 +22,18 @@ class Device {
   Queue* queue() const { return queue_.get(); }
 
   /// A cuDNN plan for the GPU, or for an H100 if there is no GPU. The plan is null if cuDNN has no acceptable
-  /// engine. The result is empty if there is neither a GPU nor cuDNN.
-  std::optional<PlanPtr> plan(const ConvolutionProblem& problem);
+  /// engine. The result is empty if only a GPU could tell.
+  std::optional<PlanPtr> plan(const CudnnProblem& problem);
 
  private:
-  bool tf32_;
+  bool uses_graphs_;
+  EngineLimits limits_;
   std::shared_ptr<KernelLibrary> kernels_;
   std::mutex opening_;
   std::shared_ptr<Queue> queue_;
-  std::map<ConvolutionProblem, PlanPtr> plans_;  ///< for the GPU; guarded by the queue's lock
+  std::mutex planning_;
+  std::map<CudnnProblem, PlanPtr> plans_;  ///< for the GPU; guarded by the queue's lock
+  std::map<CudnnProblem, std::optional<PlanPtr>> plans_for_h100_;
 };
 
 }  // namespace lockstep::detail::inline libaccel::cuda

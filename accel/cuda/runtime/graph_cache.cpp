@@ -10,25 +10,6 @@ constexpr std::size_t kShortestGraph = 4;
 
 }  // namespace
 
-void Sequence::push(const Task& task, std::span<const Word> words, StreamId stream_id) {
-  tasks_.push_back(&task);
-  key_.insert(key_.end(), {task.id(), static_cast<Word>(stream_id), words.size()});
-  key_.insert(key_.end(), words.begin(), words.end());
-}
-
-void Sequence::issue(Gpu& gpu) const {
-  std::span<const Word> rest = key_;
-  for (const Task* task : tasks_) {
-    task->issue(gpu, rest.subspan(3, rest[2]), static_cast<StreamId>(rest[1]));
-    rest = rest.subspan(3 + rest[2]);
-  }
-}
-
-void Sequence::clear() {
-  tasks_.clear();
-  key_.clear();
-}
-
 void GraphCache::run(const Sequence& sequence, Gpu& gpu) {
   if (sequence.size() < kShortestGraph) return sequence.issue(gpu);
   if (Entry* const entry = find(sequence)) return replay(*entry, sequence, gpu);
@@ -46,6 +27,11 @@ void GraphCache::run_together(const Sequence& sequence, Gpu& gpu, const Agreemen
   issue_and_remember(sequence, gpu);
 }
 
+void GraphCache::forget(std::span<const std::byte> memory) {
+  const auto is_inside = [&](Word address) { return address - word(memory.data()) < memory.size(); };
+  std::erase_if(entries_, [&](const Entry& entry) { return std::ranges::any_of(entry.key, is_inside); });
+}
+
 GraphCache::Entry* GraphCache::find(const Sequence& sequence) {
   const auto found = std::ranges::find(entries_, sequence.key(), &Entry::key);
   if (found == entries_.end()) return nullptr;
@@ -60,7 +46,7 @@ void GraphCache::issue_and_remember(const Sequence& sequence, Gpu& gpu) {
 }
 
 void GraphCache::replay(Entry& entry, const Sequence& sequence, Gpu& gpu) {
-  if (!entry.graph) entry.graph = gpu.capture([&] { sequence.issue(gpu); });
+  if (!entry.graph) entry.graph = gpu.capture([&] { sequence.issue_on_branches(gpu); });
   entry.graph();
   ++replays_;
 }

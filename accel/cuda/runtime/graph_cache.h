@@ -2,26 +2,9 @@
 
 #include <list>
 
-#include "cuda/runtime/task.h"
+#include "cuda/runtime/sequence.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
-
-/// Tasks with their streams and words, in the order in which they are to be issued.
-class Sequence {
- public:
-  void push(const Task& task, std::span<const Word> words, StreamId stream_id);
-  void issue(Gpu& gpu) const;
-  /// Removes the tasks, and keeps the capacity.
-  void clear();
-
-  std::size_t size() const { return tasks_.size(); }
-  /// A key that is equal for sequences that do the same work.
-  const std::vector<Word>& key() const { return key_; }
-
- private:
-  std::vector<const Task*> tasks_;
-  std::vector<Word> key_;  ///< for each task: its id, its stream, its word count, and its words
-};
 
 /// Caches CUDA graphs by sequence. A new sequence is issued call by call, so that the libraries can
 /// initialise. Its second run is captured as a graph, and each later run is one graph launch.
@@ -35,6 +18,9 @@ class GraphCache {
   /// same capture. The ranks must agree first, because one rank may have moved its memory or evicted a graph.
   void run_together(const Sequence& sequence, Gpu& gpu, const Agreement& agree);
   void forget() { entries_.clear(); }
+  /// Drops the graphs that name this memory. NCCL would take what is allocated there next for the same
+  /// buffer.
+  void forget(std::span<const std::byte> memory);
 
   std::int64_t replays() const { return replays_; }
 

@@ -1,11 +1,28 @@
 #include "cuda/runtime/kernel_library.h"
 
 #include <fstream>
+#include <future>
+#include <thread>
 
 #include "cuda/runtime/cubin_cache.h"
+#include "lockstep/detail/shapes.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
+namespace {
+
+/// Each call of NVRTC parses the headers again.
+constexpr std::int64_t kFewestKernelsForAThread = 6;
+
+std::string with_parameters(const Routine& routine, std::string_view words) {
+  std::string text;
+  for (std::size_t at = 0; at < routine.parameter_types.size(); ++at)
+    text += cat("  const auto p", at, " = Parameter<", routine.parameter_types[at], ">::from(", words, '[',
+                at, "]);\n");
+  return text + routine.body;
+}
+
+}  // namespace
 
 std::string type_name(DType dtype) {
   switch (dtype) {
@@ -30,8 +47,20 @@ std::string digest(std::string_view text) {
   return digits;
 }
 
-TaskPtr KernelLibrary::add(std::string_view name, std::string_view parameters, std::string_view body) {
-  const std::string text = cat('(', parameters, ") {\n", body, "}\n");
+TaskPtr KernelLibrary::add(const Routine& routine) {
+  return add(routine.name, routine.parameter_types.size(),
+             "  const unsigned block = blockIdx.x;\n" + with_parameters(routine, "words.at"));
+}
+
+TaskPtr KernelLibrary::add(std::span<const Routine> routines, std::size_t words) {
+  std::string body = "  const auto [routine, block, first] = find_part(words);\n";
+  for (std::size_t at = 0; at < routines.size(); ++at)
+    body += cat("if (routine == ", at, ") {\n", with_parameters(routines[at], "(words.at + first)"), "}\n");
+  return add("batch", words, body);
+}
+
+TaskPtr KernelLibrary::add(std::string_view name, std::size_t words, const std::string& body) {
+  const std::string text = cat("(const __grid_constant__ Words<", words, "> words) {\n", body, "}\n");
   const std::scoped_lock lock(mutex_);
   if (const auto entry = by_text_.find(text); entry != by_text_.end()) return entry->second;
 
@@ -39,24 +68,35 @@ TaskPtr KernelLibrary::add(std::string_view name, std::string_view parameters, s
   const std::string source =
       cat("\nextern \"C\" __global__ void __launch_bounds__(kBlockThreads) ", unique_name, text);
   list(source);
-  source_ += source;
-  names_.push_back(unique_name);
-  const auto function = functions_.emplace_back(std::make_shared<Gpu::Function>());
+  const auto function = std::make_shared<Gpu::Function>();
+  pending_.push_back({unique_name, source, function});
   return by_text_[text] =
-             std::make_shared<Task>([function](Gpu& gpu, std::span<const Word> words, StreamId stream_id) {
-               gpu.launch(*function, words[0], words.subspan(1), stream_id);
+             std::make_shared<Task>([function](Gpu& gpu, std::span<const Word> given, StreamId stream_id) {
+               gpu.launch(*function, given[0], given.subspan(1), stream_id);
              });
 }
 
 void KernelLibrary::load(Gpu& gpu) {
   const std::scoped_lock lock(mutex_);
-  if (names_.empty()) return;
-  const std::vector<Gpu::Function> loaded =
-      gpu.load(cubin_of(cat(kDeviceHeaders, source_), gpu.info().architecture), names_);
-  for (std::size_t at = 0; at < loaded.size(); ++at) *functions_[at] = loaded[at];
-  source_.clear();
-  names_.clear();
-  functions_.clear();
+  if (pending_.empty()) return;
+  const auto modules = static_cast<std::size_t>(
+      std::min<std::int64_t>(ceil_div(std::ssize(pending_), kFewestKernelsForAThread),
+                             std::max(std::thread::hardware_concurrency(), 1U)));
+  std::vector<std::string> sources(modules, std::string(kDeviceHeaders));
+  std::vector<std::vector<std::string>> names(modules);
+  for (std::size_t at = 0; at < pending_.size(); ++at) {
+    sources[at % modules] += pending_[at].source;
+    names[at % modules].push_back(pending_[at].name);
+  }
+  std::vector<std::future<std::string>> cubins;
+  cubins.reserve(modules);
+  for (const std::string& source : sources)
+    cubins.push_back(std::async(std::launch::async, cubin_of, std::cref(source), gpu.info().architecture));
+  for (std::size_t module = 0; module < modules; ++module) {
+    const std::vector<Gpu::Function> loaded = gpu.load(cubins[module].get(), names[module]);
+    for (std::size_t at = 0; at < loaded.size(); ++at) *pending_[at * modules + module].function = loaded[at];
+  }
+  pending_.clear();
 }
 
 void KernelLibrary::list(const std::string& source) const {

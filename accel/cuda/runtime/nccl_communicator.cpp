@@ -136,10 +136,10 @@ class NcclCommunicator final : public Communicator, private Exchange {
       const std::string function =
           triples ? "merge_ranks"
                   : cat("fold_ranks<", combiner == Combiner::sum ? "Sum<" : "Max<", type, ">>");
-      kernel = queue_->kernels().add("fold_ranks",
-                                     cat("Long n, const ", type, "* terms, ", type, "* out, Long ranks"),
-                                     cat("  if (const Long i = thread_index<Long>(); i < n) ", function,
-                                         "(i, terms, out, n, ranks);\n"));
+      kernel = queue_->kernels().add({"fold_ranks",
+                                      {"Long", cat("const ", type, '*'), cat(type, '*'), "Long"},
+                                      cat("  if (const Long i = thread_index<Long>(block); i < p0) ",
+                                          function, "(i, p1, p2, p0, p3);\n")});
     }
     queue_->launch(*kernel, triples ? count / 3 : count, {word(terms), word(out), word(rank().count)},
                    StreamId::exchange);
@@ -149,9 +149,10 @@ class NcclCommunicator final : public Communicator, private Exchange {
     TaskPtr& kernel = converters_[to_type];
     if (!kernel) {
       kernel = queue_->kernels().add(
-          "convert", cat("Long n, const ", type_name(from_type), "* from, ", type_name(to_type), "* to"),
-          cat("  if (const Long i = thread_index<Long>(); i < n) to[i] = convert<", type_name(to_type),
-              ">(from[i]);\n"));
+          {"convert",
+           {"Long", cat("const ", type_name(from_type), '*'), type_name(to_type) + '*'},
+           cat("  if (const Long i = thread_index<Long>(block); i < p0) p2[i] = convert<", type_name(to_type),
+               ">(p1[i]);\n")});
     }
     queue_->launch(*kernel, count, {word(from), word(to)}, StreamId::exchange);
   }

@@ -9,10 +9,9 @@
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-constexpr Word kUploaded = 0, kForked = 1, kFirstTicket = 2;  // events
-
-constexpr std::size_t kStagingAlignment = 256;
-constexpr std::size_t kLeastStaging = std::size_t{1} << 20, kMaxStaging = std::size_t{256} << 20;
+/// Events. The odd ones from 3 on are a Sequence's.
+constexpr Word kUploaded = 0, kForked = 1, kFirstTicket = 2;
+constexpr std::int64_t kCounters = 1 << 16, kCounterBytes = sizeof(unsigned);
 
 constexpr std::array<std::pair<std::int64_t, std::string_view>, 3> kCopyUnits = {
     {{16, "Bytes16"}, {4, "int"}, {1, "Byte"}}};
@@ -25,22 +24,28 @@ struct BadId {
 
 }  // namespace
 
-Queue::Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<KernelLibrary> kernels)
+Queue::Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<KernelLibrary> kernels, bool uses_graphs)
     : gpu_(std::move(gpu)),
       kernels_(std::move(kernels)),
+      uses_graphs_(uses_graphs),
       record_(
           [](Gpu& on, std::span<const Word> words, StreamId stream_id) { on.record(words[0], stream_id); }),
       await_([](Gpu& on, std::span<const Word> words, StreamId stream_id) { on.await(words[0], stream_id); }),
-      bad_id_(gpu_->allocate_pinned(sizeof(BadId))) {
+      staging_(gpu_),
+      bad_id_(gpu_->allocate_pinned(sizeof(BadId))),
+      counters_(gpu_->allocate(kCounters * kCounterBytes)) {
   std::fill_n(bad_id_.get(), sizeof(BadId), std::byte{});
   for (std::size_t at = 0; at < copiers_.size(); ++at) {
     const std::string_view unit = kCopyUnits[at].second;
     copiers_[at] = kernels_->add(
-        "copy",
-        cat("Long n, const ", unit, "* from, ", unit, "* to, Long width, Long from_stride, Long to_stride"),
-        "  if (const Long i = thread_index<Long>(); i < n) copy_rows(i, from, to, width, from_stride, "
-        "to_stride);\n");
+        {"copy",
+         {"Long", cat("const ", unit, '*'), cat(unit, '*'), "Long", "Long", "Long"},
+         "  if (const Long i = thread_index<Long>(block); i < p0) copy_rows(i, p1, p2, p3, p4, p5);\n"});
   }
+  const Gpu::Memory zeros = gpu_->allocate_pinned(kCounters * kCounterBytes);
+  std::fill_n(zeros.get(), kCounters * kCounterBytes, std::byte{});
+  gpu_->upload(zeros.get(), counters_.get(), kCounters * kCounterBytes, StreamId::compute);
+  gpu_->synchronize();
 }
 
 void Queue::begin() {
@@ -52,24 +57,38 @@ void Queue::begin() {
 
 void Queue::end() noexcept {
   if (--depth_ == 0) {
-    sequence_.clear();
-    ++sequence_number_;
-    tickets_ = collectives_ = 0;
+    reset();
     exchanged_since_begin_ = false;
   }
   mutex_.unlock();
 }
 
-void Queue::push(const Task& task, std::span<const Word> words, StreamId stream_id) {
-  sequence_.push(task, words, stream_id);
+void Queue::reset() {
+  sequence_.clear();
+  staging_.drop_downloads();
+  ++sequence_number_;
+  tickets_ = collectives_ = counters_used_ = 0;
+  submitted_ = false;
+}
+
+std::span<std::byte> Queue::counters(std::int64_t count) {
+  if (counters_used_ + count > kCounters) counters_used_ = 0;
+  const std::int64_t first = std::exchange(counters_used_, counters_used_ + count);
+  return {counters_.get() + first * kCounterBytes, word(count * kCounterBytes)};
+}
+
+void Queue::push(const Task& task, std::span<const Word> words, StreamId stream_id,
+                 std::span<const Access> accesses) {
+  if (submitted_) fail("the GPU was given work between submit() and wait()");
+  sequence_.push(task, words, stream_id, accesses);
 }
 
 void Queue::launch(const Task& kernel, std::int64_t threads, std::initializer_list<Word> arguments,
-                   StreamId stream_id) {
+                   StreamId stream_id, std::span<const Access> accesses) {
   if (threads == 0) return;
   words_ = {word(ceil_div(threads, kBlockThreads)), word(threads)};
   words_.insert(words_.end(), arguments);
-  push(kernel, words_, stream_id);
+  push(kernel, words_, stream_id, accesses);
 }
 
 void Queue::copy(const std::byte* from, std::byte* to, const StridedRows& rows, StreamId stream_id) {
@@ -78,66 +97,79 @@ void Queue::copy(const std::byte* from, std::byte* to, const StridedRows& rows, 
   std::size_t widest = 0;
   while (all % kCopyUnits[widest].first != 0) ++widest;
   const std::int64_t unit = kCopyUnits[widest].first;
+  const auto extent = [&](std::int64_t stride) { return word((rows.count - 1) * stride + rows.bytes); };
   launch(*copiers_[widest], rows.count * rows.bytes / unit,
          {word(from), word(to), word(rows.bytes / unit), word(rows.from_stride / unit),
           word(rows.to_stride / unit)},
-         stream_id);
+         stream_id,
+         std::array{Access{word(from), extent(rows.from_stride), false},
+                    Access{word(to), extent(rows.to_stride), true}});
 }
 
-// The staging buffer grows until all inputs of a step fit, so that no upload waits for the GPU.
 void Queue::reserve_staging(std::size_t bytes) {
-  const std::size_t wanted = staged_ + bytes;
-  if (wanted <= staging_bytes_) return;
+  if (staging_.has_room(bytes)) return;
+  const std::size_t wanted = staging_.used() + bytes;
   wait();
-  const std::size_t grown = std::clamp(std::bit_ceil(wanted), kLeastStaging, kMaxStaging);
-  if (grown <= staging_bytes_) return;
-  staging_bytes_ = 0;
-  pinned_.reset();
-  device_staging_.reset();
-  pinned_ = gpu_->allocate_pinned(grown);
-  device_staging_ = gpu_->allocate(grown);
-  staging_bytes_ = grown;
+  staging_.grow(wanted);
 }
 
+// The copy from the staging buffer is part of the sequence, because earlier kernels may still use `device`.
 void Queue::upload(std::span<const std::byte> host, std::byte* device) {
-  for (std::size_t done = 0; done < host.size(); done += kMaxStaging) {
-    const std::size_t bytes = std::min(host.size() - done, kMaxStaging);
-    reserve_staging(bytes);
-    std::memcpy(pinned_.get() + staged_, host.data() + done, bytes);
-    gpu_->upload(pinned_.get() + staged_, device_staging_.get() + staged_, bytes, StreamId::copy);
-    copy(device_staging_.get() + staged_, device + done, {1, static_cast<std::int64_t>(bytes)});
-    staged_ += (bytes + kStagingAlignment - 1) / kStagingAlignment * kStagingAlignment;
+  if (const std::byte* const sent = staging_.take_sent_ahead(host))
+    return copy(sent, device, {1, std::ssize(host)});
+  for (std::size_t done = 0; done < host.size(); done += Staging::kLargest) {
+    const std::span piece = host.subspan(done, std::min(host.size() - done, Staging::kLargest));
+    reserve_staging(piece.size());
+    copy(staging_.send(piece), device + done, {1, std::ssize(piece)});
   }
+}
+
+std::shared_ptr<void> Queue::upload_ahead(std::span<const std::byte> host) {
+  return staging_.send_ahead(host);
 }
 
 // A download may overwrite staged uploads, because they are done when the compute stream reaches it.
 void Queue::download(const std::byte* device, std::span<std::byte> host) {
-  for (std::size_t done = 0; done < host.size(); done += kMaxStaging) {
-    const std::size_t bytes = std::min(host.size() - done, kMaxStaging);
-    if (bytes > staging_bytes_) reserve_staging(bytes);
-    complete([&] { gpu_->download(device + done, pinned_.get(), bytes, StreamId::compute); });
-    std::memcpy(host.data() + done, pinned_.get(), bytes);
+  for (std::size_t done = 0; done < host.size(); done += Staging::kLargest) {
+    const std::size_t bytes = std::min(host.size() - done, Staging::kLargest);
+    if (bytes > staging_.pinned().size()) reserve_staging(bytes);
+    complete([&] { gpu_->download(device + done, staging_.pinned().data(), bytes, StreamId::compute); });
+    std::memcpy(host.data() + done, staging_.pinned().data(), bytes);
   }
 }
 
-void Queue::wait() {
-  if (sequence_.size() > 0 || staged_ > 0) complete([] {});
+void Queue::start_download(const std::byte* device, std::span<std::byte> host) {
+  std::byte* const mailbox = staging_.expect(host);
+  mailbox != nullptr ? copy(device, mailbox, {1, std::ssize(host)}) : download(device, host);
 }
 
-void Queue::complete(const std::function<void()>& last) {
+void Queue::watched(const std::function<void()>& work) {
   try {
     if (sequence_.size() > 0) kernels_->load(*gpu_);  // compile time must not count against the deadline
     const std::shared_ptr<void> watch = collectives_ > 0 && peers_ != nullptr ? peers_->watch() : nullptr;
-    flush();
-    last();
-    settle();
+    work();
   } catch (...) {
     if (collectives_ > 0 && peers_ != nullptr) peers_->abort();
     throw;
   }
-  sequence_.clear();
-  ++sequence_number_;
-  tickets_ = collectives_ = staged_ = 0;
+}
+
+void Queue::submit() {
+  watched([this] { flush(); });
+}
+
+void Queue::wait() {
+  if (sequence_.size() > 0 || staging_.used() > 0) complete([] {});
+}
+
+void Queue::complete(const std::function<void()>& last) {
+  watched([&] {
+    flush();
+    last();
+    settle();
+  });
+  staging_.finish();
+  reset();
 
   BadId report{};
   std::memcpy(&report, bad_id_.get(), sizeof report);
@@ -147,13 +179,15 @@ void Queue::complete(const std::function<void()>& last) {
 }
 
 void Queue::flush() {
-  if (staged_ > 0) {
+  if (submitted_) return;
+  if (collectives_ > 0) join(ticket());  // a graph must end on the stream on which it began
+  submitted_ = true;
+  if (staging_.has_sent_since_asked()) {
     gpu_->record(kUploaded, StreamId::copy);
     gpu_->await(kUploaded, StreamId::compute);
   }
-  if (sequence_.size() == 0) return;
+  if (!uses_graphs_) return sequence_.issue(*gpu_);
   if (collectives_ == 0) return graph_cache_.run(sequence_, *gpu_);
-  join(ticket());  // a graph must end on the stream on which it began
   // A rank with no rows may skip a fallback to the host. So only the first sequence with collectives after
   // begin() is sure to have a counterpart on every rank.
   if (std::exchange(exchanged_since_begin_, true)) return sequence_.issue(*gpu_);
@@ -164,6 +198,11 @@ void Queue::flush() {
 void Queue::settle() {
   if (collectives_ == 0) return gpu_->synchronize();
   peers_->await([this] { return gpu_->idle(); });
+}
+
+void Queue::forget(std::span<const std::byte> memory) {
+  const std::scoped_lock lock(mutex_);
+  graph_cache_.forget(memory);
 }
 
 void Queue::set_peers(Peers* peers) {
@@ -180,7 +219,7 @@ void Queue::fork() {
 }
 
 Queue::Ticket Queue::ticket() {
-  const Ticket fresh{sequence_number_, kFirstTicket + tickets_++};
+  const Ticket fresh{sequence_number_, kFirstTicket + 2 * tickets_++};
   push(record_, {&fresh.event, 1}, StreamId::exchange);
   return fresh;
 }

@@ -5,6 +5,7 @@
 
 #include "cuda/runtime/graph_cache.h"
 #include "cuda/runtime/kernel_library.h"
+#include "cuda/runtime/staging.h"
 #include "lockstep/detail/backend.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
@@ -36,7 +37,7 @@ class Queue {
     Word sequence, event;
   };
 
-  Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<KernelLibrary> kernels);
+  Queue(std::shared_ptr<Gpu> gpu, std::shared_ptr<KernelLibrary> kernels, bool uses_graphs);
 
   /// Lock and unlock the queue. Calls nest. The outermost end() drops the work that wait() has not completed.
   void begin();
@@ -53,19 +54,30 @@ class Queue {
   Gpu& gpu() { return *gpu_; }
   KernelLibrary& kernels() { return *kernels_; }
   std::byte* bad_id_report() { return bad_id_.get(); }
+  /// Counters that are zero, for a kernel that leaves them so.
+  std::span<std::byte> counters(std::int64_t count);
+  bool uses_graphs() const { return uses_graphs_; }
   std::int64_t replays() const { return graph_cache_.replays(); }
 
-  /// Queues a task, which must live until the next wait().
-  void push(const Task& task, std::span<const Word> words, StreamId stream_id = StreamId::compute);
+  /// Queues a task, which must live until the next wait(). One that lists its accesses may run beside others.
+  void push(const Task& task, std::span<const Word> words, StreamId stream_id = StreamId::compute,
+            std::span<const Access> accesses = {});
   /// Queues a kernel whose first argument is its number of threads.
   void launch(const Task& kernel, std::int64_t threads, std::initializer_list<Word> arguments,
-              StreamId stream_id);
+              StreamId stream_id, std::span<const Access> accesses = {});
   void copy(const std::byte* from, std::byte* to, const StridedRows& rows,
             StreamId stream_id = StreamId::compute);
   void upload(std::span<const std::byte> host, std::byte* device);
   void download(const std::byte* device, std::span<std::byte> host);
+  /// These three are as those of a Backend.
+  void start_download(const std::byte* device, std::span<std::byte> host);
+  std::shared_ptr<void> upload_ahead(std::span<const std::byte> host);
+  void submit();
   /// Waits for all queued work. Throws if any of it has failed.
   void wait();
+
+  /// Call before device memory is freed. It takes the lock itself.
+  void forget(std::span<const std::byte> memory);
 
   /// Null detaches the peers, and drops the graphs that may hold their collectives.
   void set_peers(Peers* peers);
@@ -80,10 +92,14 @@ class Queue {
   void settle();
   /// Issues what has been collected, then `last`, and waits for both.
   void complete(const std::function<void()>& last);
+  /// Runs `work`, which may block behind a collective, under the deadline.
+  void watched(const std::function<void()>& work);
+  void reset();
   void reserve_staging(std::size_t bytes);
 
   std::shared_ptr<Gpu> gpu_;
   std::shared_ptr<KernelLibrary> kernels_;
+  bool uses_graphs_;
   Task record_, await_;
   std::array<TaskPtr, 3> copiers_;
   std::recursive_mutex mutex_;
@@ -94,12 +110,11 @@ class Queue {
   std::vector<Word> words_;
   GraphCache graph_cache_;
   Peers* peers_ = nullptr;
-  bool exchanged_since_begin_ = false;
+  bool exchanged_since_begin_ = false, submitted_ = false;
 
-  // An upload is copied at once from `pinned_` to the same offset of `device_staging_`, on the copy stream.
-  // The copy to its destination is part of the sequence, because earlier kernels may still use that memory.
-  Gpu::Memory pinned_, device_staging_, bad_id_;
-  std::size_t staging_bytes_ = 0, staged_ = 0;
+  Staging staging_;
+  Gpu::Memory bad_id_, counters_;
+  std::int64_t counters_used_ = 0;
 };
 
 }  // namespace lockstep::detail::inline libaccel::cuda

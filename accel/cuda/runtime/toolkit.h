@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "lockstep/detail/communicator.h"
@@ -21,7 +22,14 @@ using Word = std::uint64_t;
 
 inline constexpr int kBlockThreads = 256;
 
-enum class StreamId : std::uint8_t { compute, copy, exchange };
+/// The streams from `branch` on take work off the compute stream, in a graph.
+enum class StreamId : std::uint8_t { compute, copy, exchange, branch };
+inline constexpr std::size_t kBranches = 3, kStreams = static_cast<std::size_t>(StreamId::branch) + kBranches;
+
+/// Lane 0 is the compute stream, and the others are the branches.
+constexpr StreamId stream_of_lane(std::size_t lane) {
+  return lane == 0 ? StreamId::compute : static_cast<StreamId>(kStreams - lane);
+}
 
 struct GpuInfo {
   using Uuid = std::array<char, 16>;
@@ -34,31 +42,51 @@ struct GpuInfo {
 
 /// `count` products of row-major matrices, [m, k] by [k, n] after the transpositions.
 struct Product {
-  DType dtype;
+  DType operands, result;
   bool tf32, transpose_a, transpose_b;
   std::int64_t count, m, k, n;
 };
 
-/// A convolution with as much padding after the image as before it.
 struct ConvolutionProblem {
+  using Pair = std::array<std::int64_t, 2>;
+
   /// Image [N, H, W, I], kernel [O, h, w, I / groups] and result [N, P, Q, O], as in Convolution::Role.
   std::array<std::array<std::int64_t, 4>, 3> dims;
   int computes;  ///< the index in `dims` of the output
-  std::array<std::int64_t, 2> padding, strides, dilations;
+  Pair padding_before, padding_after, strides, dilations;
   DType dtype;
   bool tf32, winograd;
 
   auto operator<=>(const ConvolutionProblem&) const = default;
 };
 
-class ConvolutionPlan {
+/// Attention in bfloat16, on tensors of [examples, time, heads, depth]. The forward pass has the query, key,
+/// value and result, and the log of each softmax's sum, which is float32 [examples, heads, queries]. The
+/// gradient has those, room for as many sums again, the result's cotangent, and the three gradients.
+struct AttentionProblem {
+  std::int64_t examples, heads, queries, keys, depth, value_depth;
+  float scale;
+  bool causal, gradient;
+
+  auto operator<=>(const AttentionProblem&) const = default;
+};
+
+using CudnnProblem = std::variant<ConvolutionProblem, AttentionProblem>;
+
+struct EngineLimits {
+  std::int64_t workspace_bytes;  ///< of a convolution
+  std::vector<std::int64_t> barred;
+};
+
+class CudnnPlan {
  public:
-  virtual ~ConvolutionPlan() = default;
+  virtual ~CudnnPlan() = default;
 
   virtual std::string engine() const = 0;
+  virtual bool uses_tensor_cores() const = 0;
   virtual std::size_t workspace_bytes() const = 0;
-  /// Runs the convolution on the compute stream.
-  virtual void run(std::array<std::byte*, 3> tensors, std::byte* workspace) const = 0;
+  /// `tensors` has the addresses of the problem's tensors.
+  virtual void run(std::span<const Word> tensors, std::byte* workspace, StreamId stream_id) = 0;
 };
 
 using NcclId = std::array<char, 128>;
@@ -111,15 +139,16 @@ class Gpu {
   virtual void synchronize() = 0;
 
   virtual std::vector<Function> load(const std::string& cubin, std::span<const std::string> names) = 0;
+  /// A kernel has one parameter, the array of its arguments.
   virtual void launch(Function function, Word blocks, std::span<const Word> arguments,
                       StreamId stream_id) = 0;
   /// Makes a CUDA graph of what `issue` gives the streams, and returns a function that launches it.
   virtual std::function<void()> capture(const std::function<void()>& issue) = 0;
 
-  /// Runs a cuBLAS product on the compute stream.
-  virtual void multiply(const Product& product, const std::byte* a, const std::byte* b, std::byte* c) = 0;
+  virtual void multiply(const Product& product, const std::byte* a, const std::byte* b, std::byte* c,
+                        StreamId stream_id) = 0;
   /// Null if cuDNN has no engine that is deterministic and as precise as the problem requires.
-  virtual std::unique_ptr<ConvolutionPlan> plan(const ConvolutionProblem& problem) = 0;
+  virtual std::unique_ptr<CudnnPlan> plan(const CudnnProblem& problem, const EngineLimits& limits) = 0;
   virtual std::unique_ptr<Nccl> join(const NcclId& id, Rank rank) = 0;
 };
 
@@ -136,7 +165,8 @@ class Toolkit {
 
   virtual std::string compile(const std::string& source, int architecture) = 0;
   /// Like Gpu::plan(), but needs no GPU. The resulting plan cannot run.
-  virtual std::unique_ptr<ConvolutionPlan> plan_for_h100(const ConvolutionProblem& problem) = 0;
+  virtual std::unique_ptr<CudnnPlan> plan_for_h100(const CudnnProblem& problem,
+                                                   const EngineLimits& limits) = 0;
   virtual NcclId new_nccl_id() = 0;
 
  protected:
@@ -144,7 +174,7 @@ class Toolkit {
 };
 
 /// Increase this with every change to the interface, so that a module from another build is refused.
-inline constexpr int kToolkitVersion = 1;
+inline constexpr int kToolkitVersion = 2;
 
 /// Loads the module. Throws InputError if this installation has none.
 Toolkit& toolkit();

@@ -19,12 +19,10 @@ void Code::add_line(const std::string& line) {
   if (line.ends_with('{')) ++depth_;
 }
 
-std::string Code::parameters() const {
-  std::vector<std::string> declarations;
-  declarations.reserve(arguments_.size());
-  for (const Argument& argument : arguments_)
-    declarations.push_back(cat(argument.type, " p", declarations.size()));
-  return join(declarations);
+std::vector<std::string> Code::parameter_types() const {
+  std::vector<std::string> types(arguments_.size());
+  std::ranges::transform(arguments_, types.begin(), &Argument::type);
+  return types;
 }
 
 std::string offset_of(std::string_view index, std::span<const std::int64_t> dims, const Strides& strides) {

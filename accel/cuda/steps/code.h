@@ -10,19 +10,21 @@ namespace lockstep::detail::inline libaccel::cuda {
 
 /// A value that a launch gets when its step runs.
 struct Argument {
-  enum class Kind : std::uint8_t { input, output, scratch, bad_id_report, number };
+  enum class Kind : std::uint8_t { input, output, scratch, counters, bad_id_report, number };
 
   Kind kind;
-  std::int64_t value;  ///< an index among the step's inputs or outputs, an offset, or the number
+  std::int64_t value;  ///< an index among the step's inputs or outputs, an offset, a count, or the number
   std::string type;    ///< in the kernel
 };
 
 /// A number that is passed rather than printed, so that one kernel serves all its values.
 inline Argument number(std::int64_t value) { return {Argument::Kind::number, value, "Long"}; }
+/// Counters for arrives_last() in device/loops.cuh.
+inline Argument counters(std::int64_t count) { return {Argument::Kind::counters, count, "unsigned*"}; }
 inline Argument bad_id_report() { return {Argument::Kind::bad_id_report, 0, "BadId*"}; }
 
 /// The body of a kernel. Any Argument among the parts of its text becomes a parameter. It may use the type
-/// `Index`, which holds every index of the step's tensors.
+/// `Index`, which holds every index of the step's tensors, and the number of its `block`.
 class Code {
  public:
   template <class... Parts>
@@ -48,7 +50,7 @@ class Code {
   }
 
   const std::string& body() const { return body_; }
-  std::string parameters() const;
+  std::vector<std::string> parameter_types() const;
   const std::vector<Argument>& arguments() const { return arguments_; }
 
  private:

@@ -1,5 +1,7 @@
 // The ops in which a thread finds or makes one element of the result.
 
+#include <numeric>
+
 #include "cuda/steps/steps.h"
 #include "lockstep/detail/ops/random.h"
 #include "lockstep/detail/ops/transpose.h"
@@ -39,9 +41,15 @@ void transpose(StepBuilder& step) {
   const Node& node = step.node();
   const Dims dims = dims_of(node.inputs[0].shape());
   if (dims.size() == 2) return transpose_matrix(step, step.input(0), step.output(), dims[0], dims[1]);
-  const std::string from =
-      offset_of("i", dims_of(node.types[0].shape), node.op_as<Transpose>()->input_strides(dims));
-  for_each_output(step, Code().line(step.output(), "[i] = ", step.input(0), '[', from, "];"));
+  const Dims result = dims_of(node.types[0].shape);
+  const Strides strides = node.op_as<Transpose>()->input_strides(dims);
+  const bool keeps_rows = !result.empty() && strides[result.size() - 1] == 1 && result.back() == dims.back();
+  const std::int64_t width = keeps_rows ? pack_width(result.back(), size_of(node.types[0].dtype)) : 1;
+  step.for_each(element_count(result) / width,
+                Code()
+                    .line("const Index at = i * ", width, ';')
+                    .line("store(", step.output(), " + at, load<", width, ">(", step.input(0), " + ",
+                          offset_of("at", result, strides), "));"));
 }
 
 void transpose_matrix(StepBuilder& step, const Argument& from, const Argument& to, std::int64_t rows,
@@ -49,22 +57,33 @@ void transpose_matrix(StepBuilder& step, const Argument& from, const Argument& t
   constexpr std::int64_t kSide = 32;
   step.launch(
       ceil_div(rows, kSide) * ceil_div(columns, kSide),
-      Code().line("transpose_tile(", from, ", ", to, ", ", number(rows), ", ", number(columns), ");"));
+      Code().line("transpose_tile(block, ", from, ", ", to, ", ", number(rows), ", ", number(columns), ");"));
 }
 
 void move_blocks(StepBuilder& step) {
   const Node& node = step.node();
   const std::int64_t axis = axis_of(node);
   const AxisSplit result = split_of(node.output(0), axis);
-  Code code = around_axis(result);
-  code.line(type_name(node.types[0].dtype), " value{};");
-  for (const auto& [input, from, to, count] : node.op->row_moves(node, 1)) {
+  const std::vector<RowMove> moves = node.op->row_moves(node, 1);
+  std::int64_t run = result.extent;
+  for (const auto& [input, from, to, count] : moves)
+    run = std::gcd(std::gcd(run, count),
+                   std::gcd(std::gcd(from, to), split_of(node.inputs[input], axis).extent));
+  const DType dtype = node.types[0].dtype;
+  const std::int64_t width = pack_width(run * result.inner, size_of(dtype)),
+                     row = std::max<std::int64_t>(result.extent * result.inner, 1);
+  Code code;
+  code.line("const Index outer = i * ", width, " / ", row, ", at = i * ", width, " % ", row, ';');
+  code.line("Pack<", type_name(dtype), ", ", width, "> pack{};");
+  for (const auto& [input, from, to, count] : moves) {
     if (count == 0) continue;
     const Tensor& source = node.inputs[input];
-    code.line("if (at >= ", to, " && at < ", to + count, ") value = ", step.read(source), "[(outer * ",
-              split_of(source, axis).extent, " + at + ", from - to, ") * ", result.inner, " + inner];");
+    code.line("if (at >= ", to * result.inner, " && at < ", (to + count) * result.inner, ") pack = load<",
+              width, ">(", step.read(source), " + (outer * ", split_of(source, axis).extent * result.inner,
+              " + at + ", (from - to) * result.inner, "));");
   }
-  for_each_output(step, code.line(step.output(), "[i] = value;"));
+  step.for_each(elements_of(node.output(0)) / width,
+                code.line("store(", step.output(), " + i * ", width, ", pack);"));
 }
 
 void flip(StepBuilder& step) {
@@ -81,8 +100,13 @@ void argmax(StepBuilder& step) {
 
 void random(StepBuilder& step) {
   const RandomDraw& op = *step.node().op_as<RandomDraw>();
-  for_each_output(step, Code().call("draw", step.input(0), step.output(), op.normal ? "true" : "false",
-                                    number(op.stream), number(op.first_row), number(op.example_size)));
+  const std::int64_t count = elements_of(step.node().output(0));
+  const std::int64_t pairs = count < (1 << 20) ? 1 : 8;  // a key takes as long as two pairs
+  // The first pair may begin before the first element.
+  step.launch(count == 0 ? 0 : ceil_div(count + 1, 2 * pairs * kBlockThreads),
+              Code().line("draw<", pairs, ">(block, ", step.input(0), ", ", step.output(), ", ",
+                          number(count), op.normal ? ", true, " : ", false, ", number(op.stream), ", ",
+                          number(op.first_row), ", ", number(op.example_size), ");"));
 }
 
 }  // namespace lockstep::detail::inline libaccel::cuda

@@ -1,208 +1,313 @@
 // Fused loops. A thread computes all the element-wise nodes for an element, and adds it to the reductions.
+// Where the elements need a result of their own row, as in a softmax, the loop passes over the row again.
+// Each pass computes what it needs from the inputs, which are then in cache, and only the last one stores.
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
-#include <cmath>
+#include <ranges>
 
+#include "cuda/steps/loop_grid.h"
 #include "cuda/steps/steps.h"
-#include "lockstep/detail/ops/leaves.h"
 #include "lockstep/detail/ops/reductions.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-// These constants fix the order of every sum. They are equal on all GPU models, and so are the sums.
-constexpr std::int64_t kWantedBlocks = 1024;
-constexpr std::int64_t kLeastTermsPerThread = 16;
-constexpr std::int64_t kWarp = 32;
+using Nodes = std::vector<const Node*>;
+using Names = std::map<ValueId, std::string>;
 
-std::string literal(const View& value) {
-  const std::string type = type_name(value.dtype);
-  if (!is_floating(value.dtype)) return cat(type, '(', value.get<std::uint64_t>(0), "ULL)");
-  const double real = value.get(0);
-  std::string size = std::isnan(real) ? "__uint_as_float(0x7fc00000)" : "highest<float>()";
-  if (std::isfinite(real)) {
-    std::array<char, 32> digits{};
-    size.assign(
-        digits.data(),
-        std::to_chars(digits.begin(), digits.end(), std::abs(real), std::chars_format::scientific).ptr);
-  }
-  return cat("convert<", type, ">(", std::signbit(real) ? "-" : "", size, ')');
-}
+/// A loop's nodes by their kinds, and the pass before which each value is known.
+struct LoopNodes {
+  Nodes of_elements, reductions, of_groups;
+  std::map<ValueId, int> pass;
+  int last_pass = 0;
+  Tensors stored;  ///< of the elements' values
+  LoopShape shape;
 
-/// The launch geometry of `groups` reductions of `terms` terms each.
-struct ReductionGrid {
-  std::int64_t groups, terms;
-  bool groups_adjacent;
-  std::int64_t lanes = 1;   ///< threads of a block for each group
-  std::int64_t shares = 1;  ///< blocks for each group
-
-  ReductionGrid(std::int64_t group_count, std::int64_t term_count, bool adjacent, std::int64_t widest = kWarp)
-      : groups(group_count), terms(term_count), groups_adjacent(adjacent) {
-    const auto rounded_up = [](std::int64_t n) { return static_cast<std::int64_t>(std::bit_ceil(word(n))); };
-    lanes =
-        std::min(rounded_up(terms), kBlockThreads / (adjacent ? std::min(rounded_up(groups), widest) : 1));
-  }
-
-  std::int64_t blocks() const { return ceil_div(groups, kBlockThreads / lanes) * shares; }
-  void spread_over_gpu() {
-    shares = std::max<std::int64_t>(
-        std::min(kWantedBlocks / std::max<std::int64_t>(blocks(), 1), terms / (lanes * kLeastTermsPerThread)),
-        1);
-  }
-};
-
-class LoopWriter {
- public:
-  LoopWriter(StepBuilder& step, const std::vector<NodePtr>& nodes, const Dims& domain,
-             const std::set<ValueId>& kept)
-      : step_(step), domain_(domain), kept_(kept) {
-    for (const NodePtr& node : nodes)
-      (node->op_as<Reduction>() ? reductions_ : elementwise_).push_back(node.get());
-  }
-
-  void write() {
-    if (!reductions_.empty()) return write_reductions();
-    Code code;
-    compute_element(code);
-    step_.for_each(element_count(domain_), std::move(code));
+  explicit LoopNodes(const StepGroup& group) : shape{.domain = *group.domain} {
+    for (const NodePtr& node : group.nodes) add(*node, group.read_elsewhere.contains(node->output(0)));
+    if (!shape.folded && !of_groups.empty()) shape.folded = Axes{std::ssize(shape.domain) - 1};
+    shape.reduces = !reductions.empty();
+    shape.holds_groups = last_pass > 0;
   }
 
  private:
-  std::string value_of(const Tensor& tensor, Code& code) {
-    if (const auto entry = values_.find(tensor); entry != values_.end()) return entry->second;
-    if (std::optional<std::string> constant = literal_of(tensor)) return std::move(*constant);
-    const Dims dims = dims_of(tensor.shape());
-    if (element_count(dims) == element_count(domain_)) streamed_.push_back(tensor);
-    const std::string offset = offset_of("i", domain_, broadcast_strides(dims, domain_.size()));
-    return define(tensor, code.text(step_.read(tensor), '[', offset, ']'), code);
+  void add(const Node& node, bool is_read_elsewhere) {
+    int own = 0;
+    for (const Tensor& input : node.inputs) own = std::max(own, pass.contains(input) ? pass.at(input) : 0);
+    const auto* reduction = node.op_as<Reduction>();
+    const bool is_of_group = reduction == nullptr && dims_of(node.types[0].shape) != shape.domain;
+    if (!is_of_group) add_operands(node);
+    for (const Tensor& output : node.outputs()) pass[output] = reduction != nullptr ? own + 1 : own;
+    (reduction != nullptr ? reductions : is_of_group ? of_groups : of_elements).push_back(&node);
+    if (is_of_group) return;
+    last_pass = std::max(last_pass, own);
+    shape.widest = std::max(shape.widest, size_of(node.types[0].dtype));
+    if (reduction != nullptr) {
+      shape.folded = reduction->axes;
+    } else if (is_read_elsewhere) {
+      stored.push_back(node.output(0));
+      shape.narrowest = std::min(shape.narrowest, size_of(node.types[0].dtype));
+    }
   }
 
-  std::string define(const Tensor& tensor, const std::string& expression, Code& code) {
-    std::string name = cat('v', values_.size());
-    code.line("const ", type_name(tensor.dtype()), ' ', name, " = ", expression, ';');
-    values_.emplace(tensor, name);
+  void add_operands(const Node& node) {
+    for (const Tensor& input : node.inputs) {
+      const auto is_same = [&](ValueId other) { return other == input; };
+      if (pass.contains(input) || literal_of(input) || std::ranges::any_of(shape.operands, is_same)) continue;
+      shape.operands.push_back(input);
+      if (elements_of(input) == element_count(shape.domain))
+        shape.narrowest = std::min(shape.narrowest, size_of(input.dtype()));
+    }
+  }
+};
+
+/// The types of device/folds.cuh for one thread's terms, and for those of several.
+std::string fold_type(const Node& node, bool of_one_thread) {
+  const Combiner combiner = node.op_as<Reduction>()->combiner();
+  const char* const moments = of_one_thread ? "ShiftedSums<" : "Moments<";
+  return cat(combiner == Combiner::sum   ? "Sum<"
+             : combiner == Combiner::max ? "Max<"
+                                         : moments,
+             type_name(node.types[0].dtype), '>');
+}
+
+class LoopWriter {
+ public:
+  LoopWriter(StepBuilder& step, const StepGroup& group)
+      : step_(step), group_(group), nodes_(group), grid_(nodes_.shape) {}
+
+  void write() {
+    step_.index_up_to(element_count(*group_.domain));
+    find_place();
+    for (int pass = 0; pass <= nodes_.last_pass; ++pass) {
+      compute_group_values(pass);
+      write_pass(pass);
+    }
+    if (nodes_.shape.folded) finish_groups();
+    step_.launch(grid_.tiles() * grid_.shares, code_);
+  }
+
+ private:
+  void find_place() {
+    code_.line("using Grid = ", grid_.type(), ';');
+    code_.line("const Index groups = ", number(grid_.groups), ", terms = ", number(grid_.terms),
+               ", shares = ", number(grid_.shares), ';');
+    if (grid_.tiles() == 1) {
+      code_.line("const Index tile = 0, share = block;");
+    } else if (grid_.shares == 1) {
+      code_.line("const Index tile = block, share = 0;");
+    } else {
+      code_.line("const unsigned tiles = ", number(grid_.tiles()),
+                 ", tile = block % tiles, share = block / tiles;");
+    }
+    code_.line("const Index first_group = Index(tile) * Grid::kGroups, stride = shares * Grid::kTerms;");
+    code_.line("const bool has_group = first_group + Grid::group() < groups;");
+    code_.line("Index group = has_group ? first_group + Grid::group() : 0;");
+  }
+
+  std::string define(const Tensor& tensor, const std::string& expression) {
+    std::string name = cat('v', names_used_++);
+    code_.line("const ", type_name(tensor.dtype()), ' ', name, " = ", expression, ';');
     return name;
   }
 
-  // Every load comes before every store, so an output may take the memory of an input of its size.
-  void compute_element(Code& code) {
-    for (const Node* node : elementwise_) {
-      std::vector<std::string> operands;
-      for (const Tensor& input : node->inputs) operands.push_back(value_of(input, code));
-      const std::string function = node->op->primitive() == Primitive::copy
-                                       ? cat("convert<", type_name(node->types[0].dtype), '>')
-                                       : cat("op::", node->op->name());
-      define(node->output(0), cat(function, '(', join(operands), ')'), code);
+  std::string apply(const Node& node, const std::function<std::string(const Tensor&)>& value_of) {
+    std::vector<std::string> operands;
+    operands.reserve(node.inputs.size());
+    for (const Tensor& input : node.inputs) operands.push_back(value_of(input));
+    const std::string function = node.op->primitive() == Primitive::copy
+                                     ? cat("convert<", type_name(node.types[0].dtype), '>')
+                                     : cat("op::", node.op->name());
+    return define(node.output(0), cat(function, '(', join(operands), ')'));
+  }
+
+  // The values of a group.
+
+  void compute_group_values(int pass) {
+    for (const Node* node : nodes_.of_groups) {
+      if (nodes_.pass.at(node->output(0)) == pass) compute_for_group(*node);
     }
-    for (std::size_t at = 0; at < reductions_.size(); ++at)
-      code.line("fold", at, ".add(", value_of(reductions_[at]->inputs[0], code), ");");
-    for (const Node* node : elementwise_) {
-      const Tensor result = node->output(0);
-      if (!kept_.contains(result)) continue;
-      code.line(step_.write(result), "[i] = ", values_.at(result), ';');
-      for (const Tensor& input : streamed_) {
-        if (size_of(input.dtype()) == size_of(result.dtype()))
-          step_.allow_in_place(step_.read(input), step_.write(result));
+  }
+
+  void compute_for_group(const Node& node) {
+    const Dims domain = dims_of(node.types[0].shape);
+    std::string name = apply(node, [&](const Tensor& input) {
+      if (const auto known = of_group_.find(without_reshapes(input)); known != of_group_.end())
+        return known->second;
+      if (std::optional<std::string> constant = literal_of(input)) return std::move(*constant);
+      if (elements_of(input) == grid_.groups) read_by_group_.push_back(input);
+      const Strides strides = broadcast_strides(dims_of(input.shape()), domain.size());
+      return code_.text(step_.read(input), '[', offset_of("group", domain, strides), ']');
+    });
+    of_group_[node.output(0)] = std::move(name);
+  }
+
+  void name_results(const Node& reduction) {
+    for (int index = 0; index < std::ssize(reduction.types); ++index)
+      of_group_[reduction.output(index)] = cat(total_of(reduction), ".result(", index, ')');
+  }
+
+  std::string total_of(const Node& reduction) const { return cat("total", number_of(reduction)); }
+  std::int64_t number_of(const Node& reduction) const {
+    return std::ranges::find(nodes_.reductions, &reduction) - nodes_.reductions.begin();
+  }
+
+  void merge_shares() {
+    std::vector<Argument> partials;
+    partials.reserve(nodes_.reductions.size());
+    for (const Node* node : nodes_.reductions) {
+      partials.push_back(step_.scratch(fold_type(*node, false), 3 * size_of(node->types[0].dtype),
+                                       grid_.tiles() * grid_.shares * grid_.groups_of_tile()));
+      code_.line("if (Grid::keeps_result()) ", partials.back(),
+                 "[(tile * shares + share) * Grid::kGroups + Grid::group_of_result()] = ", total_of(*node),
+                 ';');
+    }
+    code_.line("if (!arrives_last(", counters(grid_.tiles()), " + tile, shares)) return;");
+    for (const Node* node : nodes_.reductions)
+      code_.line(total_of(*node), " = Grid::merge_shares(", partials[number_of(*node)],
+                 " + tile * shares * Grid::kGroups, shares);");
+  }
+
+  // Every load comes before every store, so a sequel may update a variable in place.
+  void finish_groups() {
+    if (grid_.shares > 1) nodes_.shape.reduces ? merge_shares() : void(code_.line("if (share != 0) return;"));
+    code_.line("group = first_group + Grid::group_of_result();");
+    code_.line("if (group >= groups || !Grid::keeps_result()) return;");
+    compute_group_values(nodes_.last_pass + 1);
+    const Tensors read_earlier = joined(nodes_.shape.operands, std::exchange(read_by_group_, {}));
+    std::set<ValueId> kept = group_.read_elsewhere;
+    Nodes all = joined(nodes_.reductions, nodes_.of_groups);
+    for (const FusionGroup& sequel : group_.sequels) {
+      for (const NodePtr& node : sequel.nodes) compute_for_group(*all.emplace_back(node.get()));
+      kept.insert(sequel.read_elsewhere.begin(), sequel.read_elsewhere.end());
+    }
+    std::erase_if(read_by_group_, [&](ValueId input) {
+      return std::ranges::any_of(read_earlier, [&](ValueId other) { return other == input; });
+    });
+    for (const Node* node : all) {
+      for (const Tensor& result : node->outputs()) {
+        if (kept.erase(result) == 0) continue;
+        code_.line(step_.write(result), "[group] = ", of_group_.at(result), ';');
+        allow_in_place(read_by_group_, result);
       }
     }
   }
 
-  static std::string fold_type(const Node& node) {
-    const Combiner combiner = node.op_as<Reduction>()->combiner();
-    return cat(combiner == Combiner::sum   ? "Sum<"
-               : combiner == Combiner::max ? "Max<"
-                                           : "Moments<",
-               type_name(node.types[0].dtype), '>');
+  template <class T>
+  static std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
   }
 
-  /// With too few groups to fill the GPU, each gets several blocks, and a second kernel folds their results.
-  void write_reductions() {
-    const Axes& axes = reductions_.front()->op_as<Reduction>()->axes;
-    Dims kept = domain_, folded = domain_;
-    bool groups_adjacent = true;
-    for (std::int64_t axis = 0; axis < std::ssize(domain_); ++axis) {
-      const bool is_folded = std::ranges::binary_search(axes, axis);
-      (is_folded ? kept : folded)[axis] = 1;
-      if (domain_[axis] > 1) groups_adjacent = !is_folded;
+  void allow_in_place(const Tensors& inputs, const Tensor& result) {
+    for (const Tensor& input : inputs) {
+      if (elements_of(input) == elements_of(result) && size_of(input.dtype()) == size_of(result.dtype()))
+        step_.allow_in_place(step_.read(input), step_.write(result));
     }
-    step_.index_up_to(element_count(domain_));
-    ReductionGrid grid(element_count(kept), element_count(folded), groups_adjacent);
-    grid.spread_over_gpu();
-    const auto add_term = [&](Code& code) {
-      const Strides strides = broadcast_strides(domain_, domain_.size());
-      code.line("const Index i = ", offset_of("group", kept, strides), " + ",
-                offset_of("term", folded, strides), ';');
-      compute_element(code);
-    };
-    const auto store_results = [&](Code& code, std::size_t at) {
-      for (int index = 0; index < std::ssize(reductions_[at]->types); ++index)
-        code.line(step_.write(reductions_[at]->output(index)), "[group] = fold", at, ".result(", index, ");");
-    };
-    if (grid.shares == 1) return fold(grid, add_term, store_results);
-
-    std::vector<Argument> partials;
-    partials.reserve(reductions_.size());
-    for (const Node* node : reductions_)
-      partials.push_back(
-          step_.scratch(fold_type(*node), 3 * size_of(node->types[0].dtype), grid.groups * grid.shares));
-    fold(grid, add_term, [&](Code& code, std::size_t at) {
-      code.line(partials[at], "[share * groups + group] = fold", at, ';');
-    });
-    const auto merge_share = [&](Code& code) {
-      for (std::size_t at = 0; at < partials.size(); ++at)
-        code.line("fold", at, ".merge(", partials[at], "[term * groups + group]);");
-    };
-    fold(ReductionGrid(grid.groups, grid.shares, true, kWarp / 4), merge_share, store_results);
   }
 
-  void fold(const ReductionGrid& grid, const std::function<void(Code&)>& add_term,
-            const std::function<void(Code&, std::size_t)>& store) {
-    Code code;
-    code.line("using Own = BlockReducer<", grid.lanes, ", ", grid.groups_adjacent ? "true" : "false", ">;");
-    code.line("const Index groups = ", number(grid.groups), ", terms = ", number(grid.terms),
-              ", shares = ", number(grid.shares), ';');
-    code.line(
-        "const Index group = blockIdx.x / shares * Own::kGroups + Own::group(), share = blockIdx.x % "
-        "shares;");
-    for (std::size_t at = 0; at < reductions_.size(); ++at)
-      code.line("auto fold", at, " = ", fold_type(*reductions_[at]), "::none();");
-    code.line("for (Index term = share * ", grid.lanes,
-              " + Own::lane(); group < groups && term < terms; term += shares * ", grid.lanes, ") {");
-    add_term(code);
-    code.line('}');
-    for (std::size_t at = 0; at < reductions_.size(); ++at)
-      code.line("fold", at, " = Own::gather(fold", at, ");");
-    code.line("if (group >= groups || Own::lane() != 0) return;");
-    for (std::size_t at = 0; at < reductions_.size(); ++at) store(code, at);
-    step_.launch(grid.blocks(), code);
+  // The values of an element.
+
+  void write_pass(int pass) {
+    Nodes reductions = nodes_.reductions;
+    std::erase_if(reductions, [&](const Node* node) { return nodes_.pass.at(node->output(0)) != pass + 1; });
+    const Tensors stored = pass == nodes_.last_pass ? nodes_.stored : Tensors();
+    std::set<ValueId> needed(stored.begin(), stored.end());
+    for (const Node* node : reductions) {
+      needed.insert(node->inputs[0]);
+      code_.line("Folds<", fold_type(*node, true), ", Grid::kFolds> folds", number_of(*node), ';');
+    }
+    for (const Node* node : std::views::reverse(nodes_.of_elements)) {
+      if (needed.contains(node->output(0))) needed.insert(node->inputs.begin(), node->inputs.end());
+    }
+
+    code_.line("if (has_group) {");
+    Names names = load_operands(needed);
+    for_each_pack();
+    compute_pack(names, needed, reductions, stored);
+    code_.line('}').line('}').line('}');
+    for (const Node* node : reductions) {
+      code_.line("auto ", total_of(*node), " = Grid::gather(folds", number_of(*node), ");");
+      name_results(*node);
+    }
+  }
+
+  void for_each_pack() {
+    code_.line("#pragma unroll");
+    code_.line("for (int turn = 0; turn < ", grid_.depth, "; ++turn) {");
+    code_.line("const Index term = first + turn * stride;");
+    code_.line("if (term >= terms) continue;");
+  }
+
+  /// Opens the loop over the terms. A thread loads several packs before it stores any, so that the loads
+  /// overlap although an output may take the memory of an input.
+  Names load_operands(const std::set<ValueId>& needed) {
+    Names names = of_group_;
+    std::vector<std::string> declarations, loads;
+    for (const Tensor& operand : nodes_.shape.operands) {
+      if (!needed.contains(operand)) continue;
+      const Dims dims = dims_of(operand.shape());
+      const std::int64_t width = grid_.varies_in_a_pack(dims) ? grid_.width : 1;
+      const std::string pack = cat('v', names_used_++), element = width == 1 ? ".at[0]" : ".at[e]";
+      const std::string load =
+          code_.text("load<", width, ">(", step_.read(operand), " + ", grid_.offset_in(dims), ");");
+      if (grid_.varies_by_term(dims)) {
+        declarations.push_back(
+            cat("Pack<", type_name(operand.dtype()), ", ", width, "> ", pack, '[', grid_.depth, "];"));
+        loads.push_back(cat(pack, "[turn] = ", load));
+        names[operand] = cat(pack, "[turn]", element);
+      } else {
+        if (grid_.terms > 0) code_.line("const auto ", pack, " = ", load);
+        names[operand] = grid_.terms > 0 ? pack + element : type_name(operand.dtype()) + "{}";
+      }
+    }
+    code_.line("#pragma unroll 1");
+    code_.line("for (Index first = Index(share) * Grid::kTerms + Grid::term(); first < terms; first += ",
+               grid_.depth, " * stride) {");
+    for (const std::string& line : declarations) code_.line(line);
+    for_each_pack();
+    for (const std::string& line : loads) code_.line(line);
+    code_.line('}');
+    return names;
+  }
+
+  void compute_pack(Names& names, const std::set<ValueId>& needed, const Nodes& reductions,
+                    const Tensors& stored) {
+    const auto value_of = [&](const Tensor& tensor) {
+      return names.contains(tensor) ? names.at(tensor) : *literal_of(tensor);
+    };
+    for (std::size_t at = 0; at < stored.size(); ++at)
+      code_.line("Pack<", type_name(stored[at].dtype()), ", ", grid_.width, "> result", at, ';');
+    code_.line("#pragma unroll");
+    code_.line("for (int e = 0; e < ", grid_.width, "; ++e) {");
+    for (const Node* node : nodes_.of_elements) {
+      if (needed.contains(node->output(0))) names.emplace(node->output(0), apply(*node, value_of));
+    }
+    for (const Node* node : reductions)
+      code_.line("folds", number_of(*node), ".at[", grid_.by_columns() ? 'e' : '0', "].add(",
+                 value_of(node->inputs[0]), ");");
+    for (std::size_t at = 0; at < stored.size(); ++at)
+      code_.line("result", at, ".at[e] = ", value_of(stored[at]), ';');
+    code_.line('}');
+    for (std::size_t at = 0; at < stored.size(); ++at) {
+      code_.line("store(", step_.write(stored[at]), " + ", grid_.offset_in(*group_.domain), ", result", at,
+                 ");");
+      allow_in_place(nodes_.shape.operands, stored[at]);
+    }
   }
 
   StepBuilder& step_;
-  const Dims& domain_;
-  const std::set<ValueId>& kept_;
-  std::vector<const Node*> elementwise_, reductions_;
-  std::map<ValueId, std::string> values_;  ///< the names of the kernel's local values
-  Tensors streamed_;                       ///< the inputs of which a thread reads its own element alone
+  const StepGroup& group_;
+  LoopNodes nodes_;
+  LoopGrid grid_;
+  Code code_;
+  int names_used_ = 0;
+  Names of_group_;
+  Tensors read_by_group_;  ///< the inputs of which a group's thread reads its own element alone
 };
 
 }  // namespace
 
-std::optional<std::string> literal_of(const Tensor& tensor) {
-  const Node& node = Node::of(tensor);
-  if (const auto* constant = node.op_as<Constant>(); constant != nullptr && constant->value.size() == 1)
-    return literal(view_of(constant->value));
-  if (node.op->name() != "element_count") return std::nullopt;
-  const Array count(tensor.dtype(), {});
-  const View result = view_of(count);
-  node.op->evaluate({.outputs = {&result, 1}});
-  return literal(result);
-}
-
-void loop(StepBuilder& step, const std::vector<NodePtr>& nodes, const Dims& domain,
-          const std::set<ValueId>& kept) {
-  LoopWriter(step, nodes, domain, kept).write();
-}
+void loop(StepBuilder& step, const StepGroup& group) { LoopWriter(step, group).write(); }
 
 }  // namespace lockstep::detail::inline libaccel::cuda

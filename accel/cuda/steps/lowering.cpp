@@ -1,10 +1,14 @@
 #include "cuda/steps/lowering.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "cuda/steps/attention.h"
+#include "cuda/steps/batching.h"
+#include "cuda/steps/convolution.h"
 #include "cuda/steps/steps.h"
-#include "fusion/fuser.h"
-#include "lockstep/detail/ops/products.h"
+#include "lockstep/detail/ops/attention.h"
+#include "lockstep/detail/ops/pooling.h"
 #include "lockstep/detail/ops/reductions.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
@@ -16,7 +20,7 @@ void lower_element_count(StepBuilder& step) {
   fill(step, step.node().output(0), *literal_of(step.node().output(0)));
 }
 
-/// The kernel writer of an op that is neither in a loop nor a convolution. The stored format fixes the names.
+/// The kernel writer of an op that is in no loop, and takes in no casts. The stored format fixes the names.
 Writer writer_of(const Node& node) {
   static const std::map<std::string_view, Writer> kWriters = {{"argmax", argmax},
                                                               {"argsort", argsort},
@@ -26,9 +30,6 @@ Writer writer_of(const Node& node) {
                                                               {"element_count", lower_element_count},
                                                               {"flip", flip},
                                                               {"gather", gather},
-                                                              {"matmul", matmul},
-                                                              {"max_pool2d", pooling},
-                                                              {"max_unpool2d", pooling},
                                                               {"merge_rows", merge_rows},
                                                               {"pad", move_blocks},
                                                               {"random", random},
@@ -45,14 +46,13 @@ Writer writer_of(const Node& node) {
   return found == kWriters.end() ? nullptr : found->second;
 }
 
-/// A reduction joins a loop only if it reduces all axes but the last, or the only axis.
-std::optional<Dims> loop_domain(const Node& node) {
-  if (node.op->primitive()) return dims_of(node.types[0].shape);
-  const auto* reduction = node.op_as<Reduction>();
-  if (reduction == nullptr ||
-      reduction->axes != first_axes(std::max<std::int64_t>(node.inputs[0].rank() - 1, 1)))
-    return std::nullopt;
-  return dims_of(node.inputs[0].shape());
+Bfloat16Use bfloat16_use(const Node& node, const Region& /*region*/) {
+  if (node.op_as<MatMul>() != nullptr) return Bfloat16Use::all;
+  // With a result in float32, a convolution is as exact in TF32.
+  if (node.op_as<Convolution>() != nullptr)
+    return is_matrix_product(node) ? Bfloat16Use::all : Bfloat16Use::alike;
+  return node.op_as<Attention>() != nullptr || node.op_as<MaxPoolOp>() != nullptr ? Bfloat16Use::each
+                                                                                  : Bfloat16Use::none;
 }
 
 /// A collective's reference kernel works on any stream. An all-reduce packs its tensors in scratch memory.
@@ -66,73 +66,71 @@ Step collective_step(const NodePtr& node) {
 
 class Lowering {
  public:
-  Lowering(const Region& region, std::shared_ptr<Device> device)
-      : region_(region), device_(std::move(device)) {}
+  Lowering(const Region& region, Device& device)
+      : region_(region), device_(device), convolutions_(device, region, drafts_) {}
 
-  std::vector<Step> run() {
-    const FusionRules rules{loop_domain, [](const Node&, const Region&) { return false; }};
-    for (const FusionGroup& group : group_nodes(region_, rules)) {
-      Step step = step_of(group);  // which may add steps before its own
-      steps_.push_back(std::move(step));
-    }
-    drop_unread_counts();
-    return std::move(steps_);
+  std::vector<Draft> run() {
+    for (const StepGroup& group : step_groups(region_, bfloat16_use)) add(group);
+    drop_unread();
+    return batch(std::move(drafts_), region_);
   }
 
  private:
-  Step step_of(const FusionGroup& group) {
-    const NodePtr& node = group.nodes.front();
-    if (node->op->kind() == OpKind::view) return reference_step(node);
-    if (node->op->kind() == OpKind::collective) return collective_step(node);
+  void add(const StepGroup& group) {
+    const StoredProduct stored = group.bfloat16.value_or(StoredProduct::of(group.nodes.front()));
+    const NodePtr& node = stored.product;
+    const OriginGuard guard(node->origin);  // for the private buffers
+    if (node->op->kind() == OpKind::view)
+      return drafts_.push_back({.step = reference_step(node), .is_complete = true});
+    if (node->op->kind() == OpKind::collective)
+      return drafts_.push_back({.step = collective_step(node), .is_complete = true});
+    if (node->op_as<Convolution>() != nullptr) return convolutions_.write(stored);
+    std::vector<NodePtr> nodes = group.nodes;
+    for (const FusionGroup& sequel : group.sequels)
+      nodes.insert(nodes.end(), sequel.nodes.begin(), sequel.nodes.end());
     StepBuilder step(device_, group.domain ? cat("loop ", *group.domain) : cat(node->op->name()),
-                     group.nodes);
+                     std::move(nodes));
     if (group.domain) {
-      loop(step, group.nodes, *group.domain, group.read_elsewhere);
-    } else if (node->op_as<Reduction>()) {
-      loop(step, group.nodes, dims_of(node->inputs[0].shape()), {});
-    } else if (node->op_as<Convolution>()) {
-      const OriginGuard guard(node->origin);
-      convolution(step, region_.winograd, [this](const Tensor& weights) { return in_cudnn_layout(weights); });
+      loop(step, group);
+    } else if (node->op_as<MatMul>() != nullptr) {
+      matmul(step, stored);
+    } else if (node->op_as<MaxPoolOp>() != nullptr) {
+      pooling(step, stored);
+    } else if (node->op_as<Attention>() != nullptr) {
+      attention_.write(step, stored);
     } else {
       writer_of (*node)(step);
     }
-    return step.finish();
+    drafts_.push_back(step.draft());
   }
 
-  /// The weights in cuDNN's layout. All convolutions that read the weights share one copy.
-  Tensor in_cudnn_layout(const Tensor& weights) {
-    Tensor& transposed = layouts_[weights];
-    if (transposed) return transposed;
-    transposed = private_buffer(byte_size(type_of(weights)));
-    StepBuilder step(device_, "weights_layout", {});
-    Argument to = step.write(transposed);
-    to.type = type_name(weights.dtype()) + '*';
-    const std::int64_t outputs = weights.dim(3).size();
-    transpose_matrix(step, step.read(weights), to, elements_of(weights) / outputs, outputs);
-    steps_.push_back(step.finish());
-    return transposed;
-  }
-
-  /// Drops the element_count steps that no step reads. Loops have the counts as literals in their source.
-  void drop_unread_counts() {
+  /// Loops have the counts of elements as literals, and a weight's layout may have rounded it.
+  void drop_unread() {
     std::set<ValueId> read = region_.exported;
-    for (const Step& step : steps_) read.insert(step.inputs.begin(), step.inputs.end());
-    std::erase_if(steps_, [&](const Step& step) {
-      return step.name == "element_count" && !read.contains(step.outputs[0]);
-    });
+    const auto is_unread = [&](const Draft& draft) {
+      return (draft.step.name == "element_count" || draft.step.name.starts_with("loop")) &&
+             std::ranges::none_of(draft.step.outputs,
+                                  [&](const Tensor& output) { return read.contains(output); });
+    };
+    for (const Draft& draft : std::views::reverse(drafts_)) {
+      if (!is_unread(draft)) read.insert(draft.step.inputs.begin(), draft.step.inputs.end());
+    }
+    std::erase_if(drafts_, is_unread);
   }
 
   const Region& region_;
-  std::shared_ptr<Device> device_;
-  std::vector<Step> steps_;
-  std::map<ValueId, Tensor> layouts_;
+  Device& device_;
+  std::vector<Draft> drafts_;
+  ConvolutionWriter convolutions_;
+  AttentionWriter attention_;
 };
 
 }  // namespace
 
-bool has_kernel(const Node& node) {
+bool has_kernel(const Node& node, Device& device) {
   switch (node.op->kind()) {
-    case OpKind::fused: return false;  // its expansion fuses with its neighbours too
+    case OpKind::fused:
+      return fuses_attention(node, device);  // the others' expansions fuse with their neighbours
     case OpKind::view:
     case OpKind::leaf: return true;
     case OpKind::collective: return !node.op->name().ends_with("_on_host") && node.op->name() != "publish";
@@ -140,17 +138,19 @@ bool has_kernel(const Node& node) {
     case OpKind::loop: {
       GraphPtr body;
       node.op->attributes().get("body", body);
-      return std::ranges::all_of(body->nodes(), [](const NodePtr& inner) {
-        return inner->op->kind() == OpKind::fused || has_kernel(*inner);
+      return std::ranges::all_of(body->nodes(), [&](const NodePtr& inner) {
+        return inner->op->kind() == OpKind::fused || has_kernel(*inner, device);
       });
     }
   }
   return node.op->primitive() || node.op_as<Reduction>() != nullptr || node.op_as<Convolution>() != nullptr ||
-         writer_of(node) != nullptr;
+         node.op_as<MatMul>() != nullptr || node.op_as<MaxPoolOp>() != nullptr || writer_of(node) != nullptr;
 }
 
 std::vector<Step> lower_region(const Region& region, const std::shared_ptr<Device>& device) {
-  return Lowering(region, device).run();
+  std::vector<Step> steps;
+  for (Draft& draft : Lowering(region, *device).run()) steps.push_back(std::move(draft).finish(device));
+  return steps;
 }
 
 }  // namespace lockstep::detail::inline libaccel::cuda

@@ -4,7 +4,7 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-bool has_kernel(const Node& node);
+bool has_kernel(const Node& node, Device& device);
 std::vector<Step> lower_region(const Region& region, const std::shared_ptr<Device>& device);
 
 }  // namespace lockstep::detail::inline libaccel::cuda

@@ -3,19 +3,35 @@
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-void matmul(StepBuilder& step) {
-  const Node& node = step.node();
-  const MatMul& op = *node.op_as<MatMul>();
-  const auto [count, m, k, n] = op.sizes(dims_of(node.inputs[0].shape()), dims_of(node.inputs[1].shape()));
-  if (count * m * k * n == 0) return fill(step, node.output(0));
-  const DType dtype = node.types[0].dtype;
-  const Product product{
-      dtype, step.device().tf32() && dtype == DType::float32, op.transpose_a, op.transpose_b, count, m, k, n};
-  step.describe(product.tf32 ? "cuBLAS, TF32" : "cuBLAS");
-  step.add(std::make_shared<Task>([product](Gpu& gpu, std::span<const Word> words, StreamId /*stream_id*/) {
-             gpu.multiply(product, address(words[0]), address(words[1]), address(words[2]));
+bool in_tf32(const StoredProduct& stored) {
+  return stored.product->origin.may_round && stored.inputs[0].dtype() == DType::float32;
+}
+
+void multiply(StepBuilder& step, const StoredProduct& stored, const Factors& factors, MatMul::Sizes sizes) {
+  const Tensor& output = stored.outputs[0];
+  const auto [count, m, k, n] = sizes;
+  if (count * m * k * n == 0) return fill(step, output);
+  const Product product{factors.a.dtype(),
+                        output.dtype(),
+                        in_tf32(stored),
+                        factors.transpose_a,
+                        factors.transpose_b,
+                        count,
+                        m,
+                        k,
+                        n};
+  step.describe(product.tf32 ? "cuBLAS, TF32" : stored.is_bfloat16() ? "cuBLAS, bfloat16" : "cuBLAS");
+  step.add(std::make_shared<Task>([product](Gpu& gpu, std::span<const Word> words, StreamId stream_id) {
+             gpu.multiply(product, address(words[0]), address(words[1]), address(words[2]), stream_id);
            }),
-           {step.input(0), step.input(1), step.output()});
+           {step.read(factors.a), step.read(factors.b), step.write(output)});
+}
+
+void matmul(StepBuilder& step, const StoredProduct& stored) {
+  const MatMul& op = *stored.product->op_as<MatMul>();
+  const Tensor &a = stored.inputs[0], &b = stored.inputs[1];
+  multiply(step, stored, {a, b, op.transpose_a, op.transpose_b},
+           op.sizes(dims_of(a.shape()), dims_of(b.shape())));
 }
 
 void upper_inverse(StepBuilder& step) {

@@ -1,33 +1,24 @@
 #include "cuda/steps/step_builder.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-constexpr std::int64_t kScratchAlignment = 256;
 /// Division is far cheaper in 32 bits. The margin is for the threads and strides that overshoot a tensor.
-constexpr std::int64_t kMaxFor32Bits = std::int64_t{1} << 30;
-
-Word resolve(const Argument& argument, const KernelArgs& args, Queue& queue) {
-  switch (argument.kind) {
-    case Argument::Kind::input: return word(args.inputs[argument.value].data);
-    case Argument::Kind::output: return word(args.outputs[argument.value].data);
-    case Argument::Kind::scratch:
-      return (word(args.scratch) + kScratchAlignment - 1) / kScratchAlignment * kScratchAlignment +
-             argument.value;
-    case Argument::Kind::bad_id_report: return word(queue.bad_id_report());
-    case Argument::Kind::number: break;
-  }
-  return word(argument.value);
-}
+constexpr std::int64_t kMaxFor32Bits = 1'000'000'000;
 
 }  // namespace
 
 std::int64_t elements_of(const Tensor& tensor) { return element_count(dims_of(tensor.shape())); }
 
-StepBuilder::StepBuilder(std::shared_ptr<Device> device, std::string name, std::vector<NodePtr> nodes)
-    : device_(std::move(device)),
+std::int64_t pack_width(std::int64_t run, std::size_t element_bytes) {
+  return std::gcd(run, std::min<std::int64_t>(16 / static_cast<std::int64_t>(element_bytes), 8));
+}
+
+StepBuilder::StepBuilder(Device& device, std::string name, std::vector<NodePtr> nodes)
+    : device_(device),
       step_{.name = std::move(name), .implementation = "generated", .nodes = std::move(nodes)} {}
 
 std::int64_t StepBuilder::index_in(Tensors& tensors, const Tensor& tensor) {
@@ -61,44 +52,33 @@ void StepBuilder::allow_in_place(const Argument& input, const Argument& output) 
 
 void StepBuilder::for_each(std::int64_t count, Code code) {
   const std::string opening =
-      code.text("  const Index i = thread_index<Index>();\n  if (i >= ", number(count), ") return;\n");
+      code.text("  const Index i = thread_index<Index>(block);\n  if (i >= ", number(count), ") return;\n");
   launch(ceil_div(count, kBlockThreads), code, opening);
 }
 
 void StepBuilder::launch(std::int64_t blocks, const Code& code, const std::string& opening) {
   if (blocks == 0) return;
   const std::string index = cat("  using Index = ", most_elements_ < kMaxFor32Bits ? "int" : "Long", ";\n");
-  std::vector<Argument> arguments = {number(blocks)};
-  arguments.insert(arguments.end(), code.arguments().begin(), code.arguments().end());
-  add(device_->kernels().add(step_.name.substr(0, step_.name.find(' ')), code.parameters(),
-                             index + opening + code.body()),
-      std::move(arguments));
+  const Routine routine{step_.name.substr(0, step_.name.find(' ')), code.parameter_types(),
+                        index + opening + code.body()};
+  launches_.push_back({.parts = {{routine, blocks, code.arguments()}}});
 }
 
 void StepBuilder::add(TaskPtr task, std::vector<Argument> arguments) {
-  launches_.push_back({std::move(task), std::move(arguments)});
+  launches_.push_back({.task = std::move(task), .arguments = std::move(arguments)});
+}
+
+void StepBuilder::add(const Device::PlanPtr& plan, std::vector<Argument> tensors) {
+  const auto workspace = static_cast<std::int64_t>(plan->workspace_bytes());
+  tensors.push_back(workspace > 0 ? scratch(DType::uint8, workspace) : number(0));
+  add(std::make_shared<Task>([plan](Gpu& /*gpu*/, std::span<const Word> words, StreamId stream_id) {
+        plan->run(words.first(words.size() - 1), address(words.back()), stream_id);
+      }),
+      std::move(tensors));
 }
 
 void StepBuilder::copy(const Argument& from, const Argument& to, std::size_t bytes) {
-  add(nullptr, {from, to, number(static_cast<std::int64_t>(bytes))});
-}
-
-Step StepBuilder::finish() {
-  if (step_.scratch_bytes > 0) step_.scratch_bytes += kScratchAlignment;  // the arena aligns to less
-  step_.kernel = [device = device_, launches = std::move(launches_),
-                  words = std::vector<Word>()](const KernelArgs& args) mutable {
-    Queue& queue = *device->queue();
-    for (const auto& [task, arguments] : launches) {
-      words.clear();
-      for (const Argument& argument : arguments) words.push_back(resolve(argument, args, queue));
-      if (task) {
-        queue.push(*task, words);
-      } else {
-        queue.copy(address(words[0]), address(words[1]), {1, static_cast<std::int64_t>(words[2])});
-      }
-    }
-  };
-  return std::move(step_);
+  launches_.push_back({.arguments = {from, to, number(static_cast<std::int64_t>(bytes))}});
 }
 
 }  // namespace lockstep::detail::inline libaccel::cuda

@@ -1,18 +1,19 @@
 #pragma once
 
-#include "cuda/runtime/device.h"
-#include "cuda/steps/code.h"
+#include "cuda/steps/draft.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
 
 std::int64_t elements_of(const Tensor& tensor);
+/// The most elements of this size that a thread should take at once, where they come in runs of `run`.
+std::int64_t pack_width(std::int64_t run, std::size_t element_bytes);
 
-/// Builds a Step from launches. read() and write() make a tensor an input or output of the step.
+/// Builds a Draft from launches. read() and write() make a tensor an input or output of the step.
 class StepBuilder {
  public:
-  StepBuilder(std::shared_ptr<Device> device, std::string name, std::vector<NodePtr> nodes);
+  StepBuilder(Device& device, std::string name, std::vector<NodePtr> nodes);
 
-  Device& device() { return *device_; }
+  Device& device() { return device_; }
   const Node& node() const { return *step_.nodes.front(); }
 
   Argument read(const Tensor& tensor);
@@ -32,21 +33,18 @@ class StepBuilder {
   void for_each(std::int64_t count, Code code);
   void launch(std::int64_t blocks, const Code& code) { launch(blocks, code, ""); }
   void add(TaskPtr task, std::vector<Argument> arguments);
+  /// Runs a cuDNN plan on these tensors, with its workspace.
+  void add(const Device::PlanPtr& plan, std::vector<Argument> tensors);
   /// Copies, unless the plan has given `from` and `to` the same memory.
   void copy(const Argument& from, const Argument& to, std::size_t bytes);
 
-  Step finish();
+  Draft draft() { return {std::move(step_), std::move(launches_)}; }
 
  private:
-  struct Launch {
-    TaskPtr task;  ///< null for a copy
-    std::vector<Argument> arguments;
-  };
-
   void launch(std::int64_t blocks, const Code& code, const std::string& opening);
   std::int64_t index_in(Tensors& tensors, const Tensor& tensor);
 
-  std::shared_ptr<Device> device_;
+  Device& device_;
   Step step_;
   std::vector<Launch> launches_;
   std::int64_t most_elements_ = 0;

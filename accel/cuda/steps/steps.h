@@ -1,16 +1,14 @@
 // The kernels of the ops. Each function fills the step of one node, unless it says otherwise.
 #pragma once
 
-#include <set>
-
+#include "cuda/steps/loop_groups.h"
 #include "cuda/steps/step_builder.h"
+#include "lockstep/detail/ops/products.h"
 
 namespace lockstep::detail::inline libaccel::cuda {
 
-/// Element-wise nodes over `domain`, and reductions of tensors of that shape which all fold the same axes.
-/// Only the `kept` results are stored.
-void loop(StepBuilder& step, const std::vector<NodePtr>& nodes, const Dims& domain,
-          const std::set<ValueId>& kept);
+/// Element-wise nodes over a domain, and reductions of tensors of that shape which all fold the same axes.
+void loop(StepBuilder& step, const StepGroup& group);
 /// The value as an expression, if it is one number that is known now.
 std::optional<std::string> literal_of(const Tensor& tensor);
 
@@ -39,11 +37,18 @@ void write_rows(StepBuilder& step);
 void scatter_add(StepBuilder& step);
 void merge_rows(StepBuilder& step);
 
-void matmul(StepBuilder& step);
+struct Factors {
+  Tensor a, b;
+  bool transpose_a, transpose_b;
+};
+bool in_tf32(const StoredProduct& stored);
+/// Writes the output of `stored` as a product of matrices.
+void multiply(StepBuilder& step, const StoredProduct& stored, const Factors& factors, MatMul::Sizes sizes);
+void matmul(StepBuilder& step, const StoredProduct& stored);
 void upper_inverse(StepBuilder& step);
-void pooling(StepBuilder& step);
-/// `in_cudnn_layout` gives weights as [O, h, w, I / groups], from a step before this one.
-void convolution(StepBuilder& step, bool winograd,
-                 const std::function<Tensor(const Tensor&)>& in_cudnn_layout);
+
+/// The window as an expression.
+std::string text_of(const Window& window);
+void pooling(StepBuilder& step, const StoredProduct& stored);
 
 }  // namespace lockstep::detail::inline libaccel::cuda

@@ -21,6 +21,10 @@ std::set<ValueId> fixed_values(const Graph& graph, const FixedLeaves& leaves);
 /// Moves a fixed normalisation, such as a trained batch norm, into the weights of the product before it.
 Graph fold_normalization(const Graph& graph, const FixedLeaves& leaves);
 
+/// Marks the products whose operands a GPU may round: the network's, and not those of metrics, optimizers,
+/// initializers or the steps of a scan.
+Graph allow_rounding(const Graph& graph);
+
 /// Mixed precision: rounds the operands of the network's products to bfloat16, and stores the activations
 /// that the backward pass reads in bfloat16.
 Graph round_activations(const Graph& graph);

@@ -18,6 +18,16 @@ void verify_results(std::string_view pass, const Types& expected, const Graph& g
   if (types_of(graph.results()) != expected) fail("the pass '", pass, "' changed the types of the results");
 }
 
+Graph in_precision(const Graph& graph, const Target& target) {
+  switch (target.options.precision) {
+    case Precision::float32: break;
+    case Precision::tf32: return allow_rounding(graph);
+    case Precision::mixed_bfloat16:
+      if (!target.fixed.only_predicts()) return round_activations(allow_rounding(graph));
+  }
+  return graph;
+}
+
 Graph for_batch(const Graph& graph, const BatchSplit& split) {
   if (std::ranges::none_of(graph.nodes(), [](const NodePtr& node) { return node->op->depends_on_batch(); }))
     return graph;
@@ -133,6 +143,7 @@ KernelReport report_of(const PlacedStep& step) {
                       .device = step.backend->name(),
                       .implementation = step.implementation,
                       .once = step.once,
+                      .launches = step.launches,
                       .signature = signature_of(step)};
   if (step.nodes.empty()) {
     const Origin& origin = Node::of(step.outputs.front()).origin;
@@ -171,9 +182,8 @@ Compiled compile(const Graph& graph, std::int64_t batch, const Target& target, c
   verify_results("simplify", types_of(graph.results()), simple);
   dump("simplify", [&] { return to_string(simple); });
 
-  const bool mixed = target.options.precision == Precision::mixed_bfloat16 && !target.fixed.only_predicts();
   const BatchSplit split = target.share().split(batch);
-  const Graph widened = widen_arithmetic(for_batch(mixed ? round_activations(simple) : simple, split));
+  const Graph widened = widen_arithmetic(for_batch(in_precision(simple, target), split));
   verify_results("precision", types_of(graph.results()), widened);
   const Graph global = order_sums(widened, split);
   verify_results("order_sums", types_of(graph.results()), global);

@@ -142,7 +142,7 @@ void Plan::prepare(Arenas& arenas) {
 }
 
 std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& arenas,
-                                Communicator* communicator, std::vector<KernelTime>* times) {
+                                Communicator* communicator, const RunHooks& hooks) {
   prepare(arenas);
   for (const auto& [backend, bytes] : compiled_.memory.arena_bytes)
     bind_arena(backend, arenas.reserve(backend, bytes));
@@ -150,7 +150,11 @@ std::span<const View> Plan::run(std::span<const Array* const> feeds, Arenas& are
   const BackendGuard entered(backends_);
   Exchange* const exchange = communicator != nullptr ? communicator->exchange() : nullptr;
   const auto complete = [&] {
-    const std::span<const View> outputs = launch_all(communicator, times);
+    const std::span<const View> outputs = launch_all(communicator, hooks.times);
+    if (Backend& device = *backends_.front(); hooks.meanwhile && device.stream().device != nullptr) {
+      device.submit();
+      hooks.meanwhile();
+    }
     for (Backend* backend : backends_) backend->wait();
     return outputs;
   };

@@ -23,7 +23,7 @@ class Plan {
   const Compiled& compiled() const { return compiled_; }
   void prepare(Arenas& arenas);
   std::span<const View> run(std::span<const Array* const> feeds, Arenas& arenas, Communicator* communicator,
-                            std::vector<KernelTime>* times);
+                            const RunHooks& hooks);
   /// Runs this plan inside a kernel of another, in that plan's arena. Needs one back end and no collectives.
   std::span<const View> run_nested(std::span<std::byte* const> feeds, std::byte* arena);
   /// Makes the next run repeat the prologue. Call it after the fixed leaves have changed.

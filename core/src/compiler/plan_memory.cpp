@@ -8,6 +8,8 @@ namespace lockstep::detail::inline libcore {
 namespace {
 
 constexpr std::int64_t kAlignment = 64;
+/// A kernel on a larger tensor fills the device, and gains nothing from running beside another.
+constexpr std::size_t kSmallBytes = std::size_t{32} << 20;
 
 std::size_t aligned(std::size_t bytes) {
   return ceil_div(static_cast<std::int64_t>(bytes), kAlignment) * kAlignment;
@@ -109,18 +111,20 @@ class MemoryPlanner {
     struct LiveRange {
       int block, first_step, last_step;
     };
+    const int end = static_cast<int>(steps_.size());
     std::vector<LiveRange> waiting;
     for (int index = 0; index < std::ssize(plan_.blocks); ++index) {
       if (!plan_.blocks[index].in_arena() || heirs_.contains(index)) continue;
       int last = index;
       while (in_place_successor_.contains(last)) last = in_place_successor_[last];
-      waiting.push_back({index, plan_.blocks[index].first_step, plan_.blocks[last].last_step});
+      const Block& block = plan_.blocks[index];
+      const int overlap = block.bytes <= kSmallBytes ? block.backend->overlapping_steps() : 0;
+      waiting.push_back({index, block.first_step, std::min(plan_.blocks[last].last_step + overlap, end)});
     }
     std::ranges::stable_sort(waiting, std::greater(),
                              [&](const LiveRange& t) { return plan_.blocks[t.block].bytes; });
 
     std::map<Backend*, Occupancy> arenas;
-    const int end = static_cast<int>(steps_.size());
     for (const LiveRange& range : waiting) {
       Block& block = plan_.blocks[range.block];
       Occupancy& arena = arenas.try_emplace(block.backend, end + 1).first->second;

@@ -1,4 +1,4 @@
-// 16-bit types are only for storage. After these two passes, only views and copies read a 16-bit tensor. A
+// 16-bit types are only for storage. After widen_arithmetic(), only views and copies read a 16-bit tensor. A
 // back end therefore needs only casts, which it may fuse into bfloat16 products.
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include "compiler/bfloat16_selection.h"
 #include "compiler/passes.h"
 #include "lockstep/detail/half.h"
+#include "lockstep/detail/ops/attention.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::detail::inline libcore {
@@ -15,6 +16,16 @@ Tensor stored_form(const Tensor& tensor) {
   const bool widens = node.op->primitive() == Primitive::copy && tensor.dtype() == DType::float32 &&
                       is_half(node.inputs[0].dtype()) && node.inputs[0].shape() == tensor.shape();
   return widens ? node.inputs[0] : tensor;
+}
+
+Graph allow_rounding(const Graph& graph) {
+  const Bfloat16Selection selection(graph);
+  return rewrite(graph, [&](const Node& node, Tensors inputs) {
+    Origin origin = node.origin;
+    origin.may_round = selection.is_network_product(node) || node.op_as<Attention>() != nullptr;
+    const OriginGuard guard(std::move(origin));
+    return detail::apply(node.op, std::move(inputs));
+  });
 }
 
 Graph round_activations(const Graph& graph) {

@@ -48,11 +48,11 @@ PlanReport Program::compile(std::int64_t batch) { return report_of(plan_for(batc
 void Program::prepare(std::int64_t batch) { plan_for(batch).prepare(state_->arenas); }
 
 std::span<const View> Program::run(std::int64_t batch, std::span<const Array* const> feeds,
-                                   Communicator* communicator, std::vector<KernelTime>* times) {
+                                   Communicator* communicator, const RunHooks& hooks) {
   if (feeds.size() != state_->inputs.size()) {
     fail("a program of ", state_->inputs.size(), " inputs was fed ", feeds.size());
   }
-  return state_->probes.report(plan_for(batch).run(feeds, state_->arenas, communicator, times),
+  return state_->probes.report(plan_for(batch).run(feeds, state_->arenas, communicator, hooks),
                                state_->target.rank.index == 0);
 }
 

@@ -76,6 +76,14 @@ class ScanKernel {
     return cat(counted(length_, "step"), " of ", counted(repeated, "kernel"));
   }
 
+  std::int64_t launches() const {
+    const auto copies = std::ssize(states_) + std::ssize(slices_) + std::ssize(histories_);
+    std::int64_t count = std::ssize(states_) + length_ * copies + std::ssize(last_states_);
+    for (const KernelReport& kernel : report_of(plan_->compiled()).kernels)
+      count += kernel.launches * (kernel.once ? 1 : length_);
+    return count;
+  }
+
   void operator()(const KernelArgs& args) {
     std::ranges::transform(args.inputs, feeds_.begin(), &View::data);
     for (const Slice& slice : slices_) feeds_[slice.input] = args.scratch + slice.offset;
@@ -142,6 +150,7 @@ Step scan_step(const NodePtr& node, const std::set<ValueId>& read, const std::sh
   options.switches.simplify = false;  // the body was simplified with the graph around it
   ScanKernel kernel(*node, kept, {.device = backend, .host = backend, .options = std::move(options)});
   step.implementation = kernel.summary();
+  step.launches = kernel.launches();
   step.scratch_bytes = kernel.scratch_bytes();
   step.kernel = std::move(kernel);
   return step;

@@ -79,6 +79,7 @@ void generate(const Subject& model, const GenerateArguments& arguments);
 struct DevicesArguments {
   std::vector<std::string> names;  ///< empty for all
   bool self_test = false;
+  std::vector<std::string> only = {};  ///< parts of the self-test; empty for all
 };
 void devices(const DevicesArguments& arguments);
 

@@ -1,12 +1,13 @@
 #include "lockstep/detail/devices.h"
 
 #include "commands/common.h"
-#include "commands/self_test.h"
 #include "lockstep/detail/text.h"
+#include "self_test/self_test.h"
 
 namespace lockstep::commands {
 
 void devices(const DevicesArguments& arguments) {
+  require_self_test_parts(arguments.only);
   const bool named = !arguments.names.empty();
   std::vector<std::string> failed;
   for (const std::string& name : named ? arguments.names : device_names()) {
@@ -19,7 +20,8 @@ void devices(const DevicesArguments& arguments) {
       continue;
     }
     print(cat(name, ": usable", description.empty() ? "" : ": ", description, '\n'));
-    if (arguments.self_test && !self_test(name)) failed.push_back(name);
+    if (arguments.self_test && !self_test(name, arguments.only, [](const std::string& line) { print(line); }))
+      failed.push_back(name);
   }
   if (!failed.empty()) fail("the self-test failed on ", join(failed));
 }

@@ -165,6 +165,14 @@ Schema bind_compiler(Keys keys, CompilerConfig& config) {
                  "Let tensors share memory once they are dead.");
   keys.defaulted("winograd", config.winograd, boolean(),
                  "Let large convolutions take fewer multiplications.");
+  keys.defaulted("cuda_graphs", config.cuda_graphs, boolean(),
+                 "If false, a GPU waits after each launch, and an error names the kernel.");
+  keys.defaulted("cudnn_workspace_megabytes", config.cudnn_workspace_megabytes,
+                 schema::integer().at_least(0).at_most(1'000'000),
+                 "The most memory that cuDNN may take for one convolution.");
+  keys.defaulted("cudnn_barred_engines", config.cudnn_barred_engines,
+                 schema::list(schema::integer().at_least(0)),
+                 "The numbers of cuDNN's engines that must not be used.");
   keys.optional("dump_dir", config.dump_dir, schema::path(), "A folder for the result of each pass.");
   return keys.record();
 }

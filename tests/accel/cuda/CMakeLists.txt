@@ -16,7 +16,7 @@ target_compile_definitions(cuda_test PRIVATE STAND_INS="$<TARGET_FILE_DIR:stand_
 
 # In this one the stand-ins are linked, so the back end finds them in place of the libraries.
 lockstep_test(cuda_on_stand_ins_test
-  SOURCES kernels_test.cpp stand_ins_test.cpp
+  SOURCES kernels_test.cpp loops_test.cpp precision_test.cpp stand_ins_test.cpp
   LIBRARIES stand_ins lockstep_harness Lockstep::distributed lockstep_test_support
 )
 add_dependencies(cuda_on_stand_ins_test lockstep_cuda)

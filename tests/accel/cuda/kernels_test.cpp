@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "accel/cuda/on_stand_ins.h"
+#include "accel/cuda/stand_ins/machine.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/op_check.h"
 #include "lockstep/detail/ops/rows.h"
@@ -22,7 +23,7 @@ TEST_F(CudaKernels, MatchTheReferenceOverTheOpTableInBothThreadOrders) {
   OpCheck check(make_target("cuda", 1));
   for (const char* order : {"forward", "reverse"}) {
     setenv("STAND_IN_THREAD_ORDER", order, 1);
-    const OpCheck::Result result = check.run(2e-5);
+    const OpCheck::Result result = check.run(2e-5, order == std::string_view("forward") ? 1 : 2);
     EXPECT_EQ(join(result.faults, "\n"), "") << order;
     RecordProperty(order, cat(check.plans().size(), " cases, largest error ", result.largest_error));
   }
@@ -33,17 +34,6 @@ TEST_F(CudaKernels, MatchTheReferenceOverTheOpTableInBothThreadOrders) {
 TEST_F(CudaKernels, ConvolveByThemselvesWhereCudnnCannot) {
   OpCheck check(make_target("cuda", 1), DType::float64, "conv");
   EXPECT_EQ(join(check.run(1e-12).faults, "\n"), "");
-}
-
-TEST_F(CudaKernels, TakeTheFirstEngineThatIsExactAndRepeatable) {
-  const Graph graph({conv2d(float_input("x", {kB, 4, 4, 2}), float_input("w", {3, 3, 2, 2}))});
-  const auto engine = [&](bool tf32) {
-    const PlanReport plan = explain(
-        graph, 2, {.device = "cuda", .options = {.precision = tf32 ? Precision::tf32 : Precision::float32}});
-    return std::ranges::find(plan.kernels, "conv2d", &KernelReport::name)->implementation;
-  };
-  EXPECT_EQ(engine(false), "cuDNN engine 2");
-  EXPECT_EQ(engine(true), "cuDNN engine 1 on tensor cores");
 }
 
 // The op table has too few ids to merge sorted runs.
@@ -110,6 +100,36 @@ TEST_F(CudaSteps, AreReplayedWithNewInputsAndAfterTheArenaHasMoved) {
   EXPECT_EQ(step(program_, std::vector(500, 0)).at(0), 500);
   for (const int id : {2, 1, 0}) EXPECT_EQ(step(program_, {id}).at(0), std::pow(10, id));
   EXPECT_EQ(store_->read("total"), floats({2}, {722, 1444}));
+}
+
+TEST_F(CudaSteps, TakeWhatWasUploadedDuringTheStepBefore) {
+  Array feed({1}, std::vector{0});
+  std::shared_ptr<void> ahead;
+  for (int turn = 0; turn < 7; ++turn) {
+    const std::shared_ptr<void> current = std::exchange(ahead, nullptr);
+    const auto read_next = [&] {
+      feed.set(0, (turn + 1) % 3);
+      ahead = target_.device->upload_ahead(feed.bytes());
+      feed.set(0, 9);  // which only an upload that comes late would see
+    };
+    const Array* const fed = &feed;
+    EXPECT_EQ(program_.run(1, {&fed, 1}, nullptr, {.meanwhile = read_next})[0].get(0),
+              std::pow(10, turn % 3));
+  }
+  EXPECT_EQ(target_.device->activity(), "replayed 4 CUDA graphs");
+  ahead.reset();
+  feed.set(0, 2);
+  EXPECT_EQ(program_.run(1, std::array<const Array*, 1>{&feed}, nullptr)[0].get(0), 100);
+}
+
+TEST_F(CudaSteps, LeaveNoGraphThatNamesFreedMemory) {
+  for (int turn = 0; turn < 2; ++turn) step(program_, {0});
+  {
+    Program other(graph(), {"ids"}, target_, store_);
+    for (int turn = 0; turn < 2; ++turn) step(other, {0});
+    EXPECT_EQ(stand_in::live_graphs(), 2);
+  }
+  EXPECT_EQ(stand_in::live_graphs(), 1);
 }
 
 TEST_F(CudaSteps, ReportABadIdAsTheCpuDoesAndGoOn) {

@@ -32,7 +32,8 @@ TEST_F(CudaProgram, SaysWhyItHasNoGpu) {
 
 TEST_F(CudaProgram, PassesItsSelfTestOnAGpu) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
-  EXPECT_TRUE(mentions(run({"devices", "cuda", "--self-test"}).out, {"ops: ok", "GAN: ok", "gan_full: "}));
+  EXPECT_TRUE(mentions(run({"devices", "cuda", "--self-test"}).out,
+                       {"ops:tf32: ok", "gan_full:mixed_bfloat16: ok", "gan_full_speed:float32: ok"}));
 }
 
 TEST_F(CudaProgram, TrainsOnTwoGpusAsOnTheCpu) {
@@ -192,6 +193,60 @@ TEST_F(CudaOnStandIns, KernelsAreCachedAndADamagedEntryIsReplaced) {
   fs::resize_file(entry, size - 100);
   EXPECT_EQ(predict("third.csv"), first);
   EXPECT_EQ(fs::file_size(entry), size);
+}
+
+class CudaSelfTest : public CudaOnStandIns {
+ protected:
+  CommandResult self_test(const std::string& parts, Names environment = {}) const {
+    environment.insert(environment.end(), {"XDG_CACHE_HOME=" KERNEL_CACHE, "LD_LIBRARY_PATH=" STAND_INS,
+                                           LOCKSTEP, "devices", "cuda", "--self-test", "--only", parts});
+    return run_command(environment, 0, dir_.path());
+  }
+
+  /// The report on a network with a 7x7 convolution, which must fail in each precision.
+  std::string report_with(const std::string& fault) const {
+    const CommandResult result = self_test("resnet", {fault});
+    EXPECT_EQ(result.exit_code, 1) << result.err;
+    EXPECT_TRUE(mentions(result.out,
+                         {"resnet:float32: FAILED", "resnet:tf32: FAILED", "resnet:mixed_bfloat16: FAILED"}));
+    return result.out;
+  }
+};
+
+TEST_F(CudaSelfTest, PassesInEveryPrecision) {
+  const CommandResult result = self_test("resnet,transformer");
+  EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
+  EXPECT_EQ(occurrences(result.out, ": ok, "), 6) << result.out;
+}
+
+// The number is the self-test's learning rate.
+TEST_F(CudaSelfTest, FailsWithoutAnUpdate) {
+  EXPECT_EQ(occurrences(report_with("STAND_IN_NUMBER=0.0123 0"), "the kernels have moved 0% as far"), 3);
+}
+
+TEST_F(CudaSelfTest, FailsWithAnUpdateThatIsATenthTooSmall) {
+  EXPECT_EQ(occurrences(report_with("STAND_IN_NUMBER=0.0123 0.01107"), "as far as they should"), 3);
+}
+
+TEST_F(CudaSelfTest, NamesTheOneConvolutionWhoseGradientIsWrong) {
+  const std::string report = report_with("STAND_IN_FLIPPED_GRADIENT=7");
+  EXPECT_EQ(occurrences(report, "the update of "), 3) << report;
+  EXPECT_EQ(occurrences(report, "the update of conv2d/kernel is off"), 3) << report;
+  EXPECT_EQ(occurrences(report, "conv2d_kernel_gradient (cuDNN engine "), 3) << report;
+}
+
+TEST_F(CudaSelfTest, NamesAKernelThatBreaksTheGpuAndWhatIsLeftToRun) {
+  const CommandResult result = self_test("resnet:float32,transformer", {"STAND_IN_BAD_KERNEL=max_pool2d"});
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_TRUE(mentions(result.out,
+                       {"FAILED, the kernel 'max_pool2d' (generated) has failed", "an illegal memory access",
+                        "--only=transformer:float32,transformer:tf32,transformer:mixed_bfloat16\n"}));
+}
+
+TEST_F(CudaSelfTest, RefusesAnUnknownPart) {
+  EXPECT_TRUE(refuses({"devices", "--self-test", "--only", "gann"}, {"no part 'gann'", "'gan'"}));
+  EXPECT_TRUE(refuses({"devices", "--self-test", "--only", "gan:bf16"},
+                      {"no part 'gan:bf16'", "gan:mixed_bfloat16"}));
 }
 
 #endif

@@ -27,17 +27,21 @@ class CudaStandIns : public OnStandIns {
   std::shared_ptr<Gpu> gpu_ = toolkit().open(0);
   Gpu::Memory data_ = gpu_->allocate(kBytes), pinned_ = gpu_->allocate_pinned(kBytes);
   KernelLibrary kernels_;
-  TaskPtr write_ = kernels_.add("write", "int* x", "x[threadIdx.x] = 1;\n");
-  TaskPtr increment_ = kernels_.add("increment", "int* x", "x[threadIdx.x] += 1;\n");
-  TaskPtr unguarded_ = kernels_.add(
-      "unguarded", "int* x", "__shared__ int s;\nif (threadIdx.x == 0) s = x[0] + 1;\nx[threadIdx.x] = s;\n");
+  TaskPtr write_ = kernels_.add({"write", {"int*"}, "p0[threadIdx.x] = 1;\n"});
+  TaskPtr increment_ = kernels_.add({"increment", {"int*"}, "p0[threadIdx.x] += 1;\n"});
+  TaskPtr unguarded_ =
+      kernels_.add({"unguarded",
+                    {"int*"},
+                    "__shared__ int s;\nif (threadIdx.x == 0) s = p0[0] + 1;\np0[threadIdx.x] = s;\n"});
+  TaskPtr wide_ = kernels_.add({"wide", {"int*"}, "if (threadIdx.x == 0) store(p0, Pack<int, 4>{});\n"});
 };
 
 TEST_F(CudaStandIns, RejectAHostPointer) {
   std::array<std::byte, kBytes> host{};
   launch(write_, host.data());
   EXPECT_TRUE(reports("a host pointer"));
-  gpu_->multiply({DType::float32, false, false, false, 1, 2, 2, 2}, host.data(), host.data(), data_.get());
+  gpu_->multiply({DType::float32, DType::float32, false, false, false, 1, 2, 2, 2}, host.data(), host.data(),
+                 data_.get(), StreamId::compute);
   EXPECT_TRUE(reports("a host pointer"));
   EXPECT_TRUE(fails([&] { gpu_->upload(host.data(), data_.get(), kBytes, StreamId::copy); }, "not pinned"));
   EXPECT_DEATH(*static_cast<volatile std::byte*>(data_.get()) = {}, "");
@@ -51,6 +55,13 @@ TEST_F(CudaStandIns, RejectAnAccessOutOfBounds) {
   const std::byte* const freed = gpu_->allocate(kBytes).get();
   launch(write_, freed);
   EXPECT_TRUE(reports("out of bounds"));
+}
+
+TEST_F(CudaStandIns, RejectAMisalignedPack) {
+  launch(wide_, data_.get() + 16);
+  gpu_->synchronize();
+  launch(wide_, data_.get() + 8);
+  EXPECT_TRUE(reports("misaligned"));
 }
 
 TEST_F(CudaStandIns, RejectAReadThatIsNotOrderedAfterItsWrite) {

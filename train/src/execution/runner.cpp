@@ -72,7 +72,7 @@ const Batch& Runner::fetch(BatchStream& stream) {
 }
 
 std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::int64_t first_example,
-                                  std::vector<KernelTime>* times) {
+                                  const RunHooks& hooks) {
   ++batches_run;
   clock_.values<std::int64_t>()[1] = step;
   clock_.values<std::int64_t>()[2] = first_example;
@@ -83,7 +83,7 @@ std::span<const View> Runner::run(const Batch& batch, std::int64_t step, std::in
       inputs.push_back(feeds_[std::ranges::find(keys_, key) - keys_.begin()]);
     frozen_part_->run(inputs, frozen_rows_);
   }
-  return program_.run(batch.size, feeds_, &session_.communicator(), times);
+  return program_.run(batch.size, feeds_, &session_.communicator(), hooks);
 }
 
 void Runner::run_epoch(const ModelData& data,

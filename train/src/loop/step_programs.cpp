@@ -18,11 +18,11 @@ Runner& StepPrograms::runner_in(Runners& runners, const Graph& graph, std::int64
       .first->second;
 }
 
-void StepPrograms::run(const Batch& batch, std::int64_t step, std::vector<KernelTime>* times) {
+void StepPrograms::run(const Batch& batch, std::int64_t step, const RunHooks& hooks) {
   has_failed_ = true;
   std::span<const View> outputs;
   try {
-    outputs = runner(step).run(batch, step, 0, times);
+    outputs = runner(step).run(batch, step, 0, hooks);
   } catch (const DivergenceError& error) {
     throw_divergence(error.what(), step + 1);
   }

@@ -25,7 +25,7 @@ class StepPrograms {
 
   /// Updates the variables. A loss that is not finite, or a failed check, throws DivergenceError on all
   /// ranks.
-  void run(const Batch& batch, std::int64_t step, std::vector<KernelTime>* times = nullptr);
+  void run(const Batch& batch, std::int64_t step, const RunHooks& hooks = {});
   /// Those of the latest run().
   const std::vector<TrainContext::Loss>& losses() const { return losses_; }
   /// Whether the latest run() has thrown.

@@ -19,7 +19,12 @@ Stepper::Stepper(const Session& session, const TracedModel& model, Progress& pro
 
 void Stepper::fetch() {
   try {
-    batch_ = &programs_.runner(progress_.step).fetch(batches_);
+    if (!ahead_) read_ahead(false);
+    ReadBatch read = *std::exchange(ahead_, std::nullopt);
+    if (read.error) std::rethrow_exception(read.error);
+    batch_ = read.batch;
+    uploads_ = std::move(read.uploads);
+    programs_.runner(progress_.step).program().prepare(batch_->size);
     if (has_summaries(progress_.step + 1))
       programs_.summary_runner(progress_.step).program().prepare(batch_->size);
   } catch (const InputError&) {
@@ -29,7 +34,21 @@ void Stepper::fetch() {
   }
 }
 
+// An error waits for fetch(), so that the step which is under way still counts.
+void Stepper::read_ahead(bool uploads) {
+  ReadBatch& read = ahead_.emplace();
+  try {
+    read.batch = &batches_.next();
+    if (!uploads) return;
+    for (const Array& column : read.batch->columns)
+      read.uploads.push_back(session_.target().device->upload_ahead(column.bytes()));
+  } catch (...) {
+    read.error = std::current_exception();
+  }
+}
+
 void Stepper::take_step() {
+  const Uploads uploads = std::exchange(uploads_, {});  // which end with the step
   const std::int64_t completed = progress_.step++;
   progress_.position = batch_->next;
   set_stage("step", progress_.step);
@@ -38,12 +57,13 @@ void Stepper::take_step() {
     const std::span<const View> values = programs_.summary_runner(completed).run(*batch_, completed, 0);
     if (session_.is_first()) summary_values_ = summary_values(model_.step.summaries, values);
   }
-  std::vector<KernelTime>* times = nullptr;
+  RunHooks hooks;
+  if (progress_.step < last_step_) hooks.meanwhile = [this] { read_ahead(true); };
   if (profiler_) {
-    times = &profiler_->begin_step(progress_.step, {batch_->size, programs_.active(completed)},
-                                   programs_.runner(completed).program());
+    hooks.times = &profiler_->begin_step(progress_.step, {batch_->size, programs_.active(completed)},
+                                         programs_.runner(completed).program());
   }
-  programs_.run(*batch_, completed, times);
+  programs_.run(*batch_, completed, hooks);
 }
 
 void Stepper::log_step(MetricsLog& log) const {

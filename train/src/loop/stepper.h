@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <exception>
+#include <optional>
 
 #include "lockstep/detail/metrics_log.h"
 #include "loop/divergence.h"
@@ -33,6 +35,14 @@ class Stepper {
   Profiler* profiler() { return profiler_.get(); }
 
  private:
+  using Uploads = std::vector<std::shared_ptr<void>>;
+  struct ReadBatch {
+    const Batch* batch = nullptr;
+    Uploads uploads;
+    std::exception_ptr error;
+  };
+
+  void read_ahead(bool uploads);
   /// A run that is shorter than the period logs its last step.
   bool is_logged(std::int64_t step) const {
     return step % std::min(session_.config().log_every, last_step_) == 0;
@@ -47,8 +57,10 @@ class Stepper {
   BatchStream batches_;
   FiniteCheck finite_check_;
   std::unique_ptr<Profiler> profiler_;
-  const Batch* batch_ = nullptr;
-  SummaryValues summary_values_;  ///< of the latest logged step, on rank 0
+  const Batch* batch_ = nullptr;  ///< from fetch() until its step is under way
+  Uploads uploads_;
+  std::optional<ReadBatch> ahead_;  ///< the next batch, if it was read while a GPU ran the step
+  SummaryValues summary_values_;    ///< of the latest logged step, on rank 0
 };
 
 }  // namespace lockstep::detail::inline libtrain

@@ -17,6 +17,8 @@ class OpCheck {
   };
 
   /// Compiles the cases whose names contain `part`, in the type `real`. Compiling needs no hardware.
+  /// In a precision that rounds, it takes only the cases with products, as if their operands had been
+  /// learned.
   explicit OpCheck(const Target& target, DType real = DType::float32, std::string_view part = "");
   OpCheck(const OpCheck&) = delete;
   OpCheck& operator=(const OpCheck&) = delete;
@@ -24,7 +26,8 @@ class OpCheck {
 
   /// One plan for each case.
   const std::vector<PlanReport>& plans() const { return plans_; }
-  Result run(double tolerance);
+  /// Each case must give the same bits in all its runs. An error of the device ends the check.
+  Result run(double tolerance, int runs = 1);
 
  private:
   class Trial;
@@ -33,5 +36,8 @@ class OpCheck {
   std::vector<Row> rows_;
   std::vector<PlanReport> plans_;
 };
+
+/// Stores a square of bytes, moves it and adds up its rows, which shows whether large indices overflow.
+std::int64_t wrong_rows_of_square(const Target& target, std::int64_t side);
 
 }  // namespace lockstep::detail::inline libaccel

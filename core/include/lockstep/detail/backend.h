@@ -20,7 +20,7 @@ struct InPlace {
   int input, output;
 };
 
-/// One kernel launch, standing for any number of nodes.
+/// One kernel, standing for any number of nodes.
 struct Step {
   std::string name;
   std::string implementation;
@@ -30,6 +30,7 @@ struct Step {
   Kernel kernel;  ///< empty for a view, whose output is its input's memory
   std::size_t scratch_bytes = 0;
   std::vector<InPlace> in_place;
+  std::int64_t launches = 1;  ///< of generated code and of libraries, on a GPU
 };
 
 /// Consecutive nodes that were placed on one back end. Their batch size is bound, and none is a leaf.
@@ -61,6 +62,8 @@ class Backend {
   virtual std::vector<Step> lower(const Region& region) = 0;
   /// Whether the device has bfloat16 kernels for matrix products and convolutions.
   virtual bool multiplies_bfloat16() const { return false; }
+  /// How many steps later the device may still be at work on a small tensor, whose memory is then left alone.
+  virtual int overlapping_steps() const { return 0; }
   /// A summary of the device's work so far, for the log. Empty for most devices.
   virtual std::string activity() const { return {}; }
 
@@ -78,10 +81,17 @@ class Backend {
   virtual void upload(std::span<const std::byte> host, std::byte* device);
   /// Waits for the work that produces `device`.
   virtual void download(const std::byte* device, std::span<std::byte> host);
+  /// Like download(), but `host` need not be ready until wait() returns.
+  virtual void start_download(const std::byte* device, std::span<std::byte> host) { download(device, host); }
+  /// Starts to bring these bytes to the device, for an upload() to come. They must not change while the
+  /// result lives.
+  virtual std::shared_ptr<void> upload_ahead(std::span<const std::byte> /*host*/) { return {}; }
   virtual void copy(const std::byte* from, std::byte* to, std::size_t bytes);
   virtual void copy_rows(const std::byte* from, std::byte* to, const StridedRows& rows);
   /// A device with a stream also has its own collectives, in which every rank counts as a host.
   virtual Stream stream() { return {}; }
+  /// Lets the device start on the stream's work. Only upload_ahead() may come between this and wait().
+  virtual void submit() {}
   /// Returns once the stream's work is done, and throws if any of it has failed.
   virtual void wait() {}
 

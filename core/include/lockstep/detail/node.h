@@ -11,7 +11,7 @@
 
 namespace lockstep::detail::inline libcore {
 
-/// Where a node came from. The origin labels messages, and selects the node's device and recomputation.
+/// Where a node came from. The origin labels messages, and selects its device, recomputation and rounding.
 struct Origin {
   std::string layer;
   std::string fused_op;  ///< the op whose expansion made the node
@@ -19,8 +19,11 @@ struct Origin {
   std::string device;                  ///< the device of the node's scope; empty for the job's device
   std::uint64_t recomputed_block = 0;  ///< the same for all nodes of a block, and 0 outside any
   std::string gradient_of = {};        ///< for a node of the backward pass, the op that it differentiates
+  bool may_round = false;  ///< whether the job's precision lets a GPU round this product's operands
 
-  Origin for_gradient() const { return {.layer = layer, .backward = true, .device = device}; }
+  Origin for_gradient() const {
+    return {.layer = layer, .backward = true, .device = device, .may_round = may_round};
+  }
 };
 
 /// The origin that this thread gives to new nodes.

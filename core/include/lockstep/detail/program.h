@@ -75,6 +75,7 @@ struct KernelReport {
   bool backward = false;
   bool collective = false;
   bool once = false;  ///< whether the kernel is in the prologue
+  std::int64_t launches = 1;
   std::vector<std::string> ops;
   double flops = 0;
   std::int64_t bytes = 0;  ///< read and written; for a collective, given by this rank
@@ -104,6 +105,12 @@ struct KernelTime {
   static std::int64_t now();
 };
 
+struct RunHooks {
+  std::vector<KernelTime>* times = nullptr;  ///< if set, gets each launch
+  /// Work for the host while a device with a stream finishes the run. The feeds are no longer needed then.
+  std::function<void()> meanwhile = {};
+};
+
 /// A graph that runs at any batch size. A Program compiles one plan per size, and caches the latest few.
 class Program {
  public:
@@ -123,9 +130,9 @@ class Program {
   void prepare(std::int64_t batch);
 
   /// Runs on this rank's rows of a global batch. The outputs are whole on every rank, and valid until the
-  /// next call. `communicator` may be null on one rank. Each launch is added to `times`, if that is given.
+  /// next call. `communicator` may be null on one rank.
   std::span<const View> run(std::int64_t batch, std::span<const Array* const> feeds,
-                            Communicator* communicator, std::vector<KernelTime>* times = nullptr);
+                            Communicator* communicator, const RunHooks& hooks = {});
 
   std::int64_t compilations() const { return compilations_; }
 

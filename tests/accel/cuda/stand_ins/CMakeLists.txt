@@ -19,7 +19,7 @@ get_target_property(cuda_major lockstep_cuda_headers CUDA_MAJOR)
 stand_in(cuda 1 driver.cpp fibers.cpp memory.cpp streams.cpp)
 stand_in(nvrtc ${cuda_major} nvrtc.cpp)
 stand_in(cublas ${cuda_major} cublas.cpp)
-stand_in(cudnn 9 cudnn.cpp)
+stand_in(cudnn 9 cudnn.cpp cudnn_convolution.cpp cudnn_formulas.cpp)
 stand_in(nccl 2 nccl.cpp)
 
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -10,11 +10,14 @@
 #include <cstdio>
 #include <cstring>
 #include <list>
+#include <sstream>
 
 using namespace stand_in;
 
 struct CUctx_st {};
-struct CUfunc_st : Kernel {};
+struct CUfunc_st : Kernel {
+  std::string name;
+};
 struct CUmod_st {
   int file;
   void* library;
@@ -26,8 +29,22 @@ namespace {
 constexpr std::size_t kMemoryBytes = std::size_t{4} << 30;
 
 CUctx_st context;
+bool is_lost = false;
 thread_local CUcontext current = nullptr;
 thread_local std::string last_reason;
+
+/// STAND_IN_NUMBER="0.5 0.25" makes the kernels' constant 0.5 a 0.25, as a faulty compiler might.
+std::string with_planted_fault(std::string code) {
+  std::istringstream numbers(setting("STAND_IN_NUMBER"));
+  float right = 0, wrong = 0;
+  if (!(numbers >> right >> wrong)) return code;
+  const auto bytes_of = [](double number) {
+    return std::string(reinterpret_cast<const char*>(&number), sizeof number);
+  };
+  for (auto at = code.find(bytes_of(right)); at != std::string::npos; at = code.find(bytes_of(right), at + 1))
+    code.replace(at, sizeof(double), bytes_of(wrong));
+  return code;
+}
 
 }  // namespace
 
@@ -39,6 +56,7 @@ CUresult stand_in::refuse(CUresult result, const std::string& reason) {
 }
 
 CUresult stand_in::in_context() {
+  if (is_lost) return refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal memory access");
   return current != nullptr ? CUDA_SUCCESS : refuse(CUDA_ERROR_INVALID_CONTEXT, "this thread has no context");
 }
 
@@ -127,8 +145,9 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   std::int64_t size = 0;
   std::memcpy(&size, image, sizeof size);
   const int file = memfd_create("kernels", MFD_CLOEXEC);
-  if (write(file, static_cast<const char*>(image) + sizeof size, size) != size)
-    return CUDA_ERROR_INVALID_IMAGE;
+  const std::string code =
+      with_planted_fault({static_cast<const char*>(image) + sizeof size, static_cast<std::size_t>(size)});
+  if (write(file, code.data(), size) != size) return CUDA_ERROR_INVALID_IMAGE;
   void* const library = dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW);
   if (library == nullptr) return refuse(CUDA_ERROR_INVALID_IMAGE, dlerror());
   *module = new CUmod_st{file, library};
@@ -146,7 +165,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   const auto* const kernel =
       static_cast<const Kernel*>(dlsym(module->library, (std::string("about_") + name).c_str()));
   if (kernel == nullptr) return refuse(CUDA_ERROR_NOT_FOUND, name);
-  *function = &module->functions.emplace_back(CUfunc_st{*kernel});
+  *function = &module->functions.emplace_back(CUfunc_st{*kernel, name});
   return in_context();
 }
 
@@ -156,9 +175,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
   if (function == nullptr || blocks == 0 || threads > 1024 ||
       blocks_y * blocks_z * threads_y * threads_z != 1)
     return refuse(CUDA_ERROR_INVALID_VALUE, "a bad launch");
-  std::vector<std::uint64_t> arguments(function->arity);
-  std::transform(parameters, parameters + function->arity, arguments.begin(),
-                 [](const void* parameter) { return *static_cast<const std::uint64_t*>(parameter); });
-  enqueue(stream, [=] { run_kernel(*function, blocks, threads, arguments); });
+  const auto* const words = static_cast<const std::uint64_t*>(parameters[0]);
+  const std::vector arguments(words, words + function->arity);
+  enqueue(stream, [=] {
+    // STAND_IN_BAD_KERNEL names a kernel whose launch breaks the context for good.
+    if (function->name.starts_with(setting("STAND_IN_BAD_KERNEL", " "))) {
+      is_lost = true;
+      throw Violation("an illegal memory access");
+    }
+    run_kernel(*function, blocks, threads, arguments);
+  });
   return in_context();
 }

@@ -83,7 +83,7 @@ void run_block() {
 void check(const std::byte* address, std::size_t bytes, Access access) {
   if (address >= scheduler.stacks && address < scheduler.stacks + kMaxThreads * kStackBytes) return;
   if (address >= scheduler.kernel->image_begin && address < scheduler.kernel->image_end) return;
-  const std::size_t alignment = std::min<std::size_t>(bytes & -bytes, 4);
+  const std::size_t alignment = std::min<std::size_t>(bytes & -bytes, 16);
   if (reinterpret_cast<std::uintptr_t>(address) % alignment != 0) throw Violation("a misaligned access");
   if (!is_pinned(address, bytes)) touch(address, bytes, access);
 }

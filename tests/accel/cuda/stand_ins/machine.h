@@ -6,6 +6,8 @@
 #include <cuda.h>
 
 #include <array>
+#include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -17,7 +19,7 @@
 namespace stand_in {
 
 /// For each stream, how much of its work is known to be done.
-using Clock = std::array<std::uint32_t, 16>;
+using Clock = std::array<std::uint32_t, 32>;
 
 /// Ends the work that breaks a rule. The next wait for the GPU reports it.
 struct Violation : std::runtime_error {
@@ -55,11 +57,44 @@ void set_stalled(bool stalled);
 /// Graphs that have not been destroyed.
 int live_graphs();
 
+// Numbers
+
+/// Rounds to the nearest number with this many bits after the point: 10 in TF32, and 7 in bfloat16.
+inline float rounded(float value, int bits) {
+  const int dropped = 23 - bits;
+  const auto all = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t up = all + (1U << (dropped - 1)) - 1 + (all >> dropped & 1);
+  return std::isnan(value) ? value : std::bit_cast<float>(up >> dropped << dropped);
+}
+
+/// An array of bfloat16, float32 or float64.
+struct Reals {
+  void* data = nullptr;
+  std::size_t width = 4;
+  bool in_tf32 = false;
+
+  std::byte* place(std::int64_t at) const { return static_cast<std::byte*>(data) + at * width; }
+  double get(std::int64_t at) const {
+    if (width == 8) return static_cast<const double*>(data)[at];
+    if (width == 2)
+      return std::bit_cast<float>(std::uint32_t{static_cast<const std::uint16_t*>(data)[at]} << 16);
+    const float value = static_cast<const float*>(data)[at];
+    return in_tf32 ? rounded(value, 10) : value;
+  }
+  void set(std::int64_t at, double value) const {
+    if (width == 8) static_cast<double*>(data)[at] = value;
+    if (width == 4) static_cast<float*>(data)[at] = static_cast<float>(value);
+    if (width == 2)
+      static_cast<std::uint16_t*>(data)[at] =
+          std::bit_cast<std::uint32_t>(rounded(static_cast<float>(value), 7)) >> 16;
+  }
+};
+
 // Kernels
 
 struct Kernel {
-  void (*entry)(const std::uint64_t* arguments);
-  int arity;
+  void (*entry)(const void* arguments);
+  int arity;                                 ///< the words of its one parameter
   const std::byte *image_begin, *image_end;  ///< of its library, where its shared memory lies
 };
 

@@ -15,7 +15,7 @@ constexpr std::size_t kCell = 4;  // the bytes whose accesses are tracked as one
 constexpr std::size_t kAddressSpace = std::size_t{4} << 30;
 
 struct Stamp {
-  std::uint32_t tick : 28, slot : 4;  // a tick of 0 stands for never
+  std::uint32_t tick : 27, slot : 5;  // a tick of 0 stands for never
 };
 
 struct Cell {

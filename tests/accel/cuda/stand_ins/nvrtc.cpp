@@ -24,14 +24,10 @@ std::string entries_of(const std::string& source) {
     if (!line.starts_with("extern \"C\" __global__")) continue;
     const std::size_t open = line.rfind('('), start = line.rfind(' ', open) + 1;
     const std::string name = line.substr(start, open - start);
-    text << "static void enter_" << name << "(const unsigned long long* words) { " << name << '(';
-    std::istringstream parameters(line.substr(open + 1, line.rfind(')') - open - 1));
-    int arity = 0;
-    for (std::string parameter; std::getline(parameters, parameter, ','); ++arity)
-      text << (arity == 0 ? "(" : ", (") << parameter.substr(0, parameter.rfind(' ')) << ") words[" << arity
-           << ']';
-    text << "); }\n[[gnu::visibility(\"default\")]] AboutKernel about_" << name << "{enter_" << name << ", "
-         << arity << "};\n";
+    const int words = std::stoi(line.substr(line.rfind('<') + 1));
+    text << "static void enter_" << name << "(const void* words) { " << name << "(*static_cast<const Words<"
+         << words << ">*>(words)); }\n[[gnu::visibility(\"default\")]] AboutKernel about_" << name
+         << "{enter_" << name << ", " << words << "};\n";
   }
   return text.str();
 }

@@ -1,7 +1,10 @@
 // What NVRTC has built in, for the host's compiler.
 
 #define __global__
+#define __grid_constant__
 #define __shared__ static
+#define __threadfence()
+#define __cvta_global_to_generic(word) reinterpret_cast<void*>(word)
 #define __launch_bounds__(threads)
 #define __syncthreads stand_in_barrier
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, float{value})
@@ -15,6 +18,24 @@ extern struct Coordinates {
 void stand_in_barrier();
 }
 #pragma GCC visibility pop
+
+/// Blocks run one after another.
+inline unsigned atomicInc(unsigned* counter, unsigned highest) {
+  const unsigned old = *counter;
+  *counter = old >= highest ? 0 : old + 1;
+  return old;
+}
+
+/// A barrier of the block stands for that of the warp. With two sets of cells, one barrier is enough.
+template <class T>
+T __shfl_sync(unsigned /*mask*/, T own, int lane) {
+  static T cells[2][1024];
+  static unsigned turns[1024];
+  const unsigned turn = turns[threadIdx.x]++ % 2;
+  cells[turn][threadIdx.x] = own;
+  stand_in_barrier();
+  return cells[turn][threadIdx.x / 32 * 32 + lane];
+}
 
 #define MATH(name)                                              \
   inline float name(float x) { return __builtin_##name##f(x); } \
@@ -37,7 +58,7 @@ extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
 
 /// As stand_in::Kernel.
 struct AboutKernel {
-  void (*entry)(const unsigned long long*);
+  void (*entry)(const void*);
   int arity;
   const char *image_begin = __ehdr_start, *image_end = _end;
 };

@@ -27,7 +27,7 @@ class Runner {
   const Batch& fetch(BatchStream& stream);
   /// The graph's outputs, valid until the next run.
   std::span<const View> run(const Batch& batch, std::int64_t step, std::int64_t first_example,
-                            std::vector<KernelTime>* times = nullptr);
+                            const RunHooks& hooks = {});
   /// Replaces the config's seed for the graph's random numbers.
   void set_seed(std::int64_t seed) { clock_.values<std::int64_t>()[0] = seed; }
   /// Runs on each row once, and gives `consume` the outputs of each global batch. The random numbers are
