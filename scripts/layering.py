@@ -47,7 +47,7 @@ class Tree:
             file.relative_to(root): file.read_text()
             for library in uses
             for file in sorted((root / library).rglob("*"))
-            if file.suffix in (".h", ".cpp", ".cuh", ".proto", ".sv")
+            if file.suffix in (".h", ".cpp", ".cuh", ".proto", ".sv", ".v")
         }
 
     def resolve(self, file: Path, name: str) -> Path | None:

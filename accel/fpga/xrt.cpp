@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
+#include "lockstep/detail/temporary_folder.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libaccel::fpga {
@@ -25,15 +27,35 @@ std::string environment(const char* name) {
 /// XRT's dry run: it checks each call, but has no kernel behind it, and so no registers.
 bool on_no_op_shim() { return environment("XCL_EMULATION_MODE") == "noop"; }
 
+/// XRT looks for its other libraries under $XILINX_XRT/lib, and aborts without that variable. Debian keeps
+/// them a level lower, so they get a root of links.
+void give_root_to(void* library) {
+  namespace fs = std::filesystem;
+  std::array<char, PATH_MAX> origin{};
+  dlinfo(library, RTLD_DI_ORIGIN, origin.data());
+  const fs::path folder = origin.data();
+  static const TemporaryFolder kRoot;
+  const fs::path links = kRoot.path() / "lib";
+  fs::create_directories(links);
+  fs::create_directory_symlink(folder, links / folder.filename());
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    if (file.filename().string().starts_with("libxrt")) fs::create_symlink(file, links / file.filename());
+  }
+  setenv("XILINX_XRT", kRoot.path().c_str(), 1);
+}
+
+/// AMD's packages set XILINX_XRT in their setup.sh. A distribution's lie where the loader looks anyway.
 void* load_xrt() {
-  const std::string root = environment("XILINX_XRT");  // XRT finds its other libraries by it
+  const std::string root = environment("XILINX_XRT");
+  const std::string file = cat(root, root.empty() ? "" : "/lib/", "libxrt_coreutil.so.2");
   // XRT is never unloaded, because it has threads of its own.
-  void* library =
-      root.empty() ? nullptr : dlopen(cat(root, "/lib/libxrt_coreutil.so.2").c_str(), RTLD_NOW | RTLD_GLOBAL);
-  if (library != nullptr) return library;
-  reject("an FPGA board needs XRT, AMD's runtime, which is missing (",
-         root.empty() ? "XILINX_XRT is not set" : static_cast<const char*>(dlerror()),
-         "); install it and source its setup.sh, or simulate a board with device=fpga:sim");
+  if (void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL)) {
+    if (root.empty()) give_root_to(library);
+    return library;
+  }
+  reject("an FPGA board needs XRT, AMD's runtime, which is missing (", dlerror(),
+         "); install your distribution's package of it, or AMD's and source its setup.sh, or simulate a "
+         "board with device=fpga:sim");
 }
 
 /// The part of XRT's C API that is used. Declaring it here lets the library build without XRT.

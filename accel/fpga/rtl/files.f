@@ -1,12 +1,12 @@
 fp32_pkg.sv
 kernel_pkg.sv
+accelerator.sv
 axi_reader.sv
 axi_writer.sv
 beat_walker.sv
 burst_walker.sv
 control_registers.sv
 delay_line.sv
-lockstep_kernel.sv
 matrix_cursor.sv
 multiply_add.sv
 operand_buffer.sv
@@ -18,3 +18,4 @@ tile_engine.sv
 tile_loader.sv
 tiler.sv
 vector_unit.sv
+lockstep_kernel.v

@@ -24,7 +24,7 @@ proc write {path text} {
 file mkdir $folder/rtl
 set sources {}
 foreach name [contents $rtl/files.f] {
-  write $folder/rtl/$name [string map [list {int Lanes = 8} "int Lanes = $lanes"] [contents $rtl/$name]]
+  write $folder/rtl/$name [string map [list {integer Lanes = 8} "integer Lanes = $lanes"] [contents $rtl/$name]]
   lappend sources $folder/rtl/$name
 }
 set width "dataWidth=\"[expr {32 * $lanes}]\""

@@ -10,7 +10,7 @@ class FpgaJobs : public Workspace {
  protected:
   CommandResult on_board(const fs::path& xclbin, const Names& arguments,
                          const std::string& emulation = "") const {
-    Names command = {cat("XILINX_XRT=", dir_ / "xrt"), cat("LOCKSTEP_XCLBIN=", xclbin), LOCKSTEP};
+    Names command = {cat("XILINX_XRT=", xrt_root_), cat("LOCKSTEP_XCLBIN=", xclbin), LOCKSTEP};
     if (!emulation.empty()) command.insert(command.begin(), "XCL_EMULATION_MODE=" + emulation);
     command.insert(command.end(), arguments.begin(), arguments.end());
     return run_command(command, 0, dir_.path());
@@ -25,21 +25,18 @@ class FpgaJobs : public Workspace {
     fs::create_symlink(MOCK_XRT, dir_ / "xrt/lib/libxrt_coreutil.so.2");
   }
 
-  bool install_real_xrt() const {
-    const std::array<fs::path, 3> folders = {"/opt/xilinx/xrt/lib", "/usr/lib/x86_64-linux-gnu",
-                                             "/usr/lib/aarch64-linux-gnu"};
-    const auto* const found = std::ranges::find_if(
-        folders, [](const fs::path& folder) { return fs::exists(folder / "libxrt_noop.so.2"); });
-    if (found == folders.end()) return false;
-    fs::create_directories(dir_ / "xrt");
-    fs::create_directory_symlink(*found, dir_ / "xrt/lib");
-    return true;
+  /// Whether XRT is a package of the system, as Debian's libxrt1 is.
+  static bool has_real_xrt() {
+    return fs::exists("/usr/lib/x86_64-linux-gnu/libxrt_noop.so.2") ||
+           fs::exists("/usr/lib/aarch64-linux-gnu/libxrt_noop.so.2");
   }
 
   static void expect_refusal(const CommandResult& result, std::string_view fragment) {
     EXPECT_EQ(result.exit_code, 2);
     EXPECT_TRUE(mentions(result.err, {fragment}));
   }
+
+  fs::path xrt_root_ = dir_ / "xrt";
 };
 
 TEST_F(FpgaJobs, AClassifierTrainsAsOnTheCpuAndResumesThere) {
@@ -147,8 +144,6 @@ TEST_F(FpgaJobs, TheBoardsPathComputesTheSameBitsAsTheSimulators) {
 
 TEST_F(FpgaJobs, WhatIsMissingIsNamed) {
   expect_refusal(train_on_board(""), "needs XRT");
-  expect_refusal(run_command({"XILINX_XRT=", LOCKSTEP, "train", "dnn.yaml", "device=fpga"}, 0, dir_.path()),
-                 "XILINX_XRT is not set");
   fs::create_directories(dir_ / "bare/lib/lockstep");
   fs::create_directories(dir_ / "bare/bin");
   fs::copy_file(LOCKSTEP, dir_ / "bare/bin/lockstep");
@@ -162,8 +157,21 @@ TEST_F(FpgaJobs, WhatIsMissingIsNamed) {
   EXPECT_FALSE(fs::exists(dir_ / "model"));
 }
 
+TEST_F(FpgaJobs, XrtIsFoundOnTheLoadersPath) {
+  install_mock_xrt();
+  const Names command = {"XILINX_XRT=",
+                         cat("LD_LIBRARY_PATH=", dir_ / "xrt/lib"),
+                         "LOCKSTEP_XCLBIN=",
+                         LOCKSTEP,
+                         "train",
+                         "dnn.yaml",
+                         "device=fpga"};
+  expect_refusal(run_command(command, 0, dir_.path()), "set LOCKSTEP_XCLBIN");
+}
+
 TEST_F(FpgaJobs, XrtsNoOpShimTakesTheKernelAndIsRefused) {
-  if (!install_real_xrt()) GTEST_SKIP() << "XRT is not installed; Debian's libxrt1 will do";
+  if (!has_real_xrt()) GTEST_SKIP() << "XRT is not installed; Debian's libxrt1 will do";
+  xrt_root_.clear();
   run({"train", "dnn.yaml"});
   const auto on_shim = [&](const std::string& xclbin) {
     return on_board(dir_.write("kernel.xclbin", xclbin),
@@ -180,7 +188,8 @@ TEST_F(FpgaJobs, XrtsNoOpShimTakesTheKernelAndIsRefused) {
 }
 
 TEST_F(FpgaJobs, XrtWithNoBoardSaysSo) {
-  if (!install_real_xrt()) GTEST_SKIP() << "XRT is not installed; Debian's libxrt1 will do";
+  if (!has_real_xrt()) GTEST_SKIP() << "XRT is not installed; Debian's libxrt1 will do";
+  xrt_root_.clear();
   expect_refusal(train_on_board("", "fpga:15"), "XRT finds no FPGA board");
 }
 

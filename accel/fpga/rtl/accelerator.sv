@@ -2,7 +2,7 @@
 //
 //   sequencer -> tiler -> tile_loader -> operand_buffers -> tile_engine -> result_buffer -> axi_writer
 //                         (axi_reader)                      (array, vector unit)
-module lockstep_kernel #(
+module accelerator #(
     parameter int Lanes = 8  // the side of the array, and the words of the memory bus: 2, 4, 8 or 16
 ) (
     input  logic                ap_clk,
