@@ -1,7 +1,10 @@
 #include "cuda/runtime/nccl_communicator.h"
 
 #include <algorithm>
+#include <deque>
+#include <limits>
 #include <numeric>
+#include <optional>
 
 #include "cuda/runtime/nccl_channel.h"
 #include "lockstep/detail/exchange.h"
@@ -12,6 +15,15 @@ namespace {
 
 using Counts = Communicator::Counts;
 using Piece = NcclChannel::Piece;
+using Work = std::function<void()>;
+
+constexpr std::int64_t kFloatsOfPiece = 1 << 21;
+
+/// A collective that has been started and not finished.
+struct Background {
+  std::deque<Work> unsent;
+  std::optional<Queue::Ticket> latest = {};
+};
 
 /// The piece of rank `peer`, where those of all ranks lie in a row.
 Piece piece_of(const std::byte* all, Counts counts, int peer) {
@@ -83,27 +95,28 @@ class NcclCommunicator final : public Communicator, private Exchange {
   }
 
   void start_sum(float* data, std::int64_t count, SumTree /*tree*/, bool bfloat16, Stream stream) override {
-    auto* const values = reinterpret_cast<std::byte*>(data);
-    in_background(stream, [&] {
-      if (!bfloat16) return channel_.sum(values, count, DType::float32);
-      std::byte* const halves = workspace(count * width_of(DType::bfloat16));
-      convert(values, DType::float32, halves, DType::bfloat16, count);
-      channel_.sum(halves, count, DType::bfloat16);
-      convert(halves, DType::bfloat16, values, DType::float32, count);
-    });
+    std::deque<Work> pieces;
+    for (std::int64_t first = 0; first < count; first += kFloatsOfPiece)
+      pieces.emplace_back(
+          [=, this] { sum(data + first, std::min(kFloatsOfPiece, count - first), bfloat16); });
+    in_background(stream, std::move(pieces));
   }
 
   void start_gather(std::byte* data, Counts sizes, Stream stream) override {
     const Piece own = piece_of(data, sizes, rank().index);
-    in_background(stream, [&] { gather(own.data, data, sizes); });
+    in_background(stream,
+                  {[=, this, kept = Dims(sizes.begin(), sizes.end())] { gather(own.data, data, kept); }});
   }
 
   void finish(Stream /*stream*/) override {
-    queue_->run_locked([&] { queue_->join(started_.at(0)); });
-    started_.erase(started_.begin());
+    queue_->run_locked([&] {
+      send_pieces(background_.at(0).unsent.size());
+      if (const std::optional<Queue::Ticket>& ticket = background_.front().latest) queue_->join(*ticket);
+    });
+    background_.pop_front();
   }
 
-  void abandon() noexcept override { started_.clear(); }
+  void abandon() noexcept override { background_.clear(); }
 
   static std::int64_t width_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
 
@@ -112,12 +125,35 @@ class NcclCommunicator final : public Communicator, private Exchange {
     work();
     return queue_->ticket();
   }
+  // One stream carries all collectives, so one that the step waits for, such as a batch norm's, would queue
+  // behind a whole gradient. Where there are such collectives, a piece of the gradients follows each.
   void in_order(const auto& work) {
-    queue_->run_locked([&] { queue_->join(start(work)); });
+    queue_->run_locked([&] {
+      queue_->join(start(work));
+      send_pieces(1);
+    });
+    has_blocked_ = true;
   }
-  void in_background(Stream stream, const auto& work) {
+  void in_background(Stream stream, std::deque<Work> pieces) {
     if (stream.device == nullptr) fail("NCCL was asked to exchange gradients that are not on the GPU");
-    queue_->run_locked([&] { started_.push_back(start(work)); });
+    background_.push_back({std::move(pieces)});
+    queue_->run_locked([&] {
+      send_pieces(std::exchange(has_blocked_, false) ? 1 : std::numeric_limits<std::size_t>::max());
+    });
+  }
+  void send_pieces(std::size_t count) {
+    for (auto& [unsent, latest] : background_) {
+      for (; count > 0 && !unsent.empty(); --count, unsent.pop_front()) latest = start(unsent.front());
+    }
+  }
+
+  void sum(float* data, std::int64_t count, bool bfloat16) {
+    auto* const values = reinterpret_cast<std::byte*>(data);
+    if (!bfloat16) return channel_.sum(values, count, DType::float32);
+    std::byte* const halves = workspace(count * width_of(DType::bfloat16));
+    convert(values, DType::float32, halves, DType::bfloat16, count);
+    channel_.sum(halves, count, DType::bfloat16);
+    convert(halves, DType::bfloat16, values, DType::float32, count);
   }
 
   void gather(const std::byte* send, std::byte* receive, Counts sizes) {
@@ -173,7 +209,8 @@ class NcclCommunicator final : public Communicator, private Exchange {
   NcclChannel channel_;
   std::map<std::pair<DType, Combiner>, TaskPtr> folds_;
   std::map<DType, TaskPtr> converters_;
-  std::vector<Queue::Ticket> started_;  ///< the oldest first
+  std::deque<Background> background_;  ///< the oldest first
+  bool has_blocked_ = false;           ///< since the latest start in the background
 };
 
 }  // namespace

@@ -6,11 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace lockstep::detail::inline libjobs {
 namespace {
 
-constexpr double kReachTolerance = 0.04;
+constexpr double kReachTolerance = 0.04, kNoiseFactor = 10;
 /// An update is known only as well as float32 holds the variable.
 constexpr double kResolution = 2e-7;
 
@@ -38,16 +39,41 @@ double dot(const Array& a, const Array& b, const Array& from) {
 
 double distance(const Array& a, const Array& b) { return std::sqrt(dot(a, a, b)); }
 
-double median_reach(const TrustedStep& trusted, const Variables& found) {
-  std::vector<double> reaches;
-  for (const auto& [name, before] : trusted.before) {
-    if (before.dtype() != DType::float32 || before.dims().size() < 2) continue;
-    const Array& expected = trusted.in_float32.at(name);
-    const double reach = dot(found.at(name), expected, before) / dot(expected, expected, before);
-    reaches.push_back(std::isfinite(reach) ? reach : 0);
+/// Of what `measure` gives for the kernel with each name.
+double median_over_kernels(const Variables& variables,
+                           const std::function<double(const std::string&)>& measure) {
+  std::vector<double> values;
+  for (const auto& [name, value] : variables) {
+    if (value.dtype() != DType::float32 || value.dims().size() < 2) continue;
+    const double own = measure(name);
+    values.push_back(std::isfinite(own) ? own : 0);
   }
-  std::ranges::sort(reaches);
-  return reaches.at(reaches.size() / 2);
+  std::ranges::sort(values);
+  return values.at(values.size() / 2);
+}
+
+double median_reach(const TrustedStep& trusted, const Variables& found) {
+  return median_over_kernels(trusted.before, [&](const std::string& name) {
+    const Array &before = trusted.before.at(name), &expected = trusted.in_float32.at(name);
+    return dot(found.at(name), expected, before) / dot(expected, expected, before);
+  });
+}
+
+double update_of(const TrustedStep& trusted, const std::string& name) {
+  return distance(trusted.in_float32.at(name), trusted.before.at(name));
+}
+
+double rounding_of(const TrustedStep& trusted, const std::string& name) {
+  return distance(trusted.in_mixed_precision.at(name), trusted.in_float32.at(name));
+}
+
+/// `usual_share` is the rounding of most kernels, relative to their updates.
+double yardstick_of(const TrustedStep& trusted, const std::string& name, double usual_share) {
+  const double rounding = rounding_of(trusted, name), update = update_of(trusted, name);
+  // Without a true gradient there is only rounding, which other kernels may make far larger.
+  if (rounding > kNoiseFactor * update) return kNoiseFactor * rounding;
+  // A variable of few elements may have been lucky.
+  return std::max(rounding, usual_share * update);
 }
 
 }  // namespace
@@ -59,6 +85,9 @@ UpdateVerdict judge_updates(const TrustedStep& trusted, const Variables& found, 
   UpdateVerdict verdict{.reach = median_reach(trusted, found)};
   if (precision == Precision::mixed_bfloat16)
     verdict.reach /= median_reach(trusted, trusted.in_mixed_precision);
+  const double usual_share = median_over_kernels(trusted.before, [&](const std::string& name) {
+    return rounding_of(trusted, name) / update_of(trusted, name);
+  });
   for (const auto& [name, before] : trusted.before) {
     const Array& expected = trusted.in_float32.at(name);
     if (found.at(name) == expected) continue;
@@ -67,7 +96,7 @@ UpdateVerdict judge_updates(const TrustedStep& trusted, const Variables& found, 
       continue;
     }
     const double update = distance(expected, before), error = distance(found.at(name), expected);
-    const double allowed = tolerance.yardsticks * distance(trusted.in_mixed_precision.at(name), expected) +
+    const double allowed = tolerance.yardsticks * yardstick_of(trusted, name, usual_share) +
                            tolerance.share_of_update * update +
                            kResolution * distance(expected, Array(expected.dtype(), expected.dims()));
     const double share = std::isnan(error) ? HUGE_VAL : error / allowed;

@@ -11,8 +11,9 @@ if(NOT TARGET lockstep_cuda)
 endif()
 
 add_subdirectory(stand_ins)
-add_dependencies(cuda_test lockstep_cuda stand_in_nvrtc stand_in_cublas stand_in_cudnn stand_in_nccl)
-target_compile_definitions(cuda_test PRIVATE STAND_INS="$<TARGET_FILE_DIR:stand_in_cuda>")
+add_dependencies(cuda_test lockstep_cuda stand_in_nvrtc stand_in_cublas stand_in_cudnn stand_in_nccl idle_driver)
+target_compile_definitions(cuda_test PRIVATE STAND_INS="$<TARGET_FILE_DIR:stand_in_cuda>"
+                                             IDLE_DRIVER="$<TARGET_FILE_DIR:idle_driver>")
 
 # In this one the stand-ins are linked, so the back end finds them in place of the libraries.
 lockstep_test(cuda_on_stand_ins_test

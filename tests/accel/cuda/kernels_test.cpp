@@ -209,6 +209,40 @@ TEST_F(CudaRanks, BroadcastAndCompress) {
   EXPECT_EQ(read(data, 3), floats({3}, {3, 21, 201}));
 }
 
+TEST_F(CudaRanks, LetABlockingCollectivePassMostOfALargeGradient) {
+  if (!runs_on_ranks(2)) return;
+  constexpr std::int64_t kCount = (2 << 21) + 5;
+  const std::shared_ptr<Backend> device = make_target("cuda", 1, world()->rank()).device;
+  const std::shared_ptr<Communicator> ranks = device->connect(world(), 60);
+  Array values({kCount}, std::vector(kCount, 1.0F));
+  const Buffer gradient = device->allocate(kCount * 4), statistic = device->allocate(4);
+  device->upload(values.bytes(), gradient.get());
+  device->upload(values.bytes().first(4), statistic.get());
+  const auto summed_so_far = [&] {
+    device->download(gradient.get(), values.bytes());
+    return std::ranges::count(values.values<float>(), 2);
+  };
+  const auto block = [&] {
+    ranks->all_reduce(statistic.get(), 1, DType::float32, Combiner::sum, device->stream());
+  };
+  block();
+  ranks->exchange()->start_sum(reinterpret_cast<float*>(gradient.get()), kCount, {2}, false,
+                               device->stream());
+  EXPECT_EQ(summed_so_far(), 1 << 21);
+  block();
+  EXPECT_EQ(summed_so_far(), 2 << 21);
+  ranks->exchange()->finish(device->stream());
+  EXPECT_EQ(summed_so_far(), kCount);
+}
+
+TEST_F(CudaRanks, TurnOffWhatMayHangOrNotRepeatUnlessAsked) {
+  setenv("NCCL_NVLS_ENABLE", "1", 1);
+  if (!runs_on_ranks(1)) return;
+  make_target("cuda", 1).device->probe();
+  EXPECT_STREQ(std::getenv("NCCL_GRAPH_REGISTER"), "0");
+  EXPECT_STREQ(std::getenv("NCCL_NVLS_ENABLE"), "1");
+}
+
 // The stand-in refuses a collective that is in a graph on some ranks only.
 TEST_F(CudaRanks, CaptureAgainTogetherWhenOneHasMovedItsMemory) {
   if (!runs_on_ranks(2)) return;

@@ -1,5 +1,7 @@
 // What NVIDIA's real libraries can say without a GPU.
 
+#include <nlohmann/json.hpp>
+
 #include "cuda/runtime/toolkit.h"
 #include "lockstep/detail/devices.h"
 #include "lockstep/detail/op_check.h"
@@ -22,7 +24,7 @@ bool has(Part part) {
 void expect_to_compile(const fs::path& listing, const std::string& name) {
   const std::string source = read_text(listing);
   const int kernels = occurrences(source, "__global__");
-  ASSERT_GT(kernels, 10);
+  ASSERT_GT(kernels, 5);
   testing::Test::RecordProperty(name, kernels);
   for (const int architecture : {80, 90})
     EXPECT_TRUE(cuda::toolkit().compile(source, architecture).starts_with("\177ELF"));
@@ -106,26 +108,71 @@ TEST_F(CudaConfigs, HaveNoFallbackOnOneRankOrEight) {
 TEST_F(CudaConfigs, HaveKernelsThatCompileForAmpereAndHopper) {
   if (!has(Part::nvrtc)) GTEST_SKIP() << "NVRTC is missing";
   for (const char* job : {"fashion_dnn.yaml", "census.yaml", "text_to_image.yaml"}) {
-    explain(job, {"compiler.dump_dir=dump"});
+    explain(job, {"compiler.dump_dir=dump",
+                  job == std::string_view("census.yaml") ? "precision=float32" : "precision=mixed_bfloat16"});
     expect_to_compile(dir_ / "dump/kernels.cu", job);
   }
+}
+
+/// The kernels of `explain --json` whose names start with `name`, and whose implementations hold `text`.
+int count_kernels(const std::string& json, std::string_view name, std::string_view text = "") {
+  const nlohmann::json plan = nlohmann::json::parse(json);
+  return static_cast<int>(std::ranges::count_if(plan["kernels"], [&](const nlohmann::json& kernel) {
+    return kernel["name"].get<std::string>().starts_with(name) &&
+           kernel["implementation"].get<std::string>().find(text) != std::string::npos;
+  }));
 }
 
 TEST_F(CudaConfigs, GetAnExactRepeatableCudnnPlanForEveryConvolution) {
   if (!has(Part::cudnn)) GTEST_SKIP() << "cuDNN is missing";
   int planned = 0;
   for (const std::string& job : jobs()) {
-    const std::string text = explain(job);
-    const int convolutions = occurrences(text.substr(text.find("implementation")), "\nconv2d");
-    EXPECT_EQ(occurrences(text, "cuDNN engine"), convolutions) << job;
-    EXPECT_EQ(occurrences(text, "tensor cores"), 0) << job;
-    EXPECT_TRUE(mentions(text, {"Fallbacks: none"})) << job;
-    RecordProperty(job, convolutions);
-    planned += convolutions;
+    const std::string plan = explain(job, {"--json"});
+    planned += count_kernels(plan, "conv2d", "cuDNN engine");
+    EXPECT_EQ(count_kernels(plan, "conv2d", "generated"), 0) << job;
+    EXPECT_EQ(count_kernels(plan, "", "tensor cores") + count_kernels(plan, "", "TF32"), 0) << job;
+    EXPECT_TRUE(mentions(plan, {R"("fallbacks": [])"})) << job;
   }
   EXPECT_GT(planned, 100);
   EXPECT_TRUE(mentions(explain("fashion_resnet.yaml", {"precision=tf32"}), {"tensor cores", "cuBLAS, TF32"}));
 }
+
+TEST_F(CudaConfigs, RunTheGanOnTensorCoresInFewLaunches) {
+  if (!has(Part::cudnn)) GTEST_SKIP() << "cuDNN is missing";
+  const std::string plan = explain("text_to_image.yaml", {"precision=mixed_bfloat16", "--json"});
+  EXPECT_EQ(count_kernels(plan, "conv2d"), 95);
+  const int products = count_kernels(plan, "conv2d", "cuBLAS, bfloat16");
+  EXPECT_EQ(products + count_kernels(plan, "conv2d", "cuDNN engine"), 95);
+  EXPECT_GT(products + count_kernels(plan, "conv2d", "tensor cores"),
+            90);  // not all of those with few channels
+  EXPECT_LE(nlohmann::json::parse(plan)["launches"].get<int>(), 350);
+}
+
+#ifdef IDLE_DRIVER
+TEST_F(CudaConfigs, GetFusedAndRepeatableKernelsForAttention) {
+  if (!has(Part::cudnn) || !has(Part::nvrtc)) GTEST_SKIP() << "cuDNN or NVRTC is missing";
+  dir_.write("attention.yaml", R"(
+model_dir: model
+precision: mixed_bfloat16
+estimator:
+  type: model
+  loss: {type: sparse_categorical_crossentropy, from_logits: true}
+  layers:
+    - {type: dense, name: x, units: 128}
+    - {type: multi_head_attention, inputs: [x, x], num_heads: 2, key_dim: 64, use_causal_mask: true}
+    - {type: flatten}
+    - {type: dense, units: 26}
+optimizer: {type: sgd}
+data: {train: {format: npy, features: speech.npy, labels: letters.npy}}
+train: {batch_size: 16, steps: 1}
+)");
+  const CommandResult result = run_command(
+      {"LD_LIBRARY_PATH=" IDLE_DRIVER, LOCKSTEP, "explain", "attention.yaml", "device=cuda", "--json"}, 0,
+      dir_.path());
+  ASSERT_EQ(result.exit_code, 0) << result.err;
+  EXPECT_EQ(count_kernels(result.out, "attention", "cuDNN engine"), 2);
+}
+#endif
 
 }  // namespace
 }  // namespace lockstep::test

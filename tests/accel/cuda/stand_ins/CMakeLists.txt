@@ -29,3 +29,8 @@ target_link_libraries(stand_in_cuda PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(stand_in_nvrtc PRIVATE lockstep_test_support)
 target_compile_definitions(stand_in_nvrtc PRIVATE COMPILER="${CMAKE_CXX_COMPILER}" DRIVER_FILE="$<TARGET_FILE:stand_in_cuda>"
                                                   SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# For use with NVIDIA's own libraries, so it has a folder to itself.
+add_library(idle_driver SHARED idle_driver.cpp)
+set_target_properties(idle_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY idle)
+lockstep_compile_options(idle_driver)

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kPage = 4096;
 constexpr std::size_t kCell = 4;  // the bytes whose accesses are tracked as one
 /// Addresses are never used again, and a page lies between allocations, so a stale or stray one hits nothing.
-constexpr std::size_t kAddressSpace = std::size_t{4} << 30;
+constexpr std::size_t kAddressSpace = std::size_t{64} << 30;
 
 struct Stamp {
   std::uint32_t tick : 27, slot : 5;  // a tick of 0 stands for never
