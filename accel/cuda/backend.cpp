@@ -58,7 +58,7 @@ class CudaBackend final : public Backend {
   std::string name() const override { return "cuda"; }
   bool supports(const Node& node) const override { return has_kernel(node, *device_); }
   std::vector<Step> lower(const Region& region) override { return lower_region(region, device_); }
-  bool multiplies_bfloat16() const override { return true; }
+  bool multiplies_bfloat16() const override { return device_->multiplies_bfloat16(); }
   int overlapping_steps() const override { return 8; }
 
   std::string probe() override {

@@ -295,6 +295,7 @@ const std::vector<OpCase>& op_cases() {
      added_to_rows, not_derivative},
     {"one_hot", {ids({kB}, 10, uint8), any({kB, 10})}, [](X x) { return one_hot(x[0], 10, x[1].dtype()) * x[1]; }},
     {"argmax", {any({kB, 7, 2})}, [](X x) { return argmax(x[0], 1); }},
+    {"argmax of long rows with ties", {integers({kB, 3, 137})}, [](X x) { return argmax(x[0]); }},
     {"argmax over the batch", {any({kB, 3})}, [](X x) { return argmax(x[0], 0); }, gathers},
     {"argmin", {any({kB, 7, 2})}, [](X x) { return argmin(x[0], 1); }},
     {"argmin of bytes", {ids({kB, 7}, 4, uint8)}, [](X x) { return argmin(x[0]); }},

@@ -67,16 +67,19 @@ struct ShiftedSums {
   }
 };
 
-/// The first index of the largest element.
-template <class Index, class T>
-void argmax(Index i, const T* x, Long* out, Index extent, Index inner) {
-  const T* line = x + i / inner * extent * inner + i % inner;
-  Index best = 0;
-  for (Index at = 1; at < extent; ++at) {
-    if (convert<double>(line[at * inner]) > convert<double>(line[best * inner])) best = at;
+/// The first index of the largest element. A NaN counts only as the first element, since nothing exceeds it.
+struct ArgMax {
+  double value;
+  Long index;
+
+  static ArgMax none() { return {lowest<double>(), highest<Long>()}; }
+  void add(double x, Long at) { merge({x == x ? x : at == 0 ? highest<double>() : lowest<double>(), at}); }
+  void merge(ArgMax other) {
+    if (other.value > value || (other.value == value && other.index < index)) *this = other;
   }
-  out[i] = best;
-}
+  ArgMax closed() const { return *this; }
+  ArgMax of_lane(int lane) const { return {from_lane(value, lane), from_lane(index, lane)}; }
+};
 
 /// Reduces over the ranks. `terms` has `count` items of each rank in turn.
 template <class Fold, class T>

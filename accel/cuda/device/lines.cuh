@@ -19,11 +19,11 @@ void take_along(Long i, const T* x, LineIds ids, T* out, Long count, Long inner)
   out[i] = id == kNoRow ? T{} : x[(outer * ids.length + id) * inner + cell];
 }
 
+/// `out` must be zeroed.
 template <class T>
 void scatter_along(Long i, LineIds ids, const T* updates, T* out, Long count, Long inner, bool largest) {
   const Long outer = i / inner, cell = i % inner;
   T* line = out + outer * ids.length * inner + cell;
-  for (Long at = 0; at < ids.length; ++at) line[at * inner] = T{};
   for (Long at = 0; at < count; ++at) {
     const Long id = ids.at(outer, at, cell);
     if (id == kNoRow) continue;

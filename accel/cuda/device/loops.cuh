@@ -119,3 +119,14 @@ inline bool arrives_last(unsigned* counter, unsigned count) {
   __syncthreads();
   return is_last;
 }
+
+/// kLanes threads search each line of [outer, extent, inner].
+template <int kLanes, class T>
+void argmax(Long i, const T* x, Long* out, Long lines, Long extent, Long inner) {
+  const Long line = i / kLanes;
+  Folds<ArgMax, 1> best;
+  for (Long at = i % kLanes; line < lines && at < extent; at += kLanes)
+    best.at[0].add(convert<double>(x[(line / inner * extent + at) * inner + line % inner]), at);
+  const Long index = Rows<kLanes, 1>::gather(best).index;
+  if (line < lines && i % kLanes == 0) out[line] = index;
+}

@@ -42,6 +42,12 @@ const std::shared_ptr<Queue>& Device::open(int index) {
   return queue_;
 }
 
+bool Device::multiplies_bfloat16() const {
+  constexpr int kAmpere = 80;
+  if (queue_) return queue_->gpu().info().architecture >= kAmpere;
+  return !has_gpu() || toolkit().gpus().front().architecture >= kAmpere;
+}
+
 std::optional<Device::PlanPtr> Device::plan(const CudnnProblem& problem) {
   if (!queue_ && !has_gpu()) {
     const std::scoped_lock lock(planning_);

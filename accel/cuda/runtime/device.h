@@ -14,6 +14,8 @@ class Device {
 
   Device(const CompileOptions& options, Rank rank);
 
+  /// False for a GPU before Ampere, and true if there is none to ask.
+  bool multiplies_bfloat16() const;
   KernelLibrary& kernels() { return *kernels_; }
 
   /// Opens GPU `index`, unless a GPU is open already.

@@ -49,7 +49,7 @@ void run(StepBuilder& step, const AttentionProblem& problem, std::vector<Argumen
 bool fuses_attention(const Node& node, Device& device) {
   const auto* op = node.op_as<Attention>();
   if (op == nullptr || !node.origin.may_round || node.inputs.size() != op->first_mask() ||
-      !std::ranges::all_of(std::span(node.inputs).first(3), is_widened))
+      !device.multiplies_bfloat16() || !std::ranges::all_of(std::span(node.inputs).first(3), is_widened))
     return false;
   const AttentionProblem sizes = problem_of(node, false);
   const auto suits = [](std::int64_t depth) { return depth > 0 && depth <= 128 && depth % 8 == 0; };

@@ -94,8 +94,11 @@ void flip(StepBuilder& step) {
 
 void argmax(StepBuilder& step) {
   const AxisSplit split = split_of(step.node().inputs[0], axis_of(step.node()));
-  for_each_output(step,
-                  Code().call("argmax<Index>", step.input(0), step.output(), split.extent, split.inner));
+  const std::int64_t lines = split.outer * split.inner,
+                     lanes = split.inner == 1 && split.extent >= 64 ? 32 : 1;
+  step.launch(ceil_div(lines * lanes, kBlockThreads),
+              Code().line("argmax<", lanes, ">(thread_index<Long>(block), ", step.input(0), ", ",
+                          step.output(), ", ", number(lines), ", ", split.extent, ", ", split.inner, ");"));
 }
 
 void random(StepBuilder& step) {

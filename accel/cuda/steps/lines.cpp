@@ -37,6 +37,7 @@ void take_along_axis(StepBuilder& step) {
 void scatter_along_axis(StepBuilder& step) {
   const Node& node = step.node();
   const AxisSplit result = lines_of(step, node.output(0));
+  fill(step, node.output(0));
   step.for_each(result.outer * result.inner,
                 with_line_ids(step, 0, result)
                     .call("scatter_along", "ids", step.input(1), step.output(),

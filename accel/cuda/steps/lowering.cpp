@@ -70,7 +70,9 @@ class Lowering {
       : region_(region), device_(device), convolutions_(device, region, drafts_) {}
 
   std::vector<Draft> run() {
-    for (const StepGroup& group : step_groups(region_, bfloat16_use)) add(group);
+    for (const StepGroup& group :
+         step_groups(region_, device_.multiplies_bfloat16() ? bfloat16_use : nullptr))
+      add(group);
     drop_unread();
     return batch(std::move(drafts_), region_);
   }

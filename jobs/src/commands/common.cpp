@@ -33,9 +33,10 @@ bool is_job_file(const std::filesystem::path& path) {
 RunConfig config_for(const commands::Subject& model) {
   constexpr std::string_view kDevice = "device=";
   RunConfig config{.model_dir = model.path};
+  Setting switches = Setting::map();
   for (const std::string& assignment : model.overrides) {
-    if (assignment == "compiler.winograd=false") {
-      config.compiler.winograd = false;
+    if (assignment.starts_with("compiler.")) {
+      apply_override(switches, assignment);
       continue;
     }
     if (assignment.starts_with("input_range=")) {
@@ -53,11 +54,13 @@ RunConfig config_for(const commands::Subject& model) {
     if (!assignment.starts_with(kDevice)) {
       reject("command line: found '", assignment,
              "', but a trained model takes only device=NAME, plugins=FILE, input_range=[BLACK,WHITE] and "
-             "compiler.winograd=false, and predict also pixel_range, output_range and the keys of a CSV file",
+             "compiler.KEY=VALUE, and predict also pixel_range, output_range and the keys of a CSV file",
              assignment.find('=') == std::string::npos ? "; put quotes around a value that has spaces" : "");
     }
     config.device = assignment.substr(kDevice.size());
   }
+  if (const Setting section = switches["compiler"]) config.compiler = compiler_config_of(section);
+  if (!config.compiler.dump_dir.empty()) reject("command line: only a job takes compiler.dump_dir");
   on_first_rank(*world(), [&] {
     if (std::error_code ignored; !std::filesystem::exists(model.path, ignored) || is_job_file(model.path)) {
       reject(model.path, " is not a model directory, or a .lockstep, Keras or .onnx file");

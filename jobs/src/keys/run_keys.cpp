@@ -214,6 +214,13 @@ RunOptions run_options_of(const Setting& job) {
   return options;
 }
 
+CompilerConfig compiler_config_of(const Setting& section) {
+  CompilerConfig config;
+  const Schema schema = bind_compiler(Keys(Setting()), config);
+  bind_compiler(Keys(schema.check(section)), config);
+  return config;
+}
+
 Schema plugins_schema() { return schema::either({schema::path(), schema::list(schema::path())}); }
 Schema pixel_range_schema() { return schema::list(schema::number()).sized(2, 2); }
 

@@ -22,6 +22,8 @@ Schema job_schema_with(const schema::Fields& model_sections);
 /// Reads a resolved job, and rejects what its schema cannot.
 RunOptions run_options_of(const Setting& job);
 
+/// Checks and reads the keys of a job's `compiler` section.
+CompilerConfig compiler_config_of(const Setting& section);
 Schema plugins_schema();
 /// Two numbers: black and white.
 Schema pixel_range_schema();

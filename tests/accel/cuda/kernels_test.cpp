@@ -64,6 +64,14 @@ TEST_F(CudaKernels, RoundToSixteenBitsAsTheHostDoes) {
   EXPECT_TRUE(close(run(graph, feed, gpu()).outputs, run(graph, feed, judge()).outputs, 0));
 }
 
+TEST_F(CudaKernels, PassOverNansInASearchAsTheHostDoes) {
+  const Graph graph({argmax(float_input("x", {kB, 70}))});
+  Feed feed = random_feed(graph, 4);
+  for (std::int64_t at = 0; at < 70; ++at) feed.inputs["x"].set(at, at == 33 ? NAN : -HUGE_VAL);
+  for (const std::int64_t at : {70, 141, 279}) feed.inputs["x"].set(at, NAN);
+  EXPECT_TRUE(run(graph, feed, gpu()).outputs == run(graph, feed, judge()).outputs);
+}
+
 TEST_F(CudaKernels, KeepTheVarianceBesideALargeMeanOverManyBlocks) {
   const Graph graph({moments(float_input("x", {kB, 3}), {0}).variance});
   const Feed feed{20000, {{"x", random_array(DType::float32, {20000, 3}, 1, 999, 1001)}}};

@@ -89,6 +89,14 @@ TEST_F(CudaPrecision, TakesTheFirstEngineThatIsExactRepeatableAndAllowed) {
             "cuDNN engine 3; a faster one needs compiler.cudnn_workspace_megabytes: 1");
 }
 
+TEST_F(CudaPrecision, WidensBfloat16ForAGpuThatCannotMultiplyIt) {
+  const Graph product({matmul(float_input("x", {kB, 8}), weights("w", {8, 8}))});
+  EXPECT_EQ(implementation(product, "matmul", gpu(Precision::mixed_bfloat16)), "cuBLAS, bfloat16");
+  setenv("STAND_IN_GENERATION", "7", 1);
+  EXPECT_EQ(implementation(product, "matmul", gpu(Precision::mixed_bfloat16)), "cuBLAS, TF32");
+  unsetenv("STAND_IN_GENERATION");
+}
+
 TEST_F(CudaPrecision, GoesOnToTheNextEngineIfOneRefusesToRun) {
   setenv("STAND_IN_REFUSING_ENGINE", "2", 1);
   const Feed feed = random_feed(convolution_, 2);

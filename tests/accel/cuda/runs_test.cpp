@@ -147,6 +147,15 @@ TEST_F(CudaOnStandIns, CheckpointsMoveBetweenCpuAndGpu) {
   EXPECT_TRUE(same_run(dir_ / "model", dir_ / "cpu", 12, 1e-4));
 }
 
+TEST_F(CudaOnStandIns, AModelTakesTheCompilersKeys) {
+  run({"train", "gan.yaml"});
+  const auto explain = [&](const char* key) { return attempt_on_gpus({"explain", "model", key}, 0); };
+  EXPECT_TRUE(mentions(explain("compiler.winograd=false").out, {"cuDNN engine 2"}));
+  EXPECT_TRUE(mentions(explain("compiler.cudnn_barred_engines=[2]").out, {"cuDNN engine 3"}));
+  EXPECT_TRUE(mentions(explain("compiler.cuda_graph=false").err, {"cuda_graph", "cuda_graphs"}));
+  EXPECT_EQ(explain("compiler.dump_dir=model").exit_code, 2);
+}
+
 TEST_F(CudaOnStandIns, MoreRanksThanGpusIsOneClearError) {
   const CommandResult result = attempt_on_gpus(job({}), 2, {"STAND_IN_GPUS=1"});
   EXPECT_EQ(result.exit_code, 2);

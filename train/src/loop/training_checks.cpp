@@ -65,6 +65,9 @@ void describe(const RunConfig& config, Fingerprint& fingerprint) {
                   std::array{"float32", "tf32", "mixed_bfloat16"}.at(static_cast<int>(config.precision)));
   fingerprint.add("profile", text_of(config.profile));
   fingerprint.add("compiler.simplify", text_of(config.compiler.simplify));
+  fingerprint.add("compiler.cuda_graphs", text_of(config.compiler.cuda_graphs));
+  fingerprint.add("compiler.cudnn_workspace_megabytes", config.compiler.cudnn_workspace_megabytes);
+  fingerprint.add("compiler.cudnn_barred_engines", list_text(config.compiler.cudnn_barred_engines));
   fingerprint.add("warm_start_from", config.warm_start_from.path.empty() ? "not set" : "set");
 }
 
