@@ -44,7 +44,9 @@ struct Moments {
     mean += share * gap;
     count += other.count;
   }
-  Moments of_lane(int lane) const { return {from_lane(count, lane), from_lane(mean, lane), from_lane(squares, lane)}; }
+  Moments of_lane(int lane) const {
+    return {from_lane(count, lane), from_lane(mean, lane), from_lane(squares, lane)};
+  }
   /// The mean for index 0, and otherwise the variance.
   T result(int index) const { return index == 0 ? mean : squares / op::maximum(count, T(1)); }
 };

@@ -1,6 +1,7 @@
 // How a block's threads share a fused loop, which is seen as groups of terms. A reduction folds each group.
 // A thread takes kWidth adjacent elements at a time. A tile is the kGroups groups of one block, and several
-// blocks may each take a share of a tile's terms. All threads of a block must call the functions with barriers.
+// blocks may each take a share of a tile's terms. All threads of a block must call the functions with
+// barriers.
 
 template <class Fold, int kCount>
 struct Folds {
@@ -31,7 +32,8 @@ struct Rows {
   template <class Fold>
   static Fold merge_shares(const Fold* shares, int count) {
     Fold own = Fold::none();
-    for (int share = threadIdx.x % kLanes; share < count; share += kLanes) own.merge(shares[share * kGroups + group()]);
+    for (int share = threadIdx.x % kLanes; share < count; share += kLanes)
+      own.merge(shares[share * kGroups + group()]);
     return across_lanes(own);
   }
 

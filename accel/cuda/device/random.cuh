@@ -18,7 +18,8 @@ inline Bits threefry(Bits key, Bits counter) {
 
 /// A thread draws a pair of elements from one block of Threefry, and takes kPairs such turns.
 template <int kPairs, class T>
-void draw(unsigned block, const Long* clock, T* out, Long count, bool normal, Long stream, Long first_row, Long example_size) {
+void draw(unsigned block, const Long* clock, T* out, Long count, bool normal, Long stream, Long first_row,
+          Long example_size) {
   const Bits key = threefry(threefry(stream, clock[0]), clock[1]);
   const Long first = (clock[2] + first_row) * example_size;
   for (int turn = 0; turn < kPairs; ++turn) {

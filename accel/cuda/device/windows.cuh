@@ -71,13 +71,14 @@ void climb_to_peaks(Index element, const T* images, Window window, int channels,
 template <int kWidth, class Real, class Index, class Image, class Value, class T>
 void max_pool2d(Index i, const Image* images, const Value* values, T* out, Window window, int channels) {
   Pack<T, kWidth> chosen{};
-  climb_to_peaks<kWidth, Real>(i * kWidth, images, window, channels, [&](const bool* higher, int, Index cell) {
-    const auto pack = load<kWidth>(values + cell);
+  climb_to_peaks<kWidth, Real>(i * kWidth, images, window, channels,
+                               [&](const bool* higher, int, Index cell) {
+                                 const auto pack = load<kWidth>(values + cell);
 #pragma unroll
-    for (int e = 0; e < kWidth; ++e) {
-      if (higher[e]) chosen.at[e] = convert<T>(pack.at[e]);
-    }
-  });
+                                 for (int e = 0; e < kWidth; ++e) {
+                                   if (higher[e]) chosen.at[e] = convert<T>(pack.at[e]);
+                                 }
+                               });
   store(out + i * kWidth, chosen);
 }
 
@@ -122,7 +123,9 @@ struct Products {
   double total = 0;
 
   template <class T>
-  void add(T a, T b) { total += convert<double>(a) * convert<double>(b); }
+  void add(T a, T b) {
+    total += convert<double>(a) * convert<double>(b);
+  }
 };
 
 template <class Index, class T>
@@ -148,8 +151,8 @@ void conv2d_transpose(Index i, const T* kernel, const T* result, T* image, Windo
 }
 
 template <class Index, class From, class T>
-void conv2d_kernel_gradient(Index i, const From* image, const From* result, T* kernel, Window window, Channels c,
-                            Long examples) {
+void conv2d_kernel_gradient(Index i, const From* image, const From* result, T* kernel, Window window,
+                            Channels c, Long examples) {
   const auto [y, x] = window;
   const int all = c.groups * c.out, o = i % all, k = i / all % c.in, tap = i / all / c.in;
   Products sum;
