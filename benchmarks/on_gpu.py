@@ -73,6 +73,8 @@ class Twin:
         for line in self.process.stdout or ():
             if line.startswith("{"):
                 self.times |= json.loads(line)
+                if json.loads(line):
+                    print(f"{self.workload} in PyTorch: {line}", end="", file=sys.stderr)
                 return True
         self.log.seek(0)
         print(f"{self.workload} failed in PyTorch:\n{self.log.read()[-2000:]}", file=sys.stderr)
@@ -103,12 +105,16 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="leave PyTorch out")
     args = parser.parse_args()
     workloads = args.workload or WORKLOADS
+    ours = {}
+    for workload in workloads:
+        ours[workload] = in_lockstep(workload, args.program, args.overrides)
+        print(f"{workload} in Lockstep: {ours[workload]}", file=sys.stderr)
     peers = {} if args.alone else in_pytorch(workloads)
     print("| Workload | Lockstep, ms | PyTorch eager, ms | PyTorch compiled, ms | Ratio to the faster |")
     print("|---|---|---|---|---|")
     complete = True
     for workload in workloads:
-        own, theirs = in_lockstep(workload, args.program, args.overrides), peers.get(workload, {})
+        own, theirs = ours[workload], peers.get(workload, {})
         times = [f"{ms:.3g}" if ms else "" for ms in (own, theirs.get("eager"), theirs.get("compiled"))]
         ratio = f"{min(theirs.values()) / own:.2f}×" if own and theirs else ""
         print(f"| `{workload}` | {' | '.join(times)} | {ratio} |", flush=True)

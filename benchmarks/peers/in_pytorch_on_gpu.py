@@ -1,10 +1,11 @@
 """Times a training step in PyTorch on one GPU, as a CUDA graph of the whole step.
 
 on_gpu.py starts one of these for each workload, and gives each a line of input when it may go on. So all
-compile at once, but each has the GPU to itself when cuDNN times its algorithms and when a step is timed.
+compile at once, but they take turns whenever anything is timed.
 """
 
 import argparse
+import fcntl
 import json
 import time
 from typing import Any
@@ -15,6 +16,7 @@ from pytorch_everyday import everyday_step
 from pytorch_gan import gan_step
 from timing import Step
 from torch import nn
+from torch._inductor.runtime.benchmarking import benchmarker
 
 
 class Autocast(nn.Module):
@@ -32,9 +34,21 @@ def make_step(workload: str, compiled: bool, mixed: bool) -> Step:
         return everyday_step(workload, compiled, mixed)
 
     def wrap(network: nn.Module) -> Any:
-        return torch.compile(Autocast(network, mixed)) if compiled else Autocast(network, mixed)
+        return torch.compile(Autocast(network, mixed), dynamic=False, disable=not compiled)
 
     return gan_step(*timing.GANS[workload], 64, torch.channels_last, wrap)
+
+
+def tune_in_turns() -> None:
+    """Inductor picks its kernels by timing them, which the other processes' timings would disturb."""
+    time_kernel = benchmarker.benchmark_gpu
+
+    def alone(*args: Any, **kwargs: Any) -> Any:
+        with open(__file__) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return time_kernel(*args, **kwargs)
+
+    benchmarker.benchmark_gpu = alone
 
 
 def warmed_up(step: Step, stream: torch.cuda.Stream) -> Step:
@@ -79,6 +93,7 @@ def main() -> None:
     torch.set_default_device("cuda")
     torch.set_float32_matmul_precision("high")
     torch.backends.cudnn.benchmark = True
+    tune_in_turns()
     stream = torch.cuda.Stream()
     eager, compiled = (make_step(args.workload, compiles, mixed) for compiles in (False, True))
     take_turn()

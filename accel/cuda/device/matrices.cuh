@@ -11,10 +11,10 @@ struct alignas(16) Bytes16 {
 };
 
 /// A block takes a tile through shared memory, so that both its reads and its writes are consecutive.
-template <class From, class To>
+template <int kSide, class From, class To>
 void transpose_tile(unsigned block, const From* from, To* to, Long rows, Long columns) {
-  constexpr int kSide = 32;
-  __shared__ To tile[kSide][kSide + 1];  // the spare column spreads a column over the banks
+  // The spare column spreads a column over the banks.
+  auto* const tile = shared_memory<To[kSide + 1], kSide>();
   const unsigned across = (columns + kSide - 1) / kSide;
   const Long top = Long{block / across} * kSide, left = Long{block % across} * kSide;
   const int x = threadIdx.x % kSide, first = threadIdx.x / kSide;

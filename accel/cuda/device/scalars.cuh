@@ -49,7 +49,8 @@ Part find_part(const Words<kCount>& table) {
   return {unsigned(entry >> 32 & 0xffff), blockIdx.x - unsigned(entry), unsigned(entry >> 48)};
 }
 
-/// Shared memory, which is the same for all who ask for as much. Begin each use with a barrier.
+/// Shared memory, which is the same for all who ask for as much. A routine that uses it twice needs a barrier
+/// between.
 template <int kBytes>
 void* shared_bytes() {
   __shared__ Bits memory[(kBytes + 7) / 8];

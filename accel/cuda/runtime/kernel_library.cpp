@@ -65,8 +65,8 @@ TaskPtr KernelLibrary::add(std::string_view name, std::size_t words, const std::
   if (const auto entry = by_text_.find(text); entry != by_text_.end()) return entry->second;
 
   const std::string unique_name = cat(name, '_', digest(text));
-  const std::string source =
-      cat("\nextern \"C\" __global__ void __launch_bounds__(kBlockThreads) ", unique_name, text);
+  const std::string source = cat("\nextern \"C\" __global__ void __launch_bounds__(kBlockThreads, ",
+                                 kLeastResidentBlocks, ") ", unique_name, text);
   list(source);
   const auto function = std::make_shared<Gpu::Function>();
   pending_.push_back({unique_name, source, function});

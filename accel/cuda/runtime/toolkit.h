@@ -21,6 +21,8 @@ namespace lockstep::detail::inline libaccel::cuda {
 using Word = std::uint64_t;
 
 inline constexpr int kBlockThreads = 256;
+/// The registers of a kernel are limited so that a multiprocessor holds this many of its blocks.
+inline constexpr int kLeastResidentBlocks = 3;
 
 /// The streams from `branch` on take work off the compute stream, in a graph.
 enum class StreamId : std::uint8_t { compute, copy, exchange, branch };

@@ -55,9 +55,9 @@ void transpose(StepBuilder& step) {
 void transpose_matrix(StepBuilder& step, const Argument& from, const Argument& to, std::int64_t rows,
                       std::int64_t columns) {
   constexpr std::int64_t kSide = 32;
-  step.launch(
-      ceil_div(rows, kSide) * ceil_div(columns, kSide),
-      Code().line("transpose_tile(block, ", from, ", ", to, ", ", number(rows), ", ", number(columns), ");"));
+  step.launch(ceil_div(rows, kSide) * ceil_div(columns, kSide),
+              Code().line("transpose_tile<", kSide, ">(block, ", from, ", ", to, ", ", number(rows), ", ",
+                          number(columns), ");"));
 }
 
 void move_blocks(StepBuilder& step) {

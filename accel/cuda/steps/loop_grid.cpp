@@ -6,8 +6,8 @@
 namespace lockstep::detail::inline libaccel::cuda {
 namespace {
 
-/// Enough blocks to fill a large GPU, and few enough for one block to add up their results.
-constexpr std::int64_t kWantedBlocks = 528;
+/// As many blocks as an H100 runs at once, which are few enough for one block to add up their results.
+constexpr std::int64_t kWantedBlocks = std::int64_t{132} * kLeastResidentBlocks;
 /// What a thread must have under way to keep the memory busy.
 constexpr std::int64_t kBytesInFlight = 64;
 constexpr std::int64_t kTurnsOfThread = 4, kMostGroupsOfTile = 64, kWarp = 32;

@@ -7,12 +7,13 @@
 namespace lockstep::detail::inline libcore {
 namespace {
 
-constexpr std::int64_t kAlignment = 64;
 /// A kernel on a larger tensor fills the device, and gains nothing from running beside another.
 constexpr std::size_t kSmallBytes = std::size_t{32} << 20;
 
-std::size_t aligned(std::size_t bytes) {
-  return ceil_div(static_cast<std::int64_t>(bytes), kAlignment) * kAlignment;
+/// A GPU reads longer lines of memory than a CPU.
+std::size_t aligned_bytes(const Block& block) {
+  const std::int64_t alignment = block.backend->stream().device != nullptr ? 256 : 64;
+  return ceil_div(static_cast<std::int64_t>(block.bytes), alignment) * alignment;
 }
 
 class MemoryPlanner {
@@ -129,9 +130,9 @@ class MemoryPlanner {
       Block& block = plan_.blocks[range.block];
       Occupancy& arena = arenas.try_emplace(block.backend, end + 1).first->second;
       block.offset =
-          arena.place(aligned(block.bytes), reuse ? range.first_step : 0, reuse ? range.last_step : end);
+          arena.place(aligned_bytes(block), reuse ? range.first_step : 0, reuse ? range.last_step : end);
       std::size_t& size = plan_.arena_bytes[block.backend];
-      size = std::max(size, block.offset + aligned(block.bytes));
+      size = std::max(size, block.offset + aligned_bytes(block));
     }
     for (const auto& [old, fresh] : in_place_successor_)
       plan_.blocks[fresh].offset = plan_.blocks[old].offset;

@@ -18,7 +18,9 @@ namespace {
 constexpr double kTimedSeconds = 1, kLongestStepSeconds = 5;
 /// Its square is just above 2^31.
 constexpr std::int64_t kLargeSide = 46'400;
-constexpr double kDnnGigaflops = 0.135, kFullGanGigaflops = 255;
+constexpr double kDnnGigaflops = 0.135, kSmallGanGigaflops = 3.53, kFullGanGigaflops = 255;
+
+constexpr GanSizes kSmallGan{32, 16, 16, 64}, kFullGan{64, 128, 64, 64};
 
 using NamedPrecision = std::pair<std::string_view, Precision>;
 constexpr std::array<NamedPrecision, 3> kPrecisions = {{{"float32", Precision::float32},
@@ -36,12 +38,25 @@ struct Part {
 
 Workload timed_dnn() { return classifier_workload({256, 128, 64}, 28, 128, optimizers::adam()); }
 
+Workload timed_gan(GanSizes sizes) {
+  return gan_workload(sizes, optimizers::adam({.learning_rate = 2e-4, .beta_1 = 0.5}));
+}
+
+/// A fast device spends the small classifier's step mostly waiting, so it gets a larger model too.
+double seconds_per_gigaflop_on(const std::string& device) {
+  const auto rate_of = [&](const Workload& workload, double gigaflops) {
+    return seconds_of_step(workload, device, Precision::float32, kTimedSeconds / 10) / gigaflops;
+  };
+  const double rate = rate_of(timed_dnn(), kDnnGigaflops);
+  return agree(*world(), [&] { return rate * kSmallGanGigaflops > 1; })
+             ? rate
+             : rate_of(timed_gan(kSmallGan), kSmallGanGigaflops);
+}
+
 std::vector<Part> all_parts() {
   using enum Part::Kind;
   // With plain SGD, an update is the gradient itself.
   const Optimizer sgd = optimizers::sgd({.learning_rate = 0.0123});
-  const Optimizer adam = optimizers::adam({.learning_rate = 2e-4, .beta_1 = 0.5});
-  constexpr GanSizes kFullGan{64, 128, 64, 64};
   return {{"ops", ops},
           {"classifier", training, classifier_workload({128, 16}, 12, 24, sgd)},
           // Ranks exchange the rows of a small batch, and the gradients of a large one.
@@ -54,8 +69,8 @@ std::vector<Part> all_parts() {
           {"transformer_full", training, transformer_workload({1024, 12, 64, 50257, 2}, sgd), 700},
           {"indices", indices, {}, kFullGanGigaflops},
           {"dnn_speed", timing, timed_dnn()},
-          {"gan_small_speed", timing, gan_workload({32, 16, 16, 64}, adam), 3.53},
-          {"gan_full_speed", timing, gan_workload(kFullGan, adam), kFullGanGigaflops}};
+          {"gan_small_speed", timing, timed_gan(kSmallGan), kSmallGanGigaflops},
+          {"gan_full_speed", timing, timed_gan(kFullGan), kFullGanGigaflops}};
 }
 
 std::span<const NamedPrecision> precisions_of(const Part& part) {
@@ -148,9 +163,9 @@ class SelfTest {
   double expected_seconds(const Part& part) {
     if (part.gigaflops == 0) return 0;
     const std::string& slowest = part.kind == Part::Kind::training && device_ == "cpu" ? trusted_ : device_;
-    if (!dnn_seconds_.contains(slowest))
-      dnn_seconds_[slowest] = seconds_of_step(timed_dnn(), slowest, Precision::float32, kTimedSeconds / 10);
-    return dnn_seconds_.at(slowest) / kDnnGigaflops * part.gigaflops;
+    if (!seconds_per_gigaflop_.contains(slowest))
+      seconds_per_gigaflop_[slowest] = seconds_per_gigaflop_on(slowest);
+    return seconds_per_gigaflop_.at(slowest) * part.gigaflops;
   }
 
   /// After some errors, a GPU fails every call until the process ends.
@@ -166,7 +181,7 @@ class SelfTest {
   std::vector<std::string> only_;
   std::function<void(const std::string&)> print_;
   std::optional<TrainingCheck> training_;  ///< of the current part
-  std::map<std::string, double> dnn_seconds_;
+  std::map<std::string, double> seconds_per_gigaflop_;
   bool passed_ = true, is_broken_ = false;
 };
 

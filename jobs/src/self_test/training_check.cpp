@@ -117,6 +117,8 @@ Finding TrainingCheck::run(const std::string& device, Precision precision) {
       faults.push_back(
           cat("a loss is ", rounded_text(found, 6), ", and should be ", rounded_text(expected, 6)));
   }
+  if (verdict.is_inconclusive())
+    faults.emplace_back("mixed precision changes the CPU's updates too much for a comparison");
   if (!verdict.has_right_reach())
     faults.push_back(cat("the kernels have moved ", percent(verdict.reach), " as far as they should"));
   if (agree(*world(), [&] { return !faults.empty() || !verdict.misses.empty(); })) {
@@ -129,9 +131,10 @@ Finding TrainingCheck::run(const std::string& device, Precision precision) {
   const Outcome slow = train(stepwise, kStepsUntilReplay), fast = train(usual, kStepsUntilReplay);
   if (slow.losses != fast.losses || slow.variables != fast.variables)
     return {false, cat(kStepsUntilReplay, " steps give other bits than with compiler.cuda_graphs=false")};
-  return {true, cat("the worst of ", counted(std::ssize(first.variables), "update"), " has ",
-                    percent(verdict.largest_share), " of the allowed error, and the kernels move ",
-                    percent(verdict.reach), " as far")};
+  return {true,
+          cat("the worst of ", counted(std::ssize(first.variables), "update"), " has ",
+              percent(verdict.largest_share), " of its allowed error, which is mostly ",
+              percent(verdict.usual_allowance), "; the kernels move ", percent(verdict.reach), " as far")};
 }
 
 double seconds_of_step(const Workload& workload, const std::string& device, Precision precision,

@@ -12,6 +12,8 @@ namespace lockstep::detail::inline libjobs {
 namespace {
 
 constexpr double kReachTolerance = 0.04, kNoiseFactor = 10;
+/// A variable that has not moved is off by 1, however much rounding there is.
+constexpr double kLoosest = 0.9;
 /// An update is known only as well as float32 holds the variable.
 constexpr double kResolution = 2e-7;
 
@@ -67,15 +69,6 @@ double rounding_of(const TrustedStep& trusted, const std::string& name) {
   return distance(trusted.in_mixed_precision.at(name), trusted.in_float32.at(name));
 }
 
-/// `usual_share` is the rounding of most kernels, relative to their updates.
-double yardstick_of(const TrustedStep& trusted, const std::string& name, double usual_share) {
-  const double rounding = rounding_of(trusted, name), update = update_of(trusted, name);
-  // Without a true gradient there is only rounding, which other kernels may make far larger.
-  if (rounding > kNoiseFactor * update) return kNoiseFactor * rounding;
-  // A variable of few elements may have been lucky.
-  return std::max(rounding, usual_share * update);
-}
-
 }  // namespace
 
 bool UpdateVerdict::has_right_reach() const { return std::abs(reach - 1) <= kReachTolerance; }
@@ -88,6 +81,7 @@ UpdateVerdict judge_updates(const TrustedStep& trusted, const Variables& found, 
   const double usual_share = median_over_kernels(trusted.before, [&](const std::string& name) {
     return rounding_of(trusted, name) / update_of(trusted, name);
   });
+  verdict.usual_allowance = tolerance.yardsticks * usual_share + tolerance.share_of_update;
   for (const auto& [name, before] : trusted.before) {
     const Array& expected = trusted.in_float32.at(name);
     if (found.at(name) == expected) continue;
@@ -96,9 +90,15 @@ UpdateVerdict judge_updates(const TrustedStep& trusted, const Variables& found, 
       continue;
     }
     const double update = distance(expected, before), error = distance(found.at(name), expected);
-    const double allowed = tolerance.yardsticks * yardstick_of(trusted, name, usual_share) +
-                           tolerance.share_of_update * update +
-                           kResolution * distance(expected, Array(expected.dtype(), expected.dims()));
+    const double rounding = rounding_of(trusted, name);
+    // A variable of few elements may have been lucky, so it is allowed what most kernels need.
+    double allowed = std::min(
+        tolerance.yardsticks * std::max(rounding, usual_share * update) + tolerance.share_of_update * update,
+        kLoosest * update);
+    // Where the true gradient is next to nothing, there is only rounding, which other kernels may make far
+    // larger.
+    if (rounding > update) allowed = kNoiseFactor * tolerance.yardsticks * rounding;
+    allowed += kResolution * distance(expected, Array(expected.dtype(), expected.dims()));
     const double share = std::isnan(error) ? HUGE_VAL : error / allowed;
     verdict.largest_share = std::max(verdict.largest_share, share);
     if (share > 1) verdict.misses.push_back({name, share * allowed / update, allowed / update});

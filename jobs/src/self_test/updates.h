@@ -22,12 +22,15 @@ struct UpdateVerdict {
     std::string variable;
     double error, allowed;  ///< relative to the size of the variable's update
   };
-  std::vector<Miss> misses;  ///< the worst first
-  double largest_share = 0;  ///< of the allowed error, by any variable
+  std::vector<Miss> misses;    ///< the worst first
+  double largest_share = 0;    ///< of the allowed error, by any variable
+  double usual_allowance = 0;  ///< of the median kernel, relative to its update
   /// The median over the kernels of how far each has moved in the right direction; 1 is as far as it should.
   double reach = 0;
 
   bool has_right_reach() const;
+  /// Whether the trusted device rounds so much that a wrong update could pass.
+  bool is_inconclusive() const { return !(usual_allowance < 1); }
 };
 
 UpdateVerdict judge_updates(const TrustedStep& trusted, const Variables& found, Precision precision);

@@ -23,6 +23,18 @@ Array random_ids(Dims dims, std::int64_t count, std::uint64_t key = 0) {
   return noise(std::move(dims), static_cast<double>(count) - 0.5, key).cast(DType::int32);
 }
 
+/// Each has a colour of its own under its noise, so that they still differ after pooling.
+Array pictures(std::int64_t count, std::int64_t side) {
+  Array all = noise({count, side, side, 3}, 0.5);
+  const Array colours = noise({count, 3}, 0.5);
+  std::int64_t at = 0;
+  for (float& value : all.values<float>()) {
+    value += colours.values<float>()[at / (side * side * 3) * 3 + at % 3];
+    ++at;
+  }
+  return all;
+}
+
 using Network = std::function<Tensor(const Scope&, const Tensor&)>;
 
 /// The input is named "x", and the classes "label".
@@ -38,21 +50,24 @@ std::function<Estimator(RunConfig)> classifying(const Network& network, const Op
 }
 
 Tensor resnet(const Scope& scope, const Tensor& images, const ResnetSizes& sizes) {
+  // With branches as strong as their shortcuts, the first gradients would be mostly rounding.
+  constexpr double kBranchScale = 0.1;
   const auto normalized = [&](const Tensor& x, std::int64_t filters, std::int64_t size,
-                              std::int64_t strides = 1) {
-    return layers::batch_norm(scope, layers::conv2d(scope, x,
-                                                    {.filters = filters,
-                                                     .kernel_size = size,
-                                                     .strides = strides,
-                                                     .padding = Padding::same,
-                                                     .use_bias = false}));
+                              std::int64_t strides = 1, double scale = 1) {
+    const Tensor y = layers::conv2d(scope, x,
+                                    {.filters = filters,
+                                     .kernel_size = size,
+                                     .strides = strides,
+                                     .padding = Padding::same,
+                                     .use_bias = false});
+    return layers::batch_norm(scope, y, {.gamma_initializer = initializers::constant(scale)});
   };
   Tensor x = max_pool2d(relu(normalized(images, sizes.width, 7, 2)), 3, 2, Padding::same);
   for (std::int64_t block = 0; block < 2 * sizes.stages; ++block) {
     const std::int64_t inner = sizes.width << block / 2, strides = block % 2 == 0 && block > 0 ? 2 : 1;
     const Tensor shortcut = block % 2 == 0 ? normalized(x, 4 * inner, 1, strides) : x;
     x = relu(normalized(relu(normalized(x, inner, 1, strides)), inner, 3));
-    x = relu(normalized(x, 4 * inner, 1) + shortcut);
+    x = relu(normalized(x, 4 * inner, 1, 1, kBranchScale) + shortcut);
   }
   return layers::dense(scope, mean(x, {1, 2}), {.units = sizes.classes});
 }
@@ -110,7 +125,7 @@ Workload resnet_workload(ResnetSizes sizes, const Optimizer& optimizer) {
   return {classifying([sizes](const Scope& scope, const Tensor& x) { return resnet(scope, x, sizes); },
                       optimizer),
           [=] {
-            return data::from_arrays({{"x", noise({rows, sizes.side, sizes.side, 3})}},
+            return data::from_arrays({{"x", pictures(rows, sizes.side)}},
                                      {{"label", random_ids({rows}, sizes.classes)}})
                 .shuffle()
                 .batch(sizes.batch);

@@ -5,7 +5,7 @@
 #define __shared__ static
 #define __threadfence()
 #define __cvta_global_to_generic(word) reinterpret_cast<void*>(word)
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __syncthreads stand_in_barrier
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, float{value})
 #define __uint_as_float(bits) __builtin_bit_cast(float, static_cast<unsigned>(bits))
