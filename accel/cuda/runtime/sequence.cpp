@@ -1,7 +1,6 @@
 #include "cuda/runtime/sequence.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <ranges>
 
 namespace lockstep::detail::inline libaccel::cuda {
@@ -100,7 +99,6 @@ void Sequence::issue(Gpu& gpu) const {
 }
 
 void Sequence::issue_on_branches(Gpu& gpu) const {
-  if (std::getenv("X_NO_BRANCHES")) return issue(gpu);
   Schedule schedule;
   schedule.add({});  // where the branches start
   for (const Entry& entry : entries_) {

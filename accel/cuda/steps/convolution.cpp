@@ -131,7 +131,7 @@ bool is_matrix_product(const Node& convolution) {
   const bool by_pixel = window.kernel == one && window.strides == one && window.result == window.image;
   const bool by_image = window.kernel == window.image && window.dilations == one && window.result == one;
   return op.groups == 1 && window.padding == Dims{0, 0} &&
-         ((by_pixel && !std::getenv("X_NO_GEMM")) || by_image);
+         (by_pixel || by_image);
 }
 
 ConvolutionWriter::ConvolutionWriter(Device& device, const Region& region, std::vector<Draft>& drafts)
