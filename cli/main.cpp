@@ -93,11 +93,10 @@ class CommandLine {
 
   void add_init() {
     names_.emplace_back("init");
-    CLI::App& command =
-        *app_.add_subcommand("init", "Write a job that suits a folder of pictures")->callback([this] {
-          init(init_);
-        });
-    command.add_option("DATA", init_.data, "The folder")->required()->type_name("PATH");
+    CLI::App& command = *app_.add_subcommand("init", "Write a job that suits a table or a folder of pictures")
+                             ->callback([this] { init(init_); });
+    command.add_option("DATA", init_.data, "The CSV file or the folder")->required()->type_name("PATH");
+    command.add_option("--label", init_.label, "The column of a table to predict")->type_name("COLUMN");
     command.add_option("--type", init_.type, "An estimator.type. By default the data decides")
         ->type_name("TYPE");
     command.add_option("--output", init_.output, "A new file")->capture_default_str()->type_name("FILE");

@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "lockstep/job.h"
 #include "support/workspace.h"
 
@@ -31,7 +33,7 @@ TEST_F(Init, WritesAJobThatTrainsFromAnyFolderAndReplacesNoFile) {
   const std::string before = read_text(dir_ / "gan.yaml");
   EXPECT_TRUE(refuses({"init", "jobs", "--output", "gan.yaml"}, {"replaces no file"}));
   EXPECT_EQ(read_text(dir_ / "gan.yaml"), before);
-  EXPECT_TRUE(refuses({"init", "absent"}, {"no such folder"}));
+  EXPECT_TRUE(refuses({"init", "absent"}, {"no such file or folder"}));
   EXPECT_TRUE(refuses({"init", "jobs", "--type", "gann"}, {"--type", "gan"}));
 }
 
@@ -72,6 +74,46 @@ TEST_F(Init, KnowsTheTwoFoldersOfATranslation) {
   EXPECT_TRUE(mentions(job_for({"pets"}), {R"(  eval: {format: image_folder, path: "pets"})"}));
   fs::remove(dir_ / "pairs/Target/2.png");
   EXPECT_TRUE(refuses({"init", "pairs", "--output", "j.yaml"}, {"2.png"}));
+}
+
+class InitForTables : public Init {
+ protected:
+  /// `kind` follows a peak in `size`, and `price` a step in it.
+  InitForTables() {
+    const Array random = noise({200});
+    std::string rows = "size;shelf;stars;price;kind: \"x\"\n";
+    for (int row = 0; row < 200; ++row) {
+      const double size = random.at(row);
+      rows += cat(size, ";s", row % 4, ';', 1 + row % 5, ';', (size > 0.5 ? 900 : 100) + size, ';',
+                  size > 0.3 && size < 0.6 ? "middle" : "end", '\n');
+    }
+    dir_.write("shop.csv", rows);
+  }
+};
+
+TEST_F(InitForTables, TheLabelsValuesChooseTheType) {
+  EXPECT_TRUE(mentions(job_for({"shop.csv", "--label", "kind: \"x\""}), {"dnn_classifier", "200 rows"}));
+  EXPECT_TRUE(mentions(job_for({"shop.csv", "--label", "price"}), {"dnn_regressor"}));
+  EXPECT_TRUE(
+      mentions(job_for({"shop.csv", "--label", "stars", "--type", "dnn_regressor"}), {"dnn_regressor"}));
+  fs::remove(dir_ / "job.yaml");
+  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "stars"}, {"5 whole numbers", "--type"}));
+  EXPECT_TRUE(refuses({"init", "shop.csv"}, {"--label", "size, shelf"}));
+  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "prize"}, {"prize", "price"}));
+  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "shelf", "--type", "dnn_regressor"}, {"mostly text"}));
+  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "price", "--type", "dnn_classifier"}, {"no classes"}));
+  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "price", "--type", "gan"}, {"--type"}));
+  EXPECT_TRUE(refuses({"init", "pictures", "--label", "price"}, {"--label", "folder"}));
+  EXPECT_FALSE(fs::exists(dir_ / "job.yaml"));
+}
+
+TEST_F(InitForTables, TheJobLearnsAndHasTheSameBitsOnThreeRanksAndAfterAResume) {
+  job_for({"shop.csv", "--label", "kind: \"x\""});
+  const std::string metrics = run({"train", "job.yaml", "model_dir=alone", "train.steps=100"}).out;
+  EXPECT_GT(nlohmann::json::parse(metrics)["accuracy"], 0.9);
+  run({"train", "job.yaml", "model_dir=three", "train.steps=40"});
+  run({"train", "job.yaml", "model_dir=three", "train.steps=100"}, 3);
+  EXPECT_EQ(hash_in_status(dir_ / "three"), hash_in_status(dir_ / "alone"));
 }
 
 }  // namespace

@@ -89,6 +89,7 @@ TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
                                    "positive_class", "recompute", "vocabulary_file"}));
   for (const char* also_in_resizing : {"factor", "interpolation"})
     names[Effect::training].erase(also_in_resizing);
+  names[Effect::training].erase("loss");  // that of a regression head also says what its logits mean
   for (const std::string& name : names[Effect::meaning])
     EXPECT_FALSE(names[Effect::training].contains(name) || names[Effect::none].contains(name))
         << name << " has two effects";

@@ -29,6 +29,9 @@ struct DnnClassifierOptions {
   std::string positive_class = {};
   std::optional<bool> day_first = {};
   double weight_average = 0;
+  std::vector<std::string> exclude = {};
+  std::optional<NumberEmbedding> number_embedding = {};
+  std::int64_t ensemble = 1;
 };
 
 /// A DnnEstimator with heads::multi_class(). It predicts `class_ids`, `probabilities`, `logits` and

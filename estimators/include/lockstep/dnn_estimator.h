@@ -11,7 +11,18 @@
 
 namespace lockstep {
 
-/// The names are those of TensorFlow's DNNEstimator.
+/// A learned vector for each number that has quantiles, which lets a network see steps and peaks in it.
+struct NumberEmbedding {
+  enum class Type : std::uint8_t { piecewise_linear, periodic };
+
+  Type type = Type::piecewise_linear;
+  std::int64_t dimension = 12;
+  std::int64_t bins = 48;         ///< for piecewise_linear
+  std::int64_t frequencies = 32;  ///< for periodic
+  double frequency_scale = 5;     ///< the deviation of the first frequencies, in cycles over all quantiles
+};
+
+/// The names are those of TensorFlow's DNNEstimator, where it has them.
 struct DnnEstimatorOptions {
   std::shared_ptr<const Head> head;
   std::vector<std::int64_t> hidden_units;
@@ -25,6 +36,10 @@ struct DnnEstimatorOptions {
   std::optional<bool> day_first = {};    ///< for the date columns that do not say, chosen ones included
   /// The decay of a moving average of the weights, which then evaluates and predicts; 0 keeps none.
   double weight_average = 0;
+  std::vector<std::string> exclude = {};  ///< columns to leave out, if there are no feature columns
+  std::optional<NumberEmbedding> number_embedding = {};
+  /// The number of members. They share the hidden layers, and have their own input scales and last layers.
+  std::int64_t ensemble = 1;
 };
 
 /// A multi-layer perceptron between input_layer() and any head. Each hidden layer is dense with its
@@ -51,6 +66,12 @@ struct DnnRegressorOptions {
   WarmStart warm_start_from = {};
   std::optional<bool> day_first = {};
   double weight_average = 0;
+  std::vector<std::string> exclude = {};
+  std::optional<NumberEmbedding> number_embedding = {};
+  std::int64_t ensemble = 1;
+  RegressionLoss loss = RegressionLoss::mean_squared_error;
+  std::optional<double> huber_delta = {};
+  std::optional<double> quantile = {};
 };
 
 /// A DnnEstimator with heads::regression(). It predicts `predictions`.

@@ -33,13 +33,24 @@ class Head {
 struct TableInputs {
   std::vector<FeatureColumn> feature_columns = {};  ///< if there are none, they are chosen from the data
   std::shared_ptr<const Head> head = {};
-  std::optional<bool> day_first = {};  ///< for the date columns that do not say, chosen ones included
+  std::optional<bool> day_first = {};     ///< for the date columns that do not say, chosen ones included
+  std::vector<std::string> exclude = {};  ///< columns that are never chosen
+  bool choose_quantiles = false;          ///< whether each chosen number also comes as its quantile
 
   std::shared_ptr<const detail::InputLearner> learner() const;
 };
 
 /// The weighted sum of a global batch's losses is divided by its rows, by 1, or by the sum of its weights.
 enum class LossReduction : std::uint8_t { sum_over_batch_size, sum, mean_with_sample_weight };
+
+/// Of a regression. The last two take no negative label, and predict none.
+enum class RegressionLoss : std::uint8_t {
+  mean_squared_error,
+  huber,
+  quantile,
+  poisson,
+  mean_squared_logarithmic_error
+};
 
 /// A row whose label is missing has the weight 0.
 namespace heads {
@@ -85,8 +96,11 @@ struct RegressionOptions {
   std::string weight_column = {};
   LossReduction loss_reduction = LossReduction::sum_over_batch_size;
   std::string name = {};
+  RegressionLoss loss = RegressionLoss::mean_squared_error;
+  std::optional<double> huber_delta = {};  ///< in the labels' units; the default is their standard deviation
+  std::optional<double> quantile = {};     ///< the default is the median, 0.5
 };
-/// The mean squared error.
+/// One or more numbers per row.
 std::shared_ptr<const Head> regression(const RegressionOptions& options = {});
 
 /// The weighted sum of the losses of heads that each have a name. Their metrics become "METRIC/NAME", and

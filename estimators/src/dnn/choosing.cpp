@@ -91,8 +91,8 @@ bool is_index(const data::Source& source, int column, const ColumnSurvey& survey
 /// Chooses for one column of the table.
 class Chooser {
  public:
-  Chooser(std::string key, const ColumnSurvey& survey, bool wide)
-      : key_(std::move(key)), word_(last_word(key_)), survey_(survey), wide_(wide) {}
+  Chooser(std::string key, const ColumnSurvey& survey, bool wide, bool quantiles)
+      : key_(std::move(key)), word_(last_word(key_)), survey_(survey), wide_(wide), quantiles_(quantiles) {}
 
   /// Empty if the column is of use.
   std::string reason_to_leave_out() const {
@@ -202,8 +202,9 @@ class Chooser {
     const bool long_tails = survey_.kurtosis > kLongTails && survey_.distinct > 2;
     const bool gaps = readable() < survey_.present + survey_.missing;
     std::vector<Chosen> chosen = {number({.standardize = true, .clip = long_tails, .mark_missing = gaps})};
+    if (quantiles_ ? survey_.distinct > 2 : !wide_ && long_tails && survey_.distinct > kMinToJudge)
+      chosen.push_back(number({.quantiles = true}));
     if (wide_) return chosen;
-    if (long_tails && survey_.distinct > kMinToJudge) chosen.push_back(number({.quantiles = true}));
     // A few integers that each recur may be codes, whose order means nothing.
     const bool recur = (survey_.distinct <= 12 && survey_.sampled >= 10 * survey_.distinct) ||
                        (survey_.distinct <= 64 && survey_.sampled >= 40 * survey_.distinct);
@@ -247,7 +248,7 @@ class Chooser {
 
   std::string key_, word_;
   ColumnSurvey survey_;
-  bool wide_;
+  bool wide_, quantiles_;
 };
 
 }  // namespace
@@ -266,7 +267,7 @@ std::vector<int> index_columns(const data::Source& source) {
   return columns;
 }
 
-Choice choose_columns(const data::Source& source, std::vector<int> columns) {
+Choice choose_columns(const data::Source& source, std::vector<int> columns, bool quantiles) {
   const auto name_of = [&](int column) -> const std::string& { return source.columns()[column].name; };
   std::ranges::sort(columns, {},
                     [&](int column) { return std::pair(name_key(name_of(column)), name_of(column)); });
@@ -277,7 +278,7 @@ Choice choose_columns(const data::Source& source, std::vector<int> columns) {
   std::map<std::string, std::vector<std::string>> left_out;
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const std::string& key = name_of(columns[index]);
-    const Chooser chooser(key, surveys[index], std::ssize(columns) > kWideTable);
+    const Chooser chooser(key, surveys[index], std::ssize(columns) > kWideTable, quantiles);
     const std::string reason = is_index(source, columns[index], surveys[index])
                                    ? "a data frame's index"
                                    : chooser.reason_to_leave_out();

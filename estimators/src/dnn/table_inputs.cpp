@@ -53,8 +53,17 @@ std::vector<ColumnEncoding> given_features(const std::vector<FeatureColumn>& giv
   return encodings;
 }
 
-/// Columns of arrays need no encoding. `taken` are the columns that the head reads.
-std::vector<ColumnEncoding> chosen_features(const Source& source, const std::set<int>& taken,
+std::set<int> excluded_columns(const TableInputs& inputs, const Table& table) {
+  if (!inputs.exclude.empty() && !inputs.feature_columns.empty())
+    reject("exclude is for columns that are chosen from the data; leave them out of feature_columns instead");
+  std::set<int> columns;
+  for (const std::string& name : inputs.exclude)
+    columns.insert(located("exclude", [&] { return table.find(name); }));
+  return columns;
+}
+
+/// Columns of arrays need no encoding. `taken` are the columns that the head reads, or that are excluded.
+std::vector<ColumnEncoding> chosen_features(const Source& source, const std::set<int>& taken, bool quantiles,
                                             const Encodings& inherited, Notes& notes) {
   std::vector<ColumnEncoding> encodings;
   std::set<int> covered = taken;
@@ -69,7 +78,7 @@ std::vector<ColumnEncoding> chosen_features(const Source& source, const std::set
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
     if (!covered.contains(column) && has_cells(source, column)) candidates.push_back(column);
   }
-  Choice choice = choose_columns(source, candidates);
+  Choice choice = choose_columns(source, candidates, quantiles);
   notes.insert(notes.end(), choice.log.begin(), choice.log.end());
   std::ranges::move(choice.encodings, std::back_inserter(encodings));
   return encodings;
@@ -148,17 +157,18 @@ Encodings learn_encodings(const HeadlessInputs& inputs, const Source& source, co
   const Table table(source);
   std::vector<ColumnEncoding> wanted;
   std::set<int> labels;
-  std::set<int> labels_and_weights;
+  std::set<int> taken;
   for (const auto& of_head : inputs.label_encodings(source)) {
     const std::vector<int> columns = table.columns_of(wanted.emplace_back(*of_head).rule);
-    (of_head->rule.kind == Kind::weight ? labels_and_weights : labels).insert(columns.begin(), columns.end());
+    (of_head->rule.kind == Kind::weight ? taken : labels).insert(columns.begin(), columns.end());
   }
   for (int column = 0; column < std::ssize(source.columns()); ++column) {
     if (source.columns()[column].is_label) labels.insert(column);
   }
-  labels_and_weights.insert(labels.begin(), labels.end());
+  taken.insert(labels.begin(), labels.end());
+  taken.merge(excluded_columns(inputs.table, table));
   std::ranges::move(inputs.table.feature_columns.empty() && inputs.choose_columns
-                        ? chosen_features(source, labels_and_weights, inherited, notes)
+                        ? chosen_features(source, taken, inputs.table.choose_quantiles, inherited, notes)
                         : given_features(inputs.table.feature_columns, table, labels),
                     std::back_inserter(wanted));
 
@@ -171,7 +181,7 @@ Encodings learn_encodings(const HeadlessInputs& inputs, const Source& source, co
     keep_earlier_classes(encoding, inherited);
     if (review(encoding, notes)) encodings.push_back(std::make_shared<ColumnEncoding>(std::move(encoding)));
   }
-  if (inputs.choose_columns) require_features(encodings, source, labels_and_weights, notes);
+  if (inputs.choose_columns) require_features(encodings, source, taken, notes);
   return encodings;
 }
 
@@ -184,6 +194,7 @@ class TableLearner final : public InputLearner {
                                 Notes& notes) const override {
     const Encodings encodings = learn_encodings(inputs_, source, encodings_of(earlier), notes);
     const Table table(source);
+    const std::set<int> excluded = excluded_columns(inputs_.table, table);
     std::set<int> read;
     for (const auto& encoding : encodings) {
       for (const int column : table.all_columns_of(encoding->rule)) read.insert(column);
@@ -191,8 +202,9 @@ class TableLearner final : public InputLearner {
     std::vector<ModelInput> inputs;
     for (int index = 0; index < std::ssize(source.columns()); ++index) {
       const Column& column = source.columns()[index];
-      const bool is_taken = column.is_label || (inputs_.table.feature_columns.empty() &&
-                                                !(inputs_.choose_columns && has_cells(source, index)));
+      const bool is_taken =
+          column.is_label || (inputs_.table.feature_columns.empty() && !excluded.contains(index) &&
+                              !(inputs_.choose_columns && has_cells(source, index)));
       if (is_taken && !read.contains(index)) inputs.push_back({column});
     }
     for (const auto& encoding : encodings)

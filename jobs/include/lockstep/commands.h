@@ -22,6 +22,7 @@ struct InitArguments {
   std::filesystem::path data;
   std::string type;  ///< an `estimator.type`; empty lets the data decide
   std::filesystem::path output = "job.yaml";
+  std::string label = {};  ///< the column of a table to predict
 };
 void init(const InitArguments& arguments);
 

@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/common.h"
+#include "lockstep/csv.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/job_inputs.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/schema.h"
 #include "recipes/image_recipes.h"
+#include "recipes/table_recipe.h"
 #include "recipes/two_folders.h"
 
 namespace lockstep::commands {
@@ -59,33 +61,55 @@ std::string folder_keys(const TwoFolders::Sides& sides, const fs::path& job_fold
              sides.targets.empty() ? "" : ", target_path: " + path_in_job(sides.targets, job_folder));
 }
 
+/// A recipe, and the keys that say where its data is.
+struct Draft {
+  Recipe recipe;
+  std::string train, eval;  ///< `eval` may be empty
+};
+
+void check_type(const std::string& type, const std::vector<std::string>& allowed) {
+  if (!type.empty()) schema::choice(allowed).check(Setting::scalar(type, {"command line", "--type"}));
+}
+
+Draft draft_for_folder(const InitArguments& arguments, const fs::path& job_folder) {
+  check_type(arguments.type, {"gan", "text_to_image_gan", kPairedType, kUnpairedType, "model"});
+  if (!arguments.label.empty())
+    reject(arguments.data, ": found a folder, and --label names a column of a table");
+  const std::optional<TwoFolders> sides = find_two_folders(arguments.data, arguments.type);
+  const auto [recipe, train, eval] =
+      sides ? plan_for_two(*sides) : plan_for_one(arguments.data, arguments.type);
+  return {recipe, folder_keys(train, job_folder), eval ? folder_keys(*eval, job_folder) : ""};
+}
+
+Draft draft_for_table(const InitArguments& arguments, const fs::path& job_folder) {
+  check_type(arguments.type, {kClassifierType, kRegressorType});
+  const Dataset table = data::csv(arguments.data);
+  return {located(arguments.data.string(),
+                  [&] { return table_recipe(*table.source(), arguments.label, arguments.type); }),
+          "format: csv, path: " + path_in_job(arguments.data, job_folder)};
+}
+
 void write_job(const InitArguments& arguments) {
-  const fs::path& folder = arguments.data;
+  const fs::path& data = arguments.data;
   const fs::path& output = arguments.output;
-  if (!arguments.type.empty()) {
-    schema::choice({"gan", "text_to_image_gan", kPairedType, kUnpairedType, "model"})
-        .check(Setting::scalar(arguments.type, {"command line", "--type"}));
-  }
   std::error_code ignored;
   if (fs::exists(fs::symlink_status(output, ignored)))
     reject(output, " exists, and init replaces no file; name another with --output");
-  if (!fs::is_directory(folder, ignored))
-    reject(folder, fs::exists(folder, ignored) ? ": found a file" : ": there is no such folder",
-           "; init takes a folder of pictures");
+  if (!fs::exists(data, ignored)) reject(data, ": there is no such file or folder");
 
-  const std::optional<TwoFolders> sides = find_two_folders(folder, arguments.type);
-  const auto [recipe, train, eval] = sides ? plan_for_two(*sides) : plan_for_one(folder, arguments.type);
+  const bool is_folder = fs::is_directory(data, ignored);
   const fs::path home = real_path(fs::absolute(output).parent_path());
+  const auto [recipe, train, eval] = (is_folder ? draft_for_folder : draft_for_table)(arguments, home);
   // A GAN's grids must not join its data, and the job must not resume another's model.
-  const fs::path runs = (lies_within(home, folder) ? real_path(folder).parent_path() : home) / "runs";
-  const std::string name = real_path(folder).filename();
+  const fs::path runs = (lies_within(home, data) ? real_path(data).parent_path() : home) / "runs";
+  const std::string name = is_folder ? real_path(data).filename() : data.stem();
   fs::path model_dir = runs / name;
   for (int number = 2; fs::exists(model_dir, ignored); ++number) model_dir = runs / cat(name, '_', number);
   write_file(output,
              cat("# ", recipe.summary, "\nmodel_dir: ", path_in_job(model_dir, home), "\n\n", recipe.model,
-                 "\ndata:\n  train: {", folder_keys(train, home), recipe.data_keys, "}\n",
-                 eval ? cat("  eval: {", folder_keys(*eval, home), "}\n") : "", '\n', recipe.run,
-                 !eval && recipe.holdout > 0 ? cat("eval: {holdout: ", recipe.holdout, "}\n") : ""));
+                 "\ndata:\n  train: {", train, recipe.data_keys, "}\n",
+                 eval.empty() ? "" : cat("  eval: {", eval, "}\n"), '\n', recipe.run,
+                 eval.empty() && recipe.holdout > 0 ? cat("eval: {holdout: ", recipe.holdout, "}\n") : ""));
   log_info(recipe.summary, "\nWrote ", output, "; `lockstep train` runs it.");
 }
 

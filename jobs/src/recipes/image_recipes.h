@@ -1,20 +1,10 @@
 // The jobs that `lockstep init` writes for images. Each follows from the survey alone.
 #pragma once
 
-#include <string>
-
 #include "recipes/image_survey.h"
+#include "recipes/recipe.h"
 
 namespace lockstep::detail::inline libjobs {
-
-/// A job without its `model_dir` and the paths of its data.
-struct Recipe {
-  std::string summary;    ///< a sentence for the job's first line, and for the log
-  std::string model;      ///< the sections `estimator` and `optimizer`
-  std::string data_keys;  ///< further keys of `data.train`, each after ", "
-  std::string run;        ///< the sections `train` and `eval`
-  double holdout = 0;     ///< for data without a part of its own to evaluate on
-};
 
 /// A `gan` or a `text_to_image_gan`.
 Recipe generator_recipe(const ImageSurvey& images);

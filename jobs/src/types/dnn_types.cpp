@@ -12,12 +12,33 @@ namespace lockstep::detail::inline libjobs {
 namespace {
 
 constexpr std::int64_t kMaxInferredClasses = 100'000;  // more is likelier a stray label than a wish
+constexpr std::int64_t kMostMembers = 128;
+
+void bind_number_embedding(Keys& keys, NumberEmbedding& options) {
+  constexpr std::int64_t kLargest = 1024;
+  keys.defaulted("type", options.type, schema::choice({"piecewise_linear", "periodic"}),
+                 "How a quantile is encoded.");
+  keys.defaulted("dimension", options.dimension, schema::positive().at_most(kLargest),
+                 "The size of each vector.");
+  keys.defaulted("bins", options.bins, schema::positive().at_most(kLargest), "For piecewise_linear.");
+  keys.defaulted("frequencies", options.frequencies, schema::positive().at_most(kLargest), "For periodic.");
+  keys.defaulted("frequency_scale", options.frequency_scale, schema::number().above(0),
+                 "The deviation of the first frequencies, in cycles over all quantiles.");
+}
 
 void bind_dnn(Keys& keys, DnnEstimatorOptions& options) {
   keys.required("hidden_units", options.hidden_units, schema::list(schema::positive()),
                 "The width of each hidden layer.");
   options.feature_columns = make_feature_columns(keys.add(schema::optional(
       "feature_columns", feature_columns_schema(), "The default is to choose them from the data.")));
+  keys.optional("exclude", options.exclude, schema::either({schema::text(), schema::list(schema::text())}),
+                "Columns that are not chosen from the data.");
+  if (const Setting given =
+          keys.add(schema::optional("number_embedding", schema::record(fields_of(bind_number_embedding)),
+                                    "A learned vector for each number.")))
+    options.number_embedding = read_keys(given, bind_number_embedding);
+  keys.optional("ensemble", options.ensemble, schema::positive().at_most(kMostMembers),
+                "The number of members, which share the hidden layers. The default is 1.");
   if (const Setting name = keys.add(schema::defaulted("activation_fn", schema::choice(activation_names()),
                                                       "relu", "Of the hidden layers.")))
     options.activation_fn = name.text();

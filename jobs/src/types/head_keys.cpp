@@ -75,6 +75,14 @@ void bind_regressor(Keys& keys, heads::RegressionOptions& options) {
   bind_labels(keys, options.label);
   keys.optional("label_dimension", options.label_dimension, schema::positive(), "The labels in each row.");
   keys.optional("standardize_label", options.standardize_label, schema::boolean(), "The default is true.");
+  keys.optional("loss", options.loss,
+                schema::choice(
+                    {"mean_squared_error", "huber", "quantile", "poisson", "mean_squared_logarithmic_error"}),
+                "The default is mean_squared_error.");
+  keys.optional("huber_delta", options.huber_delta, schema::number().above(0),
+                "The error above which huber is linear. The default is the labels' standard deviation.");
+  keys.optional("quantile", options.quantile, schema::number().above(0).below(1),
+                "The one to predict. The default is 0.5.");
   bind_loss(keys, options);
 }
 

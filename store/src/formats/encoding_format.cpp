@@ -40,6 +40,7 @@ void store(const EncodingRule& rule, stored::Encoding::Rule& out) {
   out.set_max_values(rule.max_values);
   out.set_form(static_cast<std::uint32_t>(rule.form));
   out.set_combiner(static_cast<std::uint32_t>(rule.combiner));
+  out.set_non_negative(rule.non_negative);
 }
 
 EncodingRule load(const stored::Encoding::Rule& in) {
@@ -63,7 +64,8 @@ EncodingRule load(const stored::Encoding::Rule& in) {
                     .weight_key = in.weight_key(),
                     .max_values = in.max_values(),
                     .form = enum_of(in.form(), EncodingRule::Form::id_weights),
-                    .combiner = enum_of(in.combiner(), columns::Combiner::sqrtn)};
+                    .combiner = enum_of(in.combiner(), columns::Combiner::sqrtn),
+                    .non_negative = in.non_negative()};
   if (in.has_default_value()) rule.default_value = in.default_value();
   if (in.has_day_first()) rule.day_first = in.day_first();
   if (in.has_default_id()) rule.default_id = in.default_id();

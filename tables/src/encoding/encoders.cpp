@@ -83,6 +83,7 @@ class RowEncoder {
           const NumberScale& scale = encoding_.scales[at];
           const double number = number_of(encoding_, column, row, cell, counts_);
           const bool missing = std::isnan(number);
+          if (rule_.non_negative && number < 0) column.reject(row, cell, "0 or more, as the `loss` needs");
           const double value = scaled(rule_, scale, missing ? scale.fill : number);
           if (!(std::abs(value) <= kLargestFloat)) column.reject(row, cell, "a number that float32 can hold");
           out[at] = static_cast<float>(value);

@@ -13,7 +13,8 @@ struct Choice {
 };
 
 /// Feature columns for these columns of the training data. Their order and letter case do not matter.
-Choice choose_columns(const data::Source& source, std::vector<int> columns);
+/// With `quantiles`, each number that has more than two values also comes as its quantile.
+Choice choose_columns(const data::Source& source, std::vector<int> columns, bool quantiles);
 
 /// The columns of a table that are a data frame's index.
 std::vector<int> index_columns(const data::Source& source);

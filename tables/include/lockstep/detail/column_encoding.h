@@ -62,6 +62,7 @@ struct EncodingRule {
   std::int64_t max_values = 0;  ///< in a row of ids; 0 if the data decides
   Form form = Form::multi_hot;
   columns::Combiner combiner = columns::Combiner::sum;  ///< of a multi-hot row
+  bool non_negative = false;                            ///< whether a negative number is an error
 
   bool is_categorical() const { return kind >= Kind::bucket && kind <= Kind::cross; }
   bool is_label() const { return kind >= Kind::class_id; }
