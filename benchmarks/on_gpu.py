@@ -15,8 +15,9 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import jobs
 from peers.timing import GANS, TASKS
+
+import jobs
 
 HERE = Path(__file__).resolve().parent
 # A workload is in mixed_bfloat16, unless it names another precision.

@@ -105,6 +105,19 @@ TEST_F(StrongerDnn, AnExcludedColumnIsAsIfAbsent) {
   EXPECT_TRUE(mentions(failure_of([&] { trained({"lead"}, all, fresh()); }), {"exclude", "lead", "leak"}));
 }
 
+TEST_F(StrongerDnn, AWarmStartFromAPlainModelGetsItsEmbedding) {
+  const Dataset rows = table(kRows);
+  const RunConfig plain = fresh();
+  DnnRegressor({.label = {"y"}}, plain).train(rows, {.steps = 1});
+  Weights weights = {{"number_embedding/kernel", {}}};
+  DnnRegressor({.label = {"y"},
+                .warm_start_from = {plain.model_dir, {"dnn/logits/bias"}},
+                .number_embedding = {{.dimension = 2, .bins = 3}}},
+               fresh())
+      .train(rows, {.steps = 1, .hooks = {reading(weights)}});
+  EXPECT_EQ(weights["number_embedding/kernel"].size(), 6);
+}
+
 TEST_F(StrongerDnn, OptionsThatWouldDoNothingAreRefused) {
   const std::vector<FeatureColumn> plain = {columns::numeric("x")};
   const auto failure = [&](const DnnRegressorOptions& options) {

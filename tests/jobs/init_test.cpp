@@ -92,18 +92,21 @@ class InitForTables : public Init {
 };
 
 TEST_F(InitForTables, TheLabelsValuesChooseTheType) {
-  EXPECT_TRUE(mentions(job_for({"shop.csv", "--label", "kind: \"x\""}), {"dnn_classifier", "200 rows"}));
+  EXPECT_TRUE(mentions(job_for({"shop.csv", "--label", "kind: \"x\""}),
+                       {"dnn_classifier", "200 rows", "runs/shop_kind_x"}));
   EXPECT_TRUE(mentions(job_for({"shop.csv", "--label", "price"}), {"dnn_regressor"}));
   EXPECT_TRUE(
       mentions(job_for({"shop.csv", "--label", "stars", "--type", "dnn_regressor"}), {"dnn_regressor"}));
   fs::remove(dir_ / "job.yaml");
-  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "stars"}, {"5 whole numbers", "--type"}));
+  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "stars"}, {"5 values", "--type"}));
   EXPECT_TRUE(refuses({"init", "shop.csv"}, {"--label", "size, shelf"}));
   EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "prize"}, {"prize", "price"}));
   EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "shelf", "--type", "dnn_regressor"}, {"mostly text"}));
-  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "price", "--type", "dnn_classifier"}, {"no classes"}));
+  EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "price", "--type", "dnn_classifier"}, {"not classes"}));
   EXPECT_TRUE(refuses({"init", "shop.csv", "--label", "price", "--type", "gan"}, {"--type"}));
   EXPECT_TRUE(refuses({"init", "pictures", "--label", "price"}, {"--label", "folder"}));
+  dir_.write("units.csv", "x,y\n1,1.5 kg\n2,2 kg\n3,7 kg\n");
+  EXPECT_TRUE(refuses({"init", "units.csv", "--label", "y"}, {"has a unit"}));
   EXPECT_FALSE(fs::exists(dir_ / "job.yaml"));
 }
 

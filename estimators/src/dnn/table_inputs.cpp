@@ -67,9 +67,14 @@ std::vector<ColumnEncoding> chosen_features(const Source& source, const std::set
                                             const Encodings& inherited, Notes& notes) {
   std::vector<ColumnEncoding> encodings;
   std::set<int> covered = taken;
+  // An earlier choice without quantiles would leave a number embedding nothing to take.
+  const bool keeps_choice =
+      !quantiles ||
+      std::ranges::any_of(inherited, [](const auto& earlier) { return earlier->rule.quantiles; }) ||
+      std::ranges::none_of(inherited, [](const auto& earlier) { return earlier->rule.kind == Kind::number; });
   for (const auto& earlier : inherited) {
     const std::optional<int> column =
-        earlier->chosen ? find_column(source, earlier->rule.keys.front()) : std::nullopt;
+        earlier->chosen && keeps_choice ? find_column(source, earlier->rule.keys.front()) : std::nullopt;
     if (!column || taken.contains(*column)) continue;
     covered.insert(*column);
     encodings.push_back({earlier->name, earlier->rule, true, earlier->chosen_dimension});

@@ -73,8 +73,11 @@ ElementLosses element_losses(const heads::RegressionOptions& options, const std:
     }
     case RegressionLoss::poisson:
       return {poisson_deviance(logits, targets / narrow(typical(scales))), typical(scales)};
-    case RegressionLoss::mean_squared_logarithmic_error:
-      return {square(logits + narrow(log1p(typical(scales))) - log1p(targets)), full({}, 1, DType::float64)};
+    case RegressionLoss::mean_squared_logarithmic_error: {
+      // No prediction is below 0, but a logit that lies there must still learn.
+      const Tensor free = logits + narrow(log1p(typical(scales)));
+      return {square(free + stop_gradient(relu(-free)) - log1p(targets)), full({}, 1, DType::float64)};
+    }
     case RegressionLoss::mean_squared_error: break;
   }
   return {square(logits - targets), square(spread)};

@@ -8,6 +8,7 @@
 #include "lockstep/detail/job_inputs.h"
 #include "lockstep/detail/log.h"
 #include "lockstep/detail/schema.h"
+#include "lockstep/detail/vocabulary.h"
 #include "recipes/image_recipes.h"
 #include "recipes/table_recipe.h"
 #include "recipes/two_folders.h"
@@ -81,12 +82,29 @@ Draft draft_for_folder(const InitArguments& arguments, const fs::path& job_folde
   return {recipe, folder_keys(train, job_folder), eval ? folder_keys(*eval, job_folder) : ""};
 }
 
+Dataset read_table(const fs::path& file) {
+  try {
+    return data::csv(file);
+  } catch (const Error& error) {
+    reject(error.what(),
+           "\ninit takes a table with a header, and no keys: change the file, or write the job yourself");
+  }
+}
+
 Draft draft_for_table(const InitArguments& arguments, const fs::path& job_folder) {
   check_type(arguments.type, {kClassifierType, kRegressorType});
-  const Dataset table = data::csv(arguments.data);
+  const Dataset table = read_table(arguments.data);
   return {located(arguments.data.string(),
                   [&] { return table_recipe(*table.source(), arguments.label, arguments.type); }),
           "format: csv, path: " + path_in_job(arguments.data, job_folder)};
+}
+
+/// With the label, since one table may serve several jobs.
+std::string model_name(const InitArguments& arguments) {
+  constexpr std::size_t kLongestLabel = 64;
+  if (arguments.label.empty()) return real_path(arguments.data).filename();
+  const std::string label = join(split_words(arguments.label), "_");
+  return arguments.data.stem().string() + (label.empty() || label.size() > kLongestLabel ? "" : '_' + label);
 }
 
 void write_job(const InitArguments& arguments) {
@@ -102,7 +120,7 @@ void write_job(const InitArguments& arguments) {
   const auto [recipe, train, eval] = (is_folder ? draft_for_folder : draft_for_table)(arguments, home);
   // A GAN's grids must not join its data, and the job must not resume another's model.
   const fs::path runs = (lies_within(home, data) ? real_path(data).parent_path() : home) / "runs";
-  const std::string name = is_folder ? real_path(data).filename() : data.stem();
+  const std::string name = model_name(arguments);
   fs::path model_dir = runs / name;
   for (int number = 2; fs::exists(model_dir, ignored); ++number) model_dir = runs / cat(name, '_', number);
   write_file(output,

@@ -12,23 +12,35 @@ namespace {
 
 std::string quoted(const std::string& text) { return json_line(nlohmann::json(text)); }
 
-/// Words are classes, and so are two numbers. More whole numbers may be either, so the user must say.
+bool is_mostly_distinct(const ColumnSurvey& values) {
+  return values.sampled >= 10 && 2 * values.distinct > values.sampled;
+}
+
+/// Words are classes, and so are two numbers. A few more whole numbers may be either, so the user must say.
 std::string type_for(const std::string& label, const ColumnSurvey& values) {
   constexpr std::int64_t kMostNumberedClasses = 100;
   const bool are_numbers = 2 * (values.numbers + values.quantities) > values.present;
   if (!are_numbers || values.distinct <= 2) return kClassifierType;
-  if (!values.whole || values.distinct > kMostNumberedClasses) return kRegressorType;
-  reject("the label '", label, "' has ", values.distinct, " whole numbers; give --type ", kClassifierType,
-         " if they are classes, or --type ", kRegressorType, " if they are amounts");
+  if (!values.whole || values.quantities > values.numbers || values.distinct > kMostNumberedClasses ||
+      is_mostly_distinct(values))
+    return kRegressorType;
+  reject("the label '", label, "' has ", values.distinct, " values, which are whole numbers; give --type ",
+         kClassifierType, " if they are classes, or --type ", kRegressorType, " if they are amounts");
 }
 
 void check_label(const std::string& label, const ColumnSurvey& values, const std::string& type) {
   if (!values.varies)
     reject("the label '", label, "' has ", values.present == 0 ? "no value" : "only one value");
-  if (type == kRegressorType && 2 * values.numbers <= values.present)
-    reject("the label '", label, "' is mostly text, and a ", type, " predicts plain numbers");
-  if (type == kClassifierType && values.sampled >= 20 && 2 * values.distinct > values.sampled)
-    reject("most rows have a value of '", label, "' that no other has, so these are no classes");
+  if (type == kRegressorType && 2 * values.numbers <= values.present) {
+    reject("the label '", label, "' ",
+           2 * values.quantities > values.present ? "has a unit in its cells; remove it, since"
+                                                  : "is mostly text, and",
+           " a ", type, " predicts plain numbers");
+  }
+  if (type == kClassifierType && is_mostly_distinct(values)) {
+    reject("most rows have their own value of '", label, "', so these are not classes",
+           2 * values.dates > values.present ? "; to predict a date, give it as a number of days" : "");
+  }
 }
 
 }  // namespace
@@ -52,10 +64,10 @@ Recipe table_recipe(const data::Source& table, const std::string& label, std::st
   // Each evaluation follows about an epoch, but enough steps to differ from the last, and not hours of them.
   const std::int64_t period = std::clamp<std::int64_t>(rows / batch, 20, 1000);
   const bool holds_out = rows >= 50;
-  return {
-      .summary = cat("An ensemble of 8 networks that predicts ", quoted(name), " as ",
-                     type == kClassifierType ? "a class" : "an amount", ", from ", counted(rows, "row"), '.'),
-      .model = cat("estimator:\n  type: ", type, "\n  label: ", quoted(name), R"(
+  return {.summary = cat("An ensemble of 8 networks that predicts ", quoted(name), " as ",
+                         type == kClassifierType ? "a class" : "an amount", ", from ", counted(rows, "row"),
+                         holds_out ? "." : ", which are too few to evaluate it on some."),
+          .model = cat("estimator:\n  type: ", type, "\n  label: ", quoted(name), R"(
   exclude: []   # list the columns that will be unknown when you predict
   number_embedding: {type: piecewise_linear}
   ensemble: 8   # more members are a little better, and as much slower
@@ -65,10 +77,10 @@ Recipe table_recipe(const data::Source& table, const std::string& label, std::st
 
 optimizer: {type: adamw, learning_rate: 0.003, weight_decay: 0.01}
 )"),
-      .run = cat("train: {batch_size: ", batch, ", steps: ", (holds_out ? 80 : 10) * period, "}\n",
-                 holds_out ? cat("eval: {holdout: ", rows >= 2000 ? 0.1 : 0.2, ", every_steps: ", period,
-                                 ", keep_best: true, early_stopping: {patience: 6}}\n")
-                           : "")};
+          .run = cat("train: {batch_size: ", batch, ", steps: ", (holds_out ? 80 : 10) * period, "}\n",
+                     holds_out ? cat("eval: {holdout: ", rows >= 2000 ? 0.1 : 0.2, ", every_steps: ", period,
+                                     ", keep_best: true, early_stopping: {patience: 6}}\n")
+                               : "")};
 }
 
 }  // namespace lockstep::detail::inline libjobs

@@ -12,18 +12,33 @@ namespace lockstep::detail::inline libjobs {
 namespace {
 
 constexpr std::int64_t kMaxInferredClasses = 100'000;  // more is likelier a stray label than a wish
-constexpr std::int64_t kMostMembers = 128;
+constexpr std::int64_t kMostMembers = 128, kLargestEmbedding = 1024;
 
-void bind_number_embedding(Keys& keys, NumberEmbedding& options) {
-  constexpr std::int64_t kLargest = 1024;
-  keys.defaulted("type", options.type, schema::choice({"piecewise_linear", "periodic"}),
-                 "How a quantile is encoded.");
-  keys.defaulted("dimension", options.dimension, schema::positive().at_most(kLargest),
-                 "The size of each vector.");
-  keys.defaulted("bins", options.bins, schema::positive().at_most(kLargest), "For piecewise_linear.");
-  keys.defaulted("frequencies", options.frequencies, schema::positive().at_most(kLargest), "For periodic.");
+void bind_piecewise_linear(Keys& keys, NumberEmbedding& options) {
+  keys.defaulted("dimension", options.dimension, schema::positive().at_most(kLargestEmbedding),
+                 "Of each vector.");
+  keys.defaulted("bins", options.bins, schema::positive().at_most(kLargestEmbedding),
+                 "Equal parts of the quantiles.");
+}
+
+void bind_periodic(Keys& keys, NumberEmbedding& options) {
+  options.type = NumberEmbedding::Type::periodic;
+  keys.defaulted("dimension", options.dimension, schema::positive().at_most(kLargestEmbedding),
+                 "Of each vector.");
+  keys.defaulted("frequencies", options.frequencies, schema::positive().at_most(kLargestEmbedding),
+                 "For each number.");
   keys.defaulted("frequency_scale", options.frequency_scale, schema::number().above(0),
                  "The deviation of the first frequencies, in cycles over all quantiles.");
+}
+
+std::optional<NumberEmbedding> bind_number_embedding(Keys& keys) {
+  const Setting given = keys.add(
+      schema::optional("number_embedding",
+                       schema::tagged("type", {{"piecewise_linear", fields_of(bind_piecewise_linear)},
+                                               {"periodic", fields_of(bind_periodic)}}),
+                       "A learned vector for each number."));
+  if (!given) return std::nullopt;
+  return read_keys(given, given["type"].text() == "periodic" ? bind_periodic : bind_piecewise_linear);
 }
 
 void bind_dnn(Keys& keys, DnnEstimatorOptions& options) {
@@ -33,10 +48,7 @@ void bind_dnn(Keys& keys, DnnEstimatorOptions& options) {
       "feature_columns", feature_columns_schema(), "The default is to choose them from the data.")));
   keys.optional("exclude", options.exclude, schema::either({schema::text(), schema::list(schema::text())}),
                 "Columns that are not chosen from the data.");
-  if (const Setting given =
-          keys.add(schema::optional("number_embedding", schema::record(fields_of(bind_number_embedding)),
-                                    "A learned vector for each number.")))
-    options.number_embedding = read_keys(given, bind_number_embedding);
+  options.number_embedding = bind_number_embedding(keys);
   keys.optional("ensemble", options.ensemble, schema::positive().at_most(kMostMembers),
                 "The number of members, which share the hidden layers. The default is 1.");
   if (const Setting name = keys.add(schema::defaulted("activation_fn", schema::choice(activation_names()),

@@ -1,5 +1,6 @@
 // The generated kernels and the host side, on the stand-ins, against the reference.
 
+#include <algorithm>
 #include <cmath>
 #include <thread>
 

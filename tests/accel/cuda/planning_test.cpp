@@ -167,7 +167,7 @@ data: {train: {format: npy, features: speech.npy, labels: letters.npy}}
 train: {batch_size: 16, steps: 1}
 )");
   const CommandResult result = run_command(
-      {"LD_LIBRARY_PATH=" IDLE_DRIVER, LOCKSTEP, "explain", "attention.yaml", "device=cuda", "--json"}, 0,
+      {("LD_LIBRARY_PATH=" IDLE_DRIVER), LOCKSTEP, "explain", "attention.yaml", "device=cuda", "--json"}, 0,
       dir_.path());
   ASSERT_EQ(result.exit_code, 0) << result.err;
   EXPECT_EQ(count_kernels(result.out, "attention", "cuDNN engine"), 2);

@@ -8,6 +8,8 @@
 #include "lockstep/scan.h"
 #include "support/harness.h"
 
+#include <algorithm>
+
 namespace lockstep::test {
 namespace {
 

@@ -207,7 +207,7 @@ TEST_F(CudaOnStandIns, KernelsAreCachedAndADamagedEntryIsReplaced) {
 class CudaSelfTest : public CudaOnStandIns {
  protected:
   CommandResult self_test(const std::string& parts, Names environment = {}) const {
-    environment.insert(environment.end(), {"XDG_CACHE_HOME=" KERNEL_CACHE, "LD_LIBRARY_PATH=" STAND_INS,
+    environment.insert(environment.end(), {("XDG_CACHE_HOME=" KERNEL_CACHE), ("LD_LIBRARY_PATH=" STAND_INS),
                                            LOCKSTEP, "devices", "cuda", "--self-test", "--only", parts});
     return run_command(environment, 0, dir_.path());
   }
