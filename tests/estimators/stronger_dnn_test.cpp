@@ -1,6 +1,7 @@
 // Embeddings of numbers, ensembles and excluded columns.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -15,7 +16,7 @@ using Weights = std::map<std::string, Numbers>;
 
 /// The quantile of each `x` is its row's number over 4.
 constexpr const char* kRows = "x,y\n1,3\n2,-1\n4,0\n80,2\n1600,1\n";
-const Numbers kLabels = {3, -1, 0, 2, 1};
+constexpr std::array kLabels = {3, -1, 0, 2, 1};
 
 std::shared_ptr<Hook> reading(Weights& weights) {
   return after_step([&weights](TrainContext& context) {

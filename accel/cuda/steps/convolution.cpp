@@ -130,8 +130,7 @@ bool is_matrix_product(const Node& convolution) {
   const Dims one = {1, 1};
   const bool by_pixel = window.kernel == one && window.strides == one && window.result == window.image;
   const bool by_image = window.kernel == window.image && window.dilations == one && window.result == one;
-  return op.groups == 1 && window.padding == Dims{0, 0} &&
-         (by_pixel || by_image);
+  return op.groups == 1 && window.padding == Dims{0, 0} && (by_pixel || by_image);
 }
 
 ConvolutionWriter::ConvolutionWriter(Device& device, const Region& region, std::vector<Draft>& drafts)

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "lockstep/detail/trace.h"
+#include "lockstep/initializers.h"
 #include "lockstep/ops.h"
 
 namespace lockstep::detail::inline libestimators {

@@ -60,7 +60,7 @@ Tensor embed_numbers(const Scope& scope, const Features& features, const NumberE
   const Scope own = scope.in("number_embedding");
   const OriginGuard origin(origin_in(own));
   const Tensor x = ranks(features, own.float_type());
-  if (!x) return x;
+  if (!x) return {};
   const bool periodic = options.type == NumberEmbedding::Type::periodic;
   const Tensor codes = periodic ? waves(own, x, options) : filled_bins(x, options.bins) - 0.5;
   const std::int64_t numbers = codes.dim(1).size(), width = codes.dim(2).size();
