@@ -1,7 +1,6 @@
 #include "dnn/ensemble.h"
 
-#include <cmath>
-
+#include "dnn/separate_dense.h"
 #include "lockstep/detail/trace.h"
 #include "lockstep/initializers.h"
 #include "lockstep/ops.h"
@@ -21,12 +20,7 @@ Tensor member_inputs(const Scope& scope, const Tensor& x, std::int64_t members) 
 Tensor member_logits(const Scope& scope, const Tensor& hidden, std::int64_t units) {
   const Scope own = scope.in("logits");
   const OriginGuard origin(origin_in(own));
-  const std::int64_t members = hidden.dim(1).size(), width = hidden.dim(2).size();
-  const double bound = 1 / std::sqrt(static_cast<double>(width));
-  const Variable kernel = own.variable("kernel", {members, width, units},
-                                       {.initializer = initializers::random_uniform(-bound, bound)});
-  const Variable bias = own.variable("bias", {members, units}, {.initializer = initializers::zeros()});
-  Tensor result = einsum("bmw,mwu->bmu", {hidden, kernel.value()}) + bias.value();
+  Tensor result = separate_dense(own, hidden, units, true);
   Trace::of(own).record_layer(own, "dense", result);
   return result;
 }

@@ -2,10 +2,10 @@
 
 #include "dnn/number_embedding.h"
 
-#include <cmath>
 #include <map>
 #include <numbers>
 
+#include "dnn/separate_dense.h"
 #include "lockstep/detail/column_encoding.h"
 #include "lockstep/detail/shapes.h"
 #include "lockstep/detail/trace.h"
@@ -61,19 +61,10 @@ Tensor embed_numbers(const Scope& scope, const Features& features, const NumberE
   const OriginGuard origin(origin_in(own));
   const Tensor x = ranks(features, own.float_type());
   if (!x) return {};
-  const bool periodic = options.type == NumberEmbedding::Type::periodic;
-  const Tensor codes = periodic ? waves(own, x, options) : filled_bins(x, options.bins) - 0.5;
-  const std::int64_t numbers = codes.dim(1).size(), width = codes.dim(2).size();
-  const double bound = 1 / std::sqrt(static_cast<double>(width));
-  const Variable kernel = own.variable("kernel", {numbers, width, options.dimension},
-                                       {.initializer = initializers::random_uniform(-bound, bound)});
-  Tensor vectors = einsum("bnw,nwd->bnd", {codes, kernel.value()});
-  if (periodic) {
-    const Variable bias =
-        own.variable("bias", {numbers, options.dimension}, {.initializer = initializers::zeros()});
-    vectors = relu(vectors + bias.value());
-  }
-  Tensor result = layers::flatten(vectors);
+  Tensor result = layers::flatten(
+      options.type == NumberEmbedding::Type::periodic
+          ? relu(separate_dense(own, waves(own, x, options), options.dimension, true))
+          : separate_dense(own, filled_bins(x, options.bins) - 0.5, options.dimension, false));
   Trace::of(own).record_layer(own, "number_embedding", result);
   return result;
 }
