@@ -50,6 +50,16 @@ TEST_F(Records, MissingAndReplaceMatchATypedNumberByItsValue) {
       (Lines{"a|b", "|'one'", "1|'two'", "|'one'"}));
 }
 
+TEST_F(Records, ListedNumbersMatchEverySpellingThatIsNoCodeOrOtherAmount) {
+  data::CsvOptions options{.missing = {{"-99.9", "7"}}, .replace = {{"b", {{"1.1", "old"}}}}};
+  EXPECT_EQ(read("a,b\n-99.900,1.1\n-9.99e+01,1.10\n7.000,007\n8,7%\n", options),
+            (Lines{"a|b", "|'old'", "|1.1", "|7", "8|0.07"}));
+  const std::string grouped = "a;b\n7.000;x\n7,0;y\n";
+  EXPECT_TRUE(rejects([&] { read(grouped, options); }, {"could be the 7 that `missing`", "`decimal`"}));
+  options.decimal = ',';
+  EXPECT_EQ(read(grouped, options), (Lines{"a|b", "7000|'x'", "|'y'"}));
+}
+
 TEST_F(Records, FaultsNameTheirLine) {
   const auto refused = [&](const std::string& second, std::string_view cause) {
     return rejects([&] { json("{\"a\": 1}\n\n" + second); }, {"t.jsonl: line 3", cause});

@@ -135,15 +135,6 @@ double hundredth(double number) {
   return value;
 }
 
-std::vector<std::string> with_zero_fractions(const std::string& text) {
-  const std::string whole = text.substr(0, text.find('.'));
-  if (std::isnan(plain_number(whole)) || whole.find_first_of("eE") != std::string::npos) return {text};
-  // Three zeros may be thousands.
-  std::vector<std::string> forms = {"", ".0", ".00", ".0000", ".00000", ".000000", ",0", ",00"};
-  for (std::string& form : forms) form.insert(0, whole);
-  return std::ranges::count(forms, text) > 0 ? forms : std::vector{text};
-}
-
 Readings both_readings(std::string_view text) {
   if (is_plainly_text(text)) return {kNoNumber, kNoNumber};
   const auto* mark = std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; });

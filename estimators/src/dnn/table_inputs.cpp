@@ -235,7 +235,6 @@ class TableLearner final : public InputLearner {
       if (table == nullptr || table->learned->rows_by_id.empty()) continue;
       std::vector<ColumnEncoding> label = {*table->learned};
       count_ids(label, source);
-      label.front().first_class_is_rarer = table->learned->first_class_is_rarer;
       input.encoding =
           std::make_shared<TableEncoding>(std::make_shared<ColumnEncoding>(std::move(label.front())));
     }

@@ -34,6 +34,16 @@ bool has_integer_categories(const ColumnEncoding& encoding) {
   return !encoding.matching.by_spelling && std::ranges::all_of(encoding.vocabulary.names(), is_integer);
 }
 
+/// "7", "7.0", "7,00" and so on for any of these, since ONNX can match text only by its spelling. Other text
+/// gives only itself.
+std::vector<std::string> with_zero_fractions(const std::string& text) {
+  const std::string whole = text.substr(0, text.find('.'));
+  if (std::isnan(plain_number(whole)) || whole.find_first_of("eE") != std::string::npos) return {text};
+  std::vector<std::string> forms = {"", ".0", ".00", ".000", ".0000", ".00000", ".000000", ",0", ",00"};
+  for (std::string& form : forms) form.insert(0, whole);
+  return std::ranges::count(forms, text) > 0 ? forms : std::vector{text};
+}
+
 /// The cells that a vocabulary stores as `name`: "1200.0" and "1,200" as "1200", and "1,5" as "1.5".
 std::vector<std::string> forms_of_number(const std::string& name) {
   if (std::isnan(number_in(name))) return {};

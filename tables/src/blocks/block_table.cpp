@@ -1,6 +1,7 @@
 #include "blocks/block_table.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "lockstep/detail/cell_text.h"
 #include "lockstep/detail/name_index.h"
@@ -29,13 +30,30 @@ void BlockTable::set_replacements(const data::CsvOptions& options,
     const std::optional<std::size_t> column = index.find(name);
     if (!column && may_lack(name)) continue;
     if (!column) reject("there is no column '", name, "' for `replace`; ", suggest(name, names));
-    auto& all = columns_[*column].replacements;
     for (const auto& [from, to] : replacements) {
-      all[normalized_text(from)] = normalized_text(to);
-      for (const std::string& form : with_zero_fractions(normalized_text(from)))
-        all.emplace(form, normalized_text(to));
+      columns_[*column].replacements[normalized_text(from)] = normalized_text(to);
+      columns_[*column].listed_numbers.add(normalized_text(from));
     }
   }
+  for (const std::string& word : options.missing.value_or(std::vector<std::string>())) {
+    for (Column& column : columns_) column.listed_numbers.add(word);
+  }
+}
+
+std::string_view BlockTable::replaced(std::string_view text, std::size_t column, char separator) const {
+  const Column& described = columns_[column];
+  const auto& replacements = described.replacements;
+  auto found = replacements.find(text);
+  if (found == replacements.end() && !described.listed_numbers.empty() && !missing_.anywhere(text)) {
+    // Where commas separate the cells, points do not group thousands.
+    const bool has_point = separator == ',' && text.find(',') == std::string_view::npos;
+    const std::string_view word = described.listed_numbers.word_for(
+        text, !decimal_ && has_point ? std::optional('.') : decimal_, described.name);
+    // The versions 1.1 and 1.10 are not the same category.
+    if (missing_.anywhere(word) || std::fmod(plain_number(word), 1) == 0) text = word;
+    found = replacements.find(text);
+  }
+  return found == replacements.end() ? text : found->second;
 }
 
 bool BlockTable::add_row() {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "blocks/column_counts.h"
+#include "blocks/listed_numbers.h"
 #include "blocks/row_store.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/csv_like.h"
@@ -26,15 +27,10 @@ class BlockTable {
     std::string name;
     ColumnProfile profile;
     std::map<std::string, std::string, std::less<>> replacements;
+    ListedNumbers listed_numbers;
     std::int64_t placeholders = 0;
     bool placeholders_are_missing = false;
     bool has_percents = false;  ///< whether 12% is read as 0.12
-
-    std::string_view replaced(std::string_view text) const {
-      if (replacements.empty()) return text;
-      const auto found = replacements.find(text);
-      return found == replacements.end() ? text : found->second;
-    }
   };
 
   BlockTable(const BlockTable&) = delete;
@@ -57,11 +53,14 @@ class BlockTable {
 
  protected:
   BlockTable(const data::CsvOptions& options, const TableSizes& sizes)
-      : sizes_(sizes), missing_(options.missing), signs_(options.signs) {}
+      : sizes_(sizes), missing_(options.missing), signs_(options.signs), decimal_(options.decimal) {}
 
-  /// Gives the columns their part of `replace`. Rejects a column that is absent, unless `may_lack` it.
+  /// Gives the columns their part of `replace` and `missing`. Rejects a column that is absent, unless
+  /// `may_lack` it.
   void set_replacements(const data::CsvOptions& options,
                         const std::function<bool(const std::string&)>& may_lack);
+  /// A cell after `replace`, and with a number that `missing` lists in that spelling.
+  std::string_view replaced(std::string_view text, std::size_t column, char separator = ',') const;
   /// Counts a row, and says whether it starts a block.
   bool add_row();
   /// Counts a cell of that row towards its block's size.
@@ -81,6 +80,7 @@ class BlockTable {
   void add_signs(const ColumnCounts::Reading& reading, std::size_t file, std::size_t column);
 
   std::optional<data::NumberSigns> signs_;
+  std::optional<char> decimal_;
   std::vector<std::vector<char>> decimal_marks_;  ///< by file and column
   std::int64_t rows_ = 0, rows_per_block_ = 0, block_text_bytes_ = 0;
   std::vector<std::int64_t> block_starts_;

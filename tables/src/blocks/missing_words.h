@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "lockstep/detail/categories.h"
-#include "lockstep/detail/written_numbers.h"
 
 namespace lockstep::detail::inline libtables {
 
@@ -21,8 +19,6 @@ class MissingWords {
                                                        "null", "NULL", "\\N"})),
         are_given_(given.has_value()) {
     if (!given) among_numbers_.assign(kPlaceholders.begin(), kPlaceholders.end());
-    for (const std::string& word : given.value_or(std::vector<std::string>()))
-      std::ranges::copy(with_zero_fractions(word), std::back_inserter(words_));
     for (const auto* list : {&words_, &among_numbers_}) {
       for (const std::string& word : *list) may_match_[slot(word)] = true;
     }

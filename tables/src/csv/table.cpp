@@ -212,7 +212,7 @@ std::string CsvTable::place(RowStore::Origin origin, std::size_t column) const {
 
 std::string_view CsvTable::cell(const File& file, const Record& record, std::size_t column) const {
   const std::optional<std::size_t>& index = file.cells[column];
-  return columns_[column].replaced(index ? record.cells[*index] : "");
+  return replaced(index ? record.cells[*index] : "", column, file.layout.syntax.separator);
 }
 
 }  // namespace lockstep::detail::inline libtables

@@ -129,8 +129,6 @@ class IdCounter final : public Learner {
   }
 
   void finish() override {
-    const std::vector<std::int64_t>& rows = encoding_.rows_by_id;
-    encoding_.first_class_is_rarer = rule_.is_label() && rows.size() == 3 && rows[1] < rows[2];
     encoding_.rows_outside_bins = counts_.outside_bins;
     if (!missing_words_.empty())
       encoding_.missing_word =

@@ -33,6 +33,10 @@ void learn(std::vector<ColumnEncoding>& encodings, const data::Source& source) {
   }
   run(passes.all_rows);
   run(passes.training_rows);
+  for (ColumnEncoding& encoding : encodings) {
+    const std::vector<std::int64_t>& rows = encoding.rows_by_id;
+    encoding.first_class_is_rarer = encoding.rule.is_label() && rows.size() == 3 && rows[1] < rows[2];
+  }
 }
 
 void count_ids(std::vector<ColumnEncoding>& encodings, const data::Source& source) {

@@ -120,14 +120,6 @@ void RecordTable::define_columns(const std::vector<std::string>& names) {
   }
   set_replacements(files_.options, [](const std::string&) { return true; });  // a later row may add it
   typings_.resize(names.size());
-  for (std::size_t column = 0; column < names.size(); ++column) {
-    std::vector<std::string> words = files_.options.missing.value_or(std::vector<std::string>());
-    for (const auto& [from, to] : columns_[column].replacements) words.push_back(from);
-    for (const std::string& word : words) {
-      if (const double number = plain_number(word); !std::isnan(number))
-        typings_[column].special_numbers[number] = word;
-    }
-  }
   counts_.resize(names.size());
   row_.resize(names.size());
   block_.reset(0, names.size());
@@ -158,16 +150,15 @@ std::string_view RecordTable::counted_cell(const RecordCell& cell, std::size_t c
   }
   if (holds_numbers(text)) {
     const double value = number_at(text, 0);
-    const auto special =
-        std::isnan(value) ? typing.special_numbers.end() : typing.special_numbers.find(value);
-    if (!std::isnan(value) && special == typing.special_numbers.end()) {
+    const std::string* listed = columns_[column].listed_numbers.word_for(value);
+    if (!std::isnan(value) && listed == nullptr) {
       typing.has_numbers = true;
       counts_[column].add(value, number);
       return text;
     }
-    text = std::isnan(value) ? std::string_view() : special->second;
+    text = std::isnan(value) ? std::string_view() : *listed;
   }
-  text = columns_[column].replaced(text);
+  text = replaced(text, column);
   counts_[column].add(text, number, missing_);
   add_to_block(text);
   return coded(text, column);

@@ -46,8 +46,6 @@ class RecordTable final : public BlockTable {
     std::int64_t shortest = std::numeric_limits<std::int64_t>::max(),
                  longest = 0;  ///< of the cells with numbers
     std::optional<RowStore::Origin> first_uneven;
-    /// The words of `missing` and `replace` that are numbers, since a typed number has no spelling.
-    std::map<double, std::string> special_numbers;
     /// The dictionary of the first short texts: the stored form of each, and by code their cells.
     ByText<std::string> codes;
     std::vector<Cell> coded_cells;

@@ -4,6 +4,7 @@
 
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/outputs.h"
+#include "lockstep/detail/table.h"
 #include "predict/prediction_writer.h"
 
 namespace lockstep::detail::inline libtrain {
@@ -70,7 +71,7 @@ class PredictionTable final : public PredictionWriter {
     }
     for (const std::string& name : options.keep) {
       const int index = located("keep", [&] { return column_named(*rows_, name); });
-      if (!columns[index].is_text && element_count(columns[index].dims) != 1)
+      if (row_width(columns[index]) != 1)
         reject("keep: the column '", name, "' holds arrays, expected one value in each row");
       if (std::ranges::count(copied_, index, &Copied::second) == 0)
         copied_.emplace_back(columns[index].name, index);

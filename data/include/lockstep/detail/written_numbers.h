@@ -28,10 +28,6 @@ std::string_view sign_of(std::string_view number);
 /// Converts 12.3 to exactly the double that "0.123" parses to. Dividing by 100 may round differently.
 double hundredth(double number);
 
-/// "7", "7.0", "7,00" and so on for any of these, as programs write an integer among fractions. Other text
-/// gives only itself.
-std::vector<std::string> with_zero_fractions(const std::string& text);
-
 struct Readings {
   double with_point, with_comma;
 };
