@@ -4,6 +4,7 @@ project(Lockstep VERSION 0.1.0 LANGUAGES CXX)
 option(LOCKSTEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_BUILD_PYTHON "Build the Python package, which needs nanobind and LOCKSTEP_INSTALL" OFF)
 option(LOCKSTEP_INSTALL "Make the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_UNITY_BUILD "Compile the files of each folder as one unit, which halves a full build" ON)
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
@@ -25,6 +26,10 @@ endforeach()
 
 if(LOCKSTEP_INSTALL)
   include(cmake/install.cmake)
+endif()
+
+if(LOCKSTEP_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(LOCKSTEP_BUILD_EXAMPLES)

@@ -9,6 +9,11 @@ dependencies:
   - cmake >=3.25
   - ninja
   - ccache >=4.8
+  - python >=3.10
+  - pip
+  - nanobind >=2.12
+  - patchelf  # with wheel, for scripts/wheel
+  - wheel
   # Libraries
   - onednn >=3.11,<4 threadpool*  # runs on our threads
   - libhwy >=1.2,<2

@@ -13,21 +13,24 @@ list(TRANSFORM libraries REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE ob
 add_library(lockstep_shared SHARED ${objects})
 target_link_libraries(lockstep_shared PRIVATE Lockstep::lockstep)
 target_link_options(lockstep_shared PRIVATE LINKER:--no-undefined)
-target_include_directories(lockstep_shared INTERFACE $<INSTALL_INTERFACE:include>)
+target_include_directories(lockstep_shared INTERFACE $<INSTALL_INTERFACE:include>
+                           $<BUILD_INTERFACE:$<TARGET_PROPERTY:lockstep_jobs,INTERFACE_INCLUDE_DIRECTORIES>>)
 target_compile_features(lockstep_shared INTERFACE cxx_std_20)
 set_target_properties(lockstep_shared PROPERTIES
   OUTPUT_NAME lockstep
   EXPORT_NAME lockstep
   LINKER_LANGUAGE CXX
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
 )
+if(NOT SKBUILD)  # a wheel has no symbolic links, and would hold the library three times
+  set_target_properties(lockstep_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                                                   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 set_target_properties(lockstep_plugin PROPERTIES EXPORT_NAME plugin)
 
 get_property(modules GLOBAL PROPERTY LOCKSTEP_MODULES)
 add_custom_target(installable DEPENDS lockstep lockstep_shared ${modules})
-set_target_properties(lockstep PROPERTIES INSTALL_RPATH $ORIGIN/../${runtime})
+set_target_properties(lockstep PROPERTIES INSTALL_RPATH "$ORIGIN/../${runtime}$<$<BOOL:${SKBUILD}>:;$ORIGIN/../lib>")
 set_target_properties(lockstep_shared PROPERTIES INSTALL_RPATH $ORIGIN/../${runtime})
 foreach(module IN LISTS modules)
   set_target_properties(${module} PROPERTIES INSTALL_RPATH $ORIGIN/runtime)
@@ -67,8 +70,10 @@ endif()
 foreach(folder IN LISTS folders ITEMS accel/plugins)
   install(DIRECTORY ${folder}/include/ DESTINATION include)
 endforeach()
-install(DIRECTORY configs docs examples DESTINATION share/lockstep)
-install(FILES README.md CHANGELOG.md CONTRIBUTING.md environment.yml DESTINATION share/lockstep)
+if(NOT SKBUILD)
+  install(DIRECTORY configs docs examples DESTINATION share/lockstep)
+  install(FILES README.md CHANGELOG.md CONTRIBUTING.md environment.yml DESTINATION share/lockstep)
+endif()
 
 set(package lib/cmake/Lockstep)
 configure_package_config_file(cmake/LockstepConfig.cmake.in LockstepConfig.cmake

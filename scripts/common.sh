@@ -23,6 +23,21 @@ sha256() { sha256sum | cut -d' ' -f1; }
 # nproc would answer with OMP_NUM_THREADS.
 cpu_count() { env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc; }
 
+# Sets cmake_options, after scripts/setup. Paths relative to the root, and a compiler known by its package rather than
+# by its file, let clones share the cache.
+set_cmake_options() {
+  local compiler_package
+  compiler_package=$(basename "$prefix"/conda-meta/gxx_impl_*.json .json)
+  # shellcheck disable=SC2034
+  cmake_options=(
+    -DCMAKE_BUILD_TYPE=Release
+    -DCMAKE_CXX_COMPILER="$prefix/bin/g++"
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache;base_dir=$root;compiler_check=string:$compiler_package;sloppiness=pch_defines,time_macros"
+    -DCMAKE_PREFIX_PATH="$prefix"
+    -DLOCKSTEP_WERROR=ON
+  )
+}
+
 # download URL FILE
 download() {
   if have curl; then

@@ -15,7 +15,7 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)"|<(lockstep/[^>]+)>)', re.M
 NAMESPACE = re.compile(r"^namespace (?:lockstep::)?detail\b(?:::inline lib(\w+))?", re.MULTILINE)
 LARGEST_SHARE = 1 / 5
 MAY_BE_LARGER = "accel"  # it holds three back ends
-CLIENT = "cli"
+CLIENTS = ("cli", "python")
 
 
 def libraries_in(root: Path) -> dict[str, set[str]]:
@@ -26,7 +26,7 @@ def libraries_in(root: Path) -> dict[str, set[str]]:
             r"^lockstep_library\((\w+)(?:\s+USES([a-z\s]+))?", file.read_text(), re.MULTILINE
         ):
             uses[call[1]] = set((call[2] or "").split())
-    return uses | {CLIENT: set(uses)}
+    return uses | {client: set(uses) for client in CLIENTS}
 
 
 def loop_in(graph: dict[str, set[str]]) -> str | None:
@@ -71,7 +71,7 @@ class Tree:
                     yield f"{file}: includes {header}, but {user} may use only: {sorted(self.below[user])}"
                 elif "include" not in header.parts and (owner != user or "include" in file.parts):
                     yield f"{file}: includes the private header {header}"
-                elif "detail" in header.parts and (user == CLIENT or file.parent.name == "lockstep"):
+                elif "detail" in header.parts and (user in CLIENTS or file.parent.name == "lockstep"):
                     yield f"{file}: includes {header}, which is not public"
                 elif header.parent != file.parent and "include" not in header.parts:
                     folders.setdefault(str(file.parent), set()).add(str(header.parent))

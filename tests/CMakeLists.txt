@@ -45,6 +45,6 @@ function(lockstep_test name)
 endfunction()
 
 get_property(libraries GLOBAL PROPERTY LOCKSTEP_LIBRARIES)
-foreach(folder support ${libraries} cli examples peers multinode fuzz install scripts)
+foreach(folder support ${libraries} cli examples peers multinode fuzz install python scripts)
   add_subdirectory(${folder})
 endforeach()

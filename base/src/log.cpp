@@ -11,12 +11,18 @@ namespace {
 
 std::recursive_mutex log_mutex;  // a handler may call what logs
 LogHandler log_handler;
+ProgressHandler progress_handler;
 
 }  // namespace
 
 LogHandler set_log_handler(LogHandler handler) {
   const std::scoped_lock lock(log_mutex);
   return std::exchange(log_handler, std::move(handler));
+}
+
+ProgressHandler set_progress_handler(ProgressHandler handler) {
+  const std::scoped_lock lock(log_mutex);
+  return std::exchange(progress_handler, std::move(handler));
 }
 
 namespace detail::inline libbase {
@@ -29,9 +35,15 @@ void write_log(LogLevel level, std::string_view message) {
   std::fputs(cat(Note(std::string(message), level), '\n').c_str(), stderr);
 }
 
-bool logs_to_terminal() {
+bool can_draw_progress() {
   const std::scoped_lock lock(log_mutex);
-  return !log_handler && isatty(STDERR_FILENO) != 0;
+  return progress_handler || (!log_handler && isatty(STDERR_FILENO) != 0);
+}
+
+void draw_progress(const std::string& text) {
+  const std::scoped_lock lock(log_mutex);
+  if (const ProgressHandler handler = progress_handler) return handler(text);
+  std::fputs(text.c_str(), stderr);
 }
 
 std::string to_string(const Note& note) {

@@ -84,7 +84,7 @@ void require_harmless_outputs(const Setting& job, const fs::path& job_file) {
   const Setting dump_dir = job["compiler"]["dump_dir"];
   if (!dump_dir) return;
   std::vector<InputPath> inputs = inputs_of(job);
-  inputs.push_back({job_file, "the job file"});
+  if (!job_file.empty()) inputs.push_back({job_file, "the job file"});
   const fs::path folder = dump_dir.text();
   std::error_code ignored;
   located(dump_dir.where(), [&] {

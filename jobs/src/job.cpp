@@ -64,9 +64,8 @@ void describe(const Setting& setting, const std::string& key, Fingerprint& finge
   }
 }
 
-Setting agreed_job(const fs::path& path, const std::vector<std::string>& overrides,
+Setting agreed_job(Setting job, const fs::path& path, const std::vector<std::string>& overrides,
                    Communicator& communicator) {
-  Setting job = read_job(path, communicator);
   on_all_ranks(communicator, [&] {
     job = resolve_job(job, overrides);
     const RunOptions options = run_options_of(job);
@@ -96,7 +95,8 @@ void require_own_model_dir(const Setting& job) {
 }
 
 std::optional<Metrics> train_job(const Setting& job, const fs::path& path, Job::Start start,
-                                 const std::shared_ptr<Communicator>& communicator) {
+                                 const Job::Parts& parts) {
+  const std::shared_ptr<Communicator>& communicator = parts.communicator;
   const Clock::time_point started = Clock::now();
   const fs::path model_dir = job["model_dir"].text();
   const std::optional<Supervision> supervisor = Supervision::from_environment();
@@ -113,7 +113,7 @@ std::optional<Metrics> train_job(const Setting& job, const fs::path& path, Job::
       require_own_model_dir(job);
       status->start(job);
     });
-    const OpenJob open(fresh ? fresh->job() : job, communicator, Use::train);
+    const OpenJob open(fresh ? fresh->job() : job, parts, Use::train);
     const std::chrono::duration<double> opening = Clock::now() - started;
     std::optional<Metrics> metrics = open.train(status, supervision.seconds_used + opening.count());
     status->succeed();
@@ -132,22 +132,44 @@ std::optional<Metrics> train_job(const Setting& job, const fs::path& path, Job::
 using detail::OpenJob;
 using detail::Use;
 
+Job::Job(Parts parts) {
+  if (!parts.communicator) parts.communicator = world();
+  parts_ = std::make_shared<Parts>(std::move(parts));
+}
+
 Job::Job(const std::filesystem::path& path, const std::vector<std::string>& overrides,
          std::shared_ptr<Communicator> communicator)
-    : path_(path.empty() ? path : std::filesystem::absolute(path)),
-      communicator_(communicator ? std::move(communicator) : world()),
-      settings_(std::make_shared<detail::Setting>(detail::agreed_job(path, overrides, *communicator_))) {}
+    : Job(path, overrides, Parts{.communicator = std::move(communicator)}) {}
+
+Job::Job(const std::filesystem::path& path, const std::vector<std::string>& overrides, Parts parts)
+    : Job(std::move(parts)) {
+  Communicator& ranks = *parts_->communicator;
+  path_ = path.empty() ? path : std::filesystem::absolute(path);
+  settings_ = std::make_shared<detail::Setting>(
+      detail::agreed_job(detail::read_job(path, ranks), path, overrides, ranks));
+}
+
+Job Job::from_yaml(std::string_view yaml, Parts parts) {
+  Job job(std::move(parts));
+  Communicator& ranks = *job.parts_->communicator;
+  detail::Setting given;
+  detail::on_all_ranks(ranks, [&] { given = detail::parse_program_yaml(yaml); });
+  job.settings_ = std::make_shared<detail::Setting>(detail::agreed_job(given, {}, {}, ranks));
+  return job;
+}
 
 std::optional<Metrics> Job::train(Start start) const {
-  return detail::train_job(*settings_, path_, start, communicator_);
+  return detail::train_job(*settings_, path_, start, *parts_);
 }
 
 Metrics Job::evaluate(bool with_importance) const {
-  return OpenJob(*settings_, communicator_, Use::evaluate).evaluate(with_importance);
+  return OpenJob(*settings_, *parts_, Use::evaluate).evaluate(with_importance);
 }
 
 Explanation Job::explain(const ExplainOptions& options) const {
-  return OpenJob(*settings_, communicator_, Use::explain).explain(options);
+  return OpenJob(*settings_, *parts_, Use::explain).explain(options);
 }
+
+Predictor Job::predictor() const { return OpenJob(*settings_, *parts_, Use::predict).predictor(); }
 
 }  // namespace lockstep

@@ -23,16 +23,24 @@ bool has_format(const Setting& settings, std::string_view format) {
   return settings["format"].text() == format;
 }
 
+/// The size and fit of the first pictures among a model's features. The defaults if it has none.
+data::ImageOptions image_options_of(const Columns& columns) {
+  const auto found = std::ranges::find_if(
+      columns, [](const data::Column& column) { return !column.is_label && is_image(column.dims); });
+  if (found == columns.end()) return {};
+  return {.height = found->dims[0],
+          .width = found->dims[1],
+          .channels = found->dims.size() == 3 ? found->dims[2] : 1,
+          .fit = found->fit};
+}
+
 /// A size that the estimator leaves open is that of training, whichever image now comes first.
 FolderSettings wanted_of(const Setting& job, const Columns& columns, bool for_evaluation) {
   FolderSettings wanted = estimator_type(job).folder_settings(job["estimator"]);
   wanted.folder.for_evaluation = for_evaluation;
-  const auto found = std::ranges::find_if(
-      columns, [](const data::Column& column) { return !column.is_label && is_image(column.dims); });
-  if (wanted.images.height == 0 && found != columns.end()) {
-    wanted.images = {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
-    wanted.images.fit = found->fit;
-  }
+  if (const data::ImageOptions trained = image_options_of(columns);
+      wanted.images.height == 0 && trained.height != 0)
+    wanted.images = trained;
   return wanted;
 }
 
@@ -70,7 +78,7 @@ Setting like_training_folder(Setting settings, const Setting& job, const std::op
 /// What cells mean holds for every file, beside what its own keys add. How a file is saved is its own matter,
 /// so the decimal mark and encoding of training count only where it does not show them.
 Dataset open_like_training_table(const Setting& settings, const data::CsvOptions& trained,
-                                 const Names& labels) {
+                                 const Names& labels, RecordUse use, const Job::Data& given) {
   const TableFormat format = *table_format_in(settings);
   data::CsvOptions options = read_keys(settings, format == TableFormat::csv ? bind_csv : bind_records,
                                        {.labels = labels,
@@ -83,10 +91,9 @@ Dataset open_like_training_table(const Setting& settings, const data::CsvOptions
   CsvFallbacks fallbacks{trained.decimal, trained.encoding};
   for (const auto& [column, cells] : trained.replace) fallbacks.replaced_columns.insert(column);
   return located(settings.where(), [&] {
-    const std::filesystem::path path = settings["path"].text();
-    return format == TableFormat::csv ? csv_like(path, options, fallbacks)
-                                      : open_records(format, path, options, settings["skip_columns"].texts(),
-                                                     RecordUse::evaluation, fallbacks);
+    if (format != TableFormat::csv) return open_typed_table(settings, options, use, fallbacks, given);
+    return (use == RecordUse::prediction ? csv_to_predict : csv_like)(settings["path"].text(), options,
+                                                                      fallbacks);
   });
 }
 
@@ -145,23 +152,23 @@ Dataset open_numbered_folders(Setting settings, const Setting& estimator, const 
 }  // namespace
 
 Dataset open_train_data(const Setting& job, const std::optional<SavedModel>& stored,
-                        const std::optional<data::ImageOptions>& pictures) {
+                        const std::optional<data::ImageOptions>& pictures, const Job::Data& given) {
   Setting settings = job["data"]["train"];
   const Columns columns = trained_columns(stored, std::nullopt);
   FolderSettings wanted = wanted_of(job, columns, false);
   if (pictures && wanted.images.height == 0 && !stored) wanted.images = *pictures;
-  if (!stored) return open_dataset(settings, wanted);
+  if (!stored) return open_dataset(settings, wanted, given);
   const bool is_folder = has_format(settings, "image_folder");
   if (is_folder) settings = with_trained_classes(settings, wanted, classes_in(columns));
   Dataset dataset = is_folder && !lacks_signature(*stored) && has_numbered_classes(job, columns)
                         ? open_numbered_folders(settings, job["estimator"], wanted)
-                        : open_dataset(settings, wanted);
+                        : open_dataset(settings, wanted, given);
   located(settings.where(), [&] { require_same_reading(*dataset.source(), *stored); });
   return dataset;
 }
 
 Dataset open_eval_data(const Setting& job, const std::optional<SavedModel>& stored,
-                       const std::optional<Dataset>& train) {
+                       const std::optional<Dataset>& train, const Job::Data& given) {
   const Setting settings = job["data"]["eval"];
   const Setting of_training = job["data"]["train"];
   const Columns columns = trained_columns(stored, train);
@@ -173,9 +180,23 @@ Dataset open_eval_data(const Setting& job, const std::optional<SavedModel>& stor
     return open_dataset(folder, wanted);
   }
   const auto table = stored ? stored->csv : columns.empty() ? nullptr : columns.front().csv;
-  if (!table_format_in(settings) || !table) return open_dataset(settings, wanted);
+  if (!table_format_in(settings) || !table) return open_dataset(settings, wanted, given);
   return open_like_training_table(settings, *table,
-                                  table_format_in(of_training) ? of_training["labels"].texts() : Names());
+                                  table_format_in(of_training) ? of_training["labels"].texts() : Names(),
+                                  RecordUse::evaluation, given);
+}
+
+Dataset open_data_to_predict(const Setting& settings, const Predictor& model, const Job::Data& given) {
+  if (has_format(settings, "image_folder")) {
+    data::ImageOptions images = image_options_of(model.inputs());
+    if (settings["height"]) images.height = settings["height"].integer();
+    if (settings["width"]) images.width = settings["width"].integer();
+    return data::images(settings["path"].text(), images);
+  }
+  if (!table_format_in(settings)) return open_dataset(settings, {}, given);
+  const auto trained = model.table_options();
+  return open_like_training_table(settings, trained ? *trained : data::CsvOptions(), {},
+                                  RecordUse::prediction, given);
 }
 
 }  // namespace lockstep::detail::inline libjobs

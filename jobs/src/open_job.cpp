@@ -8,23 +8,24 @@
 
 namespace lockstep::detail::inline libjobs {
 
-OpenJob::OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use)
-    : job_(std::move(job)), type_(estimator_type(job_)), options_(run_options_of(job_)) {
-  options_.config.communicator = communicator;
+OpenJob::OpenJob(Setting job, const Job::Parts& parts, Use use)
+    : job_(std::move(job)), parts_(parts), type_(estimator_type(job_)), options_(run_options_of(job_)) {
+  const std::shared_ptr<Communicator>& communicator = options_.config.communicator = parts.communicator;
+  options_.config.quiet = parts.quiet;
   if (use != Use::explain) stored_ = stored_model(options_.config.model_dir, *communicator);
   pretrained_ = {job_["estimator"], stored_, use == Use::train, *communicator};
   const auto make = [&] {
-    estimator_ = type_.make(
-        {job_, options_.config, stored_, train_, use == Use::train, pretrained_, eval_.has_value()});
+    estimator_ = type_.make({job_, options_.config, stored_, train_, use == Use::train, pretrained_,
+                             eval_.has_value(), parts.model_fn});
   };
   on_all_ranks(*communicator, [&] {
-    open_data(use);
+    if (use != Use::predict) open_data(use);
     if (!type_.makes_collectively()) make();
   });
-  if (const HeldRows held = held_rows(*communicator, use); job_["eval"]["holdout"]) {
-    const Holdout parts = split_rows(*train_, held);
-    train_ = parts.train;
-    eval_ = parts.eval;
+  if (const HeldRows held = held_rows(*communicator, use); train_ && job_["eval"]["holdout"]) {
+    const Holdout split = split_rows(*train_, held);
+    train_ = split.train;
+    eval_ = split.eval;
   }
   if (type_.makes_collectively()) make();
   if (train_)
@@ -37,6 +38,7 @@ std::optional<Metrics> OpenJob::train(const std::shared_ptr<StatusWriter>& statu
                                       double seconds_used) const {
   TrainOptions options = options_.train;
   options.hooks = {recorder_, status};
+  options.hooks.insert(options.hooks.end(), parts_.hooks.begin(), parts_.hooks.end());
   if (type_.makes_pictures() && options_.samples.every_steps > 0)
     options.hooks.push_back(type_.grids(*train_, options_.samples));
   if (options.max_time) options.max_time = std::max(0.0, *options.max_time - seconds_used);
@@ -64,7 +66,7 @@ Metrics OpenJob::evaluate(bool with_importance) const {
 }
 
 Metrics OpenJob::with_comparison(Metrics metrics) const {
-  if (!type_.compares_with_training_data() || eval_->source() == train_->source()) return metrics;
+  if (!type_.compares_with_training_data() || !train_ || eval_->source() == train_->source()) return metrics;
   for (const auto& [name, value] : type_.compare(*estimator_, *train_, *eval_)) metrics[name] = value;
   return metrics;
 }
@@ -87,15 +89,17 @@ void OpenJob::open_data(Use use) {
                  type_.is_generative() ? " of pictures" : "");
   }
   Setting estimator = job_["estimator"];
+  const bool is_gone = job_["data"]["train"]["format"].text() == to_string(TableFormat::frame) &&
+                       std::holds_alternative<std::monostate>(parts_.train_data);
   if (use != Use::evaluate || job_["eval"]["holdout"] || type_.needs_adapting(estimator) ||
-      evaluates_on_training_data(use) || type_.compares_with_training_data()) {
-    train_as_read_ = open_train_data(job_, stored_, pretrained_.pictures());
+      evaluates_on_training_data(use) || (type_.compares_with_training_data() && !is_gone)) {
+    train_as_read_ = open_train_data(job_, stored_, pretrained_.pictures(), parts_.train_data);
     train_ = type_.adapt(estimator, type_.prepare(estimator, *train_as_read_), stored_);
     job_.set("estimator", estimator);
   }
   if (evaluates_on_training_data(use)) eval_ = train_;
   if (job_["data"]["eval"] && use != Use::explain)
-    eval_ = type_.prepare(estimator, open_eval_data(job_, stored_, train_as_read_));
+    eval_ = type_.prepare(estimator, open_eval_data(job_, stored_, train_as_read_, parts_.eval_data));
 }
 
 /// Rank 0 checks the job against the model directory, which it alone need see, and tells the others.
@@ -111,7 +115,7 @@ HeldRows OpenJob::held_rows(Communicator& communicator, Use use) {
     });
   }
   const std::string flags = from_first_rank(communicator, [&] {
-    if (use == Use::evaluate && !share) {
+    if (use == Use::predict || (use == Use::evaluate && !share)) {
       recorder_->open(job_, nullptr);
       return std::string();
     }

@@ -12,17 +12,19 @@
 
 namespace lockstep::detail::inline libjobs {
 
-enum class Use : std::uint8_t { train, evaluate, explain };
+enum class Use : std::uint8_t { train, evaluate, predict, explain };
 
 /// A job with the data that one use of it needs, opened and checked on every rank.
 class OpenJob {
  public:
-  OpenJob(Setting job, const std::shared_ptr<Communicator>& communicator, Use use);
+  /// `parts` has a communicator, and outlives this.
+  OpenJob(Setting job, const Job::Parts& parts, Use use);
 
   /// `seconds_used` have already passed of train.max_time.
   std::optional<Metrics> train(const std::shared_ptr<StatusWriter>& status, double seconds_used) const;
   Metrics evaluate(bool with_importance) const;
   Explanation explain(const ExplainOptions& options) const;
+  Predictor predictor() const { return estimator_->predictor(); }
 
  private:
   bool evaluates_on_training_data(Use use) const;
@@ -31,6 +33,7 @@ class OpenJob {
   HeldRows held_rows(Communicator& communicator, Use use);
 
   Setting job_;
+  const Job::Parts& parts_;
   const EstimatorType& type_;
   RunOptions options_;
   std::shared_ptr<RunRecorder> recorder_ = std::make_shared<RunRecorder>();

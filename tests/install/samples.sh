@@ -7,25 +7,8 @@ readonly source=$1 build=$2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-
-fail() {
-  echo "$*" >&2
-  exit 1
-}
-
-# follow PAGE: in a new folder, saves each block whose first line is a comment that names a file, and then runs the
-# page's shell blocks. Those marked `console` are left out.
-follow() {
-  mkdir "$scratch/$1" && cd "$scratch/$1"
-  awk '/^```/ { inside = !inside; file = $0 == "```sh" ? "commands.sh" : ""; first = 1; next }
-       inside && first && /^(#|\/\/) [A-Za-z_]+\.[a-z]+$/ { file = $2 }
-       inside && file != "" { print > file }
-       { first = 0 }' "$source/docs/$1.md"
-  bash -euxo pipefail commands.sh | tee output
-}
-
-expect() { grep -qE -- "$1" "$2" || fail "expected '$1' in $PWD/$2"; }
+# shellcheck source=tests/install/follow.sh
+source "$source/tests/install/follow.sh"
 
 cpack --config "$build/CPackConfig.cmake" -B archive >/dev/null
 mkdir moved
@@ -53,6 +36,15 @@ test -s between.png -a -s bars/00003.png
 follow tutorial_model_fn
 expect '"mean_error": 0\.0' output
 test -s wave.onnx
+
+if [[ -d $build/python/lockstep ]]; then
+  PATH=$(dirname "$("$source/scripts/python" -c 'import sys; print(sys.executable)')"):$PATH
+  export PYTHONPATH=$build/python
+  in_three_languages README iris
+  in_three_languages docs/migrating own
+  save_samples docs/python
+  for sample in tour search; do python $sample.py | grep -E '^(0\.[89]|1\.0)'; done
+fi
 
 # Building it all again would take minutes, so this only checks that Lockstep configures as a part of another project.
 cd "$scratch/install"

@@ -21,4 +21,10 @@ using LogHandler = std::function<void(LogLevel level, std::string_view message)>
 /// stderr. With a handler, training logs its progress as lines and draws no bar.
 LogHandler set_log_handler(LogHandler handler);
 
+/// Receives the progress bar as a terminal would, with its carriage returns. It must not throw.
+using ProgressHandler = std::function<void(std::string_view text)>;
+
+/// Has training draw its bar through `handler`, wherever the messages go, and returns the previous one.
+ProgressHandler set_progress_handler(ProgressHandler handler);
+
 }  // namespace lockstep

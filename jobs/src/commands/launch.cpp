@@ -24,8 +24,15 @@ using Words = std::vector<std::string>;
 
 void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
-/// The one of the MPI library that this program was built with, unless that has moved.
-std::string usual_mpirun() { return access(LOCKSTEP_MPIEXEC, X_OK) == 0 ? LOCKSTEP_MPIEXEC : "mpirun"; }
+/// The one of the MPI library that this program was built with. If that has moved, a package may have put one
+/// beside this program.
+std::string usual_mpirun() {
+  const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename("mpirun");
+  for (const char* program : {LOCKSTEP_MPIEXEC, beside.c_str()}) {
+    if (access(program, X_OK) == 0) return program;
+  }
+  return "mpirun";
+}
 
 // Ranks size their threads by the cores that they may use, and mpirun's own choice is one core for few ranks.
 Words mpirun_with_options(const LaunchArguments& arguments) {

@@ -7,7 +7,7 @@ namespace {
 
 struct DataFormat {
   schema::Variant schema;
-  Dataset (*open)(const Setting&, const FolderSettings&);
+  Dataset (*open)(const Setting&, const FolderSettings&, const Job::Data&);
 };
 
 Schema npy_files() {
@@ -33,13 +33,20 @@ void bind_csv_data(Keys& keys, data::CsvOptions& options) {
   bind_csv(keys, options);
 }
 
+Dataset open_typed_for_training(const Setting& s, const FolderSettings& /*wanted*/, const Job::Data& given) {
+  return open_typed_table(s, read_keys(s, bind_records), RecordUse::training, {}, given);
+}
+
 DataFormat record_format(TableFormat format, const char* path_doc) {
   schema::Fields fields = fields_of(bind_records);
   fields.insert(fields.begin(), schema::required("path", schema::path(), path_doc));
-  return {{to_string(format), fields}, [](const Setting& s, const FolderSettings&) {
-            return open_records(*table_format_in(s), s["path"].text(), read_keys(s, bind_records),
-                                s["skip_columns"].texts(), RecordUse::training);
-          }};
+  return {{to_string(format), fields}, open_typed_for_training};
+}
+
+template <class Kind>
+const Kind& program_data(const Job::Data& given) {
+  if (const auto* data = std::get_if<Kind>(&given)) return *data;
+  reject("this data was in a program's memory; have that program give it, or name a file in its place");
 }
 
 schema::Field pixel_range_field() {
@@ -51,6 +58,12 @@ schema::Field pixel_range_field() {
 Dataset with_stated_range(const Dataset& dataset, const Setting& settings) {
   const Setting range = settings["pixel_range"];
   return range ? data::with_pixel_range(dataset, pixel_range_of(range)) : dataset;
+}
+
+DataFormat frame_format() {
+  schema::Fields fields = fields_of(bind_records);
+  fields.push_back(pixel_range_field());
+  return {{to_string(TableFormat::frame), fields}, open_typed_for_training};
 }
 
 void bind_image_folder(Keys& keys, FolderSettings& options) {
@@ -81,7 +94,7 @@ void bind_image_folder(Keys& keys, FolderSettings& options) {
                  "The most that each process keeps of this folder's decoded pictures.");
 }
 
-Dataset open_image_folder(const Setting& settings, const FolderSettings& wanted) {
+Dataset open_image_folder(const Setting& settings, const FolderSettings& wanted, const Job::Data& /*given*/) {
   FolderSettings options = wanted;
   // A stated size replaces a network's way to fit pictures.
   if (settings["height"] || settings["width"]) {
@@ -108,19 +121,19 @@ const std::vector<DataFormat>& data_formats() {
       {{"idx",
         {schema::required("features", schema::path(), "The images, plain or gzip."),
          schema::optional("labels", schema::path(), "Their classes."), pixel_range_field()}},
-       [](const Setting& s, const FolderSettings&) {
+       [](const Setting& s, const FolderSettings&, const Job::Data&) {
          return with_stated_range(data::idx(s["features"].text(), s["labels"] ? s["labels"].text() : ""), s);
        }},
       {{"npy",
         {schema::required("features", npy_files(), "A file, a list of files, or a map from names to files."),
          schema::optional("labels", npy_files(), "The same, in the order of the model's outputs."),
          pixel_range_field()}},
-       [](const Setting& s, const FolderSettings&) {
+       [](const Setting& s, const FolderSettings&, const Job::Data&) {
          return with_stated_range(
              data::npy(named_files(s["features"], "input"), named_files(s["labels"], "label")), s);
        }},
       {{"csv", fields_of(bind_csv_data)},
-       [](const Setting& s, const FolderSettings&) {
+       [](const Setting& s, const FolderSettings&, const Job::Data&) {
          return data::csv(s["path"].text(), read_keys(s, bind_csv));
        }},
       record_format(TableFormat::parquet, "A Parquet file, or a folder or pattern of such files."),
@@ -128,6 +141,11 @@ const std::vector<DataFormat>& data_formats() {
       record_format(TableFormat::tfrecord,
                     "A file of tf.train.Example, plain or gzip, or a pattern of such files."),
       {{"image_folder", fields_of(bind_image_folder)}, open_image_folder},
+      frame_format(),
+      {{"dataset", {pixel_range_field()}},
+       [](const Setting& s, const FolderSettings&, const Job::Data& given) {
+         return with_stated_range(Dataset(program_data<Dataset>(given).source()), s);
+       }},
   };
   return formats;
 }
@@ -145,9 +163,19 @@ std::optional<TableFormat> table_format_in(const Setting& settings) {
   return table_format_named(settings["format"].text());
 }
 
-Dataset open_dataset(const Setting& settings, const FolderSettings& wanted) {
+Dataset open_typed_table(const Setting& settings, const data::CsvOptions& options, RecordUse use,
+                         const CsvFallbacks& fallbacks, const Job::Data& given) {
+  const TableFormat format = *table_format_in(settings);
+  const std::vector<std::string> skipped = settings["skip_columns"].texts();
+  if (format != TableFormat::frame)
+    return open_records(format, settings["path"].text(), options, skipped, use, fallbacks);
+  return with_stated_range(open_frame(program_data<data::Frame>(given), options, skipped, use, fallbacks),
+                           settings);
+}
+
+Dataset open_dataset(const Setting& settings, const FolderSettings& wanted, const Job::Data& given) {
   const auto open = schema::entry_named(data_formats(), settings["format"]).open;
-  return located(settings.where(), [&] { return open(settings, wanted); });
+  return located(settings.where(), [&] { return open(settings, wanted, given); });
 }
 
 }  // namespace lockstep::detail::inline libjobs

@@ -4,6 +4,7 @@
 #include "lockstep/csv.h"
 #include "lockstep/detail/schema.h"
 #include "lockstep/detail/table_formats.h"
+#include "lockstep/job.h"
 
 namespace lockstep::detail::inline libjobs {
 
@@ -22,7 +23,11 @@ struct FolderSettings {
 /// None if the data is no table.
 std::optional<TableFormat> table_format_in(const Setting& settings);
 
+/// Opens a table of any format but CSV. `given` is the program's data.
+Dataset open_typed_table(const Setting& settings, const data::CsvOptions& options, RecordUse use,
+                         const CsvFallbacks& fallbacks, const Job::Data& given);
+
 /// In its natural order and not yet batched.
-Dataset open_dataset(const Setting& settings, const FolderSettings& wanted);
+Dataset open_dataset(const Setting& settings, const FolderSettings& wanted, const Job::Data& given = {});
 
 }  // namespace lockstep::detail::inline libjobs

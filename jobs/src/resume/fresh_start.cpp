@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 constexpr const char* kStoredJob = "job.yaml";
 
 bool is_stored_job(const fs::path& job_file, const fs::path& folder) {
+  if (job_file.empty()) return false;  // a program wrote the job
   const fs::path file = real_path(job_file);
   return (file == folder || file == folder / kStoredJob) && is_replaceable(folder / kStoredJob);
 }
@@ -28,7 +29,7 @@ void require_movable(const fs::path& folder, const Setting& job, const fs::path&
            "; use another model_dir");
   };
   require_outside(fs::current_path(), "the working directory");
-  if (!is_stored_job(job_file, folder)) require_outside(job_file, "the job file");
+  if (!job_file.empty() && !is_stored_job(job_file, folder)) require_outside(job_file, "the job file");
   for (const InputPath& input : inputs_of(job)) {
     if (input.role.starts_with("train.warm_start_from")) continue;
     for (const fs::path& file : existing_matches(input.path)) require_outside(file, input.role);

@@ -9,5 +9,7 @@ namespace lockstep::detail::inline libjobs {
 std::string job_json_schema();
 /// Markdown: a table of the keys that every job may have.
 std::string job_key_table();
+/// As settings::catalogue().
+std::string job_catalogue();
 
 }  // namespace lockstep::detail::inline libjobs

@@ -105,7 +105,25 @@ void apply_overrides(Setting& job, const std::vector<std::string>& overrides) {
   }
 }
 
+Setting placed_at(const Setting& value, const Place& place) {
+  if (!value) return Setting::null(place);
+  if (value.is_scalar()) return Setting::scalar(value.text(), place);
+  if (value.is_list()) {
+    std::vector<Setting> items;
+    for (const Setting& item : value.items()) items.push_back(placed_at(item, place.item(items.size())));
+    return Setting::list(std::move(items), place);
+  }
+  std::vector<Setting::Entry> entries;
+  for (const auto& [name, entry] : value.entries())
+    entries.emplace_back(name, placed_at(entry, place.child(name)));
+  return Setting::map(std::move(entries), place);
+}
+
 }  // namespace
+
+Setting parse_program_yaml(std::string_view yaml, const std::string& key) {
+  return placed_at(parse_yaml(yaml, "the settings", {}), {.key = key});
+}
 
 Setting resolve_job(Setting job, const std::vector<std::string>& overrides) {
   apply_overrides(job, overrides);

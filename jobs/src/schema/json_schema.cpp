@@ -5,25 +5,13 @@
 #include "lockstep/detail/devices.h"
 #include "schema/job_reference.h"
 #include "schema/job_schema.h"
+#include "schema/setting_json.h"
 
 namespace lockstep::detail::inline libjobs {
 namespace {
 
 using Json = nlohmann::ordered_json;
 using schema::Kind;
-
-/// The value that a YAML editor sees in unquoted text.
-Json scalar_of(const std::string& text) {
-  const Json parsed = Json::parse(text, nullptr, false);
-  return parsed.is_number() || parsed.is_boolean() ? parsed : Json(text);
-}
-
-Json json_of(const Setting& value) {
-  if (value.is_scalar()) return scalar_of(value.text());
-  Json json = value.is_map() ? Json::object() : Json::array();
-  if (value.is_list()) std::ranges::transform(value.items(), std::back_inserter(json), json_of);
-  return json;
-}
 
 /// Text such as 100_000 is a number to Lockstep.
 Json numeric(const Schema::Rules& rules) {

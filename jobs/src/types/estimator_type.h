@@ -20,7 +20,8 @@
   X(text_to_image_gan)              \
   X(image_to_image_gan)             \
   X(cycle_gan)                      \
-  X(model)
+  X(model)                          \
+  X(model_fn)
 
 namespace lockstep::detail::inline libjobs {
 
@@ -33,6 +34,7 @@ struct EstimatorSource {
   bool trains;
   const PretrainedLayers& pretrained;
   bool evaluates = false;
+  ModelFn model_fn = {};  ///< of the program that runs the job
 };
 
 /// All that jobs know of a kind of estimator. A new type needs only keys() and make(). An argument named

@@ -167,6 +167,13 @@ class ModelBuilder {
     return model["outputs"] ? values.find(model["outputs"]) : LayerOutputs{values.last()};
   }
 
+  LayerOutputs build_one(const Setting& layer, const std::vector<ModelInputValue>& inputs) {
+    Values values;
+    for (const ModelInputValue& input : inputs) values.add(input.name, {input.value});
+    if (inputs.empty()) values.add("", {{}});  // a constant takes none
+    return use(call_of(root_, layer, values));
+  }
+
  private:
   /// Whether the layer removes its inputs' masks. It then also ignores an explicit mask for its query.
   bool consumes_masks(const Setting& layer) const {
@@ -325,6 +332,17 @@ Schema layer_schema() {
 std::vector<Masked> build_model(const Scope& scope, const Setting& model,
                                 const std::vector<ModelInputValue>& inputs, const ModelOptions& options) {
   return ModelBuilder(scope, options).build(scope, model, inputs);
+}
+
+std::vector<Masked> build_layer(const Scope& scope, Setting layer,
+                                const std::vector<ModelInputValue>& inputs) {
+  const std::string type = layer["type"].text();
+  if (type != "constant" && !layer["inputs"]) reject("a '", type, "' layer needs `inputs`");
+  if (!layer["name"]) {
+    const std::string path = scope.in_unique(type).path();
+    layer.set("name", Setting::scalar(path.substr(path.rfind('/') + 1)));
+  }
+  return ModelBuilder(scope, {}).build_one(layer, inputs);
 }
 
 }  // namespace lockstep::detail::inline liblayers

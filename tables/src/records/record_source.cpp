@@ -107,17 +107,20 @@ void check_columns(const RecordTable& table, const RecordFiles& files, bool has_
   std::ranges::sort(names);
   if (const auto twice = std::ranges::adjacent_find(names); twice != names.end())
     reject("two columns are named '", *twice, '\'');
-  if (files.format != TableFormat::parquet) check_spellings(table);
+  if (files.format != TableFormat::parquet && files.frame == nullptr) check_spellings(table);
+}
+
+data::CsvOptions csv_options_for(const data::RecordOptions& given) {
+  return {.labels = given.labels,
+          .decimal = given.decimal,
+          .missing = given.missing,
+          .replace = given.replace,
+          .signs = given.signs};
 }
 
 Dataset open_for_training(TableFormat format, const std::filesystem::path& path,
                           const data::RecordOptions& given) {
-  const data::CsvOptions options{.labels = given.labels,
-                                 .decimal = given.decimal,
-                                 .missing = given.missing,
-                                 .replace = given.replace,
-                                 .signs = given.signs};
-  return open_records(format, path, options, given.skip_columns, RecordUse::training);
+  return open_records(format, path, csv_options_for(given), given.skip_columns, RecordUse::training);
 }
 
 }  // namespace
@@ -127,7 +130,9 @@ Dataset open_records(const std::filesystem::path& path, RecordFiles files,
   check_decimal_mark(files.options.decimal);
   std::error_code ignored;
   const bool is_folder = files.format == TableFormat::parquet && std::filesystem::is_directory(path, ignored);
-  files.paths = without_empty_shards(is_folder ? parquet_files_in(path) : matching_files(path));
+  files.paths = files.frame != nullptr
+                    ? std::vector{path}
+                    : without_empty_shards(is_folder ? parquet_files_in(path) : matching_files(path));
   RecordColumns columns(skip_columns, files.use);
   auto table = std::make_shared<RecordTable>(files, columns);
   located(path.native(), [&] { columns.finish(); });
@@ -161,6 +166,11 @@ Dataset jsonl(const std::filesystem::path& path, const RecordOptions& options) {
 
 Dataset tfrecord(const std::filesystem::path& path, const RecordOptions& options) {
   return detail::open_for_training(detail::TableFormat::tfrecord, path, options);
+}
+
+Dataset from_frame(const Frame& frame, const RecordOptions& options) {
+  return detail::open_frame(frame, detail::csv_options_for(options), options.skip_columns,
+                            detail::RecordUse::training);
 }
 
 }  // namespace lockstep::data

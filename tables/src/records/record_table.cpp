@@ -23,6 +23,15 @@ void read_parquet_file(const std::filesystem::path& file, RecordSink& sink) {
   }
 }
 
+void read_records(TableFormat format, const std::filesystem::path& file, RecordSink& sink) {
+  require_table_format(file, format);
+  const InputFile watched(file);
+  (format == TableFormat::parquet ? read_parquet_file
+   : format == TableFormat::jsonl ? read_json_lines
+                                  : read_examples)(file, sink);
+  watched.require_unchanged();
+}
+
 }  // namespace
 
 RecordTable::RecordTable(RecordFiles files, RecordColumns& columns)
@@ -62,6 +71,7 @@ Cell RecordTable::text_cell(std::string_view stored, std::size_t file, std::size
 std::string RecordTable::row_place(std::size_t file, std::int64_t number) const {
   if (number == 0) return files_.paths[file];
   const TableFormat format = files_.format;
+  if (format == TableFormat::frame) return cat(files_.paths[file], ": row ", number - 1);  // as its index
   return cat(files_.paths[file],
              format == TableFormat::parquet ? ": row "
              : format == TableFormat::jsonl ? ": line "
@@ -81,8 +91,6 @@ std::optional<RecordTable::ArrayType> RecordTable::array_type(std::size_t column
 
 void RecordTable::read_file(std::size_t file, RecordColumns& columns) {
   const std::filesystem::path& path = files_.paths[file];
-  require_table_format(path, files_.format);
-  const InputFile watched(path);
   const auto place_of = [&](std::int64_t number) { return row_place(file, number); };
   bool has_rows = false;
   RowBuilder builder(columns, place_of, [&](std::span<RecordCell> cells, std::int64_t number) {
@@ -92,10 +100,7 @@ void RecordTable::read_file(std::size_t file, RecordColumns& columns) {
     if (is_whole_) add(cells, {file, number});
   });
   const TableFormat format = files_.format;
-  (format == TableFormat::parquet ? read_parquet_file
-   : format == TableFormat::jsonl ? read_json_lines
-                                  : read_examples)(path, builder);
-  watched.require_unchanged();
+  format == TableFormat::frame ? read_frame(*files_.frame, builder) : read_records(format, path, builder);
   if (!is_whole_) return;
 
   // A Parquet file has a schema, so a column that it lacks is a fault, and no missing value.

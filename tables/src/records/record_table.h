@@ -17,6 +17,8 @@ struct RecordFiles {
   RecordUse use;
   CsvFallbacks fallbacks;
   TableSizes sizes;
+  const data::Frame* frame =
+      nullptr;  ///< in place of files, which its one path names; needed only while opening
 };
 
 class RecordTable final : public BlockTable {

@@ -91,6 +91,8 @@ class Predictor {
   const std::vector<std::string>& outputs() const;
   /// What a classifier's `class_ids` stand for; empty for other models.
   const std::vector<std::string>& class_names() const;
+  /// How the training table was read, such as its words for missing values. Null if there was no table.
+  std::shared_ptr<const data::CsvOptions> table_options() const;
   /// The words of `text` that the model leaves out, because training never saw them in that feature.
   std::vector<std::string> unknown_words(std::string_view feature, std::string_view text) const;
 

@@ -64,7 +64,7 @@ std::string checkpoint_text(std::int64_t step, const std::string& hash) {
 }
 
 ProgressReport::ProgressReport(std::int64_t log_every)
-    : log_every_(log_every), terminal_(logs_to_terminal()) {}
+    : log_every_(log_every), terminal_(can_draw_progress()) {}
 
 ProgressReport::~ProgressReport() { close_bar(); }
 
@@ -88,7 +88,7 @@ void ProgressReport::after_evaluation(TrainContext& context, const Metrics& metr
 }
 
 void ProgressReport::after_checkpoint(TrainContext& context) {
-  if (bar_open_) std::fputs("\r\033[K", stderr);  // the next step draws it again, below
+  if (bar_open_) draw_progress("\r\033[K");  // the next step draws it again, below
   bar_open_ = false;
   log_info(checkpoint_text(context.step(), context.checkpoint_hash()));
 }
@@ -114,12 +114,12 @@ void ProgressReport::show(const TrainContext& context) {
     return;
   }
   const double done = static_cast<double>(context.step()) / static_cast<double>(context.last_step());
-  std::fputs(cat('\r', with_bar(text, done), "\033[K").c_str(), stderr);
+  draw_progress(cat('\r', with_bar(text, done), "\033[K"));
   bar_open_ = true;
 }
 
 void ProgressReport::close_bar() {
-  if (std::exchange(bar_open_, false)) std::fputc('\n', stderr);
+  if (std::exchange(bar_open_, false)) draw_progress("\n");
 }
 
 }  // namespace lockstep::detail::inline libtrain

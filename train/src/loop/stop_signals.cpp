@@ -1,5 +1,6 @@
 #include "loop/stop_signals.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -38,8 +39,12 @@ void absorb_late(int number) {
     act_by_default(number);
 }
 
+bool has_handler(const struct sigaction& action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
 void pass_on(const struct sigaction& action, int number, siginfo_t* info, void* context) {
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
+  if (!has_handler(action)) return;
   if ((action.sa_flags & SA_SIGINFO) != 0) {
     action.sa_sigaction(number, info, context);
   } else {
@@ -47,13 +52,13 @@ void pass_on(const struct sigaction& action, int number, siginfo_t* info, void* 
   }
 }
 
-// Only SIGINT escalates: a scheduler and mpirun may both send SIGTERM, and mean one request.
+// Only SIGINT escalates: a scheduler and mpirun may both send SIGTERM, and mean one request. A program with
+// a handler of its own, such as an interpreter, decides for itself what a second one means.
 void note(int number, siginfo_t* info, void* context) {
-  if (number == SIGINT && interrupted.exchange(true)) return act_by_default(SIGINT);
+  const struct sigaction& previous = std::ranges::find(caught, number, &Caught::number)->previous;
+  if (number == SIGINT && interrupted.exchange(true) && !has_handler(previous)) return act_by_default(SIGINT);
   signalled = true;
-  for (const Caught& entry : caught) {
-    if (entry.number == number) pass_on(entry.previous, number, info, context);
-  }
+  pass_on(previous, number, info, context);
 }
 
 }  // namespace

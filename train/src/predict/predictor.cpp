@@ -201,6 +201,7 @@ std::vector<data::Column> Predictor::inputs(const std::vector<std::string>& outp
 
 const std::vector<std::string>& Predictor::outputs() const { return state_->model.output_names; }
 const std::vector<std::string>& Predictor::class_names() const { return state_->model.class_names; }
+std::shared_ptr<const data::CsvOptions> Predictor::table_options() const { return state_->model.csv; }
 
 std::vector<std::string> Predictor::unknown_words(std::string_view feature, std::string_view text) const {
   for (const ModelInput& input : state_->features) {

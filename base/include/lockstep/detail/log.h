@@ -6,8 +6,9 @@
 namespace lockstep::detail::inline libbase {
 
 void write_log(LogLevel level, std::string_view message);
-/// Whether messages go to a terminal, on which a progress bar can be drawn.
-bool logs_to_terminal();
+/// Whether there is a terminal or a handler for a progress bar.
+bool can_draw_progress();
+void draw_progress(const std::string& text);
 
 template <class... Parts>
 void log_info(const Parts&... parts) {

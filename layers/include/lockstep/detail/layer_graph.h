@@ -50,5 +50,8 @@ Schema layer_schema();
 /// its inputs. Gives the values that `model["outputs"]` names, or else the last layer's first.
 std::vector<Masked> build_model(const Scope& scope, const Setting& model,
                                 const std::vector<ModelInputValue>& inputs, const ModelOptions& options = {});
+/// Builds one such layer, and gives all its outputs. Without a name it gets the next one of the scope.
+std::vector<Masked> build_layer(const Scope& scope, Setting layer,
+                                const std::vector<ModelInputValue>& inputs);
 
 }  // namespace lockstep::detail::inline liblayers

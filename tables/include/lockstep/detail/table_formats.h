@@ -3,14 +3,14 @@
 #include <array>
 
 #include "lockstep/detail/csv_like.h"
-#include "lockstep/records.h"
+#include "lockstep/frame.h"
 
 namespace lockstep::detail::inline libtables {
 
-enum class TableFormat : std::uint8_t { csv, parquet, jsonl, tfrecord };
+enum class TableFormat : std::uint8_t { csv, parquet, jsonl, tfrecord, frame };
 
 /// As a job's `format` has them.
-inline constexpr std::array<const char*, 4> kTableFormats = {"csv", "parquet", "jsonl", "tfrecord"};
+inline constexpr std::array<const char*, 5> kTableFormats = {"csv", "parquet", "jsonl", "tfrecord", "frame"};
 inline const char* to_string(TableFormat format) {
   return kTableFormats.at(static_cast<std::size_t>(format));
 }
@@ -31,5 +31,8 @@ enum class RecordUse : std::uint8_t { training, evaluation, prediction };
 Dataset open_records(TableFormat format, const std::filesystem::path& path, const data::CsvOptions& options,
                      const std::vector<std::string>& skip_columns, RecordUse use,
                      const CsvFallbacks& fallbacks = {});
+/// The same for data::from_frame().
+Dataset open_frame(const data::Frame& frame, data::CsvOptions options, std::vector<std::string> skip_columns,
+                   RecordUse use, const CsvFallbacks& fallbacks = {});
 
 }  // namespace lockstep::detail::inline libtables

@@ -1,0 +1,94 @@
+"""The columns of NumPy's, pandas's and Arrow's data, as dense arrays or lists of Python's own values."""
+
+import datetime
+import decimal
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import InputError
+
+Values = NDArray[Any] | list[Any]
+
+# The nearest element type that tensors have, by NumPy's kind and size.
+_WIDER = {"i1": np.int32, "i2": np.int32, "u2": np.int32, "u4": np.int64, "u8": np.int64, "f16": np.float64}
+
+
+def columns_of(data: Any, unnamed: str) -> list[tuple[str, Values]]:
+    """Data that is one array becomes the column `unnamed`."""
+    if isinstance(data, Mapping) or (hasattr(data, "iloc") and data.ndim == 2):
+        named = data.items()
+    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        import pyarrow
+
+        table = pyarrow.table(data)
+        named = zip(table.column_names, table.columns, strict=True)
+    elif isinstance(data, np.ndarray) and data.dtype.names:
+        named = ((name, data[name]) for name in data.dtype.names)
+    elif hasattr(data, "__array__") or isinstance(data, list):
+        named = [(unnamed, data)]
+    else:
+        raise TypeError(
+            f"expected a DataFrame, a dict of arrays, an array or a Dataset, found {type(data).__name__}; "
+            "for a file, use a function of lockstep.data, such as csv(path)"
+        )
+    return [(str(name), values_of(column)) for name, column in named]
+
+
+def values_of(column: Any) -> Values:
+    if hasattr(column, "iloc") and column.ndim == 1:
+        column = column.values if isinstance(column.dtype, np.dtype) else column.array
+        if column.dtype.name == "category":  # no amounts, even if they are numbers
+            names = [*map(str, column.categories), None]
+            return [names[code] for code in column.codes.tolist()]
+        if not isinstance(column, np.ndarray):
+            return list(column)
+    elif hasattr(column, "to_pylist"):
+        is_real = str(column.type) in ("halffloat", "float", "double")
+        if column.null_count > 0 and not is_real:
+            return list(column.to_pylist())
+    elif isinstance(column, np.ma.MaskedArray) and column.mask.any():
+        return list(column.tolist())
+    try:
+        array = np.atleast_1d(column)
+    except ValueError:  # rows of different lengths
+        return list(column)
+    if array.dtype.kind in "biuf" and not (array.dtype == np.uint64 and (array >> 63).any()):
+        return dense(array)
+    if isinstance(column, list):  # NumPy would have turned its numbers into text
+        return column
+    if array.ndim > 1:
+        raise InputError(f"found an array of {array.dtype} with {array.ndim} axes; give text in a DataFrame")
+    return list(_in_microseconds(array).tolist())
+
+
+def dense(array: NDArray[Any]) -> NDArray[Any]:
+    """The array itself, unless its layout or element type is one that Lockstep lacks."""
+    dtype = _WIDER.get(array.dtype.str[1:], array.dtype.newbyteorder("="))
+    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+
+
+def _in_microseconds(value: Any) -> Any:
+    """Times in a finer unit would turn into integers."""
+    return value.astype(f"{value.dtype.kind}8[us]") if value.dtype.kind in "mM" else value
+
+
+def plain_value(value: Any) -> Any:
+    """None, a number, text or a list for a cell that is none of these; else the cell itself."""
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and (value is pandas.NA or value is pandas.NaT):
+        return None
+    if isinstance(value, np.ndarray | np.generic):
+        return _in_microseconds(value).tolist()
+    if isinstance(value, tuple):
+        return list(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return str(value)
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, decimal.Decimal):
+        return int(value) if value.is_finite() and value == int(value) else float(value)
+    return value

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from lockstep.sklearn import DNNClassifier, DNNRegressor
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+# docs/python.md lists these.
+INAPPLICABLE = {"check_sample_weight_equivalence_on_dense_data": "repeated rows make other batches"}
+
+
+@parametrize_with_checks(
+    [DNNClassifier([16], epochs=10, learning_rate=0.01), DNNRegressor([16], epochs=10, learning_rate=0.01)],
+    expected_failed_checks=lambda _: INAPPLICABLE,
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_cross_validation_matches_the_usual_scores():
+    assert cross_val_score(DNNClassifier(), *load_wine(return_X_y=True), cv=3).mean() > 0.93
+    x, y = load_diabetes(return_X_y=True)
+    assert (
+        cross_val_score(DNNRegressor([8]), x, y, cv=3).mean()
+        > cross_val_score(LinearRegression(), x, y, cv=3).mean() - 0.08
+    )
+
+
+@pytest.mark.parametrize("processes", [None, 2])
+def test_a_search_on_a_frame_with_text_finds_the_rate_that_learns(frame, processes):
+    search = GridSearchCV(
+        DNNClassifier([8], epochs=10), {"learning_rate": [1e-7, 0.01]}, cv=2, n_jobs=processes
+    )
+    search.fit(frame.drop(columns="kind"), frame["kind"])
+    assert search.best_params_ == {"learning_rate": 0.01} and search.best_score_ > 0.85
+    assert np.mean(search.predict(frame.drop(columns="kind")) == frame["kind"]) > 0.9
+
+
+def test_a_feature_that_counts_the_rows_is_learned_from():
+    x = np.c_[np.arange(200), np.arange(200) % 7]
+    assert DNNRegressor().fit(x, 2.0 * x[:, 0]).score(x, 2.0 * x[:, 0]) > 0.99
