@@ -9,6 +9,7 @@ import json
 import keyword
 import re
 import sys
+import textwrap
 import types
 from collections.abc import Iterable
 from pathlib import Path
@@ -86,6 +87,13 @@ def parameter(key: str, field: dict[str, Any]) -> str:
     return f"{argument_name(key)}: {kind} | None = {default!r}"
 
 
+def help_of(keys: Keys) -> str:
+    lines = "".join(
+        f"\n    {argument_name(key)}: {field['doc']}" for key, field in keys.items() if field["doc"]
+    )
+    return f"Args:{lines}" if lines else ""
+
+
 def definition(
     name: str,
     keys: Keys,
@@ -95,14 +103,13 @@ def definition(
     before: Iterable[str] = (),
     after: Iterable[str] = (),
 ) -> str:
-    """Required keys may come by position. In `body`, SETTINGS stands for the keys with their arguments."""
+    """Required keys, or else the first, may come by position. In `body`, SETTINGS stands for the keys with their arguments."""
     required = [parameter(key, field) for key, field in keys.items() if field["required"]]
     optional = [*(parameter(key, field) for key, field in keys.items() if not field["required"]), *after]
+    if not required and not before and optional:  # such as adam(0.01)
+        required.append(optional.pop(0))
     parameters = ", ".join([*before, *required, *(["*"] if optional else []), *optional])
-    lines = "".join(
-        f"\n    {argument_name(key)}: {field['doc']}" for key, field in keys.items() if field["doc"]
-    )
-    help_text = summary + (f"\n\nArgs:{lines}" if lines else "")
+    help_text = f"{summary}\n\n{help_of(keys)}".strip()
     settings = "".join(f", {key!r}: {argument_name(key)}" for key in keys)
     body = body.replace(", SETTINGS", settings)
     return f"def {name}({parameters}) -> {result}:\n    {help_text!r}\n    {body}\n"
@@ -179,7 +186,7 @@ def formats_module(formats: dict[str, Keys]) -> str:
     return module("Data sets in files.", "from ._dataset import Dataset", functions)
 
 
-def estimators_module(estimators: dict[str, Keys]) -> str:
+def estimators_module(estimators: dict[str, Keys], traits: dict[str, dict[str, bool]]) -> str:
     classes = {}
     for name, keys in estimators.items():
         if name == "model_fn":
@@ -191,11 +198,11 @@ def estimators_module(estimators: dict[str, Keys]) -> str:
         method = definition(
             "__init__", keys, summary, "None", body, ["self"], ["model_dir: Path", "**keys: Unpack[JobKeys]"]
         )
-        base = "BaseGan" if "gan" in words else "BaseEstimator"
-        classes[title] = (
-            f"class {title}({base}):\n    '`estimator.type: {name}` of a job.'\n    "
-            + method.replace("\n", "\n    ")
+        base = "BaseGan" if traits[name]["is_generative"] else "BaseEstimator"
+        members = (
+            f"'`estimator.type: {name}` of a job.'\n_reads_table = {traits[name]['reads_table']}\n{method}"
         )
+        classes[title] = f"class {title}({base}):\n{textwrap.indent(members, '    ')}"
     imports = "from ._estimator import BaseEstimator, BaseGan\nfrom ._keys import JobKeys"
     return module("The estimators that a job can name.", imports, classes)
 
@@ -220,6 +227,7 @@ def keys_module(sections: dict[str, Keys]) -> str:
     definitions = {
         "JobKeys": typed_dict("JobKeys", of_job),
         "TrainKeys": typed_dict("TrainKeys", of_train),
+        "TRAIN_HELP": f"TRAIN_HELP = {help_of(of_train)!r}\n",
         "EVAL_KEYS": f"EVAL_KEYS = {of_eval!r}\n",
     }
     return module("The keys of a job that are arguments of an estimator.", "", definitions)
@@ -263,7 +271,7 @@ def main(extension: str, folder: str) -> None:
         "layers.py": layers_module(catalogue["layers"]),
         "losses.py": losses_module(catalogue["losses"]),
         "_formats.py": formats_module(catalogue["formats"]),
-        "_ready_made.py": estimators_module(catalogue["estimators"]),
+        "_ready_made.py": estimators_module(catalogue["estimators"], catalogue["traits_of_estimators"]),
         "_keys.py": keys_module(catalogue["sections"]),
         "_core/__init__.pyi": stub(core),
         "_core/ops.pyi": stub(core.ops),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "images_to_predict.h"
 #include "keys/data_keys.h"
 #include "lockstep/detail/csv_keys.h"
 #include "lockstep/detail/csv_like.h"
@@ -23,24 +24,16 @@ bool has_format(const Setting& settings, std::string_view format) {
   return settings["format"].text() == format;
 }
 
-/// The size and fit of the first pictures among a model's features. The defaults if it has none.
-data::ImageOptions image_options_of(const Columns& columns) {
-  const auto found = std::ranges::find_if(
-      columns, [](const data::Column& column) { return !column.is_label && is_image(column.dims); });
-  if (found == columns.end()) return {};
-  return {.height = found->dims[0],
-          .width = found->dims[1],
-          .channels = found->dims.size() == 3 ? found->dims[2] : 1,
-          .fit = found->fit};
-}
-
 /// A size that the estimator leaves open is that of training, whichever image now comes first.
 FolderSettings wanted_of(const Setting& job, const Columns& columns, bool for_evaluation) {
   FolderSettings wanted = estimator_type(job).folder_settings(job["estimator"]);
   wanted.folder.for_evaluation = for_evaluation;
-  if (const data::ImageOptions trained = image_options_of(columns);
-      wanted.images.height == 0 && trained.height != 0)
-    wanted.images = trained;
+  const auto found = std::ranges::find_if(
+      columns, [](const data::Column& column) { return !column.is_label && is_image(column.dims); });
+  if (wanted.images.height == 0 && found != columns.end()) {
+    wanted.images = {found->dims[0], found->dims[1], found->dims.size() == 3 ? found->dims[2] : 1};
+    wanted.images.fit = found->fit;
+  }
   return wanted;
 }
 
@@ -188,10 +181,14 @@ Dataset open_eval_data(const Setting& job, const std::optional<SavedModel>& stor
 
 Dataset open_data_to_predict(const Setting& settings, const Predictor& model, const Job::Data& given) {
   if (has_format(settings, "image_folder")) {
-    data::ImageOptions images = image_options_of(model.inputs());
-    if (settings["height"]) images.height = settings["height"].integer();
-    if (settings["width"]) images.width = settings["width"].integer();
-    return data::images(settings["path"].text(), images);
+    const Columns inputs = model.inputs();
+    if (inputs.size() != 1) reject("a folder of pictures is one input, but the model takes ", inputs.size());
+    data::Column input = inputs.front();
+    for (std::size_t axis = 0; const char* key : {"height", "width"}) {
+      if (settings[key] && axis < input.dims.size()) input.dims[axis] = settings[key].integer();
+      ++axis;
+    }
+    return open_images(settings["path"].text(), input);
   }
   if (!table_format_in(settings)) return open_dataset(settings, {}, given);
   const auto trained = model.table_options();

@@ -89,10 +89,12 @@ void OpenJob::open_data(Use use) {
                  type_.is_generative() ? " of pictures" : "");
   }
   Setting estimator = job_["estimator"];
-  const bool is_gone = job_["data"]["train"]["format"].text() == to_string(TableFormat::frame) &&
-                       std::holds_alternative<std::monostate>(parts_.train_data);
-  if (use != Use::evaluate || job_["eval"]["holdout"] || type_.needs_adapting(estimator) ||
-      evaluates_on_training_data(use) || (type_.compares_with_training_data() && !is_gone)) {
+  // A program's data may be gone. The stored job then has all that adapting filled in.
+  const bool is_gone =
+      is_programs_data(job_["data"]["train"]) && std::holds_alternative<std::monostate>(parts_.train_data);
+  const bool would_help = type_.needs_adapting(estimator) || type_.compares_with_training_data();
+  if (use != Use::evaluate || job_["eval"]["holdout"] || evaluates_on_training_data(use) ||
+      (would_help && !is_gone)) {
     train_as_read_ = open_train_data(job_, stored_, pretrained_.pictures(), parts_.train_data);
     train_ = type_.adapt(estimator, type_.prepare(estimator, *train_as_read_), stored_);
     job_.set("estimator", estimator);

@@ -1,7 +1,5 @@
 #include "lockstep/settings.h"
 
-#include <algorithm>
-
 #include "job_data.h"
 #include "keys/data_keys.h"
 #include "lockstep/detail/layer_graph.h"
@@ -61,12 +59,12 @@ std::shared_ptr<const Head> head(std::string_view yaml) {
 }
 
 Dataset dataset(std::string_view yaml, const Job::Data& given) {
-  return detail::open_dataset(detail::dataset_schema().check(parse_program_yaml(yaml)), {}, given);
+  return detail::open_dataset(detail::dataset_schema().check(parse_program_yaml(yaml, "data")), {}, given);
 }
 
 Dataset dataset_to_predict(const Predictor& model, std::string_view yaml, const Job::Data& given) {
   static const detail::Schema schema = detail::dataset_schema();
-  return detail::open_data_to_predict(schema.check(parse_program_yaml(yaml)), model, given);
+  return detail::open_data_to_predict(schema.check(parse_program_yaml(yaml, "data")), model, given);
 }
 
 }  // namespace lockstep::settings

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import sys
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,6 +29,11 @@ def columns_of(data: Any, unnamed: str) -> list[tuple[str, Values]]:
         named = zip(table.column_names, table.columns, strict=True)
     elif isinstance(data, np.ndarray) and data.dtype.names:
         named = ((name, data[name]) for name in data.dtype.names)
+    elif isinstance(data, list) and data and isinstance(data[0], Mapping):
+        named = (
+            (name, [row.get(name) for row in data])
+            for name in dict.fromkeys(name for row in data for name in row)
+        )
     elif hasattr(data, "__array__") or isinstance(data, list):
         named = [(unnamed, data)]
     else:
@@ -41,15 +47,20 @@ def columns_of(data: Any, unnamed: str) -> list[tuple[str, Values]]:
 def values_of(column: Any) -> Values:
     if hasattr(column, "iloc") and column.ndim == 1:
         column = column.values if isinstance(column.dtype, np.dtype) else column.array
-        if column.dtype.name == "category":  # no amounts, even if they are numbers
-            names = [*map(str, column.categories), None]
+    if hasattr(column, "isna") and column.ndim == 1:  # an array of one of pandas's own types
+        if column.dtype.name == "category":
+            names = [*map(_category, column.categories), None]
             return [names[code] for code in column.codes.tolist()]
-        if not isinstance(column, np.ndarray):
-            return list(column)
-    elif hasattr(column, "to_pylist"):
-        is_real = str(column.type) in ("halffloat", "float", "double")
-        if column.null_count > 0 and not is_real:
+        return list(column)
+    if hasattr(column, "to_pylist"):
+        kind = str(column.type)
+        if kind.startswith("dictionary"):
+            return [None if value is None else _category(value) for value in column.to_pylist()]
+        is_whole = kind.startswith(("int", "uint", "bool")) and column.null_count == 0
+        if not is_whole and kind not in ("halffloat", "float", "double"):
             return list(column.to_pylist())
+    elif isinstance(column, list) and _would_lose_type(column):
+        return column
     elif isinstance(column, np.ma.MaskedArray) and column.mask.any():
         return list(column.tolist())
     try:
@@ -63,6 +74,19 @@ def values_of(column: Any) -> Values:
     if array.ndim > 1:
         raise InputError(f"found an array of {array.dtype} with {array.ndim} axes; give text in a DataFrame")
     return list(_in_microseconds(array).tolist())
+
+
+def _category(value: Any) -> str:
+    """As text, so that a number among categories is not taken for an amount."""
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def _would_lose_type(values: list[Any]) -> bool:
+    """Beside a NaN, NumPy would turn truth values and long ids into real numbers."""
+    is_exact = (
+        isinstance(value, bool) or (isinstance(value, int) and abs(value) > 2**53) for value in values
+    )
+    return any(isinstance(value, float) for value in values) and any(is_exact)
 
 
 def dense(array: NDArray[Any]) -> NDArray[Any]:
@@ -81,11 +105,13 @@ def plain_value(value: Any) -> Any:
     pandas = sys.modules.get("pandas")
     if pandas is not None and (value is pandas.NA or value is pandas.NaT):
         return None
+    if pandas is not None and isinstance(value, pandas.Interval | pandas.Period):
+        return str(value)
     if isinstance(value, np.ndarray | np.generic):
         return _in_microseconds(value).tolist()
     if isinstance(value, tuple):
         return list(value)
-    if isinstance(value, datetime.date | datetime.time):
+    if isinstance(value, datetime.date | datetime.time | uuid.UUID):
         return str(value)
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()

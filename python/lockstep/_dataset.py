@@ -51,7 +51,18 @@ class Dataset:
         `labels` names the labels that the function adds.
         """
         settings, data = self._described(Reading())
-        source = _core.open_source(to_json(settings), data).map(row_function(function), names_in(labels))
+        source = _core.open_source(to_json(settings), data)
+        for name, values, _ in data if settings["format"] == "frame" else ():
+            if (
+                isinstance(values, list)
+                and name not in source.text_columns
+                and any(isinstance(value, str) for value in values)
+            ):
+                raise _core.InputError(
+                    f"map would round the text or categories of '{name}' to float32; "
+                    "convert the column, or change the frame itself"
+                )
+        source = source.map(row_function(function), names_in(labels))
         return Dataset(
             {"format": "dataset", "shuffle": settings.get("shuffle")}, source, None, self._batch_size
         )

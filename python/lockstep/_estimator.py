@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
-import json
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._dataset import UNNAMED_LABEL, Dataset, Reading, as_dataset, names_in
 from ._hooks import Hook
 from ._job import Run
-from ._keys import EVAL_KEYS, JobKeys, TrainKeys
+from ._keys import EVAL_KEYS, TRAIN_HELP, JobKeys, TrainKeys
 from ._model_fn import EstimatorSpec, native_model_fn
 from ._predictor import Predictor
+from ._ranks import communicator_of
 from ._settings import Path, plain
 
 if TYPE_CHECKING:
@@ -29,6 +32,7 @@ class BaseEstimator:
     """
 
     _model_fn: Callable[..., _core.Spec] | None = None
+    _reads_table = False
 
     def __init__(self, estimator: Mapping[str, Any], model_dir: Path, keys: Mapping[str, Any]) -> None:
         for key in keys.keys() - JobKeys.__annotations__.keys():
@@ -61,11 +65,15 @@ class BaseEstimator:
         `fresh` moves an existing model directory aside, and starts again.
         """
         datasets = {"train": as_dataset(data) if shuffle is None else as_dataset(data).shuffle(shuffle)}
+        if getattr(eval_data, "ndim", None) == 1:
+            raise TypeError("the second argument is data to evaluate on; give labels as train((x, y), ...)")
         if eval_data is not None:
             datasets["eval"] = as_dataset(eval_data)
         metrics = self._new_run(datasets, keys).train(hooks, fresh)
         self._last_data = datasets
         return metrics
+
+    train.__doc__ = f"{train.__doc__}\n{TRAIN_HELP}"
 
     def evaluate(
         self, data: Any = None, *, batch_size: int | None = None, importance: bool = False
@@ -76,9 +84,7 @@ class BaseEstimator:
         """
         run = self._stored_run()
         datasets = self._last_data if data is None else {"eval": as_dataset(data)}
-        if (
-            data is not None and self._estimator["type"] == "table_gan"
-        ):  # which compares with its training rows
+        if isinstance(self, BaseGan):  # it may compare its samples with its training data
             datasets = {**self._last_data, **datasets}
         changes = {f"data.{name}": section for name, section in self._give(run, datasets).items()}
         if batch_size is None and "eval" in datasets:
@@ -97,8 +103,10 @@ class BaseEstimator:
         return Predictor(self._stored_run().open().predictor())
 
     def export(self, file: Path, **options: Any) -> None:
-        """As Predictor.export."""
-        self.predictor().export(file, **options)
+        """As Predictor.export. Rank 0 does it alone, so the others need not call it."""
+        if (communicator_of(self._communicator) or _core.world()).rank == 0:
+            run = dataclasses.replace(self._stored_run(), communicator=_core.single_process())
+            Predictor(run.open().predictor()).export(file, **options)
 
     def explain(self, data: Any, batch_size: int | None = None) -> str:
         """The layers, kernels and memory of a training step, which does not run."""
@@ -145,7 +153,7 @@ class BaseEstimator:
 
     def _reading(self) -> Reading:
         keys = self._estimator
-        has_head = keys["type"].startswith(("dnn_", "table_")) or "head" in keys or "label" in keys
+        has_head = self._reads_table or "head" in keys or "label" in keys
         label = (keys["head"] if isinstance(keys.get("head"), dict) else keys).get("label")
         return Reading(
             has_head or "feature_columns" in keys,
@@ -180,14 +188,26 @@ class BaseGan(BaseEstimator):
         )
 
 
+def _described(value: Any) -> str:
+    """The same text in every process for equal parameters, and another for others."""
+    if isinstance(value, Mapping):
+        return str(sorted((_described(key), _described(item)) for key, item in value.items()))
+    if isinstance(value, list | tuple | set | frozenset):
+        items = [_described(item) for item in value]
+        return f"[{', '.join(items if isinstance(value, Sequence) else sorted(items))}]"
+    if isinstance(value, np.ndarray | np.generic):
+        return _described(value.tolist())
+    if callable(value) and hasattr(value, "__name__"):
+        return str(value.__name__)
+    has_own_text = any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1])
+    return re.sub(" at 0x[0-9a-f]+", "", repr(value if has_own_text else getattr(value, "__dict__", value)))
+
+
 def _recorded(parameter: Any) -> str:
     """Text may be a secret or a path, so a model directory gets only its digest."""
-    text = json.dumps(
-        parameter,
-        default=lambda value: value.tolist() if hasattr(value, "tolist") else type(value).__name__,
-        skipkeys=True,
-    )
-    return text if '"' not in text and len(text) < 100 else hashlib.sha256(text.encode()).hexdigest()[:16]
+    text = _described(parameter)
+    is_plain = re.fullmatch(r"([-+.,0-9e \[\]]|True|False|None){1,100}", text)
+    return text if is_plain else hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 class Estimator(BaseEstimator):
@@ -209,6 +229,8 @@ class Estimator(BaseEstimator):
         max_words: int | None = None,
         **keys: Unpack[JobKeys],
     ) -> None:
+        if keys.get("optimizer") is not None:
+            raise TypeError("a model_fn gives its optimizer itself, in its train_op")
         params = params or {}
         estimator = {
             "type": "model_fn",

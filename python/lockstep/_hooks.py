@@ -47,7 +47,7 @@ class _Interruption(Hook):
         self.message = ""
 
     def on_sigint(self, number: int, frame: FrameType | None) -> None:
-        if not self.has_begun:  # there is nothing to lose yet
+        if self.is_requested or not self.has_begun:  # the user insists, or there is nothing to lose yet
             raise KeyboardInterrupt
         self.is_requested = True
 
@@ -55,7 +55,7 @@ class _Interruption(Hook):
         self.has_begun = True
 
     def end(self, context: TrainContext) -> None:
-        self.is_requested |= context.ending == "signal"
+        self.is_requested |= context.was_signalled
         self.message = f"stopped with a checkpoint of step {context.step}; train again to resume"
 
 

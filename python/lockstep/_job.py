@@ -1,6 +1,7 @@
 """Running a job, from a file or from an estimator's arguments."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -34,11 +35,7 @@ class Run:
     def train(self, hooks: Sequence[Hook], fresh: bool) -> dict[str, Any] | None:
         _log.choose_progress_bar()
         with interruption() as watch:
-            try:
-                return self.open([watch, *hooks]).train(fresh)
-            except _core.InputError as error:
-                error.args = (str(error).replace("--fresh", "fresh=True"),)
-                raise
+            return self.open([watch, *hooks]).train(fresh)
 
 
 class Job:
@@ -58,7 +55,9 @@ class Job:
     ) -> None:
         if overrides and isinstance(job, Mapping):
             raise TypeError("overrides are for a job in a file; change the dict itself")
-        self._run = Run(job, overrides or {}, communicator, quiet)
+        self._run = Run(
+            job if isinstance(job, Mapping) else os.path.abspath(job), overrides or {}, communicator, quiet
+        )
         self._run.open()  # to report a fault here
 
     def train(self, *, hooks: Sequence[Hook] = (), fresh: bool = False) -> dict[str, Any] | None:

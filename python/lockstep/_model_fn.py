@@ -151,7 +151,7 @@ def native_model_fn(
     wanted = inspect.signature(model_fn).parameters
 
     def build(scope: _core.Scope, features: _core.Features, labels: _core.Features) -> _core.Spec:
-        mode = list(ModeKeys)[scope.mode]
+        mode = ModeKeys(scope.mode)
         offered = {
             "labels": None if mode == ModeKeys.PREDICT else _as_argument(labels, len(labels.names()) == 1),
             "mode": mode,

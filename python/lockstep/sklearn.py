@@ -20,6 +20,10 @@ from ._predictor import Predictor
 from ._settings import Settings
 
 
+def _as_floats(column: Any) -> NDArray[np.float64]:
+    return np.asarray(column.to_numpy(float, na_value=np.nan) if hasattr(column, "iloc") else column, float)
+
+
 class _Model:
     """A trained model that can be pickled: the bytes of its .lockstep file."""
 
@@ -79,7 +83,10 @@ class _Network(BaseEstimator):
                 ).T
             )
         names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(len(values))])
-        return dict(zip(names, values, strict=True))
+        return {
+            name: _as_floats(column) if column.dtype.kind == "b" else column
+            for name, column in zip(names, values, strict=True)
+        }
 
     def _targets(self, y: Any, dtype: Any) -> NDArray[Any]:
         if y is None:
@@ -99,7 +106,7 @@ class _Network(BaseEstimator):
                 name,
                 standardize=not by_rank,
                 quantiles=by_rank,
-                mark_missing=bool(np.isnan(np.asarray(column, float)).any()),
+                mark_missing=bool(np.isnan(_as_floats(column)).any()),
             )
             for name, column in table.items()
         ]
@@ -133,9 +140,10 @@ class _Network(BaseEstimator):
             "quiet": True,
             "feature_columns": encodings,
             **(self.estimator_options or {}),
+            **head,
         }
         with tempfile.TemporaryDirectory() as folder:
-            model = kind(**arguments, **head, model_dir=Path(folder, "model"), communicator=single_process())  # type: ignore[call-arg]
+            model = kind(**arguments, model_dir=Path(folder, "model"), communicator=single_process())  # type: ignore[call-arg]
             model.train(table, batch_size=self.batch_size, epochs=self.epochs, **(self.train_options or {}))
             model.export(Path(folder, "model.lockstep"))
             self.model_ = _Model(Path(folder, "model.lockstep").read_bytes())
@@ -163,9 +171,34 @@ class DNNClassifier(ClassifierMixin, _Network):
         classes, ids = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("a classifier needs two classes, but y has one class")
-        self._fit(_ready_made.DNNClassifier, table, ids, sample_weight, label_vocabulary=range(len(classes)))
+        self._fit(
+            _ready_made.DNNClassifier,
+            table,
+            ids,
+            sample_weight,
+            label_vocabulary=range(len(classes)),
+            **self._keys_by_id(classes),
+        )
         self.classes_ = classes
         return self
+
+    def _keys_by_id(self, classes: NDArray[Any]) -> dict[str, Any]:
+        """The model knows a class by its place in `classes_`, and the options name it by its label."""
+        ids, options = (
+            {label: place for place, label in enumerate(classes.tolist())},
+            self.estimator_options or {},
+        )
+        keys: dict[str, Any] = {}
+        try:
+            if isinstance(options.get("class_weights"), Mapping):
+                keys["class_weights"] = {
+                    ids[label]: weight for label, weight in options["class_weights"].items()
+                }
+            if "positive_class" in options:
+                keys["positive_class"] = ids[options["positive_class"]]
+        except KeyError as label:
+            raise ValueError(f"estimator_options: there is no class {label}; y has {list(ids)}") from None
+        return keys
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each of `classes_`."""

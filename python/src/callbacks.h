@@ -11,6 +11,10 @@ namespace lockstep::python {
 /// Python.
 [[noreturn]] void throw_as_error(const nb::python_error& error);
 
+/// For where nothing may be thrown: the next Python code that this thread runs raises it, if this is the main
+/// thread.
+void raise_later(nb::python_error error);
+
 /// A Python function. Only making one needs the GIL.
 class Callback {
  public:

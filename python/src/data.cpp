@@ -109,7 +109,14 @@ void bind_data(nb::module_& module) {
       .def("uniform", &RowContext::uniform, "The next random number in [0, 1).")
       .def("normal", &RowContext::normal, "The next standard normal number.");
   nb::class_<Dataset>(module, "Source")
-      .def_prop_ro("rows", [](const Dataset& dataset) { return dataset.source()->rows(); })
+      .def_prop_ro("text_columns",
+                   [](const Dataset& dataset) {
+                     Names names;
+                     for (const data::Column& column : dataset.source()->columns()) {
+                       if (column.is_text) names.push_back(column.name);
+                     }
+                     return names;
+                   })
       .def("map", [](const Dataset& dataset, const nb::callable& function, const Names& labels) {
         const data::RowFunction each = row_function(function, labels);
         const nb::gil_scoped_release released;

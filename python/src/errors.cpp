@@ -12,6 +12,7 @@ struct Exceptions {
   nb::object error, input_error, divergence_error, read_error;
   nb::object raised;  ///< by the latest callback that failed
   std::string raised_text;
+  std::uint64_t main_thread = 0;
 };
 
 Exceptions& exceptions() {
@@ -26,14 +27,31 @@ nb::object add_exception(nb::module_& module, const std::string& name, const cha
   return type;
 }
 
+/// A message may quote a file that is not UTF-8.
+nb::object text_of(std::string_view bytes) {
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+}
+
+/// Before Python 3.12, an error may hold only its arguments, and keeps its traceback apart.
+nb::object exception_of(const nb::python_error& error) {
+  nb::python_error(error).restore();
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  if (traceback != nullptr) PyException_SetTraceback(value, traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  return nb::steal(value);
+}
+
 /// An exception of a callback keeps its type and traceback. One of ours gets the place that C++ has added.
 void raise_in_python(nb::handle type, const std::string& message) {
   Exceptions& all = exceptions();
   nb::object raised = std::move(all.raised);
   if (!raised.is_valid() || message.find(all.raised_text) == std::string::npos) {
-    raised = type(nb::bytes(message.data(), message.size()).attr("decode")("utf-8", "replace"));
+    raised = type(text_of(message).attr("replace")("--fresh", "fresh=True"));
   } else if (PyErr_GivenExceptionMatches(raised.ptr(), all.error.ptr()) != 0) {
-    raised.attr("args") = nb::make_tuple(message);
+    raised.attr("args") = nb::make_tuple(text_of(message));
   }
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
@@ -53,14 +71,14 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-/// A handler must not throw, so Ctrl-C is left for the next Python code to see.
+/// A handler must not throw, but Ctrl-C may well come while it runs.
 template <class... Arguments>
 void notify(const Callback& handler, std::string_view text, Arguments... arguments) {
   handler.with([&](const nb::object& function) {
     try {
-      function(nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace"), arguments...);
+      function(text_of(text), arguments...);
     } catch (nb::python_error& error) {
-      error.matches(PyExc_KeyboardInterrupt) ? PyErr_SetInterrupt() : error.discard_as_unraisable(function);
+      raise_later(std::move(error));
     }
   });
 }
@@ -87,10 +105,21 @@ void set_progress_function(const std::optional<nb::callable>& function) {
 
 }  // namespace
 
+void raise_later(nb::python_error error) {
+  if (PyThread_get_thread_ident() != exceptions().main_thread)
+    return error.discard_as_unraisable("a handler of Lockstep's log");
+  const auto raise = [](void* pending) {
+    const nb::object exception = nb::steal(static_cast<PyObject*>(pending));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    return -1;
+  };
+  Py_AddPendingCall(raise, exception_of(error).release().ptr());
+}
+
 void throw_as_error(const nb::python_error& error) {
   Exceptions& all = exceptions();
-  all.raised = nb::borrow(error.value());
-  all.raised_text = nb::str(error.value()).c_str();
+  all.raised = exception_of(error);
+  all.raised_text = nb::str(all.raised).c_str();
   if (error.matches(all.input_error)) throw InputError(all.raised_text);
   all.raised_text = nb::cast<std::string>(error.type().attr("__name__")) + ": " + all.raised_text;
   throw Error(all.raised_text);
@@ -104,6 +133,8 @@ void bind_errors_and_log(nb::module_& module) {
   all.divergence_error =
       add_exception(module, "DivergenceError", "A loss or a variable became NaN or infinite.", all.error);
   all.read_error = add_exception(module, "ReadError", "Training could not read its next batch.", all.error);
+  all.main_thread =
+      nb::cast<std::uint64_t>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   nb::register_exception_translator(translate);
   module.def("set_log_handler", set_log_function, nb::arg("handler").none());
   module.def("set_progress_handler", set_progress_function, nb::arg("handler").none());

@@ -46,7 +46,11 @@ void bind_scopes(nb::module_& module) {
            "Gives the variable a new value, which only training keeps.");
   nb::class_<Scope>(module, "Scope")
       .def_prop_ro("path", &Scope::path)
-      .def_prop_ro("mode", [](const Scope& scope) { return static_cast<int>(scope.mode()); })
+      .def_prop_ro(
+          "mode",
+          [](const Scope& scope) {
+            return scope.mode() == Mode::train ? "train" : scope.mode() == Mode::eval ? "eval" : "predict";
+          })
       .def_prop_ro("training", &Scope::training)
       .def_prop_ro("float_type", &Scope::float_type)
       .def("enter", nb::overload_cast<std::string_view>(&Scope::in, nb::const_))

@@ -1,6 +1,7 @@
 // Jobs, hooks, predictors and ranks. Each lets go of the GIL while it works.
 #include <algorithm>
 #include <array>
+#include <chrono>
 
 #include "bindings.h"
 #include "callbacks.h"
@@ -28,6 +29,36 @@ struct HookContext {
     return *context;
   }
   TrainContext* context;
+};
+
+const char* name_of(Ending ending) {
+  switch (ending) {
+    case Ending::hook: return "hook";
+    case Ending::max_time: return "max_time";
+    case Ending::signal: return "signal";
+    case Ending::early_stopping: return "early_stopping";
+    case Ending::last_step: return "last_step";
+    case Ending::none: break;
+  }
+  return "";
+}
+
+/// Python runs its signal handlers only when asked. One that raises, as for a timeout, ends the run with a
+/// checkpoint.
+class PendingSignals final : public Hook {
+ public:
+  void after_step(TrainContext& context) override {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < due_) return;
+    due_ = now + std::chrono::milliseconds(250);
+    const nb::gil_scoped_acquire gil;
+    if (Py_MakePendingCalls() == 0) return;
+    raise_later(nb::python_error());
+    context.request_stop();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point due_;
 };
 
 nb::dict dict_of(const Metrics& metrics) {
@@ -85,6 +116,7 @@ Job::Parts parts_of(const std::optional<Ranks>& ranks, nb::handle train_data, nb
     };
   }
   for (const auto& functions : hooks) parts.hooks.push_back(std::make_shared<PythonHook>(functions));
+  parts.hooks.push_back(std::make_shared<PendingSignals>());
   return parts;
 }
 
@@ -142,13 +174,12 @@ void bind_ranks_and_hooks(nb::module_& module) {
           "checkpoint_hash", [](const HookContext& at) { return at.run().checkpoint_hash(); },
           "Of the latest checkpoint's variables.")
       .def_prop_ro(
-          "ending",
-          [](const HookContext& at) {
-            constexpr std::array kNames = {"", "hook", "max_time", "signal", "early_stopping", "last_step"};
-            return kNames.at(static_cast<std::size_t>(at.run().ending()));
-          },
+          "ending", [](const HookContext& at) { return name_of(at.run().ending()); },
           "Why the run ends: 'last_step', 'early_stopping', 'signal', 'max_time' or 'hook'. Until then it is "
           "empty.")
+      .def_prop_ro(
+          "was_signalled", [](const HookContext& at) { return at.run().was_signalled(); },
+          "Whether a signal had reached any rank when the run ended.")
       .def(
           "variable", [](const HookContext& at, const std::string& name) { return at.run().variable(name); },
           "name"_a, ReleasesGil(), "A copy of its value.")

@@ -43,6 +43,17 @@ Tensor indexed(Tensor x, nb::handle key) {
   return x;
 }
 
+/// On integers, Python's & | ^ and ~ would work on bits.
+Tensor truths(const Tensor& x) {
+  if (x.dtype() != DType::boolean)
+    throw nb::type_error("the operators & | ^ and ~ take only tensors of bool");
+  return x;
+}
+
+auto on_truths(Tensor (*op)(const Tensor&, const Tensor&)) {
+  return [op](const Tensor& a, const Tensor& b) { return op(truths(a), truths(b)); };
+}
+
 void bind_batch_size(nb::module_& module) {
   const auto times = [](BatchSize batch, std::int64_t factor) { return Dim::batch(batch.multiple * factor); };
   nb::class_<BatchSize>(module, "BatchSize",
@@ -70,7 +81,8 @@ void bind_operators(nb::class_<Tensor>& tensor) {
            {"add", operator+}, {"sub", operator-}, {"mul", operator*}, {"truediv", operator/},
            {"floordiv", floor_divide}, {"mod", remainder}, {"pow", pow}}) {
     forward(name, op);
-    tensor.def(("__r" + name + "__").c_str(), [op](const Tensor& b, double a) { return op(a, b); },
+    tensor.def(("__r" + name + "__").c_str(),
+               [op](const Tensor& b, const TensorOrNumber& a) { return op(operand(a), b); },
                nb::is_operator());
   }
   forward("lt", less);
@@ -89,10 +101,10 @@ void bind_operators(nb::class_<Tensor>& tensor) {
       .def("__hash__", [](const Tensor& x) { return reinterpret_cast<std::uintptr_t>(&x); })
       .def("__neg__", [](const Tensor& x) { return -x; })
       .def("__abs__", [](const Tensor& x) { return abs(x); })
-      .def("__invert__", logical_not)
-      .def("__and__", logical_and, nb::is_operator())
-      .def("__or__", logical_or, nb::is_operator())
-      .def("__xor__", logical_xor, nb::is_operator())
+      .def("__invert__", [](const Tensor& x) { return logical_not(truths(x)); })
+      .def("__and__", on_truths(logical_and), nb::is_operator())
+      .def("__or__", on_truths(logical_or), nb::is_operator())
+      .def("__xor__", on_truths(logical_xor), nb::is_operator())
       .def("__matmul__", [](const Tensor& a, const Tensor& b) { return matmul(a, b); }, nb::is_operator());
 }
 

@@ -41,6 +41,7 @@ TEST(KeyEffects, OnlyTheseKeysLeaveTheWeightsTheirMeaning) {
                                                             "auxiliary_weight",
                                                             "class_weights",
                                                             "dnn_dropout",
+                                                            "params",
                                                             "linear_optimizer",
                                                             "dropout",
                                                             "factor",

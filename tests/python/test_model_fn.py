@@ -3,6 +3,7 @@
 import inspect
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import lockstep
 import numpy as np
@@ -44,6 +45,25 @@ def test_training_follows_gradient_descent_in_numpy():
         lockstep.Estimator(linear, "run", {"rate": 0.2}).train((X, Y), batch_size=16, epochs=2, shuffle=False)
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        (ops.relu, ops.tanh),
+        ({"a"}, {"b"}),
+        (SimpleNamespace(a=1), SimpleNamespace(a=2)),
+        (Path("a"), Path("b")),
+    ],
+)
+def test_a_finished_run_notices_params_of_any_type(values):
+    def train(value):
+        lockstep.Estimator(linear, "run", {"rate": 0.1, "other": value}).train((X, Y), batch_size=16, steps=1)
+
+    train(values[0])
+    train(values[0])
+    with pytest.raises(lockstep.InputError, match="params.other"):
+        train(values[1])
+
+
 def test_text_among_the_params_is_not_stored():
     lockstep.Estimator(linear, "run", {"rate": 0.1, "token": "s3cret"}).train((X, Y), batch_size=16, steps=1)
     assert not [file for file in Path("run").rglob("*") if file.is_file() and b"s3cret" in file.read_bytes()]
@@ -70,9 +90,10 @@ def test_operators_and_ops_equal_numpys(formula):
 def test_a_tensor_refuses_what_would_be_wrong_in_silence():
     x = ops.constant([1.0, 2])
     assert (x.dtype, x.shape) == ("float32", (2,))
-    for wrong in (lambda: bool(x > 0), lambda: x == "a", lambda: x[x], lambda: x[True]):
+    for wrong in (lambda: bool(x > 0), lambda: x == "a", lambda: x[x], lambda: x[True], lambda: x & x):
         with pytest.raises(TypeError):
             wrong()
+    assert (ops.constant([0]) + (2**53 + 1)).numpy().tolist() == [2**53 + 1]
     with pytest.raises(lockstep.InputError, match="inside a model_fn"):
         layers.dense(x, 3)
 

@@ -1,6 +1,7 @@
 """Lockstep as one library of a Python process: hooks, signals, the log, threads and ranks."""
 
 import concurrent.futures
+import importlib.util
 import io
 import os
 import signal
@@ -58,10 +59,16 @@ def test_a_hook_reads_the_run_and_stops_it():
         _ = hook.kept.step
 
 
-@pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGINT] * 2, [signal.SIGTERM]])
-def test_a_signal_stops_with_a_checkpoint_and_a_resume_ends_as_an_unbroken_run(signals):
+def test_a_hooks_exception_keeps_its_type_and_line():
+    with pytest.raises(ZeroDivisionError) as caught:
+        train(hooks=[AtStep(2, lambda _: 1 / 0)])
+    assert caught.traceback[-1].name == "<lambda>"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_with_a_checkpoint_and_a_resume_ends_as_an_unbroken_run(number):
     with pytest.raises(KeyboardInterrupt, match="checkpoint of step 7"):
-        train(hooks=[AtStep(7, lambda _: [signal.raise_signal(number) for number in signals])])
+        train(hooks=[AtStep(7, lambda _: signal.raise_signal(number))])
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     train()
     train("unbroken")
@@ -178,3 +185,67 @@ except Exception as error:
     )
     run(code=code, ranks=2)
     assert Path("rank1").read_text() == "KeyError('only here')" and "only here" in Path("rank0").read_text()
+
+
+def test_a_second_ctrl_c_leaves_a_stuck_hook_but_not_the_interpreter():
+    def stuck(_):
+        while True:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(hooks=[AtStep(7, stuck)])
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_a_signal_handlers_exception_ends_the_run_with_a_checkpoint(quiet, run):
+    code = (
+        DATA
+        + f"""
+import signal, sys
+class SetsAlarm(lockstep.Hook):
+    def begin(self, context): signal.setitimer(signal.ITIMER_REAL, 0.2)
+signal.signal(signal.SIGALRM, lambda *_: sys.exit("out of time"))
+lockstep.DNNClassifier([8], model_dir="run", quiet={quiet}).train(
+    data, batch_size=32, steps=10**9, checkpoint_every=10**9, hooks=[SetsAlarm()])
+"""
+    )
+    assert run(code=code, fails=True).endswith("out of time\n")
+    assert weights("run")
+
+
+def test_a_signal_to_one_rank_in_the_last_step_is_raised_on_all_and_rank_0_exports_alone(run):
+    code = (
+        DATA
+        + """
+import signal
+class Signals(lockstep.Hook):
+    def after_step(self, context):
+        if (context.rank, context.step) == (1, 5): signal.raise_signal(signal.SIGTERM)
+model = lockstep.DNNClassifier([8], model_dir="run")
+try:
+    model.train(data, batch_size=32, steps=5, hooks=[Signals()])
+except KeyboardInterrupt:
+    print("interrupted")
+if lockstep.world().rank == 0: model.export("model.lockstep")
+"""
+    )
+    assert run(code=code, ranks=2).count("interrupted") == 2
+    assert weights("model.lockstep").items() <= weights("run").items()
+
+
+PEERS = {
+    "sklearn": "import sklearn.cluster; sklearn.cluster.KMeans(3).fit(np.random.rand(9999, 9))",
+    "torch": "import torch; torch.nn.Conv2d(3, 8, 3)(torch.ones(32, 3, 32, 32)).sum().backward()",
+}
+
+
+@pytest.mark.parametrize("peer", PEERS)
+@pytest.mark.parametrize("peer_is_first", [False, True])
+def test_a_library_with_openmp_shares_the_process(peer, peer_is_first, run):
+    if importlib.util.find_spec(peer) is None:
+        pytest.skip(f"{peer} is not installed")
+    train("alone")
+    ours = "lockstep.DNNClassifier([8], model_dir='run', dropout=0.1).train(data, batch_size=32, steps={})"
+    lines = [f"import {peer}" if peer_is_first else "", DATA, ours.format(15), PEERS[peer], ours.format(30)]
+    run(code="\n".join(lines))
+    assert weights("run") == weights("alone")

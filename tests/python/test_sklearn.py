@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from lockstep.sklearn import DNNClassifier, DNNRegressor
 from sklearn.datasets import load_diabetes, load_wine
@@ -40,3 +41,18 @@ def test_a_search_on_a_frame_with_text_finds_the_rate_that_learns(frame, process
 def test_a_feature_that_counts_the_rows_is_learned_from():
     x = np.c_[np.arange(200), np.arange(200) % 7]
     assert DNNRegressor().fit(x, 2.0 * x[:, 0]).score(x, 2.0 * x[:, 0]) > 0.99
+
+
+def test_dummy_columns_are_numbers(frame):
+    x, y = pd.get_dummies(frame[["colour"]]), frame["colour"]
+    assert (
+        DNNClassifier(epochs=3).fit(x, y).score(x, y)
+        == DNNClassifier(epochs=3).fit(x.values, y).score(x.values, y)
+        == 1
+    )
+
+
+def test_class_weights_go_by_label():
+    x, y = np.random.default_rng(0).random((90, 1)), np.arange(90) % 3 + 1
+    model = DNNClassifier([], estimator_options={"class_weights": {2: 100}}, learning_rate=0.1).fit(x, y)
+    assert set(model.predict(x)) == {2}

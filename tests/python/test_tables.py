@@ -32,6 +32,7 @@ FORMS = {
     "objects": lambda frame: frame.astype(object),
     "arrow": pa.Table.from_pandas,
     "lists": lambda frame: frame.to_dict("list"),
+    "records": lambda frame: frame.to_dict("records"),
     "arrays": lambda frame: {name: column.to_numpy() for name, column in frame.items()},
     "pair": lambda frame: (frame.drop(columns="kind"), frame["kind"]),
     "function": lambda frame: lambda: frame,
@@ -78,6 +79,36 @@ def test_classes_equal_the_labels_in_their_type(frame, labels):
     model = classifier()
     model.train(frame, batch_size=32, epochs=10)
     assert (model.predict(frame)["classes"] == frame["kind"]).all()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Categorical(np.arange(400) % 40 * 7),
+        pd.Categorical(np.arange(400) % 3 == 0),
+        pd.date_range("2024-01-01", periods=400, freq="5h", tz="Asia/Tokyo"),
+    ],
+)
+def test_arrow_keeps_categories_and_time_zones(frame, column):
+    frame["extra"] = column
+    models = classifier("pandas"), classifier("arrow")
+    models[0].train(frame, batch_size=32, epochs=1)
+    models[1].train(pa.table(frame), batch_size=32, epochs=1)
+    expected = models[0].predict(frame)["logits"]
+    for model, data in (models[0], pa.table(frame)), (models[1], frame):
+        np.testing.assert_array_equal(model.predict(data)["logits"], expected)
+
+
+def test_a_pair_without_a_named_label_is_evaluated_without_its_training_data(frame):
+    pair = frame.drop(columns="kind"), pd.Categorical(frame["colour"] == "red")
+    classifier(label=None).train(pair, batch_size=32, epochs=10)
+    assert classifier(label=None).evaluate(pair)["accuracy"] == 1
+    assert (classifier(label=None).predict(pair[0])["classes"] == np.asarray(pair[1])).all()
+
+
+def test_map_refuses_to_round_ids():
+    with pytest.raises(lockstep.InputError, match="'id' to float32"):
+        lockstep.data.from_frame({"id": ["20000035", "7"]}).map(lambda row, _: row)
 
 
 def test_a_frame_is_read_with_the_missing_words_of_training(frame):

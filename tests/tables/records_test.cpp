@@ -54,6 +54,7 @@ TEST_F(Records, ListedNumbersMatchEverySpellingThatIsNoCodeOrOtherAmount) {
   data::CsvOptions options{.missing = {{"-99.9", "7"}}, .replace = {{"b", {{"1.1", "old"}}}}};
   EXPECT_EQ(read("a,b\n-99.900,1.1\n-9.99e+01,1.10\n7.000,007\n8,7%\n", options),
             (Lines{"a|b", "|'old'", "|1.1", "|7", "8|0.07"}));
+  EXPECT_EQ(read("v\n-99.90\n1\n", {.replace = {{"v", {{"-99.9", "0"}}}}}), (Lines{"v", "0", "1"}));
   const std::string grouped = "a;b\n7.000;x\n7,0;y\n";
   EXPECT_TRUE(rejects([&] { read(grouped, options); }, {"could be the 7 that `missing`", "`decimal`"}));
   options.decimal = ',';

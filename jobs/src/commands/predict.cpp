@@ -6,6 +6,7 @@
 #include "commands/matrix.h"
 #include "commands/resizable_model.h"
 #include "commands/rows_to_predict.h"
+#include "images_to_predict.h"
 #include "lockstep/detail/cells.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/images.h"
@@ -21,46 +22,13 @@
 namespace lockstep::commands {
 namespace {
 
-/// Rejects an input whose rows are neither [height, width] nor [height, width, 1 or 3].
-std::int64_t channels_of(const std::filesystem::path& path, const data::Column& input) {
-  const Dims& dims = input.dims;
-  if (!is_image(dims)) {
-    reject(path, ": expected a .npy file, since the model's '", input.name, "' has rows of shape ", dims,
-           ", which is no picture",
-           dims.size() == 3 && dims[0] == 3
-               ? " with its channels last; a job's `pretrained` layer gives pictures to such a network"
-               : "");
-  }
-  if (!is_floating(input.dtype) && input.dtype != DType::uint8 && !input.pixels)
-    reject(path, ": expected a .npy file, since the model's '", input.name, "' is ", input.dtype,
-           ", which holds no pixels");
-  return dims.size() == 2 ? 1 : dims[2];
-}
-
-/// Drops the channel axis for an input that has none.
-Dataset with_axes_of(const data::Column& input, const Dataset& images) {
-  const Dims& fitted = images.source()->columns().front().dims;
-  return input.dims.size() == 2 ? with_dims(images, 0, {fitted[0], fitted[1]}) : images;
-}
-
-/// Images are fitted to the input.
-Dataset open_images(const std::filesystem::path& path, const data::Column& input) {
-  const std::int64_t channels = channels_of(path, input);
-  return with_axes_of(input, data::images(path, {.height = std::max<std::int64_t>(input.dims[0], 0),
-                                                 .width = std::max<std::int64_t>(input.dims[1], 0),
-                                                 .channels = channels,
-                                                 .cache_megabytes = 0}));
-}
-
 std::vector<Dataset> open_at_own_sizes(const PredictArguments& arguments,
                                        const std::vector<data::Column>& inputs, const InputReader& reader) {
   const std::filesystem::path& path = arguments.inputs.front();
   if (inputs.size() != 1 || arguments.inputs.size() != 1 || extension_of(path) == ".npy")
     reject("--own-size is for a model with one input, and one --input that is a picture or a folder of them");
   if (reader.pixel_range()) reject("pixel_range would do nothing, since ", path, " is no array");
-  std::vector<Dataset> parts = data::images_at_own_sizes(path, channels_of(path, inputs.front()));
-  for (Dataset& part : parts) part = with_axes_of(inputs.front(), part);
-  return parts;
+  return open_images_at_own_sizes(path, inputs.front());
 }
 
 /// Whether an array has the axes of the input in its place, but other sizes.

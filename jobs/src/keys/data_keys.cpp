@@ -163,6 +163,10 @@ std::optional<TableFormat> table_format_in(const Setting& settings) {
   return table_format_named(settings["format"].text());
 }
 
+bool is_programs_data(const Setting& settings) {
+  return table_format_in(settings) == TableFormat::frame || settings["format"].text() == "dataset";
+}
+
 Dataset open_typed_table(const Setting& settings, const data::CsvOptions& options, RecordUse use,
                          const CsvFallbacks& fallbacks, const Job::Data& given) {
   const TableFormat format = *table_format_in(settings);

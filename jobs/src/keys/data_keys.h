@@ -23,6 +23,9 @@ struct FolderSettings {
 /// None if the data is no table.
 std::optional<TableFormat> table_format_in(const Setting& settings);
 
+/// Whether it stands for a Job::Data, and names no file.
+bool is_programs_data(const Setting& settings);
+
 /// Opens a table of any format but CSV. `given` is the program's data.
 Dataset open_typed_table(const Setting& settings, const data::CsvOptions& options, RecordUse use,
                          const CsvFallbacks& fallbacks, const Job::Data& given);

@@ -60,11 +60,15 @@ nlohmann::ordered_json family_of(const Schema& schema) {
 std::string job_catalogue() {
   const Schema job = any_job_schema();
   const auto key = [&](const char* name) { return job.field(Setting::map(), name)->schema; };
+  nlohmann::ordered_json traits;
+  for (const auto& [variant, type] : estimator_types())
+    traits[variant.name] = {{"reads_table", type->reads_table()}, {"is_generative", type->is_generative()}};
   return nlohmann::ordered_json{{"sections",
                                  {{"job", entries_of(job.rules().fields)},
                                   {"train", entries_of(key("train").rules().fields)},
                                   {"eval", entries_of(key("eval").rules().fields)}}},
                                 {"estimators", family_of(key("estimator"))},
+                                {"traits_of_estimators", traits},
                                 {"formats", family_of(dataset_schema())},
                                 {"layers", family_of(layer_schema())},
                                 {"losses", family_of(loss_schema())},

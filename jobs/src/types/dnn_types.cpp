@@ -101,6 +101,7 @@ class DnnType : public EstimatorType {
     return DnnEstimator(options, source.config);
   }
   const char* default_optimizer() const override { return "{type: adagrad, learning_rate: 0.05}"; }
+  bool reads_table() const override { return true; }
 
   FolderSettings folder_settings(const Setting& estimator) const override {
     const Setting head = estimator["head"];

@@ -58,6 +58,9 @@ class EstimatorType {
   /// Rewrites what an earlier Lockstep may have stored in a job.yaml, and this one would refuse.
   virtual void migrate(Setting& /*stored_job*/) const {}
 
+  /// Whether it encodes the columns of a table by itself, so that numbers in memory should come as one.
+  virtual bool reads_table() const { return false; }
+
   /// The form in which a folder's images are read, and what the model needs to know of them.
   virtual FolderSettings folder_settings(const Setting& /*estimator*/) const {
     return {.folder = {.annotation = data::Annotation::labels}};

@@ -45,6 +45,7 @@ class TableGanType final : public GanType {
     return TableGan(read_keys(source.job["estimator"], bind_table_gan, options), source.config);
   }
 
+  bool reads_table() const override { return true; }
   bool makes_collectively() const override { return false; }
   bool makes_pictures() const override { return false; }
   const char* default_monitor() const override { return "loss"; }

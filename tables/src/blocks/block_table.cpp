@@ -49,9 +49,12 @@ std::string_view BlockTable::replaced(std::string_view text, std::size_t column,
     const bool has_point = separator == ',' && text.find(',') == std::string_view::npos;
     const std::string_view word = described.listed_numbers.word_for(
         text, !decimal_ && has_point ? std::optional('.') : decimal_, described.name);
-    // The versions 1.1 and 1.10 are not the same category.
-    if (missing_.anywhere(word) || std::fmod(plain_number(word), 1) == 0) text = word;
-    found = replacements.find(text);
+    // A fraction that stands for a word is a category, and the versions 1.1 and 1.10 are not the same one.
+    found = replacements.find(word);
+    if (found != replacements.end() && std::fmod(plain_number(word), 1) != 0 &&
+        !missing_.anywhere(found->second) && !could_be_number(found->second))
+      return text;
+    text = word;
   }
   return found == replacements.end() ? text : found->second;
 }

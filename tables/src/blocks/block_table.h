@@ -59,7 +59,7 @@ class BlockTable {
   /// `may_lack` it.
   void set_replacements(const data::CsvOptions& options,
                         const std::function<bool(const std::string&)>& may_lack);
-  /// A cell after `replace`, and with a number that `missing` lists in that spelling.
+  /// A cell after `replace`. A number that `missing` lists gets the spelling that it has there.
   std::string_view replaced(std::string_view text, std::size_t column, char separator = ',') const;
   /// Counts a row, and says whether it starts a block.
   bool add_row();

@@ -15,7 +15,8 @@ bool is_code(std::string_view text) { return text.size() > 1 && text[0] == '0' &
 }  // namespace
 
 void ListedNumbers::add(const std::string& word) {
-  if (const double number = plain_number(word); !std::isnan(number) && !is_code(word)) words_[number] = word;
+  if (const double number = plain_number(word); !std::isnan(number) && !is_code(word))
+    words_.emplace(number, word);
 }
 
 const std::string* ListedNumbers::word_for(double number) const {

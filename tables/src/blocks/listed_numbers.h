@@ -11,7 +11,7 @@ namespace lockstep::detail::inline libtables {
 /// and a typed file in none, so these match by value.
 class ListedNumbers {
  public:
-  /// Ignores a word that is no number.
+  /// Ignores a word that is no number, or whose number it has.
   void add(const std::string& word);
   bool empty() const { return words_.empty(); }
 

@@ -11,7 +11,7 @@ namespace {
 
 using data::FrameColumn;
 
-constexpr const char* kFrameOrigin = "the data";
+constexpr const char* kFrameOrigin = "the frame";
 
 std::int64_t rows_in(const FrameColumn& column) {
   if (column.numbers) {

@@ -36,6 +36,8 @@ class TrainContext {
   virtual void request_stop() = 0;
   /// Known by the last checkpoint.
   virtual Ending ending() const = 0;
+  /// Whether a signal had reached any rank when the run ended, even if ending() gives another reason.
+  virtual bool was_signalled() const { return ending() == Ending::signal; }
   /// How often this run has compiled its step: once for each batch size and set of phases that it has met.
   virtual std::int64_t compilations() const { return 0; }
 

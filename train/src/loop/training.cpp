@@ -1,6 +1,7 @@
 #include "loop/training.h"
 
 #include <algorithm>
+#include <array>
 
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
@@ -207,9 +208,12 @@ void Training::agree_on_ending(const std::function<void()>& work) {
     return own_ending() != Ending::none;
   });
   if (!stops) return;
-  auto ending = static_cast<std::int32_t>(own_ending());
-  ranks.all_reduce(reinterpret_cast<std::byte*>(&ending), 1, DType::int32, Combiner::max, {});
-  ending_ = static_cast<Ending>(ending);
+  std::array<std::int32_t, 2> reasons = {static_cast<std::int32_t>(own_ending()),
+                                         signals_ && StopSignals::received() ? 1 : 0};
+  ranks.all_reduce(reinterpret_cast<std::byte*>(reasons.data()), reasons.size(), DType::int32, Combiner::max,
+                   {});
+  ending_ = static_cast<Ending>(reasons[0]);
+  was_signalled_ = reasons[1] != 0;
   if (ending_ == Ending::signal && ranks.rank().count > 1) StopSignals::expect_late_signal();
 }
 

@@ -37,6 +37,7 @@ class Training final : public TrainContext {
   const std::string& checkpoint_hash() const override { return directory_.hash(); }
   void request_stop() override { stop_requested_ = true; }
   Ending ending() const override { return ending_; }
+  bool was_signalled() const override { return was_signalled_; }
   std::int64_t compilations() const override { return stepper_->compilations(); }
 
  private:
@@ -65,7 +66,7 @@ class Training final : public TrainContext {
   std::optional<Recalibration> recalibration_;
   std::optional<Stepper> stepper_;  ///< once there is a step to take
   std::optional<StopSignals> signals_;
-  bool stop_requested_ = false;
+  bool stop_requested_ = false, was_signalled_ = false;
   Ending ending_ = Ending::none;
 };
 
