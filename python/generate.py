@@ -103,7 +103,7 @@ def definition(
     before: Iterable[str] = (),
     after: Iterable[str] = (),
 ) -> str:
-    """Required keys, or else the first, may come by position. In `body`, SETTINGS stands for the keys with their arguments."""
+    """Required keys, or else the first, may come by position. SETTINGS in `body` stands for all."""
     required = [parameter(key, field) for key, field in keys.items() if field["required"]]
     optional = [*(parameter(key, field) for key, field in keys.items() if not field["required"]), *after]
     if not required and not before and optional:  # such as adam(0.01)

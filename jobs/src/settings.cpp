@@ -12,7 +12,6 @@
 namespace lockstep::settings {
 
 using detail::parse_program_yaml;
-using detail::Setting;
 
 std::string catalogue() { return detail::job_catalogue(); }
 

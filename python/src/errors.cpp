@@ -29,7 +29,7 @@ nb::object add_exception(nb::module_& module, const std::string& name, const cha
 
 /// A message may quote a file that is not UTF-8.
 nb::object text_of(std::string_view bytes) {
-  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+  return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
 }
 
 /// Before Python 3.12, an error may hold only its arguments, and keeps its traceback apart.

@@ -31,18 +31,6 @@ struct HookContext {
   TrainContext* context;
 };
 
-const char* name_of(Ending ending) {
-  switch (ending) {
-    case Ending::hook: return "hook";
-    case Ending::max_time: return "max_time";
-    case Ending::signal: return "signal";
-    case Ending::early_stopping: return "early_stopping";
-    case Ending::last_step: return "last_step";
-    case Ending::none: break;
-  }
-  return "";
-}
-
 /// Python runs its signal handlers only when asked. One that raises, as for a timeout, ends the run with a
 /// checkpoint.
 class PendingSignals final : public Hook {
@@ -174,7 +162,7 @@ void bind_ranks_and_hooks(nb::module_& module) {
           "checkpoint_hash", [](const HookContext& at) { return at.run().checkpoint_hash(); },
           "Of the latest checkpoint's variables.")
       .def_prop_ro(
-          "ending", [](const HookContext& at) { return name_of(at.run().ending()); },
+          "ending", [](const HookContext& at) { return to_string(at.run().ending()); },
           "Why the run ends: 'last_step', 'early_stopping', 'signal', 'max_time' or 'hook'. Until then it is "
           "empty.")
       .def_prop_ro(
@@ -264,7 +252,7 @@ void bind_predictor(nb::module_& module) {
 }
 
 void bind_job(nb::module_& module) {
-  nb::class_<Job::Parts>(module, "JobParts");
+  const nb::class_<Job::Parts> opaque(module, "JobParts");
   module.def("job_parts", parts_of, "ranks"_a.none(), "train_data"_a.none(), "eval_data"_a.none(),
              "model_fn"_a.none(), "hooks"_a, "quiet"_a);
   // The parts are moved, since they may hold a large table.

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -62,6 +63,16 @@ def test_a_finished_run_notices_params_of_any_type(values):
     train(values[0])
     with pytest.raises(lockstep.InputError, match="params.other"):
         train(values[1])
+
+
+def test_a_stored_directory_resumes_to_the_end_of_an_unbroken_run():
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/v3_model_fn", "stored")
+    for name, steps in ("stored", 4), ("stored", 8), ("new", 8):
+        model = lockstep.Estimator(linear, name, {"rate": 0.1, "note": "x"})
+        assert model.train((X, Y), batch_size=16, steps=steps, holdout=0.25)["global_step"] == steps
+    np.testing.assert_allclose(
+        lockstep.read_variables("stored")["w"], lockstep.read_variables("new")["w"], rtol=1e-5
+    )
 
 
 def test_text_among_the_params_is_not_stored():

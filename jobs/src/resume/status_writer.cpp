@@ -30,16 +30,8 @@ using State = RunStatus::State;
 constexpr const char* kFile = "status.json";
 constexpr auto kHeartbeat = 250ms;
 
-const char* name_of(Ending ending) {
-  switch (ending) {
-    case Ending::hook: return "hook";
-    case Ending::max_time: return "max_time";
-    case Ending::signal: return "signal";
-    case Ending::early_stopping: return "early_stopping";
-    case Ending::last_step: return "last_step";
-    case Ending::none: break;
-  }
-  return "nothing_to_train";
+std::string name_of(Ending ending) {
+  return ending == Ending::none ? "nothing_to_train" : lockstep::to_string(ending);
 }
 
 std::optional<RunStatus> stored_status(const fs::path& model_dir) {

@@ -12,6 +12,8 @@ class Metrics;
 
 /// Why a run ends. Of several reasons, the one listed last counts.
 enum class Ending : std::uint8_t { none, hook, max_time, signal, early_stopping, last_step };
+/// The enumerator's name. Empty for `none`.
+std::string to_string(Ending ending);
 
 /// A training run, as a hook sees it. Everything but the rank is the same on all ranks.
 class TrainContext {
