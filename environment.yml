@@ -36,8 +36,9 @@ dependencies:
   - leptonica >=1.85,<2  # reads BMP and Netpbm
   - pango >=1.50,<2  # draws the labels of grids
   - pkg-config
-  - glib  # with expat, what building against Pango needs
+  - glib  # with the next two, what building against Pango needs
   - expat
+  - xorg-xorgproto
   - zlib >=1.3,<2
   - openssl >=3,<4  # SHA-256
   - xxhash >=0.8,<0.9

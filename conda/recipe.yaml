@@ -9,13 +9,10 @@ source:
 
 build:
   script:
-    env:
-      # conda-forge's nanobind has the stable ABI only from Python 3.12 on, so each Python gets its own package.
-      SKBUILD_WHEEL_PY_API: ""
-    content:
-      # The compiler's own flags would change how kernels are optimised.
-      - unset CXXFLAGS
-      - CONDA_PREFIX=$PREFIX $PYTHON -m pip install --no-deps --no-build-isolation --verbose .
+    # The other flags that the compiler package sets would change how kernels are optimised.
+    - export CXXFLAGS="-isystem $PREFIX/include" CMAKE_GENERATOR=Ninja
+    # conda-forge's nanobind has the stable ABI only from Python 3.12 on, so each Python gets its own package.
+    - CONDA_PREFIX=$PREFIX $PYTHON -m pip install --no-deps --no-build-isolation --verbose -Cwheel.py-api= .
 
 requirements:
   build:
@@ -51,6 +48,7 @@ requirements:
     - pango >=1.50,<2
     - glib
     - expat
+    - xorg-xorgproto
     - zlib >=1.3,<2
     - openssl >=3,<4
     - xxhash >=0.8,<0.9
