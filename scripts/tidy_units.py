@@ -19,7 +19,8 @@ for unit in json.loads((root / "build/compile_commands.json").read_text()):
         sources = [root / name for name in re.findall(r'#include "(.+)"', compiled.read_text())]
     command = re.sub(r" -Winvalid-pch -include \S+", "", unit["command"])
     for source in sources:
-        if not source.is_relative_to(root / "build"):
+        # The build also compiles generated files, and those of nanobind in the environment.
+        if source.is_relative_to(root) and source.relative_to(root).parts[0] not in ("build", ".conda"):
             units.append(unit | {"file": str(source), "command": command.replace(str(compiled), str(source))})
 
 (root / "build/tidy").mkdir(exist_ok=True)
