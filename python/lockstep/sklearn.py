@@ -2,7 +2,6 @@
 
 import numbers
 import tempfile
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _estimator, _ready_made, columns
 from ._core import single_process
+from ._dataset import names_in
 from ._predictor import Predictor
 from ._settings import Settings
 
@@ -146,9 +146,19 @@ class _Network(BaseEstimator):
             model = kind(**arguments, model_dir=Path(folder, "model"), communicator=single_process())  # type: ignore[call-arg]
             model.train(table, batch_size=self.batch_size, epochs=self.epochs, **(self.train_options or {}))
             model.export(Path(folder, "model.lockstep"))
-            self.model_ = _Model(Path(folder, "model.lockstep").read_bytes())
-        if not self._chooses_columns() and (unread := features - set(self.model_.predictor.inputs)):
-            warnings.warn(f"left out as constant or as ids: {sorted(unread)}", stacklevel=3)
+            trained = _Model(Path(folder, "model.lockstep").read_bytes())
+        # A column that was taken for an id may be what the target follows from.
+        unread = sorted(
+            name for name in features - set(trained.predictor.inputs) if len(set(map(str, table[name]))) > 1
+        )
+        if unread and "feature_columns" not in (self.estimator_options or ()):
+            excluded = names_in((self.estimator_options or {}).get("exclude"))
+            if unread := [name for name in unread if name not in excluded]:
+                raise ValueError(
+                    f"{unread} would be left out, as ids are; in estimator_options, list them "
+                    "under `exclude`, or give `feature_columns`"
+                )
+        self.model_ = trained
 
     def _predict(self, X: Any, output: str) -> NDArray[np.float64]:
         check_is_fitted(self, "model_")

@@ -56,3 +56,11 @@ def test_class_weights_go_by_label():
     x, y = np.random.default_rng(0).random((90, 1)), np.arange(90) % 3 + 1
     model = DNNClassifier([], estimator_options={"class_weights": {2: 100}}, learning_rate=0.1).fit(x, y)
     assert set(model.predict(x)) == {2}
+
+
+def test_a_counter_beside_text_is_never_left_out_unasked():
+    x = pd.DataFrame({"row": np.arange(200), "kind": ["a", "b"] * 100, "same": 1})
+    with pytest.raises(ValueError, match=r"\['row'\] would be left out"):
+        DNNRegressor(epochs=1).fit(x, 2.0 * x["row"])
+    y = x["kind"] == "a"
+    assert DNNRegressor(estimator_options={"exclude": "row"}).fit(x, y).score(x, y) > 0.9
