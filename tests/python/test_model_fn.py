@@ -65,6 +65,35 @@ def test_a_finished_run_notices_params_of_any_type(values):
         train(values[1])
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [{"rate": 0.2}, {"activation": ops.tanh}, {"start": "ones"}, {"offset": [0.0, 2.0]}, {"every": 3}],
+    ids=lambda edit: next(iter(edit)),
+)
+def test_a_finished_run_notices_an_edit_to_its_function(edit, caplog):
+    def train(steps, rate=0.1, activation=ops.relu, start="zeros", offset=(0.0, 1.0), every=2, shown="a"):
+        def model_fn(features, labels, mode):
+            hidden = lockstep.layers.dense(features, 2, bias_initializer=start) + ops.constant(offset)
+            made = lockstep.layers.dense(activation(hidden), 1)
+            if mode == ModeKeys.PREDICT:
+                return EstimatorSpec(mode, predictions=made)
+            lockstep.summary.scalar(shown, ops.max(made))
+            loss = ops.mean(losses.mean_squared_error(labels, made))
+            train_op = optimizers.sgd(learning_rate=rate).minimize(loss, name="all", every=every)
+            return EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+        lockstep.Estimator(model_fn, "run").train((X, Y), batch_size=16, steps=steps)
+
+    train(2)
+    train(2, shown="b")
+    with pytest.raises(lockstep.InputError, match="the model_fn builds another model"):
+        train(2, **edit)
+    with caplog.at_level("INFO", "lockstep"):
+        train(4, **edit)
+    assert "from step 2 on, the model_fn builds another" in caplog.text
+    train(4, **edit)
+
+
 def test_a_stored_directory_resumes_to_the_end_of_an_unbroken_run():
     shutil.copytree(Path(__file__).parents[1] / "fixtures/v3_model_fn", "stored")
     for name, steps in ("stored", 4), ("stored", 8), ("new", 8):

@@ -66,6 +66,7 @@ void RunRecorder::open(Setting job, const TrainingData* data) {
   if (trained) changes_ = training_changes(job_, trained);
   if (trained) check_renamed_import(job_, *earlier);
   if (data == nullptr) return;
+  if (earlier) traced_before_ = earlier->record.traced;
   compare_warm_start(earlier ? earlier->record : RunRecord());
   if (trained && !earlier->data_checksum) {
     record_.recalibrated = trained["train"]["recalibrate"].boolean();
@@ -84,6 +85,16 @@ void RunRecorder::compare_warm_start(const RunRecord& earlier) {
   if (!earlier.warm_start || record_.warm_start == earlier.warm_start) return;
   other_start_ = record_.warm_start ? "train.warm_start_from has other weights than the model started from"
                                     : "train.warm_start_from is not set, but the model started from one";
+}
+
+// The keys describe every other estimator whole. A changed key says more than its effect on the graph.
+void RunRecorder::after_tracing(const std::function<GraphChecksum()>& checksum) {
+  if (job_["estimator"]["type"].text() != "model_fn") return;
+  const GraphChecksum now = checksum();
+  record_.traced = now;
+  if (changes_.empty() && traced_before_ && traced_before_->build == now.build &&
+      traced_before_->graph != now.graph)
+    changes_.emplace_back("the model_fn builds another model, loss or optimizer");
 }
 
 void RunRecorder::require_own_result(const Progress& stored, bool is_past_end) const {

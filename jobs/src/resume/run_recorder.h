@@ -18,6 +18,7 @@ class RunRecorder final : public RecordHook {
   void open(Setting job, const TrainingData* data);
   const HeldRows& held_rows() const { return rows_->held; }
 
+  void after_tracing(const std::function<GraphChecksum()>& checksum) override;
   const RunRecord& record() const override { return record_; }
   void require_own_result(const Progress& stored, bool is_past_end) const override;
   void begin(TrainContext& context) override;
@@ -31,6 +32,7 @@ class RunRecorder final : public RecordHook {
   RunRecord record_;
   std::vector<std::string> changes_;  ///< to how the earlier run trained
   std::string other_start_;           ///< how the warm start differs, which a resume does not act on
+  std::optional<GraphChecksum> traced_before_;
   bool has_slower_schedule_ = false;
   std::optional<RowHistory> rows_;  ///< until it is written
   bool has_stored_job_ = false;

@@ -47,6 +47,10 @@ std::string encode(const RunRecord& record) {
   out.set_data_checksum(record.data_checksum);
   out.set_recalibrated(record.recalibrated);
   if (record.warm_start) out.set_warm_start(*record.warm_start);
+  if (record.traced) {
+    out.set_graph(record.traced->graph);
+    out.set_build(record.traced->build);
+  }
   return out.SerializeAsString();
 }
 
@@ -55,6 +59,7 @@ RunRecord decode_run_record(const std::string& bytes) {
   if (!in.ParseFromString(bytes)) reject("the checkpoint's record of its run is damaged");
   RunRecord record{in.job(), in.data_checksum(), in.recalibrated()};
   if (in.has_warm_start()) record.warm_start = in.warm_start();
+  if (in.has_graph()) record.traced = {in.graph(), in.build()};
   return record;
 }
 

@@ -79,13 +79,24 @@ void compare(const Fingerprint& own, const std::vector<std::string>& first) {
 
 }  // namespace
 
-void Fingerprint::add_build() {
+std::uint32_t build_checksum() {
   static const std::uint32_t kCode = [] {
     std::uint32_t sum = 0;
     dl_iterate_phdr(sum_own_code, &sum);
     return sum;
   }();
-  add("the checksum of the build", std::getenv(kMixedBuilds) == nullptr ? hex(kCode) : "");
+  return kCode;
+}
+
+std::uint32_t graph_checksum(std::uint32_t sum, const Graph& graph) {
+  sum = checksum(sum, to_string(graph));
+  for (const NodePtr& node : graph.nodes())
+    sum = checksum(sum, node->op->attributes().fingerprint());  // the text leaves out arrays
+  return sum;
+}
+
+void Fingerprint::add_build() {
+  add("the checksum of the build", std::getenv(kMixedBuilds) == nullptr ? hex(build_checksum()) : "");
 }
 
 void Fingerprint::add_data(std::string_view role, const Dataset& dataset) {
@@ -110,10 +121,7 @@ void Fingerprint::add_inputs(const std::vector<ModelInput>& inputs) {
 }
 
 void Fingerprint::add_graph(const Graph& graph) {
-  std::uint32_t sum = checksum(0, to_string(graph));
-  for (const NodePtr& node : graph.nodes())
-    sum = checksum(sum, node->op->attributes().fingerprint());  // the text leaves out arrays
-  add("the checksum of the model's graph", hex(sum));
+  add("the checksum of the model's graph", hex(graph_checksum(0, graph)));
   for (const auto& [name, type] : variables_read(graph)) add(cat("the variable '", name, '\''), type);
 }
 

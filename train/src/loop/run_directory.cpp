@@ -21,6 +21,10 @@ RunDirectory::RunDirectory(Session& session, const std::vector<std::shared_ptr<H
   for (const std::shared_ptr<Hook>& hook : hooks) {
     if (auto* recorder = dynamic_cast<RecordHook*>(hook.get())) recorder_ = recorder;
   }
+}
+
+void RunDirectory::start_record(const TracedModel& model) {
+  if (recorder_) session_.on_first_rank([&] { recorder_->after_tracing([&] { return model.checksum(); }); });
   record_ = recorder_ ? recorder_->record() : decode_run_record(resumed_ ? resumed_->progress.record : "");
 }
 

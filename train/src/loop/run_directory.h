@@ -5,6 +5,7 @@
 #include "lockstep/detail/record_hook.h"
 #include "lockstep/detail/session.h"
 #include "loop/recalibration.h"
+#include "loop/traced_model.h"
 
 namespace lockstep::detail::inline libtrain {
 
@@ -23,6 +24,8 @@ class RunDirectory {
   /// Null before open(), and on all ranks but 0.
   MetricsLog* log() { return log_.get(); }
 
+  /// Makes what checkpoints record of the run. It comes before all that follows.
+  void start_record(const TracedModel& model);
   /// Makes the directory and takes its lock, for a run that goes on after `step`.
   void open(std::int64_t step);
   void log_evaluation(std::int64_t step, const Metrics& metrics);

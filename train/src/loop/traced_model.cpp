@@ -14,6 +14,12 @@ Graph TracedModel::whole_graph() const {
   return Graph(outputs, step.graph.updates());
 }
 
+GraphChecksum TracedModel::checksum() const {
+  std::uint32_t sum = graph_checksum(graph_checksum(0, step.trace->initialization()), step.graph);
+  for (const TracedPhase& phase : step.phases) sum = detail::checksum(sum, cat(phase.every, ' '));
+  return {sum, build_checksum()};
+}
+
 TracedModel trace_model(const Session& session, const ModelDefinition& definition, const Dataset& dataset,
                         const std::optional<Manifest>& resumed) {
   const RunConfig& config = session.config();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "execution/tracing.h"
+#include "lockstep/detail/run_record.h"
 #include "lockstep/detail/session.h"
 #include "lockstep/detail/signature.h"
 
@@ -15,6 +16,8 @@ struct TracedModel {
 
   /// The step and the summaries together.
   Graph whole_graph() const;
+  /// Of all that shapes the variables: their initializers, the step, and when its phases run.
+  GraphChecksum checksum() const;
 };
 
 /// A resumed model keeps its signature, and a new one learns it. All ranks call it.

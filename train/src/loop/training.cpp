@@ -40,6 +40,7 @@ Training::Training(const ModelDefinition& definition, const RunConfig& config, c
       directory_(session_, options_.hooks),
       model_(trace_model(session_, definition, dataset, directory_.resumed())),
       progress_(directory_.resumed() ? directory_.resumed()->progress : Progress()) {
+  directory_.start_record(model_);
   progress_.rows = dataset.source()->rows();
   progress_.grain = session_.fix_grain(std::min(dataset.batch_size(), progress_.rows));
   if (options_.recalibrate) {

@@ -10,6 +10,12 @@
 
 namespace lockstep::detail::inline libstore {
 
+/// The checksum of what a model function has traced, which compares only with one from the same build.
+struct GraphChecksum {
+  std::uint32_t graph = 0;
+  std::uint32_t build = 0;
+};
+
 /// The record of a run, stored in each checkpoint.
 struct RunRecord {
   std::string job = {};             ///< YAML, with each path cut to its last name; empty without a job
@@ -17,6 +23,7 @@ struct RunRecord {
   bool recalibrated = false;        ///< whether this step's batch norm statistics were recalibrated
   /// A checksum of the weights that the job warm-starts from, if it names any.
   std::optional<std::uint32_t> warm_start = {};
+  std::optional<GraphChecksum> traced = {};  ///< if a program gave the job its model function
 };
 
 std::string encode(const RunRecord& record);

@@ -15,6 +15,11 @@
 
 namespace lockstep::detail::inline libtrain {
 
+/// Of the machine code that Lockstep is part of.
+std::uint32_t build_checksum();
+/// Continues the checksum `sum` over the graph's ops, attributes and constants.
+std::uint32_t graph_checksum(std::uint32_t sum, const Graph& graph);
+
 /// What all ranks must have in common, as names and values that a message can show.
 class Fingerprint {
  public:
@@ -25,7 +30,6 @@ class Fingerprint {
   void add(std::string name, const Value& value) {
     facts_.emplace_back(std::move(name), cat(value));
   }
-  /// The machine code that Lockstep is part of.
   void add_build();
   /// Its form, and all its values. `role` is such as "the training data".
   void add_data(std::string_view role, const Dataset& dataset);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "lockstep/detail/manifest.h"
 #include "lockstep/detail/run_record.h"
 #include "lockstep/hooks.h"
@@ -9,6 +11,8 @@ namespace lockstep::detail::inline libtrain {
 /// How a job tells a run what its checkpoints are to record. Training calls these methods on rank 0.
 class RecordHook : public Hook {
  public:
+  /// Called before record(), with a function that sums all that the traced model does to its variables.
+  virtual void after_tracing(const std::function<GraphChecksum()>& checksum) = 0;
   virtual const RunRecord& record() const = 0;
   /// Called in place of begin() if there is no step left to take. Rejects a job whose result is not the
   /// stored model. `is_past_end` is whether that model has been trained for longer than the job asks.
