@@ -243,6 +243,12 @@ CompilerConfig compiler_config_of(const Setting& section) {
 Schema plugins_schema() { return schema::either({schema::path(), schema::list(schema::path())}); }
 Schema pixel_range_schema() { return schema::list(schema::number()).sized(2, 2); }
 
+RunConfig with_input_keys(RunConfig config, const Setting& estimator) {
+  if (const Setting range = estimator["input_range"]) config.input_range = pixel_range_of(range);
+  if (const Setting words = estimator["max_words"]) config.max_words = words.integer();
+  return config;
+}
+
 schema::Field max_words_field() {
   return schema::optional(
       "max_words", schema::positive().at_most(1 << 20),

@@ -39,5 +39,7 @@ data::PixelRange pixel_range_of(const Setting& setting);
 
 /// `estimator.max_words`, for the types that take text.
 schema::Field max_words_field();
+/// `config` with the `input_range` and `max_words` that an estimator's section gives.
+RunConfig with_input_keys(RunConfig config, const Setting& estimator);
 
 }  // namespace lockstep::detail::inline libjobs

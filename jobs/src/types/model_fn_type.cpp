@@ -29,9 +29,7 @@ class ModelFnType final : public EstimatorType {
     const Setting estimator = source.job["estimator"];
     if (!source.model_fn)
       estimator["type"].reject("the model function is a program's, so only that program can run this job");
-    RunConfig config = source.config;
-    if (const Setting range = estimator["input_range"]) config.input_range = pixel_range_of(range);
-    if (const Setting words = estimator["max_words"]) config.max_words = words.integer();
+    const RunConfig config = with_input_keys(source.config, estimator);
     const Setting columns = estimator["feature_columns"], head = estimator["head"];
     if (!columns && !head) return {source.model_fn, config};
     return {source.model_fn, config,

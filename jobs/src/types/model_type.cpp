@@ -187,11 +187,9 @@ class ModelType final : public EstimatorType {
     const ImportPtr file = imported_file(source);
     if (file && !source.stored && source.training_data)
       require_order_of_outputs(*file, *source.training_data->source());
-    RunConfig config = source.config;
+    RunConfig config = with_input_keys(source.config, model);
     if (file) config.imported_network = to_yaml(file->description());
     if (!source.pretrained.empty()) config.imported_network = source.pretrained.description();
-    if (const Setting range = model["input_range"]) config.input_range = pixel_range_of(range);
-    if (const Setting words = model["max_words"]) config.max_words = words.integer();
     const Setting listed = model["feature_columns"];
     HeadlessInputs inputs{
         .table = {make_feature_columns(listed.is_list() ? listed : Setting())},

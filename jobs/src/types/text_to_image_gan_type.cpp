@@ -65,9 +65,7 @@ class TextToImageType final : public GanType {
   schema::Fields keys() const override { return fields_of(bind_text_to_image); }
   Estimator make(const EstimatorSource& source) const override {
     const TextToImageOptions options = text_to_image_options(source);
-    RunConfig config = gan_config(source);
-    if (const Setting words = source.job["estimator"]["max_words"]) config.max_words = words.integer();
-    return TextToImageGan(options, config);
+    return TextToImageGan(options, with_input_keys(gan_config(source), source.job["estimator"]));
   }
   void complete(Setting& job) const override { complete_backbone(job); }
   bool holds_classes(const Setting& /*estimator*/, const data::Column& /*column*/) const override {

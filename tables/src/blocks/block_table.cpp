@@ -43,20 +43,18 @@ void BlockTable::set_replacements(const data::CsvOptions& options,
 std::string_view BlockTable::replaced(std::string_view text, std::size_t column, char separator) const {
   const Column& described = columns_[column];
   const auto& replacements = described.replacements;
-  auto found = replacements.find(text);
-  if (found == replacements.end() && !described.listed_numbers.empty() && !missing_.anywhere(text)) {
-    // Where commas separate the cells, points do not group thousands.
-    const bool has_point = separator == ',' && text.find(',') == std::string_view::npos;
-    const std::string_view word = described.listed_numbers.word_for(
-        text, !decimal_ && has_point ? std::optional('.') : decimal_, described.name);
-    // A fraction that stands for a word is a category, and the versions 1.1 and 1.10 are not the same one.
-    found = replacements.find(word);
-    if (found != replacements.end() && std::fmod(plain_number(word), 1) != 0 &&
-        !missing_.anywhere(found->second) && !could_be_number(found->second))
-      return text;
-    text = word;
-  }
-  return found == replacements.end() ? text : found->second;
+  if (const auto found = replacements.find(text); found != replacements.end()) return found->second;
+  if (described.listed_numbers.empty() || missing_.anywhere(text)) return text;
+
+  // Where commas separate the cells, points do not group thousands.
+  const bool has_point = separator == ',' && text.find(',') == std::string_view::npos;
+  const std::string_view word = described.listed_numbers.word_for(
+      text, !decimal_ && has_point ? std::optional('.') : decimal_, described.name);
+  const auto found = replacements.find(word);
+  if (found == replacements.end()) return word;
+  // A fraction that stands for a word is a category, and the versions 1.1 and 1.10 are not the same one.
+  const bool becomes_word = !missing_.anywhere(found->second) && !could_be_number(found->second);
+  return becomes_word && std::fmod(plain_number(word), 1) != 0 ? text : std::string_view(found->second);
 }
 
 bool BlockTable::add_row() {
