@@ -185,6 +185,7 @@ class BaseGan(BaseEstimator):
             names_in(captions),
             [str(name) for name in names_in(classes)],
             assignments,
+            communicator_of(self._communicator),
         )
 
 

@@ -294,13 +294,16 @@ void bind_runs(nb::module_& module) {
       .def(
           "generate",
           [](const Path& model, const Path& output, std::int64_t count, std::int64_t seed,
-             const Words& captions, const Words& classes, const Words& fixed) {
-            commands::generate({model}, {.captions = captions,
-                                         .classes = classes,
-                                         .count = count,
-                                         .seed = seed,
-                                         .output = output,
-                                         .fixed = fixed});
+             const Words& captions, const Words& classes, const Words& fixed,
+             const std::optional<Ranks>& ranks) {
+            commands::generate({model},
+                               {.captions = captions,
+                                .classes = classes,
+                                .count = count,
+                                .seed = seed,
+                                .output = output,
+                                .fixed = fixed},
+                               ranks ? ranks->communicator : world());
           },
           ReleasesGil());
 }

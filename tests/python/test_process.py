@@ -170,6 +170,25 @@ model.evaluate(data)
     assert weights("group0") == weights("one") != weights("group1")
 
 
+def test_the_parts_of_a_communicator_generate_from_their_own_models(run):
+    code = """
+from mpi4py import MPI
+import numpy as np, lockstep
+group = MPI.COMM_WORLD.rank // 2
+small = {"width": 4}
+gan = lockstep.GAN(
+    model_dir=f"gan{group}", generator=small, discriminator=small, seed=group,
+    communicator=MPI.COMM_WORLD.Split(group),
+)
+gan.train(np.random.default_rng(0).random((16, 8, 8, 1)), batch_size=8, steps=2)
+gan.generate(f"samples{group}.npy", 3)
+"""
+    run(code=code, ranks=3)
+    for group in 0, 1:
+        lockstep.GAN(model_dir=f"gan{group}").generate("alone.npy", 3)
+        np.testing.assert_array_equal(np.load(f"samples{group}.npy"), np.load("alone.npy"))
+
+
 def test_an_exception_on_one_rank_is_raised_on_all(run):
     code = (
         DATA

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/distributed.h"
 #include "lockstep/explanation.h"
 
 namespace lockstep::commands {
@@ -76,7 +77,8 @@ struct GenerateArguments {
   std::filesystem::path output;
   std::vector<std::string> fixed = {};  ///< each is COLUMN=VALUE, for a table GAN
 };
-void generate(const Subject& model, const GenerateArguments& arguments);
+void generate(const Subject& model, const GenerateArguments& arguments,
+              const std::shared_ptr<Communicator>& ranks = world());
 
 struct DevicesArguments {
   std::vector<std::string> names;  ///< empty for all

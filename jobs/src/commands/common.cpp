@@ -30,9 +30,9 @@ bool is_job_file(const std::filesystem::path& path) {
          !is_foreign_model(path);
 }
 
-RunConfig config_for(const commands::Subject& model) {
+RunConfig config_for(const commands::Subject& model, const std::shared_ptr<Communicator>& ranks) {
   constexpr std::string_view kDevice = "device=";
-  RunConfig config{.model_dir = model.path};
+  RunConfig config{.model_dir = model.path, .communicator = ranks};
   Setting switches = Setting::map();
   for (const std::string& assignment : model.overrides) {
     if (assignment.starts_with("compiler.")) {
@@ -45,7 +45,7 @@ RunConfig config_for(const commands::Subject& model) {
       continue;
     }
     if (assignment.starts_with("plugins=")) {
-      on_all_ranks(*world(), [&] {
+      on_all_ranks(*ranks, [&] {
         const Setting files = assigned_value(assignment, plugins_schema());
         for (const std::string& file : files.texts()) load_op_library(file);
       });
@@ -61,7 +61,7 @@ RunConfig config_for(const commands::Subject& model) {
   }
   if (const Setting section = switches["compiler"]) config.compiler = compiler_config_of(section);
   if (!config.compiler.dump_dir.empty()) reject("command line: only a job takes compiler.dump_dir");
-  on_first_rank(*world(), [&] {
+  on_first_rank(*ranks, [&] {
     if (std::error_code ignored; !std::filesystem::exists(model.path, ignored) || is_job_file(model.path)) {
       reject(model.path, " is not a model directory, or a .lockstep, Keras or .onnx file");
     }
@@ -70,13 +70,13 @@ RunConfig config_for(const commands::Subject& model) {
 }
 
 void guard(const commands::Subject& subject, const std::filesystem::path& output,
-           const std::vector<std::filesystem::path>& inputs) {
-  on_first_rank(*world(), [&] { guard_output(output, subject.path, subject.overrides, inputs); });
+           const std::vector<std::filesystem::path>& inputs, Communicator& ranks) {
+  on_first_rank(ranks, [&] { guard_output(output, subject.path, subject.overrides, inputs); });
 }
 
 void guard_file_or_folder(const commands::Subject& subject, const std::filesystem::path& output,
-                          const std::vector<std::filesystem::path>& inputs) {
-  guard(subject, is_folder_output(output) ? output / "00000.png" : output, inputs);
+                          const std::vector<std::filesystem::path>& inputs, Communicator& ranks) {
+  guard(subject, is_folder_output(output) ? output / "00000.png" : output, inputs, ranks);
 }
 
 }  // namespace detail::inline libjobs

@@ -32,17 +32,17 @@ Prompts array_prompts(std::vector<std::string> labels, const std::string& featur
 }
 
 /// One per line. Blank lines count, or the images would not line up with the file, except at its end.
-std::vector<std::string> read_captions(const fs::path& file) {
-  const std::string text = from_first_rank(*world(), [&] { return join(lines_of(file), "\n"); });
+std::vector<std::string> read_captions(const fs::path& file, Communicator& ranks) {
+  const std::string text = from_first_rank(ranks, [&] { return join(lines_of(file), "\n"); });
   const std::size_t end = text.find_last_not_of(" \t\n") + 1;
   if (end == 0) reject(file, ": expected a caption on each line, found none");
   return split_at(text.substr(0, end), '\n');
 }
 
 Prompts caption_prompts(const Predictor& predictor, const std::string& feature,
-                        const GenerateArguments& given) {
+                        const GenerateArguments& given, Communicator& ranks) {
   const fs::path file = given.captions_file;
-  const std::vector<std::string> captions = file.empty() ? given.captions : read_captions(file);
+  const std::vector<std::string> captions = file.empty() ? given.captions : read_captions(file, ranks);
   if (captions.empty()) reject("command line: the model needs --caption or --captions");
   const auto place = [file](std::int64_t index) {
     return file.empty() ? cat("--caption ", index + 1) : cat(file, ':', index + 1);
@@ -55,7 +55,7 @@ Prompts caption_prompts(const Predictor& predictor, const std::string& feature,
     unknown.insert(words.begin(), words.end());
     ++index;
   }
-  if (!unknown.empty() && rank_of(*world()) == 0)
+  if (!unknown.empty() && rank_of(ranks) == 0)
     warn("leaving out the words that the model was not trained on: ", join(unknown));
   return {captions, from_texts(feature, captions, place)};
 }
@@ -72,11 +72,11 @@ Prompts class_prompts(const std::vector<std::string>& known, const data::Column&
   return array_prompts(names, input.name, numbers);
 }
 
-Prompts embedding_prompts(const data::Column& input, const fs::path& file) {
+Prompts embedding_prompts(const data::Column& input, const fs::path& file, Communicator& ranks) {
   if (file.empty())
     reject("command line: the model's '", input.name, "' is an array, and needs --embeddings");
   std::optional<Prompts> prompts;
-  on_all_ranks(*world(), [&] {
+  on_all_ranks(ranks, [&] {
     const Dataset embeddings = data::npy({{input.name, file}});
     const SourcePtr& source = embeddings.source();
     if (const Dims& dims = source->columns().front().dims; dims != input.dims)
@@ -93,7 +93,7 @@ Prompts embedding_prompts(const data::Column& input, const fs::path& file) {
   return *prompts;
 }
 
-Prompts prompts_for(const Predictor& predictor, const GenerateArguments& given) {
+Prompts prompts_for(const Predictor& predictor, const GenerateArguments& given, Communicator& ranks) {
   const std::vector<data::Column> inputs = predictor.inputs();
   if (inputs.size() > 1)
     reject("the model takes ", inputs.size(), " inputs; give them to `lockstep predict`");
@@ -111,9 +111,10 @@ Prompts prompts_for(const Predictor& predictor, const GenerateArguments& given) 
   if (!takes_array && !given.embeddings.empty())
     reject("command line: the model takes no embeddings; ", wanted);
 
-  if (takes_text) return caption_prompts(predictor, inputs.front().name, given);
+  if (takes_text) return caption_prompts(predictor, inputs.front().name, given, ranks);
   if (takes_class) return class_prompts(predictor.class_names(), inputs.front(), given.classes);
-  return takes_array ? embedding_prompts(inputs.front(), given.embeddings) : Prompts{{""}, empty_rows(1)};
+  return takes_array ? embedding_prompts(inputs.front(), given.embeddings, ranks)
+                     : Prompts{{""}, empty_rows(1)};
 }
 
 /// Takes a batch of samples, the number of the first in the output, and the distance between their numbers.
@@ -171,23 +172,24 @@ void generate_table(const Subject& model, const GenerateArguments& given, const 
 
 }  // namespace
 
-void generate(const Subject& model, const GenerateArguments& arguments) {
+void generate(const Subject& model, const GenerateArguments& arguments,
+              const std::shared_ptr<Communicator>& ranks) {
   const fs::path& output = arguments.output;
-  guard_file_or_folder(model, output, {arguments.captions_file, arguments.embeddings});
-  RunConfig config = config_for(model);
+  guard_file_or_folder(model, output, {arguments.captions_file, arguments.embeddings}, *ranks);
+  RunConfig config = config_for(model, ranks);
   config.seed = arguments.seed;
   const Predictor predictor = Predictor::load(model.path, config);
   if (generates_rows(predictor)) return generate_table(model, arguments, config);
   if (!arguments.fixed.empty()) reject("command line: --fix is for a table_gan, and the model is none");
   if (arguments.count > kMostPictures)
     reject("--count: found ", arguments.count, ", expected at most ", kMostPictures);
-  const Prompts prompts = prompts_for(predictor, arguments);
+  const Prompts prompts = prompts_for(predictor, arguments, *ranks);
   const std::int64_t steps = arguments.interpolation_steps;
   if (steps > 0 && prompts.labels.size() != 2)
     reject("--interpolate goes between 2 captions, embeddings or classes, found ", prompts.labels.size());
 
   std::unique_ptr<RowWriter> writer;
-  on_first_rank(*world(), [&] { writer = open_output(arguments, prompts.labels); });
+  on_first_rank(*ranks, [&] { writer = open_output(arguments, prompts.labels); });
   const Put put = [&](const Array& samples, std::int64_t first, std::int64_t stride) {
     if (!writer) return;
     // The samples of a GAN on other data than images are written as they are.
@@ -202,7 +204,7 @@ void generate(const Subject& model, const GenerateArguments& arguments) {
       put(batch.arrays.front().array, batch.first_row, 1);
     });
   }
-  on_first_rank(*world(), [&] { writer->finish(); });
+  on_first_rank(*ranks, [&] { writer->finish(); });
 }
 
 }  // namespace lockstep::commands
