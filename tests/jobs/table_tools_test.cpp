@@ -81,6 +81,9 @@ TEST_F(TableTools, BalancedWeightsAreThoseOfScikitLearn) {
   };
   EXPECT_EQ(hash("balanced"), hash("{a: 2, b: 1, c: 0.5, d: 2}"));
   EXPECT_NE(hash("balanced"), hash("{a: 1}"));
+  EXPECT_TRUE(refuses(
+      {"train", "job.yaml", "--fresh", "estimator.class_weights=balanced", "estimator.weight_column=x"},
+      {"weight_column would unbalance"}));
 }
 
 TEST_F(TableTools, HoldoutsByAColumnSurviveAResume) {

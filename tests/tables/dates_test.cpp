@@ -148,9 +148,11 @@ TEST_F(Dates, OneInstantReadsAlikeInEveryZone) {
 TEST_F(Dates, AZoneThatCannotBeRelatedToThoseOfTrainingIsRefused) {
   EXPECT_TRUE(rejects([&] { encoded({date("d")}, kLocalTimes, "d\n2024-03-05 10:30 PM EST\n"); },
                       {"line 2", "without a zone"}));
-  EXPECT_TRUE(
-      rejects([&] { encoded({date("d")}, "d\n2024-03-05 8:00 EST\n2024-03-05 8:00 PST\n", kLocalTimes); },
-              {"line 2", "several zones"}));
+  for (const char* unplaced : {kLocalTimes, "d\n2024-03-05\n"}) {
+    EXPECT_TRUE(
+        rejects([&] { encoded({date("d")}, "d\n2024-03-05 8:00 EST\n2024-03-05 8:00 PST\n", unplaced); },
+                {"line 2", "several zones"}));
+  }
   EXPECT_EQ(encoded({date("d")}, "d\n2024-03-05 8:00 AM IST\n2024-03-06 8:00 PM IST\n", kLocalTimes),
             encoded({date("d")}, kLocalTimes));
 }

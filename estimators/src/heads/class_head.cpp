@@ -29,6 +29,11 @@ class ClassHead final : public LabelHead {
         must_be_binary_(must_be_binary),
         is_balanced_(options.balance_classes) {
     if (is_balanced_ && !class_weights_.empty()) reject("give class_weights or balance_classes, not both");
+    if (is_balanced_ && !options.weight_column.empty()) {
+      reject(
+          "balanced class_weights count rows, and the weight_column would unbalance them again; list the "
+          "class_weights, or multiply them into that column");
+    }
   }
 
   /// An array of class numbers goes to the graph as it is, unless its classes must be counted.

@@ -69,7 +69,7 @@ std::optional<Date> date_in(const ColumnEncoding& encoding, const ColumnValues& 
 double zone_shift(const ColumnEncoding& encoding, const Date& date, const ColumnValues& column,
                   std::int64_t row) {
   const Cell& cell = column[row].front();
-  if (date.zone.empty() && date.has_time && encoding.has_several_zones)
+  if (date.zone.empty() && encoding.has_several_zones)
     column.reject(row, cell,
                   "a time with a zone such as +01:00, since those of training are in several zones");
   if (date.zone.empty() || date.zone == encoding.zone) return 0;

@@ -50,7 +50,8 @@ struct LearningPasses {
 // Each adds those of its file's learners that the encoding needs.
 void add_notation_learners(ColumnEncoding& encoding, LearningPasses& passes);
 void add_date_notation_learner(ColumnEncoding& encoding, LearningPasses& passes);
-void add_number_learners(ColumnEncoding& encoding, LearningPasses& passes);
+/// `weights` is the rule for the weight of a label's rows, or null.
+void add_number_learners(ColumnEncoding& encoding, LearningPasses& passes, const EncodingRule* weights);
 void add_category_learners(ColumnEncoding& encoding, LearningPasses& passes);
 void add_class_learners(ColumnEncoding& encoding, LearningPasses& passes);
 void add_bin_learner(ColumnEncoding& encoding, LearningPasses& passes);

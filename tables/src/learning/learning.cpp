@@ -1,5 +1,6 @@
 #include "lockstep/detail/learning.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "learning/learners.h"
@@ -16,6 +17,14 @@ void run(const LearningPass& pass) {
   for (const std::unique_ptr<Learner>& learner : pass.learners) learner->finish();
 }
 
+/// A head names its inputs HEAD/label and HEAD/weight.
+const EncodingRule* weights_of(const ColumnEncoding& label, const std::vector<ColumnEncoding>& encodings) {
+  if (label.rule.kind != EncodingRule::Kind::target) return nullptr;
+  const std::string name = label.name.substr(0, label.name.rfind('/')) + "/weight";
+  const auto found = std::ranges::find(encodings, name, &ColumnEncoding::name);
+  return found == encodings.end() ? nullptr : &found->rule;
+}
+
 }  // namespace
 
 void learn(std::vector<ColumnEncoding>& encodings, const data::Source& source) {
@@ -26,7 +35,7 @@ void learn(std::vector<ColumnEncoding>& encodings, const data::Source& source) {
     encoding.vocabulary = encoding.rule.given;
     add_notation_learners(encoding, passes);
     add_date_notation_learner(encoding, passes);
-    add_number_learners(encoding, passes);
+    add_number_learners(encoding, passes, weights_of(encoding, encodings));
     add_bin_learner(encoding, passes);
     add_category_learners(encoding, passes);
     add_class_learners(encoding, passes);

@@ -15,7 +15,8 @@ constexpr std::int64_t kQuantileSample = 1 << 14;
 
 class NumberLearner final : public Learner {
  public:
-  NumberLearner(const Table& table, ColumnEncoding& encoding) : Learner(table, encoding) {
+  NumberLearner(const Table& table, ColumnEncoding& encoding, const EncodingRule* weights)
+      : Learner(table, encoding), weights_(weights) {
     std::int64_t width = 0;
     for (const data::Column& column : encoding.sources) width += row_width(column);
     if (rule_.count != 0 && rule_.count != width)
@@ -24,7 +25,9 @@ class NumberLearner final : public Learner {
     samples_.resize(width);
   }
 
-  void add(Rows rows) override {
+  void add(Rows all) override {
+    const std::vector<std::int64_t> rows = with_weight(all);
+    if (rows.empty()) return;
     std::int64_t first = 0;
     for (const int index : table_.columns_of(rule_)) {
       const ColumnValues column(table_.source(), index, rows, false);
@@ -45,7 +48,8 @@ class NumberLearner final : public Learner {
   void finish() override {
     for (std::size_t at = 0; at < statistics_.size(); ++at) {
       if (statistics_[at].count == 0 && !rule_.default_value)
-        reject(origin(), ": no training row has a number");
+        reject(origin(), ": no training row has a number",
+               weights_ != nullptr ? " and a weight above 0" : "");
       if ((rule_.standardize || rule_.quantiles) && !std::isfinite(statistics_[at].squares))
         reject(origin(), ": its numbers are too large to standardise");
       encoding_.scales.push_back(scale_for(rule_, statistics_[at], std::move(samples_[at])));
@@ -53,6 +57,18 @@ class NumberLearner final : public Learner {
   }
 
  private:
+  /// A label of weight 0 is often a placeholder, such as -9999, which would flatten the others.
+  std::vector<std::int64_t> with_weight(Rows rows) const {
+    if (weights_ == nullptr) return {rows.begin(), rows.end()};
+    const ColumnValues weights(table_.source(), table_.columns_of(*weights_).front(), rows, true);
+    std::vector<std::int64_t> kept;
+    for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
+      if (weights[row].front().number != 0) kept.push_back(rows[row]);
+    }
+    return kept;
+  }
+
+  const EncodingRule* weights_;
   std::vector<Statistics> statistics_;
   std::vector<std::vector<double>> samples_;
   ValueCounts counts_;
@@ -106,11 +122,11 @@ bool is_sampled(std::int64_t row, std::int64_t rows, std::int64_t size) {
   return rows <= size || random_below(rows, kKey, row) < size;
 }
 
-void add_number_learners(ColumnEncoding& encoding, LearningPasses& passes) {
+void add_number_learners(ColumnEncoding& encoding, LearningPasses& passes, const EncodingRule* weights) {
   using enum EncodingRule::Kind;
   if (encoding.rule.bins > 0) return;
   if (encoding.rule.kind == number || encoding.rule.kind == target)
-    passes.training_rows.add<NumberLearner>(encoding);
+    passes.training_rows.add<NumberLearner>(encoding, weights);
   if (encoding.rule.kind == date) passes.training_rows.add<DateLearner>(encoding);
 }
 

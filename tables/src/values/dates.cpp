@@ -80,7 +80,7 @@ std::optional<Date> time_of_day(std::string_view text, bool legacy) {
     if (!text.empty() && !utc_offset(text) && !is_zone_name(text)) return std::nullopt;
   }
   if (half) hour.value = hour.value % 12 + *half;
-  return Date{(3600 * hour.value + 60 * minute.value + second.value) / 86400.0, true, text};
+  return Date{(3600 * hour.value + 60 * minute.value + second.value) / 86400.0, text};
 }
 
 /// From 1 for "Jan" or "January", or 0.

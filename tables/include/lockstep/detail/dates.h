@@ -21,8 +21,7 @@ inline constexpr int kNoFirstYear = 0;
 inline constexpr std::int64_t kSecondsPerDay = 86400;
 
 struct Date {
-  double days = 0;  ///< since 1970, in its own zone
-  bool has_time = false;
+  double days = 0;        ///< since 1970, in its own zone
   std::string_view zone;  ///< as written, or empty
   bool has_day = false;   ///< false for a time alone
   int short_year = 0;     ///< from kUsualFirstYear, if the year has two digits
