@@ -51,7 +51,9 @@ def values_of(column: Any) -> Values:
         if column.dtype.name == "category":
             names = [*map(_category, column.categories), None]
             return [names[code] for code in column.codes.tolist()]
-        return list(column)
+        if column.dtype.kind not in "iu" or column.isna().any():
+            return list(column)
+        column = column.to_numpy(column.dtype.numpy_dtype)
     if hasattr(column, "to_pylist"):
         kind = str(column.type)
         if kind.startswith("dictionary"):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._columns import columns_of, dense
+from ._columns import Values, columns_of, dense
 from ._settings import to_json
 
 Row = dict[str, Any]
@@ -53,13 +53,9 @@ class Dataset:
         settings, data = self._described(Reading())
         source = _core.open_source(to_json(settings), data)
         for name, values, _ in data if settings["format"] == "frame" else ():
-            if (
-                isinstance(values, list)
-                and name not in source.text_columns
-                and any(isinstance(value, str) for value in values)
-            ):
+            if isinstance(values, list) and name not in source.text_columns and any(map(_is_exact, values)):
                 raise _core.InputError(
-                    f"map would round the text or categories of '{name}' to float32; "
+                    f"map would round the text, categories or long integers of '{name}' to float32; "
                     "convert the column, or change the frame itself"
                 )
         source = source.map(row_function(function), names_in(labels))
@@ -80,11 +76,21 @@ class Dataset:
         settings["labels"] = label_names = names_in(settings.get("labels")) + [name for name, _ in labels]
         is_table = any(isinstance(values, list) or values.ndim == 1 for _, values in features)
         labels_as_cells = reading.labels_as_cells and (is_table or reading.label != UNNAMED_LABEL)
+        if labels_as_cells:
+            labels = [(name, _without_unit_axis(values)) for name, values in labels]
         columns = [
             (name, values, not (labels_as_cells if name in label_names else reading.features_as_cells))
             for name, values in features + labels
         ]
         return {**settings, "labels": label_names or None}, columns
+
+
+def _is_exact(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, int | np.integer) and abs(int(value)) > 2**24)
+
+
+def _without_unit_axis(values: Values) -> Values:
+    return values[:, 0] if isinstance(values, np.ndarray) and values.shape[1:] == (1,) else values
 
 
 def as_dataset(data: Any) -> Dataset:

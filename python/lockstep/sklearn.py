@@ -24,6 +24,13 @@ def _as_floats(column: Any) -> NDArray[np.float64]:
     return np.asarray(column.to_numpy(float, na_value=np.nan) if hasattr(column, "iloc") else column, float)
 
 
+def _holds_truth_values(column: Any) -> bool:
+    """Beside a gap, pandas keeps them as objects."""
+    if column.dtype.kind != "O":
+        return bool(column.dtype.kind == "b")
+    return all(isinstance(value, bool | np.bool_) for value in column.dropna())
+
+
 class _Model:
     """A trained model that can be pickled: the bytes of its .lockstep file."""
 
@@ -83,10 +90,11 @@ class _Network(BaseEstimator):
                 ).T
             )
         names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(len(values))])
-        return {
-            name: _as_floats(column) if column.dtype.kind == "b" else column
-            for name, column in zip(names, values, strict=True)
-        }
+        table = dict(zip(names, values, strict=True))
+        truths = {name for name, column in table.items() if _holds_truth_values(column)}
+        if reset:
+            self._text_columns = {name for name in table if table[name].dtype.kind == "O"} - truths
+        return table | {name: _as_floats(table[name]) for name in truths - self._text_columns}
 
     def _targets(self, y: Any, dtype: Any) -> NDArray[Any]:
         if y is None:

@@ -64,3 +64,23 @@ def test_a_counter_beside_text_is_never_left_out_unasked():
         DNNRegressor(epochs=1).fit(x, 2.0 * x["row"])
     y = x["kind"] == "a"
     assert DNNRegressor(estimator_options={"exclude": "row"}).fit(x, y).score(x, y) > 0.9
+
+
+def test_a_label_of_weight_zero_has_no_effect():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    weights = np.arange(60) >= 5
+
+    def predictions(placeholder):
+        return DNNRegressor([8], epochs=3).fit(x, np.where(weights, x[:, 0], placeholder), weights).predict(x)
+
+    np.testing.assert_array_equal(predictions(-9999), predictions(0))
+
+
+@pytest.mark.parametrize("fitted", [bool, "boolean", object, "category"])
+def test_truth_values_mean_the_same_in_every_type(fitted):
+    flags = [True, False] * 30 + [True if fitted is bool else None]
+    x = pd.DataFrame({"flag": pd.Series(flags, dtype=fitted)})
+    model = DNNRegressor([8], learning_rate=0.03).fit(x, [3.0 * bool(flag) for flag in flags])
+    for given in bool, "boolean", object, "category":
+        both = pd.DataFrame({"flag": pd.Series([True, False], dtype=given)})
+        np.testing.assert_allclose(model.predict(both), [3, 0], atol=0.2)

@@ -109,6 +109,28 @@ def test_a_pair_without_a_named_label_is_evaluated_without_its_training_data(fra
 def test_map_refuses_to_round_ids():
     with pytest.raises(lockstep.InputError, match="'id' to float32"):
         lockstep.data.from_frame({"id": ["20000035", "7"]}).map(lambda row, _: row)
+    with pytest.raises(lockstep.InputError, match="'id' to float32"):
+        lockstep.data.from_frame(pd.DataFrame({"id": [20000035, 7]}, dtype=object)).map(lambda row, _: row)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "UInt32", "int64[pyarrow]"])
+def test_map_gets_whole_ids(dtype):
+    ids, seen = [1, 20000001, 20000003, 987654321], set()
+
+    def parity(row, _):
+        seen.add(row["id"].item())
+        return {"x": np.float32([row["id"] % 2]), "y": row["y"]}
+
+    rows = lockstep.data.from_frame({"id": pd.Series(ids, dtype=dtype), "y": np.arange(4.0)}, labels="y")
+    lockstep.DNNRegressor([2], model_dir="run").train(rows.map(parity), batch_size=4, steps=1)
+    assert sorted(seen) == ids
+
+
+def test_labels_in_one_column_of_a_matrix_give_the_same_model():
+    x, y = {"x": np.arange(30) / 7}, np.arange(30) % 3
+    for name, labels in ("flat", y), ("column", y[:, None]):
+        lockstep.DNNClassifier([4], model_dir=name).train((x, labels), batch_size=10, steps=3)
+    np.testing.assert_equal(lockstep.read_variables("column"), lockstep.read_variables("flat"))
 
 
 def test_a_frame_is_read_with_the_missing_words_of_training(frame):
