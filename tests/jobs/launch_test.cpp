@@ -165,6 +165,16 @@ until [ -e gone ]; do sleep 0.02; done; sleep 0.1; kill -TERM $PPID; while :; do
   EXPECT_EQ(read_text(dir_ / "code"), "0\n");
 }
 
+TEST_F(Launch, SkipsTheCommentsOfAHostfile) {
+  const std::string hosts =
+      "// ours\r\nalpha slots=2 # slots=x /*\n/* beta\n gamma // */ delta slots=1 //x\n";
+  dir_.write("hosts", hosts + "/* epsilon");
+  run(over("say finished", {"--hostfile", "hosts"}));
+  EXPECT_TRUE(read_text(dir_ / "attempts").ends_with(" alpha slots=2 delta slots=1\n"));
+  dir_.write("hosts", hosts + "zeta slots=0");
+  EXPECT_TRUE(refuses(over("", {"--hostfile", "hosts"}), {"hosts:5", "'0'"}));
+}
+
 TEST_F(Launch, RefusesBadArguments) {
   dir_.write("hosts", "alpha slots=2\nbeta slots=two\n");
   EXPECT_TRUE(refuses(over("", {"--hostfile", "hosts"}), {"hosts:2", "'two'"}));

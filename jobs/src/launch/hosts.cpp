@@ -23,6 +23,29 @@ constexpr std::size_t kProbesAtOnce = 32;
 constexpr auto kBetweenTries = 500ms;
 constexpr const char* kAnswer = "lockstep-host-answers";
 
+struct Line {
+  int number = 0;
+  std::string text = {};
+};
+
+/// Comments start with # or //, or stand between /* and */. For Open MPI, each of them also ends a line.
+std::vector<Line> uncommented_lines(std::string_view text) {
+  std::vector<Line> lines = {{.number = 1}};
+  while (!text.empty()) {
+    std::size_t skipped = text.starts_with('\n') || text.starts_with('\r') ? 1 : 0;
+    if (text.starts_with('#') || text.starts_with("//")) skipped = std::min(text.find('\n'), text.size());
+    if (text.starts_with("/*")) skipped = std::min(text.find("*/", 2), text.size() - 2) + 2;
+    if (skipped == 0) {
+      lines.back().text += text.front();
+    } else {
+      lines.push_back(
+          {lines.back().number + static_cast<int>(std::ranges::count(text.substr(0, skipped), '\n'))});
+    }
+    text.remove_prefix(std::max<std::size_t>(skipped, 1));
+  }
+  return lines;
+}
+
 std::optional<int> slots_in(const std::string& line) {
   static const std::regex kSlots(R"(\s(?:slots|count|cpu)\s*=\s*(\S*))");
   std::smatch match;
@@ -92,10 +115,7 @@ class Probe {
 
 Hosts read_hostfile(const std::filesystem::path& file) {
   Hosts hosts;
-  int number = 0;
-  for (std::string& line : split_at(read_file(file), '\n')) {
-    ++number;
-    line = line.substr(0, line.find_first_of("#\r"));
+  for (const auto& [number, line] : uncommented_lines(read_file(file))) {
     std::string name;
     if (!(std::istringstream(line) >> name)) continue;
     const std::optional<int> slots = located(cat(file, ':', number), [&] {
