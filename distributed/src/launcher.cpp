@@ -20,6 +20,10 @@ std::optional<Launcher> find_launcher() {
     return open_mpi;
   }
   if (auto pmi = from_variables("PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS")) return pmi;
+  if (const std::optional<int> rank = environment_number("PMI_ID")) {
+    return Launcher{
+        .rank = *rank, .ranks_on_host = environment_number("MPI_LOCALNRANKS"), .uses_pmi_port = true};
+  }
   // A batch script is no step, and a step of one task is often an interactive shell. Where hosts differ, the
   // first one's task count stands for all.
   if (auto srun = from_variables("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE");

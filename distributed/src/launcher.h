@@ -9,6 +9,7 @@ struct Launcher {
   int rank = 0;
   std::optional<int> ranks;
   std::optional<int> ranks_on_host;
+  bool uses_pmi_port = false;  ///< MPICH's mpiexec then tells only its own library the number of ranks
 
   bool single_host() const { return ranks && ranks == ranks_on_host; }
 };

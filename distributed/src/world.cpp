@@ -44,6 +44,11 @@ void finalise_on_success(int exit_code, void*) {
 }
 
 void start_mpi(const detail::Launcher& launcher) {
+#ifdef OPEN_MPI
+  if (launcher.uses_pmi_port)
+    detail::fail(
+        "the launcher is MPICH's, under which each process would train alone; use Open MPI's mpirun");
+#endif
   detail::point_to_bundled(reinterpret_cast<void*>(&MPI_Init_thread), "messages", "OPAL_PKGDATADIR");
   avoid_small_shared_memory(launcher);
   if (launcher.single_host()) skip_network_probes();

@@ -86,6 +86,8 @@ TEST(World, WaitingRanksLeaveTheCpuToOthers) {
 TEST(World, RefusesTheLauncherOfAnotherMpi) {
   expect_one_error(run({"PMI_RANK=0", "PMI_SIZE=4", "MPI_LOCALNRANKS=4", SCENARIOS, "describe"}, 0), 1,
                    "started 4 processes, but MPI sees only 1");
+  expect_one_error(run({"PMI_ID=0", "MPI_LOCALNRANKS=1", SCENARIOS, "describe"}, 0), 1,
+                   "the launcher is MPICH's");
 }
 
 TEST(World, AFailingExitDoesNotWaitForTheOthers) { EXPECT_EQ(run({SCENARIOS, "one_exits"}, 2).exit_code, 3); }
