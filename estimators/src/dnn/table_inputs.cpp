@@ -90,12 +90,13 @@ std::vector<ColumnEncoding> chosen_features(const Source& source, const std::set
 }
 
 /// Moves the encodings that are already known from `wanted` to the result. Classes are always learned, since
-/// a label that the earlier model lacks must be no error.
+/// a label that the earlier model lacks must be no error. Weights stay too, for a label that is learned.
 Encodings inherit(std::vector<ColumnEncoding>& wanted, const Encodings& inherited,
                   std::optional<bool> day_first, Notes& notes) {
   Encodings kept;
   for (const auto& earlier : inherited) {
-    if (earlier->rule.kind == Kind::class_id || earlier->rule.kind == Kind::class_flags) continue;
+    const Kind kind = earlier->rule.kind;
+    if (kind == Kind::class_id || kind == Kind::class_flags || kind == Kind::weight) continue;
     const auto same = std::ranges::find(wanted, earlier->name, &ColumnEncoding::name);
     if (same == wanted.end() || same->rule != earlier->rule || same->chosen != earlier->chosen) continue;
     wanted.erase(same);
