@@ -53,7 +53,7 @@ def values_of(column: Any) -> Values:
             return [names[code] for code in column.codes.tolist()]
         if column.dtype.kind not in "iu" or column.isna().any():
             return list(column)
-        column = column.to_numpy(column.dtype.numpy_dtype)
+        column = column.to_numpy(getattr(column.dtype, "numpy_dtype", None))  # a sparse type has none
     if hasattr(column, "to_pylist"):
         kind = str(column.type)
         if kind.startswith("dictionary"):

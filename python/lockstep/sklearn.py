@@ -28,7 +28,8 @@ def _holds_truth_values(column: Any) -> bool:
     """Beside a gap, pandas keeps them as objects."""
     if column.dtype.kind != "O":
         return bool(column.dtype.kind == "b")
-    return all(isinstance(value, bool | np.bool_) for value in column.dropna())
+    present = column.dropna()
+    return len(present) > 0 and all(isinstance(value, bool | np.bool_) for value in present)
 
 
 class _Model:
@@ -155,15 +156,13 @@ class _Network(BaseEstimator):
             model.train(table, batch_size=self.batch_size, epochs=self.epochs, **(self.train_options or {}))
             model.export(Path(folder, "model.lockstep"))
             trained = _Model(Path(folder, "model.lockstep").read_bytes())
-        # A column that was taken for an id may be what the target follows from.
-        unread = sorted(
-            name for name in features - set(trained.predictor.inputs) if len(set(map(str, table[name]))) > 1
-        )
-        if unread and "feature_columns" not in (self.estimator_options or ()):
-            excluded = names_in((self.estimator_options or {}).get("exclude"))
-            if unread := [name for name in unread if name not in excluded]:
+        options = self.estimator_options or {}
+        if "feature_columns" not in options:
+            # A column that was taken for an id may be what the target follows from.
+            unread = features - {*trained.predictor.inputs, *names_in(options.get("exclude"))}
+            if varying := sorted(name for name in unread if len(set(map(str, table[name]))) > 1):
                 raise ValueError(
-                    f"{unread} would be left out, as ids are; in estimator_options, list them "
+                    f"{varying} would be left out, as ids are; in estimator_options, list them "
                     "under `exclude`, or give `feature_columns`"
                 )
         self.model_ = trained

@@ -84,3 +84,10 @@ def test_truth_values_mean_the_same_in_every_type(fitted):
     for given in bool, "boolean", object, "category":
         both = pd.DataFrame({"flag": pd.Series([True, False], dtype=given)})
         np.testing.assert_allclose(model.predict(both), [3, 0], atol=0.2)
+
+
+def test_an_empty_column_of_objects_is_left_out():
+    x = pd.DataFrame({"size": np.random.default_rng(0).normal(size=60), "note": [None] * 60})
+    np.testing.assert_array_equal(
+        DNNRegressor([8], epochs=3).fit(x, x["size"]).model_.predictor.inputs, ["size"]
+    )

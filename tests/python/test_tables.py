@@ -113,7 +113,7 @@ def test_map_refuses_to_round_ids():
         lockstep.data.from_frame(pd.DataFrame({"id": [20000035, 7]}, dtype=object)).map(lambda row, _: row)
 
 
-@pytest.mark.parametrize("dtype", ["int64", "Int64", "UInt32", "int64[pyarrow]"])
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "UInt32", "int64[pyarrow]", "Sparse[int64]"])
 def test_map_gets_whole_ids(dtype):
     ids, seen = [1, 20000001, 20000003, 987654321], set()
 
@@ -124,6 +124,21 @@ def test_map_gets_whole_ids(dtype):
     rows = lockstep.data.from_frame({"id": pd.Series(ids, dtype=dtype), "y": np.arange(4.0)}, labels="y")
     lockstep.DNNRegressor([2], model_dir="run").train(rows.map(parity), batch_size=4, steps=1)
     assert sorted(seen) == ids
+
+
+def test_a_warm_start_learns_a_new_label_without_the_rows_of_weight_zero():
+    x, weights = np.random.default_rng(0).normal(size=60), np.arange(60) >= 5
+
+    def trained(name, label, placeholder, **keys):
+        rows = {"x": x, label: np.where(weights, x, placeholder), "w": 1.0 * weights}
+        model = lockstep.DNNRegressor([4], label=label, weight_column="w", model_dir=name)
+        model.train(rows, batch_size=20, steps=3, **keys)
+        return model.predict({"x": x})["predictions"]
+
+    trained("first", "y", 0)
+    np.testing.assert_array_equal(
+        trained("far", "z", -9999, warm_start_from="first"), trained("near", "z", 0, warm_start_from="first")
+    )
 
 
 def test_labels_in_one_column_of_a_matrix_give_the_same_model():
