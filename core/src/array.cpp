@@ -131,10 +131,15 @@ Array copy_of(const View& view) {
   return array;
 }
 
-bool is_finite(const Array& array) {
-  return with_stored_type(array.dtype(), [&]<class T>(T) {
-    const std::span values(view_of(array).as<T>(), array.size());
-    return std::ranges::all_of(values, [](T value) { return std::isfinite(+value); });
+bool is_finite(const Array& array) { return is_finite(array.dtype(), array.bytes()); }
+
+// Does not stop at the first fault, so that the loop is vectorised.
+bool is_finite(DType dtype, std::span<const std::byte> elements) {
+  return !is_floating(dtype) || with_stored_type(dtype, [&]<class T>(T) {
+    int faults = 0;
+    for (const T value : std::span(reinterpret_cast<const T*>(elements.data()), elements.size() / sizeof(T)))
+      faults |= std::isfinite(+value) ? 0 : 1;
+    return faults == 0;
   });
 }
 

@@ -81,9 +81,8 @@ void VariableStore::write(const std::string& name, const Array& value) {
   const Entry& entry = find(name);
   const TensorType given{value.dtype(), shape_of(value.dims())};
   if (given != entry.type) reject("the variable '", name, "' is ", entry.type, ", but was given ", given);
-  const std::int64_t skipped =
-      layout_.partitioned.contains(name) ? bytes_of_rows(given, rank_.rows(value.dims()[0]).begin) : 0;
-  device_of(name).upload(value.bytes().subspan(skipped, byte_size(entry.held)), entry.memory.get());
+  const RowRange own = own_range(name);
+  write(name, own.begin, value.bytes().subspan(own.begin, own.size()));
 }
 
 std::byte* VariableStore::address_as(const std::string& name, const TensorType& type) const {
@@ -98,54 +97,34 @@ std::byte* VariableStore::address_as(const std::string& name, const TensorType& 
   reject("the variable '", name, "' is ", entry.type, ", but the model uses it as ", type);
 }
 
-VariableStore VariableStore::whole_on_first_rank() const {
-  VariableStore whole(device_);
-  whole.layout_.on_shards = layout_.on_shards;
-  if (rank_.index != 0) return whole;
-  for (const auto& [name, entry] : entries_) {
-    if (layout_.partitioned.contains(name)) {
-      whole.declare(name, entry.type);
-    } else {
-      whole.entries_.emplace(name, entry);
-    }
-  }
-  return whole;
+RowRange VariableStore::range_of(const std::string& name, int rank) const {
+  const TensorType& whole = type(name);
+  if (!layout_.partitioned.contains(name)) return {0, static_cast<std::int64_t>(byte_size(whole))};
+  const RowRange rows = Rank{rank, rank_.count}.rows(whole.shape[0].size());
+  return {bytes_of_rows(whole, rows.begin), bytes_of_rows(whole, rows.end)};
 }
 
-std::pair<Dims, Dims> VariableStore::traffic_with_first_rank(const std::string& name) const {
-  Dims of_each(rank_.count);
-  Dims own(rank_.count);
-  own.front() = static_cast<std::int64_t>(held_bytes(name));
-  for (Rank peer{0, rank_.count}; rank_.index == 0 && peer.index < peer.count; ++peer.index) {
-    of_each[peer.index] = bytes_of_rows(type(name), peer.rows(type(name).shape[0].size()).size());
-  }
-  return {of_each, own};
+void VariableStore::read(const std::string& name, std::int64_t offset, std::span<std::byte> bytes) const {
+  if (!bytes.empty()) device_of(name).download(address_of(name, offset, bytes.size()), bytes);
 }
 
-void VariableStore::gather_to_first_rank(const VariableStore& whole, Communicator& communicator) const {
-  for (const auto& [name, entry] : entries_) {
-    if (!layout_.partitioned.contains(name)) continue;
-    const auto [of_each, own] = traffic_with_first_rank(name);
-    communicator.all_to_all(entry.memory.get(), own, rank_.index == 0 ? whole.address(name) : nullptr,
-                            of_each, device_of(name).stream());
-  }
+void VariableStore::write(const std::string& name, std::int64_t offset, std::span<const std::byte> bytes) {
+  if (!bytes.empty()) device_of(name).upload(bytes, address_of(name, offset, bytes.size()));
 }
 
-void VariableStore::scatter_from_first_rank(const VariableStore& whole, Communicator& communicator) {
-  if (communicator.rank().count == 1) return;
-  for (const auto& [name, entry] : entries_) {
-    if (layout_.partitioned.contains(name)) {
-      const auto [of_each, own] = traffic_with_first_rank(name);
-      communicator.all_to_all(rank_.index == 0 ? whole.address(name) : nullptr, of_each, entry.memory.get(),
-                              own, device_of(name).stream());
-      continue;
-    }
-    const bool first = communicator.rank().index == 0;
-    Array value = first ? read(name) : Array(entry.type.dtype, dims_of(entry.type.shape));
-    communicator.broadcast(value.bytes(), 0, {});
-    if (!first && (on_host_.index == 0 || !layout_.shared.contains(name))) write(name, value);
-  }
-  if (!layout_.shared.empty()) communicator.exchange()->barrier_on_host();
+std::byte* VariableStore::address_of(const std::string& name, std::int64_t offset, std::size_t bytes) const {
+  const RowRange own = own_range(name);
+  if (offset < own.begin || offset + static_cast<std::int64_t>(bytes) > own.end)
+    fail("this rank does not hold ", bytes, " bytes of '", name, "' from ", offset, " on");
+  return address(name) + (offset - own.begin);
+}
+
+VariableStore VariableStore::without_partitioned() const {
+  VariableStore rest(device_);
+  rest.layout_.on_shards = layout_.on_shards;
+  rest.entries_ = entries_;
+  for (const auto& [name, type] : layout_.partitioned) rest.entries_.erase(name);
+  return rest;
 }
 
 const VariableStore::Entry& VariableStore::find(const std::string& name) const {

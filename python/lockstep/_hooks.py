@@ -23,7 +23,7 @@ class Hook:
         """Called after each evaluation during training."""
 
     def after_checkpoint(self, context: TrainContext) -> None:
-        """Called after each checkpoint."""
+        """Called after each checkpoint. If you override it, training waits while checkpoints are written."""
 
     def end(self, context: TrainContext) -> None:
         """Called after the last checkpoint."""

@@ -44,6 +44,7 @@ class PendingSignals final : public Hook {
     raise_later(nb::python_error());
     context.request_stop();
   }
+  bool waits_for_checkpoints() const override { return false; }
 
  private:
   std::chrono::steady_clock::time_point due_;
@@ -73,6 +74,7 @@ class PythonHook final : public Hook {
   }
   void after_checkpoint(TrainContext& context) override { notify("after_checkpoint", context); }
   void end(TrainContext& context) override { notify("end", context); }
+  bool waits_for_checkpoints() const override { return functions_.contains("after_checkpoint"); }
 
  private:
   template <class... Results>

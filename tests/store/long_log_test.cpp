@@ -29,7 +29,7 @@ class LongLog : public testing::Test {
     for (int step = 1; step <= 6000; ++step) {
       log.append("train", step, loss_of(step));
       log.append(step, {.scalars = {{std::string(2000, 'x'), 0}}});
-      if (step == 5000) log.checkpointed();
+      if (step == 5000) log.checkpointed(step);
     }
   }
   std::vector<detail::LoggedCurve::Point> curve_after_resume(std::int64_t step) const {

@@ -50,8 +50,6 @@ Target target_of(const Machine& machine, Rank rank) {
 }
 
 Values whole_values(const VariableStore& store, Communicator* communicator) {
-  const VariableStore whole = store.whole_on_first_rank();
-  if (communicator != nullptr) store.gather_to_first_rank(whole, *communicator);
   Values values;
   for (const std::string& name : store.names()) {
     if (communicator == nullptr || !store.layout().partitioned.contains(name)) {
@@ -59,9 +57,13 @@ Values whole_values(const VariableStore& store, Communicator* communicator) {
       continue;
     }
     const TensorType& type = store.type(name);
-    values[name] =
-        communicator->rank().index == 0 ? whole.read(name) : Array(type.dtype, dims_of(type.shape));
-    communicator->broadcast(values[name].bytes(), 0, {});
+    Dims sizes;
+    for (int rank = 0; rank < communicator->rank().count; ++rank)
+      sizes.push_back(store.range_of(name, rank).size());
+    std::vector<std::byte> own(store.held_bytes(name));
+    store.read(name, store.own_range(name).begin, own);
+    values[name] = Array(type.dtype, dims_of(type.shape));
+    communicator->all_gather(own.data(), values[name].bytes().data(), sizes, {});
   }
   return values;
 }
@@ -98,9 +100,10 @@ Outcome run_on(const Graph& graph, const Feed& feed, const Target& target, int s
   }
   for (const auto& [name, value] : feed.variables)
     store->declare(name, {value.dtype(), shape_of(value.dims())});
-  VariableStore whole = store->whole_on_first_rank();
-  for (const std::string& name : whole.names()) whole.write(name, feed.variables.at(name));
-  if (communicator != nullptr) store->scatter_from_first_rank(whole, *communicator);
+  for (const auto& [name, value] : feed.variables) {
+    if (store->is_set_here(name)) store->write(name, value);
+  }
+  if (!store->layout().shared.empty() && communicator != nullptr) communicator->exchange()->barrier_on_host();
   Arrays shards;
   for (const NodePtr& node : graph.nodes()) {
     const auto* leaf = node->op_as<Input>();

@@ -5,12 +5,14 @@
 #include <optional>
 #include <set>
 
+#include "execution/variable_pieces.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/directory_lock.h"
 #include "lockstep/detail/ops/probes.h"
 #include "lockstep/detail/run_record.h"
 #include "lockstep/ops.h"
+#include "loop/checkpointing.h"
 #include "loop/divergence.h"
 #include "loop/evaluation.h"
 #include "loop/recent_steps.h"
@@ -281,7 +283,9 @@ Array Trainer::variable(const std::string& name) const {
   detail::require_variable(name, store.names());
   if (!store.layout().partitioned.contains(name)) return store.read(name);
   Array value(store.type(name).dtype, detail::dims_of(store.type(name).shape));
-  session.with_whole_variables([&](const detail::VariableStore& whole) { value = whole.read(name); });
+  detail::read_in_pieces(session, name, [&](std::int64_t offset, std::span<const std::byte> piece) {
+    std::ranges::copy(piece, value.bytes().begin() + offset);
+  });
   session.communicator().broadcast(value.bytes(), 0, {});
   return value;
 }
@@ -299,9 +303,7 @@ void Trainer::set_variables(const std::map<std::string, Array>& values) {
       fitted[name] = detail::fitted_to_variable(name, store.type(name), value);
     }
   });
-  session.set_variables([&](const std::shared_ptr<detail::VariableStore>& whole) {
-    for (const auto& [name, value] : fitted) whole->write(name, value);
-  });
+  for (const auto& [name, value] : fitted) detail::write_whole(session, name, value);
   state_->recent.forget();
   state_->predictor.reset();
 }
@@ -309,14 +311,20 @@ void Trainer::set_variables(const std::map<std::string, Array>& values) {
 void Trainer::save(const std::filesystem::path& model_dir) {
   State& state = *state_;
   if (model_dir.empty()) detail::reject("save: a model directory is needed");
-  state.session.with_whole_variables([&](const detail::VariableStore& variables) {
-    detail::DirectoryLock lock(model_dir);
-    const std::optional<std::int64_t> newest = detail::newest_step(model_dir);
+  std::optional<detail::DirectoryLock> lock;
+  std::optional<std::int64_t> newest;
+  state.session.on_first_rank([&] {
+    lock.emplace(model_dir);
+    newest = detail::newest_step(model_dir);
     if (newest && !state.saved_hashes.contains(detail::checkpoint_hash(model_dir, *newest)))
       detail::reject(model_dir, " has the checkpoints of another run; save to a new directory");
-    lock.acquire();
-    state.saved_hashes.insert(save_checkpoint(model_dir, state.progress, state.model.saved, variables,
-                                              state.session.config().keep_checkpoints, newest.value_or(0)));
+    lock->acquire();
+  });
+  const auto draft = detail::draft_checkpoint(state.session, model_dir, state.progress, state.model.saved);
+  state.session.on_first_rank([&] {
+    state.saved_hashes.insert(draft->commit());
+    draft->prune(state.session.config().keep_checkpoints, newest.value_or(0));
+    lock.reset();  // before any rank goes on to use the directory
   });
 }
 

@@ -247,7 +247,7 @@ VariableLayout plan_layout(const Graph& step, const Target& target) {
     if (!stored) continue;
     if (stored->partitioned && target.rank.count > 1) {
       layout.partitioned[stored->key] = stored->type;
-      // Checkpoints gather and scatter the rows by address, so the table's device must have collectives.
+      // Look-ups exchange rows, so the table's device must have collectives.
       if (target.host != target.device && target.device->stream().device == nullptr)
         layout.on_shards[stored->key] = target.host;
     } else if (device != target.device) {

@@ -19,6 +19,7 @@ WeightSource checkpoint_weights(const fs::path& path) {
   const auto checkpoint = std::make_shared<Checkpoint>(Checkpoint::at(path));
   WeightSource source{.origin = checkpoint->folder(),
                       .read = [checkpoint](const std::string& name) { return checkpoint->read(name); },
+                      .read_piece = [checkpoint](const auto&... piece) { checkpoint->read(piece...); },
                       .model = checkpoint->manifest().model,
                       .checksum = [checkpoint] { return checkpoint->manifest().file_crc32; }};
   for (const auto& [name, variable] : checkpoint->manifest().variables) source.types[name] = variable.type;
@@ -44,6 +45,9 @@ WeightSource safetensors_weights(const fs::path& origin, const std::vector<fs::p
     }
   }
   source.read = [holders](const std::string& name) { return holders.at(name)->read(name); };
+  source.read_piece = [holders](const std::string& name, const auto&... piece) {
+    holders.at(name)->read(name, piece...);
+  };
   return source;
 }
 

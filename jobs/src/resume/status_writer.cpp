@@ -137,7 +137,7 @@ void StatusWriter::after_step(TrainContext& context) {
 
 void StatusWriter::after_checkpoint(TrainContext& context) {
   change([&](RunStatus& status) {
-    status.checkpoint = context.step();
+    status.checkpoint = context.checkpoint_step();
     status.hash = context.checkpoint_hash();
   });
 }

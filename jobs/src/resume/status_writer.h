@@ -29,6 +29,7 @@ class StatusWriter final : public Hook {
   void after_step(TrainContext& context) override;
   void after_checkpoint(TrainContext& context) override;
   void end(TrainContext& context) override { ending_ = context.ending(); }
+  bool waits_for_checkpoints() const override { return false; }
 
   Ending ending() const { return ending_; }
   bool has_begun() const { return has_begun_; }

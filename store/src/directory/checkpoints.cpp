@@ -1,45 +1,22 @@
 #include "lockstep/detail/checkpoints.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cstdio>
 #include <fstream>
 #include <limits>
 #include <set>
 #include <utility>
 
+#include "directory/checkpoint_folders.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/file_errors.h"
 #include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
-#include "lockstep/detail/safetensors.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libstore {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kCheckpoints = "checkpoints";
-constexpr const char* kManifest = "manifest.pb";
-constexpr const char* kVariables = "variables.safetensors";
-constexpr const char* kPartial = ".partial";
-constexpr std::string_view kRemoved = ".removed";
-constexpr std::string_view kPrefix = "step-";
-
-/// The checkpoint folders by step, newest first.
-std::map<std::int64_t, fs::path, std::greater<>> folders_by_step(const fs::path& checkpoints) {
-  std::map<std::int64_t, fs::path, std::greater<>> folders;
-  std::error_code error;
-  const fs::directory_iterator entries(checkpoints, error);
-  if (error && error != std::errc::no_such_file_or_directory)
-    throw_file_error(error.value(), "cannot read ", checkpoints);
-  for (const fs::directory_entry& entry : entries) {
-    if (const auto step = number_in_name(entry, kPrefix)) folders[*step] = entry.path();
-  }
-  return folders;
-}
 
 /// Only a missing file is damage. Other errors may be transient, and must not get a good checkpoint replaced.
 std::ifstream open_part(const fs::path& file) {
@@ -68,88 +45,6 @@ Manifest read_manifest(const fs::path& folder, std::optional<std::int64_t> step)
   }
 }
 
-/// What the user has put in a checkpoint's folder. Hidden files are those of NFS or of a file manager.
-std::vector<fs::path> users_files_in(const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (std::error_code absent; const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
-    const std::string name = entry.path().filename();
-    if (name != kManifest && name != kVariables && !name.starts_with('.')) files.push_back(entry.path());
-  }
-  return files;
-}
-
-/// Renames a folder to `stem`-N, with the first N that is free.
-fs::path rename_to_free(const fs::path& folder, std::string_view stem) {
-  for (int serial = 0;; ++serial) {
-    fs::path renamed = folder.parent_path() / cat(stem, '-', serial);
-    if (fs::exists(renamed)) continue;
-    fs::rename(folder, renamed);
-    return renamed;
-  }
-}
-
-/// Renames a folder for delete_discarded(), so that a kill never leaves half a checkpoint under a valid name.
-fs::path discard(const fs::path& folder) { return rename_to_free(folder, kRemoved); }
-
-/// Gives a new checkpoint the permissions of the one that it replaces.
-void copy_permissions(const fs::path& old, const fs::path& folder) {
-  for (const char* part : {kManifest, kVariables, "."}) {
-    std::error_code error;
-    const fs::perms mode = fs::status(old / part, error).permissions();
-    if (!error)
-      fs::permissions(folder / part, mode | (fs::status(folder / part).permissions() & fs::perms::owner_all),
-                      error);
-  }
-}
-
-/// NFS keeps a folder while another process reads from it. The next call removes what is left.
-void delete_discarded(const fs::path& checkpoints) {
-  for (const fs::directory_entry& entry : fs::directory_iterator(checkpoints)) {
-    if (std::error_code ignored; entry.path().filename().string().starts_with(kRemoved))
-      fs::remove_all(entry.path(), ignored);
-  }
-}
-
-/// Puts a whole checkpoint under its name. The user's files in one that it replaces stay there.
-void install(const fs::path& partial, const fs::path& folder) {
-  if (!fs::exists(folder)) return fs::rename(partial, folder);
-  copy_permissions(folder, partial);
-  fs::path old = partial;
-  if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) {
-    old = discard(folder);  // the file system cannot swap folders
-    fs::rename(partial, folder);
-  }
-  for (const fs::path& file : users_files_in(old)) fs::rename(file, folder / file.filename());
-  if (old == partial) discard(partial);
-  delete_discarded(folder.parent_path());
-}
-
-std::optional<EarlyStoppingState::Score> best_named_by(const fs::path& folder) {
-  try {
-    return decode_manifest(read_file(folder / kManifest)).progress.early_stopping.best;
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
-/// An older checkpoint takes over if the newest is damaged, so its best one must stay too.
-void prune(const fs::path& checkpoints, const Progress& newest, std::int64_t keep, std::int64_t previous) {
-  std::set<std::int64_t> best;
-  for (const auto& [step, folder] : folders_by_step(checkpoints)) {
-    if (step > previous && step != newest.step) {
-      // The resume found it damaged. Under its own name, it would be served or kept in place of a whole one.
-      const fs::path renamed = rename_to_free(folder, cat("damaged-", folder.filename()));
-      warn("moved the damaged ", folder, " to ", renamed.filename());
-    } else if (--keep < 0) {
-      if (!best.contains(step) && users_files_in(folder).empty()) discard(folder);
-    } else if (newest.early_stopping.best) {
-      if (const auto kept = step == newest.step ? newest.early_stopping.best : best_named_by(folder))
-        best.insert(kept->step);
-    }
-  }
-  delete_discarded(checkpoints);
-}
-
 /// The end of a message about a checkpoint that cannot be served.
 std::string other_checkpoint(const fs::path& model_dir) {
   for (const auto& [step, folder] : folders_by_step(model_dir / kCheckpoints)) {
@@ -165,6 +60,18 @@ std::string other_checkpoint(const fs::path& model_dir) {
 }
 
 }  // namespace
+
+FoldersByStep folders_by_step(const fs::path& checkpoints) {
+  FoldersByStep folders;
+  std::error_code error;
+  const fs::directory_iterator entries(checkpoints, error);
+  if (error && error != std::errc::no_such_file_or_directory)
+    throw_file_error(error.value(), "cannot read ", checkpoints);
+  for (const fs::directory_entry& entry : entries) {
+    if (const auto step = number_in_name(entry, kPrefix)) folders[*step] = entry.path();
+  }
+  return folders;
+}
 
 std::optional<Checkpoint> Checkpoint::newest(const fs::path& model_dir) {
   if (is_checkpoint(model_dir)) return Checkpoint(model_dir, std::nullopt);
@@ -257,11 +164,14 @@ void Checkpoint::verify_variables(std::uint64_t most_bytes) {
 Array Checkpoint::read(const std::string& variable) {
   const Manifest::Variable& entry = manifest_.variables.at(variable);
   Array value(entry.type.dtype, dims_of(entry.type.shape));
-  variables_->seekg(static_cast<std::streamoff>(start_ + entry.offset));
-  if (!variables_->read(reinterpret_cast<char*>(value.bytes().data()), std::ssize(value.bytes()))) {
-    fail("cannot read '", variable, "' from ", variables_file_);
-  }
+  read(variable, 0, value.bytes());
   return value;
+}
+
+void Checkpoint::read(const std::string& variable, std::int64_t offset, std::span<std::byte> bytes) {
+  variables_->seekg(static_cast<std::streamoff>(start_ + manifest_.variables.at(variable).offset) + offset);
+  if (!variables_->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+    fail("cannot read '", variable, "' from ", variables_file_);
 }
 
 std::optional<std::int64_t> newest_step(const fs::path& model_dir) {
@@ -307,63 +217,6 @@ std::optional<Manifest> newest_manifest(const fs::path& model_dir) {
     }
   }
   return std::nullopt;
-}
-
-fs::path preserve_checkpoint(const fs::path& model_dir, std::int64_t step) {
-  const fs::path checkpoints = model_dir / kCheckpoints;
-  fs::path preserved = checkpoints / cat("best-", kPrefix, step);
-  if (fs::exists(preserved)) return preserved;
-  const fs::path partial = checkpoints / kPartial;
-  const fs::path folder = checkpoints / cat(kPrefix, step);
-  fs::remove_all(partial);
-  for (const char* part : {kVariables, kManifest}) write_file(partial / part, read_file(folder / part));
-  copy_permissions(folder, partial);
-  fs::rename(partial, preserved);
-  sync_directory(checkpoints);
-  return preserved;
-}
-
-void require_writable_checkpoints(const fs::path& model_dir) {
-  const fs::path partial = model_dir / kCheckpoints / kPartial;
-  write_file(partial / kManifest, "");
-  fs::remove_all(partial);
-}
-
-std::string replace_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
-                               const VariableStore& variables) {
-  const fs::path checkpoints = model_dir / kCheckpoints;
-  const fs::path partial = checkpoints / kPartial;
-  const fs::path folder = checkpoints / cat(kPrefix, progress.step);
-  Manifest manifest;
-  try {
-    fs::remove_all(partial);
-    manifest = write_safetensors(partial / kVariables, variables);
-    manifest.progress = progress;
-    manifest.model = model;
-    write_file(partial / kManifest, encode(manifest));
-    install(partial, folder);
-  } catch (const std::exception& error) {
-    std::error_code ignored;
-    fs::remove_all(partial, ignored);
-    if (dynamic_cast<const NotFinite*>(&error)) throw;
-    fail("no checkpoint was saved at step ", progress.step, ": ", error.what());
-  }
-  sync_directory(checkpoints);
-  sync_directory(model_dir);
-  return manifest.hash;
-}
-
-std::string save_checkpoint(const fs::path& model_dir, const Progress& progress, const SavedModel& model,
-                            const VariableStore& variables, std::int64_t keep, std::int64_t previous) {
-  std::string hash = replace_checkpoint(model_dir, progress, model, variables);
-  try {
-    prune(model_dir / kCheckpoints, progress, keep, previous);
-  } catch (const fs::filesystem_error& error) {
-    warn("cannot remove an old checkpoint, ", error.path1(), ": ", error.code().message());
-  } catch (const Error& error) {
-    warn("keeping the old checkpoints: ", error.what());
-  }
-  return hash;
 }
 
 }  // namespace lockstep::detail::inline libstore

@@ -134,12 +134,13 @@ void MetricsLog::sync() {
   for (const auto& listener : listeners_) listener->sync();
 }
 
-void MetricsLog::checkpointed() {
+void MetricsLog::checkpointed(std::int64_t step) {
   if (summary_.bytes - saved_bytes_ < kUnsummarizedBytes) return;
   const std::filesystem::path model_dir = path_.parent_path();
   saved_bytes_ = summary_.bytes;
   try {
-    const std::set<std::int64_t> steps = checkpoint_steps(model_dir);
+    std::set<std::int64_t> steps = checkpoint_steps(model_dir);
+    steps.insert(step);  // which may still be a draft
     std::erase_if(summary_.evaluations, [&](const auto& entry) { return !steps.contains(entry.first); });
     summary_.save(model_dir);
   } catch (const Error& error) {

@@ -4,14 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/safetensors_types.h"
-#include "lockstep/detail/files.h"
-#include "lockstep/detail/sha256.h"
 #include "lockstep/detail/text.h"
 
 namespace lockstep::detail::inline libstore {
 
-Manifest write_safetensors(const std::filesystem::path& file, const TensorTypes& types,
-                           const TensorReader& read, const Metadata& metadata) {
+SafetensorsDraft::SafetensorsDraft(const std::filesystem::path& file, const TensorTypes& types,
+                                   const Metadata& metadata)
+    : file_(file) {
   // The widest elements go first, which aligns every variable without gaps.
   std::vector<std::string> names;
   for (const auto& [name, type] : types) names.push_back(name);
@@ -25,38 +24,29 @@ Manifest write_safetensors(const std::filesystem::path& file, const TensorTypes&
     index[name] = {{"dtype", std::ranges::find(kSafetensorsTypes, type.dtype, &SafetensorsType::dtype)->name},
                    {"shape", dims_of(type.shape)},
                    {"data_offsets", {end, end + byte_size(type)}}};
+    tensors_[name] = {type, end};
     end += byte_size(type);
   }
   std::string header = index.dump();
   header.resize(ceil_div(std::ssize(header), 8) * 8, ' ');
   const std::uint64_t header_bytes = header.size();
-
-  Manifest manifest;
-  Sha256 hash;
-  write_file(file, [&](FileWriter& writer) {
-    const auto append_bytes = [&](std::span<const std::byte> bytes) {
-      writer.write(bytes);
-      hash.add(bytes);
-      manifest.file_bytes += bytes.size();
-      manifest.file_crc32 = checksum(manifest.file_crc32, bytes);
-    };
-    append_bytes(std::as_bytes(std::span(&header_bytes, 1)));
-    append_bytes(std::as_bytes(std::span(header)));
-    for (const std::string& name : names) {
-      const Array value = read(name);
-      if (!is_finite(value)) throw NotFinite(name);
-      manifest.variables[name] = {types.at(name), manifest.file_bytes};
-      append_bytes(value.bytes());
-    }
-  });
-  manifest.hash = hash.finish();
-  return manifest;
+  file_.write(std::as_bytes(std::span(&header_bytes, 1)));
+  file_.write(header);
+  for (auto& [name, tensor] : tensors_) tensor.offset += file_.position();
 }
 
-Manifest write_safetensors(const std::filesystem::path& file, const VariableStore& variables) {
-  TensorTypes types;
-  for (const std::string& name : variables.names()) types[name] = variables.type(name);
-  return write_safetensors(file, types, [&](const std::string& name) { return variables.read(name); });
+void SafetensorsDraft::write(const std::string& name, std::int64_t offset, std::span<const std::byte> bytes) {
+  const Manifest::Variable& tensor = tensors_.at(name);
+  if (!is_finite(tensor.type.dtype, bytes)) throw NotFinite(name);
+  file_.seek(static_cast<std::int64_t>(tensor.offset) + offset);
+  file_.write(bytes);
+}
+
+void write_safetensors(const std::filesystem::path& file, const TensorTypes& types, const TensorReader& read,
+                       const Metadata& metadata) {
+  SafetensorsDraft draft(file, types, metadata);
+  for (const auto& [name, type] : types) draft.write(name, 0, read(name).bytes());
+  draft.commit();
 }
 
 }  // namespace lockstep::detail::inline libstore

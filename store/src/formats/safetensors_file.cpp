@@ -82,11 +82,15 @@ void SafetensorsFile::read_index(std::string_view text, std::uint64_t start) {
 Array SafetensorsFile::read(const std::string& name) const {
   const TensorType& type = types_.at(name);
   Array value(type.dtype, dims_of(type.shape));
-  file_->read(static_cast<std::int64_t>(offsets_.at(name)), value.bytes());
-  if (type.dtype == DType::boolean) {
-    for (std::byte& flag : value.bytes()) flag = std::min(flag, std::byte{1});
-  }
+  read(name, 0, value.bytes());
   return value;
+}
+
+void SafetensorsFile::read(const std::string& name, std::int64_t offset, std::span<std::byte> bytes) const {
+  file_->read(static_cast<std::int64_t>(offsets_.at(name)) + offset, bytes);
+  if (types_.at(name).dtype == DType::boolean) {
+    for (std::byte& flag : bytes) flag = std::min(flag, std::byte{1});
+  }
 }
 
 }  // namespace lockstep::detail::inline libstore

@@ -34,6 +34,8 @@ class TrainContext {
   virtual Array variable(const std::string& name) const = 0;
   /// The SHA-256 of the variables of the checkpoint that was last saved or resumed from, or else empty.
   virtual const std::string& checkpoint_hash() const = 0;
+  /// That checkpoint's step, or else 0.
+  virtual std::int64_t checkpoint_step() const { return step(); }
   /// Ends the run on all ranks after this step, with a checkpoint. One rank's request is enough.
   virtual void request_stop() = 0;
   /// Known by the last checkpoint.
@@ -59,6 +61,10 @@ class Hook {
   virtual void after_checkpoint(TrainContext& /*context*/) {}
   /// Called after the last checkpoint.
   virtual void end(TrainContext& /*context*/) {}
+
+  /// If every hook says no, training goes on while a checkpoint is written, and after_checkpoint() may come
+  /// some steps after its checkpoint_step().
+  virtual bool waits_for_checkpoints() const { return true; }
 };
 
 }  // namespace lockstep

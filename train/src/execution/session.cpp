@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "execution/initialization.h"
+#include "execution/variable_pieces.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/deadline.h"
 #include "lockstep/detail/devices.h"
@@ -49,12 +51,6 @@ void check_fit(const Checkpoint& checkpoint, const VariableTypes& wanted, Sessio
          " does not fit the model; restore the earlier settings, or start again with --fresh or another "
          "model_dir, where train.warm_start_from can bring these weights along:\n  ",
          abridged(faults, 8, "\n  "));
-}
-
-void read_into(VariableStore& variables, const std::string& name, Checkpoint& checkpoint) {
-  const TensorType& type = variables.type(name);
-  variables.write(name, starts_at_zero(checkpoint.manifest(), name) ? Array(type.dtype, dims_of(type.shape))
-                                                                    : checkpoint.read(name));
 }
 
 }  // namespace
@@ -121,22 +117,24 @@ void Session::set_layout(const Graph& step) {
   }
 }
 
-void Session::with_whole_variables(const std::function<void(const VariableStore&)>& work) const {
-  const VariableStore whole = variables_->whole_on_first_rank();
-  variables_->gather_to_first_rank(whole, communicator());
-  on_first_rank([&] { work(whole); });
-}
-
 void Session::restore(const VariableTypes& wanted, Others others) {
   connect_device();
   on_first_rank([&] { check_fit(*checkpoint_, wanted, others); });
   on_all_ranks(communicator(), [&] {
     for (const auto& [name, type] : wanted) variables_->declare(name, type);
   });
-  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
-    for (const auto& [name, type] : wanted) read_into(*whole, name, *checkpoint_);
-    checkpoint_.reset();
-  });
+  read_checkpoint();
+}
+
+void Session::read_checkpoint() {
+  for (const std::string& name : variables_->names()) {
+    write_in_pieces(*this, name, [&](std::int64_t offset, std::span<std::byte> piece) {
+      if (!starts_at_zero(checkpoint_->manifest(), name)) return checkpoint_->read(name, offset, piece);
+      std::ranges::fill(piece, std::byte{0});
+    });
+  }
+  checkpoint_.reset();
+  has_values_ = true;
 }
 
 void Session::keep_frozen_features(const Graph& step) {
@@ -152,34 +150,22 @@ void Session::keep_frozen_features(const Graph& step) {
 }
 
 void Session::reload(std::int64_t step) {
-  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
-    std::optional<Checkpoint> newest = Checkpoint::newest(config_.model_dir);
-    if (!newest || newest->manifest().progress.step != step)
+  on_first_rank([&] {
+    checkpoint_ = Checkpoint::newest(config_.model_dir);
+    if (!checkpoint_ || checkpoint_->manifest().progress.step != step)
       fail("the checkpoint of step ", step, " is gone");
-    for (const std::string& name : whole->names()) read_into(*whole, name, *newest);
   });
+  read_checkpoint();
 }
 
-// Rank 0's values serve all: another kind of CPU could round them differently.
 void Session::initialize(const Graph& initialization) {
   connect_device();
   on_all_ranks(communicator(), [&] {
-    if (has_values_) return;
+    if (std::exchange(has_values_, true)) return;
     for (const Update& update : initialization.updates())
       variables_->declare(update.variable, type_of(update.value));
   });
-  set_variables([&](const std::shared_ptr<VariableStore>& whole) {
-    const Array clock = clock_value(config_.seed, 0, 0);
-    const std::array feeds = {&clock};
-    Program(initialization, {kClockInput}, {target_.device, target_.host}, whole).run(1, feeds, nullptr);
-  });
-}
-
-void Session::set_variables(const std::function<void(const std::shared_ptr<VariableStore>&)>& work) {
-  const auto whole = std::make_shared<VariableStore>(variables_->whole_on_first_rank());
-  if (std::exchange(has_values_, true)) variables_->gather_to_first_rank(*whole, communicator());
-  on_first_rank([&] { work(whole); });
-  variables_->scatter_from_first_rank(*whole, communicator());
+  run_initializers(*this, initialization);
 }
 
 }  // namespace lockstep::detail::inline libtrain

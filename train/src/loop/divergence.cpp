@@ -1,8 +1,6 @@
 #include "loop/divergence.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "lockstep/detail/text.h"
 
@@ -10,15 +8,6 @@ namespace lockstep::detail::inline libtrain {
 namespace {
 
 constexpr std::size_t kWindowBytes = 256;
-
-/// Counts rather than searches, so that the loop is vectorised.
-template <class Real>
-bool all_finite(std::span<const std::byte> bytes) {
-  const std::span values(reinterpret_cast<const Real*>(bytes.data()), bytes.size() / sizeof(Real));
-  int finite = 0;
-  for (const Real value : values) finite += std::abs(value) <= std::numeric_limits<Real>::max() ? 1 : 0;
-  return finite == std::ssize(values);
-}
 
 }  // namespace
 
@@ -58,8 +47,7 @@ void FiniteCheck::check(std::int64_t step) {
     const std::size_t offset = turn % windows * window_.size();
     const std::span window = std::span(window_).first(std::min(window_.size(), memory.size() - offset));
     device->download(memory.data() + offset, window);
-    if (!(dtype == DType::float32 ? all_finite<float>(window) : all_finite<double>(window)))
-      throw_non_finite_variable(name, step);
+    if (!is_finite(dtype, window)) throw_non_finite_variable(name, step);
   }
 }
 

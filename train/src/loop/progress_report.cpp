@@ -90,7 +90,7 @@ void ProgressReport::after_evaluation(TrainContext& context, const Metrics& metr
 void ProgressReport::after_checkpoint(TrainContext& context) {
   if (bar_open_) draw_progress("\r\033[K");  // the next step draws it again, below
   bar_open_ = false;
-  log_info(checkpoint_text(context.step(), context.checkpoint_hash()));
+  log_info(checkpoint_text(context.checkpoint_step(), context.checkpoint_hash()));
 }
 
 void ProgressReport::end(TrainContext& context) {

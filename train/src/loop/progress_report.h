@@ -21,6 +21,7 @@ class ProgressReport final : public Hook {
   void after_step(TrainContext& context) override;
   void after_evaluation(TrainContext& context, const Metrics& metrics) override;
   void after_checkpoint(TrainContext& context) override;
+  bool waits_for_checkpoints() const override { return false; }
   void end(TrainContext& context) override;
 
  private:

@@ -1,9 +1,11 @@
 #include "loop/recalibration.h"
 
 #include "execution/tracing.h"
+#include "execution/variable_pieces.h"
 #include "inputs/prediction_inputs.h"
 #include "lockstep/detail/text.h"
 #include "lockstep/ops.h"
+#include "loop/checkpointing.h"
 
 namespace lockstep::detail::inline libtrain {
 namespace {
@@ -70,13 +72,11 @@ void Recalibration::run(Session& session) const {
       found = found.subspan(3);
     }
   });
-  session.set_variables([&](const std::shared_ptr<VariableStore>& variables) {
-    for (const auto& [mean, variance, is_ghost] : calls_) {
-      const DType dtype = variables->type(mean).dtype;
-      variables->write(mean, pools[mean].means().cast(dtype));
-      variables->write(variance, pools[mean].variances().cast(dtype));
-    }
-  });
+  for (const auto& [mean, variance, is_ghost] : calls_) {
+    const DType dtype = session.variables()->type(mean).dtype;
+    write_whole(session, mean, pools[mean].means().cast(dtype));
+    write_whole(session, variance, pools[mean].variances().cast(dtype));
+  }
 }
 
 void Recalibration::apply_to_checkpoint(Session& session, const Manifest& stored) const {
@@ -84,9 +84,8 @@ void Recalibration::apply_to_checkpoint(Session& session, const Manifest& stored
   for (const auto& [name, variable] : stored.variables) types[name] = variable.type;
   session.restore(types, Session::Others::refuse);
   run(session);
-  session.with_whole_variables([&](const VariableStore& variables) {
-    replace_checkpoint(session.config().model_dir, stored.progress, stored.model, variables);
-  });
+  const auto draft = draft_checkpoint(session, session.config().model_dir, stored.progress, stored.model);
+  session.on_first_rank([&] { draft->commit(); });
 }
 
 }  // namespace lockstep::detail::inline libtrain

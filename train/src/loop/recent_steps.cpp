@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "execution/variable_pieces.h"
+#include "lockstep/detail/agreement.h"
 #include "loop/divergence.h"
 
 namespace lockstep::detail::inline libtrain {
@@ -20,27 +22,43 @@ void RecentSteps::add(const Batch& batch, std::int64_t completed) {
 }
 
 void RecentSteps::copy_variables(std::int64_t completed) {
-  session_.with_whole_variables([&](const VariableStore& variables) {
-    std::map<std::string, Array> values;
+  const VariableStore& variables = *session_.variables();
+  std::map<std::string, std::vector<std::byte>> values;
+  on_all_ranks(session_.communicator(), [&] {
     for (const std::string& name : variables.names()) {
-      const Array& value = values[name] = variables.read(name);
+      if (!session_.is_first() && !variables.layout().partitioned.contains(name)) continue;
+      std::vector<std::byte>& value = values[name];
+      value.resize(variables.held_bytes(name));
+      variables.read(name, variables.own_range(name).begin, value);
       // The earlier copy must stay until the variables are known to be good.
-      if (!batches_.empty() && !is_finite(value)) throw_non_finite_variable(name, completed);
+      if (!batches_.empty() && !is_finite(variables.type(name).dtype, value))
+        throw_non_finite_variable(name, completed);
     }
-    values_ = std::move(values);
   });
+  values_ = std::move(values);
   first_step_ = completed;
   batches_.clear();
   batch_bytes_ = variable_bytes_ = 0;
-  for (const std::string& name : session_.variables()->names())
-    variable_bytes_ += static_cast<std::int64_t>(byte_size(session_.variables()->type(name)));
+  for (const std::string& name : variables.names())
+    variable_bytes_ += static_cast<std::int64_t>(byte_size(variables.type(name)));
+}
+
+void RecentSteps::restore_variables() {
+  VariableStore& variables = *session_.variables();
+  for (const std::string& name : variables.names()) {
+    if (variables.layout().partitioned.contains(name)) {
+      variables.write(name, variables.own_range(name).begin, values_.at(name));
+    } else {
+      write_in_pieces(session_, name, [&](std::int64_t offset, std::span<std::byte> piece) {
+        std::copy_n(values_.at(name).begin() + offset, piece.size(), piece.begin());
+      });
+    }
+  }
 }
 
 History RecentSteps::history() {
   const auto rewind = [this] {
-    session_.set_variables([this](const std::shared_ptr<VariableStore>& variables) {
-      for (const auto& [name, value] : values_) variables->write(name, value);
-    });
+    restore_variables();
     next_ = 0;
   };
   return {first_step_, rewind, [this]() -> const Batch& { return batches_.at(next_++); }};

@@ -23,9 +23,11 @@ class RecentSteps {
 
  private:
   void copy_variables(std::int64_t completed);
+  void restore_variables();
 
   Session& session_;
-  std::map<std::string, Array> values_;  ///< on rank 0
+  /// Each rank keeps its own rows of a partitioned variable, and rank 0 keeps the other variables.
+  std::map<std::string, std::vector<std::byte>> values_;
   std::int64_t first_step_ = 0;
   std::deque<Batch> batches_;
   std::int64_t batch_bytes_ = 0, variable_bytes_ = 0;  ///< over all ranks

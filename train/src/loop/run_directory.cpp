@@ -5,8 +5,7 @@
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/dashboards.h"
 #include "lockstep/detail/deadline.h"
-#include "lockstep/detail/safetensors.h"
-#include "loop/divergence.h"
+#include "loop/checkpointing.h"
 
 namespace lockstep::detail::inline libtrain {
 
@@ -42,29 +41,54 @@ void RunDirectory::log_evaluation(std::int64_t step, const Metrics& metrics) {
   session_.on_first_rank([&] { log_->append("eval", step, metrics); });
 }
 
-void RunDirectory::save(Progress progress, const SavedModel& model, bool is_recalibrated) {
+void RunDirectory::prepare_snapshot() {
+  session_.on_first_rank([&] { snapshot_.emplace(*session_.variables()); });
+}
+
+void RunDirectory::start_save(Progress progress, const SavedModel& model, bool is_recalibrated) {
   set_stage("the checkpoint of step", progress.step);
-  const RunConfig& config = session_.config();
+  const std::filesystem::path& folder = session_.config().model_dir;
   record_.recalibrated = is_recalibrated;
   progress.record = encode(record_);
-  session_.with_whole_variables([&](const VariableStore& variables) {
+  session_.on_first_rank([&] {
     lock_->require_held();
     log_->sync();
     if (recorder_) recorder_->before_save();
     if (const auto step = std::exchange(step_to_preserve_, std::nullopt))
-      warn("this run keeps no best checkpoint; the former one stays in ",
-           preserve_checkpoint(config.model_dir, *step));
-    try {
-      hash_ = save_checkpoint(config.model_dir, progress, model, variables, kept_, saved_step_);
-    } catch (const NotFinite& error) {
-      throw_non_finite_variable(error.variable, progress.step);
-    }
-    saved_step_ = progress.step;
-    if (recorder_) recorder_->after_save();
-    log_->checkpointed();
+      warn("this run keeps no best checkpoint; the former one stays in ", preserve_checkpoint(folder, *step));
   });
-  hash_.resize(kHashDigits);
-  session_.communicator().broadcast(std::as_writable_bytes(std::span(hash_)), 0, {});
+  // What no snapshot holds goes to the file at once, whose pages in the kernel's cache then serve as one.
+  bool is_taken = false;
+  session_.on_first_rank([&] { is_taken = snapshot_ && snapshot_->take(progress.step); });
+  const bool has_snapshot = agree(session_.communicator(), [&] { return is_taken; });
+  std::unique_ptr<CheckpointDraft> draft = draft_checkpoint(session_, folder, progress, model, has_snapshot);
+  session_.on_first_rank([&] {
+    log_->checkpointed(progress.step);
+    saving_ =
+        std::async(std::launch::async, &RunDirectory::complete, this, std::move(draft), has_snapshot, kept_);
+  });
+  step_being_saved_ = progress.step;
+}
+
+std::string RunDirectory::complete(std::unique_ptr<CheckpointDraft> draft, bool has_snapshot,
+                                   std::int64_t kept) {
+  if (has_snapshot) snapshot_->move_to(*draft);
+  lock_->require_held();
+  std::string hash = draft->commit();
+  if (recorder_) recorder_->after_save();
+  draft->prune(kept, saved_step_);
+  return hash;
+}
+
+bool RunDirectory::can_finish_save() const {
+  return saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+void RunDirectory::finish_save() {
+  const std::int64_t step = *std::exchange(step_being_saved_, std::nullopt);
+  set_stage("the checkpoint of step", step);
+  hash_ = from_first_rank(session_.communicator(), [&] { return saving_.get(); });
+  saved_step_ = step;
 }
 
 void RunDirectory::require_own_result(bool is_past_end) const {

@@ -109,8 +109,14 @@ void Training::start() {
   if (rescored) directory_.log_evaluation(state.best->step, *rescored);
   if (session_.is_logging_rank())
     options_.hooks.push_back(std::make_shared<ProgressReport>(config.log_every));
+  hooks_wait_ = agree(session_.communicator(),
+                      [&] { return std::ranges::any_of(options_.hooks, &Hook::waits_for_checkpoints); });
+  const bool saves_before_end =
+      last_step_ - step() > config.checkpoint_every - step() % config.checkpoint_every ||
+      validation_.monitor().keeps_best();
+  if (saves_before_end && !hooks_wait_) directory_.prepare_snapshot();
   agree_on_ending([&] { notify(&Hook::begin); });
-  if (ending_ != Ending::none && !directory_.resumed()) save(false);
+  if (ending_ != Ending::none && !directory_.resumed()) start_save(false);
 }
 
 void Training::take_step() {
@@ -134,6 +140,7 @@ void Training::take_step() {
 }
 
 std::string Training::investigate_divergence() {
+  finish_save();
   StepPrograms& programs = stepper_->programs();
   const std::int64_t first_step = saved_progress_.step;
   const std::int64_t failed_step = step();
@@ -167,7 +174,8 @@ std::string Training::investigate_divergence() {
       progress_.step = found.good_step;
       progress_.position = *found.position;
       directory_.keep_one_more();
-      save(false);
+      start_save(false);
+      finish_save();
     }
     return cat(report, "The last good step is saved in ",
                session_.config().model_dir / cat("checkpoints/step-", found.good_step));
@@ -192,23 +200,33 @@ void Training::evaluate_and_save(bool must_save) {
   }
   const bool is_best = progress_.early_stopping.best && progress_.early_stopping.best->step == step();
   if (must_save || is_best || ending_ != Ending::none || step() % session_.config().checkpoint_every == 0)
-    save(recalibrates);
+    start_save(recalibrates);
+  if (must_save) finish_save();
 }
 
-void Training::save(bool is_recalibrated) {
-  directory_.save(progress_, model_.saved, is_recalibrated);
+void Training::start_save(bool is_recalibrated) {
+  finish_save();
+  directory_.start_save(progress_, model_.saved, is_recalibrated);
   saved_progress_ = progress_;
+  if (hooks_wait_ || ending_ != Ending::none) finish_save();
+}
+
+void Training::finish_save() {
+  if (!directory_.is_saving()) return;
+  directory_.finish_save();
   on_all_ranks(session_.communicator(), [&] { notify(&Hook::after_checkpoint); });
 }
 
-// A step that goes well costs one small agreement, which carries any rank's failure or wish to stop.
+// A step that goes well costs one small agreement, which carries any rank's failure or wish to stop, and the
+// news that a checkpoint is written.
 void Training::agree_on_ending(const std::function<void()>& work) {
   Communicator& ranks = session_.communicator();
-  const bool stops = agree(ranks, [&] {
+  const bool has_news = agree(ranks, [&] {
     work();
-    return own_ending() != Ending::none;
+    return own_ending() != Ending::none || directory_.can_finish_save();
   });
-  if (!stops) return;
+  if (!has_news) return;
+  finish_save();
   std::array<std::int32_t, 2> reasons = {static_cast<std::int32_t>(own_ending()),
                                          signals_ && StopSignals::received() ? 1 : 0};
   ranks.all_reduce(reinterpret_cast<std::byte*>(reasons.data()), reasons.size(), DType::int32, Combiner::max,

@@ -35,6 +35,7 @@ class Training final : public TrainContext {
   const std::vector<Loss>& losses() const override { return stepper_->losses(); }
   Array variable(const std::string& name) const override { return session_.variables()->read(name); }
   const std::string& checkpoint_hash() const override { return directory_.hash(); }
+  std::int64_t checkpoint_step() const override { return directory_.saved_step(); }
   void request_stop() override { stop_requested_ = true; }
   Ending ending() const override { return ending_; }
   bool was_signalled() const override { return was_signalled_; }
@@ -49,7 +50,9 @@ class Training final : public TrainContext {
   /// Replays the steps since the last checkpoint and saves the last good one. Returns what to tell the user.
   std::string investigate_divergence();
   void evaluate_and_save(bool must_save);
-  void save(bool is_recalibrated);
+  /// Training may go on before finish_save(), which does nothing if no save is under way.
+  void start_save(bool is_recalibrated);
+  void finish_save();
   void agree_on_ending(const std::function<void()>& work);
   Ending own_ending() const;
   void notify(void (Hook::*event)(TrainContext&));
@@ -67,6 +70,7 @@ class Training final : public TrainContext {
   std::optional<Stepper> stepper_;  ///< once there is a step to take
   std::optional<StopSignals> signals_;
   bool stop_requested_ = false, was_signalled_ = false;
+  bool hooks_wait_ = false;  ///< for each checkpoint, on any rank
   Ending ending_ = Ending::none;
 };
 

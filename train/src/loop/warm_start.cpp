@@ -5,6 +5,7 @@
 #include <regex>
 #include <set>
 
+#include "execution/variable_pieces.h"
 #include "inputs/graph_inputs.h"
 #include "lockstep/detail/agreement.h"
 #include "lockstep/detail/label_columns.h"
@@ -208,15 +209,60 @@ void check_classes(const std::set<std::string>& names, const SavedModel& model, 
   }
 }
 
-/// The rows of new words keep their initial values.
-void overwrite_variable(VariableStore& variables, const std::string& name, const Array& stored) {
-  const TensorType& type = variables.type(name);
-  if (!is_finite(stored)) reject("the value for '", name, "' is not finite");
-  if (shape_of(stored.dims()) == type.shape) return variables.write(name, stored.cast(type.dtype));
-  Array value = variables.read(name);
-  std::ranges::copy(stored.bytes(), value.bytes().begin());
-  variables.write(name, value);
+/// The variables to take from the source, each with its name there.
+std::map<std::string, std::string> checked_selection(WarmStart options, const VariableStore& variables,
+                                                     const TrainGraph& traced, const SavedModel& model,
+                                                     const WeightSource& source) {
+  std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
+  const Originals originals = originals_of_copies(*traced.trace);
+  // An average that the source lacks starts from the weights. An export has only the average.
+  for (const auto& [copy, original] : originals) {
+    if (!names.contains(original)) continue;
+    if (const std::string average = name_in_source(options, copy); !source.types.contains(average)) {
+      names.erase(copy);
+    } else if (!source.types.contains(name_in_source(options, original))) {
+      options.renamed[original] = average;
+    }
+  }
+  check_fit(options, names, variables, model, source);
+  if (source.model) {
+    check_inputs(names, model, originals, source);
+    check_classes(names, model, originals, source);
+  }
+  std::map<std::string, std::string> selection;
+  for (const std::string& name : names) selection[name] = name_in_source(options, name);
+  return selection;
 }
+
+/// Reads a stored tensor piece by piece where its format allows, in a variable's dtype.
+class StoredTensor {
+ public:
+  StoredTensor(const WeightSource& source, std::string name, DType dtype)
+      : source_(source), name_(std::move(name)), type_(source.types.at(name_)), dtype_(dtype) {
+    if (!source.read_piece) whole_ = source.read(name_);
+  }
+
+  std::int64_t bytes() const { return static_cast<std::int64_t>(byte_size({dtype_, type_.shape})); }
+
+  void read(std::int64_t offset, std::span<std::byte> piece) const {
+    const auto width = static_cast<std::int64_t>(size_of(dtype_));
+    const auto stored_offset = offset / width * static_cast<std::int64_t>(size_of(type_.dtype));
+    Array stored(type_.dtype, {std::ssize(piece) / width});
+    if (whole_) {
+      std::copy_n(whole_->bytes().begin() + stored_offset, stored.bytes().size(), stored.bytes().begin());
+    } else {
+      source_.read_piece(name_, stored_offset, stored.bytes());
+    }
+    convert_elements(view_of(stored), {dtype_, stored.dims(), piece.data()});
+  }
+
+ private:
+  const WeightSource& source_;
+  std::string name_;
+  TensorType type_;
+  DType dtype_;
+  std::optional<Array> whole_;
+};
 
 }  // namespace
 
@@ -231,36 +277,39 @@ std::optional<SavedModel> warm_start_model(const Session& session) {
   return manifest.empty() ? std::nullopt : std::optional(decode_manifest(manifest).model);
 }
 
-void warm_start(Session& session, const TrainGraph& traced, const SavedModel& model) {
-  WarmStart options = session.config().warm_start_from;
-  const auto overwrite = [&](VariableStore& variables) {
-    std::set<std::string> names = selected(options, variables.names(), traced.optimizer_variables);
-    const WeightSource source = open_weights(options.path);
-    const Originals originals = originals_of_copies(*traced.trace);
-    // An average that the source lacks starts from the weights. An export has only the average.
-    for (const auto& [copy, original] : originals) {
-      if (!names.contains(original)) continue;
-      if (const std::string average = name_in_source(options, copy); !source.types.contains(average)) {
-        names.erase(copy);
-      } else if (!source.types.contains(name_in_source(options, original))) {
-        options.renamed[original] = average;
-      }
-    }
-    check_fit(options, names, variables, model, source);
-    if (source.model) {
-      check_inputs(names, model, originals, source);
-      check_classes(names, model, originals, source);
-    }
-    for (const std::string& name : names)
-      overwrite_variable(variables, name, source.read(name_in_source(options, name)));
-    for (const auto& [copy, original] : originals) {
-      if (names.contains(original) && !names.contains(copy)) variables.write(copy, variables.read(original));
-    }
-    session.log("warm start: ", counted(std::ssize(names), "variable"), " from ", source.origin);
-  };
-  session.set_variables([&](const std::shared_ptr<VariableStore>& variables) {
-    located("warm_start_from", [&] { overwrite(*variables); });
+void warm_start(const Session& session, const TrainGraph& traced, const SavedModel& model) {
+  const WarmStart& options = session.config().warm_start_from;
+  const VariableStore& variables = *session.variables();
+  const Originals originals = originals_of_copies(*traced.trace);
+  WeightSource source;                           // on rank 0
+  std::map<std::string, std::string> selection;  // likewise
+  session.on_first_rank([&] {
+    located("warm_start_from", [&] {
+      source = open_weights(options.path);
+      selection = checked_selection(options, variables, traced, model, source);
+    });
+    session.log("warm start: ", counted(std::ssize(selection), "variable"), " from ", source.origin);
   });
+  for (const std::string& name : variables.names()) {
+    const DType dtype = variables.type(name).dtype;
+    std::optional<StoredTensor> stored;
+    // The rows of new words keep their initial values, which an average shares with its original.
+    std::int64_t bytes = 0;
+    session.on_first_rank([&] {
+      auto found = selection.find(name);
+      if (found == selection.end() && originals.contains(name)) found = selection.find(originals.at(name));
+      if (found == selection.end()) return;
+      located("warm_start_from", [&] { bytes = stored.emplace(source, found->second, dtype).bytes(); });
+    });
+    session.communicator().broadcast(std::as_writable_bytes(std::span(&bytes, 1)), 0, {});
+    const auto read = [&](std::int64_t offset, std::span<std::byte> piece) {
+      located("warm_start_from", [&] {
+        stored->read(offset, piece);
+        if (!is_finite(dtype, piece)) reject("the value for '", name, "' is not finite");
+      });
+    };
+    write_in_pieces(session, name, read, bytes);
+  }
 }
 
 }  // namespace lockstep::detail::inline libtrain

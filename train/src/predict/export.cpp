@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "execution/tracing.h"
+#include "execution/variable_pieces.h"
 #include "inputs/resizing.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/files.h"
@@ -128,7 +129,8 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
   const std::scoped_lock in_turn(state_->in_turn);
   const std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
   detail::check_rows_are_private(worker->model, state_->session);
-  state_->session.with_whole_variables([&](const detail::VariableStore& variables) {
+  const detail::VariableStore variables = detail::whole_on_first_rank(state_->session);
+  state_->session.on_first_rank([&] {
     if (file.extension() == ".keras") return detail::export_keras(file, worker->model, variables);
     if (!worker->model.csv && !model_dir.empty()) worker->model.csv = detail::csv_options_in_job(model_dir);
     if (file.extension() == ".onnx") {

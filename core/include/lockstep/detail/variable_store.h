@@ -52,13 +52,19 @@ class VariableStore {
   /// Like address(), or the address of this rank's share if `type` is the type of the share.
   std::byte* address_as(const std::string& name, const TensorType& type) const;
 
-  /// A store in which rank 0 reads or writes whole variables. Partitioned variables get new memory, and the
-  /// others alias this store. The result is empty on other ranks.
-  VariableStore whole_on_first_rank() const;
-  /// Gathers partitioned variables into `whole`, a result of whole_on_first_rank(). All ranks call it.
-  void gather_to_first_rank(const VariableStore& whole, Communicator& communicator) const;
-  /// Distributes all of rank 0's values in `whole` to the ranks. All ranks call it.
-  void scatter_from_first_rank(const VariableStore& whole, Communicator& communicator);
+  /// The bytes of the whole variable that a rank holds.
+  RowRange range_of(const std::string& name, int rank) const;
+  RowRange own_range(const std::string& name) const { return range_of(name, rank_.index); }
+  /// Bytes of the whole variable from `offset` on, which this rank must hold.
+  void read(const std::string& name, std::int64_t offset, std::span<std::byte> bytes) const;
+  void write(const std::string& name, std::int64_t offset, std::span<const std::byte> bytes);
+  /// False if the variable is shared, and another rank of this host sets it.
+  bool is_set_here(const std::string& name) const {
+    return on_host_.index == 0 || !layout_.shared.contains(name);
+  }
+
+  /// A store for one rank alone. It lacks the partitioned variables, and its others alias this store's.
+  VariableStore without_partitioned() const;
 
  private:
   struct Entry {
@@ -66,8 +72,7 @@ class VariableStore {
     std::shared_ptr<std::byte> memory;
   };
   const Entry& find(const std::string& name) const;
-  /// The all-to-all sizes of a partitioned variable: for the whole on rank 0, and for this rank's rows.
-  std::pair<Dims, Dims> traffic_with_first_rank(const std::string& name) const;
+  std::byte* address_of(const std::string& name, std::int64_t offset, std::size_t bytes) const;
 
   std::shared_ptr<Backend> device_;
   std::map<std::string, Entry> entries_;

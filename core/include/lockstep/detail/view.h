@@ -85,6 +85,7 @@ struct View {
 View view_of(const Array& array);
 Array copy_of(const View& view);
 bool is_finite(const Array& array);
+bool is_finite(DType dtype, std::span<const std::byte> elements);
 /// Copies the elements, converting them to the dtype of `to`.
 void convert_elements(const View& from, const View& to);
 

@@ -13,6 +13,8 @@ struct WeightSource {
   std::filesystem::path origin;  ///< for messages
   TensorTypes types;
   TensorReader read;
+  /// Null if the format gives only whole tensors.
+  PieceReader read_piece = {};
   /// How the model that they belong to reads its data, if Lockstep wrote them.
   std::optional<SavedModel> model = {};
   /// It stays the same for as long as the weights do.

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "lockstep/detail/manifest.h"
-#include "lockstep/detail/variable_store.h"
+#include "lockstep/detail/safetensors.h"
 
 namespace lockstep::detail::inline libstore {
 
@@ -29,6 +29,8 @@ class Checkpoint {
   const std::filesystem::path& folder() const { return folder_; }
   const Manifest& manifest() const { return manifest_; }
   Array read(const std::string& variable);
+  /// A variable's bytes from `offset` on.
+  void read(const std::string& variable, std::int64_t offset, std::span<std::byte> bytes);
 
  private:
   Checkpoint(std::filesystem::path folder, std::optional<std::int64_t> step);
@@ -61,15 +63,32 @@ std::filesystem::path preserve_checkpoint(const std::filesystem::path& model_dir
 /// Tests that a checkpoint can be written, so that a run fails before its first step.
 void require_writable_checkpoints(const std::filesystem::path& model_dir);
 
-/// Saves a checkpoint atomically and durably, and rejects non-finite variables. Pruning then keeps the newest
-/// `keep` checkpoints, the best ones that these refer to, and any that holds a user's file. `previous` is the
-/// step that the run last saved or resumed from. Any other checkpoint after it is damaged, and is renamed.
-/// Returns the hash.
-std::string save_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
-                            const SavedModel& model, const VariableStore& variables, std::int64_t keep,
-                            std::int64_t previous);
-/// As save_checkpoint(), but without pruning. It replaces any checkpoint of the same step.
-std::string replace_checkpoint(const std::filesystem::path& model_dir, const Progress& progress,
-                               const SavedModel& model, const VariableStore& variables);
+/// A checkpoint that is being written. Until commit() it is no part of the model directory, which may have
+/// only one at a time.
+class CheckpointDraft {
+ public:
+  CheckpointDraft(std::filesystem::path model_dir, Progress progress, SavedModel model,
+                  const TensorTypes& types);
+  CheckpointDraft(const CheckpointDraft&) = delete;
+  CheckpointDraft& operator=(const CheckpointDraft&) = delete;
+  ~CheckpointDraft();
+
+  /// As SafetensorsDraft::write. It does not wait for the disk.
+  void write(const std::string& variable, std::int64_t offset, std::span<const std::byte> bytes);
+  /// Saves it atomically and durably, in place of any checkpoint of the same step. Returns the hash.
+  std::string commit();
+  /// After commit(), keeps the newest `keep` checkpoints, the best ones that these refer to, and any that
+  /// holds a user's file. `previous` is the step that the run last saved or resumed from. Any other
+  /// checkpoint after it is damaged, and is renamed.
+  void prune(std::int64_t keep, std::int64_t previous) const;
+
+ private:
+  void or_abandon(const std::function<void()>& work);
+  void abandon() noexcept;
+
+  std::filesystem::path model_dir_;
+  Manifest manifest_;
+  std::optional<SafetensorsDraft> variables_;  ///< until it is committed or abandoned
+};
 
 }  // namespace lockstep::detail::inline libstore

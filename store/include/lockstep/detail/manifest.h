@@ -63,8 +63,6 @@ struct SavedModel {
   std::string imported_network = {};  ///< as RunConfig::imported_network
 };
 
-inline constexpr std::size_t kHashDigits = 64;
-
 struct Manifest {
   struct Variable {
     TensorType type;

@@ -46,8 +46,9 @@ class MetricsLog {
   void append(std::int64_t step, const SummaryValues& summaries);
   /// Call before a checkpoint, so that a power cut cannot leave the log behind it.
   void sync();
-  /// Call after a checkpoint. Now and then it stores the summary, from which a resume then reads on.
-  void checkpointed();
+  /// Call with the checkpoint of `step`. Now and then it stores the summary, from which a resume then reads
+  /// on.
+  void checkpointed(std::int64_t step);
 
   /// It stays current, and outlives the listeners.
   const LogSummary& summary() const { return summary_; }

@@ -13,6 +13,7 @@ class ModelHook : public Hook {
   /// Called after each step and its checkpoint. Unlike the other events it is outside any agreement, so it
   /// may use collectives, and must fail on all ranks or on none.
   virtual void run_model(const Session& session, const SavedModel& model, std::int64_t step) = 0;
+  bool waits_for_checkpoints() const override { return false; }
 };
 
 }  // namespace lockstep::detail::inline libtrain

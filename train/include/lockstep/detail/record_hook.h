@@ -18,7 +18,9 @@ class RecordHook : public Hook {
   /// stored model. `is_past_end` is whether that model has been trained for longer than the job asks.
   virtual void require_own_result(const Progress& stored, bool is_past_end) const = 0;
   virtual void before_save() = 0;
+  /// May be called by another thread, beside the events of later steps.
   virtual void after_save() = 0;
+  bool waits_for_checkpoints() const override { return false; }
 };
 
 }  // namespace lockstep::detail::inline libtrain

@@ -6,6 +6,7 @@
 #include "lockstep/detail/checkpoints.h"
 #include "lockstep/detail/frozen_features.h"
 #include "lockstep/detail/program.h"
+#include "lockstep/detail/variable_store.h"
 #include "lockstep/run_config.h"
 
 namespace lockstep::detail::inline libtrain {
@@ -47,12 +48,6 @@ class Session {
   /// Decides where the variables of `step` live, before they are loaded: in the host's shared memory if their
   /// updates are shared out, and spread over the ranks if they are partitioned.
   void set_layout(const Graph& step);
-  /// Runs `work` on rank 0 with every variable whole. Its error is thrown on all.
-  void with_whole_variables(const std::function<void(const VariableStore&)>& work) const;
-
-  /// The same, and then gives all ranks what `work` has written.
-  void set_variables(const std::function<void(const std::shared_ptr<VariableStore>&)>& work);
-
   enum class Others : std::uint8_t { ignore, refuse };
   /// Loads these variables from the open checkpoint, after checking every name and shape.
   void restore(const VariableTypes& wanted, Others others);
@@ -71,6 +66,8 @@ class Session {
  private:
   /// Left until variables need memory, so that a step can be explained without its device.
   void connect_device();
+  /// Sets all variables from the open checkpoint, and closes it.
+  void read_checkpoint();
 
   RunConfig config_;
   std::shared_ptr<Communicator> communicator_;  ///< the config's, and then the device's

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace lockstep::detail::inline libdistributed {
+
+/// The bytes that this process can still take without swapping, within the limits of its control groups.
+std::int64_t available_memory(const std::filesystem::path& root = "/");
+
+}  // namespace lockstep::detail::inline libdistributed
