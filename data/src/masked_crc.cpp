@@ -7,7 +7,8 @@
 namespace lockstep::detail::inline libdata {
 
 std::uint32_t masked_crc32c(std::string_view bytes) {
-  return std::rotr(static_cast<std::uint32_t>(absl::ComputeCrc32c(bytes)), 15) + 0xA282EAD8U;
+  return std::rotr(static_cast<std::uint32_t>(absl::ComputeCrc32c({bytes.data(), bytes.size()})), 15) +
+         0xA282EAD8U;
 }
 
 }  // namespace lockstep::detail::inline libdata

@@ -19,6 +19,9 @@ std::optional<Launcher> find_launcher() {
           from_variables("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE")) {
     return open_mpi;
   }
+  if (auto mvapich =
+          from_variables("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"))
+    return mvapich;
   if (auto pmi = from_variables("PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS")) return pmi;
   if (const std::optional<int> rank = environment_number("PMI_ID")) {
     return Launcher{
@@ -30,7 +33,11 @@ std::optional<Launcher> find_launcher() {
       srun && srun->ranks > 1) {
     return srun;
   }
-  if (const std::optional<int> rank = environment_number("PMIX_RANK")) return Launcher{.rank = *rank};
+  // These do not give the number of ranks. The first is Cray's mpiexec, and the second its aprun.
+  for (const char* variable : {"PALS_RANKID", "ALPS_APP_PE", "PMIX_RANK"}) {
+    if (const std::optional<int> rank = environment_number(variable))
+      return Launcher{.rank = *rank, .ranks_on_host = environment_number("PALS_LOCAL_SIZE")};
+  }
   return std::nullopt;
 }
 

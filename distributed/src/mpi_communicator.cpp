@@ -30,7 +30,7 @@ std::vector<CpuSet> gather_bindings(const OwnedComm& neighbours) {
 }
 
 Host describe_host(const OwnedComm& comm, const OwnedComm& machine) {
-  Host host{.ranks = gather_bindings(machine), .cpus = unbound_cpu_count(), .quota = cpu_quota()};
+  Host host{.ranks = gather_bindings(machine), .cpus = unbound_cpu_count(), .quota = cpu_allowance()};
   // Ranks outside the communicator cannot be asked, but the launcher has counted them.
   int job_size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &job_size);

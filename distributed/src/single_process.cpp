@@ -9,7 +9,7 @@ namespace {
 
 int threads_when_alone() {
   const CpuSet cpus = bound_cpus();
-  return threads_to_use(thread_share({.ranks = {cpus}, .quota = cpu_quota()}, cpus));
+  return threads_to_use(thread_share({.ranks = {cpus}, .quota = cpu_allowance()}, cpus));
 }
 
 void copy(const std::byte* from, std::byte* to, std::size_t bytes) {

@@ -15,6 +15,12 @@ std::optional<int> environment_number(const char* name) {
   return number < 0 ? std::nullopt : std::optional(number);
 }
 
+std::optional<double> cpu_allowance() {
+  const std::optional<double> quota = cpu_quota();
+  const double allocated = environment_number("SLURM_CPUS_ON_NODE").value_or(0);
+  return allocated > 0 ? std::min(allocated, quota.value_or(allocated)) : quota;
+}
+
 std::optional<int> requested_threads() {
   const std::optional<int> threads = environment_number("OMP_NUM_THREADS");
   return threads == 0 ? std::nullopt : threads;

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <string_view>
 
 #include "launcher.h"
 #include "lockstep/detail/bundled_files.h"
@@ -14,6 +15,22 @@
 
 namespace lockstep {
 namespace {
+
+#ifdef OPEN_MPI
+constexpr const char* kOwnLaunchers =
+    "this program was built with Open MPI, so use its mpirun, or srun --mpi=pmix";
+#else
+constexpr const char* kOwnLaunchers =
+    "this program was built with MPICH or its kin, so use its mpiexec, or srun --mpi=pmi2";
+#endif
+
+/// Slurm's PMIx offers MUNGE first. A library without it takes the next way, but only after a page of
+/// complaint.
+void skip_munge() {
+  const char* const offered = std::getenv("PMIX_SECURITY_MODE");
+  if (offered != nullptr && std::string_view(offered) == "munge,native")
+    setenv("PMIX_MCA_psec", "^munge", /*replace=*/0);
+}
 
 /// Ranks on one host need no network, and Open MPI's probes take a second and may warn about interfaces.
 void skip_network_probes() {
@@ -30,7 +47,10 @@ void avoid_small_shared_memory(const detail::Launcher& launcher) {
   const std::uintmax_t room = std::filesystem::space("/dev/shm", error).available;
   if (room > kBytesPerRank * launcher.ranks_on_host.value_or(1) + (1 << 20)) return;
   const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
-  if (!error) setenv("OMPI_MCA_btl_sm_backing_directory", folder.c_str(), /*replace=*/0);
+  if (error) return;
+  // Open MPI 4 has the second name.
+  for (const char* name : {"OMPI_MCA_btl_sm_backing_directory", "OMPI_MCA_btl_vader_backing_directory"})
+    setenv(name, folder.c_str(), /*replace=*/0);
 }
 
 /// MPI_Finalize waits for all ranks, which may be waiting for this failed rank in a collective. Exiting
@@ -46,10 +66,10 @@ void finalise_on_success(int exit_code, void*) {
 void start_mpi(const detail::Launcher& launcher) {
 #ifdef OPEN_MPI
   if (launcher.uses_pmi_port)
-    detail::fail(
-        "the launcher is MPICH's, under which each process would train alone; use Open MPI's mpirun");
+    detail::fail("the launcher is MPICH's, under which each process would train alone; ", kOwnLaunchers);
 #endif
   detail::point_to_bundled(reinterpret_cast<void*>(&MPI_Init_thread), "messages", "OPAL_PKGDATADIR");
+  skip_munge();
   avoid_small_shared_memory(launcher);
   if (launcher.single_host()) skip_network_probes();
   // Shared windows need no UCX, which complains where it finds no fabric.
@@ -76,10 +96,9 @@ std::shared_ptr<Communicator> make_world() {
 
   std::shared_ptr<Communicator> all = mpi_communicator(MPI_COMM_WORLD);
   // Each process would train alone, and all would write to the same model directory.
-  if (const int started = launcher ? launcher->ranks.value_or(1) : 1; started > 1 && size_of(*all) == 1) {
-    detail::fail("the launcher started ", started,
-                 " processes, but MPI sees only 1; use the mpirun of the MPI ",
-                 "library that this program was built with, or srun --mpi=pmix");
+  if (launcher && launcher->fewest_ranks() > 1 && size_of(*all) == 1) {
+    detail::fail("the launcher started ", launcher->ranks ? "" : "at least ", launcher->fewest_ranks(),
+                 " processes, but MPI sees only 1; ", kOwnLaunchers);
   }
   return all;
 }

@@ -75,7 +75,8 @@ LoggedEvaluation evaluation_to_show(const fs::path& model_dir, const LogSummary&
 /// Text for an element or an attribute of HTML, which can be nothing but text there.
 std::string escaped(std::string_view text) {
   return absl::StrReplaceAll(
-      text, {{"&", "&#38;"}, {"<", "&#60;"}, {">", "&#62;"}, {"\"", "&#34;"}, {"'", "&#39;"}});
+      {text.data(), text.size()},
+      {{"&", "&#38;"}, {"<", "&#60;"}, {">", "&#62;"}, {"\"", "&#34;"}, {"'", "&#39;"}});
 }
 
 std::string cell_text(const Json& value) {

@@ -78,6 +78,12 @@ TEST(World, KeepsWithinTheThreadLimit) {
                        {"threads=3 "}));
 }
 
+TEST(World, KeepsToTheCpusThatSlurmHasGiven) {
+  for (const int ranks : {0, 1})
+    EXPECT_TRUE(
+        mentions(run({"SLURM_CPUS_ON_NODE=1", SCENARIOS, "describe"}, ranks).out, {"threads=1 ", "idle=0;"}));
+}
+
 TEST(World, WaitingRanksLeaveTheCpuToOthers) {
   const CommandResult result = run({SCENARIOS, "long_wait"}, 2);
   EXPECT_EQ(result.exit_code, 0) << result.err;
@@ -88,6 +94,9 @@ TEST(World, RefusesTheLauncherOfAnotherMpi) {
                    "started 4 processes, but MPI sees only 1");
   expect_one_error(run({"PMI_ID=0", "MPI_LOCALNRANKS=1", SCENARIOS, "describe"}, 0), 1,
                    "the launcher is MPICH's");
+  expect_one_error(run({"PALS_RANKID=0", "PALS_LOCAL_SIZE=4", SCENARIOS, "describe"}, 0), 1,
+                   "started at least 4 processes");
+  EXPECT_EQ(run({"PMIX_RANK=2", SCENARIOS, "describe"}, 0).exit_code, 1);
 }
 
 TEST(World, AFailingExitDoesNotWaitForTheOthers) { EXPECT_EQ(run({SCENARIOS, "one_exits"}, 2).exit_code, 3); }

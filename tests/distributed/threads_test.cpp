@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "lockstep/detail/available_memory.h"
 #include "support/scratch_dir.h"
 
 namespace lockstep::detail {
@@ -77,6 +78,22 @@ TEST(CpuQuota, IsFoundAtTheTopOfAVersion1Container) {
   EXPECT_EQ(cpu_quota(root.path()), std::nullopt);
   root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
   EXPECT_EQ(cpu_quota(root.path()), 2.0);
+}
+
+TEST(AvailableMemory, IsTheLeastOfTheHostsAndEachGroups) {
+  const test::ScratchDir root;
+  root.write("proc/meminfo", "MemTotal: 100 kB\nMemAvailable: 10 kB\n");
+  root.write("proc/self/cgroup", "0::/job/task\n4:memory:/old\n");
+  root.write("sys/fs/cgroup/job/task/memory.max", "max\n");
+  EXPECT_EQ(available_memory(root.path()), 10240);
+  root.write("sys/fs/cgroup/job/memory.max", "9000\n");
+  root.write("sys/fs/cgroup/job/memory.current", "5000\n");
+  root.write("sys/fs/cgroup/job/memory.stat", "anon 4700\ninactive_file 100\nactive_file 200\n");
+  EXPECT_EQ(available_memory(root.path()), 4300);
+  root.write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000\n");
+  root.write("sys/fs/cgroup/memory/old/memory.usage_in_bytes", "2000\n");
+  root.write("sys/fs/cgroup/memory/old/memory.stat", "inactive_file 1\ntotal_inactive_file 50\n");
+  EXPECT_EQ(available_memory(root.path()), 1050);
 }
 
 TEST(CpuQuota, IsAbsentWithoutControlGroups) {

@@ -1,5 +1,6 @@
 // `lockstep launch` on one host, over the real mpirun and over scripts that misbehave as it can.
 
+#include "launch/mpirun.h"
 #include "support/background.h"
 #include "support/workspace.h"
 
@@ -15,7 +16,7 @@ class Launch : public Workspace {
     dir_.write("dead", "");
     const fs::path file = dir_.write("mpirun", cat(R"sh(#!/bin/sh
 hostfile=$(echo "$*" | sed -n 's/.*--hostfile \([^ ]*\).*/\1/p')
-case $* in *" echo "*) grep -q -f dead "$hostfile" || echo "$*" | sed 's/.* //'; exit 0 ;; esac
+case $* in --version) cat version; exit ;; *" echo "*) grep -q -f dead "$hostfile" || echo "$*" | sed 's/.* //'; exit 0 ;; esac
 echo "$*" $(cat "${hostfile:-/dev/null}") >>attempts
 say() {
   printf '\036{"format": "lockstep.status", "version": 1, "state": "%s", "reason": "out of tea", ' "$1"
@@ -103,7 +104,7 @@ TEST_F(Launch, ARestartUsesSpareHostsAndThenShrinks) {
   EXPECT_TRUE(mentions(result.err, {"gamma does not answer", "0 of the hosts"}));
   const std::string log = read_text(dir_ / "attempts");
   EXPECT_TRUE(mentions(
-      log, {"alpha slots=2 beta beta gamma slots=2 max_slots=4\n", "beta beta\n", "alpha slots=2\n"}));
+      log, {"alpha slots=2 beta slots=2 gamma slots=2 max_slots=4\n", "beta slots=2\n", "alpha slots=2\n"}));
   EXPECT_EQ(occurrences(log, " -n 4 "), 2);
   EXPECT_EQ(occurrences(log, " -n 2 "), 1);
 }
@@ -173,6 +174,41 @@ TEST_F(Launch, SkipsTheCommentsOfAHostfile) {
   EXPECT_TRUE(read_text(dir_ / "attempts").ends_with(" alpha slots=2 delta slots=1\n"));
   dir_.write("hosts", hosts + "zeta slots=0");
   EXPECT_TRUE(refuses(over("", {"--hostfile", "hosts"}), {"hosts:5", "'0'"}));
+}
+
+// What the lines mean is what Open MPI 4.1, 5.0 and MPICH 4.0 make of them.
+TEST_F(Launch, WritesAHostfileForEitherLauncher) {
+  using namespace detail;
+  const fs::path file =
+      dir_.write("hosts", "a:2\r\nb\nc slots = 3 user=x\nd max_slots=4\ne\ne\nf:1\n^f\nfe80::1\n");
+  const auto rewritten = [&](Dialect dialect) {
+    return hostfile_text(read_hostfile(file, dialect), dialect);
+  };
+  EXPECT_EQ(rewritten(Dialect::open_mpi),
+            "a slots=2\nb\nc slots=3 user=x\nd slots=4 max_slots=4\ne slots=2\nfe80::1\n");
+  EXPECT_EQ(rewritten(Dialect::hydra), "a:2\nb:1\nc:3 user=x\nd:4\ne:2\nfe80::1:1\n");
+  dir_.write("hosts", "a\nrank 0=a slot=0\n");
+  EXPECT_TRUE(rejects([&] { rewritten(Dialect::open_mpi); }, {"hosts:2", "rankfile"}));
+  dir_.write("hosts", "a:two\n");
+  EXPECT_TRUE(rejects([&] { rewritten(Dialect::hydra); }, {"hosts:1", "'two'"}));
+}
+
+TEST_F(Launch, GivesHydraNoneOfOpenMpisOptions) {
+  const detail::TemporaryFolder folder;
+  const detail::Mpirun hydra({.mpirun = "true", .mpirun_args = "-iface ib0"}, detail::Dialect::hydra);
+  EXPECT_EQ(hydra.command({{"a", 2}}, folder, 3, {"job"}),
+            (Names{"true", "-iface", "ib0", "-f", folder.path() / "hosts", "-n", "3", "job"}));
+}
+
+TEST_F(Launch, RefusesTheLauncherOfAnotherMpi) {
+  dir_.write("version", "HYDRA build details:\n");
+  EXPECT_TRUE(refuses(over("say finished"), {"is the launcher of MPICH", "built with Open MPI"}));
+}
+
+TEST_F(Launch, GivesSlurmsDaemonsAllOfTheJobsCores) {
+  Names command = over(R"(echo "$SLURM_CPUS_PER_TASK,$SLURM_CPU_BIND,$SLURM_OVERLAP"; say finished)");
+  command.insert(command.begin(), {"env", "SLURM_JOB_ID=7", "SLURM_CPUS_PER_TASK=4", LOCKSTEP});
+  EXPECT_EQ(run_command(command, 0, dir_.path()).out, ",none,1\n");
 }
 
 TEST_F(Launch, RefusesBadArguments) {

@@ -2,6 +2,7 @@
 # Several hosts on one machine, made of namespaces. It needs no root and has no route to the outside.
 #
 #   cluster.sh run HOSTS COMMAND...   runs COMMAND on a head beside host1 to hostN; all of it ends with COMMAND
+#   cluster.sh run-as-root ...        the same for root alone, and for programs that set groups, as Slurm does
 #   cluster.sh check                  says why namespaces cannot be made here, and fails, if so
 #
 # Within COMMAND, mpirun reaches the hosts by name. They share all files but /dev/shm and /run/cluster/local.
@@ -14,7 +15,8 @@ set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 self=$(realpath "$0")
 readonly self state=/run/cluster subnet=10.213.0
-readonly isolated=(unshare --user --map-root-user --mount --net --uts --pid --fork --kill-child --mount-proc)
+readonly namespaces=(--mount --net --uts --pid --fork --kill-child --mount-proc)
+readonly isolated=(unshare --user --map-root-user "${namespaces[@]}")
 
 add_host() {
   local host=host$1 address=$subnet.$1
@@ -43,7 +45,9 @@ address add $subnet.254/24 dev switch"
 
   export LOCKSTEP_TEST_CLUSTER=$1 TMPDIR=$state/tmp
   export PRTE_MCA_plm_ssh_agent=$state/login PRTE_MCA_plm_ssh_no_tree_spawn=1
-  export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm,tcp OMPI_MCA_btl_tcp_if_include=$subnet.0/24
+  export OMPI_MCA_plm_rsh_agent=$state/login OMPI_MCA_plm_rsh_no_tree_spawn=1  # Open MPI 4
+  export HYDRA_LAUNCHER=rsh HYDRA_LAUNCHER_EXEC=$state/login UCX_TLS=self,sm,tcp  # MPICH
+  export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp OMPI_MCA_btl_tcp_if_include=$subnet.0/24
   # Each host takes all of the machine's cores for its own.
   export OMPI_MCA_mpi_yield_when_idle=1 OMP_NUM_THREADS=1
 }
@@ -69,6 +73,7 @@ if [[ $verb =~ ^(login|processes|cut|lose|reset)$ && ! -d $state ]]; then
 fi
 case $verb in
   run) exec "${isolated[@]}" "$self" inside "${@:2}" ;;
+  run-as-root) exec unshare "${namespaces[@]}" "$self" inside "${@:2}" ;;
   check) "${isolated[@]}" "$self" inside 1 "$self" login host1 true ;;
   inside)
     # This shell stays as process 1, to reap orphans. Its exit takes every other process with it.

@@ -28,7 +28,7 @@ struct Pieces {
   }
 
   std::int32_t find(std::string_view piece) const {
-    const auto found = ids.find(piece);
+    const auto found = ids.find(absl::string_view(piece.data(), piece.size()));
     return found == ids.end() ? kAbsent : found->second;
   }
   std::int32_t require(const std::string& piece) const {

@@ -1,10 +1,6 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <iterator>
-#include <sstream>
 #include <utility>
 
 #include "commands/common.h"
@@ -20,44 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using State = RunStatus::State;
-using Words = std::vector<std::string>;
-
-void extend(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
-
-/// The one of the MPI library that this program was built with. If that has moved, a package may have put one
-/// beside this program.
-std::string usual_mpirun() {
-  const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename("mpirun");
-  for (const char* program : {LOCKSTEP_MPIEXEC, beside.c_str()}) {
-    if (access(program, X_OK) == 0) return program;
-  }
-  return "mpirun";
-}
-
-// Ranks size their threads by the cores that they may use, and mpirun's own choice is one core for few ranks.
-Words mpirun_with_options(const LaunchArguments& arguments) {
-  Words words = {arguments.mpirun.empty() ? usual_mpirun() : arguments.mpirun, "--allow-run-as-root"};
-  const auto is_given = [&](const char* option) {
-    return arguments.mpirun_args.find(option) != std::string::npos;
-  };
-  if (!is_given("-bind-to") && !is_given("-map-by")) extend(words, {"--bind-to", "none"});
-  if (arguments.hostfile.empty() && !is_given("-map-by") && !is_given("-oversubscribe") && arguments.ranks)
-    words.emplace_back("--oversubscribe");
-  std::istringstream given(arguments.mpirun_args);
-  words.insert(words.end(), std::istream_iterator<std::string>(given), {});
-  return words;
-}
-
-/// ssh passes on no environment.
-Words exported_variables() {
-  Words words;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (text.starts_with("LOCKSTEP_") || text.starts_with("OMP_") || text.starts_with("ONEDNN_"))
-      extend(words, {"-x", std::string(text.substr(0, text.find('=')))});
-  }
-  return words;
-}
 
 /// The exit code, if starting the job again is not wanted or would not help.
 std::optional<int> verdict(const Outcome& outcome) {
@@ -90,8 +48,8 @@ void record_unstarted(const Subject& job, State state, const std::string& reason
 class Supervisor {
  public:
   Supervisor(const Subject& job, const LaunchArguments& arguments)
-      : job_(job), arguments_(arguments), mpirun_(mpirun_with_options(arguments)) {
-    if (!arguments.hostfile.empty()) all_hosts_ = read_hostfile(arguments.hostfile);
+      : job_(job), arguments_(arguments), mpirun_(arguments) {
+    if (!arguments.hostfile.empty()) all_hosts_ = read_hostfile(arguments.hostfile, own_dialect());
     if (arguments.min_hosts > std::max<std::int64_t>(1, std::ssize(all_hosts_))) {
       reject("command line: --min-hosts is ", arguments.min_hosts, ", but ",
              all_hosts_.empty() ? "there is no --hostfile"
@@ -132,20 +90,18 @@ class Supervisor {
   Outcome attempt_on(const Hosts& hosts) {
     supervision_.seconds_used = Seconds(Clock::now() - started_).count();
     setenv(Supervision::kVariable, supervision_.text().c_str(), /*replace=*/1);
-    Words command = mpirun_;
-    extend(command, exported_variables());
-    std::optional<TemporaryFolder> folder;
-    if (!hosts.empty()) extend(command, {"--hostfile", write_hostfile(hosts, folder.emplace())});
-    if (const std::optional<int> ranks = arguments_.ranks)
-      extend(command, {"-n", cat(hosts.empty() ? *ranks : ranks_on(hosts, all_hosts_, *ranks))});
-    extend(command, {program_, "train", job_.path});
-    extend(command, job_.overrides);
+    Mpirun::Words train = {program_, "train", job_.path};
+    train.insert(train.end(), job_.overrides.begin(), job_.overrides.end());
     // An attempt that was lost before it trained may not have moved the old directory yet.
-    if (arguments_.fresh && !has_trained_) command.emplace_back("--fresh");
+    if (arguments_.fresh && !has_trained_) train.emplace_back("--fresh");
+    std::optional<int> ranks = arguments_.ranks;
+    if (ranks && !hosts.empty()) ranks = ranks_on(hosts, all_hosts_, *ranks);
     if (hosts.size() < all_hosts_.size())
       log_info("launch: going on with ", hosts.size(), " of ", counted(std::ssize(all_hosts_), "host"));
 
-    Outcome outcome = run_attempt(command, Seconds(arguments_.start_timeout));
+    const TemporaryFolder folder;
+    Outcome outcome =
+        run_attempt(mpirun_.command(hosts, folder, ranks, train), Seconds(arguments_.start_timeout));
     if (outcome.status && outcome.status->checkpoint) supervision_.checkpoint = outcome.status->checkpoint;
     if (supervision_.identity.settings.empty()) supervision_.identity = outcome.identity;
     if (outcome.has_trained) has_trained_ = true;
@@ -155,7 +111,7 @@ class Supervisor {
   bool may_restart_after(const Outcome& outcome, const Hosts& hosts) {
     const std::string failure = failure_of(outcome);
     std::string circumstances = cat(failure, supervision_.checkpoint.value_or(-1));
-    for (const Host& host : hosts) circumstances += host.lines;
+    for (const Host& host : hosts) circumstances += ' ' + host.name;
     const bool has_cause = !outcome.status || outcome.status->state == State::failed;
     if (std::exchange(last_circumstances_, circumstances) == circumstances && has_cause) {
       write_log(LogLevel::error, "launch: giving up, since the same happened twice: " + failure);
@@ -176,7 +132,7 @@ class Supervisor {
 
   const Subject& job_;
   const LaunchArguments& arguments_;
-  Words mpirun_;
+  Mpirun mpirun_;
   std::string program_ = fs::read_symlink("/proc/self/exe");  ///< read now, before a new build replaces it
   Hosts all_hosts_;
   Clock::time_point started_ = Clock::now();
@@ -192,6 +148,7 @@ class Supervisor {
 int launch(const Subject& job, const LaunchArguments& arguments) {
   if (size_of(*world()) > 1) reject("launch starts mpirun itself; under mpirun or srun, use train");
   try {
+    widen_slurm_steps();
     Supervisor supervisor(job, arguments);
     listen_for_stop_requests();
     return supervisor.run();

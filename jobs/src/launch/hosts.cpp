@@ -1,17 +1,13 @@
 #include "launch/hosts.h"
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 #include <list>
-#include <regex>
 #include <span>
-#include <sstream>
 #include <thread>
 
 #include "launch/stop_requests.h"
 #include "launch/stopwatch.h"
-#include "lockstep/detail/files.h"
 #include "lockstep/detail/log.h"
 
 namespace lockstep::detail::inline libjobs {
@@ -22,40 +18,6 @@ using namespace std::chrono_literals;
 constexpr std::size_t kProbesAtOnce = 32;
 constexpr auto kBetweenTries = 500ms;
 constexpr const char* kAnswer = "lockstep-host-answers";
-
-struct Line {
-  int number = 0;
-  std::string text = {};
-};
-
-/// Comments start with # or //, or stand between /* and */. For Open MPI, each of them also ends a line.
-std::vector<Line> uncommented_lines(std::string_view text) {
-  std::vector<Line> lines = {{.number = 1}};
-  while (!text.empty()) {
-    std::size_t skipped = text.starts_with('\n') || text.starts_with('\r') ? 1 : 0;
-    if (text.starts_with('#') || text.starts_with("//")) skipped = std::min(text.find('\n'), text.size());
-    if (text.starts_with("/*")) skipped = std::min(text.find("*/", 2), text.size() - 2) + 2;
-    if (skipped == 0) {
-      lines.back().text += text.front();
-    } else {
-      lines.push_back(
-          {lines.back().number + static_cast<int>(std::ranges::count(text.substr(0, skipped), '\n'))});
-    }
-    text.remove_prefix(std::max<std::size_t>(skipped, 1));
-  }
-  return lines;
-}
-
-std::optional<int> slots_in(const std::string& line) {
-  static const std::regex kSlots(R"(\s(?:slots|count|cpu)\s*=\s*(\S*))");
-  std::smatch match;
-  if (!std::regex_search(line, match, kSlots)) return std::nullopt;
-  const std::string text = match[1];
-  int slots = 0;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), slots).ptr;
-  if (slots < 1 || *end != '\0') reject("expected slots of 1 or more, found '", text, "'");
-  return slots;
-}
 
 std::optional<std::int64_t> total_slots(const Hosts& hosts) {
   std::int64_t total = 0;
@@ -69,10 +31,8 @@ std::optional<std::int64_t> total_slots(const Hosts& hosts) {
 /// An mpirun that runs `echo` on one host. Its output is the answer, since its exit code may lie.
 class Probe {
  public:
-  Probe(const Host& host, std::vector<std::string> mpirun) : host_(host), command_(std::move(mpirun)) {
-    command_.insert(command_.end(),
-                    {"--hostfile", write_hostfile({host}, folder_), "-n", "1", "echo", kAnswer});
-  }
+  Probe(const Host& host, const Mpirun& mpirun)
+      : host_(host), command_(mpirun.command({host}, folder_, 1, {"echo", kAnswer})) {}
 
   const Host& host() const { return host_; }
   bool has_answered() const { return output_.find(cat(kAnswer, '\n')) != std::string::npos; }
@@ -113,26 +73,6 @@ class Probe {
 
 }  // namespace
 
-Hosts read_hostfile(const std::filesystem::path& file) {
-  Hosts hosts;
-  for (const auto& [number, line] : uncommented_lines(read_file(file))) {
-    std::string name;
-    if (!(std::istringstream(line) >> name)) continue;
-    const std::optional<int> slots = located(cat(file, ':', number), [&] {
-      if (name.find('=') != std::string::npos) reject("expected a host's name first, found '", name, "'");
-      return slots_in(line);
-    });
-    if (const auto known = std::ranges::find(hosts, name, &Host::name); known != hosts.end()) {
-      known->lines += line + '\n';
-      known->slots = known->slots.value_or(1) + slots.value_or(1);  // as schedulers write a line per slot
-    } else {
-      hosts.push_back({name, line + '\n', slots});
-    }
-  }
-  if (hosts.empty()) reject(file, ": expected a host on each line, found none");
-  return hosts;
-}
-
 int ranks_on(const Hosts& left, const Hosts& all, int ranks) {
   const std::optional<std::int64_t> slots = total_slots(all);
   const std::int64_t part = slots ? *total_slots(left) : std::ssize(left);
@@ -140,14 +80,7 @@ int ranks_on(const Hosts& left, const Hosts& all, int ranks) {
   return static_cast<int>(std::max<std::int64_t>(1, ranks * part / slots.value_or(std::ssize(all))));
 }
 
-std::string write_hostfile(const Hosts& hosts, const TemporaryFolder& folder) {
-  std::string text;
-  for (const Host& host : hosts) text += host.lines;
-  write_file(folder.path() / "hosts", text);
-  return folder.path() / "hosts";
-}
-
-Hosts answering(const Hosts& hosts, const std::vector<std::string>& mpirun, Seconds timeout) {
+Hosts answering(const Hosts& hosts, const Mpirun& mpirun, Seconds timeout) {
   Hosts alive;
   for (std::size_t first = 0; first < hosts.size() && !stop_is_requested(); first += kProbesAtOnce) {
     std::list<Probe> probes;

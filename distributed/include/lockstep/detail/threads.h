@@ -17,7 +17,7 @@ struct Host {
   std::vector<CpuSet> ranks;
   int unseen_ranks = 0;         ///< outside the communicator, so their bindings are unknown
   int cpus = 1;                 ///< the CPUs that the job could use if it were not bound
-  std::optional<double> quota;  ///< the CPU time that its control group allows, in CPUs
+  std::optional<double> quota;  ///< the CPUs that its control group or scheduler allows
 };
 
 /// The threads for the rank bound to `own`, one of `host.ranks`. Each CPU is divided among the ranks that may
