@@ -176,7 +176,9 @@ HWY_INLINE void link_any(const Instruction& instruction, Chunk& chunk, const flo
 HWY_NOINLINE std::size_t run_chain(std::span<const Instruction> chain, const Register* registers,
                                    const TileRange& tile) {
   const std::size_t end = tile.count / kChunkFloats * kChunkFloats;
-  Chunk chunk{};
+  Chunk chunk;  // braces would not zero NEON's vectors
+  HWY_UNROLL(16)
+  for (Vec& vector : chunk) vector = hn::Zero(kFloats);
   for (std::size_t first = 0; first < end; first += kChunkFloats) {
     const auto address = [&](int index) { return registers[index].data + (first & registers[index].mask); };
     for (const Instruction& instruction : chain) {

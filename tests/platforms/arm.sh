@@ -41,7 +41,8 @@ in_debian cmake -S /source -B /build -G Ninja -DLOCKSTEP_WERROR=ON -DLOCKSTEP_BU
 in_debian cmake --build /build --parallel "$(cpu_count)" --target lockstep >&2
 
 readonly emulated=(qemu-aarch64 -cpu neoverse-n1 /build/bin/lockstep)
-in_debian "${emulated[@]}" devices cpu --self-test --only ops | tee log
+in_debian "${emulated[@]}" devices cpu --self-test --only ops,classifier,gan:float32,transformer:float32
+in_debian "${emulated[@]}" explain classifier.yaml &>log
 expect_in log NEON
 
 for job in classifier.yaml gan.yaml; do

@@ -17,7 +17,8 @@ build() {
   PATH=$libraries/bin:${PATH//"$prefix/bin:"/} cmake -S . -B "$build" -G Ninja -DLOCKSTEP_WERROR=ON \
     -DCMAKE_CXX_COMPILER="$libraries/bin/g++" -DCMAKE_PREFIX_PATH="$libraries" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$libraries/bin/ccache;base_dir=$root;sloppiness=pch_defines,time_macros" \
-    -DMPI_CXX_COMPILER="/usr/bin/mpicxx.$suffix" -DMPIEXEC_EXECUTABLE="$mpirun" >&2
+    -DMPI_CXX_COMPILER="/usr/bin/mpicxx.$suffix" -DMPIEXEC_EXECUTABLE="$mpirun" \
+    -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined >&2
   cmake --build "$build" --parallel "$(cpu_count)" --target lockstep >&2
 }
 
