@@ -88,7 +88,7 @@ def times_of_steps(program: Path, job: str, until: int, more_seconds: float = 0)
         while len(times) < until:
             if training.poll() is not None:
                 raise SystemExit(f"the job has ended with code {training.returncode}")
-            lines = log.read_text().count("\n") if log.exists() else 0
+            lines = log.read_text().count('"mode": "train"') if log.exists() else 0
             times += [time.monotonic()] * (lines - len(times))
             time.sleep(0.005)
         time.sleep(more_seconds)

@@ -164,6 +164,9 @@ void bind_ranks_and_hooks(nb::module_& module) {
           "checkpoint_hash", [](const HookContext& at) { return at.run().checkpoint_hash(); },
           "Of the latest checkpoint's variables.")
       .def_prop_ro(
+          "checkpoint_step", [](const HookContext& at) { return at.run().checkpoint_step(); },
+          "The step of that checkpoint, or else 0.")
+      .def_prop_ro(
           "ending", [](const HookContext& at) { return to_string(at.run().ending()); },
           "Why the run ends: 'last_step', 'early_stopping', 'signal', 'max_time' or 'hook'. Until then it is "
           "empty.")

@@ -103,7 +103,7 @@ TEST(Variables, ATableOfSeveralPiecesStartsResumesAndWarmStartsOnAnyRanks) {
 }
 
 /// Lets training go on, and notes each checkpoint's step and the step at which it was announced.
-struct Unhurried final : Hook {
+struct Unhurried : Hook {
   void after_checkpoint(TrainContext& context) override {
     if (context.rank() != 1) return;
     announced[context.checkpoint_step()] = context.step();
@@ -125,6 +125,20 @@ TEST(Variables, ACheckpointHasThoseOfItsStepThoughTrainingGoesOn) {
   EXPECT_EQ(beside->hashes, waiting->hashes);
   EXPECT_GT(beside->announced.at(3), 3);
   EXPECT_GT(beside->announced.at(6), 6);
+}
+
+TEST(Variables, AFailureFirstFinishesTheCheckpointThatIsBeingWritten) {
+  struct Failing final : Unhurried {
+    void after_step(TrainContext& context) override {
+      if (context.step() == 4 && context.rank() == 1) throw Error("out of tea");
+    }
+  };
+  const ScratchDir dir;
+  const auto hook = std::make_shared<Failing>();
+  EXPECT_TRUE(mentions(failure_of([&] { train(dir / "failed", 2, 1, {.steps = 9, .hooks = {hook}}, 3); }),
+                       {"out of tea"}));
+  train(dir / "alone", 1, 1, {.steps = 3});
+  EXPECT_EQ(hook->hashes[3], detail::checkpoint_hash(dir / "alone", 3));
 }
 
 TEST(Variables, AHookOnOneRankReadsSharedOnesWhole) {

@@ -53,6 +53,7 @@ for job in classifier.yaml gan.yaml; do
   [[ $(status_of model hash) == "$hash" ]] || die "$job has another hash on 3 ranks"
   "$usual" train $job train.steps=6 model_dir=x86 &>log || die "$(<log)"
   [[ $(status_of x86 hash) == "$hash" ]] && verdict=also || verdict=not
+  [[ $verdict == also || $job == gan.yaml ]] || die "$job uses none of oneDNN's kernels, so it must have this machine's hash"
   echo "ok: $job ends on ${hash:0:12} on 1 and 3 ranks, which is $verdict this machine's hash"
   rm -rf alone model x86
 done

@@ -32,7 +32,7 @@ fi
 enter_scratch
 printf 'host%s slots=2\n' 1 2 3 >hosts
 printf 'host%s:1\n' 1 2 3 >machines
-launch=(timeout 300 "$program" launch --host-timeout 3)
+launch=(timeout --foreground --kill-after=10 300 "$program" launch --host-timeout 3)
 
 for job in classifier.yaml gan.yaml; do
   "${launch[@]}" --hostfile hosts $job train.steps=30 &>log || die "$(<log)"
@@ -43,7 +43,7 @@ timeout 300 "$mpirun" -n 2 "$program" train gan.yaml train.steps=30 &>log || die
 expect_in log "2 ranks"
 expect_one_process gan.yaml "plain mpirun"
 
-"$program" launch --hostfile machines classifier.yaml &>log &
+"${launch[@]}" --hostfile machines classifier.yaml &>log &
 await has_checkpoint
 kill -TERM $!
 wait $! || die "$(<log)"

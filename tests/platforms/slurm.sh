@@ -4,7 +4,7 @@
 # it also waits for Slurm's own warning signal, and loses the node of the batch script.
 here=$(realpath "$(dirname "$0")")
 program=$(realpath "$1")
-if [[ ! -v SLURM_CONF ]]; then
+if [[ ! -v LOCKSTEP_TEST_CLUSTER ]]; then
   exec "$here/../multinode/cluster.sh" run-as-root 3 "$here/slurm_daemons.sh" "$here/slurm.sh" "$program" "${@:2}"
 fi
 # shellcheck source=tests/platforms/common.sh

@@ -36,7 +36,10 @@ head -c 1024 /dev/urandom | install -m 400 /dev/stdin $state/munge.key
 munged --force --key-file=$state/munge.key --log-file=$state/munge.log --seed-file=$state/munge.seed
 slurmctld
 for ((number = 1; number <= hosts; ++number)); do "$cluster" login "host$number" slurmd; done
-until [[ $(sinfo --noheader --states=idle --format=%D) == "$hosts" ]]; do sleep 0.2; done
+until [[ $(sinfo --noheader --states=idle --format=%D) == "$hosts" ]]; do
+  ((SECONDS < 60)) || { tail $state/*.log >&2 && exit 1; }
+  sleep 0.2
+done
 
 # Slurm starts the ranks and gives them their cores.
 unset "${!PRTE_MCA_plm@}" "${!OMPI_MCA_plm@}" "${!HYDRA_@}" OMP_NUM_THREADS

@@ -161,10 +161,6 @@ CheckpointDraft::CheckpointDraft(fs::path model_dir, Progress progress, SavedMod
   });
 }
 
-CheckpointDraft::~CheckpointDraft() {
-  if (variables_) abandon();
-}
-
 void CheckpointDraft::write(const std::string& variable, std::int64_t offset,
                             std::span<const std::byte> bytes) {
   or_abandon([&] { variables_->write(variable, offset, bytes); });
@@ -199,16 +195,12 @@ void CheckpointDraft::or_abandon(const std::function<void()>& work) {
   try {
     work();
   } catch (const std::exception& error) {
-    abandon();
+    variables_.reset();
+    std::error_code ignored;
+    fs::remove_all(model_dir_ / kCheckpoints / kPartial, ignored);
     if (dynamic_cast<const NotFinite*>(&error) != nullptr) throw;
     fail("no checkpoint was saved at step ", manifest_.progress.step, ": ", error.what());
   }
-}
-
-void CheckpointDraft::abandon() noexcept {
-  variables_.reset();
-  std::error_code ignored;
-  fs::remove_all(model_dir_ / kCheckpoints / kPartial, ignored);
 }
 
 }  // namespace lockstep::detail::inline libstore

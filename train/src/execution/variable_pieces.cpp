@@ -5,12 +5,12 @@
 namespace lockstep::detail::inline libtrain {
 namespace {
 
-void for_each_piece(std::int64_t bytes, const PieceSource& visit) {
-  std::vector<std::byte> piece;
-  for (std::int64_t offset = 0; offset < bytes; offset += kPieceBytes) {
-    piece.resize(std::min(bytes - offset, kPieceBytes));
-    visit(offset, piece);
-  }
+void with_each_piece(std::int64_t bytes, const PieceSource& visit) {
+  std::vector<std::byte> room;
+  for_pieces_of({0, bytes}, [&](RowRange piece) {
+    room.resize(piece.size());
+    visit(piece.begin, room);
+  });
 }
 
 std::int64_t whole_bytes(const VariableStore& variables, const std::string& name) {
@@ -39,18 +39,23 @@ struct PieceOwners {
 
 }  // namespace
 
+void for_pieces_of(RowRange bytes, const std::function<void(RowRange)>& visit) {
+  for (std::int64_t begin = bytes.begin; begin < bytes.end; begin += kPieceBytes)
+    visit({begin, std::min(begin + kPieceBytes, bytes.end)});
+}
+
 void read_in_pieces(const Session& session, const std::string& name, const PieceSink& sink) {
   const VariableStore& variables = *session.variables();
   if (!variables.layout().partitioned.contains(name)) {
     return session.on_first_rank([&] {
-      for_each_piece(whole_bytes(variables, name), [&](std::int64_t offset, std::span<std::byte> piece) {
+      with_each_piece(whole_bytes(variables, name), [&](std::int64_t offset, std::span<std::byte> piece) {
         variables.read(name, offset, piece);
         sink(offset, piece);
       });
     });
   }
   Communicator& ranks = session.communicator();
-  for_each_piece(whole_bytes(variables, name), [&](std::int64_t offset, std::span<std::byte> piece) {
+  with_each_piece(whole_bytes(variables, name), [&](std::int64_t offset, std::span<std::byte> piece) {
     PieceOwners owners(variables, name, {offset, offset + std::ssize(piece)}, ranks.rank());
     variables.read(name, owners.own_offset, owners.own);
     ranks.all_to_all(owners.own.data(), owners.at_owner, piece.data(), owners.at_first, {});
@@ -62,18 +67,18 @@ void write_in_pieces(const Session& session, const std::string& name, const Piec
                      std::optional<std::int64_t> bytes) {
   VariableStore& variables = *session.variables();
   Communicator& ranks = session.communicator();
-  for_each_piece(bytes.value_or(whole_bytes(variables, name)),
-                 [&](std::int64_t offset, std::span<std::byte> piece) {
-                   session.on_first_rank([&] { source(offset, piece); });
-                   if (variables.layout().partitioned.contains(name)) {
-                     PieceOwners owners(variables, name, {offset, offset + std::ssize(piece)}, ranks.rank());
-                     ranks.all_to_all(piece.data(), owners.at_first, owners.own.data(), owners.at_owner, {});
-                     variables.write(name, owners.own_offset, owners.own);
-                   } else {
-                     ranks.broadcast(piece, 0, {});
-                     if (variables.is_set_here(name)) variables.write(name, offset, piece);
-                   }
-                 });
+  with_each_piece(bytes.value_or(whole_bytes(variables, name)),
+                  [&](std::int64_t offset, std::span<std::byte> piece) {
+                    session.on_first_rank([&] { source(offset, piece); });
+                    if (variables.layout().partitioned.contains(name)) {
+                      PieceOwners owners(variables, name, {offset, offset + std::ssize(piece)}, ranks.rank());
+                      ranks.all_to_all(piece.data(), owners.at_first, owners.own.data(), owners.at_owner, {});
+                      variables.write(name, owners.own_offset, owners.own);
+                    } else {
+                      ranks.broadcast(piece, 0, {});
+                      if (variables.is_set_here(name)) variables.write(name, offset, piece);
+                    }
+                  });
   if (variables.layout().shared.contains(name)) ranks.exchange()->barrier_on_host();
 }
 
@@ -81,18 +86,6 @@ void write_whole(const Session& session, const std::string& name, const Array& v
   write_in_pieces(session, name, [&](std::int64_t offset, std::span<std::byte> piece) {
     std::copy_n(value.bytes().begin() + offset, piece.size(), piece.begin());
   });
-}
-
-VariableStore whole_on_first_rank(const Session& session) {
-  VariableStore whole = session.variables()->without_partitioned();
-  for (const auto& partitioned : session.variables()->layout().partitioned) {
-    const std::string& name = partitioned.first;
-    session.on_first_rank([&] { whole.declare(name, partitioned.second); });
-    read_in_pieces(session, name, [&](std::int64_t offset, std::span<const std::byte> piece) {
-      whole.write(name, offset, piece);
-    });
-  }
-  return whole;
 }
 
 }  // namespace lockstep::detail::inline libtrain

@@ -9,6 +9,8 @@ namespace lockstep::detail::inline libtrain {
 
 inline constexpr std::int64_t kPieceBytes = 4 << 20;
 
+void for_pieces_of(RowRange bytes, const std::function<void(RowRange)>& visit);
+
 /// Both run on rank 0, for each piece in turn. A piece has whole elements, from the variable's byte `offset`
 /// on.
 using PieceSink = std::function<void(std::int64_t offset, std::span<const std::byte> piece)>;
@@ -20,8 +22,5 @@ void write_in_pieces(const Session& session, const std::string& name, const Piec
                      std::optional<std::int64_t> bytes = {});
 /// Sets the variable to rank 0's `value`, which has its type.
 void write_whole(const Session& session, const std::string& name, const Array& value);
-
-/// A store in which rank 0 can read any variable whole, for which it takes a copy of the partitioned ones.
-VariableStore whole_on_first_rank(const Session& session);
 
 }  // namespace lockstep::detail::inline libtrain

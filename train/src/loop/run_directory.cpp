@@ -50,16 +50,16 @@ void RunDirectory::start_save(Progress progress, const SavedModel& model, bool i
   const std::filesystem::path& folder = session_.config().model_dir;
   record_.recalibrated = is_recalibrated;
   progress.record = encode(record_);
+  bool is_taken = false;
   session_.on_first_rank([&] {
     lock_->require_held();
     log_->sync();
     if (recorder_) recorder_->before_save();
     if (const auto step = std::exchange(step_to_preserve_, std::nullopt))
       warn("this run keeps no best checkpoint; the former one stays in ", preserve_checkpoint(folder, *step));
+    is_taken = snapshot_ && snapshot_->take(progress.step);
   });
   // What no snapshot holds goes to the file at once, whose pages in the kernel's cache then serve as one.
-  bool is_taken = false;
-  session_.on_first_rank([&] { is_taken = snapshot_ && snapshot_->take(progress.step); });
   const bool has_snapshot = agree(session_.communicator(), [&] { return is_taken; });
   std::unique_ptr<CheckpointDraft> draft = draft_checkpoint(session_, folder, progress, model, has_snapshot);
   session_.on_first_rank([&] {

@@ -71,7 +71,7 @@ class RunDirectory {
   std::int64_t saved_step_ = 0;  ///< of the newest whole checkpoint
   std::optional<std::int64_t> step_to_preserve_, step_being_saved_;
   std::optional<Snapshot> snapshot_;  ///< on rank 0
-  /// On rank 0, the hash to come. It is last, so that a run that fails still completes it, under the lock.
+  /// On rank 0, the hash to come. It is last, so that its thread ends before all that it uses.
   std::future<std::string> saving_;
 };
 

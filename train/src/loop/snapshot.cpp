@@ -9,14 +9,6 @@
 #include "loop/divergence.h"
 
 namespace lockstep::detail::inline libtrain {
-namespace {
-
-void for_pieces_of(RowRange all, const std::function<void(RowRange)>& visit) {
-  for (std::int64_t begin = all.begin; begin < all.end; begin += kPieceBytes)
-    visit({begin, std::min(begin + kPieceBytes, all.end)});
-}
-
-}  // namespace
 
 Snapshot::Snapshot(const VariableStore& variables) : variables_(variables) {
   constexpr std::int64_t kAlignment = 64;

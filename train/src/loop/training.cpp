@@ -121,22 +121,31 @@ void Training::start() {
 
 void Training::take_step() {
   stepper_->take_step();
+  bool has_news = false;
   try {
-    agree_on_ending([this] {
+    has_news = agree_on_ending([this] {
       stepper_->check_variables();
       if (MetricsLog* log = directory_.log()) stepper_->log_step(*log);
       notify(&Hook::after_step);
       if (own_ending() == Ending::none) stepper_->fetch();
     });
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
+    finish_save();  // or the other ranks would leave, and the launcher end rank 0 halfway
     // A bad file or a failing disk that is met hours in must not cost the steps before it.
     if (dynamic_cast<const InputError*>(&error) || dynamic_cast<const ReadError*>(&error))
       evaluate_and_save(true);
     throw;
   }
+  if (has_news) finish_save();
   if (Profiler* profiler = stepper_->profiler()) profiler->end_step();
   evaluate_and_save(false);
-  for_each_model_hook(options_, [this](ModelHook& hook) { hook.run_model(session_, model_.saved, step()); });
+  try {
+    for_each_model_hook(options_,
+                        [this](ModelHook& hook) { hook.run_model(session_, model_.saved, step()); });
+  } catch (const std::exception&) {
+    finish_save();
+    throw;
+  }
 }
 
 std::string Training::investigate_divergence() {
@@ -190,6 +199,7 @@ void Training::evaluate_and_save(bool must_save) {
   const bool is_last = ending_ == Ending::last_step;
   const bool evaluates = monitor.is_due(progress_) || (is_last && monitor.keeps_best());
   const bool recalibrates = recalibration_ && (evaluates || is_last);
+  if (recalibrates || evaluates) finish_save();  // these can fail on one rank, which would end the others
   if (recalibrates) recalibration_->run(session_);
   if (evaluates) {
     const Metrics& metrics = validation_.validate(session_, progress_);
@@ -219,14 +229,13 @@ void Training::finish_save() {
 
 // A step that goes well costs one small agreement, which carries any rank's failure or wish to stop, and the
 // news that a checkpoint is written.
-void Training::agree_on_ending(const std::function<void()>& work) {
+bool Training::agree_on_ending(const std::function<void()>& work) {
   Communicator& ranks = session_.communicator();
   const bool has_news = agree(ranks, [&] {
     work();
     return own_ending() != Ending::none || directory_.can_finish_save();
   });
-  if (!has_news) return;
-  finish_save();
+  if (!has_news) return false;
   std::array<std::int32_t, 2> reasons = {static_cast<std::int32_t>(own_ending()),
                                          signals_ && StopSignals::received() ? 1 : 0};
   ranks.all_reduce(reinterpret_cast<std::byte*>(reasons.data()), reasons.size(), DType::int32, Combiner::max,
@@ -234,6 +243,7 @@ void Training::agree_on_ending(const std::function<void()>& work) {
   ending_ = static_cast<Ending>(reasons[0]);
   was_signalled_ = reasons[1] != 0;
   if (ending_ == Ending::signal && ranks.rank().count > 1) StopSignals::expect_late_signal();
+  return true;
 }
 
 // Once this has given a reason it always gives one, so a rank that has not fetched a batch needs none.

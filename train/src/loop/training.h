@@ -53,7 +53,8 @@ class Training final : public TrainContext {
   /// Training may go on before finish_save(), which does nothing if no save is under way.
   void start_save(bool is_recalibrated);
   void finish_save();
-  void agree_on_ending(const std::function<void()>& work);
+  /// Returns whether the run ends, or a save is ready to be finished.
+  bool agree_on_ending(const std::function<void()>& work);
   Ending own_ending() const;
   void notify(void (Hook::*event)(TrainContext&));
 

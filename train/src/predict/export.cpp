@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include "execution/tracing.h"
-#include "execution/variable_pieces.h"
 #include "inputs/resizing.h"
 #include "lockstep/detail/exported_model.h"
 #include "lockstep/detail/files.h"
@@ -129,7 +128,7 @@ void Predictor::export_model(const std::filesystem::path& file, const ExportOpti
   const std::scoped_lock in_turn(state_->in_turn);
   const std::unique_ptr<State::Worker> worker = state_->borrow(std::move(request));
   detail::check_rows_are_private(worker->model, state_->session);
-  const detail::VariableStore variables = detail::whole_on_first_rank(state_->session);
+  const detail::VariableStore& variables = *state_->session.variables();
   state_->session.on_first_rank([&] {
     if (file.extension() == ".keras") return detail::export_keras(file, worker->model, variables);
     if (!worker->model.csv && !model_dir.empty()) worker->model.csv = detail::csv_options_in_job(model_dir);

@@ -69,9 +69,6 @@ class CheckpointDraft {
  public:
   CheckpointDraft(std::filesystem::path model_dir, Progress progress, SavedModel model,
                   const TensorTypes& types);
-  CheckpointDraft(const CheckpointDraft&) = delete;
-  CheckpointDraft& operator=(const CheckpointDraft&) = delete;
-  ~CheckpointDraft();
 
   /// As SafetensorsDraft::write. It does not wait for the disk.
   void write(const std::string& variable, std::int64_t offset, std::span<const std::byte> bytes);
@@ -84,7 +81,6 @@ class CheckpointDraft {
 
  private:
   void or_abandon(const std::function<void()>& work);
-  void abandon() noexcept;
 
   std::filesystem::path model_dir_;
   Manifest manifest_;
