@@ -1,6 +1,10 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <fstream>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "lockstep/detail/available_memory.h"
 #include "lockstep/detail/threads.h"
@@ -81,6 +85,12 @@ std::int64_t available_memory(const fs::path& root) {
     for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
       if (const std::optional<std::int64_t> limit = number_in(group / file))
         available = std::min(available, *limit - std::max<std::int64_t>(used, 0));
+    }
+  }
+  for (const auto& [resource, key] : {std::pair(RLIMIT_AS, "VmSize:"), std::pair(RLIMIT_DATA, "VmData:")}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+      available = std::min(available, static_cast<std::int64_t>(limit.rlim_cur) -
+                                          number_after(root / "proc/self/status", key) * 1024);
     }
   }
   return std::max<std::int64_t>(available, 0);

@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include <sys/resource.h>
+
 #include "lockstep/detail/available_memory.h"
 #include "support/scratch_dir.h"
 
@@ -94,6 +96,18 @@ TEST(AvailableMemory, IsTheLeastOfTheHostsAndEachGroups) {
   root.write("sys/fs/cgroup/memory/old/memory.usage_in_bytes", "2000\n");
   root.write("sys/fs/cgroup/memory/old/memory.stat", "inactive_file 1\ntotal_inactive_file 50\n");
   EXPECT_EQ(available_memory(root.path()), 1050);
+}
+
+TEST(AvailableMemory, KeepsWithinTheAddressSpace) {
+  rlimit before{};
+  ASSERT_EQ(getrlimit(RLIMIT_AS, &before), 0);
+  const rlimit limit{std::min<rlim_t>(before.rlim_max, rlim_t{1} << 60) / 1024 * 1024, before.rlim_max};
+  const test::ScratchDir root;
+  root.write("proc/meminfo", "MemAvailable: 10 kB\n");
+  root.write("proc/self/status", "VmSize: " + std::to_string(limit.rlim_cur / 1024 - 2) + " kB\n");
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+  EXPECT_EQ(available_memory(root.path()), 2048);
+  setrlimit(RLIMIT_AS, &before);
 }
 
 TEST(CpuQuota, IsAbsentWithoutControlGroups) {

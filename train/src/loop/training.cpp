@@ -271,6 +271,7 @@ Metrics Training::final_evaluation() {
     directory_.log_evaluation(step(), validation_.measure(session_, step()));
   if (const auto& best = progress_.early_stopping.best; best && best->step != step()) {
     session_.log("the best checkpoint by ", progress_.early_stopping.metric, " is that of step ", best->step);
+    *session_.variables() = session_.variables()->without_partitioned();  // makes room for the best one's
     return validation_.evaluate_served(session_.config());
   }
   const Metrics* latest = validation_.metrics_of(step());

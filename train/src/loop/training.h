@@ -25,7 +25,7 @@ class Training final : public TrainContext {
   /// Makes run() evaluate.
   void validate_with(Validation validation) { validation_ = std::move(validation); }
   void run();
-  /// After run(), the metrics of the checkpoint that the model directory serves.
+  /// After run(), the metrics of the checkpoint that the model directory serves. It may drop variables.
   Metrics final_evaluation();
 
   int rank() const override { return rank_of(session_.communicator()); }
