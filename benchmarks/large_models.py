@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Measures the memory of a partitioned table, and how long a large checkpoint holds training up.
 
-Run it with a Python that has numpy, after `scripts/build`. It needs GNU time, 16 GB of memory and 20 GB in TMPDIR.
+Run it with a Python that has numpy, after `scripts/build`. It needs GNU time, 16 GB of memory
+and 20 GB in TMPDIR.
 """
 
 import argparse
@@ -50,16 +51,21 @@ def table(program: Path, mpirun: Path) -> None:
     }
     print("| Optimizer | Run | Share, MB | Largest rank, MB | Seconds |")
     for optimizer, copies in (("sgd", 1), ("adagrad", 2)):
-        job = write_job("table", estimator, optimizer, {"format": "csv", "path": "ids.csv"}, checkpoint_every=4)
+        job = write_job(
+            "table", estimator, optimizer, {"format": "csv", "path": "ids.csv"}, checkpoint_every=4
+        )
         for verb, ranks, steps in (("starts", 4, 6), ("resumes", 3, 10)):
             Path("peaks").write_text("")
             start = time.monotonic()
             launcher: list[str | Path] = [mpirun, "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
             measure = ["time", "--format=%M", "--append", "--output=peaks"]
-            run(*launcher, *measure, program, "train", job, f"train.steps={steps}", "train.keep_checkpoints=1")
+            run(
+                *launcher, *measure, program, "train", job, f"train.steps={steps}", "train.keep_checkpoints=1"
+            )
             peak = max(map(int, Path("peaks").read_text().split())) * 1024 / 1e6
             share = copies * TABLE_ROWS * TABLE_WIDTH * 4 / ranks / 1e6
-            print(f"| {optimizer} | {verb} on {ranks} | {share:.0f} | {peak:.0f} | {time.monotonic() - start:.0f} |")
+            seconds = time.monotonic() - start
+            print(f"| {optimizer} | {verb} on {ranks} | {share:.0f} | {peak:.0f} | {seconds:.0f} |")
         on_ranks = final_hash("table")
         shutil.rmtree("table")
         run(program, "train", job, "train.steps=10", "train.checkpoint_every=10")

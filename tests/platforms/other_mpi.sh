@@ -26,7 +26,7 @@ if [[ ! -v LOCKSTEP_TEST_CLUSTER ]]; then
   mkdir -p "$platforms"
   build
   "$cluster" run 3 "$root/tests/platforms/other_mpi.sh" "$1"
-  exec tests/platforms/slurm.sh "$program" $plugin
+  exec tests/platforms/slurm.sh "$program" "$plugin"
 fi
 
 enter_scratch
