@@ -23,6 +23,7 @@ submit() {
   id=$(sbatch --parsable --output=log --nodes=3 --ntasks-per-node=1 --cpus-per-task=2 "${@:3}" "$1")
 }
 has_ended() { [[ -z $(squeue --noheader --jobs="$id") ]]; }
+has_idle_nodes() { (($(sinfo --noheader --Node --format=%t | grep -cx idle) == $1)); }
 await_success() {
   await has_ended
   scontrol show job "$id" | cat - log >shown
@@ -99,4 +100,7 @@ for script in launch.sh srun.sh; do
   fi
 done
 check_loss host3 "2 ranks"
-if [[ ${3:-} == all ]]; then check_loss host1 "1 rank " --nodes=1-2; fi
+if [[ ${3:-} == all ]]; then
+  await has_idle_nodes 2  # or the job would start on one
+  check_loss host1 "1 rank " --nodes=1-2
+fi
